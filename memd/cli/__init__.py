@@ -1,0 +1,1 @@
+"""The `memd` command, a client of the socket."""

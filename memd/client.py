@@ -1,0 +1,129 @@
+"""A typed client for memd's socket, on the standard library alone.
+
+from memd.client import Client
+
+with Client() as memd:
+    for hit in memd.search("why did we drop redis", since="30d")["hits"]:
+        print(hit["time"], hit["snippet"])
+"""
+
+from __future__ import annotations
+
+import json
+import socket
+from _thread import allocate_lock
+
+from memd import launch
+from memd.errors import Invalid, Unavailable, from_code
+from memd.paths import Paths
+
+TYPE_CHECKING = False  # Importing `typing` would add a third to a short command's run time.
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any, Self, Unpack
+
+    from memd import protocol as p
+
+
+class Client:
+    """One connection to the daemon, made on first use and again after it breaks. Threads may share it.
+
+    With *start*, a missing daemon is started and an older one is replaced. *timeout* bounds the wait for each reply,
+    in seconds. *env* stands in for the process's environment. Every failure is a `memd.errors.MemdError`.
+    """
+
+    def __init__(
+        self, *, start: bool = True, timeout: float | None = None, env: Mapping[str, str] | None = None
+    ) -> None:
+        self.paths = Paths(env)
+        self.started_daemon = False
+        self._start, self._timeout = start, timeout
+        self._link: socket.socket | None = None
+        self._lock = allocate_lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._link:
+            self._link.close()
+        self._link = None
+
+    def call(self, method: str, /, **params: object) -> Any:
+        """Call any method of the socket, and return its result."""
+        request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).encode() + b"\n"
+        with self._lock:
+            try:
+                reply = json.loads(self._exchange(request))
+            except BaseException as error:
+                self.close()  # A late reply must not be taken for the next call's.
+                if isinstance(error, OSError):
+                    raise Unavailable(f"memd did not answer ({error}). Its log is {self.paths.log}") from error
+                raise
+        if failure := reply.get("error"):
+            raise from_code(failure["data"]["code"], failure["message"])
+        return reply["result"]
+
+    def status(self) -> p.Status:
+        result: p.Status = self.call("status")
+        return result
+
+    def settle(self, *, embeddings: bool = True) -> p.Status:
+        result: p.Status = self.call("settle", embeddings=embeddings)
+        return result
+
+    def add_source(self, path: str, *, actor: str | None = None) -> p.Source:
+        if not path:
+            raise Invalid("The folder's name is empty.")
+        result: p.Source = self.call("sources.add", path=self.paths.absolute(path), actor=actor)
+        return result
+
+    def sources(self) -> list[p.Source]:
+        result: list[p.Source] = self.call("sources.list")["sources"]
+        return result
+
+    def search(self, query: str, **options: Unpack[p.SearchOptions]) -> p.Found:
+        result: p.Found = self.call("search", query=query, **options)
+        return result
+
+    def sessions(self, **options: Unpack[p.ListSessionsParams]) -> p.SessionPage:
+        result: p.SessionPage = self.call("sessions.list", **options)
+        return result
+
+    def session(self, id: str, **options: Unpack[p.ReadOptions]) -> p.MessagePage:
+        result: p.MessagePage = self.call("sessions.get", id=id, **options)
+        return result
+
+    def save_turns(self, session: str, messages: list[p.Turn], **scope: Unpack[p.Scope]) -> p.Session:
+        result: p.Session = self.call("turns.save", session=session, messages=messages, **scope)["session"]
+        return result
+
+    def _exchange(self, request: bytes) -> bytes:
+        if self._link:
+            try:
+                self._link.sendall(request)
+            except (BrokenPipeError, ConnectionResetError):
+                self.close()  # The daemon went away between two calls, so nothing was delivered.
+        if not self._link:
+            self._link = self._connect()
+            self._link.sendall(request)
+        pieces = [b""]
+        while not pieces[-1].endswith(b"\n"):
+            pieces.append(self._link.recv(1 << 18))
+            if not pieces[-1]:
+                raise ConnectionResetError("it closed the connection")
+        return b"".join(pieces)
+
+    def _connect(self) -> socket.socket:
+        link = launch.connect(self.paths, self._timeout)
+        if self._start and (not link or launch.is_outdated(self.paths)):
+            if link:
+                link.close()
+            self.started_daemon = launch.start(self.paths)
+            link = launch.connect(self.paths, self._timeout)
+        if not link:
+            raise Unavailable("memd is not running. Start it with: memd start")
+        return link

@@ -1,0 +1,89 @@
+"""The settings in config.toml."""
+
+import os
+import tomllib
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePath
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from memd.errors import Invalid, suggest
+from memd.model import make_id
+from memd.paths import Paths
+from memd.text.decode import decode_file
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+
+
+class Exclude(Struct, frozen=True):
+    agents: tuple[str, ...] = ()
+    projects: tuple[str, ...] = ()
+
+    @property
+    def fingerprint(self) -> int:
+        return make_id(*self.agents, "", *self.projects)
+
+    def covers(self, agent: str, *folders: str | None) -> bool:
+        """Whether a session of *agent* that ran in any of *folders* is kept out."""
+        if agent in self.agents:
+            return True
+        above = (str(path) for folder in folders if folder for path in (PurePath(folder), *PurePath(folder).parents))
+        return bool(self.projects) and any(
+            path == pattern or fnmatchcase(path, pattern) for path in above for pattern in self.projects
+        )
+
+
+class Embeddings(Struct, frozen=True):
+    enabled: bool = True
+    model: str = DEFAULT_MODEL
+
+
+class Config(Struct, frozen=True):
+    exclude: Exclude = Exclude()
+    embeddings: Embeddings = Embeddings()
+
+
+def load(paths: Paths) -> Config:
+    """Read the settings, with the environment applied. Raise Invalid, naming the cause, if they cannot be used."""
+    try:
+        table = tomllib.loads(decode_file(Path(paths.config).read_bytes()))
+        _check_keys(table)
+        config = msgspec.convert(table, Config)
+    except FileNotFoundError:
+        config = Config()
+    except OSError as error:
+        raise Invalid(f"{paths.config}: {error.strerror}") from None
+    except (ValueError, msgspec.ValidationError) as error:
+        raise Invalid(f"{paths.config}: {str(error).replace('`$.', '`')}") from None
+    model = config.embeddings.model.strip()
+    if model.startswith(("/", "~", ".")):
+        model = paths.absolute(model if model[0] == "~" else os.path.join(os.path.dirname(paths.config), model))
+    switched_off = paths.env.get("MEMD_EMBEDDINGS", "").lower() in ("off", "0", "false", "no")
+    return Config(
+        Exclude(
+            tuple(agent.strip().lower() for agent in config.exclude.agents),
+            tuple(sorted({form for name in config.exclude.projects for form in _patterns(name.strip(), paths)})),
+        ),
+        Embeddings(config.embeddings.enabled and not switched_off, model),
+    )
+
+
+def keys() -> list[str]:
+    """Every setting, as `table.key`."""
+    return [f"{table.name}.{key}" for table in msgspec.structs.fields(Config) for key in table.type.__struct_fields__]
+
+
+def _check_keys(table: dict[str, Any]) -> None:
+    known = keys()
+    for name, values in table.items():
+        for key in [f"{name}.{key}" for key in values] if isinstance(values, dict) else [name]:
+            if key not in known:
+                raise ValueError(f"there is no setting {key!r}. {suggest(key, known)}")
+
+
+def _patterns(name: str, paths: Paths) -> set[str]:
+    if not name.startswith(("/", "~")):
+        return {"*/" + name.removeprefix("./").rstrip("/")}
+    return {paths.absolute(name), os.path.realpath(paths.absolute(name))}

@@ -1,0 +1,1 @@
+"""From agents' files to rows. Source plugins import `memd.ingest.source`."""

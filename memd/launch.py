@@ -1,0 +1,144 @@
+"""Find, start and stop the daemon.
+
+The daemon holds an flock on `memd.lock` for as long as it lives, and keeps its pid and version in that file.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import socket
+import sys
+import time
+
+from memd import __version__
+from memd.errors import Conflict, Denied, Unavailable
+from memd.paths import Paths
+
+START_SECONDS = 120
+STOP_SECONDS = 30
+
+
+def connect(paths: Paths, timeout: float | None = None) -> socket.socket | None:
+    """Return a connection to the daemon, or None if nothing listens."""
+    link = socket.socket(socket.AF_UNIX)
+    try:
+        if os.stat(os.path.dirname(paths.socket)).st_uid != os.getuid():
+            raise Denied(f"The folder of {paths.socket} belongs to another user. Set MEMD_HOME to one of your own.")
+        link.settimeout(timeout)
+        link.connect(paths.socket)
+    except BaseException as error:
+        link.close()
+        if isinstance(error, FileNotFoundError | NotADirectoryError | ConnectionRefusedError):
+            return None
+        raise
+    return link
+
+
+def claim(paths: Paths) -> None:
+    """Make this process the daemon for as long as it lives. Raise Conflict if there is one."""
+    paths.prepare()
+    lock = os.open(paths.lock, os.O_RDWR | os.O_CREAT, 0o600)
+    for _ in range(25):  # A client that asks whether a daemon runs holds the lock for an instant.
+        if _try_lock(lock, fcntl.LOCK_EX):
+            os.pwrite(lock, f"{os.getpid()} {__version__}".ljust(63).encode() + b"\n", 0)
+            return
+        time.sleep(0.02)
+    os.close(lock)
+    raise Conflict(f"memd is already running (pid {_holder(paths)[0]}). Stop it with: memd stop")
+
+
+def is_running(paths: Paths) -> bool:
+    try:
+        with open(paths.lock, "rb") as lock:
+            return not _try_lock(lock.fileno(), fcntl.LOCK_SH)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+
+
+def is_outdated(paths: Paths) -> bool:
+    """Whether the daemon is of an older release than this client."""
+    version = _holder(paths)[1]
+    return bool(version) and _release(version) < _release(__version__)
+
+
+def start(paths: Paths) -> bool:
+    """Return once an up-to-date daemon answers, with whether this call started it."""
+    import subprocess
+
+    paths.prepare()
+    with open(os.path.join(paths.data, "start.lock"), "ab") as turn:
+        fcntl.flock(turn, fcntl.LOCK_EX)  # Of many clients, one starts it and the rest find it running.
+        if is_outdated(paths):
+            stop(paths)
+        if _await_socket(paths):
+            return False
+        try:
+            # The daemon lets go of this pipe once it listens, so what arrives is the reason why it does not.
+            said = subprocess.run(
+                [sys.executable, "-P", "-m", "memd", "daemon", "--detach"],
+                env=paths.env,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                timeout=START_SECONDS,
+            ).stdout.decode(errors="replace")
+        except subprocess.TimeoutExpired:
+            said = f"it was not ready in {START_SECONDS} seconds."
+        if _await_socket(paths):
+            return not said
+    raise Unavailable(f"The daemon did not start: {said.strip().removeprefix('memd: ') or 'see ' + paths.log}")
+
+
+def stop(paths: Paths) -> bool:
+    """Return once no daemon runs, with whether there was one."""
+    import signal
+    from contextlib import suppress
+
+    if not is_running(paths):
+        return False
+    if (pid := _holder(paths)[0]) <= 0:
+        raise Unavailable(f"memd is running, but {paths.lock} does not name its process.")
+    for sign in (signal.SIGTERM, signal.SIGKILL):
+        with suppress(ProcessLookupError):
+            os.kill(pid, sign)
+        deadline = time.monotonic() + STOP_SECONDS
+        while time.monotonic() < deadline:
+            if not is_running(paths) or _holder(paths)[0] != pid:
+                return True
+            time.sleep(0.01)
+    raise Unavailable(f"memd (pid {pid}) does not stop.")
+
+
+def _await_socket(paths: Paths) -> bool:
+    """Wait while a daemon is starting or stopping, and return whether one listens."""
+    deadline = time.monotonic() + START_SECONDS
+    while is_running(paths):
+        if link := connect(paths, START_SECONDS):
+            link.close()
+            return True
+        if time.monotonic() > deadline:
+            raise Unavailable(f"memd is running but does not listen on {paths.socket}. End it with: memd stop")
+        time.sleep(0.02)
+    return False
+
+
+def _try_lock(descriptor: int, kind: int) -> bool:
+    try:
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _holder(paths: Paths) -> tuple[int, str]:
+    try:
+        with open(paths.lock, "rb") as lock:
+            pid, version = lock.read().decode().split()
+        return int(pid), version
+    except (OSError, ValueError):
+        return 0, ""
+
+
+def _release(version: str) -> list[int]:
+    return [int(part) for part in version.split(".") if part.isdigit()]

@@ -1,0 +1,98 @@
+"""The rows that are written to the store, and their ids."""
+
+from hashlib import blake2b
+from typing import get_args
+
+from msgspec import Struct
+
+from memd.protocol import Role
+
+OWNER = "owner"
+ROLES: tuple[Role, ...] = get_args(Role)
+
+
+def make_id(*parts: str) -> int:
+    """Return a 64-bit id, never 0, that depends on nothing but *parts*. Stored data relies on this formula."""
+    joined = "".join([f"{len(part)}:{part}" for part in parts]).encode(errors="surrogatepass")
+    return int.from_bytes(blake2b(joined, digest_size=8).digest()) or 1
+
+
+def show_id(number: int) -> str:
+    return f"{number:016x}"
+
+
+def is_uuid(text: str) -> bool:
+    """Whether *text* starts with a UUID, and so names one thing wherever it turns up."""
+    return len(text) >= 36 and text[8] == text[13] == text[18] == text[23] == "-"
+
+
+def session_id(agent: str, actor: str, native_id: str, scope: str = "") -> int:
+    """*scope* tells apart sessions whose native ids can collide."""
+    return make_id("session", agent, actor, scope, native_id)
+
+
+def message_id(actor: str, session: int, native_id: str) -> int:
+    """A UUID gives the same id in every session, so that a fork shares its parent's messages."""
+    return make_id("message", actor, "" if is_uuid(native_id) else str(session), native_id)
+
+
+class MessageRow(Struct, gc=False):
+    """A cleaned and redacted message."""
+
+    id: int
+    role: Role
+    time: int
+    text: str
+    native_id: str | None = None
+    part: int = 0
+    """A session's messages are ordered by part, then by arrival."""
+    copy: bool = False
+    """A second-hand record of the message. It never replaces a stored one, and gives way to the original."""
+    scripted: bool = False
+    """A prompt that a program may have written."""
+    tool: str | None = None
+    """The tool's name, on a call."""
+    call: str | None = None
+    """What pairs a tool call with its result."""
+
+
+class SessionRow(Struct):
+    """What is known of a session, with some of its messages. A field that is None leaves the stored one alone."""
+
+    id: int
+    native_id: str
+    agent: str
+    actor: str
+    messages: list[MessageRow]
+    project: str | None = None
+    cwd: str | None = None
+    title: str | None = None
+    parent: int | None = None
+    path: str | None = None
+
+
+class Cursor(Struct, omit_defaults=True):
+    """How far a file has been read, and what came of it. It holds none of the file's text."""
+
+    basis: str
+    """The reader and actor that it holds for. With others, the file is read again."""
+    signature: tuple[int, int, int, int] = (0, 0, 0, 0)
+    """The file's inode, size, mtime and ctime when it was last read."""
+    offset: int = 0
+    fingerprint: int = 0
+    """Of the file's start and the bytes before the offset."""
+    more: bool = False
+    state: bytes = b"{}"
+    """The source's own, as JSON."""
+    time: int | None = None
+    agent: str = ""
+    records: int = 0
+    messages: int = 0
+    unknown: int = 0
+    skipped: int = 0
+    reason: str = ""
+    """Why the first skipped record was skipped."""
+    excluded: int = 0
+    """If the settings kept some of it out, their fingerprint."""
+    folder_hash: str = ""
+    """The SHA-256 of a working directory that is not known yet."""

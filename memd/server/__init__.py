@@ -1,0 +1,1 @@
+"""The daemon: its socket, its handlers and its wiring."""

@@ -1,0 +1,1 @@
+"""The DuckDB file, which holds the truth. All SQL is here."""

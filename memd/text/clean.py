@@ -1,0 +1,68 @@
+"""What every text goes through before it is stored."""
+
+import re
+import unicodedata
+
+from memd.text.redact import redact
+
+TOOL_CHARS = 32_000
+MESSAGE_CHARS = 1_000_000
+_MARGIN = 16_000  # Longer than any secret, so that none is cut in two before the redactor has seen it.
+
+_ESCAPE = re.compile(r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)|\([AB0])")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_ORDINARY = bytes([9, 10, *range(32, 127)])
+
+
+def clean(text: str) -> str:
+    """Return *text* as well-formed, composed Unicode without terminal escapes or control characters."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _SURROGATE.sub("\ufffd", text))
+    elif not text.encode().translate(None, _ORDINARY):
+        return text
+    return _CONTROL.sub("", _ESCAPE.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def storable(text: str, limit: int = MESSAGE_CHARS) -> str:
+    """Return *text* cleaned and redacted. Past *limit* characters, its start and its end are kept."""
+    if len(text) <= limit:
+        return redact(clean(text)).strip()
+    half = limit // 2
+    if len(text) <= limit + 2 * _MARGIN:
+        head = tail = redact(clean(text))
+        if len(head) <= limit:
+            return head.strip()
+    else:
+        head, tail = redact(clean(text[: half + _MARGIN])), redact(clean(text[-half - _MARGIN :]))
+    return f"{head[:half]}\n[… {len(text) - limit:,} characters left out …]\n{tail[-half:]}".strip()
+
+
+def one_line(text: str, limit: int) -> str:
+    """Return the start of *text* on one line of at most *limit* characters."""
+    line = " ".join(text[: limit * 8].split())
+    if len(line) <= limit and len(text) <= limit * 8:
+        return line
+    cut = line.rfind(" ", limit * 2 // 3, limit)
+    return line[: cut if cut > 0 else limit - 1] + "…"
+
+
+def without_element(text: str, name: str) -> str:
+    """Remove every `<name ...>...</name>`. An opening tag with no end is left, as someone may be writing about it."""
+    opening, closing = f"<{name}", f"</{name}>"
+    kept, done, position = [], 0, 0
+    while (start := text.find(opening, position)) >= 0:
+        position = start + len(opening)
+        if text[position : position + 1] not in (">", " ", "\n"):
+            continue
+        if (end := text.find(closing, position)) < 0:
+            break
+        kept.append(text[done:start])
+        done = position = end + len(closing)
+    return "".join([*kept, text[done:]])
+
+
+def element(text: str, name: str) -> str | None:
+    """Return what the first `<name>...</name>` holds."""
+    inside, found, _ = text.partition(f"<{name}>")[2].partition(f"</{name}>")
+    return inside.strip() if found else None

@@ -1,0 +1,1 @@
+"""What memd draws on an interactive terminal."""
