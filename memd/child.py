@@ -46,9 +46,13 @@ class Child:
         except OSError as error:
             raise ChildDied("its process ended") from error
 
+    def has_news(self, timeout: float, channel: int = 0) -> bool:
+        """Wait for an answer or for the child's end, and return whether either came."""
+        return self._channels[channel].poll(timeout)
+
     def receive(self, timeout: float | None, channel: int = 0) -> Any:
         try:
-            if not self._channels[channel].poll(timeout):
+            if timeout is not None and not self.has_news(timeout, channel):
                 raise ChildDied("its process stopped answering")
             return self._channels[channel].recv()
         except (OSError, EOFError) as error:

@@ -47,6 +47,11 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def connect(self) -> None:
+        """Connect now and not on first use. `started_daemon` then tells whether that took a new daemon."""
+        with self._lock:
+            self._link = self._link or self._connect()
+
     def close(self) -> None:
         if self._link:
             self._link.close()

@@ -70,6 +70,34 @@ def load(paths: Paths) -> Config:
     )
 
 
+class Settings:
+    """The config as it is now. A file that is edited into something unusable leaves the last good one in force."""
+
+    def __init__(self, paths: Paths) -> None:
+        self.problem: str | None = None
+        self._paths = paths
+        self._seen = self._signature()
+        self._config = self.at_start = load(paths)
+
+    def current(self) -> Config:
+        if (signature := self._signature()) != self._seen:
+            try:
+                self._config = load(self._paths)
+                changed = self._config.embeddings != self.at_start.embeddings
+                self.problem = "[embeddings] has changed. To apply it: memd stop; memd start" if changed else None
+            except Invalid as error:
+                self.problem = f"{str(error).removeprefix(self._paths.config + ': ')} The earlier settings still hold."
+            self._seen = signature
+        return self._config
+
+    def _signature(self) -> tuple[int, int, int] | None:
+        try:
+            info = os.stat(self._paths.config)
+        except OSError:
+            return None
+        return info.st_ino, info.st_size, info.st_mtime_ns
+
+
 def keys() -> list[str]:
     """Every setting, as `table.key`."""
     return [f"{table.name}.{key}" for table in msgspec.structs.fields(Config) for key in table.type.__struct_fields__]

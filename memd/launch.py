@@ -31,6 +31,8 @@ def connect(paths: Paths, timeout: float | None = None) -> socket.socket | None:
         link.close()
         if isinstance(error, FileNotFoundError | NotADirectoryError | ConnectionRefusedError):
             return None
+        if isinstance(error, OSError):
+            raise Unavailable(f"Cannot connect to {paths.socket}: {error.strerror or error}") from error
         raise
     return link
 

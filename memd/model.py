@@ -79,9 +79,11 @@ class Cursor(Struct, omit_defaults=True):
     signature: tuple[int, int, int, int] = (0, 0, 0, 0)
     """The file's inode, size, mtime and ctime when it was last read."""
     offset: int = 0
+    lines: int = 0
     fingerprint: int = 0
     """Of the file's start and the bytes before the offset."""
     more: bool = False
+    """The last pass stopped before the end."""
     state: bytes = b"{}"
     """The source's own, as JSON."""
     time: int | None = None
@@ -92,6 +94,8 @@ class Cursor(Struct, omit_defaults=True):
     skipped: int = 0
     reason: str = ""
     """Why the first skipped record was skipped."""
+    failure: str = ""
+    """Why the file as a whole was not read."""
     excluded: int = 0
     """If the settings kept some of it out, their fingerprint."""
     folder_hash: str = ""

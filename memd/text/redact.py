@@ -64,7 +64,9 @@ def _is_random(value: str) -> bool:
 
 
 _PASSWORD = r"(?:pass(?:word|wd|phrase)|[_.-]pass|[_.-]pwd)"
-_KEY = r"(?:secret|token|(?:api|access|secret|private|account|auth|signing|encryption|master|license)[_ -]?key(?:_base)?)"
+_KEY = (
+    r"(?:secret|token|(?:api|access|secret|private|account|auth|signing|encryption|master|license)[_ -]?key(?:_base)?)"
+)
 _ASSIGNED = r"""\\?["'`]?\]?[ \t]*(?::=|=>|[:=])[ \t]*"""
 _QUOTED = r"""(?:\\"([^"\n\\]{3,})\\"|"([^"\n]{3,})"|'([^'\n]{3,})'|`([^`\n]{3,})`)"""
 _BARE = r"""([^\s"'`\\,;&=>)}][^\s"'`\\,;]{3,})"""
@@ -89,7 +91,11 @@ RULES = (
     Rule("JSON web token", r"(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*)"),
     Rule("URL password", r"""://[^\s/:@"']*:([^\s/"']+)@[\w\[$]""", _is_value),
     Rule("URL signature", r"(?i)[?&](?:sig|x-amz-signature|key)=([\w%+/=-]{20,})", _is_random),
-    Rule("authorization", rf"""(?i)authorization{_ASSIGNED}\\?["']?(?:basic|bearer|token) +([\w.~+/=-]{{8,}})""", _is_value),
+    Rule(
+        "authorization",
+        rf"""(?i)authorization{_ASSIGNED}\\?["']?(?:basic|bearer|token) +([\w.~+/=-]{{8,}})""",
+        _is_value,
+    ),
     Rule("bearer token", r"(?i)\bbearer +([\w.~+/=-]{16,})", _is_random),
     Rule("curl user", r"""\bcurl [^\n]*?(?:-u|--user)[ =]["']?[^\s:"']+:([^\s"']{3,})""", _is_value),
     Rule("mysql password", r"""\b(?:mysql|mysqldump|mariadb) (?:[^\n]*? )?-p["']?([^\s"']{4,})""", _is_value),
@@ -137,4 +143,6 @@ def redact(text: str) -> str:
 
 def _secrets(number: int, raw: bytes) -> list[tuple[int, int]]:
     spans = (match.span(match.lastindex) for match in _PATTERNS[number].finditer(raw))
-    return [(start, end) for start, end in spans if RULES[number].is_secret(raw[start:end][:200].decode(errors="ignore"))]
+    return [
+        (start, end) for start, end in spans if RULES[number].is_secret(raw[start:end][:200].decode(errors="ignore"))
+    ]

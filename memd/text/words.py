@@ -4,19 +4,24 @@ import re
 import string
 import unicodedata
 
-UNSPACED = "\u0e00-\u0eff\u1100-\u11ff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff"
+UNSPACED = (
+    "\u0e00-\u0eff\u1100-\u11ff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff"
+)
 """Scripts that put no space between words, or, as Korean, none before endings. Each character is a token."""
 
 STOP_WORDS = frozenset(
     """a about again all also am an and any are as at be been being but by can could d did do does doing don for from
-    had has have having he her hers him his how i if in into is it its just ll m me my no not of on or our ours please re
-    s she should so some t than that the their theirs them then there these they this those to us ve was we were what
-    when where which while who whom whose why will with would you your yours""".split()  # noqa: SIM905
+    had has have having he her hers him his how i if in into is it its just ll m me my no not of on or our ours please
+    re s she should so some t than that the their theirs them then there these they this those to us ve was we were
+    what when where which while who whom whose why will with would you your yours""".split()  # noqa: SIM905
 )
 
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 _SHAPES = bytes(
-    next((ord(kind[0]) for kind in (string.ascii_lowercase, string.ascii_uppercase, string.digits) if chr(byte) in kind), 32)
+    next(
+        (ord(kind[0]) for kind in (string.ascii_lowercase, string.ascii_uppercase, string.digits) if chr(byte) in kind),
+        32,
+    )
     for byte in range(256)
 )
 _HUMP = re.compile(rb"A(?:(?<=[a0]A)|(?<=AA)aa)[aA0]*")
@@ -52,8 +57,8 @@ def searchable(text: str) -> str:
 
 class _Folding(dict[int, str]):
     def __missing__(self, code: int) -> str:
-        base, *marks = unicodedata.normalize("NFKD", chr(code))
-        simple = base if all(map(unicodedata.combining, marks)) else chr(code)
+        parts = unicodedata.normalize("NFKD", chr(code))
+        simple = parts[0] if all(map(unicodedata.combining, parts[1:])) else chr(code)
         self[code] = simple.lower()[0]
         return self[code]
 

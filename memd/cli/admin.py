@@ -1,0 +1,119 @@
+"""The commands that concern the daemon and its sources."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+from memd import launch
+from memd.cli import waiting
+from memd.cli.output import counted, place, print_json, remark, styled, table
+from memd.client import Client
+from memd.paths import Paths
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memd.protocol import Model, Source, Status
+
+_PROBLEMS_SHOWN = 10
+
+
+def daemon(options: Namespace) -> None:
+    from memd.server.daemon import run
+
+    run(Paths(), detach=options.detach)
+
+
+def start(_: Namespace) -> None:
+    client = Client()
+    pid = client.status()["pid"]
+    print(f"memd {'started' if client.started_daemon else 'is already running'} (pid {pid}).")
+
+
+def stop(_: Namespace) -> None:
+    print("memd stopped." if launch.stop(Paths()) else "memd is not running.")
+
+
+def status(options: Namespace) -> None:
+    (print_json if options.json else _print_status)(Client().status())
+
+
+def reindex(options: Namespace) -> None:
+    result = waiting.for_reindex(Client(), embeddings=options.embeddings)
+    (print_json if options.json else _print_status)(result)
+
+
+def sources(options: Namespace) -> None:
+    client = Client()
+    waiting.for_files(client)
+    if options.json:
+        return print_json({"sources": client.sources()})
+    head = [(name, "dim") for name in ("AGENT", "FILES", "MESSAGES", "FOLDER")]
+    return table([head, *map(_source_row, client.sources())])
+
+
+def watch(options: Namespace) -> None:
+    client = Client()
+    path = client.add_source(options.folder, actor=options.actor)["path"]
+    waiting.for_files(client)
+    source = next(source for source in client.sources() if source["path"] == path)
+    if options.json:
+        print_json(source)
+    elif source["files"]:
+        amount = f"{counted(source['messages'], 'message')} in {counted(source['files'], 'file')}"
+        print(styled(f"Watching {place(path)}: {amount}."))
+    else:
+        print(styled(f"Watching {place(path)}. It holds no session that memd knows yet; any that appear will be read."))
+
+
+def unwatch(options: Namespace) -> None:
+    client = Client()
+    result = client.call("sources.remove", path=(path := client.paths.absolute(options.folder)))
+    if options.json:
+        return print_json(result)
+    return print(styled(f"No longer watching {place(path)}. What was read from it is kept."))
+
+
+def say_where_it_looked(client: Client) -> None:
+    remark("No sessions found yet. memd looked in:")
+    for source in client.sources():
+        remark(f"  {place(source['path'])}{'' if source['exists'] else '  (not there)'}")
+    if problems := client.status()["problems"]:
+        remark(f"It met {counted(len(problems), 'problem')}. See: memd status")
+    remark("These are read as soon as an agent writes there. For another folder: memd watch DIR")
+
+
+def model_state(model: Model) -> str:
+    return {
+        "off": "off, so search is by keyword only",
+        "loading": f"loading {model['name']}",
+        "downloading": f"downloading {model['name']}, {model['detail']}",
+        "ready": model["name"],
+        "unavailable": f"{model['detail']}; search is by keyword only, and memd will try again",
+    }[model["state"]]
+
+
+def _source_row(source: Source) -> list[tuple[str, str]]:
+    notes = [] if source["exists"] else ["not there"]
+    notes += [] if source["actor"] == "owner" else [f"actor {source['actor']}"]
+    folder = place(source["path"]) + (f" ({', '.join(notes)})" if notes else "")
+    cells = (source["agent"] or "(added)", f"{source['files']:>5,}", f"{source['messages']:>8,}", folder)
+    return [(cell, "" if source["exists"] else "dim") for cell in cells]
+
+
+def _print_status(status: Status) -> None:
+    pending, problems = status["pending"], status["problems"]
+    work = {"to read": counted(pending["files"], "file"), "to index": counted(pending["keywords"], "message")}
+    work["to embed"] = counted(pending["embeddings"], "message")
+    lines = {
+        "Daemon": f"memd {status['version']}, pid {status['pid']}, in {place(status['home'])}",
+        "Stored": f"{counted(status['sessions'], 'session')}, {counted(status['messages'], 'message')}",
+        "Model": model_state(status["model"]),
+        "Pending": ", ".join(f"{amount} {what}" for what, amount in work.items() if amount[0] != "0") or "nothing",
+        "Problems": f"{len(problems):,}" if problems else "none",
+    }
+    for label, text in lines.items():
+        print(styled(f"{label:<9}", "dim"), styled(text))
+    for problem in problems[:_PROBLEMS_SHOWN]:
+        print(f"  {styled(place(problem['path']), 'warning')}\n    {styled(problem['reason'])}")
+    if len(problems) > _PROBLEMS_SHOWN:
+        print(f"  and {len(problems) - _PROBLEMS_SHOWN:,} more. For all of them: memd status --json")

@@ -1,0 +1,25 @@
+"""Run a command, and turn what goes wrong into a message and an exit code."""
+
+import os
+import sys
+
+from memd.errors import MemdError
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Exit codes: 0 done, 1 failed, 2 wrong usage, 130 interrupted."""
+    from memd.cli import output, parser
+
+    output.prepare_streams()
+    try:
+        options = parser.parse(sys.argv[1:] if arguments is None else arguments)
+        options.run(options)
+        sys.stdout.flush()
+    except MemdError as error:
+        print(f"memd: {output.inert(str(error))}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # As in `memd show ... | head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0

@@ -1,0 +1,216 @@
+"""The commands that search, list, read and resume sessions."""
+
+from __future__ import annotations
+
+import os
+import sys
+from argparse import Namespace
+
+from memd.cli import admin, waiting
+from memd.cli import output as out
+from memd.cli.output import SHORT_ID, remark, styled
+from memd.client import Client
+from memd.errors import NotFound
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from memd.protocol import Found, Hit, Message, MessagePage, Session
+
+_FILTERS = ("agent", "project", "actor", "session", "role", "since", "until")
+_AROUND = 11
+_TOOL_LINES = 3
+
+
+def search(options: Namespace) -> None:
+    client, filters = Client(), _filters(options)
+
+    def ask() -> Found:
+        return client.search(options.query, limit=options.limit, mode=options.mode, **filters)
+
+    if options.mode == "semantic" or options.session or _is_new(client):
+        _caught_up(client)
+        if options.mode != "keyword":
+            waiting.for_model(client)
+    found = ask()
+    if not found["hits"] or found["pending"]["files"] or found["pending"]["keywords"]:
+        waiting.for_files(client)
+        if not found["hits"] and options.mode != "keyword" and not client.started_daemon:
+            waiting.for_model(client)
+        found = ask()
+    if options.json:
+        out.print_json(found)
+    else:
+        for number, hit in enumerate(found["hits"]):
+            print(end="\n" if number else "")
+            _print_hit(hit)
+        if not found["hits"]:
+            _say_nothing_fits(client, f"Nothing matches {options.query!r}", filters)
+        elif sys.stdout.isatty():
+            best = found["hits"][0]
+            print(styled(f"\nRead one in place: memd show {best['session'][:SHORT_ID]} {best['id'][:SHORT_ID]}", "dim"))
+    if options.mode != "keyword" and not options.json:
+        _remark_on_meaning(client, found)
+
+
+def list_sessions(options: Namespace) -> None:
+    client, filters = _caught_up(Client()), _filters(options)
+    page = client.sessions(
+        limit=options.limit, cursor=options.cursor, subagents=options.subagents or options.json, **filters
+    )
+    if options.json:
+        return out.print_json(page)
+    if not page["sessions"]:
+        return _say_nothing_fits(client, "There is no session", filters)
+    head = [(name, "dim") for name in ("SESSION", "LAST ACTIVE", "AGENT", "PROJECT", " MSGS", "TITLE")]
+    out.table([head, *map(_session_row, page["sessions"])])
+    return (
+        remark("There are more: raise --limit, or narrow the list.") if page["next"] and sys.stdout.isatty() else None
+    )
+
+
+def show(options: Namespace) -> None:
+    client, around = _caught_up(Client()), options.around or options.message
+    limit = options.limit if options.limit is not None else _AROUND if around else None
+    page = client.session(options.session, around=around, limit=1000 if limit is None else limit)
+    if not options.json:
+        _print_heading(page["session"])
+    whole: MessagePage = {"session": page["session"], "messages": [], "next": None}
+    while True:
+        for message in page["messages"]:
+            if options.json:
+                whole["messages"].append(message)
+            else:
+                marked = bool(around and message["id"].startswith(around.lower()))
+                _print_message(message, marked=marked, full=options.full or marked)
+        if limit is not None or not page["next"]:
+            break
+        page = client.session(page["session"]["id"], cursor=page["next"], limit=1000)
+    if options.json:
+        out.print_json(whole | {"next": page["next"]})
+
+
+def resume(options: Namespace) -> None:
+    import shlex
+
+    result = _caught_up(Client()).call("sessions.resume", id=options.session)
+    command, cwd = result["command"], result["cwd"]
+    if options.json:
+        return out.print_json(result)
+    line = (f"cd {shlex.quote(cwd)} && " if cwd else "") + shlex.join(command)
+    runs = not options.print and sys.stdin.isatty() and sys.stdout.isatty()
+    if not result["session"]["transcript"]:
+        remark(f"Its transcript is gone, so {command[0]} may not find it. To read it: memd show {options.session}")
+    if not runs:
+        return print(out.inert(line))
+    remark(line)
+    try:
+        os.chdir(cwd or ".")
+        os.environ["PWD"] = os.getcwd()
+    except OSError as error:
+        raise NotFound(f"Cannot enter {cwd}, where this session ran: {error.strerror}.") from None
+    try:
+        os.execvp(command[0], command)
+    except OSError as error:
+        raise NotFound(f"Cannot run {command[0]}: {error.strerror}. Is it installed and on PATH?") from None
+
+
+def _filters(options: Namespace) -> Any:
+    filters = {name: value for name in _FILTERS if (value := getattr(options, name, None)) is not None}
+    project = filters.get("project", "")
+    if project.startswith(("~", ".")) or os.path.isdir(project):
+        filters["project"] = os.path.abspath(os.path.expanduser(project))
+    return filters
+
+
+def _is_new(client: Client) -> bool:
+    client.connect()
+    return client.started_daemon
+
+
+def _caught_up(client: Client) -> Client:
+    pending = client.status()["pending"]
+    if pending["files"] or pending["keywords"]:
+        waiting.for_files(client)
+    return client
+
+
+def _say_nothing_fits(client: Client, sentence: str, filters: dict[str, str]) -> None:
+    if not client.status()["sessions"]:
+        return admin.say_where_it_looked(client)
+    remark(
+        sentence
+        + (" with " + " ".join(f"--{name} {value}" for name, value in filters.items()) if filters else "")
+        + "."
+    )
+    for name in ("agent", "project", "actor"):
+        if name in filters and not client.call("sessions.list", limit=1, **{name: filters[name]})["sessions"]:
+            remark(f"No session has the {name} {filters[name]!r}. To see what there is: memd sessions")
+    return None
+
+
+def _remark_on_meaning(client: Client, found: Found) -> None:
+    if not found["semantic"]:
+        if (model := client.status()["model"])["state"] not in ("off", "ready"):
+            remark(f"Searched by keyword alone. Model: {admin.model_state(model).partition(';')[0]}.")
+    elif (waiting := found["pending"]["embeddings"]) > 20:
+        remark(f"Every message was searched by keyword; {waiting:,} are not yet searchable by meaning.")
+
+
+def _print_hit(hit: Hit) -> None:
+    actor = [] if hit["actor"] == "owner" else [(hit["actor"], "")]
+    ids = f"{hit['session'][:SHORT_ID]} {hit['id'][:SHORT_ID]}"
+    cells = [
+        (ids, "id"),
+        (out.when(hit["time"]), "dim"),
+        (hit["agent"], ""),
+        (out.project_name(hit["project"]), "bold"),
+    ]
+    cells += [*actor, (hit["role"], hit["role"])]
+    room = (out.columns() or 130) - sum(out.width(text) + 2 for text, _ in cells)
+    cells += (
+        [(out.fitted(hit["title"], room), "dim")] if room >= 16 and hit["title"][:40] != hit["snippet"][:40] else []
+    )
+    print("  ".join(styled(*cell) for cell in cells))
+    print(out.wrapped(hit["snippet"], hit["highlights"], "    "))
+
+
+def _session_row(session: Session) -> list[tuple[str, str]]:
+    marks = ("↳ " if session["parent"] else "") + ("" if session["actor"] == "owner" else f"[{session['actor']}] ")
+    return [
+        (session["id"][:SHORT_ID], "id"),
+        (out.when(session["updated"]), "dim"),
+        (session["agent"], ""),
+        (out.project_name(session["project"]), "bold"),
+        (f"{session['messages']:>5}", "dim"),
+        (marks + session["title"], ""),
+    ]
+
+
+def _print_heading(session: Session) -> None:
+    facts = [
+        session["agent"],
+        out.place(session["project"] or "no project"),
+        out.counted(session["messages"], "message"),
+    ]
+    facts += [f"actor {session['actor']}"] if session["actor"] != "owner" else []
+    facts += [f"subagent of {session['parent'][:SHORT_ID]}"] if session["parent"] else []
+    facts += [] if session["transcript"] else ["no transcript on disk"]
+    print(styled(session["id"][:SHORT_ID], "id"), styled(session["title"], "bold"))
+    print(styled(" · ".join(facts), "dim"))
+
+
+def _print_message(message: Message, *, marked: bool, full: bool) -> None:
+    role, lines = message["role"], message["text"].split("\n")
+    if role == "tool" and not full:
+        room = (out.columns() or 160) - 6
+        if message["tool"]:
+            return print(styled("  → " + out.fitted(message["text"][: 4 * room], room), "dim"))
+        lines = [out.fitted(line[: 4 * room], room) for line in lines if line.strip()]
+        more = [f"… {len(lines) - _TOOL_LINES:,} more lines"] if len(lines) > _TOOL_LINES + 1 else lines[_TOOL_LINES:]
+        return print("\n".join(styled("    " + line, "dim") for line in [*lines[:_TOOL_LINES], *more]))
+    label = {"tool": "tool call" if message["tool"] else "tool result"}.get(role, role)
+    heading = f"{styled(label, role)}  {styled(out.when(message['time']), 'dim')}"
+    print(f"\n{heading}  {styled(message['id'][:SHORT_ID], 'id')}{styled('  ◀', 'match') if marked else ''}")
+    return print("\n".join(out.wrapped(line.expandtabs(4), [], "  ") for line in lines))

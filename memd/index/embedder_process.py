@@ -1,0 +1,85 @@
+"""The child process that holds the model. Queries have a thread of their own, so the backlog never delays one."""
+
+import os
+import threading
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from memd.child import attach
+from memd.config import DEFAULT_MODEL
+
+_MODEL_FILES = (
+    "onnx/model_quantized.onnx",
+    "model_quantized.onnx",
+    "model_optimized.onnx",
+    "onnx/model.onnx",
+    "model.onnx",
+)
+_TEXT_CHARS = 2000  # The tokenizer keeps 512 tokens, but reads all that it is given.
+
+
+def main() -> None:
+    backlog, queries = attach()
+    name, cache = backlog.recv()
+    try:
+        model = _load(name, cache, backlog)
+        dimensions = _embed(model, ["ready"], query=False).shape[1]
+    except Exception as error:
+        backlog.send(("failed", str(error).partition("\n")[0][:300] or type(error).__name__))
+        return
+    threading.Thread(target=_serve, args=(model, queries, True), daemon=True).start()
+    os.nice(19)  # On Linux this lowers the calling thread alone.
+    backlog.send(("ready", dimensions))
+    _serve(model, backlog, False)
+
+
+def _load(name: str, cache: str, parent: "Connection[Any, Any]") -> Any:
+    from fastembed import TextEmbedding
+    from fastembed.common.model_description import ModelSource, PoolingType
+
+    def register(model: str, file: str, megabytes: int = 0) -> None:
+        source = ModelSource(hf=model)
+        TextEmbedding.add_custom_model(model, PoolingType.MEAN, True, source, 384, file, size_in_gb=megabytes / 1000)
+
+    options: dict[str, Any] = {"cache_dir": cache, "threads": 1, "local_files_only": True, "cuda": False}
+    if os.path.isabs(name):
+        if not (file := next((file for file in _MODEL_FILES if Path(name, file).is_file()), None)):
+            raise ValueError(f"{name} holds none of {', '.join(_MODEL_FILES)}")
+        register("local/folder", file)
+        return TextEmbedding("local/folder", specific_model_path=name, **options)
+    if name == DEFAULT_MODEL:
+        register(name, _MODEL_FILES[0], 24)
+    known = {model.model.lower(): model for model in TextEmbedding._list_supported_models()}
+    if not (description := known.get(name.lower())):
+        raise ValueError(f"fastembed has no model named {name!r}. Name one that it lists, or a folder.")
+    try:
+        return TextEmbedding(name, **options)
+    except Exception:  # Absent, or half downloaded.
+        parent.send(("downloading", description.size_in_GB * 1e9))
+    try:
+        TextEmbedding.download_model(description, cache, retries=1)  # memd does its own retrying, without blocking.
+    except ValueError as error:
+        raise ValueError(f"{name} could not be downloaded") from error
+    return TextEmbedding(name, **options)
+
+
+def _serve(model: Any, parent: "Connection[Any, Any]", query: bool) -> None:
+    try:
+        while True:
+            parent.send(_embed(model, parent.recv(), query=query))
+    finally:
+        os._exit(1)  # Either thread's failure must end the process, so that the daemon notices.
+
+
+def _embed(model: Any, texts: list[str], *, query: bool) -> Any:
+    embed = model.query_embed if query else model.passage_embed
+    # One at a time is the fastest and smallest, and an int8 model's vector would otherwise depend on its batch.
+    matrix = np.array(list(embed([text[:_TEXT_CHARS] for text in texts], batch_size=1)), np.float32)
+    return matrix / np.linalg.norm(matrix, axis=1, keepdims=True).clip(1e-9)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,120 @@
+"""Keep the catalog and the keyword index level with the store."""
+
+import shutil
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from memd.index import keywords
+from memd.index.catalog import Catalog, View
+from memd.index.keywords import KeywordIndex, Reader
+from memd.logs import log, log_failure
+from memd.store import reads
+from memd.store.database import Database
+from memd.store.rows import unpack
+from memd.worker import Worker
+
+_BATCH_CHARS = 6_000_000
+
+
+class Indexer:
+    """The store commits first. The index knows its own last seq, and after a crash goes on from there."""
+
+    def __init__(self, db: Database, folder: Path, on_change: Callable[[], None]) -> None:
+        self._db, self._folder, self._on_change = db, folder, on_change
+        self._prefix = f"v{keywords.VERSION}-{db.identity[:8]}-"
+        self._catalog = Catalog(db)
+        self._catalog.catch_up()
+        self._live = self._open()
+        self._next: KeywordIndex | None = None
+        self._rebuilds_asked = self._rebuilds_begun = self._rebuilds_done = 0
+        self.worker = Worker("Indexing keywords", self._step)
+
+    @property
+    def view(self) -> View:
+        return self._catalog.view
+
+    def snapshot(self) -> tuple[Reader, View]:
+        """The catalog is taken second, so it knows every key in the index."""
+        return self._live.reader(), self._catalog.view
+
+    def backlog(self) -> int:
+        """Roughly how many messages are stored but cannot be found yet."""
+        view = self._catalog.view
+        if self._live.through >= self._db.seq:
+            return 0
+        return max(1, int(np.count_nonzero(view.seq > self._live.through)) + (self._db.seq - view.through) // 2)
+
+    def wait_for(self, seq: int, timeout: float | None = None) -> bool:
+        return self.worker.wait_for(lambda: self._live.through >= seq, timeout)
+
+    def rebuild(self) -> None:
+        """Index everything anew. The old index serves until the new one is whole, and is then deleted."""
+        self._rebuilds_asked = asked = self._rebuilds_asked + 1
+        self.worker.wait_for(lambda: self._rebuilds_done >= asked)
+
+    def close(self) -> None:
+        if self.worker.join():
+            self._live.close()
+
+    def _step(self) -> float | None:
+        if self.worker.failure:  # A failed commit leaves tantivy's writer unusable.
+            self._reopen()
+        if self._rebuilds_begun < self._rebuilds_asked:
+            self._rebuilds_begun = self._rebuilds_asked
+            if self._next:
+                self._next.destroy()
+            self._next = self._create()
+        if self._catalog.view.through < self._db.seq:
+            self._catalog.catch_up()
+            self._on_change()
+        behind = self._advance(self._live)
+        if self._next and not self._advance(self._next):
+            old, self._live, self._next = self._live, self._next, None
+            old.destroy()
+            self._rebuilds_done = self._rebuilds_begun
+        return 0 if behind or self._next else None
+
+    def _advance(self, index: KeywordIndex) -> bool:
+        """Index one batch, and return whether more is waiting."""
+        view = self._catalog.view
+        if index.through >= view.through:
+            return False
+        waiting = np.flatnonzero(view.seq > index.through)
+        waiting = waiting[np.argsort(view.seq[waiting], kind="stable")]
+        full = int(np.searchsorted(np.cumsum(view.length[waiting] + 200, dtype=np.int64), _BATCH_CHARS))
+        through = int(view.seq[waiting[full]]) if full < len(waiting) else view.through
+        if len(waiting):
+            changed = sorted(reads.changed_texts(self._db, index.through, through))
+            index.add((key, seq, role, unpack(body)) for key, seq, role, body in changed)
+            index.commit(through)
+        index.through = through
+        return through < view.through
+
+    def _create(self) -> KeywordIndex:
+        return KeywordIndex(self._folder / f"{self._prefix}{time.time_ns()}")
+
+    def _reopen(self) -> None:
+        for index in filter(None, (self._live, self._next)):
+            index.close()
+        self._next, self._rebuilds_begun = None, self._rebuilds_done
+        self._live = self._open()
+
+    def _open(self) -> KeywordIndex:
+        """Open the oldest index that suits this store, since a newer one is an unfinished rebuild. Delete the rest."""
+        index = None
+        for folder in sorted(self._folder.glob("*")):
+            try:
+                if not index and folder.name.startswith(self._prefix):
+                    index = KeywordIndex(folder)
+                    if index.through <= self._db.seq:
+                        continue
+                    index.close()
+                    index = None
+            except BaseException as error:  # A damaged index can make tantivy panic.
+                log_failure("Opening the keyword index", error)
+            log.info("Removing the keyword index %s", folder.name)
+            shutil.rmtree(folder, ignore_errors=True)
+        return index or self._create()

@@ -1,0 +1,162 @@
+"""The keyword index, in tantivy. It holds each passage's terms and its message's key, and no text."""
+
+import shutil
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from tantivy import (
+    Document,
+    Filter,
+    Index,
+    Occur,
+    Query,
+    SchemaBuilder,
+    Searcher,
+    TextAnalyzer,
+    TextAnalyzerBuilder,
+    Tokenizer,
+)
+
+from memd.index.catalog import Array
+from memd.text.passages import passages
+from memd.text.words import searchable, spaced
+
+VERSION = 1
+"""Raise it when the schema or the analysis changes. The index is then rebuilt."""
+
+
+def _analyzer() -> TextAnalyzer:
+    builder = TextAnalyzerBuilder(Tokenizer.simple())
+    for step in (Filter.remove_long(65), Filter.lowercase(), Filter.ascii_fold(), Filter.stemmer("english")):
+        builder = builder.filter(step)
+    return builder.build()
+
+
+_ANALYZER = _analyzer()
+_SCHEMA = (
+    SchemaBuilder()
+    .add_integer_field("key", indexed=True, fast=True)  # On an unsigned field, deleting by term does nothing.
+    .add_integer_field("seq", fast=True)
+    .add_text_field("text", tokenizer_name="memd")
+    .build()
+)
+
+
+def terms(text: str) -> list[str]:
+    """Return the index's terms for *text*, in order."""
+    return _ANALYZER.analyze(spaced(text))
+
+
+def sequence(words: Sequence[str], weight: float = 1) -> Query:
+    """Return the query for one term, or for several in a row."""
+    if len(words) == 1:  # A phrase of one word panics.
+        query = Query.term_query(_SCHEMA, "text", words[0], "freq")
+    else:
+        query = Query.phrase_query(_SCHEMA, "text", list(words))
+    return query if weight == 1 else Query.boost_query(query, weight)
+
+
+def combined(*, should: Iterable[Query] = (), must: Iterable[Query] = ()) -> Query:
+    clauses = [(Occur.Must, query) for query in must] + [(Occur.Should, query) for query in should]
+    return Query.boolean_query(clauses) if clauses else Query.empty_query()
+
+
+class KeywordIndex:
+    """One thread writes; any thread searches."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder = folder
+        self._index = Index(_SCHEMA, str(folder))
+        self._index.register_tokenizer("memd", _ANALYZER)
+        self._index.config_reader("manual")
+        self._writer = self._index.writer(48_000_000, 1)
+        self.through = self._highest("seq")
+        """The store's last seq that is indexed."""
+        self._last_key = self._highest("key")
+
+    def add(self, messages: Iterable[tuple[int, int, str, str]]) -> None:
+        """Index each key, seq, role and text, in place of what was there for the key. `commit` makes it count."""
+        for key, seq, role, text in messages:
+            if key <= self._last_key:
+                self._writer.delete_documents_by_term("key", key)
+            self._last_key = max(self._last_key, key)
+            for passage in [text] if role == "tool" else passages(text):
+                document = Document()
+                document.add_integer("key", key)
+                document.add_integer("seq", seq)
+                document.add_text("text", searchable(passage))
+                self._writer.add_document(document)
+
+    def commit(self, through: int) -> None:
+        self._writer.commit()
+        self._index.reload()
+        self.through = through
+
+    def reader(self) -> "Reader":
+        return Reader(self._index.searcher())
+
+    def close(self) -> None:
+        """Give up the writer and its lock, whatever state it is in. Searching goes on working."""
+        with suppress(RuntimeError, ValueError):
+            self._writer.wait_merging_threads()
+
+    def destroy(self) -> None:
+        self.close()
+        shutil.rmtree(self.folder)
+
+    def _highest(self, field: str) -> int:
+        hits = self._index.searcher().search(Query.all_query(), 1, count=False, order_by_field=field).hits
+        return int(hits[0][0]) if hits else 0
+
+
+class Reader:
+    """The index at one commit. A message's score is that of its best passage."""
+
+    def __init__(self, searcher: Searcher) -> None:
+        self._searcher = searcher
+
+    def best(self, query: Query, allowed: Array, wanted: int) -> dict[int, float]:
+        """Return the scores of the *wanted* best messages among those that the mask allows."""
+        count = int(np.count_nonzero(allowed))
+        # The index knows nothing of scopes. A wide one is applied to a longer list of hits, and a narrow one is
+        # given as a set of keys, whichever takes fewer of them.
+        limit = 2 * wanted * len(allowed) // max(count, 1)
+        while limit < count or count == len(allowed) - 1:
+            keys, scores = self._search(query, limit)
+            passed = allowed.take(keys, mode="clip") & (keys < len(allowed))
+            found = _first_of_each(keys[passed], scores[passed], wanted)
+            if len(found) == wanted or len(keys) < limit:
+                return found
+            limit *= 4
+        return self.score(query, np.flatnonzero(allowed).tolist(), wanted)
+
+    def score(self, query: Query, keys: list[int], wanted: int | None = None) -> dict[int, float]:
+        """Return the scores of those of *keys* that match, or of the *wanted* best."""
+        within = Query.const_score_query(Query.term_set_query(_SCHEMA, "key", keys), 0)
+        wanted = min(wanted or len(keys), len(keys))
+        limit = 3 * wanted
+        while limit:
+            matched, scores = self._search(combined(must=[within, query]), limit)
+            found = _first_of_each(matched, scores, wanted)
+            if len(found) == wanted or len(matched) < limit:
+                return found
+            limit *= 4
+        return {}
+
+    def rarity(self, term: str) -> float:
+        """Return BM25's weight for a term."""
+        holding = self._searcher.doc_freq("text", term)
+        return float(np.log1p((max(self._searcher.num_docs - holding, 0) + 0.5) / (holding + 0.5)))
+
+    def _search(self, query: Query, limit: int) -> tuple[Array, Array]:
+        hits = self._searcher.search(query, limit, count=False).hits
+        keys = self._searcher.fast_field_values("key", [address for _, address in hits])
+        return np.array(keys, np.int64), np.array([score for score, _ in hits])
+
+
+def _first_of_each(keys: Array, scores: Array, wanted: int) -> dict[int, float]:
+    firsts = np.sort(np.unique(keys, return_index=True)[1])[:wanted]
+    return dict(zip(keys[firsts].tolist(), scores[firsts].tolist(), strict=True))

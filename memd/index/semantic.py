@@ -1,0 +1,137 @@
+"""Fill in the vectors behind the keyword index, newest message first."""
+
+import shutil
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from memd.errors import Unavailable
+from memd.index.catalog import TOOL, Array, View, grown
+from memd.index.embedder import IDLE_SECONDS, Embedder
+from memd.index.vectors import Vectors
+from memd.model import make_id, show_id
+from memd.store import reads
+from memd.store.database import Database
+from memd.text.passages import passages
+from memd.worker import Worker
+
+VERSION = 1
+"""Raise it when the files' layout or the passages change. Everything is then embedded again."""
+PASSAGES_PER_MESSAGE = 12
+_BATCH_MESSAGES = 32
+_WAKE_SECONDS = 5
+
+
+class Semantic:
+    """Prompts, replies and summaries get vectors. Tool calls and their output do not."""
+
+    def __init__(
+        self, db: Database, folder: Path, embedder: Embedder, view: Callable[[], View], busy: Callable[[], bool]
+    ) -> None:
+        self.embedder = embedder
+        self.vectors: Vectors | None = None
+        self.worker = Worker("Embedding", self._step)
+        self._db, self._folder, self._view, self._busy = db, folder, view, busy
+        self._embedded = np.zeros(0, np.int64)  # By key, the seq that has vectors.
+        self._wanted = True
+        self._retry_at = 0.0
+        self._reset = False
+
+    @property
+    def enabled(self) -> bool:
+        return self.embedder.status["state"] != "off"
+
+    def backlog(self) -> int:
+        return int(np.count_nonzero(self._missing(self._view()))) if self.enabled else 0
+
+    def query(self, text: str, timeout: float = _WAKE_SECONDS) -> Array | None:
+        """Return the query's vector, waking the model if it rests. Return None if there is no model to be had now."""
+        if self.embedder.status["state"] in ("ready", "loading") and not (self.embedder.awake and self.vectors):
+            self._wanted = True
+            try:
+                self.worker.wait_for(
+                    lambda: not self._wanted or self.embedder.status["state"] == "downloading", timeout
+                )
+            except Unavailable:
+                return None
+        return self.embedder.query(text, _WAKE_SECONDS) if self.vectors else None
+
+    def wait_for(self, seq: int) -> None:
+        """Wait until the messages up to *seq* have vectors, or one more attempt to get the model has failed."""
+        failures, self._retry_at = self.embedder.failures, 0
+
+        def done() -> bool:
+            view = self._view()
+            ready = self.embedder.usable and not self._reset and self.vectors is not None
+            return self.embedder.failures > failures or (ready and not (self._missing(view) & (view.seq <= seq)).any())
+
+        if self.enabled:
+            self.worker.wait_for(done)
+
+    def reset(self) -> None:
+        """Throw the vectors away, to be made again."""
+        self._reset = True
+        self.worker.wait_for(lambda: not self._reset)
+
+    def _step(self) -> float | None:
+        if self._reset:
+            self.vectors, self._embedded = None, np.zeros(0, np.int64)
+            shutil.rmtree(self._folder, ignore_errors=True)
+            self._reset = False
+        if not self.enabled:
+            return None
+        view = self._view()
+        missing = np.flatnonzero(self._missing(view))
+        if not self.embedder.awake and (self._wanted or len(missing) or not self.embedder.usable):
+            if (pause := self._retry_at - time.monotonic()) > 0:
+                return pause
+            if not self.embedder.load():
+                self._wanted = False
+                self._retry_at = time.monotonic() + min(15 * 2**self.embedder.failures, 3600)
+                return 0
+        if not self.vectors:
+            self._open(view)
+            return 0
+        if self._wanted:  # Let the waiting query go before the next batch.
+            self._wanted = False
+            return 0
+        if len(missing):
+            if self._busy():  # Keywords come first.
+                return 0.2
+            newest = np.argpartition(-view.time[missing], min(_BATCH_MESSAGES, len(missing) - 1))[:_BATCH_MESSAGES]
+            self._embed(self.vectors, missing[newest].tolist(), view)
+            return 0
+        if self.embedder.awake and (left := self.embedder.last_used + IDLE_SECONDS - time.monotonic()) > 0:
+            return left
+        self.embedder.rest()
+        return None
+
+    def _missing(self, view: View) -> Array:
+        embedded = self._embedded[: len(view.seq)]
+        missing: Array = (view.seq > 0) & (view.role != TOOL)
+        missing[: len(embedded)] &= embedded < view.seq[: len(embedded)]
+        return missing
+
+    def _embed(self, vectors: Vectors, keys: list[int], view: View) -> None:
+        messages = list(reads.messages(self._db, keys))
+        texts = [passages(message.text[:20_000])[:PASSAGES_PER_MESSAGE] for message in messages]
+        if messages:
+            matrix = self.embedder.passages([passage for text in texts for passage in text])
+            pieces = np.split(matrix, np.cumsum([len(text) for text in texts])[:-1])
+            vectors.add([(message.key, message.seq, piece) for message, piece in zip(messages, pieces, strict=True)])
+        self._embedded = grown(self._embedded, len(view.seq))
+        self._embedded[keys] = view.seq[keys]
+        self._embedded[[message.key for message in messages]] = [message.seq for message in messages]
+
+    def _open(self, view: View) -> None:
+        """Open this model's vectors for this store, and delete any others."""
+        dimensions = self.embedder.dimensions
+        name = show_id(make_id(str(VERSION), self._db.identity, self.embedder.status["name"], str(dimensions)))
+        for other in self._folder.glob("*"):
+            if other.name != name:
+                shutil.rmtree(other, ignore_errors=True)
+        vectors = Vectors(self._folder / name, dimensions)
+        self._embedded = np.where(vectors.done(view.seq), view.seq, 0)
+        self.vectors = vectors

@@ -1,0 +1,185 @@
+"""Keep the store level with the agents' files."""
+
+import os
+import threading
+import time
+from collections.abc import Callable
+from hashlib import sha256
+
+from memd.config import Settings
+from memd.ingest.pool import Pool
+from memd.ingest.projects import project_of
+from memd.ingest.reader import Reading
+from memd.ingest.registry import Registry
+from memd.ingest.roots import Roots
+from memd.ingest.scanner import Scanner
+from memd.ingest.watcher import Watcher
+from memd.model import Cursor, SessionRow
+from memd.paths import Paths
+from memd.store import local, reads
+from memd.store.apply import apply
+from memd.store.database import Database
+from memd.worker import Worker
+
+SWEEP_SECONDS = 60
+BLIND_SWEEP_SECONDS = 2
+
+
+class Ingester:
+    """Rows and their file's cursor are committed together, so a kill at any point loses and repeats nothing."""
+
+    def __init__(
+        self, db: Database, registry: Registry, paths: Paths, settings: Settings, on_write: Callable[[], None]
+    ) -> None:
+        self._db, self._paths, self._settings, self._on_write = db, paths, settings, on_write
+        self.roots = Roots(registry, paths)
+        self.scanner = Scanner(registry, self.roots, {}, paths.data)
+        self.worker = Worker("Reading sessions", self._step)
+        self.watcher = Watcher(lambda: self._watched, self._hint, self.ask_sweep)
+        self._pool = Pool(registry, paths.env)
+        self._lock = threading.Lock()
+        self._hints: set[str] = set()
+        self._watched: list[str] = []
+        self._second_look: tuple[float, list[str]] = (0, [])
+        self._sweeps_asked, self._sweeps_done, self._next_sweep = 1, 0, 0.0
+        self._owed: set[str] = set()  # The files that the last sweep found waiting.
+        self._storing = 0
+        self._loaded = self._reread = False
+        self._folders: dict[str, str] = {}  # Where sessions ran, by the path's SHA-256.
+        self._projects: dict[str, str] = {}
+
+    def backlog(self) -> int:
+        """How many files wait to be read. Until the first sweep has counted them, one."""
+        return max(
+            len(self.scanner.dirty) + len(self._pool.jobs) + self._storing, len(self._owed), not self._sweeps_done
+        )
+
+    def ask_sweep(self) -> int:
+        with self._lock:
+            self._sweeps_asked += 1
+            self.worker.wake()
+            return self._sweeps_asked
+
+    def sweep(self, *, reread: bool = False) -> None:
+        """Return once every folder has been looked at. With *reread*, every file is to be read from its start."""
+        self._reread |= reread
+        asked = self.ask_sweep()
+        self.worker.wait_for(lambda: self._sweeps_done >= asked)
+
+    def await_first_sweep(self) -> None:
+        self.worker.wait_for(lambda: self._sweeps_done)
+
+    def settle(self) -> None:
+        """Return once all that is in the files now is stored."""
+        self.sweep()
+        self.worker.wait_for(lambda: not self._owed)
+
+    def close(self) -> None:
+        self._pool.close()
+        self.watcher.stop()
+        self.worker.join()
+
+    def _hint(self, paths: set[str]) -> None:
+        with self._lock:
+            self._hints |= paths
+        self.worker.wake()
+
+    def _step(self) -> float:
+        if self.worker.failure or not self._loaded:  # A commit that raised may have been durable all the same.
+            self._pool.rest()
+            self.scanner.cursors, self._storing, self._loaded = local.cursors(self._db), 0, True
+            self._next_sweep = 0
+        exclude = self._settings.current().exclude
+        if (
+            self._sweeps_done < self._sweeps_asked
+            or time.monotonic() >= self._next_sweep
+            or exclude != self.scanner.exclude
+        ):
+            self.scanner.exclude = exclude
+            self._store(self._pool.collect())
+            self._sweep()
+        self._follow_hints()
+        self._storing = len(self._pool.jobs)
+        readings = self._pool.collect()
+        self._pool.submit(*self.scanner.take({reading.path for reading in readings}))
+        self._store(readings)
+        self._storing = 0
+        if self._pool.jobs or self.scanner.dirty:
+            return 0
+        self._pool.rest()
+        return max(0, min(self._next_sweep, self._second_look[0] or self._next_sweep) - time.monotonic())
+
+    def _sweep(self) -> None:
+        asked, began = self._sweeps_asked, time.monotonic()
+        if self._reread:
+            self._save([], dict.fromkeys(self.scanner.cursors))
+            self._reread = False
+        folders = {*reads.distinct(self._db, "cwd"), *reads.distinct(self._db, "project")}
+        self._projects = {}
+        self.roots.refresh(local.added_sources(self._db), folders, self.scanner.exclude)
+        self._watched = [root.path for root in self.roots.outermost()]
+        self._save([], dict.fromkeys(self.scanner.sweep()))
+        self._learn({*folders, *self.scanner.exclude.projects})
+        self._owed = set(self.scanner.dirty)
+        pause = BLIND_SWEEP_SECONDS if self.watcher.failure else SWEEP_SECONDS
+        self._sweeps_done, self._next_sweep = asked, time.monotonic() + max(pause, 20 * (time.monotonic() - began))
+
+    def _follow_hints(self) -> None:
+        with self._lock:
+            hints, self._hints = self._hints, set()
+        due, folders = self._second_look
+        if due and time.monotonic() >= due:
+            self.scanner.look_at(folders)
+            due, folders = 0, []
+        # A file written just after its folder was made can come before the folder's watch, and send no event.
+        if appeared := self.scanner.look_at(hints):
+            due, folders = due or time.monotonic() + 0.5, folders + appeared
+        self._second_look = due, folders
+
+    def _store(self, readings: list[Reading]) -> None:
+        rows = [row for reading in readings for row in reading.sessions if self._admit(row, reading.cursor)]
+        self._save(rows, {reading.path: reading.cursor for reading in readings})
+        unfinished = {r.path for r in readings if r.cursor and r.cursor.more and self.scanner.consider(r.path)}
+        waiting = set(self.scanner.dirty) if self._owed and rows else set()
+        folders = {folder for row in rows for folder in (row.cwd, row.project) if folder}
+        self._learn(folders)
+        if found := self.roots.look_in(folders, self.scanner.exclude) if folders else []:
+            self._watched = [root.path for root in self.roots.outermost()]
+            self.scanner.look_at(root.path for root in found)
+        if self._owed:
+            discovered = self.scanner.dirty.keys() - waiting if rows else set()
+            self._owed = (self._owed - {reading.path for reading in readings}) | unfinished | discovered
+
+    def _admit(self, row: SessionRow, cursor: Cursor | None) -> bool:
+        """Give a session its project, and return whether the settings let it in."""
+        assert cursor
+        if not row.cwd and cursor.folder_hash in self._folders:
+            row.cwd, cursor.folder_hash = self._folders[cursor.folder_hash], ""
+        if row.cwd:
+            if row.cwd not in self._projects:
+                self._projects[row.cwd] = project_of(row.cwd, self._paths.home)
+            row.project = self._projects[row.cwd]
+        if self.scanner.exclude.covers(row.agent, row.cwd, row.project):
+            cursor.excluded = self.scanner.exclude.fingerprint
+            return False
+        return True
+
+    def _learn(self, folders: set[str]) -> None:
+        """Read again the files that named one of *folders* only by its hash."""
+        hashes = {sha256(os.fsencode(folder)).hexdigest(): folder for folder in folders}
+        if new := hashes.keys() - self._folders.keys():
+            self._folders |= hashes
+            named = [path for path, cursor in self.scanner.cursors.items() if cursor.folder_hash in new]
+            self._save([], dict.fromkeys(named))
+            self.scanner.look_at(named)
+
+    def _save(self, rows: list[SessionRow], cursors: dict[str, Cursor | None]) -> None:
+        if not cursors:
+            return
+        apply(self._db, rows, cursors)
+        for path, cursor in cursors.items():
+            if cursor:
+                self.scanner.cursors[path] = cursor
+            else:
+                self.scanner.cursors.pop(path, None)
+        self._on_write()

@@ -1,0 +1,124 @@
+"""Turn a changed file into rows and its next cursor. For a backlog this runs in a child process."""
+
+import gc
+import io
+import os
+from hashlib import blake2b
+from itertools import islice
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from memd.child import attach
+from memd.ingest import records
+from memd.ingest.registry import Registry
+from memd.ingest.transcript import Transcript
+from memd.model import Cursor, SessionRow
+from memd.text.clean import clean
+
+_FINGERPRINT_BYTES = 1024
+_SNIFF_BYTES = 2**20
+
+
+class Job(Struct):
+    path: str
+    actor: str
+    added_folder: str | None
+    cursor: Cursor
+    """Where the last pass ended. Its agent is empty if the content has to tell."""
+
+
+class Reading(Struct):
+    path: str
+    cursor: Cursor | None
+    """None if the file is gone."""
+    sessions: list[SessionRow] = []
+
+
+def signature(info: os.stat_result) -> tuple[int, int, int, int]:
+    return info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns
+
+
+def read(job: Job, registry: Registry) -> Reading:
+    try:
+        with records.open_regular(job.path) as file:
+            return _read(job, file, registry)
+    except OSError as error:
+        return failed(job, str(error.strerror)) if os.path.exists(job.path) else Reading(job.path, None)
+    except Exception as error:
+        return failed(job, f"it is not of the expected shape ({type(error).__name__})")
+
+
+def failed(job: Job, reason: str) -> Reading:
+    """Report the whole file. It is read from its start when it next changes."""
+    try:
+        now = signature(os.stat(job.path))
+    except OSError:
+        now = (0, 0, 0, 0)
+    return Reading(job.path, Cursor(job.cursor.basis, now, agent=job.cursor.agent, failure=reason))
+
+
+def _read(job: Job, file: io.BufferedReader, registry: Registry) -> Reading:
+    now = signature(os.fstat(file.fileno()))
+    cursor = _resumed(job.cursor, now, file) or Cursor(job.cursor.basis, agent=job.cursor.agent)
+    cursor.signature, cursor.more = now, False
+    cursor.agent = cursor.agent or _recognised(file, registry)
+    if not (source := registry.sources.get(cursor.agent)):
+        return Reading(job.path, cursor)
+    added = Path(job.added_folder) if job.added_folder else None
+    transcript = Transcript(Path(job.path), file, cursor, job.actor, added)
+    source.read(transcript)
+    rows = []
+    for session in transcript.sessions.values():
+        rows.append(session.row())
+        rows[-1].path = clean(job.path)
+        cursor.messages += len(rows[-1].messages)
+        cursor.time = session.time if rows[-1].messages else cursor.time
+        cursor.folder_hash = "" if rows[-1].cwd else str(session.cwd_sha256 or "")
+    cursor.state = msgspec.json.encode(transcript.state)
+    cursor.fingerprint = _fingerprint(file, cursor.offset)
+    return Reading(job.path, cursor, rows)
+
+
+def _resumed(cursor: Cursor, now: tuple[int, int, int, int], file: io.BufferedReader) -> Cursor | None:
+    """Return the cursor if the file has only grown since it was saved."""
+    inode, size, *_ = cursor.signature
+    grown = now[0] == inode and now[1] > size and records.as_utf8(file) is file
+    if cursor.offset and (
+        now == cursor.signature or (grown and _fingerprint(file, cursor.offset) == cursor.fingerprint)
+    ):
+        return msgspec.structs.replace(cursor)
+    return None
+
+
+def _fingerprint(file: io.BufferedReader, offset: int) -> int:
+    size = min(offset, _FINGERPRINT_BYTES)
+    ends = os.pread(file.fileno(), size, 0) + os.pread(file.fileno(), size, offset - size)
+    return int.from_bytes(blake2b(ends, digest_size=8).digest())
+
+
+def _recognised(file: io.BufferedReader, registry: Registry) -> str:
+    head = io.BytesIO(records.as_utf8(file).read(_SNIFF_BYTES))
+    file.seek(0)
+    for found, *_ in islice(records.lines(head), 200):
+        for source in registry.sources.values():
+            if any(map(source.recognises, found)):
+                return source.agent
+    return ""
+
+
+def main() -> None:
+    (parent,) = attach()
+    os.nice(5)
+    registry = Registry()
+    gc.freeze()
+    gc.set_threshold(100_000)  # Parsed JSON has no cycles, and looking for them took a tenth of the time.
+    while True:
+        parent.send([read(job, registry) for job in parent.recv()])
+
+
+if __name__ == "__main__":
+    from memd.ingest.reader import main as imported_main  # Its classes must pickle under the module's real name.
+
+    imported_main()

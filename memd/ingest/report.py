@@ -1,0 +1,54 @@
+"""Say what came of the files and folders."""
+
+import os
+
+from memd.ingest.ingester import Ingester
+from memd.model import Cursor
+from memd.protocol import Problem, Source
+from memd.text.clean import clean
+
+_SIZEABLE_BYTES = 256 * 1024
+
+
+def problems(ingester: Ingester) -> list[Problem]:
+    found = dict(ingester.scanner.unreadable)
+    for path, cursor in list(ingester.scanner.cursors.items()):
+        if (cursor.skipped or not cursor.messages) and cursor.agent and not cursor.excluded and (why := _fault(cursor)):
+            found[path] = why
+    for root in ingester.roots.all:
+        if root.origin == "added" and not os.path.isdir(root.path):
+            found[root.path] = "This folder is gone. To stop looking for it: memd unwatch"
+    return [Problem(path=clean(path), reason=reason) for path, reason in sorted(found.items())]
+
+
+def sources(ingester: Ingester) -> list[Source]:
+    listed = {
+        root: Source(
+            path=clean(root.path),
+            agent=root.agent,
+            actor=root.actor,
+            origin=root.origin,
+            exists=os.path.isdir(root.path),
+            files=0,
+            messages=0,
+        )
+        for root in ingester.roots.all
+    }
+    for path, cursor in list(ingester.scanner.cursors.items()):
+        for root, source in listed.items():
+            if cursor.agent and not cursor.excluded and root.holds(path):
+                source["files"] += 1
+                source["messages"] += cursor.messages
+    return sorted(listed.values(), key=lambda source: (source["agent"] or "~", source["path"]))
+
+
+def _fault(cursor: Cursor) -> str | None:
+    if cursor.failure:
+        return f"This file could not be read: {cursor.failure}."
+    if cursor.skipped:
+        more = f", and {cursor.skipped - 1} more could not be read" if cursor.skipped > 1 else ""
+        return f"Skipped: {cursor.reason}{more}. {cursor.messages} messages were read."
+    strange = cursor.unknown and 2 * cursor.unknown >= cursor.records
+    if not cursor.more and (strange or cursor.signature[1] > _SIZEABLE_BYTES or cursor.offset > _SIZEABLE_BYTES):
+        return f"{cursor.records} records seen, 0 messages read. The format may be newer than this memd."
+    return None

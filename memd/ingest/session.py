@@ -1,0 +1,95 @@
+"""Collect a session's messages, cleaned, redacted and given their ids."""
+
+from collections import Counter
+from typing import TypedDict, Unpack
+
+from memd import times
+from memd.ingest import tools
+from memd.model import ROLES, MessageRow, SessionRow, make_id, message_id, session_id
+from memd.protocol import MAX_NAME_CHARS, Role
+from memd.text.clean import MESSAGE_CHARS, TOOL_CHARS, clean, one_line, storable
+
+TITLE_CHARS = 200
+
+
+class Origin(TypedDict, total=False):
+    """Where a message comes from."""
+
+    native_id: str | None
+    """The agent's id for it. With the same id again, the text is replaced. One that starts with a UUID is the same
+    message in every session; any other holds in this session alone. Without one, role, time and text are the id."""
+    time: object
+    """ISO 8601 or an epoch. Without one, the message before it or the file gives the time."""
+    part: int
+    """Messages are ordered by part, then as they arrive. It is for sessions that span several files."""
+    copy: bool
+    """This record is second-hand, as in a fork. It never replaces a stored one, and gives way to the original."""
+
+
+class Session:
+    """Set `cwd`, `title` and the like whenever the file tells them. What is left unset keeps its stored value."""
+
+    def __init__(self, agent: str, actor: str, native_id: str, scope: str = "", *, time: int) -> None:
+        if not isinstance(native_id, str) or not native_id:
+            raise TypeError("a session needs a native id")
+        self.cwd: str | None = None
+        self.cwd_sha256: str | None = None
+        """In place of `cwd`, for an agent that records only its hash."""
+        self.title: str | None = None
+        self.time = time
+        """For a message that has no time of its own."""
+        self._row = SessionRow(session_id(agent, actor, native_id, scope), _name(native_id) or "", agent, actor, [])
+        self._repeats: Counter[int] = Counter()
+
+    def set_parent(self, native_id: str, scope: str = "") -> None:
+        """Make this a subagent's session."""
+        parent = session_id(self._row.agent, self._row.actor, native_id, scope)
+        self._row.parent = parent if parent != self._row.id else None
+
+    def add(self, role: Role, text: str, *, scripted: bool = False, **origin: Unpack[Origin]) -> None:
+        """Add a message, unless it is blank. *scripted* marks a prompt that a program may have written."""
+        if row := self._add(role, text, origin):
+            row.scripted = scripted and role == "user"
+
+    def add_call(self, tool: str, arguments: object, *, call: str | None = None, **origin: Unpack[Origin]) -> None:
+        """Add a tool call. *call* is the id that its result repeats."""
+        if row := self._add("tool", tools.call_text(tool, arguments), origin):
+            row.tool, row.call = _name(tool), _name(call)
+
+    def add_result(self, output: object, *, call: str | None = None, **origin: Unpack[Origin]) -> None:
+        """Add a tool's result, given as text, content blocks or any JSON value."""
+        if row := self._add("tool", tools.as_text(output).strip() or "(no text)", origin):
+            row.call = _name(call)
+
+    def row(self) -> SessionRow:
+        self._row.cwd = _name(self.cwd)
+        self._row.title = one_line(storable(self.title), TITLE_CHARS) if isinstance(self.title, str) else None
+        return self._row
+
+    def _add(self, role: Role, text: str, origin: Origin) -> MessageRow | None:
+        if role not in ROLES or not isinstance(text, str):
+            raise TypeError("a message needs a role and a text")
+        recorded = times.recorded(origin.get("time"))
+        self.time = self.time if recorded is None else recorded
+        if not (text := storable(text, TOOL_CHARS if role == "tool" else MESSAGE_CHARS)):
+            return None
+        row = self._row
+        if native_id := _name(origin.get("native_id")):
+            id = message_id(row.actor, row.id, native_id)
+        else:
+            content = make_id(role, str(recorded), text)
+            self._repeats[content] += 1
+            id = make_id("message", row.actor, str(row.id), str(content), str(self._repeats[content]))
+        part, copy = int(origin.get("part", 0)), bool(origin.get("copy"))
+        if not 0 <= part < 2**63:
+            raise ValueError("a part is a number from 0 to 2**63")
+        row.messages.append(MessageRow(id, role, self.time, text, native_id, part, copy))
+        return row.messages[-1]
+
+
+def _name(value: object) -> str | None:
+    if isinstance(value, int):
+        return str(value)
+    if not isinstance(value, str):
+        return None
+    return (value[:MAX_NAME_CHARS] if value.isprintable() else clean(value[:MAX_NAME_CHARS])) or None

@@ -1,0 +1,43 @@
+"""The interface of a source plugin. docs/plugins.md walks through one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from pathlib import Path
+from typing import ClassVar
+
+from memd.ingest.records import Record
+from memd.ingest.session import Origin, Session
+from memd.ingest.transcript import Transcript
+
+__all__ = ["Origin", "Record", "Session", "Source", "Transcript"]
+
+
+class Source(ABC):
+    """Reads one agent's files. Register the class under the entry point group `memd.sources`."""
+
+    agent: ClassVar[str]
+    """The name that its sessions are listed and filtered by."""
+    version: ClassVar[int] = 1
+    """Raise it when `read` learns more, and the files are read again."""
+    project_folders: ClassVar[tuple[str, ...]] = ()
+    """Where inside a project the agent keeps sessions. They are looked for wherever a known session ran."""
+
+    def default_folders(self, home: Path, env: Mapping[str, str]) -> list[Path]:
+        """Return where the agent keeps sessions for this user, whether or not the folders exist."""
+        return []
+
+    @abstractmethod
+    def claims(self, path: str) -> bool:
+        """Whether the path alone shows that this is one of the agent's transcripts. Asked of every watched file."""
+
+    def recognises(self, record: Record) -> bool:
+        """Whether a record near the start of a `.jsonl` file that no source claims is the agent's."""
+        return False
+
+    @abstractmethod
+    def read(self, file: Transcript) -> None:
+        """Add what is new in *file* to its sessions."""
+
+    def resume(self, native_id: str) -> list[str] | None:
+        """Return the command that continues a session, to be run in the session's folder."""
+        return None

@@ -1,0 +1,107 @@
+"""A file as a source plugin sees it: the records that are new, and a place to put what they say."""
+
+import io
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import zstandard
+
+from memd.ingest import records
+from memd.ingest.records import BadRecord, Record
+from memd.ingest.session import Session
+from memd.model import Cursor
+from memd.text.clean import TOOL_CHARS
+
+BATCH_BYTES = 4 * 2**20
+T = TypeVar("T")
+
+
+class Transcript:
+    """One pass over a file. A long file takes several passes, and a growing one gets a pass for each change."""
+
+    def __init__(self, path: Path, file: io.BufferedReader, cursor: Cursor, actor: str, added: Path | None) -> None:
+        self.path = path
+        self.added_folder = added
+        """The folder given to `memd watch`, if the file was found through one."""
+        self.state: dict[str, Any] = msgspec.json.decode(cursor.state)
+        """Kept, as JSON, for the next pass over the same file. It is not redacted: keep ids here, never text."""
+        self.sessions: dict[tuple[str, str], Session] = {}
+        self._file, self._cursor, self._actor = file, cursor, actor
+        self._time = cursor.time or os.fstat(file.fileno()).st_mtime_ns // 1000
+        self._place = "the file"
+
+    def session(self, native_id: str, scope: str = "") -> Session:
+        """Return the session with this id. *scope* tells apart ids that are not unique, and must never change."""
+        if (native_id, scope) not in self.sessions:
+            self.sessions[native_id, scope] = Session(
+                self._cursor.agent, self._actor, native_id, scope, time=self._time
+            )
+        return self.sessions[native_id, scope]
+
+    def lines(self) -> Iterator[Record]:
+        """Yield the JSON Lines records that no pass has seen yet."""
+        cursor, stream = self._cursor, records.as_utf8(self._file)
+        # A packed file is unpacked from its start on each pass, so its passes are longer.
+        budget = cursor.offset + (BATCH_BYTES if stream is self._file else 8 * BATCH_BYTES)
+        try:
+            if stream is self._file:
+                stream.seek(cursor.offset)
+            else:
+                for done in range(0, cursor.offset, BATCH_BYTES):
+                    stream.read(min(BATCH_BYTES, cursor.offset - done))
+            for found, fault, size, ended in records.lines(stream):
+                self._place = f"line {cursor.lines + 1}"
+                cursor.offset += size
+                cursor.lines += ended
+                if fault:
+                    self.skip(fault)
+                yield from found
+                if cursor.offset >= budget:
+                    cursor.more = True
+                    return
+        except zstandard.ZstdError:
+            self.skip("damaged compression")
+
+    def document(self) -> Record | None:
+        """Return a file that is one JSON object, or None if it is blank or broken. Every pass gets all of it."""
+        try:
+            return records.document(records.as_utf8(self._file))
+        except BadRecord as error:
+            self.skip(str(error))
+            return None
+
+    def each(self, items: Iterable[T], read: Callable[[T], object]) -> None:
+        """Call *read* on each item. One that makes it raise is skipped and reported, and the rest are still read."""
+        for item in items:
+            self._cursor.records += 1
+            try:
+                read(item)
+            except Exception as error:
+                self.skip(f"not of the expected shape ({type(error).__name__})")
+
+    def unknown(self) -> None:
+        """Note a record of an unknown kind. A file of these that yields no message is reported."""
+        self._cursor.unknown += 1
+
+    def skip(self, reason: str) -> None:
+        """Report a record that cannot be read. The reason is shown in `status`, and must not quote it."""
+        self._cursor.skipped += 1
+        self._cursor.reason = self._cursor.reason or f"{self._place} is {reason}"
+
+    def side_text(self, path: Path) -> str | None:
+        """Return as much of a tool's output file as is stored, or None if it cannot be read."""
+        try:
+            return records.ends_of(path, 8 * TOOL_CHARS)
+        except (OSError, ValueError):
+            return None
+
+    def side_document(self, path: Path) -> Record:
+        """Return the JSON object in another file, or an empty one if it cannot be read."""
+        try:
+            with records.open_regular(path) as file:
+                return records.document(records.as_utf8(file)) or {}
+        except (OSError, BadRecord):
+            return {}

@@ -1,0 +1,93 @@
+"""Read a query. It is plain text, in which only double quotes mean anything, so it cannot be a syntax error."""
+
+import re
+import unicodedata
+from itertools import pairwise
+
+import tantivy
+from msgspec import Struct
+
+from memd.index import keywords
+from memd.text.clean import clean
+from memd.text.passages import OVERLAP_CHARS
+from memd.text.words import STOP_WORDS, UNSPACED, fold, hidden_words
+
+MAX_TERMS = 64
+_QUOTED = re.compile(r'["“”„]([^"“”„]*)["“”]')
+_LETTER = rf"[^\W_{UNSPACED}]"
+_TOKEN = re.compile(rf"{_LETTER}+|[{UNSPACED}]")
+_PIECE = re.compile(rf"([{UNSPACED}]+)|[^\s{UNSPACED}]+")
+_IN_A_ROW = 0.5  # The weight of words that stand together in the query, and do so in the text.
+
+
+class Query(Struct, frozen=True):
+    text: str
+    units: list[tuple[str, ...]]
+    """What a text may hold to match: a term, or two characters of an unspaced script."""
+    runs: list[tuple[str, ...]]
+    """Terms that count for more in a row, as those of `token_store.py` do."""
+    required: list[tuple[str, ...]]
+    """Terms that every text with the quoted phrases holds in a row."""
+    phrases: list[re.Pattern[str]]
+    """The quoted phrases, for folded text. The index stems, so it cannot tell by itself."""
+
+    def keywords(self) -> tantivy.Query:
+        should = [*map(keywords.sequence, self.units), *(keywords.sequence(run, _IN_A_ROW) for run in self.runs)]
+        return keywords.combined(should=should, must=map(keywords.sequence, self.required))
+
+    def is_met_by(self, text: str) -> bool:
+        folded = fold(text) if self.phrases else ""
+        return all(phrase.search(folded) for phrase in self.phrases)
+
+
+def parse(text: str) -> Query:
+    text = clean(text)
+    phrases = [phrase.strip() for phrase in _QUOTED.findall(text) if keywords.terms(phrase)][:MAX_TERMS]
+    units: list[tuple[str, ...]] = []
+    runs = [tuple(keywords.terms(text))]
+    common: list[tuple[str, ...]] = []
+    for piece in _PIECE.finditer(unicodedata.normalize("NFKC", text)):
+        terms = tuple(keywords.terms(piece[0]))
+        if piece[1]:
+            units += pairwise(terms) if len(terms) > 1 else [terms] * len(terms)
+            continue
+        spellings = [piece[0], *hidden_words(piece[0])]
+        for word in _TOKEN.findall(" ".join(spellings)):
+            (common if word.lower() in STOP_WORDS else units).extend((term,) for term in keywords.terms(word))
+        runs += [tuple(keywords.terms(spelling)) for spelling in spellings if not re.search(r"\w['’]\w", spelling)]
+    return Query(
+        text=re.sub('["“”„]', "", text).strip(),
+        units=list(dict.fromkeys(units or common))[:MAX_TERMS],
+        runs=[run for run in dict.fromkeys(runs) if 2 <= len(run) <= 6 and run not in units][: MAX_TERMS // 4],
+        required=[run for phrase in phrases for run in _required(phrase)],
+        phrases=[_pattern(phrase) for phrase in phrases],
+    )
+
+
+def _required(phrase: str) -> list[tuple[str, ...]]:
+    """A long phrase can span two passages, but its start lies whole in one."""
+    terms = keywords.terms(phrase)
+    most = (
+        len(terms)
+        if len(phrase) <= OVERLAP_CHARS // 2
+        else max(1, len(keywords.terms(phrase[: OVERLAP_CHARS // 2])) - 1)
+    )
+    # The index drops a very long word but keeps its position, so a run cannot reach across one.
+    whole = len(terms) == len(_TOKEN.findall(phrase))
+    return [tuple(terms[:most])] if whole else [(term,) for term in terms[: min(most, 3)]]
+
+
+def _pattern(phrase: str) -> re.Pattern[str]:
+    """Case, accents and what stands between the words are free. The signs of `C++` and `--force` are not."""
+    words = _TOKEN.findall(phrase := fold(phrase)) or [phrase]
+    lead = phrase[: phrase.find(words[0])]
+    tail = phrase[phrase.rfind(words[-1]) + len(words[-1]) :]
+    body = re.escape(words[0])
+    if re.match(_LETTER, words[0]):  # Looking behind after the first word lets the search skip ahead to it.
+        body += f"(?<!{_LETTER}{re.escape(words[0])})"
+    for before, word in pairwise(words):
+        body += ("[\\W_]+" if re.match(_LETTER, before) and re.match(_LETTER, word) else "[\\W_]*") + re.escape(word)
+    body += f"(?!{_LETTER})" if re.match(_LETTER, words[-1]) else ""
+    return re.compile(
+        re.escape("" if lead.strip("-@$#") else lead) + body + re.escape("" if tail.strip("+#") else tail)
+    )

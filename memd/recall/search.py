@@ -1,0 +1,81 @@
+"""Answer a search: rank in memory, then read from the store only what is shown."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from memd import times
+from memd.errors import Unavailable
+from memd.index.catalog import View
+from memd.index.indexer import Indexer
+from memd.index.semantic import Semantic
+from memd.model import show_id
+from memd.protocol import Hit, Mode
+from memd.recall.query import Query
+from memd.recall.ranking import Evidence, Ranked, rank
+from memd.recall.scope import Scope
+from memd.recall.snippets import Snipper
+from memd.store import reads
+from memd.store.database import Database
+from memd.store.rows import StoredMessage, StoredSession
+
+_PHRASE_CANDIDATES = 5000
+"""How many messages with a phrase's stems are read, at most, to find those with its very words."""
+
+
+class Searcher:
+    def __init__(self, db: Database, indexer: Indexer, semantic: Semantic) -> None:
+        self._db, self._indexer, self._semantic = db, indexer, semantic
+
+    def evidence(self, query: Query, mode: Mode, scope: Scope) -> Evidence:
+        vector = self._semantic.query(query.text) if mode != "keyword" and query.text else None
+        if mode == "semantic" and vector is None and query.text:
+            model = self._semantic.embedder.status
+            detail = f" ({model['detail']})" if model["detail"] else ""
+            raise Unavailable(f"Search by meaning needs the model, which is {model['state']}{detail}. Keywords work.")
+        words, view = self._indexer.snapshot()
+        return Evidence(view, scope.mask(self._db, view), words, self._semantic.vectors, vector)
+
+    def hits(self, query: Query, mode: Mode, scope: Scope, evidence: Evidence, limit: int) -> list[Hit]:
+        ranked = rank(query, mode, evidence, limit)
+        found = list(islice(self._read(query, ranked, limit), limit))
+        if len(found) < limit <= len(ranked) and query.phrases:
+            found = list(islice(self._read(query, rank(query, mode, evidence, _PHRASE_CANDIDATES), limit), limit))
+        homes = self.homes([message.key for _, message in found], evidence.view, scope)
+        snipper = Snipper(query, evidence.words.rarity)
+        return [_hit(message, homes[message.key], place, snipper) for place, message in found if message.key in homes]
+
+    def homes(self, keys: list[int], view: View, scope: Scope) -> dict[int, StoredSession]:
+        """Return for each message the session in scope where it was first said, going by the store and not an index."""
+        holders = view.sessions_of(keys)
+        sessions = reads.sessions(self._db, {key for each in holders.values() for key in each})
+        admitted = {key: session for key, session in sessions.items() if scope.sessions.admits(session)}
+        return {
+            key: min(candidates, key=lambda session: (bool(session.parent), session.started, session.updated))
+            for key, each in holders.items()
+            if (candidates := [admitted[session] for session in each if session in admitted])
+        }
+
+    def _read(self, query: Query, ranked: list[Ranked], first: int) -> Iterator[tuple[Ranked, StoredMessage]]:
+        places = {place.key: place for place in ranked}
+        for some in (list(places)[:first], list(places)[first:]):
+            for message in reads.messages(self._db, some):
+                if not query.phrases or query.is_met_by(message.text):
+                    yield places[message.key], message
+
+
+def _hit(message: StoredMessage, session: StoredSession, place: Ranked, snipper: Snipper) -> Hit:
+    snippet = snipper.cut(message.text, place.passage)
+    return Hit(
+        id=show_id(message.id),
+        native_id=message.native_id,
+        session=show_id(session.id),
+        role=message.role,
+        time=times.iso(message.time),
+        snippet=snippet.text,
+        highlights=snippet.highlights,
+        agent=session.agent,
+        actor=session.actor,
+        project=session.project,
+        title=session.name,
+        score=place.score,
+    )

@@ -1,0 +1,94 @@
+"""The handlers that concern the daemon and its sources."""
+
+import os
+
+from memd import __version__
+from memd import protocol as p
+from memd.errors import Invalid, NotFound, suggest
+from memd.ingest import report
+from memd.model import OWNER
+from memd.server.core import Core
+from memd.store import local, reads
+
+
+def status(core: Core, _: object = None) -> p.Status:
+    pending = core.pending()
+    sessions, messages = reads.counts(core.db)
+    return p.Status(
+        sessions=sessions,
+        messages=messages,
+        memories=0,
+        semantic=core.semantic.embedder.usable,
+        pending=pending,
+        problems=_problems(core)[: p.MAX_RESULTS],
+        model=core.semantic.embedder.status,
+        version=__version__,
+        pid=os.getpid(),
+        home=core.paths.data,
+    )
+
+
+def settle(core: Core, params: p.SettleParams) -> p.Status:
+    core.settle(embeddings=params.get("embeddings", True))
+    return status(core)
+
+
+def reindex(core: Core, params: p.ReindexParams) -> p.Status:
+    core.ingester.sweep(reread=True)
+    core.ingester.settle()
+    core.indexer.rebuild()
+    if params.get("embeddings"):
+        core.semantic.reset()
+    return status(core)
+
+
+def list_sources(core: Core, _: object = None) -> p.Sources:
+    core.ingester.await_first_sweep()
+    return p.Sources(sources=report.sources(core.ingester))
+
+
+def add_source(core: Core, params: p.AddSourceParams) -> p.Source:
+    path = _folder(core, params["path"])
+    if not os.path.isdir(path):
+        raise (
+            Invalid(f"{path} is a file. Give its folder.")
+            if os.path.exists(path)
+            else NotFound(f"There is no folder {path}")
+        )
+    local.set_source(core.db, path, params.get("actor") or local.added_sources(core.db).get(path, OWNER))
+    core.ingester.sweep()
+    return next(source for source in report.sources(core.ingester) if source["path"] == path)
+
+
+def remove_source(core: Core, params: p.PathParams) -> p.Sources:
+    path, added = _folder(core, params["path"]), local.added_sources(core.db)
+    path = params["path"] if params["path"] in added else path
+    if path not in added:
+        if any(root.path == path for root in core.ingester.roots.all):
+            raise Invalid(f"memd finds {path} by itself. To keep it out, use [exclude] in {core.paths.config}")
+        raise NotFound(f"{path} is not a folder that was added. {suggest(path, list(added))}")
+    local.set_source(core.db, path, None)
+    core.ingester.sweep()
+    return list_sources(core)
+
+
+def _folder(core: Core, path: str) -> str:
+    if not path.startswith(("/", "~")):
+        raise Invalid(f"path must be absolute, since the daemon does not know the caller's folder: {path}")
+    return os.path.realpath(core.paths.absolute(path))
+
+
+def _problems(core: Core) -> list[p.Problem]:
+    exclude, watcher = core.settings.current().exclude, core.ingester.watcher
+    general = [(core.paths.config, core.settings.problem), *((core.paths.data, each.failure) for each in core.workers)]
+    if strange := [agent for agent in exclude.agents if agent not in core.registry.sources]:
+        known = [*core.registry.sources, *reads.distinct(core.db, "agent")]
+        general += [
+            (core.paths.config, f"exclude.agents names {agent!r}, which memd has not met. {suggest(agent, known)}")
+            for agent in strange
+            if agent not in known
+        ]
+    if watcher.failure:
+        general.append((core.paths.home, f"No file events ({watcher.failure}), so new lines take a few seconds."))
+    own = [p.Problem(path=path, reason=reason) for path, reason in general if reason]
+    return [*own, *core.registry.problems, *report.problems(core.ingester)]

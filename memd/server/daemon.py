@@ -1,0 +1,54 @@
+"""The daemon's process: take the lock, serve until a signal comes, and leave nothing behind."""
+
+import gc
+import os
+import signal
+import sys
+from functools import partial
+
+from memd import __version__, launch
+from memd.logs import log, open_log
+from memd.paths import Paths
+
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+
+
+def run(paths: Paths, *, detach: bool) -> None:
+    """With *detach*, return at once and leave the daemon in a session of its own."""
+    if detach:
+        if os.fork():
+            return
+        os.setsid()
+    os.umask(0o077)
+    wakeups, notifier = os.pipe()
+    os.set_blocking(notifier, False)
+    signal.set_wakeup_fd(notifier)
+    for sign in _STOP_SIGNALS:
+        signal.signal(sign, lambda *_: None)
+    launch.claim(paths)
+    open_log(paths.log)
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Its idle threads spin, and memd's matrices are small.
+    sys.setswitchinterval(0.001)  # A query gives up the GIL many times, and must not wait long for it each time.
+
+    # These take a third of a second, which a daemon that finds the lock taken need not spend.
+    from memd.server.core import Core
+    from memd.server.dispatch import dispatch
+    from memd.server.listener import Listener
+
+    core = Core(paths)
+    os.chdir("/")
+    gc.freeze()
+    gc.set_threshold(20_000)
+    core.start()
+    listener = Listener(paths.socket, partial(dispatch, core))
+    log.info("memd %s is listening, as process %d", __version__, os.getpid())
+    if detach:
+        for descriptor in (0, 1, 2):
+            os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+    else:
+        print(f"memd is listening on {paths.socket}", file=sys.stderr, flush=True)
+    os.read(wakeups, 1)
+    listener.close()
+    core.stop()
+    log.info("Stopped")
+    os._exit(0)  # Connections' threads may be inside a native library, which would abort the interpreter's shutdown.

@@ -1,0 +1,63 @@
+"""Check a call against the operation table, and hand it to its handler. Every surface goes through here."""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from memd.errors import Invalid, suggest
+from memd.protocol import MAX_NAME_CHARS, MAX_QUERY_CHARS, MAX_RESULTS, OPERATIONS
+from memd.server import admin, sessions
+from memd.server.core import Core
+from memd.text.clean import clean
+
+HANDLERS: dict[str, Callable[[Core, Any], object]] = {
+    "status": admin.status,
+    "settle": admin.settle,
+    "reindex": admin.reindex,
+    "sources.list": admin.list_sources,
+    "sources.add": admin.add_source,
+    "sources.remove": admin.remove_source,
+    "search": sessions.search,
+    "sessions.list": sessions.list_sessions,
+    "sessions.get": sessions.get_session,
+    "sessions.resume": sessions.resume_session,
+    "turns.save": sessions.save_turns,
+}
+
+
+class UnknownMethod(Invalid):
+    pass
+
+
+def dispatch(core: Core, method: str, params: dict[str, Any]) -> object:
+    if method not in OPERATIONS:
+        raise UnknownMethod(f"There is no method {method[:80]!r}. {suggest(method[:80], list(OPERATIONS))}")
+    shape = OPERATIONS[method].params
+    given = {}
+    for name, value in params.items():
+        if name not in shape.__annotations__:
+            raise Invalid(f"{method} has no parameter {name[:80]!r}. {suggest(name[:80], list(shape.__annotations__))}")
+        if value is not None or name in getattr(shape, "__required_keys__", ()):
+            given[name] = _checked(name, value)
+    try:
+        checked: Any = msgspec.convert(given, shape)
+    except msgspec.ValidationError as error:
+        raise Invalid(f"{method}: {str(error).replace('`$.', '`')[:300]}") from None
+    return HANDLERS[method](core, checked)
+
+
+def _checked(name: str, value: object) -> object:
+    if name == "limit" and isinstance(value, int) and not 1 <= value <= MAX_RESULTS:
+        raise Invalid(f"limit must be from 1 to {MAX_RESULTS:,}.")
+    if not isinstance(value, str):
+        return value
+    if len(value) > (most := MAX_QUERY_CHARS if name == "query" else MAX_NAME_CHARS):
+        raise Invalid(f"{name} is longer than {most:,} characters.")
+    if name == "query":
+        return clean(value)
+    if not value.strip():
+        raise Invalid(f"{name} is empty.")
+    if any(ord(sign) < 32 or 0xD800 <= ord(sign) <= 0xDFFF for sign in value):
+        raise Invalid(f"{name} holds a control character, or is not valid Unicode.")
+    return value

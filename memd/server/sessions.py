@@ -1,0 +1,154 @@
+"""The handlers that search, read and save sessions."""
+
+import os
+import re
+from typing import cast
+
+from memd import protocol as p
+from memd import times
+from memd.errors import Denied, Invalid, NotFound
+from memd.ingest.projects import project_of
+from memd.ingest.session import Session
+from memd.model import OWNER, show_id
+from memd.recall import query, scope
+from memd.server.core import Core
+from memd.store import reads
+from memd.store.apply import apply
+from memd.store.rows import StoredMessage, StoredSession
+
+DEFAULT_AGENT = "api"
+MAX_TURNS = 10_000
+_PAGE_CHARS = 8_000_000
+
+
+def search(core: Core, params: p.SearchParams) -> p.Found:
+    core.await_saved()
+    pending = core.pending()
+    asked, mode = query.parse(params["query"]), params.get("mode", "hybrid")
+    within = scope.resolve(core.db, core.paths.home, params)
+    evidence = core.searcher.evidence(asked, mode, within)
+    hits = core.searcher.hits(asked, mode, within, evidence, params.get("limit", 10))
+    return p.Found(hits=hits, memories=[], semantic=evidence.vector is not None, pending=pending)
+
+
+def list_sessions(core: Core, params: p.ListSessionsParams) -> p.SessionPage:
+    within, limit = scope.resolve(core.db, core.paths.home, cast(p.Filters, params)), params.get("limit", 50)
+    after = _cursor(params.get("cursor"), 2)
+    found = reads.list_sessions(
+        core.db,
+        within.sessions,
+        limit=limit + 1,
+        after=(after[0], after[1]) if after else None,
+        since=within.since,
+        until=within.until,
+        subagents=params.get("subagents", True),
+    )
+    following = f"{found[limit - 1].updated}-{found[limit - 1].key}" if len(found) > limit else None
+    return p.SessionPage(sessions=[session_view(each) for each in found[:limit]], next=following)
+
+
+def get_session(core: Core, params: p.GetSessionParams) -> p.MessagePage:
+    session, limit = reads.find_session(core.db, params["id"]), params.get("limit", 200)
+    keys, start = reads.message_keys(core.db, session.key), 0
+    if cursor := _cursor(params.get("cursor"), 1):
+        start = _position(keys, cursor[0], Invalid("This cursor is not one of this session's."))
+    elif around := params.get("around"):
+        middle = _position(
+            keys, reads.find_message(core.db, around), NotFound(f"This session has no message {around!r}.")
+        )
+        start = max(0, min(middle - limit // 2, len(keys) - limit))
+    messages, size = [], 0
+    for message in reads.messages(core.db, keys[start : start + limit]):
+        messages.append(message_view(message, session))
+        if (size := size + message.length) > _PAGE_CHARS and not params.get("around"):
+            break
+    end = start + len(messages)
+    return p.MessagePage(
+        session=session_view(session), messages=messages, next=str(keys[end]) if end < len(keys) else None
+    )
+
+
+def resume_session(core: Core, params: p.IdParams) -> p.Resumption:
+    session, seen = reads.find_session(core.db, params["id"]), set()
+    while session.parent and session.id not in seen:  # A subagent goes on only through its parent.
+        seen.add(session.id)
+        if not (parent := reads.session_by_id(core.db, session.parent)):
+            raise NotFound("This is a subagent's session, and memd has not seen its parent.")
+        session = parent
+    if not re.fullmatch(r"\w[\w.:-]*", session.native_id):  # It comes from a file, and must not be taken for an option.
+        raise Invalid(f"{session.native_id!r} is not an id that can be passed to {session.agent}.")
+    source = core.registry.sources.get(session.agent)
+    if not source or not session.path or not (command := source.resume(session.native_id)):
+        raise Invalid(f"No command resumes this {session.agent} session. Its id there is {session.native_id!r}.")
+    cwd = next((folder for folder in (session.cwd, session.project) if folder and os.path.isdir(folder)), session.cwd)
+    return p.Resumption(command=command, cwd=cwd, session=session_view(session))
+
+
+def save_turns(core: Core, params: p.SaveTurnsParams) -> p.Saved:
+    if not 1 <= len(params["messages"]) <= MAX_TURNS:
+        raise Invalid(f"messages must hold from 1 to {MAX_TURNS:,} messages.")
+    agent, folder = (params.get("agent") or DEFAULT_AGENT).lower(), params.get("project")
+    session = Session(agent, params.get("actor") or OWNER, params["session"], time=(now := times.now()))
+    session.cwd = folder
+    for number, turn in enumerate(params["messages"]):
+        time = times.recorded(given) if (given := turn.get("time")) is not None else now + number
+        if time is None:
+            raise Invalid(f"messages[{number}].time is not an ISO 8601 time.")
+        if len(turn.get("native_id") or "") > p.MAX_NAME_CHARS:
+            raise Invalid(f"messages[{number}].native_id is longer than {p.MAX_NAME_CHARS:,} characters.")
+        session.add(turn["role"], turn["text"], native_id=turn.get("native_id"), time=times.iso(time))
+    row = session.row()
+    row.project = project_of(folder, core.paths.home) if folder else None
+    stored = reads.session_by_id(core.db, row.id)
+    if core.settings.current().exclude.covers(agent, folder, row.project, stored.project if stored else None):
+        raise Denied(f"Nothing was saved: [exclude] in {core.paths.config} covers this agent or project.")
+    if row.messages:
+        apply(core.db, [row])
+        core.saved()
+    if not (stored := reads.session_by_id(core.db, row.id)):
+        raise Invalid("Nothing was saved: every message is blank.")
+    return p.Saved(session=session_view(stored))
+
+
+def session_view(session: StoredSession) -> p.Session:
+    return p.Session(
+        id=show_id(session.id),
+        native_id=session.native_id,
+        agent=session.agent,
+        actor=session.actor,
+        project=session.project,
+        cwd=session.cwd,
+        title=session.name,
+        started=times.iso(session.started),
+        updated=times.iso(session.updated),
+        parent=show_id(session.parent) if session.parent else None,
+        messages=session.messages,
+        transcript=session.path if session.path and os.path.exists(session.path) else None,
+    )
+
+
+def message_view(message: StoredMessage, session: StoredSession) -> p.Message:
+    return p.Message(
+        id=show_id(message.id),
+        native_id=message.native_id,
+        session=show_id(session.id),
+        role=message.role,
+        time=times.iso(message.time),
+        text=message.text,
+        tool=message.tool,
+    )
+
+
+def _cursor(cursor: str | None, size: int) -> list[int]:
+    if cursor is None:
+        return []
+    if not re.fullmatch("-".join(["[0-9]{1,18}"] * size), cursor):
+        raise Invalid("cursor must be the `next` of an earlier page.")
+    return [int(number) for number in cursor.split("-")]
+
+
+def _position(keys: list[int], key: int, missing: Exception) -> int:
+    try:
+        return keys.index(key)
+    except ValueError:
+        raise missing from None

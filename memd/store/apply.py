@@ -1,0 +1,153 @@
+"""The one way in which sessions and messages are written."""
+
+from collections.abc import Mapping, Sequence
+from zlib import crc32
+
+import msgspec
+import zstandard
+from msgspec import Struct
+
+from memd.model import Cursor, MessageRow, SessionRow
+from memd.store import local
+from memd.store.database import Counters, Database, Sql, among, columns_of, insert
+from memd.store.rows import Place, StoredMessage, StoredSession, pack
+from memd.text.clean import one_line
+
+TITLE_CHARS = 100
+
+
+class _Known(Struct, gc=False):
+    key: int
+    version: int
+    digest: int
+    time: int
+
+
+def apply(db: Database, rows: Sequence[SessionRow], cursors: Mapping[str, Cursor | None] | None = None) -> None:
+    """Store *rows*, together with the cursors of the files that they came from. Applying them again changes nothing."""
+    with db.write() as (sql, counters):
+        if rows:
+            merge = _Merge(sql, counters, rows)
+            for row in rows:
+                merge.add(row)
+            merge.save()
+        local.save_cursors(sql, cursors or {})
+
+
+class _Merge:
+    """The stored rows that a batch touches, changed in memory and then written in bulk."""
+
+    def __init__(self, sql: Sql, counters: Counters, rows: Sequence[SessionRow]) -> None:
+        self.sql, self.counters = sql, counters
+        self.first_new_key = counters.message + 1
+        self.compressor = zstandard.ZstdCompressor(level=1)
+        self.sessions: dict[int, StoredSession] = {}
+        self.before: dict[int, StoredSession] = {}
+        self._load_sessions("id", {row.id for row in rows})
+        ids = {message.id for row in rows for message in row.messages}
+        found = among(sql, f"SELECT id, {columns_of(_Known)} FROM messages WHERE id IN ({{}})", ids)
+        self.known = {id: _Known(*rest) for id, *rest in found}
+        keys = [known.key for known in self.known.values()]
+        self.placed = set(among(sql, "SELECT session, message FROM places WHERE message IN ({})", keys))
+        self.messages: dict[int, StoredMessage] = {}
+        self.places: list[Place] = []
+
+    def add(self, row: SessionRow) -> None:
+        session = self.sessions.get(row.id)
+        if not session:
+            if not row.messages and not row.title:
+                return
+            self.counters.session += 1
+            session = StoredSession(self.counters.session, 0, row.id, row.native_id, row.agent, row.actor)
+            self.sessions[row.id] = session
+        if row.cwd != session.cwd or not session.project:  # A worktree may be gone by the time of a second reading.
+            session.project, session.cwd = row.project or session.project, row.cwd or session.cwd
+        session.title = row.title or session.title
+        session.parent = row.parent or session.parent
+        session.path = row.path or session.path
+        for message in row.messages:
+            self._place(session, message, self._store(message))
+
+    def save(self) -> None:
+        replaced = [key for key in self.messages if key < self.first_new_key]
+        self._load_sessions("opener", set(replaced))
+        for session in self.sessions.values():
+            if opener := self.messages.get(session.opener):
+                session.opening = one_line(opener.text, TITLE_CHARS)
+        changed = [session for session in self.sessions.values() if session != self.before.get(session.id)]
+        for session in changed:
+            session.seq = self._stamp()
+        among(self.sql, "DELETE FROM messages WHERE key IN ({})", replaced)
+        among(self.sql, "DELETE FROM sessions WHERE id IN ({})", [s.id for s in changed if s.id in self.before])
+        insert(self.sql, "messages", self.messages.values())
+        insert(self.sql, "places", self.places)
+        insert(self.sql, "sessions", changed)
+
+    def _store(self, message: MessageRow) -> _Known:
+        raw = message.text.encode()
+        digest = crc32(raw, crc32(message.role.encode())) << 31 | len(raw)
+        known = self.known.get(message.id)
+        if not known:
+            self.counters.message += 1
+            known = self.known[message.id] = _Known(self.counters.message, int(not message.copy), digest, message.time)
+        elif message.copy or (known.version and known.digest == digest):
+            return known
+        else:
+            known.time = known.time if known.version else message.time
+            known.version, known.digest = known.version + 1, digest
+        self.messages[known.key] = StoredMessage(
+            known.key,
+            self._stamp(),
+            message.id,
+            message.native_id,
+            known.version,
+            digest,
+            message.role,
+            known.time,
+            message.scripted,
+            message.tool,
+            message.call,
+            len(message.text),
+            pack(raw, self.compressor),
+        )
+        return known
+
+    def _place(self, session: StoredSession, message: MessageRow, known: _Known) -> None:
+        if (session.key, known.key) in self.placed:
+            return
+        self.placed.add((session.key, known.key))
+        self.places.append(Place(self._stamp(), session.key, known.key, message.part))
+        session.started = min(session.started, message.time) if session.messages else message.time
+        session.updated = max(session.updated, message.time)
+        session.messages += 1
+        if message.role != "tool" and ((rank := _opener_rank(message)) < session.opener_rank or not session.opener):
+            session.opener, session.opener_rank = known.key, rank
+            if known.key not in self.messages:
+                session.opening = (
+                    one_line(message.text, TITLE_CHARS) if not message.copy else self._stored_opening(known)
+                )
+
+    def _stored_opening(self, known: _Known) -> str:
+        """A copy may hold text that the original has since replaced."""
+        (stored,) = among(
+            self.sql, f"SELECT {columns_of(StoredMessage)} FROM messages WHERE key IN ({{}})", [known.key]
+        )
+        return one_line(StoredMessage(*stored).text, TITLE_CHARS)
+
+    def _load_sessions(self, column: str, values: set[int]) -> None:
+        for found in among(
+            self.sql, f"SELECT {columns_of(StoredSession)} FROM sessions WHERE {column} IN ({{}})", values
+        ):
+            session = StoredSession(*found)
+            if session.id not in self.sessions:
+                self.sessions[session.id], self.before[session.id] = session, msgspec.structs.replace(session)
+
+    def _stamp(self) -> int:
+        self.counters.seq += 1
+        return self.counters.seq
+
+
+def _opener_rank(message: MessageRow) -> int:
+    """The earliest prompt names a session; failing that a command, another agent's prompt, or a reply."""
+    kind = {"user": int(message.text.startswith(("/", "!"))), "other": 2}.get(message.role, 3)
+    return kind << 59 | message.time

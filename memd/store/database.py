@@ -1,0 +1,220 @@
+"""Open the DuckDB file, bring it to today's format, and share it between threads."""
+
+import os
+import shutil
+import threading
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from memd.errors import Unavailable
+from memd.logs import log, log_failure
+from memd.store.migrations import MIGRATIONS
+
+Sql = duckdb.DuckDBPyConnection
+_ARRAY_TYPES = {int: np.int64, bool: np.bool_}
+_ID_COLUMNS = ("id", "parent")
+
+
+class Counters(Struct):
+    """The last number given out, of each kind."""
+
+    seq: int
+    message: int
+    session: int
+
+
+class Database:
+    """Any number of readers, and one writer at a time."""
+
+    def __init__(self, path: Path, migrations: Sequence[str] = MIGRATIONS) -> None:
+        self.path = path
+        self._writing = threading.RLock()
+        self._gate = threading.Condition()
+        self._users = 0
+        self._barred = False
+        self._idle: list[Sql] = []
+        self._root: Sql | None = None
+        self._closed = False
+        try:
+            self._migrate(migrations)
+            with self.read() as sql:
+                self.identity, self.seq = row(sql, "SELECT store::VARCHAR, seq FROM counters")
+        except duckdb.Error as error:
+            self.close()
+            raise Unavailable(f"Cannot open {path}, and it was left as it is: {_summary(error)}") from error
+
+    @contextmanager
+    def read(self) -> Iterator[Sql]:
+        """Lend a cursor. Do not ask for another while holding it."""
+        with self._gate:
+            self._gate.wait_for(lambda: not self._barred)
+            if self._closed:
+                raise Unavailable("memd is stopping.")
+            self._root = self._root or _connect(self.path)
+            sql = self._idle.pop() if self._idle else self._root.cursor().execute("USE memd")
+            self._users += 1
+        broken = False
+        try:
+            yield sql
+        except duckdb.FatalException as error:
+            log_failure("The store", error)
+            broken = True
+            raise Unavailable(f"The store failed and is being reopened: {_summary(error)}") from error
+        finally:
+            with self._gate:
+                self._idle.append(sql)
+                self._users -= 1
+                self._gate.notify_all()
+            if broken:  # After a failed checkpoint even reads fail, until the file is opened again.
+                with self.released():
+                    pass
+
+    @contextmanager
+    def write(self) -> Iterator[tuple[Sql, Counters]]:
+        """Run one transaction. The counters are saved with it."""
+        with self._writing, self.read() as sql:
+            try:
+                sql.begin()
+                counters = Counters(*row(sql, "SELECT seq, message, session FROM counters"))
+                before = counters.seq
+                yield sql, counters
+                if counters.seq != before:
+                    sql.execute("UPDATE counters SET seq = ?, message = ?, session = ?", astuple(counters))
+                sql.commit()
+            except BaseException as error:
+                with suppress(duckdb.Error):
+                    sql.rollback()
+                if isinstance(error, duckdb.IOException | duckdb.TransactionException | duckdb.OutOfMemoryException):
+                    raise Unavailable(f"Could not write to {self.path}: {_summary(error)}") from error
+                raise
+            self.seq = counters.seq
+
+    @contextmanager
+    def released(self) -> Iterator[None]:
+        """Close the file and keep everyone out. The next reader opens it again."""
+        with self._gate:
+            self._gate.wait_for(lambda: not self._barred)
+            self._barred = True
+            self._gate.wait_for(lambda: not self._users)
+        try:
+            for sql in filter(None, [*self._idle, self._root]):
+                sql.close()
+            self._idle, self._root = [], None
+            yield
+        finally:
+            with self._gate:
+                self._barred = False
+                self._gate.notify_all()
+
+    def close(self) -> None:
+        with self.released():
+            self._closed = True
+
+    def _migrate(self, migrations: Sequence[str]) -> None:
+        found = _format(self.path)
+        if found > len(migrations):
+            raise Unavailable(
+                f"{self.path} has format {found}, and this memd reads up to {len(migrations)}. "
+                "It was left as it is. Upgrade memd."
+            )
+        if found == len(migrations):
+            return
+        # The work is done on a copy, so that a failure or a kill at any point leaves the store as it was.
+        draft = self.path.with_name(self.path.name + ".new")
+        remove(draft)
+        if found:
+            with _connect(self.path) as sql:
+                sql.execute("CHECKPOINT")
+            shutil.copyfile(self.path, self.path.with_name(f"{self.path.name}.format{found}.bak"))
+            shutil.copyfile(self.path, draft)
+        with _connect(draft) as sql:
+            for script in migrations[found:]:
+                sql.execute(script)
+            sql.execute(f"UPDATE counters SET format = {len(migrations)}; CHECKPOINT")
+        os.replace(draft, self.path)
+        log.info("Brought the store from format %d to %d", found, len(migrations))
+
+
+def remove(path: Path) -> None:
+    """Delete a database file that is not open, with its log."""
+    for file in (path, path.with_name(path.name + ".wal")):
+        file.unlink(missing_ok=True)
+
+
+def row(sql: Sql, query: str, *parameters: object) -> tuple[Any, ...]:
+    return sql.execute(query, parameters).fetchall()[0]
+
+
+def among(sql: Sql, query: str, numbers: Collection[int]) -> list[tuple[Any, ...]]:
+    """Run *query*, in which `{}` stands for a list of keys or ids of any length."""
+    if len(numbers) <= 64:
+        return sql.execute(query.format(",".join(str(int(n)) for n in numbers))).fetchall() if len(numbers) else []
+    with _registered(sql, {"number": np.fromiter(numbers, np.uint64, len(numbers))}):
+        return sql.execute(query.format("SELECT number FROM batch")).fetchall()
+
+
+def insert(sql: Sql, table: str, rows: Collection[Struct]) -> None:
+    """Add records whose fields are the table's columns. As numpy arrays they load 15 times as fast as one by one."""
+    if not rows:
+        return
+    columns: dict[str, Any] = {}
+    for name in next(iter(rows)).__struct_fields__:
+        values = [getattr(each, name) for each in rows]
+        kind = _ARRAY_TYPES.get(type(values[0]), object)
+        columns[name] = np.array(values, np.uint64 if name in _ID_COLUMNS else kind)
+    with _registered(sql, columns):
+        sql.execute(f"INSERT INTO {table} BY NAME SELECT * FROM batch")
+
+
+def columns_of(record: type[Struct]) -> str:
+    return ", ".join(f'"{name}"' for name in record.__struct_fields__)
+
+
+@contextmanager
+def _registered(sql: Sql, columns: dict[str, Any]) -> Iterator[None]:
+    sql.register("batch", columns)
+    yield  # After a failure the transaction is rolled back, and the view goes with it.
+    sql.unregister("batch")
+
+
+def _connect(path: Path, *, read_only: bool = False) -> Sql:
+    sql = duckdb.connect(
+        config={
+            "threads": 1,
+            "memory_limit": "192MB",
+            "temp_directory": str(path.parent / "tmp"),
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+            "storage_compatibility_version": "v2.0.0",
+        }
+    )
+    try:
+        sql.execute(f"SET allowed_directories=[{quoted(f'{path.parent}/')}]; SET enable_external_access=false")
+        options = "READ_ONLY" if read_only else "ROW_GROUP_SIZE 8192"
+        return sql.execute(f"ATTACH {quoted(str(path))} AS memd (TYPE duckdb, {options}); USE memd")
+    except BaseException:
+        sql.close()
+        raise
+
+
+def _format(path: Path) -> int:
+    if not path.exists():
+        return 0
+    with _connect(path, read_only=True) as sql:
+        return int(row(sql, "SELECT format FROM counters")[0])
+
+
+def quoted(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _summary(error: duckdb.Error) -> str:
+    return str(error).partition("\n")[0][:300]

@@ -1,0 +1,27 @@
+"""The stored format. Migrations are only ever appended, and the format version is how many have run."""
+
+MIGRATIONS = (
+    """
+    -- `seq` ascends over all rows of all tables, and is stamped anew when a row changes. `key` is a dense local
+    -- number that a row keeps for good. Times are microseconds since the epoch.
+    CREATE TABLE counters (format BIGINT, seq BIGINT, message BIGINT, session BIGINT, store UUID);
+    INSERT INTO counters VALUES (0, 0, 0, 0, uuid());
+
+    CREATE TABLE sessions (
+        key BIGINT, seq BIGINT, id UBIGINT, native_id VARCHAR, agent VARCHAR, actor VARCHAR,
+        project VARCHAR, cwd VARCHAR, path VARCHAR, parent UBIGINT, title VARCHAR,
+        started BIGINT, updated BIGINT, messages BIGINT,
+        opening VARCHAR, opener BIGINT, opener_rank BIGINT
+    );
+    CREATE TABLE messages (
+        key BIGINT PRIMARY KEY, seq BIGINT, id UBIGINT, native_id VARCHAR, version BIGINT, digest BIGINT,
+        role VARCHAR, time BIGINT, scripted BOOLEAN, tool VARCHAR, call VARCHAR, length BIGINT,
+        body BLOB USING COMPRESSION uncompressed
+    );
+    -- Which sessions hold a message. A session's order is (part, seq).
+    CREATE TABLE places (seq BIGINT, session BIGINT, message BIGINT, part BIGINT);
+
+    CREATE TABLE sources (path VARCHAR, actor VARCHAR);
+    CREATE TABLE cursors (path BLOB, cursor BLOB);
+    """,
+)

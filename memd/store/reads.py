@@ -1,0 +1,166 @@
+"""Read sessions and messages."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from memd.errors import Invalid, NotFound
+from memd.model import ROLES, show_id
+from memd.store.database import Database, Sql, among, columns_of, row
+from memd.store.rows import StoredMessage, StoredSession
+
+MIN_PREFIX = 4
+_FETCH_ROWS = 200  # A thousand scattered keys in one query can exhaust DuckDB's memory.
+_SESSIONS = f"SELECT {columns_of(StoredSession)} FROM sessions"
+_MESSAGES = f"SELECT {columns_of(StoredMessage)} FROM messages"
+
+
+class SessionFilter(Struct, frozen=True):
+    """A field that is None lets every session through."""
+
+    agent: str | None = None
+    actor: str | None = None
+    project: str | None = None
+    key: int | None = None
+
+    def where(self) -> tuple[str, list[object]]:
+        given = {name: value for name in self.__struct_fields__ if (value := getattr(self, name)) is not None}
+        return " AND ".join(["messages > 0", *(f"{name} = ?" for name in given)]), list(given.values())
+
+    def admits(self, session: StoredSession) -> bool:
+        return all(getattr(self, name) in (None, getattr(session, name)) for name in self.__struct_fields__)
+
+
+def counts(db: Database) -> tuple[int, int]:
+    """Return the numbers of sessions and messages."""
+    with db.read() as sql:
+        return row(sql, "SELECT (SELECT count(*) FROM sessions WHERE messages > 0), (SELECT count(*) FROM messages)")
+
+
+def distinct(db: Database, column: str) -> list[str]:
+    """Return the values that a column of the sessions has."""
+    with db.read() as sql:
+        return [value for (value,) in sql.execute(f"SELECT DISTINCT {column} FROM sessions").fetchall() if value]
+
+
+def project_of(db: Database, cwd: str) -> str | None:
+    """Return the project of the sessions that ran in *cwd*, which may be gone by now."""
+    with db.read() as sql:
+        project: str | None = row(sql, "SELECT arg_max(project, updated) FROM sessions WHERE cwd = ?", cwd)[0]
+    return project
+
+
+def session_keys(db: Database, only: SessionFilter) -> Any:
+    """Return an array of the keys of the sessions that pass."""
+    where, values = only.where()
+    with db.read() as sql:
+        return sql.execute(f"SELECT key FROM sessions WHERE {where}", values).fetchnumpy()["key"]
+
+
+def sessions(db: Database, keys: Collection[int]) -> dict[int, StoredSession]:
+    with db.read() as sql:
+        return {found[0]: StoredSession(*found) for found in among(sql, _SESSIONS + " WHERE key IN ({})", keys)}
+
+
+def session_by_id(db: Database, id: int) -> StoredSession | None:
+    with db.read() as sql:
+        return next((StoredSession(*found) for found in among(sql, _SESSIONS + " WHERE id IN ({})", [id])), None)
+
+
+def list_sessions(
+    db: Database,
+    only: SessionFilter,
+    *,
+    limit: int,
+    after: tuple[int, int] | None = None,
+    since: int | None = None,
+    until: int | None = None,
+    subagents: bool = True,
+) -> list[StoredSession]:
+    """Return sessions by their last message, newest first. *after* is the time and key at which a page ended."""
+    where, values = only.where()
+    if after:
+        where += f" AND (updated < {after[0]:d} OR updated = {after[0]:d} AND key < {after[1]:d})"
+    where += f" AND updated >= {since:d}" if since is not None else ""
+    where += f" AND started <= {until:d}" if until is not None else ""
+    where += "" if subagents else " AND parent = 0"
+    with db.read() as sql:
+        found = sql.execute(f"{_SESSIONS} WHERE {where} ORDER BY updated DESC, key DESC LIMIT {limit:d}", values)
+        return [StoredSession(*each) for each in found.fetchall()]
+
+
+def find_session(db: Database, name: str, actor: str | None = None) -> StoredSession:
+    """Return the session with this id or native id, or the only one whose id or native id starts so."""
+    tests = [f"{id_test(name, whole=True)} OR native_id = $1"]
+    if len(name) >= MIN_PREFIX:
+        tests.append(f"{id_test(name)} OR starts_with(native_id, $1)")
+    for test in tests:
+        with db.read() as sql:
+            query = f"{_SESSIONS} WHERE messages > 0 AND ({test}) AND actor = coalesce($2, actor) ORDER BY key LIMIT 6"
+            found = [StoredSession(*each) for each in sql.execute(query, [name, actor]).fetchall()]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise Invalid(f"{name!r} fits several sessions: {', '.join(show_id(each.id) for each in found)}.")
+    hint = "" if len(name) >= MIN_PREFIX else f" Give at least {MIN_PREFIX} characters of its id."
+    raise NotFound(f"There is no session {name!r}.{hint}")
+
+
+def find_message(db: Database, name: str) -> int:
+    """Return the key of the only message whose id starts with *name*."""
+    with db.read() as sql:
+        found = sql.execute(f"SELECT key FROM messages WHERE {id_test(name)} LIMIT 2").fetchall()
+    if not found:
+        raise NotFound(f"There is no message {name!r}.")
+    if len(found) > 1:
+        raise Invalid(f"{name!r} fits several messages. Give more of the id.")
+    return int(found[0][0])
+
+
+def id_test(prefix: str, *, whole: bool = False, column: str = "id") -> str:
+    """Return SQL that is true of the ids that start with *prefix*."""
+    if not re.fullmatch(f"[0-9a-fA-F]{{{16 if whole else MIN_PREFIX},16}}", prefix):
+        return "false"
+    return f"{column} BETWEEN {int(prefix.ljust(16, '0'), 16)} AND {int(prefix.ljust(16, 'f'), 16)}"
+
+
+def message_keys(db: Database, session: int) -> list[int]:
+    """Return the keys of a session's messages, in order."""
+    with db.read() as sql:
+        found = sql.execute(f"SELECT message FROM places WHERE session = {session:d} ORDER BY part, seq").fetchall()
+    return [key for (key,) in found]
+
+
+def messages(db: Database, keys: Sequence[int]) -> Iterator[StoredMessage]:
+    """Yield the messages with these keys, in that order, fetching them as they are needed."""
+    for start in range(0, len(keys), _FETCH_ROWS):
+        some = keys[start : start + _FETCH_ROWS]
+        with db.read() as sql:
+            found = sql.execute(f"{_MESSAGES} WHERE key IN ({','.join(str(int(key)) for key in some)})").fetchall()
+        by_key = {each[0]: StoredMessage(*each) for each in found}
+        yield from (by_key[key] for key in some if key in by_key)
+
+
+def changed_texts(db: Database, after: int, up_to: int) -> list[tuple[int, int, str, bytes]]:
+    """Return the key, seq, role and body of the messages stamped in a range."""
+    with db.read() as sql:
+        query = f"SELECT key, seq, role, body FROM messages WHERE seq > {after:d} AND seq <= {up_to:d}"
+        return sql.execute(query).fetchall()
+
+
+def changed_numbers(db: Database, after: int) -> tuple[int, dict[str, Any], dict[str, Any]]:
+    """Return the store's last seq, and arrays of the numbers of the messages and places stamped after *after*."""
+    with db.read() as sql:
+        last = int(row(sql, "SELECT seq FROM counters")[0])
+        role = f"(list_position({list(ROLES)}, role) - 1)::TINYINT AS role"
+        return (
+            last,
+            _arrays(sql, f"key::INT AS key, seq, time, length::INT AS length, {role} FROM messages", after, last),
+            _arrays(sql, "seq, session::INT AS session, message::INT AS message, part FROM places", after, last),
+        )
+
+
+def _arrays(sql: Sql, select: str, after: int, last: int) -> dict[str, Any]:
+    return dict(sql.execute(f"SELECT {select} WHERE seq > {after:d} AND seq <= {last:d}").fetchnumpy())

@@ -1,0 +1,71 @@
+"""The tables' rows, and how a text is kept in one."""
+
+import zstandard
+from msgspec import Struct
+
+from memd.protocol import Role
+
+# DuckDB's own zstd unpacks 2,048 rows to fetch one, which took 3 ms a hit. So long texts are packed one by one.
+_PACK_FROM_BYTES = 512
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # No UTF-8 text starts so.
+
+
+class StoredSession(Struct):
+    key: int
+    seq: int
+    id: int
+    native_id: str
+    agent: str
+    actor: str
+    project: str | None = None
+    cwd: str | None = None
+    path: str | None = None
+    parent: int = 0
+    title: str | None = None
+    started: int = 0
+    updated: int = 0
+    messages: int = 0
+    opening: str | None = None
+    """The start of the message that names the session when the agent gave it no title."""
+    opener: int = 0
+    opener_rank: int = 0
+
+    @property
+    def name(self) -> str:
+        return self.title or self.opening or ""
+
+
+class StoredMessage(Struct, gc=False):
+    key: int
+    seq: int
+    id: int
+    native_id: str | None
+    version: int
+    """0 for a copy. Otherwise 1, and one more for each change."""
+    digest: int
+    role: Role
+    time: int
+    scripted: bool
+    tool: str | None
+    call: str | None
+    length: int
+    body: bytes
+
+    @property
+    def text(self) -> str:
+        return unpack(self.body)
+
+
+class Place(Struct, gc=False):
+    seq: int
+    session: int
+    message: int
+    part: int
+
+
+def pack(raw: bytes, compressor: zstandard.ZstdCompressor) -> bytes:
+    return compressor.compress(raw) if len(raw) >= _PACK_FROM_BYTES else raw
+
+
+def unpack(body: bytes) -> str:
+    return (zstandard.decompress(body) if body.startswith(_ZSTD_MAGIC) else body).decode()

@@ -1,0 +1,163 @@
+"""Strands Agents, its harness and strands-compose: a file for each message, or a snapshot for each agent."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from memd import times
+from memd.ingest.source import Origin, Record, Session, Source, Transcript
+from memd.ingest.tools import as_text
+from memd.model import make_id, show_id
+from memd.protocol import Role
+from memd.text.clean import storable
+
+_LAYOUTS = (
+    re.compile(
+        r"(?P<store>.*)/session_(?P<session>[^/]+)/(?:agents/agent_(?P<agent>[^/]+)/"
+        r"(?:agent|messages/message_(?P<number>\d{1,9}))|multi_agents/multi_agent_(?P<team>[^/]+)/multi_agent)\.json"
+    ),
+    re.compile(
+        r"(?P<store>.*?)(?:/session)?/(?P<session>[^/]+)/scopes/(?:agent/(?P<agent>[^/]+)|multiAgent/(?P<team>[^/]+))"
+        r"/snapshots/(?:snapshot_latest|(?P<history>immutable_history)/snapshot_[\w-]+)\.json"
+    ),
+)
+_IN_PROJECT = re.compile(r"(.+)/(?:\.sessions|\.agent|\.strands)(?:/.*)?")
+_LAST = 2**62  # The part of what is not conversation, so that it comes after all of that.
+_SIBLING_FILES = 30
+_ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant"}
+
+
+class Strands(Source):
+    agent = "strands"
+    project_folders = (".sessions", ".agent/sessions", ".strands")
+
+    def default_folders(self, home: Path, env: Mapping[str, str]) -> list[Path]:
+        return [home / ".strands/sessions", Path(env.get("TMPDIR") or "/tmp") / "strands/sessions"]
+
+    def claims(self, path: str) -> bool:
+        return path.endswith(".json") and any(layout.fullmatch(path) for layout in _LAYOUTS)
+
+    def read(self, file: Transcript) -> None:
+        if (document := file.document()) is not None:
+            _Reader(file).read(document)
+
+
+class _Reader:
+    """Each agent of a session is a session here. Ids such as `default` recur, so the storage folder is their scope."""
+
+    def __init__(self, file: Transcript) -> None:
+        self.file = file
+        self.at = next(filter(None, (layout.fullmatch(str(file.path)) for layout in _LAYOUTS))).groupdict()
+        self.snapshot = "history" in self.at
+        self.session: Session = file.session(self.at["session"], self._scope(self.at["agent"] or f"/{self.at['team']}"))
+        self.repeats: Counter[int] = Counter()
+        self.delegated: dict[str, str] | None = None
+        inside = _IN_PROJECT.fullmatch(self.at["store"])
+        if inside and not (
+            self.at["store"].endswith("/.strands/sessions") and Path(inside[1]) == Path.home().resolve()
+        ):
+            self.session.cwd = inside[1]
+        elif file.added_folder and not inside:
+            self.session.cwd = str(file.added_folder)
+
+    def read(self, document: Record) -> None:
+        time = document.get("created_at") if self.snapshot or self.at["number"] else document.get("updated_at")
+        # A snapshot's messages have no times. Those that it is the first to show go after all earlier ones.
+        part = int(number) if (number := self.at.get("number")) else times.recorded(time) or self.session.time
+        self.origin = Origin(time=time, part=part, copy=bool(self.at.get("history")))
+        data = document["data"] if self.snapshot else document
+        if self.at["team"]:
+            self._team(data["state"] if self.snapshot else data)
+        elif self.at.get("number"):
+            self._message(data.get("redact_message") or data["message"], f"message_{self.at['number']}")
+        else:
+            self._agent(data)
+
+    def _scope(self, member: str) -> str:
+        return f"{self.at['store']}\n{member}"
+
+    def _agent(self, data: Record) -> None:
+        summary = (data.get("conversation_manager_state") or {}).get("summary_message")
+        messages = data["messages"] if self.snapshot else []
+        self.file.each(messages, lambda message: self._message(message, role="other" if message == summary else None))
+        self.origin["part"] = _LAST
+        if summary and summary not in messages:
+            self._message(summary, role="other")
+        if data.get("state"):
+            self.session.add("other", f"State\n{as_text(data['state'])}", **self.origin | Origin(native_id="state"))
+
+    def _team(self, state: Record) -> None:
+        """A Graph or Swarm keeps only its task and each node's last reply."""
+        task = state.get("current_task") or ""
+        self._message({"role": "user", "content": [{"text": task}] if isinstance(task, str) else task})
+        self.file.each(_replies(state), self._message)
+
+    def _message(self, message: Record, name: str | None = None, role: Role | None = None) -> None:
+        blocks = message["content"]
+        text = "\n\n".join(filter(None, map(_text, blocks)))
+        if not (native_id := message.get("tracking_id") or name):
+            content = make_id(message["role"], storable(as_text(blocks)))
+            self.repeats[content] += 1
+            native_id = f"{show_id(content)}:{self.repeats[content]}"
+        role = role or _ROLES.get(message["role"], "other")
+        if role == "user" and text and self._is_delegated(text):
+            role = "other"
+        self.session.add(role, text, scripted=True, **self.origin | Origin(native_id=native_id))
+        for number, block in enumerate(blocks):
+            origin = self.origin | Origin(native_id=f"{native_id}#{number}")
+            if use := block.get("toolUse"):
+                self.session.add_call(use["name"], use.get("input"), call=use.get("toolUseId"), **origin)
+            elif result := block.get("toolResult"):
+                output = [item.get("json", item) for item in result.get("content", [])]
+                self.session.add_result(output, call=result.get("toolUseId"), **origin)
+            elif "summary" in block:
+                self.session.add("other", as_text(block["summary"]), **origin)
+
+    def _is_delegated(self, prompt: str) -> bool:
+        """Whether another agent of the session wrote *prompt*, by calling this one as a tool."""
+        if self.delegated is None:
+            self.delegated = {
+                text: caller for caller, message in self._others() for text in _requests(message, self.at["agent"])
+            }
+        if caller := self.delegated.get(prompt):
+            self.session.set_parent(self.at["session"], self._scope(caller))
+        return bool(caller)
+
+    def _others(self) -> Iterator[tuple[str, Record]]:
+        """Yield the messages of the session's other agents, from about the time of this file."""
+        if not self.at["agent"]:
+            return
+        own = self.file.path.parents[1 + bool(self.at.get("history"))]
+        written = self.file.path.stat().st_mtime
+        for other in (folder for folder in own.parent.iterdir() if folder != own):
+            if self.snapshot:
+                data = self.file.side_document(other / "snapshots/snapshot_latest.json").get("data", {})
+                yield from ((other.name, message) for message in data.get("messages", []))
+                continue
+            files = sorted(other.glob("messages/message_*.json"), key=lambda path: abs(path.stat().st_mtime - written))
+            for path in files[:_SIBLING_FILES]:
+                yield other.name.removeprefix("agent_"), self.file.side_document(path).get("message", {})
+
+
+def _requests(message: Record, agent: str) -> list[str]:
+    """Return the texts that a message passes to the tool named after *agent*."""
+    uses = [block["toolUse"] for block in message.get("content", []) if "toolUse" in block]
+    inputs = [use.get("input") for use in uses if agent in str(use.get("name"))]
+    values = [value for given in inputs for value in (given.values() if isinstance(given, dict) else [given])]
+    return [value for value in values if isinstance(value, str)]
+
+
+def _text(block: Record) -> str:
+    if "guardContent" in block:
+        return str(block["guardContent"].get("text", {}).get("text", ""))
+    if "citationsContent" in block:
+        return "".join(map(_text, block["citationsContent"].get("content", [])))
+    return as_text(block.get("text"))
+
+
+def _replies(state: Record) -> Iterator[Record]:
+    results = state.get("node_results") or state.get("results") or {}
+    for node in dict.fromkeys([*(state.get("execution_order") or state.get("node_history") or []), *results]):
+        result = results.get(node, {}).get("result", {})
+        yield from [result["message"]] if "message" in result else _replies(result)
