@@ -112,6 +112,8 @@ def _check_keys(table: dict[str, Any]) -> None:
 
 
 def _patterns(name: str, paths: Paths) -> set[str]:
+    if not name:
+        raise Invalid(f"{paths.config}: exclude.projects holds an empty name.")
     if not name.startswith(("/", "~")):
         return {"*/" + name.removeprefix("./").rstrip("/")}
     return {paths.absolute(name), os.path.realpath(paths.absolute(name))}

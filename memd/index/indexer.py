@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from memd import heap
 from memd.index import keywords
 from memd.index.catalog import Catalog, View
 from memd.index.keywords import KeywordIndex, Reader
@@ -90,6 +91,8 @@ class Indexer:
             changed = sorted(reads.changed_texts(self._db, index.through, through))
             index.add((key, seq, role, unpack(body)) for key, seq, role, body in changed)
             index.commit(through)
+        if len(waiting) > 500:
+            heap.trim()
         index.through = through
         return through < view.through
 

@@ -35,13 +35,15 @@ def open_regular(path: str | os.PathLike[str], flags: int = 0) -> io.BufferedRea
 
 def as_utf8(file: io.BufferedReader) -> IO[bytes]:
     """Return *file* itself if it is plain UTF-8, and otherwise a stream of it unpacked or recoded."""
-    head = os.pread(file.fileno(), 4, 0)
-    if head == zstandard.FRAME_HEADER:
+    head = os.pread(file.fileno(), 4096, 0)
+    if head.startswith(zstandard.FRAME_HEADER):
         return io.BufferedReader(
             zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True, closefd=False)
         )
     if encoding := wide_encoding(head):
         return io.BufferedReader(_Recoded(file, encoding))
+    if b"}\r" in head and b"\n" not in head[: head.index(b"}\r") + 3]:
+        return io.BufferedReader(_Recoded(file, "utf-8"))  # Its lines end in a carriage return alone.
     return file
 
 
@@ -117,7 +119,8 @@ def _salvage(line: bytes) -> list[Record]:
 
 class _Recoded(io.RawIOBase):
     def __init__(self, file: IO[bytes], encoding: str) -> None:
-        self._file, self._decoder, self._ready = file, codecs.getincrementaldecoder(encoding)("replace"), b""
+        self._file, self._ready = file, b""
+        self._decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)("replace"), translate=True)
 
     def readable(self) -> bool:
         return True

@@ -16,6 +16,7 @@ UNRELATED = 0.15
 """The cosine of two texts with nothing in common."""
 CLOSE = 0.3
 """The least cosine at which a message is a hit without holding a word of the query."""
+FAIR_SHARE = 0.7
 MEANING = 1.6
 BEFORE, AFTER = 0.3, 0.15
 SESSION = 0.2
@@ -47,7 +48,9 @@ def rank(query: Query, mode: Mode, evidence: Evidence, wanted: int) -> list[Rank
     if not len(keys):
         return []
     view = evidence.view
-    words = np.array([bm25.get(key, 0) for key in keys.tolist()]) / max(bm25.values(), default=1)
+    # The best match counts in full only if it holds a fair share of what the query is about.
+    whole = sum(evidence.words.rarity(term) for unit in query.units for term in unit)
+    words = np.array([bm25.get(key, 0) for key in keys.tolist()]) / max([*bm25.values(), FAIR_SHARE * whole, 1e-9])
     cosine = np.array([similar[key].cosine if key in similar else np.nan for key in keys.tolist()])
     own = _own_scores(words * (mode != "semantic"), cosine)
 

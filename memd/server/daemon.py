@@ -6,7 +6,7 @@ import signal
 import sys
 from functools import partial
 
-from memd import __version__, launch
+from memd import __version__, heap, launch
 from memd.logs import log, open_log
 from memd.paths import Paths
 
@@ -27,6 +27,7 @@ def run(paths: Paths, *, detach: bool) -> None:
         signal.signal(sign, lambda *_: None)
     launch.claim(paths)
     open_log(paths.log)
+    heap.share_arenas()
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Its idle threads spin, and memd's matrices are small.
     sys.setswitchinterval(0.001)  # A query gives up the GIL many times, and must not wait long for it each time.
 

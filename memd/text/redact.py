@@ -22,7 +22,7 @@ class Rule(NamedTuple):
 
 _PLACEHOLDER = re.compile(
     r"""(?ix) \$\{.* | \$\(.* | (?-i:\$[A-Z_][A-Z0-9_]*|\$[a-z_]+) | %\(?\w+\)?s? | %\w+% | \{.*\}* | <.*>? | \[.*
-    | \W+ | x+ | (your|my|the|example|dummy|fake|some)[-_ ][a-z_ -]+ | redacted | .*\.\.\.
+    | \W+ | x+ | your[-_ ][a-z_ -]+ | redacted | .*\.\.\.
     | true|false|null|none|nil|undefined|yes|no|on|off|required|optional|str|string|bool|int|bytes|text|any
     | password|passwd|pass|pwd|secret|token|key"""
 )

@@ -75,7 +75,7 @@ class _Reader:
         self.file, self.state = file, file.state
         self.named = _UUID.findall(file.path.name)
         self.time: object = None
-        self.held: tuple[str, object] | None = None
+        self.held: list[tuple[str, object]] = []
 
     @property
     def session(self) -> Session:
@@ -103,10 +103,12 @@ class _Reader:
             self._item(record)
 
     def release(self) -> None:
-        """Take the held item for a prompt, since no event has told of one."""
-        if held := self.held:
-            self.held, (text, self.time) = None, held
+        """Take the held items for prompts, since no event has told of one."""
+        held, self.held, now = self.held, [], self.time
+        for text, time in held:
+            self.time = time
             self._prompt(text, "item")
+        self.time = now
 
     def _meta(self, meta: Record) -> None:
         source = meta.get("source")
@@ -127,7 +129,7 @@ class _Reader:
         kind = event.get("type")
         if kind in ("task_started", "turn_started") and is_uuid(turn := str(event.get("turn_id"))):
             self.release()
-            self.state.update(turn=turn, named_turns=True, seen={}, prompted=False, last=None)
+            self.state.update(turn=turn, named_turns=True, events=True, seen={}, prompted=False, last=None)
         elif kind == "user_message":
             self._prompted(event["message"], "event")
         elif kind == "item_completed" and event["item"].get("type") == "UserMessage":
@@ -138,7 +140,7 @@ class _Reader:
             self.session.title = event.get("thread_name")
 
     def _prompted(self, text: str, form: str) -> None:
-        self.held = None
+        self.held = []
         self.state.update(events=True, prompted=True)
         self._prompt(text, form)
 
@@ -186,8 +188,7 @@ class _Reader:
             self.state["cwd"] = self.state.get("cwd") or joined.partition("<cwd>")[2].partition("</cwd>")[0]
         typed = "\n".join(text for text in texts if not _is_injected(text.strip()))
         if typed.strip() and not self.state.get("prompted"):
-            self.release()
-            self.held = typed, self.time
+            self.held.append((typed, self.time))
 
     def _say(self, kind: str, text: str) -> None:
         self.session.add("assistant" if kind == "reply" else "other", text, **self._origin(kind, text))
@@ -244,7 +245,7 @@ def _typed(text: str) -> str:
         return "" if text.startswith(_INJECTED[:-2]) else text
     context, *request = _REQUEST.split(text, maxsplit=1)
     comments = [part.partition("\nComment:")[2].strip() for part in context.split("\n## Comment ")[1:]]
-    return "\n\n".join([*comments, *request]).strip()
+    return "\n\n".join(part.strip() for part in [*comments, *request]).strip()
 
 
 def _output(output: object) -> str:

@@ -1,0 +1,158 @@
+"""A scratch home, and two ways to run memd in it."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+
+from memd import launch
+from memd.client import Client
+from memd.paths import Paths
+from memd.server.core import Core
+from memd.server.dispatch import dispatch
+
+MEMD = os.path.join(os.path.dirname(sys.executable), "memd")
+
+
+def eventually(test, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := test()):
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.02)
+    return result
+
+
+class Home:
+    def __init__(self, root):
+        self.root, self.path, self.data, self.tmp = root, root / "home", root / "data", root / "tmp"
+        self.path.mkdir()
+        self.tmp.mkdir()
+
+    def __truediv__(self, name):
+        return self.path / name
+
+    def variables(self, models):
+        return {
+            "HOME": str(self.path),
+            "TMPDIR": str(self.tmp),
+            "MEMD_HOME": str(self.data),
+            "MEMD_EMBEDDINGS": "off",
+            "FASTEMBED_CACHE_PATH": models,
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "TZ": "UTC",
+        }
+
+    def configure(self, text):
+        self.data.mkdir(exist_ok=True)
+        (self.data / "config.toml").write_bytes(text if isinstance(text, bytes) else text.encode())
+
+    def cli(self, *words, stdin="", cwd=None, **env):
+        return subprocess.run(
+            [MEMD, *map(str, words)],
+            cwd=cwd or self.path,
+            env=os.environ | env,
+            input=stdin,
+            text=True,
+            capture_output=True,
+            timeout=120,
+        )
+
+    def json(self, *words, **options):
+        done = self.cli(*words, "--json", **options)
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+    def git(self, folder, *words):
+        folder.mkdir(parents=True, exist_ok=True)
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+        subprocess.run(["git", *identity, *map(str, words)], cwd=folder, check=True, capture_output=True)
+
+    def files_holding(self, text):
+        return [path.name for path in self.data.rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
+
+    def stop_daemon(self):
+        launch.stop(Paths({"HOME": str(self.path), "MEMD_HOME": str(self.data)}))
+
+
+class Running:
+    def settle(self):
+        return self.call("settle")
+
+    def hits(self, query, **params):
+        return self.call("search", query=query, **{"mode": "keyword", **params})["hits"]
+
+    def snippets(self, query, **params):
+        return [hit["snippet"] for hit in self.hits(query, **params)]
+
+    def sessions(self, **params):
+        self.settle()
+        return self.call("sessions.list", limit=1000, **params)["sessions"]
+
+    def said(self, session=None):
+        """The roles and texts of a session, or of the only one."""
+        if session is None:
+            (session,) = self.sessions()
+        return [(m["role"], m["text"]) for m in self.call("sessions.get", id=session["id"], limit=1000)["messages"]]
+
+    def save(self, *texts, session="chat", role="user", time=None, **scope):
+        turns = [{"role": role, "text": text, "time": time} for text in texts]
+        return self.call("turns.save", session=session, messages=turns, **scope)["session"]
+
+
+class InProcess(Running):
+    def __init__(self, home):
+        self.home, self._core = home, None
+
+    @property
+    def core(self):
+        if not self._core:
+            paths = Paths()
+            paths.prepare()
+            self._core = Core(paths)
+            self._core.start()
+        return self._core
+
+    def call(self, method, **params):
+        if method in ("search", "context"):  # On a slow machine, the index may take longer than a search waits.
+            self.core.indexer.wait_for(self.core.db.seq)
+        return json.loads(json.dumps(dispatch(self.core, method, params)))
+
+    def stop(self):
+        if self._core:
+            self._core.stop()
+        self._core = None
+
+
+class Daemon(Running):
+    def __init__(self, home):
+        self.home, self.process, self.client = home, None, None
+
+    def start(self):
+        self.process = subprocess.Popen([MEMD, "daemon"], stderr=subprocess.PIPE, text=True)
+        assert "listening" in (line := self.process.stderr.readline()), line
+        self.client = Client(start=False, timeout=300)
+        return self
+
+    def call(self, method, **params):
+        return (self if self.process else self.start()).client.call(method, **params)
+
+    def children(self):
+        listed = subprocess.run(["ps", "-A", "-o", "pid=,ppid="], capture_output=True, text=True).stdout.split()
+        return [
+            int(pid) for pid, parent in zip(listed[::2], listed[1::2], strict=True) if int(parent) == self.process.pid
+        ]
+
+    def stop(self, *, kill=False):
+        if not (process := self.process):
+            return None
+        self.process = None
+        self.client.close()
+        process.kill() if kill else process.terminate()
+        process.communicate(timeout=60)
+        return process.returncode
+
+
+def is_alive(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
+    return bool(state) and not state.startswith("Z")

@@ -1,0 +1,41 @@
+"""A Strands model that gives prepared replies: a text, or a tool's name and input."""
+
+import json
+import uuid
+
+from strands.models import Model
+
+REDACT = object()
+"""A guardrail steps in, and has the prompt replaced."""
+
+
+class ScriptedModel(Model):
+    def __init__(self, *replies, meanwhile=lambda: None):
+        self.replies, self.meanwhile = list(replies), meanwhile
+
+    def update_config(self, **config):
+        pass
+
+    def get_config(self):
+        return {"model_id": "scripted"}
+
+    async def structured_output(self, *args, **kwargs):
+        raise NotImplementedError
+        yield
+
+    async def stream(self, *args, **kwargs):
+        self.meanwhile()
+        reply = self.replies.pop(0)
+        start, delta, stop = {}, {"text": reply}, "end_turn"
+        if isinstance(reply, tuple):
+            start = {"toolUse": {"name": reply[0], "toolUseId": uuid.uuid4().hex}}
+            delta, stop = {"toolUse": {"input": json.dumps(reply[1])}}, "tool_use"
+        elif reply is REDACT:
+            delta, stop = {"text": "Blocked."}, "guardrail_intervened"
+        yield {"messageStart": {"role": "assistant"}}
+        yield {"contentBlockStart": {"start": start}}
+        yield {"contentBlockDelta": {"delta": delta}}
+        yield {"contentBlockStop": {}}
+        if reply is REDACT:
+            yield {"redactContent": {"redactUserContentMessage": "[withheld]"}}
+        yield {"messageStop": {"stopReason": stop}}

@@ -1,0 +1,141 @@
+import http.server
+import os
+import signal
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from homes import eventually, is_alive
+from memd.index import semantic
+from memd.index.vectors import Vectors
+from writers import Claude
+
+pytestmark = pytest.mark.usefixtures("with_model")
+
+SAID = {
+    "login is sluggish": "Signing in takes almost a minute",
+    "storage ran out": "The disk on the build machine is completely full",
+    "feline nutrition": "What should I feed my cat?",
+}
+
+
+def best(memd, query, mode="hybrid"):
+    return memd.snippets(query, mode=mode)[:1]
+
+
+def test_other_words_find_the_same_thing_and_unrelated_ones_find_nothing(memd):
+    for number, text in enumerate(SAID.values()):
+        memd.save(text, session=str(number))
+    status = memd.settle()
+    assert status["semantic"] and status["pending"] == {"files": 0, "keywords": 0, "embeddings": 0}
+    for query, text in SAID.items():
+        assert best(memd, query) == best(memd, query, "semantic") == [text]
+        assert memd.hits(query) == []
+    assert best(memd, "medieval Portuguese poetry") == []
+
+
+def test_an_exact_word_in_tool_output_beats_what_is_merely_close(memd, home):
+    Claude(home).user("the compiler crashed with an error").tool("Bash", {}, "fatal: E4471X at step 9")
+    memd.settle()
+    assert best(memd, "E4471X") == ["fatal: E4471X at step 9"]
+
+
+def test_the_snippet_is_the_passage_that_is_close_in_meaning(memd):
+    memd.save("The invoice totals were summed per quarter. " * 50 + "\n\n" + "My kitten eats salmon and tuna. " * 25)
+    memd.settle()
+    assert "kitten" in best(memd, "what fish do cats like")[0]
+
+
+def test_vectors_survive_a_restart_and_lapse_with_their_text(memd, home):
+    def save(text):
+        memd.call("turns.save", session="s", messages=[{"role": "user", "text": text, "native_id": "1"}])
+        memd.settle()
+
+    save(SAID["feline nutrition"])
+    (values,) = home.data.glob("vectors/*/values.bin")
+    memd.stop()
+    memd.settle()
+    assert best(memd, "feline nutrition") and values.stat().st_size == 384
+    save(SAID["storage ran out"])
+    assert best(memd, "storage ran out") and not best(memd, "feline nutrition")
+    memd.call("reindex", embeddings=True)
+    memd.settle()
+    assert best(memd, "storage ran out") and values.stat().st_size == 384
+
+
+def test_a_model_in_a_folder_is_used_and_everything_is_embedded_again(memd, home):
+    memd.save(SAID["feline nutrition"])
+    memd.settle()
+    memd.stop()
+    before = set(home.data.glob("vectors/*"))
+    folder = next(Path(os.environ["FASTEMBED_CACHE_PATH"]).glob("*all-MiniLM-L6-v2/snapshots/*"))
+    home.configure(f'[embeddings]\nmodel = "{folder}"')
+    assert memd.settle()["model"] == {"name": str(folder), "state": "ready", "detail": None}
+    assert best(memd, "feline nutrition") and not before & set(home.data.glob("vectors/*"))
+
+
+def test_a_model_that_fastembed_lacks_is_named(memd, home):
+    home.configure('[embeddings]\nmodel = "no/such-model"')
+    assert "no model named 'no/such-model'" in memd.settle()["model"]["detail"]
+
+
+def test_without_the_model_keywords_work_and_it_is_tried_again(home, monkeypatch, memd):
+    class Refusing(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_error(404)
+
+    memd.settle()  # This fills the real cache.
+    memd.stop()
+    models = os.environ["FASTEMBED_CACHE_PATH"]
+    with http.server.HTTPServer(("127.0.0.1", 0), Refusing) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{hub.server_port}")
+        monkeypatch.setenv("FASTEMBED_CACHE_PATH", str(home.tmp / "models"))
+        Claude(home).user(SAID["feline nutrition"])
+        done = home.cli("search", "cat")
+        assert "feed my cat" in done.stdout and "keyword alone" in done.stderr
+        home.cli("stop")
+        status = memd.settle()
+        assert (status["semantic"], status["model"]["state"]) == (False, "unavailable")
+        for cached in Path(models).glob("models--*"):
+            (home.tmp / "models" / cached.name).symlink_to(cached)
+        assert memd.settle()["semantic"] and best(memd, "feline nutrition")
+        hub.shutdown()
+
+
+def test_an_idle_model_is_let_go_and_a_query_wakes_it(memd, monkeypatch):
+    monkeypatch.setattr(semantic, "IDLE_SECONDS", 1)
+    memd.save(SAID["feline nutrition"])
+    memd.settle()
+    eventually(lambda: not memd.core.semantic.embedder.awake)
+    assert memd.call("status")["semantic"] and eventually(lambda: best(memd, "feline nutrition"))
+
+
+def test_a_killed_embedder_is_replaced_and_a_killed_daemon_leaves_no_orphan(daemon):
+    daemon.settle()
+    (first,) = daemon.children()
+    assert b"ORT_DISABLE_TELEMETRY=1" in Path(f"/proc/{first}/environ").read_bytes() if Path("/proc").exists() else True
+    os.kill(first, signal.SIGKILL)
+    eventually(lambda: not is_alive(first))
+    daemon.save(SAID["feline nutrition"])
+    daemon.settle()
+    assert best(daemon, "feline nutrition")
+    (second,) = daemon.children()
+    daemon.stop(kill=True)
+    eventually(lambda: not is_alive(second))
+
+
+def test_quantised_search_agrees_with_exact_search_and_drops_a_torn_write(home):
+    random = np.random.default_rng(1)
+    matrix = (random.normal(size=(6000, 24)) @ random.normal(size=(24, 384))).astype(np.float32)
+    matrix /= np.linalg.norm(matrix, axis=1, keepdims=True)
+    Vectors(home.tmp, 384).add([(key + 1, 7, row[None]) for key, row in enumerate(matrix)])
+    with (home.tmp / "values.bin").open("ab") as file:
+        file.write(b"torn" * 150)
+    vectors, seqs = Vectors(home.tmp, 384), np.full(6001, 7)
+    for allowed in (np.arange(6001) > 0, np.arange(6001) % 3 == 1):
+        for query in matrix[:10]:
+            exact = np.argsort(-np.where(allowed[1:], matrix @ query, -1))[:10] + 1
+            assert len(set(vectors.nearest(query, seqs, allowed, 10)) & set(exact)) >= 9

@@ -1,0 +1,98 @@
+import random
+import shutil
+
+import duckdb
+import pytest
+
+from memd.errors import Unavailable
+from memd.model import MessageRow, SessionRow, make_id
+from memd.store import reads
+from memd.store.apply import apply
+from memd.store.database import Database
+from memd.store.migrations import MIGRATIONS
+
+
+def contents(db):
+    sessions = reads.list_sessions(db, reads.SessionFilter(), limit=100)
+    return {s.id: [(m.id, m.text) for m in reads.messages(db, reads.message_keys(db, s.key))] for s in sessions}
+
+
+def one_message(text="kept"):
+    return [SessionRow(1, "s", "agent", "owner", [MessageRow(1, "user", 5, text)])]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_any_batching_of_rows_gives_what_a_plain_model_gives(home, seed):
+    pick, db = random.Random(seed), Database(home.tmp / "it's a store.duckdb")
+    texts, order = {}, {}
+    for _ in range(12):
+        rows = []
+        for _ in range(pick.choice([1, 5, 90])):
+            session, id, copy = pick.randint(1, 4), 2**64 - pick.randint(1, 120), pick.random() < 0.3
+            text = pick.choice(["a", "b", "long é " * 200])
+            rows.append(SessionRow(session, "s", "agent", "owner", [MessageRow(id, "user", 1, text, copy=copy)]))
+            texts[id] = texts.get(id, text) if copy else text
+            order.setdefault(session, {})[id] = None
+        apply(db, rows)
+    assert contents(db) == {session: [(id, texts[id]) for id in ids] for session, ids in order.items()}
+    db.close()
+
+
+def test_applying_again_writes_nothing(home):
+    db = Database(home.tmp / "db")
+    apply(db, one_message())
+    seq = db.seq
+    apply(db, one_message())
+    assert db.seq == seq
+    db.close()
+
+
+def test_the_formula_for_ids_never_changes():
+    assert make_id("session", "claude", "owner", "", "é") == 0x58432877D958AAE5
+
+
+def test_a_migration_follows_a_backup_and_a_failed_one_changes_nothing(home):
+    db = Database(path := home.tmp / "db")
+    apply(db, one_message())
+    db.close()
+    with pytest.raises(Unavailable):
+        Database(path, (*MIGRATIONS, "DELETE FROM messages; SELECT no_such_function()"))
+    db = Database(path, (*MIGRATIONS, "CREATE TABLE later (n INT)"))
+    backup = Database(shutil.copy(home.tmp / f"db.format{len(MIGRATIONS)}.bak", home.tmp / "old"))
+    assert contents(db) == contents(backup) == {1: [(1, "kept")]}
+    db.close()
+    backup.close()
+
+
+@pytest.mark.parametrize("fault", ["newer", "junk"])
+def test_a_store_that_cannot_be_read_is_refused_untouched(home, fault):
+    home.data.mkdir()
+    Database(path := home.data / "memd.duckdb").close()
+    if fault == "newer":
+        with duckdb.connect(path) as sql:
+            sql.execute("UPDATE counters SET format = 99")
+    else:
+        path.write_bytes(b"junk" * 5000)
+    before = path.read_bytes()
+    done = home.cli("status")
+    assert done.returncode == 1 and "left as it is" in done.stderr and "Traceback" not in done.stderr
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("harm", ["junk", "deleted", "behind"])
+def test_the_keyword_index_is_rebuilt_or_caught_up_from_the_store(memd, home, harm):
+    memd.save("first entry")
+    memd.settle()
+    memd.stop()
+    shutil.copytree(home.data / "keywords", home.tmp / "earlier")
+    memd.save("second entry")
+    memd.settle()
+    memd.stop()
+    if harm == "junk":
+        for path in (home.data / "keywords").glob("*/*"):
+            path.write_bytes(b"junk")
+    else:
+        shutil.rmtree(home.data / "keywords")
+    if harm == "behind":
+        shutil.copytree(home.tmp / "earlier", home.data / "keywords")
+    assert sorted(memd.snippets("entry")) == ["first entry", "second entry"]
