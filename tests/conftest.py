@@ -1,18 +1,16 @@
 """Every test gets a scratch home, and none of the agent settings of whoever runs it."""
 
 import os
-import re
 import shutil
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import settings
 
-from homes import Daemon, Home, InProcess
+from homes import Daemon, Home, InProcess, isolate
 
-# All else is dropped. These let the model's download through a proxy.
-KEPT = re.compile(r"PATH$|LANG$|LC_|PYTEST_|HF_(HUB_|ENDPOINT$)|SSL_|REQUESTS_CA|CURL_CA|(?i:(https?|no)_proxy$)")
 MODELS = os.environ.get("FASTEMBED_CACHE_PATH") or str(Path(__file__).parent.parent / ".pytest_cache/models")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
@@ -20,21 +18,25 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
-def home(monkeypatch):
+def home():
     root = Path(tempfile.mkdtemp(prefix="memd-", dir="/tmp")).resolve()  # pytest's own is too long for a socket.
-    for name in [name for name in os.environ if not KEPT.match(name)]:
-        monkeypatch.delenv(name)
     scratch = Home(root)
-    for name, value in scratch.variables(MODELS).items():
-        monkeypatch.setenv(name, value)
-    yield scratch
+    with mock.patch.dict(os.environ):
+        isolate(scratch, MODELS)
+        yield scratch
     scratch.stop_daemon()
     shutil.rmtree(root, ignore_errors=True)
 
 
 @pytest.fixture
-def with_model(monkeypatch, home):
-    monkeypatch.delenv("MEMD_EMBEDDINGS")
+def monkeypatch(home, monkeypatch):
+    """Its changes are undone first, while the scratch environment is still in place."""
+    return monkeypatch
+
+
+@pytest.fixture
+def with_model(home):
+    del os.environ["MEMD_EMBEDDINGS"]
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -13,6 +14,8 @@ from memd.server.core import Core
 from memd.server.dispatch import dispatch
 
 MEMD = os.path.join(os.path.dirname(sys.executable), "memd")
+# All else is dropped. The last of these let the model's download through a proxy.
+KEPT = re.compile(r"PATH$|LANG$|LC_|PYTEST_|HF_(HUB_|ENDPOINT$)|SSL_|REQUESTS_CA|CURL_CA|(?i:(https?|no)_proxy$)")
 
 
 def eventually(test, seconds=30):
@@ -23,6 +26,15 @@ def eventually(test, seconds=30):
     return result
 
 
+def isolate(home, models):
+    """Replace this process's environment with one that knows only the scratch home."""
+    for name in [name for name in os.environ if not KEPT.match(name)]:
+        del os.environ[name]
+    os.environ.update(HOME=str(home.path), TMPDIR=str(home.tmp), MEMD_HOME=str(home.data), TZ="UTC")
+    os.environ.update(MEMD_EMBEDDINGS="off", FASTEMBED_CACHE_PATH=models, AWS_EC2_METADATA_DISABLED="true")
+    time.tzset()
+
+
 class Home:
     def __init__(self, root):
         self.root, self.path, self.data, self.tmp = root, root / "home", root / "data", root / "tmp"
@@ -31,17 +43,6 @@ class Home:
 
     def __truediv__(self, name):
         return self.path / name
-
-    def variables(self, models):
-        return {
-            "HOME": str(self.path),
-            "TMPDIR": str(self.tmp),
-            "MEMD_HOME": str(self.data),
-            "MEMD_EMBEDDINGS": "off",
-            "FASTEMBED_CACHE_PATH": models,
-            "AWS_EC2_METADATA_DISABLED": "true",
-            "TZ": "UTC",
-        }
 
     def configure(self, text):
         self.data.mkdir(exist_ok=True)

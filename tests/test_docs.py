@@ -1,0 +1,90 @@
+"""The manual names everything that a user can type, and its examples run."""
+
+import ast
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from memd import config, protocol
+from memd.cli import parser
+from memd.server.dispatch import HANDLERS
+from writers import append
+
+ROOT = Path(__file__).parent.parent
+
+
+def page(name):
+    return (ROOT / "docs" / f"{name}.md").read_text()
+
+
+def example(name):
+    return re.search(r"```python\n(.*?)```", page(name), re.DOTALL)[1]
+
+
+def commands(command, words="memd"):
+    for action in command._actions:
+        for name, sub in action.choices.items() if isinstance(action.choices, dict) else ():
+            yield f"{words} {name}", sub
+            yield from commands(sub, f"{words} {name}")
+
+
+def test_every_command_and_option_is_documented():
+    for name, command in commands(parser.build()):
+        assert name in page("commands")
+        for action in command._actions[1:]:
+            assert action.help or isinstance(action.choices, dict), (name, action.dest)
+            assert action.help == "==SUPPRESS==" or all(flag in page("commands") for flag in action.option_strings), (
+                name
+            )
+
+
+@pytest.mark.parametrize("method", protocol.OPERATIONS)
+def test_every_method_is_handled_and_documented_with_its_parameters(method):
+    shape = protocol.OPERATIONS[method].params
+    row = re.search(rf"^\| `{re.escape(method)}` \|(.*?)\|", page("protocol"), re.MULTILINE)[1]
+    assert method in HANDLERS
+    for name in shape.__annotations__:
+        assert f"`{name}{'' if name in shape.__required_keys__ else '?'}`" in row
+
+
+@pytest.mark.parametrize("record", ["Session", "Message", "Hit", "Source", "Status", "Pending", "Model"])
+def test_every_field_is_documented(record):
+    row = re.search(rf"^\| {record} \|(.*)", page("protocol"), re.MULTILINE)[1]
+    assert [name for name in getattr(protocol, record).__annotations__ if f"`{name}`" not in row] == []
+
+
+def test_every_setting_is_documented():
+    assert [key for key in config.keys() if f"`{key}`" not in page("configuration")] == []  # noqa: SIM118
+
+
+def test_the_clients_example_runs():
+    done = subprocess.run([sys.executable, "-c", example("protocol")], capture_output=True, text=True)
+    assert done.stdout == "Invoices go out on the 3rd.\n", done.stderr
+
+
+def test_the_example_plugin_works_and_a_broken_one_costs_one_problem(home, daemon, monkeypatch):
+    (home / "memd_parrot.py").write_text(example("plugins"))
+    (info := home / "memd_parrot-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: memd-parrot\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[memd.sources]\nparrot = memd_parrot:Parrot\nbroken = no_such:Thing\n")
+    monkeypatch.setenv("PYTHONPATH", str(home.path))
+    append(
+        home / ".parrot/a.parrot", {"id": "1", "at": 1772359200, "who": "human", "says": "a cracker?", "folder": "/p"}
+    )
+    assert [problem["path"] for problem in daemon.settle()["problems"]] == ["no_such:Thing"]
+    (hit,) = daemon.hits("cracker", agent="parrot", project="/p")
+    assert daemon.call("sessions.resume", id=hit["session"])["command"] == ["parrot", "--continue", "a"]
+
+
+def test_imports_go_the_way_that_the_architecture_page_says():
+    rows = re.findall(r"^\| (`.*?) \|", page("architecture").partition("## The store")[0], re.MULTILINE)
+    level = {name: number for number, row in enumerate(rows) for name in re.findall(r"`(\w+)/?`", row)}
+    for path in (ROOT / "memd").rglob("*.py"):
+        own = path.relative_to(ROOT / "memd").parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] == "memd" and not own.startswith("__"):
+                for name in node.module.split(".")[1:2] or [alias.name for alias in node.names]:
+                    assert level.get(name, 0) <= level[own], f"{path.name} imports {name}"
