@@ -106,6 +106,38 @@ class Client:
         result: p.Session = self.call("turns.save", session=session, messages=messages, **scope)["session"]
         return result
 
+    def remember(self, text: str, **options: Unpack[p.MemoryOptions]) -> p.Memory:
+        result: p.Memory = self.call("memories.add", text=text, **options)
+        return result
+
+    def memories(self, **options: Unpack[p.ListMemoriesParams]) -> p.MemoryPage:
+        result: p.MemoryPage = self.call("memories.list", **options)
+        return result
+
+    def memory(self, id: str) -> p.Sourced:
+        result: p.Sourced = self.call("memories.get", id=id)
+        return result
+
+    def update_memory(self, id: str, revision: str, **fields: Unpack[p.MemoryFields]) -> p.Memory:
+        result: p.Memory = self.call("memories.update", id=id, revision=revision, **fields)
+        return result
+
+    def history(self, id: str) -> list[p.Memory]:
+        result: list[p.Memory] = self.call("memories.history", id=id)["revisions"]
+        return result
+
+    def context(self, query: str | None = None, **options: Unpack[p.ContextOptions]) -> p.Context:
+        result: p.Context = self.call("context", query=query, **options)
+        return result
+
+    def handoff(self, session: str) -> p.Handoff:
+        result: p.Handoff = self.call("handoff", session=session)
+        return result
+
+    def forget(self, **what: Unpack[p.ForgetParams]) -> p.Forgotten:
+        result: p.Forgotten = self.call("forget", **what)
+        return result
+
     def _exchange(self, request: bytes) -> bytes:
         if self._link:
             try:

@@ -40,9 +40,14 @@ class Embeddings(Struct, frozen=True):
     model: str = DEFAULT_MODEL
 
 
+class Memories(Struct, frozen=True):
+    distillers: tuple[str, ...] = ("rules",)
+
+
 class Config(Struct, frozen=True):
     exclude: Exclude = Exclude()
     embeddings: Embeddings = Embeddings()
+    memories: Memories = Memories()
 
 
 def load(paths: Paths) -> Config:
@@ -67,6 +72,7 @@ def load(paths: Paths) -> Config:
             tuple(sorted({form for name in config.exclude.projects for form in _patterns(name.strip(), paths)})),
         ),
         Embeddings(config.embeddings.enabled and not switched_off, model),
+        config.memories,
     )
 
 

@@ -1,11 +1,11 @@
 """The rows that are written to the store, and their ids."""
 
 from hashlib import blake2b
-from typing import get_args
+from typing import Literal, get_args
 
 from msgspec import Struct
 
-from memd.protocol import Role
+from memd.protocol import Kind, Origin, Role, State
 
 OWNER = "owner"
 ROLES: tuple[Role, ...] = get_args(Role)
@@ -54,6 +54,10 @@ class MessageRow(Struct, gc=False):
     """The tool's name, on a call."""
     call: str | None = None
     """What pairs a tool call with its result."""
+    detail: str | None = None
+    """What a handoff needs of a call or a result, as JSON."""
+    settled: bool = False
+    """Its memories were made elsewhere or earlier, so it is not to be distilled."""
 
 
 class SessionRow(Struct):
@@ -71,6 +75,60 @@ class SessionRow(Struct):
     path: str | None = None
 
 
+TombstoneKind = Literal["message", "excerpt", "session", "project", "actor", "text", "memory", "revision", "statement"]
+BESIDE, BY_DISTILLER, BY_AGENT, BY_PERSON = range(-1, 3)
+
+
+class Revision(Struct, frozen=True):
+    """One state of a memory. It is never changed; an edit adds another."""
+
+    id: int
+    memory: int
+    basis: int
+    """The revision whose citations are this one's evidence: its own id, or that of the one it was edited from."""
+    parents: str
+    """The ids of the revisions that it replaces, in hex, with spaces between."""
+    actor: str
+    project: str | None
+    kind: Kind
+    text: str
+    state: State
+    pinned: bool
+    origin: Origin
+    """Who wrote the text."""
+    standing: int
+    """Who made this revision, or BESIDE for an edit from a stale one. Of several heads, the highest is shown."""
+    time: int
+    """When the text was said or written."""
+    written: int
+    change: int = 0
+    """How clearly the statement announced a change: 0 not, 1 from now on, 2 in place of something earlier."""
+    instead_of: str = ""
+
+
+class Citation(Struct, frozen=True):
+    """A message in which a revision's statement was made."""
+
+    basis: int
+    message: int
+    time: int
+    quote: str
+    scripted: bool
+
+
+class Tombstone(Struct, frozen=True):
+    """The mark of something forgotten. It holds ids and fingerprints, never text."""
+
+    kind: TombstoneKind
+    target: int
+    until: int
+    """What is said later is not covered."""
+    digest: int = 0
+    """A message's digest, or a text's length in bytes."""
+    proof: str = ""
+    """A text's salt and slow hash."""
+
+
 class Cursor(Struct, omit_defaults=True):
     """How far a file has been read, and what came of it. It holds none of the file's text."""
 
@@ -86,6 +144,8 @@ class Cursor(Struct, omit_defaults=True):
     """The last pass stopped before the end."""
     state: bytes = b"{}"
     """The source's own, as JSON."""
+    own_calls: list[str] = []
+    """The latest calls to memd itself, whose results are not stored."""
     time: int | None = None
     agent: str = ""
     records: int = 0

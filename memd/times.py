@@ -20,6 +20,11 @@ def iso(moment: int) -> str:
     return (EPOCH + moment * MICROSECOND).isoformat()
 
 
+def day(moment: int) -> str:
+    """Return the local date."""
+    return (EPOCH + moment * MICROSECOND).astimezone().date().isoformat()
+
+
 def recorded(value: object) -> int | None:
     """Read a time that a program wrote: ISO 8601 (UTC unless it says otherwise) or an epoch in s, ms or µs."""
     try:

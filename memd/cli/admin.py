@@ -103,10 +103,12 @@ def _source_row(source: Source) -> list[tuple[str, str]]:
 def _print_status(status: Status) -> None:
     pending, problems = status["pending"], status["problems"]
     work = {"to read": counted(pending["files"], "file"), "to index": counted(pending["keywords"], "message")}
+    work["to distil"] = counted(pending["distilling"], "message")
     work["to embed"] = counted(pending["embeddings"], "message")
     lines = {
         "Daemon": f"memd {status['version']}, pid {status['pid']}, in {place(status['home'])}",
         "Stored": f"{counted(status['sessions'], 'session')}, {counted(status['messages'], 'message')}",
+        "Memories": f"{status['memories']:,}",
         "Model": model_state(status["model"]),
         "Pending": ", ".join(f"{amount} {what}" for what, amount in work.items() if amount[0] != "0") or "nothing",
         "Problems": f"{len(problems):,}" if problems else "none",

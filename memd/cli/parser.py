@@ -4,29 +4,57 @@ from __future__ import annotations
 
 import argparse
 import sys
+from functools import partial
+from importlib import import_module
 
 from memd import __version__
-from memd.cli import admin, sessions
+from memd.cli import admin, memories, sessions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
+_KINDS = ["fact", "preference", "decision", "open_item"]
 _TIME_HELP = "a date (2026-03-01), an ISO time, today, yesterday, or an age (90m, 12h, 7d, 2w, 6mo)"
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:
     parser = build()
+    arguments, words = _without_words(arguments)
     options, rest = parser.parse_known_args(arguments)
     if hasattr(options, "query"):  # Words can come after options, and `--force` is as good a query as any.
-        if misspelt := next(filter(None, (_misspelt(word, options) for word in rest if "--" not in arguments)), None):
+        if misspelt := next(filter(None, (_misspelt(word, options) for word in rest)), None):
             options.parser.error(misspelt)
-        options.query = " ".join([*options.query, *(word for word in rest if word != "--")])
-        if not options.query.strip() and options.needs_query:
+        options.query = " ".join([*options.query, *rest, *words]).replace("\0", "")
+        if not options.query.strip() and options.run is sessions.search:
             options.parser.error("say what to look for")
     elif rest:
         options.parser.error(f"unrecognized arguments: {' '.join(rest)}")
     return options
+
+
+def _without_words(arguments: list[str]) -> tuple[list[str], list[str]]:
+    """Keep argparse from reading a query's `-name` as `-n ame`, or anything after `--` as an option."""
+    if arguments[:1] not in (["search"], ["memories"], ["context"]):
+        return arguments, []
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    shielded = [
+        f"\0{word}" if word[:1] == "-" and word[1:3].isalpha() and len(word) > 2 else word for word in arguments[:end]
+    ]
+    return shielded, arguments[end + 1 :]
+
+
+def _command(
+    commands: Any, name: str, run: Callable[[argparse.Namespace], object] | None, summary: str, *, json: bool = True
+) -> argparse.ArgumentParser:
+    sub: argparse.ArgumentParser = commands.add_parser(
+        name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.", allow_abbrev=False
+    )
+    sub.set_defaults(run=run or (lambda _: sub.print_help()), parser=sub)
+    if json:
+        sub.add_argument("--json", action="store_true", help="print the result as JSON")
+    return sub
 
 
 def build() -> argparse.ArgumentParser:
@@ -34,21 +62,14 @@ def build() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"memd {__version__}")
     parser.set_defaults(run=lambda _: parser.print_help(), parser=parser)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for add in (_session_commands, _memory_commands, _data_commands, _daemon_commands):
+        add(partial(_command, commands))
+    return parser
 
-    def command(
-        name: str, run: Callable[[argparse.Namespace], object], summary: str, *, json: bool = True
-    ) -> argparse.ArgumentParser:
-        sub = commands.add_parser(
-            name, help=summary, description=summary[0].upper() + summary[1:] + ".", allow_abbrev=False
-        )
-        sub.set_defaults(run=run, parser=sub)
-        if json:
-            sub.add_argument("--json", action="store_true", help="print the result as JSON")
-        return sub
 
+def _session_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
     sub = command("search", sessions.search, "find what was said, by word and by meaning")
     sub.add_argument("query", nargs="*", metavar="QUERY", help='plain text; "double quotes" ask for an exact phrase')
-    sub.set_defaults(needs_query=True)
     _filters(sub, limit=10)
     sub.add_argument("--session", help="only this session")
     sub.add_argument("--role", choices=["user", "assistant", "tool", "other"], help="only this kind of speaker")
@@ -70,6 +91,88 @@ def build() -> argparse.ArgumentParser:
     sub.add_argument("session", metavar="SESSION", help="its id or the agent's, or the start of either")
     sub.add_argument("--print", action="store_true", help="print the command and do not run it, as in a pipe")
 
+    sub = command("handoff", memories.handoff, "print what a fresh session needs to carry on another")
+    sub.add_argument("session", nargs="?", metavar="SESSION", help="by default, this project's latest")
+
+
+def _memory_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
+    sub = command("remember", memories.remember, "write a memory")
+    sub.add_argument("text", nargs="+", metavar="TEXT", help="what to remember; - reads standard input")
+    sub.add_argument("--kind", choices=_KINDS, help="by default, fact")
+    _scope(sub, "the only project in which it holds", "whom it is about, if not you")
+    sub.add_argument("--replaces", metavar="ID", help="make it the new value of this memory")
+
+    sub = command("memories", memories.list_memories, "list or search memories")
+    sub.add_argument("query", nargs="*", metavar="QUERY", help="only those that fit, the best first")
+    sub.add_argument("-n", "--limit", type=int, default=100, metavar="N", help="at most this many (100)")
+    sub.add_argument("--kind", choices=_KINDS, help="only this kind")
+    sub.add_argument(
+        "--state", choices=["active", "done", "archived", "all"], default="active", help="by default, active"
+    )
+    _scope(sub, "only what holds in this project", "only this person's")
+    sub.add_argument("--cursor", help="go on from the `next` of an earlier --json page")
+
+    actions = command("memory", None, "look at one memory, or change it", json=False).add_subparsers(
+        title="actions", metavar="ACTION"
+    )
+    for name, run, summary in (
+        ("show", memories.show, "show it with the messages that it cites"),
+        ("history", memories.history, "show its revisions"),
+        ("pin", memories.setter("Pinned", pinned=True), "put it first in every brief"),
+        ("unpin", memories.setter("Unpinned", pinned=False), "undo pin"),
+        ("done", memories.setter("Done with", state="done"), "mark it as done"),
+        ("archive", memories.setter("Archived", state="archived"), "keep it from agents, in a way that can be undone"),
+        ("restore", memories.setter("Restored", state="active"), "undo archive or done"),
+        ("edit", memories.edit, "change its text in $EDITOR, or set the fields that are given"),
+    ):
+        sub = _command(actions, name, run, summary)
+        sub.add_argument("id", metavar="ID", help="the memory's id, or its start")
+    sub.add_argument("--text", help="its new text")
+    sub.add_argument("--kind", choices=_KINDS, help="its new kind")
+    where = sub.add_mutually_exclusive_group()
+    _complete_folders(where.add_argument("--project", help="make it hold in this project only"))
+    where.add_argument("--everywhere", action="store_true", help="make it hold in all projects")
+
+    sub = command("context", memories.context, "print what an agent would be given: the brief, or recall for a prompt")
+    sub.add_argument("query", nargs="*", metavar="QUERY", help="the prompt")
+    _scope(sub, "by default, the current folder's", "whose memory, if not yours")
+    sub.add_argument("--all-projects", action="store_true", help="draw on every project")
+    sub.add_argument("--session", help="the asking session, whose own messages are left out")
+    sub.add_argument(
+        "--budget", type=int, metavar="N", help="at most this many characters (4000, or 2000 for a prompt)"
+    )
+
+
+def _data_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
+    sub = command("forget", memories.forget, "erase something for good")
+    what = sub.add_mutually_exclusive_group(required=True)
+    what.add_argument("--memory", metavar="ID", help="a memory, and its statement in the messages that it cites")
+    what.add_argument("--message", metavar="ID", help="a message")
+    what.add_argument("--session", metavar="ID", help="a session and its subagents")
+    _complete_folders(what.add_argument("--project", help="a project's sessions and memories"))
+    what.add_argument("--actor", help="all of one person's sessions and memories")
+    what.add_argument("--text", help="every message and memory that holds this exact string; - reads standard input")
+    sub.add_argument("--preview", action="store_true", help="only say what would go")
+    sub.add_argument("-y", "--yes", action="store_true", help="do not ask")
+
+    sub = command("export", _lazily("exporting"), "print all that is stored, as JSON Lines", json=False)
+    sub.add_argument("--markdown", action="store_true", help="print the active memories as Markdown")
+    sub.add_argument("--session", help="print this session as Markdown")
+    sub = command("import", _lazily("importing"), "read an export, a Markdown list, or Strands' or Mem0's memories")
+    sub.add_argument("file", metavar="FILE", help="a file, a memory folder, or - for standard input")
+    _scope(sub, "the project of the notes", "whose notes they are, if not yours")
+
+
+def _lazily(module: str) -> Callable[[argparse.Namespace], object]:
+    return lambda options: import_module(f"memd.cli.{module}").run(options)
+
+
+def _scope(sub: argparse.ArgumentParser, project: str, actor: str) -> None:
+    _complete_folders(sub.add_argument("--project", help=f"{project}: a folder in it, or its name"))
+    sub.add_argument("--actor", help=actor)
+
+
+def _daemon_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
     command("sources", admin.sources, "list the folders that are searched for sessions")
     sub = command("watch", admin.watch, "also read the sessions in or under a folder")
     _folder(sub)
@@ -85,14 +188,12 @@ def build() -> argparse.ArgumentParser:
     sub.add_argument("--embeddings", action="store_true", help="also make every vector again")
     sub = command("completion", _completion, "print a shell's completion script", json=False)
     sub.add_argument("shell", choices=["bash", "zsh", "fish"], help="which shell")
-    return parser
 
 
 def _filters(sub: argparse.ArgumentParser, limit: int) -> None:
     sub.add_argument("-n", "--limit", type=int, default=limit, metavar="N", help=f"at most this many ({limit})")
     sub.add_argument("--agent", help="only this agent: claude, codex, gemini, strands, ...")
-    _complete_folders(sub.add_argument("--project", help="only this project: a folder in it, or its name"))
-    sub.add_argument("--actor", help="only this person's sessions")
+    _scope(sub, "only this project", "only this person's sessions")
     sub.add_argument("--since", metavar="TIME", help=_TIME_HELP)
     sub.add_argument("--until", metavar="TIME", help="like --since; a date includes that day")
 

@@ -6,7 +6,8 @@ import os
 import sys
 from argparse import Namespace
 
-from memd.cli import admin, waiting
+from memd.cli import admin, memories, waiting
+from memd.cli import options as shared
 from memd.cli import output as out
 from memd.cli.output import SHORT_ID, remark, styled
 from memd.client import Client
@@ -14,7 +15,6 @@ from memd.errors import NotFound
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
 
     from memd.protocol import Found, Hit, Message, MessagePage, Session
 
@@ -24,13 +24,13 @@ _TOOL_LINES = 3
 
 
 def search(options: Namespace) -> None:
-    client, filters = Client(), _filters(options)
+    client, filters = Client(), shared.filters(options, _FILTERS)
 
     def ask() -> Found:
         return client.search(options.query, limit=options.limit, mode=options.mode, **filters)
 
     if options.mode == "semantic" or options.session or _is_new(client):
-        _caught_up(client)
+        waiting.caught_up(client)
         if options.mode != "keyword":
             waiting.for_model(client)
     found = ask()
@@ -42,12 +42,14 @@ def search(options: Namespace) -> None:
     if options.json:
         out.print_json(found)
     else:
+        if found["memories"]:
+            out.table([[("memory", "match"), *memories.row(memory)] for memory in found["memories"]])
         for number, hit in enumerate(found["hits"]):
-            print(end="\n" if number else "")
+            print(end="\n" if number or found["memories"] else "")
             _print_hit(hit)
-        if not found["hits"]:
+        if not found["hits"] and not found["memories"]:
             _say_nothing_fits(client, f"Nothing matches {options.query!r}", filters)
-        elif sys.stdout.isatty():
+        elif found["hits"] and sys.stdout.isatty():
             best = found["hits"][0]
             print(styled(f"\nRead one in place: memd show {best['session'][:SHORT_ID]} {best['id'][:SHORT_ID]}", "dim"))
     if options.mode != "keyword" and not options.json:
@@ -55,9 +57,12 @@ def search(options: Namespace) -> None:
 
 
 def list_sessions(options: Namespace) -> None:
-    client, filters = _caught_up(Client()), _filters(options)
-    page = client.sessions(
-        limit=options.limit, cursor=options.cursor, subagents=options.subagents or options.json, **filters
+    client, filters = waiting.caught_up(Client()), shared.filters(options, _FILTERS)
+    subagents = options.subagents or options.json
+    page = waiting.unless_empty(
+        client,
+        lambda: client.sessions(limit=options.limit, cursor=options.cursor, subagents=subagents, **filters),
+        "sessions",
     )
     if options.json:
         return out.print_json(page)
@@ -71,7 +76,8 @@ def list_sessions(options: Namespace) -> None:
 
 
 def show(options: Namespace) -> None:
-    client, around = _caught_up(Client()), options.around or options.message
+    client, around = Client(), options.around or options.message
+    waiting.for_session(client, options.session)
     limit = options.limit if options.limit is not None else _AROUND if around else None
     page = client.session(options.session, around=around, limit=1000 if limit is None else limit)
     if not options.json:
@@ -94,7 +100,9 @@ def show(options: Namespace) -> None:
 def resume(options: Namespace) -> None:
     import shlex
 
-    result = _caught_up(Client()).call("sessions.resume", id=options.session)
+    client = Client()
+    waiting.for_session(client, options.session)
+    result = client.call("sessions.resume", id=options.session)
     command, cwd = result["command"], result["cwd"]
     if options.json:
         return out.print_json(result)
@@ -116,24 +124,9 @@ def resume(options: Namespace) -> None:
         raise NotFound(f"Cannot run {command[0]}: {error.strerror}. Is it installed and on PATH?") from None
 
 
-def _filters(options: Namespace) -> Any:
-    filters = {name: value for name in _FILTERS if (value := getattr(options, name, None)) is not None}
-    project = filters.get("project", "")
-    if project.startswith(("~", ".")) or os.path.isdir(project):
-        filters["project"] = os.path.abspath(os.path.expanduser(project))
-    return filters
-
-
 def _is_new(client: Client) -> bool:
     client.connect()
     return client.started_daemon
-
-
-def _caught_up(client: Client) -> Client:
-    pending = client.status()["pending"]
-    if pending["files"] or pending["keywords"]:
-        waiting.for_files(client)
-    return client
 
 
 def _say_nothing_fits(client: Client, sentence: str, filters: dict[str, str]) -> None:

@@ -7,10 +7,12 @@ import time
 
 from memd.cli.output import remark
 from memd.client import Client
+from memd.errors import NotFound
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
     from memd.protocol import Status
 
@@ -21,6 +23,29 @@ MODEL_SECONDS = 10
 def for_files(client: Client) -> None:
     """Return once all that is in the agents' files can be found by keyword."""
     _with_progress(client, lambda: _call_apart(client, "settle", embeddings=False))
+
+
+def caught_up(client: Client) -> Client:
+    """Wait for whatever the daemon knows to be waiting."""
+    pending = client.status()["pending"]
+    if pending["files"] or pending["keywords"] or pending["distilling"]:
+        for_files(client)
+    return client
+
+
+def unless_empty(client: Client, ask: Callable[[], Any], field: str) -> Any:
+    """Return a listing. An empty one is asked for again after a look at the files, whose events may be on their way."""
+    if (page := ask())[field]:
+        return page
+    for_files(client)
+    return ask()
+
+
+def for_session(client: Client, name: str) -> None:
+    try:
+        caught_up(client).session(name, limit=1)
+    except NotFound:
+        for_files(client)
 
 
 def for_reindex(client: Client, *, embeddings: bool) -> Status:

@@ -62,9 +62,9 @@ class Catalog:
         self.view = self._view(0)
 
     def catch_up(self) -> None:
-        through, messages, places = reads.changed_numbers(self._db, self.view.through)
+        through, last_key, messages, places = reads.changed_numbers(self._db, self.view.through)
         first_place = self._places
-        self._keys = max(self._keys, int(messages["key"].max(initial=0)) + 1, int(places["message"].max(initial=0)) + 1)
+        self._keys = last_key + 1
         self._places += len(places["seq"])
         for name, array in self._arrays.items():
             self._arrays[name] = grown(array, self._keys if name in _BY_KEY else self._places)

@@ -68,6 +68,10 @@ class Indexer:
             if self._next:
                 self._next.destroy()
             self._next = self._create()
+            catalog = Catalog(self._db)  # Following the store shows what is added, but not what was erased.
+            catalog.catch_up()
+            self._catalog = catalog
+            self._on_change()
         if self._catalog.view.through < self._db.seq:
             self._catalog.catch_up()
             self._on_change()

@@ -151,6 +151,9 @@ class Reader:
         holding = self._searcher.doc_freq("text", term)
         return float(np.log1p((max(self._searcher.num_docs - holding, 0) + 0.5) / (holding + 0.5)))
 
+    def is_rare(self, term: str) -> bool:
+        return self._searcher.doc_freq("text", term) <= max(10, self._searcher.num_docs // 300)
+
     def _search(self, query: Query, limit: int) -> tuple[Array, Array]:
         hits = self._searcher.search(query, limit, count=False).hits
         keys = self._searcher.fast_field_values("key", [address for _, address in hits])

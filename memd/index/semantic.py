@@ -1,9 +1,11 @@
 """Fill in the vectors behind the keyword index, newest message first."""
 
 import shutil
+import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
@@ -24,17 +26,33 @@ _BATCH_MESSAGES = 32
 _WAKE_SECONDS = 5
 
 
+class Extra(Protocol):
+    """Other texts that need vectors, and go before the messages."""
+
+    def backlog(self) -> int: ...
+
+    def catch_up(self) -> None: ...
+
+
 class Semantic:
     """Prompts, replies and summaries get vectors. Tool calls and their output do not."""
 
     def __init__(
-        self, db: Database, folder: Path, embedder: Embedder, view: Callable[[], View], busy: Callable[[], bool]
+        self,
+        db: Database,
+        folder: Path,
+        embedder: Embedder,
+        view: Callable[[], View],
+        busy: Callable[[], bool],
+        extra: Extra,
     ) -> None:
         self.embedder = embedder
         self.vectors: Vectors | None = None
         self.worker = Worker("Embedding", self._step)
         self._db, self._folder, self._view, self._busy = db, folder, view, busy
         self._embedded = np.zeros(0, np.int64)  # By key, the seq that has vectors.
+        self._extra = extra
+        self._scrubbing = threading.Lock()
         self._wanted = True
         self._retry_at = 0.0
         self._reset = False
@@ -44,7 +62,7 @@ class Semantic:
         return self.embedder.status["state"] != "off"
 
     def backlog(self) -> int:
-        return int(np.count_nonzero(self._missing(self._view()))) if self.enabled else 0
+        return int(np.count_nonzero(self._missing(self._view()))) + self._extra.backlog() if self.enabled else 0
 
     def query(self, text: str, timeout: float = _WAKE_SECONDS) -> Array | None:
         """Return the query's vector, waking the model if it rests. Return None if there is no model to be had now."""
@@ -64,7 +82,7 @@ class Semantic:
 
         def done() -> bool:
             view = self._view()
-            ready = self.embedder.usable and not self._reset and self.vectors is not None
+            ready = self.embedder.usable and not self._reset and self.vectors is not None and not self._extra.backlog()
             return self.embedder.failures > failures or (ready and not (self._missing(view) & (view.seq <= seq)).any())
 
         if self.enabled:
@@ -75,6 +93,15 @@ class Semantic:
         self._reset = True
         self.worker.wait_for(lambda: not self._reset)
 
+    def scrub(self) -> None:
+        """Wipe the vectors of erased messages from the files, whether or not the model is in use."""
+        with self._scrubbing:
+            for folder in self._folder.glob("*"):
+                if self.vectors and folder == self.vectors.folder:
+                    self.vectors.scrub(self._view().seq)
+                elif (dimensions := folder.name.rpartition("-")[2]).isdigit():
+                    Vectors(folder, int(dimensions)).scrub(self._view().seq)
+
     def _step(self) -> float | None:
         if self._reset:
             self.vectors, self._embedded = None, np.zeros(0, np.int64)
@@ -84,7 +111,9 @@ class Semantic:
             return None
         view = self._view()
         missing = np.flatnonzero(self._missing(view))
-        if not self.embedder.awake and (self._wanted or len(missing) or not self.embedder.usable):
+        if not self.embedder.awake and (
+            self._wanted or len(missing) or self._extra.backlog() or not self.embedder.usable
+        ):
             if (pause := self._retry_at - time.monotonic()) > 0:
                 return pause
             if not self.embedder.load():
@@ -92,14 +121,18 @@ class Semantic:
                 self._retry_at = time.monotonic() + min(15 * 2**self.embedder.failures, 3600)
                 return 0
         if not self.vectors:
-            self._open(view)
+            with self._scrubbing:
+                self._open(view)
             return 0
         if self._wanted:  # Let the waiting query go before the next batch.
             self._wanted = False
             return 0
+        if (len(missing) or self._extra.backlog()) and self._busy():  # Keywords come first.
+            return 0.2
+        if self._extra.backlog():
+            self._extra.catch_up()
+            return 0
         if len(missing):
-            if self._busy():  # Keywords come first.
-                return 0.2
             newest = np.argpartition(-view.time[missing], min(_BATCH_MESSAGES, len(missing) - 1))[:_BATCH_MESSAGES]
             self._embed(self.vectors, missing[newest].tolist(), view)
             return 0
@@ -120,7 +153,10 @@ class Semantic:
         if messages:
             matrix = self.embedder.passages([passage for text in texts for passage in text])
             pieces = np.split(matrix, np.cumsum([len(text) for text in texts])[:-1])
-            vectors.add([(message.key, message.seq, piece) for message, piece in zip(messages, pieces, strict=True)])
+            with self._scrubbing:  # One that was erased meanwhile must not be added after the scrub.
+                alive = self._view().seq
+                if made := [(m.key, m.seq, piece) for m, piece in zip(messages, pieces, strict=True) if alive[m.key]]:
+                    vectors.add(made)
         self._embedded = grown(self._embedded, len(view.seq))
         self._embedded[keys] = view.seq[keys]
         self._embedded[[message.key for message in messages]] = [message.seq for message in messages]
@@ -128,7 +164,7 @@ class Semantic:
     def _open(self, view: View) -> None:
         """Open this model's vectors for this store, and delete any others."""
         dimensions = self.embedder.dimensions
-        name = show_id(make_id(str(VERSION), self._db.identity, self.embedder.status["name"], str(dimensions)))
+        name = f"{show_id(make_id(str(VERSION), self._db.identity, self.embedder.status['name']))}-{dimensions}"
         for other in self._folder.glob("*"):
             if other.name != name:
                 shutil.rmtree(other, ignore_errors=True)

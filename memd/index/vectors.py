@@ -77,6 +77,17 @@ class Vectors:
         allowed[keys] = True
         return self._score(query, self._rows(seq_by_key, allowed), len(keys))
 
+    def scrub(self, seq_by_key: Array) -> None:
+        """Overwrite with zeros the rows of the texts that are gone, since a vector tells much about its text."""
+        keys, seqs = self._keys[: self._size], self._seqs[: self._size]
+        now = seq_by_key.take(keys, mode="clip")
+        if len(dead := np.flatnonzero((keys > 0) & (keys < len(seq_by_key)) & ((now == 0) | (now > seqs)))):
+            for path, row_bytes in ((self._values_file, self.dimensions), (self._heads_file, self._head.itemsize)):
+                rows = np.memmap(path, np.uint8, "r+", shape=(self._size, row_bytes))
+                rows[dead] = 0
+                rows.flush()
+            self._keys[dead], self._bits[:, dead] = 0, 0
+
     def _rows(self, seq_by_key: Array, allowed: Array) -> Array:
         keys = self._keys[: self._size]
         rows = np.flatnonzero(allowed.take(keys, mode="clip"))

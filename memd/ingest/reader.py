@@ -88,7 +88,7 @@ def _resumed(cursor: Cursor, now: tuple[int, int, int, int], file: io.BufferedRe
     if cursor.offset and (
         now == cursor.signature or (grown and _fingerprint(file, cursor.offset) == cursor.fingerprint)
     ):
-        return msgspec.structs.replace(cursor)
+        return msgspec.structs.replace(cursor, own_calls=list(cursor.own_calls))
     return None
 
 

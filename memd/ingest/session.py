@@ -1,7 +1,7 @@
 """Collect a session's messages, cleaned, redacted and given their ids."""
 
 from collections import Counter
-from typing import TypedDict, Unpack
+from typing import Literal, TypedDict, Unpack
 
 from memd import times
 from memd.ingest import tools
@@ -10,6 +10,9 @@ from memd.protocol import MAX_NAME_CHARS, Role
 from memd.text.clean import MESSAGE_CHARS, TOOL_CHARS, clean, one_line, storable
 
 TITLE_CHARS = 200
+_OWN_CALLS = 50
+Outcome = Literal["failed", "unknown"]
+"""`unknown` is for the stand-in that an agent writes when a call was interrupted."""
 
 
 class Origin(TypedDict, total=False):
@@ -29,7 +32,9 @@ class Origin(TypedDict, total=False):
 class Session:
     """Set `cwd`, `title` and the like whenever the file tells them. What is left unset keeps its stored value."""
 
-    def __init__(self, agent: str, actor: str, native_id: str, scope: str = "", *, time: int) -> None:
+    def __init__(
+        self, agent: str, actor: str, native_id: str, scope: str = "", *, time: int, own_calls: list[str] | None = None
+    ) -> None:
         if not isinstance(native_id, str) or not native_id:
             raise TypeError("a session needs a native id")
         self.cwd: str | None = None
@@ -39,6 +44,7 @@ class Session:
         self.time = time
         """For a message that has no time of its own."""
         self._row = SessionRow(session_id(agent, actor, native_id, scope), _name(native_id) or "", agent, actor, [])
+        self._own_calls = [] if own_calls is None else own_calls
         self._repeats: Counter[int] = Counter()
 
     def set_parent(self, native_id: str, scope: str = "") -> None:
@@ -53,13 +59,21 @@ class Session:
 
     def add_call(self, tool: str, arguments: object, *, call: str | None = None, **origin: Unpack[Origin]) -> None:
         """Add a tool call. *call* is the id that its result repeats."""
-        if row := self._add("tool", tools.call_text(tool, arguments), origin):
-            row.tool, row.call = _name(tool), _name(call)
+        arguments = tools.parsed(arguments)
+        text = f"{tool}\n{tools.as_text(arguments)}"
+        if tools.asks_memd(tool, text):  # Storing what memd was told or gave back would make it feed on itself.
+            self._own_calls[:] = [*self._own_calls[-_OWN_CALLS:], str(call)]
+            text = tool if tools.is_memds(tool) else text
+        if row := self._add("tool", text, origin):
+            row.tool, row.call, row.detail = _name(tool), _name(call), tools.detail(tool, arguments, row.text)
 
-    def add_result(self, output: object, *, call: str | None = None, **origin: Unpack[Origin]) -> None:
+    def add_result(
+        self, output: object, *, call: str | None = None, outcome: Outcome | None = None, **origin: Unpack[Origin]
+    ) -> None:
         """Add a tool's result, given as text, content blocks or any JSON value."""
-        if row := self._add("tool", tools.as_text(output).strip() or "(no text)", origin):
-            row.call = _name(call)
+        text = "(recalled)" if str(call) in self._own_calls else tools.as_text(output)
+        if row := self._add("tool", text, origin) or self._add("tool", "(no text)", origin):
+            row.call, row.detail = _name(call), outcome and f'{{"outcome":"{outcome}"}}'
 
     def row(self) -> SessionRow:
         self._row.cwd = _name(self.cwd)

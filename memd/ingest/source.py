@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import ClassVar
 
 from memd.ingest.records import Record
-from memd.ingest.session import Origin, Session
+from memd.ingest.session import Origin, Outcome, Session
 from memd.ingest.transcript import Transcript
 
-__all__ = ["Origin", "Record", "Session", "Source", "Transcript"]
+__all__ = ["Origin", "Outcome", "Record", "Session", "Source", "Transcript"]
 
 
 class Source(ABC):

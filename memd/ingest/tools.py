@@ -1,17 +1,57 @@
-"""Write a tool's input or output as text that reads and searches well."""
+"""Make sense of tool calls: their text, the files and plans in them, and which of them are memd's own."""
 
 import json
+import re
 from contextlib import suppress
 
+from memd.text.clean import storable
+
 _BINARY = ("image", "input_image", "document", "audio", "video", "inlineData")
+_MEMDS_TOOL = re.compile(r"(?:mcp_+(?:plugin_\w+_)?)?memd(?:_+|[./])")
+_MEMDS_COMMAND = re.compile(r"(?<![\w.-])memd +(?:search|sessions|show|context|handoff|memories|memory|export)\b")
+_COMMAND = re.compile(r"^(?:command|cmd): (.*)", re.MULTILINE)
+_FILE_KEYS = ("file_path", "filePath", "absolute_path", "notebook_path", "target_file", "path")
+_PATCHED = re.compile(r"\*\*\* (?:Add File|Update File|Move to): ([^\n\\]+)")
+_STEP_KEYS = ("content", "step", "description", "title")
 
 
-def call_text(name: str, arguments: object) -> str:
-    """Return the tool's name, then a line for each argument. JSON's escapes would glue words together."""
+def parsed(arguments: object) -> object:
+    """Some agents give the arguments as a string of JSON, whose escapes would glue words together."""
     if isinstance(arguments, str) and arguments.startswith("{"):
         with suppress(ValueError):
-            arguments = json.loads(arguments)
-    return f"{name}\n{as_text(arguments)}"
+            return json.loads(arguments)
+    return arguments
+
+
+def is_memds(tool: str) -> bool:
+    return bool(_MEMDS_TOOL.match(tool))
+
+
+def asks_memd(tool: str, text: str) -> bool:
+    """Whether a call is to one of memd's tools, or runs one of its commands that print what it holds."""
+    return "memd" in text and (is_memds(tool) or any(map(_MEMDS_COMMAND.search, _COMMAND.findall(text))))
+
+
+def detail(tool: str, arguments: object, stored: str) -> str | None:
+    """Return the files that a call names and the plan that it sets, as JSON.
+
+    Only what is also in the call's *stored* text is kept, so redacting or forgetting that text covers this too.
+    """
+    given = arguments if isinstance(arguments, dict) else {}
+    files = [path for key in _FILE_KEYS if isinstance(path := given.get(key), str)]
+    files += _PATCHED.findall(stored) if "*** " in stored else []
+    found: dict[str, object] = {"files": kept} if (kept := [path for path in files if path in stored]) else {}
+    if isinstance(steps := given.get("todos", given.get("plan")), list):
+        plan = [(_step(step), str(step.get("status"))[:20]) for step in steps if isinstance(step, dict)]
+        found["plan"] = [(text, status) for text, status in plan if text and text in stored]
+    elif re.fullmatch("(?i)task_?(create|update)", tool):
+        task = {key: storable(str(given[key])) for key in ("subject", "taskId", "status") if key in given}
+        found["task"] = {key: value for key, value in task.items() if value in stored}
+    return json.dumps(found) if found else None
+
+
+def _step(step: dict[str, object]) -> str:
+    return next((storable(text) for key in _STEP_KEYS if isinstance(text := step.get(key), str)), "")
 
 
 def as_text(value: object) -> str:

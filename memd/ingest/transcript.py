@@ -37,7 +37,7 @@ class Transcript:
         """Return the session with this id. *scope* tells apart ids that are not unique, and must never change."""
         if (native_id, scope) not in self.sessions:
             self.sessions[native_id, scope] = Session(
-                self._cursor.agent, self._actor, native_id, scope, time=self._time
+                self._cursor.agent, self._actor, native_id, scope, time=self._time, own_calls=self._cursor.own_calls
             )
         return self.sessions[native_id, scope]
 

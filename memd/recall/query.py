@@ -24,6 +24,8 @@ class Query(Struct, frozen=True):
     text: str
     units: list[tuple[str, ...]]
     """What a text may hold to match: a term, or two characters of an unspaced script."""
+    telling: bool
+    """Whether any unit is more than a stop word."""
     runs: list[tuple[str, ...]]
     """Terms that count for more in a row, as those of `token_store.py` do."""
     required: list[tuple[str, ...]]
@@ -58,6 +60,7 @@ def parse(text: str) -> Query:
     return Query(
         text=re.sub('["“”„]', "", text).strip(),
         units=list(dict.fromkeys(units or common))[:MAX_TERMS],
+        telling=bool(units),
         runs=[run for run in dict.fromkeys(runs) if 2 <= len(run) <= 6 and run not in units][: MAX_TERMS // 4],
         required=[run for phrase in phrases for run in _required(phrase)],
         phrases=[_pattern(phrase) for phrase in phrases],

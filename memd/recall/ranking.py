@@ -29,6 +29,7 @@ class Ranked(Struct, frozen=True):
     """From 0 to 1."""
     passage: int | None
     """The one that is closest in meaning."""
+    cosine: float | None
 
 
 class Evidence(Struct, frozen=True):
@@ -71,10 +72,13 @@ def rank(query: Query, mode: Mode, evidence: Evidence, wanted: int) -> list[Rank
         asked = keys[matches & (view.role[keys] == USER)]
         matches |= np.isin(keys, view.after[asked]) & (view.role[keys] == ASSISTANT)
     order = np.lexsort((-keys, -view.time[keys], -total.round(6)))
+    order = order[matches[order]]
+    scores = np.tanh(total[order] / 1.5).round(4).tolist()
     return [
-        Ranked(key, round(float(np.tanh(total[at] / 1.5)), 4), similar[key].passage if key in similar else None)
-        for at in order[matches[order]]
-        for key in [int(keys[at])]
+        Ranked(key, score, close.passage, close.cosine)
+        if (close := similar.get(key))
+        else Ranked(key, score, None, None)
+        for key, score in zip(keys[order].tolist(), scores, strict=True)
     ]
 
 

@@ -1,6 +1,7 @@
 """Which messages a call may see."""
 
 import os
+from collections.abc import Collection
 
 import numpy as np
 from msgspec import Struct
@@ -36,14 +37,14 @@ class Scope(Struct, frozen=True):
         return allowed
 
 
-def resolve(db: Database, home: str, filters: Filters) -> Scope:
+def resolve(db: Database, home: str, filters: Filters, remembered: Collection[str] = ()) -> Scope:
     """Return the scope that a caller's parameters ask for."""
     project, session, agent = filters.get("project"), filters.get("session"), filters.get("agent")
     return Scope(
         SessionFilter(
             agent=agent.lower() if agent else None,
             actor=filters.get("actor"),
-            project=known_project(db, home, project) if project else None,
+            project=known_project(db, home, project, remembered) if project else None,
             key=reads.find_session(db, session, filters.get("actor")).key if session else None,
         ),
         filters.get("role"),
@@ -52,19 +53,22 @@ def resolve(db: Database, home: str, filters: Filters) -> Scope:
     )
 
 
-def known_project(db: Database, home: str, name: str) -> str:
-    """Return the project that holds a folder, or the only one whose last name is *name*."""
+def known_project(db: Database, home: str, name: str, remembered: Collection[str] = (), *, above: bool = True) -> str:
+    """Return the project that holds a folder, or the only one whose last name is *name*.
+
+    *remembered* are the projects that memories have. Without *above*, a folder outside git is only ever itself.
+    """
     if os.path.isabs(name) and os.path.lexists(os.path.join(project := project_of(name, home), ".git")):
         return project
-    known = reads.distinct(db, "project")
+    known = {*reads.distinct(db, "project"), *remembered}
     if os.path.isabs(name):
         if project in known:
             return project
         # Without git, a subfolder goes with the project above it, unless that merely holds other projects.
-        above = max((each for each in known if project.startswith(each + "/")), key=len, default=None)
-        if above and (above == os.path.realpath(home) or any(each.startswith(above + "/") for each in known)):
-            above = None
-        return reads.project_of(db, os.path.normpath(name)) or above or project
+        outer = max((each for each in known if above and project.startswith(each + "/")), key=len, default=None)
+        if outer and (outer == os.path.realpath(home) or any(each.startswith(outer + "/") for each in known)):
+            outer = None
+        return reads.project_of(db, os.path.normpath(name)) or outer or project
     named = [name] if name in known else sorted(each for each in known if each.endswith("/" + name.strip("/")))
     if len(named) > 1:
         raise Invalid(f"{name!r} fits several projects: {', '.join(named[:10])}")

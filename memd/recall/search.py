@@ -13,7 +13,7 @@ from memd.protocol import Hit, Mode
 from memd.recall.query import Query
 from memd.recall.ranking import Evidence, Ranked, rank
 from memd.recall.scope import Scope
-from memd.recall.snippets import Snipper
+from memd.recall.snippets import SNIPPET_CHARS, Snipper
 from memd.store import reads
 from memd.store.database import Database
 from memd.store.rows import StoredMessage, StoredSession
@@ -25,6 +25,10 @@ _PHRASE_CANDIDATES = 5000
 class Searcher:
     def __init__(self, db: Database, indexer: Indexer, semantic: Semantic) -> None:
         self._db, self._indexer, self._semantic = db, indexer, semantic
+
+    @property
+    def view(self) -> View:
+        return self._indexer.view
 
     def evidence(self, query: Query, mode: Mode, scope: Scope) -> Evidence:
         vector = self._semantic.query(query.text) if mode != "keyword" and query.text else None
@@ -42,7 +46,7 @@ class Searcher:
             found = list(islice(self._read(query, rank(query, mode, evidence, _PHRASE_CANDIDATES), limit), limit))
         homes = self.homes([message.key for _, message in found], evidence.view, scope)
         snipper = Snipper(query, evidence.words.rarity)
-        return [_hit(message, homes[message.key], place, snipper) for place, message in found if message.key in homes]
+        return [hit_of(message, homes[message.key], place, snipper) for place, message in found if message.key in homes]
 
     def homes(self, keys: list[int], view: View, scope: Scope) -> dict[int, StoredSession]:
         """Return for each message the session in scope where it was first said, going by the store and not an index."""
@@ -50,7 +54,7 @@ class Searcher:
         sessions = reads.sessions(self._db, {key for each in holders.values() for key in each})
         admitted = {key: session for key, session in sessions.items() if scope.sessions.admits(session)}
         return {
-            key: min(candidates, key=lambda session: (bool(session.parent), session.started, session.updated))
+            key: min(candidates, key=StoredSession.seniority)
             for key, each in holders.items()
             if (candidates := [admitted[session] for session in each if session in admitted])
         }
@@ -63,8 +67,10 @@ class Searcher:
                     yield places[message.key], message
 
 
-def _hit(message: StoredMessage, session: StoredSession, place: Ranked, snipper: Snipper) -> Hit:
-    snippet = snipper.cut(message.text, place.passage)
+def hit_of(
+    message: StoredMessage, session: StoredSession, place: Ranked, snipper: Snipper, size: int = SNIPPET_CHARS
+) -> Hit:
+    snippet = snipper.cut(message.text, place.passage, size)
     return Hit(
         id=show_id(message.id),
         native_id=message.native_id,

@@ -17,7 +17,7 @@ def status(core: Core, _: object = None) -> p.Status:
     return p.Status(
         sessions=sessions,
         messages=messages,
-        memories=0,
+        memories=core.library.count(),
         semantic=core.semantic.embedder.usable,
         pending=pending,
         problems=_problems(core)[: p.MAX_RESULTS],
@@ -91,4 +91,4 @@ def _problems(core: Core) -> list[p.Problem]:
     if watcher.failure:
         general.append((core.paths.home, f"No file events ({watcher.failure}), so new lines take a few seconds."))
     own = [p.Problem(path=path, reason=reason) for path, reason in general if reason]
-    return [*own, *core.registry.problems, *report.problems(core.ingester)]
+    return [*own, *core.registry.problems, *core.distilling.problems.values(), *report.problems(core.ingester)]

@@ -1,5 +1,8 @@
 """The daemon's parts, wired together."""
 
+import time
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from memd.config import Settings
@@ -9,34 +12,50 @@ from memd.index.indexer import Indexer
 from memd.index.semantic import Semantic
 from memd.ingest.ingester import Ingester
 from memd.ingest.registry import Registry
+from memd.memories import forget
+from memd.memories.distilling import Distilling
+from memd.memories.library import Library
+from memd.memories.meanings import Meanings
+from memd.model import Tombstone
 from memd.paths import Paths
 from memd.protocol import Pending
+from memd.recall.context import Contexts
 from memd.recall.search import Searcher
+from memd.server.purge import Purge
 from memd.store.database import Database
 
 _FRESH_SECONDS = 0.3
 
 
 class Core:
-    """Files feed the store, the store feeds the keyword index, and the vectors follow that."""
+    """Files feed the store. The keyword index follows the store, and vectors and memories follow the index."""
 
     def __init__(self, paths: Paths) -> None:
         data = Path(paths.data)
         self.paths = paths
         self.settings = Settings(paths)
         self.registry = Registry()
-        self.db = Database(data / "memd.duckdb")
-        self.indexer = Indexer(self.db, data / "keywords", on_change=lambda: self.semantic.worker.wake())
-        self.ingester = Ingester(self.db, self.registry, paths, self.settings, on_write=self.indexer.worker.wake)
+        self.db = db = Database(data / "memd.duckdb")
+        embedder = Embedder(self.settings.at_start.embeddings, paths)
+        self.indexer = Indexer(db, data / "keywords", on_change=self._wake_followers)
+        self.ingester = Ingester(db, self.registry, paths, self.settings, on_write=self.indexer.worker.wake)
+        self.library = Library(db, on_change=self._wake_all)
+        self.meanings = Meanings(db, self.library, embedder, on_change=lambda: self.distilling.worker.wake())
+        self.distilling = Distilling(db, self.library, self.meanings, self.settings, lambda: self.indexer.view)
         self.semantic = Semantic(
-            self.db,
+            db,
             data / "vectors",
-            Embedder(self.settings.at_start.embeddings, paths),
+            embedder,
             view=lambda: self.indexer.view,
             busy=lambda: self.ingester.backlog() > 20 or self.indexer.backlog() > 2000,
+            extra=self.meanings,
         )
-        self.searcher = Searcher(self.db, self.indexer, self.semantic)
-        self.workers = [self.ingester.worker, self.indexer.worker, self.semantic.worker]
+        self.searcher = Searcher(db, self.indexer, self.semantic)
+        self.contexts = Contexts(db, self.searcher, self.library, self.meanings)
+        self.purge = Purge(db, self.indexer, self.semantic, self.library, self.meanings)
+        self.workers = [
+            each.worker for each in (self.ingester, self.indexer, self.distilling, self.semantic, self.purge)
+        ]
         self._saved_through = 0
 
     def start(self) -> None:
@@ -49,29 +68,59 @@ class Core:
             worker.stop()
         self.semantic.embedder.close()
         self.ingester.close()
-        self.semantic.worker.join()
+        for each in (self.semantic, self.distilling, self.purge):
+            each.worker.join()
         self.indexer.close()
         self.db.close()
 
     def pending(self) -> Pending:
         # Work moves down this list, so counting in this order can count it twice but cannot miss it.
         return Pending(
-            files=self.ingester.backlog(), keywords=self.indexer.backlog(), embeddings=self.semantic.backlog()
+            files=self.ingester.backlog(),
+            keywords=self.indexer.backlog(),
+            distilling=self.distilling.backlog(),
+            embeddings=self.semantic.backlog(),
         )
 
     def settle(self, *, embeddings: bool) -> None:
         self.ingester.settle()
         self.indexer.wait_for(seq := self.db.seq)
+        self.distilling.wait_for(seq)
         if embeddings:
             self.semantic.wait_for(seq)
+            if self.semantic.embedder.usable:
+                self.distilling.wait_for_review()
+                self.semantic.wait_for(seq)
+
+    def catch_up(self) -> None:
+        """Settle as far as that can be done now. What is stored can be exported or forgotten all the same."""
+        with suppress(Unavailable):
+            self.settle(embeddings=False)
+
+    def erase(self, tombstones: Callable[[], list[Tombstone]], text: str | None = None) -> forget.Plan:
+        """Erase what the tombstones cover, and return once it is in none of the files."""
+        with self.db.sole_writer():
+            plan = forget.plan(self.db, self.library, tombstones(), text)
+            forget.carry_out(self.library, plan)
+        self.purge.wait()
+        return plan
 
     def saved(self) -> None:
-        """Note a caller's write, which its next search should find."""
+        """Note a caller's write, which its next call should find."""
         self._saved_through = self.db.seq
         self.indexer.worker.wake()
 
     def await_saved(self) -> None:
-        try:
+        deadline = time.monotonic() + _FRESH_SECONDS
+        with suppress(Unavailable):  # What is indexed can still be searched.
             self.indexer.wait_for(self._saved_through, _FRESH_SECONDS)
-        except Unavailable:
-            return  # What is indexed can still be searched.
+            self.distilling.wait_for(self._saved_through, max(0, deadline - time.monotonic()))
+
+    def _wake_followers(self) -> None:
+        self.semantic.worker.wake()
+        self.distilling.worker.wake()
+        self.purge.worker.wake()
+
+    def _wake_all(self) -> None:
+        self.indexer.worker.wake()
+        self._wake_followers()

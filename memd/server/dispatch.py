@@ -6,8 +6,8 @@ from typing import Any
 import msgspec
 
 from memd.errors import Invalid, suggest
-from memd.protocol import MAX_NAME_CHARS, MAX_QUERY_CHARS, MAX_RESULTS, OPERATIONS
-from memd.server import admin, sessions
+from memd.protocol import MAX_MEMORY_CHARS, MAX_NAME_CHARS, MAX_QUERY_CHARS, MAX_RESULTS, OPERATIONS
+from memd.server import admin, forgetting, memories, sessions, transfer
 from memd.server.core import Core
 from memd.text.clean import clean
 
@@ -23,7 +23,21 @@ HANDLERS: dict[str, Callable[[Core, Any], object]] = {
     "sessions.get": sessions.get_session,
     "sessions.resume": sessions.resume_session,
     "turns.save": sessions.save_turns,
+    "memories.add": memories.add,
+    "memories.list": memories.list_memories,
+    "memories.get": memories.get,
+    "memories.update": memories.update,
+    "memories.history": memories.history,
+    "context": memories.context,
+    "handoff": memories.handoff,
+    "forget": forgetting.forget,
+    "export": transfer.export,
+    "import": transfer.import_rows,
 }
+
+
+_NULL_MEANS_SOMETHING = {("memories.update", "project")}
+_PROSE_CHARS = {"query": MAX_QUERY_CHARS, "text": MAX_MEMORY_CHARS}
 
 
 class UnknownMethod(Invalid):
@@ -38,7 +52,11 @@ def dispatch(core: Core, method: str, params: dict[str, Any]) -> object:
     for name, value in params.items():
         if name not in shape.__annotations__:
             raise Invalid(f"{method} has no parameter {name[:80]!r}. {suggest(name[:80], list(shape.__annotations__))}")
-        if value is not None or name in getattr(shape, "__required_keys__", ()):
+        if (
+            value is not None
+            or name in getattr(shape, "__required_keys__", ())
+            or (method, name) in _NULL_MEANS_SOMETHING
+        ):
             given[name] = _checked(name, value)
     try:
         checked: Any = msgspec.convert(given, shape)
@@ -52,9 +70,9 @@ def _checked(name: str, value: object) -> object:
         raise Invalid(f"limit must be from 1 to {MAX_RESULTS:,}.")
     if not isinstance(value, str):
         return value
-    if len(value) > (most := MAX_QUERY_CHARS if name == "query" else MAX_NAME_CHARS):
+    if len(value) > (most := _PROSE_CHARS.get(name, MAX_NAME_CHARS)):
         raise Invalid(f"{name} is longer than {most:,} characters.")
-    if name == "query":
+    if name in _PROSE_CHARS:
         return clean(value)
     if not value.strip():
         raise Invalid(f"{name} is empty.")

@@ -10,7 +10,10 @@ from memd.errors import Denied, Invalid, NotFound
 from memd.ingest.projects import project_of
 from memd.ingest.session import Session
 from memd.model import OWNER, show_id
-from memd.recall import query, scope
+from memd.recall import query, relevance, remembered, scope
+from memd.recall.query import Query
+from memd.recall.ranking import Evidence
+from memd.recall.scope import Scope
 from memd.server.core import Core
 from memd.store import reads
 from memd.store.apply import apply
@@ -18,6 +21,7 @@ from memd.store.rows import StoredMessage, StoredSession
 
 DEFAULT_AGENT = "api"
 MAX_TURNS = 10_000
+_MEMORIES = 5
 _PAGE_CHARS = 8_000_000
 
 
@@ -25,15 +29,32 @@ def search(core: Core, params: p.SearchParams) -> p.Found:
     core.await_saved()
     pending = core.pending()
     asked, mode = query.parse(params["query"]), params.get("mode", "hybrid")
-    within = scope.resolve(core.db, core.paths.home, params)
+    within = scope.resolve(core.db, core.paths.home, params, core.library.projects() if "project" in params else ())
     evidence = core.searcher.evidence(asked, mode, within)
     hits = core.searcher.hits(asked, mode, within, evidence, params.get("limit", 10))
-    return p.Found(hits=hits, memories=[], semantic=evidence.vector is not None, pending=pending)
+    memories = _memories(core, asked, mode, within, evidence, params.get("limit", 10))
+    return p.Found(hits=hits, memories=memories, semantic=evidence.vector is not None, pending=pending)
+
+
+def _memories(core: Core, asked: Query, mode: p.Mode, within: Scope, evidence: Evidence, limit: int) -> list[p.Memory]:
+    """A memory belongs to no one agent, session or role, so a filter on those leaves none."""
+    only = within.sessions
+    if only.agent or only.key or within.role:
+        return []
+    with core.library.lock:
+        shelf = core.library.shelf
+        found = remembered.fit(shelf, core.meanings, asked, evidence.vector, words=mode != "semantic")
+        allowed = shelf.where(actor=only.actor, project=only.project, state="active") & found.is_match()
+        allowed &= (found.share >= 0.25) | relevance.bearing_memories(found, len(asked.units))
+        allowed &= (shelf.times >= (within.since or 0)) & (within.until is None or shelf.times <= within.until)
+        return [
+            memory.view() for memory in shelf.at(remembered.best(shelf, asked, found, allowed, min(limit, _MEMORIES)))
+        ]
 
 
 def list_sessions(core: Core, params: p.ListSessionsParams) -> p.SessionPage:
     within, limit = scope.resolve(core.db, core.paths.home, cast(p.Filters, params)), params.get("limit", 50)
-    after = _cursor(params.get("cursor"), 2)
+    after = read_cursor(params.get("cursor"), 2)
     found = reads.list_sessions(
         core.db,
         within.sessions,
@@ -50,12 +71,10 @@ def list_sessions(core: Core, params: p.ListSessionsParams) -> p.SessionPage:
 def get_session(core: Core, params: p.GetSessionParams) -> p.MessagePage:
     session, limit = reads.find_session(core.db, params["id"]), params.get("limit", 200)
     keys, start = reads.message_keys(core.db, session.key), 0
-    if cursor := _cursor(params.get("cursor"), 1):
+    if cursor := read_cursor(params.get("cursor"), 1):
         start = _position(keys, cursor[0], Invalid("This cursor is not one of this session's."))
     elif around := params.get("around"):
-        middle = _position(
-            keys, reads.find_message(core.db, around), NotFound(f"This session has no message {around!r}.")
-        )
+        middle = _position(keys, reads.find_message(core.db, around, session.key), NotFound("That message is gone."))
         start = max(0, min(middle - limit // 2, len(keys) - limit))
     messages, size = [], 0
     for message in reads.messages(core.db, keys[start : start + limit]):
@@ -139,10 +158,10 @@ def message_view(message: StoredMessage, session: StoredSession) -> p.Message:
     )
 
 
-def _cursor(cursor: str | None, size: int) -> list[int]:
+def read_cursor(cursor: str | None, size: int) -> list[int]:
     if cursor is None:
         return []
-    if not re.fullmatch("-".join(["[0-9]{1,18}"] * size), cursor):
+    if not re.fullmatch("-".join(["[0-9]{1,20}"] * size), cursor):
         raise Invalid("cursor must be the `next` of an earlier page.")
     return [int(number) for number in cursor.split("-")]
 

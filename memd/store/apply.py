@@ -1,19 +1,18 @@
-"""The one way in which sessions and messages are written."""
+"""The one way in which sessions, messages, memories and tombstones are written."""
 
 from collections.abc import Mapping, Sequence
-from zlib import crc32
 
 import msgspec
 import zstandard
 from msgspec import Struct
 
 from memd.model import Cursor, MessageRow, SessionRow
-from memd.store import local
+from memd.store import erase, local, memories, tombstones
 from memd.store.database import Counters, Database, Sql, among, columns_of, insert
-from memd.store.rows import Place, StoredMessage, StoredSession, pack
+from memd.store.erase import Erasure
+from memd.store.memories import MemoryChanges
+from memd.store.rows import TITLE_CHARS, Place, StoredMessage, StoredSession, digest_of, opener_rank, pack
 from memd.text.clean import one_line
-
-TITLE_CHARS = 100
 
 
 class _Known(Struct, gc=False):
@@ -23,14 +22,25 @@ class _Known(Struct, gc=False):
     time: int
 
 
-def apply(db: Database, rows: Sequence[SessionRow], cursors: Mapping[str, Cursor | None] | None = None) -> None:
-    """Store *rows*, together with the cursors of the files that they came from. Applying them again changes nothing."""
+def apply(
+    db: Database,
+    rows: Sequence[SessionRow] = (),
+    cursors: Mapping[str, Cursor | None] | None = None,
+    *,
+    changes: MemoryChanges | None = None,
+    erasure: Erasure | None = None,
+) -> None:
+    """Store *rows*, less what was forgotten, with the cursors of their files. Applying them again changes nothing."""
     with db.write() as (sql, counters):
-        if rows:
+        if erasure:
+            erase.carry_out(sql, counters, erasure)
+        if rows := tombstones.surviving(sql, rows):
             merge = _Merge(sql, counters, rows)
             for row in rows:
                 merge.add(row)
             merge.save()
+        if changes:
+            memories.save(sql, counters, changes)
         local.save_cursors(sql, cursors or {})
 
 
@@ -51,6 +61,8 @@ class _Merge:
         self.placed = set(among(sql, "SELECT session, message FROM places WHERE message IN ({})", keys))
         self.messages: dict[int, StoredMessage] = {}
         self.places: list[Place] = []
+        self.withdrawn = False
+        """Whether a stored prompt was changed, as a guardrail does. Replies and results also change by streaming."""
 
     def add(self, row: SessionRow) -> None:
         session = self.sessions.get(row.id)
@@ -80,12 +92,14 @@ class _Merge:
         among(self.sql, "DELETE FROM messages WHERE key IN ({})", replaced)
         among(self.sql, "DELETE FROM sessions WHERE id IN ({})", [s.id for s in changed if s.id in self.before])
         insert(self.sql, "messages", self.messages.values())
+        if self.withdrawn:
+            self.sql.execute(f"UPDATE marks SET seq = {self.counters.seq:d} WHERE name = 'replaced'")
         insert(self.sql, "places", self.places)
         insert(self.sql, "sessions", changed)
 
     def _store(self, message: MessageRow) -> _Known:
         raw = message.text.encode()
-        digest = crc32(raw, crc32(message.role.encode())) << 31 | len(raw)
+        digest = digest_of(message.role, raw)
         known = self.known.get(message.id)
         if not known:
             self.counters.message += 1
@@ -93,6 +107,7 @@ class _Merge:
         elif message.copy or (known.version and known.digest == digest):
             return known
         else:
+            self.withdrawn |= message.role == "user" and known.digest != digest and known.key < self.first_new_key
             known.time = known.time if known.version else message.time
             known.version, known.digest = known.version + 1, digest
         self.messages[known.key] = StoredMessage(
@@ -107,6 +122,8 @@ class _Merge:
             message.scripted,
             message.tool,
             message.call,
+            message.detail,
+            message.settled,
             len(message.text),
             pack(raw, self.compressor),
         )
@@ -120,7 +137,9 @@ class _Merge:
         session.started = min(session.started, message.time) if session.messages else message.time
         session.updated = max(session.updated, message.time)
         session.messages += 1
-        if message.role != "tool" and ((rank := _opener_rank(message)) < session.opener_rank or not session.opener):
+        if message.role != "tool" and (
+            (rank := opener_rank(message.role, message.text, message.time)) < session.opener_rank or not session.opener
+        ):
             session.opener, session.opener_rank = known.key, rank
             if known.key not in self.messages:
                 session.opening = (
@@ -145,9 +164,3 @@ class _Merge:
     def _stamp(self) -> int:
         self.counters.seq += 1
         return self.counters.seq
-
-
-def _opener_rank(message: MessageRow) -> int:
-    """The earliest prompt names a session; failing that a command, another agent's prompt, or a reply."""
-    kind = {"user": int(message.text.startswith(("/", "!"))), "other": 2}.get(message.role, 3)
-    return kind << 59 | message.time

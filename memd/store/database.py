@@ -18,8 +18,9 @@ from memd.logs import log, log_failure
 from memd.store.migrations import MIGRATIONS
 
 Sql = duckdb.DuckDBPyConnection
+_OPTIONS = "TYPE duckdb, ROW_GROUP_SIZE 8192"  # Small row groups keep checkpoints short.
 _ARRAY_TYPES = {int: np.int64, bool: np.bool_}
-_ID_COLUMNS = ("id", "parent")
+_ID_COLUMNS = ("id", "parent", "memory", "basis", "message", "target")
 
 
 class Counters(Struct):
@@ -97,6 +98,33 @@ class Database:
             self.seq = counters.seq
 
     @contextmanager
+    def sole_writer(self) -> Iterator[None]:
+        """Keep other threads from writing, over any number of reads and transactions."""
+        with self._writing:
+            yield
+
+    def rewrite(self) -> None:
+        """Replace the file with a copy of its live rows, since deleted text lingers in its blocks. Reads go on."""
+        draft = self.path.with_name(self.path.name + ".new")
+        with self._writing:
+            remove(draft)
+            try:
+                with self.read() as sql:
+                    sql.execute(f"CHECKPOINT; ATTACH {quoted(str(draft))} AS draft ({_OPTIONS})")
+                    try:
+                        sql.execute("COPY FROM DATABASE memd TO draft; CHECKPOINT draft")
+                    finally:
+                        sql.execute("DETACH draft")
+                with self.released():
+                    os.replace(draft, self.path)
+            except duckdb.Error as error:
+                raise Unavailable(f"Could not rewrite {self.path}: {_summary(error)}") from error
+            finally:
+                remove(draft)
+        for backup in self.path.parent.glob(f"{self.path.name}.format*.bak"):
+            backup.unlink()
+
+    @contextmanager
     def released(self) -> Iterator[None]:
         """Close the file and keep everyone out. The next reader opens it again."""
         with self._gate:
@@ -160,8 +188,11 @@ def among(sql: Sql, query: str, numbers: Collection[int]) -> list[tuple[Any, ...
         return sql.execute(query.format("SELECT number FROM batch")).fetchall()
 
 
-def insert(sql: Sql, table: str, rows: Collection[Struct]) -> None:
-    """Add records whose fields are the table's columns. As numpy arrays they load 15 times as fast as one by one."""
+def insert(sql: Sql, table: str, rows: Collection[Struct], counters: Counters | None = None) -> None:
+    """Add records whose fields are the table's columns, stamping each with a seq if *counters* are given.
+
+    As numpy arrays they load 15 times as fast as one by one.
+    """
     if not rows:
         return
     columns: dict[str, Any] = {}
@@ -169,6 +200,9 @@ def insert(sql: Sql, table: str, rows: Collection[Struct]) -> None:
         values = [getattr(each, name) for each in rows]
         kind = _ARRAY_TYPES.get(type(values[0]), object)
         columns[name] = np.array(values, np.uint64 if name in _ID_COLUMNS else kind)
+    if counters:
+        columns["seq"] = counters.seq + 1 + np.arange(len(rows))
+        counters.seq += len(rows)
     with _registered(sql, columns):
         sql.execute(f"INSERT INTO {table} BY NAME SELECT * FROM batch")
 
@@ -198,8 +232,8 @@ def _connect(path: Path, *, read_only: bool = False) -> Sql:
     )
     try:
         sql.execute(f"SET allowed_directories=[{quoted(f'{path.parent}/')}]; SET enable_external_access=false")
-        options = "READ_ONLY" if read_only else "ROW_GROUP_SIZE 8192"
-        return sql.execute(f"ATTACH {quoted(str(path))} AS memd (TYPE duckdb, {options}); USE memd")
+        options = "TYPE duckdb, READ_ONLY" if read_only else _OPTIONS
+        return sql.execute(f"ATTACH {quoted(str(path))} AS memd ({options}); USE memd")
     except BaseException:
         sql.close()
         raise

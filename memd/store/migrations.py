@@ -24,4 +24,21 @@ MIGRATIONS = (
     CREATE TABLE sources (path VARCHAR, actor VARCHAR);
     CREATE TABLE cursors (path BLOB, cursor BLOB);
     """,
+    """
+    ALTER TABLE messages ADD COLUMN detail VARCHAR;
+    ALTER TABLE messages ADD COLUMN settled BOOLEAN DEFAULT false;
+
+    -- The last seq that each background job has dealt with, and the last at which text was erased or replaced.
+    CREATE TABLE marks (name VARCHAR, seq BIGINT);
+    INSERT INTO marks VALUES ('distilled', 0), ('reviewed', 0), ('erased', 0), ('replaced', 0), ('purged', 0);
+
+    CREATE TABLE revisions (
+        seq BIGINT, id UBIGINT, memory UBIGINT, basis UBIGINT, parents VARCHAR, actor VARCHAR, project VARCHAR,
+        kind VARCHAR, text VARCHAR, state VARCHAR, pinned BOOLEAN, origin VARCHAR, standing BIGINT,
+        time BIGINT, written BIGINT, change BIGINT, instead_of VARCHAR
+    );
+    CREATE TABLE citations (seq BIGINT, basis UBIGINT, message UBIGINT, time BIGINT, quote VARCHAR, scripted BOOLEAN);
+    CREATE TABLE tombstones (seq BIGINT, kind VARCHAR, target UBIGINT, until BIGINT, digest BIGINT, proof VARCHAR);
+    CREATE TABLE memory_vectors (id UBIGINT, vector BLOB);
+    """,
 )

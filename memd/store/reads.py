@@ -24,13 +24,22 @@ class SessionFilter(Struct, frozen=True):
     actor: str | None = None
     project: str | None = None
     key: int | None = None
+    homeless: bool = False
+    """Whether sessions with no project pass as being in any."""
 
     def where(self) -> tuple[str, list[object]]:
-        given = {name: value for name in self.__struct_fields__ if (value := getattr(self, name)) is not None}
-        return " AND ".join(["messages > 0", *(f"{name} = ?" for name in given)]), list(given.values())
+        given = self._given()
+        tests = [f"({name} = ? OR {name} IS NULL AND {self.homeless})" for name in given]
+        return " AND ".join(["messages > 0", *tests]), list(given.values())
 
     def admits(self, session: StoredSession) -> bool:
-        return all(getattr(self, name) in (None, getattr(session, name)) for name in self.__struct_fields__)
+        found = ((getattr(session, name), value) for name, value in self._given().items())
+        return all(has == value or (has is None and self.homeless) for has, value in found)
+
+    def _given(self) -> dict[str, object]:
+        return {
+            name: value for name in ("agent", "actor", "project", "key") if (value := getattr(self, name)) is not None
+        }
 
 
 def counts(db: Database) -> tuple[int, int]:
@@ -64,9 +73,13 @@ def sessions(db: Database, keys: Collection[int]) -> dict[int, StoredSession]:
         return {found[0]: StoredSession(*found) for found in among(sql, _SESSIONS + " WHERE key IN ({})", keys)}
 
 
-def session_by_id(db: Database, id: int) -> StoredSession | None:
+def sessions_by_id(db: Database, ids: Collection[int]) -> list[StoredSession]:
     with db.read() as sql:
-        return next((StoredSession(*found) for found in among(sql, _SESSIONS + " WHERE id IN ({})", [id])), None)
+        return [StoredSession(*found) for found in among(sql, _SESSIONS + " WHERE id IN ({})", ids)]
+
+
+def session_by_id(db: Database, id: int) -> StoredSession | None:
+    return next(iter(sessions_by_id(db, [id])), None)
 
 
 def list_sessions(
@@ -108,15 +121,35 @@ def find_session(db: Database, name: str, actor: str | None = None) -> StoredSes
     raise NotFound(f"There is no session {name!r}.{hint}")
 
 
-def find_message(db: Database, name: str) -> int:
-    """Return the key of the only message whose id starts with *name*."""
+def find_message(db: Database, name: str, session: int | None = None) -> int:
+    """Return the key of the only message whose id starts with *name*, in one session or in all."""
+    held = f"AND key IN (SELECT message FROM places WHERE session = {session:d})" if session else ""
     with db.read() as sql:
-        found = sql.execute(f"SELECT key FROM messages WHERE {id_test(name)} LIMIT 2").fetchall()
+        found = sql.execute(f"SELECT key FROM messages WHERE {id_test(name)} {held} LIMIT 2").fetchall()
     if not found:
-        raise NotFound(f"There is no message {name!r}.")
+        raise NotFound(f"There is no message {name!r}{' in this session' if session else ''}.")
     if len(found) > 1:
         raise Invalid(f"{name!r} fits several messages. Give more of the id.")
     return int(found[0][0])
+
+
+def keys_of(db: Database, ids: Collection[int]) -> dict[int, int]:
+    """Return the keys of those messages that are stored, by id."""
+    with db.read() as sql:
+        return dict(among(sql, "SELECT id, key FROM messages WHERE id IN ({})", ids))
+
+
+def ids_of(db: Database, keys: Collection[int]) -> set[int]:
+    with db.read() as sql:
+        return {id for (id,) in among(sql, "SELECT id FROM messages WHERE key IN ({})", keys)}
+
+
+def home_of(db: Database, message: int) -> StoredSession | None:
+    """Return the session in which a message was first said."""
+    held = f"key IN (SELECT session FROM places WHERE message = {message:d})"
+    with db.read() as sql:
+        found = sql.execute(f"{_SESSIONS} WHERE {held}").fetchall()
+    return min((StoredSession(*each) for each in found), key=StoredSession.seniority, default=None)
 
 
 def id_test(prefix: str, *, whole: bool = False, column: str = "id") -> str:
@@ -126,11 +159,39 @@ def id_test(prefix: str, *, whole: bool = False, column: str = "id") -> str:
     return f"{column} BETWEEN {int(prefix.ljust(16, '0'), 16)} AND {int(prefix.ljust(16, 'f'), 16)}"
 
 
+def sessions_after(db: Database, key: int, limit: int) -> list[StoredSession]:
+    """Return the sessions from *key* on, in the order of their keys."""
+    with db.read() as sql:
+        found = sql.execute(
+            f"{_SESSIONS} WHERE key >= {key:d} AND messages > 0 ORDER BY key LIMIT {limit:d}"
+        ).fetchall()
+    return [StoredSession(*each) for each in found]
+
+
+def named_sessions(db: Database, name: str) -> list[int]:
+    """Return the keys of the sessions with this id or native id, and of their subagents."""
+    named = f"SELECT id FROM sessions WHERE native_id = $1 OR {id_test(name, whole=True)}"
+    with db.read() as sql:
+        found = sql.execute(f"SELECT key FROM sessions WHERE id IN ({named}) OR parent IN ({named})", [name]).fetchall()
+    return [key for (key,) in found]
+
+
+def children(db: Database, ids: Collection[int]) -> list[StoredSession]:
+    with db.read() as sql:
+        return [StoredSession(*each) for each in among(sql, _SESSIONS + " WHERE parent IN ({})", ids)]
+
+
+def places(db: Database, sessions: Collection[int]) -> list[tuple[int, int, int]]:
+    """Return the session, key and part of these sessions' messages, in order."""
+    with db.read() as sql:
+        return among(
+            sql, "SELECT session, message, part FROM places WHERE session IN ({}) ORDER BY 1, part, seq", sessions
+        )
+
+
 def message_keys(db: Database, session: int) -> list[int]:
     """Return the keys of a session's messages, in order."""
-    with db.read() as sql:
-        found = sql.execute(f"SELECT message FROM places WHERE session = {session:d} ORDER BY part, seq").fetchall()
-    return [key for (key,) in found]
+    return [key for _, key, _ in places(db, [session])]
 
 
 def messages(db: Database, keys: Sequence[int]) -> Iterator[StoredMessage]:
@@ -150,13 +211,14 @@ def changed_texts(db: Database, after: int, up_to: int) -> list[tuple[int, int, 
         return sql.execute(query).fetchall()
 
 
-def changed_numbers(db: Database, after: int) -> tuple[int, dict[str, Any], dict[str, Any]]:
-    """Return the store's last seq, and arrays of the numbers of the messages and places stamped after *after*."""
+def changed_numbers(db: Database, after: int) -> tuple[int, int, dict[str, Any], dict[str, Any]]:
+    """Return the last seq and message key, and the numbers of the messages and places stamped after *after*."""
     with db.read() as sql:
-        last = int(row(sql, "SELECT seq FROM counters")[0])
+        last, last_key = row(sql, "SELECT seq, message FROM counters")
         role = f"(list_position({list(ROLES)}, role) - 1)::TINYINT AS role"
         return (
             last,
+            last_key,
             _arrays(sql, f"key::INT AS key, seq, time, length::INT AS length, {role} FROM messages", after, last),
             _arrays(sql, "seq, session::INT AS session, message::INT AS message, part FROM places", after, last),
         )

@@ -1,10 +1,13 @@
 """The tables' rows, and how a text is kept in one."""
 
+from zlib import crc32
+
 import zstandard
 from msgspec import Struct
 
 from memd.protocol import Role
 
+TITLE_CHARS = 100
 # DuckDB's own zstd unpacks 2,048 rows to fetch one, which took 3 ms a hit. So long texts are packed one by one.
 _PACK_FROM_BYTES = 512
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # No UTF-8 text starts so.
@@ -34,6 +37,10 @@ class StoredSession(Struct):
     def name(self) -> str:
         return self.title or self.opening or ""
 
+    def seniority(self) -> tuple[bool, int, int]:
+        """Of the sessions that share a message, the least is the one where it was first said."""
+        return bool(self.parent), self.started, self.updated
+
 
 class StoredMessage(Struct, gc=False):
     key: int
@@ -48,6 +55,8 @@ class StoredMessage(Struct, gc=False):
     scripted: bool
     tool: str | None
     call: str | None
+    detail: str | None
+    settled: bool
     length: int
     body: bytes
 
@@ -61,6 +70,15 @@ class Place(Struct, gc=False):
     session: int
     message: int
     part: int
+
+
+def opener_rank(role: str, text: str, time: int) -> int:
+    """The earliest prompt names a session; failing that a command, another agent's prompt, or a reply."""
+    return {"user": int(text.startswith(("/", "!"))), "other": 2}.get(role, 3) << 59 | time
+
+
+def digest_of(role: str, raw: bytes) -> int:
+    return crc32(raw, crc32(role.encode())) << 31 | len(raw)
 
 
 def pack(raw: bytes, compressor: zstandard.ZstdCompressor) -> bytes:

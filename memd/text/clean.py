@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+from memd.text.envelope import without_recall
 from memd.text.redact import redact
 
 TOOL_CHARS = 32_000
@@ -25,7 +26,8 @@ def clean(text: str) -> str:
 
 
 def storable(text: str, limit: int = MESSAGE_CHARS) -> str:
-    """Return *text* cleaned and redacted. Past *limit* characters, its start and its end are kept."""
+    """Return *text* cleaned, redacted and without memd's own recall. Past *limit* characters, its start and its end are kept."""
+    text = without_recall(text)
     if len(text) <= limit:
         return redact(clean(text)).strip()
     half = limit // 2

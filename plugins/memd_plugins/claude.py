@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from memd.ingest.source import Origin, Record, Source, Transcript
+from memd.ingest.source import Origin, Outcome, Record, Source, Transcript
 from memd.ingest.tools import as_text
 from memd.model import is_uuid
 from memd.protocol import Role
@@ -171,7 +171,9 @@ class _Reader:
         elif side := _SIDE_FILE.match(text):
             whole = self.file.side_text(self.folder / side[1])
             text, origin["copy"] = whole or text, origin["copy"] or not whole
-        self.session.add_result(_without_injected(text), call=block.get("tool_use_id"), **origin)
+        outcome: Outcome | None = "failed" if block.get("is_error") else None
+        outcome = "unknown" if text.startswith(("[Tool call interrupted", "[Request interrupted")) else outcome
+        self.session.add_result(_without_injected(text), call=block.get("tool_use_id"), outcome=outcome, **origin)
         if words:
             self.session.add("user", _without_injected(words), **words_origin)
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from memd import times
-from memd.ingest.source import Origin, Record, Session, Source, Transcript
+from memd.ingest.source import Origin, Outcome, Record, Session, Source, Transcript
 from memd.ingest.tools import as_text
 from memd.model import is_uuid
 from memd.text.clean import storable
@@ -38,6 +38,7 @@ _WRAPPED = (
     "# In app browser",
 )
 _REQUEST = re.compile(r"^## My request(?: for Codex)?:", re.MULTILINE)
+_ABORTED = re.compile(r"(?:Wall time: [^\n]*\n)?aborted(?: by user.*)?")
 _ELEMENT = re.compile(r"<([a-z]+_[a-z_]+)[ >]")
 
 
@@ -172,7 +173,9 @@ class _Reader:
         if kind in ("message", "agent_message"):
             self._say("reply" if kind == "message" else "relay", "\n".join(_texts(item["content"])))
         elif kind.endswith("_output"):
-            self.session.add_result(_output(item.get("output")), call=call, **self._origin(f"result:{call}"))
+            output = _output(item.get("output"))
+            outcome: Outcome | None = "unknown" if _ABORTED.fullmatch(output) else None
+            self.session.add_result(output, call=call, outcome=outcome, **self._origin(f"result:{call}"))
         elif kind.endswith("_call"):
             name = item.get("name") or kind.removesuffix("_call")
             name = f"{item['namespace'].rstrip('_')}__{name}" if item.get("namespace") else name

@@ -7,7 +7,7 @@ from hashlib import sha256
 from pathlib import Path, PurePath
 from typing import Any
 
-from memd.ingest.source import Origin, Record, Session, Source, Transcript
+from memd.ingest.source import Origin, Outcome, Record, Session, Source, Transcript
 from memd.ingest.tools import as_text
 from memd.model import is_uuid
 from memd.text.clean import without_element
@@ -104,7 +104,8 @@ class _Reader:
                 self.session.add_call(call["name"], call.get("args"), call=call.get("id"), **origin(f"#call{number}"))
                 output = _output(call.get("result"))
                 if call.get("result") is not None:
-                    self.session.add_result(output, call=call.get("id"), **origin(f"#result{number}"))
+                    outcome: Outcome | None = "failed" if call.get("status") in ("error", "cancelled") else None
+                    self.session.add_result(output, call=call.get("id"), outcome=outcome, **origin(f"#result{number}"))
                 self._find_cwd(f"{as_text(call.get('args'))[:2000]} {output[:2000]}")
         elif kind not in ("info", "warning", "error"):
             self.file.unknown()

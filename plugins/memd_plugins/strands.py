@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from memd import times
-from memd.ingest.source import Origin, Record, Session, Source, Transcript
+from memd.ingest.source import Origin, Outcome, Record, Session, Source, Transcript
 from memd.ingest.tools import as_text
 from memd.model import make_id, show_id
 from memd.protocol import Role
@@ -110,7 +110,9 @@ class _Reader:
                 self.session.add_call(use["name"], use.get("input"), call=use.get("toolUseId"), **origin)
             elif result := block.get("toolResult"):
                 output = [item.get("json", item) for item in result.get("content", [])]
-                self.session.add_result(output, call=result.get("toolUseId"), **origin)
+                outcome: Outcome | None = "failed" if result.get("status") == "error" else None
+                outcome = "unknown" if output == [{"text": "Tool was interrupted."}] else outcome
+                self.session.add_result(output, call=result.get("toolUseId"), outcome=outcome, **origin)
             elif "summary" in block:
                 self.session.add("other", as_text(block["summary"]), **origin)
 

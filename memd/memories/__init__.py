@@ -1,0 +1,1 @@
+"""Memories: keeping, distilling, consolidating, finding and forgetting them."""

@@ -1,0 +1,176 @@
+"""Fit a statement into what is known: as more evidence, as a new value, as history, or as a new memory.
+
+The outcome depends on when things were said, and not on the order in which they were read.
+"""
+
+from msgspec.structs import replace
+
+from memd import times
+from memd.memories.library import Library
+from memd.memories.likeness import Shape, may_replace, replaces, shape_of
+from memd.memories.memory import Memory, as_parents
+from memd.memories.statement import REPLACES, Statement
+from memd.model import BY_DISTILLER, Citation, Revision, make_id
+
+_CROWD = 40
+"""A word that more memories than this share says little about which of them is meant."""
+
+
+def take(library: Library, statement: Statement, citation: Citation, actor: str, project: str | None) -> None:
+    """Call inside `library.changing`. The citation's basis is filled in here."""
+    id = make_id("revision", str(citation.message), statement.text)
+    new = Revision(
+        id,
+        make_id("memory", str(id)),
+        id,
+        "",
+        actor,
+        None if statement.everywhere else project,
+        statement.kind,
+        statement.text,
+        "active",
+        False,
+        "distilled",
+        BY_DISTILLER,
+        citation.time,
+        times.now(),
+        statement.change,
+        statement.instead_of,
+    )
+    if library.is_forgotten(new, citation.time) or any(
+        c.quote == citation.quote for _, c in library.citing(citation.message)
+    ):
+        return None
+    typed, shape = not citation.scripted, _shape(new)
+    for memory in _sharing(library, new, [shape.key]):
+        for known in sorted(memory.revisions.values(), key=memory.said, reverse=True):
+            if _shape(known).key != shape.key:
+                continue
+            if known.basis == memory.current.basis or new.time <= memory.time or memory.current.origin != "distilled":
+                library.cite(memory, replace(citation, basis=known.basis))
+                return (
+                    _absorb(library, memory)
+                    if new.time == memory.time and memory.current.origin == "distilled"
+                    else None
+                )
+            if _is_open(memory, new.time, typed):  # It has gone back to an earlier value.
+                return _join(library, memory, new, [citation])
+            if memory.current.state != "active":
+                break
+    related = _related(library, new)
+    for memory in related:
+        if _is_outdated_by(memory, new, typed):
+            return _join(library, memory, new, [citation])
+    _absorb(library, library.add(new, [replace(citation, basis=id)]), related)
+    return None
+
+
+def home_for_written(library: Library, written: Revision) -> Memory | None:
+    """Return the active memory that has a hand-written text already, or the distilled one that it updates."""
+    shape = _shape(written)
+    for memory in _related(library, written):
+        current = memory.current
+        if current.state == "active" and current.project == written.project:
+            updates = _shape(current).key == shape.key or replaces(shape, _shape(current), shape.change)
+            if current.text == written.text or (current.origin == "distilled" and updates):
+                return memory
+    return None
+
+
+def has_text(library: Library, revision: Revision) -> bool:
+    """Whether a memory in the revision's scope has, or once had, its very text."""
+    found = _sharing(library, revision, [_shape(revision).key])
+    return any(each.text == revision.text for memory in found for each in memory.revisions.values())
+
+
+def link(library: Library, older: Memory, newer: Memory) -> bool:
+    """Make one memory of two that the model finds to be about one thing, if the later announced a change."""
+    later, earlier = newer.current, older.current
+    alone = len({each.basis for each in newer.revisions.values()}) == 1
+    if not (alone and later.change == REPLACES and _fits(older, later) and may_replace(_shape(later), _shape(earlier))):
+        return False
+    return _merge(library, older, newer)
+
+
+def _absorb(library: Library, memory: Memory, related: list[Memory] | None = None) -> None:
+    """Join *memory* with each of the others whose value it replaces."""
+    new = memory.current
+    for other in _related(library, new) if related is None else related:
+        outdated = other is not memory and other.revisions and replaces(_shape(new), _shape(other.current), new.change)
+        if outdated and _merge(library, other, memory) and other.revisions:
+            memory = other
+
+
+def _merge(library: Library, older: Memory, newer: Memory) -> bool:
+    if newer.current.state != "active" or not _is_open(older, newer.time, newer.is_typed(newer.current)):
+        return False
+    # The one that a person has touched keeps its id. If they have touched both, both stay.
+    moved, kept = (newer, older) if is_untouched(newer) else (older, newer)
+    if not is_untouched(moved):
+        return False
+    revisions = [(revision, moved.evidence(revision)) for revision in sorted(moved.revisions.values(), key=moved.said)]
+    library.delete(moved, [revision for revision, _ in revisions])
+    for revision, citations in revisions:
+        _join(library, kept, revision, citations)
+    return True
+
+
+def _join(library: Library, memory: Memory, revision: Revision, citations: list[Citation]) -> None:
+    """Add a distilled revision to a memory: in place of the shown one if it was said later, and else as history."""
+    current = memory.current
+    revision = replace(revision, memory=memory.id, parents="")
+    if current.origin == "distilled" and current.state == "active" and max(c.time for c in citations) > memory.time:
+        chosen = current.standing != BY_DISTILLER  # A person's choice of kind and project holds for the new value.
+        revision = replace(
+            revision,
+            parents=as_parents([current.id]),
+            pinned=current.pinned,
+            kind=current.kind if chosen else revision.kind,
+            project=current.project if chosen else revision.project,
+        )
+    library.add(revision, [replace(citation, basis=revision.basis) for citation in citations])
+
+
+def _is_open(memory: Memory, time: int, typed: bool) -> bool:
+    """Whether the distiller may give a memory a value that was said at *time*."""
+    current = memory.current
+    trusted = typed or not memory.is_typed(current)
+    return current.origin == "distilled" and current.state == "active" and time > memory.time and trusted
+
+
+def is_untouched(memory: Memory) -> bool:
+    return all(revision.standing == BY_DISTILLER for revision in memory.revisions.values())
+
+
+def _is_outdated_by(memory: Memory, old: Revision, typed: bool) -> bool:
+    """Whether a later revision of *memory* replaces a statement that is only now being read."""
+    return any(
+        memory.said(later) > old.time
+        and (memory.is_typed(later) or not typed)
+        and replaces(_shape(later), _shape(old), later.change or _shape(later).change)
+        for later in memory.revisions.values()
+    )
+
+
+def _related(library: Library, new: Revision) -> list[Memory]:
+    """Return the memories in the statement's scope that it could bear on, the latest first."""
+    shape = _shape(new)
+    rare = sorted(shape.clues, key=lambda clue: len(library.shelf.sharing(new.actor, clue)))
+    telling = [clue for clue in rare if len(library.shelf.sharing(new.actor, clue)) <= _CROWD or clue in shape.slots]
+    return _sharing(library, new, telling)
+
+
+def _sharing(library: Library, new: Revision, clues: list[str]) -> list[Memory]:
+    found = {memory for clue in clues for memory in library.shelf.sharing(new.actor, clue)}
+    fitting = [memory for memory in found if memory.revisions and _fits(memory, new)]
+    return sorted(fitting, key=lambda memory: (-memory.time, memory.id))
+
+
+def _fits(memory: Memory, new: Revision) -> bool:
+    """A project's rule does not overturn another project's, or what holds everywhere."""
+    same_scope = any(each.project == new.project for each in memory.revisions.values())
+    return same_scope and memory.current.actor == new.actor
+
+
+def _shape(revision: Revision) -> Shape:
+    return shape_of(revision.text, revision.instead_of)

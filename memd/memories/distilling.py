@@ -1,0 +1,160 @@
+"""Distil people's messages in the background, and let the model join what the rules could not."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from importlib.metadata import entry_points
+from typing import get_args
+
+import numpy as np
+
+from memd.config import Settings
+from memd.errors import suggest
+from memd.index.catalog import USER, View
+from memd.logs import log_failure
+from memd.memories import consolidate
+from memd.memories.forget import unsupported
+from memd.memories.library import Library
+from memd.memories.meanings import Meanings
+from memd.memories.statement import REPLACES, Distiller, Statement
+from memd.model import Citation
+from memd.protocol import MAX_MEMORY_CHARS, Kind, Problem
+from memd.store import memories
+from memd.store.database import Database
+from memd.store.memories import Prompt
+from memd.store.rows import unpack
+from memd.text.clean import storable
+from memd.worker import Worker
+
+GROUP = "memd.distillers"
+SAME_SUBJECT = 0.42
+"""The least cosine between an announced change and the statement that it is taken to replace."""
+_BATCH_PROMPTS = 2000
+_UNDER_LOCK = 200
+_NEIGHBOURS = 3
+
+
+class Distilling:
+    """Its place in the store is committed with the memories that it made, so each message is distilled once."""
+
+    def __init__(
+        self, db: Database, library: Library, meanings: Meanings, settings: Settings, view: Callable[[], View]
+    ) -> None:
+        self.worker = Worker("Distilling", self._step)
+        marks = memories.marks(db)
+        self.through, self.reviewed = marks["distilled"], marks["reviewed"]
+        self.problems: dict[str, Problem] = {}
+        self._db, self._library, self._meanings, self._settings, self._view = db, library, meanings, settings, view
+        self._loaded: dict[str, Distiller | None] = {}
+
+    def backlog(self) -> int:
+        view = self._view()
+        return (
+            int(np.count_nonzero((view.seq > self.through) & (view.role == USER))) if view.through > self.through else 0
+        )
+
+    def wait_for(self, seq: int, timeout: float | None = None) -> None:
+        self.worker.wait_for(lambda: self.through >= seq, timeout)
+
+    def wait_for_review(self) -> None:
+        """Call once the memories have their vectors."""
+        seq = self._db.seq
+        self.worker.wait_for(lambda: self.reviewed >= seq or not self._meanings.usable)
+
+    def _step(self) -> float | None:
+        view = self._view()
+        if self.through < view.through:
+            waiting = np.sort(view.seq[(view.seq > self.through) & (view.role == USER)])
+            self._distil(int(waiting[_BATCH_PROMPTS]) if len(waiting) > _BATCH_PROMPTS else view.through)
+            return 0
+        if self.reviewed < (seq := self._db.seq) and self._meanings.usable and not self._meanings.backlog():
+            self._review(seq)
+        return None
+
+    def _distil(self, up_to: int) -> None:
+        library, distillers = self._library, self._distillers()
+        erasures = library.erasures
+        prompts = sorted(memories.prompts(self._db, self.through, up_to), key=lambda prompt: (prompt.time, prompt.key))
+        found = [(p, said) for p in prompts if (said := self._statements(p, distillers)) or p.version > 1]
+        scopes = memories.scopes(self._db, [prompt.key for prompt, _ in found])
+        for start in range(0, len(found) + bool(prompts), _UNDER_LOCK):
+            with library.changing() as changes:
+                if library.erasures != erasures:
+                    return  # Some of these messages may be forgotten by now.
+                for prompt, statements in found[start : start + _UNDER_LOCK]:
+                    self._retract(prompt, statements)
+                    for statement in statements:
+                        citation = Citation(0, prompt.id, prompt.time, statement.quote, prompt.scripted)
+                        consolidate.take(library, statement, citation, *scopes[prompt.key])
+                if start + _UNDER_LOCK > len(found):
+                    changes.marks["distilled"] = up_to
+        self.through = up_to
+
+    def _statements(self, prompt: Prompt, distillers: dict[str, Distiller]) -> list[Statement]:
+        if prompt.role != "user":
+            return []
+        text, found = unpack(prompt.body), []
+        for name, distil in distillers.items():
+            try:
+                found += [_checked(statement, text) for statement in distil(text)]
+            except Exception as error:
+                log_failure(f"The distiller {name}", error)
+                self.problems[name] = Problem(path=name, reason=f"This distiller failed with {type(error).__name__}.")
+        return found
+
+    def _retract(self, prompt: Prompt, statements: list[Statement]) -> None:
+        """A framework can redact a message in place, after it was distilled."""
+        quotes = {statement.quote for statement in statements}
+        for memory, citation in self._library.citing(prompt.id) if prompt.version > 1 else ():
+            if citation.quote not in quotes and memory.revisions:
+                doomed = unsupported(memory, [citation])
+                self._library.uncite(memory, [citation])
+                self._library.delete(memory, doomed)
+
+    def _review(self, up_to: int) -> None:
+        """Compare each new memory with its closest, in both directions of time."""
+        library = self._library
+        revised = memories.revised_since(self._db, self.reviewed, up_to)
+        for start in range(0, len(revised), _UNDER_LOCK):
+            with library.changing() as changes:
+                for id in revised[start : start + _UNDER_LOCK]:
+                    self._link(id)
+                if start + _UNDER_LOCK >= len(revised):
+                    changes.marks["reviewed"] = up_to
+        self.reviewed = up_to
+
+    def _link(self, id: int) -> None:
+        shelf, memory = self._library.shelf, self._library.by_id.get(id)
+        if not memory or (vector := self._meanings.vector(memory.slot)) is None:
+            return
+        cosines = np.where(shelf.where(actor=memory.current.actor, state="active"), self._meanings.cosines(vector), 0)
+        close = np.flatnonzero(cosines >= SAME_SUBJECT)
+        for other in shelf.at(close[np.argsort(-cosines[close])][: _NEIGHBOURS + 1]):
+            older, newer = sorted((memory, other), key=lambda each: each.time)
+            if (
+                other is not memory
+                and newer.current.change == REPLACES
+                and consolidate.link(self._library, older, newer)
+            ):
+                return
+
+    def _distillers(self) -> dict[str, Distiller]:
+        names = self._settings.current().memories.distillers
+        for name in set(names) - self._loaded.keys():
+            self._loaded[name] = None
+            installed = {entry.name: entry for entry in entry_points(group=GROUP)}
+            try:
+                self._loaded[name] = installed[name].load()
+            except Exception as error:
+                cause = repr(error) if name in installed else f"it is not installed. {suggest(name, list(installed))}"
+                self.problems[name] = Problem(path=name, reason=f"This distiller did not load: {cause}")
+        return {name: distil for name in names if (distil := self._loaded[name])}
+
+
+def _checked(statement: Statement, message: str) -> Statement:
+    """A statement may come from anyone's plugin."""
+    text = statement.text if statement.text in message else storable(statement.text)
+    if not 0 < len(text) <= MAX_MEMORY_CHARS or statement.kind not in get_args(Kind):
+        raise ValueError("a statement needs a text and a kind")
+    if not statement.quote or statement.quote not in message:
+        raise ValueError("a statement must quote its message")
+    return replace(statement, text=text)

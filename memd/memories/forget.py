@@ -1,0 +1,126 @@
+"""Work out what forgetting something takes with it, and take it out of the store."""
+
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from memd import times
+from memd.memories.editing import revised
+from memd.memories.library import Library, statement_id
+from memd.memories.memory import Memory
+from memd.model import BY_DISTILLER, Citation, MessageRow, Revision, SessionRow, Tombstone
+from memd.store import erase, reads
+from memd.store.database import Database
+from memd.store.erase import Erasure
+from memd.store.tombstones import Graves
+from memd.text.clean import one_line
+
+FORGOTTEN = "[forgotten]"
+_EXAMPLES = 5
+
+
+class Plan(Struct):
+    erasure: Erasure
+    revisions: dict[Memory, list[Revision]]
+    citations: dict[Memory, list[Citation]]
+    shortened: list[SessionRow]
+    """The messages that stay, less a forgotten memory's statement."""
+
+    @property
+    def messages(self) -> int:
+        return len(self.erasure.messages) + len(self.shortened)
+
+
+def unsupported(memory: Memory, lost: Sequence[Citation]) -> list[Revision]:
+    """Return the revisions that go with these citations: what was distilled from them alone, and any edits of that."""
+    written = {each.id for each in memory.revisions.values() if each.standing != BY_DISTILLER}
+    bases = {each.basis for each in lost if each.basis not in written}
+    empty = {basis for basis in bases if all(each in lost for each in memory.citations[basis].values())}
+    return [revision for revision in memory.revisions.values() if revision.basis in empty]
+
+
+def plan(db: Database, library: Library, stones: list[Tombstone], text: str | None = None) -> Plan:
+    """Return all that *stones* cover. Give the forgotten *text* if it is known, which is faster than its fingerprint.
+
+    Be the store's sole writer, which holds the library still too while recall goes on.
+    """
+    graves = Graves(stones)
+    covers_text: Callable[[str, int], bool] | None = graves.cover_text if graves.texts else None
+    if text is not None:
+        covers_text, graves = (lambda found, _: text in found), Graves(each for each in stones if each.kind != "text")
+    erasure = erase.find(db, list(stones), covers_text)
+    citations: dict[Memory, list[Citation]] = {}
+    for message in erasure.messages:
+        for memory, citation in library.citing(message.id):
+            citations.setdefault(memory, []).append(citation)
+    revisions = {}
+    for memory in library.by_id.values():
+        doomed = unsupported(memory, citations[memory]) if memory in citations else []
+        for each in memory.revisions.values():
+            # A memory is in the project that it is in now, wherever it began.
+            covered = library.is_forgotten(replace(each, project=memory.current.project), memory.said(each), graves)
+            if each not in doomed and (covered or (text is not None and text in f"{each.text}\n{each.instead_of}")):
+                doomed.append(each)
+        if doomed:
+            revisions[memory] = doomed
+    quoted = [
+        c
+        for memory in revisions
+        if graves.of("memory", memory.id)
+        for by in memory.citations.values()
+        for c in by.values()
+    ]
+    return Plan(erasure, revisions, citations, _shortened(db, erasure, quoted))
+
+
+def stones_for(memory: Memory, now: int) -> list[Tombstone]:
+    """The statements' fingerprints keep an old transcript that is read later from bringing the memory back."""
+    until = max(now, *map(memory.said, memory.revisions.values()))
+    statements = {statement_id(revision) for revision in memory.revisions.values()}
+    return [
+        Tombstone("memory", memory.id, until),
+        *(Tombstone("statement", each, until) for each in sorted(statements)),
+    ]
+
+
+def carry_out(library: Library, plan: Plan) -> None:
+    erasure, now = plan.erasure, times.now()
+    buried = {stone.target for stone in erasure.tombstones if stone.kind in ("message", "excerpt")}
+    erasure.tombstones += [
+        Tombstone("message", m.id, max(now, m.time), m.digest) for m in erasure.messages if m.id not in buried
+    ]
+    erasure.tombstones += [Tombstone("revision", each.id, now) for doomed in plan.revisions.values() for each in doomed]
+    erasure.lingers = bool(plan.revisions or plan.shortened)
+    with library.changing(plan.shortened, erasure):
+        for memory, citations in plan.citations.items():
+            library.uncite(memory, citations)
+        for memory, doomed in plan.revisions.items():
+            shown = memory.current
+            library.delete(memory, doomed)
+            if memory.revisions and shown in doomed and memory.current.state == "active":
+                # What the forgotten value had replaced is no truer for that.
+                library.add(revised(memory.current, memory.heads(), {"state": "archived"}))
+
+
+def examples(db: Database, plan: Plan) -> list[str]:
+    """Return the starts of a few things that would go, for a preview."""
+    found = [f"memory: {one_line(doomed[-1].text, 100)}" for doomed in list(plan.revisions.values())[:_EXAMPLES]]
+    messages = reads.messages(db, [each.key for each in plan.erasure.messages[:_EXAMPLES]])
+    return found + [f"{message.role}: {one_line(message.text, 100)}" for message in messages]
+
+
+def _shortened(db: Database, erasure: Erasure, citations: list[Citation]) -> list[SessionRow]:
+    """Cut the quotes out of their messages, and add the tombstones that keep the whole ones out."""
+    keys = reads.keys_of(db, {each.message for each in citations} - {each.id for each in erasure.messages})
+    rows = []
+    for message in reads.messages(db, list(keys.values())):
+        text = message.text
+        for quote in sorted((each.quote for each in citations if each.message == message.id), key=len, reverse=True):
+            text = text.replace(quote, FORGOTTEN)
+        if text != message.text and (session := reads.home_of(db, message.key)):
+            erasure.tombstones.append(Tombstone("excerpt", message.id, message.time, message.digest))
+            row = MessageRow(message.id, message.role, message.time, text, message.native_id, settled=True)
+            row.scripted = message.scripted
+            rows.append(SessionRow(session.id, session.native_id, session.agent, session.actor, [row]))
+    return rows

@@ -1,0 +1,258 @@
+"""Whether two statements say the same, or one gives a new value for the other. In doubt, they are unrelated."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from memd.index import keywords
+from memd.memories.statement import FROM_NOW_ON, NO_CHANGE, REPLACES
+from memd.memories.topics import TOPICS
+from memd.memories.vocabulary import ADVERBS, ATTRIBUTE, NUMBER, ROLE, any_of
+from memd.text.contractions import spelled_out
+from memd.text.words import STOP_WORDS, fold
+
+_TOKEN = re.compile(r"\w+(?:[.:/@]\w+)*(?:\+\+|#)?")
+_REASON = re.compile(r",? \(?(?:because|since (?!\d)|so that|due to|as (?:i|we|it|they)\b|given that|which ).*")
+_END = r"(?= (?:for|in|on|as|when|now|from now|last|this|these|here|anymore|going)\b|[,.;]?$|[,;])"
+_DROPPED = re.compile(
+    rf"(?:instead of|rather than|in place of|, not|, never|, no more|\band not|\(not|away from|\bmoved off) (.+?){_END}"
+    r"|(?:(?<=switched)|(?<=moved)|(?<=migrated)|(?<=changed)|(?<=moving)|(?<=switching)|(?<=went)|(?<=graded))(?: [\w ]+?)?? from (.+?)(?= to )"
+    rf"|\b(?:replaced|replacing|swapped|dropped|dropping|ditched|left|renamed) (.+?) (?:with|for|to|in favou?r of)(?= )"
+)
+_PREFERRED_TO = re.compile(rf"(?:\bover|(?<!\bnot) to(?= \w+\.?$)) (?!\d)(.+?){_END}")
+_COMPARING = re.compile(r"\b(?:prefer|chose|picked|favou?r|prioriti[sz]e|go(?:ing)? with|went with)")
+_NEGATIVE = re.compile(
+    r"\b(?:not|never|no|avoid\w*|dislike|hate|detest|refuse|averse|aversion|stop(?:ped)?|quit|dropp(?:ed|ing)|gave up|sold|left)\b"
+)
+_ENDING = re.compile(r"\b(?:no longer|any ?more|stopped|quit|gave up|dropp(?:ed|ing)|sold|left|no more)\b")
+_CHANGE = re.compile(
+    r"(?<!from )(?<!for )(?<!right )\bnow\b|\b(?:these days|nowadays|instead|no longer|any ?more|switch(?:ed|ing)|changed|moved|moving|"
+    r"migrat(?:ed|ing)|replac(?:ed|ing)|renamed|upgraded|bumped|raised|lowered|after all|new|as of)\b"
+)
+_FROM_NOW = re.compile(r"\b(?:from now on|from here on|going forward|moving forward|in (?:the )?future)\b")
+_ADDITIVE = re.compile(r"\b(?:also|as well|too|another|second|in addition|allerg\w+|intoleran\w+)\b")
+_LIGHT = any_of(
+    r"""always never now nowadays days instead longer anymore more actually really strongly definitely usually generally
+    mostly mainly currently still only ever going forward future default rule new use used using prefer\w* like likes
+    love enjoy want wants rather decided chose choose picked agreed settled opted went go let stick sticking switch\w*
+    changed moved moving migrated replaced renamed upgraded bumped raised lowered avoid dislike hate stop stopped quit
+    dropped repo repository project codebase here team last week month year recently yesterday ago make sure must
+    everything everywhere got get started officially since today as_of anyway back over"""
+)
+_IS_LIGHT = re.compile(_LIGHT).fullmatch
+_IS_NUMBER = re.compile(rf"{NUMBER}|v?\d.*|.*[@/].*|.*\w\.\w.*").fullmatch
+_UNITS = frozenset(keywords.terms("am pm seconds minutes hours days weeks months years ms kb mb gb"))
+_TOPIC_OF = {
+    "".join(keywords.terms(word)) if word.isalpha() else word: topic
+    for topic in TOPICS
+    for word in topic.members.split()
+}
+_SCOPING = frozenset(("programming language", "day", "time of day", "file format"))
+
+_VALUE = r"(.+?)(?= (?:at|for|in|with|on|and|now|since|these|last|as)\b|[,.;]?$|,)"
+_I = rf"\bi (?:am |have |have been )?{ADVERBS}"
+_SLOTS = (
+    ("name", rf"(?:\bmy (?:first |full )?name is|\bcall me|{_I}go(?:ing)? by|changed my name to) {ADVERBS}{_VALUE}"),
+    ("home", rf"(?:{_I}|^we (?:have )?{ADVERBS})(?:liv(?:e|ing) in|based (?:in|out of)|located in) (?!an? ){_VALUE}"),
+    (
+        "job",
+        rf"(?:{_I}(?:work(?:ing)?|started|joined) (?:.*? )?as|promoted to|\bmy (?:new )?(?:job|role|title) is) {_VALUE}",
+    ),
+    ("job", rf"\bi (?:am|became) {ADVERBS}(?:an?|the) ((?:[\w-]+ ){{0,3}}?{ROLE})\b"),
+    (
+        "employer",
+        rf"(?:{_I}(?:work(?:ing)? (?:as .+? )?(?:at|for)|joined|started at|(?:started|got) a new job at)|\bi am an? .*{ROLE} at) {_VALUE}",
+    ),
+    ("age", r"\bi (?:am|(?:just )?turned) (\d\d)(?: years| now|\.?$)"),
+    (
+        "time zone",
+        rf"(?:time ?zone is|\bi am (?:now )?(?:in|on)(?= (?:the )?(?:\w+ time|utc|gmt|[a-z]{{1,2}}[sde]t)\b)) {_VALUE}",
+    ),
+    ("car", rf"{_I}drive an? {_VALUE}"),
+    ("team", rf"\bi (?:am|work|moved|joined|transferred) {ADVERBS}(?:on|in|to) the (.+?) team"),
+)
+_SLOT_PATTERNS = [(name, re.compile(pattern)) for name, pattern in _SLOTS]
+_MOVED = re.compile(
+    r"^(?:I|We)(?:'ve| have)? (?:\w+ )?(?:moved|relocated) (?:house |back |from [\w ]+? )?to (?:the )?([A-Z]\w+)"
+)
+_PROPERTY = re.compile(
+    rf"(?:my |our |the )?(.{{2,60}}?) {ADVERBS}(?:is|are|has (?:moved|changed)(?: to)?|(?:was |got |has been )?(?:moved|changed|renamed|pushed) to|"
+    rf"(?:runs?|listens?|lives?|works?|starts?|ends?|expires?|deploys?|happens?|go(?:es)?|ships?)\b) ?{ADVERBS}(.+)"
+)
+_IS_ATTRIBUTE = re.compile(rf"(?:\b{ATTRIBUTE}$|\b(?:favou?rite|preferred|main|primary|default|go-to|usual) )").search
+_PURPOSE = re.compile(r"(.+) (?:for|as) (.+)")
+
+
+class Shape(NamedTuple):
+    key: str
+    """The same for every wording of one statement."""
+    terms: tuple[str, ...]
+    """Its telling words, less any reason and anything that it turns down."""
+    dropped: frozenset[str]
+    """The words of what it turns down or leaves."""
+    negative: bool
+    ending: bool
+    additive: bool
+    change: int
+    slots: dict[str, frozenset[str]]
+    """The values that it gives to things which have only one, such as where someone lives."""
+    frame: tuple[frozenset[str], frozenset[str]] | None
+    """The thing that it is about, and what it says of that."""
+    named: frozenset[str]
+    """The terms that are names or numbers."""
+    topics: tuple[str, ...]
+    clues: frozenset[str]
+    """Any statement that this one bears on shares one of these."""
+
+
+@lru_cache(32_768)
+def shape_of(text: str, instead_of: str = "") -> Shape:
+    whole = spelled_out(fold(text[:1000])).replace("vs code", "vscode")
+    core = _REASON.sub("", whole).rstrip(" .!")
+    dropped = set(_terms(spelled_out(fold(instead_of))))
+    for pattern in (_DROPPED, *([_PREFERRED_TO] if _COMPARING.search(core) else [])):
+        for match in list(pattern.finditer(core))[::-1]:
+            dropped.update(_terms(match[match.lastindex or 0]))
+            start = match.start(2) if match.lastindex == 2 else match.start()
+            core = f"{core[:start]} {core[match.end() :]}"
+    core = " ".join(core.split())
+    terms, negative = _terms(core), bool(_NEGATIVE.search(core))
+    slots = _slots(text, core)
+    frame = _frame(core)
+    if frame and not negative and (subject := _PROPERTY.fullmatch(core)) and _IS_ATTRIBUTE(subject[1]) and not slots:
+        slots[" ".join(sorted(frame[0]))] = frame[1]
+    capitals = _terms(fold(" ".join(re.findall(r"(?<=\s)[A-Z]\w+", text[:1000]))))
+    named = frozenset(term for term in terms if term in capitals or term in _TOPIC_OF or _IS_NUMBER(term))
+    topics = tuple(dict.fromkeys(_TOPIC_OF[term].name for term in terms if term in _TOPIC_OF))
+    key = f"{'not ' * negative}{' '.join(terms)}" if terms and len(text) <= 1000 else fold(text)
+    change = REPLACES if _CHANGE.search(whole) else FROM_NOW_ON if _FROM_NOW.search(whole) else NO_CHANGE
+    return Shape(
+        key,
+        terms,
+        frozenset(dropped.difference(terms)),
+        negative,
+        bool(_ENDING.search(core)),
+        bool(_ADDITIVE.search(core)),
+        change,
+        slots,
+        frame,
+        named,
+        (*(name for name in slots if name in dict(_SLOTS)), *topics),
+        frozenset((key, *terms, *dropped, *slots, *topics)),
+    )
+
+
+def replaces(new: Shape, old: Shape, change: int) -> bool:
+    """Whether *new*, said later, makes *old* untrue. *change* is how clearly it was announced."""
+    change = max(change, new.change)
+    ours, theirs = set(new.terms), set(old.terms)
+    added, removed = ours - theirs, theirs - ours
+    if new.key == old.key or not ours or not theirs:
+        return False
+    if new.negative != old.negative:
+        turned = not added and (not removed or (new.ending and len(ours & new.named) > 0) or new.ending)
+        return turned or (not removed and bool(change) and not new.negative)
+    if new.dropped & theirs and not old.negative:  # "pnpm instead of npm", unless the old use was for something else.
+        rest = removed - new.dropped
+        return not (rest and added - new.named) or (
+            new.dropped <= theirs and change == REPLACES and not _rivals(new, old)
+        )
+    if shared := new.slots.keys() & old.slots.keys():
+        return not new.negative and not new.additive and any(not new.slots[name] <= old.slots[name] for name in shared)
+    if new.additive or not added or not removed:
+        return bool(old.dropped & ours) and not new.additive and not removed - old.named
+    return _swaps_value(new, old, added, removed, change)
+
+
+def may_replace(new: Shape, old: Shape) -> bool:
+    """Whether closeness in meaning is enough, given that *new* announced a change: nothing says that both hold."""
+    apart = new.slots and old.slots and not new.slots.keys() & old.slots.keys()
+    return not (
+        new.additive
+        or apart
+        or _rivals(new, old)
+        or (old.negative and not new.negative and not set(new.terms) & set(old.terms))
+    )
+
+
+def _swaps_value(new: Shape, old: Shape, added: set[str], removed: set[str], change: int) -> bool:
+    shared = set(new.terms) & set(old.terms)
+    if new.negative and change < REPLACES:  # Any number of things can be ruled out at once.
+        return bool(shared) and all(map(_IS_NUMBER, added | removed))
+    if _rivals(new, old):
+        return False
+    if new.frame and old.frame and new.frame[0] == old.frame[0]:
+        both_named = new.frame[1] & added & new.named and old.frame[1] & removed & old.named
+        if change == REPLACES or (both_named and _alike(added, removed)):
+            return True
+    for topic in {_TOPIC_OF[term] for term in added if term in _TOPIC_OF} & {_TOPIC_OF.get(term) for term in removed}:
+        rest = [{t for t in side if _TOPIC_OF.get(t) != topic and not _IS_NUMBER(t)} for side in (added, removed)]
+        if (change == REPLACES and (shared or not all(rest))) or (not all(rest) and (topic.single or change)):
+            return topic.name not in _SCOPING or change == REPLACES
+    numbers = [[term for term in side - _UNITS if _IS_NUMBER(term)] for side in (added, removed)]
+    if all(numbers) and shared and not any(map(_IS_NUMBER, (new.terms[0], old.terms[0]))):
+        others = [side - _UNITS - set(found) for side, found in zip((added, removed), numbers, strict=True)]
+        if len(numbers[0]) == len(numbers[1]) == 1 and (not all(others) if change else not any(others)):
+            return True
+    return (
+        change == REPLACES
+        and len(shared) >= max(1, min(len(added), len(removed)))
+        and _one_run(new, added)
+        and _one_run(old, removed)
+    )
+
+
+def _rivals(new: Shape, old: Shape) -> bool:
+    """Whether they are about different things of one kind: staging and production, the queue and the cache."""
+    if not new.frame or not old.frame:
+        return False
+    return not (new.frame[0] <= old.frame[0] or old.frame[0] <= new.frame[0])
+
+
+def _alike(added: set[str], removed: set[str]) -> bool:
+    """Whether two values are of one sort, so that they do not answer different questions."""
+
+    def sorts(terms: set[str]) -> set[str]:
+        return {"number" if _IS_NUMBER(t) else _TOPIC_OF[t].name if t in _TOPIC_OF else "word" for t in terms - _UNITS}
+
+    return sorts(added) == sorts(removed) or sorts(added) | sorts(removed) == {"word", *sorts(added)}
+
+
+def _one_run(shape: Shape, terms: set[str]) -> bool:
+    places = [place for place, term in enumerate(shape.terms) if term in terms]
+    return places[-1] - places[0] < len(places)
+
+
+def _slots(text: str, core: str) -> dict[str, frozenset[str]]:
+    slots: dict[str, frozenset[str]] = {}
+    if (moved := _MOVED.match(text)) and not set(place := _terms(fold(moved[1]))) & _TOPIC_OF.keys():
+        slots["home"] = frozenset(place)
+    for name, pattern in _SLOT_PATTERNS if core.startswith(("i ", "my ", "call", "we ")) or "call me" in core else ():
+        if match := pattern.search(core):
+            slots.setdefault(name, frozenset(_terms(match[1])))
+    return slots
+
+
+def _frame(core: str) -> tuple[frozenset[str], frozenset[str]] | None:
+    """Find "the queue" in "the queue is Redis", and in "we use Redis for the queue"."""
+    if not core.startswith(("i ", "we ", "always ", "never ", "let ", "do ", "use ", "from ")) and (
+        match := _PROPERTY.fullmatch(core)
+    ):
+        subject, value = match[1], match[2]
+    elif match := _PURPOSE.fullmatch(core):
+        value, subject = match[1], match[2]
+    else:
+        return None
+    frame = frozenset(_terms(subject)), frozenset(_terms(value))
+    return frame if all(frame) else None
+
+
+def _terms(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, map(_term, _TOKEN.findall(text)))))
+
+
+@lru_cache(16_384)
+def _term(word: str) -> str:
+    if word in STOP_WORDS or _IS_LIGHT(word):
+        return ""
+    return ("".join(keywords.terms(word)) or word) if word.isalpha() else word

@@ -1,0 +1,85 @@
+"""One memory: its revisions, their evidence, and which of them is shown."""
+
+from memd import protocol, times
+from memd.model import BY_DISTILLER, Citation, Revision, show_id
+
+
+class Memory:
+    """Changed only by the library, under its lock."""
+
+    __slots__ = ("citations", "current", "id", "revisions", "slot", "time")
+
+    def __init__(self, first: Revision, slot: int) -> None:
+        self.id = first.memory
+        self.slot = slot
+        """Its row in the library's arrays."""
+        self.revisions: dict[int, Revision] = {}
+        self.citations: dict[int, dict[int, Citation]] = {}
+        """By basis, then by message."""
+        self.current, self.time = first, first.time
+
+    def heads(self) -> list[Revision]:
+        """Return the revisions that no other replaces."""
+        replaced = {parent for revision in self.revisions.values() for parent in parents_of(revision)}
+        return [revision for revision in self.revisions.values() if revision.id not in replaced] or [self.current]
+
+    def refresh(self) -> None:
+        """Choose what is shown: a person's revision over an agent's over the distiller's, then the latest said."""
+        self.current = max(self.heads(), key=lambda head: (head.standing, self.said(head), head.written, head.id))
+        self.time = self.said(self.current)
+
+    def said(self, revision: Revision) -> int:
+        """Return when a revision's text was last said, or written."""
+        if revision.origin != "distilled":
+            return revision.time
+        return max((each.time for each in self.evidence(revision)), default=revision.time)
+
+    def evidence(self, revision: Revision | None = None) -> list[Citation]:
+        return list(self.citations.get((revision or self.current).basis, {}).values())
+
+    def is_typed(self, revision: Revision) -> bool:
+        """Whether more than a script's prompts stands behind it."""
+        return revision.origin != "distilled" or not all(each.scripted for each in self.evidence(revision))
+
+    @property
+    def stands_as_said(self) -> bool:
+        """Whether the shown text is still the one that its evidence gave, and no correction of it."""
+        basis = self.revisions.get(self.current.basis)
+        return basis is not None and basis.text == self.current.text
+
+    def rivals(self) -> list[Revision]:
+        """Return the edits that were made beside the shown one. An older value is history, and no rival."""
+        return [head for head in self.heads() if head is not self.current and head.standing != BY_DISTILLER]
+
+    def history(self) -> list[Revision]:
+        """Return the revisions, oldest first and the shown one last."""
+        order: dict[int, int] = {}
+        for revision in sorted(self.revisions.values(), key=lambda each: each.written):
+            own = revision.time if revision.standing == BY_DISTILLER else revision.written
+            order[revision.id] = max([own, *(order.get(parent, 0) + 1 for parent in parents_of(revision))])
+        return sorted(self.revisions.values(), key=lambda each: (each is self.current, order[each.id], each.id))
+
+    def view(self, revision: Revision | None = None) -> protocol.Memory:
+        shown, rivals = revision or self.current, self.rivals() if len(self.revisions) > 1 else []
+        return protocol.Memory(
+            id=show_id(self.id),
+            revision=show_id(shown.id),
+            text=shown.text,
+            kind=shown.kind,
+            state=shown.state,
+            pinned=shown.pinned,
+            actor=shown.actor,
+            project=shown.project,
+            origin=shown.origin,
+            evidence=[show_id(each.message) for each in sorted(self.evidence(shown), key=lambda each: each.time)],
+            time=times.iso(self.said(shown)),
+            conflict=bool(rivals) and (shown is self.current or shown in rivals),
+        )
+
+
+def parents_of(revision: Revision) -> list[int]:
+    return [int(parent, 16) for parent in revision.parents.split()]
+
+
+def as_parents(ids: list[int]) -> str:
+    return " ".join(sorted(map(show_id, set(ids))))

@@ -1,0 +1,55 @@
+"""The built-in distiller, for English. It goes by sentence structure and classes of cue words, and needs no model."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+
+from memd.memories.rules import clauses, voice
+from memd.memories.rules.clauses import Clause
+from memd.memories.rules.judge import ENDED, judge
+from memd.memories.statement import REPLACES, Statement
+
+MOST_PER_MESSAGE = 12
+_SENTENCE_CHARS = 450
+_FILLER = re.compile(r",? (?:by the way|btw|fyi|though|tho|please|pls|thanks|thank you|thx|lol|ok)\W*$", re.IGNORECASE)
+
+
+def distil(text: str) -> Iterator[Statement]:
+    """Yield the lasting statements among a person's own sentences in a message."""
+    found = [
+        each for sentence in voice.own_sentences(text) if len(sentence) <= _SENTENCE_CHARS for each in _read(sentence)
+    ]
+    if len(found) <= MOST_PER_MESSAGE:  # More than that is a document.
+        announced = (
+            any(clauses.announces_change(sentence) for sentence in voice.own_sentences(text)) if found else False
+        )
+        for statement in found:
+            if statement.quote in text:
+                yield replace(statement, change=REPLACES) if announced else statement
+
+
+@lru_cache(4096)
+def _read(sentence: str) -> list[Statement]:
+    judged = [(clause, verdict) for clause in clauses.split(sentence) if (verdict := judge(clause))]
+    ended = [clause for clause, _ in judged if ENDED.search(clause.plain)]
+    if 0 < len(ended) < len(judged):  # "I no longer use Vim, I use Zed" is one change, and not two statements.
+        judged = [(clause, verdict) for clause, verdict in judged if clause not in ended]
+    else:
+        ended = []
+    instead_of = " ".join(clause.text for clause in ended)
+    return [
+        Statement(_worded(clause), kind, clause.text, everywhere, REPLACES if ended else clause.change, instead_of)
+        for clause, (kind, everywhere) in judged
+    ]
+
+
+def _worded(clause: Clause) -> str:
+    text = _FILLER.sub("", clause.text).rstrip(" .,;:!?")
+    first = text.split()[0]
+    capital = (
+        text[0].upper()
+        if first.rstrip(",:").replace("'", "").replace("’", "").isalpha() and first.islower()
+        else text[0]
+    )
+    return f"{capital}{text[1:]}."

@@ -1,0 +1,105 @@
+"""Tell the sentences that a person says in their own voice from those that they paste, quote or imagine."""
+
+import re
+from collections.abc import Iterator
+
+from memd.memories.vocabulary import any_of
+
+LONG_CHARS = 1500
+"""Nobody types much more than this in one go. Of a longer message, only the short paragraphs at its ends count."""
+_END_CHARS = 20_000
+_FENCE = re.compile(r'```.*?(?:```|\Z)|~~~.*?(?:~~~|\Z)|""".*?(?:"""|\Z)', re.DOTALL)
+_ELEMENT = re.compile(r"^<([a-zA-Z][\w-]*)[^>\n]{0,200}>.*?(?:</\1>|\Z)", re.DOTALL | re.MULTILINE)
+_QUOTATION = re.compile(r"""["“«][^"“”«»]{25,}["”»]|(?<!\w)['‘][^\n]{25,}?['’](?!\w)|["“][^"“”]*[.!?]["”]""")
+_SENTENCE_END = re.compile(
+    r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\b[DM]r\.)(?<!\bMs\.)(?<!\bSt\.)\s+|\.{2,}\s*|\[forgotten\]"
+)
+_BULLET = re.compile(r"\s{0,3}(?:[-*•]|\d{1,2}[.)]|[A-Da-d]\))\s+")
+_NOT_PROSE = re.compile(r"(?: {4}|\t)|\s*(?:[>|$❯➜#{}\[<+@!/]|--|\d{4}-\d\d|\d\d:\d\d|\w+\(.*\)[;:]?$)")
+_PASTE_STARTS = re.compile(
+    r"(?i)\s*(?:#{1,4} \w|-{3,}|={3,}|(?:from|to|subject|user|assistant|customer|agent|human|system|q|a):\s|"
+    r"(?:dear \w[\w .]{0,30}|(?:hi|hello|hey) (?!claude|codex|gemini|there|again)\w+),\s*$|traceback \(|diff --git|you are an? )"
+)
+_OWN_LIST = re.compile(
+    r"(?i)\b(?:about (?:me|us|myself)|remember|keep in mind|(?:my|our|ground|house|new|some|few) (?:\w+ )?(?:rules?|preferences|conventions)"
+    r"|^(?:\w+ ){0,3}(?:context|background|rules?|notes?|fyi|to-?dos?|decisions?|things?|update|correction|reminders?|heads[ -]up|plans?|btw|also|reference|record|item|up|ps)\b)"
+)
+_HANDLING = any_of(
+    r"""translate proofread proof-read rewrite reword rephrase paraphrase summari[sz]e polish shorten classify transcribe
+    (?:fix|check|correct)_(?:the_|my_)?(?:grammar|spelling|typos) reply_to respond_to make_(?:this|it)_(?:sound|more|shorter)"""
+)
+_OF_TEXT = any_of(
+    r"""says? said saying wrote writes written sent posted reads? states? told tells quote[sd]? replied asks? asked claims?
+    following below this these here text email e-mail mail message ticket review comment bio draft letter post tweet
+    readme docs? guide output logs? example sample sentence paragraph copy prompt transcript lyrics story feedback line
+    title caption string placeholder notes from"""
+)
+_INTRODUCES = re.compile(rf"(?i)\b(?:{_HANDLING}|{_OF_TEXT})\b")
+_POINTS_BACK = re.compile(
+    rf"(?i)\b{_HANDLING} (?:this|that|it|the (?:above|text|following)|above)\b|\bthe (?:text |\w+ )?above\b|"
+    r"\b(?:that|this) (?:is|was|'s) (?:from|what (?:\w+ ){1,3}(?:said|wrote|sent))|^\W*\^"
+)
+_IMAGINING = re.compile(
+    r"(?i)(?:^|[,;:] |\b(?:let'?s|now|just|please) )(?:pretend|imagine|suppose|assume|assuming|hypothetically|role-?play|play a game|act as|"
+    r"say (?:that )?(?:i|we|my|our|you)\b|for the sake of|in (?:this|my|the) (?:story|novel|scenario|game|scene)|"
+    r"you(?: are|'re) (?:now )?(?:an?|my|playing) |(?:write|draft|compose) (?:me )?an? (?:\w+ ){0,2}(?:story|poem|bio|monologue|dialogue|persona|letter))"
+)
+_OWN_AGAIN = re.compile(
+    r"(?i)\s*(?:by the way|btw|also|anyway|unrelated|separately|p\.?s\b|oh,? and|and |remember|from now on|for (?:future|the record))"
+)
+
+
+def own_sentences(text: str) -> Iterator[str]:
+    """Yield them as they stand in *text*, but that a long quotation is blanked out."""
+    if len(text) > 2 * _END_CHARS:
+        text = text[:_END_CHARS]  # Its end cannot be told from the inside of what was pasted.
+    prose = _FENCE.sub("\n\0\n", text) if "```" in text or "~~~" in text or '"""' in text else text
+    prose = _ELEMENT.sub("\0", prose) if "</" in prose else prose
+    prose = _QUOTATION.sub("\1", prose)
+    paragraphs = [each for each in re.split(r"\n\s*\n", prose) if each.strip()]
+    if len(prose) > LONG_CHARS:
+        paragraphs = [
+            each if n in (0, len(paragraphs) - 1) and len(each) < LONG_CHARS // 3 else "\2"
+            for n, each in enumerate(paragraphs)
+        ]
+    sentences = list(_unpasted(paragraphs))
+    for number, sentence in enumerate(sentences):
+        if _IMAGINING.search(sentence):
+            del sentences[number:]
+            break
+    pointer = next((n for n, sentence in enumerate(sentences) if _POINTS_BACK.search(sentence)), None)
+    if pointer is not None and ":" not in sentences[pointer] and "\0" not in prose and "\1" not in prose:
+        sentences = [
+            each
+            for n, each in enumerate(sentences)
+            if _OWN_AGAIN.match(each) or (n < pointer and len(paragraphs) == 1 and n == 0 and pointer == 1)
+        ]
+    yield from sentences
+
+
+def _unpasted(paragraphs: list[str]) -> Iterator[str]:
+    pasting = fresh = False
+    for paragraph in paragraphs:
+        if paragraph == "\2":
+            pasting = True
+        elif pasting and not fresh and _OWN_AGAIN.match(paragraph):
+            pasting = False
+        for line in paragraph.split("\n"):
+            if not line.strip():
+                continue
+            marked = line == "\0" or line.lstrip().startswith((">", "\1"))
+            if fresh and marked:  # What was introduced has an end of its own.
+                pasting = False
+            fresh = False
+            pasting = pasting or bool(_PASTE_STARTS.match(line))
+            if pasting or marked or (_NOT_PROSE.match(line) and not _BULLET.match(line)):
+                continue
+            for sentence in filter(
+                None, _SENTENCE_END.split(line[bullet.end() if (bullet := _BULLET.match(line)) else 0 :].strip())
+            ):
+                lead, colon, rest = (sentence + " ").partition(": ")
+                if colon and not _OWN_LIST.search(lead) and (not rest.strip() or _INTRODUCES.search(lead)):
+                    yield lead + ":"
+                    pasting, fresh = not rest.startswith("\1"), not rest.strip()
+                    break
+                yield sentence.strip()

@@ -1,0 +1,96 @@
+"""The library's indexes: each memory's numbers in arrays, and its words in postings."""
+
+import numpy as np
+
+from memd.index import keywords
+from memd.index.catalog import Array, grown
+from memd.memories.likeness import shape_of
+from memd.memories.memory import Memory
+from memd.model import Revision
+from memd.text.words import searchable
+
+_FIELDS = ("actor", "project", "kind", "state")
+
+
+class Shelf:
+    """Used under the library's lock. A memory keeps its slot for as long as the daemon runs."""
+
+    def __init__(self) -> None:
+        self.memories: list[Memory | None] = []
+        self.texts: list[str] = []
+        """What each slot is searched by: the text, and the names of the topics that it is about."""
+        self.changed: set[int] = set()
+        """The slots whose text has changed since their vectors were looked at."""
+        self._postings: dict[str, set[int]] = {}
+        self._clues: dict[tuple[str, str], set[Memory]] = {}
+        self._codes: dict[str | None, int] = {None: 0}
+        self._numbers = np.zeros((len(_FIELDS) + 2, 0), np.int64)
+
+    def __len__(self) -> int:
+        return len(self.memories)
+
+    @property
+    def times(self) -> Array:
+        return self._numbers[-2, : len(self)]
+
+    @property
+    def pinned(self) -> Array:
+        return self._numbers[-1, : len(self)]
+
+    def new(self, first: Revision) -> Memory:
+        self._numbers = grown(self._numbers, len(self) + 1)
+        self.memories.append(memory := Memory(first, len(self)))
+        self.texts.append("")
+        return memory
+
+    def place(self, memory: Memory) -> None:
+        """Bring the indexes up to date with a memory."""
+        current = memory.current
+        codes = [self._codes.setdefault(getattr(current, name), len(self._codes)) for name in _FIELDS]
+        self._numbers[:, memory.slot] = [*codes, memory.time, current.pinned]
+        topics = shape_of(current.text).topics
+        self._set_text(memory.slot, f"{current.text} ({', '.join(topics)})" if topics else current.text)
+        for revision in memory.revisions.values():
+            for clue in shape_of(revision.text, revision.instead_of).clues:
+                self._clues.setdefault((revision.actor, clue), set()).add(memory)
+
+    def remove(self, memory: Memory) -> None:
+        self.memories[memory.slot], self._numbers[:, memory.slot] = None, 0
+        self._set_text(memory.slot, "")
+        self.changed.discard(memory.slot)
+
+    def where(self, **wanted: str | None) -> Array:
+        """Return a mask of the memories with these fields. Any project includes those with none."""
+        numbers = self._numbers[:, : len(self)]
+        mask: Array = numbers[0] > 0
+        for name, value in wanted.items():
+            if value is not None:
+                column = numbers[_FIELDS.index(name)]
+                mask &= (column == self._codes.get(value, -1)) | ((column == 0) & (name == "project"))
+        return mask
+
+    def values(self, field: str) -> set[str]:
+        codes = set(np.flatnonzero(np.bincount(self._numbers[_FIELDS.index(field), : len(self)])).tolist())
+        return {value for value, code in self._codes.items() if value and code in codes}
+
+    def at(self, slots: Array) -> list[Memory]:
+        return [memory for slot in slots.tolist() if (memory := self.memories[slot])]
+
+    def holding(self, terms: tuple[str, ...]) -> Array:
+        """Return the slots whose text has all of *terms*."""
+        first, *others = (self._postings.get(term, set()) for term in terms)
+        slots = first.intersection(*others) if others else first
+        return np.fromiter(slots, np.int64, len(slots))
+
+    def sharing(self, actor: str, clue: str) -> set[Memory]:
+        """Return the actor's memories that have, or once had, a revision with this clue."""
+        return self._clues.get((actor, clue), set())
+
+    def _set_text(self, slot: int, text: str) -> None:
+        if text != self.texts[slot]:
+            for term in keywords.terms(searchable(self.texts[slot])) if self.texts[slot] else ():
+                self._postings[term].discard(slot)
+            for term in keywords.terms(searchable(text)):
+                self._postings.setdefault(term, set()).add(slot)
+            self.texts[slot] = text
+            self.changed.add(slot)

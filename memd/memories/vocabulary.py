@@ -1,0 +1,51 @@
+"""Classes of English words, as alternatives for regular expressions."""
+
+
+def any_of(words: str) -> str:
+    """Return a pattern for any of the words. An underscore in one stands for a space."""
+    return f"(?:{'|'.join(words.split()).replace('_', ' ')})"
+
+
+ADVERBS = (
+    r"(?:(?:\w+ly|also|now|still|just|very|much|quite|always|often|rather|kind of|no longer|all|both|since|only) )*"
+)
+ROLE = any_of(
+    r"""engineer developer dev programmer designer manager scientist analyst architect researcher student teacher
+    professor lecturer nurse doctor lawyer accountant consultant contractor freelancer founder co-?founder cto ceo
+    director lead writer editor journalist translator sre pm admin administrator sysadmin tester intern officer chef
+    pharmacist dentist vet therapist librarian mechanic electrician plumber photographer pilot postdoc owner maintainer
+    head \w+ologist \w+ician recruiter marketer paramedic midwife surgeon driver farmer carpenter artist"""
+)
+KIN = any_of(
+    """wife husband partner spouse girlfriend boyfriend fiancee? sons? daughters? kids? child(?:ren)? baby toddlers?
+    twins mother mum mom father dad parents sisters? brothers? grand(?:mother|father|ma|pa|son|daughter) roommate
+    flatmate dogs? cats? pupp(?:y|ies) kittens? pets? rabbits? parrots? horses? family"""
+)
+ATTRIBUTE = any_of(
+    r"""name surname nickname username handle pronouns? age birthday anniversary time_?zone address email number
+    phone postcode zip city country hometown job role title profession employer manager boss lead owner editor ide
+    shell terminal os browser laptop machine computer distro layout size height weight budget deadline limit quota
+    language tongue diet type car bike port version url host hostname domain region branch day date time hours plan
+    tier provider vendor bank gp doctor dentist airport airline currency id prefix target threshold timeout length
+    period window contact channel driver office stack setup goal major bucket"""
+)
+CONDITION = any_of(
+    r"""allerg(?:y|ies) intolerance sensitivity aversion phobia fear preference passion dislike interest distaste
+    disease disorder condition syndrome disability impairment injury asthma diabetes adhd autism dyslexia arthritis
+    epilepsy eczema migraines? rsi insomnia anxiety vertigo coeliac celiac ibs (?:blood_pressure) skin hair knees? back
+    stomach eyesight vision hearing degree phd background experience licen[cs]e subscription membership"""
+)
+TROUBLE = any_of(
+    r"""errors? fail\w* bugs? buggy crash\w* broken? breaks exceptions? traceback stuck wrong weird flaky slow hangs?
+    hanging down missing empty undefined null not_work\w* timing_out times_out throws? throwing [45]0\d problems?
+    issues? trouble red leak\w* blank freez\w+ messy off"""
+)
+NUMBER = any_of(
+    r"\d[\d.,]* one two three four five six seven eight nine ten twelve fifteen twenty thirty few several many"
+)
+LATER = any_of(
+    rf"""later eventually someday tomorrow at_some_point one_day down_the_(?:road|line) another_(?:day|time) not_today
+    not_(?:right_)?now next_(?:week|month|quarter|year|sprint|release|time|session|\w+day) in_a_follow-?_?up
+    (?:before|after|by|until)_(?:the_|we_)?(?:next_)?(?:end_of|release|launch|ship|go[_-]live|audit|holidays?|freeze|migration|demo|q[1-4]|v\d|\w+day|january|february|march|april|may|june|july|august|september|october|november|december)
+    in_{NUMBER}_(?:days|weeks|months) in_q[1-4] on_\w+day this_(?:week|month|quarter|sprint)"""
+)

@@ -1,0 +1,217 @@
+"""The text that an agent is given: a brief for a new session, or what bears on a prompt."""
+
+import os
+from collections.abc import Iterable, Iterator
+from itertools import chain, zip_longest
+
+import numpy as np
+from msgspec import Struct
+
+from memd import protocol, times
+from memd.index.catalog import ASSISTANT, USER, Array
+from memd.memories.library import Library
+from memd.memories.meanings import Meanings
+from memd.memories.memory import Memory
+from memd.model import show_id
+from memd.recall import relevance, remembered
+from memd.recall.query import Query, parse
+from memd.recall.ranking import Evidence, Ranked, rank
+from memd.recall.scope import Scope
+from memd.recall.search import Searcher, hit_of
+from memd.recall.snippets import Snipper
+from memd.store import reads
+from memd.store.database import Database
+from memd.store.rows import StoredMessage, StoredSession
+from memd.text import envelope
+from memd.text.clean import one_line
+
+BRIEF_BUDGET, QUERY_BUDGET = 4000, 2000
+_MEMORY_CHARS, _SNIPPET_CHARS, _SHORTEST_LINE = 600, 240, 50
+_HEADINGS = {
+    "pinned": "Pinned",
+    "fact": "Facts",
+    "preference": "Preferences",
+    "decision": "Decisions",
+    "open_item": "Open items",
+    "last": "Where the last session stopped",
+}
+_SOURCES = {"person": "written by the user", "agent": "noted by an agent", "distilled": "said by the user"}
+
+
+class _Item(Struct):
+    line: str
+    time: int
+    heading: str = ""
+    memory: Memory | None = None
+    hit: protocol.Hit | None = None
+
+
+class Contexts:
+    def __init__(self, db: Database, searcher: Searcher, library: Library, meanings: Meanings) -> None:
+        self._db, self._searcher, self._library, self._meanings = db, searcher, library, meanings
+
+    def brief(self, scope: Scope, own: list[int], budget: int) -> protocol.Context:
+        """Pinned memories go in first. The kinds then take turns, newest first, so that none crowds out the rest."""
+        last = self._last_session(scope, own)
+        with self._library.lock:
+            shelf, most = self._library.shelf, budget // _SHORTEST_LINE + 1
+            active = self._in_scope(scope)
+            groups = {"pinned": active & (shelf.pinned > 0)}
+            groups |= {kind: active & (shelf.pinned == 0) & shelf.where(kind=kind) for kind in list(_HEADINGS)[1:-1]}
+            pinned, *kinds = (
+                [
+                    self._memory_item(memory, scope, name)
+                    for memory in _most_lasting(shelf.at(_newest(shelf.times, mask, 4 * most)))[:most]
+                ]
+                for name, mask in groups.items()
+            )
+            last = [item for item in last if item.hit and not self._repeats(item.hit, None)]
+            chosen = _fitting(chain(pinned, filter(None, chain.from_iterable(zip_longest(*kinds, last)))), budget)
+            lines = []
+            for name, heading in _HEADINGS.items():
+                if under := sorted((item for item in chosen if item.heading == name), key=lambda item: -item.time):
+                    lines += [f"## {heading}", *(item.line for item in under)]
+            return _context(lines, chosen)
+
+    def about(self, query: Query, scope: Scope, own: list[int], budget: int) -> protocol.Context:
+        """The best items are chosen, and then put with the later before the earlier."""
+        if relevance.is_small_talk(query):
+            return _context([], [])
+        evidence = self._searcher.evidence(query, "hybrid", scope)
+        view = evidence.view
+        live = view.in_sessions(np.array(own, np.int64))
+        evidence.allowed[:] &= ((view.role == USER) | (view.role == ASSISTANT)) & ~live
+        live_ids = set() if not own else reads.ids_of(self._db, np.flatnonzero(live & (view.role == USER)).tolist())
+        said = list(self._said(query, scope, evidence, budget))
+        with self._library.lock:
+            shelf = self._library.shelf
+            found = remembered.fit(shelf, self._meanings, query, evidence.vector)
+            bearing = self._in_scope(scope) & relevance.bearing_memories(found, len(query.units))
+            known = shelf.at(remembered.best(shelf, query, found, bearing, budget // _SHORTEST_LINE + 1))
+            noted = [self._memory_item(memory, scope) for memory in known if not _is_only_from(memory, live_ids)]
+            said = [item for item in said if item.hit and not self._repeats(item.hit, item.time)]
+            # Memories may take half before messages get their turn, and whatever is left after.
+            first = _fitting(noted, max(budget // 2, min(budget, 500)))
+            chosen = _fitting(chain(first, self._without_echoes(said, first), noted), budget)
+            return _context([item.line for item in sorted(chosen, key=lambda item: -item.time) if item.line], chosen)
+
+    def _said(self, query: Query, scope: Scope, evidence: Evidence, budget: int) -> Iterator[_Item]:
+        wanted = min(budget // 150 + 3, 60)
+        ranked = {place.key: place for place in rank(query, "hybrid", evidence, wanted)[:wanted]}
+        judge, snipper = relevance.Judge(query, evidence.words), Snipper(query, evidence.words.rarity)
+        messages = list(reads.messages(self._db, list(ranked)))
+        homes = self._searcher.homes([message.key for message in messages], evidence.view, scope)
+        hits = {
+            m.key: hit_of(m, homes[m.key], ranked[m.key], snipper, _SNIPPET_CHARS) for m in messages if m.key in homes
+        }
+        bearing = {key for key, hit in hits.items() if judge.bears(hit["snippet"], ranked[key].cosine)}
+        # The reply to a prompt that bears on it may be the answer, in none of its words.
+        bearing |= {int(evidence.view.after[key]) for key in bearing if hits[key]["role"] == "user"}
+        seen = set()
+        for message in messages:
+            if message.key in bearing and (hit := hits.get(message.key)) and hit["snippet"] not in seen:
+                seen.add(hit["snippet"])
+                yield _hit_item(hit, message, scope)
+
+    def _last_session(self, scope: Scope, own: list[int]) -> list[_Item]:
+        only = reads.SessionFilter(actor=scope.sessions.actor, project=scope.sessions.project)
+        latest = reads.list_sessions(self._db, only, limit=len(own) + 1, subagents=False)
+        if not (session := next((each for each in latest if each.key not in own), None)):
+            return []
+        snipper = Snipper(parse(""), lambda _: 0)
+        return [
+            _hit_item(
+                hit_of(message, session, Ranked(message.key, 1, None, None), snipper, 300), message, scope, "last"
+            )
+            for message in self._last_exchange(session)
+        ]
+
+    def _last_exchange(self, session: StoredSession) -> list[StoredMessage]:
+        keys = np.array(reads.message_keys(self._db, session.key), np.int64)
+        roles = self._searcher.view.role.take(keys, mode="clip")
+        prompts, replies = np.flatnonzero(roles == USER), np.flatnonzero(roles == ASSISTANT)
+        places = [*prompts[-1:], *replies[replies > prompts.max(initial=-1)][-1:]]
+        found = list(reads.messages(self._db, keys[places].tolist()))
+        with self._library.lock:  # The reply to something that was corrected later would repeat it.
+            return [] if any(self._outdated(each.id) for each in found) else found
+
+    def _in_scope(self, scope: Scope) -> Array:
+        return self._library.shelf.where(actor=scope.sessions.actor, project=scope.sessions.project, state="active")
+
+    def _outdated(self, message: int) -> list[str]:
+        """Return the statements in a message that have since been replaced, corrected or put away."""
+        return [
+            citation.quote
+            for memory, citation in self._library.citing(message)
+            if memory.current.state != "active" or citation.basis != memory.current.basis or not memory.stands_as_said
+        ]
+
+    def _repeats(self, hit: protocol.Hit, time: int | None) -> bool:
+        shown = hit["snippet"]
+        if time is not None:
+            return any(" ".join(quote.split())[:30] in shown for quote in self._outdated(int(hit["id"], 16)))
+        return _is_all_quoted(shown, [citation.quote for _, citation in self._library.citing(int(hit["id"], 16))])
+
+    def _without_echoes(self, said: list[_Item], noted: list[_Item]) -> Iterator[_Item]:
+        """A message that says nothing but what a chosen memory says is there through that memory, and takes no line."""
+        cited = [citation for item in noted if item.memory for citation in item.memory.evidence()]
+        for item in said:
+            assert item.hit
+            quotes = [citation.quote for citation in cited if show_id(citation.message) == item.hit["id"]]
+            yield _Item("", item.time, hit=item.hit) if _is_all_quoted(item.hit["snippet"], quotes) else item
+
+    def _memory_item(self, memory: Memory, scope: Scope, heading: str = "") -> _Item:
+        current = memory.current
+        source = _SOURCES[current.origin] if memory.is_typed(current) else "from a prompt to a script"
+        kind = [] if heading == current.kind else [current.kind.replace("_", " ")]
+        label = ", ".join([times.day(memory.time), *kind, source, *_elsewhere(current.project, scope)])
+        return _Item(envelope.line(label, one_line(current.text, _MEMORY_CHARS)), memory.time, heading, memory)
+
+
+def _hit_item(hit: protocol.Hit, message: StoredMessage, scope: Scope, heading: str = "") -> _Item:
+    speaker = f"user to {hit['agent']}" if hit["role"] == "user" else hit["agent"]
+    label = ", ".join(
+        [times.day(message.time), speaker, *_elsewhere(hit["project"], scope), f"session {hit['session'][:8]}"]
+    )
+    return _Item(envelope.line(label, hit["snippet"]), message.time, heading, hit=hit)
+
+
+def _elsewhere(project: str | None, scope: Scope) -> list[str]:
+    return [f"project {one_line(os.path.basename(project), 40)}"] if project and not scope.sessions.project else []
+
+
+def _is_only_from(memory: Memory, messages: set[int]) -> bool:
+    return memory.current.origin == "distilled" and all(each.message in messages for each in memory.evidence())
+
+
+def _is_all_quoted(text: str, quotes: list[str]) -> bool:
+    return bool(quotes) and len(text) - sum(map(len, quotes)) < 25
+
+
+def _newest(when: Array, mask: Array, limit: int) -> Array:
+    slots = np.flatnonzero(mask)
+    return slots[np.argsort(-when[slots], kind="stable")[:limit]]
+
+
+def _most_lasting(memories: list[Memory]) -> list[Memory]:
+    """What was written on purpose or said more than once goes before what was only said lately."""
+    return sorted(memories, key=lambda memory: memory.current.origin == "distilled" and len(memory.evidence()) < 2)
+
+
+def _fitting(items: Iterable[_Item], budget: int) -> list[_Item]:
+    chosen, headings, room = list[_Item](), {""}, budget - envelope.OVERHEAD + 1
+    for item in items:
+        cost = len(item.line) + bool(item.line) + (0 if item.heading in headings else len(_HEADINGS[item.heading]) + 4)
+        if cost <= room and not any(item is each for each in chosen):
+            chosen.append(item)
+            headings.add(item.heading)
+            room -= cost
+    return chosen
+
+
+def _context(lines: list[str], items: list[_Item]) -> protocol.Context:
+    return protocol.Context(
+        text=envelope.wrap(lines),
+        memories=[item.memory.view() for item in items if item.memory],
+        hits=[item.hit for item in items if item.hit],
+    )

@@ -1,0 +1,66 @@
+"""Whether something bears on a prompt enough to be put in it unasked. Search ranks; this says when to keep quiet."""
+
+import re
+
+from memd.index import keywords
+from memd.index.catalog import Array
+from memd.index.keywords import Reader
+from memd.recall.query import Query
+from memd.recall.remembered import Fit
+from memd.text.words import searchable
+
+SURE = 0.5
+"""A cosine that is enough alone."""
+LIKELY = 0.38
+"""A cosine that is enough with some of the prompt's words."""
+SHORT_SURE, SHORT_LIKELY = 0.42, 0.27
+"""The same for a memory, since a question and a one-line answer are never as close as two passages."""
+
+_SMALL_TALK = frozenset(
+    keywords.terms(
+        """hi hello hey yo good morning afternoon evening night thanks thank thx cheers ok okay yes yeah yep nope sure
+        great nice cool fine perfect awesome excellent lovely sounds looks lgtm bye goodbye see later sorry wow hmm oh ah
+        lol well right alright go going ahead continue proceed keep carry try retry next done now today lot much very
+        really let know help work works worked one more stop wait up got makes sense job day doing"""
+    )
+)
+_IDENTIFIER = re.compile(r"\w*(?:[a-z][A-Z]|[A-Za-z]\d|\d[A-Za-z]|\w[_./]\w)[\w./]*")
+_PERSONAL = re.compile(r"(?i)\b(?:my|our|am i|do i|did i|do we|did we)\b")
+
+
+def is_small_talk(query: Query) -> bool:
+    """Whether a prompt has no subject. "What is my job?" has one, though "good job" has none."""
+    subjects = [unit for unit in query.units if unit[0] not in _SMALL_TALK]
+    asks_about_self = _PERSONAL.search(query.text) and query.text.endswith("?")
+    return not query.telling or not (subjects or asks_about_self)
+
+
+def bearing_memories(found: Fit, units: int) -> Array:
+    """Return a mask of the slots."""
+    by_words = (found.share >= 0.6) | (
+        (found.share >= 0.3) & (found.matched >= min(2, units - 1)) & (found.matched > 0)
+    )
+    unknown = found.cosine == 0
+    mask: Array = (found.cosine >= SHORT_SURE) | (found.share >= 0.6) | (by_words & unknown)
+    return mask | ((found.cosine >= SHORT_LIKELY) & ((found.share >= 0.25) | (found.matched >= 2)))
+
+
+class Judge:
+    """Judges messages by the text that would be shown of them."""
+
+    def __init__(self, query: Query, words: Reader) -> None:
+        self._weights = {unit: sum(map(words.rarity, unit)) for unit in query.units}
+        names = (tuple(keywords.terms(name)) for word in query.text.split() for name in _IDENTIFIER.findall(word[:200]))
+        self._names = [name for name in names if any(map(words.is_rare, name))]
+
+    def bears(self, shown: str, cosine: float | None) -> bool:
+        if cosine is not None and cosine >= SURE:
+            return True
+        terms = f" {' '.join(keywords.terms(searchable(shown)))} "
+        held = [weight for unit, weight in self._weights.items() if f" {' '.join(unit)} " in terms]
+        share = sum(held) / (sum(self._weights.values()) or 1)
+        if any(f" {' '.join(name)} " in terms for name in self._names) or (share > 0.99 and len(held) <= 3):
+            return True
+        if cosine is not None:
+            return (cosine >= LIKELY and share >= 0.3) or (share >= 0.75 and len(held) >= 2)
+        return len(held) >= 2 and (share >= 0.5 or (3 * len(held) >= 2 * len(self._weights)))

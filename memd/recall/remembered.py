@@ -1,0 +1,51 @@
+"""Find the memories that fit a query."""
+
+import numpy as np
+from msgspec import Struct
+
+from memd.index.catalog import Array
+from memd.memories.meanings import Meanings
+from memd.memories.shelf import Shelf
+from memd.recall.query import Query
+from memd.recall.ranking import CLOSE, MEANING, UNRELATED
+
+
+class Fit(Struct, frozen=True):
+    """Each array has a value for each slot of the shelf."""
+
+    share: Array
+    """How much of the query's weight a memory's words hold, from 0 to 1."""
+    matched: Array
+    """How many of the query's words it holds."""
+    cosine: Array
+    """0 where it is not known."""
+
+    @property
+    def score(self) -> Array:
+        score: Array = self.share + MEANING * (self.cosine - UNRELATED).clip(0)
+        return score
+
+    def is_match(self) -> Array:
+        found: Array = (self.matched > 0) | (self.cosine >= CLOSE)
+        return found
+
+
+def fit(shelf: Shelf, meanings: Meanings, query: Query, vector: Array | None, *, words: bool = True) -> Fit:
+    """Hold the library's lock."""
+    held, matched, whole = np.zeros(len(shelf)), np.zeros(len(shelf), np.int32), 1e-9
+    for unit in query.units if words else ():
+        slots = shelf.holding(unit)
+        weight = np.log1p((len(shelf) + 10) / (len(slots) + 1))
+        held[slots] += weight
+        matched[slots] += 1
+        whole += weight
+    cosine = np.zeros(len(shelf)) if vector is None else np.nan_to_num(meanings.cosines(vector))
+    return Fit(held / whole, matched, cosine)
+
+
+def best(shelf: Shelf, query: Query, found: Fit, allowed: Array, limit: int | None = None) -> Array:
+    """Return the slots that the mask allows and that hold any quoted phrase, the best first."""
+    slots = np.flatnonzero(allowed)
+    if query.phrases:
+        slots = np.array([slot for slot in slots if query.is_met_by(shelf.texts[slot])], np.int64)
+    return slots[np.lexsort((-shelf.times[slots], -found.score[slots].round(6)))][:limit]

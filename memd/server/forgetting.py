@@ -1,0 +1,65 @@
+"""The handler of `forget`."""
+
+from memd import protocol as p
+from memd import times
+from memd.errors import Invalid
+from memd.memories import forget as forgetting
+from memd.model import Tombstone, make_id
+from memd.recall import scope
+from memd.server.core import Core
+from memd.store import reads
+from memd.store.rows import StoredSession
+from memd.text.clean import clean
+from memd.text.fingerprint import fingerprint
+
+MIN_TEXT_CHARS = 3
+_TARGETS = ("memory", "message", "session", "project", "actor", "text")
+
+
+def forget(core: Core, params: p.ForgetParams) -> p.Forgotten:
+    if sum(name in params for name in _TARGETS) != 1:
+        raise Invalid(f"forget takes exactly one of {', '.join(_TARGETS)}.")
+    text = clean(params["text"]) if "text" in params else None
+    if text is not None and len(text.strip()) < (MIN_TEXT_CHARS if text.isascii() else 2):
+        raise Invalid(f"text must have at least {MIN_TEXT_CHARS} characters.")
+    core.catch_up()
+    if params.get("preview"):
+        with core.db.sole_writer():
+            plan = forgetting.plan(core.db, core.library, _tombstones(core, params, text), text)
+        examples = forgetting.examples(core.db, plan)
+    else:
+        plan, examples = core.erase(lambda: _tombstones(core, params, text), text), []
+    return p.Forgotten(memories=len(plan.revisions), messages=plan.messages, examples=examples)
+
+
+def _tombstones(core: Core, params: p.ForgetParams, text: str | None) -> list[Tombstone]:
+    now = times.now()
+    if text is not None:
+        rolling, length, proof = fingerprint(text)
+        return [Tombstone("text", rolling, now, length, proof)]
+    if "memory" in params:
+        return forgetting.stones_for(core.library.find(params["memory"]), now)
+    if "message" in params:
+        (message,) = reads.messages(core.db, [reads.find_message(core.db, params["message"])])
+        return [Tombstone("message", message.id, max(now, message.time), message.digest)]
+    if "session" in params:
+        sessions, found = dict[int, StoredSession](), [reads.find_session(core.db, params["session"])]
+        while found := [each for each in found if each.id not in sessions]:  # Its subagents were told what it was.
+            sessions |= {each.id: each for each in found}
+            found = reads.children(core.db, [each.id for each in found])
+        stones = []
+    else:
+        known = core.library.projects()
+        project = (
+            scope.known_project(core.db, core.paths.home, params["project"], known, above=False)
+            if "project" in params
+            else None
+        )
+        keys = reads.session_keys(core.db, reads.SessionFilter(actor=params.get("actor"), project=project))
+        sessions = reads.sessions(core.db, keys.tolist())
+        stones = [
+            Tombstone("project", make_id(project), now)
+            if project
+            else Tombstone("actor", make_id(params["actor"]), now)
+        ]
+    return stones + [Tombstone("session", each.id, each.updated) for each in sessions.values()]

@@ -1,0 +1,115 @@
+"""The handlers of memories, and of the texts that agents are given."""
+
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from memd import protocol as p
+from memd.errors import Invalid
+from memd.memories import editing
+from memd.model import OWNER
+from memd.recall import handoff as handoffs
+from memd.recall import query, remembered, scope
+from memd.recall.context import BRIEF_BUDGET, QUERY_BUDGET
+from memd.server.core import Core
+from memd.server.sessions import message_view, read_cursor
+from memd.store import reads
+
+_CITED_SHOWN = 20
+
+
+def add(core: Core, params: p.AddMemoryParams) -> p.Memory:
+    text, project = editing.memory_text(params["text"]), _project(core, params.get("project"))
+    with core.library.writing():
+        if not (name := params.get("replaces")):
+            return editing.write(core.library, text, params.get("kind"), params.get("actor") or OWNER, project).view()
+        memory = core.library.find(name, params.get("actor"))
+        fields = {
+            "text": text,
+            "kind": params.get("kind", memory.current.kind),
+            "project": project or memory.current.project,
+        }
+        return editing.supersede(core.library, memory, fields).view()
+
+
+def update(core: Core, params: p.UpdateMemoryParams) -> p.Memory:
+    fields: dict[str, Any] = {name: value for name, value in params.items() if name in p.MemoryFields.__annotations__}
+    if "text" in params:
+        fields["text"] = editing.memory_text(params["text"])
+    if "project" in params:
+        fields["project"] = _project(core, params["project"])
+    with core.library.writing():
+        return editing.update(core.library, params["id"], params["revision"], fields).view()
+
+
+def list_memories(core: Core, params: p.ListMemoriesParams) -> p.MemoryPage:
+    core.await_saved()
+    asked, limit = query.parse((params.get("query") or "").strip()), params.get("limit", 100)
+    vector = core.semantic.query(asked.text) if asked.text else None
+    project, state = _project(core, params.get("project")), params.get("state", "active")
+    with core.library.lock:
+        shelf = core.library.shelf
+        allowed = shelf.where(
+            actor=params.get("actor"), project=project, kind=params.get("kind"), state=None if state == "all" else state
+        )
+        if asked.text:
+            found = remembered.fit(shelf, core.meanings, asked, vector)
+            start = (read_cursor(params.get("cursor"), 1) or [0])[0]
+            slots = remembered.best(shelf, asked, found, allowed & found.is_match())[start:]
+            following = str(start + limit)
+        else:
+            if cursor := read_cursor(
+                params.get("cursor"), 2
+            ):  # By time and slot, so that edits between pages skip nothing.
+                allowed &= (shelf.times < cursor[0]) | (
+                    (shelf.times == cursor[0]) & (np.arange(len(shelf)) < cursor[1])
+                )
+            slots = np.flatnonzero(allowed)
+            slots = slots[np.lexsort((-slots, -shelf.times[slots]))]
+            following = "".join(f"{shelf.times[last]}-{last}" for last in slots[limit - 1 : limit])
+        views = [memory.view() for memory in shelf.at(slots[:limit])]
+    return p.MemoryPage(memories=views, next=following if len(slots) > limit else None)
+
+
+def get(core: Core, params: p.IdParams) -> p.Sourced:
+    with core.library.lock:
+        memory = core.library.find(params["id"]).view()
+    ids = [int(id, 16) for id in memory["evidence"][-_CITED_SHOWN:]]
+    keys = reads.keys_of(core.db, ids)
+    cited = reads.messages(core.db, [keys[id] for id in ids if id in keys])
+    return p.Sourced(
+        memory=memory, messages=[message_view(m, home) for m in cited if (home := reads.home_of(core.db, m.key))]
+    )
+
+
+def history(core: Core, params: p.IdParams) -> p.History:
+    with core.library.lock:
+        memory = core.library.find(params["id"])
+        return p.History(revisions=[memory.view(revision) for revision in memory.history()])
+
+
+def context(core: Core, params: p.ContextParams) -> p.Context:
+    core.await_saved()
+    asked = (params.get("query") or "").strip()
+    if (budget := params.get("budget")) is None:
+        budget = QUERY_BUDGET if asked else BRIEF_BUDGET
+    if not 0 <= budget <= p.MAX_BUDGET:
+        raise Invalid(f"budget must be from 0 to {p.MAX_BUDGET:,} characters.")
+    filters = p.Filters(project=params.get("project"), actor=params.get("actor") or OWNER)
+    within = scope.resolve(core.db, core.paths.home, filters, core.library.projects())
+    within = replace(within, sessions=replace(within.sessions, homeless=True))
+    own = reads.named_sessions(core.db, name) if (name := params.get("session")) else []
+    if asked:
+        return core.contexts.about(query.parse(asked), within, own, budget)
+    return core.contexts.brief(within, own, budget)
+
+
+def handoff(core: Core, params: p.HandoffParams) -> p.Handoff:
+    core.await_saved()
+    session = reads.find_session(core.db, params["session"])
+    return handoffs.handoff(session, reads.messages(core.db, reads.message_keys(core.db, session.key)), core.library)
+
+
+def _project(core: Core, name: str | None) -> str | None:
+    return scope.known_project(core.db, core.paths.home, name, core.library.projects()) if name else None

@@ -1,0 +1,53 @@
+"""Get erased text out of the files. Deleted rows linger in DuckDB's blocks and tantivy's segments until both are rewritten."""
+
+import time
+
+from memd.index.indexer import Indexer
+from memd.index.semantic import Semantic
+from memd.memories.library import Library
+from memd.memories.meanings import Meanings
+from memd.store import memories
+from memd.store.apply import apply
+from memd.store.database import Database
+from memd.store.memories import MemoryChanges
+from memd.worker import Worker
+
+REPLACED_SECONDS = 3600
+"""Text that a framework redacted in place leaves the files within this time. A rewrite is too dear to do for each."""
+
+
+class Purge:
+    """The store notes what is owed in the same transaction that erases, so a purge that is cut short is done again."""
+
+    def __init__(
+        self, db: Database, indexer: Indexer, semantic: Semantic, library: Library, meanings: Meanings
+    ) -> None:
+        self.worker = Worker("Erasing from the files", self._step)
+        self._db, self._indexer, self._semantic, self._library, self._meanings = (
+            db,
+            indexer,
+            semantic,
+            library,
+            meanings,
+        )
+        self._purged = memories.marks(db)["purged"]
+        self._not_before = 0.0
+
+    def wait(self) -> None:
+        erased = memories.marks(self._db)["erased"]
+        self.worker.wait_for(lambda: self._purged >= erased)
+
+    def _step(self) -> float | None:
+        marks = memories.marks(self._db)
+        if (owed := max(marks["erased"], marks["replaced"])) <= self._purged:
+            return None
+        if marks["erased"] <= self._purged and (pause := self._not_before - time.monotonic()) > 0:
+            return pause
+        with self._library.writing():
+            self._meanings.prune()
+        self._db.rewrite()
+        self._indexer.rebuild()
+        self._semantic.scrub()
+        apply(self._db, changes=MemoryChanges(marks={"purged": owed}))
+        self._purged, self._not_before = owed, time.monotonic() + REPLACED_SECONDS
+        return 0

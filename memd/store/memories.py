@@ -1,0 +1,92 @@
+"""The SQL of memories. `memd.memories.library` holds them in memory, and decides what is written."""
+
+from collections.abc import Collection
+
+from msgspec import Struct
+
+from memd.model import Citation, Revision
+from memd.store.database import Counters, Database, Sql, among, columns_of, insert
+
+
+class MemoryChanges(Struct):
+    """What one transaction does. Rows are deleted first, so one that is deleted and added is replaced."""
+
+    revisions: dict[int, Revision] = {}
+    citations: dict[tuple[int, int], Citation] = {}
+    deleted_revisions: set[int] = set()
+    recited: set[int] = set()
+    """The bases whose stored citations are all deleted. Those that stay are in `citations` again."""
+    marks: dict[str, int] = {}
+
+
+class Prompt(Struct):
+    """A message as the distiller needs it."""
+
+    key: int
+    id: int
+    role: str
+    time: int
+    scripted: bool
+    version: int
+    body: bytes
+
+
+class _Vector(Struct):
+    id: int
+    vector: bytes
+
+
+def save(sql: Sql, counters: Counters, changes: MemoryChanges) -> None:
+    among(sql, "DELETE FROM revisions WHERE id IN ({})", changes.deleted_revisions)
+    among(sql, "DELETE FROM citations WHERE basis IN ({})", changes.recited)
+    insert(sql, "revisions", changes.revisions.values(), counters)
+    insert(sql, "citations", changes.citations.values(), counters)
+    for name, seq in changes.marks.items():
+        sql.execute("UPDATE marks SET seq = ? WHERE name = ?", [seq, name])
+
+
+def load(db: Database) -> tuple[list[Revision], list[Citation]]:
+    with db.read() as sql:
+        revisions = sql.execute(f"SELECT {columns_of(Revision)} FROM revisions ORDER BY seq").fetchall()
+        citations = sql.execute(f"SELECT {columns_of(Citation)} FROM citations ORDER BY seq").fetchall()
+    return [Revision(*each) for each in revisions], [Citation(*each) for each in citations]
+
+
+def marks(db: Database) -> dict[str, int]:
+    with db.read() as sql:
+        return dict(sql.execute("SELECT name, seq FROM marks").fetchall())
+
+
+def revised_since(db: Database, after: int, up_to: int) -> list[int]:
+    """Return the memories that the distiller gave a revision in a range of seqs."""
+    with db.read() as sql:
+        query = f"SELECT DISTINCT memory FROM revisions WHERE standing = 0 AND seq > {after:d} AND seq <= {up_to:d}"
+        return [memory for (memory,) in sql.execute(query).fetchall()]
+
+
+def prompts(db: Database, after: int, up_to: int) -> list[Prompt]:
+    """Return the people's messages stamped in a range, and any other whose text was replaced."""
+    with db.read() as sql:
+        where = f"seq > {after:d} AND seq <= {up_to:d} AND NOT settled AND (role = 'user' OR version > 1)"
+        return [
+            Prompt(*each) for each in sql.execute(f"SELECT {columns_of(Prompt)} FROM messages WHERE {where}").fetchall()
+        ]
+
+
+def scopes(db: Database, keys: Collection[int]) -> dict[int, tuple[str, str | None]]:
+    """Return each message's actor and project."""
+    query = """SELECT message, min(actor), arg_min(project, started) FROM places JOIN sessions ON session = key
+               WHERE message IN ({}) GROUP BY message"""
+    with db.read() as sql:
+        return {key: (actor, project) for key, actor, project in among(sql, query, keys)}
+
+
+def vectors(db: Database) -> dict[int, bytes]:
+    with db.read() as sql:
+        return dict(sql.execute("SELECT id, vector FROM memory_vectors").fetchall())
+
+
+def change_vectors(db: Database, added: dict[int, bytes], dropped: Collection[int]) -> None:
+    with db.write() as (sql, _):
+        among(sql, "DELETE FROM memory_vectors WHERE id IN ({})", dropped)
+        insert(sql, "memory_vectors", [_Vector(*each) for each in added.items()])

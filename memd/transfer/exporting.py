@@ -1,0 +1,102 @@
+"""Turn all that is stored into rows: tombstones, then each session with its messages, then memories."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from memd.memories.library import Library
+from memd.memories.memory import Memory
+from memd.model import show_id
+from memd.store import reads, tombstones
+from memd.store.database import Database
+from memd.store.rows import StoredMessage, StoredSession
+from memd.times import iso
+from memd.transfer import rows
+
+Position = tuple[int, int, int]
+"""The stage, the thing in it, and the message in that."""
+_SESSIONS_AT_ONCE = 40
+
+
+def rows_from(db: Database, library: Library, start: Position) -> Iterator[tuple[Position, rows.Row]]:
+    """Yield each row from *start* on, with its position."""
+    stage, thing, _ = start
+    if stage == 0:
+        with db.read() as sql:
+            stones = tombstones.load(sql, skip=thing)
+        for number, each in enumerate(stones, thing):
+            yield (
+                (0, number, 0),
+                rows.TombstoneRow(each.kind, show_id(each.target), iso(each.until), show_id(each.digest), each.proof),
+            )
+    if stage <= 1:
+        yield from _sessions(db, max(start, (1, 0, 0)))
+    with library.lock:
+        ids = sorted(id for id in library.by_id if stage < 2 or id >= thing)
+    for id in ids:
+        with library.lock:
+            row = _memory(library.by_id[id]) if id in library.by_id else None
+        yield from [((2, id, 0), row)] if row else []
+
+
+def _sessions(db: Database, start: Position) -> Iterator[tuple[Position, rows.Row]]:
+    key = start[1]
+    while sessions := {each.key: each for each in reads.sessions_after(db, key, _SESSIONS_AT_ONCE)}:
+        for key, group in groupby(reads.places(db, sessions), key=lambda place: place[0]):
+            session, skipped = sessions[key], start[2] if key == start[1] else 0
+            if not skipped:
+                yield (1, key, 0), _session(session)
+            places = {message: (n, part) for n, (_, message, part) in enumerate(group, 1) if n >= skipped}
+            for message in reads.messages(db, list(places)):
+                number, part = places[message.key]
+                yield (1, key, number), _message(message, session, part)
+        key = max(sessions) + 1
+
+
+def _session(s: StoredSession) -> rows.Row:
+    parent = show_id(s.parent) if s.parent else None
+    return rows.SessionLine(show_id(s.id), s.native_id, s.agent, s.actor, s.project, s.cwd, s.title, parent, s.path)
+
+
+def _message(m: StoredMessage, session: StoredSession, part: int) -> rows.Row:
+    return rows.MessageLine(
+        show_id(m.id),
+        show_id(session.id),
+        m.role,
+        iso(m.time),
+        m.text,
+        m.native_id,
+        part,
+        m.scripted,
+        m.tool,
+        m.call,
+        m.detail,
+    )
+
+
+def _memory(memory: Memory) -> rows.Row:
+    revisions = [
+        rows.RevisionLine(
+            show_id(each.id),
+            show_id(each.basis),
+            each.parents.split(),
+            each.text,
+            each.kind,
+            each.state,
+            each.pinned,
+            each.project,
+            each.origin,
+            each.standing,
+            iso(each.time),
+            iso(each.written),
+            each.change,
+            each.instead_of,
+        )
+        for each in memory.history()
+    ]
+    cited = sorted(
+        (each for by in memory.citations.values() for each in by.values()), key=lambda c: (c.time, c.basis, c.message)
+    )
+    citations = [
+        rows.CitationLine(show_id(c.basis), show_id(c.message), iso(c.time), c.quote, c.scripted) for c in cited
+    ]
+    return rows.MemoryRow(show_id(memory.id), memory.current.actor, revisions, citations)

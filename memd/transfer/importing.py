@@ -1,0 +1,199 @@
+"""Take rows in. Nothing that is stored is overwritten, so importing twice changes nothing."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from memd import times
+from memd.errors import Invalid
+from memd.memories import consolidate
+from memd.memories.editing import memory_text
+from memd.memories.library import Library, statement_id
+from memd.memories.memory import as_parents
+from memd.model import (
+    BY_AGENT,
+    BY_DISTILLER,
+    BY_PERSON,
+    OWNER,
+    Citation,
+    MessageRow,
+    Revision,
+    SessionRow,
+    Tombstone,
+    make_id,
+)
+from memd.protocol import Refusal
+from memd.store import reads
+from memd.store.database import Database
+from memd.text.clean import MESSAGE_CHARS, clean, storable
+from memd.text.fingerprint import MAX_BYTES
+from memd.transfer import rows
+
+
+class Batch:
+    """Checked rows, in the store's own terms. *project_of* gives the project of a folder that a note names."""
+
+    def __init__(self, given: list[dict[str, Any]], project_of: Callable[[str], str]) -> None:
+        self.tombstones: list[Tombstone] = []
+        self.sessions: dict[int, SessionRow] = {}
+        self.memories: list[tuple[list[Revision], list[Citation]]] = []
+        self.notes: list[tuple[list[Revision], int]] = []
+        """With the time by which tombstones judge each."""
+        self.refused: list[Refusal] = []
+        self._project_of = project_of
+        for number, raw in enumerate(given):
+            try:
+                self._take(msgspec.convert(raw, rows.AnyRow))
+            except (ValueError, Invalid, msgspec.ValidationError, RecursionError) as error:
+                self.refused.append(Refusal(row=number, reason=str(error).replace("`$.", "`")[:200]))
+
+    def store(self, db: Database, library: Library) -> tuple[int, int]:
+        """Return how many messages and memories are new. The tombstones must be in force already."""
+        with library.writing():
+            before = reads.counts(db)[1], len(library.by_id)
+            for stored in reads.sessions_by_id(db, self.sessions):  # What this machine knows is at least as new.
+                row = self.sessions[stored.id]
+                row.title, row.path = stored.title or row.title, stored.path or row.path
+                row.project, row.cwd = stored.project or row.project, stored.cwd or row.cwd
+            with library.changing(list(self.sessions.values())):
+                pass
+            present = reads.keys_of(db, {each.message for _, cited in self.memories for each in cited})
+            with library.changing():
+                for revisions, citations in self.memories:
+                    _add_memory(library, revisions, [each for each in citations if each.message in present])
+                for revisions, time in self.notes:
+                    _add_note(library, revisions, time)
+            return reads.counts(db)[1] - before[0], max(0, len(library.by_id) - before[1])
+
+    def _take(self, row: rows.AnyRow) -> None:
+        match row:
+            case rows.TombstoneRow():
+                digest = int(row.digest, 16)
+                if digest >= 2**63 or (row.kind == "text" and not (0 < digest <= MAX_BYTES and row.proof)):
+                    raise Invalid("This tombstone is damaged.")
+                self.tombstones.append(Tombstone(row.kind, int(row.target, 16), _time(row.until), digest, row.proof))
+            case rows.SessionLine():
+                session = SessionRow(int(row.id, 16), clean(row.native_id), clean(row.agent), clean(row.actor), [])
+                session.project, session.cwd, session.path = map(_name, (row.project, row.cwd, row.path))
+                session.title, session.parent = row.title and storable(row.title), int(row.parent or "0", 16)
+                self.sessions.setdefault(session.id, session)
+            case rows.MessageLine():
+                if int(row.session, 16) not in self.sessions:
+                    raise Invalid("The row of this message's session must come before it.")
+                self.sessions[int(row.session, 16)].messages.append(_message(row))
+            case rows.MemoryRow():
+                cited = [
+                    Citation(int(c.basis, 16), int(c.message, 16), _time(c.time), storable(c.quote), c.scripted)
+                    for c in row.citations
+                ]
+                self.memories.append(([_revision(row, each) for each in row.revisions], cited))
+            case rows.NoteRow():
+                self._take_note(row)
+
+    def _take_note(self, row: rows.NoteRow) -> None:
+        """Its ids come from its first text, so that the same file gives the same memory again."""
+        actor, project = clean(row.actor or OWNER), self._project_of(clean(row.project)) if row.project else None
+        revisions, now = list[Revision](), times.now()
+        memory = make_id("note", actor, project or "", memory_text(row.values[0].text))
+        for value in row.values:
+            parents = as_parents([each.id for each in revisions[-1:]])
+            id, time = make_id(str(memory), parents, text := memory_text(value.text)), times.recorded(value.time) or now
+            standing = BY_PERSON if row.origin == "person" else BY_AGENT
+            revisions.append(
+                Revision(
+                    id,
+                    memory,
+                    id,
+                    parents,
+                    actor,
+                    project,
+                    row.kind,
+                    text,
+                    row.state,
+                    row.pinned,
+                    row.origin,
+                    standing,
+                    time,
+                    time,
+                )
+            )
+        self.notes.append((revisions, times.recorded(row.values[-1].time) or 0))
+
+
+def _add_memory(library: Library, revisions: list[Revision], citations: list[Citation]) -> None:
+    """What was distilled needs its evidence, which is absent only if it has been forgotten."""
+    supported = {each.basis for each in citations} | {each.id for each in revisions if each.standing != BY_DISTILLER}
+    kept = [each for each in revisions if each.basis in supported and not library.is_forgotten(each, each.time)]
+    if revisions[-1] not in kept and revisions[0].memory not in library.by_id:
+        return  # Its older values must not become current.
+    for revision in kept:
+        cited = [each for each in citations if each.basis == revision.basis]
+        # This machine may have distilled the same message itself, and filed the statement under another memory.
+        twins = [(m, c) for each in cited for m, c in library.citing(each.message) if c.quote == each.quote]
+        for memory, citation in twins:
+            if memory.id != revision.memory and citation.basis in memory.revisions and consolidate.is_untouched(memory):
+                library.delete(memory, [memory.revisions[citation.basis]])
+        if not any(memory.id != revision.memory and revision.id in memory.revisions for memory, _ in twins):
+            library.add(revision, cited)
+
+
+def _add_note(library: Library, revisions: list[Revision], time: int) -> None:
+    last = revisions[-1]
+    if library.is_forgotten(last, time) or time <= library.graves.until("statement", statement_id(last)):
+        return
+    if last.memory in library.by_id or not consolidate.has_text(library, last):
+        for revision in revisions:
+            if not library.is_forgotten(revision, time):
+                library.add(revision)
+
+
+def _message(row: rows.MessageLine) -> MessageRow:
+    if not (text := storable(row.text, MESSAGE_CHARS + 100)):  # One that was cut to the limit has a marker more.
+        raise Invalid("A message needs a text.")
+    return MessageRow(
+        int(row.id, 16),
+        row.role,
+        _time(row.time),
+        text,
+        _name(row.native_id),
+        row.part,
+        copy=True,
+        scripted=row.scripted,
+        tool=_name(row.tool),
+        call=_name(row.call),
+        detail=row.detail and json.dumps(json.loads(row.detail)),
+        settled=True,
+    )
+
+
+def _revision(memory: rows.MemoryRow, row: rows.RevisionLine) -> Revision:
+    return Revision(
+        int(row.id, 16),
+        int(memory.id, 16),
+        int(row.basis, 16),
+        " ".join(row.parents),
+        clean(memory.actor),
+        _name(row.project),
+        row.kind,
+        memory_text(row.text),
+        row.state,
+        row.pinned,
+        row.origin,
+        row.standing,
+        _time(row.time),
+        _time(row.written),
+        row.change,
+        storable(row.instead_of),
+    )
+
+
+def _name(name: str | None) -> str | None:
+    return name and clean(name)
+
+
+def _time(text: str) -> int:
+    if (time := times.recorded(text)) is None:
+        raise Invalid(f"{text[:40]!r} is not an ISO 8601 time.")
+    return time
