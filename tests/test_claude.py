@@ -53,6 +53,11 @@ def test_what_an_agent_wrote_in_the_users_place_is_other(memd, home, content, ex
     assert memd.said() == [("other", content)]
 
 
+def test_a_prompt_about_a_tag_is_the_users(memd, home):
+    Claude(home).user("<system-reminder> tags keep leaking, why?")
+    assert memd.said() == [("user", "<system-reminder> tags keep leaking, why?")]
+
+
 def test_the_persons_words_are_found_in_unexpected_places(memd, home):
     chat = Claude(home).user("<command-name>/review</command-name><command-args>the parser</command-args>")
     chat.user("<bash-input>ls</bash-input>").user("<bash-stdout>a.py</bash-stdout><bash-stderr></bash-stderr>")

@@ -48,6 +48,7 @@ def test_searching_listing_and_reading(home):
     (hit,) = home.json("search", "stale", "--project", "api")["hits"]
     assert plain.startswith(f"{hit['session'][:8]} {hit['id'][:8]}  2026-03-01") and "\x1b" not in plain
     assert "why does" in home.cli("search", "--force").stdout
+    assert "why does" in home.cli("search", "-name", "fail", "-n", 5).stdout
     assert "Did you mean --since" in home.cli("search", "stale", "--sinse", "7d").stderr
     assert "Nothing matches 'stale' with --until 2020" in home.cli("search", "stale", "--until", "2020").stderr
     assert "No session has the agent 'cloud'" in home.cli("search", "stale", "--agent", "cloud").stderr

@@ -78,6 +78,8 @@ def test_the_third_generation_can_follow_the_second_in_one_file(memd, home):
             "# Diff comments:\n\n## Comment 1\nFile: a\nComment:\ntoo long\n\n## My request for Codex:\nfix",
             "too long\n\nfix",
         ),
+        ("# Review findings:\n1. a race, please fix", "# Review findings:\n1. a race, please fix"),
+        ("<skill> tags are not parsed, why?", "<skill> tags are not parsed, why?"),
     ],
 )
 def test_the_ides_wrapping_is_removed(memd, home, wrapped, typed):

@@ -72,3 +72,13 @@ def test_the_project_is_found_though_only_its_hash_is_recorded(memd, home, clue)
         assert memd.sessions()[0]["project"] is None
         Claude(home, "/home/dev/shop").user("hello")
     assert memd.sessions(agent="gemini")[0]["project"] == "/home/dev/shop"
+
+
+@pytest.mark.parametrize("clue", ["the folder exists", "another agent ran there"])
+def test_a_session_known_only_by_hash_is_excluded_by_a_pattern(memd, home, clue):
+    home.configure('[exclude]\nprojects = ["~/clients/*"]')
+    folder = home / "clients/acme"
+    folder.mkdir(parents=True) if clue == "the folder exists" else Claude(home, folder).user("hello")
+    memd.settle()
+    Gemini(home, "x", sha256(bytes(folder)).hexdigest()).say("user", "confidential")
+    assert memd.sessions() == []

@@ -8,6 +8,7 @@ from writers import Claude, Codex
 
 RANDOM = "q7Lm2Xv9Rt4Bz8Kc1Np6Ws3Hd5Fy0Gj7Ua2Ee9Ti4"
 BODY = f"{RANDOM}\n{RANDOM}=="
+AWS_ROW = f"AKIA{RANDOM[:16].upper()},{RANDOM[:40]}"
 BEGIN, END = (f"-----{word} RSA PRIVATE KEY-----" for word in ("BEGIN", "END"))
 
 # A text with a hole, and the secret that fills it. They are joined here so that no scanner takes this file for a leak.
@@ -51,6 +52,23 @@ SECRETS = [
     ("STRIPE_API_KEY={}", RANDOM),
     ("my api key is {}", RANDOM),
     ('"refresh_token": "{}"', RANDOM),
+    ("SECRET_KEY = '{}'", "django-insecure-k#8x!v@2m$9z^q"),
+    ('JWT_SECRET="{}"', "keyboardcatdog"),
+    ("DB_PASSWORD={}", "Summer.Time2024"),
+    ("DB_PASSWORD={} ./run", "Xk3,m[Q2(vLp99"),
+    ("PASSWORD_PROD={}", "opensesame"),
+    ("BOT_TOKEN={}", "110201543:" + RANDOM),
+    ("MAPS_KEY={}", "0a1b2c3d" * 4),
+    ("AWS_SECRET_ACCESS_KEY={}", "/" + RANDOM[:39]),
+    ("AWS Secret Access Key [None]: {}", RANDOM[:40]),
+    ("**Password:** {}", "Hunter2xyz!"),
+    ("**API key**: `{}`", RANDOM),
+    ('password: str = "{}"', "Hunter2xyz"),
+    ("define('DB_PASSWORD', '{}');", "tiger"),
+    ("<password>{}</password>", "tiger"),
+    ("Server=db;Pwd={};Port=1", "Hunter2xyz!"),
+    ("POSTGRES_PASSWORD: {}", "supersecret"),
+    ("log in with token {}", RANDOM),
     ("密码 password={} 在这里", "pässwörd1"),
 ]
 
@@ -69,6 +87,13 @@ HARMLESS = [
     "pip install sk-learn-compatible-estimators",
     "PWD=/home/dev/api",
     "--- PASS: TestLogin (0.01s)",
+    "&Auth{Username: user, Password: password} and {Password: e.Token}",
+    "request token 550e8400-e29b-41d4-a716-446655440000, see token src/auth/v2/token_store.py",
+    "secret prod-db-credentials-v2 not found on branch sk-1234-fix-login-redirect-bug",
+    "the password is validated by the server",
+    "password: String!",
+    "cat: /etc/passwd: Permission denied",
+    'API_KEY = "X-Api-Key" and SORT_KEY=created_at and PASSWORD_FILE=/run/secrets/db',
     "if password == other:",
     "mysql -u root -p shop --port 3306",
 ]
@@ -80,8 +105,12 @@ def test_a_secret_is_replaced_and_its_surroundings_are_not(text, secret):
     assert redact(text.format(MARKER)) == text.format(MARKER)
 
 
+def test_a_row_of_aws_keys_loses_both():
+    assert redact(AWS_ROW) == f"{MARKER},{MARKER}"
+
+
 def test_every_rule_has_a_sample():
-    matched = {number for text, secret in SECRETS for number in _ANY.Match(text.format(secret))}
+    matched = {number for text, secret in [*SECRETS, (AWS_ROW, "")] for number in _ANY.Match(text.format(secret))}
     assert [rule.name for number, rule in enumerate(RULES) if number not in matched] == []
 
 

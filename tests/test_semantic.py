@@ -29,7 +29,7 @@ def test_other_words_find_the_same_thing_and_unrelated_ones_find_nothing(memd):
     for number, text in enumerate(SAID.values()):
         memd.save(text, session=str(number))
     status = memd.settle()
-    assert status["semantic"] and status["pending"] == {"files": 0, "keywords": 0, "embeddings": 0}
+    assert status["semantic"] and status["pending"] == {"files": 0, "keywords": 0, "distilling": 0, "embeddings": 0}
     for query, text in SAID.items():
         assert best(memd, query) == best(memd, query, "semantic") == [text]
         assert memd.hits(query) == []

@@ -6,6 +6,7 @@ from strands.agent.conversation_manager import SlidingWindowConversationManager,
 from strands.multiagent import GraphBuilder, Swarm
 from strands.session import FileSessionManager, SnapshotSessionManager
 from strands.storage import LocalFileStorage
+from strands.types.exceptions import ContextWindowOverflowException
 
 from scripted_model import REDACT, ScriptedModel
 from writers import Claude
@@ -133,3 +134,46 @@ def test_a_watched_folder_can_belong_to_another_actor(memd, home):
     memd.call("sources.add", path=str(home / "shop"), actor="customer-7")
     assert [session["actor"] for session in memd.sessions()] == ["customer-7"]
     assert (len(memd.hits("gate", actor="customer-7")), memd.hits("gate", actor="owner")) == (1, [])
+
+
+def test_a_moved_project_keeps_its_session_and_a_reused_id_overwrites_nothing(memd, home):
+    def talk(prompt):
+        agent("Fine.", session_manager=FileSessionManager("one", storage_dir=str(home / "code/bot/sessions")))(prompt)
+
+    talk("first run")
+    memd.call("sources.add", path=str(home / "code"))
+    memd.settle()
+    (home / "code/bot").rename(home / "code/moved")
+    assert [session["project"] for session in memd.sessions()] == [str(home / "code/moved")]
+    talk("second run")
+    assert [memd.said(session)[0][1] for session in memd.sessions()] == ["second run", "first run"]
+
+
+def test_an_excluded_project_inside_a_watched_folder_stays_out(memd, home):
+    home.configure('[exclude]\nprojects = ["~/code/clients/*"]')
+    for place in ("clients/acme", "own"):
+        agent("Fine.", session_manager=FileSessionManager("one", storage_dir=str(home / f"code/{place}/sessions")))(
+            place
+        )
+    memd.call("sources.add", path=str(home / "code"))
+    assert [session["title"] for session in memd.sessions()] == ["own"]
+
+
+def test_a_result_that_the_window_shortens_is_kept_whole(memd, manager):
+    window = SlidingWindowConversationManager(window_size=50, should_truncate_results=True)
+    city = "far " * 500 + "Tromso " + "north " * 500
+    chat = agent(
+        ("weather", {"city": city}),
+        "Cold.",
+        "Yes.",
+        tools=[weather],
+        session_manager=manager(),
+        conversation_manager=window,
+    )
+    chat("Is it cold?")
+    memd.settle()
+    window.reduce_context(chat, e=ContextWindowOverflowException("full"))
+    assert "truncated" in str(chat.messages[2])
+    chat("Sure?")
+    memd.settle()
+    assert len(memd.hits("tromso")) == 2

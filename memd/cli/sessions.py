@@ -15,7 +15,6 @@ from memd.errors import NotFound
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-
     from memd.protocol import Found, Hit, Message, MessagePage, Session
 
 _FILTERS = ("agent", "project", "actor", "session", "role", "since", "until")

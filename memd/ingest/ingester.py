@@ -4,6 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Callable
+from glob import glob
 from hashlib import sha256
 
 from memd.config import Settings
@@ -119,7 +120,10 @@ class Ingester:
         self.roots.refresh(local.added_sources(self._db), folders, self.scanner.exclude)
         self._watched = [root.path for root in self.roots.outermost()]
         self._save([], dict.fromkeys(self.scanner.sweep()))
-        self._learn({*folders, *self.scanner.exclude.projects})
+        excluded = [
+            path for pattern in self.scanner.exclude.projects if os.path.isabs(pattern) for path in glob(pattern)
+        ]
+        self._learn({*folders, *self.scanner.exclude.projects, *excluded})
         self._owed = set(self.scanner.dirty)
         pause = BLIND_SWEEP_SECONDS if self.watcher.failure else SWEEP_SECONDS
         self._sweeps_done, self._next_sweep = asked, time.monotonic() + max(pause, 20 * (time.monotonic() - began))
@@ -137,17 +141,18 @@ class Ingester:
         self._second_look = due, folders
 
     def _store(self, readings: list[Reading]) -> None:
+        waiting = set(self.scanner.dirty) if self._owed and readings else set()
+        self._learn({row.cwd for reading in readings for row in reading.sessions if row.cwd})
         rows = [row for reading in readings for row in reading.sessions if self._admit(row, reading.cursor)]
         self._save(rows, {reading.path: reading.cursor for reading in readings})
         unfinished = {r.path for r in readings if r.cursor and r.cursor.more and self.scanner.consider(r.path)}
-        waiting = set(self.scanner.dirty) if self._owed and rows else set()
         folders = {folder for row in rows for folder in (row.cwd, row.project) if folder}
         self._learn(folders)
         if found := self.roots.look_in(folders, self.scanner.exclude) if folders else []:
             self._watched = [root.path for root in self.roots.outermost()]
             self.scanner.look_at(root.path for root in found)
         if self._owed:
-            discovered = self.scanner.dirty.keys() - waiting if rows else set()
+            discovered = self.scanner.dirty.keys() - waiting if readings else set()
             self._owed = (self._owed - {reading.path for reading in readings}) | unfinished | discovered
 
     def _admit(self, row: SessionRow, cursor: Cursor | None) -> bool:

@@ -91,14 +91,16 @@ class Transcript:
         self._cursor.skipped += 1
         self._cursor.reason = self._cursor.reason or f"{self._place} is {reason}"
 
-    def side_text(self, path: Path) -> str | None:
+    @staticmethod
+    def side_text(path: Path) -> str | None:
         """Return as much of a tool's output file as is stored, or None if it cannot be read."""
         try:
             return records.ends_of(path, 8 * TOOL_CHARS)
         except (OSError, ValueError):
             return None
 
-    def side_document(self, path: Path) -> Record:
+    @staticmethod
+    def side_document(path: Path) -> Record:
         """Return the JSON object in another file, or an empty one if it cannot be read."""
         try:
             with records.open_regular(path) as file:

@@ -54,7 +54,8 @@ def parse(text: str) -> Query:
             units += pairwise(terms) if len(terms) > 1 else [terms] * len(terms)
             continue
         spellings = [piece[0], *hidden_words(piece[0])]
-        for word in _TOKEN.findall(" ".join(spellings)):
+        # Python's idea of a word ends at a vowel sign, and the index's does not.
+        for word in re.split(r"[^0-9A-Za-z\x80-\U0010ffff]+|[‘’“”]", " ".join(spellings)):
             (common if word.lower() in STOP_WORDS else units).extend((term,) for term in keywords.terms(word))
         runs += [tuple(keywords.terms(spelling)) for spelling in spellings if not re.search(r"\w['’]\w", spelling)]
     return Query(

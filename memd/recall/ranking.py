@@ -18,9 +18,9 @@ CLOSE = 0.3
 """The least cosine at which a message is a hit without holding a word of the query."""
 FAIR_SHARE = 0.7
 MEANING = 1.6
-BEFORE, AFTER = 0.3, 0.15
-SESSION = 0.2
-ROLE = {USER: 1.1, ASSISTANT: 1.0, OTHER: 0.85, TOOL: 0.7}
+BEFORE, AFTER = 0.25, 0.2
+SESSION = 0.4
+ROLE = {USER: 1.2, ASSISTANT: 1.0, OTHER: 0.85, TOOL: 0.7}
 
 
 class Ranked(Struct, frozen=True):

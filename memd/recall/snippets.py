@@ -16,7 +16,8 @@ SNIPPET_CHARS = 320
 _MOST_MATCHES = 2000
 _PHRASE_WEIGHT = 1000.0
 _UNSPACED = re.compile(f"[{UNSPACED}]")
-_WORD_PART = re.compile(rf"[A-Z]+(?![a-z]{{2}})[a-z]?\d*|[^\W_{UNSPACED}][^\W_A-Z{UNSPACED}]*")
+_SIGNS = "\u0900-\u0963\u0966-\u0dff"  # The Indic scripts, whose vowel signs are not letters to Python.
+_WORD_PART = re.compile(rf"[A-Z]+(?![a-z]{{2}})[a-z]?\d*|[^\W_{UNSPACED}](?:[^\W_A-Z{UNSPACED}]|[{_SIGNS}])*")
 
 
 class Snippet(NamedTuple):

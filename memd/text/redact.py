@@ -3,11 +3,22 @@
 The patterns run on RE2, whose time is linear in the text. One pass over a text tells which rules match at all.
 """
 
-import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import re2
+
+from memd.text.secrets import (
+    is_assigned_key,
+    is_coined,
+    is_key,
+    is_literal,
+    is_mentioned_key,
+    is_password,
+    is_random,
+    is_setting,
+    is_value,
+)
 
 MARKER = "[REDACTED]"
 
@@ -20,56 +31,16 @@ class Rule(NamedTuple):
     is_secret: Callable[[str], bool] = bool
 
 
-_PLACEHOLDER = re.compile(
-    r"""(?ix) \$\{.* | \$\(.* | (?-i:\$[A-Z_][A-Z0-9_]*|\$[a-z_]+) | %\(?\w+\)?s? | %\w+% | \{.*\}* | <.*>? | \[.*
-    | \W+ | x+ | your[-_ ][a-z_ -]+ | redacted | .*\.\.\.
-    | true|false|null|none|nil|undefined|yes|no|on|off|required|optional|str|string|bool|int|bytes|text|any
-    | password|passwd|pass|pwd|secret|token|key"""
-)
-_CODE = re.compile(r"[A-Za-z_][\w.]*(?:[(\[<].*|::.*)|[*&!]*[A-Za-z_]\w*(?:\??\.[A-Za-z_]\w*)+!?|[A-Z]+(?:_[A-Z]+)+")
-_NAME = re.compile(r"[*&]?[A-Za-z_-]+")
-_PROSE = frozenset(
-    """a about actually already also always an any as at bad being blank both but changed checked correct definitely
-    different empty encrypted entered exactly expired fine for from generated getting gone good hardcoded hashed here
-    hidden in inside incorrect invalid just kept leaked logged long longer lost mandatory masked missing needed never no
-    not now of ok okay old on only passed present printed probably protected provided read really rejected reset right
-    rotated saved secure sent set short shown simply somewhere still stored strong sufficient supposed that the there
-    this to too unchanged unknown unset updated used valid very visible weak what where with working written wrong
-    """.split()  # noqa: SIM905
-)
-
-
-def _is_value(value: str) -> bool:
-    return not _PLACEHOLDER.fullmatch(value)
-
-
-def _is_literal(value: str) -> bool:
-    """Whether an unquoted value is more than a reference to one, such as `args.password` or `getpass()`."""
-    return _is_value(value) and not _CODE.fullmatch(value)
-
-
-def _is_password(value: str) -> bool:
-    return _is_literal(value) and value.lower().rstrip(".,!?") not in _PROSE
-
-
-def _is_unnamed(value: str) -> bool:
-    """Whether an unquoted value in code is a password, and not a variable that holds one."""
-    return _is_password(value) and not (_NAME.fullmatch(value) and re.search("(?i)pass|pw|secret|_", value))
-
-
-def _is_random(value: str) -> bool:
-    letters = any(map(str.isalpha, value))
-    mixed = any(map(str.isdigit, value)) or (len(value) >= 32 and value.isalpha() and not value.islower())
-    return letters and mixed and _is_literal(value) and not value.startswith(("/", "./", "~/", "http"))
-
-
-_PASSWORD = r"(?:pass(?:word|wd|phrase)|[_.-]pass|[_.-]pwd)"
-_KEY = (
-    r"(?:secret|token|(?:api|access|secret|private|account|auth|signing|encryption|master|license)[_ -]?key(?:_base)?)"
-)
-_ASSIGNED = r"""\\?["'`]?\]?[ \t]*(?::=|=>|[:=])[ \t]*"""
+_SUFFIX = r"(?:_(?:base|prod\w*|stag\w*|dev|test|live|old|new|\d))?"
+_PASSWORD = rf"(?:(?:^|[^/])pass(?:word|wd|phrase)|[_.;-]pass|[_.;-]pwd){_SUFFIX}"
+_KEY_OF = r"(?:api|access|secret|private|account|auth|signing|encryption|master|license)"
+_KEY = rf"(?:secret|token|{_KEY_OF}[_ -]?key){_SUFFIX}"
+_CLOSING = r"""\\?["'`]?\]?\*{0,2}"""  # Of a name in quotes, brackets or Markdown's bold.
+_ASSIGNED = rf"{_CLOSING}(?:: ?(?:str|string))?[ \t]*(?::=|=>|[:=])\*{{0,2}}[ \t]*"
 _QUOTED = r"""(?:\\"([^"\n\\]{3,})\\"|"([^"\n]{3,})"|'([^'\n]{3,})'|`([^`\n]{3,})`)"""
 _BARE = r"""([^\s"'`\\,;&=>)}][^\s"'`\\,;]{3,})"""
+_WORD = r"""([^\s"'`\\]{3,}[^\s"'`\\;,])"""
+_KEY_VALUE = r"""\\?["'`]?([\w.~+/=-][\w.~+/=:-]{10,}[\w+/=-])"""
 _PEM = r"[A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----"
 _BREAK = r"(?:\s|\\[nr]|\d+(?:→|\t))"  # A line break, also inside JSON or a numbered listing.
 
@@ -80,7 +51,7 @@ RULES = (
     Rule("GitHub", r"(gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{22,})"),
     Rule("GitLab", r"(gl(?:pat|rt|dt|ptt)-[\w-]{20,})"),
     Rule("AWS key id", r"((?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16})\b"),
-    Rule("Anthropic, OpenAI", r"(?:\b|\\n)(sk-[\w-]{20,})", _is_random),
+    Rule("Anthropic, OpenAI", r"(?:\b|\\n)(sk-[\w-]{20,})", is_random),
     Rule("Stripe", r"\b([sr]k_(?:live|test)_[A-Za-z0-9]{16,}|whsec_[A-Za-z0-9+/]{24,})"),
     Rule("Slack", r"(xox[abeprs]-[A-Za-z0-9-]{10,}|xapp-\d-[A-Za-z0-9-]{10,})"),
     Rule("webhook", r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})"),
@@ -89,29 +60,39 @@ RULES = (
     Rule("services", r"\b((?:do[por]_v1|shp(?:at|ss|ca)|gsk|lin_api|sbp|ntn)_[A-Za-z0-9]{30,}|xai-[A-Za-z0-9]{40,})"),
     Rule("SendGrid, Vault, age", r"\b(SG\.[\w-]{16,}\.[\w-]{16,}|hvs\.[\w-]{24,}|AGE-SECRET-KEY-1[A-Z0-9]{20,})"),
     Rule("JSON web token", r"(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*)"),
-    Rule("URL password", r"""://[^\s/:@"']*:([^\s/"']+)@[\w\[$]""", _is_value),
-    Rule("URL signature", r"(?i)[?&](?:sig|x-amz-signature|key)=([\w%+/=-]{20,})", _is_random),
+    Rule("URL password", r"""://[^\s/:@"']*:([^\s/"']+)@[\w\[$]""", is_value),
+    Rule("URL signature", r"(?i)[?&](?:sig|x-amz-signature|key)=([\w%+/=-]{20,})", is_random),
     Rule(
         "authorization",
         rf"""(?i)authorization{_ASSIGNED}\\?["']?(?:basic|bearer|token) +([\w.~+/=-]{{8,}})""",
-        _is_value,
+        is_value,
     ),
-    Rule("bearer token", r"(?i)\bbearer +([\w.~+/=-]{16,})", _is_random),
-    Rule("curl user", r"""\bcurl [^\n]*?(?:-u|--user)[ =]["']?[^\s:"']+:([^\s"']{3,})""", _is_value),
-    Rule("mysql password", r"""\b(?:mysql|mysqldump|mariadb) (?:[^\n]*? )?-p["']?([^\s"']{4,})""", _is_value),
-    Rule("password option", rf"""(?i)(?:--password|sshpass -p) +(?:{_QUOTED}|([^\s"'-]\S{{3,}}))""", _is_password),
-    Rule("quoted password", rf"(?i){_PASSWORD}{_ASSIGNED}{_QUOTED}", _is_value),
-    Rule("SQL password", r"(?i)(?:identified by|(?:with|encrypted|login) password) '([^'\n]{3,})'", _is_value),
-    Rule("environment", rf"(?:PASS(?:WORD|WD|PHRASE)?|_PWD|SECRET|(?:SECRET|API)_?KEY)={_BARE}", _is_literal),
-    Rule("bare password", rf"(?i){_PASSWORD}{_ASSIGNED}{_BARE}", _is_unnamed),
+    Rule("bearer token", r"(?i)\bbearer +([\w.~+/=-]{16,})", is_random),
+    Rule("curl user", r"""\bcurl [^\n]*?(?:-u|--user)[ =]["']?[^\s:"']+:([^\s"']{3,})""", is_value),
+    Rule("mysql password", r"""\b(?:mysql|mysqldump|mariadb) (?:[^\n]*? )?-p["']?([^\s"']{4,})""", is_value),
+    Rule("password option", rf"""(?i)(?:--password|sshpass -p) +(?:{_QUOTED}|([^\s"'-]\S{{3,}}))""", is_password),
+    Rule("quoted password", rf"(?i){_PASSWORD}{_ASSIGNED}{_QUOTED}", is_value),
+    Rule("quoted key", rf"(?i){_KEY}{_ASSIGNED}{_QUOTED}", is_key),
+    Rule("defined", rf"""(?i)define\(["']\w*(?:password|secret|key|token)["'], *{_QUOTED}""", is_value),
+    Rule("element", r"(?i)<(?:password|secret|token|api_?key)>([^<\n]{3,})</", is_value),
+    Rule("SQL password", r"(?i)(?:identified by|(?:with|encrypted|login) password) '([^'\n]{3,})'", is_value),
+    Rule(
+        "environment",
+        rf"(?:PASS(?:WORD|WD|PHRASE)?|_PWD|SECRET|(?:SECRET|API)_?KEY)(?:_PROD\w*|_BASE)?={_WORD}",
+        is_setting,
+    ),
+    Rule("environment key", rf"(?:_KEY|TOKEN|(?:SECRET|PASSWORD|TOKEN|_KEY)_[A-Z0-9_]+)={_WORD}", is_random),
+    Rule("bare password", rf"(?i){_PASSWORD}{_ASSIGNED}{_BARE}", is_literal),
     Rule(
         "spoken password",
         r"(?i)\bpass(?:word|phrase|code)(?: (?:for|to|of|on)(?: [\w@.'-]+){1,4}?)? (?:is|was)(?: now| still)?:? +"
         rf"""(?:{_QUOTED}|([^\s"'`]{{3,}}[^\s"'`.,;]))""",
-        _is_password,
+        is_password,
     ),
-    Rule("named password", r"""(?i)\bpassword (?:to )?["'`]?([^\s"'`]{5,}[^\s"'`.,;:)])""", _is_random),
-    Rule("named key", rf"""(?i){_KEY}(?:{_ASSIGNED}| is:? +| +)\\?["'`]?([\w.~+/=-]{{11,}}[\w+/=-])""", _is_random),
+    Rule("changed password", r"""(?i)\bpassword (?:to )?["'`]?([^\s"'`]{5,}[^\s"'`.,;:)])""", is_coined),
+    Rule("assigned key", rf"(?i){_KEY}(?:{_ASSIGNED}| is:? +| \[\S*\]: ){_KEY_VALUE}", is_assigned_key),
+    Rule("mentioned key", rf"(?i){_KEY} +{_KEY_VALUE}", is_mentioned_key),
+    Rule("AWS key pair", r"(?:AKIA|ASIA)[A-Z0-9]{16}[,\t :]+([A-Za-z0-9/+]{40})"),
 )
 
 

@@ -17,6 +17,7 @@ STOP_WORDS = frozenset(
 )
 
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
+_ACCENTS = re.compile("[\u0300-\u036f]+")
 _SHAPES = bytes(
     next(
         (ord(kind[0]) for kind in (string.ascii_lowercase, string.ascii_uppercase, string.digits) if chr(byte) in kind),
@@ -32,10 +33,11 @@ _LONGEST_IDENTIFIER = 64
 
 
 def spaced(text: str) -> str:
-    """Return *text* with a space around each character of an unspaced script."""
+    """Return *text* without accents, and with a space around each character of an unspaced script."""
     if text.isascii():
         return text
-    return _UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", unicodedata.normalize("NFKC", text))
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text)).replace("ς", "σ")
+    return _UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", unicodedata.normalize("NFC", bare))
 
 
 def hidden_words(text: str) -> list[str]:
@@ -66,7 +68,7 @@ class _Folding(dict[int, str]):
         return self[code]
 
 
-_FOLDING = _Folding()
+_FOLDING = _Folding(zip(map(ord, "łŁøØđĐħĦıς"), "llooddhhiσ", strict=True))  # These do not decompose.
 
 
 def fold(text: str) -> str:

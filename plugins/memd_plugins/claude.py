@@ -30,7 +30,11 @@ _INJECTED = (
     "session-start-hook",
     "post-tool-use-hook",
 )
-_NOTICES = ("[Request interrupted by user", "Caveat: The messages below were generated", *(f"<{n}>" for n in _INJECTED))
+_NOTICES = (
+    "[Request interrupted by user",
+    "Caveat: The messages below were generated",
+    *(f"<{n}>\n" for n in _INJECTED),
+)
 _BY_AGENTS = (
     "Implement the following plan:",
     "This session is being continued from a previous conversation",

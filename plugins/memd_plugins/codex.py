@@ -245,10 +245,10 @@ def _typed(text: str) -> str:
     """Return the person's words in a prompt that the IDE or the app may have wrapped."""
     text = text.strip()
     if not text.startswith(_WRAPPED):
-        return "" if text.startswith(_INJECTED[:-2]) else text
+        return "" if text.startswith(_INJECTED[0]) or (text.startswith(_INJECTED) and text.endswith(">")) else text
     context, *request = _REQUEST.split(text, maxsplit=1)
-    comments = [part.partition("\nComment:")[2].strip() for part in context.split("\n## Comment ")[1:]]
-    return "\n\n".join(part.strip() for part in [*comments, *request]).strip()
+    comments = [part.partition("\nComment:")[2] for part in context.split("\n## Comment ")[1:]]
+    return "\n\n".join(part.strip() for part in [*comments, *request]).strip() if comments or request else text
 
 
 def _output(output: object) -> str:

@@ -64,7 +64,8 @@ class _Reader:
         if "sessionId" in record and "type" not in record:
             self.state.setdefault("id", record["sessionId"])
             self.state.update(hash=record.get("projectHash"), subagent=record.get("kind") == "subagent")
-            self._set(record, copy=False)
+            resumed = self.file.path.suffix == ".json" and self.file.path.with_suffix(".jsonl").exists()
+            self._set(record | {"summary": None} if resumed else record, copy=resumed)
         elif "$set" in record:  # Its history can be a shortened one, so it replaces nothing.
             self._set(record["$set"], copy=True)
         elif "$rewindTo" not in record:  # What was rewound was still said.

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
 
 from memd import times
@@ -24,7 +25,6 @@ _LAYOUTS = (
 )
 _IN_PROJECT = re.compile(r"(.+)/(?:\.sessions|\.agent|\.strands)(?:/.*)?")
 _LAST = 2**62  # The part of what is not conversation, so that it comes after all of that.
-_SIBLING_FILES = 30
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant"}
 
 
@@ -44,38 +44,37 @@ class Strands(Source):
 
 
 class _Reader:
-    """Each agent of a session is a session here. Ids such as `default` recur, so the storage folder is their scope."""
+    """Each agent of a session is a session here. Ids such as `default` recur, so each needs a scope."""
 
     def __init__(self, file: Transcript) -> None:
         self.file = file
         self.at = next(filter(None, (layout.fullmatch(str(file.path)) for layout in _LAYOUTS))).groupdict()
         self.snapshot = "history" in self.at
+        # When it began tells a session from a namesake, and survives a move. Snapshots do not record that.
+        folder = Path(self.at["store"], f"session_{self.at['session']}")
+        self.began = not self.snapshot and file.side_document(folder / "session.json").get("created_at")
         self.session: Session = file.session(self.at["session"], self._scope(self.at["agent"] or f"/{self.at['team']}"))
+        self.session.cwd = _working_directory(Path(self.at["store"]), added=bool(file.added_folder))
         self.repeats: Counter[int] = Counter()
-        self.delegated: dict[str, str] | None = None
-        inside = _IN_PROJECT.fullmatch(self.at["store"])
-        if inside and not (
-            self.at["store"].endswith("/.strands/sessions") and Path(inside[1]) == Path.home().resolve()
-        ):
-            self.session.cwd = inside[1]
-        elif file.added_folder and not inside:
-            self.session.cwd = str(file.added_folder)
+        self.delegated: dict[int, str] | None = None
 
     def read(self, document: Record) -> None:
-        time = document.get("created_at") if self.snapshot or self.at["number"] else document.get("updated_at")
+        number = self.at.get("number")
+        time = document.get("created_at" if self.snapshot or number else "updated_at")
         # A snapshot's messages have no times. Those that it is the first to show go after all earlier ones.
-        part = int(number) if (number := self.at.get("number")) else times.recorded(time) or self.session.time
+        part = times.recorded(time) or (0 if number else self.session.time)
+        part = part // 1000 * 1000 + int(number) if number else part
         self.origin = Origin(time=time, part=part, copy=bool(self.at.get("history")))
         data = document["data"] if self.snapshot else document
         if self.at["team"]:
             self._team(data["state"] if self.snapshot else data)
-        elif self.at.get("number"):
-            self._message(data.get("redact_message") or data["message"], f"message_{self.at['number']}")
+        elif number:  # The numbers start again when an id is used for a new conversation.
+            self._message(data.get("redact_message") or data["message"], f"message_{number}@{time}")
         else:
             self._agent(data)
 
     def _scope(self, member: str) -> str:
-        return f"{self.at['store']}\n{member}"
+        return f"{self.began or self.at['store']}\n{member}"
 
     def _agent(self, data: Record) -> None:
         summary = (data.get("conversation_manager_state") or {}).get("summary_message")
@@ -112,6 +111,7 @@ class _Reader:
                 output = [item.get("json", item) for item in result.get("content", [])]
                 outcome: Outcome | None = "failed" if result.get("status") == "error" else None
                 outcome = "unknown" if output == [{"text": "Tool was interrupted."}] else outcome
+                origin["copy"] |= "... [truncated:" in as_text(output)  # The window shortens results in place.
                 self.session.add_result(output, call=result.get("toolUseId"), outcome=outcome, **origin)
             elif "summary" in block:
                 self.session.add("other", as_text(block["summary"]), **origin)
@@ -119,27 +119,32 @@ class _Reader:
     def _is_delegated(self, prompt: str) -> bool:
         """Whether another agent of the session wrote *prompt*, by calling this one as a tool."""
         if self.delegated is None:
-            self.delegated = {
-                text: caller for caller, message in self._others() for text in _requests(message, self.at["agent"])
-            }
-        if caller := self.delegated.get(prompt):
+            self.delegated = {text: caller for caller, texts in self._requests_by_others() for text in texts}
+        if caller := self.delegated.get(hash(prompt)):
             self.session.set_parent(self.at["session"], self._scope(caller))
         return bool(caller)
 
-    def _others(self) -> Iterator[tuple[str, Record]]:
-        """Yield the messages of the session's other agents, from about the time of this file."""
-        if not self.at["agent"]:
-            return
+    def _requests_by_others(self) -> Iterator[tuple[str, frozenset[int]]]:
         own = self.file.path.parents[1 + bool(self.at.get("history"))]
-        written = self.file.path.stat().st_mtime
-        for other in (folder for folder in own.parent.iterdir() if folder != own):
-            if self.snapshot:
-                data = self.file.side_document(other / "snapshots/snapshot_latest.json").get("data", {})
-                yield from ((other.name, message) for message in data.get("messages", []))
-                continue
-            files = sorted(other.glob("messages/message_*.json"), key=lambda path: abs(path.stat().st_mtime - written))
-            for path in files[:_SIBLING_FILES]:
-                yield other.name.removeprefix("agent_"), self.file.side_document(path).get("message", {})
+        for other in (folder for folder in own.parent.iterdir() if folder != own) if self.at["agent"] else ():
+            if (folder := other / ("snapshots" if self.snapshot else "messages")).is_dir():
+                name = other.name if self.snapshot else other.name.removeprefix("agent_")
+                yield name, _requests_in(folder, folder.stat().st_mtime_ns, self.at["agent"])
+
+
+@lru_cache(64)
+def _requests_in(folder: Path, _version: int, agent: str) -> frozenset[int]:
+    """Return the hashes of what one agent's files pass to another. Files are renamed into place, which dates the folder."""
+    documents = map(Transcript.side_document, folder.glob("*.json"))
+    messages = (m for each in documents for m in each.get("data", {}).get("messages") or [each.get("message", {})])
+    return frozenset(hash(text) for message in messages for text in _requests(message, agent))
+
+
+def _working_directory(store: Path, *, added: bool) -> str | None:
+    """Strands records none, but a store usually lies in its project."""
+    if inside := _IN_PROJECT.fullmatch(str(store)):
+        return None if store == Path.home().resolve() / ".strands/sessions" else inside[1]
+    return str(store.parent if re.search("session|storage|^data$", store.name) else store) if added else None
 
 
 def _requests(message: Record, agent: str) -> list[str]:

@@ -1,0 +1,72 @@
+"""Judge a value that stands where a secret could: is it one, or a placeholder, some code or a word of prose?"""
+
+import re
+from itertools import pairwise
+
+_PLACEHOLDER = re.compile(
+    r"""(?ix) \$\{.* | \$\(.* | (?-i:\$[A-Z_][A-Z0-9_]*|\$[a-z_]+) | %\(?\w+\)?s? | %\w+% | \{.*\}* | <.*>? | \[.*
+    | \W+ | x+ | your[-_ ][a-z_ -]+ | redacted | .*\.\.\. | \d{1,3}
+    | (?:true|false|null|none|nil|undefined|yes|no|on|off|required|optional|str|string|bool|int|bytes|text|any)[!?]?
+    | password|passwd|pass|pwd|secret|token|key"""
+)
+_CODE = re.compile(r"[A-Za-z_][\w.]*(?:[(\[<].*|::.*)|[*&!]*[A-Za-z_]\w*(?:\??\.[A-Za-z_]\w*)+!?|[A-Z]+(?:_[A-Z]+)+")
+_LOOKUP = re.compile(r"(?:os|process|env|settings|config|self|args)\..*|\w+(?:\.\w+)*[(\[]|.*\(\)")
+_VARIABLE = re.compile(r"[*&]?(?:[a-z]+(?:[A-Z][a-z]*)+|[A-Za-z]*(?:_[A-Za-z]+)+|pw|tok)")
+_RUN = re.compile(r"[A-Za-z0-9]{8,}")
+_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_PROSE = re.compile(
+    r"""(?ix) [a-z]{3,}(?:ed|ing|ly) | a|about|already|also|always|an|any|as|at|bad|blank|both|but|correct|different|empty
+    |fine|for|from|gone|good|here|hidden|in|inside|incorrect|invalid|just|kept|long|longer|lost|mandatory|never|not|now|of
+    |ok|okay|old|only|present|read|reset|right|secure|sent|set|short|shown|somewhere|still|strong|sufficient|that|the
+    |there|this|to|too|unknown|unset|used|valid|very|visible|weak|what|where|with|written|wrong"""
+)
+
+
+def is_value(value: str) -> bool:
+    return not _PLACEHOLDER.fullmatch(value)
+
+
+def is_setting(value: str) -> bool:
+    """For `NAME=value`, where any characters can be the secret."""
+    return is_value(value) and not _LOOKUP.fullmatch(value) and (is_random(value) or value[0] not in "/~")
+
+
+def is_password(value: str) -> bool:
+    """For a value in prose or on a command line."""
+    return is_value(value) and not _LOOKUP.fullmatch(value) and not _PROSE.fullmatch(value.rstrip(".,!?"))
+
+
+def is_coined(value: str) -> bool:
+    """For the word after `password`, which is one only if it mixes letters and digits."""
+    return is_password(value) and bool(re.search("[0-9]", value) and re.search("[A-Za-z]", value)) and "/" not in value
+
+
+def is_literal(value: str) -> bool:
+    """For an unquoted value in what may be code, which could be `args.password`, `getpass()` or a variable."""
+    value = value.rstrip("})]")
+    return is_password(value) and not _CODE.fullmatch(value) and not _VARIABLE.fullmatch(value)
+
+
+def is_key(value: str) -> bool:
+    """For a quoted value of something called a key or a token, which could also be a header's name or a label."""
+    return is_value(value) and len(value) >= 8 and not re.fullmatch(r"[A-Za-z]+(?:[-_ .:/][A-Za-z]+)+|.*\s.*", value)
+
+
+def is_random(value: str) -> bool:
+    """Whether some stretch of it is no word, unlike the parts of a path or a branch's name."""
+    return is_value(value) and any(map(_is_jumbled, _RUN.findall(value)))
+
+
+def is_assigned_key(value: str) -> bool:
+    return (is_random(value) and not re.fullmatch(r"[A-Za-z_]+(?:\.[A-Za-z_]+)*", value)) or bool(_ID.fullmatch(value))
+
+
+def is_mentioned_key(value: str) -> bool:
+    """After the bare word `token`, a hash or a UUID is only an id."""
+    return is_random(value) and not _ID.fullmatch(value)
+
+
+def _is_jumbled(run: str) -> bool:
+    kinds = ["0" if sign.isdigit() else "A" if sign.isupper() else "a" for sign in run]
+    changes = sum(one != two and (one, two) != ("A", "a") for one, two in pairwise(kinds))
+    return not run.isdigit() and (changes >= max(3, len(run) // 4) or ("0" in kinds and len(run) >= 12))
