@@ -49,7 +49,7 @@ def kind_under(heading: str) -> Kind:
 
 
 def markdown_notes(text: str) -> Iterator[Note]:
-    """Yield a note for each list item. A heading gives the kind, a checkbox makes it an open item, and prose is left."""
+    """Yield a note for each list item. A heading gives the kind, and a checkbox makes it an open item."""
     scope: dict[str, str | None] = {}
     heading, fenced, items = "", False, list[Note]()
     following = False

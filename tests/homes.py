@@ -13,6 +13,7 @@ from memd.paths import Paths
 from memd.server.core import Core
 from memd.server.dispatch import dispatch
 
+API = "/home/dev/api"
 MEMD = os.path.join(os.path.dirname(sys.executable), "memd")
 # All else is dropped. The last of these let the model's download through a proxy.
 KEPT = re.compile(r"PATH$|LANG$|LC_|PYTEST_|HF_(HUB_|ENDPOINT$)|SSL_|REQUESTS_CA|CURL_CA|(?i:(https?|no)_proxy$)")
@@ -95,6 +96,30 @@ class Running:
         if session is None:
             (session,) = self.sessions()
         return [(m["role"], m["text"]) for m in self.call("sessions.get", id=session["id"], limit=1000)["messages"]]
+
+    def memories(self, **params):
+        self.settle()
+        return self.call("memories.list", limit=1000, **params)["memories"]
+
+    def known(self, **params):
+        return sorted(memory["text"] for memory in self.memories(**params))
+
+    def history(self, memory):
+        return [revision["text"] for revision in self.call("memories.history", id=memory["id"])["revisions"]]
+
+    def edit(self, memory, **fields):
+        return self.call("memories.update", id=memory["id"], revision=memory["revision"], **fields)
+
+    def context(self, query=None, **params):
+        self.settle()
+        return self.call("context", query=query, **{"project": API, **params})["text"]
+
+    def tell(self, text, month, **scope):
+        """Say something in a session of its own, and wait until it is distilled."""
+        scope = {"session": f"{month} {text[:30]}".strip(), "project": API, **scope}
+        session = self.save(text, time=f"2025-{month:02}-01T10:00:00Z", **scope)
+        self.settle()
+        return session
 
     def save(self, *texts, session="chat", role="user", time=None, **scope):
         turns = [{"role": role, "text": text, "time": time} for text in texts]

@@ -20,8 +20,16 @@ def page(name):
     return (ROOT / "docs" / f"{name}.md").read_text()
 
 
-def example(name):
-    return re.search(r"```python\n(.*?)```", page(name), re.DOTALL)[1]
+def example(name, number=0):
+    return re.findall(r"```python\n(.*?)```", page(name), re.DOTALL)[number]
+
+
+def install(home, monkeypatch, code, entry_points):
+    (home / "memd_example.py").write_text(code)
+    (info := home / "memd_example-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: memd-example\nVersion: 1\n")
+    (info / "entry_points.txt").write_text(entry_points)
+    monkeypatch.setenv("PYTHONPATH", str(home.path))
 
 
 def commands(command, words="memd"):
@@ -50,7 +58,7 @@ def test_every_method_is_handled_and_documented_with_its_parameters(method):
         assert f"`{name}{'' if name in shape.__required_keys__ else '?'}`" in row
 
 
-@pytest.mark.parametrize("record", ["Session", "Message", "Hit", "Source", "Status", "Pending", "Model"])
+@pytest.mark.parametrize("record", ["Session", "Message", "Hit", "Memory", "Source", "Status", "Pending", "Model"])
 def test_every_field_is_documented(record):
     row = re.search(rf"^\| {record} \|(.*)", page("protocol"), re.MULTILINE)[1]
     assert [name for name in getattr(protocol, record).__annotations__ if f"`{name}`" not in row] == []
@@ -66,17 +74,22 @@ def test_the_clients_example_runs():
 
 
 def test_the_example_plugin_works_and_a_broken_one_costs_one_problem(home, daemon, monkeypatch):
-    (home / "memd_parrot.py").write_text(example("plugins"))
-    (info := home / "memd_parrot-1.dist-info").mkdir()
-    (info / "METADATA").write_text("Name: memd-parrot\nVersion: 1\n")
-    (info / "entry_points.txt").write_text("[memd.sources]\nparrot = memd_parrot:Parrot\nbroken = no_such:Thing\n")
-    monkeypatch.setenv("PYTHONPATH", str(home.path))
+    entry_points = "[memd.sources]\nparrot = memd_example:Parrot\nbroken = no_such:Thing\n"
+    install(home, monkeypatch, example("plugins"), entry_points)
     append(
         home / ".parrot/a.parrot", {"id": "1", "at": 1772359200, "who": "human", "says": "a cracker?", "folder": "/p"}
     )
     assert [problem["path"] for problem in daemon.settle()["problems"]] == ["no_such:Thing"]
     (hit,) = daemon.hits("cracker", agent="parrot", project="/p")
     assert daemon.call("sessions.resume", id=hit["session"])["command"] == ["parrot", "--continue", "a"]
+
+
+def test_the_example_distiller_works_beside_the_rules(home, daemon, monkeypatch):
+    install(home, monkeypatch, example("plugins", 1), "[memd.distillers]\nmerke = memd_example:distil\n")
+    home.configure('[memories]\ndistillers = ["rules", "merke", "missing"]')
+    daemon.save("Merke: Rechnungen gehen am Dritten raus.", "I live in Graz.")
+    assert daemon.known() == ["I live in Graz.", "Rechnungen gehen am Dritten raus."]
+    assert [problem["path"] for problem in daemon.settle()["problems"]] == ["missing"]
 
 
 def test_imports_go_the_way_that_the_architecture_page_says():

@@ -70,7 +70,8 @@ def _rows(name: str, scope: dict[str, str], faults: list[str]) -> Rows:
                 raise Invalid(f"{name} is not an export, and a list can be {MAX_NOTES_BYTES >> 20} MiB at most.")
             if "\0" in (text := decode_file(raw)) or not (notes := list(markdown_notes(text))):
                 raise Invalid(
-                    f"{name} is not a memd export, a Strands memory file, Mem0's history.db or a Markdown list (`- text`)."
+                    f"{name} is not a memd export, a Strands memory file, Mem0's history.db or a Markdown list (`- "
+                    f"text`)."
                 )
     yield from _note_rows(name, notes, scope)
 

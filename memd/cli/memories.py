@@ -88,7 +88,7 @@ def edit(options: Namespace) -> None:
         fields["project"] = None
     if fields:
         return _report(options, client.update_memory(memory["id"], memory["revision"], **fields), "Saved")
-    text, draft = _edited(memory["text"], client.paths.data)
+    text, draft = _edited(memory["text"])
     try:
         changed = client.update_memory(memory["id"], memory["revision"], text=text)
     except MemdError as error:
@@ -211,14 +211,14 @@ def _amount(counts: Any) -> str:
     return f"{out.counted(counts['memories'], 'memory')} and {out.counted(counts['messages'], 'message')}"
 
 
-def _edited(text: str, folder: str) -> tuple[str, str]:
+def _edited(text: str) -> tuple[str, str]:
     """Return the text as the person's editor leaves it, and the private file that holds it."""
     import subprocess
     import tempfile
 
     from memd.text.decode import decode_file
 
-    descriptor, path = tempfile.mkstemp(prefix="draft-", suffix=".txt", dir=folder)
+    descriptor, path = tempfile.mkstemp(prefix="memd-", suffix=".txt")
     with open(descriptor, "w", encoding="utf-8") as file:
         file.write(text + "\n")
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"

@@ -97,7 +97,8 @@ class Distilling:
             try:
                 found += [_checked(statement, text) for statement in distil(text)]
             except Exception as error:
-                log_failure(f"The distiller {name}", error)
+                if name not in self.problems:
+                    log_failure(f"The distiller {name}", error)
                 self.problems[name] = Problem(path=name, reason=f"This distiller failed with {type(error).__name__}.")
         return found
 

@@ -46,7 +46,7 @@ def supersede(library: Library, memory: Memory, fields: dict[str, Any]) -> Memor
 
 
 def update(library: Library, name: str, revision: str, fields: dict[str, Any]) -> Memory:
-    """Apply an edit that started from *revision*. If the same fields have changed since, keep it beside them and raise."""
+    """Apply an edit that started from *revision*. If its fields have changed since, keep it beside and raise."""
     with library.changing():
         memory = library.find(name)
         current = memory.current

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from memd.index import keywords
 from memd.memories.statement import FROM_NOW_ON, NO_CHANGE, REPLACES
 from memd.memories.topics import TOPICS
-from memd.memories.vocabulary import ADVERBS, ATTRIBUTE, NUMBER, ROLE, any_of
+from memd.memories.vocabulary import ADVERBS, ATTRIBUTE, CHANGE, NUMBER, ROLE, any_of
 from memd.text.contractions import spelled_out
 from memd.text.words import STOP_WORDS, fold
 
@@ -16,19 +16,17 @@ _REASON = re.compile(r",? \(?(?:because|since (?!\d)|so that|due to|as (?:i|we|i
 _END = r"(?= (?:for|in|on|as|when|now|from now|last|this|these|here|anymore|going)\b|[,.;]?$|[,;])"
 _DROPPED = re.compile(
     rf"(?:instead of|rather than|in place of|, not|, never|, no more|\band not|\(not|away from|\bmoved off) (.+?){_END}"
-    r"|(?:(?<=switched)|(?<=moved)|(?<=migrated)|(?<=changed)|(?<=moving)|(?<=switching)|(?<=went)|(?<=graded))(?: [\w ]+?)?? from (.+?)(?= to )"
+    r"|(?:(?<=switched)|(?<=moved)|(?<=migrated)|(?<=changed)|(?<=moving)|(?<=switching)|(?<=went)|"
+    r"(?<=graded))(?: [\w ]+?)?? from (.+?)(?= to )"
     rf"|\b(?:replaced|replacing|swapped|dropped|dropping|ditched|left|renamed) (.+?) (?:with|for|to|in favou?r of)(?= )"
 )
 _PREFERRED_TO = re.compile(rf"(?:\bover|(?<!\bnot) to(?= \w+\.?$)) (?!\d)(.+?){_END}")
 _COMPARING = re.compile(r"\b(?:prefer|chose|picked|favou?r|prioriti[sz]e|go(?:ing)? with|went with)")
 _NEGATIVE = re.compile(
-    r"\b(?:not|never|no|avoid\w*|dislike|hate|detest|refuse|averse|aversion|stop(?:ped)?|quit|dropp(?:ed|ing)|gave up|sold|left)\b"
+    r"\b(?:not|never|no|avoid\w*|dislike|hate|detest|refuse|averse|aversion|stop(?:ped)?|quit|dropp(?:ed|ing)|gave up|"
+    r"sold|left)\b"
 )
 _ENDING = re.compile(r"\b(?:no longer|any ?more|stopped|quit|gave up|dropp(?:ed|ing)|sold|left|no more)\b")
-_CHANGE = re.compile(
-    r"(?<!from )(?<!for )(?<!right )\bnow\b|\b(?:these days|nowadays|instead|no longer|any ?more|switch(?:ed|ing)|changed|moved|moving|"
-    r"migrat(?:ed|ing)|replac(?:ed|ing)|renamed|upgraded|bumped|raised|lowered|after all|new|as of)\b"
-)
 _FROM_NOW = re.compile(r"\b(?:from now on|from here on|going forward|moving forward|in (?:the )?future)\b")
 _ADDITIVE = re.compile(r"\b(?:also|as well|too|another|second|in addition|allerg\w+|intoleran\w+)\b")
 _LIGHT = any_of(
@@ -47,6 +45,7 @@ _TOPIC_OF = {
     for topic in TOPICS
     for word in topic.members.split()
 }
+_OPEN_ENDED = frozenset(keywords.terms("comply support integrate compatible available need require"))
 _SCOPING = frozenset(("programming language", "day", "time of day", "file format"))
 
 _VALUE = r"(.+?)(?= (?:at|for|in|with|on|and|now|since|these|last|as)\b|[,.;]?$|,)"
@@ -56,18 +55,21 @@ _SLOTS = (
     ("home", rf"(?:{_I}|^we (?:have )?{ADVERBS})(?:liv(?:e|ing) in|based (?:in|out of)|located in) (?!an? ){_VALUE}"),
     (
         "job",
-        rf"(?:{_I}(?:work(?:ing)?|started|joined) (?:.*? )?as|promoted to|\bmy (?:new )?(?:job|role|title) is) {_VALUE}",
+        rf"(?:{_I}(?:work(?:ing)?|started|joined) (?:.*? )?as|promoted to|\bmy (?:new )?(?:job|role|"
+        rf"title) is) {_VALUE}",
     ),
     ("job", rf"\bi (?:am|became) {ADVERBS}(?:an?|the) ((?:[\w-]+ ){{0,3}}?{ROLE})\b"),
     (
         "employer",
-        rf"(?:{_I}(?:work(?:ing)? (?:as .+? )?(?:at|for)|joined|started at|(?:started|got) a new job at)|\bi am an? .*{ROLE} at) {_VALUE}",
+        rf"(?:{_I}(?:work(?:ing)? (?:as .+? )?(?:at|for)|joined|started at|(?:started|got) a new job at)|"
+        rf"\bi am an? .*{ROLE} at) {_VALUE}",
     ),
     ("age", r"\bi (?:am|(?:just )?turned) (\d\d)(?: years| now|\.?$)"),
     (
         "time zone",
         rf"(?:time ?zone is|\bi am (?:now )?(?:in|on)(?= (?:the )?(?:\w+ time|utc|gmt|[a-z]{{1,2}}[sde]t)\b)) {_VALUE}",
     ),
+    ("plan", r"\bi (?:am|\w+ed) (?:now )?(?:on|to) the (.+?) (?:plan|tier|tariff)"),
     ("car", rf"{_I}drive an? {_VALUE}"),
     ("team", rf"\bi (?:am|work|moved|joined|transferred) {ADVERBS}(?:on|in|to) the (.+?) team"),
 )
@@ -76,10 +78,14 @@ _MOVED = re.compile(
     r"^(?:I|We)(?:'ve| have)? (?:\w+ )?(?:moved|relocated) (?:house |back |from [\w ]+? )?to (?:the )?([A-Z]\w+)"
 )
 _PROPERTY = re.compile(
-    rf"(?:my |our |the )?(.{{2,60}}?) {ADVERBS}(?:is|are|has (?:moved|changed)(?: to)?|(?:was |got |has been )?(?:moved|changed|renamed|pushed) to|"
+    rf"(?:my |our |the )?(.{{2,60}}?) {ADVERBS}(?:is|are|has (?:been )?(?:moved|changed) to|changed, it is|(?:was |"
+    rf"got |has been )?(?:moved|changed|renamed|pushed) to|"
     rf"(?:runs?|listens?|lives?|works?|starts?|ends?|expires?|deploys?|happens?|go(?:es)?|ships?)\b) ?{ADVERBS}(.+)"
 )
 _IS_ATTRIBUTE = re.compile(rf"(?:\b{ATTRIBUTE}$|\b(?:favou?rite|preferred|main|primary|default|go-to|usual) )").search
+_INVERTED = re.compile(
+    r"^(?!(?:my|our|the|i|we|it) )(.+?) (?:is|are|has taken over as|took over as) (?:now )?((?:my|our|the|(?<=as )).+)"
+)
 _PURPOSE = re.compile(r"(.+) (?:for|as) (.+)")
 
 
@@ -107,7 +113,7 @@ class Shape(NamedTuple):
 
 @lru_cache(32_768)
 def shape_of(text: str, instead_of: str = "") -> Shape:
-    whole = spelled_out(fold(text[:1000])).replace("vs code", "vscode")
+    whole = spelled_out(fold(re.sub(r"(?<=\w )Go\b", "golang", text[:1000]))).replace("vs code", "vscode")
     core = _REASON.sub("", whole).rstrip(" .!")
     dropped = set(_terms(spelled_out(fold(instead_of))))
     for pattern in (_DROPPED, *([_PREFERRED_TO] if _COMPARING.search(core) else [])):
@@ -115,7 +121,7 @@ def shape_of(text: str, instead_of: str = "") -> Shape:
             dropped.update(_terms(match[match.lastindex or 0]))
             start = match.start(2) if match.lastindex == 2 else match.start()
             core = f"{core[:start]} {core[match.end() :]}"
-    core = " ".join(core.split())
+    core = _INVERTED.sub(r"\2 is \1", " ".join(core.split()))
     terms, negative = _terms(core), bool(_NEGATIVE.search(core))
     slots = _slots(text, core)
     frame = _frame(core)
@@ -125,7 +131,7 @@ def shape_of(text: str, instead_of: str = "") -> Shape:
     named = frozenset(term for term in terms if term in capitals or term in _TOPIC_OF or _IS_NUMBER(term))
     topics = tuple(dict.fromkeys(_TOPIC_OF[term].name for term in terms if term in _TOPIC_OF))
     key = f"{'not ' * negative}{' '.join(terms)}" if terms and len(text) <= 1000 else fold(text)
-    change = REPLACES if _CHANGE.search(whole) else FROM_NOW_ON if _FROM_NOW.search(whole) else NO_CHANGE
+    change = REPLACES if CHANGE.search(whole) else FROM_NOW_ON if _FROM_NOW.search(whole) else NO_CHANGE
     return Shape(
         key,
         terms,
@@ -183,10 +189,12 @@ def _swaps_value(new: Shape, old: Shape, added: set[str], removed: set[str], cha
         return False
     if new.frame and old.frame and new.frame[0] == old.frame[0]:
         both_named = new.frame[1] & added & new.named and old.frame[1] & removed & old.named
-        if change == REPLACES or (both_named and _alike(added, removed)):
+        if change == REPLACES or (both_named and _alike(added, removed) and not new.frame[1] & _OPEN_ENDED):
             return True
     for topic in {_TOPIC_OF[term] for term in added if term in _TOPIC_OF} & {_TOPIC_OF.get(term) for term in removed}:
         rest = [{t for t in side if _TOPIC_OF.get(t) != topic and not _IS_NUMBER(t)} for side in (added, removed)]
+        if change < REPLACES and any(t in _TOPIC_OF and _TOPIC_OF[t].name in _SCOPING for side in rest for t in side):
+            return False  # It is an exception for one language, say.
         if (change == REPLACES and (shared or not all(rest))) or (not all(rest) and (topic.single or change)):
             return topic.name not in _SCOPING or change == REPLACES
     numbers = [[term for term in side - _UNITS if _IS_NUMBER(term)] for side in (added, removed)]
@@ -194,12 +202,9 @@ def _swaps_value(new: Shape, old: Shape, added: set[str], removed: set[str], cha
         others = [side - _UNITS - set(found) for side, found in zip((added, removed), numbers, strict=True)]
         if len(numbers[0]) == len(numbers[1]) == 1 and (not all(others) if change else not any(others)):
             return True
-    return (
-        change == REPLACES
-        and len(shared) >= max(1, min(len(added), len(removed)))
-        and _one_run(new, added)
-        and _one_run(old, removed)
-    )
+    if change < REPLACES or not shared:
+        return False
+    return len(shared) >= max(2, len(removed)) or (len(shared) >= len(removed) and _one_run(new, added))
 
 
 def _rivals(new: Shape, old: Shape) -> bool:
@@ -244,6 +249,8 @@ def _frame(core: str) -> tuple[frozenset[str], frozenset[str]] | None:
     else:
         return None
     frame = frozenset(_terms(subject)), frozenset(_terms(value))
+    if any(map(_IS_NUMBER, frame[0])) and not _PROPERTY.fullmatch(core):  # "for 30 days" is no purpose.
+        return None
     return frame if all(frame) else None
 
 

@@ -1,5 +1,7 @@
 """Classes of English words, as alternatives for regular expressions."""
 
+import re
+
 
 def any_of(words: str) -> str:
     """Return a pattern for any of the words. An underscore in one stands for a space."""
@@ -32,13 +34,15 @@ ATTRIBUTE = any_of(
 CONDITION = any_of(
     r"""allerg(?:y|ies) intolerance sensitivity aversion phobia fear preference passion dislike interest distaste
     disease disorder condition syndrome disability impairment injury asthma diabetes adhd autism dyslexia arthritis
-    epilepsy eczema migraines? rsi insomnia anxiety vertigo coeliac celiac ibs (?:blood_pressure) skin hair knees? back
+    epilepsy eczema tinnitus cancer apnoea apnea dyspraxia ocd ptsd hypertension migraines? rsi insomnia anxiety
+    vertigo coeliac celiac ibs (?:blood_pressure) skin hair knees? back
     stomach eyesight vision hearing degree phd background experience licen[cs]e subscription membership"""
 )
 TROUBLE = any_of(
     r"""errors? fail\w* bugs? buggy crash\w* broken? breaks exceptions? traceback stuck wrong weird flaky slow hangs?
-    hanging down missing empty undefined null not_work\w* timing_out times_out throws? throwing [45]0\d problems?
-    issues? trouble red leak\w* blank freez\w+ messy off"""
+    hanging is_down missing empty undefined null (?:does|is|did)_not_work\w* timing_out times_out throws? throwing
+    [45]0\d problems?
+    issues? trouble red leak\w* blank freez\w+ messy"""
 )
 NUMBER = any_of(
     r"\d[\d.,]* one two three four five six seven eight nine ten twelve fifteen twenty thirty few several many"
@@ -46,6 +50,29 @@ NUMBER = any_of(
 LATER = any_of(
     rf"""later eventually someday tomorrow at_some_point one_day down_the_(?:road|line) another_(?:day|time) not_today
     not_(?:right_)?now next_(?:week|month|quarter|year|sprint|release|time|session|\w+day) in_a_follow-?_?up
-    (?:before|after|by|until)_(?:the_|we_)?(?:next_)?(?:end_of|release|launch|ship|go[_-]live|audit|holidays?|freeze|migration|demo|q[1-4]|v\d|\w+day|january|february|march|april|may|june|july|august|september|october|november|december)
+    (?:before|after|by|until|till?)_(?:the_|we_)?(?:next_)?(?:end_of|beta|winter|summer|spring|autumn|christmas|release|launch|ship|go[_-]live|audit|holidays?|freeze|migration|demo|q[1-4]|v\d|\w+day|january|february|march|april|may|june|july|august|september|october|november|december)
     in_{NUMBER}_(?:days|weeks|months) in_q[1-4] on_\w+day this_(?:week|month|quarter|sprint)"""
+)
+_CHANGED = any_of(
+    r"""these_days nowadays instead no_longer any_?more switch(?:ed|ing) changed moved moving migrat(?:ed|ing|ion_is)
+    replac(?:ed|ing)
+    renamed (?:up|down)graded bumped raised lowered increased reduced extended after_all (?:my|our|the)_new as_of
+    (?:my|our|the)_old taken_over took_over swapped promoted reinstalled cancell?ed retired starting_(?:with|from)"""
+)
+CHANGE = re.compile(rf"(?<!from )(?<!for )(?<!right )(?<!^)(?<!\. )\bnow\b|\b{_CHANGED}\b")
+ORDER = any_of(
+    r"""add adjust align analy[sz]e apply ask assume be book build bump call cancel change check clean clear close
+    combine
+    commit compare compute configure consider continue convert copy count create cut debug define delete deploy describe
+    design disable do document double-check draft drop edit enable ensure examine explain explore export extend extract
+    fetch figure fill find finish fix focus follow format generate get give go group handle have help hide ignore
+    implement
+    import improve include increase insert inspect install investigate keep leave let list load log look make mark merge
+    migrate mock modify move open optimi[sz]e order parse pass pick plan port prepare print prioriti[sz]e proceed
+    propose provide
+    pull push put raise read rebase recommend reduce refactor remove rename render reorder replace reply report rerun
+    research reset resolve restart restore retry return revert review rewrite run save scan schedule search see select
+    send set show simplify skip sort split start stop store suggest summari[sz]e support swap switch take tell test
+    think
+    tidy translate try turn tweak undo update upgrade use validate verify wait wire work wrap write"""
 )

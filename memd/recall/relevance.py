@@ -19,7 +19,8 @@ SHORT_SURE, SHORT_LIKELY = 0.42, 0.27
 _SMALL_TALK = frozenset(
     keywords.terms(
         """hi hello hey yo good morning afternoon evening night thanks thank thx cheers ok okay yes yeah yep nope sure
-        great nice cool fine perfect awesome excellent lovely sounds looks lgtm bye goodbye see later sorry wow hmm oh ah
+        great nice cool fine perfect awesome excellent lovely sounds looks lgtm bye goodbye see later sorry wow hmm
+        oh ah
         lol well right alright go going ahead continue proceed keep carry try retry next done now today lot much very
         really let know help work works worked one more stop wait up got makes sense job day doing"""
     )

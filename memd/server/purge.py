@@ -1,4 +1,4 @@
-"""Get erased text out of the files. Deleted rows linger in DuckDB's blocks and tantivy's segments until both are rewritten."""
+"""Get erased text out of the files. It lingers in DuckDB's blocks and tantivy's segments until both are rewritten."""
 
 import time
 
@@ -39,7 +39,9 @@ class Purge:
 
     def _step(self) -> float | None:
         marks = memories.marks(self._db)
-        if (owed := max(marks["erased"], marks["replaced"])) <= self._purged:
+        # The memories of a replaced prompt go only once the distiller has seen it.
+        owed = max(marks["erased"], marks["replaced"] if marks["distilled"] >= marks["replaced"] else 0)
+        if owed <= self._purged:
             return None
         if marks["erased"] <= self._purged and (pause := self._not_before - time.monotonic()) > 0:
             return pause

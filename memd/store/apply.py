@@ -107,7 +107,8 @@ class _Merge:
         elif message.copy or (known.version and known.digest == digest):
             return known
         else:
-            self.withdrawn |= message.role == "user" and known.digest != digest and known.key < self.first_new_key
+            reworded = known.digest != digest and known.key < self.first_new_key
+            self.withdrawn |= reworded and message.role == "user" and not message.settled
             known.time = known.time if known.version else message.time
             known.version, known.digest = known.version + 1, digest
         self.messages[known.key] = StoredMessage(

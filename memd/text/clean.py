@@ -26,7 +26,7 @@ def clean(text: str) -> str:
 
 
 def storable(text: str, limit: int = MESSAGE_CHARS) -> str:
-    """Return *text* cleaned, redacted and without memd's own recall. Past *limit* characters, its start and its end are kept."""
+    """Return *text* cleaned, redacted and without memd's own recall. Past *limit* characters, both ends are kept."""
     text = without_recall(text)
     if len(text) <= limit:
         return redact(clean(text)).strip()

@@ -11,7 +11,8 @@ PREAMBLE = (
 _TAG_START = re.compile(r"<(?=\s*[/!?A-Za-z])")
 # As it was sent, or escaped for HTML or JSON any number of times.
 _TAG = re.compile(
-    r"(<|&(?:amp;){0,5}lt;|\\{1,8}u003[cC])(\\{0,8}/)?memd-recall(?: [^<>\n]{0,200}?)?(?:>|&(?:amp;){0,5}gt;|\\{1,8}u003[eE])"
+    r"(<|&(?:amp;){0,5}lt;|\\{1,8}u003[cC])(\\{0,8}/)?memd-recall(?: [^<>\n]{0,200}?)?(?:>|&(?:amp;){0,5}gt;|"
+    r"\\{1,8}u003[eE])"
 )
 _OWN_LINES = re.compile(r"(?:(?:\r?\n|\\{1,8}n)(?:Notes from past|## |- \[)(?:(?!\\n)[^\n])*+)++")
 _PARAGRAPH = re.compile(r"(?:\r?\n[^\n]++)++")

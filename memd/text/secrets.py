@@ -15,7 +15,8 @@ _VARIABLE = re.compile(r"[*&]?(?:[a-z]+(?:[A-Z][a-z]*)+|[A-Za-z]*(?:_[A-Za-z]+)+
 _RUN = re.compile(r"[A-Za-z0-9]{8,}")
 _ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _PROSE = re.compile(
-    r"""(?ix) [a-z]{3,}(?:ed|ing|ly) | a|about|already|also|always|an|any|as|at|bad|blank|both|but|correct|different|empty
+    r"""(?ix) [a-z]{3,}(?:ed|ing|ly) | a|about|already|also|always|an|any|as|at|bad|blank|both|but|correct
+    |different|empty
     |fine|for|from|gone|good|here|hidden|in|inside|incorrect|invalid|just|kept|long|longer|lost|mandatory|never|not|now|of
     |ok|okay|old|only|present|read|reset|right|secure|sent|set|short|shown|somewhere|still|strong|sufficient|that|the
     |there|this|to|too|unknown|unset|used|valid|very|visible|weak|what|where|with|written|wrong"""

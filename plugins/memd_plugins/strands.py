@@ -134,7 +134,7 @@ class _Reader:
 
 @lru_cache(64)
 def _requests_in(folder: Path, _version: int, agent: str) -> frozenset[int]:
-    """Return the hashes of what one agent's files pass to another. Files are renamed into place, which dates the folder."""
+    """Return the hashes of what one agent's files pass to another. Each write changes the folder's time."""
     documents = map(Transcript.side_document, folder.glob("*.json"))
     messages = (m for each in documents for m in each.get("data", {}).get("messages") or [each.get("message", {})])
     return frozenset(hash(text) for message in messages for text in _requests(message, agent))

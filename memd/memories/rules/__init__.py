@@ -6,32 +6,33 @@ from dataclasses import replace
 from functools import lru_cache
 
 from memd.memories.rules import clauses, voice
-from memd.memories.rules.clauses import Clause
-from memd.memories.rules.judge import ENDED, judge
+from memd.memories.rules.clauses import Clause, is_request
+from memd.memories.rules.judge import ENDED, is_own, verdict_on
 from memd.memories.statement import REPLACES, Statement
 
 MOST_PER_MESSAGE = 12
 _SENTENCE_CHARS = 450
+_BRIEF_CHARS = 400
 _FILLER = re.compile(r",? (?:by the way|btw|fyi|though|tho|please|pls|thanks|thank you|thx|lol|ok)\W*$", re.IGNORECASE)
 
 
 def distil(text: str) -> Iterator[Statement]:
     """Yield the lasting statements among a person's own sentences in a message."""
-    found = [
-        each for sentence in voice.own_sentences(text) if len(sentence) <= _SENTENCE_CHARS for each in _read(sentence)
-    ]
-    if len(found) <= MOST_PER_MESSAGE:  # More than that is a document.
-        announced = (
-            any(clauses.announces_change(sentence) for sentence in voice.own_sentences(text)) if found else False
-        )
-        for statement in found:
-            if statement.quote in text:
-                yield replace(statement, change=REPLACES) if announced else statement
+    sentences = [sentence for sentence in voice.own_sentences(text) if len(sentence) <= _SENTENCE_CHARS]
+    brief = sum(map(len, sentences)) <= _BRIEF_CHARS and (len(text) <= _BRIEF_CHARS or "```" in text)
+    found = [statement for sentence in sentences for statement in _read(sentence, brief) if statement.quote in text]
+    if 0 < len(found) <= MOST_PER_MESSAGE:  # More than that is a document.
+        announced = any(map(clauses.announces_change, sentences))
+        yield from (replace(statement, change=REPLACES) if announced else statement for statement in found)
 
 
 @lru_cache(4096)
-def _read(sentence: str) -> list[Statement]:
-    judged = [(clause, verdict) for clause in clauses.split(sentence) if (verdict := judge(clause))]
+def _read(sentence: str, brief: bool) -> list[Statement]:
+    parts = clauses.split(sentence)
+    judged = [(clause, verdict) for clause in parts if (verdict := verdict_on(clause, brief=brief))]
+    if not judged and len(parts) > 1 and any(map(is_own, parts)) and not any(map(is_request, parts)):
+        whole = clauses.whole(sentence)
+        judged = [(whole, verdict)] if (verdict := verdict_on(whole, brief=brief)) else []
     ended = [clause for clause, _ in judged if ENDED.search(clause.plain)]
     if 0 < len(ended) < len(judged):  # "I no longer use Vim, I use Zed" is one change, and not two statements.
         judged = [(clause, verdict) for clause, verdict in judged if clause not in ended]

@@ -4,42 +4,51 @@ import re
 from typing import NamedTuple
 
 from memd.memories.statement import FROM_NOW_ON, NO_CHANGE, REPLACES
-from memd.memories.vocabulary import any_of
+from memd.memories.vocabulary import CHANGE, ORDER, any_of
 from memd.text.contractions import spelled_out
 
 _SUBJECT = r"(?:i|i['’]?(?:m|ve|d|ll)|we|we['’](?:re|ve|ll)|my|our)\b"
 _REQUEST = any_of(
-    r"""(?:can|could|would|will|do|did|are)_(?:you|u|we|i) (?:is|are|does)_(?:it|there|that|this) should_(?:i|we) what\S*
+    r"""(?:can|could|would|will|do|did|are)_(?:you|u|we|i) (?:is|are|does)_(?:it|there|that|this) should_(?:i|we)
+    what\S*
     how why any_(?:ideas?|tips|suggestions) please pls plz (?:now|just|go)_(?:fix|add|run|write|do|make|update)
     fix add write make update create suggest recommend find help give show tell explain check book plan pick set_up
-    keep_that keep_going go_ahead let['’]?s remind_me don['’]?t do_not from_now_on going_forward whenever always_\w+_(?:the|a|me|my)"""
+    keep_that keep_going go_ahead let['’]?s remind_me don['’]?t do_not from_now_on going_forward whenever
+    always_\w+_(?:the|a|me|my)"""
 )
 _BOUNDARY = re.compile(
-    rf"(?i); | [-–—]{{1,2}} |—|,? (?:and|but) (?:also |now )?(?={_SUBJECT}|(?:please|always|never|remember|from now on|can you)\b)"
-    rf"|,? so (?!that|much|far|many|long)|, (?:but |and |then )?(?={_SUBJECT}|{_REQUEST}\b|(?:it|the|that|this|they|he|she|there)\b)"
+    rf"(?i); | [-–—]{{1,2}} |—|,? (?:and|but) (?:also |now )?(?={_SUBJECT}|(?:please|always|never|remember|"
+    rf"from now on|can you)\b)"
+    rf"|, (?=carry on)|, but (?=\w+s\b)|,? but (?=just |then )|,? so (?!that|much|far|many|long)|, (?:but |and |"
+    rf"then )?(?={_SUBJECT}|{_REQUEST}\b|(?:it|the|that|this|they|he|she|there)\b)"
     rf"| (?=(?:can|could) (?:you|u)\b|btw \w)"
 )
 _CHANGED = any_of(
     r"""actually correction update change_(?:of|in)_plans? plans?_(?:have_)?changed scratch_that on_second_thoughts?
-    (?:i|we)(?:['’]ve|_have)?_changed_(?:my|our)_minds? new_plan these_days nowadays as_of_(?:today|now|this_\w+|last_\w+)
+    (?:i|we)(?:['’]ve|_have)?_changed_(?:my|our)_minds? new_plan these_days nowadays
+    as_of_(?:today|now|this_\w+|last_\w+)
     (?:i|we)(?:['’]ve|_have|_just)?_(?:changed|switched)_\w+(?=[,.!:;]|$) (?:i|we)_(?:just_)?moved(?=[,.!:;]|$)
     forget_(?:what_i_said|that|the_\w+_rule)[\w_]* things_(?:have_)?changed"""
 )
 _LEADS = {
     "chat": any_of(
         r"""ok(?:ay)? so and but also oh ah hey hi hello yes yeah yep no(?=[,.]) nope well now(?=[,_]) please pls plz
-        anyway btw by_the_way thanks thank_you great cool good(?=,) right(?=,) alright sorry honestly personally plus just
-        then p\.?s\.? one_(?:more|last|other)_thing another_thing quick_(?:one|thing) heads[_-]up unrelated separately
+        anyway btw by_the_way thanks thank_you great cool good(?=,) right(?=,) alright sorry honestly personally
+        plus just
+        then p\.?s\.? one_(?:more|last|other)(?:_thing|(?=:)) another_thing quick_(?:one|thing)
+        heads[_-]up unrelated separately
         since(?=_(?:i|we|my|our)\b) because(?=_(?:i|we|my|our)\b) given_that not_\w+(?=,) ugh again seriously in_general
         generally claude codex gemini while_(?:you['’]re|we['’]re|i['’]m)_(?:at_it|there|here) side_note"""
     ),
     "aside": any_of(
         r"""fyi (?:please_)?note(?:_that|(?=:)) for_(?:context|background|reference|your_information|what_it['’]s_worth)
-        (?:some_|quick_)?(?:context|background)(?=:) just_so_you_know so_you_know you_should_know(?:_that)? be_aware_that
+        (?:some_|quick_)?(?:context|background)(?=:) just_so_you_know so_you_know you_should_know(?:_that)?
+        be_aware_that
         in_case_it_(?:matters|helps) (?:a_bit_)?about_me"""
     ),
     "remember": any_of(
-        r"""remember(?:_this|_that|(?=[:,]|_(?:i|we|my|our)\b)) (?:keep|bear)_in_mind(?:_that)? for_(?:the_record|future_reference)
+        r"""remember(?:_this|_that|(?=[:,]|_(?:i|we|my|our)\b)) (?:keep|bear)_in_mind(?:_that)?
+        for_(?:the_record|future_reference)
         (?:don['’]?t|do_not|never)_forget(?:_that|(?=[:,]|_(?:i|we|my|our)\b)) make_a_note(?:_that)? note_for_the_future
         for_next_time"""
     ),
@@ -48,8 +57,14 @@ _LEADS = {
         as_a_(?:general_)?rule(?:_of_thumb)? for_(?:the_)?future from_now_on from_here_on(?:_out)? going_forward
         moving_forward in_(?:the_)?future starting_(?:today|now)"""
     ),
-    "decision": r"(?:final |design |team )?(?:decision(?: made)?|decided|verdict|(?:it|that)['’]?s (?:decided|settled)|settled|agreed)(?: then)?(?=[:,])",
-    "todo": r"(?:to-?do|to do|reminder|follow[ -]?up|open item|action item|note to self|backlog|still (?:open|outstanding|pending)|for later)(?: (?:for|before|after) [\w ]{1,25})?(?=[:,])|todo\b",
+    "decision": (
+        r"(?:final |design |team )?(?:decision(?: made)?|decided|verdict|(?:it|that)['’]?s (?:decided|settled)|"
+        r"that settles it|settled|agreed)(?: then)?(?=[:,])"
+    ),
+    "todo": (
+        r"(?:to-?do|to do|reminder|follow[ -]?up|open item|action item|note to self|backlog|for later|"
+        r"still (?:open|outstanding|pending))(?: (?:for|before|after) [\w ]{1,25})?(?=[:,])|todo\b"
+    ),
     "changed": _CHANGED,
 }
 _LEAD = re.compile(
@@ -58,6 +73,7 @@ _LEAD = re.compile(
     + r")(?![\w'’])[\s,:.!-]*"
 )
 _ANNOUNCEMENT = re.compile(rf"(?i)(?:(?:ok|so|oh|btw|well|quick|small|big),? )*{_CHANGED}\W*$")
+_ASKING = re.compile(rf"(?:{_REQUEST}|{ORDER}|carry on)\b")
 _NOW = re.compile(r"(?i)from now|from here|forward|future|starting|new ")
 
 
@@ -80,10 +96,24 @@ def announces_change(sentence: str) -> bool:
     return len(sentence) < 60 and bool(_ANNOUNCEMENT.match(sentence))
 
 
+def is_request(clause: Clause) -> bool:
+    return clause.asks or bool(_ASKING.match(clause.plain))
+
+
+def whole(sentence: str) -> Clause:
+    """Return a sentence as one clause, for when its parts mean nothing apart."""
+    start = 0
+    while (lead := _LEAD.match(sentence, start)) and lead["chat"]:
+        start = lead.end()
+    text = sentence[start:].strip(" ,.!;")
+    plain = spelled_out(text.lower())
+    return Clause(text, plain, frozenset(), REPLACES * bool(CHANGE.search(plain)), plain, "", text.endswith("?"))
+
+
 def split(sentence: str) -> list[Clause]:
-    whole = spelled_out(sentence.lower())
+    said = spelled_out(sentence.lower())
     clauses: list[Clause] = []
-    start, cues, change = 0, set[str](), NO_CHANGE
+    start, cues, change = 0, set[str](), REPLACES if CHANGE.search(said) else NO_CHANGE
     while start < len(sentence):
         while lead := _LEAD.match(sentence, start):
             cues.add(lead.lastgroup or "")
@@ -94,14 +124,15 @@ def split(sentence: str) -> list[Clause]:
         end = boundary.start() if boundary else len(sentence)
         if text := sentence[start:end].strip(" ,.!;"):
             plain, rest = spelled_out(text.lower()), spelled_out(sentence[end:].lower())
-            clauses.append(Clause(text, plain, frozenset(cues), change, whole, rest, text.endswith("?")))
+            clauses.append(Clause(text, plain, frozenset(cues), change, said, rest, text.endswith("?")))
             cues = cues & {"aside", "remember"} if boundary and "and" in boundary[0] else set()
         start = boundary.end() if boundary else len(sentence)
     return clauses
 
 
 _DEPENDENT = re.compile(
-    r"(?i)(?:if|when(?:ever)?|every time|each time|any ?time|before|after|once|unless|while|until|in|for|on|as an?|at|around here)\b"
+    r"(?i)(?:if|when(?:ever)?|every time|each time|any ?time|before|after|once|unless|while|until|in|for|on|as an?|at|"
+    r"around here)\b"
 )
 
 

@@ -3,11 +3,15 @@
 import re
 from typing import NamedTuple
 
+from memd.memories.rules import classifier
 from memd.memories.rules import patterns as p
 from memd.memories.rules.clauses import Clause
-from memd.memories.vocabulary import LATER, TROUBLE
+from memd.memories.vocabulary import LATER, ORDER, TROUBLE
 from memd.protocol import Kind
 
+PLAUSIBLE, LIKELY, SURE, CERTAIN = 0.3, 0.5, 0.65, 0.78
+"""What the classifier must give a clause that fits a weak pattern, one that comes with a cue, one in which the person
+speaks of themselves or their team, and any other."""
 ENDED = re.compile(r"\b(?:no longer|any ?more|stopped|quit|gave up|dropped|ditched|sold|i left)\b")
 
 _QUESTION = re.compile(
@@ -15,26 +19,34 @@ _QUESTION = re.compile(
     r"(?:do|have|when (?:do|did|is|will|should)) (?:you|we|i|they)\b"
 )
 _UNSURE = re.compile(
-    r"\b(?:maybe|perhaps|might|probably|possibly|i (?:think|guess|suppose|wonder|wish|hope|suspect|thought|assumed?|feel like)|"
-    r"not (?:sure|decided|agreed|chosen|settled)|seems?|apparently|supposedly|considering|thinking (?:of|about)|leaning|used to|"
+    r"\b(?:maybe|perhaps|might|probably|possibly|i (?:think|guess|suppose|wonder|wish|hope|suspect|thought|assumed?|"
+    r"feel like)|"
+    r"not (?:sure|decided|agreed|chosen|settled)|seems?|apparently|supposedly|considering|thinking (?:of|about)|"
+    r"leaning|used to|"
     r"(?:would|could) (?:be|have|use|go|pick|choose|never|always)|whether|just kidding|jk)\b"
 )
 _CONDITION = re.compile(
-    r"(?:if|unless|what if|even if|assuming|in case|once|when(?! (?:you|writing|\w+ing)\b)|after(?! (?:you|every|each|any|\w+ing)\b))\b"
+    r"(?:if|unless|what if|even if|assuming|in case|once|when(?! (?:you|writing|\w+ing)\b)|after(?! (?:you|every|each|"
+    r"any|\w+ing)\b))\b"
 )
 _PASSING = re.compile(
-    r"\b(?:today|tonight|right now|for now|for the moment|for the time being|at the moment|atm|temporarily|this once|just once|"
-    r"this (?:time|morning|afternoon|evening|session|conversation|chat)|in this case|for a (?:sec\w*|minute|bit|moment)|"
-    r"(?:for|in|on) this (?:one|task|reply|answer|response|question|pr|commit|change|run|test|file|function|script|demo|example|\w+ only)|"
+    r"\b(?:today|tonight|right now|for now|for the moment|for the time being|at the moment|atm|temporarily|this once|"
+    r"just once|"
+    r"this (?:time|morning|afternoon|evening|session|conversation|chat)|in this case|for a (?:sec\w*|minute|bit|"
+    r"moment)|"
+    r"(?:for|in|on) this (?:one|task|reply|answer|response|question|pr|commit|change|run|test|file|function|script|"
+    r"demo|example|\w+ only)|"
     r"until (?:i|we|you|it|the)|for the (?:rest|next)|so far)\b"
 )
 _POINTING = re.compile(
-    r"\b(?:this|these|those|that(?= (?:one|way|approach|idea|option|version|part|change|line|file|name)\b|$))\b"
-    r"(?! (?:repo\w*|project|code ?base|team|company|app|service|monorepo|package|library|machine|laptop|org\w*|house\w*|account|days|year|month|week|quarter|sprint)\b)"
-    r"|\b(?:your|above|below|latter|former|line \d+|option \w\b|(?:first|second|third|last|other|previous|old|same|new) (?:one|option|approach|version|way|idea|suggestion|design|draft)|"
-    r"(?:what|how|where) you)\b|[\0\1\2]|\[image"
+    r"\b(?:this|these|those|that(?= (?:one|way|approach|idea|option|version|part|change|line|file|folder|name)\b|$))\b"
+    r"(?! (?:repo\w*|project|code ?base|team|company|app|service|monorepo|package|library|machine|laptop|org\w*|"
+    r"house\w*|account|days|year|month|week|quarter|sprint)\b)"
+    r"|\b(?:your|above|below|latter|former|line \d+|option \w\b|(?:first|second|third|last|other|previous|old|same|"
+    r"new) (?:one|option|approach|version|way|idea|suggestion|design|draft)|"
+    r"(?:what|how|where) you)\b|[\0\1\2]|\[image|(?<!\S)@\S*[./]"
 )
-_PRONOUN = re.compile(r"\b(?:it|them|that|him|her|they)\b")
+_PRONOUN = re.compile(r"\b(?:it|them|him|her|they|he|she)\b")
 _CODE = re.compile(r"[{};]|=>|==|\w\(.*\).*\w\(|\\$")
 _TROUBLE = re.compile(rf"\b{TROUBLE}\b")
 _LATER = re.compile(rf"\b{LATER}\b")
@@ -42,8 +54,23 @@ _EVERYWHERE = re.compile(
     r"\b(?:(?:all|any|every) (?:of )?(?:my |our )?(?:projects?|repos?)|my (?:projects|repos)|everywhere i|globally)\b"
 )
 _HERE = re.compile(r"\b(?:this|our|the) (?:repo\w*|project|code ?base|monorepo|app|service|package|library)\b|\bhere\b")
+_ORDERING = re.compile(rf"{ORDER}\b(?! (?:is|are|has|have|must|should|\w+s (?:are|go|live|happen))\b)")
+_GENERAL = re.compile(
+    r"\b(?:always|ever|every|any|whenever|(?<=[a-z] to )me|my|as a general rule|all (?:our|my)|by default|in general|"
+    r"future)\b"
+)
+_NARRATING = re.compile(
+    r"(?:i|we) (?:just |have |had )?(?:saw|seen|noticed|ran|tried|found|got|added|made|did|was|were|would like|"
+    r"want to|am (?:(?!living|learning|studying|moving|going with|dropping|keeping)\w+ing|headed|in need)|will be|"
+    r"been \w+ing)\b"
+    r"|(?:had|ideally|\w+ing) (?:we|i|it|to|the)\b|(?:it|there|here|all i|based on) "
+)
+_TECHNICAL = re.compile(r"`[^`]*`|\S*(?:[/@_=\[<~]|[a-z][A-Z]|--|\w\.\w+\.)\S*|\S: |\(|[^\x00-\u024f’—–€]")
+_PERSONAL = re.compile(r"\b(?:i|my|me)\b")
+_SHARED = re.compile(r"\b(?:we|our|us)\b")
 _SETTING = re.compile(
-    r"(?:(?:in|for|on|across|at|within) (?:this|our|all|my|every|any|the (?:\w+ )?(?:repo|project|team))[\w ]{0,30}?|at work|at home|around here|here|by default|as an? [\w -]{2,30}),? (?=(?:we|i|always|never|do|use|all|every|the|our|my|please)\b)|(?:in|for) (?:this|our) \w+,? "
+    r"(?:(?:in|for|on|across|at|within|due to|as an?) [\w '-]{2,40}?|around here|here|by default),? "
+    r"(?=(?:we|i|always|never|do not|please)\b)|(?:in|for) (?:this|our) \w+,? "
 )
 _PROJECT_SETTING = re.compile(
     r"(?:in|for|on|across|within) (?:this|our) (?:repo\w*|project|code ?base|monorepo|team)\b"
@@ -55,25 +82,7 @@ class Verdict(NamedTuple):
     everywhere: bool
 
 
-def judge(clause: Clause) -> Verdict | None:
-    plain = clause.plain
-    words = plain.count(" ") + 1
-    if clause.asks or not 2 <= words <= 55 or _QUESTION.match(plain) or _CODE.search(clause.text):
-        return None
-    found = _recognised(clause)
-    if not found or _UNSURE.search(plain) or _is_vague(plain, found):
-        return None
-    if found.kind != "open_item" and (_PASSING.search(plain) or _PASSING.match(clause.sentence)):
-        return None
-    if (_CONDITION.match(clause.sentence) or _CONDITION.match(plain)) and not p.CONDITIONAL_RULE.match(plain):
-        return None
-    if found.weak and _TROUBLE.search(plain + clause.rest):
-        return None
-    everywhere = bool(_EVERYWHERE.search(plain)) or (found.personal and not _HERE.search(plain))
-    return Verdict(found.kind, everywhere)
-
-
-class _Found(NamedTuple):
+class Found(NamedTuple):
     kind: Kind
     personal: bool
     weak: bool
@@ -81,33 +90,102 @@ class _Found(NamedTuple):
     """What follows the words that marked it."""
 
 
-def _recognised(clause: Clause) -> _Found | None:
+def is_own(clause: Clause) -> bool:
+    """Whether the person speaks of themselves or their team."""
+    return bool(_PERSONAL.search(clause.plain) or _SHARED.search(clause.plain))
+
+
+def verdict_on(clause: Clause, *, brief: bool) -> Verdict | None:
+    """Some things rule a clause out. Otherwise a pattern decides, or failing that the classifier, if it is sure.
+
+    The classifier alone is trusted only in a *brief* message, since a long one is mostly about the work at hand.
+    """
+    plain = clause.plain
+    if (
+        clause.asks
+        or not 1 <= plain.count(" ") < 55
+        or _QUESTION.match(plain)
+        or _UNSURE.search(plain)
+        or _CODE.search(clause.text)
+    ):
+        return None
+    if (_CONDITION.match(clause.sentence) or _CONDITION.match(plain)) and not p.CONDITIONAL_RULE.match(plain):
+        return None
+    found = recognised(clause)
+    if not found or found.weak:
+        if (needed := _needed(clause, found, brief)) is None:
+            return None
+        chance, kind = classifier.classify(features_of(clause, found))
+        if chance < needed:
+            return None
+        personal = kind != "decision" and bool(_PERSONAL.search(plain)) and not _SHARED.search(plain)
+        found = found or Found(kind, personal, True, "")
+    if _is_vague(plain, found) or (
+        found.kind != "open_item" and (_PASSING.search(plain) or _PASSING.match(clause.sentence))
+    ):
+        return None
+    everywhere = bool(_EVERYWHERE.search(plain)) or (
+        found.personal and found.kind != "open_item" and not _HERE.search(plain)
+    )
+    return Verdict(found.kind, everywhere)
+
+
+def _needed(clause: Clause, found: Found | None, brief: bool) -> float | None:
+    """Return the chance that the classifier must give a clause, or None if its structure already tells against it."""
+    plain, own = clause.plain, is_own(clause)
+    troubled = _TROUBLE.search(plain + clause.rest)
+    if found:
+        return SURE if troubled or not (own or brief) else PLAUSIBLE
+    cued = clause.change or "aside" in clause.cues
+    if (
+        troubled
+        or not brief
+        or plain.count(" ") < 2
+        or _NARRATING.match(plain)
+        or len(_TECHNICAL.findall(clause.text)) > bool(own or cued)
+    ):
+        return None
+    if _ORDERING.match(plain):
+        return SURE if _GENERAL.search(plain) else None
+    return LIKELY if cued and own else SURE if own or cued else CERTAIN
+
+
+def features_of(clause: Clause, found: Found | None) -> set[str]:
+    rule = "none" if not found else "weak" if found.weak else "strong"
+    return classifier.features(clause.text, clause.plain, rule)
+
+
+def recognised(clause: Clause) -> Found | None:
     plain, cues = clause.plain, clause.cues
     setting = _SETTING.match(plain)
     main = plain[setting.end() :] if setting else plain
     if "todo" in cues or (p.INTENDING.match(main) and _LATER.search(plain + clause.rest[:40])):
-        return _Found("open_item", False, False, main[intent.end() :] if (intent := p.INTENDING.match(main)) else main)
+        return Found("open_item", False, False, main[intent.end() :] if (intent := p.INTENDING.match(main)) else main)
     for rule in p.RULES:
         if (match := rule.pattern.match(main)) and (not rule.named or _names_something(clause.text)):
             told = bool(cues & {"remember", "rule"})
-            return _Found(rule.kind, rule.personal, rule.weak and not told, main[match.end() :])
+            return Found(rule.kind, rule.personal, rule.weak and not told, main[match.end() :])
     if "decision" in cues:
-        return _Found("decision", False, False, main)
+        return Found("decision", False, False, main)
     if plain.count(" ") < 2:
         return None
     if "rule" in cues or p.STANDING.search(plain) or p.CONDITIONAL_RULE.match(plain):
-        return _Found("preference", False, False, main)
+        return Found("preference", False, False, main)
     if _PROJECT_SETTING.match(plain) and p.DESCRIBING.search(main):
-        return _Found("preference", False, True, main)
-    if "remember" in cues or ("aside" in cues and p.DESCRIBING.search(main)):
-        return _Found("fact", main.startswith(("i ", "my ")), "remember" not in cues, main)
+        return Found("preference", False, True, main)
+    if "remember" in cues:
+        return Found("fact", main.startswith(("i ", "my ")), False, main)
     return None
 
 
-def _is_vague(plain: str, found: _Found) -> bool:
+def _is_vague(plain: str, found: Found) -> bool:
     """Whether it leans on the conversation around it, and so would mean nothing to a later one."""
     opening = " ".join(found.object.split()[:2])
-    if _PRONOUN.match(plain) or (_PRONOUN.search(opening) and not p.EMPTY_IT.match(found.object.strip())):
+    if (
+        (_PRONOUN.match(plain) and not p.EMPTY_IT.match(plain))
+        or plain.startswith("that ")
+        or ((_PRONOUN.search(opening) or opening.startswith("that")) and not p.EMPTY_IT.match(found.object.strip()))
+    ):
         return True
     return bool(_POINTING.search(re.sub(r",? (?:because|since|as) .*", "", plain))) or (
         found.personal and plain.endswith(" here")

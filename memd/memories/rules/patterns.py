@@ -60,12 +60,12 @@ _ABOUT_THE_TALK = any_of(
 )
 _LOCATING = any_of(
     r"""(?:runs?|listens?)_(?:on|at|in|every|nightly|daily|behind|under) (?:lives?|sits?)_(?:in|at|on|under|behind)
-    (?:is|are)_(?:\w+ly_|all_|now_|always_)?(?:hosted|deployed|stored|kept|located|written|owned|maintained|managed|called|named|generated|pinned|frozen|served|built|cut|rotated|capped|limited|backed_up)_?(?:on|at|in|by|under|to|from|with|every|via)?
+    (?:is|are)_(?:\w+ly_|all_|now_|always_)?(?:hosted|deployed|stored|kept|located|written|owned|maintained|managed|called|generated|pinned|frozen|served|built|cut|rotated|capped|limited|backed_up)_?(?:on|at|in|by|under|to|from|with|every|via)?
     (?:is|are)_(?:now_)?(?:on_port|read-only|deprecated|off[_-]limits|the_source_of_truth|due) (?:has_|have_)?moved_to
     belongs?_to owns maintains expires?_(?:on|in|after|every) (?:goes|go)_(?:out|through|live) resets?_(?:every|at|on)"""
 )
 _CHOOSING = any_of(
-    r"""decided agreed chose chosen picked settled_on opted standardi[sz]ed(?:_on)? adopted voted landed_on committed_to
+    r"""chose chosen picked settled_on opted standardi[sz]ed(?:_on)? adopted voted landed_on committed_to
     ruled_out went_with gone_with ended_up_(?:going_with|choosing|picking) made_the_(?:call|decision) signed_off_on"""
 )
 _CHANGING = any_of("switched migrated moved replaced renamed dropped ditched deprecated upgraded stopped_using swapped")
@@ -78,14 +78,19 @@ RULES = (
         "open_item",
         r"(?:(?:we|i|someone|somebody) )?still (?:needs? to|have to|has to|have got to|owe|have not|need an?)",
         r"remind (?:me|us) (?!(?:what|how|why|where|which|who|of|again)\b)(?:[\w ]{1,25}? )?(?:to|about|that)",
-        r"do not let (?:me|us) forget",
+        r"do not let (?:me|us) forget(?= \w+ \w+)",
+        r"(?:(?:we|i) (?:are|am|have) )?(?:shelv|park|defer+|postpon|tabl|punt|putt)(?:ing|ed)(?: on| off)?(?=.* (?:till?|until|for now|for later|to next) ?)",
+        rf"(?!it\b){_WORDS}{{1,7}}(?:can wait (?:till?|until)|(?:will have|has) to wait|(?:has|have) yet to|remains? to be (?:done|built|written)|(?:is|are) (?:postponed|deferred|on hold|left for))",
+        r"(?:put|add) (?=.* (?:on|to) (?:the|my|our) (?:backlog|to-?do list)$)\w+",
+        r"(?:i|we) (?:still )?(?:owe|(?:have )?promised)",
         rf"{_WORDS}{{1,6}}(?:is|are) still (?:outstanding|unresolved|to be done|on (?:my|our|the) (?:list|plate|backlog))",
         rf"{_WORDS}{{1,6}}still (?:needs?|has|have) (?:to be \w+|\w+ing)",
-        r"(?:we are|i am) (?:still )?waiting (?:on|for)(?=.* (?:to|from|before) )",
     ),
     _rule(
         "decision",
-        rf"(?:{_WE}|i {_A})?(?:have |has |had )?{_A}(?:decided|agreed|settled on|opted|standardi[sz]ed on)(?! with)",
+        rf"(?:{_WE}|i {_A})?(?:have |has |had )?{_A}(?:decided|agreed|settled on|landed on|opted|standardi[sz]ed on|made (?:up (?:my|our) minds?|the call))(?! (?:with|nothing|to (?:just|try|look|ask|check|see|re(?:run|start)|have|wait)\b))",
+        rf"(?!it\b){_WORDS}{{1,5}}(?:(?:was|were|has been) (?:chosen|picked|selected|adopted|approved) (?:to|for|as|over)|won (?:out )?over)",
+        r"(?:the|our) (?:agreed |final )?plan is to(?=.* (?:keep|stay|move|migrate|drop)\b)",
         rf"{_WE}(?:have |has |had )?{_A}{_CHOOSING}",
         r"(?:the|our|my) (?:final )?(?:decision|consensus) (?:is|was)",
         r"it (?:was|has been) (?:decided|agreed)",
@@ -110,6 +115,8 @@ RULES = (
         rf"{_I}(?:run|manage|lead|maintain|head|coach) (?:an?|the|our|my) {_WORDS}{{0,3}}?(?:team|company|business|shop|bakery|studio|agency|startup|restaurant|cafe|clinic|group|department|library|project|lab|store|club)",
         rf"i {_A}have (?:got )?{_A}(?:an? |no |{NUMBER} )?{_WORDS}{{0,3}}?(?:{KIN}|{CONDITION})(?! (?:process|component|class|node|element|that|in the|where|to\b))",
         rf"i have (?:been |worked |used |lived |written ).*\b(?:for (?:about |over |almost |nearly )?(?:{NUMBER}|an?) (?:years?|decades?)|for years|since (?:19|20)\d\d)",
+        rf"{_I}(?:play|collect|practi[cs]e|train at|go \w+ing (?:on|every))(?! (?:around|with)\b)",
+        rf"(?:{_I}(?:have )?)?(?:switched|changed) my {_WORDS}?{ATTRIBUTE} to",
         r"i have never (?:used|written|worked with|touched|learned)",
         rf"(?:{_I_DO_NOT}|{_I}can not )(?:eat|drink|drive|smoke|speak|swim|digest|wear|consume|own|cook|fly|work (?:on )?(?:\w+days?|weekends|after|before|evenings|nights)|have (?:an? )?(?:car|oven|dairy|gluten|\w+ licen[cs]e))",
         rf"my {_WORDS}{{0,2}}?{KIN}(?:'s \w+)?(?: \w+)? {_A}{_STATIVE}{_NOT_PASSING}",
@@ -123,9 +130,10 @@ RULES = (
         rf"{_I_DO_NOT}(?:{_LIKING}|do well|trust|tolerate|mind|want(?=.*\b(?:ever|any|in my|again)\b)){_NOT_THIS_WORK}",
         rf"i would {_A}rather(?=.* (?:than|not) )",
         rf"{_I}find(?! (?:that|the|a|an|no|nothing|myself)\b)(?=.* (?:too|very|more|most|\w+(?:ing|ive|ful|ous|able|ible|ant|ent|ic|al)|easier|harder|hard|easy)\b)",
-        rf"{_I_AM}(?:an? (?:\w+ )?fan of|into|(?:\w*interested|keen|passionate|fascinated|averse|opposed|committed|drawn|(?:un)?comfortable|sensitive|afraid|scared|terrified|fond|particular|picky|obsessed|against|dedicated|conscious|enthusiastic|adamant|partial|unwilling) (?:in|on|about|by|to|with|of)){_NOT_THIS_WORK}",
-        rf"{_I}(?:have (?:an? |no |zero |little ){_WORDS}{{0,3}}?(?:aversion|interest|preference|dislike|passion|patience|tolerance|desire|distaste|policy|love|disdain|appreciation)|get (?:\w+ ?sick|bored|anxious|overwhelmed|migraines))",
-        rf"i (?:\w+ly )?(?:always|never|only|usually|normally|typically|generally|exclusively|strictly|rarely|mostly|tend to) {_A}(?!{_PERCEIVING}\b|have\b|want (?:to|the)\b|need\b)[a-z]+",
+        r"(?:not )?(?:an? )?(?:big |huge )?fan of",
+        rf"{_I_AM}(?:an? (?:\w+ )?fan of|into|(?:(?<=not )interested|uninterested|keen|passionate|fascinated|averse|opposed|committed|drawn|(?:un)?comfortable|sensitive|afraid|scared|terrified|fond|particular|picky|obsessed|against|dedicated|conscious|enthusiastic|adamant|partial|unwilling) (?:in|on|about|by|to|with|of)){_NOT_THIS_WORK}",
+        rf"{_I}(?:have (?:an? |no |zero |little ){_WORDS}{{0,3}}?(?:aversion|objection|bias|interest|preference|dislike|passion|patience|tolerance|desire|distaste|policy|love|disdain|appreciation)|get (?:\w+ ?sick|bored|anxious|overwhelmed|migraines))",
+        rf"i (?:\w+ly )?(?:always|never|only|usually|normally|typically|generally|exclusively|strictly|rarely|mostly|tend to) {_A}(?!{_PERCEIVING}\b|have\b|want (?:to (?:know|see|ask|check)|the)\b|need\b)[a-z]+",
         rf"{_I}(?:follow|adhere to|keep|maintain) (?:an? )?{_WORDS}{{0,4}}?(?:diet|lifestyle|kosher|halal|routine)",
         rf"{_I_DO_NOT}{_LIVING}(?! (?:the|that|you)\b)",
         rf"my (?:\w+ )?(?:favou?rite|preferred|go-to|usual|least favou?rite|preference)\b{_WORDS}{{0,4}}? ?.*?(?:is|are)",
@@ -156,6 +164,8 @@ RULES = (
         rf"{_PLEASE}(?:always|never(?: ever)?|do not ever|under no circumstances) {_A}{_FEATURE}{_ORDER}",
         r"(?:stop|quit) (?!(?:running|working|polling|watching|everything|trying)\b)\w+ing",
         r"(?:prefer|favou?r)(?=.* (?:over|to|rather than|instead of) )",
+        r"(?:do not|no) (?=.*\b(?:in any project|whenever|when (?:we|i|you)|ever)\b)\w+",
+        r"(?:remember to|make sure to|ask me|check with me)(?=.*\b(?:every|all|any|before \w+ing)\b)",
         r"default to(?=.* (?:when|for|unless) )",
         rf"{_WE}(?:always|never|only|usually|normally|prefer|avoid|follow|require|do not (?:ever )?(?:use|allow|do|commit|deploy|merge|support|mock|write|ship))(?! (?:{_PERCEIVING}|have|need|want)\b)",
         rf"{_WE}use(?! (?:the|a|an|to) (?!.* (?:for|convention|style|format)\b))",
@@ -187,16 +197,18 @@ INTENDING = re.compile(
     r"let us (?:revisit|come back to|postpone|defer|park|leave|tackle|deal with)|(?:park|postpone|defer)(?:ing)?)\b"
 )
 STANDING = re.compile(
-    r"\b(?:from now on|from here on|going forward|moving forward|as a rule|in (?:all )?future(?: \w+s)?|at all times|"
+    r"\b(?:from now on|from here on|going forward|moving forward|as a rule|(?:in|for) (?:all |any )?future(?! (?:reference|use))|no exceptions|at all times|"
     r"(?:before|after|with|for|on) (?:every|each) (?:commit|push|pr|merge|release|deploy|change|edit|reply|answer))\b"
 )
 CONDITIONAL_RULE = re.compile(
     r"(?:whenever|every time|each time|any ?time) (?:you|i (?:ask|say|paste|give|send|share|mention)) (?!.*, (?:it|i|the|we)\b)|"
-    r"(?:if|when|before|after) (?:you |\w+ing ).*\b(?:always|never)\b(?! (?:get|\w+s)\b)|"
+    r"(?:if|when|before|after) (?:(?:you |\w+ing ).*\b|.*, )(?:always|never)\b(?! (?:get|\w+s)\b)|"
     r"when (?:i say|i ask for|you (?:write|give|show|suggest|answer|reply|explain|review|commit|add|create|open)|(?:writing|reviewing|answering|explaining|suggesting)) .*,|"
     r"before (?:you )?(?:commit|push|merg|open|releas|deploy)\w*(?: \w+){0,3}, always|.* (?:whenever|every time|each time) you \w+"
 )
 DESCRIBING = re.compile(rf"^{_WORDS}{{1,6}}?{_A}{_STATIVE}{_NOT_PASSING}\b")
-EMPTY_IT = re.compile(r"it (?:when|if|\w+ (?:to|when))\b|that (?:we|i|the|all|our|every)\b")
+EMPTY_IT = re.compile(
+    r"it (?:when|if|(?:was|has been) (?:decided|agreed)|\w+ (?:to|when))\b|that (?:we|i|the|all|our|every)\b"
+)
 NAME = re.compile(r"(?<=[ (])(?!I\b)[A-Z]|\d|`|\w[./_]\w")
 TOOL = re.compile(rf"\b(?:{'|'.join(re.escape(word) for topic in TOPICS for word in topic.members.split())})s?\b")

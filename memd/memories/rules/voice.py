@@ -12,24 +12,30 @@ _FENCE = re.compile(r'```.*?(?:```|\Z)|~~~.*?(?:~~~|\Z)|""".*?(?:"""|\Z)', re.DO
 _ELEMENT = re.compile(r"^<([a-zA-Z][\w-]*)[^>\n]{0,200}>.*?(?:</\1>|\Z)", re.DOTALL | re.MULTILINE)
 _QUOTATION = re.compile(r"""["“«][^"“”«»]{25,}["”»]|(?<!\w)['‘][^\n]{25,}?['’](?!\w)|["“][^"“”]*[.!?]["”]""")
 _SENTENCE_END = re.compile(
-    r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\b[DM]r\.)(?<!\bMs\.)(?<!\bSt\.)\s+|\.{2,}\s*|\[forgotten\]"
+    r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\b[DM]r\.)(?<!\bMs\.)(?<!\bSt\.)\s+|\.{2,}(?!/)\s*|\[forgotten\]"
 )
 _BULLET = re.compile(r"\s{0,3}(?:[-*•]|\d{1,2}[.)]|[A-Da-d]\))\s+")
 _NOT_PROSE = re.compile(r"(?: {4}|\t)|\s*(?:[>|$❯➜#{}\[<+@!/]|--|\d{4}-\d\d|\d\d:\d\d|\w+\(.*\)[;:]?$)")
 _PASTE_STARTS = re.compile(
-    r"(?i)\s*(?:#{1,4} \w|-{3,}|={3,}|(?:from|to|subject|user|assistant|customer|agent|human|system|q|a):\s|"
-    r"(?:dear \w[\w .]{0,30}|(?:hi|hello|hey) (?!claude|codex|gemini|there|again)\w+),\s*$|traceback \(|diff --git|you are an? )"
+    r"(?i)\s*(?:#{1,4} \w|[❯➜$] |-{3,}|={3,}|(?:from|to|subject|user|assistant|customer|agent|human|system|q|a):\s|"
+    r"(?:dear \w[\w .]{0,30}|(?:hi|hello|hey) (?!claude|codex|gemini|there|again)\w+),\s*$|traceback \(|diff --git|"
+    r"you are an? )"
 )
 _OWN_LIST = re.compile(
-    r"(?i)\b(?:about (?:me|us|myself)|remember|keep in mind|(?:my|our|ground|house|new|some|few) (?:\w+ )?(?:rules?|preferences|conventions)"
-    r"|^(?:\w+ ){0,3}(?:context|background|rules?|notes?|fyi|to-?dos?|decisions?|things?|update|correction|reminders?|heads[ -]up|plans?|btw|also|reference|record|item|up|ps)\b)"
+    r"(?i)\b(?:about (?:me|us|myself)|remember|keep in mind|(?:my|our|ground|house|new|some|few) (?:\w+ )?(?:rules?|"
+    r"preferences|conventions)"
+    r"|^(?:\w+ ){0,3}(?:context|background|rules?|notes?|fyi|to-?dos?|decisions?|things?|update|correction|reminders?|"
+    r"heads[ -]up|plans?|btw|also|reference|record|item|up|ps)\b)"
 )
 _HANDLING = any_of(
-    r"""translate proofread proof-read rewrite reword rephrase paraphrase summari[sz]e polish shorten classify transcribe
-    (?:fix|check|correct)_(?:the_|my_)?(?:grammar|spelling|typos) reply_to respond_to make_(?:this|it)_(?:sound|more|shorter)"""
+    r"""translate proofread proof-read rewrite reword rephrase paraphrase summari[sz]e polish shorten classify
+    transcribe
+    (?:fix|check|correct)_(?:the_|my_)?(?:grammar|spelling|typos) reply_to respond_to
+    make_(?:this|it)_(?:sound|more|shorter)"""
 )
 _OF_TEXT = any_of(
-    r"""says? said saying wrote writes written sent posted reads? states? told tells quote[sd]? replied asks? asked claims?
+    r"""says? said saying wrote writes written sent posted reads? states? told tells quote[sd]? replied asks? asked
+    claims?
     following below this these here text email e-mail mail message ticket review comment bio draft letter post tweet
     readme docs? guide output logs? example sample sentence paragraph copy prompt transcript lyrics story feedback line
     title caption string placeholder notes from"""
@@ -40,12 +46,15 @@ _POINTS_BACK = re.compile(
     r"\b(?:that|this) (?:is|was|'s) (?:from|what (?:\w+ ){1,3}(?:said|wrote|sent))|^\W*\^"
 )
 _IMAGINING = re.compile(
-    r"(?i)(?:^|[,;:] |\b(?:let'?s|now|just|please) )(?:pretend|imagine|suppose|assume|assuming|hypothetically|role-?play|play a game|act as|"
+    r"(?i)(?:^|[,;:] |\b(?:let'?s|now|just|please) )(?:pretend|imagine|suppose|assume|assuming|hypothetically|"
+    r"role-?play|play a game|act as|"
     r"say (?:that )?(?:i|we|my|our|you)\b|for the sake of|in (?:this|my|the) (?:story|novel|scenario|game|scene)|"
-    r"you(?: are|'re) (?:now )?(?:an?|my|playing) |(?:write|draft|compose) (?:me )?an? (?:\w+ ){0,2}(?:story|poem|bio|monologue|dialogue|persona|letter))"
+    r"you(?: are|'re) (?:now )?(?:an?|my|playing) |(?:write|draft|compose) (?:me )?an? (?:\w+ ){0,2}(?:story|poem|bio|"
+    r"monologue|dialogue|persona|letter))"
 )
 _OWN_AGAIN = re.compile(
-    r"(?i)\s*(?:by the way|btw|also|anyway|unrelated|separately|p\.?s\b|oh,? and|and |remember|from now on|for (?:future|the record))"
+    r"(?i)\s*(?:by the way|btw|also|anyway|unrelated|separately|p\.?s\b|oh,? and|and |remember|from now on|"
+    r"for (?:future|the record))"
 )
 
 
@@ -99,7 +108,6 @@ def _unpasted(paragraphs: list[str]) -> Iterator[str]:
             ):
                 lead, colon, rest = (sentence + " ").partition(": ")
                 if colon and not _OWN_LIST.search(lead) and (not rest.strip() or _INTRODUCES.search(lead)):
-                    yield lead + ":"
                     pasting, fresh = not rest.startswith("\1"), not rest.strip()
                     break
                 yield sentence.strip()

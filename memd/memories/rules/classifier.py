@@ -1,0 +1,75 @@
+"""A linear classifier over words, word pairs and word classes, for the statements that no pattern foresees.
+
+tests/bench/train.py makes `weights.tsv` from the examples in tests/data/training. Run it after changing `features`.
+"""
+
+import math
+import re
+from functools import cache, lru_cache
+from importlib.resources import files
+from itertools import pairwise
+
+from memd.memories.rules import patterns
+from memd.memories.vocabulary import ATTRIBUTE, CONDITION, KIN, LATER, NUMBER, ROLE, TROUBLE, any_of
+from memd.protocol import Kind
+
+KINDS: tuple[Kind, ...] = ("fact", "preference", "decision", "open_item")
+_WORD = re.compile(r"[a-z]+(?:['./_-]\w+)*|\d\w*|[:>]")
+_LATER = re.compile(rf"\b{LATER}\b")
+_PROPER = re.compile(r" (?!I\b)[A-Z]")
+_CLASSES = {
+    "NUMBER": rf"{NUMBER}|\d\w*",
+    "WHEN": any_of(
+        r"""\w+days? january february march april june july august september october november december weekends?
+        weekly monthly nightly daily yearly quarterly mornings evenings nights spring summer autumn winter years?"""
+    ),
+    "KIN": KIN,
+    "ROLE": ROLE,
+    "CONDITION": CONDITION,
+    "TROUBLE": TROUBLE,
+    "TOOL": patterns.TOOL.pattern,
+    "AT_HAND": any_of(
+        r"""buttons? modal sidebar header footer page dialog dropdown form field icon label tooltip spinner toast menu
+        function method variable loop line diff import output response value call check helper param\w* argument class
+        file branch commit pr run result message row column component handler view screen link text title list"""
+    ),
+    "ATTRIBUTE": ATTRIBUTE,
+    "GROUP": any_of(
+        "team company customers users clients legal security ops finance org office family everyone people"
+    ),
+    "PATH": r".*[./_].*",
+    "ING": r"\w{3,}ing",
+    "ED": r"\w{3,}ed",
+    "S": r"\w{2,}[^su]s",
+}
+_CLASS = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _CLASSES.items()))
+
+
+def features(text: str, plain: str, rule: str) -> set[str]:
+    """*plain* is *text* in lower case with contractions spelled out, and *rule* names the pattern that it fits."""
+    words = _WORD.findall(plain)
+    classes = [_class_of(word) for word in words]
+    found = {"", f"rule {rule}", *words, *classes, *map(" ".join, pairwise(["^", *words, "$"]))}
+    found.update(
+        map(" ".join, pairwise(["^", *classes, "$"])), (f"^^ {' '.join(classes[:3])}", f"length {len(words) // 4}")
+    )
+    found.update(name for name, seen in (("LATER", _LATER.search(plain)), ("PROPER", _PROPER.search(text))) if seen)
+    return found
+
+
+def classify(found: set[str]) -> tuple[float, Kind]:
+    """Return how likely a clause with these features is to last, and its likeliest kind."""
+    weights = _weights()
+    lasting, *kinds = map(sum, zip(*(weights[name] for name in found if name in weights), strict=True))
+    return 1 / (1 + math.exp(-lasting)), KINDS[kinds.index(max(kinds))]
+
+
+@lru_cache(16_384)
+def _class_of(word: str) -> str:
+    return str(match.lastgroup) if (match := _CLASS.fullmatch(word)) else word
+
+
+@cache
+def _weights() -> dict[str, tuple[float, ...]]:
+    rows = (line.split("\t") for line in files(__package__).joinpath("weights.tsv").read_text().splitlines())
+    return {name: tuple(map(float, numbers)) for name, *numbers in rows}
