@@ -48,11 +48,7 @@ def take(library: Library, statement: Statement, citation: Citation, actor: str,
                 continue
             if known.basis == memory.current.basis or new.time <= memory.time or memory.current.origin != "distilled":
                 library.cite(memory, replace(citation, basis=known.basis))
-                return (
-                    _absorb(library, memory)
-                    if new.time == memory.time and memory.current.origin == "distilled"
-                    else None
-                )
+                return _absorb(library, memory) if _may_overtake(memory, new) else None
             if _is_open(memory, new.time, typed):  # It has gone back to an earlier value.
                 return _join(library, memory, new, [citation])
             if memory.current.state != "active":
@@ -131,6 +127,13 @@ def _join(library: Library, memory: Memory, revision: Revision, citations: list[
     library.add(revision, [replace(citation, basis=revision.basis) for citation in citations])
 
 
+def _may_overtake(memory: Memory, repeat: Revision) -> bool:
+    """Whether saying it again can outdate a rival that stood beside it, or that was said in between."""
+    shape = _shape(repeat)
+    contested = bool(repeat.change or shape.topics or shape.slots or shape.dropped)
+    return contested and repeat.time == memory.time and memory.current.origin == "distilled"
+
+
 def _is_open(memory: Memory, time: int, typed: bool) -> bool:
     """Whether the distiller may give a memory a value that was said at *time*."""
     current = memory.current
@@ -155,15 +158,14 @@ def _is_outdated_by(memory: Memory, old: Revision, typed: bool) -> bool:
 def _related(library: Library, new: Revision) -> list[Memory]:
     """Return the memories in the statement's scope that it could bear on, the latest first."""
     shape = _shape(new)
-    rare = sorted(shape.clues, key=lambda clue: len(library.shelf.sharing(new.actor, clue)))
-    telling = [clue for clue in rare if len(library.shelf.sharing(new.actor, clue)) <= _CROWD or clue in shape.slots]
-    return _sharing(library, new, telling)
+    return _sharing(
+        library, new, [c for c in shape.clues if c in shape.slots or len(library.shelf.sharing(new, c)) <= _CROWD]
+    )
 
 
 def _sharing(library: Library, new: Revision, clues: list[str]) -> list[Memory]:
-    found = {memory for clue in clues for memory in library.shelf.sharing(new.actor, clue)}
-    fitting = [memory for memory in found if memory.revisions and _fits(memory, new)]
-    return sorted(fitting, key=lambda memory: (-memory.time, memory.id))
+    found = {memory for clue in clues for memory in library.shelf.sharing(new, clue) if memory.revisions}
+    return sorted(found, key=lambda memory: (-memory.time, memory.id))
 
 
 def _fits(memory: Memory, new: Revision) -> bool:

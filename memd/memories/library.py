@@ -60,8 +60,8 @@ class Library:
 
     def is_forgotten(self, revision: Revision, time: int, graves: Graves | None = None) -> bool:
         """Whether a tombstone covers a revision whose text was said at *time*."""
-        graves = graves or self.graves
-        return bool(
+        graves = self.graves if graves is None else graves
+        return bool(graves) and bool(
             graves.of("memory", revision.memory)
             or graves.of("revision", revision.id)
             or time <= graves.scope_until(revision.actor, revision.project)

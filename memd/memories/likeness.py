@@ -46,6 +46,7 @@ _TOPIC_OF = {
     for word in topic.members.split()
 }
 _OPEN_ENDED = frozenset(keywords.terms("comply support integrate compatible available need require"))
+_LONGEST_VALUE = 3
 _SCOPING = frozenset(("programming language", "day", "time of day", "file format"))
 
 _VALUE = r"(.+?)(?= (?:at|for|in|with|on|and|now|since|these|last|as)\b|[,.;]?$|,)"
@@ -165,6 +166,8 @@ def replaces(new: Shape, old: Shape, change: int) -> bool:
         )
     if shared := new.slots.keys() & old.slots.keys():
         return not new.negative and not new.additive and any(not new.slots[name] <= old.slots[name] for name in shared)
+    if not ours & theirs and not set(new.topics) & set(old.topics):
+        return False
     if new.additive or not added or not removed:
         return bool(old.dropped & ours) and not new.additive and not removed - old.named
     return _swaps_value(new, old, added, removed, change)
@@ -182,6 +185,8 @@ def may_replace(new: Shape, old: Shape) -> bool:
 
 
 def _swaps_value(new: Shape, old: Shape, added: set[str], removed: set[str], change: int) -> bool:
+    if change < REPLACES and min(len(added), len(removed)) > _LONGEST_VALUE:
+        return False
     shared = set(new.terms) & set(old.terms)
     if new.negative and change < REPLACES:  # Any number of things can be ruled out at once.
         return bool(shared) and all(map(_IS_NUMBER, added | removed))

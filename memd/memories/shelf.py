@@ -22,7 +22,8 @@ class Shelf:
         self.changed: set[int] = set()
         """The slots whose text has changed since their vectors were looked at."""
         self._postings: dict[str, set[int]] = {}
-        self._clues: dict[tuple[str, str], set[Memory]] = {}
+        self._clues: dict[tuple[str, str | None, str], set[Memory]] = {}
+        self._placed: set[tuple[int, int]] = set()
         self._codes: dict[str | None, int] = {None: 0}
         self._numbers = np.zeros((len(_FIELDS) + 2, 0), np.int64)
 
@@ -48,11 +49,13 @@ class Shelf:
         current = memory.current
         codes = [self._codes.setdefault(getattr(current, name), len(self._codes)) for name in _FIELDS]
         self._numbers[:, memory.slot] = [*codes, memory.time, current.pinned]
-        topics = shape_of(current.text).topics
-        self._set_text(memory.slot, f"{current.text} ({', '.join(topics)})" if topics else current.text)
         for revision in memory.revisions.values():
-            for clue in shape_of(revision.text, revision.instead_of).clues:
-                self._clues.setdefault((revision.actor, clue), set()).add(memory)
+            if (memory.slot, revision.id) not in self._placed:
+                self._placed.add((memory.slot, revision.id))
+                for clue in shape_of(revision.text, revision.instead_of).clues:
+                    self._clues.setdefault((revision.actor, revision.project, clue), set()).add(memory)
+        topics = shape_of(current.text, current.instead_of).topics
+        self._set_text(memory.slot, f"{current.text} ({', '.join(topics)})" if topics else current.text)
 
     def remove(self, memory: Memory) -> None:
         self.memories[memory.slot], self._numbers[:, memory.slot] = None, 0
@@ -82,9 +85,9 @@ class Shelf:
         slots = first.intersection(*others) if others else first
         return np.fromiter(slots, np.int64, len(slots))
 
-    def sharing(self, actor: str, clue: str) -> set[Memory]:
-        """Return the actor's memories that have, or once had, a revision with this clue."""
-        return self._clues.get((actor, clue), set())
+    def sharing(self, like: Revision, clue: str) -> set[Memory]:
+        """Return the memories that have, or once had, a revision with this clue in the same scope."""
+        return self._clues.get((like.actor, like.project, clue), set())
 
     def _set_text(self, slot: int, text: str) -> None:
         if text != self.texts[slot]:

@@ -22,6 +22,9 @@ class Graves:
             self._by_target.setdefault((tombstone.kind, tombstone.target), []).append(tombstone)
             self.texts += [tombstone] if tombstone.kind == "text" else []
 
+    def __len__(self) -> int:
+        return len(self._by_target)
+
     def of(self, kind: str, target: int) -> list[Tombstone]:
         return self._by_target.get((kind, target), [])
 

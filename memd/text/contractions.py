@@ -1,7 +1,5 @@
 """Spell out English contractions and chat shorthand, so that a pattern needs one form of each."""
 
-import re
-
 _FORMS = {
     "can not": "can't cant cannot",
     "will not": "won't wont",
@@ -49,10 +47,12 @@ _FORMS = {
         )
     },
 }
-_FULL = {short: full for full, shorts in _FORMS.items() for short in shorts.split()}
-_WORD = re.compile(r"[a-z']+")
+_FULL = {
+    short + mark: full + mark for full, shorts in _FORMS.items() for short in shorts.split() for mark in ("", *",.?!;:")
+}
 
 
 def spelled_out(lower: str) -> str:
     """Return lower-case text with its contractions in full."""
-    return _WORD.sub(lambda word: _FULL.get(word[0], word[0]), lower.replace("’", "'"))
+    words = lower.replace("’", "'").split(" ")
+    return " ".join(map(_FULL.get, words, words))

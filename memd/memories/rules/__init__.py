@@ -18,7 +18,9 @@ _FILLER = re.compile(r",? (?:by the way|btw|fyi|though|tho|please|pls|thanks|tha
 
 def distil(text: str) -> Iterator[Statement]:
     """Yield the lasting statements among a person's own sentences in a message."""
-    sentences = [sentence for sentence in voice.own_sentences(text) if len(sentence) <= _SENTENCE_CHARS]
+    sentences = [
+        sentence for sentence in voice.own_sentences(text) if " " in sentence and len(sentence) <= _SENTENCE_CHARS
+    ]
     brief = sum(map(len, sentences)) <= _BRIEF_CHARS and (len(text) <= _BRIEF_CHARS or "```" in text)
     found = [statement for sentence in sentences for statement in _read(sentence, brief) if statement.quote in text]
     if 0 < len(found) <= MOST_PER_MESSAGE:  # More than that is a document.
@@ -26,8 +28,10 @@ def distil(text: str) -> Iterator[Statement]:
         yield from (replace(statement, change=REPLACES) if announced else statement for statement in found)
 
 
-@lru_cache(4096)
+@lru_cache(8192)
 def _read(sentence: str, brief: bool) -> list[Statement]:
+    if clauses.is_plain_question(sentence):
+        return []
     parts = clauses.split(sentence)
     judged = [(clause, verdict) for clause in parts if (verdict := verdict_on(clause, brief=brief))]
     if not judged and len(parts) > 1 and any(map(is_own, parts)) and not any(map(is_request, parts)):

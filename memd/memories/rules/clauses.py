@@ -33,8 +33,8 @@ _CHANGED = any_of(
 _LEADS = {
     "chat": any_of(
         r"""ok(?:ay)? so and but also oh ah hey hi hello yes yeah yep no(?=[,.]) nope well now(?=[,_]) please pls plz
-        anyway btw by_the_way thanks thank_you great cool good(?=,) right(?=,) alright sorry honestly personally
-        plus just
+        anyway btw by_the_way thanks(?!_for) thank_you(?!_for) great cool good(?=,) right(?=,) alright
+        sorry honestly personally plus just
         then p\.?s\.? one_(?:more|last|other)(?:_thing|(?=:)) another_thing quick_(?:one|thing)
         heads[_-]up unrelated separately
         since(?=_(?:i|we|my|our)\b) because(?=_(?:i|we|my|our)\b) given_that not_\w+(?=,) ugh again seriously in_general
@@ -74,6 +74,7 @@ _LEAD = re.compile(
 )
 _ANNOUNCEMENT = re.compile(rf"(?i)(?:(?:ok|so|oh|btw|well|quick|small|big),? )*{_CHANGED}\W*$")
 _ASKING = re.compile(rf"(?:{_REQUEST}|{ORDER}|carry on)\b")
+_OPENS_QUESTION = re.compile(r"(?i)(?:what|which|who|where|why|how|should|would|could|can|is|are|do|does|did|will)\b")
 _NOW = re.compile(r"(?i)from now|from here|forward|future|starting|new ")
 
 
@@ -83,17 +84,27 @@ class Clause(NamedTuple):
     plain: str
     """In lower case, with contractions spelled out."""
     cues: frozenset[str]
-    change: int
+    led_by_change: int
     sentence: str
     """The whole sentence, as plain."""
     rest: str
     """What follows it in the sentence, as plain."""
     asks: bool
 
+    @property
+    def change(self) -> int:
+        """It is worked out only for the few clauses that get far enough to need it."""
+        return REPLACES if self.led_by_change < REPLACES and CHANGE.search(self.sentence) else self.led_by_change
+
 
 def announces_change(sentence: str) -> bool:
     """Whether a sentence does nothing but say that something has changed."""
     return len(sentence) < 60 and bool(_ANNOUNCEMENT.match(sentence))
+
+
+def is_plain_question(sentence: str) -> bool:
+    """Whether it opens and ends as a question, so that none of its clauses is a statement."""
+    return sentence.endswith("?") and bool(_OPENS_QUESTION.match(sentence))
 
 
 def is_request(clause: Clause) -> bool:
@@ -107,13 +118,13 @@ def whole(sentence: str) -> Clause:
         start = lead.end()
     text = sentence[start:].strip(" ,.!;")
     plain = spelled_out(text.lower())
-    return Clause(text, plain, frozenset(), REPLACES * bool(CHANGE.search(plain)), plain, "", text.endswith("?"))
+    return Clause(text, plain, frozenset(), NO_CHANGE, plain, "", text.endswith("?"))
 
 
 def split(sentence: str) -> list[Clause]:
     said = spelled_out(sentence.lower())
     clauses: list[Clause] = []
-    start, cues, change = 0, set[str](), REPLACES if CHANGE.search(said) else NO_CHANGE
+    start, cues, change = 0, set[str](), NO_CHANGE
     while start < len(sentence):
         while lead := _LEAD.match(sentence, start):
             cues.add(lead.lastgroup or "")
@@ -123,7 +134,7 @@ def split(sentence: str) -> list[Clause]:
         boundary = _boundary(sentence, start)
         end = boundary.start() if boundary else len(sentence)
         if text := sentence[start:end].strip(" ,.!;"):
-            plain, rest = spelled_out(text.lower()), spelled_out(sentence[end:].lower())
+            plain, rest = spelled_out(text.lower()), spelled_out(sentence[end:].lower()) if boundary else ""
             clauses.append(Clause(text, plain, frozenset(cues), change, said, rest, text.endswith("?")))
             cues = cues & {"aside", "remember"} if boundary and "and" in boundary[0] else set()
         start = boundary.end() if boundary else len(sentence)

@@ -60,10 +60,14 @@ _GENERAL = re.compile(
     r"future)\b"
 )
 _NARRATING = re.compile(
-    r"(?:i|we) (?:just |have |had )?(?:saw|seen|noticed|ran|tried|found|got|added|made|did|was|were|would like|"
-    r"want to|am (?:(?!living|learning|studying|moving|going with|dropping|keeping)\w+ing|headed|in need)|will be|"
-    r"been \w+ing)\b"
-    r"|(?:had|ideally|\w+ing) (?:we|i|it|to|the)\b|(?:it|there|here|all i|based on) "
+    r"(?:i|we) (?:\w+ly |have |had )?(?:just|saw|seen|noticed|ran|tried|found|got|added|made|did|was|were|needed|felt|"
+    r"feel|"
+    r"would like|want to|am (?:(?!living|learning|studying|moving|going with|dropping|keeping)\w+ing|headed|in need)|"
+    r"will|been \w+ing)\b|(?:had|ideally|\w+ing) (?:we|i|it|to|the)\b|(?:it|there|here|all i|based on|let us) |\*\*"
+)
+_REACTING = re.compile(
+    r"\b(?:worried|concerned|excited|nervous|anxious|stressed|curious|glad|kinda|can not wait|looking forward|sounds?|"
+    r"will be (?!\w+ed\b)|should (?:help|work|be)|is (?:crucial|key|final|important)|thanks?)\b"
 )
 _TECHNICAL = re.compile(r"`[^`]*`|\S*(?:[/@_=\[<~]|[a-z][A-Z]|--|\w\.\w+\.)\S*|\S: |\(|[^\x00-\u024f’—–€]")
 _PERSONAL = re.compile(r"\b(?:i|my|me)\b")
@@ -101,13 +105,7 @@ def verdict_on(clause: Clause, *, brief: bool) -> Verdict | None:
     The classifier alone is trusted only in a *brief* message, since a long one is mostly about the work at hand.
     """
     plain = clause.plain
-    if (
-        clause.asks
-        or not 1 <= plain.count(" ") < 55
-        or _QUESTION.match(plain)
-        or _UNSURE.search(plain)
-        or _CODE.search(clause.text)
-    ):
+    if clause.asks or not 1 <= plain.count(" ") < 55 or _QUESTION.match(plain):
         return None
     if (_CONDITION.match(clause.sentence) or _CONDITION.match(plain)) and not p.CONDITIONAL_RULE.match(plain):
         return None
@@ -120,6 +118,8 @@ def verdict_on(clause: Clause, *, brief: bool) -> Verdict | None:
             return None
         personal = kind != "decision" and bool(_PERSONAL.search(plain)) and not _SHARED.search(plain)
         found = found or Found(kind, personal, True, "")
+    if _UNSURE.search(plain) or _CODE.search(clause.text):
+        return None
     if _is_vague(plain, found) or (
         found.kind != "open_item" and (_PASSING.search(plain) or _PASSING.match(clause.sentence))
     ):
@@ -132,22 +132,19 @@ def verdict_on(clause: Clause, *, brief: bool) -> Verdict | None:
 
 def _needed(clause: Clause, found: Found | None, brief: bool) -> float | None:
     """Return the chance that the classifier must give a clause, or None if its structure already tells against it."""
-    plain, own = clause.plain, is_own(clause)
-    troubled = _TROUBLE.search(plain + clause.rest)
+    plain = clause.plain
     if found:
-        return SURE if troubled or not (own or brief) else PLAUSIBLE
-    cued = clause.change or "aside" in clause.cues
-    if (
-        troubled
-        or not brief
-        or plain.count(" ") < 2
-        or _NARRATING.match(plain)
-        or len(_TECHNICAL.findall(clause.text)) > bool(own or cued)
-    ):
+        return SURE if not (brief or is_own(clause)) or _TROUBLE.search(plain + clause.rest) else PLAUSIBLE
+    if not brief or plain.count(" ") < 2 or _NARRATING.match(plain):
         return None
-    if _ORDERING.match(plain):
-        return SURE if _GENERAL.search(plain) else None
-    return LIKELY if cued and own else SURE if own or cued else CERTAIN
+    if _ORDERING.match(plain) and not _GENERAL.search(plain):
+        return None
+    if _REACTING.search(plain) or _TROUBLE.search(plain + clause.rest):
+        return None
+    own, cued = is_own(clause), "aside" in clause.cues or bool(clause.change)
+    if len(_TECHNICAL.findall(clause.text)) > (own or cued):
+        return None
+    return LIKELY if cued and own else SURE if own or cued or _ORDERING.match(plain) else CERTAIN
 
 
 def features_of(clause: Clause, found: Found | None) -> set[str]:
@@ -180,7 +177,7 @@ def recognised(clause: Clause) -> Found | None:
 
 def _is_vague(plain: str, found: Found) -> bool:
     """Whether it leans on the conversation around it, and so would mean nothing to a later one."""
-    opening = " ".join(found.object.split()[:2])
+    opening = " ".join(found.object.removeprefix(" to").split()[:2])
     if (
         (_PRONOUN.match(plain) and not p.EMPTY_IT.match(plain))
         or plain.startswith("that ")

@@ -92,7 +92,7 @@ RULES = (
         rf"(?!it\b){_WORDS}{{1,5}}(?:(?:was|were|has been) (?:chosen|picked|selected|adopted|approved) (?:to|for|as|over)|won (?:out )?over)",
         r"(?:the|our) (?:agreed |final )?plan is to(?=.* (?:keep|stay|move|migrate|drop)\b)",
         rf"{_WE}(?:have |has |had )?{_A}{_CHOOSING}",
-        r"(?:the|our|my) (?:final )?(?:decision|consensus) (?:is|was)",
+        r"(?:the|our|my) (?:final )?(?:decision|consensus) (?:is|was)(?= (?:to|that) )",
         r"it (?:was|has been) (?:decided|agreed)",
         rf"(?:we are|we will|we will be|let us) {_A}(?:going with|go with|stick(?:ing)? (?:with|to)|standardi[sz](?:e|ing) on|settl(?:e|ing) on|staying (?:on|with)|adopt(?:ing)?)(?! the (?:plan|default))(?=.* .* )",
     ),

@@ -3,16 +3,20 @@
 import re
 from collections.abc import Iterator
 
+import re2
+
 from memd.memories.vocabulary import any_of
 
 LONG_CHARS = 1500
 """Nobody types much more than this in one go. Of a longer message, only the short paragraphs at its ends count."""
-_END_CHARS = 20_000
+_MOST_CHARS = 40_000
+_BLANK_LINE = re.compile(r"\n[ \t]*\n")
 _FENCE = re.compile(r'```.*?(?:```|\Z)|~~~.*?(?:~~~|\Z)|""".*?(?:"""|\Z)', re.DOTALL)
 _ELEMENT = re.compile(r"^<([a-zA-Z][\w-]*)[^>\n]{0,200}>.*?(?:</\1>|\Z)", re.DOTALL | re.MULTILINE)
-_QUOTATION = re.compile(r"""["“«][^"“”«»]{25,}["”»]|(?<!\w)['‘][^\n]{25,}?['’](?!\w)|["“][^"“”]*[.!?]["”]""")
+_QUOTATION = re.compile(r"""["“«][^"“”«»]{25,}["”»]|(?<!\w)['‘][^\n]{25,600}?['’](?!\w)|["“][^"“”]*[.!?]["”]""")
 _SENTENCE_END = re.compile(
-    r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\b[DM]r\.)(?<!\bMs\.)(?<!\bSt\.)\s+|\.{2,}(?!/)\s*|\[forgotten\]"
+    r"[ .\[](?:(?<=[.!?] )(?<!\be\.g\. )(?<!\bi\.e\. )(?<!\b(?:vs|Dr|Mr|Ms|St)\. ) *|(?<=\.)\.+(?!/) *|"
+    r"(?<=\[)forgotten\])"
 )
 _BULLET = re.compile(r"\s{0,3}(?:[-*•]|\d{1,2}[.)]|[A-Da-d]\))\s+")
 _NOT_PROSE = re.compile(r"(?: {4}|\t)|\s*(?:[>|$❯➜#{}\[<+@!/]|--|\d{4}-\d\d|\d\d:\d\d|\w+\(.*\)[;:]?$)")
@@ -41,11 +45,11 @@ _OF_TEXT = any_of(
     title caption string placeholder notes from"""
 )
 _INTRODUCES = re.compile(rf"(?i)\b(?:{_HANDLING}|{_OF_TEXT})\b")
-_POINTS_BACK = re.compile(
+_POINTS_BACK = (
     rf"(?i)\b{_HANDLING} (?:this|that|it|the (?:above|text|following)|above)\b|\bthe (?:text |\w+ )?above\b|"
     r"\b(?:that|this) (?:is|was|'s) (?:from|what (?:\w+ ){1,3}(?:said|wrote|sent))|^\W*\^"
 )
-_IMAGINING = re.compile(
+_IMAGINING = (
     r"(?i)(?:^|[,;:] |\b(?:let'?s|now|just|please) )(?:pretend|imagine|suppose|assume|assuming|hypothetically|"
     r"role-?play|play a game|act as|"
     r"say (?:that )?(?:i|we|my|our|you)\b|for the sake of|in (?:this|my|the) (?:story|novel|scenario|game|scene)|"
@@ -58,32 +62,35 @@ _OWN_AGAIN = re.compile(
 )
 
 
-def own_sentences(text: str) -> Iterator[str]:
-    """Yield them as they stand in *text*, but that a long quotation is blanked out."""
-    if len(text) > 2 * _END_CHARS:
-        text = text[:_END_CHARS]  # Its end cannot be told from the inside of what was pasted.
+# One pass of RE2 over a whole message is much faster than `re` on each sentence, and nearly always finds nothing.
+_FRAMINGS = re2.Set.SearchSet()
+_IS_IMAGINED, _IS_POINTED_AT = (_FRAMINGS.Add(f"(?m){pattern}") for pattern in (_IMAGINING, _POINTS_BACK))
+_FRAMINGS.Compile()
+
+
+def own_sentences(text: str) -> list[str]:
+    """Return them as they stand in *text*, but that a long quotation is blanked out."""
+    if len(text) > _MOST_CHARS:
+        text = text[:_MOST_CHARS] + "\n\n\2"  # Its end cannot be told from the inside of what was pasted.
     prose = _FENCE.sub("\n\0\n", text) if "```" in text or "~~~" in text or '"""' in text else text
     prose = _ELEMENT.sub("\0", prose) if "</" in prose else prose
-    prose = _QUOTATION.sub("\1", prose)
-    paragraphs = [each for each in re.split(r"\n\s*\n", prose) if each.strip()]
+    if '"' in prose or " '" in prose or prose.startswith("'") or not prose.isascii():
+        prose = _QUOTATION.sub("\1", prose)
+    paragraphs = [each for each in _BLANK_LINE.split(prose) if each.strip()] if "\n" in prose else [prose]
     if len(prose) > LONG_CHARS:
-        paragraphs = [
-            each if n in (0, len(paragraphs) - 1) and len(each) < LONG_CHARS // 3 else "\2"
-            for n, each in enumerate(paragraphs)
-        ]
+        ends = (0, len(paragraphs) - 1)
+        paragraphs = [each if n in ends and len(each) < LONG_CHARS // 3 else "\2" for n, each in enumerate(paragraphs)]
     sentences = list(_unpasted(paragraphs))
-    for number, sentence in enumerate(sentences):
-        if _IMAGINING.search(sentence):
-            del sentences[number:]
-            break
-    pointer = next((n for n, sentence in enumerate(sentences) if _POINTS_BACK.search(sentence)), None)
-    if pointer is not None and ":" not in sentences[pointer] and "\0" not in prose and "\1" not in prose:
-        sentences = [
-            each
-            for n, each in enumerate(sentences)
-            if _OWN_AGAIN.match(each) or (n < pointer and len(paragraphs) == 1 and n == 0 and pointer == 1)
-        ]
-    yield from sentences
+    if not _FRAMINGS.Match("\n".join(sentences)):
+        return sentences
+    framings = [_FRAMINGS.Match(sentence) or () for sentence in sentences]
+    real = sentences[: next((n for n, found in enumerate(framings) if _IS_IMAGINED in found), None)]
+    pointer = next((n for n, found in enumerate(framings[: len(real)]) if _IS_POINTED_AT in found), None)
+    if pointer is None or ":" in real[pointer] or "\0" in prose or "\1" in prose:
+        return real
+    # "Translate this" is about the unmarked text around it, unless that is one sentence just before.
+    lead_in = real[:1] if pointer == 1 and len(paragraphs) == 1 else []
+    return lead_in + [each for each in real[len(lead_in) :] if _OWN_AGAIN.match(each)]
 
 
 def _unpasted(paragraphs: list[str]) -> Iterator[str]:
