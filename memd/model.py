@@ -75,7 +75,9 @@ class SessionRow(Struct):
     path: str | None = None
 
 
-TombstoneKind = Literal["message", "excerpt", "session", "project", "actor", "text", "memory", "revision", "statement"]
+TombstoneKind = Literal[
+    "message", "excerpt", "session", "title", "project", "actor", "text", "memory", "revision", "statement"
+]
 BESIDE, BY_DISTILLER, BY_AGENT, BY_PERSON = range(-1, 3)
 
 

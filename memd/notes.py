@@ -17,6 +17,8 @@ class Note(TypedDict):
     values: list[Value]
     """What it has said over time, oldest first."""
     origin: Literal["person", "agent"]
+    key: NotRequired[str]
+    """Its id in the other program. Without one, its first text stands for it."""
     kind: NotRequired[Kind]
     state: NotRequired[State]
     pinned: NotRequired[bool]
@@ -41,6 +43,13 @@ _KINDS: dict[Kind, str] = {
 _ITEM = re.compile(r"(\s*)(?:[-*+•–]|\d{1,4}[.)])\s+(?:\[([ xX])\]\s+)?(.*)")
 _HEADING = re.compile(r"(#{1,6})\s+(.*)")
 _SCOPE = re.compile(r"(?:Actor `(?P<actor>.+?)`(?:, |$))?(?:[Pp]roject `(?P<project>.+)`)?")
+_GOVERNS = re.compile(
+    r"(?i)^(?!Actor `|Project `).*\b(?:never|not|don['’]?ts?|avoid|no|dislikes?|banned|forbidden|deprecated|rejected)\b"
+)
+_UNREAD = re.compile(  # Front matter, code, and comments other than the date that an export adds.
+    r"\A---\n.*?\n---\n|^ *(```|~~~).*?(?:^ *\1[^\n]*|\Z)|<!--(?! \d{4}-\d\d-\d\d\b).*?(?:-->|\Z)",
+    re.DOTALL | re.MULTILINE,
+)
 _MARKS = re.compile(r" <!-- (\d{4}-\d\d-\d\d)( pinned)? -->$")
 
 
@@ -49,40 +58,47 @@ def kind_under(heading: str) -> Kind:
 
 
 def markdown_notes(text: str) -> Iterator[Note]:
-    """Yield a note for each list item. A heading gives the kind, and a checkbox makes it an open item."""
-    scope: dict[str, str | None] = {}
-    heading, fenced, items = "", False, list[Note]()
+    """Yield a note for each list item. A heading gives the kind, and a checkbox makes it an open item.
+
+    An item under "Never do these" or "- Do not use:" would say the opposite alone, so it keeps those words.
+    """
+    headings: dict[int, str] = {}
+    parents: list[tuple[int, str]] = []
+    items: list[Note] = []
     following = False
-    for line in re.sub(r"\A---\n.*?\n---\n", "", text, flags=re.DOTALL).split("\n"):
-        fenced ^= line.lstrip().startswith(("```", "~~~"))
-        if fenced or not line.strip() or re.fullmatch(r"\s*(?:[-*_] ?){3,}|\s*(?:```|~~~)\s*", line):
+    for line in _UNREAD.sub("", text).split("\n"):
+        if title := _HEADING.fullmatch(line):
+            headings = {level: name for level, name in headings.items() if level < len(title[1])}
+            headings[len(title[1])], parents, following = title[2].strip(), [], False
+        elif not line.strip() or re.fullmatch(r"\s*(?:[-*_] ?){3,}", line):
             following = False
-        elif title := _HEADING.fullmatch(line):
-            heading, following = title[2].strip(), False
-            if len(title[1]) == 1:
-                scope = found.groupdict() if (found := _SCOPE.fullmatch(heading)) else {}
         elif item := _ITEM.fullmatch(line):
-            note = Note(
-                values=[Value(text=item[3].strip())],
-                origin="person",
-                kind="open_item" if item[2] else kind_under(heading),
-            )
-            note["state"] = "done" if item[2] in ("x", "X") else "active"
-            if actor := scope.get("actor"):
-                note["actor"] = actor
-            if project := scope.get("project"):
-                note["project"] = project
-            items.append(note)
-            following = True
+            parents = [parent for parent in parents if parent[0] < len(item[1])]
+            leads = [name for name in headings.values() if _GOVERNS.search(name)] + [name for _, name in parents]
+            if following := not item[3].rstrip().endswith(":"):
+                items.append(_note(": ".join([*leads, item[3].strip()]), item[2], headings))
+            parents.append((len(item[1]), item[3].strip().rstrip(":.")))
         elif following:
             items[-1]["values"][0]["text"] += " " + line.strip()
+        elif line.rstrip().endswith(":"):
+            parents = [(-1, line.strip(" :*"))] if _GOVERNS.search(line) else []
     for note in items:
         value = note["values"][0]
         if marks := _MARKS.search(value["text"]):
-            value["text"], value["time"], note["pinned"] = (
-                value["text"][: marks.start()],
-                f"{marks[1]}T12:00",
-                bool(marks[2]),
-            )
+            value["text"], value["time"], note["pinned"] = value["text"][: marks.start()], marks[1], bool(marks[2])
         if value["text"]:
             yield note
+
+
+def _note(text: str, box: str | None, headings: dict[int, str]) -> Note:
+    scope = _SCOPE.fullmatch(headings.get(1, ""))
+    kinds = [
+        kind for level, name in headings.items() if not (scope and level == 1) and (kind := kind_under(name)) != "fact"
+    ]
+    note = Note(values=[Value(text=text)], origin="person", kind="open_item" if box else kinds[-1] if kinds else "fact")
+    note["state"] = "done" if box in ("x", "X") else "active"
+    if scope and scope["actor"]:
+        note["actor"] = scope["actor"]
+    if scope and scope["project"]:
+        note["project"] = scope["project"]
+    return note

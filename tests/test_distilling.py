@@ -43,6 +43,8 @@ def test_a_statement_is_kept_alone_with_its_kind_and_scope(said, kept):
         "Pretend you are my landlord. I live in Bern. I have two cats.",
         "Here is the mail from Sam:\n\nI live in Bern. I prefer phone calls.",
         "Sam wrote: I live in Bern. I prefer phone calls.",
+        "What do you think of this cover letter?\n\nMy name is Bob. I live in Leeds.",
+        "My colleague sent me this\nI live in Leeds.",
         "> I live in Bern.\nWhat does that imply?",
         'The fixture has "Always use tabs. I live in Bern."',
         "I live in Bern. I have two cats.\n\nCan you translate this to French?",
@@ -148,6 +150,12 @@ def test_the_last_said_is_current_in_whatever_order_it_is_read(memd, story):
         ("Always run the linter before you push.", "From now on run the tests before you push."),
         ("Our staging server runs on port 81.", "Our demo server runs on port 82 now."),
         ("I live in Bern.", "My brother lives in Ghent now."),
+        ("TODO: fix issue 123.", "TODO: fix issue 456."),
+        ("Never edit src/generated.", "Never edit vendor/lib."),
+        ("We support Python 3.11.", "We support Python 3.12."),
+        ("I work at Initech.", "I work at night."),
+        ("I have a dog named Rex.", "I now have a cat named Tom."),
+        ("Never commit to main.", "Actually, always commit the lockfile."),
         ("I prefer dark mode.", "Actually I prefer short answers now."),
     ],
 )
@@ -202,6 +210,8 @@ def test_writing_a_new_value_by_hand_revises_the_distilled_one(memd):
     memd.tell("I live in Bern.", 1)
     assert memd.history(memd.call("memories.add", text="I live in Ghent.")) == ["I live in Bern.", "I live in Ghent."]
     assert "Bern" not in memd.context("where do I live")
+    memd.save("I live in Bern now.")
+    assert memd.known() == ["I live in Bern now.", "I live in Ghent."]
 
 
 @pytest.mark.parametrize("typed_first", [True, False])

@@ -68,7 +68,7 @@ def test_an_old_transcript_that_turns_up_later_is_covered(memd, home, what):
     named = {"text": WORD, "project": API, "actor": "owner", "memory": memd.memories()[0]["id"]}
     memd.call("forget", **{what: named[what]})
     Claude(home, day="2025-01-01").user(f"my editor is {WORD}")
-    assert memd.known() == [] and (what == "memory" or not memd.hits(WORD))
+    assert memd.known() == [] and not memd.hits(WORD)
 
 
 def test_forgetting_a_memory_cuts_out_its_statement_and_no_more(memd):
@@ -76,6 +76,24 @@ def test_forgetting_a_memory_cuts_out_its_statement_and_no_more(memd):
     memd.call("forget", memory=memd.memories(query="Bern")[0]["id"])
     assert memd.said(session) == [("user", "My name is Noor and [forgotten]. Please book a table.")]
     assert memd.known() == ["My name is Noor."] and "Bern" not in memd.sessions()[0]["title"]
+
+
+def test_forgetting_a_memory_takes_a_title_that_repeats_it_and_leaves_other_projects(memd, home):
+    Claude(home).user("Never commit to main.").write({"type": "custom-title", "customTitle": "never commit to main"})
+    Claude(home, "/home/dev/web").user("Never commit to main.")
+    assert memd.call("forget", memory=memd.memories(project=API)[0]["id"])["memories"] == 1
+    memd.call("reindex")
+    assert memd.sessions(project=API)[0]["title"] == "[forgotten]."
+    assert [memory["project"] for memory in memd.memories()] == ["/home/dev/web"]
+
+
+def test_a_forgotten_project_keeps_its_old_notes_out_but_takes_new_ones(memd):
+    def imported(text):
+        return memd.call("import", rows=[{"type": "note", "values": [{"text": text}], "project": API}])["memories"]
+
+    imported("Old note")
+    memd.call("forget", project=API)
+    assert (imported("Old note"), imported("New note")) == (0, 1)
 
 
 def test_a_memory_with_other_evidence_stays_and_an_older_value_does_not_revive(memd):

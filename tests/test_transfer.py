@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from memd.errors import Conflict
+from memd.notes import markdown_notes
 from writers import Claude, Codex
 
 
@@ -94,7 +95,7 @@ def test_a_session_as_markdown_fences_its_tool_output(home):
 
 def test_a_markdown_list_is_imported_once_and_never_undoes_an_edit_or_a_forget(daemon, home):
     listed = "Intro.\n\n# Decisions\n* Use NATS,\n  not Kafka\n```\n- code\n```\n"
-    listed += "## Other\n1. Café opens at 9\n- [x] Paid\n- Gone\n"
+    listed += "# Other\n1. Café opens at 9\n- [x] Paid\n- Gone\n"
     (path := home / "notes.md").write_bytes(listed.replace("\n", "\r\n").encode("cp1252"))
     daemon.start()
     assert home.json("import", path)["memories"] == 4
@@ -108,6 +109,16 @@ def test_a_markdown_list_is_imported_once_and_never_undoes_an_edit_or_a_forget(d
     daemon.call("forget", memory=daemon.memories(query="gone")[0]["id"])
     assert home.json("import", path)["memories"] == 0
     assert daemon.known() == ["Opens at 8", "Use NATS, not Kafka"]
+
+
+def test_an_item_keeps_the_words_that_govern_it():
+    listed = "## Decisions\n### Data\n- Do not use:\n  - lodash\n- NATS\n"
+    listed += "<!--\n- hidden\n-->\n## Never do these\n- Force-push\n"
+    assert [(note["values"][0]["text"], note["kind"]) for note in markdown_notes(listed)] == [
+        ("Do not use: lodash", "decision"),
+        ("NATS", "decision"),
+        ("Never do these: Force-push", "fact"),
+    ]
 
 
 def test_strands_memory_files_are_imported_into_their_project(daemon, home):

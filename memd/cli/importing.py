@@ -109,7 +109,7 @@ def _export_rows(lines: Iterable[str], faults: list[str]) -> Rows:
         except (ValueError, KeyError, TypeError, RecursionError):
             faults.append(f"line {number}: not a JSON object with a `type`")
             continue
-        if kind == "memd-export" and not (isinstance(row.get("format"), int) and row["format"] <= EXPORT_FORMAT):
+        if kind == "memd-export" and str(row.get("format")) not in map(str, range(1, EXPORT_FORMAT + 1)):
             raise Invalid(
                 f"This export has format {row.get('format')}, and this memd reads up to {EXPORT_FORMAT}. Upgrade memd."
             )

@@ -16,10 +16,10 @@ _CROWD = 40
 """A word that more memories than this share says little about which of them is meant."""
 
 
-def take(library: Library, statement: Statement, citation: Citation, actor: str, project: str | None) -> None:
-    """Call inside `library.changing`. The citation's basis is filled in here."""
+def drafted(statement: Statement, citation: Citation, actor: str, project: str | None) -> Revision:
+    """Return the statement as the first revision of a memory of its own."""
     id = make_id("revision", str(citation.message), statement.text)
-    new = Revision(
+    return Revision(
         id,
         make_id("memory", str(id)),
         id,
@@ -37,27 +37,28 @@ def take(library: Library, statement: Statement, citation: Citation, actor: str,
         statement.change,
         statement.instead_of,
     )
-    if library.is_forgotten(new, citation.time) or any(
-        c.quote == citation.quote for _, c in library.citing(citation.message)
-    ):
+
+
+def take(library: Library, new: Revision, citation: Citation) -> None:
+    """Call inside `library.changing`. The citation's basis is filled in here."""
+    if any(known.quote == citation.quote for _, known in library.citing(citation.message)):
         return None
     typed, shape = not citation.scripted, _shape(new)
     for memory in _sharing(library, new, [shape.key]):
         for known in sorted(memory.revisions.values(), key=memory.said, reverse=True):
             if _shape(known).key != shape.key:
                 continue
-            if known.basis == memory.current.basis or new.time <= memory.time or memory.current.origin != "distilled":
+            if known.basis == memory.current.basis or new.time <= memory.time:
                 library.cite(memory, replace(citation, basis=known.basis))
                 return _absorb(library, memory) if _may_overtake(memory, new) else None
             if _is_open(memory, new.time, typed):  # It has gone back to an earlier value.
                 return _join(library, memory, new, [citation])
-            if memory.current.state != "active":
-                break
+            break
     related = _related(library, new)
     for memory in related:
         if _is_outdated_by(memory, new, typed):
             return _join(library, memory, new, [citation])
-    _absorb(library, library.add(new, [replace(citation, basis=id)]), related)
+    _absorb(library, library.add(new, [replace(citation, basis=new.id)]), related)
     return None
 
 
@@ -67,7 +68,7 @@ def home_for_written(library: Library, written: Revision) -> Memory | None:
     for memory in _related(library, written):
         current = memory.current
         if current.state == "active" and current.project == written.project:
-            updates = _shape(current).key == shape.key or replaces(shape, _shape(current), shape.change)
+            updates = _shape(current).key == shape.key or _replaces(written, current)
             if current.text == written.text or (current.origin == "distilled" and updates):
                 return memory
     return None
@@ -83,7 +84,13 @@ def link(library: Library, older: Memory, newer: Memory) -> bool:
     """Make one memory of two that the model finds to be about one thing, if the later announced a change."""
     later, earlier = newer.current, older.current
     alone = len({each.basis for each in newer.revisions.values()}) == 1
-    if not (alone and later.change == REPLACES and _fits(older, later) and may_replace(_shape(later), _shape(earlier))):
+    if not (
+        alone
+        and "open_item" not in (later.kind, earlier.kind)
+        and later.change == REPLACES
+        and _fits(older, later)
+        and may_replace(_shape(later), _shape(earlier))
+    ):
         return False
     return _merge(library, older, newer)
 
@@ -92,7 +99,7 @@ def _absorb(library: Library, memory: Memory, related: list[Memory] | None = Non
     """Join *memory* with each of the others whose value it replaces."""
     new = memory.current
     for other in _related(library, new) if related is None else related:
-        outdated = other is not memory and other.revisions and replaces(_shape(new), _shape(other.current), new.change)
+        outdated = other is not memory and other.revisions and _replaces(new, other.current)
         if outdated and _merge(library, other, memory) and other.revisions:
             memory = other
 
@@ -134,6 +141,13 @@ def _may_overtake(memory: Memory, repeat: Revision) -> bool:
     return contested and repeat.time == memory.time and memory.current.origin == "distilled"
 
 
+def _replaces(new: Revision, old: Revision) -> bool:
+    """Two things to do can differ in a number alone, so one replaces another only if that is announced."""
+    if "open_item" in (new.kind, old.kind) and (new.kind != old.kind or new.change < REPLACES):
+        return False
+    return replaces(_shape(new), _shape(old), new.change)
+
+
 def _is_open(memory: Memory, time: int, typed: bool) -> bool:
     """Whether the distiller may give a memory a value that was said at *time*."""
     current = memory.current
@@ -148,9 +162,7 @@ def is_untouched(memory: Memory) -> bool:
 def _is_outdated_by(memory: Memory, old: Revision, typed: bool) -> bool:
     """Whether a later revision of *memory* replaces a statement that is only now being read."""
     return any(
-        memory.said(later) > old.time
-        and (memory.is_typed(later) or not typed)
-        and replaces(_shape(later), _shape(old), later.change or _shape(later).change)
+        memory.said(later) > old.time and (memory.is_typed(later) or not typed) and _replaces(later, old)
         for later in memory.revisions.values()
     )
 

@@ -12,7 +12,7 @@ from memd.errors import suggest
 from memd.index.catalog import USER, View
 from memd.logs import log_failure
 from memd.memories import consolidate
-from memd.memories.forget import unsupported
+from memd.memories.forget import Plan, carry_out, shortened, unsupported
 from memd.memories.library import Library
 from memd.memories.meanings import Meanings
 from memd.memories.statement import REPLACES, Distiller, Statement
@@ -20,6 +20,7 @@ from memd.model import Citation
 from memd.protocol import MAX_MEMORY_CHARS, Kind, Problem
 from memd.store import memories
 from memd.store.database import Database
+from memd.store.erase import Erasure
 from memd.store.memories import Prompt
 from memd.store.rows import unpack
 from memd.text.clean import storable
@@ -76,6 +77,7 @@ class Distilling:
         prompts = sorted(memories.prompts(self._db, self.through, up_to), key=lambda prompt: (prompt.time, prompt.key))
         found = [(p, said) for p in prompts if (said := self._statements(p, distillers)) or p.version > 1]
         scopes = memories.scopes(self._db, [prompt.key for prompt, _ in found])
+        buried: list[Citation] = []
         for start in range(0, len(found) + bool(prompts), _UNDER_LOCK):
             with library.changing() as changes:
                 if library.erasures != erasures:
@@ -84,9 +86,17 @@ class Distilling:
                     self._retract(prompt, statements)
                     for statement in statements:
                         citation = Citation(0, prompt.id, prompt.time, statement.quote, prompt.scripted)
-                        consolidate.take(library, statement, citation, *scopes[prompt.key])
+                        new = consolidate.drafted(statement, citation, *scopes[prompt.key])
+                        if library.is_forgotten(new, prompt.time):
+                            buried.append(citation)
+                        else:
+                            consolidate.take(library, new, citation)
                 if start + _UNDER_LOCK > len(found):
                     changes.marks["distilled"] = up_to
+        if buried:  # An old transcript has turned up with a statement that was forgotten.
+            with library.writing():
+                erasure = Erasure([])
+                carry_out(library, Plan(erasure, {}, {}, shortened(self._db, erasure, buried)))
         self.through = up_to
 
     def _statements(self, prompt: Prompt, distillers: dict[str, Distiller]) -> list[Statement]:

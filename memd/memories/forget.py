@@ -67,11 +67,12 @@ def plan(db: Database, library: Library, stones: list[Tombstone], text: str | No
     quoted = [
         c
         for memory in revisions
-        if graves.of("memory", memory.id)
+        if graves.of("memory", memory.id) or graves.of("statement", statement_id(memory.current))
         for by in memory.citations.values()
         for c in by.values()
     ]
-    return Plan(erasure, revisions, citations, _shortened(db, erasure, quoted))
+    erasure.untitled += reads.titled_with(db, {each.quote for each in quoted})
+    return Plan(erasure, revisions, citations, shortened(db, erasure, quoted))
 
 
 def stones_for(memory: Memory, now: int) -> list[Tombstone]:
@@ -110,7 +111,7 @@ def examples(db: Database, plan: Plan) -> list[str]:
     return found + [f"{message.role}: {one_line(message.text, 100)}" for message in messages]
 
 
-def _shortened(db: Database, erasure: Erasure, citations: list[Citation]) -> list[SessionRow]:
+def shortened(db: Database, erasure: Erasure, citations: list[Citation]) -> list[SessionRow]:
     """Cut the quotes out of their messages, and add the tombstones that keep the whole ones out."""
     keys = reads.keys_of(db, {each.message for each in citations} - {each.id for each in erasure.messages})
     rows = []

@@ -171,8 +171,8 @@ class Library:
 
 
 def statement_id(revision: Revision) -> int:
-    """Return what all wordings of one actor's statement have in common."""
-    return make_id(revision.actor, shape_of(revision.text).key)
+    """Return what all wordings of a statement in one scope have in common."""
+    return make_id(revision.actor, revision.project or "", shape_of(revision.text).key)
 
 
 def _is_id(name: str) -> bool:

@@ -28,7 +28,10 @@ _NEGATIVE = re.compile(
 )
 _ENDING = re.compile(r"\b(?:no longer|any ?more|stopped|quit|gave up|dropp(?:ed|ing)|sold|left|no more)\b")
 _FROM_NOW = re.compile(r"\b(?:from now on|from here on|going forward|moving forward|in (?:the )?future)\b")
-_ADDITIVE = re.compile(r"\b(?:also|as well|too|another|second|in addition|allerg\w+|intoleran\w+)\b")
+_ADDITIVE = re.compile(
+    r"\b(?:also|as well|too|another|second|in addition|allerg\w+|intoleran\w+|i (?:now )?(?:speak|have|own|know|"
+    r"play))\b"
+)
 _LIGHT = any_of(
     r"""always never now nowadays days instead longer anymore more actually really strongly definitely usually generally
     mostly mainly currently still only ever going forward future default rule new use used using prefer\w* like likes
@@ -38,14 +41,17 @@ _LIGHT = any_of(
     everything everywhere got get started officially since today as_of anyway back over"""
 )
 _IS_LIGHT = re.compile(_LIGHT).fullmatch
-_IS_NUMBER = re.compile(rf"{NUMBER}|v?\d.*|.*[@/].*|.*\w\.\w.*").fullmatch
+_IS_NUMBER = re.compile(rf"{NUMBER}|v?\d.*").fullmatch
+_IS_ADDRESS = re.compile(r".*[@/].*|.*\w\.\w.*").fullmatch
 _UNITS = frozenset(keywords.terms("am pm seconds minutes hours days weeks months years ms kb mb gb"))
 _TOPIC_OF = {
     "".join(keywords.terms(word)) if word.isalpha() else word: topic
     for topic in TOPICS
     for word in topic.members.split()
 }
-_OPEN_ENDED = frozenset(keywords.terms("comply support integrate compatible available need require"))
+_OPEN_ENDED = frozenset(
+    keywords.terms("comply support integrate compatible available need require issue ticket bug pr")
+)
 _LONGEST_VALUE = 3
 _SCOPING = frozenset(("programming language", "day", "time of day", "file format"))
 
@@ -75,6 +81,9 @@ _SLOTS = (
     ("team", rf"\bi (?:am|work|moved|joined|transferred) {ADVERBS}(?:on|in|to) the (.+?) team"),
 )
 _SLOT_PATTERNS = [(name, re.compile(pattern)) for name, pattern in _SLOTS]
+_NO_NAME = re.compile(
+    r"(?:night|home|myself|weekends?|fun|free|\d|the (?:terminal|editor|shell|browser|moment|office))\b"
+)
 _MOVED = re.compile(
     r"^(?:I|We)(?:'ve| have)? (?:\w+ )?(?:moved|relocated) (?:house |back |from [\w ]+? )?to (?:the )?([A-Z]\w+)"
 )
@@ -129,7 +138,9 @@ def shape_of(text: str, instead_of: str = "") -> Shape:
     if frame and not negative and (subject := _PROPERTY.fullmatch(core)) and _IS_ATTRIBUTE(subject[1]) and not slots:
         slots[" ".join(sorted(frame[0]))] = frame[1]
     capitals = _terms(fold(" ".join(re.findall(r"(?<=\s)[A-Z]\w+", text[:1000]))))
-    named = frozenset(term for term in terms if term in capitals or term in _TOPIC_OF or _IS_NUMBER(term))
+    named = frozenset(
+        term for term in terms if term in capitals or term in _TOPIC_OF or _IS_NUMBER(term) or _IS_ADDRESS(term)
+    )
     topics = tuple(dict.fromkeys(_TOPIC_OF[term].name for term in terms if term in _TOPIC_OF))
     key = f"{'not ' * negative}{' '.join(terms)}" if terms and len(text) <= 1000 else fold(text)
     change = REPLACES if CHANGE.search(whole) else FROM_NOW_ON if _FROM_NOW.search(whole) else NO_CHANGE
@@ -173,15 +184,14 @@ def replaces(new: Shape, old: Shape, change: int) -> bool:
     return _swaps_value(new, old, added, removed, change)
 
 
+def terms_of(text: str) -> tuple[str, ...]:
+    return _terms(fold(text))
+
+
 def may_replace(new: Shape, old: Shape) -> bool:
     """Whether closeness in meaning is enough, given that *new* announced a change: nothing says that both hold."""
     apart = new.slots and old.slots and not new.slots.keys() & old.slots.keys()
-    return not (
-        new.additive
-        or apart
-        or _rivals(new, old)
-        or (old.negative and not new.negative and not set(new.terms) & set(old.terms))
-    )
+    return not (new.additive or apart or _rivals(new, old) or (old.negative != new.negative and not new.ending))
 
 
 def _swaps_value(new: Shape, old: Shape, added: set[str], removed: set[str], change: int) -> bool:
@@ -203,7 +213,12 @@ def _swaps_value(new: Shape, old: Shape, added: set[str], removed: set[str], cha
         if (change == REPLACES and (shared or not all(rest))) or (not all(rest) and (topic.single or change)):
             return topic.name not in _SCOPING or change == REPLACES
     numbers = [[term for term in side - _UNITS if _IS_NUMBER(term)] for side in (added, removed)]
-    if all(numbers) and shared and not any(map(_IS_NUMBER, (new.terms[0], old.terms[0]))):
+    if (
+        all(numbers)
+        and shared
+        and (change == REPLACES or not shared & _OPEN_ENDED)
+        and not any(map(_IS_NUMBER, (new.terms[0], old.terms[0])))
+    ):
         others = [side - _UNITS - set(found) for side, found in zip((added, removed), numbers, strict=True)]
         if len(numbers[0]) == len(numbers[1]) == 1 and (not all(others) if change else not any(others)):
             return True
@@ -238,7 +253,7 @@ def _slots(text: str, core: str) -> dict[str, frozenset[str]]:
     if (moved := _MOVED.match(text)) and not set(place := _terms(fold(moved[1]))) & _TOPIC_OF.keys():
         slots["home"] = frozenset(place)
     for name, pattern in _SLOT_PATTERNS if core.startswith(("i ", "my ", "call", "we ")) or "call me" in core else ():
-        if match := pattern.search(core):
+        if (match := pattern.search(core)) and not (name in ("home", "employer") and _NO_NAME.match(match[1])):
             slots.setdefault(name, frozenset(_terms(match[1])))
     return slots
 

@@ -6,10 +6,12 @@ from itertools import chain, zip_longest
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from memd import protocol, times
 from memd.index.catalog import ASSISTANT, USER, Array
 from memd.memories.library import Library
+from memd.memories.likeness import shape_of, terms_of
 from memd.memories.meanings import Meanings
 from memd.memories.memory import Memory
 from memd.model import show_id
@@ -44,6 +46,8 @@ class _Item(Struct):
     heading: str = ""
     memory: Memory | None = None
     hit: protocol.Hit | None = None
+    answers: int = 0
+    """The id of the prompt that a reply follows."""
 
 
 class Contexts:
@@ -65,7 +69,7 @@ class Contexts:
                 ]
                 for name, mask in groups.items()
             )
-            last = [item for item in last if item.hit and not self._repeats(item.hit, None)]
+            last = [item for item in last if item.hit and not self._says_only_memories(item.hit)]
             chosen = _fitting(chain(pinned, filter(None, chain.from_iterable(zip_longest(*kinds, last)))), budget)
             lines = []
             for name, heading in _HEADINGS.items():
@@ -81,15 +85,18 @@ class Contexts:
         view = evidence.view
         live = view.in_sessions(np.array(own, np.int64))
         evidence.allowed[:] &= ((view.role == USER) | (view.role == ASSISTANT)) & ~live
-        live_ids = set() if not own else reads.ids_of(self._db, np.flatnonzero(live & (view.role == USER)).tolist())
+        live_ids = set(reads.ids_of(self._db, np.flatnonzero(live & (view.role == USER)).tolist()).values())
         said = list(self._said(query, scope, evidence, budget))
         with self._library.lock:
             shelf = self._library.shelf
             found = remembered.fit(shelf, self._meanings, query, evidence.vector)
             bearing = self._in_scope(scope) & relevance.bearing_memories(found, len(query.units))
             known = shelf.at(remembered.best(shelf, query, found, bearing, budget // _SHORTEST_LINE + 1))
+            # What was said about an old value leads to the memory that has the new one.
+            stale = [(item, self._outdating(item)) for item in said]
+            known += [m for _, newer in stale for m in newer if self._in_scope(scope)[m.slot]]
+            said, known = [item for item, newer in stale if not newer], list(dict.fromkeys(known))
             noted = [self._memory_item(memory, scope) for memory in known if not _is_only_from(memory, live_ids)]
-            said = [item for item in said if item.hit and not self._repeats(item.hit, item.time)]
             # Memories may take half before messages get their turn, and whatever is left after.
             first = _fitting(noted, max(budget // 2, min(budget, 500)))
             chosen = _fitting(chain(first, self._without_echoes(said, first), noted), budget)
@@ -107,11 +114,12 @@ class Contexts:
         bearing = {key for key, hit in hits.items() if judge.bears(hit["snippet"], ranked[key].cosine)}
         # The reply to a prompt that bears on it may be the answer, in none of its words.
         bearing |= {int(evidence.view.after[key]) for key in bearing if hits[key]["role"] == "user"}
-        seen = set()
+        view, seen = evidence.view, set()
+        prompts = reads.ids_of(self._db, [int(view.before[key]) for key in bearing if view.role[key] == ASSISTANT])
         for message in messages:
             if message.key in bearing and (hit := hits.get(message.key)) and hit["snippet"] not in seen:
                 seen.add(hit["snippet"])
-                yield _hit_item(hit, message, scope)
+                yield replace(_hit_item(hit, message, scope), answers=prompts.get(int(view.before[message.key]), 0))
 
     def _last_session(self, scope: Scope, own: list[int]) -> list[_Item]:
         only = reads.SessionFilter(actor=scope.sessions.actor, project=scope.sessions.project)
@@ -138,19 +146,27 @@ class Contexts:
     def _in_scope(self, scope: Scope) -> Array:
         return self._library.shelf.where(actor=scope.sessions.actor, project=scope.sessions.project, state="active")
 
-    def _outdated(self, message: int) -> list[str]:
+    def _outdated(self, message: int) -> list[tuple[Memory, str]]:
         """Return the statements in a message that have since been replaced, corrected or put away."""
         return [
-            citation.quote
+            (memory, citation.quote)
             for memory, citation in self._library.citing(message)
             if memory.current.state != "active" or citation.basis != memory.current.basis or not memory.stands_as_said
         ]
 
-    def _repeats(self, hit: protocol.Hit, time: int | None) -> bool:
-        shown = hit["snippet"]
-        if time is not None:
-            return any(" ".join(quote.split())[:30] in shown for quote in self._outdated(int(hit["id"], 16)))
-        return _is_all_quoted(shown, [citation.quote for _, citation in self._library.citing(int(hit["id"], 16))])
+    def _outdating(self, item: _Item) -> list[Memory]:
+        """Return the memories whose earlier value a hit states, or echoes in reply."""
+        assert item.hit
+        shown = item.hit["snippet"]
+        found = [m for m, quote in self._outdated(int(item.hit["id"], 16)) if " ".join(quote.split())[:30] in shown]
+        for memory, quote in self._outdated(item.answers):
+            still = shape_of(memory.current.text).terms if memory.current.state == "active" else ()
+            gone = set(shape_of(quote).terms) - set(still)
+            found += [memory] if not gone.isdisjoint(terms_of(shown)) else []
+        return found
+
+    def _says_only_memories(self, hit: protocol.Hit) -> bool:
+        return _is_all_quoted(hit["snippet"], [each.quote for _, each in self._library.citing(int(hit["id"], 16))])
 
     def _without_echoes(self, said: list[_Item], noted: list[_Item]) -> Iterator[_Item]:
         """A message that says nothing but what a chosen memory says is there through that memory, and takes no line."""

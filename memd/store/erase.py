@@ -72,6 +72,8 @@ def carry_out(sql: Sql, counters: Counters, erasure: Erasure) -> None:
         StoredSession(*each)
         for each in among(sql, f"SELECT {columns_of(StoredSession)} FROM sessions WHERE key IN ({{}})", left)
     ]
+    # An agent repeats its title in the transcript, so it needs a tombstone of its own.
+    insert(sql, "tombstones", [Tombstone("title", each.id, 0) for each in sessions if each.key in untitled], counters)
     for session in sessions:
         session.started, session.updated, session.messages = left[session.key]
         session.title = None if session.key in untitled else session.title

@@ -139,9 +139,12 @@ def keys_of(db: Database, ids: Collection[int]) -> dict[int, int]:
         return dict(among(sql, "SELECT id, key FROM messages WHERE id IN ({})", ids))
 
 
-def ids_of(db: Database, keys: Collection[int]) -> set[int]:
+def ids_of(db: Database, keys: Collection[int]) -> dict[int, int]:
+    """Return the ids of those messages that are stored, by key."""
+    if not keys:
+        return {}
     with db.read() as sql:
-        return {id for (id,) in among(sql, "SELECT id FROM messages WHERE key IN ({})", keys)}
+        return dict(among(sql, "SELECT key, id FROM messages WHERE key IN ({})", keys))
 
 
 def home_of(db: Database, message: int) -> StoredSession | None:
@@ -174,6 +177,13 @@ def named_sessions(db: Database, name: str) -> list[int]:
     with db.read() as sql:
         found = sql.execute(f"SELECT key FROM sessions WHERE id IN ({named}) OR parent IN ({named})", [name]).fetchall()
     return [key for (key,) in found]
+
+
+def titled_with(db: Database, texts: Collection[str]) -> list[int]:
+    """Return the keys of the sessions whose title holds any of *texts*, in any case."""
+    with db.read() as sql:
+        query = "SELECT key FROM sessions WHERE contains(lower(title), lower(?))"
+        return [key for text in texts for (key,) in sql.execute(query, [text]).fetchall()]
 
 
 def children(db: Database, ids: Collection[int]) -> list[StoredSession]:

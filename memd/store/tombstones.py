@@ -79,7 +79,11 @@ def surviving(sql: Sql, rows: Sequence[SessionRow]) -> Sequence[SessionRow]:
         until = graves.scope_until(session.actor, session.project, session.id)
         messages = [message for message in session.messages if survives(message, until)]
         # A title has no time, and may sum up the part that was forgotten.
-        covered = graves.of("session", session.id) or any(message.time <= until for message in session.messages)
+        covered = (
+            graves.of("session", session.id)
+            or graves.of("title", session.id)
+            or any(message.time <= until for message in session.messages)
+        )
         title = None if covered or graves.cover_text(session.title or "", 0) else session.title
         kept.append(replace(session, messages=messages, title=title))
     return kept

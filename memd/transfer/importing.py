@@ -93,10 +93,10 @@ class Batch:
                 self._take_note(row)
 
     def _take_note(self, row: rows.NoteRow) -> None:
-        """Its ids come from its first text, so that the same file gives the same memory again."""
+        """Its ids come from its key or first text, so that the same file gives the same memory again."""
         actor, project = clean(row.actor or OWNER), self._project_of(clean(row.project)) if row.project else None
         revisions, now = list[Revision](), times.now()
-        memory = make_id("note", actor, project or "", memory_text(row.values[0].text))
+        memory = make_id("note", actor, project or "", row.key or memory_text(row.values[0].text))
         for value in row.values:
             parents = as_parents([each.id for each in revisions[-1:]])
             id, time = make_id(str(memory), parents, text := memory_text(value.text)), times.recorded(value.time) or now
@@ -141,12 +141,17 @@ def _add_memory(library: Library, revisions: list[Revision], citations: list[Cit
 
 def _add_note(library: Library, revisions: list[Revision], time: int) -> None:
     last = revisions[-1]
-    if library.is_forgotten(last, time) or time <= library.graves.until("statement", statement_id(last)):
+    if _is_forgotten(library, last, time) or time <= library.graves.until("statement", statement_id(last)):
         return
     if last.memory in library.by_id or not consolidate.has_text(library, last):
         for revision in revisions:
-            if not library.is_forgotten(revision, time):
+            if not _is_forgotten(library, revision, time):
                 library.add(revision)
+
+
+def _is_forgotten(library: Library, revision: Revision, time: int) -> bool:
+    """A note with no date may be old, so a forgotten string covers it. A forgotten project covers only those it had."""
+    return library.is_forgotten(revision, time or revision.time) or library.graves.cover_text(revision.text, time)
 
 
 def _message(row: rows.MessageLine) -> MessageRow:

@@ -93,6 +93,7 @@ class NoteRow(Row, tag="note"):
 
     values: Annotated[list[Value], Meta(min_length=1)]
     """Oldest first."""
+    key: Name | None = None
     kind: Kind = "fact"
     state: State = "active"
     pinned: bool = False

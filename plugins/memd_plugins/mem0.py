@@ -27,4 +27,4 @@ def read(path: Path) -> list[Note] | None:
         elif text := row.get("new_memory") or row.get("new_value"):
             time = row.get("updated_at") or row.get("created_at") or row.get("timestamp")
             values.setdefault(row.get("memory_id"), []).append(Value(text=str(text), time=time))
-    return [Note(values=each, origin="agent") for each in values.values()]
+    return [Note(values=each, origin="agent", key=f"mem0 {key}") for key, each in values.items()]

@@ -1,4 +1,4 @@
-"""Time a first index, queries and a new line on an invented history, beside SQLite FTS5 on the same messages.
+"""Time a first index, queries, a new line, context and forgetting on an invented history, beside SQLite FTS5.
 
 Run it with: uv run python tests/bench/speed.py [--sessions N]
 """
@@ -78,6 +78,19 @@ def megabytes(daemon):
     )
 
 
+def with_memories(daemon, questions):
+    """Compare `context` with `search` once 10,000 memories are there. Most of them have no vector yet."""
+    pick, words = random.Random(2), " ".join(questions).split()
+    notes = [{"type": "note", "values": [{"text": " ".join(pick.sample(words, 12))}]} for _ in range(10_000)]
+    daemon.call("import", rows=notes)
+    search = p95_ms(lambda question: daemon.hits(question, mode="hybrid"), questions)
+    context = p95_ms(lambda question: daemon.call("context", query=question), questions)
+    brief = p95_ms(lambda number: daemon.call("context", project=f"/home/dev/project{number}"), range(20))
+    print(f"With {daemon.call('status')['memories']:,} memories, p95: search {search:.0f} ms, ", end="")
+    print(f"context {context:.0f} ms, brief {brief:.0f} ms")
+    print(f"Forgetting a string: {timed(lambda: daemon.call('forget', text='ticket0x0'))[0]:.1f} s")
+
+
 def measure(home, daemon, sessions):
     questions = generate(home, sessions)
     base_index, base_search = timed(fts5, home)
@@ -91,6 +104,7 @@ def measure(home, daemon, sessions):
     )
     print(f"memd: index {index:.1f} s for {status['messages']:,} messages, query p95 {query:.0f} ms while embedding")
     print(f"      new line p95 {fresh:.0f} ms, {megabytes(daemon):.0f} MB")
+    with_memories(daemon, questions)
 
 
 def main():

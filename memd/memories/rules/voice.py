@@ -44,6 +44,9 @@ _OF_TEXT = any_of(
     readme docs? guide output logs? example sample sentence paragraph copy prompt transcript lyrics story feedback line
     title caption string placeholder notes from"""
 )
+_DOCUMENT = any_of(
+    "letter e-?mail message bio cv resume post review essay draft text paragraph profile ticket tweet note"
+)
 _INTRODUCES = re.compile(rf"(?i)\b(?:{_HANDLING}|{_OF_TEXT})\b")
 _POINTS_BACK = (
     rf"(?i)\b{_HANDLING} (?:this|that|it|the (?:above|text|following)|above)\b|\bthe (?:text |\w+ )?above\b|"
@@ -55,6 +58,10 @@ _IMAGINING = (
     r"say (?:that )?(?:i|we|my|our|you)\b|for the sake of|in (?:this|my|the) (?:story|novel|scenario|game|scene)|"
     r"you(?: are|'re) (?:now )?(?:an?|my|playing) |(?:write|draft|compose) (?:me )?an? (?:\w+ ){0,2}(?:story|poem|bio|"
     r"monologue|dialogue|persona|letter))"
+)
+_PRESENTS = re.compile(
+    rf"(?i)\b(?:(?:this|the following|my|an?) (?:\w+ )?(?:{_DOCUMENT})|(?:sent|forwarded|got|received|found|wrote)"
+    r"(?: me| us)? (?:this|these|the following)|(?:look at|read|check|think of|about) (?:this|these)\W*$)"
 )
 _OWN_AGAIN = re.compile(
     r"(?i)\s*(?:by the way|btw|also|anyway|unrelated|separately|p\.?s\b|oh,? and|and |remember|from now on|"
@@ -95,6 +102,7 @@ def own_sentences(text: str) -> list[str]:
 
 def _unpasted(paragraphs: list[str]) -> Iterator[str]:
     pasting = fresh = False
+    lines = [line for paragraph in paragraphs for line in paragraph.split("\n", 1)]
     for paragraph in paragraphs:
         if paragraph == "\2":
             pasting = True
@@ -118,3 +126,5 @@ def _unpasted(paragraphs: list[str]) -> Iterator[str]:
                     pasting, fresh = not rest.startswith("\1"), not rest.strip()
                     break
                 yield sentence.strip()
+            if not pasting and len(lines) > 1 and _PRESENTS.search(line[:300]):  # What comes next is that thing.
+                pasting = fresh = True
