@@ -37,13 +37,14 @@ def is_small_talk(query: Query) -> bool:
 
 
 def bearing_memories(found: Fit, units: int) -> Array:
-    """Return a mask of the slots."""
-    by_words = (found.share >= 0.6) | (
-        (found.share >= 0.3) & (found.matched >= min(2, units - 1)) & (found.matched > 0)
+    """Return a mask of the slots. *units* counts the prompt's words, and a long prompt must be closer."""
+    by_words_alone = (found.cosine == 0) & (found.share >= 0.3) & (found.matched >= max(1, min(2, units - 1)))
+    sure = (found.cosine >= (SHORT_SURE if units <= 5 else SURE)) | (found.share >= 0.6)
+    likely = (found.cosine >= SHORT_LIKELY) & (found.share >= 0.25)
+    mask: Array = (
+        sure | likely | by_words_alone | ((found.cosine >= LIKELY) & (found.share >= 0.15) & (found.matched >= 2))
     )
-    unknown = found.cosine == 0
-    mask: Array = (found.cosine >= SHORT_SURE) | (found.share >= 0.6) | (by_words & unknown)
-    return mask | ((found.cosine >= SHORT_LIKELY) & ((found.share >= 0.25) | (found.matched >= 2)))
+    return mask
 
 
 class Judge:
@@ -64,4 +65,5 @@ class Judge:
             return True
         if cosine is not None:
             return (cosine >= LIKELY and share >= 0.3) or (share >= 0.75 and len(held) >= 2)
-        return len(held) >= 2 and (share >= 0.5 or (3 * len(held) >= 2 * len(self._weights)))
+        most_of_few = len(self._weights) <= 4 and 3 * len(held) >= 2 * len(self._weights)
+        return len(held) >= 2 and (share >= 0.7 or (most_of_few and share >= 0.35))
