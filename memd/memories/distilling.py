@@ -29,8 +29,8 @@ from memd.worker import Worker
 GROUP = "memd.distillers"
 SAME_SUBJECT = 0.42
 """The least cosine between an announced change and the statement that it is taken to replace."""
-_BATCH_PROMPTS = 2000
-_UNDER_LOCK = 200
+_BATCH_PROMPTS = 2500
+_UNDER_LOCK = 400
 _NEIGHBOURS = 3
 
 
@@ -168,4 +168,4 @@ def _checked(statement: Statement, message: str) -> Statement:
         raise ValueError("a statement needs a text and a kind")
     if not statement.quote or statement.quote not in message:
         raise ValueError("a statement must quote its message")
-    return replace(statement, text=text)
+    return statement if text == statement.text else replace(statement, text=text)

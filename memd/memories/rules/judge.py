@@ -1,5 +1,6 @@
 """Decide whether a clause says something that lasts, of what kind, and where it holds."""
 
+import math
 import re
 from typing import NamedTuple
 
@@ -111,10 +112,10 @@ def verdict_on(clause: Clause, *, brief: bool) -> Verdict | None:
         return None
     found = recognised(clause)
     if not found or found.weak:
-        if (needed := _needed(clause, found, brief)) is None:
+        if not found and not _may_be_guessed(clause, brief):
             return None
         chance, kind = classifier.classify(features_of(clause, found))
-        if chance < needed:
+        if chance < (PLAUSIBLE if found else LIKELY) or chance < _needed(clause, found, brief):
             return None
         personal = kind != "decision" and bool(_PERSONAL.search(plain)) and not _SHARED.search(plain)
         found = found or Found(kind, personal, True, "")
@@ -130,20 +131,24 @@ def verdict_on(clause: Clause, *, brief: bool) -> Verdict | None:
     return Verdict(found.kind, everywhere)
 
 
-def _needed(clause: Clause, found: Found | None, brief: bool) -> float | None:
-    """Return the chance that the classifier must give a clause, or None if its structure already tells against it."""
+def _may_be_guessed(clause: Clause, brief: bool) -> bool:
+    """Whether a clause that fits no pattern is one that the classifier may judge: no narration, and no plain order."""
     plain = clause.plain
-    if found:
-        return SURE if not (brief or is_own(clause)) or _TROUBLE.search(plain + clause.rest) else PLAUSIBLE
     if not brief or plain.count(" ") < 2 or _NARRATING.match(plain):
-        return None
-    if _ORDERING.match(plain) and not _GENERAL.search(plain):
-        return None
+        return False
+    return not _ORDERING.match(plain) or bool(_GENERAL.search(plain))
+
+
+def _needed(clause: Clause, found: Found | None, brief: bool) -> float:
+    """Return the chance that the classifier must give a clause. Trouble, reactions and code make it out of reach."""
+    plain, own = clause.plain, is_own(clause)
+    if found:
+        return SURE if not (brief or own) or _TROUBLE.search(plain + clause.rest) else PLAUSIBLE
     if _REACTING.search(plain) or _TROUBLE.search(plain + clause.rest):
-        return None
-    own, cued = is_own(clause), "aside" in clause.cues or bool(clause.change)
+        return math.inf
+    cued = "aside" in clause.cues or bool(clause.change)
     if len(_TECHNICAL.findall(clause.text)) > (own or cued):
-        return None
+        return math.inf
     return LIKELY if cued and own else SURE if own or cued or _ORDERING.match(plain) else CERTAIN
 
 

@@ -14,10 +14,8 @@ _BLANK_LINE = re.compile(r"\n[ \t]*\n")
 _FENCE = re.compile(r'```.*?(?:```|\Z)|~~~.*?(?:~~~|\Z)|""".*?(?:"""|\Z)', re.DOTALL)
 _ELEMENT = re.compile(r"^<([a-zA-Z][\w-]*)[^>\n]{0,200}>.*?(?:</\1>|\Z)", re.DOTALL | re.MULTILINE)
 _QUOTATION = re.compile(r"""["“«][^"“”«»]{25,}["”»]|(?<!\w)['‘][^\n]{25,600}?['’](?!\w)|["“][^"“”]*[.!?]["”]""")
-_SENTENCE_END = re.compile(
-    r"[ .\[](?:(?<=[.!?] )(?<!\be\.g\. )(?<!\bi\.e\. )(?<!\b(?:vs|Dr|Mr|Ms|St)\. ) *|(?<=\.)\.+(?!/) *|"
-    r"(?<=\[)forgotten\])"
-)
+_SENTENCE_END = re.compile(r" (?<=[.!?] )(?<!\be\.g\. )(?<!\bi\.e\. )(?<!\b(?:vs|Dr|Mr|Ms|St)\. )")
+_GAP = re.compile(r"\.{2,}(?!/)|\[forgotten\]")
 _BULLET = re.compile(r"\s{0,3}(?:[-*•]|\d{1,2}[.)]|[A-Da-d]\))\s+")
 _NOT_PROSE = re.compile(r"(?: {4}|\t)|\s*(?:[>|$❯➜#{}\[<+@!/]|--|\d{4}-\d\d|\d\d:\d\d|\w+\(.*\)[;:]?$)")
 _PASTE_STARTS = re.compile(
@@ -100,6 +98,11 @@ def own_sentences(text: str) -> list[str]:
     return lead_in + [each for each in real[len(lead_in) :] if _OWN_AGAIN.match(each)]
 
 
+def _sentences(line: str) -> list[str]:
+    pieces = _GAP.split(line) if ".." in line or "[" in line else [line]
+    return [sentence for piece in pieces for sentence in _SENTENCE_END.split(piece) if sentence.strip()]
+
+
 def _unpasted(paragraphs: list[str]) -> Iterator[str]:
     pasting = fresh = False
     lines = [line for paragraph in paragraphs for line in paragraph.split("\n", 1)]
@@ -116,11 +119,9 @@ def _unpasted(paragraphs: list[str]) -> Iterator[str]:
                 pasting = False
             fresh = False
             pasting = pasting or bool(_PASTE_STARTS.match(line))
-            if pasting or marked or (_NOT_PROSE.match(line) and not _BULLET.match(line)):
+            if pasting or marked or (not (bullet := _BULLET.match(line)) and _NOT_PROSE.match(line)):
                 continue
-            for sentence in filter(
-                None, _SENTENCE_END.split(line[bullet.end() if (bullet := _BULLET.match(line)) else 0 :].strip())
-            ):
+            for sentence in _sentences(line[bullet.end() :] if bullet else line):
                 lead, colon, rest = (sentence + " ").partition(": ")
                 if colon and not _OWN_LIST.search(lead) and (not rest.strip() or _INTRODUCES.search(lead)):
                     pasting, fresh = not rest.startswith("\1"), not rest.strip()
