@@ -125,7 +125,7 @@ def save_turns(core: Core, params: p.SaveTurnsParams) -> p.Saved:
         apply(core.db, [row])
         core.saved()
     if not (stored := reads.session_by_id(core.db, row.id)):
-        raise Invalid("Nothing was saved: every message is blank.")
+        raise Invalid("Nothing was saved: every message is blank, or is covered by an earlier forget.")
     return p.Saved(session=session_view(stored))
 
 
