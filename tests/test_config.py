@@ -67,4 +67,4 @@ def test_what_is_no_time_is_none(value):
 
 @pytest.mark.parametrize(("typed", "days"), [("7d", 7), ("2 weeks ago", 14), ("48h", 2), ("1mo", 30), ("1 month", 30)])
 def test_an_age_counts_back_from_now(typed, days):
-    assert round((times.now() - times.typed(typed)) / times.DAY, 3) == days
+    assert round((times.now() - times.typed(typed)) / 86_400_000_000, 3) == days

@@ -9,13 +9,13 @@ import numpy as np
 
 from memd.config import Settings
 from memd.errors import suggest
-from memd.index.catalog import USER, View
+from memd.index.catalog import USER, Array, View
 from memd.logs import log_failure
 from memd.memories import consolidate
 from memd.memories.forget import Plan, carry_out, shortened, unsupported
 from memd.memories.library import Library
 from memd.memories.meanings import Meanings
-from memd.memories.statement import REPLACES, Distiller, Statement
+from memd.memories.statement import Distiller, Statement
 from memd.model import Citation
 from memd.protocol import MAX_MEMORY_CHARS, Kind, Problem
 from memd.store import memories
@@ -49,9 +49,7 @@ class Distilling:
 
     def backlog(self) -> int:
         view = self._view()
-        return (
-            int(np.count_nonzero((view.seq > self.through) & (view.role == USER))) if view.through > self.through else 0
-        )
+        return len(self._waiting(view)) if view.through > self.through else 0
 
     def wait_for(self, seq: int, timeout: float | None = None) -> None:
         self.worker.wait_for(lambda: self.through >= seq, timeout)
@@ -64,12 +62,17 @@ class Distilling:
     def _step(self) -> float | None:
         view = self._view()
         if self.through < view.through:
-            waiting = np.sort(view.seq[(view.seq > self.through) & (view.role == USER)])
+            waiting = np.sort(self._waiting(view))
             self._distil(int(waiting[_BATCH_PROMPTS]) if len(waiting) > _BATCH_PROMPTS else view.through)
             return 0
         if self.reviewed < (seq := self._db.seq) and self._meanings.usable and not self._meanings.backlog():
             self._review(seq)
         return None
+
+    def _waiting(self, view: View) -> Array:
+        """Return the seqs of the prompts that have not been distilled."""
+        seqs: Array = view.seq[(view.seq > self.through) & (view.role == USER)]
+        return seqs
 
     def _distil(self, up_to: int) -> None:
         library, distillers = self._library, self._distillers()
@@ -141,11 +144,7 @@ class Distilling:
         close = np.flatnonzero(cosines >= SAME_SUBJECT)
         for other in shelf.at(close[np.argsort(-cosines[close])][: _NEIGHBOURS + 1]):
             older, newer = sorted((memory, other), key=lambda each: each.time)
-            if (
-                other is not memory
-                and newer.current.change == REPLACES
-                and consolidate.link(self._library, older, newer)
-            ):
+            if other is not memory and consolidate.link(self._library, older, newer):
                 return
 
     def _distillers(self) -> dict[str, Distiller]:

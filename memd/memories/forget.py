@@ -36,7 +36,8 @@ def unsupported(memory: Memory, lost: Sequence[Citation]) -> list[Revision]:
     """Return the revisions that go with these citations: what was distilled from them alone, and any edits of that."""
     written = {each.id for each in memory.revisions.values() if each.standing != BY_DISTILLER}
     bases = {each.basis for each in lost if each.basis not in written}
-    empty = {basis for basis in bases if all(each in lost for each in memory.citations[basis].values())}
+    gone = set(lost)
+    empty = {basis for basis in bases if gone.issuperset(memory.citations[basis].values())}
     return [revision for revision in memory.revisions.values() if revision.basis in empty]
 
 

@@ -90,16 +90,19 @@ class Contexts:
         with self._library.lock:
             shelf = self._library.shelf
             found = remembered.fit(shelf, self._meanings, query, evidence.vector)
-            bearing = self._in_scope(scope) & relevance.bearing_memories(found, len(query.units))
+            active = self._in_scope(scope)
+            bearing = active & relevance.bearing_memories(found, len(query.units))
             known = shelf.at(remembered.best(shelf, query, found, bearing, budget // _SHORTEST_LINE + 1))
             # What was said about an old value leads to the memory that has the new one.
             stale = [(item, self._outdating(item)) for item in said]
-            known += [m for _, newer in stale for m in newer if self._in_scope(scope)[m.slot]]
+            known += [m for _, newer in stale for m in newer if active[m.slot]]
             said, known = [item for item, newer in stale if not newer], list(dict.fromkeys(known))
             noted = [self._memory_item(memory, scope) for memory in known if not _is_only_from(memory, live_ids)]
             # Memories may take half before messages get their turn, and whatever is left after.
             first = _fitting(noted, max(budget // 2, min(budget, 500)))
-            chosen = _fitting(chain(first, self._without_echoes(said, first), noted), budget)
+            taken = {item.memory for item in first}
+            rest = [item for item in noted if item.memory not in taken]
+            chosen = _fitting(chain(first, self._without_echoes(said, first), rest), budget)
             return _context([item.line for item in sorted(chosen, key=lambda item: -item.time) if item.line], chosen)
 
     def _said(self, query: Query, scope: Scope, evidence: Evidence, budget: int) -> Iterator[_Item]:
@@ -218,7 +221,7 @@ def _fitting(items: Iterable[_Item], budget: int) -> list[_Item]:
     chosen, headings, room = list[_Item](), {""}, budget - envelope.OVERHEAD + 1
     for item in items:
         cost = len(item.line) + bool(item.line) + (0 if item.heading in headings else len(_HEADINGS[item.heading]) + 4)
-        if cost <= room and not any(item is each for each in chosen):
+        if cost <= room:
             chosen.append(item)
             headings.add(item.heading)
             room -= cost
