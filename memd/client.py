@@ -19,10 +19,24 @@ from memd.paths import Paths
 
 TYPE_CHECKING = False  # Importing `typing` would add a third to a short command's run time.
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Iterator, Mapping
     from typing import Any, Self, Unpack
 
     from memd import protocol as p
+
+
+def encode(method: str, params: Mapping[str, object]) -> bytes:
+    """Return the line that calls a method."""
+    return json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).encode() + b"\n"
+
+
+def decode(line: bytes) -> Any:
+    """Return the result in a reply, or raise its error."""
+    if not line.endswith(b"\n"):
+        raise ConnectionResetError("it closed the connection")
+    if failure := (reply := json.loads(line)).get("error"):
+        raise from_code(failure["data"]["code"], failure["message"])
+    return reply["result"]
 
 
 class Client:
@@ -59,18 +73,16 @@ class Client:
 
     def call(self, method: str, /, **params: object) -> Any:
         """Call any method of the socket, and return its result."""
-        request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).encode() + b"\n"
+        request = encode(method, params)
         with self._lock:
             try:
-                reply = json.loads(self._exchange(request))
+                reply = self._exchange(request)
             except BaseException as error:
                 self.close()  # A late reply must not be taken for the next call's.
                 if isinstance(error, OSError):
                     raise Unavailable(f"memd did not answer ({error}). Its log is {self.paths.log}") from error
                 raise
-        if failure := reply.get("error"):
-            raise from_code(failure["data"]["code"], failure["message"])
-        return reply["result"]
+        return decode(reply)
 
     def status(self) -> p.Status:
         result: p.Status = self.call("status")
@@ -137,6 +149,28 @@ class Client:
     def forget(self, **what: Unpack[p.ForgetParams]) -> p.Forgotten:
         result: p.Forgotten = self.call("forget", **what)
         return result
+
+    def subscribe(self) -> Iterator[p.Change]:
+        """Return the changes from now on, over a connection of their own. Raise Unavailable when that breaks."""
+
+        def changes() -> Iterator[p.Change]:
+            with link, stream:
+                try:
+                    for line in stream:
+                        yield json.loads(line)["params"]
+                except (OSError, ValueError):
+                    pass
+            raise Unavailable("memd has stopped.")
+
+        link = self._connect()
+        link.settimeout(None)
+        stream = link.makefile("rb")
+        try:
+            link.sendall(encode("subscribe", {}))
+            decode(stream.readline())
+        except OSError as error:
+            raise Unavailable(f"memd did not answer ({error}). Its log is {self.paths.log}") from error
+        return changes()
 
     def _exchange(self, request: bytes) -> bytes:
         if self._link:

@@ -35,6 +35,11 @@ def monkeypatch(home, monkeypatch):
 
 
 @pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture
 def with_model(home):
     del os.environ["MEMD_EMBEDDINGS"]
 

@@ -49,7 +49,7 @@ class Claude:
 
 class Codex:
     def __init__(self, home, cwd="/home/dev/api", born=1_775_000_000_000, **meta):
-        self.id, self.clock = uuid7(born), born
+        self.id, self.clock = meta.get("id") or uuid7(born), born
         self.path = home / f".codex/sessions/2026/04/01/rollout-2026-04-01T10-00-00-{self.id}.jsonl"
         self.write("session_meta", {"id": self.id, "cwd": str(cwd), "source": "cli", **meta})
 

@@ -58,9 +58,12 @@ def _command(
 
 
 def build() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="memd", description="One memory for every AI agent on this machine.")
+    parser = argparse.ArgumentParser(
+        prog="memd",
+        description="One memory for every AI agent on this machine. With no command, it opens the TUI.",
+    )
     parser.add_argument("--version", action="version", version=f"memd {__version__}")
-    parser.set_defaults(run=lambda _: parser.print_help(), parser=parser)
+    parser.set_defaults(run=_lazily("browsing"), parser=parser)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     for add in (_session_commands, _memory_commands, _data_commands, _daemon_commands):
         add(partial(_command, commands))

@@ -15,7 +15,7 @@ from memd.errors import NotFound
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memd.protocol import Found, Hit, Message, MessagePage, Session
+    from memd.protocol import Found, Hit, Message, MessagePage, Resumption, Session
 
 _FILTERS = ("agent", "project", "actor", "session", "role", "since", "until")
 _AROUND = 11
@@ -81,7 +81,7 @@ def show(options: Namespace) -> None:
     page = client.session(options.session, around=around, limit=1000 if limit is None else limit)
     if not options.json:
         _print_heading(page["session"])
-    whole: MessagePage = {"session": page["session"], "messages": [], "next": None}
+    whole: MessagePage = {"session": page["session"], "messages": [], "start": page["start"], "next": None}
     while True:
         for message in page["messages"]:
             if options.json:
@@ -97,19 +97,25 @@ def show(options: Namespace) -> None:
 
 
 def resume(options: Namespace) -> None:
-    import shlex
-
     client = Client()
     waiting.for_session(client, options.session)
     result = client.call("sessions.resume", id=options.session)
-    command, cwd = result["command"], result["cwd"]
     if options.json:
         return out.print_json(result)
+    return go_on(result, run=not options.print and sys.stdin.isatty() and sys.stdout.isatty())
+
+
+def go_on(resumption: Resumption, *, run: bool) -> None:
+    """Become the agent that resumes a session, or only print its command."""
+    import shlex
+
+    command, cwd, session = resumption["command"], resumption["cwd"], resumption["session"]
     line = (f"cd {shlex.quote(cwd)} && " if cwd else "") + shlex.join(command)
-    runs = not options.print and sys.stdin.isatty() and sys.stdout.isatty()
-    if not result["session"]["transcript"]:
-        remark(f"Its transcript is gone, so {command[0]} may not find it. To read it: memd show {options.session}")
-    if not runs:
+    if not session["transcript"]:
+        remark(
+            f"Its transcript is gone, so {command[0]} may not find it. To read it: memd show {session['id'][:SHORT_ID]}"
+        )
+    if not run:
         return print(out.inert(line))
     remark(line)
     try:

@@ -63,6 +63,10 @@ def combined(*, should: Iterable[Query] = (), must: Iterable[Query] = ()) -> Que
     return Query.boolean_query(clauses) if clauses else Query.empty_query()
 
 
+def best_of(queries: Iterable[Query]) -> Query:
+    return Query.disjunction_max_query(list(queries))
+
+
 class KeywordIndex:
     """One thread writes; any thread searches."""
 
@@ -150,6 +154,13 @@ class Reader:
         """Return BM25's weight for a term."""
         holding = self._searcher.doc_freq("text", term)
         return float(np.log1p((max(self._searcher.num_docs - holding, 0) + 0.5) / (holding + 0.5)))
+
+    def starting(self, prefix: str, limit: int) -> dict[str, int]:
+        """Return the most frequent terms that start with *prefix*, and how many passages hold each."""
+        return dict(self._searcher.terms_with_prefix("text", prefix, limit=limit))
+
+    def frequency(self, term: str) -> int:
+        return self._searcher.doc_freq("text", term)
 
     def is_rare(self, term: str) -> bool:
         return self._searcher.doc_freq("text", term) <= max(10, self._searcher.num_docs // 300)

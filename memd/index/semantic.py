@@ -64,8 +64,13 @@ class Semantic:
     def backlog(self) -> int:
         return int(np.count_nonzero(self._missing(self._view()))) + self._extra.backlog() if self.enabled else 0
 
+    def count(self) -> int:
+        """How many messages have their vectors."""
+        view = self._view()
+        return int(np.count_nonzero((view.seq > 0) & (view.role != TOOL) & ~self._missing(view)))
+
     def query(self, text: str, timeout: float = _WAKE_SECONDS) -> Array | None:
-        """Return the query's vector, waking the model if it rests. Return None if there is no model to be had now."""
+        """Return the query's vector, or None if there is no model to be had. One that rests gets *timeout* to wake."""
         if self.embedder.status["state"] in ("ready", "loading") and not (self.embedder.awake and self.vectors):
             self._wanted = True
             try:

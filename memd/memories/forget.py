@@ -71,6 +71,7 @@ def plan(db: Database, library: Library, stones: list[Tombstone], text: str | No
         if graves.of("memory", memory.id) or graves.of("statement", statement_id(memory.current))
         for by in memory.citations.values()
         for c in by.values()
+        if c.quote
     ]
     erasure.untitled += reads.titled_with(db, {each.quote for each in quoted})
     return Plan(erasure, revisions, citations, shortened(db, erasure, quoted))

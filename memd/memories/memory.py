@@ -1,7 +1,7 @@
 """One memory: its revisions, their evidence, and which of them is shown."""
 
 from memd import protocol, times
-from memd.model import BY_DISTILLER, Citation, Revision, show_id
+from memd.model import BY_AGENT, BY_DISTILLER, Citation, Revision, show_id
 
 
 class Memory:
@@ -74,7 +74,13 @@ class Memory:
             evidence=[show_id(each.message) for each in sorted(self.evidence(shown), key=lambda each: each.time)],
             time=times.iso(self.said(shown)),
             conflict=bool(rivals) and (shown is self.current or shown in rivals),
+            reviewed=is_reviewed(shown),
         )
+
+
+def is_reviewed(revision: Revision) -> bool:
+    """Whether a person wrote, changed or kept it."""
+    return revision.standing not in (BY_DISTILLER, BY_AGENT)
 
 
 def parents_of(revision: Revision) -> list[int]:

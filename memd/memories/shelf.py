@@ -1,11 +1,13 @@
 """The library's indexes: each memory's numbers in arrays, and its words in postings."""
 
+from collections import Counter
+
 import numpy as np
 
 from memd.index import keywords
 from memd.index.catalog import Array, grown
 from memd.memories.likeness import shape_of
-from memd.memories.memory import Memory
+from memd.memories.memory import Memory, is_reviewed
 from memd.model import Revision
 from memd.text.words import searchable
 
@@ -25,10 +27,14 @@ class Shelf:
         self._clues: dict[tuple[str, str | None, str], set[Memory]] = {}
         self._placed: set[tuple[int, int]] = set()
         self._codes: dict[str | None, int] = {None: 0}
-        self._numbers = np.zeros((len(_FIELDS) + 2, 0), np.int64)
+        self._numbers = np.zeros((len(_FIELDS) + 3, 0), np.int64)
 
     def __len__(self) -> int:
         return len(self.memories)
+
+    @property
+    def reviewed(self) -> Array:
+        return self._numbers[-3, : len(self)]
 
     @property
     def times(self) -> Array:
@@ -48,7 +54,7 @@ class Shelf:
         """Bring the indexes up to date with a memory."""
         current = memory.current
         codes = [self._codes.setdefault(getattr(current, name), len(self._codes)) for name in _FIELDS]
-        self._numbers[:, memory.slot] = [*codes, memory.time, current.pinned]
+        self._numbers[:, memory.slot] = [*codes, is_reviewed(current), memory.time, current.pinned]
         for revision in memory.revisions.values():
             if (memory.slot, revision.id) not in self._placed:
                 self._placed.add((memory.slot, revision.id))
@@ -84,6 +90,14 @@ class Shelf:
         first, *others = (self._postings.get(term, set()) for term in terms)
         slots = first.intersection(*others) if others else first
         return np.fromiter(slots, np.int64, len(slots))
+
+    def starting(self, prefix: str, limit: int) -> dict[str, int]:
+        """Return the most frequent terms that start with *prefix*, and how many memories hold each."""
+        found = {term: len(slots) for term, slots in self._postings.items() if slots and term.startswith(prefix)}
+        return dict(Counter(found).most_common(limit))
+
+    def frequency(self, term: str) -> int:
+        return len(self._postings.get(term, ()))
 
     def sharing(self, like: Revision, clue: str) -> set[Memory]:
         """Return the memories that have, or once had, a revision with this clue in the same scope."""

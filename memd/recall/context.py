@@ -154,6 +154,7 @@ class Contexts:
         return [
             (memory, citation.quote)
             for memory, citation in self._library.citing(message)
+            if citation.quote
             if memory.current.state != "active" or citation.basis != memory.current.basis or not memory.stands_as_said
         ]
 
@@ -229,8 +230,12 @@ def _fitting(items: Iterable[_Item], budget: int) -> list[_Item]:
 
 
 def _context(lines: list[str], items: list[_Item]) -> protocol.Context:
+    text = envelope.wrap(lines)
+    ids = {item.line: item.hit["id"] for item in items if item.hit}
+    ids |= {item.line: show_id(item.memory.id) for item in items if item.memory}
     return protocol.Context(
-        text=envelope.wrap(lines),
+        text=text,
+        lines=[ids.get(line) for line in text.split("\n") if line],
         memories=[item.memory.view() for item in items if item.memory],
         hits=[item.hit for item in items if item.hit],
     )

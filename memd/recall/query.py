@@ -32,9 +32,15 @@ class Query(Struct, frozen=True):
     """Terms that every text with the quoted phrases holds in a row."""
     phrases: list[re.Pattern[str]]
     """The quoted phrases, for folded text. The index stems, so it cannot tell by itself."""
+    completions: dict[str, float] = {}
+    """The other terms that the last unit, if it is unfinished, may stand for, with their weights."""
 
     def keywords(self) -> tantivy.Query:
-        should = [*map(keywords.sequence, self.units), *(keywords.sequence(run, _IN_A_ROW) for run in self.runs)]
+        units = [keywords.sequence(unit) for unit in self.units]
+        if self.completions:
+            others = (keywords.sequence([term], weight) for term, weight in self.completions.items())
+            units[-1] = keywords.best_of([units[-1], *others])
+        should = [*units, *(keywords.sequence(run, _IN_A_ROW) for run in self.runs)]
         return keywords.combined(should=should, must=map(keywords.sequence, self.required))
 
     def is_met_by(self, text: str) -> bool:

@@ -35,6 +35,8 @@ def fit(shelf: Shelf, meanings: Meanings, query: Query, vector: Array | None, *,
     held, matched, whole = np.zeros(len(shelf)), np.zeros(len(shelf), np.int32), 1e-9
     for unit in query.units if words else ():
         slots = shelf.holding(unit)
+        if query.completions and unit == query.units[-1]:
+            slots = np.unique(np.concatenate([slots, *(shelf.holding((term,)) for term in query.completions)]))
         weight = np.log1p((len(shelf) + 10) / (len(slots) + 1))
         held[slots] += weight
         matched[slots] += 1

@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 from itertools import islice
 
+import numpy as np
+
 from memd import times
 from memd.errors import Unavailable
-from memd.index.catalog import View
+from memd.index.catalog import ASSISTANT, USER, Array, View
 from memd.index.indexer import Indexer
 from memd.index.semantic import Semantic
 from memd.model import show_id
 from memd.protocol import Hit, Mode
-from memd.recall.query import Query
+from memd.recall.query import Query, parse
 from memd.recall.ranking import Evidence, Ranked, rank
 from memd.recall.scope import Scope
 from memd.recall.snippets import SNIPPET_CHARS, Snipper
@@ -30,8 +32,14 @@ class Searcher:
     def view(self) -> View:
         return self._indexer.view
 
-    def evidence(self, query: Query, mode: Mode, scope: Scope) -> Evidence:
-        vector = self._semantic.query(query.text) if mode != "keyword" and query.text else None
+    def vector(self, query: Query, *, patient: bool = True) -> Array | None:
+        """Unless *patient*, a model that rests is woken for the next query, and this one goes without."""
+        if not query.text:
+            return None
+        return self._semantic.query(query.text) if patient else self._semantic.query(query.text, 0)
+
+    def evidence(self, query: Query, mode: Mode, scope: Scope, *, patient: bool = True) -> Evidence:
+        vector = self.vector(query, patient=patient or mode == "semantic") if mode != "keyword" else None
         if mode == "semantic" and vector is None and query.text:
             model = self._semantic.embedder.status
             detail = f" ({model['detail']})" if model["detail"] else ""
@@ -47,6 +55,23 @@ class Searcher:
         homes = self.homes([message.key for _, message in found], evidence.view, scope)
         snipper = Snipper(query, evidence.words.rarity)
         return [hit_of(message, homes[message.key], place, snipper) for place, message in found if message.key in homes]
+
+    def recent(self, scope: Scope, limit: int) -> list[Hit]:
+        """Return the last prompt or reply, or message of the scope's role, of each of the latest sessions."""
+        view = self.view
+        allowed = scope.mask(self._db, view)
+        keys = np.flatnonzero(allowed if scope.role else allowed & ((view.role == USER) | (view.role == ASSISTANT)))
+        latest = np.zeros(int(view.session.max()) + 1, np.int64)
+        np.maximum.at(latest, view.session[keys], view.time[keys])
+        keys = keys[view.time[keys] == latest[view.session[keys]]]
+        keys = keys[np.lexsort((-keys, -view.time[keys]))]
+        chosen = keys[np.sort(np.unique(view.session[keys], return_index=True)[1])[:limit]].tolist()
+        homes, snipper = self.homes(chosen, view, scope), Snipper(parse(""), lambda _: 0)
+        return [
+            hit_of(message, homes[message.key], Ranked(message.key, 1, None, None), snipper)
+            for message in reads.messages(self._db, chosen)
+            if message.key in homes
+        ]
 
     def homes(self, keys: list[int], view: View, scope: Scope) -> dict[int, StoredSession]:
         """Return for each message the session in scope where it was first said, going by the store and not an index."""

@@ -37,8 +37,9 @@ class Snipper:
     def __init__(self, query: Query, rarity: Callable[[str], float]) -> None:
         self._phrases = query.phrases
         self._weights = {"".join(unit): sum(map(rarity, unit)) for unit in query.units}
+        self._weights |= {term: weight * rarity(term) for term, weight in query.completions.items()}
+        starts = set(map(_start_of, self._weights))
         self._weights |= {phrase.pattern: _PHRASE_WEIGHT for phrase in query.phrases}
-        starts = {_start_of("".join(unit)) for unit in query.units}
         self._candidates = re.compile(
             f"(?:{'|'.join(map(re.escape, sorted(starts, key=len, reverse=True))) or '(?!)'})"
         )

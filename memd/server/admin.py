@@ -18,6 +18,7 @@ def status(core: Core, _: object = None) -> p.Status:
         sessions=sessions,
         messages=messages,
         memories=core.library.count(),
+        embedded=core.semantic.count(),
         semantic=core.semantic.embedder.usable,
         pending=pending,
         problems=_problems(core)[: p.MAX_RESULTS],

@@ -21,6 +21,7 @@ from memd.paths import Paths
 from memd.protocol import Pending
 from memd.recall.context import Contexts
 from memd.recall.search import Searcher
+from memd.server.bell import Bell
 from memd.server.purge import Purge
 from memd.store.database import Database
 
@@ -35,6 +36,7 @@ class Core:
         self.paths = paths
         self.settings = Settings(paths)
         self.registry = Registry()
+        self.bell = Bell()
         self.db = db = Database(data / "memd.duckdb")
         embedder = Embedder(self.settings.at_start.embeddings, paths)
         self.indexer = Indexer(db, data / "keywords", on_change=self._wake_followers)
@@ -120,6 +122,7 @@ class Core:
         self.semantic.worker.wake()
         self.distilling.worker.wake()
         self.purge.worker.wake()
+        self.bell.ring()
 
     def _wake_all(self) -> None:
         self.indexer.worker.wake()

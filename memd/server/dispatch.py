@@ -7,7 +7,7 @@ import msgspec
 
 from memd.errors import Invalid, suggest
 from memd.protocol import MAX_MEMORY_CHARS, MAX_NAME_CHARS, MAX_QUERY_CHARS, MAX_RESULTS, OPERATIONS
-from memd.server import admin, forgetting, memories, sessions, transfer
+from memd.server import admin, forgetting, memories, overview, sessions, transfer
 from memd.server.core import Core
 from memd.text.clean import clean
 
@@ -15,10 +15,14 @@ HANDLERS: dict[str, Callable[[Core, Any], object]] = {
     "status": admin.status,
     "settle": admin.settle,
     "reindex": admin.reindex,
+    "subscribe": lambda *_: {},  # The listener sends what follows.
+    "usage": overview.usage,
+    "names": overview.names,
     "sources.list": admin.list_sources,
     "sources.add": admin.add_source,
     "sources.remove": admin.remove_source,
     "search": sessions.search,
+    "recent": sessions.recent,
     "sessions.list": sessions.list_sessions,
     "sessions.get": sessions.get_session,
     "sessions.resume": sessions.resume_session,
@@ -27,6 +31,8 @@ HANDLERS: dict[str, Callable[[Core, Any], object]] = {
     "memories.list": memories.list_memories,
     "memories.get": memories.get,
     "memories.update": memories.update,
+    "memories.keep": memories.keep,
+    "memories.undo": memories.undo,
     "memories.history": memories.history,
     "context": memories.context,
     "handoff": memories.handoff,

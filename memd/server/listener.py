@@ -6,18 +6,22 @@ import struct
 import sys
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import closing, suppress
+from typing import Any
 
 from memd.errors import Denied, Invalid, Unavailable
+from memd.logs import log_failure
 from memd.protocol import MAX_CONNECTIONS, MAX_REQUEST_BYTES
 from memd.server import rpc
+from memd.server.subscription import Subscription
 
 
 class Listener:
     """The caller must hold the daemon's lock, since any socket that is already there is replaced."""
 
-    def __init__(self, path: str, dispatch: rpc.Dispatch) -> None:
-        self._path, self._dispatch = path, dispatch
+    def __init__(self, path: str, dispatch: rpc.Dispatch, subscribe: Callable[[], Subscription] | None = None) -> None:
+        self._path, self._dispatch, self._subscribe = path, dispatch, subscribe
         self._places = threading.BoundedSemaphore(MAX_CONNECTIONS)
         self._closed = False
         self._unlink()
@@ -50,19 +54,67 @@ class Listener:
 
     def _serve(self, link: socket.socket) -> None:
         try:
-            with link, link.makefile("rb") as stream, suppress(OSError):
-                if peer_uid(link) != os.getuid():
-                    link.sendall(rpc.refusal(Denied("This memd belongs to another user.")))
-                    return
-                while line := stream.readline(MAX_REQUEST_BYTES + 1):
-                    if len(line) > MAX_REQUEST_BYTES and not line.endswith(b"\n"):
-                        link.sendall(rpc.refusal(Invalid(f"A request is at most {MAX_REQUEST_BYTES >> 20} MiB.")))
-                        while line and not line.endswith(b"\n"):
-                            line = stream.readline(2**16)
-                    elif line.strip():
-                        link.sendall(rpc.answer(line, self._dispatch))
+            with closing(_Connection(link, self._dispatch, self._subscribe)) as connection, suppress(OSError):
+                connection.serve()
         finally:
             self._places.release()
+
+
+class _Connection:
+    """Calls are answered in order. After `subscribe`, a second thread sends notifications between the answers."""
+
+    def __init__(
+        self, link: socket.socket, dispatch: rpc.Dispatch, subscribe: Callable[[], Subscription] | None
+    ) -> None:
+        self._link, self._dispatch, self._subscribe = link, dispatch, subscribe
+        self._subscription: Subscription | None = None
+        self._sending = threading.Lock()
+
+    def serve(self) -> None:
+        if peer_uid(self._link) != os.getuid():
+            self._send(rpc.refusal(Denied("This memd belongs to another user.")))
+            return
+        with self._link.makefile("rb") as stream:
+            while line := stream.readline(MAX_REQUEST_BYTES + 1):
+                if len(line) > MAX_REQUEST_BYTES and not line.endswith(b"\n"):
+                    self._send(rpc.refusal(Invalid(f"A request is at most {MAX_REQUEST_BYTES >> 20} MiB.")))
+                    while line and not line.endswith(b"\n"):
+                        line = stream.readline(2**16)
+                elif line.strip():
+                    before = self._subscription
+                    self._send(rpc.answer(line, self._call))
+                    if self._subscription is not before:
+                        threading.Thread(target=self._notify, args=(self._subscription,), daemon=True).start()
+
+    def close(self) -> None:
+        if self._subscription:
+            self._subscription.close()
+        self._hang_up()
+        with self._sending:  # The descriptor's number must not be given out again while a send is using it.
+            self._link.close()
+
+    def _call(self, method: str, params: dict[str, Any]) -> object:
+        result = self._dispatch(method, params)
+        if method == "subscribe" and self._subscribe and not self._subscription:
+            self._subscription = self._subscribe()
+        return result
+
+    def _notify(self, subscription: Subscription) -> None:
+        try:
+            for change in subscription:
+                self._send(rpc.notification("changed", change))
+        except Exception as error:
+            if not isinstance(error, OSError | Unavailable):
+                log_failure("subscribe", error)
+            self._hang_up()  # The client must not go on waiting for changes that will never come.
+
+    def _send(self, data: bytes) -> None:
+        with self._sending:
+            self._link.sendall(data)
+
+    def _hang_up(self) -> None:
+        with suppress(OSError):
+            self._link.shutdown(socket.SHUT_RDWR)
 
 
 def peer_uid(link: socket.socket) -> int:

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from memd import protocol as p
 from memd.errors import Invalid
 from memd.memories import editing
-from memd.model import OWNER
+from memd.model import OWNER, Citation, show_id
 from memd.recall import handoff as handoffs
-from memd.recall import query, remembered, scope
+from memd.recall import prefix, query, remembered, scope
 from memd.recall.context import BRIEF_BUDGET, QUERY_BUDGET
 from memd.server.core import Core
 from memd.server.sessions import message_view, read_cursor
@@ -22,15 +22,35 @@ _CITED_SHOWN = 20
 def add(core: Core, params: p.AddMemoryParams) -> p.Memory:
     text, project = editing.memory_text(params["text"]), _project(core, params.get("project"))
     with core.library.writing():
-        if not (name := params.get("replaces")):
-            return editing.write(core.library, text, params.get("kind"), params.get("actor") or OWNER, project).view()
-        memory = core.library.find(name, params.get("actor"))
-        fields = {
-            "text": text,
-            "kind": params.get("kind", memory.current.kind),
-            "project": project or memory.current.project,
-        }
-        return editing.supersede(core.library, memory, fields).view()
+        old = core.library.find(name, params.get("actor")) if (name := params.get("replaces")) else None
+        actor = old.current.actor if old else params.get("actor") or OWNER
+        cited = _citations(core, params.get("evidence", []), actor, text)
+        if not old:
+            return editing.write(core.library, text, params.get("kind"), actor, project, cited).view()
+        fields = {"text": text, "kind": params.get("kind", old.current.kind), "project": project or old.current.project}
+        return editing.supersede(core.library, old, fields, cited).view()
+
+
+def _citations(core: Core, names: list[str], actor: str, text: str) -> list[Citation]:
+    """A message is quoted only if it holds the memory's very text, since forgetting cuts a quote out of it."""
+    if len(names) > _CITED_SHOWN:
+        raise Invalid(f"evidence holds at most {_CITED_SHOWN} messages.")
+    found = []
+    for message in reads.messages(core.db, [reads.find_message(core.db, name[:80]) for name in names]):
+        if not (home := reads.home_of(core.db, message.key)) or home.actor != actor:
+            raise Invalid(f"Message {show_id(message.id)} is another actor's, so this memory cannot cite it.")
+        found.append(Citation(0, message.id, message.time, text if text in message.text else "", message.scripted))
+    return found
+
+
+def keep(core: Core, params: p.RevisionParams) -> p.Memory:
+    with core.library.writing():
+        return editing.keep(core.library, params["id"], params["revision"]).view()
+
+
+def undo(core: Core, params: p.UndoParams) -> p.Memory:
+    with core.library.writing():
+        return editing.undo(core.library, params["id"], params["revision"], params["to"]).view()
 
 
 def update(core: Core, params: p.UpdateMemoryParams) -> p.Memory:
@@ -46,18 +66,24 @@ def update(core: Core, params: p.UpdateMemoryParams) -> p.Memory:
 def list_memories(core: Core, params: p.ListMemoriesParams) -> p.MemoryPage:
     core.await_saved()
     asked, limit = query.parse((params.get("query") or "").strip()), params.get("limit", 100)
-    vector = core.semantic.query(asked.text) if asked.text else None
+    if typing := params.get("prefix", False):
+        with core.library.lock:
+            asked = prefix.completed(params.get("query") or "", core.library.shelf)
+    vector = core.searcher.vector(asked, patient=not typing)
     project, state = _project(core, params.get("project")), params.get("state", "active")
     with core.library.lock:
         shelf = core.library.shelf
         allowed = shelf.where(
             actor=params.get("actor"), project=project, kind=params.get("kind"), state=None if state == "all" else state
         )
+        if (reviewed := params.get("reviewed")) is not None:
+            allowed &= shelf.reviewed == reviewed
+        total = int(allowed.sum())
         if asked.text:
             found = remembered.fit(shelf, core.meanings, asked, vector)
             start = (read_cursor(params.get("cursor"), 1) or [0])[0]
-            slots = remembered.best(shelf, asked, found, allowed & found.is_match())[start:]
-            following = str(start + limit)
+            matches = remembered.best(shelf, asked, found, allowed & found.is_match())
+            slots, total, following = matches[start:], len(matches), str(start + limit)
         else:
             if cursor := read_cursor(
                 params.get("cursor"), 2
@@ -69,7 +95,7 @@ def list_memories(core: Core, params: p.ListMemoriesParams) -> p.MemoryPage:
             slots = slots[np.lexsort((-slots, -shelf.times[slots]))]
             following = "".join(f"{shelf.times[last]}-{last}" for last in slots[limit - 1 : limit])
         views = [memory.view() for memory in shelf.at(slots[:limit])]
-    return p.MemoryPage(memories=views, next=following if len(slots) > limit else None)
+    return p.MemoryPage(memories=views, total=total, next=following if len(slots) > limit else None)
 
 
 def get(core: Core, params: p.IdParams) -> p.Sourced:

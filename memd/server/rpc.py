@@ -43,6 +43,10 @@ def refusal(error: MemdError, number: int = REFUSED) -> bytes:
     return _line(_failure(None, error, number))
 
 
+def notification(method: str, params: object) -> bytes:
+    return _line({"jsonrpc": "2.0", "method": method, "params": params})
+
+
 def _answer_one(request: object, dispatch: Dispatch) -> dict[str, object] | None:
     if not isinstance(request, dict) or not isinstance(id := request.get("id"), str | int | float | None):
         return _failure(None, Invalid("A request is an object whose id is a string or a number."), INVALID_REQUEST)

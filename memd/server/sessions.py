@@ -10,7 +10,7 @@ from memd.errors import Denied, Invalid, NotFound
 from memd.ingest.projects import project_of
 from memd.ingest.session import Session
 from memd.model import OWNER, show_id
-from memd.recall import query, relevance, remembered, scope
+from memd.recall import prefix, query, relevance, remembered, scope
 from memd.recall.query import Query
 from memd.recall.ranking import Evidence
 from memd.recall.scope import Scope
@@ -29,8 +29,11 @@ def search(core: Core, params: p.SearchParams) -> p.Found:
     core.await_saved()
     pending = core.pending()
     asked, mode = query.parse(params["query"]), params.get("mode", "hybrid")
+    if typing := params.get("prefix", False):
+        with core.library.lock:
+            asked = prefix.completed(params["query"], core.indexer.snapshot()[0], core.library.shelf)
     within = scope.resolve(core.db, core.paths.home, params, core.library.projects() if "project" in params else ())
-    evidence = core.searcher.evidence(asked, mode, within)
+    evidence = core.searcher.evidence(asked, mode, within, patient=not typing)
     hits = core.searcher.hits(asked, mode, within, evidence, params.get("limit", 10))
     memories = _memories(core, asked, mode, within, evidence, params.get("limit", 10))
     return p.Found(hits=hits, memories=memories, semantic=evidence.vector is not None, pending=pending)
@@ -52,6 +55,11 @@ def _memories(core: Core, asked: Query, mode: p.Mode, within: Scope, evidence: E
         ]
 
 
+def recent(core: Core, params: p.RecentParams) -> p.Recent:
+    core.await_saved()
+    return p.Recent(hits=core.searcher.recent(scope.resolve(core.db, core.paths.home, params), params.get("limit", 10)))
+
+
 def list_sessions(core: Core, params: p.ListSessionsParams) -> p.SessionPage:
     within, limit = scope.resolve(core.db, core.paths.home, cast(p.Filters, params)), params.get("limit", 50)
     after = read_cursor(params.get("cursor"), 2)
@@ -63,9 +71,26 @@ def list_sessions(core: Core, params: p.ListSessionsParams) -> p.SessionPage:
         since=within.since,
         until=within.until,
         subagents=params.get("subagents", True),
+        roots=params.get("tree", False),
+        title=params.get("title"),
+        parent=reads.find_session(core.db, name).id if (name := params.get("parent")) else None,
     )
     following = f"{found[limit - 1].updated}-{found[limit - 1].key}" if len(found) > limit else None
-    return p.SessionPage(sessions=[session_view(each) for each in found[:limit]], next=following)
+    listed = _with_subagents(core, found[:limit]) if params.get("tree") else found[:limit]
+    return p.SessionPage(sessions=[session_view(each) for each in listed], next=following)
+
+
+def _with_subagents(core: Core, roots: list[StoredSession]) -> list[StoredSession]:
+    below: dict[int, list[StoredSession]] = {}
+    level = roots
+    while level := reads.children(core.db, [each.id for each in level]):
+        for each in sorted(level, key=lambda each: (each.started, each.key), reverse=True):
+            below.setdefault(each.parent, []).append(each)
+    listed, waiting = [], roots[::-1]
+    while waiting:
+        listed.append(each := waiting.pop())
+        waiting += [child for child in below.get(each.id, []) if child.messages]
+    return listed
 
 
 def get_session(core: Core, params: p.GetSessionParams) -> p.MessagePage:
@@ -76,15 +101,16 @@ def get_session(core: Core, params: p.GetSessionParams) -> p.MessagePage:
     elif around := params.get("around"):
         middle = _position(keys, reads.find_message(core.db, around, session.key), NotFound("That message is gone."))
         start = max(0, min(middle - limit // 2, len(keys) - limit))
+    elif given := params.get("start"):
+        start = min(given, len(keys)) if given > 0 else max(0, len(keys) + given)
     messages, size = [], 0
     for message in reads.messages(core.db, keys[start : start + limit]):
         messages.append(message_view(message, session))
         if (size := size + message.length) > _PAGE_CHARS and not params.get("around"):
             break
     end = start + len(messages)
-    return p.MessagePage(
-        session=session_view(session), messages=messages, next=str(keys[end]) if end < len(keys) else None
-    )
+    following = str(keys[end]) if end < len(keys) else None
+    return p.MessagePage(session=session_view(session), messages=messages, start=start, next=following)
 
 
 def resume_session(core: Core, params: p.IdParams) -> p.Resumption:

@@ -64,6 +64,14 @@ def revised_since(db: Database, after: int, up_to: int) -> list[int]:
         return [memory for (memory,) in sql.execute(query).fetchall()]
 
 
+def changed(db: Database, after: int, limit: int) -> list[int]:
+    """Return the memories that got a revision or more evidence after a seq."""
+    cited = f"SELECT basis FROM citations WHERE seq > {after:d}"
+    with db.read() as sql:
+        query = f"SELECT DISTINCT memory FROM revisions WHERE seq > {after:d} OR basis IN ({cited}) LIMIT {limit:d}"
+        return [memory for (memory,) in sql.execute(query).fetchall()]
+
+
 def prompts(db: Database, after: int, up_to: int) -> list[Prompt]:
     """Return the people's messages stamped in a range, and any other whose text was replaced."""
     with db.read() as sql:

@@ -12,6 +12,7 @@ from memd.store.database import Database, Sql, among, columns_of, row
 from memd.store.rows import StoredMessage, StoredSession
 
 MIN_PREFIX = 4
+_TITLE_WORDS = 16
 _FETCH_ROWS = 200  # A thousand scattered keys in one query can exhaust DuckDB's memory.
 _SESSIONS = f"SELECT {columns_of(StoredSession)} FROM sessions"
 _MESSAGES = f"SELECT {columns_of(StoredMessage)} FROM messages"
@@ -54,6 +55,20 @@ def distinct(db: Database, column: str) -> list[str]:
         return [value for (value,) in sql.execute(f"SELECT DISTINCT {column} FROM sessions").fetchall() if value]
 
 
+def by_recency(db: Database, column: str) -> list[str]:
+    """Return the values that a column of the sessions has, the most recently active first."""
+    query = f"SELECT {column} FROM sessions WHERE messages > 0 GROUP BY 1 ORDER BY max(updated) DESC, 1"
+    with db.read() as sql:
+        return [value for (value,) in sql.execute(query).fetchall() if value]
+
+
+def changed_sessions(db: Database, after: int, keys: Collection[int], limit: int) -> list[int]:
+    """Return the ids of the sessions that were stamped after a seq, and of those with these keys."""
+    query = f"SELECT id FROM sessions WHERE seq > {after:d} OR key IN ({{}}) LIMIT {limit:d}"
+    with db.read() as sql:
+        return [id for (id,) in among(sql, query, [0, *keys])]
+
+
 def project_of(db: Database, cwd: str) -> str | None:
     """Return the project of the sessions that ran in *cwd*, which may be gone by now."""
     with db.read() as sql:
@@ -91,14 +106,26 @@ def list_sessions(
     since: int | None = None,
     until: int | None = None,
     subagents: bool = True,
+    roots: bool = False,
+    title: str | None = None,
+    parent: int | None = None,
 ) -> list[StoredSession]:
-    """Return sessions by their last message, newest first. *after* is the time and key at which a page ended."""
+    """Return sessions by their last message, newest first. *after* is the time and key at which a page ended.
+
+    *roots* leaves out the subagents whose parent is stored. Each word of *title* must be in the title or native id.
+    """
     where, values = only.where()
     if after:
         where += f" AND (updated < {after[0]:d} OR updated = {after[0]:d} AND key < {after[1]:d})"
     where += f" AND updated >= {since:d}" if since is not None else ""
     where += f" AND started <= {until:d}" if until is not None else ""
     where += "" if subagents else " AND parent = 0"
+    where += " AND parent NOT IN (SELECT id FROM sessions WHERE messages > 0)" if roots else ""
+    where += f" AND parent = {parent:d}" if parent else ""
+    for word in (title or "").split()[:_TITLE_WORDS]:
+        named = "strip_accents(lower(concat_ws(' ', coalesce(title, opening), native_id)))"
+        where += f" AND (contains({named}, strip_accents(lower(?))) OR {id_test(word)})"
+        values.append(word)
     with db.read() as sql:
         found = sql.execute(f"{_SESSIONS} WHERE {where} ORDER BY updated DESC, key DESC LIMIT {limit:d}", values)
         return [StoredSession(*each) for each in found.fetchall()]

@@ -128,10 +128,13 @@ def _add_memory(library: Library, revisions: list[Revision], citations: list[Cit
     kept = [each for each in revisions if each.basis in supported and not library.is_forgotten(each, each.time)]
     if revisions[-1] not in kept and revisions[0].memory not in library.by_id:
         return  # Its older values must not become current.
+    distilled = any(each.origin == "distilled" for each in revisions)
     for revision in kept:
         cited = [each for each in citations if each.basis == revision.basis]
         # This machine may have distilled the same message itself, and filed the statement under another memory.
-        twins = [(m, c) for each in cited for m, c in library.citing(each.message) if c.quote == each.quote]
+        twins = [
+            (m, c) for each in cited for m, c in library.citing(each.message) if distilled and c.quote == each.quote
+        ]
         for memory, citation in twins:
             if memory.id != revision.memory and citation.basis in memory.revisions and consolidate.is_untouched(memory):
                 library.delete(memory, [memory.revisions[citation.basis]])

@@ -1,0 +1,54 @@
+"""Every operation of the socket, declared once. The server validates against it, and a test holds the docs to it."""
+
+from typing import NamedTuple
+
+from memd.protocol.params import *
+from memd.protocol.records import *
+
+MAX_REQUEST_BYTES = 16 * 2**20
+MAX_CONNECTIONS = 128
+MAX_QUERY_CHARS = 10_000
+MAX_NAME_CHARS = 4096
+MAX_MEMORY_CHARS = 16_000
+MAX_RESULTS = 1000
+MAX_BUDGET = 100_000
+EXPORT_FORMAT = 1
+
+
+class Operation(NamedTuple):
+    params: type
+    result: type
+    summary: str
+
+
+OPERATIONS = {
+    "status": Operation(NoParams, Status, "Counts, pending work and problems."),
+    "settle": Operation(SettleParams, Status, "Look at every source now, and wait until all of it is indexed."),
+    "reindex": Operation(ReindexParams, Status, "Rebuild the indexes from the store, and read every file again."),
+    "subscribe": Operation(NoParams, Subscribed, "Send a `changed` notification on this connection after each change."),
+    "usage": Operation(NoParams, Usage, "Disk use, and the messages of each day and agent."),
+    "names": Operation(NoParams, Names, "The agents, projects and actors that can be filtered by."),
+    "sources.list": Operation(NoParams, Sources, "The folders that are searched for sessions."),
+    "sources.add": Operation(AddSourceParams, Source, "Watch a folder for every known kind of session."),
+    "sources.remove": Operation(PathParams, Sources, "Stop watching an added folder. Its history stays."),
+    "search": Operation(SearchParams, Found, "Find messages by word and by meaning."),
+    "recent": Operation(RecentParams, Recent, "The last thing said in each of the latest sessions."),
+    "sessions.list": Operation(ListSessionsParams, SessionPage, "Sessions, newest first."),
+    "sessions.get": Operation(GetSessionParams, MessagePage, "A session's messages, in order."),
+    "sessions.resume": Operation(IdParams, Resumption, "The command that resumes a session in its own agent."),
+    "turns.save": Operation(SaveTurnsParams, Saved, "Store messages that no transcript holds."),
+    "memories.add": Operation(AddMemoryParams, Memory, "Write a memory, or a new value for one."),
+    "memories.list": Operation(
+        ListMemoriesParams, MemoryPage, "Memories, newest first or by how well they fit a query."
+    ),
+    "memories.get": Operation(IdParams, Sourced, "A memory, with the messages that it cites."),
+    "memories.update": Operation(UpdateMemoryParams, Memory, "Add a revision to a memory."),
+    "memories.keep": Operation(RevisionParams, Memory, "Approve one of a memory's revisions, and show that one."),
+    "memories.undo": Operation(UndoParams, Memory, "Put a memory back just as it was."),
+    "memories.history": Operation(IdParams, History, "A memory's revisions, oldest first."),
+    "context": Operation(ContextParams, Context, "The text for an agent's prompt."),
+    "handoff": Operation(HandoffParams, Handoff, "What a fresh session needs to carry on this one."),
+    "forget": Operation(ForgetParams, Forgotten, "Erase something for good."),
+    "export": Operation(ExportParams, ExportPage, "All that is stored, a page at a time."),
+    "import": Operation(ImportParams, Imported, "Store rows of an export, or notes from elsewhere."),
+}

@@ -1,0 +1,225 @@
+"""What the socket's methods return."""
+
+from typing import Literal, TypedDict
+
+Role = Literal["user", "assistant", "tool", "other"]
+Mode = Literal["hybrid", "keyword", "semantic"]
+Kind = Literal["fact", "preference", "decision", "open_item"]
+State = Literal["active", "done", "archived"]
+Origin = Literal["person", "agent", "distilled"]
+
+
+class Session(TypedDict):
+    id: str
+    native_id: str
+    agent: str
+    actor: str
+    project: str | None
+    cwd: str | None
+    title: str
+    started: str
+    updated: str
+    parent: str | None
+    messages: int
+    transcript: str | None
+
+
+class _Said(TypedDict):
+    id: str
+    native_id: str | None
+    session: str
+    role: Role
+    time: str
+
+
+class Message(_Said):
+    text: str
+    tool: str | None
+
+
+class Hit(_Said):
+    snippet: str
+    highlights: list[list[int]]
+    agent: str
+    actor: str
+    project: str | None
+    title: str
+    score: float
+
+
+class Memory(TypedDict):
+    id: str
+    revision: str
+    text: str
+    kind: Kind
+    state: State
+    pinned: bool
+    actor: str
+    project: str | None
+    origin: Origin
+    evidence: list[str]
+    time: str
+    conflict: bool
+    reviewed: bool
+
+
+class Pending(TypedDict):
+    files: int
+    keywords: int
+    distilling: int
+    embeddings: int
+
+
+class Problem(TypedDict):
+    path: str
+    reason: str
+
+
+class Model(TypedDict):
+    name: str
+    state: Literal["off", "loading", "downloading", "ready", "unavailable"]
+    detail: str | None
+
+
+class Status(TypedDict):
+    sessions: int
+    messages: int
+    memories: int
+    embedded: int
+    semantic: bool
+    pending: Pending
+    problems: list[Problem]
+    model: Model
+    version: str
+    pid: int
+    home: str
+
+
+class Source(TypedDict):
+    path: str
+    agent: str | None
+    actor: str
+    origin: Literal["default", "project", "added"]
+    exists: bool
+    files: int
+    messages: int
+
+
+class Sources(TypedDict):
+    sources: list[Source]
+
+
+class Found(TypedDict):
+    hits: list[Hit]
+    memories: list[Memory]
+    semantic: bool
+    pending: Pending
+
+
+class Recent(TypedDict):
+    hits: list[Hit]
+
+
+class Names(TypedDict):
+    agents: list[str]
+    projects: list[str]
+    actors: list[str]
+
+
+class Activity(TypedDict):
+    day: str
+    agent: str
+    messages: int
+
+
+class Usage(TypedDict):
+    disk: dict[str, int]
+    activity: list[Activity]
+
+
+class Change(TypedDict):
+    sessions: list[str]
+    memories: list[str]
+    everything: bool
+
+
+class Subscribed(TypedDict):
+    pass
+
+
+class SessionPage(TypedDict):
+    sessions: list[Session]
+    next: str | None
+
+
+class MessagePage(TypedDict):
+    session: Session
+    messages: list[Message]
+    start: int
+    next: str | None
+
+
+class Saved(TypedDict):
+    session: Session
+
+
+class Resumption(TypedDict):
+    command: list[str]
+    cwd: str | None
+    session: Session
+
+
+class MemoryPage(TypedDict):
+    memories: list[Memory]
+    total: int
+    next: str | None
+
+
+class Sourced(TypedDict):
+    memory: Memory
+    messages: list[Message]
+
+
+class History(TypedDict):
+    revisions: list[Memory]
+
+
+class Context(TypedDict):
+    text: str
+    lines: list[str | None]
+    memories: list[Memory]
+    hits: list[Hit]
+
+
+class Call(TypedDict):
+    tool: str
+    input: str
+
+
+class Handoff(TypedDict):
+    text: str
+    unfinished_calls: list[Call]
+    changed_files: list[str]
+    open_items: list[str]
+
+
+class Forgotten(TypedDict):
+    memories: int
+    messages: int
+    examples: list[str]
+
+
+class ExportPage(TypedDict):
+    rows: list[dict[str, object]]
+    next: str | None
+
+
+class Refusal(TypedDict):
+    row: int
+    reason: str
+
+
+class Imported(TypedDict):
+    messages: int
+    memories: int
+    refused: list[Refusal]

@@ -1,0 +1,112 @@
+"""Time the real `memd` on a pseudo-terminal: its first paint, results after a keystroke, and a long session.
+
+Run it with: uv run python tests/bench/latency.py [--history DIR] [--no-model]
+"""
+
+import argparse
+import os
+import random
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median, quantiles
+
+sys.path.insert(0, str(Path(__file__).parent.parent))
+
+from speed import generate
+
+from homes import MEMD, Daemon, Home, eventually, isolate
+from memd.paths import Paths
+from pty_session import Pty
+from writers import Claude
+
+KEY_SECONDS = 0.12
+WORDS = ["error", "value", "function", "update", "file", "string", "method", "test", "class", "default"]
+
+
+def until(pty, keys, text):
+    pty.send(keys)
+    began = time.perf_counter()
+    pty.wait_for(text)
+    return time.perf_counter() - began
+
+
+def starts():
+    for _ in range(8):
+        with Pty([MEMD]) as pty:
+            frame = until(pty, "", "Search memories")
+            began = time.perf_counter()
+            pty.wait_for("project")
+            yield frame, frame + time.perf_counter() - began
+
+
+def searches(pty):
+    """Only the last key tells which ticket is meant, so its message cannot be on the screen before that."""
+    pick = random.Random(3)
+    for _ in range(40):
+        ticket = f"ticket{pick.randrange(100, 400)}{pick.randrange(5, 10)}"
+        for key in f"\x15{pick.choice(WORDS)} {ticket[:-1]}":
+            pty.send(key)
+            pty.read(KEY_SECONDS)
+        yield until(pty, ticket[-1], f"{ticket}x")
+        pty.read(0.3)
+
+
+def openings(pty):
+    pty.send("\x1b3ilong haul\r")
+    pty.read(2)
+    for _ in range(8):
+        yield until(pty, "\r", "the very end")
+        pty.read(0.5)
+        pty.send("\x1b")
+        pty.read(1)
+
+
+def report(name, seconds):
+    worst = quantiles(seconds, n=20)[-1] if len(seconds) >= 20 else max(seconds)
+    print(
+        f"{name}: median {1000 * median(seconds):.0f} ms, {'p95' if len(seconds) >= 20 else 'worst'} {1000 * worst:.0f} ms"
+    )
+
+
+def measure(home, daemon, model):
+    chat = Claude(home, day="2025-01-01").user("The long haul")
+    for number in range(1250):
+        chat.tool("Bash", {"command": f"make step{number}"}, "ok\n" * 200)
+        chat.assistant(f"Step **{number}** is done:\n\n```python\nprint({number})\n```").user(
+            "Go on to the very end" if number == 1249 else "Go on"
+        )
+    print(f"{daemon.call('settle', embeddings=False)['messages']:,} messages")
+    if model:
+        eventually(lambda: daemon.call("status")["semantic"], 300)
+    frames, rows = zip(*starts(), strict=True)
+    report("First paint", frames)
+    report("First rows", rows)
+    with Pty([MEMD]) as pty:
+        pty.wait_for("project")
+        report("Results after the last key", list(searches(pty)))
+        report("Opening 5,001 messages", list(openings(pty)))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--history", type=Path, help="a home with 4,000 sessions of the shape that speed.py invents")
+    parser.add_argument("--no-model", action="store_true")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory(dir="/tmp") as root:
+        home = Home(Path(root).resolve())
+        isolate(home, Paths().models)
+        if not options.no_model:
+            del os.environ["MEMD_EMBEDDINGS"]
+        shutil.copytree(options.history, home.path, dirs_exist_ok=True) if options.history else generate(home, 4000)
+        daemon = Daemon(home)
+        try:
+            measure(home, daemon, not options.no_model)
+        finally:
+            daemon.stop()
+
+
+if __name__ == "__main__":
+    main()

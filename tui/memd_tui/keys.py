@@ -1,0 +1,120 @@
+"""Every key, declared once. The footer, the help and the command palette are made from these."""
+
+from textual.binding import Binding
+
+TABS = ("search", "memories", "sessions", "context", "status")
+
+
+def _key(keys: str, action: str, summary: str, footer: str = "") -> Binding:
+    """Only a key with a *footer* label is shown there."""
+    return Binding(keys, action, footer, show=bool(footer), tooltip=summary)
+
+
+ANYWHERE = [
+    _key("ctrl+r", "reconnect", "Start the daemon again", "Start memd"),
+    _key("u", "undo", "Undo the last change to a memory", "Undo"),
+    _key("slash", "search", "Search everything", "Search"),
+    _key("n", "new", "Write a new memory", "New"),
+    *(_key(str(number), f"tab('{tab}')", f"Go to {tab.title()}") for number, tab in enumerate(TABS, 1)),
+    _key("t", "light", "Switch between light and dark"),
+    _key("T", "themes", "Choose a theme"),
+    _key("ctrl+p", "palette", "Open the command palette"),
+    _key("question_mark,f1", "help", "Show all keys", "Help"),
+    _key("q,ctrl+c", "quit", "Quit", "Quit"),
+]
+MOVING = [
+    _key("down,j", "step(1)", "Move down"),
+    _key("up,k", "step(-1)", "Move up"),
+    _key("pagedown", "page(1)", "Move down a page"),
+    _key("pageup", "page(-1)", "Move up a page"),
+    _key("home,g", "first", "Go to the start"),
+    _key("end,G", "last", "Go to the end"),
+]
+PANES = [
+    _key("enter", "enter", "Open the selected row", "Open"),
+    _key("tab", "pane(1)", "Go to the next pane"),
+    _key("shift+tab", "pane(-1)", "Go to the previous pane"),
+    _key("escape", "back", "Leave a text box, or step back"),
+]
+BOX = [
+    _key("down", "screen.leave", "Go from the box into the list", "Results"),
+    _key("enter", "screen.leave", ""),
+    _key("escape", "screen.leave", "", "Leave the box"),
+    _key("ctrl+f", "screen.filter", "Choose a filter while typing", "Filter"),
+]
+MEMORY = [
+    _key("plus", "keep", "Keep a new memory, or a conflict's side", "Keep"),
+    _key("minus", "reject", "Reject a new memory", "Reject"),
+    _key("minus", "keep_other", "Keep the other side of a conflict", "Keep that"),
+    _key("e", "edit", "Edit the memory", "Edit"),
+    _key("o", "source", "Open the message that it came from", "Source"),
+    _key("p", "pin", "Pin or unpin the memory", "Pin"),
+    _key("a", "archive", "Archive the memory", "Archive"),
+    _key("a", "restore", "Restore an archived memory", "Restore"),
+    _key("d", "done", "Mark the memory as done or not done", "Done"),
+    _key("c", "kind", "Change the memory's kind"),
+    _key("s", "scope", "Change where the memory holds"),
+    _key("h", "history", "Show the memory's history", "History"),
+]
+SELECTED = [
+    _key("space", "fold", "Fold or unfold a tool call or subagents", "Fold"),
+    _key("m", "remember", "Turn the message into a memory", "Remember"),
+    _key("y", "copy", "Copy the selected text", "Copy"),
+    _key("x,delete", "forget", "Forget the memory, message or session"),
+]
+SESSION = [
+    _key("r", "resume", "Resume the session in its agent", "Resume"),
+    _key("Y", "handoff", "Copy the session's handoff", "Handoff"),
+    _key("s", "subagents", "Open a subagent or the parent", "Subagents"),
+    _key("X", "forget_session", "Forget the whole session"),
+]
+READER = [
+    _key("escape", "back", "", "Back"),
+    _key("f,ctrl+f", "find", "Find in this session", "Find"),
+    _key("right_square_bracket", "jump(1)", "Go to the next match or prompt", "Next"),
+    _key("left_square_bracket", "jump(-1)", "Go to the previous match or prompt"),
+]
+FILTERS = [
+    _key("f", "filter", "Choose a filter", "Filter"),
+    _key("A", "filter('agent')", "Filter by agent"),
+    _key("P", "filter('project')", "Filter by project"),
+    _key("R", "filter('role')", "Filter by role"),
+    _key("D", "filter('since')", "Filter by date"),
+    _key("K", "filter('kind')", "Filter by kind"),
+    _key("S", "filter('state')", "Filter by state"),
+    _key("W", "filter('actor')", "Filter by actor"),
+    _key("F", "unfilter", "Clear the filters", "Clear filters"),
+    _key("i", "type", "Go to this tab's box"),
+]
+CONTEXT = [_key("C", "copy_context", "Copy the whole context", "Copy all")]
+STATUS = [_key("w", "watch", "Watch another folder", "Watch a folder")]
+EDITOR = [
+    _key("ctrl+s", "save", "Save, in the editor", "Save"),
+    _key("escape", "close", "Close the editor, and keep the draft", "Close"),
+]
+
+GROUPS = {
+    "Anywhere": ANYWHERE,
+    "A memory": [*MEMORY, *EDITOR],
+    "A row": SELECTED,
+    "A session": [*SESSION, *READER],
+    "Moving": [*PANES, *MOVING, *BOX],
+    "Filters": FILTERS,
+    "Context and Status": [*CONTEXT, *STATUS],
+}
+_NAMES = {"slash": "/", "question_mark": "?", "plus": "+", "minus": "-", "escape": "Esc"}
+_NAMES |= {"right_square_bracket": "]", "left_square_bracket": "[", "pagedown": "PgDn", "pageup": "PgUp"}
+
+
+def name(key: str) -> str:
+    """Return a key as it is printed on a keyboard."""
+    return key if len(key) == 1 else _NAMES.get(key) or key.title()
+
+
+def character(key: str) -> str | None:
+    """Return what a key types."""
+    return " " if key == "space" else name(key) if len(name(key)) == 1 else None
+
+
+def shown(binding: Binding) -> str:
+    return ", ".join(map(name, binding.key.split(",")))

@@ -1,0 +1,72 @@
+"""The Status tab: progress, disk use, activity, sources and problems."""
+
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import BindingType
+
+from memd.cli.output import counted, place
+from memd.protocol import Source, Status, Usage
+from memd_tui import keys
+from memd_tui.draw import status as panels
+from memd_tui.draw.pen import Block, Pen, heading, prose
+from memd_tui.jobs import Job
+from memd_tui.screens.page import Page
+from memd_tui.screens.picker import Picker
+from memd_tui.widgets.pager import Pager
+
+
+class StatusTab(Page):
+    BINDINGS: ClassVar[list[BindingType]] = [*keys.STATUS]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.loading_job = Job(self, self._load, self.failed, rest=1)
+        self.panels = Pager(id="panels", classes="pane")
+        self._shown: Status | None = None
+
+    def body(self) -> ComposeResult:
+        yield self.panels
+
+    def on_mount(self) -> None:
+        self.panels.show([prose("Connecting to memd…")])
+        self.set_focus(self.panels)
+
+    def show_status(self) -> None:
+        super().show_status()
+        if self._shown and self.memd.status != self._shown:
+            self.loading_job.repeat()
+
+    async def load(self) -> None:
+        status: Status = await self.memd.link.call("status")
+        usage: Usage = await self.memd.link.call("usage")
+        sources: list[Source] = (await self.memd.link.call("sources.list"))["sources"]
+        self._shown, problems = status, status["problems"]
+
+        def index(pen: Pen) -> list[Text]:
+            return [pen.rule("Index"), *panels.progress(pen, status, sources)]
+
+        def disk(pen: Pen) -> list[Text]:
+            return [pen.rule("Disk"), *panels.disk(pen, usage["disk"], status["home"])]
+
+        blocks = [Block(lambda pen: pen.columns(index, disk))]
+        blocks += [heading("Activity"), Block(lambda pen: panels.activity(pen, usage["activity"]))]
+        blocks += [heading("Sources"), Block(lambda pen: panels.source_table(pen, sources, problems))]
+        if problems:
+            blocks += [heading("Problems", f"{len(problems):,}"), Block(lambda pen: panels.problem_list(pen, problems))]
+        self.panels.show(blocks, keep=True)
+
+    def summary(self, pen: Pen) -> Text:
+        problems = len(self._shown["problems"]) if self._shown else 0
+        return Text(f"! {counted(problems, 'problem')}, listed at the end", pen.inks.warning) if problems else Text()
+
+    def action_watch(self) -> None:
+        async def watch(folder: str) -> None:
+            source = await self.memd.link.call("sources.add", path=self.memd.link.paths.absolute(folder))
+            self.memd.say(f"Watching {place(source['path'])}")
+            await self.reloaded()
+
+        self.app.push_screen(
+            Picker("The folder to watch", {}, lambda folder: self.memd.act(lambda: watch(folder)), free=True)
+        )

@@ -1,0 +1,1 @@
+"""The widgets. They post messages upward, and never call the daemon."""
