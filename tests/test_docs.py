@@ -11,6 +11,7 @@ import pytest
 from memd import config, protocol
 from memd.cli import parser
 from memd.server.dispatch import HANDLERS
+from memd_tui import keys
 from writers import append
 
 ROOT = Path(__file__).parent.parent
@@ -62,6 +63,11 @@ def test_every_method_is_handled_and_documented_with_its_parameters(method):
 def test_every_field_is_documented(record):
     row = re.search(rf"^\| {record} \|(.*)", page("protocol"), re.MULTILINE)[1]
     assert [name for name in getattr(protocol, record).__annotations__ if f"`{name}`" not in row] == []
+
+
+def test_every_key_is_documented():
+    named = {keys.name(key) for group in keys.GROUPS.values() for binding in group for key in binding.key.split(",")}
+    assert [name for name in named if f"`{name}`" not in page("tui")] == []
 
 
 def test_every_setting_is_documented():

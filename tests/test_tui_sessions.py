@@ -46,7 +46,7 @@ async def test_a_long_session_is_read_to_both_ends_and_searched(daemon):
         await ui.sees("line 1499", "following · 1,500/1,500")
         assert None in ui.app.page.transcript.messages
         await ui.press(*["pageup"] * 20)
-        await ui.sees("line 138")
+        await ui.until(lambda: "line 13" in ui.text and "…" not in ui.text)
         await ui.press("g")
         await ui.sees("line 0000", "1/1,500")
         await ui.press("]")

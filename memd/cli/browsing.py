@@ -1,5 +1,6 @@
 """`memd` with no command."""
 
+import gc
 import os
 import sys
 from argparse import Namespace
@@ -16,9 +17,12 @@ def run(options: Namespace) -> None:
     ):
         options.parser.print_help()
         return
+    gc.disable()  # Collecting during the imports only delays the first paint.
     from memd_tui.app import MemdApp
 
     app = MemdApp()
+    gc.freeze()
+    gc.enable()
     resumption = app.run()
     for draft in app.drafts.values():
         remark(f"This text was not saved:\n{draft.text}")

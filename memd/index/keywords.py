@@ -122,6 +122,9 @@ class Reader:
     def __init__(self, searcher: Searcher) -> None:
         self._searcher = searcher
 
+    def __len__(self) -> int:
+        return self._searcher.num_docs
+
     def best(self, query: Query, allowed: Array, wanted: int) -> dict[int, float]:
         """Return the scores of the *wanted* best messages among those that the mask allows."""
         count = int(np.count_nonzero(allowed))

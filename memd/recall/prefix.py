@@ -23,6 +23,8 @@ _TAILS = [(ending[:cut], ending[cut:]) for ending in _ENDINGS.split() for cut in
 
 
 class Vocabulary(Protocol):
+    def __len__(self) -> int: ...
+
     def starting(self, prefix: str, limit: int) -> dict[str, int]: ...
 
     def frequency(self, term: str) -> int: ...
@@ -44,9 +46,14 @@ def completed(text: str, *vocabularies: Vocabulary) -> Query:
         return query
     likeliest = own if counts[own] else counts.most_common(1)[0][0]
     others = [unit for unit in query.units if unit != (own,) and unit != (likeliest,)]
+    texts = sum(map(len, vocabularies))
+
+    def rarity(count: int) -> float:
+        return math.log1p((max(texts - count, 0) + 0.5) / (count + 0.5))
+
     # A rare term scores higher, which must not put the rarest guess first.
     completions = {
-        term: _GUESS * min(1.0, (math.log1p(count) + 2) / (math.log1p(counts[likeliest]) + 2))
+        term: _GUESS * min(1.0, rarity(counts[likeliest]) / rarity(count))
         for term, count in counts.items()
         if term != likeliest and (term,) not in others
     }

@@ -65,10 +65,8 @@ def openings(pty):
 
 
 def report(name, seconds):
-    worst = quantiles(seconds, n=20)[-1] if len(seconds) >= 20 else max(seconds)
-    print(
-        f"{name}: median {1000 * median(seconds):.0f} ms, {'p95' if len(seconds) >= 20 else 'worst'} {1000 * worst:.0f} ms"
-    )
+    label, worst = ("p95", quantiles(seconds, n=20)[-1]) if len(seconds) >= 20 else ("worst", max(seconds))
+    print(f"{name}: median {1000 * median(seconds):.0f} ms, {label} {1000 * worst:.0f} ms")
 
 
 def measure(home, daemon, model):

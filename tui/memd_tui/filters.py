@@ -41,7 +41,10 @@ def parse(text: str, allowed: Collection[str]) -> Typed:
 
 def spelled(filters: dict[str, str]) -> str:
     """Return the filters as they are typed, each with a space after it."""
-    return "".join(f'{name}:"{value}" ' if " " in value else f"{name}:{value} " for name, value in filters.items())
+    return "".join(
+        f'{name}:"{value}" ' if " " in value or value[0] == ":" else f"{name}:{value} "
+        for name, value in filters.items()
+    )
 
 
 def choices(name: str, names: Names) -> Sequence[str]:

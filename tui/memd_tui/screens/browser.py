@@ -24,9 +24,9 @@ from memd_tui.screens.session_actions import SessionActions
 from memd_tui.widgets.box import Box
 from memd_tui.widgets.pager import Pager
 
-TYPING_SECONDS = 0.06
+TYPING_SECONDS = 0.05
 _WIDE_COLUMNS = 100
-_GLANCE_SECONDS = 0.04
+_GLANCE_SECONDS, _PAUSE_SECONDS = 0.04, 0.12
 _LEAVING_SECONDS = 2
 _PREVIEW_MESSAGES = 50
 _EVIDENCE_SHOWN = 5
@@ -102,7 +102,10 @@ class Browser(MemoryActions, SessionActions):
         self.list.show(blocks, keep=asked == self._listed)
         self._listed, self._selected = asked, self.row.key
         self._arrange()
-        self.previewing.repeat() if self._previewed == (self.row.key, self.words) else self.previewing.start()
+        if self._previewed == (self.row.key, self.words):
+            self.previewing.repeat()
+        else:  # Painting a preview between two keystrokes would hold up the next results.
+            self.previewing.start(_PAUSE_SECONDS if self.box.has_focus and self.box.value else 0)
 
     async def reloaded(self, memory: str | None = None) -> None:
         await super().reloaded()

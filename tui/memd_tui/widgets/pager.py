@@ -71,6 +71,7 @@ class Pager(Widget, can_focus=True):
         self._drawn: dict[int, Sequence[Text]] = {}
         self._view: list[tuple[int, int]] = []
         self._thumb = range(0)
+        self._base = Style()
 
     @property
     def selected(self) -> Block | None:
@@ -192,10 +193,11 @@ class Pager(Widget, can_focus=True):
 
     def render_lines(self, crop: Region) -> list[Strip]:
         self._layout()
+        self._base = self.rich_style  # Working it out for each line took a quarter of a repaint.
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
-        width, base, inks = self.size.width, self.rich_style, self._current_pen().inks
+        width, base, inks = self.size.width, self._base, self._current_pen().inks
         segments, bar = [], Segment("  ", base)
         if y < len(self._view):
             index, number = self._view[y]
@@ -210,7 +212,7 @@ class Pager(Widget, can_focus=True):
                 for text, style, _ in line.render(self.app.console)
             ]
         body = Strip([bar, *segments]).adjust_cell_length(max(0, width - 1), base)
-        return Strip([*body, Segment("▐" if y in self._thumb else " ", self.rich_style + inks.faint)], width)
+        return Strip([*body, Segment("▐" if y in self._thumb else " ", self._base + inks.faint)], width)
 
     def _moved(self) -> None:
         self.refresh()
