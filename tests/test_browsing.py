@@ -5,16 +5,11 @@ import socket
 from datetime import date
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from rich.cells import cell_len
 
 import demo
 from homes import API
 from memd.errors import Conflict, Invalid, Unavailable
 from memd.paths import Paths
-from memd_tui import filters
-from memd_tui.draw.pen import broken
 
 PORT = "Our staging database is on port 5433."
 
@@ -152,18 +147,3 @@ def test_a_subscriber_that_never_reads_holds_up_nobody_and_can_still_call(daemon
         assert any(json.loads(line).get("params", {}).get("everything") for line in lines)
         link.sendall(b'{"jsonrpc": "2.0", "id": 2, "method": "status"}\n')
         assert next(reply for line in lines if (reply := json.loads(line)).get("id"))["result"]["memories"] == 300
-
-
-@given(st.text("ab 界é-", max_size=80), st.integers(4, 20))
-def test_a_broken_line_fits_and_loses_only_spaces(line, width):
-    pieces = broken(line, width)
-    assert all(cell_len(piece) <= width for piece in pieces)
-    assert "".join(pieces).replace(" ", "") == line.replace(" ", "")
-
-
-@given(
-    st.dictionaries(st.sampled_from(["agent", "project"]), st.from_regex(r"[a-z/:.]+( [a-z]+)?", fullmatch=True)),
-    st.sampled_from(["", "two words", '"agent:quoted" x', "http://host", "project::new", "kind:fact "]),
-)
-def test_filters_read_back_as_they_were_written(given, words):
-    assert filters.parse(filters.spelled(given) + words, ("agent", "project")) == filters.Typed(words, given)

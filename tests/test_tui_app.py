@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 from pathlib import Path
 
 import pytest
@@ -84,6 +85,42 @@ async def test_the_draft_survives_a_daemon_that_is_stopped_and_one_that_is_kille
         await ui.press("n", "Saved while away.", "ctrl+s")
     with Client(start=False) as client:
         assert [each["text"] for each in client.memories()["memories"]] == ["Saved while away.", "Half a thought."]
+
+
+@pytest.mark.anyio
+async def test_no_key_acts_on_the_old_rows_while_the_daemon_hangs(daemon):
+    for text in ("Never on Friday.", "Alpha holds."):
+        daemon.call("memories.add", text=text)
+    async with opened() as ui:
+        await ui.press("escape", "2")
+        daemon.process.send_signal(signal.SIGSTOP)
+        try:
+            await ui.pilot.press("i", *"friday", "escape", "a")
+            await ui.sees("Waiting for memd to answer…")
+        finally:
+            daemon.process.send_signal(signal.SIGCONT)
+        await ui.misses("Waiting for memd")
+        await ui.rest()
+    assert "Alpha holds." in daemon.known()
+
+
+@pytest.mark.anyio
+async def test_a_live_session_stays_selected_and_followed_through_a_resize(home, daemon):
+    demo.write(home)
+    chat = demo.Chat(home, 50, demo.API, 5)
+    for number in range(20):
+        chat.user(f"step {number}")
+    daemon.settle()
+    async with opened() as ui:
+        await ui.press("down", "j", "j", "j", "j")
+        assert "step 19" in ui.selected
+        chat.assistant("just written")
+        await ui.until(lambda: "just written" in ui.selected)
+        await ui.pilot.resize_terminal(120, 20)
+        chat.assistant("written later")
+        await ui.until(lambda: all("written later" in ui.within(pane) for pane in ("#list", "#transcript")))
+        ui.app.page.list.show([])
+        assert ui.app.page.list.render_line(3).text.strip() == ""  # As a click asks for it, before the next paint.
 
 
 @pytest.mark.anyio

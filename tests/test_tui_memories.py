@@ -37,7 +37,7 @@ async def test_a_hit_is_edited_archived_and_undone_and_agents_get_each_state(dae
         await ui.press("u")
         assert "6543" in daemon.context("staging port")
         await ui.press("u")
-        assert only(daemon) | {"revision": ""} == original | {"revision": ""}
+        assert only(daemon) | {name: original[name] for name in ("revision", "written")} == original
         assert "Undo" not in ui.lines[-1]
 
 

@@ -73,6 +73,7 @@ class Memory:
             origin=shown.origin,
             evidence=[show_id(each.message) for each in sorted(self.evidence(shown), key=lambda each: each.time)],
             time=times.iso(self.said(shown)),
+            written=times.iso(shown.written),
             conflict=bool(rivals) and (shown is self.current or shown in rivals),
             reviewed=is_reviewed(shown),
         )

@@ -59,6 +59,7 @@ class Memory(TypedDict):
     origin: Origin
     evidence: list[str]
     time: str
+    written: str
     conflict: bool
     reviewed: bool
 

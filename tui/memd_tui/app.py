@@ -1,6 +1,7 @@
 """The app: its tabs, its hold on the daemon, and the keys that work everywhere."""
 
 import asyncio
+import signal
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
@@ -30,6 +31,7 @@ _RETRY_SECONDS = 0.5
 _RESTART_SECONDS = 30
 """A daemon that crashes again within this time is left for the person to start."""
 _IDLE_TICKS = 5
+_SLOW_SECONDS = 3
 
 
 def _tab(name: str) -> Screen[None]:
@@ -81,6 +83,8 @@ class MemdApp(OrderedApp[Resumption]):
         self._start_asked.set()
         run_later(self, self._stay_connected, group="connection")
         self.set_interval(1, self._tick)
+        if not self.is_headless:  # Leave the terminal in order, and the drafts printed.
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit)
         self.watch(self, "theme", partial(themes.save, self.link.paths), init=False)
 
     def say(self, text: str, severity: SeverityLevel = "information") -> None:
@@ -123,7 +127,9 @@ class MemdApp(OrderedApp[Resumption]):
         self.push_screen(Editor(draft))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return {"reconnect": bool(self.away), "undo": bool(self.undo.steps)}.get(action, True)
+        return {"reconnect": bool(self.away) and not self.connected.is_set(), "undo": bool(self.undo.steps)}.get(
+            action, True
+        )
 
     async def action_tab(self, name: str) -> None:
         if name != self.current_mode:
@@ -232,6 +238,8 @@ class MemdApp(OrderedApp[Resumption]):
         """Progress and problems are not changes to the store, so no notice tells of them."""
         self._ticks += 1
         busy = not self.status or any(self.status["pending"].values()) or self.status["model"]["state"] == "loading"
+        if self.connected.is_set():
+            self._set_away("Waiting for memd to answer…" if self.link.longest_wait > _SLOW_SECONDS else None)
         if self.connected.is_set() and (busy or not self._ticks % _IDLE_TICKS):
             self.counting.repeat()
         if not self._ticks % 60 and (page := self.page):

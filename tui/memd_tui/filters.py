@@ -57,9 +57,11 @@ def params(filters: dict[str, str], names: Names) -> dict[str, str]:
     """Return the socket's parameters. The start of a value is enough, if it fits only one."""
     found = {}
     for name, typed in filters.items():
-        known = () if name in ("since", "until") else choices(name, names)
+        known = ("today", "yesterday") if name in ("since", "until") else choices(name, names)
         begun = [each for each in known if each.lower().startswith(typed.lower())]
         value = typed if typed in known or len(begun) != 1 else begun[0]
+        if len(begun) > 1 and typed not in known:
+            raise Invalid(f"{name}:{typed} could be {' or '.join(begun[:6])}.")
         if name in FIXED and value not in known:
             raise Invalid(f"{name}: is one of {', '.join(known)}. To look for it, put it in double quotes.")
         found[name] = project_path(value) if name == "project" and value.startswith((".", "~")) else value

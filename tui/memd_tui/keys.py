@@ -75,7 +75,7 @@ READER = [
     _key("left_square_bracket", "jump(-1)", "Go to the previous match or prompt"),
 ]
 FILTERS = [
-    _key("f", "filter", "Choose a filter", "Filter"),
+    _key("f,ctrl+f", "filter", "Choose a filter", "Filter"),
     _key("A", "filter('agent')", "Filter by agent"),
     _key("P", "filter('project')", "Filter by project"),
     _key("R", "filter('role')", "Filter by role"),
@@ -94,7 +94,7 @@ EDITOR = [
 ]
 
 GROUPS = {
-    "Anywhere": ANYWHERE,
+    "On every tab": ANYWHERE,
     "A memory": [*MEMORY, *EDITOR],
     "A row": SELECTED,
     "A session": [*SESSION, *READER],

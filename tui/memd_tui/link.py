@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -23,6 +24,12 @@ class Away(Unavailable):
 class Link:
     def __init__(self, paths: Paths) -> None:
         self.paths = paths
+        self._calls: dict[object, float] = {}
+
+    @property
+    def longest_wait(self) -> float:
+        """In seconds, of the calls that have no answer yet."""
+        return time.monotonic() - min(self._calls.values(), default=time.monotonic())
 
     @property
     def has_crashed(self) -> bool:
@@ -36,8 +43,12 @@ class Link:
                 await asyncio.to_thread(client.connect)
 
     async def call(self, method: str, /, **params: object) -> Any:
-        async with self._asking(method, params) as replies:
-            return decode(await replies.readline())
+        self._calls[call := object()] = time.monotonic()
+        try:
+            async with self._asking(method, params) as replies:
+                return decode(await replies.readline())
+        finally:
+            del self._calls[call]
 
     async def changes(self) -> AsyncIterator[Change]:
         """Yield a change of everything once subscribed, and then each real one. Raise Away at the end."""

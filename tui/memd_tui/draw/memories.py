@@ -106,11 +106,11 @@ def _revision(pen: Pen, history: Sequence[Memory], number: int) -> list[Text]:
         Text(f"#{number + 1}", inks.strong),
         _ORIGINS[memory["origin"]] if reworded else None,
         *(Text(flat(change)) for change in changes),
-        kept or (None if reworded or changes else "no change to the text"),
+        kept or (None if reworded or changes else "chosen"),
         Text("conflict", inks.bad) if memory["conflict"] else None,
         Text("shown now", inks.accent) if number == len(history) - 1 else None,
     )
-    lines = [pen.spread(head, pen.when(memory["time"]) if reworded else "")]
+    lines = [pen.spread(head, pen.when(memory["written" if memory["reviewed"] or not reworded else "time"]))]
     if before and reworded:
         lines += _emphasised(pen, before["text"], memory["text"], "- ", inks.bad)
     if reworded:

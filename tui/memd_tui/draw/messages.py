@@ -14,7 +14,13 @@ from memd_tui.draw.pen import Pen, flat, plain
 FOLD_CHARS = 6000
 MARKDOWN_CHARS = 30_000
 """A longer message is shown as plain text, since Markdown would hold up the screen for seconds."""
-_MARKUP = re.compile(r"[`*|]|~~|\]\(|^\s*(?:[-+>#]|\d+[.)] )", re.MULTILINE)
+_MARKUP = re.compile(r"[`*|]|~~~|\]\(|^\s*(?:[-+>#]|\d+[.)] )", re.MULTILINE)
+_MAIN_ARGUMENT = re.compile(
+    r"^(?:command|cmd|file_path|absolute_path|pattern|query|url|description|path): (.*)", re.MULTILINE
+)
+_RUN_REPORT = re.compile(
+    r"\A(?:(?:Chunk ID|Wall time|Exit code|Process \w+|Original token|Total output).*\n)+Output:\n(?=.)"
+)
 
 
 def speaker(pen: Pen, role: Role, agent: str, actor: str) -> Text:
@@ -50,7 +56,7 @@ def subagent(pen: Pen, session: Session) -> Text:
 def _body(pen: Pen, text: str) -> Sequence[Text]:
     if len(text) > MARKDOWN_CHARS or not _MARKUP.search(text):
         return pen.wrap(text, first="  ")
-    from memd_tui.draw.markdown import rendered  # Its imports take as long as the first paint.
+    from memd_tui.draw.markdown import rendered  # Its lexers are slow to import.
 
     found = rendered(plain(text), max(pen.width - 2, 10), pen.inks)
     return [Text.assemble("  ", line) for line in found] or pen.wrap(text, first="  ")
@@ -66,7 +72,9 @@ def _tool(pen: Pen, message: Message, unfolded: bool, marks: re.Pattern[str] | N
         head = Text.assemble((f"    {'▾' if unfolded else '└'} ", inks.faint))
     count = text.count("\n") + 1
     if not unfolded:
-        gist = re.sub(r"^\w+: ", "", text[:400]) if name else text[:400]
+        gist = ((found[1] if (found := _MAIN_ARGUMENT.search(text)) else text) if name else _RUN_REPORT.sub("", text))[
+            :400
+        ]
         line = pen.spread(
             head.append(flat(gist), inks.dim), Text(f"{count:,} lines" * (count > 1 and not name), inks.faint)
         )

@@ -1,11 +1,12 @@
 """What everything is drawn with: a width, a clock and the theme's colours."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
-from itertools import zip_longest
+from itertools import accumulate, zip_longest
 from zlib import crc32
 
 from rich.cells import cell_len, chop_cells
@@ -118,13 +119,14 @@ class Pen:
         return [Text.assemble(a, " " * (self.width - half.width - a.cell_len), b) for a, b in pairs]
 
     def marked(self, lines: Sequence[Text], marks: re.Pattern[str] | None) -> list[Text]:
+        """Return the lines with each match highlighted, also one that goes on in the next line."""
         found = list(lines)
-        for number, line in enumerate(lines if marks else ()):
-            assert marks
-            if spans := [match.span() for match in marks.finditer(fold(line.plain))]:
-                found[number] = line = line.copy()
-                for span in spans:
-                    line.stylize(self.inks.mark, *span)
+        starts = list(accumulate((len(line) + 1 for line in lines), initial=0))
+        for match in marks.finditer(fold("\n".join(line.plain for line in lines))) if marks else ():
+            for number in range(bisect_right(starts, match.start()) - 1, bisect_left(starts, match.end())):
+                found[number] = line = lines[number].copy() if found[number] is lines[number] else found[number]
+                indent = len(line) - len(line.plain.lstrip())
+                line.stylize(self.inks.mark, max(indent, match.start() - starts[number]), match.end() - starts[number])
         return found
 
     def ago(self, time: str) -> str:

@@ -18,8 +18,9 @@ from memd_tui import keys
 from memd_tui.draw import memories, rows
 from memd_tui.draw.pen import Block, marks_for, prose
 from memd_tui.jobs import Job
+from memd_tui.link import Away
 from memd_tui.screens.memory_actions import MemoryActions
-from memd_tui.screens.page import NOTHING
+from memd_tui.screens.page import NOTHING, UNREACHABLE
 from memd_tui.screens.session_actions import SessionActions
 from memd_tui.widgets.box import Box
 from memd_tui.widgets.pager import Pager
@@ -76,6 +77,9 @@ class Browser(MemoryActions, SessionActions):
 
     @property
     def subject(self) -> Block:
+        """The rows of an earlier question stay in view until the answer comes, but no key acts on them."""
+        if self.question() != self._listed:
+            return NOTHING
         return (self.transcript.selected or NOTHING) if self.transcript.has_focus else self.row
 
     @property
@@ -99,7 +103,7 @@ class Browser(MemoryActions, SessionActions):
     async def load(self) -> None:
         asked = self.question()
         blocks = await self.rows()
-        self.list.show(blocks, keep=asked == self._listed)
+        self.list.show(blocks, keep=asked == self._listed and not (self.box.has_focus and self.list.is_at_start))
         self._listed, self._selected = asked, self.row.key
         self._arrange()
         if self._previewed == (self.row.key, self.words):
@@ -241,9 +245,11 @@ class Browser(MemoryActions, SessionActions):
             else:
                 self.transcript.clear()
             self._previewed = row.key, words
-        except NotFound:  # It has just been forgotten, and the list will follow.
-            self.transcript.clear()
-            self.detail.show([])
+        except (NotFound, Away) as error:  # If it has just been forgotten, the list will follow.
+            if not again or isinstance(error, NotFound):
+                why, self._previewed = UNREACHABLE if isinstance(error, Away) else "", None
+                self.transcript.clear(why)
+                self.detail.show([prose(why)])
         self._arrange()
         self.refresh_bindings()
 

@@ -50,15 +50,17 @@ class ContextTab(Browser):
             blocks.append(Block(partial(_line, line), key, memory=memories.get(id), message=hits.get(id)))
         if not blocks and prompt:
             return empty(
-                "Nothing would be added.", "No memory or message bears on this prompt. `P` picks another project."
+                "Nothing would be added.", "No memory or message bears on this prompt. `Ctrl+F` picks another project."
             )
-        return blocks or empty(
-            "A new session would be told nothing.", "`n` writes a memory, and `P` picks another project."
-        )
+        return blocks or empty("A new session would be told nothing.", "`Ctrl+F` picks another project.")
 
     def summary(self, pen: Pen) -> Text:
         found = self.context
-        amounts = {"character": len(found["text"]), "memory": len(found["memories"]), "message": len(found["hits"])}
+        amounts = {
+            "character": len(found["text"]),
+            "memory": len(found["memories"]),
+            "message": sum(hit["id"] in found["lines"] for hit in found["hits"]),
+        }
         return pen.joined(*(counted(number, noun) for noun, number in amounts.items()))
 
     def action_enter(self) -> None:

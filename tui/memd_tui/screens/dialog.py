@@ -24,6 +24,7 @@ class Dialog(ModalScreen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "close", "Close"),
         Binding("ctrl+r", "app.reconnect", "Start memd"),
+        Binding("ctrl+c", "app.quit", show=False),
     ]
 
     def __init__(self, title: str) -> None:

@@ -32,7 +32,7 @@ class Editor(Dialog):
         who = "" if fresh.actor == "owner" else f" about {fresh.actor}"
         super().__init__(("Edit the memory" if fresh.base else "New memory") + who)
         self._fresh, self._start = fresh, self.memd.drafts.get(fresh.key, fresh)
-        self._saving = False
+        self._saving = self._finished = False
         start = self._start
         self._area = _Area(
             start.text,
@@ -57,7 +57,7 @@ class Editor(Dialog):
         yield Horizontal(Label("Kind"), self._kind, Label("Holds in"), self._project, id="choices")
         yield self._note
         yield Horizontal(
-            Button("Close", compact=True), Button("Save", "primary", compact=True, id="save"), classes="buttons"
+            Button("Discard", compact=True), Button("Save", "primary", compact=True, id="save"), classes="buttons"
         )
 
     def on_mount(self) -> None:
@@ -67,8 +67,10 @@ class Editor(Dialog):
     def on_text_area_changed(self) -> None:
         self._keep_draft()
 
+    on_select_changed = on_text_area_changed
+
     def on_button_pressed(self, event: Button.Pressed) -> None:
-        self.action_save() if event.button.id == "save" else self.action_close()
+        self.action_save() if event.button.id == "save" else self._finish()
 
     def action_close(self) -> None:
         if self._keep_draft() and not self._saving:
@@ -122,14 +124,17 @@ class Editor(Dialog):
         return earlier[-1] if earlier else None, memory
 
     def _keep_draft(self) -> bool:
+        if self._finished:
+            return False
         draft = self.draft
-        if changed := bool(draft.text.strip()) and draft.text != self._fresh.text:
+        if changed := bool(draft.text.strip()) and draft != self._fresh:
             self.memd.drafts[self._fresh.key] = draft
         else:
             self.memd.drafts.pop(self._fresh.key, None)
         return changed
 
     def _finish(self) -> None:
+        self._finished = True
         self.memd.drafts.pop(self._fresh.key, None)
         super().action_close()
 

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from memd_tui.app import MemdApp
 
 NOTHING = Block(lambda _: [])
+UNREACHABLE = "This is shown once memd is back."
 
 
 class Page(Screen[None]):

@@ -16,7 +16,7 @@ from memd_tui import keys
 from memd_tui.draw.pen import Block, Pen, flat
 from memd_tui.jobs import Job
 from memd_tui.screens.browser import TYPING_SECONDS
-from memd_tui.screens.page import NOTHING
+from memd_tui.screens.page import NOTHING, UNREACHABLE
 from memd_tui.screens.session_actions import SessionActions
 from memd_tui.widgets.box import Field
 
@@ -56,6 +56,7 @@ class Reader(SessionActions):
 
     def on_mount(self) -> None:
         self.find_box.display = False
+        self.transcript.clear(UNREACHABLE if self.memd.away else "")
         self.set_focus(self.transcript)
 
     async def load(self) -> None:

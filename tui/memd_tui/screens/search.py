@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import ClassVar
 
 from memd.cli.output import counted
+from memd.errors import Invalid
 from memd.protocol import MAX_RESULTS, Found, Hit, Memory
 from memd_tui import filters
 from memd_tui.draw import rows
@@ -25,6 +26,8 @@ class SearchTab(Filtered):
 
     async def rows(self) -> Sequence[Block]:
         typed, limit = self.typed, min(self.pages * self.page_size, MAX_RESULTS)
+        if foreign := filters.tokens(typed.words, ("kind", "state")):
+            raise Invalid(f"{foreign[0]['name']}: is for the Memories tab. To look for it, put it in double quotes.")
         params, words = filters.params(typed.filters, self.memd.names), typed.words
         memories, hits = await (self._found(words, params, limit) if words.strip() else self._recent(params, limit))
         self.words, self.applied, self.has_more = words, params, len(hits) == limit < MAX_RESULTS
@@ -33,8 +36,16 @@ class SearchTab(Filtered):
         marks = marks_for(words)
         sections = {
             "Memories" if words.strip() else "Newest memories": [rows.memory(each, marks) for each in memories],
-            "Messages" if words.strip() else "Last said in each session": [rows.hit(each) for each in hits],
         }
+        if words.strip():
+            sections["Messages"] = [rows.hit(each) for each in hits]
+        else:  # The row stands for its session, and stays selected while that goes on.
+            latest = {each["session"]: each for each in reversed(hits)}
+            sections["Last said in each session"] = [
+                replace(rows.hit(each), key=f"session {each['session']}")
+                for each in hits
+                if latest[each["session"]] is each
+            ]
         blocks = [
             b
             for name, some in sections.items()

@@ -72,6 +72,10 @@ class Pager(Widget, can_focus=True):
         self._view: list[tuple[int, int]] = []
         self._thumb = range(0)
         self._base = Style()
+        self._stale = True
+        self._laid_out_for = Size()
+        self._anchor: Placement | None = None
+        """What is to stay in view when the size changes."""
 
     @property
     def selected(self) -> Block | None:
@@ -107,6 +111,10 @@ class Pager(Widget, can_focus=True):
     def select(self, index: int, placement: Placement | None = "visible") -> None:
         self.cursor, self._placement = index, placement
         self._moved()
+
+    @property
+    def is_at_start(self) -> bool:
+        return self.cursor == self._selectable(0, 1)
 
     def select_key(self, key: str) -> None:
         for index, block in enumerate(self.blocks):
@@ -164,9 +172,11 @@ class Pager(Widget, can_focus=True):
 
     def on_mouse_scroll_down(self) -> None:
         self.scroll_lines(_WHEEL_LINES)
+        self._select_in_view()  # A key must not act on a row that cannot be seen.
 
     def on_mouse_scroll_up(self) -> None:
         self.scroll_lines(-_WHEEL_LINES)
+        self._select_in_view()
 
     def on_click(self, event: events.Click) -> None:
         if not (offset := event.get_content_offset(self)) or offset.y >= len(view := self._layout()):
@@ -180,8 +190,6 @@ class Pager(Widget, can_focus=True):
         self.post_message(self.Clicked(self, block, event.chain == 2))
 
     def on_resize(self) -> None:
-        if self._placement is None and any(index == self.cursor for index, _ in self._view):
-            self._placement = "visible"
         self._moved()
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
@@ -197,6 +205,8 @@ class Pager(Widget, can_focus=True):
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
+        if self._stale:  # A click asks for a line without asking for the lines.
+            self._layout()
         width, base, inks = self.size.width, self._base, self._current_pen().inks
         segments, bar = [], Segment("  ", base)
         if y < len(self._view):
@@ -215,6 +225,7 @@ class Pager(Widget, can_focus=True):
         return Strip([*body, Segment("▐" if y in self._thumb else " ", self._base + inks.faint)], width)
 
     def _moved(self) -> None:
+        self._stale = True
         self.refresh()
         self.post_message(self.Moved(self))
 
@@ -267,12 +278,15 @@ class Pager(Widget, can_focus=True):
 
     def _layout(self) -> list[tuple[int, int]]:
         """Return the block and line of each row, having first moved the view to where it was asked to be."""
+        self._stale = False
         if not (height := self.size.height) or not self.blocks:
             self._view, self._thumb = [], range(0)
             return self._view
         fresh = pen_for(self, max(12, self.size.width - _GUTTER - _MARGIN))
         if self._pen and (self._pen.width, self._pen.inks) != (fresh.width, fresh.inks):
             self._drawn = {}
+        if self.size != self._laid_out_for:
+            self._laid_out_for, self._placement = self.size, self._placement or self._anchor
         if placement := self._placement:
             self._placement = None
             self._top = self._placed(placement, height)
@@ -280,6 +294,8 @@ class Pager(Widget, can_focus=True):
             self._top = self._shifted(self._top, len(view) - height)
             view = self._from_top()
         self._view, self._thumb = view, self._thumb_for(view, height)
+        at_end = view[-1] == (self.cursor, len(self._lines(view[-1][0])) - 1) and self.cursor == len(self.blocks) - 1
+        self._anchor = "end" if at_end else "visible" if any(index == self.cursor for index, _ in view) else None
         return view
 
     def _placed(self, placement: Placement, height: int) -> tuple[int, int]:

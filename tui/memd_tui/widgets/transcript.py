@@ -10,7 +10,7 @@ from rich.text import Text
 from memd.protocol import Message, MessagePage, Session
 from memd.text.words import fold
 from memd_tui.draw import messages
-from memd_tui.draw.pen import Block, Pen
+from memd_tui.draw.pen import Block, Pen, prose
 from memd_tui.widgets.pager import Pager
 
 _AHEAD = 20
@@ -66,13 +66,13 @@ class Transcript(Pager):
         self._placement = "end" if at_end else "visible" if seen else None
         self.redraw()
 
-    def clear(self) -> None:
+    def clear(self, why: str = "") -> None:
         self.session, self.messages, self.cursor = None, [], None
-        self.show([])
+        self.show([prose(why)])
 
     def missing(self) -> int | None:
         """Return the index of a message that is not fetched, and is in view or nearly so."""
-        if not (shown := self.in_view):
+        if not self.session or not (shown := self.in_view):
             return None
         near = [*shown, *range(shown.stop, shown.stop + _AHEAD), *range(shown.start, shown.start - _AHEAD, -1)]
         return next((index for index in near if 0 <= index < len(self.messages) and not self.messages[index]), None)
