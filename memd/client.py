@@ -114,7 +114,7 @@ class Client:
         result: p.MessagePage = self.call("sessions.get", id=id, **options)
         return result
 
-    def save_turns(self, session: str, messages: list[p.Turn], **scope: Unpack[p.Scope]) -> p.Session:
+    def save_turns(self, session: str, messages: list[p.Turn], **scope: Unpack[p.SaveOptions]) -> p.Session:
         result: p.Session = self.call("turns.save", session=session, messages=messages, **scope)["session"]
         return result
 

@@ -92,6 +92,14 @@ def start(paths: Paths) -> bool:
     raise Unavailable(f"The daemon did not start: {said.strip().removeprefix('memd: ') or 'see ' + paths.log}")
 
 
+def start_in_background(paths: Paths) -> None:
+    """Return at once. The process that starts the daemon shares no pipe or session with this one."""
+    quiet = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in (0, 1, 2)]
+    os.posix_spawn(
+        sys.executable, [sys.executable, "-P", "-m", "memd", "start"], paths.env, file_actions=quiet, setsid=True
+    )
+
+
 def stop(paths: Paths) -> bool:
     """Return once no daemon runs, with whether there was one."""
     import signal

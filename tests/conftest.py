@@ -10,6 +10,7 @@ import pytest
 from hypothesis import settings
 
 from homes import Daemon, Home, InProcess, isolate
+from mock_claude import Anthropic
 
 MODELS = os.environ.get("FASTEMBED_CACHE_PATH") or str(Path(__file__).parent.parent / ".pytest_cache/models")
 
@@ -32,6 +33,22 @@ def home():
 def monkeypatch(home, monkeypatch):
     """Its changes are undone first, while the scratch environment is still in place."""
     return monkeypatch
+
+
+@pytest.fixture
+def anthropic(home):
+    """A scripted model, which every Claude Code that the test starts talks to."""
+    with Anthropic() as server:
+        os.environ.update(server.env)
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def project(home, monkeypatch):
+    (folder := home / "shop").mkdir()
+    monkeypatch.chdir(folder)
+    return folder
 
 
 @pytest.fixture

@@ -70,6 +70,15 @@ class Home:
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
         subprocess.run(["git", *identity, *map(str, words)], cwd=folder, check=True, capture_output=True)
 
+    def strands(self, kind, actor, prompt):
+        """Run a Strands program to its end, and return what its model was sent."""
+        program = os.path.join(os.path.dirname(__file__), "strands_program.py")
+        done = subprocess.run(
+            [sys.executable, program, kind, actor, prompt], capture_output=True, text=True, timeout=120
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
     def files_holding(self, text):
         return [path.name for path in self.data.rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
 

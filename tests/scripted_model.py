@@ -10,8 +10,11 @@ REDACT = object()
 
 
 class ScriptedModel(Model):
-    def __init__(self, *replies, meanwhile=lambda: None):
-        self.replies, self.meanwhile = list(replies), meanwhile
+    requests = []  # noqa: RUF012
+    """The messages of each call to any of them."""
+
+    def __init__(self, *script, meanwhile=lambda: None, replies=(), model_id=None):
+        self.replies, self.meanwhile = [*script, *replies], meanwhile
 
     def update_config(self, **config):
         pass
@@ -23,11 +26,12 @@ class ScriptedModel(Model):
         raise NotImplementedError
         yield
 
-    async def stream(self, *args, **kwargs):
+    async def stream(self, messages, *args, **kwargs):
         self.meanwhile()
-        reply = self.replies.pop(0)
+        self.requests.append(json.loads(json.dumps(messages, default=str)))
+        reply = self.replies.pop(0) if self.replies else "Noted."
         start, delta, stop = {}, {"text": reply}, "end_turn"
-        if isinstance(reply, tuple):
+        if isinstance(reply, tuple | list):
             start = {"toolUse": {"name": reply[0], "toolUseId": uuid.uuid4().hex}}
             delta, stop = {"toolUse": {"input": json.dumps(reply[1])}}, "tool_use"
         elif reply is REDACT:

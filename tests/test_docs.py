@@ -4,6 +4,7 @@ import ast
 import re
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from memd import config, protocol
 from memd.cli import parser
 from memd.server.dispatch import HANDLERS
 from memd_tui import keys
+from scripted_model import ScriptedModel
 from writers import append
 
 ROOT = Path(__file__).parent.parent
@@ -77,6 +79,32 @@ def test_every_setting_is_documented():
 def test_the_clients_example_runs():
     done = subprocess.run([sys.executable, "-c", example("protocol")], capture_output=True, text=True)
     assert done.stdout == "Invoices go out on the 3rd.\n", done.stderr
+
+
+@pytest.mark.parametrize(("number", "words"), [(0, "side door"), (1, "gecko"), (2, "my parcel"), (3, "side door")])
+def test_the_frameworks_examples_run(daemon, anthropic, project, monkeypatch, number, words):
+    """Only the model is changed, for a scripted one."""
+    import strands
+    import strands_harness
+
+    for module, name in ((strands, "Agent"), (strands_harness, "create_harness")):
+        monkeypatch.setattr(module, name, partial(getattr(module, name), model=ScriptedModel()))
+    daemon.start()
+    exec(example("frameworks", number), {})
+    daemon.settle()
+    assert len(daemon.hits(words, role="user")) == 1
+
+
+def test_the_compose_example_runs(daemon, project):
+    import strands_compose
+    import yaml
+
+    config = yaml.safe_load(re.search(r"```yaml\n(.*?)```", page("frameworks"), re.DOTALL)[1])
+    config["agents"]["support"]["model"] = {"provider": "scripted_model:ScriptedModel", "model_id": "scripted"}
+    (project / "team.yaml").write_text(yaml.dump(config))
+    daemon.start()
+    strands_compose.load(project / "team.yaml").entry("I live in Lyon.")
+    assert daemon.known(actor="customer-7") == ["I live in Lyon."]
 
 
 def test_the_example_plugin_works_and_a_broken_one_costs_one_problem(home, daemon, monkeypatch):

@@ -12,7 +12,7 @@ from memd.paths import Paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memd.protocol import Model, Source, Status
+    from memd.protocol import Connection, Model, Source, Status
 
 _PROBLEMS_SHOWN = 10
 
@@ -92,6 +92,19 @@ def model_state(model: Model) -> str:
     }[model["state"]]
 
 
+def connected(connections: list[Connection]) -> str:
+    words = {
+        (True, True): "connected",
+        (True, False): "hook only",
+        (False, True): "MCP only",
+        (False, False): "not connected",
+    }
+    found = [each for each in connections if each["found"]]
+    states = ", ".join(f"{each['agent']} {words[each['hook'], each['mcp']]}" for each in found)
+    whole = all(each["hook"] and each["mcp"] for each in found)
+    return (states or "none found") + ("" if whole else ". To connect: memd connect")
+
+
 def _source_row(source: Source) -> list[tuple[str, str]]:
     notes = [] if source["exists"] else ["not there"]
     notes += [] if source["actor"] == "owner" else [f"actor {source['actor']}"]
@@ -110,6 +123,7 @@ def _print_status(status: Status) -> None:
         "Stored": f"{counted(status['sessions'], 'session')}, {counted(status['messages'], 'message')}",
         "Memories": f"{status['memories']:,}",
         "Model": model_state(status["model"]),
+        "Agents": connected(status["connections"]),
         "Pending": ", ".join(f"{amount} {what}" for what, amount in work.items() if amount[0] != "0") or "nothing",
         "Problems": f"{len(problems):,}" if problems else "none",
     }

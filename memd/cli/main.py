@@ -8,11 +8,16 @@ from memd.errors import MemdError
 
 def main(arguments: list[str] | None = None) -> int:
     """Exit codes: 0 done, 1 failed, 2 wrong usage, 130 interrupted."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments[:1] == ["hook"] and arguments[1:] not in (["-h"], ["--help"]):
+        from memd.cli import hook  # Before the parser, which is slow to load and exits 2 on wrong usage.
+
+        return hook.run(arguments[1:])
     from memd.cli import output, parser
 
     output.prepare_streams()
     try:
-        options = parser.parse(sys.argv[1:] if arguments is None else arguments)
+        options = parser.parse(arguments)
         options.run(options)
         sys.stdout.flush()
     except MemdError as error:

@@ -65,7 +65,7 @@ def build() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"memd {__version__}")
     parser.set_defaults(run=_lazily("browsing"), parser=parser)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for add in (_session_commands, _memory_commands, _data_commands, _daemon_commands):
+    for add in (_session_commands, _memory_commands, _data_commands, _agent_commands, _daemon_commands):
         add(partial(_command, commands))
     return parser
 
@@ -166,8 +166,27 @@ def _data_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
     _scope(sub, "the project of the notes", "whose notes they are, if not yours")
 
 
-def _lazily(module: str) -> Callable[[argparse.Namespace], object]:
-    return lambda options: import_module(f"memd.cli.{module}").run(options)
+def _agent_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
+    for name, summary in (
+        ("connect", "give an agent memd's hook and MCP server"),
+        ("disconnect", "take memd out of an agent's settings"),
+    ):
+        sub = command(name, _lazily("connecting", name), summary, json=False)
+        sub.add_argument(
+            "agents", nargs="*", metavar="AGENT", help="claude, codex or gemini; by default, all that are found"
+        )
+        sub.add_argument("--dry-run", action="store_true", help="only show what would change")
+    sub = command("mcp", _lazily("mcp"), "serve the memory tools over stdio, for an MCP client", json=False)
+    _scope(sub, "by default, the current folder's", "whose memory, if not yours")
+    sub.add_argument(
+        "--hooked", action="store_true", help="tell the model that a hook recalls, and that turns are saved"
+    )
+    sub = command("hook", None, "read an agent's hook event, and print recall for it", json=False)
+    sub.add_argument("agent", metavar="AGENT", help="claude, codex or gemini")
+
+
+def _lazily(module: str, function: str = "run") -> Callable[[argparse.Namespace], object]:
+    return lambda options: getattr(import_module(f"memd.cli.{module}"), function)(options)
 
 
 def _scope(sub: argparse.ArgumentParser, project: str, actor: str) -> None:

@@ -69,6 +69,12 @@ class Semantic:
         view = self._view()
         return int(np.count_nonzero((view.seq > 0) & (view.role != TOOL) & ~self._missing(view)))
 
+    def wake(self) -> None:
+        """Have a resting model loaded, since a query is likely."""
+        if self.embedder.usable and not self.embedder.awake:
+            self._wanted = True
+            self.worker.wake()
+
     def query(self, text: str, timeout: float = _WAKE_SECONDS) -> Array | None:
         """Return the query's vector, or None if there is no model to be had. One that rests gets *timeout* to wake."""
         if self.embedder.status["state"] in ("ready", "loading") and not (self.embedder.awake and self.vectors):

@@ -40,6 +40,7 @@ class Ingester:
         self._pool = Pool(registry, paths.env)
         self._lock = threading.Lock()
         self._hints: set[str] = set()
+        self._stale: set[str] = set()
         self._watched: list[str] = []
         self._second_look: tuple[float, list[str]] = (0, [])
         self._sweeps_asked, self._sweeps_done, self._next_sweep = 1, 0, 0.0
@@ -66,6 +67,12 @@ class Ingester:
         self._reread |= reread
         asked = self.ask_sweep()
         self.worker.wait_for(lambda: self._sweeps_done >= asked)
+
+    def read_again(self, paths: set[str]) -> None:
+        """Have some files read from their start, without waiting for it."""
+        with self._lock:
+            self._stale |= paths
+        self.ask_sweep()
 
     def await_first_sweep(self) -> None:
         self.worker.wait_for(lambda: self._sweeps_done)
@@ -115,6 +122,9 @@ class Ingester:
         if self._reread:
             self._save([], dict.fromkeys(self.scanner.cursors))
             self._reread = False
+        with self._lock:
+            stale, self._stale = self._stale, set()
+        self._save([], dict.fromkeys(stale))
         folders = {*reads.distinct(self._db, "cwd"), *reads.distinct(self._db, "project")}
         self._projects = {}
         self.roots.refresh(local.added_sources(self._db), folders, self.scanner.exclude)

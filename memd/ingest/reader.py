@@ -27,6 +27,8 @@ class Job(Struct):
     added_folder: str | None
     cursor: Cursor
     """Where the last pass ended. Its agent is empty if the content has to tell."""
+    claims: str = ""
+    """The folder that says whose some sessions are."""
 
 
 class Reading(Struct):
@@ -67,7 +69,7 @@ def _read(job: Job, file: io.BufferedReader, registry: Registry) -> Reading:
     if not (source := registry.sources.get(cursor.agent)):
         return Reading(job.path, cursor)
     added = Path(job.added_folder) if job.added_folder else None
-    transcript = Transcript(Path(job.path), file, cursor, job.actor, added)
+    transcript = Transcript(Path(job.path), file, cursor, job.actor, added, job.claims)
     source.read(transcript)
     rows = []
     for session in transcript.sessions.values():

@@ -5,6 +5,7 @@ import os
 import stat
 from collections.abc import Collection, Iterable
 
+from memd import claims
 from memd.config import Exclude
 from memd.ingest.reader import Job, signature
 from memd.ingest.registry import Registry
@@ -76,7 +77,15 @@ class Scanner:
             elif path in self.dirty:
                 root, agent, length = self.dirty.pop(path)
                 cursor = self._cursor(path, root) or Cursor(self._basis(root), agent=agent)
-                jobs.append(Job(path, root.actor, root.path if root.origin == "added" else None, cursor))
+                jobs.append(
+                    Job(
+                        path,
+                        root.actor,
+                        root.path if root.origin == "added" else None,
+                        cursor,
+                        claims.folder(self._own_folder),
+                    )
+                )
                 appended = cursor.offset <= cursor.signature[1] < length
                 size += (length - cursor.offset * appended) * (10 if path.endswith(".zst") else 1)
         for entry in held:

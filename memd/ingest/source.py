@@ -8,8 +8,9 @@ from typing import ClassVar
 from memd.ingest.records import Record
 from memd.ingest.session import Origin, Outcome, Session
 from memd.ingest.transcript import Transcript
+from memd.ingest.wiring import Wiring
 
-__all__ = ["Origin", "Outcome", "Record", "Session", "Source", "Transcript"]
+__all__ = ["Origin", "Outcome", "Record", "Session", "Source", "Transcript", "Wiring"]
 
 
 class Source(ABC):
@@ -40,4 +41,8 @@ class Source(ABC):
 
     def resume(self, native_id: str) -> list[str] | None:
         """Return the command that continues a session, to be run in the session's folder."""
+        return None
+
+    def wiring(self, home: Path, env: Mapping[str, str]) -> Wiring | None:
+        """Return where the agent takes hooks and MCP servers, for `memd connect`."""
         return None

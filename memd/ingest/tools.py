@@ -8,7 +8,7 @@ from memd.text.clean import storable
 
 _BINARY = ("image", "input_image", "document", "audio", "video", "inlineData")
 _MEMDS_TOOL = re.compile(r"(?:mcp_+(?:plugin_\w+_)?)?memd(?:_+|[./])")
-_MEMDS_COMMAND = re.compile(r"(?<![\w.-])memd +(?:search|sessions|show|context|handoff|memories|memory|export)\b")
+_MEMDS_COMMAND = re.compile(r"(?<![\w.-])memd +(?:search|sessions|show|context|handoff|memories|memory|export|hook)\b")
 _COMMAND = re.compile(r"^(?:command|cmd): (.*)", re.MULTILINE)
 _FILE_KEYS = ("file_path", "filePath", "absolute_path", "notebook_path", "target_file", "path")
 _PATCHED = re.compile(r"\*\*\* (?:Add File|Update File|Move to): ([^\n\\]+)")

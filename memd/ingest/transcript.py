@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import msgspec
 import zstandard
 
+from memd import claims
 from memd.ingest import records
 from memd.ingest.records import BadRecord, Record
 from memd.ingest.session import Session
@@ -22,24 +23,38 @@ T = TypeVar("T")
 class Transcript:
     """One pass over a file. A long file takes several passes, and a growing one gets a pass for each change."""
 
-    def __init__(self, path: Path, file: io.BufferedReader, cursor: Cursor, actor: str, added: Path | None) -> None:
+    def __init__(
+        self, path: Path, file: io.BufferedReader, cursor: Cursor, actor: str, added: Path | None, claims: str = ""
+    ) -> None:
         self.path = path
         self.added_folder = added
         """The folder given to `memd watch`, if the file was found through one."""
         self.state: dict[str, Any] = msgspec.json.decode(cursor.state)
         """Kept, as JSON, for the next pass over the same file. It is not redacted: keep ids here, never text."""
         self.sessions: dict[tuple[str, str], Session] = {}
-        self._file, self._cursor, self._actor = file, cursor, actor
+        self._file, self._cursor, self._actor, self._claims = file, cursor, actor, claims
         self._time = cursor.time or os.fstat(file.fileno()).st_mtime_ns // 1000
         self._place = "the file"
 
-    def session(self, native_id: str, scope: str = "") -> Session:
-        """Return the session with this id. *scope* tells apart ids that are not unique, and must never change."""
+    def session(self, native_id: str, scope: str = "", *, actor: str | None = None) -> Session:
+        """Return the session with this id. *scope* tells apart ids that are not unique, and must never change.
+
+        *actor* is for a session that is known to be someone else's than its folder's.
+        """
         if (native_id, scope) not in self.sessions:
             self.sessions[native_id, scope] = Session(
-                self._cursor.agent, self._actor, native_id, scope, time=self._time, own_calls=self._cursor.own_calls
+                self._cursor.agent,
+                actor or self._actor,
+                native_id,
+                scope,
+                time=self._time,
+                own_calls=self._cursor.own_calls,
             )
         return self.sessions[native_id, scope]
+
+    def claimant(self, native_id: str) -> str | None:
+        """Return the actor for whom a hook or an adapter has claimed a session of this agent."""
+        return claims.claimant(self._claims, self._cursor.agent, native_id) if self._claims else None
 
     def lines(self) -> Iterator[Record]:
         """Yield the JSON Lines records that no pass has seen yet."""

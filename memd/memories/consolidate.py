@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from memd import times
 from memd.memories.library import Library
 from memd.memories.likeness import Shape, may_replace, replaces, shape_of
-from memd.memories.memory import Memory, as_parents
+from memd.memories.memory import Memory, as_parents, is_reviewed
 from memd.memories.statement import REPLACES, Statement
 from memd.model import BY_DISTILLER, Citation, Revision, make_id
 
@@ -63,13 +63,13 @@ def take(library: Library, new: Revision, citation: Citation) -> None:
 
 
 def home_for_written(library: Library, written: Revision) -> Memory | None:
-    """Return the active memory that has a hand-written text already, or the distilled one that it updates."""
+    """Return the active memory that has a hand-written text already, or one that it updates and no person wrote."""
     shape = _shape(written)
     for memory in _related(library, written):
         current = memory.current
         if current.state == "active" and current.project == written.project:
             updates = _shape(current).key == shape.key or _replaces(written, current)
-            if current.text == written.text or (current.origin == "distilled" and updates):
+            if current.text == written.text or (current.origin != "person" and updates):
                 return memory
     return None
 
@@ -122,8 +122,8 @@ def _join(library: Library, memory: Memory, revision: Revision, citations: list[
     """Add a distilled revision to a memory: in place of the shown one if it was said later, and else as history."""
     current = memory.current
     revision = replace(revision, memory=memory.id, parents="")
-    if current.origin == "distilled" and current.state == "active" and max(c.time for c in citations) > memory.time:
-        chosen = current.standing != BY_DISTILLER  # A person's choice of kind and project holds for the new value.
+    if current.origin != "person" and current.state == "active" and max(c.time for c in citations) > memory.time:
+        chosen = is_reviewed(current)  # A person's choice of kind and project holds for the new value.
         revision = replace(
             revision,
             parents=as_parents([current.id]),
@@ -151,8 +151,14 @@ def _replaces(new: Revision, old: Revision) -> bool:
 def _is_open(memory: Memory, time: int, typed: bool) -> bool:
     """Whether the distiller may give a memory a value that was said at *time*."""
     current = memory.current
-    trusted = typed or not memory.is_typed(current)
-    return current.origin == "distilled" and current.state == "active" and time > memory.time and trusted
+    # An agent's note gives way to a script's prompt, unless the note itself replaced something that was typed.
+    behind = (
+        [each for each in memory.revisions.values() if each.origin != "agent"]
+        if current.origin == "agent"
+        else [current]
+    )
+    trusted = typed or not any(map(memory.is_typed, behind))
+    return current.origin != "person" and current.state == "active" and time > memory.time and trusted
 
 
 def is_untouched(memory: Memory) -> bool:

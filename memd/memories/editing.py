@@ -1,4 +1,4 @@
-"""What a person does to memories: write one, and revise one."""
+"""What a person or an agent does to memories: write one, and revise one."""
 
 import secrets
 from collections.abc import Sequence
@@ -10,10 +10,13 @@ from memd import times
 from memd.errors import Conflict, Invalid, NotFound
 from memd.memories import consolidate
 from memd.memories.library import Library
+from memd.memories.likeness import shape_of
 from memd.memories.memory import Memory, as_parents, is_reviewed
-from memd.model import BESIDE, BY_PERSON, Citation, Revision, show_id
-from memd.protocol import Kind
+from memd.model import BESIDE, BY_AGENT, BY_PERSON, Citation, Revision, show_id
+from memd.protocol import Kind, Origin
 from memd.text.clean import storable
+
+_AUTHORS: dict[bool, tuple[Origin, int]] = {False: ("person", BY_PERSON), True: ("agent", BY_AGENT)}
 
 
 def memory_text(text: str) -> str:
@@ -23,33 +26,43 @@ def memory_text(text: str) -> str:
 
 
 def write(
-    library: Library, text: str, kind: Kind | None, actor: str, project: str | None, cited: Sequence[Citation] = ()
+    library: Library,
+    text: str,
+    kind: Kind | None,
+    actor: str,
+    project: str | None,
+    cited: Sequence[Citation] = (),
+    *,
+    by_agent: bool = False,
 ) -> Memory:
-    """Add a memory. The same text again adds no copy, and a new value for a distilled one revises that."""
-    now, id = times.now(), _new_id()
+    """Add a memory. The same text again adds no copy, and a new value for one that no person wrote revises that."""
+    now, id, (origin, standing) = times.now(), _new_id(), _AUTHORS[by_agent]
     first = Revision(
-        id, _new_id(), id, "", actor, project, kind or "fact", text, "active", False, "person", BY_PERSON, now, now
+        id, _new_id(), id, "", actor, project, kind or "fact", text, "active", False, origin, standing, now, now
     )
     with library.changing():
         if not (known := consolidate.home_for_written(library, first)):
             return library.add(first, [replace(each, basis=id) for each in cited])
-        if (known.current.text, known.current.origin, known.current.kind) == (
-            text,
-            "person",
-            kind or known.current.kind,
-        ):
-            library.cite(known, *(replace(each, basis=known.current.basis) for each in cited))
+        current = known.current
+        if by_agent:  # Its repeat of what the person said must not take the place of their words and evidence.
+            unchanged = shape_of(current.text).key == shape_of(text).key
+        else:
+            unchanged = (current.text, current.origin, current.kind) == (text, origin, kind or current.kind)
+        if unchanged:
+            library.cite(known, *(replace(each, basis=current.basis) for each in cited))
             return known
-        return _rewrite(library, known, {"text": text, "kind": kind or known.current.kind}, cited)
+        return _rewrite(library, known, {"text": text, "kind": kind or current.kind}, cited, by_agent)
 
 
-def supersede(library: Library, memory: Memory, fields: dict[str, Any], cited: Sequence[Citation] = ()) -> Memory:
+def supersede(
+    library: Library, memory: Memory, fields: dict[str, Any], cited: Sequence[Citation] = (), *, by_agent: bool = False
+) -> Memory:
     """Give a memory a new value, whatever its revision is now."""
     with library.changing():
-        return _rewrite(library, memory, fields | {"state": "active"}, cited)
+        return _rewrite(library, memory, fields | {"state": "active"}, cited, by_agent)
 
 
-def update(library: Library, name: str, revision: str, fields: dict[str, Any]) -> Memory:
+def update(library: Library, name: str, revision: str, fields: dict[str, Any], *, by_agent: bool = False) -> Memory:
     """Apply an edit that started from *revision*. If its fields have changed since, keep it beside and raise."""
     with library.changing():
         memory = library.find(name)
@@ -65,11 +78,13 @@ def update(library: Library, name: str, revision: str, fields: dict[str, Any]) -
         clashes = [f for f, value in edits.items() if getattr(current, f) not in (value, base and getattr(base, f))]
         if not clashes:
             if any(getattr(current, field) != value for field, value in edits.items()) or (
-                base is current and memory.rivals()
+                base is current and memory.rivals() and not by_agent
             ):
-                library.add(revised(current, memory.heads() if base is current else [current], edits))
+                library.add(
+                    revised(current, _settled(memory, by_agent) if base is current else [current], edits, by_agent)
+                )
             return memory
-        library.add(replace(revised(base or current, [base] if base else [], edits), standing=BESIDE))
+        library.add(replace(revised(base or current, [base] if base else [], edits, by_agent), standing=BESIDE))
     short = show_id(memory.id)[:8]
     raise Conflict(
         f"Memory {short} was changed while you were editing it. Your version is saved beside that one. "
@@ -94,28 +109,35 @@ def undo(library: Library, name: str, revision: str, to: str) -> Memory:
         if show_id(memory.current.id) != revision.lower():
             raise Conflict(f"Memory {show_id(memory.id)[:8]} has been changed since, so nothing was undone.")
         earlier = _revision(memory, to)
-        # An older value that stands beside it must not come to the top, and a rival edit must not be lost.
-        replaced = [head for head in memory.heads() if head not in memory.rivals()]
         standing = BY_PERSON if is_reviewed(earlier) else earlier.standing
-        return library.add(replace(revised(earlier, replaced, {}), standing=standing))
+        return library.add(replace(revised(earlier, _settled(memory, leave_rivals=True), {}), standing=standing))
 
 
-def revised(base: Revision, parents: list[Revision], edits: dict[str, Any]) -> Revision:
-    """Return a person's revision. It keeps the evidence, and takes over the text only if that changes."""
-    now = max(times.now(), base.written + 1)
+def revised(base: Revision, parents: list[Revision], edits: dict[str, Any], by_agent: bool = False) -> Revision:
+    """Return an edit. It keeps the evidence, and takes over the text only if that changes."""
+    now, (origin, standing) = max(times.now(), base.written + 1), _AUTHORS[by_agent]
     if edits.get("text", base.text) != base.text:
-        edits = edits | {"origin": "person", "time": now, "change": 0, "instead_of": ""}
+        edits = edits | {"origin": origin, "time": now, "change": 0, "instead_of": ""}
     return replace(
-        base, id=_new_id(), parents=as_parents([each.id for each in parents]), standing=BY_PERSON, written=now, **edits
+        base, id=_new_id(), parents=as_parents([each.id for each in parents]), standing=standing, written=now, **edits
     )
 
 
-def _rewrite(library: Library, memory: Memory, fields: dict[str, Any], cited: Sequence[Citation]) -> Memory:
+def _rewrite(
+    library: Library, memory: Memory, fields: dict[str, Any], cited: Sequence[Citation], by_agent: bool
+) -> Memory:
     """A value that is written anew stands by itself, and does not rest on the old one's evidence."""
-    revision = revised(memory.current, memory.heads(), fields)
+    revision = revised(memory.current, _settled(memory, by_agent), fields, by_agent)
     same = revision.text == memory.current.text
     citations = [replace(each, basis=revision.id) for each in [*(memory.evidence() if same else []), *cited]]
-    return library.add(replace(revision, basis=revision.id, origin="person", time=revision.written), citations)
+    return library.add(
+        replace(revision, basis=revision.id, origin=_AUTHORS[by_agent][0], time=revision.written), citations
+    )
+
+
+def _settled(memory: Memory, leave_rivals: bool) -> list[Revision]:
+    """Return the heads that an edit replaces. Only a person's choice ends a conflict."""
+    return [head for head in memory.heads() if not (leave_rivals and head in memory.rivals())]
 
 
 def _revision(memory: Memory, name: str) -> Revision:

@@ -6,17 +6,18 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from memd import times
+from memd.memories import held
 from memd.memories.editing import revised
 from memd.memories.library import Library, statement_id
 from memd.memories.memory import Memory
 from memd.model import BY_DISTILLER, Citation, MessageRow, Revision, SessionRow, Tombstone
-from memd.store import erase, reads
+from memd.store import erase, reads, records
 from memd.store.database import Database
 from memd.store.erase import Erasure
 from memd.store.tombstones import Graves
 from memd.text.clean import one_line
+from memd.text.scrub import FORGOTTEN
 
-FORGOTTEN = "[forgotten]"
 _EXAMPLES = 5
 
 
@@ -74,6 +75,10 @@ def plan(db: Database, library: Library, stones: list[Tombstone], text: str | No
         if c.quote
     ]
     erasure.untitled += reads.titled_with(db, {each.quote for each in quoted})
+    said = [each.quote for each in quoted] + [each.text for doomed in revisions.values() for each in doomed]
+    erasure.held = held.erased(db, erasure, said, text)
+    # An earlier version of a record may have held the text, and is in the file until that is rewritten.
+    erasure.lingers = bool(graves.texts or text) and records.any_held(db)
     return Plan(erasure, revisions, citations, shortened(db, erasure, quoted))
 
 
@@ -94,7 +99,7 @@ def carry_out(library: Library, plan: Plan) -> None:
         Tombstone("message", m.id, max(now, m.time), m.digest) for m in erasure.messages if m.id not in buried
     ]
     erasure.tombstones += [Tombstone("revision", each.id, now) for doomed in plan.revisions.values() for each in doomed]
-    erasure.lingers = bool(plan.revisions or plan.shortened)
+    erasure.lingers |= bool(plan.revisions or plan.shortened)
     with library.changing(plan.shortened, erasure):
         for memory, citations in plan.citations.items():
             library.uncite(memory, citations)

@@ -2,7 +2,7 @@
 
 from typing import Literal, NotRequired, Required, TypedDict
 
-from memd.protocol.records import Kind, Mode, Role, State
+from memd.protocol.records import Entry, Kind, Mode, Occasion, Role, State
 
 
 class NoParams(TypedDict):
@@ -70,7 +70,15 @@ class IdParams(TypedDict):
     id: str
 
 
-class ReadOptions(Paging, total=False):
+class ActorOption(TypedDict, total=False):
+    actor: str | None
+
+
+class OwnedParams(IdParams, ActorOption):
+    pass
+
+
+class ReadOptions(Paging, ActorOption, total=False):
     around: str | None
     start: int | None
 
@@ -86,7 +94,12 @@ class Turn(TypedDict):
     native_id: NotRequired[str | None]
 
 
-class SaveTurnsParams(Scope, total=False):
+class SaveOptions(Scope, total=False):
+    scripted: bool
+    copy: bool
+
+
+class SaveTurnsParams(SaveOptions, total=False):
     session: Required[str]
     messages: Required[list[Turn]]
 
@@ -97,6 +110,7 @@ class MemoryOptions(TypedDict, total=False):
     actor: str | None
     replaces: str | None
     evidence: list[str]
+    origin: Literal["person", "agent"]
 
 
 class AddMemoryParams(MemoryOptions):
@@ -123,6 +137,7 @@ class MemoryFields(TypedDict, total=False):
 
 class UpdateMemoryParams(IdParams, MemoryFields):
     revision: str
+    origin: NotRequired[Literal["person", "agent"]]
 
 
 class RevisionParams(IdParams):
@@ -138,13 +153,61 @@ class ContextOptions(TypedDict, total=False):
     actor: str | None
     session: str | None
     budget: int | None
+    brief: bool
 
 
 class ContextParams(ContextOptions, total=False):
     query: str | None
 
 
-class HandoffParams(TypedDict):
+class OfferParams(TypedDict):
+    agent: str
+    session: str
+    occasion: Occasion
+    query: NotRequired[str | None]
+    project: NotRequired[str | None]
+    actor: NotRequired[str | None]
+
+
+class ConfirmParams(TypedDict):
+    offer: str
+
+
+class ListInjectionsParams(ActorOption, total=False):
+    agent: str | None
+    session: str | None
+    limit: int
+
+
+class Space(ActorOption):
+    agent: str
+    space: str
+
+
+class KeyParams(Space):
+    key: str
+
+
+class PutParams(KeyParams, total=False):
+    entries: Required[list[Entry]]
+    replace: bool
+    session: str | None
+    project: str | None
+
+
+class GetEntriesParams(KeyParams, total=False):
+    cursor: str | None
+
+
+class ListKeysParams(Space, Paging, total=False):
+    prefix: str | None
+
+
+class DeleteParams(KeyParams, total=False):
+    prefix: str | None
+
+
+class HandoffParams(ActorOption):
     session: str
 
 

@@ -1,12 +1,13 @@
 """What the socket's methods return."""
 
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 Role = Literal["user", "assistant", "tool", "other"]
 Mode = Literal["hybrid", "keyword", "semantic"]
 Kind = Literal["fact", "preference", "decision", "open_item"]
 State = Literal["active", "done", "archived"]
 Origin = Literal["person", "agent", "distilled"]
+Occasion = Literal["start", "resume", "compact", "prompt"]
 
 
 class Session(TypedDict):
@@ -82,6 +83,13 @@ class Model(TypedDict):
     detail: str | None
 
 
+class Connection(TypedDict):
+    agent: str
+    found: bool
+    hook: bool
+    mcp: bool
+
+
 class Status(TypedDict):
     sessions: int
     messages: int
@@ -91,6 +99,7 @@ class Status(TypedDict):
     pending: Pending
     problems: list[Problem]
     model: Model
+    connections: list[Connection]
     version: str
     pid: int
     home: str
@@ -127,6 +136,10 @@ class Names(TypedDict):
     actors: list[str]
 
 
+class Project(TypedDict):
+    project: str
+
+
 class Activity(TypedDict):
     day: str
     agent: str
@@ -144,7 +157,7 @@ class Change(TypedDict):
     everything: bool
 
 
-class Subscribed(TypedDict):
+class Done(TypedDict):
     pass
 
 
@@ -190,6 +203,50 @@ class Context(TypedDict):
     lines: list[str | None]
     memories: list[Memory]
     hits: list[Hit]
+
+
+class Offer(Context):
+    offer: str | None
+
+
+class Injection(TypedDict):
+    time: str
+    agent: str
+    actor: str
+    native_id: str
+    session: Session | None
+    occasion: Occasion
+    memories: list[Memory]
+    hits: list[Hit]
+
+
+class Injections(TypedDict):
+    injections: list[Injection]
+
+
+class Entry(TypedDict):
+    data: str
+    id: NotRequired[str | None]
+    base64: NotRequired[bool]
+
+
+class EntryPage(TypedDict):
+    entries: list[Entry]
+    next: str | None
+
+
+class Key(TypedDict):
+    key: str
+    updated: str
+
+
+class KeyPage(TypedDict):
+    keys: list[Key]
+    next: str | None
+
+
+class Count(TypedDict):
+    count: int
 
 
 class Call(TypedDict):

@@ -37,7 +37,16 @@ _HEADINGS = {
     "open_item": "Open items",
     "last": "Where the last session stopped",
 }
+_BEARING = "On this prompt"
 _SOURCES = {"person": "written by the user", "agent": "noted by an agent", "distilled": "said by the user"}
+
+
+class Known(Struct):
+    """What a session has been given."""
+
+    memories: dict[int, int]
+    """The revision of each."""
+    messages: set[int]
 
 
 class _Item(Struct):
@@ -55,6 +64,51 @@ class Contexts:
         self._db, self._searcher, self._library, self._meanings = db, searcher, library, meanings
 
     def brief(self, scope: Scope, own: list[int], budget: int) -> protocol.Context:
+        return self.compose(None, scope, own, budget, 0)
+
+    def about(self, query: Query, scope: Scope, own: list[int], budget: int) -> protocol.Context:
+        return self.compose(query, scope, own, 0, budget)
+
+    def compose(
+        self,
+        query: Query | None,
+        scope: Scope,
+        own: list[int],
+        brief_budget: int,
+        budget: int,
+        known: Known | None = None,
+    ) -> protocol.Context:
+        """Return the brief and what bears on *query*, each within its budget, less what is *known* or said twice.
+
+        A running session passes what it knows, and cannot wait for a resting model.
+        """
+        briefing = self._brief(scope, own, brief_budget) if brief_budget else []
+        bearing = self._about(query, scope, own, budget, patient=known is None) if query else []
+        with self._library.lock:
+            told = Known(dict(known.memories), set(known.messages)) if known else Known({}, set())
+            briefing, bearing = self._news(briefing, told), self._news(bearing, told)
+            lines = []
+            for name, heading in _HEADINGS.items():
+                if under := sorted((item for item in briefing if item.heading == name), key=lambda item: -item.time):
+                    lines += [f"## {heading}", *(item.line for item in under)]
+            latest_first = [item.line for item in sorted(bearing, key=lambda item: -item.time) if item.line]
+            lines += [f"## {_BEARING}"] * bool(lines and latest_first) + latest_first
+            return _context(lines, briefing + bearing)
+
+    def _news(self, items: list[_Item], told: Known) -> list[_Item]:
+        """Return the items that have not been told, and count them as told. A memory is new again with a new text."""
+        found = []
+        for item in items:
+            if memory := item.memory:
+                last = memory.revisions.get(told.memories.get(memory.id, 0))
+                found += [] if last and last.text == memory.current.text else [item]
+                told.memories[memory.id] = memory.current.id
+            elif item.hit and (id := int(item.hit["id"], 16)) not in told.messages:
+                found.append(item)
+                told.messages.add(id)
+        return found
+
+    def _brief(self, scope: Scope, own: list[int], budget: int) -> list[_Item]:
         """Pinned memories go in first. The kinds then take turns, newest first, so that none crowds out the rest."""
         last = self._last_session(scope, own)
         with self._library.lock:
@@ -70,18 +124,12 @@ class Contexts:
                 for name, mask in groups.items()
             )
             last = [item for item in last if item.hit and not self._says_only_memories(item.hit)]
-            chosen = _fitting(chain(pinned, filter(None, chain.from_iterable(zip_longest(*kinds, last)))), budget)
-            lines = []
-            for name, heading in _HEADINGS.items():
-                if under := sorted((item for item in chosen if item.heading == name), key=lambda item: -item.time):
-                    lines += [f"## {heading}", *(item.line for item in under)]
-            return _context(lines, chosen)
+            return _fitting(chain(pinned, filter(None, chain.from_iterable(zip_longest(*kinds, last)))), budget)
 
-    def about(self, query: Query, scope: Scope, own: list[int], budget: int) -> protocol.Context:
-        """The best items are chosen, and then put with the later before the earlier."""
+    def _about(self, query: Query, scope: Scope, own: list[int], budget: int, *, patient: bool) -> list[_Item]:
         if relevance.is_small_talk(query):
-            return _context([], [])
-        evidence = self._searcher.evidence(query, "hybrid", scope)
+            return []
+        evidence = self._searcher.evidence(query, "hybrid", scope, patient=patient)
         view = evidence.view
         live = view.in_sessions(np.array(own, np.int64))
         evidence.allowed[:] &= ((view.role == USER) | (view.role == ASSISTANT)) & ~live
@@ -102,8 +150,7 @@ class Contexts:
             first = _fitting(noted, max(budget // 2, min(budget, 500)))
             taken = {item.memory for item in first}
             rest = [item for item in noted if item.memory not in taken]
-            chosen = _fitting(chain(first, self._without_echoes(said, first), rest), budget)
-            return _context([item.line for item in sorted(chosen, key=lambda item: -item.time) if item.line], chosen)
+            return _fitting(chain(first, self._without_echoes(said, first), rest), budget)
 
     def _said(self, query: Query, scope: Scope, evidence: Evidence, budget: int) -> Iterator[_Item]:
         wanted = min(budget // 150 + 3, 60)

@@ -23,6 +23,7 @@ def status(core: Core, _: object = None) -> p.Status:
         pending=pending,
         problems=_problems(core)[: p.MAX_RESULTS],
         model=core.semantic.embedder.status,
+        connections=core.connections.current(),
         version=__version__,
         pid=os.getpid(),
         home=core.paths.data,

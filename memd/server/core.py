@@ -6,10 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from memd.config import Settings
+from memd.connect.state import Connections
 from memd.errors import Unavailable
 from memd.index.embedder import Embedder
 from memd.index.indexer import Indexer
 from memd.index.semantic import Semantic
+from memd.ingest.held import Holder
 from memd.ingest.ingester import Ingester
 from memd.ingest.registry import Registry
 from memd.memories import forget
@@ -20,6 +22,7 @@ from memd.model import Tombstone
 from memd.paths import Paths
 from memd.protocol import Pending
 from memd.recall.context import Contexts
+from memd.recall.given import Given
 from memd.recall.search import Searcher
 from memd.server.bell import Bell
 from memd.server.purge import Purge
@@ -55,8 +58,12 @@ class Core:
         self.searcher = Searcher(db, self.indexer, self.semantic)
         self.contexts = Contexts(db, self.searcher, self.library, self.meanings)
         self.purge = Purge(db, self.indexer, self.semantic, self.library, self.meanings)
+        self.given = Given(db, on_write=self.bell.ring)
+        self.holder = Holder(self.registry)
+        self.connections = Connections(self.registry, paths)
         self.workers = [
-            each.worker for each in (self.ingester, self.indexer, self.distilling, self.semantic, self.purge)
+            each.worker
+            for each in (self.ingester, self.indexer, self.distilling, self.semantic, self.purge, self.given)
         ]
         self._saved_through = 0
 
@@ -70,8 +77,10 @@ class Core:
             worker.stop()
         self.semantic.embedder.close()
         self.ingester.close()
-        for each in (self.semantic, self.distilling, self.purge):
+        for each in (self.semantic, self.distilling, self.purge, self.given):
             each.worker.join()
+        with suppress(Unavailable):
+            self.given.save()
         self.indexer.close()
         self.db.close()
 
@@ -99,12 +108,16 @@ class Core:
         with suppress(Unavailable):
             self.settle(embeddings=False)
 
-    def erase(self, tombstones: Callable[[], list[Tombstone]], text: str | None = None) -> forget.Plan:
-        """Erase what the tombstones cover, and return once it is in none of the files."""
+    def erase(
+        self, tombstones: Callable[[], list[Tombstone]], text: str | None = None, *, wait: bool = True
+    ) -> forget.Plan:
+        """Erase what the tombstones cover, and unless told not to *wait*, return once it is in none of the files."""
         with self.db.sole_writer():
+            self.given.save()
             plan = forget.plan(self.db, self.library, tombstones(), text)
             forget.carry_out(self.library, plan)
-        self.purge.wait()
+        if wait:
+            self.purge.wait()
         return plan
 
     def saved(self) -> None:

@@ -7,7 +7,7 @@ import msgspec
 
 from memd.errors import Invalid, suggest
 from memd.protocol import MAX_MEMORY_CHARS, MAX_NAME_CHARS, MAX_QUERY_CHARS, MAX_RESULTS, OPERATIONS
-from memd.server import admin, forgetting, memories, overview, sessions, transfer
+from memd.server import admin, forgetting, memories, overview, recall, records, sessions, transfer
 from memd.server.core import Core
 from memd.text.clean import clean
 
@@ -18,6 +18,7 @@ HANDLERS: dict[str, Callable[[Core, Any], object]] = {
     "subscribe": lambda *_: {},  # The listener sends what follows.
     "usage": overview.usage,
     "names": overview.names,
+    "projects.find": overview.find_project,
     "sources.list": admin.list_sources,
     "sources.add": admin.add_source,
     "sources.remove": admin.remove_source,
@@ -34,8 +35,15 @@ HANDLERS: dict[str, Callable[[Core, Any], object]] = {
     "memories.keep": memories.keep,
     "memories.undo": memories.undo,
     "memories.history": memories.history,
-    "context": memories.context,
-    "handoff": memories.handoff,
+    "context": recall.context,
+    "recall.offer": recall.offer,
+    "recall.confirm": recall.confirm,
+    "recall.list": recall.list_injections,
+    "records.put": records.put,
+    "records.get": records.get,
+    "records.list": records.list_keys,
+    "records.delete": records.delete,
+    "handoff": recall.handoff,
     "forget": forgetting.forget,
     "export": transfer.export,
     "import": transfer.import_rows,

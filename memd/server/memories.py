@@ -1,17 +1,14 @@
-"""The handlers of memories, and of the texts that agents are given."""
+"""The handlers of memories."""
 
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
 
 from memd import protocol as p
 from memd.errors import Invalid
 from memd.memories import editing
 from memd.model import OWNER, Citation, show_id
-from memd.recall import handoff as handoffs
 from memd.recall import prefix, query, remembered, scope
-from memd.recall.context import BRIEF_BUDGET, QUERY_BUDGET
 from memd.server.core import Core
 from memd.server.sessions import message_view, read_cursor
 from memd.store import reads
@@ -21,14 +18,17 @@ _CITED_SHOWN = 20
 
 def add(core: Core, params: p.AddMemoryParams) -> p.Memory:
     text, project = editing.memory_text(params["text"]), _project(core, params.get("project"))
+    by_agent = params.get("origin") == "agent"
     with core.library.writing():
         old = core.library.find(name, params.get("actor")) if (name := params.get("replaces")) else None
         actor = old.current.actor if old else params.get("actor") or OWNER
         cited = _citations(core, params.get("evidence", []), actor, text)
         if not old:
-            return editing.write(core.library, text, params.get("kind"), actor, project, cited).view()
+            return editing.write(
+                core.library, text, params.get("kind"), actor, project, cited, by_agent=by_agent
+            ).view()
         fields = {"text": text, "kind": params.get("kind", old.current.kind), "project": project or old.current.project}
-        return editing.supersede(core.library, old, fields, cited).view()
+        return editing.supersede(core.library, old, fields, cited, by_agent=by_agent).view()
 
 
 def _citations(core: Core, names: list[str], actor: str, text: str) -> list[Citation]:
@@ -60,7 +60,9 @@ def update(core: Core, params: p.UpdateMemoryParams) -> p.Memory:
     if "project" in params:
         fields["project"] = _project(core, params["project"])
     with core.library.writing():
-        return editing.update(core.library, params["id"], params["revision"], fields).view()
+        return editing.update(
+            core.library, params["id"], params["revision"], fields, by_agent=params.get("origin") == "agent"
+        ).view()
 
 
 def list_memories(core: Core, params: p.ListMemoriesParams) -> p.MemoryPage:
@@ -98,9 +100,9 @@ def list_memories(core: Core, params: p.ListMemoriesParams) -> p.MemoryPage:
     return p.MemoryPage(memories=views, total=total, next=following if len(slots) > limit else None)
 
 
-def get(core: Core, params: p.IdParams) -> p.Sourced:
+def get(core: Core, params: p.OwnedParams) -> p.Sourced:
     with core.library.lock:
-        memory = core.library.find(params["id"]).view()
+        memory = core.library.find(params["id"], params.get("actor")).view()
     ids = [int(id, 16) for id in memory["evidence"][-_CITED_SHOWN:]]
     keys = reads.keys_of(core.db, ids)
     cited = reads.messages(core.db, [keys[id] for id in ids if id in keys])
@@ -113,28 +115,6 @@ def history(core: Core, params: p.IdParams) -> p.History:
     with core.library.lock:
         memory = core.library.find(params["id"])
         return p.History(revisions=[memory.view(revision) for revision in memory.history()])
-
-
-def context(core: Core, params: p.ContextParams) -> p.Context:
-    core.await_saved()
-    asked = (params.get("query") or "").strip()
-    if (budget := params.get("budget")) is None:
-        budget = QUERY_BUDGET if asked else BRIEF_BUDGET
-    if not 0 <= budget <= p.MAX_BUDGET:
-        raise Invalid(f"budget must be from 0 to {p.MAX_BUDGET:,} characters.")
-    filters = p.Filters(project=params.get("project"), actor=params.get("actor") or OWNER)
-    within = scope.resolve(core.db, core.paths.home, filters, core.library.projects())
-    within = replace(within, sessions=replace(within.sessions, homeless=True))
-    own = reads.named_sessions(core.db, name) if (name := params.get("session")) else []
-    if asked:
-        return core.contexts.about(query.parse(asked), within, own, budget)
-    return core.contexts.brief(within, own, budget)
-
-
-def handoff(core: Core, params: p.HandoffParams) -> p.Handoff:
-    core.await_saved()
-    session = reads.find_session(core.db, params["session"])
-    return handoffs.handoff(session, reads.messages(core.db, reads.message_keys(core.db, session.key)), core.library)
 
 
 def _project(core: Core, name: str | None) -> str | None:

@@ -10,6 +10,7 @@ import numpy as np
 from memd import protocol as p
 from memd import times
 from memd.index.catalog import ASSISTANT, USER
+from memd.recall import scope
 from memd.server.core import Core
 from memd.store import reads
 
@@ -24,6 +25,10 @@ def names(core: Core, _: object = None) -> p.Names:
         return list(dict.fromkeys([*reads.by_recency(core.db, field), *remembered]))
 
     return p.Names(agents=reads.by_recency(core.db, "agent"), projects=of("project"), actors=of("actor"))
+
+
+def find_project(core: Core, params: p.Project) -> p.Project:
+    return p.Project(project=scope.known_project(core.db, core.paths.home, params["project"], core.library.projects()))
 
 
 def usage(core: Core, _: object = None) -> p.Usage:

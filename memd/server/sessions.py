@@ -8,7 +8,7 @@ from memd import protocol as p
 from memd import times
 from memd.errors import Denied, Invalid, NotFound
 from memd.ingest.projects import project_of
-from memd.ingest.session import Session
+from memd.ingest.session import Origin, Session
 from memd.model import OWNER, show_id
 from memd.recall import prefix, query, relevance, remembered, scope
 from memd.recall.query import Query
@@ -94,7 +94,7 @@ def _with_subagents(core: Core, roots: list[StoredSession]) -> list[StoredSessio
 
 
 def get_session(core: Core, params: p.GetSessionParams) -> p.MessagePage:
-    session, limit = reads.find_session(core.db, params["id"]), params.get("limit", 200)
+    session, limit = reads.find_session(core.db, params["id"], params.get("actor")), params.get("limit", 200)
     keys, start = reads.message_keys(core.db, session.key), 0
     if cursor := read_cursor(params.get("cursor"), 1):
         start = _position(keys, cursor[0], Invalid("This cursor is not one of this session's."))
@@ -141,7 +141,8 @@ def save_turns(core: Core, params: p.SaveTurnsParams) -> p.Saved:
             raise Invalid(f"messages[{number}].time is not an ISO 8601 time.")
         if len(turn.get("native_id") or "") > p.MAX_NAME_CHARS:
             raise Invalid(f"messages[{number}].native_id is longer than {p.MAX_NAME_CHARS:,} characters.")
-        session.add(turn["role"], turn["text"], native_id=turn.get("native_id"), time=times.iso(time))
+        origin = Origin(native_id=turn.get("native_id"), time=times.iso(time), copy=params.get("copy", False))
+        session.add(turn["role"], turn["text"], scripted=params.get("scripted", False), **origin)
     row = session.row()
     row.project = project_of(folder, core.paths.home) if folder else None
     stored = reads.session_by_id(core.db, row.id)

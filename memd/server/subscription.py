@@ -23,6 +23,7 @@ class Subscription:
     def __init__(self, core: Core) -> None:
         self._core = core
         self._heard, self._seq, self._erasures = core.bell.rings, core.db.seq, core.library.erasures
+        self._given = core.given.saves
         self._closed = False
 
     def __iter__(self) -> Iterator[Change]:
@@ -40,7 +41,8 @@ class Subscription:
         core = self._core
         with core.library.lock:  # A write that has reached the store has then reached the library too.
             seq, erasures = core.db.seq, core.library.erasures
-        if (seq, erasures) == (self._seq, self._erasures):
+        injected, self._given = self._given != core.given.saves, core.given.saves
+        if (seq, erasures) == (self._seq, self._erasures) and not injected:
             return None
         with suppress(Unavailable):
             core.indexer.wait_for(seq, _INDEX_SECONDS)  # The client is likely to search again at once.
@@ -53,4 +55,4 @@ class Subscription:
         if everything:
             return Change(sessions=[], memories=[], everything=True)
         change = Change(sessions=[*map(show_id, sessions)], memories=[*map(show_id, revised)], everything=False)
-        return change if sessions or revised else None
+        return change if sessions or revised or injected else None

@@ -4,6 +4,7 @@ import msgspec
 
 from memd import protocol as p
 from memd.recall import scope
+from memd.server import records
 from memd.server.core import Core
 from memd.server.sessions import read_cursor
 from memd.store import tombstones
@@ -23,7 +24,12 @@ def export(core: Core, params: p.ExportParams) -> p.ExportPage:
         if size > _PAGE_BYTES:
             return p.ExportPage(rows=rows, next="-".join(map(str, position)))
         rows.append(msgspec.to_builtins(row))
-        size += 250 + len(getattr(row, "text", "")) + 400 * len(getattr(row, "revisions", ""))
+        size += (
+            250
+            + len(getattr(row, "text", ""))
+            + len(getattr(row, "data", ""))
+            + 400 * len(getattr(row, "revisions", ""))
+        )
     return p.ExportPage(rows=rows, next=None)
 
 
@@ -37,5 +43,6 @@ def import_rows(core: Core, params: p.ImportParams) -> p.Imported:
     if new := [stone for stone in batch.tombstones if stone not in stored]:
         core.erase(lambda: new)
     messages, memories = batch.store(core.db, core.library)
+    records.restore(core, [each for each in batch.records if not exclude.covers(each.agent, each.project)])
     core.saved()
     return p.Imported(messages=messages, memories=memories, refused=batch.refused)

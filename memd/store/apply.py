@@ -1,4 +1,4 @@
-"""The one way in which sessions, messages, memories and tombstones are written."""
+"""The one way in which sessions, messages, memories, records and tombstones are written."""
 
 from collections.abc import Mapping, Sequence
 
@@ -7,7 +7,7 @@ import zstandard
 from msgspec import Struct
 
 from memd.model import Cursor, MessageRow, SessionRow
-from memd.store import erase, local, memories, tombstones
+from memd.store import erase, local, memories, records, tombstones
 from memd.store.database import Counters, Database, Sql, among, columns_of, insert
 from memd.store.erase import Erasure
 from memd.store.memories import MemoryChanges
@@ -29,6 +29,7 @@ def apply(
     *,
     changes: MemoryChanges | None = None,
     erasure: Erasure | None = None,
+    held: Sequence[records.Change] = (),
 ) -> None:
     """Store *rows*, less what was forgotten, with the cursors of their files. Applying them again changes nothing."""
     with db.write() as (sql, counters):
@@ -39,6 +40,7 @@ def apply(
             for row in rows:
                 merge.add(row)
             merge.save()
+        records.save(sql, counters, held)
         if changes:
             memories.save(sql, counters, changes)
         local.save_cursors(sql, cursors or {})

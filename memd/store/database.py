@@ -20,7 +20,7 @@ from memd.store.migrations import MIGRATIONS
 Sql = duckdb.DuckDBPyConnection
 _OPTIONS = "TYPE duckdb, ROW_GROUP_SIZE 8192"  # Small row groups keep checkpoints short.
 _ARRAY_TYPES = {int: np.int64, bool: np.bool_}
-_ID_COLUMNS = ("id", "parent", "memory", "basis", "message", "target")
+_ID_COLUMNS = ("id", "parent", "memory", "basis", "message", "target", "holding", "revision")
 
 
 class Counters(Struct):

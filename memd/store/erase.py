@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from msgspec import Struct
 
 from memd.model import Tombstone
-from memd.store import tombstones
+from memd.store import injections, records, tombstones
 from memd.store.database import Counters, Database, Sql, among, columns_of, insert, row
 from memd.store.rows import TITLE_CHARS, StoredSession, opener_rank, unpack
 from memd.store.tombstones import Graves
@@ -26,6 +26,8 @@ class Erasure(Struct):
     messages: list[Doomed] = []
     untitled: list[int] = []
     """The keys of the sessions that lose their title."""
+    held: list[records.Change] = []
+    """What becomes of the raw records that hold any of it."""
     lingers: bool = False
     """Other text goes in the same transaction, and must also leave the files."""
 
@@ -86,7 +88,9 @@ def carry_out(sql: Sql, counters: Counters, erasure: Erasure) -> None:
                 session.opener_rank = opener_rank(role, text, time)
     among(sql, "DELETE FROM sessions WHERE key IN ({})", touched)
     insert(sql, "sessions", sessions, counters)
-    if erasure.lingers or erasure.messages or erasure.untitled:
+    records.save(sql, counters, erasure.held)
+    injections.erase(sql, erasure.tombstones)
+    if erasure.lingers or erasure.held or erasure.messages or erasure.untitled:
         counters.seq += 1  # A daemon that is killed before it has rewritten its files goes on at its next start.
         sql.execute(f"UPDATE marks SET seq = {counters.seq:d} WHERE name = 'erased'")
 

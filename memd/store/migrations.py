@@ -41,4 +41,21 @@ MIGRATIONS = (
     CREATE TABLE tombstones (seq BIGINT, kind VARCHAR, target UBIGINT, until BIGINT, digest BIGINT, proof VARCHAR);
     CREATE TABLE memory_vectors (id UBIGINT, vector BLOB);
     """,
+    """
+    -- What a framework asked memd to hold. An entry is cut in pieces, since large values exhaust a checkpoint.
+    CREATE TABLE holdings (
+        id UBIGINT, actor VARCHAR, agent VARCHAR, space VARCHAR, key VARCHAR, session VARCHAR, project VARCHAR,
+        updated BIGINT
+    );
+    CREATE TABLE records (
+        seq BIGINT, holding UBIGINT, position BIGINT, piece BIGINT, name VARCHAR,
+        body BLOB USING COMPRESSION uncompressed
+    );
+
+    -- What a hook put into a session: ids and offsets, never text. A row with neither id marks the occasion itself.
+    CREATE TABLE injections (
+        time BIGINT, agent VARCHAR, actor VARCHAR, session VARCHAR, occasion VARCHAR, briefed BOOLEAN,
+        memory UBIGINT, revision UBIGINT, message UBIGINT, start BIGINT, length BIGINT
+    );
+    """,
 )

@@ -226,6 +226,12 @@ def places(db: Database, sessions: Collection[int]) -> list[tuple[int, int, int]
         )
 
 
+def places_of(db: Database, messages: Collection[int]) -> list[tuple[int, int]]:
+    """Return the session and message of each place that holds one of these."""
+    with db.read() as sql:
+        return among(sql, "SELECT session, message FROM places WHERE message IN ({})", messages)
+
+
 def message_keys(db: Database, session: int) -> list[int]:
     """Return the keys of a session's messages, in order."""
     return [key for _, key, _ in places(db, [session])]

@@ -33,8 +33,8 @@ OVERHEAD = len(wrap([""]))
 """What an envelope takes of a budget. Each line takes its length and one more."""
 
 
-def without_recall(text: str) -> str:
-    """Remove every envelope, also an escaped or unclosed one, and keep the words around it."""
+def without_recall(text: str, leave: str = "") -> str:
+    """Remove every envelope, also an escaped or unclosed one, and keep the words around it. *leave* marks its place."""
     if "memd-recall" not in text:
         return text
     tags: dict[str, list[re.Match[str]]] = {}
@@ -52,6 +52,6 @@ def without_recall(text: str) -> str:
                 spans.append((tag.start(), rest.end()))  # A tag in mid-sentence is only being talked about.
     kept, done = [], 0
     for start, end in sorted(spans):
-        kept.append(text[done:start])
+        kept.append(text[done:start] + leave * (start >= done))
         done = max(done, end)
     return "".join([*kept, text[done:]])

@@ -1,4 +1,4 @@
-"""Turn all that is stored into rows: tombstones, then each session with its messages, then memories."""
+"""Turn all that is stored into rows: tombstones, then each session with its messages, memories, and raw records."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -6,7 +6,7 @@ from itertools import groupby
 from memd.memories.library import Library
 from memd.memories.memory import Memory
 from memd.model import show_id
-from memd.store import reads, tombstones
+from memd.store import reads, records, tombstones
 from memd.store.database import Database
 from memd.store.rows import StoredMessage, StoredSession
 from memd.times import iso
@@ -31,11 +31,27 @@ def rows_from(db: Database, library: Library, start: Position) -> Iterator[tuple
     if stage <= 1:
         yield from _sessions(db, max(start, (1, 0, 0)))
     with library.lock:
-        ids = sorted(id for id in library.by_id if stage < 2 or id >= thing)
+        ids = sorted(id for id in library.by_id if stage < 2 or (stage == 2 and id >= thing))
     for id in ids:
         with library.lock:
             row = _memory(library.by_id[id]) if id in library.by_id else None
         yield from [((2, id, 0), row)] if row else []
+    for h in records.holdings(db):
+        if stage < 3 or h.id >= thing:
+            for entry in records.entries(db, h.id, start[2] if (stage, h.id) == (3, thing) else 0):
+                held = rows.HoldingRow(
+                    h.actor,
+                    h.agent,
+                    h.space,
+                    h.key,
+                    iso(h.updated),
+                    entry.position,
+                    entry.data,
+                    entry.name,
+                    h.session,
+                    h.project,
+                )
+                yield (3, h.id, entry.position), held
 
 
 def _sessions(db: Database, start: Position) -> Iterator[tuple[Position, rows.Row]]:

@@ -1,6 +1,7 @@
 """Take rows in. Nothing that is stored is overwritten, so importing twice changes nothing."""
 
 import json
+import unicodedata
 from collections.abc import Callable
 from typing import Any
 
@@ -41,6 +42,7 @@ class Batch:
         self.memories: list[tuple[list[Revision], list[Citation]]] = []
         self.notes: list[tuple[list[Revision], int]] = []
         """With the time by which tombstones judge each."""
+        self.records: list[rows.HoldingRow] = []
         self.refused: list[Refusal] = []
         self._project_of = project_of
         for number, raw in enumerate(given):
@@ -89,6 +91,12 @@ class Batch:
                     for c in row.citations
                 ]
                 self.memories.append(([_revision(row, each) for each in row.revisions], cited))
+            case rows.HoldingRow():
+                _time(row.updated)
+                names = (row.actor, row.agent, row.space, row.key, row.name, row.session, row.project)
+                if any(name and clean(name) != unicodedata.normalize("NFC", name) for name in names):
+                    raise Invalid("A name in this record holds a control character.")
+                self.records.append(row)
             case rows.NoteRow():
                 self._take_note(row)
 

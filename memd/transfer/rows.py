@@ -83,6 +83,21 @@ class MemoryRow(Row, tag="memory"):
     citations: list[CitationLine] = []
 
 
+class HoldingRow(Row, tag="record"):
+    """One raw entry of a framework's."""
+
+    actor: Name
+    agent: Name
+    space: Name
+    key: Name
+    updated: str
+    position: Number
+    data: bytes
+    name: Name | None = None
+    session: Name | None = None
+    project: Name | None = None
+
+
 class Value(Struct):
     text: Annotated[str, Meta(max_length=MAX_MEMORY_CHARS)]
     time: str | int | float | None = None
@@ -102,4 +117,4 @@ class NoteRow(Row, tag="note"):
     project: Name | None = None
 
 
-AnyRow = TombstoneRow | SessionLine | MessageLine | MemoryRow | NoteRow
+AnyRow = TombstoneRow | SessionLine | MessageLine | MemoryRow | HoldingRow | NoteRow

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from memd.ingest.source import Origin, Outcome, Record, Source, Transcript
+from memd.ingest.source import Origin, Outcome, Record, Source, Transcript, Wiring
 from memd.ingest.tools import as_text
 from memd.model import is_uuid
 from memd.protocol import Role
@@ -73,6 +73,20 @@ class Claude(Source):
     def resume(self, native_id: str) -> list[str]:
         return ["claude", "--resume", native_id]
 
+    def wiring(self, home: Path, env: Mapping[str, str]) -> Wiring:
+        chosen = env.get("CLAUDE_CONFIG_DIR")
+        folder = Path(chosen or home / ".claude")
+        return Wiring(
+            "claude",
+            folder,
+            folder / "settings.json",
+            {"SessionStart": None, "UserPromptSubmit": None},
+            (folder if chosen else home) / ".claude.json",
+            # Without it the model gets the tools' names and no schemas.
+            server={"type": "stdio", "alwaysLoad": True},
+            variables=("CLAUDE_CONFIG_DIR",),
+        )
+
 
 class _Reader:
     def __init__(self, file: Transcript) -> None:
@@ -86,6 +100,7 @@ class _Reader:
         self.name = name
         self.uuids: set[str] = set()
         self.summaries: list[Record] = []
+        self.unclaimed: set[object] = set()
 
     def read(self) -> None:
         self.file.each(self.file.lines(), self._record)
@@ -107,7 +122,7 @@ class _Reader:
         if self.subagent and isinstance(record.get("sessionId"), str):
             self.state.setdefault("parent", record["sessionId"])
         scope = self.state.get("parent", self.folder.name) if self.subagent else self._scope(self.name)
-        self.session = self.file.session(self.name, scope)
+        self.session = self.file.session(self.name, scope, actor=self._actor(record))
         if kind == "assistant":
             self._reply(record)
         elif kind == "user":
@@ -126,6 +141,16 @@ class _Reader:
             self.file.unknown()
         if self.summaries:
             self.uuids.add(str(record.get("uuid")))
+
+    def _actor(self, record: Record) -> str | None:
+        """A subagent or a fork of a claimed session is that actor's too."""
+        if not self.state.get("actor"):
+            origin = record["forkedFrom"].get("sessionId") if isinstance(record.get("forkedFrom"), dict) else None
+            for name in {self.name, self.state.get("parent"), origin} - self.unclaimed:
+                self.unclaimed.add(name)
+                if isinstance(name, str) and (actor := self.file.claimant(name)):
+                    self.state["actor"] = actor
+        return self.state.get("actor")
 
     def _title(self, record: Record) -> None:
         rank, field = _TITLES[record["type"]]

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from memd import times
-from memd.ingest.source import Origin, Outcome, Record, Session, Source, Transcript
+from memd.ingest.source import Origin, Outcome, Record, Session, Source, Transcript, Wiring
 from memd.ingest.tools import as_text
 from memd.model import is_uuid
 from memd.text.clean import storable
@@ -66,6 +66,19 @@ class Codex(Source):
 
     def resume(self, native_id: str) -> list[str]:
         return ["codex", "resume", native_id]
+
+    def wiring(self, home: Path, env: Mapping[str, str]) -> Wiring:
+        folder = Path(env.get("CODEX_HOME") or home / ".codex")
+        return Wiring(
+            "codex",
+            folder,
+            folder / "hooks.json",
+            {"SessionStart": None, "UserPromptSubmit": None},
+            folder / "config.toml",
+            "mcp_servers",
+            variables=("CODEX_HOME",),
+            advice="Codex skips a new hook until you trust it: run /hooks there.",
+        )
 
 
 class _Reader:

@@ -7,7 +7,7 @@ from hashlib import sha256
 from pathlib import Path, PurePath
 from typing import Any
 
-from memd.ingest.source import Origin, Outcome, Record, Session, Source, Transcript
+from memd.ingest.source import Origin, Outcome, Record, Session, Source, Transcript, Wiring
 from memd.ingest.tools import as_text
 from memd.model import is_uuid
 from memd.text.clean import without_element
@@ -48,6 +48,13 @@ class Gemini(Source):
 
     def resume(self, native_id: str) -> list[str]:
         return ["gemini", "--resume", native_id]
+
+    def wiring(self, home: Path, env: Mapping[str, str]) -> Wiring:
+        folder = Path(env.get("GEMINI_CLI_HOME") or home) / ".gemini"
+        # An automatic PreCompress comes on every turn, whether or not anything is compressed.
+        events = {"SessionStart": None, "BeforeAgent": None, "PreCompress": "manual"}
+        settings = folder / "settings.json"
+        return Wiring("gemini", folder, settings, events, settings, timeout=5000, variables=("GEMINI_CLI_HOME",))
 
 
 class _Reader:

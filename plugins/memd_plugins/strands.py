@@ -12,6 +12,7 @@ from memd.ingest.tools import as_text
 from memd.model import make_id, show_id
 from memd.protocol import Role
 from memd.text.clean import storable
+from memd_plugins.strands_messages import MARK, mark_of, text_of
 
 _LAYOUTS = (
     re.compile(
@@ -53,25 +54,37 @@ class _Reader:
         # When it began tells a session from a namesake, and survives a move. Snapshots do not record that.
         folder = Path(self.at["store"], f"session_{self.at['session']}")
         self.began = not self.snapshot and file.side_document(folder / "session.json").get("created_at")
-        self.session: Session = file.session(self.at["session"], self._scope(self.at["agent"] or f"/{self.at['team']}"))
-        self.session.cwd = _working_directory(Path(self.at["store"]), added=bool(file.added_folder))
         self.repeats: Counter[int] = Counter()
         self.delegated: dict[int, str] | None = None
 
     def read(self, document: Record) -> None:
-        number = self.at.get("number")
+        number, data = self.at.get("number"), document["data"] if self.snapshot else document
+        self.mark = self._mark(data)
+        scope = self._scope(self.at["agent"] or f"/{self.at['team']}")
+        self.session: Session = self.file.session(self.at["session"], scope, actor=self.mark.get("actor"))
+        self.session.cwd = _working_directory(Path(self.at["store"]), added=bool(self.file.added_folder))
+        self.session.cwd = self.mark.get("project", self.session.cwd)
         time = document.get("created_at" if self.snapshot or number else "updated_at")
         # A snapshot's messages have no times. Those that it is the first to show go after all earlier ones.
         part = times.recorded(time) or (0 if number else self.session.time)
         part = part // 1000 * 1000 + int(number) if number else part
         self.origin = Origin(time=time, part=part, copy=bool(self.at.get("history")))
-        data = document["data"] if self.snapshot else document
         if self.at["team"]:
             self._team(data["state"] if self.snapshot else data)
         elif number:  # The numbers start again when an id is used for a new conversation.
             self._message(data.get("redact_message") or data["message"], f"message_{number}@{time}")
         else:
             self._agent(data)
+
+    def _mark(self, data: Record) -> Record:
+        """Return what memd's own store noted in the messages or the state: whose they are, and in which project."""
+        state = data.get("state")
+        if self.at["team"]:
+            held = [*_replies(state if self.snapshot and state else data)]
+        else:
+            held = data.get("messages") or [data.get("redact_message") or {}, data.get("message") or {}]
+        marks = [*map(mark_of, held), state.get(MARK) if isinstance(state, dict) else None]
+        return next((mark for mark in marks if isinstance(mark, dict)), {})
 
     def _scope(self, member: str) -> str:
         return f"{self.began or self.at['store']}\n{member}"
@@ -89,18 +102,21 @@ class _Reader:
     def _team(self, state: Record) -> None:
         """A Graph or Swarm keeps only its task and each node's last reply."""
         task = state.get("current_task") or ""
-        self._message({"role": "user", "content": [{"text": task}] if isinstance(task, str) else task})
+        if state.get("status") in ("pending", "executing") and not any(_replies(state)):
+            return  # Whose task it is shows only in the replies.
+        content = [{"text": task}] if isinstance(task, str) else task
+        self._message({"role": "user", "content": content, "tracking_id": self.mark.get("prompt")})
         self.file.each(_replies(state), self._message)
 
     def _message(self, message: Record, name: str | None = None, role: Role | None = None) -> None:
         blocks = message["content"]
-        text = "\n\n".join(filter(None, map(_text, blocks)))
+        text = text_of(message)
         if not (native_id := message.get("tracking_id") or name):
             content = make_id(message["role"], storable(as_text(blocks)))
             self.repeats[content] += 1
             native_id = f"{show_id(content)}:{self.repeats[content]}"
         role = role or _ROLES.get(message["role"], "other")
-        if role == "user" and text and self._is_delegated(text):
+        if role == "user" and text and ((mark_of(message) or {}).get("relayed") or self._is_delegated(text)):
             role = "other"
         self.session.add(role, text, scripted=True, **self.origin | Origin(native_id=native_id))
         for number, block in enumerate(blocks):
@@ -126,7 +142,9 @@ class _Reader:
 
     def _requests_by_others(self) -> Iterator[tuple[str, frozenset[int]]]:
         own = self.file.path.parents[1 + bool(self.at.get("history"))]
-        for other in (folder for folder in own.parent.iterdir() if folder != own) if self.at["agent"] else ():
+        for other in (
+            (folder for folder in own.parent.iterdir() if folder != own) if self.at["agent"] and own.is_dir() else ()
+        ):
             if (folder := other / ("snapshots" if self.snapshot else "messages")).is_dir():
                 name = other.name if self.snapshot else other.name.removeprefix("agent_")
                 yield name, _requests_in(folder, folder.stat().st_mtime_ns, self.at["agent"])
@@ -153,14 +171,6 @@ def _requests(message: Record, agent: str) -> list[str]:
     inputs = [use.get("input") for use in uses if agent in str(use.get("name"))]
     values = [value for given in inputs for value in (given.values() if isinstance(given, dict) else [given])]
     return [value for value in values if isinstance(value, str)]
-
-
-def _text(block: Record) -> str:
-    if "guardContent" in block:
-        return str(block["guardContent"].get("text", {}).get("text", ""))
-    if "citationsContent" in block:
-        return "".join(map(_text, block["citationsContent"].get("content", [])))
-    return as_text(block.get("text"))
 
 
 def _replies(state: Record) -> Iterator[Record]:

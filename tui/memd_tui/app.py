@@ -137,12 +137,15 @@ class MemdApp(OrderedApp[Resumption]):
         elif len(self.screen_stack) > 1:
             self.screen_stack[0].pop_until_active()
 
-    async def action_search(self) -> None:
-        from_elsewhere = self.current_mode != "search"
-        await self.switch_mode("search")
+    async def go_to(self, tab: str, action: str) -> None:
+        """Run an action of a tab itself, closing any reader that is over it."""
+        await self.switch_mode(tab)
         while len(self.screen_stack) > 1:
             await self.pop_screen()
-        await self.screen.run_action(f"type({from_elsewhere})")
+        await self.screen.run_action(action)
+
+    async def action_search(self) -> None:
+        await self.go_to("search", f"type({self.current_mode != 'search'})")
 
     def action_new(self) -> None:
         self.edit(self.page.blank_draft() if self.page else Draft())

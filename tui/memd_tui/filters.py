@@ -50,7 +50,7 @@ def spelled(filters: dict[str, str]) -> str:
 def choices(name: str, names: Names) -> Sequence[str]:
     if name == "project":
         return [short_name(project, names["projects"]) for project in names["projects"]]
-    return {"agent": names["agents"], "actor": names["actors"], **FIXED}.get(name, [*DATES])
+    return {"agent": names["agents"], "actor": names["actors"], "session": [], **FIXED}.get(name, [*DATES])
 
 
 def params(filters: dict[str, str], names: Names) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 from textual.binding import Binding
 
-TABS = ("search", "memories", "sessions", "context", "status")
+TABS = ("search", "memories", "sessions", "context", "status", "injected")
 
 
 def _key(keys: str, action: str, summary: str, footer: str = "") -> Binding:
@@ -66,6 +66,7 @@ SESSION = [
     _key("r", "resume", "Resume the session in its agent", "Resume"),
     _key("Y", "handoff", "Copy the session's handoff", "Handoff"),
     _key("s", "subagents", "Open a subagent or the parent", "Subagents"),
+    _key("I", "injected", "Show what the session was given"),
     _key("X", "forget_session", "Forget the whole session"),
 ]
 READER = [

@@ -18,7 +18,7 @@ _PATIENCE_SECONDS = 2
 
 # Esc and a key typed right after it arrive as one sequence, which Textual would read as a Mac's Option key.
 _AFTER_ESCAPE = {"/": "slash", "?": "question_mark", "+": "plus", "-": "minus", "\x10": "ctrl+p", "\x13": "ctrl+s"}
-for _sign, _key in (_AFTER_ESCAPE | {digit: digit for digit in "12345"}).items():
+for _sign, _key in (_AFTER_ESCAPE | {digit: digit for digit in "123456"}).items():
     cast(Any, ANSI_SEQUENCES_KEYS)[f"\x1b{_sign}"] = (SimpleNamespace(value="escape"), SimpleNamespace(value=_key))
 
 

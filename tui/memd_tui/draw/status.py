@@ -9,7 +9,7 @@ from rich.filesize import decimal
 from rich.style import Style
 from rich.text import Text
 
-from memd.cli.admin import model_state
+from memd.cli.admin import connected, model_state
 from memd.cli.output import counted, place
 from memd.protocol import Activity, Problem, Source, Status
 from memd_tui.draw.pen import Pen, flat
@@ -52,12 +52,15 @@ def progress(pen: Pen, status: Status, sources: Sequence[Source]) -> list[Text]:
         for name, (done, left, _) in stages.items()
     ]
     model = pen.wrap(model_state(status["model"]), first=" " * _LABEL)
+    agents = pen.wrap(connected(status["connections"]), first=" " * _LABEL)
     stored = [counted(status["sessions"], "session"), counted(status["memories"], "memory")]
     return [
         *lines,
         _labelled(pen, "Model", model[0][_LABEL:]),
         *model[1:],
         _labelled(pen, "Stored", ", ".join(stored)),
+        _labelled(pen, "Agents", agents[0][_LABEL:]),
+        *agents[1:],
         _labelled(pen, "Daemon", f"memd {status['version']}, pid {status['pid']}"),
     ]
 

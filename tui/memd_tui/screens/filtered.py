@@ -69,6 +69,9 @@ class Filtered(Browser):
     def action_unfilter(self) -> None:
         self._write({})
 
+    def action_only(self, name: str, value: str) -> None:
+        self._write({name: value})
+
     def action_type(self, replace: bool = False) -> None:
         """Typing then replaces the words, and with *replace* the filters too."""
         start = 0

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from rich.text import Text
 
+from memd.cli.output import SHORT_ID
 from memd.errors import NotFound
 from memd.protocol import MAX_MEMORY_CHARS, MAX_RESULTS, Hit, Message, MessagePage, Resumption, Session
 from memd_tui.draw import messages
@@ -115,7 +116,11 @@ class SessionActions(Page):
     def can_resume(self) -> bool:
         return bool(self.session_id)
 
-    can_handoff = can_forget_session = can_resume
+    can_handoff = can_forget_session = can_injected = can_resume
+
+    async def action_injected(self) -> None:
+        session = self.session_id or ""
+        await self.memd.go_to("injected", f"only('session', {session[:SHORT_ID]!r})")
 
     def action_forget_session(self) -> None:
         assert self.session_id

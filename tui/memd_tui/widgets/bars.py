@@ -75,7 +75,7 @@ class Hints(Line):
 
 def tabs(pen: Pen, current: str, new: int, problems: int, note: Text) -> Text:
     """*new* counts the memories that await review."""
-    inks, line = pen.inks, Text.assemble(("memd ", pen.inks.accent + _BOLD) if pen.width >= 70 else "")
+    inks, line = pen.inks, Text.assemble(("memd ", pen.inks.accent + _BOLD) if pen.width >= 90 else "")
     badges = {
         "memories": (f" ●{new:,}" * bool(new), inks.accent),
         "status": (f" !{problems:,}" * bool(problems), inks.warning),

@@ -1,0 +1,143 @@
+"""The edits that connect one agent, or disconnect it."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Iterator, Mapping
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from memd.connect.settings import Settings
+from memd.errors import Conflict
+from memd.ingest.wiring import Wiring
+from memd.paths import Paths
+
+SERVER = "memd"
+_VARIABLES = (
+    "MEMD_HOME",
+    "MEMD_EMBEDDINGS",
+    "FASTEMBED_CACHE_PATH",
+    "XDG_DATA_HOME",
+    "XDG_CONFIG_HOME",
+    "XDG_CACHE_HOME",
+)
+
+
+def own_command() -> list[str]:
+    """Return how to run this memd, whatever an agent's PATH is."""
+    script = Path(sys.executable).with_name("memd")
+    return [str(script)] if os.access(script, os.X_OK) else [sys.executable, "-P", "-m", "memd"]
+
+
+def is_found(wiring: Wiring, env: Mapping[str, str]) -> bool:
+    return wiring.folder.is_dir() or bool(shutil.which(wiring.program, path=env.get("PATH")))
+
+
+def own_hooks(agent: str, settings: Settings) -> Iterator[tuple[str, int, int]]:
+    """Yield the event, group and place in it of each of memd's hooks, the last first."""
+    ours = re.compile(
+        rf"(?:\S+=\S* |env |'[^']*' )*(?:'[^']*memd'|\S*(?<![\w.-])memd|\S.* -m memd) hook {re.escape(agent)}"
+    )
+    for event, groups in settings.get(["hooks"], dict).items():
+        for number, group in reversed(list(enumerate(groups if isinstance(groups, list) else []))):
+            hooks = group.get("hooks") if isinstance(group, dict) else None
+            for place, hook in reversed(list(enumerate(hooks if isinstance(hooks, list) else []))):
+                if isinstance(hook, dict) and ours.fullmatch(str(hook.get("command"))[:4096]):
+                    yield event, number, place
+
+
+def own_server(wiring: Wiring, settings: Settings) -> dict[str, Any] | None:
+    entry: dict[str, Any] = settings.get([wiring.table, SERVER], dict)
+    words = [str(entry.get("command")), *(entry["args"] if isinstance(entry.get("args"), list) else [])]
+    return entry if "mcp" in words and any(os.path.basename(str(word)) == "memd" for word in words) else None
+
+
+class Plan:
+    """Every file is read and edited in memory first, so that one which is refused leaves them all as they were."""
+
+    def __init__(self, agent: str, wiring: Wiring, paths: Paths) -> None:
+        self.files = {path: Settings(path) for path in dict.fromkeys([wiring.hooks, wiring.servers])}
+        self.changes: dict[Path, list[str]] = {path: [] for path in self.files}
+        self._agent, self._wiring, self._paths = agent, wiring, paths
+        self._receipts = {path: self._receipt(settings) for path, settings in self.files.items()}
+        self._connecting = True
+
+    def connect(self, variables: tuple[str, ...]) -> None:
+        """*variables* are those that move any agent's folder. A daemon that the MCP server starts must know them."""
+        wiring, env = self._wiring, self._paths.env
+        hooks, servers = self.files[wiring.hooks], self.files[wiring.servers]
+        home = ["env", f"MEMD_HOME={env['MEMD_HOME']}"] if env.get("MEMD_HOME") else []
+        command = shlex.join([*home, *own_command(), "hook", self._agent])
+        for event, matcher in wiring.events.items():
+            groups = hooks.get(["hooks", event], list)
+            places = [place for name, *place in own_hooks(self._agent, hooks) if name == event]
+            if not places:
+                group = {"hooks": [{"type": "command", "command": command, "timeout": wiring.timeout}]}
+                hooks.put(["hooks", event, -1], ({"matcher": matcher} if matcher else {}) | group)
+                self.changes[hooks.path].append(f"+ hook {event}: {command}")
+            elif groups[places[0][0]]["hooks"][places[0][1]]["command"] != command:
+                hooks.put(["hooks", event, places[0][0], "hooks", places[0][1], "command"], command)
+                self.changes[hooks.path].append(f"~ hook {event}: {command}")
+        old = own_server(wiring, servers)
+        if old is None and servers.get([wiring.table, SERVER], dict):
+            raise Conflict(
+                f"{servers.path} has another MCP server named {SERVER}. Nothing was changed. Rename that one."
+            )
+        words = [*own_command(), "mcp", "--hooked"]
+        entry = {**wiring.server, **(old or {}), "command": words[0], "args": words[1:]}
+        if passed := {name: env[name] for name in (*_VARIABLES, *variables) if env.get(name)}:
+            entry["env"] = servers.get([wiring.table, SERVER, "env"], dict) | passed
+        if entry != old:
+            servers.put([wiring.table, SERVER], entry)
+            self.changes[servers.path].append(f"{'~' if old else '+'} MCP server {SERVER}: {shlex.join(words)}")
+
+    def disconnect(self) -> None:
+        """A file that nobody has changed since goes back to its very bytes."""
+        wiring, self._connecting = self._wiring, False
+        hooks, servers = self.files[wiring.hooks], self.files[wiring.servers]
+        self.changes[hooks.path] += [f"- hook {event}" for event, _, _ in own_hooks(self._agent, hooks)]
+        self.changes[servers.path] += [f"- MCP server {SERVER}"] if own_server(wiring, servers) else []
+        for path, settings in self.files.items():
+            settings.undo(self._receipts[path]["splices"])
+        while found := next(own_hooks(self._agent, hooks), None):
+            event, number, place = found
+            alone = len(hooks.data["hooks"][event][number]["hooks"]) == 1
+            hooks.remove(["hooks", event, number] if alone else ["hooks", event, number, "hooks", place])
+        if own_server(wiring, servers):
+            servers.remove([wiring.table, SERVER])
+
+    def carry_out(self) -> None:
+        changed = {path: settings for path, settings in self.files.items() if settings.changed}
+        for settings in changed.values():
+            settings.check_writable()
+        self._paths.prepare()
+        for path, settings in changed.items():
+            receipt, place = self._receipts[path], self._receipt_path(path)
+            settings.save(delete=receipt["made"] and not settings.text)
+            if self._connecting:
+                place.parent.mkdir(exist_ok=True)
+                splices = [*receipt["splices"], *settings.splices]
+                place.write_text(json.dumps(receipt | {"hash": _hash(settings.text), "splices": splices}))
+            else:
+                place.unlink(missing_ok=True)
+
+    def _receipt(self, settings: Settings) -> dict[str, Any]:
+        """Return how to undo memd's edits of a file, if it is still as memd left it."""
+        try:
+            receipt: dict[str, Any] = json.loads(self._receipt_path(settings.path).read_text())
+            if receipt["hash"] == _hash(settings.text):
+                return receipt
+        except (OSError, ValueError, KeyError, TypeError):
+            pass
+        return {"made": not settings.existed, "splices": []}
+
+    def _receipt_path(self, path: Path) -> Path:
+        return Path(self._paths.data, "connected", f"{_hash(str(path))[:16]}.json")
+
+
+def _hash(text: str) -> str:
+    return sha256(text.encode(errors="surrogateescape")).hexdigest()

@@ -1,0 +1,165 @@
+"""One of an agent's settings files, in JSON or TOML, changed in place and written back as it was encoded."""
+
+import codecs
+import os
+import shutil
+import tempfile
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from memd.connect import jsonc
+from memd.errors import Conflict, Denied, Invalid
+from memd.ingest.records import open_regular
+from memd.text.decode import wide_encoding
+
+MAX_BYTES = 64 * 2**20
+Splice = tuple[int, int, str]
+"""Where an edit put text, how much, and what stood there."""
+_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+
+
+class Settings:
+    """A missing or blank file reads as an empty one. Any other that cannot be read raises, and is left alone."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.is_toml = path, path.suffix == ".toml"
+        self.splices: list[Splice] = []
+        self._raw = self._read()
+        raw = self._raw or b""
+        self._mark = next((mark for mark in _MARKS if raw.startswith(mark)), b"")
+        self._encoding = _MARKS.get(self._mark) or wide_encoding(raw) or "utf-8"
+        try:
+            self.text = self._original = raw[len(self._mark) :].decode(self._encoding, "surrogateescape")
+            self.data = self._parsed()
+        except (ValueError, RecursionError) as error:
+            raise Invalid(f"Cannot read {path}: {error}. Nothing was changed. Mend it, and try again.") from None
+
+    @property
+    def existed(self) -> bool:
+        return self._raw is not None
+
+    @property
+    def changed(self) -> bool:
+        return self.text != self._original
+
+    def get(self, path: Sequence[str], kind: type) -> Any:
+        """Return what is at *path*, or an empty *kind* if nothing is."""
+        value: Any = self.data
+        for depth, name in enumerate(path, 1):
+            wanted = kind if depth == len(path) else dict
+            if not isinstance(value := wanted() if value.get(name) is None else value[name], wanted):
+                shape = "a list" if wanted is list else "a table"
+                raise Invalid(f"In {self.path}, {'.'.join(path[:depth])} is not {shape}. Nothing was changed.")
+        return value
+
+    def put(self, path: jsonc.Path, value: object) -> None:
+        """Set a value, making the tables above it. A last step of -1 appends to a list."""
+        if self.is_toml:
+            return self._edit_toml(path, value)
+        depth, holder = 0, self.data
+        while depth < len(path) - 1 and (inner := _inside(holder, path[depth])) is not None:
+            depth, holder = depth + 1, inner
+        for step in reversed(path[depth + 1 :]):
+            value = [value] if isinstance(step, int) else {step: value}
+        return self._become(jsonc.put(self._as_json(), path[: depth + 1], value))
+
+    def remove(self, path: jsonc.Path) -> None:
+        """Remove a value, and each list or table above it that is then empty."""
+        while path:
+            self._edit_toml(path, None) if self.is_toml else self._become(jsonc.remove(self.text, path))
+            holder: Any = self.data
+            for step in (path := path[:-1]):
+                holder = _inside(holder, step)
+            if holder is None or holder:
+                return
+
+    def undo(self, splices: Sequence[Splice]) -> None:
+        text = self.text
+        for start, length, old in reversed(splices):
+            text = text[:start] + old + text[start + length :]
+        self._become(text)
+
+    def check_writable(self) -> None:
+        target = Path(os.path.realpath(self.path))
+        folder = next(each for each in target.parents if each.exists())
+        if not os.access(folder, os.W_OK) or (target.exists() and not target.stat().st_mode & 0o200):
+            raise Denied(f"{target} is read-only. Nothing was changed.")
+
+    def save(self, *, delete: bool = False) -> None:
+        """Replace the file in one step. A link to it stays a link, and its mode is kept."""
+        target = Path(os.path.realpath(self.path))
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=target.parent, prefix=".memd-") as folder:
+                with open(draft := Path(folder, "new"), "wb") as file:
+                    file.write(self._mark + self.text.encode(self._encoding, "surrogateescape"))
+                    file.flush()
+                    os.fsync(file.fileno())
+                shutil.copymode(target, draft) if self.existed else draft.chmod(0o600)
+                if self._read() != self._raw:
+                    raise Conflict(f"{self.path} was changed by another program just now, and is left so. Try again.")
+                target.unlink() if delete else draft.replace(target)
+        except OSError as error:
+            raise Denied(f"Cannot write {target}: {error.strerror}. It is as it was.") from None
+
+    def _read(self) -> bytes | None:
+        try:
+            with open_regular(self.path) as file:
+                raw = file.read(MAX_BYTES + 1)
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise Invalid(f"Cannot read {self.path}: {error.strerror}. Nothing was changed.") from None
+        if len(raw) > MAX_BYTES:
+            raise Invalid(f"{self.path} is larger than {MAX_BYTES >> 20} MiB. Nothing was changed.")
+        return raw
+
+    def _as_json(self) -> str:
+        """A file with nothing but comments has no object to add to."""
+        return self.text + ("\n" * bool(self.text.strip()) + "{}\n") * jsonc.is_blank(self.text)
+
+    def _parsed(self) -> dict[str, Any]:
+        data = tomllib.loads(self.text) if self.is_toml else jsonc.loads(self._as_json())
+        if not isinstance(data, dict):
+            raise ValueError("it is not a JSON object")
+        return data
+
+    def _edit_toml(self, path: jsonc.Path, value: object) -> None:
+        import tomlkit
+
+        table = document = tomlkit.parse(self.text)
+        for step in path[:-1]:
+            table = table.setdefault(str(step), tomlkit.table(is_super_table=True))
+        if value is None:
+            del table[str(path[-1])]
+        else:
+            table[str(path[-1])] = value
+        text = tomlkit.dumps(document)
+        if "\r\n" in self.text and "\n" not in self.text.replace("\r\n", ""):
+            text = text.replace("\r\n", "\n").replace("\n", "\r\n")
+        self._become(text)
+
+    def _become(self, text: str) -> None:
+        old = self.text
+        start = _shared(old, text)
+        tail = _shared(old[start:][::-1], text[start:][::-1])
+        self.splices.append((start, len(text) - start - tail, old[start : len(old) - tail]))
+        self.text = text
+        try:
+            self.data = self._parsed()
+        except ValueError:
+            raise Invalid(
+                f"memd cannot edit {self.path} in the way that it is laid out. Nothing was changed."
+            ) from None
+
+
+def _shared(one: str, other: str) -> int:
+    return len(os.path.commonprefix([one, other]))  # noqa: RUF071  # These are texts, and no paths.
+
+
+def _inside(holder: Any, step: str | int) -> Any:
+    if isinstance(holder, dict):
+        return holder.get(step)
+    return holder[step] if isinstance(holder, list) and isinstance(step, int) and 0 <= step < len(holder) else None

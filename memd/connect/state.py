@@ -1,0 +1,59 @@
+"""Which agents are installed, and which have memd in their settings."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from memd.connect import plan
+from memd.connect.settings import Settings
+from memd.errors import MemdError
+from memd.ingest.registry import Registry
+from memd.ingest.wiring import Wiring
+from memd.paths import Paths
+from memd.protocol import Connection
+
+
+def wirings(registry: Registry, paths: Paths) -> dict[str, Wiring]:
+    found = {}
+    for agent, source in registry.sources.items():
+        try:
+            if wiring := source.wiring(Path(paths.home), paths.env):
+                found[agent] = wiring
+        except Exception as error:
+            registry.drop(source, error)
+    return found
+
+
+class Connections:
+    """A file is read again only when it has changed, since `status` is asked often."""
+
+    def __init__(self, registry: Registry, paths: Paths) -> None:
+        self._wirings, self._env = wirings(registry, paths), paths.env
+        self._known: dict[tuple[str, str], tuple[object, bool]] = {}
+
+    def current(self) -> list[Connection]:
+        return [
+            Connection(
+                agent=agent,
+                found=plan.is_found(each, self._env),
+                hook=self._has(agent, "hook"),
+                mcp=self._has(agent, "mcp"),
+            )
+            for agent, each in self._wirings.items()
+        ]
+
+    def _has(self, agent: str, part: str) -> bool:
+        wiring = self._wirings[agent]
+        path = wiring.hooks if part == "hook" else wiring.servers
+        try:
+            info = os.stat(path)
+        except OSError:
+            return False
+        signature, has = (info.st_ino, info.st_size, info.st_mtime_ns), False
+        if (known := self._known.get((agent, part))) and known[0] == signature:
+            return known[1]
+        with suppress(MemdError):
+            settings = Settings(path)
+            has = any(plan.own_hooks(agent, settings)) if part == "hook" else bool(plan.own_server(wiring, settings))
+        self._known[agent, part] = signature, has
+        return has

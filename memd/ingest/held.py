@@ -1,0 +1,68 @@
+"""Read the entries that a framework hands over, as its source plugin would read them from a file."""
+
+import io
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+
+from memd import times
+from memd.ingest import records
+from memd.ingest.records import BadRecord, Record
+from memd.ingest.registry import Registry
+from memd.ingest.session import Session
+from memd.ingest.transcript import Transcript
+from memd.logs import log_failure
+from memd.model import Cursor, SessionRow
+
+_ROOT = "/dev/null"  # Nothing can lie under it, so a plugin that looks for side files finds none.
+_REMEMBERED = 1000
+
+
+class _Entries(Transcript):
+    def __init__(self, path: Path, entries: Sequence[bytes], cursor: Cursor, actor: str) -> None:
+        cursor.time = times.now()
+        super().__init__(path, io.BufferedReader(io.BytesIO()), cursor, actor, None)
+        self._entries = entries
+
+    def session(self, native_id: str, scope: str = "", *, actor: str | None = None) -> Session:
+        return super().session(native_id, scope)  # The caller has said whose they are.
+
+    def lines(self) -> Iterator[Record]:
+        for entry in self._entries:
+            try:
+                yield from filter(None, [records.document(io.BytesIO(entry))])
+            except BadRecord:
+                continue
+
+    def document(self) -> Record | None:
+        return next(self.lines(), None)
+
+
+class Holder:
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        self._cursors: OrderedDict[tuple[str, ...], Cursor] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def read(
+        self, agent: str, actor: str, space: str, key: str, entries: Sequence[bytes], *, anew: bool
+    ) -> list[SessionRow]:
+        """Return what the entries say, if their key is a path that the agent's source claims."""
+        path, source = f"{_ROOT}/{space}/{key}", self._registry.sources.get(agent)
+        with self._lock:
+            earlier = self._cursors.pop((agent, actor, path), None)
+            cursor = self._cursors[agent, actor, path] = Cursor("", agent=agent) if anew or not earlier else earlier
+            if len(self._cursors) > _REMEMBERED:
+                self._cursors.popitem(last=False)
+        try:
+            if not source or not source.claims(path):
+                return []
+            source.read(transcript := _Entries(Path(path), entries, cursor, actor))
+            cursor.state = msgspec.json.encode(transcript.state)
+            return [session.row() for session in transcript.sessions.values()]
+        except Exception as error:  # The entries are held all the same.
+            log_failure(f"Reading {agent} entries", error)
+            return []

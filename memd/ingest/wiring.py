@@ -1,0 +1,27 @@
+"""What a source tells `memd connect` about its agent."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Wiring:
+    program: str
+    folder: Path
+    """The agent counts as installed if this exists, or its program is on PATH."""
+    hooks: Path
+    """A JSON file with a table `hooks` in Claude Code's shape."""
+    events: Mapping[str, str | None]
+    """The events to hook, each with its matcher."""
+    servers: Path
+    """A JSON or TOML file."""
+    table: str = "mcpServers"
+    server: Mapping[str, object] = field(default_factory=dict)
+    """What memd's entry needs besides `command`, `args` and `env`."""
+    timeout: int = 5
+    """For the hook, in the agent's own unit."""
+    variables: tuple[str, ...] = ()
+    """The environment variables that move the agent's folder."""
+    advice: str = ""
+    """What the person has left to do."""

@@ -1,0 +1,131 @@
+"""The handlers of the texts that agents are given."""
+
+from itertools import groupby
+
+from msgspec.structs import replace
+
+from memd import claims, times
+from memd import protocol as p
+from memd.errors import Invalid, NotFound, suggest
+from memd.model import OWNER, session_id, show_id
+from memd.recall import handoff as handoffs
+from memd.recall import query, scope
+from memd.recall.context import BRIEF_BUDGET, QUERY_BUDGET
+from memd.recall.scope import Scope
+from memd.server import claiming
+from memd.server.core import Core
+from memd.server.sessions import session_view
+from memd.store import injections, reads
+from memd.store.injections import Row
+
+
+def context(core: Core, params: p.ContextParams) -> p.Context:
+    core.await_saved()
+    asked = (params.get("query") or "").strip()
+    both = bool(asked and params.get("brief"))
+    if (budget := params.get("budget")) is None:
+        budget = QUERY_BUDGET if asked and not both else BRIEF_BUDGET
+    if not 0 <= budget <= p.MAX_BUDGET:
+        raise Invalid(f"budget must be from 0 to {p.MAX_BUDGET:,} characters.")
+    within = _scope(core, params.get("project"), params.get("actor") or OWNER)
+    own = reads.named_sessions(core.db, name) if (name := params.get("session")) else []
+    for_brief = budget // 2 if both else 0 if asked else budget
+    return core.contexts.compose(query.parse(asked) if asked else None, within, own, for_brief, budget - for_brief)
+
+
+def offer(core: Core, params: p.OfferParams) -> p.Offer:
+    """A session that has had no brief, as when the daemon was down at its start, gets it with its next prompt."""
+    agent, name, occasion = params["agent"].lower(), params["session"], params["occasion"]
+    if agent not in core.registry.sources:
+        raise Invalid(f"There is no agent {agent!r}. {suggest(agent, list(core.registry.sources))}")
+    actor = params.get("actor") or claims.claimant(claims.folder(core.paths.data), agent, name) or OWNER
+    claiming.take_from_owner(core, agent, name, actor)
+    core.await_saved()
+    if not (asked := (params.get("query") or "").strip()):
+        core.semantic.wake()  # The first prompt is about to come.
+    state = core.given.state((agent, actor, name), occasion)
+    brief = occasion != "prompt" or not state.briefed
+    found = core.contexts.compose(
+        query.parse(asked) if asked else None,
+        _scope(core, params.get("project"), actor),
+        reads.named_sessions(core.db, name),
+        BRIEF_BUDGET * brief,
+        QUERY_BUDGET,
+        state.known,
+    )
+    return p.Offer(**found, offer=core.given.offer((agent, actor, name), occasion, found, briefed=brief))
+
+
+def confirm(core: Core, params: p.ConfirmParams) -> p.Done:
+    if not core.given.confirm(params["offer"]):
+        raise NotFound("That offer has been confirmed already, or is too old.")
+    return {}
+
+
+def list_injections(core: Core, params: p.ListInjectionsParams) -> p.Injections:
+    agent, actor, native_id = params.get("agent"), params.get("actor"), None
+    if name := params.get("session"):
+        session = reads.find_session(core.db, name, actor)
+        agent, actor, native_id = agent or session.agent, session.actor, session.native_id
+    rows = injections.latest(core.db, params.get("limit", 20), agent, actor, native_id)
+    hits, found = _hits(core, rows), []
+    askers = {(row.agent, row.actor, row.session) for row in rows}
+    sessions = {each.id: each for each in reads.sessions_by_id(core.db, [session_id(*asker) for asker in askers])}
+    for _, group in groupby(rows, key=lambda row: (row.time, row.session)):
+        items = list(group)
+        first, memories = items[0], _memories(core, items)
+        stored = sessions.get(session_id(first.agent, first.actor, first.session))
+        injection = p.Injection(
+            time=times.iso(first.time),
+            agent=first.agent,
+            actor=first.actor,
+            native_id=first.session,
+            session=session_view(stored) if stored else None,
+            occasion=first.occasion,
+            memories=memories,
+            hits=[hits[row] for row in items if row in hits],
+        )
+        found.append(injection)
+    return p.Injections(injections=found)
+
+
+def handoff(core: Core, params: p.HandoffParams) -> p.Handoff:
+    core.await_saved()
+    session = reads.find_session(core.db, params["session"], params.get("actor"))
+    return handoffs.handoff(session, reads.messages(core.db, reads.message_keys(core.db, session.key)), core.library)
+
+
+def _scope(core: Core, project: str | None, actor: str) -> Scope:
+    within = scope.resolve(core.db, core.paths.home, p.Filters(project=project, actor=actor), core.library.projects())
+    return replace(within, sessions=replace(within.sessions, homeless=True))
+
+
+def _memories(core: Core, rows: list[Row]) -> list[p.Memory]:
+    """Return each as it was then, unless that has been forgotten."""
+    with core.library.lock:
+        given = ((core.library.by_id.get(row.memory), row.revision) for row in rows)
+        return [memory.view(memory.revisions[id]) for memory, id in given if memory and id in memory.revisions]
+
+
+def _hits(core: Core, rows: list[Row]) -> dict[Row, p.Hit]:
+    keys = reads.keys_of(core.db, {row.message for row in rows if row.message})
+    messages = {message.id: message for message in reads.messages(core.db, list(keys.values()))}
+    homes, hits = core.searcher.homes(list(keys.values()), core.indexer.view, Scope()), {}
+    for row in rows:
+        if (message := messages.get(row.message)) and (home := homes.get(message.key)):
+            text, end = " ".join(message.text.split()), row.start + row.length
+            hits[row] = p.Hit(
+                id=show_id(message.id),
+                native_id=message.native_id,
+                session=show_id(home.id),
+                role=message.role,
+                time=times.iso(message.time),
+                snippet="…" * bool(row.start) + text[row.start : end] + "…" * (end < len(text)),
+                highlights=[],
+                agent=home.agent,
+                actor=home.actor,
+                project=home.project,
+                title=home.name,
+                score=1,
+            )
+    return hits

@@ -1,0 +1,122 @@
+"""The handlers of the raw entries that frameworks keep in memd."""
+
+import base64
+from collections.abc import Sequence
+from itertools import groupby
+
+from memd import protocol as p
+from memd import times
+from memd.errors import Denied, Invalid
+from memd.ingest.projects import project_of
+from memd.memories import held
+from memd.model import OWNER
+from memd.server import claiming
+from memd.server.core import Core
+from memd.server.sessions import MAX_TURNS, read_cursor
+from memd.store import records
+from memd.store.apply import apply
+from memd.store.records import Change, Entry, Holding
+from memd.transfer.rows import HoldingRow
+
+_PAGE_BYTES = 4 * 2**20
+
+
+def put(core: Core, params: p.PutParams) -> p.Count:
+    if not 1 <= len(params["entries"]) <= MAX_TURNS:
+        raise Invalid(f"entries must hold from 1 to {MAX_TURNS:,} entries.")
+    given = [(_name(each.get("id")), _bytes(each, number)) for number, each in enumerate(params["entries"])]
+    (actor, agent, space), key, anew = _space(params), params["key"], params.get("replace", False)
+    folder, session = params.get("project"), params.get("session")
+    if session:
+        claiming.take_from_owner(core, agent, session, actor)
+    rows = core.holder.read(agent, actor, space, key, [data for _, data in given], anew=anew)
+    for row in rows:
+        row.cwd = row.cwd or folder
+        row.project = project_of(row.cwd, core.paths.home) if row.cwd else None
+    project = next((row.project for row in rows if row.project), folder and project_of(folder, core.paths.home))
+    if core.settings.current().exclude.covers(agent, folder, project):
+        raise Denied(f"Nothing was saved: [exclude] in {core.paths.config} covers this agent or project.")
+    id = records.holding_id(actor, agent, space, key)
+    with core.db.sole_writer():
+        names, earlier = ({}, None) if anew else (records.names(core.db, id), records.holding(core.db, id))
+        holding = Holding(
+            id, actor, agent, space, key, session, project or (earlier.project if earlier else None), times.now()
+        )
+        taken, start, entries = set(names.values()) - {None}, max(names, default=-1) + 1, list[Entry]()
+        for name, data in given:
+            if name not in taken:  # A batch may be sent again.
+                entries.append(Entry(start + len(entries), name, data))
+                taken |= {name} - {None}
+        if entries:
+            apply(core.db, rows, held=[Change(holding, held.admitted(core.db, holding, entries, rows), anew)])
+            core.saved()
+    return p.Count(count=len(entries))
+
+
+def restore(core: Core, rows: Sequence[HoldingRow]) -> None:
+    """Store exported entries. A key that has been written to since is left as it is."""
+    for (actor, agent, space, key), group in groupby(rows, key=lambda row: (row.actor, row.agent, row.space, row.key)):
+        some, id = list(group), records.holding_id(actor, agent, space, key)
+        first = some[0]
+        holding = Holding(
+            id, actor, agent, space, key, first.session, first.project, times.recorded(first.updated) or 0
+        )
+        said = core.holder.read(agent, actor, space, key, [row.data for row in some], anew=True)
+        for row in said:
+            row.project = holding.project
+        with core.db.sole_writer():
+            if (stored := records.holding(core.db, id)) and stored.updated != holding.updated:
+                continue
+            present = records.names(core.db, id)
+            entries = {
+                row.position: Entry(row.position, row.name, row.data) for row in some if row.position not in present
+            }
+            if kept := held.admitted(core.db, holding, list(entries.values()), said):
+                apply(core.db, held=[Change(holding, kept)])
+
+
+def get(core: Core, params: p.GetEntriesParams) -> p.EntryPage:
+    id, found, size = records.holding_id(*_space(params), params["key"]), list[p.Entry](), 0
+    for entry in records.entries(core.db, id, *read_cursor(params.get("cursor"), 1)):
+        if size > _PAGE_BYTES:
+            return p.EntryPage(entries=found, next=str(entry.position))
+        size += len(entry.data) + 50
+        try:
+            found.append(p.Entry(id=entry.name, data=entry.data.decode()))
+        except UnicodeDecodeError:
+            found.append(p.Entry(id=entry.name, data=base64.b64encode(entry.data).decode(), base64=True))
+    return p.EntryPage(entries=found, next=None)
+
+
+def list_keys(core: Core, params: p.ListKeysParams) -> p.KeyPage:
+    limit = params.get("limit", p.MAX_RESULTS)
+    found = records.under(core.db, *_space(params), params.get("prefix") or "", params.get("cursor") or "", limit + 1)
+    keys = [p.Key(key=each.key, updated=times.iso(each.updated)) for each in found[:limit]]
+    return p.KeyPage(keys=keys, next=keys[-1]["key"] if len(found) > limit else None)
+
+
+def delete(core: Core, params: p.DeleteParams) -> p.Count:
+    with core.db.sole_writer():
+        doomed = set(records.under(core.db, *_space(params), prefix) if (prefix := params.get("prefix")) else [])
+        doomed.update(filter(None, [records.holding(core.db, records.holding_id(*_space(params), params["key"]))]))
+        apply(core.db, held=[Change(each, clear=True) for each in doomed])
+    return p.Count(count=len(doomed))
+
+
+def _space(params: p.Space) -> tuple[str, str, str]:
+    return params.get("actor") or OWNER, params["agent"].lower(), params["space"]
+
+
+def _name(id: str | None) -> str | None:
+    if id and (len(id) > p.MAX_NAME_CHARS or not id.isprintable()):
+        raise Invalid(f"An entry's id is at most {p.MAX_NAME_CHARS:,} printable characters.")
+    return id or None
+
+
+def _bytes(entry: p.Entry, number: int) -> bytes:
+    try:
+        return base64.b64decode(entry["data"], validate=True) if entry.get("base64") else entry["data"].encode()
+    except ValueError:
+        raise Invalid(
+            f"entries[{number}].data is not valid {'base64' if entry.get('base64') else 'Unicode'}."
+        ) from None

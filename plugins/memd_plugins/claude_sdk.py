@@ -1,0 +1,160 @@
+"""memd inside a program on the Claude Agent SDK: recall, tools and a session store. It needs the extra `claude`."""
+
+import json
+import os
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+from typing import Any, cast
+
+from anyio import to_thread
+from claude_agent_sdk import ClaudeAgentOptions, HookMatcher, create_sdk_mcp_server, fold_session_summary, tool
+from claude_agent_sdk.types import (
+    HookContext,
+    HookEvent,
+    HookInput,
+    HookJSONOutput,
+    McpServerConfig,
+    SessionKey,
+    SessionListSubkeysKey,
+    SessionStoreEntry,
+    SessionStoreListEntry,
+    SessionSummaryEntry,
+)
+
+from memd import hooks
+from memd.adapter import Remote, Shelf
+from memd.errors import Invalid, MemdError
+from memd.paths import Paths
+from memd.protocol import Entry
+from memd.tools import SAVING, TOOLS, Toolbox
+
+AGENT = "claude"
+_TOOLS = ("search", "read_session", "remember", "list_memories", "archive_memory")
+_EVENTS: tuple[HookEvent, ...] = ("UserPromptSubmit", "PreCompact")
+_SUFFIX = ".jsonl"
+
+
+def with_memory(
+    options: ClaudeAgentOptions | None = None, *, actor: str, store: bool = False, start: bool = True
+) -> ClaudeAgentOptions:
+    """Return a copy of *options* whose sessions are *actor*'s: they get that person's recall and tools, and no other's.
+
+    The project is that of `options.cwd`. With *store*, the sessions are also kept in a `MemdSessionStore`.
+    """
+    options = options or ClaudeAgentOptions()
+    remote = Remote(actor, os.path.abspath(options.cwd or "."), start=start)
+    if store and options.session_store:
+        raise Invalid("These options already have a session_store.")
+
+    async def recall(given: HookInput, _: str | None, __: HookContext) -> HookJSONOutput:
+        return cast(HookJSONOutput, await to_thread.run_sync(_recall, remote, given))
+
+    own = {event: [*(options.hooks or {}).get(event, []), HookMatcher(hooks=[recall])] for event in _EVENTS}
+    return replace(
+        options,
+        hooks={**(options.hooks or {}), **own},
+        # Under this name it also takes the place of the owner's server, if `memd connect` has installed one.
+        mcp_servers={**_servers(options), "memd": _server(Toolbox(remote, confined=True))},
+        allowed_tools=[*options.allowed_tools, *(f"mcp__memd__{name}" for name in _TOOLS)],
+        env={**options.env, "MEMD_ACTOR": remote.actor, "MEMD_HOOK": "off"},
+        session_store=MemdSessionStore(actor, start=start) if store else options.session_store,
+    )
+
+
+class MemdSessionStore:
+    """Keeps an actor's transcripts in memd as they are, and makes their turns searchable. Every failure raises."""
+
+    def __init__(self, actor: str, *, space: str = "default", start: bool = True) -> None:
+        self._remote = Remote(actor, None, start=start)
+        self._shelf = Shelf(self._remote, AGENT, space)
+
+    async def append(self, key: SessionKey, entries: list[SessionStoreEntry]) -> None:
+        def put() -> None:
+            hooks.claim(Paths(), {"agent": AGENT, "session": key["session_id"], "actor": self._remote.actor})
+            lines = [Entry(id=each.get("uuid"), data=json.dumps(each)) for each in entries]
+            self._shelf.put(_path(key) + _SUFFIX, lines, key["session_id"])
+
+        await to_thread.run_sync(put)
+
+    async def load(self, key: SessionKey) -> list[SessionStoreEntry] | None:
+        found = await to_thread.run_sync(self._shelf.get, _path(key) + _SUFFIX)
+        return [json.loads(entry["data"]) for entry in found] or None
+
+    async def list_sessions(self, project_key: str) -> list[SessionStoreListEntry]:
+        found = await self._under(_folder(project_key))
+        return [SessionStoreListEntry(session_id=name, mtime=time) for name, time in found.items() if "/" not in name]
+
+    async def list_session_summaries(self, project_key: str) -> list[SessionSummaryEntry]:
+        """They are folded anew each time, since a kept one would hold text that forget cannot tell from any other."""
+        summaries = []
+        for each in await self.list_sessions(project_key):
+            key = SessionKey(project_key=project_key, session_id=each["session_id"])
+            summaries.append(fold_session_summary(None, key, await self.load(key) or []))
+            summaries[-1]["mtime"] = each["mtime"]
+        return summaries
+
+    async def delete(self, key: SessionKey) -> None:
+        """What was said stays searchable, as when a transcript file is deleted. `memd forget` erases that too."""
+        await to_thread.run_sync(
+            self._shelf.delete, _path(key) + _SUFFIX, None if key.get("subpath") else f"{_path(key)}/"
+        )
+
+    async def list_subkeys(self, key: SessionListSubkeysKey) -> list[str]:
+        return list(await self._under(f"{_folder(key['project_key'])}{key['session_id']}/"))
+
+    async def _under(self, prefix: str) -> dict[str, int]:
+        found = await to_thread.run_sync(self._shelf.keys, prefix)
+        return {
+            key[len(prefix) : -len(_SUFFIX)]: int(datetime.fromisoformat(time).timestamp() * 1000)
+            for key, time in found.items()
+        }
+
+
+def _folder(project_key: str) -> str:
+    """A key is the transcript's own path, by which the daemon knows how to read it."""
+    return f".claude/projects/{project_key.replace('%', '%25').replace('/', '%2F')}/"
+
+
+def _path(key: SessionKey) -> str:
+    return _folder(key["project_key"]) + "/".join(filter(None, (key["session_id"], key.get("subpath"))))
+
+
+def _recall(remote: Remote, event: HookInput) -> dict[str, Any]:
+    params = hooks.offer_params(AGENT, event, remote.actor)
+    try:
+        hooks.claim(Paths(), params)
+    except (MemdError, OSError) as error:
+        remote.warn(error)
+    offer = remote.quietly("recall.offer", **params)
+    if not offer or not offer["text"] or not hooks.can_deliver(event):
+        return {}
+    remote.quietly("recall.confirm", offer=offer["offer"])
+    return hooks.output(event, offer["text"])
+
+
+def _server(toolbox: Toolbox) -> McpServerConfig:
+    async def run(name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        try:
+            text, failed = await to_thread.run_sync(toolbox.run, name, arguments), False
+        except MemdError as error:
+            text, failed = str(error), True
+        return {"content": [{"type": "text", "text": text}], "is_error": failed}
+
+    about = {name: SAVING if name == "remember" else TOOLS[name].description for name in _TOOLS}
+    tools = [tool(name, about[name], toolbox.schema(name))(partial(run, name)) for name in _TOOLS]
+    return cast(McpServerConfig, {**create_sdk_mcp_server("memd", tools=tools), "alwaysLoad": True})
+
+
+def _servers(options: ClaudeAgentOptions) -> dict[str, McpServerConfig]:
+    if isinstance(given := options.mcp_servers, dict):
+        return given
+    try:
+        if str(given).lstrip().startswith("{"):
+            config = json.loads(str(given))
+        else:
+            with open(os.path.join(options.cwd or ".", given), "rb") as file:
+                config = json.load(file)
+        return dict(config["mcpServers"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise Invalid(f"Cannot add to the MCP servers in {str(given)[:80]!r}: {error!r}") from None

@@ -1,0 +1,80 @@
+"""A scripted Anthropic API on loopback, and the real Claude Code that the Agent SDK's wheel holds."""
+
+import json
+import subprocess
+import threading
+import uuid
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib.util import find_spec
+from pathlib import Path
+
+CLI = Path(find_spec("claude_agent_sdk").origin).parent / "_bundled/claude"
+
+
+class Anthropic(ThreadingHTTPServer):
+    """`replies` are texts, or a tool's name and input. After them it says "Noted."."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.replies, self.requests = [], []
+        self.env = {
+            "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{self.server_port}",
+            "ANTHROPIC_API_KEY": "dummy",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "DISABLE_AUTOUPDATER": "1",
+            "NO_PROXY": "127.0.0.1",
+            "MEMD_HOOK_MS": "4000",  # Tests share their cores, and time nothing.
+        }
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+    def received(self):
+        """Return all that the model has been sent since the last call."""
+        sent, self.requests = json.dumps(self.requests, ensure_ascii=False), []
+        return sent
+
+    def claude(self, prompt, *flags, cwd):
+        done = subprocess.run(
+            [CLI, "-p", prompt, *flags], cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=120
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return self.received()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if "count_tokens" in self.path:
+            return self._send("application/json", '{"input_tokens": 1}')
+        self.server.requests.append(request)
+        reply = self.server.replies.pop(0) if self.server.replies and request.get("tools") else "Noted."
+        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": reply}
+        if isinstance(reply, tuple):
+            block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": reply[0], "input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(reply[1])}
+        usage = {"input_tokens": 1, "output_tokens": 1}
+        message = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant", "model": request["model"]}
+        events = [
+            {"type": "message_start", "message": message | {"content": [], "usage": usage}},
+            {"type": "content_block_start", "index": 0, "content_block": block},
+            {"type": "content_block_delta", "index": 0, "delta": delta},
+            {"type": "content_block_stop", "index": 0},
+            {
+                "type": "message_delta",
+                "delta": {"stop_reason": "tool_use" if "id" in block else "end_turn"},
+                "usage": usage,
+            },
+            {"type": "message_stop"},
+        ]
+        return self._send(
+            "text/event-stream", "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
+        )
+
+    def _send(self, kind, body):
+        self.send_response(200)
+        self.send_header("Content-Type", kind)
+        self.send_header("Content-Length", str(len(body.encode())))
+        self.end_headers()
+        self.wfile.write(body.encode())
