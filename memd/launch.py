@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import fcntl
 import os
-import socket
 import sys
 import time
 
@@ -15,13 +14,23 @@ from memd import __version__
 from memd.errors import Conflict, Denied, Unavailable
 from memd.paths import Paths
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import socket
+
 START_SECONDS = 120
 STOP_SECONDS = 30
 
 
 def connect(paths: Paths, timeout: float | None = None) -> socket.socket | None:
     """Return a connection to the daemon, or None if nothing listens."""
-    link = socket.socket(socket.AF_UNIX)
+    import socket
+
+    return link if attach(link := socket.socket(socket.AF_UNIX), paths, timeout) else None
+
+
+def attach(link: socket.SocketType, paths: Paths, timeout: float | None = None) -> bool:
+    """Connect *link* to the daemon, or close it if nothing listens."""
     try:
         if os.stat(os.path.dirname(paths.socket)).st_uid != os.getuid():
             raise Denied(f"The folder of {paths.socket} belongs to another user. Set MEMD_HOME to one of your own.")
@@ -30,11 +39,11 @@ def connect(paths: Paths, timeout: float | None = None) -> socket.socket | None:
     except BaseException as error:
         link.close()
         if isinstance(error, FileNotFoundError | NotADirectoryError | ConnectionRefusedError):
-            return None
+            return False
         if isinstance(error, OSError):
             raise Unavailable(f"Cannot connect to {paths.socket}: {error.strerror or error}") from error
         raise
-    return link
+    return True
 
 
 def claim(paths: Paths) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import sys
 from functools import partial
 from importlib import import_module
@@ -186,7 +187,13 @@ def _agent_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
 
 
 def _lazily(module: str, function: str = "run") -> Callable[[argparse.Namespace], object]:
-    return lambda options: getattr(import_module(f"memd.cli.{module}"), function)(options)
+    def run(options: argparse.Namespace) -> object:
+        gc.disable()  # Collecting during a large import only delays it.
+        loaded = import_module(f"memd.cli.{module}")
+        gc.enable()
+        return getattr(loaded, function)(options)
+
+    return run
 
 
 def _scope(sub: argparse.ArgumentParser, project: str, actor: str) -> None:

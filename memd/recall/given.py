@@ -2,6 +2,7 @@
 
 import secrets
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -20,6 +21,7 @@ from memd.worker import Worker
 K = TypeVar("K")
 V = TypeVar("V")
 KEPT_DAYS = 90
+_BEHIND_SECONDS = 1
 _SESSIONS, _OFFERS = 500, 200
 
 Asker = tuple[str, str, str]
@@ -44,8 +46,9 @@ class Given:
     """An offer counts once it is confirmed, since a hook may give up waiting. Rows are written behind the answer."""
 
     def __init__(self, db: Database, on_write: Callable[[], None]) -> None:
-        self.worker = Worker("Noting what was injected", self.save)
+        self.worker = Worker("Noting what was injected", self._step)
         self.saves = 0
+        self._due = 0.0
         self._db, self._on_write = db, on_write
         self._lock = threading.Lock()
         self._states: OrderedDict[Asker, State] = OrderedDict()
@@ -97,6 +100,12 @@ class Given:
             self.saves += 1
             self._on_write()
 
+    def _step(self) -> float | None:
+        if (pause := self._due - time.monotonic()) > 0:
+            return pause
+        self.save()
+        return None
+
     def _state(self, asker: Asker) -> State:
         if not (state := self._states.get(asker)):
             state = State(Known({}, set()))
@@ -112,6 +121,7 @@ class Given:
         with self._lock:
             for row, _ in items:
                 state.take(row)
+            self._due = self._due if self._unsaved else time.monotonic() + _BEHIND_SECONDS
             self._unsaved += items
         self.worker.wake()
 

@@ -20,7 +20,7 @@ from statistics import quantiles
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from homes import Daemon, Home, eventually, isolate
+from homes import MEMD, Daemon, Home, eventually, isolate
 from memd.paths import Paths
 from memd.text.words import STOP_WORDS
 from writers import Claude
@@ -78,6 +78,22 @@ def megabytes(daemon):
     )
 
 
+def hooks(questions):
+    """Time the whole process of `memd hook`, as sessions of six prompts each meet it."""
+    events = []
+    for number, question in enumerate(questions):
+        common = {"session_id": f"bench{number // 6}", "cwd": f"/home/dev/project{number // 6 % 20}"}
+        events += [common | {"hook_event_name": "SessionStart"}] * (number % 6 == 0)
+        events.append(common | {"hook_event_name": "UserPromptSubmit", "prompt": question})
+    hook = p95_ms(
+        lambda event: subprocess.run([MEMD, "hook", "claude"], input=json.dumps(event).encode(), capture_output=True),
+        events,
+    )
+    print(
+        f"      hook p95 {hook:.0f} ms, of which starting Python {p95_ms(subprocess.run, [[sys.executable, '-c', '']] * 20):.0f} ms"
+    )
+
+
 def with_memories(daemon, questions):
     """Compare `context` with `search` once 10,000 memories are there. Most of them have no vector yet."""
     pick, words = random.Random(2), " ".join(questions).split()
@@ -104,6 +120,7 @@ def measure(home, daemon, sessions):
     )
     print(f"memd: index {index:.1f} s for {status['messages']:,} messages, query p95 {query:.0f} ms while embedding")
     print(f"      new line p95 {fresh:.0f} ms, {megabytes(daemon):.0f} MB")
+    hooks(questions)
     with_memories(daemon, questions)
 
 
