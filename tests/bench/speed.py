@@ -89,9 +89,8 @@ def hooks(questions):
         lambda event: subprocess.run([MEMD, "hook", "claude"], input=json.dumps(event).encode(), capture_output=True),
         events,
     )
-    print(
-        f"      hook p95 {hook:.0f} ms, of which starting Python {p95_ms(subprocess.run, [[sys.executable, '-c', '']] * 20):.0f} ms"
-    )
+    python = p95_ms(subprocess.run, [[sys.executable, "-c", ""]] * 20)
+    print(f"      hook p95 {hook:.0f} ms, of which starting Python {python:.0f} ms")
 
 
 def with_memories(daemon, questions):
