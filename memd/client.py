@@ -95,7 +95,13 @@ class Client:
     def add_source(self, path: str, *, actor: str | None = None) -> p.Source:
         if not path:
             raise Invalid("The folder's name is empty.")
-        result: p.Source = self.call("sources.add", path=self.paths.absolute(path), actor=actor)
+        s3 = {}
+        if path[:5].lower() == "s3://":  # The daemon may have been started with other settings. Keys are not passed on.
+            env = self.paths.env
+            s3["endpoint"] = env.get("AWS_ENDPOINT_URL_S3") or env.get("AWS_ENDPOINT_URL") or None
+            s3["region"] = env.get("AWS_REGION") or env.get("AWS_DEFAULT_REGION") or None
+            s3["profile"] = env.get("AWS_PROFILE") or None
+        result: p.Source = self.call("sources.add", path=self.paths.absolute(path), actor=actor, **s3)
         return result
 
     def sources(self) -> list[p.Source]:

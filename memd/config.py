@@ -1,13 +1,14 @@
 """The settings in config.toml."""
 
 import os
+import re
 import tomllib
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from memd.errors import Invalid, suggest
 from memd.model import make_id
@@ -44,10 +45,22 @@ class Memories(Struct, frozen=True):
     distillers: tuple[str, ...] = ("rules",)
 
 
+class Http(Struct, frozen=True):
+    enabled: bool = False
+    port: Annotated[int, Meta(ge=0, le=65535)] = 7433
+    hosts: tuple[str, ...] = ()
+
+
+class S3(Struct, frozen=True):
+    poll_seconds: Annotated[int, Meta(ge=1)] = 60
+
+
 class Config(Struct, frozen=True):
     exclude: Exclude = Exclude()
     embeddings: Embeddings = Embeddings()
     memories: Memories = Memories()
+    http: Http = Http()
+    s3: S3 = S3()
 
 
 def load(paths: Paths) -> Config:
@@ -73,6 +86,8 @@ def load(paths: Paths) -> Config:
         ),
         Embeddings(config.embeddings.enabled and not switched_off, model),
         config.memories,
+        Http(config.http.enabled, config.http.port, tuple(_host(name, paths) for name in config.http.hosts)),
+        config.s3,
     )
 
 
@@ -115,6 +130,13 @@ def _check_keys(table: dict[str, Any]) -> None:
         for key in [f"{name}.{key}" for key in values] if isinstance(values, dict) else [name]:
             if key not in known:
                 raise ValueError(f"there is no setting {key!r}. {suggest(key, known)}")
+
+
+def _host(name: str, paths: Paths) -> str:
+    """A whole URL stands for its host."""
+    if not (found := re.fullmatch(r"(?:https?://)?([a-z0-9_.-]+|\[[0-9a-f:]+\])(?::\d+)?/?", name.strip().lower())):
+        raise Invalid(f"{paths.config}: http.hosts holds {name!r}, which is not one host's name.")
+    return found[1].rstrip(".")
 
 
 def _patterns(name: str, paths: Paths) -> set[str]:

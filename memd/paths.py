@@ -38,7 +38,9 @@ class Paths:
             self.socket = f"/tmp/memd-{os.getuid()}/{sha256(os.fsencode(self.data)).hexdigest()[:16]}.sock"
 
     def absolute(self, path: str) -> str:
-        """Return *path* made absolute, with a leading `~` as this environment's home."""
+        """Return *path* made absolute, with a leading `~` as this environment's home. An S3 URL is left as it is."""
+        if path[:5].lower() == "s3://":
+            return path
         return os.path.abspath(self.home + path[1:] if path == "~" or path.startswith("~/") else path)
 
     def prepare(self) -> None:

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any, NamedTuple, get_args
 
 from memd.adapter import Remote
-from memd.errors import Invalid, NotFound, suggest
+from memd.errors import Denied, Invalid, NotFound, suggest
 from memd.hooks import gist
 from memd.protocol import Hit, Kind, Memory, Message
 from memd.text import envelope
@@ -90,8 +90,8 @@ TOOLS = {
 class Toolbox:
     """The tools for one actor. With *confined*, they also stay within the remote's project."""
 
-    def __init__(self, remote: Remote, *, confined: bool = False) -> None:
-        self._remote, self._confined = remote, confined
+    def __init__(self, remote: Remote, *, confined: bool = False, names: Iterable[str] = TOOLS) -> None:
+        self._remote, self._confined, self.names = remote, confined, list(names)
 
     def schema(self, name: str) -> dict[str, Any]:
         tool = TOOLS[name]
@@ -100,8 +100,15 @@ class Toolbox:
 
     def run(self, name: str, arguments: Mapping[str, object]) -> str:
         """Return the text for the model. Raise MemdError, whose message is also for the model."""
+        given = self._checked(name, arguments)
+        run: Callable[..., str] = getattr(self, f"_{name}")
+        return run(**given)
+
+    def _checked(self, name: str, arguments: Mapping[str, object]) -> dict[str, object]:
         if name not in TOOLS:
-            raise Invalid(f"There is no tool {name[:80]!r}. {suggest(name[:80], list(TOOLS))}")
+            raise Invalid(f"There is no tool {name[:80]!r}. {suggest(name[:80], self.names)}")
+        if name not in self.names:
+            raise Denied(f"This token may not {'read' if TOOLS[name].reads else 'write'}.")
         shapes, given = (
             self.schema(name)["properties"],
             {key: each for key, each in arguments.items() if each is not None},
@@ -113,8 +120,28 @@ class Toolbox:
                 raise Invalid(f"{key} must be a {shapes[key]['type']}.")
         if missing := [key for key in TOOLS[name].required if key not in given]:
             raise Invalid(f"{name} needs {', '.join(missing)}.")
-        run: Callable[..., str] = getattr(self, f"_{name}")
-        return run(**{key: value for key, value in given.items() if value != "" or key in TOOLS[name].required})
+        return {key: value for key, value in given.items() if value != "" or key in TOOLS[name].required}
+
+    def hosted_context(self, arguments: Mapping[str, object]) -> dict[str, Any]:
+        """Answer `get_context` with the fields that hosted memory services have."""
+        prompt, project = str(self._checked("get_context", arguments)["user_prompt"]), self._remote.project
+        brief = self._call("context", project=project, budget=2000)
+        about = (
+            self._call("context", query=gist(prompt), project=project)
+            if prompt.strip()
+            else {"memories": [], "hits": []}
+        )
+        memories = {each["id"]: each for each in [*about["memories"], *brief["memories"]]}.values()
+        return {
+            "recent_messages": [_hosted_message(each) for each in sorted(brief["hits"], key=lambda hit: hit["time"])],
+            "user_memories": [
+                {"id": each["id"], "content": envelope.inert(_cut(each["text"], _MEMORY_CHARS))}
+                | {name: each[name] for name in ("kind", "origin", "time")}
+                for each in memories
+            ],
+            "related_conversations": [_hosted_message(each) for each in about["hits"] if each["id"] in about["lines"]],
+            "instruction": envelope.PREAMBLE,
+        }
 
     def _call(self, method: str, **params: Any) -> Any:
         return self._remote.call(method, actor=self._remote.actor, **params)
@@ -204,6 +231,16 @@ def _day(time: str) -> str:
 
 def _cut(text: str, most: int) -> str:
     return text if len(text) <= most else text[:most] + "…"
+
+
+def _hosted_message(hit: Hit) -> dict[str, str]:
+    return {
+        "role": hit["role"],
+        "content": envelope.inert(hit["snippet"]),
+        "source": hit["agent"],
+        "session": hit["session"],
+        "time": hit["time"],
+    }
 
 
 def _memory_line(memory: Memory) -> str:

@@ -28,6 +28,7 @@ SECRETS = [
     ("https://hooks.slack.com/services/{}", "T01/B02/" + RANDOM),
     ("use {}", "AIza" + RANDOM[:35]),
     ("use {}", "hf_" + RANDOM),
+    ("use {}", "memd_" + "0f3a" * 12),
     ("use {}", "gsk_" + RANDOM),
     ("use {}", "hvs." + RANDOM),
     ("cookie {} set", f"eyJ{RANDOM}.eyJ{RANDOM}.{RANDOM}"),

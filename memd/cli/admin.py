@@ -124,6 +124,7 @@ def _print_status(status: Status) -> None:
         "Memories": f"{status['memories']:,}",
         "Model": model_state(status["model"]),
         "Agents": connected(status["connections"]),
+        "HTTP": status["http"] or "off",
         "Pending": ", ".join(f"{amount} {what}" for what, amount in work.items() if amount[0] != "0") or "nothing",
         "Problems": f"{len(problems):,}" if problems else "none",
     }

@@ -2,29 +2,16 @@
 
 import os
 from argparse import Namespace
-from functools import partial
 
 import anyio
-from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from memd import __version__, launch
+from memd import launch, mcp_server
 from memd.adapter import OWNER, Remote
 from memd.cli.options import project
-from memd.errors import MemdError
 from memd.paths import Paths
-from memd.tools import SAVING, TOOLS, Toolbox
-
-_INTRO = "memd is the user's memory across sessions and agents. "
-_UNHOOKED = (
-    "Call get_context with an empty prompt when a conversation starts, and with the user's prompt before you answer. "
-    "After you answer, call save_turn. "
-)
-_HOOKED = (
-    "It adds what bears on each prompt and records this conversation by itself, so you need neither get_context nor "
-    "save_turn. Use search when the user refers to earlier work. "
-)
+from memd.tools import Toolbox
 
 
 def run(options: Namespace) -> None:
@@ -32,38 +19,9 @@ def run(options: Namespace) -> None:
     remote = Remote(options.actor or os.environ.get("MEMD_ACTOR") or OWNER, folder)
     if not launch.is_running(paths := Paths()):
         launch.start_in_background(paths)
-    anyio.run(_serve, server(Toolbox(remote), hooked=options.hooked))
-
-
-def server(toolbox: Toolbox, *, hooked: bool) -> Server[object]:
-    async def list_tools(*_: object) -> types.ListToolsResult:
-        return types.ListToolsResult(
-            tools=[
-                types.Tool(
-                    name=name,
-                    description=tool.description,
-                    input_schema=toolbox.schema(name),
-                    annotations=types.ToolAnnotations(
-                        read_only_hint=tool.reads, destructive_hint=False, open_world_hint=False
-                    ),
-                )
-                for name, tool in TOOLS.items()
-            ]
-        )
-
-    async def call_tool(_: object, params: types.CallToolRequestParams) -> types.CallToolResult:
-        try:
-            text, failed = (
-                await anyio.to_thread.run_sync(partial(toolbox.run, params.name, params.arguments or {})),
-                False,
-            )
-        except MemdError as error:
-            text, failed = str(error), True
-        return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
-
-    instructions = _INTRO + (_HOOKED if hooked else _UNHOOKED) + SAVING
-    return Server(
-        "memd", version=__version__, instructions=instructions, on_list_tools=list_tools, on_call_tool=call_tool
+    anyio.run(
+        _serve,
+        mcp_server.build(lambda _: Toolbox(remote), mcp_server.HOOKED if options.hooked else mcp_server.UNHOOKED),
     )
 
 

@@ -66,7 +66,7 @@ def build() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"memd {__version__}")
     parser.set_defaults(run=_lazily("browsing"), parser=parser)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for add in (_session_commands, _memory_commands, _data_commands, _agent_commands, _daemon_commands):
+    for add in (_session_commands, _memory_commands, _data_commands, _agent_commands, _http_commands, _daemon_commands):
         add(partial(_command, commands))
     return parser
 
@@ -186,6 +186,29 @@ def _agent_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
     sub.add_argument("agent", metavar="AGENT", help="claude, codex or gemini")
 
 
+def _http_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
+    sub = command("http", _lazily("tokens", "switch"), "turn serving over HTTP on or off", json=False)
+    sub.add_argument("state", choices=["on", "off"], help="it is written to config.toml")
+    sub.add_argument("--port", type=int, metavar="N", help="the port on 127.0.0.1 (7433)")
+    actions = command("token", None, "give a program access over HTTP", json=False).add_subparsers(
+        title="actions", metavar="ACTION"
+    )
+    sub = _command(actions, "create", _lazily("tokens", "create"), "make a token, and show it this once")
+    sub.add_argument("name", nargs="?", metavar="NAME", help="what to list and revoke it by")
+    sub.add_argument(
+        "--actor", action="append", help="whom it may reach, by default you; * matches any but you; repeatable"
+    )
+    _complete_folders(
+        sub.add_argument("--project", action="append", help="a project that it may reach, by default all; repeatable")
+    )
+    sub.add_argument(
+        "--permission", action="append", metavar="LIST", help="of read, write, forget and admin; by default read,write"
+    )
+    _command(actions, "list", _lazily("tokens", "list_tokens"), "list the tokens")
+    sub = _command(actions, "revoke", _lazily("tokens", "revoke"), "end a token's access")
+    sub.add_argument("name", metavar="NAME", help="its name")
+
+
 def _lazily(module: str, function: str = "run") -> Callable[[argparse.Namespace], object]:
     def run(options: argparse.Namespace) -> object:
         gc.disable()  # Collecting during a large import only delays it.
@@ -203,7 +226,7 @@ def _scope(sub: argparse.ArgumentParser, project: str, actor: str) -> None:
 
 def _daemon_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
     command("sources", admin.sources, "list the folders that are searched for sessions")
-    sub = command("watch", admin.watch, "also read the sessions in or under a folder")
+    sub = command("watch", admin.watch, "also read the sessions in or under a folder, or an s3:// prefix")
     _folder(sub)
     sub.add_argument("--actor", help="whose words its prompts are, if not yours")
     _folder(command("unwatch", admin.unwatch, "stop reading a folder, and keep its history"))

@@ -17,28 +17,31 @@ from memd.ingest.transcript import Transcript
 from memd.logs import log_failure
 from memd.model import Cursor, SessionRow
 
-_ROOT = "/dev/null"  # Nothing can lie under it, so a plugin that looks for side files finds none.
+ROOT = "/dev/null"  # Nothing can lie under it, so a plugin that looks for side files finds none.
 _REMEMBERED = 1000
 
 
-class _Entries(Transcript):
-    def __init__(self, path: Path, entries: Sequence[bytes], cursor: Cursor, actor: str) -> None:
-        cursor.time = times.now()
-        super().__init__(path, io.BufferedReader(io.BytesIO()), cursor, actor, None)
-        self._entries = entries
+class Entries(Transcript):
+    """Some JSON objects that stand for a file at *path*, under `ROOT`. The cursor must have a time."""
 
-    def session(self, native_id: str, scope: str = "", *, actor: str | None = None) -> Session:
-        return super().session(native_id, scope)  # The caller has said whose they are.
+    def __init__(self, path: str, entries: Sequence[bytes], cursor: Cursor, actor: str) -> None:
+        super().__init__(Path(path), io.BufferedReader(io.BytesIO()), cursor, actor, None)
+        self._entries = entries
 
     def lines(self) -> Iterator[Record]:
         for entry in self._entries:
             try:
                 yield from filter(None, [records.document(io.BytesIO(entry))])
-            except BadRecord:
-                continue
+            except BadRecord as error:
+                self.skip(str(error))
 
     def document(self) -> Record | None:
         return next(self.lines(), None)
+
+
+class _Given(Entries):
+    def session(self, native_id: str, scope: str = "", *, actor: str | None = None) -> Session:
+        return super().session(native_id, scope)  # The caller has said whose they are.
 
 
 class Holder:
@@ -51,7 +54,7 @@ class Holder:
         self, agent: str, actor: str, space: str, key: str, entries: Sequence[bytes], *, anew: bool
     ) -> list[SessionRow]:
         """Return what the entries say, if their key is a path that the agent's source claims."""
-        path, source = f"{_ROOT}/{space}/{key}", self._registry.sources.get(agent)
+        path, source = f"{ROOT}/{space}/{key}", self._registry.sources.get(agent)
         with self._lock:
             earlier = self._cursors.pop((agent, actor, path), None)
             cursor = self._cursors[agent, actor, path] = Cursor("", agent=agent) if anew or not earlier else earlier
@@ -60,7 +63,8 @@ class Holder:
         try:
             if not source or not source.claims(path):
                 return []
-            source.read(transcript := _Entries(Path(path), entries, cursor, actor))
+            cursor.time = times.now()
+            source.read(transcript := _Given(path, entries, cursor, actor))
             cursor.state = msgspec.json.encode(transcript.state)
             return [session.row() for session in transcript.sessions.values()]
         except Exception as error:  # The entries are held all the same.

@@ -34,14 +34,16 @@ def write(
     cited: Sequence[Citation] = (),
     *,
     by_agent: bool = False,
+    distinct: bool = False,
 ) -> Memory:
-    """Add a memory. The same text again adds no copy, and a new value for one that no person wrote revises that."""
+    """Add a memory. Unless it is *distinct*, the same text again adds no copy, and a new value for one that no person
+    wrote revises that."""
     now, id, (origin, standing) = times.now(), _new_id(), _AUTHORS[by_agent]
     first = Revision(
         id, _new_id(), id, "", actor, project, kind or "fact", text, "active", False, origin, standing, now, now
     )
     with library.changing():
-        if not (known := consolidate.home_for_written(library, first)):
+        if distinct or not (known := consolidate.home_for_written(library, first)):
             return library.add(first, [replace(each, basis=id) for each in cited])
         current = known.current
         if by_agent:  # Its repeat of what the person said must not take the place of their words and evidence.

@@ -2,7 +2,7 @@
 
 from typing import Literal, NotRequired, Required, TypedDict
 
-from memd.protocol.records import Entry, Kind, Mode, Occasion, Role, State
+from memd.protocol.records import Entry, Kind, Mode, Occasion, Permission, Role, State
 
 
 class NoParams(TypedDict):
@@ -23,6 +23,19 @@ class PathParams(TypedDict):
 
 class AddSourceParams(PathParams, total=False):
     actor: str | None
+    endpoint: str | None
+    profile: str | None
+    region: str | None
+
+
+class NameParams(TypedDict):
+    name: str
+
+
+class CreateTokenParams(NameParams, total=False):
+    actors: list[str]
+    projects: list[str]
+    permissions: list[Permission]
 
 
 class Scope(TypedDict, total=False):
@@ -111,6 +124,7 @@ class MemoryOptions(TypedDict, total=False):
     replaces: str | None
     evidence: list[str]
     origin: Literal["person", "agent"]
+    distinct: bool
 
 
 class AddMemoryParams(MemoryOptions):
@@ -191,12 +205,24 @@ class KeyParams(Space):
 class PutParams(KeyParams, total=False):
     entries: Required[list[Entry]]
     replace: bool
+    overwrite: bool
     session: str | None
     project: str | None
 
 
-class GetEntriesParams(KeyParams, total=False):
-    cursor: str | None
+class GetEntriesParams(KeyParams, Paging):
+    pass
+
+
+class ListActorsParams(TypedDict):
+    agent: str
+    space: str
+    prefix: NotRequired[str | None]
+
+
+class LearnedParams(ActorOption):
+    project: str
+    query: NotRequired[str | None]
 
 
 class ListKeysParams(Space, Paging, total=False):
@@ -204,6 +230,7 @@ class ListKeysParams(Space, Paging, total=False):
 
 
 class DeleteParams(KeyParams, total=False):
+    id: str | None
     prefix: str | None
 
 

@@ -7,6 +7,7 @@ Mode = Literal["hybrid", "keyword", "semantic"]
 Kind = Literal["fact", "preference", "decision", "open_item"]
 State = Literal["active", "done", "archived"]
 Origin = Literal["person", "agent", "distilled"]
+Permission = Literal["read", "write", "forget", "admin"]
 Occasion = Literal["start", "resume", "compact", "prompt"]
 
 
@@ -100,6 +101,7 @@ class Status(TypedDict):
     problems: list[Problem]
     model: Model
     connections: list[Connection]
+    http: str | None
     version: str
     pid: int
     home: str
@@ -243,6 +245,37 @@ class Key(TypedDict):
 class KeyPage(TypedDict):
     keys: list[Key]
     next: str | None
+
+
+class Actors(TypedDict):
+    actors: list[str]
+
+
+class Token(TypedDict):
+    name: str
+    created: str
+    actors: list[str]
+    projects: list[str]
+    permissions: list[Permission]
+
+
+class NewToken(Token):
+    token: str
+    http: str | None
+
+
+class Tokens(TypedDict):
+    tokens: list[Token]
+
+
+class Learned(TypedDict):
+    memory: Memory
+    sessions: list[str]
+    score: float
+
+
+class LearnedList(TypedDict):
+    memories: list[Learned]
 
 
 class Count(TypedDict):

@@ -5,13 +5,14 @@ import os
 from memd import __version__
 from memd import protocol as p
 from memd.errors import Invalid, NotFound, suggest
-from memd.ingest import report
+from memd.ingest import buckets, report
 from memd.model import OWNER
 from memd.server.core import Core
 from memd.store import local, reads
 
 
 def status(core: Core, _: object = None) -> p.Status:
+    core.sync_http()
     pending = core.pending()
     sessions, messages = reads.counts(core.db)
     return p.Status(
@@ -24,6 +25,7 @@ def status(core: Core, _: object = None) -> p.Status:
         problems=_problems(core)[: p.MAX_RESULTS],
         model=core.semantic.embedder.status,
         connections=core.connections.current(),
+        http=core.http,
         version=__version__,
         pid=os.getpid(),
         home=core.paths.data,
@@ -36,6 +38,7 @@ def settle(core: Core, params: p.SettleParams) -> p.Status:
 
 
 def reindex(core: Core, params: p.ReindexParams) -> p.Status:
+    core.buckets.read_again()
     core.ingester.sweep(reread=True)
     core.ingester.settle()
     core.indexer.rebuild()
@@ -46,10 +49,15 @@ def reindex(core: Core, params: p.ReindexParams) -> p.Status:
 
 def list_sources(core: Core, _: object = None) -> p.Sources:
     core.ingester.await_first_sweep()
-    return p.Sources(sources=report.sources(core.ingester))
+    return p.Sources(sources=[*report.sources(core.ingester), *core.buckets.sources()])
 
 
 def add_source(core: Core, params: p.AddSourceParams) -> p.Source:
+    if url := buckets.url_of(params["path"]):
+        earlier = local.buckets(core.db).get(url)
+        actor = params.get("actor") or (earlier.actor if earlier else OWNER)
+        core.buckets.add(local.Bucket(url, actor, params.get("endpoint"), params.get("profile"), params.get("region")))
+        return next(source for source in core.buckets.sources() if source["path"] == url)
     path = _folder(core, params["path"])
     if not os.path.isdir(path):
         raise (
@@ -63,6 +71,9 @@ def add_source(core: Core, params: p.AddSourceParams) -> p.Source:
 
 
 def remove_source(core: Core, params: p.PathParams) -> p.Sources:
+    if url := buckets.url_of(params["path"]):
+        core.buckets.remove(url)
+        return list_sources(core)
     path, added = _folder(core, params["path"]), local.added_sources(core.db)
     path = params["path"] if params["path"] in added else path
     if path not in added:
@@ -90,7 +101,14 @@ def _problems(core: Core) -> list[p.Problem]:
             for agent in strange
             if agent not in known
         ]
+    general.append((core.paths.config, core.http_problem))
     if watcher.failure:
         general.append((core.paths.home, f"No file events ({watcher.failure}), so new lines take a few seconds."))
     own = [p.Problem(path=path, reason=reason) for path, reason in general if reason]
-    return [*own, *core.registry.problems, *core.distilling.problems.values(), *report.problems(core.ingester)]
+    return [
+        *own,
+        *core.registry.problems,
+        *core.distilling.problems.values(),
+        *core.buckets.problems(),
+        *report.problems(core.ingester),
+    ]

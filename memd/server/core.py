@@ -11,6 +11,7 @@ from memd.errors import Unavailable
 from memd.index.embedder import Embedder
 from memd.index.indexer import Indexer
 from memd.index.semantic import Semantic
+from memd.ingest.buckets import Buckets
 from memd.ingest.held import Holder
 from memd.ingest.ingester import Ingester
 from memd.ingest.registry import Registry
@@ -60,10 +61,24 @@ class Core:
         self.purge = Purge(db, self.indexer, self.semantic, self.library, self.meanings)
         self.given = Given(db, on_write=self.bell.ring)
         self.holder = Holder(self.registry)
+        self.buckets = Buckets(db, self.registry, paths, self.settings, on_write=self.indexer.worker.wake)
+        self.http: str | None = None
+        """Where HTTP is served, while it is."""
+        self.http_problem: str | None = None
+        self.sync_http: Callable[[], None] = lambda: None
+        """Start or stop serving, as the settings now say."""
         self.connections = Connections(self.registry, paths)
         self.workers = [
             each.worker
-            for each in (self.ingester, self.indexer, self.distilling, self.semantic, self.purge, self.given)
+            for each in (
+                self.ingester,
+                self.indexer,
+                self.distilling,
+                self.semantic,
+                self.purge,
+                self.given,
+                self.buckets,
+            )
         ]
         self._saved_through = 0
 
@@ -87,14 +102,16 @@ class Core:
     def pending(self) -> Pending:
         # Work moves down this list, so counting in this order can count it twice but cannot miss it.
         return Pending(
-            files=self.ingester.backlog(),
+            files=self.ingester.backlog() + self.buckets.backlog,
             keywords=self.indexer.backlog(),
             distilling=self.distilling.backlog(),
             embeddings=self.semantic.backlog(),
         )
 
-    def settle(self, *, embeddings: bool) -> None:
+    def settle(self, *, embeddings: bool, buckets: bool = True) -> None:
         self.ingester.settle()
+        if buckets:
+            self.buckets.settle()
         self.indexer.wait_for(seq := self.db.seq)
         self.distilling.wait_for(seq)
         if embeddings:
@@ -106,7 +123,7 @@ class Core:
     def catch_up(self) -> None:
         """Settle as far as that can be done now. What is stored can be exported or forgotten all the same."""
         with suppress(Unavailable):
-            self.settle(embeddings=False)
+            self.settle(embeddings=False, buckets=False)
 
     def erase(
         self, tombstones: Callable[[], list[Tombstone]], text: str | None = None, *, wait: bool = True

@@ -36,12 +36,14 @@ def run(paths: Paths, *, detach: bool) -> None:
     from memd.server.dispatch import dispatch
     from memd.server.listener import Listener
     from memd.server.subscription import Subscription
+    from memd.web.switch import Switch
 
     core = Core(paths)
     os.chdir("/")
     gc.freeze()
     gc.set_threshold(20_000)
     core.start()
+    Switch(core).start()
     listener = Listener(paths.socket, partial(dispatch, core), partial(Subscription, core))
     log.info("memd %s is listening, as process %d", __version__, os.getpid())
     if detach:

@@ -7,7 +7,7 @@ import msgspec
 
 from memd.errors import Invalid, suggest
 from memd.protocol import MAX_MEMORY_CHARS, MAX_NAME_CHARS, MAX_QUERY_CHARS, MAX_RESULTS, OPERATIONS
-from memd.server import admin, forgetting, memories, overview, recall, records, sessions, transfer
+from memd.server import admin, forgetting, memories, overview, recall, records, sessions, tokens, transfer
 from memd.server.core import Core
 from memd.text.clean import clean
 
@@ -34,6 +34,7 @@ HANDLERS: dict[str, Callable[[Core, Any], object]] = {
     "memories.update": memories.update,
     "memories.keep": memories.keep,
     "memories.undo": memories.undo,
+    "memories.learned": memories.learned,
     "memories.history": memories.history,
     "context": recall.context,
     "recall.offer": recall.offer,
@@ -42,9 +43,13 @@ HANDLERS: dict[str, Callable[[Core, Any], object]] = {
     "records.put": records.put,
     "records.get": records.get,
     "records.list": records.list_keys,
+    "records.actors": records.list_actors,
     "records.delete": records.delete,
     "handoff": recall.handoff,
     "forget": forgetting.forget,
+    "tokens.create": tokens.create,
+    "tokens.list": tokens.list_tokens,
+    "tokens.revoke": tokens.revoke,
     "export": transfer.export,
     "import": transfer.import_rows,
 }

@@ -11,6 +11,7 @@ from memd.model import OWNER, Citation, show_id
 from memd.recall import prefix, query, remembered, scope
 from memd.server.core import Core
 from memd.server.sessions import message_view, read_cursor
+from memd.store import memories as stored
 from memd.store import reads
 
 _CITED_SHOWN = 20
@@ -25,7 +26,14 @@ def add(core: Core, params: p.AddMemoryParams) -> p.Memory:
         cited = _citations(core, params.get("evidence", []), actor, text)
         if not old:
             return editing.write(
-                core.library, text, params.get("kind"), actor, project, cited, by_agent=by_agent
+                core.library,
+                text,
+                params.get("kind"),
+                actor,
+                project,
+                cited,
+                by_agent=by_agent,
+                distinct=params.get("distinct", False),
             ).view()
         fields = {"text": text, "kind": params.get("kind", old.current.kind), "project": project or old.current.project}
         return editing.supersede(core.library, old, fields, cited, by_agent=by_agent).view()
@@ -109,6 +117,27 @@ def get(core: Core, params: p.OwnedParams) -> p.Sourced:
     return p.Sourced(
         memory=memory, messages=[message_view(m, home) for m in cited if (home := reads.home_of(core.db, m.key))]
     )
+
+
+def learned(core: Core, params: p.LearnedParams) -> p.LearnedList:
+    """Unlike a listing, it leaves out what holds everywhere but was said elsewhere."""
+    core.await_saved()
+    project, actor = _project(core, params["project"]), params.get("actor") or OWNER
+    asked = query.parse((params.get("query") or "").strip())
+    vector, said = core.searcher.vector(asked), stored.said_in(core.db, actor, project)
+    with core.library.lock:
+        shelf = core.library.shelf
+        scores = np.tanh(remembered.fit(shelf, core.meanings, asked, vector).score)
+        found = [
+            p.Learned(
+                memory=memory.view(),
+                sessions=said.get(memory.current.basis, []),
+                score=round(float(scores[memory.slot]), 4),
+            )
+            for memory in shelf.at(np.flatnonzero(shelf.where(actor=actor, state="active")))
+            if memory.current.basis in said or memory.current.project == project
+        ]
+    return p.LearnedList(memories=found)
 
 
 def history(core: Core, params: p.IdParams) -> p.History:

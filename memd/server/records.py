@@ -43,8 +43,11 @@ def put(core: Core, params: p.PutParams) -> p.Count:
             id, actor, agent, space, key, session, project or (earlier.project if earlier else None), times.now()
         )
         taken, start, entries = set(names.values()) - {None}, max(names, default=-1) + 1, list[Entry]()
+        places = {name: position for position, name in names.items() if name and params.get("overwrite")}
         for name, data in given:
-            if name not in taken:  # A batch may be sent again.
+            if name and name in places:
+                entries.append(Entry(places.pop(name), name, data))
+            elif name not in taken:  # A batch may be sent again.
                 entries.append(Entry(start + len(entries), name, data))
                 taken |= {name} - {None}
         if entries:
@@ -78,7 +81,7 @@ def restore(core: Core, rows: Sequence[HoldingRow]) -> None:
 def get(core: Core, params: p.GetEntriesParams) -> p.EntryPage:
     id, found, size = records.holding_id(*_space(params), params["key"]), list[p.Entry](), 0
     for entry in records.entries(core.db, id, *read_cursor(params.get("cursor"), 1)):
-        if size > _PAGE_BYTES:
+        if size > _PAGE_BYTES or len(found) == params.get("limit"):
             return p.EntryPage(entries=found, next=str(entry.position))
         size += len(entry.data) + 50
         try:
@@ -95,8 +98,20 @@ def list_keys(core: Core, params: p.ListKeysParams) -> p.KeyPage:
     return p.KeyPage(keys=keys, next=keys[-1]["key"] if len(found) > limit else None)
 
 
+def list_actors(core: Core, params: p.ListActorsParams) -> p.Actors:
+    return p.Actors(
+        actors=records.actors(core.db, params["agent"].lower(), params["space"], params.get("prefix") or "")
+    )
+
+
 def delete(core: Core, params: p.DeleteParams) -> p.Count:
     with core.db.sole_writer():
+        if name := params.get("id"):
+            names = records.names(core.db, id := records.holding_id(*_space(params), params["key"]))
+            dropped = [position for position, each in names.items() if each == name]
+            if dropped and (holding := records.holding(core.db, id)):
+                apply(core.db, held=[Change(holding, clear=len(dropped) == len(names), dropped=dropped)])
+            return p.Count(count=len(dropped))
         doomed = set(records.under(core.db, *_space(params), prefix) if (prefix := params.get("prefix")) else [])
         doomed.update(filter(None, [records.holding(core.db, records.holding_id(*_space(params), params["key"]))]))
         apply(core.db, held=[Change(each, clear=True) for each in doomed])

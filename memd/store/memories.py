@@ -72,6 +72,15 @@ def changed(db: Database, after: int, limit: int) -> list[int]:
         return [memory for (memory,) in sql.execute(query).fetchall()]
 
 
+def said_in(db: Database, actor: str, project: str | None) -> dict[int, list[str]]:
+    """Return, by basis, the native ids of the sessions of a project in which a statement was made."""
+    query = """SELECT basis, list(DISTINCT sessions.native_id) FROM sessions JOIN places ON session = sessions.key
+               JOIN messages ON messages.key = places.message JOIN citations ON citations.message = messages.id
+               WHERE actor = ? AND project = ? GROUP BY basis"""
+    with db.read() as sql:
+        return dict(sql.execute(query, [actor, project]).fetchall())
+
+
 def prompts(db: Database, after: int, up_to: int) -> list[Prompt]:
     """Return the people's messages stamped in a range, and any other whose text was replaced."""
     with db.read() as sql:

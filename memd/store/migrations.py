@@ -58,4 +58,11 @@ MIGRATIONS = (
         memory UBIGINT, revision UBIGINT, message UBIGINT, start BIGINT, length BIGINT
     );
     """,
+    """
+    CREATE TABLE tokens (name VARCHAR, hash VARCHAR, created BIGINT, "grant" VARCHAR);
+
+    -- The S3 prefixes that are polled, and the version of each object that has been read.
+    CREATE TABLE buckets (url VARCHAR, actor VARCHAR, endpoint VARCHAR, profile VARCHAR, region VARCHAR);
+    CREATE TABLE objects (url VARCHAR, key VARCHAR, etag VARCHAR, messages BIGINT, fault VARCHAR);
+    """,
 )

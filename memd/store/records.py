@@ -39,6 +39,8 @@ class Change(Struct):
     """Each takes the place of any that has its position."""
     clear: bool = False
     """The stored entries go first. With no new ones, the key goes too."""
+    dropped: Sequence[int] = ()
+    """The positions of single entries that go."""
 
 
 class _Piece(Struct):
@@ -63,7 +65,7 @@ def save(sql: Sql, counters: Counters, changes: Sequence[Change]) -> None:
     for change in changes:
         id, pieces = change.holding.id, []
         if not change.clear:
-            positions = [entry.position for entry in change.entries]
+            positions = [*change.dropped, *(entry.position for entry in change.entries)]
             among(sql, f"DELETE FROM records WHERE holding = {id:d} AND position IN ({{}})", positions)
         for entry in change.entries:
             body = compressor.compress(entry.data)
@@ -103,6 +105,12 @@ def under(
     with db.read() as sql:
         query = f"SELECT {columns_of(Holding)} FROM holdings WHERE {where} ORDER BY key LIMIT {limit:d}"
         return [Holding(*each) for each in sql.execute(query, [actor, agent, space, prefix, after]).fetchall()]
+
+
+def actors(db: Database, agent: str, space: str, prefix: str) -> list[str]:
+    query = "SELECT DISTINCT actor FROM holdings WHERE agent = ? AND space = ? AND starts_with(key, ?) ORDER BY 1"
+    with db.read() as sql:
+        return [actor for (actor,) in sql.execute(query, [agent, space, prefix]).fetchall()]
 
 
 def names(db: Database, id: int) -> dict[int, str | None]:

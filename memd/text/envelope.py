@@ -20,7 +20,11 @@ _PARAGRAPH = re.compile(r"(?:\r?\n[^\n]++)++")
 
 def line(label: str, text: str) -> str:
     """Return one item. It stays on its line, and no tag in it can close the envelope or open another."""
-    return _TAG_START.sub("&lt;", " ".join(f"- [{label}] {text}".split()))
+    return inert(f"- [{label}] {text}")
+
+
+def inert(text: str) -> str:
+    return _TAG_START.sub("&lt;", " ".join(text.split()))
 
 
 def wrap(lines: Iterable[str]) -> str:

@@ -57,7 +57,9 @@ RULES = (
     Rule("webhook", r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})"),
     Rule("Google", r"(AIza[\w-]{35}|ya29\.[\w-]{20,}|GOCSPX-[\w-]{20,})"),
     Rule("registries", r"\b((?:npm|hf)_[A-Za-z0-9]{30,}|pypi-AgE[\w-]{20,}|dckr_pat_[\w-]{20,})"),
-    Rule("services", r"\b((?:do[por]_v1|shp(?:at|ss|ca)|gsk|lin_api|sbp|ntn)_[A-Za-z0-9]{30,}|xai-[A-Za-z0-9]{40,})"),
+    Rule(
+        "services", r"\b((?:do[por]_v1|shp(?:at|ss|ca)|gsk|lin_api|sbp|ntn|memd)_[A-Za-z0-9]{30,}|xai-[A-Za-z0-9]{40,})"
+    ),
     Rule("SendGrid, Vault, age", r"\b(SG\.[\w-]{16,}\.[\w-]{16,}|hvs\.[\w-]{24,}|AGE-SECRET-KEY-1[A-Z0-9]{20,})"),
     Rule("JSON web token", r"(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*)"),
     Rule("URL password", r"""://[^\s/:@"']*:([^\s/"']+)@[\w\[$]""", is_value),

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Collection
+from contextlib import suppress
 
 from memd.text.clean import clean, storable
 from memd.text.envelope import without_recall
@@ -69,6 +70,11 @@ class Scrubber:
         return text
 
     def _string(self, text: str, key: str) -> str:
+        if text.startswith(("{", "[")):  # A whole record can be a string in another, and must still parse.
+            with suppress(ValueError, RecursionError):
+                after = self._value(before := json.loads(text), key)
+                if after != before:
+                    return json.dumps(after)
         text = without_recall(text, FORGOTTEN)  # What was recalled may have been any piece of it.
         if self._whole and not _STRUCTURE.fullmatch(key) and self._repeats_a_message(text):
             return FORGOTTEN

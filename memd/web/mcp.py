@@ -1,0 +1,54 @@
+"""MCP over streamable HTTP. Each request gets the tools for one actor and project of its token."""
+
+from typing import Any
+
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.requests import Request
+
+from memd import mcp_server
+from memd.adapter import Remote
+from memd.errors import Denied, Invalid
+from memd.grants import Grant
+from memd.protocol import MAX_REQUEST_BYTES
+from memd.tools import TOOLS, Toolbox
+from memd.web.service import Call
+
+TOOLBOX = "memd.toolbox"
+"""The key in a request's scope."""
+
+
+class _Direct(Remote):
+    def __init__(self, call: Call, actor: str, project: str | None) -> None:
+        super().__init__(actor, None)
+        self._call, self.project = call, project
+
+    def call(self, method: str, seconds: float = 0, /, **params: object) -> Any:
+        return self._call(method, **params)
+
+
+def manager() -> StreamableHTTPSessionManager:
+    """It keeps no sessions, so each request stands on its own token."""
+    server = mcp_server.build(lambda context: context.request.scope[TOOLBOX], mcp_server.UNHOOKED, hosted=True)
+    return StreamableHTTPSessionManager(
+        server, json_response=True, stateless=True, max_request_body_size=MAX_REQUEST_BYTES
+    )
+
+
+def toolbox(call: Call, grant: Grant, request: Request) -> Toolbox:
+    actor, project = (
+        request.query_params.get(name) or request.headers.get(f"x-memd-{name}") for name in ("actor", "project")
+    )
+    if not (actor := actor or grant.sole_actor):
+        raise Invalid("This token reaches several actors. Name one with ?actor= or the header X-Memd-Actor.")
+    if not grant.has_actor(actor):
+        raise Denied(f"This token does not reach the actor {actor[:80]!r}.")
+    if grant.projects:
+        if not project and len(grant.projects) > 1:
+            raise Invalid("This token reaches several projects. Name one with ?project= or the header X-Memd-Project.")
+        # A name is looked up among the token's projects alone, so that no answer tells of any other.
+        named = [each for each in grant.projects if not project or project == each or each.endswith(f"/{project}")]
+        if len(named) != 1:
+            raise Denied(f"This token does not reach one project named {str(project)[:80]!r}.")
+        project = named[0]
+    allowed = [name for name, tool in TOOLS.items() if ("read" if tool.reads else "write") in grant.permissions]
+    return Toolbox(_Direct(call, actor, project), confined=bool(grant.projects), names=allowed)

@@ -1,0 +1,1 @@
+"""Amazon Bedrock AgentCore Memory: its HTTP API, and the reading of its events."""
