@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import socket
 import tempfile
 from pathlib import Path
 from unittest import mock
@@ -75,3 +76,14 @@ def daemon(home):
     running = Daemon(home)
     yield running
     running.stop()
+
+
+@pytest.fixture
+def web(memd):
+    """The URL of the HTTP server of the `memd` fixture."""
+    from memd.web.app import serve
+
+    link = socket.create_server(("127.0.0.1", 0))
+    stop = serve(memd.core, link)
+    yield f"http://127.0.0.1:{link.getsockname()[1]}"
+    stop()

@@ -123,6 +123,9 @@ class Running:
         self.settle()
         return self.call("context", query=query, **{"project": API, **params})["text"]
 
+    def token(self, *actors, **grant):
+        return self.call("tokens.create", name=os.urandom(4).hex(), actors=list(actors) or None, **grant)["token"]
+
     def tell(self, text, month, **scope):
         """Say something in a session of its own, and wait until it is distilled."""
         scope = {"session": f"{month} {text[:30]}".strip(), "project": API, **scope}

@@ -61,7 +61,9 @@ def test_every_method_is_handled_and_documented_with_its_parameters(method):
         assert f"`{name}{'' if name in shape.__required_keys__ else '?'}`" in row
 
 
-@pytest.mark.parametrize("record", ["Session", "Message", "Hit", "Memory", "Source", "Status", "Pending", "Model"])
+@pytest.mark.parametrize(
+    "record", ["Session", "Message", "Hit", "Memory", "Source", "Status", "Pending", "Model", "Token"]
+)
 def test_every_field_is_documented(record):
     row = re.search(rf"^\| {record} \|(.*)", page("protocol"), re.MULTILINE)[1]
     assert [name for name in getattr(protocol, record).__annotations__ if f"`{name}`" not in row] == []

@@ -229,6 +229,9 @@ def _daemon_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
     sub = command("watch", admin.watch, "also read the sessions in or under a folder, or an s3:// prefix")
     _folder(sub)
     sub.add_argument("--actor", help="whose words its prompts are, if not yours")
+    sub.add_argument("--profile", help="for S3: the AWS profile, if not the daemon's own credentials")
+    sub.add_argument("--endpoint", metavar="URL", help="for S3: the server, if not AWS")
+    sub.add_argument("--region", help="for S3: the bucket's region")
     _folder(command("unwatch", admin.unwatch, "stop reading a folder, and keep its history"))
 
     command("status", admin.status, "show counts, pending work and problems")

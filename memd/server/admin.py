@@ -58,6 +58,8 @@ def add_source(core: Core, params: p.AddSourceParams) -> p.Source:
         actor = params.get("actor") or (earlier.actor if earlier else OWNER)
         core.buckets.add(local.Bucket(url, actor, params.get("endpoint"), params.get("profile"), params.get("region")))
         return next(source for source in core.buckets.sources() if source["path"] == url)
+    if any(params.get(name) for name in ("endpoint", "profile", "region")):
+        raise Invalid("endpoint, profile and region are only for a path that starts with s3://")
     path = _folder(core, params["path"])
     if not os.path.isdir(path):
         raise (

@@ -94,6 +94,7 @@ class Core:
         self.ingester.close()
         for each in (self.semantic, self.distilling, self.purge, self.given):
             each.worker.join()
+        self.buckets.worker.join(1)  # It may be waiting for the network, and what it has not saved is read again.
         with suppress(Unavailable):
             self.given.save()
         self.indexer.close()

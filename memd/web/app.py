@@ -34,6 +34,7 @@ def serve(core: Core, link: socket.socket) -> Callable[[], None]:
     """Serve on *link* in a thread, and return what stops that."""
     for name in ("mcp", "uvicorn"):  # What they log can quote a request.
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
+    link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Else each reply waits 40 ms between its head and body.
     gate = _Gate(core)
 
     @asynccontextmanager
