@@ -137,7 +137,7 @@ class Cursor(Struct, omit_defaults=True):
     basis: str
     """The reader and actor that it holds for. With others, the file is read again."""
     signature: tuple[int, int, int, int] = (0, 0, 0, 0)
-    """The file's inode, size, mtime and ctime when it was last read."""
+    """The file's inode, size, mtime and ctime when it was last read. A database's `-wal` file counts too."""
     offset: int = 0
     lines: int = 0
     fingerprint: int = 0
@@ -162,3 +162,7 @@ class Cursor(Struct, omit_defaults=True):
     """If the settings kept some of it out, their fingerprint."""
     folder_hash: str = ""
     """The SHA-256 of a working directory that is not known yet."""
+    database: bool = False
+    """The state holds however the file changes, as long as it is the same file."""
+    may_be_empty: bool = False
+    """The source expects no message of it."""

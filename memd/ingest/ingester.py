@@ -128,7 +128,7 @@ class Ingester:
         folders = {*reads.distinct(self._db, "cwd"), *reads.distinct(self._db, "project")}
         self._projects = {}
         self.roots.refresh(local.added_sources(self._db), folders, self.scanner.exclude)
-        self._watched = [root.path for root in self.roots.outermost()]
+        self._watched = self.roots.watched()
         self._save([], dict.fromkeys(self.scanner.sweep()))
         excluded = [
             path for pattern in self.scanner.exclude.projects if os.path.isabs(pattern) for path in glob(pattern)
@@ -159,7 +159,7 @@ class Ingester:
         folders = {folder for row in rows for folder in (row.cwd, row.project) if folder}
         self._learn(folders)
         if found := self.roots.look_in(folders, self.scanner.exclude) if folders else []:
-            self._watched = [root.path for root in self.roots.outermost()]
+            self._watched = self.roots.watched()
             self.scanner.look_at(root.path for root in found)
         if self._owed:
             discovered = self.scanner.dirty.keys() - waiting if readings else set()

@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from memd.child import attach
 from memd.ingest import records
+from memd.ingest.database import Busy, Unreadable, signature
 from memd.ingest.registry import Registry
 from memd.ingest.transcript import Transcript
 from memd.model import Cursor, SessionRow
@@ -38,14 +39,15 @@ class Reading(Struct):
     sessions: list[SessionRow] = []
 
 
-def signature(info: os.stat_result) -> tuple[int, int, int, int]:
-    return info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns
-
-
-def read(job: Job, registry: Registry) -> Reading:
+def read(job: Job, registry: Registry, tries: int = 3) -> Reading:
     try:
         with records.open_regular(job.path) as file:
-            return _read(job, file, registry)
+            now = signature(job.path, os.fstat(file.fileno()))
+            return _read(job, file, now, registry)
+    except Busy as error:  # A signature that no file has makes the next sweep try again.
+        return read(job, registry, tries - 1) if tries > 1 else _put_off(job, (now[0], 0, 0, 0), str(error))
+    except Unreadable as error:
+        return _put_off(job, now, str(error))
     except OSError as error:
         return failed(job, str(error.strerror)) if os.path.exists(job.path) else Reading(job.path, None)
     except Exception as error:
@@ -55,14 +57,19 @@ def read(job: Job, registry: Registry) -> Reading:
 def failed(job: Job, reason: str) -> Reading:
     """Report the whole file. It is read from its start when it next changes."""
     try:
-        now = signature(os.stat(job.path))
+        now = signature(job.path, os.stat(job.path))
     except OSError:
         now = (0, 0, 0, 0)
     return Reading(job.path, Cursor(job.cursor.basis, now, agent=job.cursor.agent, failure=reason))
 
 
-def _read(job: Job, file: io.BufferedReader, registry: Registry) -> Reading:
-    now = signature(os.fstat(file.fileno()))
+def _put_off(job: Job, now: tuple[int, int, int, int], reason: str) -> Reading:
+    """Report a database, and keep how far it had been read."""
+    cursor = job.cursor if job.cursor.signature[0] == now[0] else Cursor(job.cursor.basis, agent=job.cursor.agent)
+    return Reading(job.path, msgspec.structs.replace(cursor, signature=now, more=False, failure=reason))
+
+
+def _read(job: Job, file: io.BufferedReader, now: tuple[int, int, int, int], registry: Registry) -> Reading:
     cursor = _resumed(job.cursor, now, file) or Cursor(job.cursor.basis, agent=job.cursor.agent)
     cursor.signature, cursor.more = now, False
     cursor.agent = cursor.agent or _recognised(file, registry)
@@ -84,8 +91,10 @@ def _read(job: Job, file: io.BufferedReader, registry: Registry) -> Reading:
 
 
 def _resumed(cursor: Cursor, now: tuple[int, int, int, int], file: io.BufferedReader) -> Cursor | None:
-    """Return the cursor if the file has only grown since it was saved."""
+    """Return the cursor if the file has only grown since it was saved, or is the same database."""
     inode, size, *_ = cursor.signature
+    if cursor.database and now[0] == inode:
+        return msgspec.structs.replace(cursor, own_calls=list(cursor.own_calls), failure="")
     grown = now[0] == inode and now[1] > size and records.as_utf8(file) is file
     if cursor.offset and (
         now == cursor.signature or (grown and _fingerprint(file, cursor.offset) == cursor.fingerprint)

@@ -57,7 +57,7 @@ def lines(stream: IO[bytes]) -> Iterator[tuple[list[Record], str | None, int, bo
             yield [], f"longer than {MAX_RECORD_BYTES >> 20} MiB", size, True
             continue
         try:
-            found, fault = [_object(line)], None
+            found, fault = [json_object(line)], None
         except BadRecord as error:
             if not line.strip(_BLANK):
                 found, fault = [], None
@@ -68,6 +68,12 @@ def lines(stream: IO[bytes]) -> Iterator[tuple[list[Record], str | None, int, bo
         yield found, fault, size, ended
 
 
+def text_lines(stream: IO[bytes]) -> Iterator[tuple[list[str], int]]:
+    """Yield what comes up to each newline as lines, since carriage returns end some too, and its size in bytes."""
+    while raw := stream.readline(MAX_RECORD_BYTES):
+        yield list(io.StringIO(decode(raw), newline=None)), len(raw)
+
+
 def document(stream: IO[bytes]) -> Record | None:
     """Return the object that is the whole of a file, or None if the file is blank."""
     pieces, size = [], 0
@@ -76,7 +82,7 @@ def document(stream: IO[bytes]) -> Record | None:
         if (size := size + len(piece)) > MAX_DOCUMENT_BYTES:
             raise BadRecord(f"larger than {MAX_DOCUMENT_BYTES >> 20} MiB")
     raw = b"".join(pieces)
-    return _object(raw) if raw.strip(_BLANK) else None
+    return json_object(raw) if raw.strip(_BLANK) else None
 
 
 def ends_of(path: os.PathLike[str], size: int) -> str:
@@ -89,7 +95,7 @@ def ends_of(path: os.PathLike[str], size: int) -> str:
         return f"{decode(head)}\n{decode(file.read(size))}"
 
 
-def _object(raw: bytes) -> Record:
+def json_object(raw: bytes) -> Record:
     try:
         value = msgspec.json.decode(raw)
     except (ValueError, RecursionError):

@@ -8,12 +8,14 @@ from memd.protocol import Problem, Source
 from memd.text.clean import clean
 
 _SIZEABLE_BYTES = 256 * 1024
+_SIZEABLE_DATABASE_BYTES = 16 * 2**20  # Its empty tables and its log take room too.
 
 
 def problems(ingester: Ingester) -> list[Problem]:
     found = dict(ingester.scanner.unreadable)
     for path, cursor in list(ingester.scanner.cursors.items()):
-        if (cursor.skipped or not cursor.messages) and cursor.agent and not cursor.excluded and (why := _fault(cursor)):
+        suspect = cursor.failure or cursor.skipped or not (cursor.messages or cursor.may_be_empty)
+        if suspect and cursor.agent and not cursor.excluded and (why := _fault(cursor)):
             found[path] = why
     for root in ingester.roots.all:
         if root.origin == "added" and not os.path.isdir(root.path):
@@ -28,7 +30,7 @@ def sources(ingester: Ingester) -> list[Source]:
             agent=root.agent,
             actor=root.actor,
             origin=root.origin,
-            exists=os.path.isdir(root.path),
+            exists=os.path.exists(root.path),
             files=0,
             messages=0,
         )
@@ -49,6 +51,7 @@ def _fault(cursor: Cursor) -> str | None:
         more = f", and {cursor.skipped - 1} more could not be read" if cursor.skipped > 1 else ""
         return f"Skipped: {cursor.reason}{more}. {cursor.messages} messages were read."
     strange = cursor.unknown and 2 * cursor.unknown >= cursor.records
-    if not cursor.more and (strange or cursor.signature[1] > _SIZEABLE_BYTES or cursor.offset > _SIZEABLE_BYTES):
+    sizeable = _SIZEABLE_DATABASE_BYTES if cursor.database else _SIZEABLE_BYTES
+    if not cursor.more and (strange or max(cursor.signature[1], cursor.offset) > sizeable):
         return f"{cursor.records} records seen, 0 messages read. The format may be newer than this memd."
     return None

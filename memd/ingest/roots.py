@@ -9,6 +9,7 @@ from typing import Literal
 from msgspec import Struct
 
 from memd.config import Exclude
+from memd.ingest.database import may_have_log
 from memd.ingest.projects import is_tracked
 from memd.ingest.registry import Registry
 from memd.model import OWNER
@@ -35,6 +36,8 @@ class Roots:
     def __init__(self, registry: Registry, paths: Paths) -> None:
         self.all: list[Root] = []
         """The longest path first, so that the first to hold a file is the one that counts."""
+        self.agents: dict[str, str] = {}
+        """The agent that named each root. A root may be a single file, which is then that agent's."""
         self._registry, self._paths = registry, paths
         self._in_projects: dict[str, Root] = {}
         self._fixed: list[Root] = []
@@ -65,14 +68,20 @@ class Roots:
         for folder in filter(os.path.isabs, folders):
             for source in self._registry.sources.values():
                 for name in source.project_folders:
-                    if not os.path.isdir(given := os.path.join(folder, name)) or exclude.covers(source.agent, folder):
+                    if not os.path.exists(given := os.path.join(folder, name)) or exclude.covers(source.agent, folder):
                         continue
                     if (path := os.path.realpath(given)) not in self._in_projects and not is_tracked(given):
                         self._in_projects[path] = Root(path, "project", source.agent, shared=True)
                         found.append(self._in_projects[path])
         by_path = {root.path: root for root in reversed([*self._fixed, *self._in_projects.values()])}
         self.all = sorted(by_path.values(), key=lambda root: (-len(root.path), root.path))
+        self.agents = {root.path: root.agent for root in self.all if root.agent}
         return found
+
+    def watched(self) -> list[str]:
+        """Return the paths to watch, whether or not they exist. A root that is a database changes in its log."""
+        paths = [root.path for root in self.outermost()]
+        return paths + [f"{path}-wal" for path in paths if may_have_log(path) and not os.path.isdir(path)]
 
     def outermost(self) -> list[Root]:
         """Return the roots that walking or watching must start from to reach them all."""
@@ -92,6 +101,8 @@ def is_pruned(path: str, root: Root) -> bool:
 
 def walk(folder: str, avoid: str, on_error: Callable[[str, OSError], None]) -> Iterator[str]:
     """Yield the path of everything under *folder* that is not a folder. Links are followed, and loops are not."""
+    if os.path.isfile(folder):
+        yield folder
     seen, waiting, linked = set(), [folder], list[str]()
     while waiting or linked:  # Links come last, so that a file with two paths is found by its real one.
         current = (waiting or linked).pop()

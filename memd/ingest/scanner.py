@@ -7,13 +7,15 @@ from collections.abc import Collection, Iterable
 
 from memd import claims
 from memd.config import Exclude
-from memd.ingest.reader import Job, signature
+from memd.ingest.database import signature
+from memd.ingest.reader import Job
 from memd.ingest.registry import Registry
 from memd.ingest.roots import Root, Roots, is_pruned, walk
 from memd.ingest.transcript import BATCH_BYTES
 from memd.model import Cursor
 
 _BATCH_FILES = 500
+_DATABASE_CHANGE_BYTES = 128 * 1024  # A guess, as its size says nothing about how much is new.
 
 
 class Scanner:
@@ -37,7 +39,7 @@ class Scanner:
     def look_at(self, paths: Iterable[str]) -> list[str]:
         """Look at files and folders that may have changed, and return the folders."""
         folders: list[str] = []
-        for path in sorted(paths):
+        for path in sorted({path if os.path.isdir(path) else path.removesuffix("-wal") for path in paths}):
             if (
                 not (root := self._roots.of(path))
                 or is_pruned(path, root)
@@ -52,7 +54,7 @@ class Scanner:
 
     def consider(self, path: str) -> bool:
         """Queue a file if it has changed, and return whether it is one that memd reads."""
-        agent = self._registry.claimant(path)
+        agent = self._roots.agents.get(path) or self._registry.claimant(path)
         if agent is None or agent in self.exclude.agents or not (root := self._roots.of(path)):
             return False
         try:
@@ -61,10 +63,10 @@ class Scanner:
             return False
         if not stat.S_ISREG(info.st_mode) or (root.shared and info.st_uid != os.getuid()):
             return False
-        cursor = self._cursor(path, root)
-        if not cursor or cursor.more or cursor.signature != signature(info):
-            self.dirty[path] = root, agent, info.st_size
-            heapq.heappush(self._queue, (-info.st_mtime_ns, path))
+        cursor, now = self._cursor(path, root), signature(path, info)
+        if not cursor or cursor.more or cursor.signature != now:
+            self.dirty[path] = root, agent, now[1]
+            heapq.heappush(self._queue, (-now[2], path))
         return True
 
     def take(self, busy: Collection[str]) -> tuple[list[Job], int]:
@@ -86,6 +88,8 @@ class Scanner:
                         claims.folder(self._own_folder),
                     )
                 )
+                if cursor.database and not cursor.more:
+                    length = min(length, _DATABASE_CHANGE_BYTES)
                 appended = cursor.offset <= cursor.signature[1] < length
                 size += (length - cursor.offset * appended) * (10 if path.endswith(".zst") else 1)
         for entry in held:

@@ -60,6 +60,7 @@ class Session:
     def add_call(self, tool: str, arguments: object, *, call: str | None = None, **origin: Unpack[Origin]) -> None:
         """Add a tool call. *call* is the id that its result repeats."""
         arguments = tools.parsed(arguments)
+        tool = tools.named(tool, arguments)
         text = f"{tool}\n{tools.as_text(arguments)}"
         if tools.asks_memd(tool, text):  # Storing what memd was told or gave back would make it feed on itself.
             self._own_calls[:] = [*self._own_calls[-_OWN_CALLS:], str(call)]

@@ -5,12 +5,25 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import ClassVar
 
+from memd.ingest.database import Database, Unreadable
 from memd.ingest.records import Record
 from memd.ingest.session import Origin, Outcome, Session
 from memd.ingest.transcript import Transcript
+from memd.ingest.turns import Turns
 from memd.ingest.wiring import Wiring
 
-__all__ = ["Origin", "Outcome", "Record", "Session", "Source", "Transcript", "Wiring"]
+__all__ = [
+    "Database",
+    "Origin",
+    "Outcome",
+    "Record",
+    "Session",
+    "Source",
+    "Transcript",
+    "Turns",
+    "Unreadable",
+    "Wiring",
+]
 
 
 class Source(ABC):
@@ -21,10 +34,12 @@ class Source(ABC):
     version: ClassVar[int] = 1
     """Raise it when `read` learns more, and the files are read again."""
     project_folders: ClassVar[tuple[str, ...]] = ()
-    """Where inside a project the agent keeps sessions. They are looked for wherever a known session ran."""
+    """Where inside a project the agent keeps sessions: folders or files, looked for wherever a known session ran."""
+    variables: ClassVar[tuple[str, ...]] = ()
+    """The environment variables that move its sessions. A daemon that an agent starts is given them."""
 
     def default_folders(self, home: Path, env: Mapping[str, str]) -> list[Path]:
-        """Return where the agent keeps sessions for this user, whether or not the folders exist."""
+        """Return where the agent keeps sessions for this user, whether or not the folders, or single files, exist."""
         return []
 
     @abstractmethod

@@ -7,7 +7,12 @@ from contextlib import suppress
 from memd.text.clean import storable
 
 _BINARY = ("image", "input_image", "document", "audio", "video", "inlineData")
-_MEMDS_TOOL = re.compile(r"(?:mcp_+(?:plugin_\w+_)?)?memd(?:_+|[./])")
+_MEMDS_TOOL = re.compile(
+    r"(?:mcp[-_]+(?:plugin_\w+_)?|tool_)?(?:user-|project-\d+-[\w.-]+-)?memd[-_./]"
+    # Cloudflare Agents put a random id in place of the server's name.
+    r"|tool_[a-zA-Z0-9_]+_(?:get_context|save_turn|read_session|list_memories|archive_memory)$"
+)
+_GATEWAYS = ("callmcptool", "call_mcp_tool", "mcp")
 _MEMDS_COMMAND = re.compile(r"(?<![\w.-])memd +(?:search|sessions|show|context|handoff|memories|memory|export|hook)\b")
 _COMMAND = re.compile(r"^(?:command|cmd): (.*)", re.MULTILINE)
 _FILE_KEYS = ("file_path", "filePath", "absolute_path", "notebook_path", "target_file", "path")
@@ -23,13 +28,21 @@ def parsed(arguments: object) -> object:
     return arguments
 
 
+def named(tool: str, arguments: object) -> str:
+    """Some agents reach every MCP tool through one of their own. Return the name of the tool that is meant."""
+    if str(tool).lower() not in _GATEWAYS or not isinstance(arguments, dict):
+        return tool
+    inner, server = arguments.get("toolName") or arguments.get("tool"), arguments.get("server")
+    return (f"{server}/{inner}" if server else inner) if isinstance(inner, str) else tool
+
+
 def is_memds(tool: str) -> bool:
     return bool(_MEMDS_TOOL.match(tool))
 
 
 def asks_memd(tool: str, text: str) -> bool:
     """Whether a call is to one of memd's tools, or runs one of its commands that print what it holds."""
-    return "memd" in text and (is_memds(tool) or any(map(_MEMDS_COMMAND.search, _COMMAND.findall(text))))
+    return is_memds(tool) or ("memd" in text and any(map(_MEMDS_COMMAND.search, _COMMAND.findall(text))))
 
 
 def detail(tool: str, arguments: object, stored: str) -> str | None:

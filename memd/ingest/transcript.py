@@ -2,15 +2,18 @@
 
 import io
 import os
+import sqlite3
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import msgspec
 import zstandard
 
 from memd import claims
-from memd.ingest import records
+from memd.ingest import database, records
+from memd.ingest.database import Database
 from memd.ingest.records import BadRecord, Record
 from memd.ingest.session import Session
 from memd.model import Cursor
@@ -35,6 +38,11 @@ class Transcript:
         self._file, self._cursor, self._actor, self._claims = file, cursor, actor, claims
         self._time = cursor.time or os.fstat(file.fileno()).st_mtime_ns // 1000
         self._place = "the file"
+
+    @property
+    def modified(self) -> int:
+        """When the file last changed, in microseconds."""
+        return self._cursor.signature[2] // 1000
 
     def session(self, native_id: str, scope: str = "", *, actor: str | None = None) -> Session:
         """Return the session with this id. *scope* tells apart ids that are not unique, and must never change.
@@ -62,11 +70,7 @@ class Transcript:
         # A packed file is unpacked from its start on each pass, so its passes are longer.
         budget = cursor.offset + (BATCH_BYTES if stream is self._file else 8 * BATCH_BYTES)
         try:
-            if stream is self._file:
-                stream.seek(cursor.offset)
-            else:
-                for done in range(0, cursor.offset, BATCH_BYTES):
-                    stream.read(min(BATCH_BYTES, cursor.offset - done))
+            self._go_to_offset(stream)
             for found, fault, size, ended in records.lines(stream):
                 self._place = f"line {cursor.lines + 1}"
                 cursor.offset += size
@@ -79,6 +83,36 @@ class Transcript:
                     return
         except zstandard.ZstdError:
             self.skip("damaged compression")
+
+    def sections(self, begins: Callable[[str, list[str]], bool]) -> Iterator[list[str]]:
+        """Yield the sections of a growing text file that are new, as lines. The last comes again when it has grown.
+
+        *begins* is given a line and the section so far, and says whether the line begins another.
+        """
+        cursor, stream = self._cursor, records.as_utf8(self._file)
+        self._go_to_offset(stream)
+        section, position, budget = list[str](), cursor.offset, cursor.offset + BATCH_BYTES
+        self._place = "a section"
+        for lines, size in records.text_lines(stream):
+            for number, line in enumerate(lines):
+                if section and (begins(line, section) or position - cursor.offset > records.MAX_DOCUMENT_BYTES):
+                    yield section
+                    section, cursor.offset = [], cursor.offset if number else position
+                    if cursor.offset >= budget:
+                        cursor.more = True
+                        return
+                section.append(line)
+            position += size
+        if section:
+            yield section
+
+    @contextmanager
+    def database(self, *tables: str) -> Iterator[Database]:
+        """Open a file that is a SQLite database, to read the named tables and no others."""
+        self._cursor.database, self._place = True, "a row"
+        with database.opened(self.path, tables, self.state.setdefault("database", {})) as opened:
+            yield opened
+            self._cursor.more = opened.more
 
     def document(self) -> Record | None:
         """Return a file that is one JSON object, or None if it is blank or broken. Every pass gets all of it."""
@@ -94,12 +128,20 @@ class Transcript:
             self._cursor.records += 1
             try:
                 read(item)
+            except sqlite3.Error:  # The fault is the file's, and the item must come again.
+                raise
+            except BadRecord as error:
+                self.skip(str(error))
             except Exception as error:
                 self.skip(f"not of the expected shape ({type(error).__name__})")
 
     def unknown(self) -> None:
         """Note a record of an unknown kind. A file of these that yields no message is reported."""
         self._cursor.unknown += 1
+
+    def expect_nothing(self) -> None:
+        """Note that it is no fault if the file yields no message, whatever its size."""
+        self._cursor.may_be_empty = True
 
     def skip(self, reason: str) -> None:
         """Report a record that cannot be read. The reason is shown in `status`, and must not quote it."""
@@ -122,3 +164,15 @@ class Transcript:
                 return records.document(records.as_utf8(file)) or {}
         except (OSError, BadRecord):
             return {}
+
+    @staticmethod
+    def side_database(path: Path, *tables: str) -> AbstractContextManager[Database]:
+        """Open another database. This raises `Unreadable` or `OSError`."""
+        return database.opened(path, tables, {})
+
+    def _go_to_offset(self, stream: IO[bytes]) -> None:
+        if stream is self._file:
+            stream.seek(self._cursor.offset)
+        else:
+            for done in range(0, self._cursor.offset, BATCH_BYTES):
+                stream.read(min(BATCH_BYTES, self._cursor.offset - done))
