@@ -98,10 +98,12 @@ def connected(connections: list[Connection]) -> str:
         (True, False): "hook only",
         (False, True): "MCP only",
         (False, False): "not connected",
+        (None, True): "connected",
+        (None, False): "not connected",
     }
     found = [each for each in connections if each["found"]]
     states = ", ".join(f"{each['agent']} {words[each['hook'], each['mcp']]}" for each in found)
-    whole = all(each["hook"] and each["mcp"] for each in found)
+    whole = all(each["hook"] is not False and each["mcp"] for each in found)
     return (states or "none found") + ("" if whole else ". To connect: memd connect")
 
 

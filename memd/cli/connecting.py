@@ -18,18 +18,24 @@ def disconnect(options: Namespace) -> None:
 
 
 def _run(options: Namespace, *, connecting: bool) -> None:
-    paths = Paths()
-    wirings, named = state.wirings(Registry(), paths), [name.lower() for name in options.agents]
+    paths, registry = Paths(), Registry()
+    wirings, named = state.wirings(registry, paths), [name.lower() for name in options.agents]
     for name in named:
+        if name in registry.sources and name not in wirings:
+            raise Invalid(
+                f"{name} has no settings for a hook or an MCP server, so nothing was changed. "
+                "memd reads its sessions all the same. To give it recall, pass it what `memd context` prints."
+            )
         if name not in wirings:
             raise Invalid(f"{name!r} is not an agent that memd can connect. {suggest(name, list(wirings))}")
     if not (agents := named or [name for name, wiring in wirings.items() if plan.is_found(wiring, paths.env)]):
         raise NotFound(f"No agent was found. To go ahead all the same, name one of {', '.join(wirings)}.")
     failed = []
+    variables = tuple(name for wiring in wirings.values() for name in wiring.variables)
+    variables += tuple(name for source in registry.sources.values() for name in source.variables)
     for agent in dict.fromkeys(agents):
         try:
             edits = plan.Plan(agent, wirings[agent], paths)
-            variables = tuple(name for wiring in wirings.values() for name in wiring.variables)
             edits.connect(variables) if connecting else edits.disconnect()
             if not options.dry_run:
                 edits.carry_out()

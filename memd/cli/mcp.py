@@ -21,6 +21,10 @@ _UNHOOKED = (
     "Call get_context with an empty prompt when a conversation starts, and with the user's prompt before you answer. "
     "After you answer, call save_turn. "
 )
+_WATCHED = (
+    "Call get_context with an empty prompt when a conversation starts, and with the user's prompt before you answer. "
+    "It records this conversation by itself, so do not call save_turn. "
+)
 _HOOKED = (
     "It adds what bears on each prompt and records this conversation by itself, so you need neither get_context nor "
     "save_turn. Use search when the user refers to earlier work. "
@@ -32,10 +36,10 @@ def run(options: Namespace) -> None:
     remote = Remote(options.actor or os.environ.get("MEMD_ACTOR") or OWNER, folder)
     if not launch.is_running(paths := Paths()):
         launch.start_in_background(paths)
-    anyio.run(_serve, server(Toolbox(remote), hooked=options.hooked))
+    anyio.run(_serve, server(Toolbox(remote), hooked=options.hooked, watched=options.watched))
 
 
-def server(toolbox: Toolbox, *, hooked: bool) -> Server[object]:
+def server(toolbox: Toolbox, *, hooked: bool, watched: bool = False) -> Server[object]:
     async def list_tools(*_: object) -> types.ListToolsResult:
         return types.ListToolsResult(
             tools=[
@@ -61,7 +65,7 @@ def server(toolbox: Toolbox, *, hooked: bool) -> Server[object]:
             text, failed = str(error), True
         return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
 
-    instructions = _INTRO + (_HOOKED if hooked else _UNHOOKED) + SAVING
+    instructions = _INTRO + (_HOOKED if hooked else _WATCHED if watched else _UNHOOKED) + SAVING
     return Server(
         "memd", version=__version__, instructions=instructions, on_list_tools=list_tools, on_call_tool=call_tool
     )

@@ -174,7 +174,10 @@ def _agent_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
     ):
         sub = command(name, _lazily("connecting", name), summary, json=False)
         sub.add_argument(
-            "agents", nargs="*", metavar="AGENT", help="claude, codex or gemini; by default, all that are found"
+            "agents",
+            nargs="*",
+            metavar="AGENT",
+            help="claude, codex, gemini, opencode, copilot or cursor; by default, all that are found",
         )
         sub.add_argument("--dry-run", action="store_true", help="only show what would change")
     sub = command("mcp", _lazily("mcp"), "serve the memory tools over stdio, for an MCP client", json=False)
@@ -182,6 +185,7 @@ def _agent_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
     sub.add_argument(
         "--hooked", action="store_true", help="tell the model that a hook recalls, and that turns are saved"
     )
+    sub.add_argument("--watched", action="store_true", help="tell the model to recall, and that turns are saved")
     sub = command("hook", None, "read an agent's hook event, and print recall for it", json=False)
     sub.add_argument("agent", metavar="AGENT", help="claude, codex or gemini")
 

@@ -52,7 +52,8 @@ def own_hooks(agent: str, settings: Settings) -> Iterator[tuple[str, int, int]]:
 
 def own_server(wiring: Wiring, settings: Settings) -> dict[str, Any] | None:
     entry: dict[str, Any] = settings.get([wiring.table, SERVER], dict)
-    words = [str(entry.get("command")), *(entry["args"] if isinstance(entry.get("args"), list) else [])]
+    given = entry.get("command"), entry.get("args")
+    words = [word for each in given for word in (each if isinstance(each, list) else [each])]
     return entry if "mcp" in words and any(os.path.basename(str(word)) == "memd" for word in words) else None
 
 
@@ -60,7 +61,7 @@ class Plan:
     """Every file is read and edited in memory first, so that one which is refused leaves them all as they were."""
 
     def __init__(self, agent: str, wiring: Wiring, paths: Paths) -> None:
-        self.files = {path: Settings(path) for path in dict.fromkeys([wiring.hooks, wiring.servers])}
+        self.files = {path: Settings(path) for path in dict.fromkeys([wiring.hooks, wiring.servers]) if path}
         self.changes: dict[Path, list[str]] = {path: [] for path in self.files}
         self._agent, self._wiring, self._paths = agent, wiring, paths
         self._receipts = {path: self._receipt(settings) for path, settings in self.files.items()}
@@ -68,8 +69,12 @@ class Plan:
 
     def connect(self, variables: tuple[str, ...]) -> None:
         """*variables* are those that move any agent's folder. A daemon that the MCP server starts must know them."""
+        if self._wiring.hooks:
+            self._add_hooks(self.files[self._wiring.hooks])
+        self._add_server(self.files[self._wiring.servers], variables)
+
+    def _add_hooks(self, hooks: Settings) -> None:
         wiring, env = self._wiring, self._paths.env
-        hooks, servers = self.files[wiring.hooks], self.files[wiring.servers]
         home = ["env", f"MEMD_HOME={env['MEMD_HOME']}"] if env.get("MEMD_HOME") else []
         command = shlex.join([*home, *own_command(), "hook", self._agent])
         for event, matcher in wiring.events.items():
@@ -82,15 +87,19 @@ class Plan:
             elif groups[places[0][0]]["hooks"][places[0][1]]["command"] != command:
                 hooks.put(["hooks", event, places[0][0], "hooks", places[0][1], "command"], command)
                 self.changes[hooks.path].append(f"~ hook {event}: {command}")
+
+    def _add_server(self, servers: Settings, variables: tuple[str, ...]) -> None:
+        wiring, env = self._wiring, self._paths.env
         old = own_server(wiring, servers)
         if old is None and servers.get([wiring.table, SERVER], dict):
             raise Conflict(
                 f"{servers.path} has another MCP server named {SERVER}. Nothing was changed. Rename that one."
             )
-        words = [*own_command(), "mcp", "--hooked"]
-        entry = {**wiring.server, **(old or {}), "command": words[0], "args": words[1:]}
+        words = [*own_command(), "mcp", "--hooked" if wiring.hooks else "--watched"]
+        command = {"command": words} if wiring.command_list else {"command": words[0], "args": words[1:]}
+        entry = {**wiring.server, **(old or {}), **command}
         if passed := {name: env[name] for name in (*_VARIABLES, *variables) if env.get(name)}:
-            entry["env"] = servers.get([wiring.table, SERVER, "env"], dict) | passed
+            entry[wiring.env_key] = servers.get([wiring.table, SERVER, wiring.env_key], dict) | passed
         if entry != old:
             servers.put([wiring.table, SERVER], entry)
             self.changes[servers.path].append(f"{'~' if old else '+'} MCP server {SERVER}: {shlex.join(words)}")
@@ -98,12 +107,13 @@ class Plan:
     def disconnect(self) -> None:
         """A file that nobody has changed since goes back to its very bytes."""
         wiring, self._connecting = self._wiring, False
-        hooks, servers = self.files[wiring.hooks], self.files[wiring.servers]
-        self.changes[hooks.path] += [f"- hook {event}" for event, _, _ in own_hooks(self._agent, hooks)]
+        hooks, servers = self.files[wiring.hooks] if wiring.hooks else None, self.files[wiring.servers]
+        if hooks:
+            self.changes[hooks.path] += [f"- hook {event}" for event, _, _ in own_hooks(self._agent, hooks)]
         self.changes[servers.path] += [f"- MCP server {SERVER}"] if own_server(wiring, servers) else []
         for path, settings in self.files.items():
             settings.undo(self._receipts[path]["splices"])
-        while found := next(own_hooks(self._agent, hooks), None):
+        while hooks and (found := next(own_hooks(self._agent, hooks), None)):
             event, number, place = found
             alone = len(hooks.data["hooks"][event][number]["hooks"]) == 1
             hooks.remove(["hooks", event, number] if alone else ["hooks", event, number, "hooks", place])

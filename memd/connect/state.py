@@ -36,15 +36,14 @@ class Connections:
             Connection(
                 agent=agent,
                 found=plan.is_found(each, self._env),
-                hook=self._has(agent, "hook"),
-                mcp=self._has(agent, "mcp"),
+                hook=self._has(agent, "hook", each.hooks) if each.hooks else None,
+                mcp=self._has(agent, "mcp", each.servers),
             )
             for agent, each in self._wirings.items()
         ]
 
-    def _has(self, agent: str, part: str) -> bool:
+    def _has(self, agent: str, part: str, path: Path) -> bool:
         wiring = self._wirings[agent]
-        path = wiring.hooks if part == "hook" else wiring.servers
         try:
             info = os.stat(path)
         except OSError:

@@ -10,8 +10,8 @@ class Wiring:
     program: str
     folder: Path
     """The agent counts as installed if this exists, or its program is on PATH."""
-    hooks: Path
-    """A JSON file with a table `hooks` in Claude Code's shape."""
+    hooks: Path | None
+    """A JSON file with a table `hooks` in Claude Code's shape, or None if the agent takes no such hooks."""
     events: Mapping[str, str | None]
     """The events to hook, each with its matcher."""
     servers: Path
@@ -25,3 +25,7 @@ class Wiring:
     """The environment variables that move the agent's folder."""
     advice: str = ""
     """What the person has left to do."""
+    command_list: bool = False
+    """The entry's `command` is a list of the program and its arguments, and there is no `args`."""
+    env_key: str = "env"
+    """What the entry calls its environment."""

@@ -86,7 +86,8 @@ class Model(TypedDict):
 class Connection(TypedDict):
     agent: str
     found: bool
-    hook: bool
+    hook: bool | None
+    """None if the agent takes no hook."""
     mcp: bool
 
 
