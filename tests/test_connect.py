@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from homes import MEMD
+from memd.cli.admin import connected
 from memd.cli.main import main
 from memd.connect import jsonc
 
@@ -67,7 +68,8 @@ def test_connecting_twice_and_disconnecting_restores_every_byte(home, run, memd,
     assert "would be connected" in run("connect", "--dry-run")[1] and contents(home) == before
     code, said = run("connect")
     assert code == 0 and f"+ hook BeforeAgent: env MEMD_HOME={home.data} {MEMD} hook gemini" in said
-    assert [(each["hook"], each["mcp"]) for each in memd.call("status")["connections"]] == [(True, True)] * 3
+    found = [each for each in memd.call("status")["connections"] if each["found"]]
+    assert [(each["hook"], each["mcp"]) for each in found] == [(True, True)] * 3
     once = contents(home)
     assert run("connect")[1].count("already connected") == 3 and contents(home) == once
     assert run("disconnect")[0] == 0 and contents(home) == before
@@ -145,6 +147,36 @@ def test_the_agents_own_variables_move_the_files_and_a_wrong_name_is_answered(ho
     run("connect", "claude")
     assert sorted(path.name for path in contents(home)) == [".claude.json", "settings.json"]
     assert "claude connected" in home.cli("status").stdout
+
+
+@pytest.mark.parametrize(
+    ("agent", "name", "table"),
+    [
+        ("opencode", ".config/opencode/opencode.jsonc", "mcp"),
+        ("copilot", ".copilot/mcp-config.json", "mcpServers"),
+        ("cursor", ".cursor/mcp.json", "mcpServers"),
+    ],
+)
+def test_an_agent_without_hooks_is_connected_by_its_mcp_server_alone(home, run, memd, agent, name, table):
+    def state():
+        return connected([each for each in memd.call("status")["connections"] if each["agent"] == agent])
+
+    (home / name).parent.mkdir(parents=True)
+    write(home, {name: '{"theme": "dark"} // mine'})
+    before, command = contents(home), [MEMD, "mcp", "--watched"]
+    assert state() == f"{agent} not connected. To connect: memd connect"
+    assert run("connect", agent)[0] == 0 and contents(home).keys() == before.keys()
+    entry, env = jsonc.loads((home / name).read_text())[table]["memd"], "environment" if table == "mcp" else "env"
+    assert (entry["command"] if table == "mcp" else [entry["command"], *entry["args"]]) == command
+    assert entry[env]["MEMD_HOME"] == str(home.data)
+    assert state() == f"{agent} connected" and "already connected" in run("connect", agent)[1]
+    assert run("disconnect", agent)[0] == 0 and contents(home) == before
+
+
+@pytest.mark.parametrize("agent", ["pi", "aider"])
+def test_an_agent_that_takes_nothing_is_told_apart_from_a_wrong_name(home, run, agent):
+    code, said = run("connect", agent)
+    assert (code, contents(home)) == (1, {}) and "reads its sessions all the same" in said
 
 
 VALUES = st.recursive(

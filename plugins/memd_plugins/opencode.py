@@ -166,7 +166,7 @@ class _Reader:
     def message_2(self, id: str, kind: str, time: object, data: Record) -> None:
         if kind == "shell":
             output = data.get("output")
-            state = {"input": {"command": data.get("command")}, "status": "completed" if output else "running"}
+            state: Record = {"input": {"command": data.get("command")}, "status": "completed" if output else "running"}
             state["output"] = output.get("output") if isinstance(output, dict) else output
             self.message(id, "assistant", time, {}, [{"type": "tool", "name": "bash", "state": state}])
         elif kind == "compaction":
