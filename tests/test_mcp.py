@@ -9,6 +9,7 @@ from mcp import Client, StdioServerParameters
 
 from homes import API, MEMD
 from memd.adapter import Remote
+from memd.cli import mcp
 from memd.errors import MemdError
 from memd.tools import OUTPUT_CHARS, Toolbox
 from writers import Claude
@@ -20,6 +21,11 @@ PORT = "Our staging database is on port 5433."
 def tools(daemon):
     daemon.settle()
     return lambda name, toolbox=None, **arguments: (toolbox or Toolbox(Remote(project=API))).run(name, arguments)
+
+
+def test_a_watched_clients_model_is_told_to_recall_and_not_to_save_turns():
+    told = mcp.server(Toolbox(Remote(project=API)), hooked=False, watched=True).instructions
+    assert "Call get_context" in told and "do not call save_turn" in told
 
 
 @pytest.mark.anyio

@@ -35,6 +35,8 @@ HISTORY = """
 
 #### /run pytest··
 > 1 failed
+··
+
 in a.py··
 
 #### fix it,··
@@ -49,7 +51,7 @@ AIDER_SAID = [
     ("assistant", HISTORY[HISTORY.index("#### A h") : HISTORY.index("\n\n> Tokens")]),
     ("user", "/run pytest"),
     ("tool", "run\ncommand: pytest"),
-    ("tool", "1 failed\nin a.py"),
+    ("tool", "1 failed\n\n\nin a.py"),
     ("user", "fix it,\nplease"),
     ("assistant", "Fixed."),
     ("tool", "edit\npath: a.py"),

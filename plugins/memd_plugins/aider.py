@@ -9,6 +9,7 @@ from pathlib import Path
 
 from memd.ingest.source import Source, Transcript, Turns
 from memd.ingest.turns import text_id
+from memd.text.clean import clean
 
 _NAME = ".aider.chat.history.md"
 _START = re.compile(r"# aider chat started at (\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d)\s*")
@@ -50,7 +51,7 @@ def _session(file: Transcript, lines: list[str]) -> None:
     if lines[-1].startswith("#") and not lines[-1].endswith(("\n", "  ")):
         lines = lines[:-1]  # Aider is mid-write.
     start = _START.fullmatch(lines[0]) if lines else None
-    marked = _speakers([line.removesuffix("\n") for line in lines[bool(start) :]])
+    marked = _speakers([clean(line).removesuffix("\n") for line in lines[bool(start) :]])
     blocks = [(who, "\n".join(line for _, line in run).strip()) for who, run in groupby(marked, lambda each: each[0])]
     if not (first := next((text for who, text in blocks if who != "aider" and text), None)):
         return
@@ -90,19 +91,15 @@ def _speakers(lines: list[str]) -> Iterator[tuple[str, str]]:
         after_gap = not number or not lines[number - 1].strip()
         following = lines[number + 1] if number + 1 < len(lines) else ""
         marked = line.endswith(end) and number > fenced_until
-        if (
-            marked
-            and f"{line} ".startswith("#### ")
-            and (after_gap or who != "model")
-            and (not following.strip() or following.startswith(("####", ">")))
-        ):
+        closes = marked and bool(line.strip()) and (not following.strip() or following.startswith(("####", ">")))
+        if closes and f"{line} ".startswith("#### ") and (after_gap or who != "model"):
             who, unfinished = "user", False
             yield who, line[5:].removesuffix(end)
         elif f"{line} ".startswith("> ") and (who != "model" or (marked and after_gap)):
             who, unfinished = "aider", not line.endswith(end)
             yield who, line[2:].rstrip()
         elif who == "aider" and (unfinished or line.strip()):  # Only the first line of long output has its mark.
-            unfinished = unfinished and not line.endswith(end)
+            unfinished = unfinished and not closes
             yield who, line.rstrip()
         else:
             who = "model"

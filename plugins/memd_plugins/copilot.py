@@ -39,7 +39,8 @@ class Copilot(Source):
     def wiring(self, home: Path, env: Mapping[str, str]) -> Wiring:
         folder, server = _folder(home, env), {"type": "local", "tools": ["*"]}
         servers = folder / "mcp-config.json"
-        return Wiring("copilot", folder, None, {}, servers, server=server, variables=("COPILOT_HOME",))
+        advice = "To have its model told when to recall, start it with --allow-all-mcp-server-instructions."
+        return Wiring("copilot", folder, None, {}, servers, server=server, variables=("COPILOT_HOME",), advice=advice)
 
 
 def _folder(home: Path, env: Mapping[str, str]) -> Path:

@@ -67,7 +67,7 @@ class _Log:
             return None if record.get("type") == "turn_ended" else self.file.unknown()
         content = record["message"]["content"]
         blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
-        texts = [block["text"] for block in blocks if block.get("type") == "text"]
+        texts = [block.get("text") or "" for block in blocks if block.get("type") == "text"]
         if record["role"] == "user":
             queries = [found[1] for found in map(_QUERY.search, texts) if found]
             if text := "\n\n".join(queries or [text for text in texts if not text.lstrip().startswith("<")]).strip():
