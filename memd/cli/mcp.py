@@ -19,10 +19,8 @@ def run(options: Namespace) -> None:
     remote = Remote(options.actor or os.environ.get("MEMD_ACTOR") or OWNER, folder)
     if not launch.is_running(paths := Paths()):
         launch.start_in_background(paths)
-    anyio.run(
-        _serve,
-        mcp_server.build(lambda _: Toolbox(remote), mcp_server.HOOKED if options.hooked else mcp_server.UNHOOKED),
-    )
+    advice = mcp_server.HOOKED if options.hooked else mcp_server.WATCHED if options.watched else mcp_server.UNHOOKED
+    anyio.run(_serve, mcp_server.build(lambda _: Toolbox(remote), advice))
 
 
 async def _serve(server: Server[object]) -> None:

@@ -107,7 +107,8 @@ def activity(pen: Pen, found: Sequence[Activity]) -> list[Text]:
 def source_table(pen: Pen, sources: Sequence[Source], problems: Sequence[Problem]) -> list[Text]:
     inks = pen.inks
     lines = [pen.spread(Text(f"{'Agent':<{_LABEL}}Folder", inks.dim), f"{'Files':>7}{'Messages':>10}{'Problems':>10}")]
-    for source in sorted(sources, key=lambda source: not source["exists"]):
+    shown = [source for source in sources if source["exists"] or source["origin"] != "default"]
+    for source in sorted(shown, key=lambda source: not source["exists"]):
         path, agent = source["path"], source["agent"] or "added"
         faults = sum(f"{each['path']}/".startswith(f"{path}/") for each in problems)
         actor = "" if source["actor"] == "owner" else f"  actor {flat(source['actor'])}"
@@ -118,6 +119,8 @@ def source_table(pen: Pen, sources: Sequence[Source], problems: Sequence[Problem
         lines.append(
             pen.spread(_labelled(pen, agent, (folder, ink), (actor, inks.dim), ink=inks.agent(agent) + ink), right)
         )
+    if absent := sorted({each["agent"] or "" for each in sources} - {each["agent"] or "" for each in shown}):
+        lines += pen.wrap(f"No folder yet: {', '.join(absent)}")
     return lines
 
 

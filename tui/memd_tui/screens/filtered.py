@@ -136,10 +136,10 @@ def _where_it_looked(sources: list[Source]) -> list[Block]:
         ]
 
     return [
-        *empty("No sessions yet. memd looked in:"),
-        Block(draw, gap=True),
+        *empty("No sessions yet."),
         prose(
-            "These are read as soon as an agent writes there. "
+            "memd looked in the places below, and reads them as soon as an agent writes there. "
             "For another folder, press `w` on the Status tab, or run `memd watch DIR`."
         ),
+        Block(draw, gap=True),
     ]
