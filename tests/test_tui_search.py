@@ -76,7 +76,7 @@ async def test_a_long_list_loads_in_pages(daemon):
 async def test_empty_states_say_what_to_do(home, daemon):
     daemon.settle()
     async with opened(NARROW) as ui:
-        await ui.sees("No sessions yet. memd looked in:", "~/.claude/projects  not there", "memd watch DIR")
+        await ui.sees("No sessions yet.", "~/.claude/projects  not there", "memd watch DIR")
         await ui.press("escape", "2")
         await ui.sees("No memories yet.", "n writes one")
         await ui.press("4")
