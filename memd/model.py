@@ -76,7 +76,7 @@ class SessionRow(Struct):
 
 
 TombstoneKind = Literal[
-    "message", "excerpt", "session", "title", "project", "actor", "text", "memory", "revision", "statement"
+    "message", "excerpt", "session", "title", "project", "actor", "text", "memory", "revision", "statement", "echo"
 ]
 BESIDE, BY_DISTILLER, BY_AGENT, BY_PERSON = range(-1, 3)
 
@@ -126,7 +126,7 @@ class Tombstone(Struct, frozen=True):
     until: int
     """What is said later is not covered."""
     digest: int = 0
-    """A message's digest, or a text's length in bytes."""
+    """A message's digest, a text's length in bytes, or the hash of a raw entry's string that echoed something."""
     proof: str = ""
     """A text's salt and slow hash."""
 

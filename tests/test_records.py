@@ -14,16 +14,17 @@ from writers import Claude
 WHERE = {"agent": "claude", "space": "default"}
 
 
-def put(memd, chat, *records):
+def put(memd, chat, *records, **whose):
     entries = [{"id": each.get("uuid"), "data": json.dumps(each)} for each in records]
     return memd.call(
-        "records.put", key=f".claude/projects/p/{chat.id}.jsonl", entries=entries, session=chat.id, **WHERE
+        "records.put", key=f".claude/projects/p/{chat.id}.jsonl", entries=entries, session=chat.id, **WHERE, **whose
     )["count"]
 
 
-def held(memd):
-    keys = [each["key"] for each in memd.call("records.list", **WHERE)["keys"]]
-    return [json.loads(each["data"]) for key in keys for each in memd.call("records.get", key=key, **WHERE)["entries"]]
+def held(memd, **whose):
+    where = WHERE | whose
+    keys = [each["key"] for each in memd.call("records.list", **where)["keys"]]
+    return [json.loads(each["data"]) for key in keys for each in memd.call("records.get", key=key, **where)["entries"]]
 
 
 def test_a_batch_that_is_sent_again_adds_only_what_has_no_id_and_a_secret_stays_out_of_search(home, memd):
@@ -84,3 +85,44 @@ def test_a_scrubbed_entry_is_still_json_and_holds_the_text_in_no_form(secret, as
     scrubbed = json.loads(Scrubber([secret]).scrubbed(entry))
     assert (scrubbed["uuid"], scrubbed["n"]) == ("1", 3) and "<" not in json.dumps(scrubbed)
     assert Scrubber(["absent"]).scrubbed(entry) is entry
+
+
+def test_forgetting_a_message_or_an_actor_leaves_the_same_words_in_other_sessions(home, memd):
+    words, chats = "Please close my account. I live in Lyon.", {}
+    for name, actor in (("a", "ann"), ("b", "bob"), ("c", "cat")):
+        chats[name] = chat = Claude(home)
+        reply = chat.record("assistant", [{"type": "text", "text": f"You said: {words} Ref ZX9."}])
+        put(memd, chat, chat.record("user", words), reply, actor=actor)
+    memd.call("forget", actor="ann")
+    memd.call("forget", message=memd.hits("account", actor="bob", role="user")[0]["id"])
+    assert [each["message"]["content"] for each in held(memd, actor="bob")] == [
+        "[forgotten]",
+        [{"type": "text", "text": "You said: [forgotten] Ref ZX9."}],
+    ]
+    assert json.dumps(held(memd, actor="cat")).count(words) == 2
+
+
+def test_forgetting_a_session_leaves_the_entries_of_its_namesake_in_another_project(memd):
+    def where(space):
+        return {"agent": "agentcore", "space": space, "key": "agentcore-events/s"}
+
+    for space in ("one", "two"):
+        said = {"conversational": {"role": "USER", "content": {"text": "Hello"}}}
+        event = {"memoryId": space, "sessionId": "s", "eventId": "1", "eventTimestamp": 1.7e9, "payload": [said]}
+        memd.call("records.put", entries=[{"data": json.dumps(event)}], session="s", project=space, **where(space))
+    memd.call("forget", session=memd.sessions(project="one")[0]["id"])
+    assert [len(memd.call("records.get", **where(space))["entries"]) for space in ("one", "two")] == [0, 1]
+
+
+@pytest.mark.parametrize("text", ["sage", "ant", "2026", "ent", "USER"])
+def test_a_short_text_is_cut_from_words_and_tool_input_and_never_from_a_frameworks_structure(text):
+    def event(said, number):
+        use = {"toolUseId": "sage1", "name": "send_message", "input": {said: number, "name": said}}
+        blocks = [{"text": said}, {"toolUse": use}, {"image": {"source": {"data": "AAsage2026ant="}}}]
+        record = {"message": {"role": "assistant", "content": blocks}, "message_id": 2026, "created_at": "2026-01-01"}
+        payload = [{"conversational": {"role": "USER", "content": {"text": json.dumps(record)}}}]
+        payload += [{"blob": json.dumps([json.dumps(record), "x"])}]
+        return {"actorId": "tenant", "eventTimestamp": 1720260000, "branch": {"name": "sage"}, "payload": payload}
+
+    scrubbed = Scrubber([text]).scrubbed(json.dumps(event(text, 2026)).encode())
+    assert json.loads(scrubbed) == event("[forgotten]", 0 if text == "2026" else 2026)

@@ -66,17 +66,20 @@ def plan(db: Database, library: Library, stones: list[Tombstone], text: str | No
                 doomed.append(each)
         if doomed:
             revisions[memory] = doomed
-    quoted = [
-        c
+    cited = [
+        (memory.current.actor, c)
         for memory in revisions
         if graves.of("memory", memory.id) or graves.of("statement", statement_id(memory.current))
         for by in memory.citations.values()
         for c in by.values()
         if c.quote
     ]
+    quoted = [each for _, each in cited]
     erasure.untitled += reads.titled_with(db, {each.quote for each in quoted})
-    said = [each.quote for each in quoted] + [each.text for doomed in revisions.values() for each in doomed]
-    erasure.held = held.erased(db, erasure, said, text)
+    said = {(actor, each.quote) for actor, each in cited}
+    said |= {(each.actor, each.text) for doomed in revisions.values() for each in doomed}
+    erasure.held, echoes = held.erased(db, erasure, said, text)
+    erasure.tombstones += echoes
     # An earlier version of a record may have held the text, and is in the file until that is rewritten.
     erasure.lingers = bool(graves.texts or text) and records.any_held(db)
     return Plan(erasure, revisions, citations, shortened(db, erasure, quoted))

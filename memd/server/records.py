@@ -51,7 +51,9 @@ def put(core: Core, params: p.PutParams) -> p.Count:
                 entries.append(Entry(start + len(entries), name, data))
                 taken |= {name} - {None}
         if entries:
-            apply(core.db, rows, held=[Change(holding, held.admitted(core.db, holding, entries, rows), anew)])
+            apply(
+                core.db, rows, held=[Change(holding, held.admitted(core.db, holding, entries, rows, anew=anew), anew)]
+            )
             core.saved()
     return p.Count(count=len(entries))
 

@@ -12,9 +12,14 @@ FORGOTTEN = "[forgotten]"
 _TELLING_CHARS = 12
 """A shorter message, such as "yes", is found only where it is a whole string."""
 _STRUCTURE = re.compile(
-    r"(?i:.*(?:uuid|_id|_at|type|hash(?:es)?|version|timestamp))|.*Id|id|role|name|cwd|model|signature|status|scope|"
-    r"gitBranch|entrypoint|operation|format|actor|project"
+    r"(?i:.*(?:uuid|_id|_at|type|hash(?:es)?|version|timestamp|mode|model|reason|source|nodes?))|.*Id|__\w+__|"
+    r"id|role|name|cwd|signature|status|scope|data|gitBranch|entrypoint|operation|format|actor|project|"
+    r"node_history|execution_order|next_nodes_to_execute"
 )
+"""The keys of a framework's ids, enumerations, times and encoded data."""
+_FREE = ("input", "state", "json", "custom", "toolUseResult", "structuredContent")
+"""The keys under which a program or a model chooses the keys, so that nothing is structure."""
+_OWN = "memd"
 
 
 class Scrubber:
@@ -32,12 +37,15 @@ class Scrubber:
         *,
         nearby: bool = False,
     ) -> None:
+        self.cut_from: set[str] = set()
+        """The strings that have lost a text, as they were."""
+        quotable = [text for text in messages if nearby and len(text) >= _TELLING_CHARS]
         self._covers, self._nearby = covers, nearby
-        self._anywhere = sorted({form for text in anywhere if text for form in _forms(text)}, key=len, reverse=True)
+        self._needles = sorted(
+            {form for text in (*anywhere, *quotable) if text for form in _forms(text)}, key=len, reverse=True
+        )
         self._whole = {flat for text in messages if len(flat := _flat(text)) >= _TELLING_CHARS or nearby}
-        self._inside = {
-            _flat(form) for text in messages if nearby and len(text) >= _TELLING_CHARS for form in _forms(text)
-        }
+        self._inside = {_flat(form) for text in quotable for form in _forms(text)}
         self._joined = "\n".join(self._inside)
 
     def scrubbed(self, data: bytes) -> bytes:
@@ -45,49 +53,69 @@ class Scrubber:
         try:
             text = data.decode()
         except UnicodeDecodeError:
-            for needle in self._anywhere:
+            for needle in self._needles:
                 data = data.replace(needle.encode(), FORGOTTEN.encode())
             return data
         try:
             before = json.loads(text)
-            after = self._value(before, "")
+            after = self._value(before, "", free=False)
         except (ValueError, RecursionError):
-            return self._string(text, "").encode()
+            return self._prose(text).encode()
         return data if after == before else json.dumps(after).encode()
 
-    def _value(self, value: object, key: str) -> object:
+    def _value(self, value: object, key: str, *, free: bool) -> object:
         if isinstance(value, dict):
-            return {self._cut(name): self._value(item, name) for name, item in value.items()}
+            free = free and key != _OWN and not _is_record(value)
+            return {
+                self._cut(name) if free and name != _OWN else name: self._value(item, name, free=free or name in _FREE)
+                for name, item in value.items()
+            }
         if isinstance(value, list):
-            return [self._value(item, key) for item in value]
-        if isinstance(value, int) and self._cut(str(value)) != str(value):
+            return [self._value(item, key, free=free) for item in value]
+        if free and type(value) is int and self._cut(str(value)) != str(value):
             return 0
-        return self._string(value, key) if isinstance(value, str) else value
+        return self._string(value, key, free=free) if isinstance(value, str) else value
+
+    def _string(self, text: str, key: str, *, free: bool) -> str:
+        if text.startswith(("{", "[")):  # A whole record can be a string in another, and must still parse.
+            with suppress(ValueError, RecursionError):
+                after = self._value(before := json.loads(text), key, free=free or key != "blob")
+                if after != before:
+                    return json.dumps(after)
+                if (key == "blob" and not free) or _is_record(before):
+                    return text
+        return text if not free and " " not in text and _STRUCTURE.fullmatch(key) else self._prose(text)
+
+    def _prose(self, text: str) -> str:
+        text = without_recall(text, FORGOTTEN)  # What was recalled may have been any piece of it.
+        if self._whole and self._is_a_message(text):
+            return FORGOTTEN
+        if (rest := self._cut(text)) != text:
+            self.cut_from.add(text)
+        tidy = clean(rest)
+        hidden = (
+            (tidy != rest and self._cut(tidy) != tidy)
+            or (self._covers and self._covers(tidy))
+            or (self._inside and any(map(_flat(storable(rest)).__contains__, self._inside)))
+        )
+        return FORGOTTEN if hidden else rest
 
     def _cut(self, text: str) -> str:
-        for needle in self._anywhere:
+        for needle in self._needles:
             text = text.replace(needle, FORGOTTEN)
         return text
 
-    def _string(self, text: str, key: str) -> str:
-        if text.startswith(("{", "[")):  # A whole record can be a string in another, and must still parse.
-            with suppress(ValueError, RecursionError):
-                after = self._value(before := json.loads(text), key)
-                if after != before:
-                    return json.dumps(after)
-        text = without_recall(text, FORGOTTEN)  # What was recalled may have been any piece of it.
-        if self._whole and not _STRUCTURE.fullmatch(key) and self._repeats_a_message(text):
-            return FORGOTTEN
-        tidy = clean(text := self._cut(text))
-        hidden = (tidy != text and self._cut(tidy) != tidy) or (self._covers and self._covers(tidy))
-        return FORGOTTEN if hidden else text
-
-    def _repeats_a_message(self, text: str) -> bool:
+    def _is_a_message(self, text: str) -> bool:
         flat = _flat(storable(text) if self._nearby else clean(text))
         piece = flat.rstrip("….")
-        if flat in self._whole or (len(piece) >= _TELLING_CHARS and piece in self._joined):
-            return True
-        return any(needle in flat for needle in self._inside)
+        return flat in self._whole or (len(piece) >= _TELLING_CHARS and piece in self._joined)
+
+
+def _is_record(value: object) -> bool:
+    """Whether it is Strands' own record of a message, an agent or a team, wherever that is kept."""
+    return isinstance(value, dict) and (
+        "node_results" in value or ("created_at" in value and not value.keys().isdisjoint(("message_id", "agent_id")))
+    )
 
 
 def _flat(text: str) -> str:
