@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from homes import MEMD
 from memd.cli.main import main
 from memd.connect import jsonc
+from memd.connect.settings import Settings
 
 GEMINI = """// My settings
 {
@@ -163,3 +164,53 @@ def test_an_edit_of_json_keeps_every_other_value_and_comment(data, value, indent
         assert jsonc.loads(added) == data | {key: value}
         assert jsonc.loads(jsonc.remove(added, [key])) == {name: each for name, each in data.items() if name != key}
     assert jsonc.remove(jsonc.put(text, ["new"], value), ["new"]).split() == text.split()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'mcp_servers.docs.command = "x"\nsandbox_mode = "read-only"\n[tui]\nx = nan\n',
+        'mcp_servers = { docs = { command = "x" } } # mine\nmodel = "o9"\n',
+        '[mcp_servers.docs]\ncommand = """\n[x]\n"""\n\n# About a\n[projects."/a"]\ntrust = "yes"\n',
+        '[mcp_servers]\n# [mcp_servers.old]\n# command = "x"\n',
+        'model = "o9"\n',
+    ],
+    ids=range(5),
+)
+def test_toml_of_any_layout_keeps_its_settings_and_the_comments_around_memds_entry(home, run, text):
+    write(home, {".codex/config.toml": text})
+    assert run("connect", "codex")[0] == 0
+    connected = (config := home / ".codex/config.toml").read_text()
+    data = tomllib.loads(connected)
+    assert data["mcp_servers"].pop("memd")["command"] == MEMD
+    assert str({"mcp_servers": {}} | data) == str({"mcp_servers": {}} | tomllib.loads(text))
+    assert connected.startswith(text) or "= {" in text
+    config.write_text(connected + (later := "\n# Added later\n[later]\n"))
+    run("disconnect", "codex")
+    assert config.read_text().replace(" ", "") == (text + later).replace(" ", "")
+
+
+@pytest.mark.parametrize(
+    "text", ["", "a = 1", "http.port = 1\na = 1\n", "http = {}\n", "[http] # c\n[b]\n", "[http]\nenabled = false # c"]
+)
+def test_a_single_value_is_set_in_toml_of_any_layout(home, text):
+    write(home, {"config.toml": text})
+    (settings := Settings(home / "config.toml")).put(["http", "enabled"], True)
+    assert settings.data["http"]["enabled"] is True and settings.text.count("# c") == text.count("# c")
+
+
+def test_an_object_that_holds_a_comment_outlives_memds_entry(home, run):
+    text = '{\n  "m": "o9",\n  "mcpServers": {\n    // "old": {}\n  },\n  "hooks": {\n    // none yet\n  }\n}\n'
+    write(home, {".gemini/settings.json": text})
+    run("connect", "gemini")
+    (settings := home / ".gemini/settings.json").write_text(settings.read_text().replace("o9", "o10"))
+    run("disconnect", "gemini")
+    assert settings.read_text() == text.replace("o9", "o10")
+
+
+def test_a_hooks_own_variables_stay_and_a_hook_that_is_switched_off_is_not_called_connected(home, run, memd):
+    hooks = {"SessionStart": [{"hooks": [{"command": "MEMD_ACTOR=$USER MEMD_HOME=/old memd hook claude"}]}]}
+    write(home, {".claude/settings.json": json.dumps({"disableAllHooks": True, "hooks": hooks})})
+    assert run("connect", "claude")[1].count(f"env MEMD_ACTOR=$USER MEMD_HOME={home.data} {MEMD} hook claude") == 2
+    assert "already connected" in run("connect", "claude")[1]
+    assert not any(each["hook"] for each in memd.call("status")["connections"])

@@ -38,6 +38,12 @@ def is_blank(text: str) -> bool:
     return _skip(text, 0) == len(text)
 
 
+def is_bare(text: str, path: Path) -> bool:
+    """Whether a list or an object has neither members nor comments."""
+    node = _find(_parse(text), path)
+    return not text[node.begin + 1 : node.end - 1].strip()
+
+
 def put(text: str, path: Path, value: object) -> str:
     """Set a member of an object, replace an item of a list, or with the index -1 append one."""
     parent = _find(_parse(text), path[:-1])
@@ -72,7 +78,8 @@ def remove(text: str, path: Path) -> str:
     node = _child(parent, path[-1])
     assert node
     start, end = len(text[: node.start].rstrip()), node.end
-    if "//" in text[text.rfind("\n", 0, start) + 1 : start] and not re.match(r",?[ \t]*\r?\n", text[end:]):
+    gap = max((each.end for each in parent.children if each.end <= node.start), default=parent.begin)
+    if "//" in text[gap:start].rpartition("\n")[2] and not re.match(r",?[ \t]*\r?\n", text[end:]):
         start = node.start  # The line break ends a comment, and nothing else would.
     if node.comma is not None:
         return text[:start] + text[end : node.comma] + text[node.comma + 1 :]

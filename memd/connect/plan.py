@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from memd.connect.settings import Settings
+from memd.connect.variables import carried_over
 from memd.errors import Conflict
 from memd.ingest.wiring import Wiring
 from memd.paths import Paths
@@ -72,6 +73,8 @@ class Plan:
         hooks, servers = self.files[wiring.hooks], self.files[wiring.servers]
         home = ["env", f"MEMD_HOME={env['MEMD_HOME']}"] if env.get("MEMD_HOME") else []
         command = shlex.join([*home, *own_command(), "hook", self._agent])
+        given = [hooks.data["hooks"][e][g]["hooks"][n]["command"] for e, g, n in own_hooks(self._agent, hooks)]
+        plain, command = command, carried_over(given[0] if given else "", command)
         for event, matcher in wiring.events.items():
             groups = hooks.get(["hooks", event], list)
             places = [place for name, *place in own_hooks(self._agent, hooks) if name == event]
@@ -79,9 +82,9 @@ class Plan:
                 group = {"hooks": [{"type": "command", "command": command, "timeout": wiring.timeout}]}
                 hooks.put(["hooks", event, -1], ({"matcher": matcher} if matcher else {}) | group)
                 self.changes[hooks.path].append(f"+ hook {event}: {command}")
-            elif groups[places[0][0]]["hooks"][places[0][1]]["command"] != command:
-                hooks.put(["hooks", event, places[0][0], "hooks", places[0][1], "command"], command)
-                self.changes[hooks.path].append(f"~ hook {event}: {command}")
+            elif (was := groups[places[0][0]]["hooks"][places[0][1]]["command"]) != (new := carried_over(was, plain)):
+                hooks.put(["hooks", event, places[0][0], "hooks", places[0][1], "command"], new)
+                self.changes[hooks.path].append(f"~ hook {event}: {new}")
         old = own_server(wiring, servers)
         if old is None and servers.get([wiring.table, SERVER], dict):
             raise Conflict(

@@ -1,15 +1,18 @@
 """One of an agent's settings files, in JSON or TOML, changed in place and written back as it was encoded."""
 
 import codecs
+import json
 import os
 import shutil
 import tempfile
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from memd.connect import jsonc
+from memd.connect import jsonc, toml
 from memd.errors import Conflict, Denied, Invalid
 from memd.ingest.records import open_regular
 from memd.text.decode import wide_encoding
@@ -17,6 +20,7 @@ from memd.text.decode import wide_encoding
 MAX_BYTES = 64 * 2**20
 Splice = tuple[int, int, str]
 """Where an edit put text, how much, and what stood there."""
+_GONE = object()
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
@@ -32,7 +36,7 @@ class Settings:
         self._encoding = _MARKS.get(self._mark) or wide_encoding(raw) or "utf-8"
         try:
             self.text = self._original = raw[len(self._mark) :].decode(self._encoding, "surrogateescape")
-            self.data = self._parsed()
+            self.data = self._parsed(self.text)
         except (ValueError, RecursionError) as error:
             raise Invalid(f"Cannot read {path}: {error}. Nothing was changed. Mend it, and try again.") from None
 
@@ -56,24 +60,29 @@ class Settings:
 
     def put(self, path: jsonc.Path, value: object) -> None:
         """Set a value, making the tables above it. A last step of -1 appends to a list."""
-        if self.is_toml:
-            return self._edit_toml(path, value)
         depth, holder = 0, self.data
         while depth < len(path) - 1 and (inner := _inside(holder, path[depth])) is not None:
             depth, holder = depth + 1, inner
         for step in reversed(path[depth + 1 :]):
             value = [value] if isinstance(step, int) else {step: value}
-        return self._become(jsonc.put(self._as_json(), path[: depth + 1], value))
+        path, old = path[: depth + 1], _inside(holder, path[depth])
+        if isinstance(old, dict) and isinstance(value, dict) and old.keys() <= value.keys():
+            for name, each in value.items():  # One by one, so that the comments between them stay.
+                if old.get(name) != each:
+                    self.put([*path, name], each)
+        elif self.is_toml:
+            self._edit(path, value, toml.with_value(self.text, tuple(map(str, path)), value))
+        else:
+            self._edit(path, value, [jsonc.put(self._as_json(self.text), path, value)])
 
     def remove(self, path: jsonc.Path) -> None:
-        """Remove a value, and each list or table above it that is then empty."""
-        while path:
-            self._edit_toml(path, None) if self.is_toml else self._become(jsonc.remove(self.text, path))
-            holder: Any = self.data
-            for step in (path := path[:-1]):
-                holder = _inside(holder, step)
-            if holder is None or holder:
-                return
+        """Remove a value. In JSON, each list or object above it that is then bare goes too."""
+        if self.is_toml:
+            self._edit(path, _GONE, [toml.without(self.text, tuple(map(str, path)))])
+            return
+        self._edit(path, _GONE, [jsonc.remove(self.text, path)])
+        if path[:-1] and jsonc.is_bare(self.text, path[:-1]):
+            self.remove(path[:-1])
 
     def undo(self, splices: Sequence[Splice]) -> None:
         text = self.text
@@ -116,43 +125,55 @@ class Settings:
             raise Invalid(f"{self.path} is larger than {MAX_BYTES >> 20} MiB. Nothing was changed.")
         return raw
 
-    def _as_json(self) -> str:
+    @staticmethod
+    def _as_json(text: str) -> str:
         """A file with nothing but comments has no object to add to."""
-        return self.text + ("\n" * bool(self.text.strip()) + "{}\n") * jsonc.is_blank(self.text)
+        return text + ("\n" * bool(text.strip()) + "{}\n") * jsonc.is_blank(text)
 
-    def _parsed(self) -> dict[str, Any]:
-        data = tomllib.loads(self.text) if self.is_toml else jsonc.loads(self._as_json())
+    def _parsed(self, text: str) -> dict[str, Any]:
+        data = tomllib.loads(text) if self.is_toml else jsonc.loads(self._as_json(text))
         if not isinstance(data, dict):
             raise ValueError("it is not a JSON object")
         return data
 
-    def _edit_toml(self, path: jsonc.Path, value: object) -> None:
-        import tomlkit
-
-        table = document = tomlkit.parse(self.text)
-        for step in path[:-1]:
-            table = table.setdefault(str(step), tomlkit.table(is_super_table=True))
-        if value is None:
-            del table[str(path[-1])]
-        else:
-            table[str(path[-1])] = value
-        text = tomlkit.dumps(document)
-        if "\r\n" in self.text and "\n" not in self.text.replace("\r\n", ""):
-            text = text.replace("\r\n", "\n").replace("\n", "\r\n")
-        self._become(text)
+    def _edit(self, path: jsonc.Path, value: object, texts: Iterable[str]) -> None:
+        """Take the first of *texts* that has the value at *path*, and every other setting as it was."""
+        wanted = _changed(self.data, path, value)
+        allowed = [wanted]
+        if self.is_toml and value is _GONE and path[:-1]:  # A table with no header ends with its last member.
+            holder = reduce(_inside, path[:-1], wanted)
+            allowed += [] if holder else [_changed(wanted, path[:-1], _GONE)]
+        for text in texts:
+            with suppress(ValueError):
+                if _canonical(self._parsed(text)) in map(_canonical, allowed):
+                    return self._become(text)
+        raise Invalid(f"memd cannot edit {self.path} in the way that it is laid out. Nothing was changed.")
 
     def _become(self, text: str) -> None:
         old = self.text
         start = _shared(old, text)
         tail = _shared(old[start:][::-1], text[start:][::-1])
         self.splices.append((start, len(text) - start - tail, old[start : len(old) - tail]))
-        self.text = text
-        try:
-            self.data = self._parsed()
-        except ValueError:
-            raise Invalid(
-                f"memd cannot edit {self.path} in the way that it is laid out. Nothing was changed."
-            ) from None
+        self.text, self.data = text, self._parsed(text)
+
+
+def _changed(holder: Any, path: jsonc.Path, value: object) -> Any:
+    """Return a copy with one value set, appended or gone."""
+    step, copy = path[0], holder.copy()
+    if path[1:]:
+        copy[step] = _changed(holder[step], path[1:], value)
+    elif value is _GONE:
+        del copy[step]
+    elif step == -1:
+        copy.append(value)
+    else:
+        copy[step] = value
+    return copy
+
+
+def _canonical(data: object) -> str:
+    """Compared as data, `nan` would differ from itself."""
+    return json.dumps(data, sort_keys=True, default=str)
 
 
 def _shared(one: str, other: str) -> int:

@@ -55,5 +55,6 @@ class Connections:
         with suppress(MemdError):
             settings = Settings(path)
             has = any(plan.own_hooks(agent, settings)) if part == "hook" else bool(plan.own_server(wiring, settings))
+            has &= not (part == "hook" and settings.data.get("disableAllHooks") is True)
         self._known[agent, part] = signature, has
         return has
