@@ -33,13 +33,16 @@ def offer_params(agent: str, event: Mapping[str, Any], actor: str | None) -> dic
     raise ValueError(name)
 
 
-def claim(paths: Paths, params: Mapping[str, Any]) -> None:
-    """Keep the transcript of another actor's session from being read as the owner's."""
-    if params["actor"] not in (None, "owner"):
-        from memd import claims
+def claim(paths: Paths, params: Mapping[str, Any]) -> bool:
+    """Keep the transcript of another actor's session from being read as the owner's. False if it is a third's."""
+    if not params["actor"]:
+        return True
+    from memd import claims
 
-        paths.prepare()
-        claims.claim(claims.folder(paths.data), params["agent"], params["session"], params["actor"])
+    if params["actor"] == "owner":
+        return claims.is_open_to(claims.folder(paths.data), params["agent"], params["session"], "owner")
+    paths.prepare()
+    return claims.claim(claims.folder(paths.data), params["agent"], params["session"], params["actor"])
 
 
 def can_deliver(event: Mapping[str, Any]) -> bool:

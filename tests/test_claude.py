@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from memd import claims
 from writers import Claude
 
 REJECTED = "The user doesn't want to proceed with this tool use. The tool use was rejected. "
@@ -156,3 +157,16 @@ def test_claude_config_dir_is_followed(memd, home, monkeypatch):
     Claude(home, path=home / "elsewhere/projects/-api/one.jsonl").user("found here")
     Claude(home).user("not here")
     assert memd.said() == [("user", "found here")]
+
+
+def test_a_fork_is_its_originals_actors_and_a_claim_outlives_the_actors_name(home, memd):
+    place, first = claims.folder(str(home.data)), Claude(home)
+    assert claims.claim(place, "claude", first.id, "jane.doe") and not claims.claim(place, "claude", first.id, "bob")
+    first.user("I live in Turin.")
+    fork = Claude(home).user("I live in Turin.").assistant("Noted.", requestSessionId=first.id)
+    assert [each["actor"] for each in memd.sessions()] == ["jane.doe"] * 2
+    memd.call("forget", actor="jane.doe")
+    fork.user("I work as a vet.")
+    memd.call("reindex")
+    assert memd.sessions() == [] and home.files_holding("jane.doe") == []
+    assert not claims.claim(place, "claude", fork.id, "bob") and claims.claim(place, "claude", fork.id, "jane.doe")

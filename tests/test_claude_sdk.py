@@ -7,6 +7,7 @@ import pytest
 from claude_agent_sdk import ClaudeAgentOptions, HookMatcher, SystemMessage, project_key_for_directory, query
 from claude_agent_sdk.testing import run_session_store_conformance
 
+from memd.errors import Invalid
 from memd_plugins.claude_sdk import MemdSessionStore, with_memory
 
 pytestmark = pytest.mark.anyio
@@ -77,3 +78,19 @@ async def test_without_the_daemon_the_agent_goes_on_no_write_passes_for_saved_an
     assert any(isinstance(each, SystemMessage) and each.subtype == "mirror_error" for each in messages)
     assert len([each for each in caplog.records if each.name == "memd"]) == 1
     assert [(each["actor"], each["text"]) for each in daemon.memories()] == [("guest", "I live in Lyon.")]
+
+
+async def test_options_and_sessions_of_one_actor_are_refused_to_another():
+    def prompt(options):
+        event = {"hook_event_name": "UserPromptSubmit", "session_id": "s1", "prompt": "Hello"}
+        return options.hooks["UserPromptSubmit"][0].hooks[0](event, None, None)
+
+    anns = with_memory(actor="ann", start=False)
+    assert await prompt(anns) == {}
+    assert (await prompt(with_memory(actor="bob", start=False)))["decision"] == "block"
+    others = [{"resume": "s1"}, {"continue_conversation": True}, {"session_store": MemdSessionStore("ann")}]
+    for options in (anns, *(ClaudeAgentOptions(**each) for each in others)):
+        with pytest.raises(Invalid):
+            with_memory(options, actor="bob")
+    assert with_memory(ClaudeAgentOptions(resume="s1"), actor="ann")
+    assert with_memory(ClaudeAgentOptions(continue_conversation=True), actor="bob", store=True)

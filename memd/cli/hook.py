@@ -39,8 +39,7 @@ def run(arguments: list[str]) -> int:
 def _answer(agent: str) -> None:
     event, paths = _loads(sys.stdin.buffer.read(_INPUT_BYTES)), Paths()
     params = hooks.offer_params(agent, event, os.environ.get("MEMD_ACTOR"))
-    hooks.claim(paths, params)
-    if os.environ.get("MEMD_HOOK") == "off":
+    if not hooks.claim(paths, params) or os.environ.get("MEMD_HOOK") == "off":
         return
     link = _socket.socket(_socket.AF_UNIX)
     if not launch.attach(link, paths) or launch.is_outdated(paths):

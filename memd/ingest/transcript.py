@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Callable, Iterable, Iterator
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,7 +14,7 @@ from memd import claims
 from memd.ingest import records
 from memd.ingest.records import BadRecord, Record
 from memd.ingest.session import Session
-from memd.model import Cursor
+from memd.model import Cursor, is_uuid
 from memd.text.clean import TOOL_CHARS
 
 BATCH_BYTES = 4 * 2**20
@@ -55,6 +56,19 @@ class Transcript:
     def claimant(self, native_id: str) -> str | None:
         """Return the actor for whom a hook or an adapter has claimed a session of this agent."""
         return claims.claimant(self._claims, self._cursor.agent, native_id) if self._claims else None
+
+    def inherit_claim(self, native_id: str, origins: Callable[[Iterator[Record]], Iterable[object]]) -> str | None:
+        """Claim a fork for the actor of its original. *origins* finds that one's id in the file's first records."""
+        if not self._claims or not os.path.isdir(self._claims) or records.as_utf8(self._file) is not self._file:
+            return None
+        self._file.seek(0)
+        head = takewhile(lambda _: self._file.tell() <= BATCH_BYTES, records.lines(self._file))
+        names = [name for name in origins(each for found, *_ in head for each in found) if isinstance(name, str)]
+        self._file.seek(0)
+        actor = next(filter(None, map(self.claimant, dict.fromkeys(names))), None)
+        if actor and is_uuid(native_id):
+            claims.claim(self._claims, self._cursor.agent, native_id, actor)
+        return actor
 
     def lines(self) -> Iterator[Record]:
         """Yield the JSON Lines records that no pass has seen yet."""

@@ -1,7 +1,7 @@
 """The handler of `forget`."""
 
+from memd import claims, times
 from memd import protocol as p
-from memd import times
 from memd.errors import Invalid
 from memd.memories import forget as forgetting
 from memd.model import Tombstone, make_id
@@ -29,6 +29,8 @@ def forget(core: Core, params: p.ForgetParams) -> p.Forgotten:
         examples = forgetting.examples(core.db, plan)
     else:
         plan, examples = core.erase(lambda: _tombstones(core, params, text), text), []
+        if "actor" in params:
+            claims.seal(claims.folder(core.paths.data), params["actor"])
     return p.Forgotten(memories=len(plan.revisions), messages=plan.messages, examples=examples)
 
 

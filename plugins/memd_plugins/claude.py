@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from memd import claims
 from memd.ingest.source import Origin, Outcome, Record, Source, Transcript, Wiring
 from memd.ingest.tools import as_text
 from memd.model import is_uuid
@@ -100,7 +101,7 @@ class _Reader:
         self.name = name
         self.uuids: set[str] = set()
         self.summaries: list[Record] = []
-        self.unclaimed: set[object] = set()
+        self.actor = self._actor()
 
     def read(self) -> None:
         self.file.each(self.file.lines(), self._record)
@@ -117,12 +118,14 @@ class _Reader:
 
     def _record(self, record: Record) -> None:
         kind = record.get("type")
+        if self.actor and claims.is_sealed(self.actor):
+            return
         if "cwd" not in self.state and record.get("cwd"):
             self.state["cwd"] = record["cwd"]
         if self.subagent and isinstance(record.get("sessionId"), str):
             self.state.setdefault("parent", record["sessionId"])
         scope = self.state.get("parent", self.folder.name) if self.subagent else self._scope(self.name)
-        self.session = self.file.session(self.name, scope, actor=self._actor(record))
+        self.session = self.file.session(self.name, scope, actor=self.actor)
         if kind == "assistant":
             self._reply(record)
         elif kind == "user":
@@ -142,15 +145,10 @@ class _Reader:
         if self.summaries:
             self.uuids.add(str(record.get("uuid")))
 
-    def _actor(self, record: Record) -> str | None:
+    def _actor(self) -> str | None:
         """A subagent or a fork of a claimed session is that actor's too."""
-        if not self.state.get("actor"):
-            origin = record["forkedFrom"].get("sessionId") if isinstance(record.get("forkedFrom"), dict) else None
-            for name in {self.name, self.state.get("parent"), origin} - self.unclaimed:
-                self.unclaimed.add(name)
-                if isinstance(name, str) and (actor := self.file.claimant(name)):
-                    self.state["actor"] = actor
-        return self.state.get("actor")
+        claimed = filter(None, map(self.file.claimant, filter(None, (self.name, self.state.get("parent")))))
+        return next(claimed, None) or self.file.inherit_claim(self.name, _origins)
 
     def _title(self, record: Record) -> None:
         rank, field = _TITLES[record["type"]]
@@ -205,6 +203,15 @@ class _Reader:
         self.session.add_result(_without_injected(text), call=block.get("tool_use_id"), outcome=outcome, **origin)
         if words:
             self.session.add("user", _without_injected(words), **words_origin)
+
+
+def _origins(records: Iterator[Record]) -> Iterator[object]:
+    """Yield the sessions that the lines were copied from. Of some forks, only the first reply tells."""
+    for record in records:
+        yield record["forkedFrom"].get("sessionId") if isinstance(record.get("forkedFrom"), dict) else None
+        yield from (record.get("sessionId"), record.get("requestSessionId"))
+        if record.get("type") == "assistant":
+            return
 
 
 def _blocks(record: Record, content: str | list[Record]) -> Iterator[tuple[Record, Origin]]:

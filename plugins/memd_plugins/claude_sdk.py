@@ -22,8 +22,8 @@ from claude_agent_sdk.types import (
     SessionSummaryEntry,
 )
 
-from memd import hooks
-from memd.adapter import Remote, Shelf
+from memd import claims, hooks
+from memd.adapter import OWNER, Remote, Shelf
 from memd.errors import Invalid, MemdError
 from memd.paths import Paths
 from memd.protocol import Entry
@@ -44,12 +44,8 @@ def with_memory(
     """
     options = options or ClaudeAgentOptions()
     remote = Remote(actor, os.path.abspath(options.cwd or "."), start=start)
-    if store and options.session_store:
-        raise Invalid("These options already have a session_store.")
-
-    async def recall(given: HookInput, _: str | None, __: HookContext) -> HookJSONOutput:
-        return cast(HookJSONOutput, await to_thread.run_sync(_recall, remote, given))
-
+    _check(options, remote.actor, store=store)
+    recall = partial(_hook, remote)
     own = {event: [*(options.hooks or {}).get(event, []), HookMatcher(hooks=[recall])] for event in _EVENTS}
     return replace(
         options,
@@ -120,10 +116,31 @@ def _path(key: SessionKey) -> str:
     return _folder(key["project_key"]) + "/".join(filter(None, (key["session_id"], key.get("subpath"))))
 
 
+def _check(options: ClaudeAgentOptions, actor: str, *, store: bool) -> None:
+    """Refuse options under which one actor's words could reach another."""
+    given = [hook for matchers in (options.hooks or {}).values() for matcher in matchers for hook in matcher.hooks]
+    if any(getattr(hook, "func", None) is _hook for hook in given):
+        raise Invalid("These options have been through with_memory already. Give it the original ones.")
+    if store and options.session_store:
+        raise Invalid("These options already have a session_store.")
+    if isinstance(options.session_store, MemdSessionStore) and options.session_store._remote.actor != actor:
+        raise Invalid("The session_store of these options is another actor's.")
+    has_own_store = store or isinstance(options.session_store, MemdSessionStore)
+    if options.continue_conversation and not has_own_store and actor != OWNER:
+        raise Invalid("continue_conversation takes the latest session of anyone. Give resume=, or store=True.")
+    if options.resume and not claims.is_open_to(claims.folder(Paths().data), AGENT, options.resume, actor):
+        raise Invalid(f"Session {options.resume} is another actor's.")
+
+
+async def _hook(remote: Remote, given: HookInput, _: str | None, __: HookContext) -> HookJSONOutput:
+    return cast(HookJSONOutput, await to_thread.run_sync(_recall, remote, given))
+
+
 def _recall(remote: Remote, event: HookInput) -> dict[str, Any]:
     params = hooks.offer_params(AGENT, event, remote.actor)
     try:
-        hooks.claim(Paths(), params)
+        if not hooks.claim(Paths(), params):
+            return {"decision": "block", "reason": "memd: This session is another actor's."}
     except (MemdError, OSError) as error:
         remote.warn(error)
     offer = remote.quietly("recall.offer", **params)
