@@ -2,12 +2,15 @@
 
 import logging
 import os
+import threading
 import time
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from memd.client import Client
 from memd.errors import Invalid, MemdError, Unavailable
+from memd.paths import Paths
 from memd.protocol import Entry
 
 log = logging.getLogger("memd")
@@ -15,8 +18,23 @@ log = logging.getLogger("memd")
 OWNER = "owner"
 RECALL_SECONDS, WRITE_SECONDS = 5, 30
 _REST_SECONDS = 30
+_MOST_UNSAVED = 1000
 _BATCH_CHARS, _BATCH_ENTRIES = 4_000_000, 5000
 _ENTRY_CHARS = 12_000_000
+
+
+class _Line:
+    """How this process fares with one daemon. It outlives the agents, of which a server builds one for each request."""
+
+    def __init__(self) -> None:
+        self.warned: set[type] = set()
+        self.resting_until = 0.0
+        self.unsaved: deque[dict[str, Any]] = deque()
+        self.saving = threading.Lock()
+
+
+_lines: dict[str, _Line] = {}
+os.register_at_fork(after_in_child=_lines.clear)
 
 
 class Remote:
@@ -37,7 +55,6 @@ class Remote:
         name = None if project is None else str(project)
         is_folder = name is not None and (isinstance(project, os.PathLike) or name.startswith((".", "~")))
         self.project = os.path.abspath(os.path.expanduser(name)) if name and is_folder else name or None
-        self._warned, self._resting_until = set[type](), 0.0
 
     def call(self, method: str, seconds: float = WRITE_SECONDS, /, **params: object) -> Any:
         with Client(start=self.start, timeout=seconds, env=self.env) as client:
@@ -45,15 +62,16 @@ class Remote:
 
     def briefly(self, method: str, /, **params: object) -> Any:
         """Call in the course of a turn. A failure is warned of once, and a slow one spares the next turns the wait."""
-        if (began := time.monotonic()) < self._resting_until:
+        if (began := time.monotonic()) < (line := self._line).resting_until:
             raise Unavailable("memd did not answer a moment ago.")
         try:
             result = self.call(method, RECALL_SECONDS, **params)
         except MemdError as error:
             if isinstance(error, Unavailable) and time.monotonic() - began > 0.3:
-                self._resting_until = time.monotonic() + _REST_SECONDS
+                line.resting_until = time.monotonic() + _REST_SECONDS
             self.warn(error)
             raise
+        line.warned.discard(Unavailable)
         return result
 
     def quietly(self, method: str, /, **params: object) -> Any:
@@ -63,10 +81,28 @@ class Remote:
         except MemdError:
             return None
 
+    def save_turns(self, params: dict[str, Any] | None) -> None:
+        """Call `turns.save`, first with what any agent of this process could not save earlier."""
+        with (line := self._line).saving:
+            line.unsaved.extend([params] if params else [])
+            while line.unsaved:
+                try:
+                    self.briefly("turns.save", **line.unsaved[0])
+                except Unavailable:
+                    if len(line.unsaved) <= _MOST_UNSAVED:
+                        return
+                except MemdError:
+                    pass  # It has been warned of, and would be refused again.
+                line.unsaved.popleft()
+
     def warn(self, error: Exception) -> None:
-        if type(error) not in self._warned:
-            self._warned.add(type(error))
+        if type(error) not in (warned := self._line.warned):
+            warned.add(type(error))
             log.warning("The agent carries on without recall, and its turns may not be saved. memd: %s", error)
+
+    @property
+    def _line(self) -> _Line:
+        return _lines.setdefault(Paths(self.env).socket, _Line())
 
 
 class Shelf:

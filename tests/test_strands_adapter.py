@@ -5,9 +5,9 @@ import json
 import signal
 
 import pytest
-from strands import Agent
+from strands import Agent, tool
 from strands.memory import MemoryManager
-from strands.multiagent import GraphBuilder
+from strands.multiagent import GraphBuilder, Swarm
 from strands.session import FileSessionManager, SnapshotSessionManager
 from strands.types.exceptions import StorageError
 
@@ -44,6 +44,36 @@ def test_every_turn_is_saved_once_sync_or_async_and_is_one_hit_with_its_watched_
     assert sorted(hit["role"] for hit in daemon.hits("walrus")) == ["other", "user", "user"]
 
 
+def test_a_customers_files_are_never_the_owners(daemon, project):
+    def fail():
+        raise RuntimeError("throttled")
+
+    daemon.call("memories.add", text="Peanuts are dangerous.", actor="guest")
+    agent(memory_manager=memory("guest", writable=False), session_manager=FileSessionManager("a"))("I live in Lyon.")
+    assert "Peanuts" in sent()
+    given = [{"role": role, "content": [{"text": "I live in Turin."}]} for role in ("user", "assistant")]
+    agent(messages=given, memory_manager=memory("guest"), session_manager=FileSessionManager("b"))("Hello")
+    failing = Agent(model=ScriptedModel(meanwhile=fail), callback_handler=None, memory_manager=memory("guest"))
+    Swarm([failing], session_manager=FileSessionManager("c"))("I live in Dakar.")
+    assert {each["actor"] for each in daemon.sessions()} == {"guest"}
+    assert len(daemon.hits("Lyon Turin Dakar", role="user")) == 3 and daemon.hits("actor") == []
+
+
+def test_a_forgotten_memory_or_text_stays_out_of_the_snapshots_of_a_running_agent(daemon):
+    def sessions():
+        return SnapshotSessionManager("ticket", storage=MemdStorage("guest"))
+
+    daemon.start()
+    script = [("memd_remember", {"text": text}) for text in ("Has diabetes.", "Works at Initech.")]
+    running = agent(*script, session_manager=sessions(), memory_manager=memory("guest"))
+    running("Hello")
+    daemon.call("forget", memory=daemon.memories(query="diabetes")[0]["id"])
+    daemon.call("forget", text="Initech")
+    running("More")
+    held = json.dumps(agent(session_manager=sessions()).messages)
+    assert "diabetes" not in held and "Initech" not in held and "More" in held
+
+
 def test_a_prompt_that_a_guardrail_redacts_is_never_saved(home, daemon):
     daemon.start()
     agent(REDACT, memory_manager=memory())("I live in Graz.")
@@ -78,6 +108,13 @@ def test_what_one_agent_tells_another_is_not_taken_for_the_persons_words(daemon)
     agent(("helper", {"input": "I live in Oslo."}), tools=[helper.as_tool()], memory_manager=memory())(
         "I work as a vet."
     )
+
+    @tool
+    def ask(question: str) -> str:
+        """Ask the helper."""
+        return str(helper(question)) + str(helper("I live in Riga."))
+
+    agent(("ask", {"question": "I live in Hanoi."}), tools=[ask], memory_manager=memory())("Help me")
     graph = GraphBuilder()
     first, second = (graph.add_node(agent("I live in Bern.", memory_manager=memory()), name) for name in "ab")
     graph.add_edge(first, second)
@@ -89,7 +126,7 @@ def test_what_one_agent_tells_another_is_not_taken_for_the_persons_words(daemon)
 def test_without_the_daemon_it_warns_once_fails_the_write_tool_and_saves_the_turns_later(daemon, caplog):
     one = agent(("memd_remember", {"text": "Kept?"}), "Reply", memory_manager=memory(start=False))
     assert str(one("First walrus")).strip() == "Reply"
-    one("Second walrus")
+    agent(memory_manager=memory("guest", start=False))("Second walrus")
     assert [status for status, _ in results(one)] == ["error"]
     assert len([each for each in caplog.records if each.levelname == "WARNING"]) == 1
     daemon.start()
@@ -103,7 +140,7 @@ def test_a_daemon_that_hangs_is_waited_for_once(daemon, monkeypatch):
     daemon.start().process.send_signal(signal.SIGSTOP)
     try:
         assert remote.quietly("status") is None
-        monkeypatch.setattr(remote, "call", calls.append)
+        monkeypatch.setattr(remote := adapter.Remote("guest"), "call", calls.append)
         assert remote.quietly("status") is None and calls == []
     finally:
         daemon.process.send_signal(signal.SIGCONT)

@@ -96,13 +96,15 @@ class _Reader:
         self.origin["part"] = _LAST
         if summary and summary not in messages:
             self._message(summary, role="other")
-        if data.get("state"):
-            self.session.add("other", f"State\n{as_text(data['state'])}", **self.origin | Origin(native_id="state"))
+        if isinstance(state := data.get("state"), dict):
+            state = {name: value for name, value in state.items() if name != MARK}
+        if state:
+            self.session.add("other", f"State\n{as_text(state)}", **self.origin | Origin(native_id="state"))
 
     def _team(self, state: Record) -> None:
         """A Graph or Swarm keeps only its task and each node's last reply."""
         task = state.get("current_task") or ""
-        if state.get("status") in ("pending", "executing") and not any(_replies(state)):
+        if not any(_replies(state)):
             return  # Whose task it is shows only in the replies.
         content = [{"text": task}] if isinstance(task, str) else task
         self._message({"role": "user", "content": content, "tracking_id": self.mark.get("prompt")})
@@ -177,4 +179,4 @@ def _replies(state: Record) -> Iterator[Record]:
     results = state.get("node_results") or state.get("results") or {}
     for node in dict.fromkeys([*(state.get("execution_order") or state.get("node_history") or []), *results]):
         result = results.get(node, {}).get("result", {})
-        yield from [result["message"]] if "message" in result else _replies(result)
+        yield from [result["message"]] if isinstance(result.get("message"), dict) else _replies(result)

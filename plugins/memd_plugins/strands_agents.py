@@ -7,7 +7,8 @@ import os
 import re
 import threading
 import uuid
-from collections import OrderedDict, deque
+from collections import OrderedDict
+from contextvars import ContextVar
 from datetime import UTC, datetime
 from functools import partial, update_wrapper
 from typing import Any, get_args
@@ -31,7 +32,7 @@ from strands.types.exceptions import StorageError
 from strands.types.tools import AgentTool, ToolResult, ToolSpec, ToolUse
 
 from memd.adapter import OWNER, Remote, Shelf
-from memd.errors import MemdError, Unavailable
+from memd.errors import Denied, MemdError
 from memd.hooks import gist
 from memd.protocol import Entry
 from memd.tools import SAVING, TOOLS, Toolbox
@@ -39,7 +40,7 @@ from memd_plugins.strands_messages import MARK, mark_of, text_of
 
 AGENT = "strands"
 _TOOLS = ("remember", "list_memories", "archive_memory")
-_MOST_UNSAVED, _MOST_PROMPTS = 1000, 100
+_MOST_PROMPTS = 100
 _SWARM_PROMPT = re.compile(
     r"Context:\n(?:Handoff Message: (?P<handoff>.*?)\n\n)?User Request: (?P<request>.*?)\n\n"
     r"(?=Previous agents who worked|Shared knowledge from|Other agents available|You have access to swarm)"
@@ -47,6 +48,8 @@ _SWARM_PROMPT = re.compile(
     re.DOTALL,
 )
 _SESSION_KEY = re.compile(r"(?:.*/)?([^/]+)/scopes/.*")
+_callers: ContextVar[tuple[threading.Event, ...]] = ContextVar("memd_callers", default=())
+"""A tool inherits this from its agent. Each is set while a model waits for its tools."""
 
 
 class MemdStore:
@@ -66,20 +69,17 @@ class MemdStore:
         name: str = "memd",
         start: bool = True,
     ) -> None:
-        self.name, self.writable = name, writable
+        # Strands shows its agent only to a store that it takes for writable, and every agent's files need the mark.
+        self.name, self.writable, self._saves = name, True, writable
         self.description: str | None = "What the user said and decided in earlier sessions."
         self.max_search_results: int | None = None
         # Strands' own write-back drops the messages' ids and may not finish, so the filter leaves it nothing to write.
         nothing = MemoryMessageFilter(exclude=list(get_args(MemoryContentBlockType)))
-        self.extraction: ExtractionConfig | bool | None = (
-            ExtractionConfig(trigger=_EveryTurn(self), filter=nothing) if writable else None
-        )
+        self.extraction: ExtractionConfig | bool | None = ExtractionConfig(trigger=_EveryTurn(self), filter=nothing)
         self._remote, self._brief = Remote(actor, project, start=start), brief
         self._toolbox = Toolbox(self._remote, confined=True)
         self._session = uuid.uuid4().hex
-        self._flushing = threading.Lock()
         self._asking: OrderedDict[str, str] = OrderedDict()
-        self._unsaved: deque[tuple[str, list[dict[str, Any]]]] = deque(maxlen=_MOST_UNSAVED)
 
     async def search(self, query: str, options: SearchOptions | None = None) -> list[MemoryEntry]:
         """Return one entry, the recall envelope, or none. If memd cannot be reached, warn once and return none."""
@@ -90,10 +90,12 @@ class MemdStore:
 
     async def add(self, content: str, metadata: dict[str, Any] | None = None) -> None:
         """Save a memory as the agent's. *metadata* can give its `kind`."""
+        if not self._saves:
+            raise Denied("Nothing was saved: this store only recalls.")
         await asyncio.to_thread(self._toolbox.run, "remember", {"text": content, "kind": (metadata or {}).get("kind")})
 
     async def add_messages(self, messages: list[Message], context: AddMessagesContext | None = None) -> None:
-        if turns := [turn for each in messages if (turn := _turn(each, datetime.now(UTC)))]:
+        if self._saves and (turns := [turn for each in messages if (turn := _turn(each, datetime.now(UTC)))]):
             await asyncio.to_thread(self._remote.call, "turns.save", **self._saving(self._session, turns))
 
     async def initialize(self) -> None:
@@ -108,7 +110,7 @@ class MemdStore:
             return ToolResult(toolUseId=use["toolUseId"], status="success", content=[{"text": text}])
 
         tools: list[AgentTool] = []
-        for name in filter(lambda name: self.writable or TOOLS[name].reads, _TOOLS):
+        for name in filter(lambda name: self._saves or TOOLS[name].reads, _TOOLS):
             about = SAVING if name == "remember" else TOOLS[name].description
             spec = ToolSpec(
                 name=f"{self.name}_{name}", description=about, inputSchema={"json": self._toolbox.schema(name)}
@@ -124,18 +126,6 @@ class MemdStore:
         """A copy gives way to the same message from a session file, which is then one hit."""
         return {"session": session, "messages": turns, "agent": AGENT, "scripted": True, "copy": True, **self._scope}
 
-    def _flush(self) -> None:
-        """What cannot be saved for now is tried again after the next turn."""
-        with self._flushing:
-            while self._unsaved:
-                try:
-                    self._remote.briefly("turns.save", **self._saving(*self._unsaved[0]))
-                except Unavailable:
-                    return
-                except MemdError:
-                    pass  # It has been warned of, and would be refused again.
-                self._unsaved.popleft()
-
 
 class _EveryTurn(ExtractionTrigger):
     """The one way in which a store gets hold of its agent."""
@@ -147,9 +137,15 @@ class _EveryTurn(ExtractionTrigger):
 
     def attach(self, context: ExtractionTriggerContext) -> None:
         store, agent, added = self._store, context.agent, list[tuple[Message, datetime]]()
+        calling = threading.Event()
+        # A session manager is about to write the messages that the agent was given, which other agents may share.
+        agent.messages[:] = [_marked(message, store._scope) for message in agent.messages]
+        agent.state.set(MARK, store._scope)
 
         def note(event: MessageAddedEvent[Any]) -> None:
             """Mark the message before a session manager writes it, or its file would be read as the owner's."""
+            nonlocal calling
+            calling.clear()
             message, mark = event.message, dict(store._scope)
             if message["role"] == "user" and (text := text_of(message).strip()):
                 mark |= {"relayed": True} if _is_relayed(event) else {}
@@ -158,16 +154,21 @@ class _EveryTurn(ExtractionTrigger):
                     store._asking.popitem(last=False)
             elif added and not (mark_of(added[0][0]) or {}).get("relayed"):
                 mark["prompt"] = added[0][0].get("tracking_id")  # A Swarm's file has the task, but not its id.
+            if any("toolUse" in block for block in message["content"]):
+                (calling := threading.Event()).set()
+                _callers.set((*(each for each in _callers.get() if each.is_set()), calling))
             message.setdefault("metadata", {}).setdefault("custom", {})[MARK] = mark
             agent.state.set(MARK, store._scope)
             added.append((message, datetime.now(UTC)))
 
         async def save(event: AfterInvocationEvent) -> None:
             """The texts are read only now, after any guardrail has replaced them."""
-            if turns := [turn for message, time in added if (turn := _turn(message, time))]:
-                store._unsaved.append((agent.session_id, turns))
+            calling.clear()
+            turns = [turn for message, time in added if (turn := _turn(message, time))]
             added.clear()
-            await asyncio.to_thread(store._flush)
+            if store._saves:
+                params = store._saving(agent.session_id, turns) if turns else None
+                await asyncio.to_thread(store._remote.save_turns, params)
             context.fire(event.invocation_context)  # That lets the manager drop its own copies.
 
         agent.add_hook(note, MessageAddedEvent, order=HookOrder.SDK_FIRST)
@@ -226,7 +227,14 @@ def _key(key: str) -> str:
 def _is_relayed(event: MessageAddedEvent[Any]) -> bool:
     """Whether a model has had a turn in this run already, as a caller or an earlier node, and so wrote the prompt."""
     run = event.invocation_context  # An agent shares it with its caller, unless it was given limits of its own.
-    return any(each and each.usage["turns_taken"] for each in (run, getattr(run, "_parent", None)))
+    taken = any(each and each.usage["turns_taken"] for each in (run, getattr(run, "_parent", None)))
+    return taken or any(each.is_set() for each in _callers.get())
+
+
+def _marked(message: Message, scope: dict[str, Any]) -> Message:
+    metadata = message.get("metadata", {})
+    custom = {**metadata.get("custom", {}), MARK: (mark_of(message) or {}) | scope}
+    return {**message, "metadata": {**metadata, "custom": custom}}
 
 
 def _request(prompt: str) -> str:
