@@ -118,6 +118,8 @@ class Toolbox:
                 raise Invalid(f"{name} has no argument {key[:80]!r}. {suggest(key[:80], list(shapes))}")
             if not isinstance(value, _TYPES[shapes[key]["type"]]):
                 raise Invalid(f"{key} must be a {shapes[key]['type']}.")
+            if value and value not in shapes[key].get("enum", [value]):
+                raise Invalid(f"{key} must be one of {', '.join(shapes[key]['enum'])}.")
         if missing := [key for key in TOOLS[name].required if key not in given]:
             raise Invalid(f"{name} needs {', '.join(missing)}.")
         return {key: value for key, value in given.items() if value != "" or key in TOOLS[name].required}
@@ -181,13 +183,15 @@ class Toolbox:
             if not listed:
                 raise NotFound("This project has no session yet.")
             session = listed[0]["id"]
-        if cursor and not cursor.isdecimal():
+        if cursor and not (cursor.isdecimal() and len(cursor) < 10):
             raise Invalid("cursor must be one that read_session gave.")
         page = self._call("sessions.get", id=session, around=around, start=int(cursor or 0), limit=11 if around else 60)
         if self._confined and not self._is_within(page["session"]["project"]):
             raise NotFound(f"There is no session {session!r}.")
         if handoff:
             return str(self._call("handoff", session=session)["text"])
+        if not page["messages"]:
+            return "There are no more messages."
         agent = page["session"]["agent"]
         lines = _fitting(_message_line(each, agent, around) for each in page["messages"])
         end = page["start"] + len(lines)
@@ -201,7 +205,17 @@ class Toolbox:
         saved = self._call(
             "memories.add", text=text, kind=kind, project=project, replaces=old and old["id"], origin="agent"
         )
-        return f"Saved as memory {saved['id'][:8]}."
+        if all_projects and saved["project"]:
+            self._remote.call(
+                "memories.update", id=saved["id"], revision=saved["revision"], project=None, origin="agent"
+            )
+        name, previous = f"memory {saved['id'][:8]}", saved.get("previous")
+        if previous is None:
+            return f"Saved as {name}."
+        shown = envelope.inert(_cut(previous, _MEMORY_CHARS)) if "list_memories" in self.names else "(not shown)"
+        if previous != saved["text"]:
+            return f"Replaced: {shown}\nSaved as {name}."
+        return f"Saved as {name}." if old else f"Already known: {shown}\nIf yours differs, pass as replaces {name}."
 
     def _list_memories(self, query: str | None = None, kind: str | None = None) -> str:
         page = self._call("memories.list", query=query, kind=kind, project=self._remote.project)

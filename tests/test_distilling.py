@@ -256,3 +256,17 @@ def test_a_fresh_daemon_knows_the_fact_and_then_its_new_value(daemon, home):
     brief = daemon.context()
     assert "florist" in brief and "vet" not in brief
     assert "vet" in json.dumps(daemon.history(daemon.memories()[0]))
+
+
+def test_a_change_that_is_no_memory_alone_still_updates_the_one_that_it_restates(memd):
+    memd.tell("Remember that my parcels go to the side door.", 1)
+    for month, text in enumerate(("My parcels now go to the garage.", "My parcels now look heavy."), 2):
+        memd.tell(text, month)
+    memd.tell("Maybe my parcels now go to the shed. Do my parcels now go to the roof?", 4)
+    assert memd.known() == ["My parcels now go to the garage."]
+
+
+def test_a_statement_that_differs_in_a_sign_alone_is_a_new_value(memd):
+    memd.tell("Remember that the offset is 5.", 1)
+    memd.tell("Remember that the offset is -5.", 2)
+    assert memd.known() == ["The offset is -5."]

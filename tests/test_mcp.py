@@ -106,3 +106,43 @@ def test_no_id_reaches_another_actor_or_out_of_a_confined_project(daemon, tools)
                 tools(name, confined, **arguments)
         assert tools("search", confined, query="otter") == "Nothing was found."
     assert tools("search", query="otter", all_projects=True).count("otter code") == 1
+
+
+@pytest.fixture
+def inside(memd, monkeypatch):
+    monkeypatch.setattr(remote := Remote(project=API), "call", memd.call)
+    return lambda name, **arguments: Toolbox(remote).run(name, arguments)
+
+
+def test_remember_says_what_it_replaced_or_knew_and_keeps_two_orders_apart(memd, inside):
+    changes = [("Keep latency < 200 ms.", "<", ">"), ("The offset is 5.", "5", "-5"), ("It costs $50.", "$", "€")]
+    for old, one, other in [*changes, ("Guests can sign in.", "can", "must")]:
+        inside("remember", text=old)
+        assert inside("remember", text=old.replace(one, other)).startswith(f"Replaced: {old}")
+    assert inside("remember", text="the offset is -5").startswith("Already known: The offset is -5.")
+    for text in ("Order {} was refunded.", "We closed ticket {}.", "Locker {} is empty."):
+        assert all(inside("remember", text=text.format(number)).startswith("Saved") for number in (1001, 1002))
+    assert len(memd.known()) == 10
+
+
+def test_a_replaced_value_leaves_recall_and_the_brief_also_where_an_assistant_said_it(memd, inside):
+    memd.save("The staging database uses port 5433.", role="assistant", project=API)
+    id = inside("remember", text="The staging database uses port 5433.").split()[-1][:8]
+    inside("remember", text="The staging database uses port 6543.", replaces=id, all_projects=True)
+    for text in (memd.context(), memd.context("Which port does the staging database use?")):
+        assert "6543" in text and "5433" not in text
+    assert memd.memories()[0]["project"] is None
+
+
+def test_a_pinned_memory_and_bad_arguments_are_refused_with_the_reason(memd, inside):
+    id = memd.edit(memd.call("memories.add", text="Never push to main."), pinned=True)["id"]
+    memd.save("Hello", project=API)
+    for name, arguments, reason in (
+        ("remember", {"text": "Pushing to main is fine.", "replaces": id}, "pinned"),
+        ("archive_memory", {"id": id, "done": True}, "pinned"),
+        ("remember", {"text": "Renew it.", "kind": "todo"}, "open_item"),
+        ("read_session", {"cursor": "9" * 5000}, "cursor"),
+    ):
+        with pytest.raises(MemdError, match=reason):
+            inside(name, **arguments)
+    assert inside("read_session", cursor="50") == "There are no more messages."

@@ -60,7 +60,7 @@ def test_no_edit_is_lost_when_many_race(memd):
 
 def test_the_same_text_adds_no_copy_and_replaces_gives_a_new_value(memd):
     first = add(memd, "The queue is called ferry.", kind="decision", project=API)
-    assert add(memd, "The queue is called ferry.", project=API) == first
+    assert add(memd, "The queue is called ferry.", project=API) == first | {"previous": first["text"]}
     second = add(memd, "The queue is called barge.", replaces=first["id"][:8])
     assert (second["id"], second["kind"], second["project"]) == (first["id"], "decision", API)
     assert memd.known() == ["The queue is called barge."]

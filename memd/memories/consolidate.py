@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from memd import times
 from memd.memories.library import Library
-from memd.memories.likeness import Shape, may_replace, replaces, shape_of
+from memd.memories.likeness import Shape, contrasts, may_replace, replaces, restates, shape_of
 from memd.memories.memory import Memory, as_parents, is_reviewed
 from memd.memories.statement import REPLACES, Statement
 from memd.model import BY_DISTILLER, Citation, Revision, make_id
@@ -48,6 +48,10 @@ def take(library: Library, new: Revision, citation: Citation) -> None:
         for known in sorted(memory.revisions.values(), key=memory.said, reverse=True):
             if _shape(known).key != shape.key:
                 continue
+            if contrasts(known.text, new.text):
+                if _is_open(memory, new.time, typed) or new.time <= memory.time:
+                    return _join(library, memory, new, [citation])
+                break
             if known.basis == memory.current.basis or new.time <= memory.time:
                 library.cite(memory, replace(citation, basis=known.basis))
                 return _absorb(library, memory) if _may_overtake(memory, new) else None
@@ -62,6 +66,17 @@ def take(library: Library, new: Revision, citation: Citation) -> None:
     return None
 
 
+def amended(library: Library, new: Revision, citation: Citation) -> Revision | None:
+    """Return an amendment in the kind and scope of the memory that it restates, if there is one."""
+    for project in dict.fromkeys([new.project, None]):
+        for memory in _related(library, scoped := replace(new, project=project)):
+            known, scoped = memory.current, replace(scoped, kind=memory.current.kind)
+            fits = restates(new.text, known.text) and _replaces(scoped, known)
+            if fits and known.kind != "open_item" and _is_open(memory, new.time, not citation.scripted):
+                return scoped
+    return None
+
+
 def home_for_written(library: Library, written: Revision) -> Memory | None:
     """Return the active memory that has a hand-written text already, or one that it updates and no person wrote."""
     shape = _shape(written)
@@ -69,9 +84,14 @@ def home_for_written(library: Library, written: Revision) -> Memory | None:
         current = memory.current
         if current.state == "active" and current.project == written.project:
             updates = _shape(current).key == shape.key or _replaces(written, current)
-            if current.text == written.text or (current.origin != "person" and updates):
+            guarded = written.origin == "agent" and current.pinned and not is_repeat(written.text, current.text)
+            if current.text == written.text or (current.origin != "person" and updates and not guarded):
                 return memory
     return None
+
+
+def is_repeat(text: str, known: str) -> bool:
+    return shape_of(text).key == shape_of(known).key and not contrasts(text, known)
 
 
 def has_text(library: Library, revision: Revision) -> bool:

@@ -11,11 +11,11 @@ from memd.config import Settings
 from memd.errors import suggest
 from memd.index.catalog import USER, Array, View
 from memd.logs import log_failure
-from memd.memories import consolidate
+from memd.memories import consolidate, rules
 from memd.memories.forget import Plan, carry_out, shortened, unsupported
 from memd.memories.library import Library
 from memd.memories.meanings import Meanings
-from memd.memories.statement import Distiller, Statement
+from memd.memories.statement import Amendment, Distiller, Statement
 from memd.model import Citation
 from memd.protocol import MAX_MEMORY_CHARS, Kind, Problem
 from memd.store import memories
@@ -90,6 +90,10 @@ class Distilling:
                     for statement in statements:
                         citation = Citation(0, prompt.id, prompt.time, statement.quote, prompt.scripted)
                         new = consolidate.drafted(statement, citation, *scopes[prompt.key])
+                        if isinstance(statement, Amendment):
+                            if not (amended := consolidate.amended(library, new, citation)):
+                                continue
+                            new = amended
                         if library.is_forgotten(new, prompt.time):
                             buried.append(citation)
                         else:
@@ -113,7 +117,7 @@ class Distilling:
                 if name not in self.problems:
                     log_failure(f"The distiller {name}", error)
                 self.problems[name] = Problem(path=name, reason=f"This distiller failed with {type(error).__name__}.")
-        return found
+        return found + list(rules.amendments(text, found)) if rules.distil in distillers.values() else found
 
     def _retract(self, prompt: Prompt, statements: list[Statement]) -> None:
         """A framework can redact a message in place, after it was distilled."""

@@ -7,10 +7,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from memd import times
-from memd.errors import Conflict, Invalid, NotFound
+from memd.errors import Conflict, Denied, Invalid, NotFound
 from memd.memories import consolidate
 from memd.memories.library import Library
-from memd.memories.likeness import shape_of
 from memd.memories.memory import Memory, as_parents, is_reviewed
 from memd.model import BESIDE, BY_AGENT, BY_PERSON, Citation, Revision, show_id
 from memd.protocol import Kind, Origin
@@ -35,25 +34,25 @@ def write(
     *,
     by_agent: bool = False,
     distinct: bool = False,
-) -> Memory:
+) -> tuple[Memory, str | None]:
     """Add a memory. Unless it is *distinct*, the same text again adds no copy, and a new value for one that no person
-    wrote revises that."""
+    wrote revises that. Also return the text that it had, if it is not new."""
     now, id, (origin, standing) = times.now(), _new_id(), _AUTHORS[by_agent]
     first = Revision(
         id, _new_id(), id, "", actor, project, kind or "fact", text, "active", False, origin, standing, now, now
     )
     with library.changing():
         if distinct or not (known := consolidate.home_for_written(library, first)):
-            return library.add(first, [replace(each, basis=id) for each in cited])
+            return library.add(first, [replace(each, basis=id) for each in cited]), None
         current = known.current
         if by_agent:  # Its repeat of what the person said must not take the place of their words and evidence.
-            unchanged = shape_of(current.text).key == shape_of(text).key
+            unchanged = consolidate.is_repeat(text, current.text)
         else:
             unchanged = (current.text, current.origin, current.kind) == (text, origin, kind or current.kind)
         if unchanged:
             library.cite(known, *(replace(each, basis=current.basis) for each in cited))
-            return known
-        return _rewrite(library, known, {"text": text, "kind": kind or current.kind}, cited, by_agent)
+            return known, current.text
+        return _rewrite(library, known, {"text": text, "kind": kind or current.kind}, cited, by_agent), current.text
 
 
 def supersede(
@@ -61,6 +60,7 @@ def supersede(
 ) -> Memory:
     """Give a memory a new value, whatever its revision is now."""
     with library.changing():
+        _guard_pin(memory, by_agent)
         return _rewrite(library, memory, fields | {"state": "active"}, cited, by_agent)
 
 
@@ -69,6 +69,7 @@ def update(library: Library, name: str, revision: str, fields: dict[str, Any], *
     with library.changing():
         memory = library.find(name)
         current = memory.current
+        _guard_pin(memory, by_agent and not (current.kind == "open_item" and fields == {"state": "done"}))
         try:
             base: Revision | None = _revision(memory, revision)
         except NotFound:
@@ -135,6 +136,11 @@ def _rewrite(
     return library.add(
         replace(revision, basis=revision.id, origin=_AUTHORS[by_agent][0], time=revision.written), citations
     )
+
+
+def _guard_pin(memory: Memory, by_agent: bool) -> None:
+    if by_agent and memory.current.pinned:
+        raise Denied(f"Memory {show_id(memory.id)[:8]} was pinned by the user, and only they can change it.")
 
 
 def _settled(memory: Memory, leave_rivals: bool) -> list[Revision]:

@@ -98,6 +98,18 @@ _INVERTED = re.compile(
 )
 _PURPOSE = re.compile(r"(.+) (?:for|as) (.+)")
 
+_IDENTIFIER = re.compile(
+    r"(?:\b(?:order|invoice|ticket|issue|bug|pr|request|migration|case|customer|booking|shipment|parcel|task) "
+    r"(?:number |no\.? )?#?|#)([a-z]*-?\d[\w-]*)"
+)
+_NUMBERED_SUBJECT = re.compile(
+    rf"(?:the )?(?!{ATTRIBUTE}\b)([a-z]+)[ -](\d+) (?:is|was|has|had|must|should|will|needs)\b"
+)
+_SIGNS = re.compile(r"[<>≤≥≠$€£¥₹%±]|!=|(?<=[<>])=|(?<![\w-])[-−+](?=[$€£]?\d)")
+_PLACED = re.compile(r"(\S+ .+? (?:to|in|on|at|from|with|by|via|under)) (.+)")
+_NOW = re.compile(r"\b(?:now|nowadays|these days|instead)\b,? ?")
+_OPPOSITES = ("can must", "can should", "to from")
+
 
 class Shape(NamedTuple):
     key: str
@@ -119,6 +131,8 @@ class Shape(NamedTuple):
     topics: tuple[str, ...]
     clues: frozenset[str]
     """Any statement that this one bears on shares one of these."""
+    identifiers: frozenset[str]
+    """The numbers that say which order or ticket it is about, and so are no value."""
 
 
 @lru_cache(32_768)
@@ -157,6 +171,7 @@ def shape_of(text: str, instead_of: str = "") -> Shape:
         named,
         (*(name for name in slots if name in dict(_SLOTS)), *topics),
         frozenset((key, *terms, *dropped, *slots, *topics)),
+        _identifiers(core),
     )
 
 
@@ -165,7 +180,7 @@ def replaces(new: Shape, old: Shape, change: int) -> bool:
     change = max(change, new.change)
     ours, theirs = set(new.terms), set(old.terms)
     added, removed = ours - theirs, theirs - ours
-    if new.key == old.key or not ours or not theirs:
+    if new.key == old.key or not ours or not theirs or _are_of_two_things(new, old):
         return False
     if new.negative != old.negative:
         turned = not added and (not removed or (new.ending and len(ours & new.named) > 0) or new.ending)
@@ -184,6 +199,22 @@ def replaces(new: Shape, old: Shape, change: int) -> bool:
     return _swaps_value(new, old, added, removed, change)
 
 
+def contrasts(one: str, other: str) -> bool:
+    """Whether two texts that have one key still differ, in a sign or in a small word such as "to" and "from"."""
+    ours, theirs = (set(_TOKEN.findall(fold(text))) for text in (one, other))
+    turned = any(set(pair.split()) & (ours - theirs) and set(pair.split()) & (theirs - ours) for pair in _OPPOSITES)
+    return turned or _SIGNS.findall(one) != _SIGNS.findall(other)
+
+
+def restates(new: str, old: str) -> bool:
+    """Whether two texts differ in their last part alone: "X now go to Y" and "X go to Z"."""
+    ours, theirs = (_PLACED.fullmatch(_NOW.sub("", fold(text))) for text in (new, old))
+    if not ours or not theirs or ours[1] != theirs[1]:
+        return False
+    added, removed = set(_terms(ours[2])) - set(_terms(theirs[2])), set(_terms(theirs[2])) - set(_terms(ours[2]))
+    return bool(added and removed) and bool(added & shape_of(new).named) == bool(removed & shape_of(old).named)
+
+
 def terms_of(text: str) -> tuple[str, ...]:
     return _terms(fold(text))
 
@@ -191,6 +222,7 @@ def terms_of(text: str) -> tuple[str, ...]:
 def may_replace(new: Shape, old: Shape) -> bool:
     """Whether closeness in meaning is enough, given that *new* announced a change: nothing says that both hold."""
     apart = new.slots and old.slots and not new.slots.keys() & old.slots.keys()
+    apart = apart or _are_of_two_things(new, old)
     return not (new.additive or apart or _rivals(new, old) or (old.negative != new.negative and not new.ending))
 
 
@@ -225,6 +257,16 @@ def _swaps_value(new: Shape, old: Shape, added: set[str], removed: set[str], cha
     if change < REPLACES or not shared:
         return False
     return len(shared) >= max(2, len(removed)) or (len(shared) >= len(removed) and _one_run(new, added))
+
+
+def _identifiers(core: str) -> frozenset[str]:
+    subject = _NUMBERED_SUBJECT.match(core)
+    numbered = [subject[2]] if subject and _term(subject[1]) not in _TOPIC_OF else []
+    return frozenset((*_IDENTIFIER.findall(core), *numbered))
+
+
+def _are_of_two_things(new: Shape, old: Shape) -> bool:
+    return bool(new.identifiers - old.identifiers and old.identifiers - new.identifiers - new.dropped)
 
 
 def _rivals(new: Shape, old: Shape) -> bool:

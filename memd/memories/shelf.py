@@ -1,6 +1,7 @@
 """The library's indexes: each memory's numbers in arrays, and its words in postings."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -102,6 +103,11 @@ class Shelf:
     def sharing(self, like: Revision, clue: str) -> set[Memory]:
         """Return the memories that have, or once had, a revision with this clue in the same scope."""
         return self._clues.get((like.actor, like.project, clue), set())
+
+    def revised(self, actor: str, project: str | None, clues: Iterable[str]) -> set[Memory]:
+        """Return the memories with a history that have, or once had, any of these clues, in a project or in all."""
+        found = (self._clues.get((actor, place, clue), ()) for clue in clues for place in {project, None})
+        return {memory for memories in found for memory in memories if len(memory.revisions) > 1}
 
     def _set_text(self, slot: int, text: str) -> None:
         if text != self.texts[slot]:

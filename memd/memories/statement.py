@@ -23,5 +23,10 @@ class Statement:
     """What it was said to end, if that is not in the text."""
 
 
+@dataclass(frozen=True, slots=True)
+class Amendment(Statement):
+    """A change that would not be worth a memory, and counts only as the new value of one that it restates."""
+
+
 Distiller = Callable[[str], Iterable[Statement]]
 """Takes the text of one of a person's messages."""

@@ -38,7 +38,7 @@ OPERATIONS = {
     "sessions.get": Operation(GetSessionParams, MessagePage, "A session's messages, in order."),
     "sessions.resume": Operation(IdParams, Resumption, "The command that resumes a session in its own agent."),
     "turns.save": Operation(SaveTurnsParams, Saved, "Store messages that no transcript holds."),
-    "memories.add": Operation(AddMemoryParams, Memory, "Write a memory, or a new value for one."),
+    "memories.add": Operation(AddMemoryParams, Added, "Write a memory, or a new value for one."),
     "memories.list": Operation(
         ListMemoriesParams, MemoryPage, "Memories, newest first or by how well they fit a query."
     ),

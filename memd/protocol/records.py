@@ -66,6 +66,11 @@ class Memory(TypedDict):
     reviewed: bool
 
 
+class Added(Memory, total=False):
+    previous: str
+    """The text that it had before, if it is not new."""
+
+
 class Pending(TypedDict):
     files: int
     keywords: int

@@ -123,6 +123,7 @@ class Contexts:
                 ]
                 for name, mask in groups.items()
             )
+            last = [] if any(map(self._superseding, last)) else last
             last = [item for item in last if item.hit and not self._says_only_memories(item.hit)]
             return _fitting(chain(pinned, filter(None, chain.from_iterable(zip_longest(*kinds, last)))), budget)
 
@@ -214,7 +215,15 @@ class Contexts:
             still = shape_of(memory.current.text).terms if memory.current.state == "active" else ()
             gone = set(shape_of(quote).terms) - set(still)
             found += [memory] if not gone.isdisjoint(terms_of(shown)) else []
-        return found
+        return found + self._superseding(item)
+
+    def _superseding(self, item: _Item) -> list[Memory]:
+        """Return the memories that were given a new value after a hit spoke of an earlier one, cited or not."""
+        assert item.hit
+        terms = set(terms_of(item.hit["snippet"]))
+        revised = self._library.shelf.revised(item.hit["actor"], item.hit["project"], terms)
+        found = [memory for memory in revised if item.time <= memory.time and _has_old_value(terms, memory)]
+        return sorted(found, key=lambda memory: memory.id)
 
     def _says_only_memories(self, hit: protocol.Hit) -> bool:
         return _is_all_quoted(hit["snippet"], [each.quote for _, each in self._library.citing(int(hit["id"], 16))])
@@ -245,6 +254,17 @@ def _hit_item(hit: protocol.Hit, message: StoredMessage, scope: Scope, heading: 
 
 def _elsewhere(project: str | None, scope: Scope) -> list[str]:
     return [f"project {one_line(os.path.basename(project), 40)}"] if project and not scope.sessions.project else []
+
+
+def _has_old_value(terms: set[str], memory: Memory) -> bool:
+    """Whether *terms* hold all that a revision has lost, at least half of what it has kept, and not its new value."""
+    now = set(shape_of(memory.current.text).terms)
+    for revision in memory.revisions.values():
+        then = set(shape_of(revision.text).terms)
+        lost, kept, gained = then - now, then & now, now - then
+        if lost and kept and lost <= terms and 2 * len(kept & terms) >= len(kept) and not (gained and gained <= terms):
+            return True
+    return False
 
 
 def _is_only_from(memory: Memory, messages: set[int]) -> bool:

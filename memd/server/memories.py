@@ -1,6 +1,6 @@
 """The handlers of memories."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -17,26 +17,24 @@ from memd.store import reads
 _CITED_SHOWN = 20
 
 
-def add(core: Core, params: p.AddMemoryParams) -> p.Memory:
+def add(core: Core, params: p.AddMemoryParams) -> p.Added:
     text, project = editing.memory_text(params["text"]), _project(core, params.get("project"))
-    by_agent = params.get("origin") == "agent"
-    with core.library.writing():
-        old = core.library.find(name, params.get("actor")) if (name := params.get("replaces")) else None
+    by_agent, library = params.get("origin") == "agent", core.library
+    with library.writing():
+        old = library.find(name, params.get("actor")) if (name := params.get("replaces")) else None
         actor = old.current.actor if old else params.get("actor") or OWNER
         cited = _citations(core, params.get("evidence", []), actor, text)
-        if not old:
-            return editing.write(
-                core.library,
-                text,
-                params.get("kind"),
-                actor,
-                project,
-                cited,
-                by_agent=by_agent,
-                distinct=params.get("distinct", False),
-            ).view()
-        fields = {"text": text, "kind": params.get("kind", old.current.kind), "project": project or old.current.project}
-        return editing.supersede(core.library, old, fields, cited, by_agent=by_agent).view()
+        previous = old.current.text if old else None
+        if old:
+            kind = params.get("kind", old.current.kind)
+            fields = {"text": text, "kind": kind, "project": project or old.current.project}
+            memory = editing.supersede(library, old, fields, cited, by_agent=by_agent)
+        else:
+            distinct = params.get("distinct", False)
+            memory, previous = editing.write(
+                library, text, params.get("kind"), actor, project, cited, by_agent=by_agent, distinct=distinct
+            )
+        return cast(p.Added, {**memory.view(), **({"previous": previous} if previous else {})})
 
 
 def _citations(core: Core, names: list[str], actor: str, text: str) -> list[Citation]:

@@ -7,8 +7,9 @@ from functools import lru_cache
 
 from memd.memories.rules import clauses, voice
 from memd.memories.rules.clauses import Clause, is_request
-from memd.memories.rules.judge import ENDED, is_own, verdict_on
-from memd.memories.statement import REPLACES, Statement
+from memd.memories.rules.judge import ENDED, is_own, may_amend, verdict_on
+from memd.memories.statement import REPLACES, Amendment, Statement
+from memd.memories.vocabulary import CHANGE
 
 MOST_PER_MESSAGE = 12
 _SENTENCE_CHARS = 450
@@ -26,6 +27,17 @@ def distil(text: str) -> Iterator[Statement]:
     if 0 < len(found) <= MOST_PER_MESSAGE:  # More than that is a document.
         announced = any(map(clauses.announces_change, sentences))
         yield from (replace(statement, change=REPLACES) if announced else statement for statement in found)
+
+
+def amendments(text: str, found: list[Statement]) -> Iterator[Amendment]:
+    """Yield the changes that a short message tells of, besides the statements that were *found* in it."""
+    if len(text) > _BRIEF_CHARS or not CHANGE.search(text.lower()):
+        return
+    for sentence in voice.own_sentences(text):
+        for clause in [] if clauses.is_plain_question(sentence) else clauses.split(sentence):
+            taken = any(clause.text in each.quote for each in found)
+            if not taken and " " in clause.text and clause.text in text and may_amend(clause):
+                yield Amendment(_worded(clause), "fact", clause.text, change=REPLACES)
 
 
 @lru_cache(8192)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from memd.memories.rules import classifier
 from memd.memories.rules import patterns as p
 from memd.memories.rules.clauses import Clause
+from memd.memories.statement import REPLACES
 from memd.memories.vocabulary import LATER, ORDER, TROUBLE
 from memd.protocol import Kind
 
@@ -129,6 +130,14 @@ def verdict_on(clause: Clause, *, brief: bool) -> Verdict | None:
         found.personal and found.kind != "open_item" and not _HERE.search(plain)
     )
     return Verdict(found.kind, everywhere)
+
+
+def may_amend(clause: Clause) -> bool:
+    """Whether a clause plainly says that something is different now, whether or not that would last."""
+    plain = clause.plain
+    doubtful = any(pattern.search(clause.sentence) for pattern in (_UNSURE, _PASSING, _TROUBLE, _CODE))
+    asked = clause.asks or _QUESTION.match(plain) or _CONDITION.match(clause.sentence) or _ORDERING.match(plain)
+    return clause.change == REPLACES and not (doubtful or asked or _is_vague(plain, Found("fact", False, True, "")))
 
 
 def _may_be_guessed(clause: Clause, brief: bool) -> bool:
