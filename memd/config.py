@@ -5,7 +5,7 @@ import re
 import tomllib
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -28,12 +28,7 @@ class Exclude(Struct, frozen=True):
 
     def covers(self, agent: str, *folders: str | None) -> bool:
         """Whether a session of *agent* that ran in any of *folders* is kept out."""
-        if agent in self.agents:
-            return True
-        above = (str(path) for folder in folders if folder for path in (PurePath(folder), *PurePath(folder).parents))
-        return bool(self.projects) and any(
-            path == pattern or fnmatchcase(path, pattern) for path in above for pattern in self.projects
-        )
+        return agent in self.agents or _is_under(self.projects, folders)
 
 
 class Embeddings(Struct, frozen=True):
@@ -55,12 +50,25 @@ class S3(Struct, frozen=True):
     poll_seconds: Annotated[int, Meta(ge=1)] = 60
 
 
+class Sync(Struct, frozen=True):
+    share: Literal["all", "memories"] = "all"
+    local_projects: tuple[str, ...] = ()
+    name: str = ""
+    port: Annotated[int, Meta(ge=0, le=65535)] = 0
+    discover: bool = True
+
+    def keeps(self, *folders: str | None) -> bool:
+        """Whether what is of any of these folders stays on this machine."""
+        return _is_under(self.local_projects, folders)
+
+
 class Config(Struct, frozen=True):
     exclude: Exclude = Exclude()
     embeddings: Embeddings = Embeddings()
     memories: Memories = Memories()
     http: Http = Http()
     s3: S3 = S3()
+    sync: Sync = Sync()
 
 
 def load(paths: Paths) -> Config:
@@ -82,12 +90,15 @@ def load(paths: Paths) -> Config:
     return Config(
         Exclude(
             tuple(agent.strip().lower() for agent in config.exclude.agents),
-            tuple(sorted({form for name in config.exclude.projects for form in _patterns(name.strip(), paths)})),
+            _patterns("exclude.projects", config.exclude.projects, paths),
         ),
         Embeddings(config.embeddings.enabled and not switched_off, model),
         config.memories,
         Http(config.http.enabled, config.http.port, tuple(_host(name, paths) for name in config.http.hosts)),
         config.s3,
+        msgspec.structs.replace(
+            config.sync, local_projects=_patterns("sync.local_projects", config.sync.local_projects, paths)
+        ),
     )
 
 
@@ -139,9 +150,19 @@ def _host(name: str, paths: Paths) -> str:
     return found[1].rstrip(".")
 
 
-def _patterns(name: str, paths: Paths) -> set[str]:
-    if not name:
-        raise Invalid(f"{paths.config}: exclude.projects holds an empty name.")
-    if not name.startswith(("/", "~")):
-        return {"*/" + name.removeprefix("./").rstrip("/")}
-    return {paths.absolute(name), os.path.realpath(paths.absolute(name))}
+def _patterns(key: str, names: tuple[str, ...], paths: Paths) -> tuple[str, ...]:
+    found = set[str]()
+    for name in map(str.strip, names):
+        if not name:
+            raise Invalid(f"{paths.config}: {key} holds an empty name.")
+        if name.startswith(("/", "~")):
+            found |= {paths.absolute(name), os.path.realpath(paths.absolute(name))}
+        else:
+            found.add("*/" + name.removeprefix("./").rstrip("/"))
+    return tuple(sorted(found))
+
+
+def _is_under(patterns: tuple[str, ...], folders: tuple[str | None, ...]) -> bool:
+    """A project that is a label is taken for a folder of that name."""
+    above = (str(path) for each in folders if each for path in (PurePath("/", each), *PurePath("/", each).parents))
+    return bool(patterns) and any(path == each or fnmatchcase(path, each) for path in above for each in patterns)

@@ -58,6 +58,8 @@ class MessageRow(Struct, gc=False):
     """What a handoff needs of a call or a result, as JSON."""
     settled: bool = False
     """Its memories were made elsewhere or earlier, so it is not to be distilled."""
+    version: int | None = None
+    """Its version on the peer that sent it. Of two, the higher is kept."""
 
 
 class SessionRow(Struct):
@@ -73,11 +75,16 @@ class SessionRow(Struct):
     title: str | None = None
     parent: int | None = None
     path: str | None = None
+    machine: str | None = None
+    """The id and name of the machine that it is from, if that is another."""
+    edition: int | None = None
+    """How often its title, folder or parent has changed on the peer that sent it. Of two, the higher is kept."""
 
 
 TombstoneKind = Literal[
-    "message", "excerpt", "session", "title", "project", "actor", "text", "memory", "revision", "statement", "echo"
-]
+    "message", "excerpt", "session", "title", "project", "actor", "text",
+    "memory", "revision", "statement", "citation", "echo",
+]  # fmt: skip
 BESIDE, BY_DISTILLER, BY_AGENT, BY_PERSON = range(-1, 3)
 
 
@@ -129,6 +136,8 @@ class Tombstone(Struct, frozen=True):
     """A message's digest, a text's length in bytes, or the hash of a raw entry's string that echoed something."""
     proof: str = ""
     """A text's salt and slow hash."""
+    made: int = 0
+    """`until` as it was first written, if it has since been put in terms of this machine's clock."""
 
 
 class Cursor(Struct, omit_defaults=True):

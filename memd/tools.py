@@ -264,6 +264,7 @@ def _memory_line(memory: Memory) -> str:
 
 def _hit_line(hit: Hit) -> str:
     where = [os.path.basename(hit["project"])[:40]] if hit["project"] else []
+    where += [f"on {hit['machine']}"] if hit["machine"] else []
     ids = f"session {hit['session'][:8]}, message {hit['id'][:8]}"
     return envelope.line(", ".join([_day(hit["time"]), hit["agent"], hit["role"], *where, ids]), hit["snippet"])
 

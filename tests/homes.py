@@ -33,6 +33,7 @@ def isolate(home, models):
         del os.environ[name]
     os.environ.update(HOME=str(home.path), TMPDIR=str(home.tmp), MEMD_HOME=str(home.data), TZ="UTC")
     os.environ.update(MEMD_EMBEDDINGS="off", FASTEMBED_CACHE_PATH=models, AWS_EC2_METADATA_DISABLED="true")
+    os.environ.update(MEMD_NETWORK="off")
     time.tzset()
 
 

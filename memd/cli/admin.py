@@ -139,6 +139,7 @@ def _print_status(status: Status) -> None:
         "Memories": f"{status['memories']:,}",
         "Model": model_state(status["model"]),
         "Agents": connected(status["connections"]),
+        "Peers": ", ".join(each["name"] + " (away)" * (not each["connected"]) for each in status["peers"]) or "none",
         "HTTP": status["http"] or "off",
         "Pending": ", ".join(f"{amount} {what}" for what, amount in work.items() if amount[0] != "0") or "nothing",
         "Problems": f"{len(problems):,}" if problems else "none",

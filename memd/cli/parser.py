@@ -66,7 +66,15 @@ def build() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"memd {__version__}")
     parser.set_defaults(run=_lazily("browsing"), parser=parser)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for add in (_session_commands, _memory_commands, _data_commands, _agent_commands, _http_commands, _daemon_commands):
+    for add in (
+        _session_commands,
+        _memory_commands,
+        _data_commands,
+        _agent_commands,
+        _http_commands,
+        _peer_commands,
+        _daemon_commands,
+    ):
         add(partial(_command, commands))
     return parser
 
@@ -226,6 +234,17 @@ def _lazily(module: str, function: str = "run") -> Callable[[argparse.Namespace]
 def _scope(sub: argparse.ArgumentParser, project: str, actor: str) -> None:
     _complete_folders(sub.add_argument("--project", help=f"{project}: a folder in it, or its name"))
     sub.add_argument("--actor", help=actor)
+
+
+def _peer_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
+    sub = command("pair", _lazily("peers", "pair"), "print an invite for another machine of yours, or join with one")
+    sub.add_argument("invite", nargs="*", metavar="INVITE", help="what `memd pair` printed on the other machine")
+    sub.add_argument("--address", metavar="HOST[:PORT]", help="where that machine is, if it is not found")
+    sub = command("peers", _lazily("peers", "list_peers"), "list the paired machines")
+    sub.add_argument("peer", nargs="?", metavar="PEER", help="with --address: its name or id")
+    sub.add_argument("--address", metavar="HOST[:PORT]", help="where to try it first; empty to drop that")
+    sub = command("unpair", _lazily("peers", "unpair"), "end a machine's access")
+    sub.add_argument("peer", metavar="PEER", help="its name or id")
 
 
 def _daemon_commands(command: Callable[..., argparse.ArgumentParser]) -> None:

@@ -165,7 +165,7 @@ def _print_hit(hit: Hit) -> None:
         (hit["agent"], ""),
         (out.project_name(hit["project"]), "bold"),
     ]
-    cells += [*actor, (hit["role"], hit["role"])]
+    cells += [*actor, *[(f"on {hit['machine']}", "dim")] * bool(hit["machine"]), (hit["role"], hit["role"])]
     room = (out.columns() or 130) - sum(out.width(text) + 2 for text, _ in cells)
     cells += (
         [(out.fitted(hit["title"], room), "dim")] if room >= 16 and hit["title"][:40] != hit["snippet"][:40] else []
@@ -176,6 +176,7 @@ def _print_hit(hit: Hit) -> None:
 
 def _session_row(session: Session) -> list[tuple[str, str]]:
     marks = ("↳ " if session["parent"] else "") + ("" if session["actor"] == "owner" else f"[{session['actor']}] ")
+    marks += f"(on {session['machine']}) " if session["machine"] else ""
     return [
         (session["id"][:SHORT_ID], "id"),
         (out.when(session["updated"]), "dim"),
@@ -194,7 +195,8 @@ def _print_heading(session: Session) -> None:
     ]
     facts += [f"actor {session['actor']}"] if session["actor"] != "owner" else []
     facts += [f"subagent of {session['parent'][:SHORT_ID]}"] if session["parent"] else []
-    facts += [] if session["transcript"] else ["no transcript on disk"]
+    facts += [f"on {session['machine']}"] if session["machine"] else []
+    facts += [] if session["transcript"] or session["machine"] else ["no transcript on disk"]
     print(styled(session["id"][:SHORT_ID], "id"), styled(session["title"], "bold"))
     print(styled(" · ".join(facts), "dim"))
 

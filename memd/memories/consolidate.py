@@ -115,6 +115,36 @@ def link(library: Library, older: Memory, newer: Memory) -> bool:
     return _merge(library, older, newer)
 
 
+def twin(library: Library, memory: Memory) -> Memory | None:
+    """Return a memory that would be one with this, had one machine made both."""
+    for own in memory.revisions.values():
+        for other in _sharing(library, own, [_shape(own).key]):
+            if other is not memory and any(_are_twins(memory, own, other, each) for each in other.revisions.values()):
+                return other
+    return None
+
+
+def fit_in(library: Library, memory: Memory) -> list[Memory]:
+    """Join a memory from a peer with any that it replaces or is replaced by. Return those that may have changed."""
+    related = _related(library, memory.current)
+    later = (each for each in related if each.time > memory.time and each.current.origin == "distilled")
+    outdated = any(_replaces(each.current, memory.current) and _merge(library, memory, each) for each in later)
+    if not outdated and memory.current.origin == "distilled":
+        _absorb(library, memory, related)
+    return [memory, *related]
+
+
+def _are_twins(memory: Memory, own: Revision, other: Memory, theirs: Revision) -> bool:
+    if own.project != theirs.project or not is_repeat(own.text, theirs.text):
+        return False
+    if memory.said(own) < other.said(theirs):
+        return _are_twins(other, theirs, memory, own)
+    if own.origin == "distilled":
+        return theirs.basis == other.current.basis or memory.said(own) <= other.time
+    shown = (own, theirs) == (memory.current, other.current) and own.state == theirs.state == "active"
+    return shown and own.origin == "person" and own.text == theirs.text
+
+
 def _absorb(library: Library, memory: Memory, related: list[Memory] | None = None) -> None:
     """Join *memory* with each of the others whose value it replaces."""
     new = memory.current

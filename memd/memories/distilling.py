@@ -12,11 +12,11 @@ from memd.errors import suggest
 from memd.index.catalog import USER, Array, View
 from memd.logs import log_failure
 from memd.memories import consolidate, rules
-from memd.memories.forget import Plan, carry_out, shortened, unsupported
+from memd.memories.forget import Plan, carry_out, retract, shortened
 from memd.memories.library import Library
 from memd.memories.meanings import Meanings
 from memd.memories.statement import Amendment, Distiller, Statement
-from memd.model import Citation
+from memd.model import Citation, Tombstone
 from memd.protocol import MAX_MEMORY_CHARS, Kind, Problem
 from memd.store import memories
 from memd.store.database import Database
@@ -86,7 +86,7 @@ class Distilling:
                 if library.erasures != erasures:
                     return  # Some of these messages may be forgotten by now.
                 for prompt, statements in found[start : start + _UNDER_LOCK]:
-                    self._retract(prompt, statements)
+                    changes.tombstones += self._retract(prompt, statements)
                     for statement in statements:
                         citation = Citation(0, prompt.id, prompt.time, statement.quote, prompt.scripted)
                         new = consolidate.drafted(statement, citation, *scopes[prompt.key])
@@ -119,14 +119,11 @@ class Distilling:
                 self.problems[name] = Problem(path=name, reason=f"This distiller failed with {type(error).__name__}.")
         return found + list(rules.amendments(text, found)) if rules.distil in distillers.values() else found
 
-    def _retract(self, prompt: Prompt, statements: list[Statement]) -> None:
+    def _retract(self, prompt: Prompt, statements: list[Statement]) -> list[Tombstone]:
         """A framework can redact a message in place, after it was distilled."""
-        quotes = {statement.quote for statement in statements}
-        for memory, citation in self._library.citing(prompt.id) if prompt.version > 1 else ():
-            if citation.quote not in quotes and memory.revisions:
-                doomed = unsupported(memory, [citation])
-                self._library.uncite(memory, [citation])
-                self._library.delete(memory, doomed)
+        quotes = {each.quote for each in statements}
+        cited = self._library.citing(prompt.id) if prompt.version > 1 else []
+        return [retract(self._library, memory, c) for memory, c in cited if c.quote not in quotes and memory.revisions]
 
     def _review(self, up_to: int) -> None:
         """Compare each new memory with its closest, in both directions of time."""

@@ -1,6 +1,6 @@
 """Work out what forgetting something takes with it, and take it out of the store."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,7 +10,7 @@ from memd.memories import held
 from memd.memories.editing import revised
 from memd.memories.library import Library, statement_id
 from memd.memories.memory import Memory
-from memd.model import BY_DISTILLER, Citation, MessageRow, Revision, SessionRow, Tombstone
+from memd.model import BY_DISTILLER, Citation, MessageRow, Revision, SessionRow, Tombstone, make_id
 from memd.store import erase, reads, records
 from memd.store.database import Database
 from memd.store.erase import Erasure
@@ -47,14 +47,17 @@ def plan(db: Database, library: Library, stones: list[Tombstone], text: str | No
 
     Be the store's sole writer, which holds the library still too while recall goes on.
     """
-    graves = Graves(stones)
+    graves = Graves(stones := _widened(library, stones))
     covers_text: Callable[[str, int], bool] | None = graves.cover_text if graves.texts else None
     if text is not None:
         covers_text, graves = (lambda found, _: text in found), Graves(each for each in stones if each.kind != "text")
     erasure = erase.find(db, list(stones), covers_text)
     citations: dict[Memory, list[Citation]] = {}
-    for message in erasure.messages:
-        for memory, citation in library.citing(message.id):
+    # A machine that is sent only memories has citations without their messages.
+    absent = {each.target for each in stones if each.kind == "message" and library.citing(each.target)}
+    absent -= reads.keys_of(db, absent).keys()
+    for message in [*(each.id for each in erasure.messages), *absent]:
+        for memory, citation in library.citing(message):
             citations.setdefault(memory, []).append(citation)
     revisions = {}
     for memory in library.by_id.values():
@@ -86,13 +89,45 @@ def plan(db: Database, library: Library, stones: list[Tombstone], text: str | No
 
 
 def stones_for(memory: Memory, now: int) -> list[Tombstone]:
-    """The statements' fingerprints keep an old transcript that is read later from bringing the memory back."""
+    """The statements' fingerprints keep an old transcript that is read later from bringing the memory back.
+
+    A peer may have the memory under another id, and finds it by the bases of its revisions.
+    """
     until = max(now, *map(memory.said, memory.revisions.values()))
     statements = {statement_id(revision) for revision in memory.revisions.values()}
     return [
-        Tombstone("memory", memory.id, until),
+        *(Tombstone("memory", id, until) for id in [memory.id, *{each.basis for each in memory.revisions.values()}]),
         *(Tombstone("statement", each, until) for each in sorted(statements)),
     ]
+
+
+def retract(library: Library, memory: Memory, citation: Citation) -> Tombstone:
+    """Inside `library.changing`, take back a statement that its message no longer holds. The result tells the peers."""
+    doomed = unsupported(memory, [citation])
+    library.uncite(memory, [citation])
+    library.delete(memory, doomed)
+    return Tombstone("citation", _citation_id(citation), times.now())
+
+
+def retract_as_told(library: Library, targets: Collection[int]) -> None:
+    cited = ((m, c) for m in library.by_id.values() for by in m.citations.values() for c in by.values())
+    if found := [(memory, each) for memory, each in cited if _citation_id(each) in targets] if targets else []:
+        with library.changing(erasure=Erasure([], lingers=True)):
+            for memory, citation in found:
+                if memory.revisions:
+                    retract(library, memory, citation)
+
+
+def _citation_id(citation: Citation) -> int:
+    return make_id("citation", str(citation.basis), str(citation.message))
+
+
+def _widened(library: Library, stones: list[Tombstone]) -> list[Tombstone]:
+    """A peer's forget of a memory also takes what this machine has added to it."""
+    named, graves = {each.target for each in stones if each.kind == "memory"}, Graves(stones)
+    hit = [m for m in library.by_id.values() if named & {m.id, *m.revisions, *m.citations}] if named else []
+    more = [each for memory in hit for each in stones_for(memory, times.now())]
+    return [*stones, *(each for each in more if not graves.of(each.kind, each.target))]
 
 
 def carry_out(library: Library, plan: Plan) -> None:
@@ -110,8 +145,9 @@ def carry_out(library: Library, plan: Plan) -> None:
             shown = memory.current
             library.delete(memory, doomed)
             if memory.revisions and shown in doomed and memory.current.state == "active":
-                # What the forgotten value had replaced is no truer for that.
-                library.add(revised(memory.current, memory.heads(), {"state": "archived"}))
+                # What the forgotten value had replaced is no truer for that. A peer's later value still wins.
+                archived = revised(memory.current, memory.heads(), {"state": "archived"})
+                library.add(replace(archived, standing=memory.current.standing))
 
 
 def examples(db: Database, plan: Plan) -> list[str]:

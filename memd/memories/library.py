@@ -101,6 +101,17 @@ class Library:
         self.cite(memory, *citations)
         return memory
 
+    def put(self, memory: Memory, revision: Revision) -> None:
+        """Store a revision again, in place of the one with its id."""
+        memory.revisions[revision.id] = self._changes.revisions[revision.id] = revision
+        self._changes.deleted_revisions.add(revision.id)
+        self._refresh(memory)
+
+    def reload(self) -> None:
+        """Call inside `writing`, after the store's revisions were changed directly."""
+        self._load()
+        self._on_change()
+
     def cite(self, memory: Memory, *citations: Citation) -> None:
         for citation in citations:
             if self._attach(memory, citation):
@@ -127,8 +138,7 @@ class Library:
             self._changes.deleted_revisions.add(gone.id)
             for child in [each for each in memory.revisions.values() if gone.id in parents_of(each)]:
                 parents = as_parents([id for id in parents_of(child) + parents_of(gone) if id != gone.id])
-                memory.revisions[child.id] = self._changes.revisions[child.id] = replace(child, parents=parents)
-                self._changes.deleted_revisions.add(child.id)
+                self.put(memory, replace(child, parents=parents))
         if memory.revisions:
             self._refresh(memory)
         else:
@@ -171,8 +181,8 @@ class Library:
 
 
 def statement_id(revision: Revision) -> int:
-    """Return what all wordings of a statement in one scope have in common."""
-    return make_id(revision.actor, revision.project or "", shape_of(revision.text).key)
+    """Return what all wordings of a statement in one scope have in common, also in another machine's clone."""
+    return make_id(revision.actor, (revision.project or "").rpartition("/")[2], shape_of(revision.text).key)
 
 
 def _is_id(name: str) -> bool:

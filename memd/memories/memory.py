@@ -21,7 +21,9 @@ class Memory:
     def heads(self) -> list[Revision]:
         """Return the revisions that no other replaces."""
         replaced = {parent for revision in self.revisions.values() for parent in parents_of(revision)}
-        return [revision for revision in self.revisions.values() if revision.id not in replaced] or [self.current]
+        return [revision for revision in self.revisions.values() if revision.id not in replaced] or [
+            *self.revisions.values()
+        ]
 
     def refresh(self) -> None:
         """Choose what is shown: a person's revision over an agent's over the distiller's, then the latest said."""
@@ -48,8 +50,9 @@ class Memory:
         return basis is not None and basis.text == self.current.text
 
     def rivals(self) -> list[Revision]:
-        """Return the edits that were made beside the shown one. An older value is history, and no rival."""
-        return [head for head in self.heads() if head is not self.current and head.standing != BY_DISTILLER]
+        """Return the edits that were made beside the shown one, and differ. An older value is history, and no rival."""
+        edits = (head for head in self.heads() if head.standing != BY_DISTILLER)
+        return [head for head in edits if _content(head) != _content(self.current)]
 
     def history(self) -> list[Revision]:
         """Return the revisions, oldest first and the shown one last."""
@@ -82,6 +85,10 @@ class Memory:
 def is_reviewed(revision: Revision) -> bool:
     """Whether a person wrote, changed or kept it."""
     return revision.standing not in (BY_DISTILLER, BY_AGENT)
+
+
+def _content(revision: Revision) -> tuple[object, ...]:
+    return revision.text, revision.kind, revision.state, revision.pinned, revision.project
 
 
 def parents_of(revision: Revision) -> list[int]:

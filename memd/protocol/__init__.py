@@ -62,6 +62,11 @@ OPERATIONS = {
     "tokens.create": Operation(CreateTokenParams, NewToken, "Make a token for HTTP. It is shown only now."),
     "tokens.list": Operation(NoParams, Tokens, "The tokens, and what each may do."),
     "tokens.revoke": Operation(NameParams, Tokens, "End a token's access at once."),
+    "peers.invite": Operation(InviteParams, Invitation, "Make an invite with which one other machine can pair."),
+    "peers.join": Operation(JoinParams, Peer, "Pair with the machine that made an invite."),
+    "peers.list": Operation(NoParams, Peers, "The paired machines, and what is pending for each."),
+    "peers.update": Operation(UpdatePeerParams, Peer, "Set or drop the address at which a peer is tried first."),
+    "peers.remove": Operation(PeerParams, Peers, "Unpair a machine, which ends its access at once."),
     "export": Operation(ExportParams, ExportPage, "All that is stored, a page at a time."),
     "import": Operation(ImportParams, Imported, "Store rows of an export, or notes from elsewhere."),
 }

@@ -254,3 +254,20 @@ class ExportParams(TypedDict, total=False):
 
 class ImportParams(TypedDict):
     rows: list[dict[str, object]]
+
+
+class InviteParams(TypedDict, total=False):
+    seconds: int
+
+
+class JoinParams(TypedDict):
+    invite: str
+    address: NotRequired[str | None]
+
+
+class PeerParams(TypedDict):
+    peer: str
+
+
+class UpdatePeerParams(PeerParams, total=False):
+    address: str | None

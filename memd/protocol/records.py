@@ -24,6 +24,7 @@ class Session(TypedDict):
     parent: str | None
     messages: int
     transcript: str | None
+    machine: str | None
 
 
 class _Said(TypedDict):
@@ -46,6 +47,7 @@ class Hit(_Said):
     actor: str
     project: str | None
     title: str
+    machine: str | None
     score: float
 
 
@@ -97,6 +99,17 @@ class Connection(TypedDict):
     mcp: bool
 
 
+class Peer(TypedDict):
+    id: str
+    name: str
+    connected: bool
+    reached: str | None
+    to_send: int
+    to_receive: int
+    address: str | None
+    problem: str | None
+
+
 class Status(TypedDict):
     sessions: int
     messages: int
@@ -108,6 +121,7 @@ class Status(TypedDict):
     model: Model
     connections: list[Connection]
     http: str | None
+    peers: list[Peer]
     version: str
     pid: int
     home: str
@@ -320,3 +334,19 @@ class Imported(TypedDict):
     messages: int
     memories: int
     refused: list[Refusal]
+
+
+class Invitation(TypedDict):
+    invite: str
+    expires: str
+
+
+class Machine(TypedDict):
+    id: str
+    name: str
+    port: int | None
+
+
+class Peers(TypedDict):
+    peers: list[Peer]
+    machine: Machine | None

@@ -246,6 +246,7 @@ class Contexts:
 
 def _hit_item(hit: protocol.Hit, message: StoredMessage, scope: Scope, heading: str = "") -> _Item:
     speaker = f"user to {hit['agent']}" if hit["role"] == "user" else hit["agent"]
+    speaker += f" on {hit['machine']}" if hit["machine"] else ""
     label = ", ".join(
         [times.day(message.time), speaker, *_elsewhere(hit["project"], scope), f"session {hit['session'][:8]}"]
     )

@@ -108,5 +108,6 @@ def hit_of(
         actor=session.actor,
         project=session.project,
         title=session.name,
+        machine=session.machine_name,
         score=place.score,
     )

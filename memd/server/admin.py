@@ -26,6 +26,7 @@ def status(core: Core, _: object = None) -> p.Status:
         model=core.semantic.embedder.status,
         connections=core.connections.current(),
         http=core.http,
+        peers=core.peers.views(),
         version=__version__,
         pid=os.getpid(),
         home=core.paths.data,
@@ -112,5 +113,6 @@ def _problems(core: Core) -> list[p.Problem]:
         *core.registry.problems,
         *core.distilling.problems.values(),
         *core.buckets.problems(),
+        *core.peers.problems(),
         *report.problems(core.ingester),
     ]

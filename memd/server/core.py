@@ -28,6 +28,7 @@ from memd.recall.search import Searcher
 from memd.server.bell import Bell
 from memd.server.purge import Purge
 from memd.store.database import Database
+from memd.sync.peers import Peers
 
 _FRESH_SECONDS = 0.3
 
@@ -67,6 +68,7 @@ class Core:
         self.http_problem: str | None = None
         self.sync_http: Callable[[], None] = lambda: None
         """Start or stop serving, as the settings now say."""
+        self.peers = Peers(db, self.library, self.settings, paths, self._wake_all, before_erasing=self.given.save)
         self.connections = Connections(self.registry, paths)
         self.workers = [
             each.worker
@@ -83,11 +85,13 @@ class Core:
         self._saved_through = 0
 
     def start(self) -> None:
+        self.peers.start()
         for worker in self.workers:
             worker.start()
         self.ingester.watcher.start()
 
     def stop(self) -> None:
+        self.peers.close()
         for worker in self.workers:
             worker.stop()
         self.semantic.embedder.close()

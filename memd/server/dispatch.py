@@ -50,13 +50,18 @@ HANDLERS: dict[str, Callable[[Core, Any], object]] = {
     "tokens.create": tokens.create,
     "tokens.list": tokens.list_tokens,
     "tokens.revoke": tokens.revoke,
+    "peers.invite": lambda core, params: core.peers.invite(params),
+    "peers.join": lambda core, params: core.peers.join(params),
+    "peers.list": lambda core, _: core.peers.listing(),
+    "peers.update": lambda core, params: core.peers.update(params),
+    "peers.remove": lambda core, params: core.peers.remove(params),
     "export": transfer.export,
     "import": transfer.import_rows,
 }
 
 
 _NULL_MEANS_SOMETHING = {("memories.update", "project")}
-_PROSE_CHARS = {"query": MAX_QUERY_CHARS, "text": MAX_MEMORY_CHARS}
+_PROSE_CHARS = {"query": MAX_QUERY_CHARS, "text": MAX_MEMORY_CHARS, "invite": MAX_NAME_CHARS}
 
 
 class UnknownMethod(Invalid):
@@ -81,6 +86,8 @@ def dispatch(core: Core, method: str, params: dict[str, Any]) -> object:
         checked: Any = msgspec.convert(given, shape)
     except msgspec.ValidationError as error:
         raise Invalid(f"{method}: {str(error).replace('`$.', '`')[:300]}") from None
+    if folder := checked.get("project"):
+        core.peers.notice(folder)
     return HANDLERS[method](core, checked)
 
 

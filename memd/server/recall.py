@@ -126,6 +126,7 @@ def _hits(core: Core, rows: list[Row]) -> dict[Row, p.Hit]:
                 actor=home.actor,
                 project=home.project,
                 title=home.name,
+                machine=home.machine_name,
                 score=1,
             )
     return hits

@@ -42,18 +42,17 @@ def put(core: Core, params: p.PutParams) -> p.Count:
         holding = Holding(
             id, actor, agent, space, key, session, project or (earlier.project if earlier else None), times.now()
         )
-        taken, start, entries = set(names.values()) - {None}, max(names, default=-1) + 1, list[Entry]()
-        places = {name: position for position, name in names.items() if name and params.get("overwrite")}
+        again = {name for name, _ in given if name and params.get("overwrite")}
+        taken, entries = set(names.values()) - again - {None}, list[Entry]()
+        positions = records.new_positions(core.db, id)
         for name, data in given:
-            if name and name in places:
-                entries.append(Entry(places.pop(name), name, data))
-            elif name not in taken:  # A batch may be sent again.
-                entries.append(Entry(start + len(entries), name, data))
+            if name not in taken:  # A batch may be sent again.
+                entries.append(Entry(next(positions), name, data))
                 taken |= {name} - {None}
+        dropped = [position for position, name in names.items() if name in again]
         if entries:
-            apply(
-                core.db, rows, held=[Change(holding, held.admitted(core.db, holding, entries, rows, anew=anew), anew)]
-            )
+            admitted = held.admitted(core.db, holding, entries, rows, anew=anew)
+            apply(core.db, rows, held=[Change(holding, admitted, anew, dropped)])
             core.saved()
     return p.Count(count=len(entries))
 

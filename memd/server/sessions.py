@@ -123,6 +123,8 @@ def resume_session(core: Core, params: p.IdParams) -> p.Resumption:
     if not re.fullmatch(r"\w[\w.:-]*", session.native_id):  # It comes from a file, and must not be taken for an option.
         raise Invalid(f"{session.native_id!r} is not an id that can be passed to {session.agent}.")
     source = core.registry.sources.get(session.agent)
+    if session.machine:
+        raise Invalid(f"This session ran on {session.machine_name}. Resume it there, or carry it on here: memd handoff")
     if not source or not session.path or not (command := source.resume(session.native_id)):
         raise Invalid(f"No command resumes this {session.agent} session. Its id there is {session.native_id!r}.")
     cwd = next((folder for folder in (session.cwd, session.project) if folder and os.path.isdir(folder)), session.cwd)
@@ -170,6 +172,7 @@ def session_view(session: StoredSession) -> p.Session:
         parent=show_id(session.parent) if session.parent else None,
         messages=session.messages,
         transcript=session.path if session.path and os.path.exists(session.path) else None,
+        machine=session.machine_name,
     )
 
 

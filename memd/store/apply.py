@@ -30,6 +30,7 @@ def apply(
     changes: MemoryChanges | None = None,
     erasure: Erasure | None = None,
     held: Sequence[records.Change] = (),
+    voids: Sequence[records.Void] = (),
 ) -> None:
     """Store *rows*, less what was forgotten, with the cursors of their files. Applying them again changes nothing."""
     with db.write() as (sql, counters):
@@ -40,10 +41,27 @@ def apply(
             for row in rows:
                 merge.add(row)
             merge.save()
+        records.void(sql, counters, voids)
         records.save(sql, counters, held)
         if changes:
             memories.save(sql, counters, changes)
         local.save_cursors(sql, cursors or {})
+
+
+def _describe(session: StoredSession, row: SessionRow) -> None:
+    def described(each: StoredSession | SessionRow) -> tuple[str, str, int]:
+        return each.title or "", each.cwd or "", each.parent or 0
+
+    before = described(session)
+    if row.edition is not None and (row.edition, described(row)) < (session.edition, before):
+        return
+    if row.cwd != session.cwd or not session.project:  # A worktree may be gone by the time of a second reading.
+        session.project, session.cwd = row.project or session.project, row.cwd or session.cwd
+    session.title = row.title or session.title
+    session.parent = row.parent or session.parent
+    session.edition = session.edition + (described(session) != before) if row.edition is None else row.edition
+    if row.path:
+        session.path, session.machine = row.path, None
 
 
 class _Merge:
@@ -73,12 +91,8 @@ class _Merge:
                 return
             self.counters.session += 1
             session = StoredSession(self.counters.session, 0, row.id, row.native_id, row.agent, row.actor)
-            self.sessions[row.id] = session
-        if row.cwd != session.cwd or not session.project:  # A worktree may be gone by the time of a second reading.
-            session.project, session.cwd = row.project or session.project, row.cwd or session.cwd
-        session.title = row.title or session.title
-        session.parent = row.parent or session.parent
-        session.path = row.path or session.path
+            self.sessions[row.id], session.machine = session, row.machine
+        _describe(session, row)
         for message in row.messages:
             self._place(session, message, self._store(message))
 
@@ -102,10 +116,16 @@ class _Merge:
     def _store(self, message: MessageRow) -> _Known:
         raw = message.text.encode()
         digest = digest_of(message.role, raw)
-        known = self.known.get(message.id)
+        known, sent = self.known.get(message.id), message.version
         if not known:
             self.counters.message += 1
-            known = self.known[message.id] = _Known(self.counters.message, int(not message.copy), digest, message.time)
+            version = int(not message.copy) if sent is None else sent
+            known = self.known[message.id] = _Known(self.counters.message, version, digest, message.time)
+        elif sent is not None:
+            if (sent, digest) <= (known.version, known.digest):
+                return known
+            self.withdrawn |= known.digest != digest and message.role == "user"
+            known.version, known.digest, known.time = sent, digest, message.time
         elif message.copy or (known.version and known.digest == digest):
             return known
         else:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from msgspec import Struct
 
-from memd.model import Citation, Revision
+from memd.model import Citation, Revision, Tombstone
 from memd.store.database import Counters, Database, Sql, among, columns_of, insert
 
 
@@ -17,6 +17,8 @@ class MemoryChanges(Struct):
     recited: set[int] = set()
     """The bases whose stored citations are all deleted. Those that stay are in `citations` again."""
     marks: dict[str, int] = {}
+    tombstones: list[Tombstone] = []
+    """Of what is deleted here without a forget, and so that the peers delete it too."""
 
 
 class Prompt(Struct):
@@ -41,6 +43,7 @@ def save(sql: Sql, counters: Counters, changes: MemoryChanges) -> None:
     among(sql, "DELETE FROM citations WHERE basis IN ({})", changes.recited)
     insert(sql, "revisions", changes.revisions.values(), counters)
     insert(sql, "citations", changes.citations.values(), counters)
+    insert(sql, "tombstones", changes.tombstones, counters)
     for name, seq in changes.marks.items():
         sql.execute("UPDATE marks SET seq = ? WHERE name = ?", [seq, name])
 

@@ -65,4 +65,18 @@ MIGRATIONS = (
     CREATE TABLE buckets (url VARCHAR, actor VARCHAR, endpoint VARCHAR, profile VARCHAR, region VARCHAR);
     CREATE TABLE objects (url VARCHAR, key VARCHAR, etag VARCHAR, messages BIGINT, fault VARCHAR);
     """,
+    """
+    ALTER TABLE sessions ADD COLUMN machine VARCHAR;
+    ALTER TABLE sessions ADD COLUMN edition BIGINT DEFAULT 0;
+    ALTER TABLE tombstones ADD COLUMN made BIGINT DEFAULT 0;
+
+    -- The positions of a holding's entries that were deleted or replaced.
+    CREATE TABLE voids (seq BIGINT, holding UBIGINT, first BIGINT, last BIGINT);
+    -- Each time that the store was opened for sync, and its last seq by then.
+    CREATE TABLE runs (number BIGINT, run BIGINT, seq BIGINT);
+    -- How far each peer's feed has been read.
+    CREATE TABLE positions (peer VARCHAR, run BIGINT, stones BIGINT, rows BIGINT, basis BIGINT);
+    -- What tells a project on other machines, as hashes. The id is that of its name.
+    CREATE TABLE traits (id UBIGINT, remote BIGINT, root BIGINT, leaf BIGINT, folder BIGINT);
+    """,
 )

@@ -1,16 +1,20 @@
 """The raw entries that frameworks ask memd to hold. They are the one thing stored unredacted, and never recalled."""
 
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+import secrets
+from collections.abc import Collection, Iterator, Sequence
+from itertools import count, groupby
 
 import zstandard
 from msgspec import Struct
+from msgspec.structs import astuple
 
+from memd import times
 from memd.model import make_id
 from memd.store.database import Counters, Database, Sql, among, columns_of, insert, row
 
 _PIECE_BYTES = 32 * 1024
 _FETCH_PIECES = 200
+_RANDOM_BITS = 18
 
 
 class Holding(Struct, frozen=True):
@@ -43,6 +47,14 @@ class Change(Struct):
     """The positions of single entries that go."""
 
 
+class Void(Struct, frozen=True):
+    """A range of a holding's positions whose entries are gone. It tells the peers."""
+
+    holding: int
+    first: int
+    last: int
+
+
 class _Piece(Struct):
     holding: int
     position: int
@@ -55,23 +67,62 @@ def holding_id(actor: str, agent: str, space: str, key: str) -> int:
     return make_id("holding", actor, agent, space, key)
 
 
+def new_positions(db: Database, id: int) -> Iterator[int]:
+    """Yield positions after all that a key has had. Two machines that add to it apart get different ones."""
+    with db.read() as sql:
+        step = max((_last(sql, id) >> _RANDOM_BITS) + 1, times.now() // 1000)
+    own = secrets.randbits(_RANDOM_BITS)
+    return (each << _RANDOM_BITS | own for each in count(step))
+
+
 def save(sql: Sql, counters: Counters, changes: Sequence[Change]) -> None:
     if not changes:
         return
+    voids = [Void(each.holding.id, position, position) for each in changes for position in each.dropped]
+    for each in changes:
+        if each.clear:  # New entries also replace those that another machine wrote before them.
+            last = each.entries[0].position - 1 if each.entries else _last(sql, each.holding.id)
+            voids.append(Void(each.holding.id, 0, last))
+    void(sql, counters, voids)
     among(sql, "DELETE FROM holdings WHERE id IN ({})", [each.holding.id for each in changes])
-    among(sql, "DELETE FROM records WHERE holding IN ({})", [each.holding.id for each in changes if each.clear])
     insert(sql, "holdings", [each.holding for each in changes if each.entries or not each.clear])
     compressor = zstandard.ZstdCompressor(level=3)
     for change in changes:
         id, pieces = change.holding.id, []
         if not change.clear:
-            positions = [*change.dropped, *(entry.position for entry in change.entries)]
+            positions = [entry.position for entry in change.entries]
             among(sql, f"DELETE FROM records WHERE holding = {id:d} AND position IN ({{}})", positions)
         for entry in change.entries:
             body = compressor.compress(entry.data)
             cuts = enumerate(range(0, len(body), _PIECE_BYTES))
             pieces += [_Piece(id, entry.position, n, entry.name, body[at : at + _PIECE_BYTES]) for n, at in cuts]
         insert(sql, "records", pieces, counters)
+
+
+def void(sql: Sql, counters: Counters, voids: Sequence[Void]) -> None:
+    """Delete the entries in these ranges, and the keys that this leaves empty."""
+    for id, first, last in map(astuple, voids):
+        sql.execute(f"DELETE FROM records WHERE holding = {id:d} AND position BETWEEN {first:d} AND {last:d}")
+        sql.execute(f"DELETE FROM voids WHERE holding = {id:d} AND first >= {first:d} AND last <= {last:d}")
+    for id in {each.holding for each in voids}:
+        sql.execute(f"DELETE FROM holdings WHERE id = {id:d} AND NOT EXISTS (FROM records WHERE holding = {id:d})")
+    insert(sql, "voids", voids, counters)
+
+
+def voids_of(db: Database, ids: Collection[int]) -> dict[int, list[Void]]:
+    found: dict[int, list[Void]] = {id: [] for id in ids}
+    with db.read() as sql:
+        for each in among(sql, f"SELECT {columns_of(Void)} FROM voids WHERE holding IN ({{}})", ids):
+            found[each[0]].append(Void(*each))
+    return found
+
+
+def _last(sql: Sql, id: int) -> int:
+    """Return the highest position that a key has had, or -1."""
+    stored, gone = (
+        f"(SELECT max({c}) FROM {t} WHERE holding = {id:d})" for c, t in (("position", "records"), ("last", "voids"))
+    )
+    return int(row(sql, f"SELECT greatest({stored}, {gone}, -1)")[0])
 
 
 def any_held(db: Database) -> bool:

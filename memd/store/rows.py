@@ -32,6 +32,12 @@ class StoredSession(Struct):
     """The start of the message that names the session when the agent gave it no title."""
     opener: int = 0
     opener_rank: int = 0
+    machine: str | None = None
+    edition: int = 0
+
+    @property
+    def machine_name(self) -> str | None:
+        return self.machine and self.machine.partition(" ")[2]
 
     @property
     def name(self) -> str:

@@ -66,18 +66,21 @@ def surviving(sql: Sql, rows: Sequence[SessionRow]) -> Sequence[SessionRow]:
     ids = {session.id for session in rows} | {message.id for session in rows for message in session.messages}
     graves = Graves([*load(sql, ("project", "actor", "text")), *with_targets(sql, ids)])
 
-    def survives(message: MessageRow, until: int) -> bool:
+    def survives(message: MessageRow, until: int, judged: bool) -> bool:
         digest = digest_of(message.role, message.text.encode())
         return not (
             message.time <= until
             or graves.cover_message(message.id, digest, message.time, settled=message.settled)
-            or graves.cover_text(message.text, message.time)
+            or (not judged and graves.cover_text(message.text, message.time))
         )
 
     kept = []
     for session in rows:
+        # A peer has had these tombstones, and has judged the times by the clock that they come from.
+        judged = session.edition is not None
         until = graves.scope_until(session.actor, session.project, session.id)
-        messages = [message for message in session.messages if survives(message, until)]
+        until = graves.until("session", session.id) if judged else until
+        messages = [message for message in session.messages if survives(message, until, judged)]
         # A title has no time, and may sum up the part that was forgotten.
         covered = (
             graves.of("session", session.id)

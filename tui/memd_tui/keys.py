@@ -88,7 +88,11 @@ FILTERS = [
     _key("i", "type", "Go to this tab's box"),
 ]
 CONTEXT = [_key("C", "copy_context", "Copy the whole context", "Copy all")]
-STATUS = [_key("w", "watch", "Watch another folder", "Watch a folder")]
+STATUS = [
+    _key("w", "watch", "Watch another folder", "Watch a folder"),
+    _key("p", "pair", "Pair with another machine of yours", "Pair"),
+    _key("x", "unpair", "Unpair a machine", "Unpair"),
+]
 EDITOR = [
     _key("ctrl+s", "save", "Save, in the editor", "Save"),
     _key("escape", "close", "Close the editor, and keep the draft", "Close"),

@@ -18,7 +18,7 @@ def hit(found: Hit) -> Block:
         agent = None if found["role"] == "assistant" else found["agent"]
         title = None if found["title"][:30] == found["snippet"][:30] else found["title"]
         who = speaker(pen, found["role"], found["agent"], found["actor"])
-        head = pen.joined(who, agent, found["project"] and project_name(found["project"]), title)
+        head = pen.joined(who, agent, found["project"] and project_name(found["project"]), _machine(found), title)
         return [pen.spread(head, pen.ago(found["time"])), *_excerpt(pen, found["snippet"], found["highlights"])]
 
     return Block(draw, f"message {found['id']}", gap=True, message=found)
@@ -55,6 +55,7 @@ def session(found: Session, depth: int = 0, subagents: int = 0, *, unfolded: boo
             Text(flat(found["agent"]), inks.agent(found["agent"])),
             found["project"] and project_name(found["project"]),
             None if found["actor"] == "owner" else found["actor"],
+            _machine(found),
             counted(found["messages"], "message"),
             "subagent" if found["parent"] else None,
         )
@@ -85,6 +86,10 @@ def badges(pen: Pen, found: Memory) -> list[Text]:
 
 def is_new(found: Memory) -> bool:
     return not found["reviewed"] and found["state"] == "active"
+
+
+def _machine(found: Hit | Session) -> str | None:
+    return found["machine"] and f"on {found['machine']}"
 
 
 def _excerpt(pen: Pen, text: str, highlights: list[list[int]]) -> list[Text]:

@@ -11,7 +11,8 @@ from rich.text import Text
 
 from memd.cli.admin import connected, model_state
 from memd.cli.output import counted, place
-from memd.protocol import Activity, Problem, Source, Status
+from memd.cli.peers import pending
+from memd.protocol import Activity, Peer, Problem, Source, Status
 from memd_tui.draw.pen import Pen, flat
 
 _LEVELS = "▁▂▃▄▅▆▇█"
@@ -102,6 +103,19 @@ def activity(pen: Pen, found: Sequence[Activity]) -> list[Text]:
     start, scale = f"{first.day} {first:%b %Y}", f"messages per {'day' if days == 1 else f'{days} days'}"
     axis = start + scale.center(max(0, bars * cells - len(start) - 5)) + "today"
     return [*lines, Text(" " * _LABEL + axis, pen.inks.dim)]
+
+
+def peer_table(pen: Pen, peers: Sequence[Peer]) -> list[Text]:
+    def state(peer: Peer) -> Text:
+        if peer["connected"]:
+            return Text("● connected", pen.inks.good)
+        return Text(
+            f"○ last reached {pen.when(peer['reached'])}" if peer["reached"] else "○ never reached", pen.inks.dim
+        )
+
+    return [
+        pen.spread(Text.assemble(f"{flat(each['name']):<{_LABEL - 1}} ", state(each)), pending(each)) for each in peers
+    ]
 
 
 def source_table(pen: Pen, sources: Sequence[Source], problems: Sequence[Problem]) -> list[Text]:

@@ -44,11 +44,12 @@ class Picker(Dialog):
         *,
         free: bool = False,
         notes: dict[str, str] | None = None,
+        hint: str = "Type to narrow",
     ) -> None:
         super().__init__(title)
         self._options, self._then, self._current, self._free = options, then, current, free
         self._notes = notes or {}
-        self._field, self._list = _Narrowing("Type to narrow" if options else ""), Pager()
+        self._field, self._list = _Narrowing(hint if options else ""), Pager()
         self._list.can_focus = False
         self._values: list[str] = []
 

@@ -1,5 +1,6 @@
-"""The Status tab: progress, disk use, activity, sources and problems."""
+"""The Status tab: progress, disk use, peers, activity, sources and problems."""
 
+from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
@@ -12,6 +13,7 @@ from memd_tui import keys
 from memd_tui.draw import status as panels
 from memd_tui.draw.pen import Block, Pen, heading, prose
 from memd_tui.jobs import Job
+from memd_tui.screens.invitation import Invitation
 from memd_tui.screens.page import Page
 from memd_tui.screens.picker import Picker
 from memd_tui.widgets.pager import Pager
@@ -51,15 +53,49 @@ class StatusTab(Page):
             return [pen.rule("Disk"), *panels.disk(pen, usage["disk"], status["home"])]
 
         blocks = [Block(lambda pen: pen.columns(index, disk))]
+        if peers := status["peers"]:
+            blocks += [heading("Peers"), Block(lambda pen: panels.peer_table(pen, peers))]
         blocks += [heading("Activity"), Block(lambda pen: panels.activity(pen, usage["activity"]))]
         blocks += [heading("Sources"), Block(lambda pen: panels.source_table(pen, sources, problems))]
         if problems:
             blocks += [heading("Problems", f"{len(problems):,}"), Block(lambda pen: panels.problem_list(pen, problems))]
         self.panels.show(blocks, keep=True)
+        self.refresh_bindings()
 
     def summary(self, pen: Pen) -> Text:
         problems = len(self._shown["problems"]) if self._shown else 0
         return Text(f"! {counted(problems, 'problem')}, listed at the end", pen.inks.warning) if problems else Text()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action == "unpair":
+            return bool(self._shown and self._shown["peers"])
+        return super().check_action(action, parameters)
+
+    def action_pair(self) -> None:
+        async def invite() -> None:
+            self.app.push_screen(Invitation((await self.memd.link.call("peers.invite"))["invite"], self.copy))
+
+        async def join(text: str) -> None:
+            self.app.notify("Pairing…")
+            self.memd.say(f"Paired with {(await self.memd.link.call('peers.join', invite=text))['name']}")
+            await self.reloaded()
+
+        def chosen(text: str) -> None:
+            self.memd.act(partial(join, text) if text else invite, hold=not text)
+
+        options = {"": "Make an invite for the other machine"}
+        self.app.push_screen(Picker("Pair", options, chosen, free=True, hint="Or paste its invite here"))
+
+    def action_unpair(self) -> None:
+        async def unpair(id: str) -> None:
+            await self.memd.link.call("peers.remove", peer=id)
+            self.memd.say(f"Unpaired {names[id]}")
+            await self.reloaded()
+
+        names = {each["id"]: each["name"] for each in self._shown["peers"]} if self._shown else {}
+        self.app.push_screen(
+            Picker("The machine to unpair", {"": "None", **names}, lambda id: id and self.memd.act(partial(unpair, id)))
+        )
 
     def action_watch(self) -> None:
         async def watch(folder: str) -> None:

@@ -1,0 +1,124 @@
+"""Tell which project here is which on another machine. Each machine stores a project under its own name for it."""
+
+import os
+import re
+import subprocess
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from memd.memories.library import Library
+from memd.model import make_id
+from memd.store import feed
+from memd.store.database import Database
+from memd.store.feed import Traits
+
+_REMOTE = re.compile(r"(?:[a-z+]+://)?(?:[^/]*@)?([^/:]+)(?::\d+(?=/))?[:/]+(.+?)(?:\.git)?/*")
+
+
+class Projects:
+    def __init__(self, db: Database, library: Library, home: str) -> None:
+        self._db, self._library, self._home = db, library, os.path.realpath(home)
+        self._traits = feed.traits(db)
+        self._looked_at: set[str] = set()
+
+    def notice(self, names: Iterable[str] | None = None) -> None:
+        """Look at projects, by default all that are stored. One that was known by a peer's name takes its name here."""
+        stored = feed.projects(self._db) if names is None else None
+        for name in sorted({*(stored or names or ())} - self._looked_at):
+            if os.path.isdir(name) or make_id(name) not in self._traits:
+                self._keep([own := self._read(name)])
+                stored = feed.projects(self._db) if stored is None else stored
+                for other in stored if os.path.isdir(name) else ():
+                    if other != name and self._is_at(other, own) and not self._is_here(other):
+                        self._rename(other, name)
+            self._looked_at.add(name)
+
+    def traits(self, ids: Iterable[int]) -> list[Traits]:
+        return [self._traits[id] for id in set(ids) if id in self._traits]
+
+    def names_here(self, names: Iterable[str], sent: Iterable[Traits], peer: str) -> dict[str, str]:
+        """Return this machine's name for each of a peer's projects."""
+        by_id, found = {each.id: each for each in sent}, dict[str, str]()
+        stored = feed.projects(self._db) if (names := set(names)) else set()
+        for name in sorted(names):
+            if os.path.isdir(name):
+                self.notice([name])
+            theirs = by_id.get(make_id(name))
+            same = [each for each in {name, *stored} if theirs and self._is_at(each, theirs)]
+            if same or not theirs:
+                found[name] = min(same, key=lambda each: (not self._is_here(each), each != name, each), default=name)
+            else:  # The same path may be another repository's here.
+                found[name] = f"{peer}:{name}" if make_id(name) in self._traits else name
+                self._keep([replace(theirs, id=make_id(found[name]))])
+                stored.add(found[name])
+        return found
+
+    def ids_here(self, id: int, sent: Iterable[Traits]) -> list[int]:
+        """Return the ids that a peer's project has or had here. Its name may be forgotten on both sides."""
+        if not (theirs := next((each for each in sent if each.id == id), None)):
+            return [id]
+        if not (same := [each.id for each in self._traits.values() if _are_same(each, theirs)]):
+            self._keep([replace(theirs, id=make_id("other", str(id)) if id in self._traits else id)])
+            return self.ids_here(id, [theirs])
+        return same
+
+    def _is_at(self, name: str, traits: Traits) -> bool:
+        return (own := self._traits.get(make_id(name))) is not None and _are_same(own, traits)
+
+    def _is_here(self, name: str) -> bool:
+        return os.path.isabs(name) and os.path.isdir(name)
+
+    def _keep(self, found: list[Traits]) -> None:
+        if changed := [each for each in found if self._traits.get(each.id) != each]:
+            feed.save_traits(self._db, changed)
+            self._traits = self._traits | {each.id: each for each in changed}
+
+    def _rename(self, old: str, new: str) -> None:
+        with self._library.writing():
+            feed.rename_project(self._db, old, new)
+            self._library.reload()
+
+    def _read(self, name: str) -> Traits:
+        inside = name == self._home or name.startswith(self._home + "/")
+        folder = _hash("~" + name.removeprefix(self._home) if inside else name)
+        own = Traits(make_id(name), leaf=_hash(os.path.basename(name)), folder=folder)
+        if not self._is_here(name) or not os.path.lexists(os.path.join(name, ".git")):
+            return own
+        remotes = dict(line.partition(" ")[::2] for line in _git(name, "config", "--get-regexp", r"^remote\..*\.url$"))
+        url = remotes.get("remote.origin.url") or next(iter(remotes.values()), "")
+        if not url.startswith(("/", ".", "file:")) and (hosted := _REMOTE.fullmatch(url.lower())):
+            own = replace(own, remote=_hash(f"{hosted[1]}/{hosted[2]}"), leaf=_hash(hosted[2].rpartition("/")[2]))
+        if (earlier := self._traits.get(own.id)) and earlier.root and earlier.remote == own.remote != 0:
+            return replace(own, root=earlier.root)
+        first = _git(name, "rev-list", "--max-parents=0", "--first-parent", "HEAD")
+        return replace(own, root=_hash(first[0]) if first else 0)
+
+
+def _are_same(one: Traits, two: Traits) -> bool:
+    """Repositories that were made from one template share their first commit, and neither remote nor name."""
+    if one.remote and one.remote == two.remote:
+        return True
+    if one.root and one.root == two.root:
+        return one.leaf == two.leaf or not (one.remote and two.remote)
+    return one.folder == two.folder and not ((one.remote or one.root) and (two.remote or two.root))
+
+
+def _git(folder: str, *words: str) -> list[str]:
+    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    try:
+        done = subprocess.run(
+            ["git", *words],
+            cwd=folder,
+            env=env | {"GIT_NO_LAZY_FETCH": "1"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=10,
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return []
+    return [] if done.returncode else done.stdout.decode(errors="replace").splitlines()
+
+
+def _hash(text: str) -> int:
+    return make_id(text.lower()) >> 1

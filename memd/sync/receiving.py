@@ -1,0 +1,128 @@
+"""Store a peer's batch. Be the store's sole writer. Storing one again changes nothing."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from memd import times
+from memd.config import Exclude
+from memd.memories import forget, merging
+from memd.memories.library import Library
+from memd.model import SessionRow, Tombstone
+from memd.store import reads, records, tombstones
+from memd.store.apply import apply
+from memd.store.database import Database
+from memd.store.erase import Erasure
+from memd.store.records import Change, Entry, Void
+from memd.sync.projects import Projects
+from memd.sync.wire import Batch, Held
+from memd.text.scrub import FORGOTTEN
+
+_BY_THE_CLOCK = ("project", "actor", "text", "statement")
+"""The kinds of tombstone that cover whatever was said up to the moment of the forget."""
+
+
+class Receiver:
+    """*machine* is this one's id."""
+
+    def __init__(self, db: Database, library: Library, projects: Projects, exclude: Exclude, machine: str) -> None:
+        self._db, self._library, self._projects, self._exclude, self._machine = db, library, projects, exclude, machine
+
+    def stones(self, batch: Batch, ahead: int) -> None:
+        """*ahead* is by how much this machine's clock is ahead of the peer's."""
+        new = self._unknown([_on_this_clock(each, ahead) for each in self._in_own_projects(batch)])
+        forget.retract_as_told(self._library, {each.target for each in new if each.kind == "citation"})
+        # Knowing the forgotten memory, this machine cuts its statement out of the message just as the peer did.
+        self._erase([each for each in new if each.kind != "excerpt"])
+        if excerpts := self._unknown([each for each in new if each.kind == "excerpt"]):
+            stored = reads.keys_of(self._db, {each.target for each in excerpts})
+            shortened = [
+                replace(row, messages=[each for each in row.messages if each.id in stored], project=None, edition=-1)
+                for row in batch.sessions
+                if reads.session_by_id(self._db, row.id)
+            ]
+            apply(self._db, shortened, erasure=Erasure([], lingers=bool(stored)))
+            self._erase(excerpts)
+
+    def rows(self, batch: Batch, peer: str) -> None:
+        here = self._projects.names_here(batch.project_names(), batch.projects, peer)
+        sessions = [self._session(row, here.get(row.project or "")) for row in batch.sessions]
+        held = [
+            Held(replace(each.holding, project=here.get(each.holding.project or "")), each.entries)
+            for each in batch.held
+        ]
+        held = [each for each in held if not self._exclude.covers(each.holding.agent, each.holding.project)]
+        known = records.voids_of(self._db, {each.holding for each in batch.voids})
+        voids = [each for each in batch.voids if not _is_void(known[each.holding], each.first, each.last)]
+        if (
+            sessions := [row for row in sessions if not self._exclude.covers(row.agent, row.cwd, row.project)]
+        ) or voids:
+            apply(self._db, sessions, voids=voids)
+        self._hold(held)
+        with self._library.changing():
+            merger = merging.Merger(self._library)
+            for memory in batch.memories:
+                revisions = [replace(each, project=here.get(each.project or "")) for each in memory.revisions]
+                taken = [each for each in revisions if not self._exclude.covers("", each.project)]
+                merger.join(taken, memory.citations, whole=memory.whole and len(taken) == len(revisions))
+
+    def _session(self, row: SessionRow, project: str | None) -> SessionRow:
+        own = (row.machine or "").startswith(f"{self._machine} ")
+        return replace(row, project=project, path=None, machine=None if own else row.machine)
+
+    def _in_own_projects(self, batch: Batch) -> Iterable[Tombstone]:
+        for stone in batch.stones:
+            ids = self._projects.ids_here(stone.target, batch.projects) if stone.kind == "project" else [stone.target]
+            yield from (replace(stone, target=id) for id in ids)
+
+    def _unknown(self, stones: list[Tombstone]) -> list[Tombstone]:
+        def identity(stone: Tombstone) -> tuple[object, ...]:
+            """One forget of a project has another target on each machine."""
+            return stone.kind, stone.kind != "project" and stone.target, stone.digest, stone.made or stone.until
+
+        with self._db.read() as sql:
+            stored = tombstones.with_targets(sql, {each.target for each in stones})
+            stored += tombstones.load(sql, ("project",)) if any(each.kind == "project" for each in stones) else []
+        seen = set(map(identity, stored))
+        return [each for each in stones if identity(each) not in seen]
+
+    def _erase(self, stones: list[Tombstone]) -> None:
+        if stones:
+            forget.carry_out(self._library, forget.plan(self._db, self._library, stones))
+
+    def _hold(self, held: list[Held]) -> None:
+        voids, changes, scrubbed = records.voids_of(self._db, {each.holding.id for each in held}), [], False
+        for each in held:
+            id = each.holding.id
+            names, stored = records.names(self._db, id), records.holding(self._db, id)
+            change = Change(stored if stored and stored.updated >= each.holding.updated else each.holding)
+            latest = {name: position for position, name in sorted(names.items()) if name}
+            entries, dropped = list[Entry](), list[int]()
+            for entry in (entry for entry in each.entries if not _is_void(voids[id], entry.position, entry.position)):
+                if entry.position in names:
+                    better = _scrubs(entry) > _scrubs(next(records.entries(self._db, id, entry.position)))
+                    entries += [entry] * better
+                    scrubbed |= better
+                elif entry.name in latest:  # Both machines were given it, and the later one stays.
+                    entries += [entry] * (entry.position > latest[entry.name])
+                    dropped.append(min(entry.position, latest[entry.name]))
+                else:
+                    entries.append(entry)
+            changes += [replace(change, entries=entries, dropped=dropped)] if entries or dropped else []
+        if changes:
+            apply(self._db, held=changes, erasure=Erasure([], lingers=True) if scrubbed else None)
+
+
+def _on_this_clock(stone: Tombstone, ahead: int) -> Tombstone:
+    """A forget covers nothing that is said after it has arrived, however wrong the clock was that dated it."""
+    until = min(stone.until + ahead, times.now()) if stone.kind in _BY_THE_CLOCK else stone.until
+    return stone if until == stone.until else replace(stone, until=until, made=stone.made or stone.until)
+
+
+def _is_void(voids: list[Void], first: int, last: int) -> bool:
+    return any(each.first <= first and last <= each.last for each in voids)
+
+
+def _scrubs(entry: Entry) -> tuple[int, int, bytes]:
+    """An entry changes only by having forgotten words cut out."""
+    return entry.data.count(FORGOTTEN.encode()), -len(entry.data), entry.data

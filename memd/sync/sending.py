@@ -1,0 +1,111 @@
+"""Make the batch that follows a position in this store's feed. Be the store's sole writer."""
+
+from collections.abc import Callable, Iterable
+from itertools import groupby, islice
+
+from msgspec.structs import replace
+
+from memd.config import Sync
+from memd.memories.library import Library
+from memd.memories.memory import Memory
+from memd.model import BY_DISTILLER, MessageRow, SessionRow, make_id
+from memd.store import feed, reads, records
+from memd.store.database import Database
+from memd.store.feed import Position
+from memd.store.rows import StoredMessage, StoredSession
+from memd.sync.projects import Projects
+from memd.sync.wire import Batch, Held, Remembered
+
+BATCH_BYTES = 4 * 2**20
+BATCH_STONES = 20_000
+
+
+class Sender:
+    """*machine* is this one's id and name. *has* tells whether the row with a seq came from the peer itself."""
+
+    def __init__(
+        self,
+        db: Database,
+        library: Library,
+        projects: Projects,
+        policy: Sync,
+        machine: str,
+        has: Callable[[int], bool],
+        *,
+        memories_only: bool,
+    ) -> None:
+        self._db, self._library, self._projects, self._policy = db, library, projects, policy
+        self._machine, self._has, self._memories_only = machine, has, memories_only
+
+    def stones(self, at: Position) -> Batch:
+        """They hold only ids and fingerprints, so all are sent, whatever the settings keep here."""
+        found = feed.stones(self._db, at.stones, BATCH_STONES)
+        batch = Batch(replace(at, stones=found[-1][0]), [stone for _, stone in found])
+        batch.projects = self._projects.traits(each.target for each in batch.stones if each.kind == "project")
+        if not self._memories_only:
+            cut = reads.keys_of(self._db, {each.target for each in batch.stones if each.kind == "excerpt"})
+            batch.sessions = self._sessions([(*place, 0) for place in reads.places_of(self._db, cut.values())])
+        return batch
+
+    def rows(self, at: Position) -> Batch:
+        window = feed.window(self._db, at.rows, BATCH_BYTES, memories_only=self._memories_only)
+        batch = Batch(replace(at, rows=window.through), voids=window.voids)
+        places = [(each.session, each.message, each.part) for each in window.places if not self._has(each.seq)]
+        batch.sessions = self._sessions(places, window.sessions)
+        batch.memories = self._memories([self._library.by_id[id] for id in window.memories])
+        batch.held = self._held(sorted({(id, position) for seq, id, position in window.entries if not self._has(seq)}))
+        self._projects.notice(names := batch.project_names())
+        batch.projects = self._projects.traits(map(make_id, names))
+        return batch
+
+    def _sessions(self, places: list[tuple[int, int, int]], changed: Iterable[int] = ()) -> list[SessionRow]:
+        stored = reads.sessions(self._db, {*changed, *(session for session, _, _ in places)})
+        rows = {
+            key: self._session(each) for key, each in stored.items() if not self._policy.keeps(each.cwd, each.project)
+        }
+        places = [each for each in places if each[0] in rows]
+        messages = {each.key: each for each in reads.messages(self._db, sorted({key for _, key, _ in places}))}
+        for session, key, part in places:
+            rows[session].messages.append(_message(messages[key], part))
+        return list(rows.values())
+
+    def _session(self, s: StoredSession) -> SessionRow:
+        machine = s.machine or self._machine
+        return SessionRow(
+            s.id, s.native_id, s.agent, s.actor, [], s.project, s.cwd, s.title, s.parent, None, machine, s.edition
+        )
+
+    def _memories(self, memories: list[Memory]) -> list[Remembered]:
+        """What was said in a project that stays here stays too, even if it holds in every project."""
+        cited = {id for memory in memories for by in memory.citations.values() for id in by}
+        said = feed.folders_of(self._db, cited) if self._policy.local_projects else []
+        private, found = {id for id, *folders in said if self._policy.keeps(*folders)}, []
+        for memory in memories:
+            citations = [each for by in memory.citations.values() for id, each in by.items() if id not in private]
+            written = {each.id for each in memory.revisions.values() if each.standing != BY_DISTILLER}
+            unsaid = {basis for basis, by in memory.citations.items() if by and private >= by.keys()} - written
+            revisions = [
+                each
+                for each in memory.revisions.values()
+                if each.basis not in unsaid and not self._policy.keeps(each.project)
+            ]
+            if revisions and not self._policy.keeps(memory.current.project):
+                bases = {each.basis for each in revisions}
+                citations = [each for each in citations if each.basis in bases]
+                found.append(Remembered(revisions, citations, len(revisions) == len(memory.revisions)))
+        return found
+
+    def _held(self, changed: list[tuple[int, int]]) -> list[Held]:
+        found = []
+        for id, group in groupby(changed, key=lambda each: each[0]):
+            positions, holding = {position for _, position in group}, records.holding(self._db, id)
+            if holding and not self._policy.keeps(holding.project):
+                entries = (each for each in records.entries(self._db, id, min(positions)) if each.position in positions)
+                found.append(Held(holding, list(islice(entries, len(positions)))))
+        return found
+
+
+def _message(m: StoredMessage, part: int) -> MessageRow:
+    return MessageRow(
+        m.id, m.role, m.time, m.text, m.native_id, part, False, m.scripted, m.tool, m.call, m.detail, True, m.version
+    )

@@ -1,0 +1,80 @@
+"""What two machines say to each other."""
+
+from msgspec import Struct
+
+from memd.model import Citation, Revision, SessionRow, Tombstone
+from memd.store.feed import Position, Runs, Traits
+from memd.store.records import Entry, Holding, Void
+
+FORMAT = 1
+"""Raise it with any change to these records, or to those that they hold."""
+
+
+class Held(Struct):
+    holding: Holding
+    entries: list[Entry]
+
+
+class Remembered(Struct):
+    """A memory."""
+
+    revisions: list[Revision]
+    citations: list[Citation]
+    whole: bool
+    """Whether the sender's settings have kept none of its revisions back."""
+
+
+class Batch(Struct):
+    """Tombstones or other rows, never both."""
+
+    position: Position
+    """Where it ends."""
+    stones: list[Tombstone] = []
+    sessions: list[SessionRow] = []
+    """With tombstones: the messages that these have cut a statement out of."""
+    memories: list[Remembered] = []
+    held: list[Held] = []
+    voids: list[Void] = []
+    projects: list[Traits] = []
+
+    def project_names(self) -> set[str]:
+        found = {each.project for memory in self.memories for each in memory.revisions}
+        found |= {each.project for each in self.sessions} | {each.holding.project for each in self.held}
+        return {name for name in found if name}
+
+
+class Turn(Struct):
+    """The two take turns. Each answers the other's last, and asks for what follows its own position."""
+
+    now: int
+    runs: Runs
+    last_stone: int
+    position: Position
+    memories_only: bool
+    basis: int
+    """A fingerprint of the settings by which it takes rows."""
+    batch: Batch | None = None
+    waiting: int = 0
+    """How many more changes it has for the other."""
+
+
+class Hello(Struct):
+    name: str
+    port: int
+
+
+class Join(Struct):
+    secret: bytes
+    certificate: str
+    hello: Hello
+
+
+class Frame(Struct, omit_defaults=True):
+    """One of these."""
+
+    turn: Turn | None = None
+    hello: Hello | None = None
+    join: Join | None = None
+    nudge: bool = False
+    """The side that was called has something new."""
+    refusal: str | None = None
