@@ -31,9 +31,8 @@ def isolate(home, models):
     """Replace this process's environment with one that knows only the scratch home."""
     for name in [name for name in os.environ if not KEPT.match(name)]:
         del os.environ[name]
-    os.environ.update(HOME=str(home.path), TMPDIR=str(home.tmp), MEMD_HOME=str(home.data), TZ="UTC")
+    os.environ.update(home.env, TZ="UTC", MEMD_NETWORK="off")
     os.environ.update(MEMD_EMBEDDINGS="off", FASTEMBED_CACHE_PATH=models, AWS_EC2_METADATA_DISABLED="true")
-    os.environ.update(MEMD_NETWORK="off")
     time.tzset()
 
 
@@ -42,6 +41,15 @@ class Home:
         self.root, self.path, self.data, self.tmp = root, root / "home", root / "data", root / "tmp"
         self.path.mkdir()
         self.tmp.mkdir()
+
+    @property
+    def env(self):
+        return {"HOME": str(self.path), "TMPDIR": str(self.tmp), "MEMD_HOME": str(self.data)}
+
+    def another(self, name):
+        """The home of another machine."""
+        (self.root / name).mkdir()
+        return Home(self.root / name)
 
     def __truediv__(self, name):
         return self.path / name
@@ -54,7 +62,7 @@ class Home:
         return subprocess.run(
             [MEMD, *map(str, words)],
             cwd=cwd or self.path,
-            env=os.environ | env,
+            env=os.environ | self.env | env,
             input=stdin,
             text=True,
             capture_output=True,
@@ -84,7 +92,7 @@ class Home:
         return [path.name for path in self.data.rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
 
     def stop_daemon(self):
-        launch.stop(Paths({"HOME": str(self.path), "MEMD_HOME": str(self.data)}))
+        launch.stop(Paths(self.env))
 
 
 class Running:
@@ -146,7 +154,7 @@ class InProcess(Running):
     @property
     def core(self):
         if not self._core:
-            paths = Paths()
+            paths = Paths(os.environ | self.home.env)
             paths.prepare()
             self._core = Core(paths)
             self._core.start()
@@ -164,13 +172,16 @@ class InProcess(Running):
 
 
 class Daemon(Running):
-    def __init__(self, home):
-        self.home, self.process, self.client = home, None, None
+    """*under* is a command that it is run by."""
+
+    def __init__(self, home, under=()):
+        self.home, self.under, self.process, self.client = home, under, None, None
 
     def start(self):
-        self.process = subprocess.Popen([MEMD, "daemon"], stderr=subprocess.PIPE, text=True)
+        env = os.environ | self.home.env
+        self.process = subprocess.Popen([*self.under, MEMD, "daemon"], stderr=subprocess.PIPE, text=True, env=env)
         assert "listening" in (line := self.process.stderr.readline()), line
-        self.client = Client(start=False, timeout=300)
+        self.client = Client(env=env, start=False, timeout=300)
         return self
 
     def call(self, method, **params):

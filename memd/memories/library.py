@@ -153,7 +153,9 @@ class Library:
     def _attach(self, memory: Memory, citation: Citation) -> bool:
         cited = memory.citations.setdefault(citation.basis, {})
         self._by_message.setdefault(citation.message, set()).add(memory)
-        return cited.setdefault(citation.message, citation) is citation
+        new = citation.message not in cited
+        cited.setdefault(citation.message, citation)
+        return new
 
     def _refresh(self, memory: Memory) -> None:
         memory.refresh()

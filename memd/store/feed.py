@@ -43,6 +43,8 @@ class Traits(Struct, frozen=True):
     """Of the repository's own name."""
     folder: int = 0
     """Of its path from the home folder."""
+    own: bool = False
+    """Whether the name is this machine's, and not one that a peer brought."""
 
 
 class Placed(NamedTuple):
@@ -169,10 +171,12 @@ def save_traits(db: Database, changed: Collection[Traits]) -> None:
         insert(sql, "traits", changed)
 
 
-def projects(db: Database) -> set[str]:
-    query = " UNION ".join(f"SELECT project FROM {table}" for table in ("sessions", "holdings", "revisions"))
+def projects(db: Database) -> dict[str, bool]:
+    """Return every project that a row names, and whether a session of this machine ran in it."""
+    others = " UNION ".join(f"SELECT project, false FROM {table}" for table in ("holdings", "revisions"))
     with db.read() as sql:
-        return {name for (name,) in sql.execute(query).fetchall() if name}
+        found = sql.execute(f"SELECT project, machine IS NULL FROM sessions UNION {others} ORDER BY 2").fetchall()
+    return {name: own for name, own in found if name}
 
 
 def rename_project(db: Database, old: str, new: str) -> None:

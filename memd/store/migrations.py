@@ -77,6 +77,6 @@ MIGRATIONS = (
     -- How far each peer's feed has been read.
     CREATE TABLE positions (peer VARCHAR, run BIGINT, stones BIGINT, rows BIGINT, basis BIGINT);
     -- What tells a project on other machines, as hashes. The id is that of its name.
-    CREATE TABLE traits (id UBIGINT, remote BIGINT, root BIGINT, leaf BIGINT, folder BIGINT);
+    CREATE TABLE traits (id UBIGINT, remote BIGINT, root BIGINT, leaf BIGINT, folder BIGINT, own BOOLEAN);
     """,
 )

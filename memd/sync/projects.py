@@ -23,14 +23,15 @@ class Projects:
         self._looked_at: set[str] = set()
 
     def notice(self, names: Iterable[str] | None = None) -> None:
-        """Look at projects, by default all that are stored. One that was known by a peer's name takes its name here."""
-        stored = feed.projects(self._db) if names is None else None
-        for name in sorted({*(stored or names or ())} - self._looked_at):
-            if os.path.isdir(name) or make_id(name) not in self._traits:
+        """Look at this machine's projects, or at these. One that went by a peer's name takes its name here."""
+        if names is None:
+            stored = feed.projects(self._db)
+            names = [name for name, ran_here in stored.items() if ran_here or self._is_own(name, unknown=True)]
+        for name in sorted(set(names) - self._looked_at):
+            if (here := _is_folder(name)) or make_id(name) not in self._traits:
                 self._keep([own := self._read(name)])
-                stored = feed.projects(self._db) if stored is None else stored
-                for other in stored if os.path.isdir(name) else ():
-                    if other != name and self._is_at(other, own) and not self._is_here(other):
+                for other in feed.projects(self._db) if here else ():
+                    if self._is_at(other, own) and not self._is_own(other):
                         self._rename(other, name)
             self._looked_at.add(name)
 
@@ -40,18 +41,18 @@ class Projects:
     def names_here(self, names: Iterable[str], sent: Iterable[Traits], peer: str) -> dict[str, str]:
         """Return this machine's name for each of a peer's projects."""
         by_id, found = {each.id: each for each in sent}, dict[str, str]()
-        stored = feed.projects(self._db) if (names := set(names)) else set()
+        stored = {*feed.projects(self._db)} if (names := set(names)) else set()
         for name in sorted(names):
-            if os.path.isdir(name):
-                self.notice([name])
+            if _is_folder(name) and make_id(name) not in self._traits:
+                self._keep([replace(self._read(name), own=False)])
             theirs = by_id.get(make_id(name))
-            same = [each for each in {name, *stored} if theirs and self._is_at(each, theirs)]
+            same = [each for each in {name, *stored, *self._looked_at} if theirs and self._is_at(each, theirs)]
             if same or not theirs:
-                found[name] = min(same, key=lambda each: (not self._is_here(each), each != name, each), default=name)
+                found[name] = min(same, key=lambda each: (not self._is_own(each), each != name, each), default=name)
             else:  # The same path may be another repository's here.
                 found[name] = f"{peer}:{name}" if make_id(name) in self._traits else name
-                self._keep([replace(theirs, id=make_id(found[name]))])
-                stored.add(found[name])
+                self._keep([replace(theirs, id=make_id(found[name]), own=False)])
+            stored.add(found[name])
         return found
 
     def ids_here(self, id: int, sent: Iterable[Traits]) -> list[int]:
@@ -59,15 +60,15 @@ class Projects:
         if not (theirs := next((each for each in sent if each.id == id), None)):
             return [id]
         if not (same := [each.id for each in self._traits.values() if _are_same(each, theirs)]):
-            self._keep([replace(theirs, id=make_id("other", str(id)) if id in self._traits else id)])
+            self._keep([replace(theirs, id=make_id("other", str(id)) if id in self._traits else id, own=False)])
             return self.ids_here(id, [theirs])
         return same
 
     def _is_at(self, name: str, traits: Traits) -> bool:
         return (own := self._traits.get(make_id(name))) is not None and _are_same(own, traits)
 
-    def _is_here(self, name: str) -> bool:
-        return os.path.isabs(name) and os.path.isdir(name)
+    def _is_own(self, name: str, *, unknown: bool = False) -> bool:
+        return found.own if (found := self._traits.get(make_id(name))) else unknown
 
     def _keep(self, found: list[Traits]) -> None:
         if changed := [each for each in found if self._traits.get(each.id) != each]:
@@ -82,8 +83,8 @@ class Projects:
     def _read(self, name: str) -> Traits:
         inside = name == self._home or name.startswith(self._home + "/")
         folder = _hash("~" + name.removeprefix(self._home) if inside else name)
-        own = Traits(make_id(name), leaf=_hash(os.path.basename(name)), folder=folder)
-        if not self._is_here(name) or not os.path.lexists(os.path.join(name, ".git")):
+        own = Traits(make_id(name), leaf=_hash(os.path.basename(name)), folder=folder, own=True)
+        if not _is_folder(name) or not os.path.lexists(os.path.join(name, ".git")):
             return own
         remotes = dict(line.partition(" ")[::2] for line in _git(name, "config", "--get-regexp", r"^remote\..*\.url$"))
         url = remotes.get("remote.origin.url") or next(iter(remotes.values()), "")
@@ -102,6 +103,10 @@ def _are_same(one: Traits, two: Traits) -> bool:
     if one.root and one.root == two.root:
         return one.leaf == two.leaf or not (one.remote and two.remote)
     return one.folder == two.folder and not ((one.remote or one.root) and (two.remote or two.root))
+
+
+def _is_folder(name: str) -> bool:
+    return os.path.isabs(name) and os.path.isdir(name)
 
 
 def _git(folder: str, *words: str) -> list[str]:

@@ -124,5 +124,5 @@ def _is_void(voids: list[Void], first: int, last: int) -> bool:
 
 
 def _scrubs(entry: Entry) -> tuple[int, int, bytes]:
-    """An entry changes only by having forgotten words cut out."""
-    return entry.data.count(FORGOTTEN.encode()), -len(entry.data), entry.data
+    """An entry changes only by losing forgotten words. The machine that knew the words has cut less around them."""
+    return entry.data.count(FORGOTTEN.encode()), len(entry.data), entry.data

@@ -54,8 +54,10 @@ class Sender:
         batch.sessions = self._sessions(places, window.sessions)
         batch.memories = self._memories([self._library.by_id[id] for id in window.memories])
         batch.held = self._held(sorted({(id, position) for seq, id, position in window.entries if not self._has(seq)}))
-        self._projects.notice(names := batch.project_names())
-        batch.projects = self._projects.traits(map(make_id, names))
+        ids = set(map(make_id, batch.project_names()))
+        if len(self._projects.traits(ids)) < len(ids):
+            self._projects.notice()
+        batch.projects = self._projects.traits(ids)
         return batch
 
     def _sessions(self, places: list[tuple[int, int, int]], changed: Iterable[int] = ()) -> list[SessionRow]:

@@ -241,6 +241,7 @@ class MemdApp(OrderedApp[Resumption]):
         """Progress and problems are not changes to the store, so no notice tells of them."""
         self._ticks += 1
         busy = not self.status or any(self.status["pending"].values()) or self.status["model"]["state"] == "loading"
+        busy = busy or bool(self.status and self.status["peers"] and self.current_mode == "status")
         if self.connected.is_set():
             self._set_away("Waiting for memd to answer…" if self.link.longest_wait > _SLOW_SECONDS else None)
         if self.connected.is_set() and (busy or not self._ticks % _IDLE_TICKS):

@@ -66,10 +66,8 @@ class StatusTab(Page):
         problems = len(self._shown["problems"]) if self._shown else 0
         return Text(f"! {counted(problems, 'problem')}, listed at the end", pen.inks.warning) if problems else Text()
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        if action == "unpair":
-            return bool(self._shown and self._shown["peers"])
-        return super().check_action(action, parameters)
+    def can_unpair(self) -> bool:
+        return bool(self._shown and self._shown["peers"])
 
     def action_pair(self) -> None:
         async def invite() -> None:
@@ -92,10 +90,12 @@ class StatusTab(Page):
             self.memd.say(f"Unpaired {names[id]}")
             await self.reloaded()
 
+        def chosen(id: str) -> None:
+            if id:
+                self.memd.act(partial(unpair, id))
+
         names = {each["id"]: each["name"] for each in self._shown["peers"]} if self._shown else {}
-        self.app.push_screen(
-            Picker("The machine to unpair", {"": "None", **names}, lambda id: id and self.memd.act(partial(unpair, id)))
-        )
+        self.app.push_screen(Picker("The machine to unpair", {"": "None", **names}, chosen))
 
     def action_watch(self) -> None:
         async def watch(folder: str) -> None:
