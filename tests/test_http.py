@@ -158,6 +158,16 @@ def test_a_request_chooses_only_among_its_tokens_actors_and_projects(memd, web):
     assert "There is no session" in tool(web, confined, "read_session", session=session)
 
 
+@pytest.mark.parametrize("elsewhere", ["secret", None])
+def test_a_token_for_one_project_neither_reads_nor_takes_over_a_chat_outside_it(memd, web, elsewhere):
+    memd.call("turns.save", session="taken", messages=[{"role": "user", "text": "Hello."}], project=elsewhere)
+    token, turn = memd.token(projects=["open"]), {"user_message": "Hi.", "assistant_message": "Yes?", "source": "API"}
+    assert "There is no session" in tool(web, token, "read_session", session=memd.sessions()[0]["id"])
+    assert "in use outside" in tool(web, token, "save_turn", chat_id="taken", **turn)
+    assert [tool(web, token, "save_turn", chat_id="own", **turn) for _ in "12"] == ['{"chat_id": "own"}'] * 2
+    assert {each["native_id"]: each["project"] for each in memd.sessions()} == {"taken": elsewhere, "own": "open"}
+
+
 @pytest.mark.anyio
 async def test_the_mcp_client_gets_the_tools_of_stdio_and_the_fields_of_hosted_services(memd, web):
     async with (
@@ -206,6 +216,12 @@ def test_http_is_off_until_it_is_switched_on_and_a_token_is_shown_once(home):
     home.cli("http", "off")
     with pytest.raises(httpx2.ConnectError):
         httpx2.get(web)
+
+
+def test_actors_are_a_list_and_a_pattern_that_matches_no_one_is_refused(home):
+    assert home.json("token", "create", "--actor", "ann, bob", "--permission", "read,")["actors"] == ["ann", "bob"]
+    assert "can only end" in home.cli("token", "create", "--actor", "*-eu").stderr
+    assert "at least one actor" in home.cli("token", "create", "--actor", " ").stderr
 
 
 def test_the_daemon_loads_no_server_or_framework_that_is_not_in_use():

@@ -33,14 +33,14 @@ def switch(options: Namespace) -> None:
 
 
 def create(options: Namespace) -> None:
-    given = options.permission and [each.strip().lower() for words in options.permission for each in words.split(",")]
+    given = options.permission and [each.lower() for each in _split(options.permission)]
     for each in given or ():
         if each not in get_args(Permission):
             raise Invalid(f"There is no permission {each!r}. {suggest(each, list(get_args(Permission)))}")
     made = Client().call(
         "tokens.create",
         name=options.name or f"token-{os.urandom(3).hex()}",
-        actors=options.actor,
+        actors=options.actor and _split(options.actor),
         projects=options.project and [project(each) for each in options.project],
         permissions=given,
     )
@@ -76,3 +76,7 @@ def list_tokens(options: Namespace) -> None:
 def revoke(options: Namespace) -> None:
     left = Client().call("tokens.revoke", name=options.name)
     return print_json(left) if options.json else print("Revoked.")
+
+
+def _split(given: list[str]) -> list[str]:
+    return [each.strip() for words in given for each in words.split(",") if each.strip()]

@@ -20,6 +20,8 @@ def create(core: Core, params: p.CreateTokenParams) -> p.NewToken:
     permissions = params.get("permissions", _USUAL)
     if not actors or not permissions:
         raise Invalid("A token needs at least one actor and one permission.")
+    if odd := next((each for each in actors if "*" in each[:-1]), None):
+        raise Invalid(f"A * can only end an actor's name, as in 'customer-*', so {odd!r} would match no one.")
     known = core.library.projects()
     projects = [scope.known_project(core.db, core.paths.home, name, known, above=False) for name in projects]
     grant = Grant(tuple(actors), tuple(projects), tuple(dict.fromkeys(permissions)))

@@ -7,8 +7,9 @@ from starlette.requests import Request
 
 from memd import mcp_server
 from memd.adapter import Remote
-from memd.errors import Denied, Invalid
+from memd.errors import Denied, Invalid, NotFound
 from memd.grants import Grant
+from memd.model import session_id, show_id
 from memd.protocol import MAX_REQUEST_BYTES
 from memd.tools import TOOLS, Toolbox
 from memd.web.service import Call
@@ -18,12 +19,27 @@ TOOLBOX = "memd.toolbox"
 
 
 class _Direct(Remote):
-    def __init__(self, call: Call, actor: str, project: str | None) -> None:
+    """With *confined*, it reads and adds to no session but those of its project."""
+
+    def __init__(self, call: Call, actor: str, project: str | None, *, confined: bool) -> None:
         super().__init__(actor, None)
-        self._call, self.project = call, project
+        self._call, self.project, self._confined = call, project, confined
 
     def call(self, method: str, seconds: float = 0, /, **params: object) -> Any:
+        if self._confined and method == "turns.save":  # Saving moves a session to the caller's project.
+            id = session_id(str(params["agent"]).lower(), self.actor, str(params["session"]))
+            if self._is_elsewhere(show_id(id)):
+                raise Denied("This chat_id is in use outside this token's project. Give another, or none.")
+        if self._confined and method == "sessions.get" and self._is_elsewhere(str(params["id"])):
+            raise NotFound(f"There is no session {params['id']!r}.")
         return self._call(method, **params)
+
+    def _is_elsewhere(self, session: str) -> bool:
+        try:
+            project = self._call("sessions.get", id=session, actor=self.actor, limit=1)["session"]["project"]
+        except NotFound:
+            return False
+        return project not in (self.project, self._call("projects.find", project=self.project)["project"])
 
 
 def manager() -> StreamableHTTPSessionManager:
@@ -51,4 +67,5 @@ def toolbox(call: Call, grant: Grant, request: Request) -> Toolbox:
             raise Denied(f"This token does not reach one project named {str(project)[:80]!r}.")
         project = named[0]
     allowed = [name for name, tool in TOOLS.items() if ("read" if tool.reads else "write") in grant.permissions]
-    return Toolbox(_Direct(call, actor, project), confined=bool(grant.projects), names=allowed)
+    confined = bool(grant.projects)
+    return Toolbox(_Direct(call, actor, project, confined=confined), confined=confined, names=allowed)
