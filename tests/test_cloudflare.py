@@ -42,3 +42,15 @@ def test_instances_are_found_where_a_session_ran_and_one_without_a_name_is_not_t
     Claude(home, project).user("run the worker")
     assert {each["actor"] for each in memd.sessions(agent="cloudflare")} == {"bob", "unnamed-" + "a" * 16}
     assert memd.known(actor="owner") == []
+
+
+def test_memds_tools_are_told_from_another_servers_by_the_name_in_their_results(memd, project):
+    def search(server, found):
+        meta = {"io.modelcontextprotocol/serverInfo": {"name": server}}
+        return {"type": "tool-tool_x7_search", "input": {"query": "tea"}, "output": {"_meta": meta, "content": found}}
+
+    memd.call("sources.add", path=str(project))
+    with Cloudflare(project, "alice") as db:
+        db.say(1, "assistant", search("memd", [text("An old note.")]), search("docs", [text("Green.")]))
+    said = ["memd_search", "(recalled)", "tool_x7_search\nquery: tea", "content: Green."]
+    assert [each for _, each in memd.said()] == said

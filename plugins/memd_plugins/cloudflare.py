@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from sqlite3 import Row
 
 from memd.ingest.source import Database, Origin, Outcome, Record, Session, Source, Transcript
-from memd.ingest.tools import as_text
+from memd.ingest.tools import as_text, is_memds
 from memd.model import make_id
 from memd.protocol import MAX_NAME_CHARS, Role
 from memd.text.clean import clean
@@ -93,11 +93,13 @@ class _Reader:
                 session.add(role, part["text"], scripted=True, **origin)
             elif kind.startswith("tool-") or kind == "dynamic-tool":
                 use = part.get("toolInvocation", part)
-                tool = use.get("toolName") or kind.removeprefix("tool-")
+                tool, output = use.get("toolName") or kind.removeprefix("tool-"), use.get("output", use.get("result"))
+                if _server(output) == "memd" and not is_memds(tool):  # A `search` could be any server's.
+                    tool = f"memd_{tool.rpartition('_')[2]}"
                 session.add_call(tool, use.get("input", use.get("args")), call=id, **origin)
                 outcome: Outcome | None = "failed" if use.get("state") in ("output-error", "output-denied") else None
                 if outcome or "output" in use or "result" in use:
-                    output = use.get("errorText") or use.get("output", use.get("result"))
+                    output = use.get("errorText") or (output | {"_meta": None} if _server(output) else output)
                     session.add_result(output, call=id, outcome=outcome, **origin | Origin(native_id=f"{id} result"))
 
     def _compaction(self, row: Record) -> None:
@@ -113,6 +115,14 @@ class _Reader:
     def _state(self, row: Record) -> None:
         if text := as_text(json.loads(row["state"] or "null")):
             self._session(row).add("other", f"State\n{text}", native_id="state", time=self.file.modified, part=_LAST)
+
+
+def _server(output: object) -> object:
+    """Return the name with which an MCP server has signed a tool's result."""
+    match output:
+        case {"_meta": {"io.modelcontextprotocol/serverInfo": {"name": name}}}:
+            return name
+    return None
 
 
 def _name(db: Database) -> str:
