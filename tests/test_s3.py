@@ -7,7 +7,8 @@ import boto3
 import pytest
 from moto.server import ThreadedMotoServer
 from strands import Agent
-from strands.session import S3SessionManager
+from strands.session import S3SessionManager, SnapshotSessionManager
+from strands.storage import S3Storage
 
 from homes import eventually
 from memd.errors import Invalid, NotFound
@@ -53,6 +54,15 @@ def test_sessions_are_read_and_only_what_changed_is_fetched_again(memd, bucket, 
     ]
     bucket.objects.delete()
     assert len(memd.said()) == 4
+
+
+def test_a_snapshot_is_read_again_when_it_is_replaced(memd, bucket):
+    manager = SnapshotSessionManager("chat", storage=S3Storage(bucket.name, prefix="prod/"))
+    (agent := Agent(model=ScriptedModel(), callback_handler=None, session_manager=manager))("One.")
+    memd.call("sources.add", path=f"s3://{bucket.name}/prod")
+    memd.settle()
+    agent("Two.")
+    assert [text for _, text in memd.said()] == ["One.", "Noted.", "Two.", "Noted."]
 
 
 def test_a_bucket_is_polled_past_its_first_page(memd, home, bucket):
