@@ -2,12 +2,13 @@
 
 import secrets
 import uuid
+from contextlib import suppress
 from typing import Any
 
-from memd.errors import Invalid, NotFound
+from memd.errors import Denied, Invalid, NotFound
 from memd_plugins.agentcore import shapes
 from memd_plugins.agentcore.common import Json, Space, checked, digest, paged, passes
-from memd_plugins.agentcore.source import EVENTS
+from memd_plugins.agentcore.source import EVENTS, WITHDRAWN
 
 _KEPT = ("actorId", "eventTimestamp", "payload", "branch", "metadata", "extractionMode", "extractionConfig")
 _MAIN = "main"
@@ -35,6 +36,10 @@ def create(space: Space, body: Json) -> Json:
 def list_events(space: Space, actor: str, session: str, body: Json) -> Json:
     """Newest first, which the Strands session manager relies on."""
     asked: shapes.ListEvents = checked(body, shapes.ListEvents)
+    # That manager also looks for its state under the made-up actors of its early releases, and fails if refused.
+    if not space.grant.has_actor(actor) and (actor == f"session_{session}" or actor.startswith("agent_")):
+        space.grant.require("read")
+        return {"events": []}
     events = list(_of(space, actor, session, "read").values())
     arrival = {each["eventId"]: number for number, each in enumerate(events)}
     if asked.filter and (branch := asked.filter.branch):
@@ -52,7 +57,10 @@ def get(space: Space, actor: str, session: str, id: str) -> Json:
 
 
 def delete(space: Space, actor: str, session: str, id: str) -> Json:
-    space.drop(actor, EVENTS + session, _find(_of(space, actor, session, "write"), id)[0])
+    name, event = _find(_of(space, actor, session, "write"), id)
+    with suppress(Denied):  # [exclude] stops saving, not deleting.
+        space.put(actor, EVENTS + session, name, event | {WITHDRAWN: True}, session, overwrite=True)
+    space.drop(actor, EVENTS + session, name)
     return {"eventId": id}
 
 
@@ -105,4 +113,4 @@ def _branch(event: Json) -> str:
 
 
 def _shown(event: Json) -> Json:
-    return {field: value for field, value in event.items() if not field.startswith("extraction")}
+    return {field: value for field, value in event.items() if not field.startswith(("extraction", WITHDRAWN))}
