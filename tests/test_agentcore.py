@@ -9,6 +9,7 @@ import pytest
 from bedrock_agentcore.memory import MemoryClient, MemorySessionManager
 from bedrock_agentcore.memory.constants import ConversationalMessage, MessageRole
 from bedrock_agentcore.memory.integrations.strands.config import AgentCoreMemoryConfig, RetrievalConfig
+from bedrock_agentcore.memory.integrations.strands.converters import OpenAIConverseConverter
 from bedrock_agentcore.memory.integrations.strands.session_manager import AgentCoreMemorySessionManager
 from botocore.config import Config
 from botocore.exceptions import ClientError
@@ -105,6 +106,17 @@ def test_what_a_guardrail_redacts_leaves_the_search(shop, memd):
     Agent(model=ScriptedModel(REDACT), callback_handler=None, session_manager=manager)("My locker phrase is okapi.")
     assert memd.said() == [("user", "[withheld]"), ("assistant", "Blocked.")]
     assert memd.known() == []
+
+
+def test_the_session_manager_works_with_a_narrow_token_and_in_openais_format(shop, memd):
+    os.environ["AWS_ACCESS_KEY_ID"] = memd.token("ann")
+    config = AgentCoreMemoryConfig(memory_id=shop.id, actor_id="ann", session_id="s")
+    manager = AgentCoreMemorySessionManager(config, converter=OpenAIConverseConverter)
+    model = ScriptedModel(("track", {"parcel": 7}), "Done.", REDACT)
+    (agent := Agent(model=model, callback_handler=None, session_manager=manager))(PREFERENCE)
+    agent("I live in Lyon.")
+    assert memd.said()[:2] == [("user", PREFERENCE), ("tool", "track\nparcel: 7")]
+    assert (memd.known(), memd.hits("Lyon")) == ([PREFERENCE], [])
 
 
 def test_the_sdks_clients_save_and_retrieve(shop, memd):
@@ -206,6 +218,46 @@ def test_records_are_created_changed_filtered_and_deleted(shop):
     assert shop.data.get_memory_record(memoryId=shop.id, memoryRecordId=one)["memoryRecord"]["namespaces"] == ["/b/"]
 
 
+def test_a_batch_does_all_of_its_records(shop):
+    new = {"requestIdentifier": "r", "namespaces": ["/notes/"], "timestamp": NOW}
+    shop.data.batch_create_memory_records(memoryId=shop.id, records=[new | {"content": {"text": t}} for t in "ab"])
+    assert shop.texts(namespace="/notes/") == ["a", "b"]
+    shop.say(PREFERENCE)
+    every = [{"memoryRecordId": each["memoryRecordId"]} for each in shop.records(namespacePath="/")]
+    assert shop.data.batch_delete_memory_records(memoryId=shop.id, records=every)["failedRecords"] == []
+    assert shop.records(namespacePath="/") == []
+
+
+def test_a_token_files_records_below_its_own_actors_namespaces_only(shop, memd):
+    data = boto3.client("bedrock-agentcore", aws_access_key_id=memd.token("ann"), aws_secret_access_key="unused")
+    places = ["/facts/ann/more/", "/sums/ann/", "/facts/bob/more/", "/sums/bob/"]
+    new = {"requestIdentifier": "r", "timestamp": NOW}
+    records = [new | {"namespaces": [place], "content": {"text": place}} for place in places]
+    data.batch_create_memory_records(memoryId=shop.id, records=records)
+    assert shop.texts(namespacePath="/") == sorted(memd.known(actor="ann")) == places[:2]
+
+
+def test_a_memory_is_no_way_into_a_project_or_to_an_actor_that_the_token_does_not_reach(shop, memd):
+    def control(**grant):
+        token = memd.token("ann", permissions=["admin", "forget"], **grant)
+        return boto3.client("bedrock-agentcore-control", aws_access_key_id=token, aws_secret_access_key="unused")
+
+    for project in ("/srv/website-production", shop.id):
+        memd.save("Hello.", session=project, project=project)
+    tagged = {"name": "mine", "eventExpiryDuration": 7, "tags": {"memd:id": "website-production"}}
+    assert error_of(control(projects=["mine"]).create_memory, **tagged)[0] == "AccessDeniedException"
+    assert error_of(control().create_memory, **tagged)[0] == "ValidationException"
+    assert error_of(control().delete_memory, memoryId=shop.id)[0] == "AccessDeniedException"
+
+
+def test_nothing_is_distilled_into_a_self_managed_strategy(shop):
+    own = {"name": "own", "configuration": {"selfManagedConfiguration": {}}}
+    made = shop.control.create_memory(name="b", eventExpiryDuration=7, memoryStrategies=[{"customMemoryStrategy": own}])
+    shop.say(PREFERENCE, memoryId=(id := made["memory"]["id"]))
+    shop.id = id
+    assert shop.records(namespacePath="/") == []
+
+
 def test_memories_are_apart_and_deleting_one_erases_what_was_said_in_it(shop, memd, home):
     other = Shop(memd, "other")
     shop.say("I live in Ouagadougou.")
@@ -250,4 +302,5 @@ def test_what_is_past_a_limit_or_unsupported_gets_the_services_errors(shop):
         assert (code, cause in message) == ("ValidationException", True), message
     assert error_of(shop.say, text="x", memoryId="none-0123456789")[0] == "ResourceNotFoundException"
     assert error_of(shop.say, text="x", actorId="owner")[0] == "AccessDeniedException"
+    assert "does not support" in error_of(shop.control.list_tags_for_resource, resourceArn=shop.memory["arn"])[1]
     assert shop.events() == []

@@ -95,7 +95,7 @@ class _Gate:
                 given = Request(grant, request.method, steps, request.query_params, await _body(request))
                 reply = await run_in_threadpool(service.answer, given)
             else:
-                raise NotFound(f"memd serves /{', /'.join(['mcp', *self._services])}.")
+                raise NotFound(f"memd does not support this. It serves /{', /'.join(['mcp', *self._services])}.")
         except guard.Refusal as refusal:
             reply = _refusal(service, refusal.error, refusal.status)
         except MemdError as error:
@@ -127,4 +127,5 @@ def _refusal(service: Service | None, error: MemdError, status: int | None = Non
         reply = service.refuse(error)
         return Reply(status, reply.body, reply.headers) if status in (413, 421) else reply
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
-    return Reply(status or _STATUSES.get(error.code, 500), {"error": str(error)}, headers)
+    body = dict.fromkeys(("error", "message"), str(error))  # AWS's clients show the second.
+    return Reply(status or _STATUSES.get(error.code, 500), body, headers)

@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import msgspec
 
@@ -77,6 +77,15 @@ class Space:
             yield from page[field]
             if params.get("limit") or not (cursor := page["next"]):
                 return
+
+
+def listed(call: Call, what: Literal["sessions", "memories"], **scope: object) -> Iterator[Any]:
+    cursor = None
+    while True:
+        page = call(f"{what}.list", limit=1000, cursor=cursor, **scope)
+        yield from page[what]
+        if not (cursor := page["next"]):
+            return
 
 
 def checked(given: object, shape: Any, name: str = "The request") -> Any:

@@ -9,7 +9,8 @@ from memd.grants import Grant
 from memd.model import OWNER
 from memd.web.service import Call
 from memd_plugins.agentcore import shapes
-from memd_plugins.agentcore.common import Json, Space, checked, paged
+from memd_plugins.agentcore.common import Json, Space, checked, listed, paged
+from memd_plugins.agentcore.longterm import SELF_MANAGED
 
 ID_TAG = "memd:id"
 _ARN = "arn:aws:bedrock-agentcore:us-east-1:000000000000:memory/"
@@ -25,6 +26,7 @@ _OVERRIDES = {
     "summaryOverride": "SUMMARIZATION",
     "episodicOverride": "EPISODIC",
     "userPreferenceOverride": "USER_PREFERENCE",
+    "selfManagedConfiguration": SELF_MANAGED,
 }
 _PER_ACTOR = "/strategies/{memoryStrategyId}/actors/{actorId}/"
 _PRIVATE = ("clientToken", "acts")
@@ -44,8 +46,11 @@ class Control:
         id = asked.tags.get(ID_TAG) or _new_id(asked.name)
         if not re.fullmatch(shapes.MEMORY_ID, id):
             raise Invalid(f"The tag {ID_TAG} must be a memory id: a name, a hyphen, and ten letters or digits.")
-        if not self._grant.has_project(asked.name, id):
-            raise Denied(f"This token does not reach a project named {asked.name!r}.")
+        # The id is a project's name, so choosing one takes a token that reaches that project.
+        if not self._grant.has_project(needed := asked.tags.get(ID_TAG) or asked.name):
+            raise Denied(f"This token does not reach a project named {needed!r}.")
+        if self._call("projects.find", project=id)["project"] != id:
+            raise Invalid(f"The tag {ID_TAG} names a project's folder. Choose another id.")
         for each in self._all():
             if asked.client_token and each["clientToken"] == asked.client_token and each["name"] == asked.name:
                 return {"memory": _shown(each)}
@@ -76,7 +81,7 @@ class Control:
             "memories",
             reached,
             lambda each: [each["id"]],
-            checked(body, shapes.Paged),
+            checked(body, shapes.ListMemories),
             lambda each: {name: each[name] for name in fields},
         )
 
@@ -84,7 +89,10 @@ class Control:
         """All that was said in it is forgotten."""
         self._grant.require("forget")
         memory, space = self._find(name), self.space(name)
-        if not all(map(self._grant.has_actor, space.actors())):
+        # MCP can have saved into the project too.
+        sessions = listed(self._call, "sessions", project=space.id)
+        memories = (each for each in listed(self._call, "memories", project=space.id, state="all") if each["project"])
+        if not all(map(self._grant.has_actor, {*space.actors(), *(each["actor"] for each in (*sessions, *memories))})):
             raise Denied("This memory holds data of actors whom this token does not reach.")
         self._call("forget", project=memory["id"])
         self._shelf.drop(OWNER, _KEY, memory["name"])

@@ -11,13 +11,15 @@ from functools import cached_property
 from memd.errors import NotFound
 from memd.protocol import Learned, Session
 from memd.text.clean import one_line
-from memd_plugins.agentcore.common import Json, Space, digest
+from memd_plugins.agentcore.common import Json, Space, digest, listed
 from memd_plugins.agentcore.namespaces import Wanted, filled
 from memd_plugins.agentcore.source import AGENT, EVENTS
 
 NOTES = "agentcore-notes:"
 """What the key of a namespace's notes starts with."""
 OF_MEMORY, OF_SESSION = "m", "s"
+SELF_MANAGED = "SELF_MANAGED"
+"""Such a strategy has only the records that its caller creates."""
 _LEAST_SCORE = 0.3
 """AgentCore returns the top records however weakly they match, and its clients drop those under 0.2."""
 _SUMMARIES = ("SUMMARIZATION", "EPISODIC")
@@ -60,7 +62,7 @@ class Actor:
         found = {
             (record["namespaces"][0], record["memoryRecordId"]): record
             for strategy in self._space.strategies
-            if wanted.may_hold(filled(strategy, {"actorId": self._name}))
+            if strategy["acts"] != SELF_MANAGED and wanted.may_hold(filled(strategy, {"actorId": self._name}))
             for record in (self._summaries if strategy["acts"] in _SUMMARIES else self._statements)(strategy)
         }
         for key in self._space.keys(self._name, NOTES + wanted.name.rstrip("/")):
@@ -115,12 +117,7 @@ class Actor:
 
     @cached_property
     def _sessions(self) -> dict[str, Session]:
-        found, cursor = dict[str, Session](), None
-        while True:
-            page = self._space.call("sessions.list", limit=1000, cursor=cursor, **self._scope)
-            found |= {each["id"]: each for each in page["sessions"]}
-            if not (cursor := page["next"]):
-                return found
+        return {each["id"]: each for each in listed(self._space.call, "sessions", **self._scope)}
 
     @cached_property
     def _session_scores(self) -> dict[str, float]:

@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -57,12 +58,13 @@ def delete(space: Space, id: str) -> Json:
 
 def batch_create(space: Space, body: Json) -> Json:
     asked: shapes.BatchCreate = checked(body, shapes.BatchCreate)
-    token = asked.client_token or secrets.token_hex()
+    token, repeats = asked.client_token or secrets.token_hex(), Counter[str]()
 
     def create(given: Json) -> str:
+        repeats[label := given["requestIdentifier"]] += 1  # Nothing requires these to differ.
         actor, strategy = _filing(space, given)
         space.grant.require("write", actor)
-        name = digest(token, given["requestIdentifier"])[:32]
+        name = digest(token, label, str(repeats[label]))[:32]
         if earlier := space.get(actor, f"{_REQUESTS}/{name}").get(name):
             return str(earlier["id"])
         text = given["content"]["text"]
@@ -99,8 +101,17 @@ def batch_update(space: Space, body: Json) -> Json:
 
 
 def batch_delete(space: Space, body: Json) -> Json:
+    def remove(given: Json) -> str:
+        """Records of two strategies can show one memory, and both go with the first."""
+        if (shown := behind(id := given["memoryRecordId"])) not in archived:
+            delete(space, id)
+        if shown[0] == OF_MEMORY:
+            archived.add(shown)
+        return str(id)
+
+    archived = set[tuple[str, str]]()
     checked(body, shapes.BatchDelete)
-    return _batch(space, body["records"], lambda given: str(delete(space, given["memoryRecordId"])["memoryRecordId"]))
+    return _batch(space, body["records"], remove)
 
 
 def _matching(
@@ -142,8 +153,16 @@ def _filing(space: Space, given: Json) -> tuple[str, str]:
 
 
 def _actor_of(space: Space, namespace: str) -> str | None:
-    """An actor's id can hold slashes, so of the templates that fit, the one that leaves least to the id counts."""
-    return min(filter(None, (namespaces.actor_in(each, namespace) for each in space.strategies)), key=len, default=None)
+    """An actor's id can hold slashes, so of the templates that fit, the one that leaves least to the id counts.
+
+    A namespace below a known actor's is that actor's.
+    """
+    for loosely in (False, True):
+        fitting = (namespaces.actor_in(each, namespace, loosely=loosely) for each in space.strategies)
+        if name := min(filter(None, fitting), key=len, default=None):
+            known = (*space.actors(), *space.grant.actors) if "/" in name else ()
+            return max((each for each in known if f"{name}/".startswith(f"{each}/")), key=len, default=name)
+    return None
 
 
 def _settings(given: Json) -> Json:

@@ -40,11 +40,13 @@ def filled(strategy: Json, values: Mapping[str, str]) -> str:
     return _VARIABLE.sub(lambda found: known.get(found[1], found[0]), strategy["namespaceTemplates"][0])
 
 
-def actor_in(strategy: Json, namespace: str) -> str | None:
-    """Return the actor that a namespace is of, if it fits the strategy's template."""
+def actor_in(strategy: Json, namespace: str, *, loosely: bool = False) -> str | None:
+    """Return the actor that a namespace is of, if it fits the strategy's template, or *loosely* up to the actor."""
     steps = _VARIABLE.split(filled(strategy, {}).rstrip("/"))
     if "actorId" not in steps[1::2] or len(steps) > 7:
         return None
     first = 2 * steps[1::2].index("actorId") + 1
-    pattern = "".join("(.+?)" if n == first else "[^/]+" if n % 2 else re.escape(step) for n, step in enumerate(steps))
-    return found[1] if (found := re.fullmatch(pattern, namespace.rstrip("/")[:400])) else None
+    parts = ["(.+?)" if n == first else "[^/]+" if n % 2 else re.escape(step) for n, step in enumerate(steps)]
+    if loosely:
+        parts[first + 1 :] = re.escape(steps[first + 1].partition("/")[0]), "(?:/.*)?"
+    return found[1] if (found := re.fullmatch("".join(parts), namespace.rstrip("/")[:400])) else None

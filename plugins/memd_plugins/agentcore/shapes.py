@@ -237,6 +237,10 @@ StrategyKind = Literal[
 ]
 
 
+class ListMemories(Paged, kw_only=True):
+    max_results: Hundred = 10
+
+
 class CreateMemory(Shape):
     name: Name
     event_expiry_duration: Annotated[int, Meta(ge=3, le=3650)]
