@@ -1,7 +1,9 @@
 """Several machines: as stores in this process that are synced by hand, or as daemons in network namespaces."""
 
 import os
+import shutil
 import subprocess
+from functools import cache
 from itertools import count
 
 import msgspec
@@ -69,13 +71,14 @@ def sync(one, two, turns=None, meanwhile=lambda: None):
     return sent
 
 
-def why_no_namespaces():
-    try:
-        probe = ["unshare", "-rn", "sh", "-c", "ip link add one type veth peer name two && nsenter --version"]
-        done = subprocess.run(probe, capture_output=True, text=True, env={"PATH": _PATH})
-    except OSError as error:
-        return f"network namespaces cannot be had: {error}"
-    return f"network namespaces cannot be had: {done.stderr.strip()}" if done.returncode else None
+@cache
+def unshare():
+    """Return the command that makes a network namespace here, or None."""
+    probe = ["sh", "-c", "ip link add one type veth peer name two && nsenter --version"]
+    for command in (["unshare", "-rn"], ["unshare", "-n"]) if shutil.which("unshare") else ():
+        if not subprocess.run([*command, *probe], capture_output=True, env={"PATH": _PATH}).returncode:
+            return command
+    return None
 
 
 class Host(Daemon):
@@ -84,9 +87,10 @@ class Host(Daemon):
     def __init__(self, home, first=None, beside=None):
         self.name = home.root.name
         home.configure(f'[sync]\nname = "{self.name}"')
-        make = [*first.enter, "unshare", "-n"] if first else ["unshare", "-rn"]
+        make = [*first.enter, "unshare", "-n"] if first else unshare()
         self.holder = beside.holder if beside else _held(make)
-        self.enter = ["nsenter", "-t", str(self.holder.pid), "-U", "-n", "--preserve-credentials"]
+        as_user = ["-U", "--preserve-credentials"] if "-rn" in unshare() else []
+        self.enter = ["nsenter", "-t", str(self.holder.pid), "-n", *as_user]
         super().__init__(home, [*self.enter, "env", "-u", "MEMD_NETWORK"])
         self.ip("link set lo up")
 

@@ -62,7 +62,7 @@ def test_every_method_is_handled_and_documented_with_its_parameters(method):
 
 
 @pytest.mark.parametrize(
-    "record", ["Session", "Message", "Hit", "Memory", "Source", "Status", "Pending", "Model", "Token"]
+    "record", ["Session", "Message", "Hit", "Memory", "Source", "Status", "Pending", "Model", "Token", "Peer"]
 )
 def test_every_field_is_documented(record):
     row = re.search(rf"^\| {record} \|(.*)", page("protocol"), re.MULTILINE)[1]

@@ -11,7 +11,7 @@ import pytest
 from claude_agent_sdk import ClaudeAgentOptions, query
 
 from homes import Daemon, eventually
-from machines import Host, pair, why_no_namespaces
+from machines import Host, pair, unshare
 from memd.errors import Denied, Invalid, Unavailable
 from memd.sync import channel, invite
 from memd.sync.channel import TO_SYNC, Channel
@@ -43,8 +43,8 @@ def host(home):
         made.append(Host(home.another(name), made[0] if made else None, beside))
         return made[-1]
 
-    if why := why_no_namespaces():
-        (pytest.fail if REQUIRED else pytest.skip)(why)
+    if not unshare():
+        (pytest.fail if REQUIRED else pytest.skip)("network namespaces need Linux, `unshare -rn` and iproute2")
     made = []
     yield make
     for each in reversed(made):
