@@ -9,7 +9,6 @@ from mcp import Client, StdioServerParameters
 
 from homes import API, MEMD
 from memd.adapter import Remote
-from memd.cli import mcp
 from memd.errors import MemdError
 from memd.tools import OUTPUT_CHARS, Toolbox
 from writers import Claude
@@ -23,9 +22,11 @@ def tools(daemon):
     return lambda name, toolbox=None, **arguments: (toolbox or Toolbox(Remote(project=API))).run(name, arguments)
 
 
-def test_a_watched_clients_model_is_told_to_recall_and_not_to_save_turns():
-    told = mcp.server(Toolbox(Remote(project=API)), hooked=False, watched=True).instructions
-    assert "Call get_context" in told and "do not call save_turn" in told
+@pytest.mark.anyio
+async def test_a_watched_clients_model_is_told_to_recall_and_not_to_save_turns(daemon):
+    daemon.start()
+    async with Client(StdioServerParameters(command=MEMD, args=["mcp", "--watched"], env=dict(os.environ))) as client:
+        assert "Call get_context" in client.instructions and "do not call save_turn" in client.instructions
 
 
 @pytest.mark.anyio

@@ -167,6 +167,8 @@ def forget(options: Namespace) -> None:
     if options.json:
         return out.print_json(result)
     print(f"Forgot {_amount(result)}.")
+    if peers := client.status()["peers"]:
+        remark(f"It leaves {', '.join(each['name'] for each in peers)} once reached. To see when: memd peers")
     return remark("The agents' own transcripts and any exports are as they were.")
 
 
