@@ -18,7 +18,7 @@ _RECALLING = (
     "Call get_context with an empty prompt when a conversation starts, and with the user's prompt before you answer. "
 )
 UNHOOKED = _RECALLING + "After you answer, call save_turn. "
-WATCHED = _RECALLING + "It records this conversation by itself, so you need not call save_turn. "
+WATCHED = _RECALLING + "It records this conversation by itself, so do not call save_turn. "
 HOOKED = (
     "It adds what bears on each prompt and records this conversation by itself, so you need neither get_context nor "
     "save_turn. Use search when the user refers to earlier work. "
