@@ -24,6 +24,12 @@ if TYPE_CHECKING:
 
     from memd import protocol as p
 
+_S3_SETTINGS = {
+    "endpoint": ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"),
+    "profile": ("AWS_PROFILE",),
+    "region": ("AWS_REGION", "AWS_DEFAULT_REGION"),
+}
+
 
 def encode(method: str, params: Mapping[str, object]) -> bytes:
     """Return the line that calls a method."""
@@ -92,15 +98,12 @@ class Client:
         result: p.Status = self.call("settle", embeddings=embeddings)
         return result
 
-    def add_source(self, path: str, *, actor: str | None = None) -> p.Source:
+    def add_source(self, path: str, *, actor: str | None = None, **s3: str | None) -> p.Source:
+        """*s3* are `endpoint`, `profile` and `region`, which default to this environment's. Keys are not passed on."""
         if not path:
             raise Invalid("The folder's name is empty.")
-        s3 = {}
-        if path[:5].lower() == "s3://":  # The daemon may have been started with other settings. Keys are not passed on.
-            env = self.paths.env
-            s3["endpoint"] = env.get("AWS_ENDPOINT_URL_S3") or env.get("AWS_ENDPOINT_URL") or None
-            s3["region"] = env.get("AWS_REGION") or env.get("AWS_DEFAULT_REGION") or None
-            s3["profile"] = env.get("AWS_PROFILE") or None
+        for name, variables in _S3_SETTINGS.items() if path[:5].lower() == "s3://" else ():
+            s3[name] = s3.get(name) or next(filter(None, map(self.paths.env.get, variables)), None)
         result: p.Source = self.call("sources.add", path=self.paths.absolute(path), actor=actor, **s3)
         return result
 

@@ -3,12 +3,14 @@ import os
 import signal
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pytest
 
 from homes import eventually, is_alive
-from memd.index import semantic
+from memd.index import pace, semantic
 from memd.index.vectors import Vectors
 from writers import Claude
 
@@ -139,3 +141,18 @@ def test_quantised_search_agrees_with_exact_search_and_drops_a_torn_write(home):
         for query in matrix[:10]:
             exact = np.argsort(-np.where(allowed[1:], matrix @ query, -1))[:10] + 1
             assert len(set(vectors.nearest(query, seqs, allowed, 10)) & set(exact)) >= 9
+
+
+@pytest.mark.parametrize(
+    ("spare_cores", "battery", "seconds"), [(1, None, 0), (0.1, None, 6), (1, 80, 8), (1, 10, 300), (0.1, 80, 8)]
+)
+def test_embedding_rests_when_the_machine_is_busy_or_on_battery(spare_cores, battery, seconds):
+    assert pace.rest(2, spare_cores, battery) == seconds
+
+
+def test_a_backlog_waits_on_a_low_battery_unless_someone_waits_for_it(memd, with_model, monkeypatch):
+    monkeypatch.setattr(psutil, "sensors_battery", lambda: SimpleNamespace(percent=5, power_plugged=False))
+    memd.save(*(f"Line {number}" for number in range(100)))
+    eventually(lambda: memd.core.semantic._pace.pause() > 60)
+    assert memd.call("status")["embedded"] == 32
+    assert memd.settle()["embedded"] == 100

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from argparse import Namespace
 
 from memd import launch
@@ -16,12 +15,6 @@ if TYPE_CHECKING:
     from memd.protocol import Connection, Model, Source, Status
 
 _PROBLEMS_SHOWN = 10
-
-_S3_SETTINGS = {
-    "profile": ("AWS_PROFILE",),
-    "endpoint": ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"),
-    "region": ("AWS_REGION", "AWS_DEFAULT_REGION"),
-}
 
 
 def daemon(options: Namespace) -> None:
@@ -60,13 +53,8 @@ def sources(options: Namespace) -> None:
 
 def watch(options: Namespace) -> None:
     client = Client()
-    path = client.paths.absolute(options.folder)
-    # The daemon may have been started in another environment.
-    s3 = {
-        name: getattr(options, name) or (next(filter(None, map(os.getenv, names)), None) if "://" in path else None)
-        for name, names in _S3_SETTINGS.items()
-    }
-    path = client.call("sources.add", path=path, actor=options.actor, **s3)["path"]
+    s3 = {name: getattr(options, name) for name in ("endpoint", "profile", "region")}
+    path = client.add_source(options.folder, actor=options.actor, **s3)["path"]
     waiting.for_files(client)
     source = next(source for source in client.sources() if source["path"] == path)
     if options.json:

@@ -1,6 +1,7 @@
 """The child process that holds the model. Queries have a thread of their own, so the backlog never delays one."""
 
 import os
+import sys
 import threading
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -18,6 +19,7 @@ _MODEL_FILES = (
     "onnx/model.onnx",
     "model.onnx",
 )
+_DARWIN_THREAD, _DARWIN_BACKGROUND = 3, 0x1000  # From <sys/resource.h>. Python names them only from 3.12 on.
 _TEXT_CHARS = 2000  # The tokenizer keeps 512 tokens, but reads all that it is given.
 
 
@@ -31,7 +33,10 @@ def main() -> None:
         backlog.send(("failed", str(error).partition("\n")[0][:300] or type(error).__name__))
         return
     threading.Thread(target=_serve, args=(model, queries, True), daemon=True).start()
-    os.nice(19)  # On Linux this lowers the calling thread alone.
+    if sys.platform == "darwin":
+        os.setpriority(_DARWIN_THREAD, 0, _DARWIN_BACKGROUND)
+    else:
+        os.nice(19)  # On Linux this lowers the calling thread alone.
     backlog.send(("ready", dimensions))
     _serve(model, backlog, False)
 

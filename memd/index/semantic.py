@@ -12,6 +12,7 @@ import numpy as np
 from memd.errors import Unavailable
 from memd.index.catalog import TOOL, Array, View, grown
 from memd.index.embedder import IDLE_SECONDS, Embedder
+from memd.index.pace import Pace
 from memd.index.vectors import Vectors
 from memd.model import make_id, show_id
 from memd.store import reads
@@ -23,6 +24,8 @@ VERSION = 1
 """Raise it when the files' layout or the passages change. Everything is then embedded again."""
 PASSAGES_PER_MESSAGE = 12
 _BATCH_MESSAGES = 32
+_PROMPT_MESSAGES = 20
+"""A backlog up to this size is what an agent has just written, and is not held back."""
 _WAKE_SECONDS = 5
 
 
@@ -56,6 +59,7 @@ class Semantic:
         self._wanted = True
         self._retry_at = 0.0
         self._reset = False
+        self._pace, self._waiters = Pace(), set[int]()
 
     @property
     def enabled(self) -> bool:
@@ -96,8 +100,12 @@ class Semantic:
             ready = self.embedder.usable and not self._reset and self.vectors is not None and not self._extra.backlog()
             return self.embedder.failures > failures or (ready and not (self._missing(view) & (view.seq <= seq)).any())
 
-        if self.enabled:
-            self.worker.wait_for(done)
+        self._waiters.add(threading.get_ident())
+        try:
+            if self.enabled:
+                self.worker.wait_for(done)
+        finally:
+            self._waiters.discard(threading.get_ident())
 
     def reset(self) -> None:
         """Throw the vectors away, to be made again."""
@@ -145,7 +153,10 @@ class Semantic:
             return 0
         if len(missing):
             newest = np.argpartition(-view.time[missing], min(_BATCH_MESSAGES, len(missing) - 1))[:_BATCH_MESSAGES]
-            self._embed(self.vectors, missing[newest].tolist(), view)
+            if len(missing) > _PROMPT_MESSAGES and not self._waiters and (pause := self._pace.pause()):
+                return pause
+            with self._pace.working():
+                self._embed(self.vectors, missing[newest].tolist(), view)
             return 0
         if self.embedder.awake and (left := self.embedder.last_used + IDLE_SECONDS - time.monotonic()) > 0:
             return left

@@ -196,8 +196,7 @@ def insert(sql: Sql, table: str, rows: Collection[Struct], counters: Counters | 
     if not rows:
         return
     columns: dict[str, Any] = {}
-    for name in next(iter(rows)).__struct_fields__:
-        values = [getattr(each, name) for each in rows]
+    for name, values in zip(next(iter(rows)).__struct_fields__, zip(*map(astuple, rows), strict=True), strict=True):
         kind = _ARRAY_TYPES.get(type(values[0]), object)
         columns[name] = np.array(values, np.uint64 if name in _ID_COLUMNS else kind)
     if counters:

@@ -28,6 +28,7 @@ _SHAPES = bytes(
 _HUMP = re.compile(rb"A(?:(?<=[a0]A)|(?<=AA)aa)[aA0]*")
 _PART = re.compile(r"[A-Z]+(?![a-z]{2})[a-z]?\d*|[A-Z]?[a-z]+\d*|\d+")
 _LANGUAGE = re.compile(r"(?:\+\+|#)(?:(?<=\b[CcGg]\+\+)|(?<=\b[CcFf]#))")
+_SHARP = re.compile("#(?<=[CcFf]#)")
 _AFTER_ESCAPE = re.compile(r"\\[nt](\w{2,64})")
 _LONGEST_IDENTIFIER = 64
 
@@ -46,9 +47,9 @@ def hidden_words(text: str) -> list[str]:
     shapes = text.encode("ascii", "replace").translate(_SHAPES)
     names = dict.fromkeys(text[shapes.rfind(b" ", 0, hump.start()) + 1 : hump.end()] for hump in _HUMP.finditer(shapes))
     found = [" ".join(_PART.findall(name)) for name in names if len(name) <= _LONGEST_IDENTIFIER]
-    if "\\n" in text:  # In quoted JSON, an escaped line break is glued to the next word.
+    if "\\" in text and "\\n" in text:  # In quoted JSON, an escaped line break is glued to the next word.
         found += dict.fromkeys(_AFTER_ESCAPE.findall(text))
-    if "++" in text or "C#" in text or "c#" in text or "F#" in text or "f#" in text:
+    if ("+" in text and "++" in text) or ("#" in text and _SHARP.search(text)):
         found += [
             text[sign.start() - 1] + ("sharp" if sign[0] == "#" else "plusplus") for sign in _LANGUAGE.finditer(text)
         ]

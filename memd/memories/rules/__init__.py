@@ -9,7 +9,7 @@ from memd.memories.rules import clauses, voice
 from memd.memories.rules.clauses import Clause, is_request
 from memd.memories.rules.judge import ENDED, is_own, may_amend, verdict_on
 from memd.memories.statement import REPLACES, Amendment, Statement
-from memd.memories.vocabulary import CHANGE
+from memd.memories.vocabulary import tells_of_change
 
 MOST_PER_MESSAGE = 12
 _SENTENCE_CHARS = 450
@@ -31,7 +31,7 @@ def distil(text: str) -> Iterator[Statement]:
 
 def amendments(text: str, found: list[Statement]) -> Iterator[Amendment]:
     """Yield the changes that a short message tells of, besides the statements that were *found* in it."""
-    if len(text) > _BRIEF_CHARS or not CHANGE.search(text.lower()):
+    if len(text) > _BRIEF_CHARS or not tells_of_change(text):
         return
     for sentence in voice.own_sentences(text):
         for clause in [] if clauses.is_plain_question(sentence) else clauses.split(sentence):
