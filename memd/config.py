@@ -50,6 +50,11 @@ class S3(Struct, frozen=True):
     poll_seconds: Annotated[int, Meta(ge=1)] = 60
 
 
+class Retention(Struct, frozen=True):
+    tool_days: Annotated[int, Meta(ge=0, le=100_000)] = 0
+    conversation_days: Annotated[int, Meta(ge=0, le=100_000)] = 0
+
+
 class Sync(Struct, frozen=True):
     share: Literal["all", "memories"] = "all"
     local_projects: tuple[str, ...] = ()
@@ -69,6 +74,7 @@ class Config(Struct, frozen=True):
     http: Http = Http()
     s3: S3 = S3()
     sync: Sync = Sync()
+    retention: Retention = Retention()
 
 
 def load(paths: Paths) -> Config:
@@ -99,6 +105,7 @@ def load(paths: Paths) -> Config:
         msgspec.structs.replace(
             config.sync, local_projects=_patterns("sync.local_projects", config.sync.local_projects, paths)
         ),
+        config.retention,
     )
 
 

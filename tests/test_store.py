@@ -64,22 +64,18 @@ def test_a_migration_follows_a_backup_and_a_failed_one_changes_nothing(home):
     backup.close()
 
 
-@pytest.mark.parametrize("fault", ["newer", "junk"])
-def test_a_store_that_cannot_be_read_is_refused_untouched(home, fault):
+def test_a_store_of_a_newer_format_is_refused_untouched(home):
     home.data.mkdir()
     Database(path := home.data / "memd.duckdb").close()
-    if fault == "newer":
-        with duckdb.connect(path) as sql:
-            sql.execute("UPDATE counters SET format = 99")
-    else:
-        path.write_bytes(b"junk" * 5000)
+    with duckdb.connect(path) as sql:
+        sql.execute("UPDATE counters SET format = 99")
     before = path.read_bytes()
     done = home.cli("status")
     assert done.returncode == 1 and "left as it is" in done.stderr and "Traceback" not in done.stderr
     assert path.read_bytes() == before
 
 
-@pytest.mark.parametrize("harm", ["junk", "deleted", "behind"])
+@pytest.mark.parametrize("harm", ["junk", "one byte", "deleted", "behind"])
 def test_the_keyword_index_is_rebuilt_or_caught_up_from_the_store(memd, home, harm):
     memd.save("first entry")
     memd.settle()
@@ -91,6 +87,9 @@ def test_the_keyword_index_is_rebuilt_or_caught_up_from_the_store(memd, home, ha
     if harm == "junk":
         for path in (home.data / "keywords").glob("*/*"):
             path.write_bytes(b"junk")
+    elif harm == "one byte":
+        for path in (home.data / "keywords").glob("*/*.idx"):
+            path.write_bytes(bytes([path.read_bytes()[0] ^ 1]) + path.read_bytes()[1:])
     else:
         shutil.rmtree(home.data / "keywords")
     if harm == "behind":

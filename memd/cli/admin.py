@@ -6,7 +6,7 @@ from argparse import Namespace
 
 from memd import launch
 from memd.cli import waiting
-from memd.cli.output import counted, place, print_json, remark, styled, table
+from memd.cli.output import counted, place, print_json, remark, styled, table, when
 from memd.client import Client
 from memd.paths import Paths
 
@@ -25,8 +25,10 @@ def daemon(options: Namespace) -> None:
 
 def start(_: Namespace) -> None:
     client = Client()
-    pid = client.status()["pid"]
-    print(f"memd {'started' if client.started_daemon else 'is already running'} (pid {pid}).")
+    status = client.status()
+    print(f"memd {'started' if client.started_daemon else 'is already running'} (pid {status['pid']}).")
+    if status["problems"]:
+        remark(f"It has {counted(len(status['problems']), 'problem')}. See: memd status")
 
 
 def stop(_: Namespace) -> None:
@@ -132,6 +134,7 @@ def _print_status(status: Status) -> None:
         "Pending": ", ".join(f"{amount} {what}" for what, amount in work.items() if amount[0] != "0") or "nothing",
         "Problems": f"{len(problems):,}" if problems else "none",
     }
+    lines |= {"Paused": f"since {when(status['paused'])}. To go on: memd unpause"} if status["paused"] else {}
     for label, text in lines.items():
         print(styled(f"{label:<9}", "dim"), styled(text))
     for problem in problems[:_PROBLEMS_SHOWN]:

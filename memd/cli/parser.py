@@ -264,6 +264,13 @@ def _daemon_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
     sub.add_argument("--detach", action="store_true", help=argparse.SUPPRESS)
     sub = command("reindex", admin.reindex, "read every file again, and rebuild the keyword index")
     sub.add_argument("--embeddings", action="store_true", help="also make every vector again")
+    command("doctor", _lazily("upkeep", "doctor"), "check everything, change nothing, and name each fix")
+    sub = command("backup", _lazily("upkeep", "backup"), "make a consistent copy of all that is stored")
+    sub.add_argument("file", nargs="?", metavar="FILE", help="a new file or a folder; by default, in memd's own")
+    sub = command("restore", _lazily("upkeep", "restore"), "bring back a backup, less what has been forgotten")
+    sub.add_argument("file", nargs="?", metavar="FILE", help="by default, the one in memd's own folder")
+    command("pause", _lazily("upkeep", "pause"), "record nothing that is said from now on")
+    command("unpause", _lazily("upkeep", "unpause"), "record again")
     sub = command("completion", _completion, "print a shell's completion script", json=False)
     sub.add_argument("shell", choices=["bash", "zsh", "fish"], help="which shell")
 

@@ -25,12 +25,13 @@ class Indexer:
 
     def __init__(self, db: Database, folder: Path, on_change: Callable[[], None]) -> None:
         self._db, self._folder, self._on_change = db, folder, on_change
-        self._prefix = f"v{keywords.VERSION}-{db.identity[:8]}-"
+        self._prefix = keywords.folder_prefix(db.identity)
         self._catalog = Catalog(db)
         self._catalog.catch_up()
         self._live = self._open()
         self._next: KeywordIndex | None = None
         self._rebuilds_asked = self._rebuilds_begun = self._rebuilds_done = 0
+        self._checks_asked, self._checked = 1, 0
         self.worker = Worker("Indexing keywords", self._step)
 
     @property
@@ -49,12 +50,17 @@ class Indexer:
         return max(1, int(np.count_nonzero(view.seq > self._live.through)) + (self._db.seq - view.through) // 2)
 
     def wait_for(self, seq: int, timeout: float | None = None) -> bool:
-        return self.worker.wait_for(lambda: self._live.through >= seq, timeout)
+        return self.worker.wait_for(lambda: self._checked and self._live.through >= seq, timeout)
 
     def rebuild(self) -> None:
         """Index everything anew. The old index serves until the new one is whole, and is then deleted."""
         self._rebuilds_asked = asked = self._rebuilds_asked + 1
         self.worker.wait_for(lambda: self._rebuilds_done >= asked)
+
+    def check(self) -> None:
+        """Return once the index is known to be intact, or has been replaced by an empty one that is being filled."""
+        self._checks_asked = asked = self._checks_asked + 1
+        self.worker.wait_for(lambda: self._checked >= asked)
 
     def close(self) -> None:
         if self.worker.join():
@@ -63,6 +69,8 @@ class Indexer:
     def _step(self) -> float | None:
         if self.worker.failure:  # A failed commit leaves tantivy's writer unusable.
             self._reopen()
+        if self._checked < self._checks_asked or self.worker.failure:
+            self._check()
         if self._rebuilds_begun < self._rebuilds_asked:
             self._rebuilds_begun = self._rebuilds_asked
             if self._next:
@@ -81,6 +89,14 @@ class Indexer:
             old.destroy()
             self._rebuilds_done = self._rebuilds_begun
         return 0 if behind or self._next else None
+
+    def _check(self) -> None:
+        asked = self._checks_asked
+        if not keywords.is_intact(self._live.folder):
+            log.warning("The keyword index is damaged, and is being rebuilt")
+            old, self._live = self._live, self._create()
+            old.destroy()
+        self._checked = asked
 
     def _advance(self, index: KeywordIndex) -> bool:
         """Index one batch, and return whether more is waiting."""

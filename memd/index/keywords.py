@@ -1,6 +1,9 @@
 """The keyword index, in tantivy. It holds each passage's terms and its message's key, and no text."""
 
+import json
+import os
 import shutil
+import zlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -8,6 +11,7 @@ from pathlib import Path
 import numpy as np
 from tantivy import (
     Document,
+    FieldType,
     Filter,
     Index,
     Occur,
@@ -25,6 +29,8 @@ from memd.text.words import searchable, spaced
 
 VERSION = 1
 """Raise it when the schema or the analysis changes. The index is then rebuilt."""
+_SEGMENT_FILES = ("idx", "pos", "term", "fast", "fieldnorm", "store")
+_KEYS_AT_ONCE = 50_000
 
 
 def _analyzer() -> TextAnalyzer:
@@ -67,6 +73,56 @@ def best_of(queries: Iterable[Query]) -> Query:
     return Query.disjunction_max_query(list(queries))
 
 
+def folder_prefix(store: str) -> str:
+    return f"v{VERSION}-{store[:8]}-"
+
+
+def is_intact(folder: Path) -> bool:
+    """Check each segment's files against the checksum in their footers, which tantivy does not do when it reads."""
+
+    def segments() -> list[str]:
+        return [
+            each["segment_id"].replace("-", "") for each in json.loads((folder / "meta.json").read_bytes())["segments"]
+        ]
+
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+        names = segments()
+        with suppress(FileNotFoundError):
+            return all(_has_its_checksum(folder / f"{name}.{kind}") for name in names for kind in _SEGMENT_FILES)
+        return names != segments() and is_intact(folder)  # Some were merged meanwhile.
+    return False
+
+
+def contents(folder: Path) -> tuple[Array, int]:
+    """Return the keys in an index and its last seq, without taking its writer."""
+    searcher, found = Index.open(str(folder)).searcher(), [np.zeros(0, np.int64)]
+    for start in range(0, _highest(searcher, "key") + 1, _KEYS_AT_ONCE):
+        within = Query.range_query(_SCHEMA, "key", FieldType.Integer, start, start + _KEYS_AT_ONCE, True, False)
+        limit = _KEYS_AT_ONCE
+        while len(hits := searcher.search(within, limit := 2 * limit, count=False, order_by_field="key").hits) == limit:
+            pass
+        found.append(np.array([key for key, _ in hits], np.int64))
+    return np.concatenate(found), _highest(searcher, "seq")
+
+
+def _has_its_checksum(path: Path) -> bool:
+    """A file ends in JSON, that JSON's length, and four bytes of magic."""
+    with path.open("rb") as file:
+        file.seek(-8, os.SEEK_END)
+        length = min(int.from_bytes(file.read(4), "little"), 4096)
+        left, crc = file.seek(-8 - length, os.SEEK_END), 0
+        expected = json.loads(file.read(length))["crc"]
+        file.seek(0)
+        while piece := file.read(min(left, 2**20)):
+            left, crc = left - len(piece), zlib.crc32(piece, crc)
+    return bool(crc == expected)
+
+
+def _highest(searcher: Searcher, field: str) -> int:
+    hits = searcher.search(Query.all_query(), 1, count=False, order_by_field=field).hits
+    return int(hits[0][0]) if hits else 0
+
+
 class KeywordIndex:
     """One thread writes; any thread searches."""
 
@@ -77,9 +133,9 @@ class KeywordIndex:
         self._index.register_tokenizer("memd", _ANALYZER)
         self._index.config_reader("manual")
         self._writer = self._index.writer(48_000_000, 1)
-        self.through = self._highest("seq")
+        self.through = _highest(self._index.searcher(), "seq")
         """The store's last seq that is indexed."""
-        self._last_key = self._highest("key")
+        self._last_key = _highest(self._index.searcher(), "key")
 
     def add(self, messages: Iterable[tuple[int, int, str, str]]) -> None:
         """Index each key, seq, role and text, in place of what was there for the key. `commit` makes it count."""
@@ -110,10 +166,6 @@ class KeywordIndex:
     def destroy(self) -> None:
         self.close()
         shutil.rmtree(self.folder)
-
-    def _highest(self, field: str) -> int:
-        hits = self._index.searcher().search(Query.all_query(), 1, count=False, order_by_field=field).hits
-        return int(hits[0][0]) if hits else 0
 
 
 class Reader:

@@ -13,7 +13,7 @@ from memd.errors import Unavailable
 from memd.index.catalog import TOOL, Array, View, grown
 from memd.index.embedder import IDLE_SECONDS, Embedder
 from memd.index.pace import Pace
-from memd.index.vectors import Vectors
+from memd.index.vectors import Vectors, is_intact
 from memd.model import make_id, show_id
 from memd.store import reads
 from memd.store.database import Database
@@ -184,11 +184,11 @@ class Semantic:
         self._embedded[[message.key for message in messages]] = [message.seq for message in messages]
 
     def _open(self, view: View) -> None:
-        """Open this model's vectors for this store, and delete any others."""
+        """Open this model's vectors for this store, and delete any that are damaged or of another."""
         dimensions = self.embedder.dimensions
         name = f"{show_id(make_id(str(VERSION), self._db.identity, self.embedder.status['name']))}-{dimensions}"
         for other in self._folder.glob("*"):
-            if other.name != name:
+            if other.name != name or not is_intact(other):
                 shutil.rmtree(other, ignore_errors=True)
         vectors = Vectors(self._folder / name, dimensions)
         self._embedded = np.where(vectors.done(view.seq), view.seq, 0)

@@ -9,11 +9,48 @@ from memd.index.catalog import Array, grown
 
 CANDIDATES = 1500
 """How many passages the sign bits pick for scoring. A scope with no more than this is searched exactly."""
+_SAMPLED = 128
 
 
 class Similar(Struct, frozen=True):
     cosine: float
     passage: int
+
+
+def _head_of(dimensions: int) -> np.dtype[np.void]:
+    words = -(-dimensions // 64)
+    return np.dtype([("key", "<i4"), ("passage", "<i2"), ("last", "?"), ("seq", "<i8"), ("bits", "<u8", (words,))])
+
+
+def _mapped(folder: Path) -> tuple[Array, Array]:
+    """Return the heads and values that both files hold. The folder's name ends in the number of dimensions."""
+    dimensions, files = int(folder.name.rpartition("-")[2]), [folder / "heads.bin", folder / "values.bin"]
+    shapes = _head_of(dimensions), np.dtype((np.int8, dimensions))
+    count = min(file.stat().st_size // shape.itemsize for file, shape in zip(files, shapes, strict=True))
+    heads, values = (
+        np.memmap(file, shape, "r", shape=count) if count else np.zeros(0, shape)
+        for file, shape in zip(files, shapes, strict=True)
+    )
+    return heads, values
+
+
+def is_intact(folder: Path) -> bool:
+    """Whether the two files tell of the same vectors, going by a sample of their rows."""
+    try:
+        heads, values = (np.array(each[::_SAMPLED]) for each in _mapped(folder))
+    except (OSError, ValueError):
+        return False
+    positive = np.unpackbits(np.ascontiguousarray(heads["bits"]).view(np.uint8), axis=1)[:, : values.shape[1]] > 0
+    agree = np.where(positive, values >= 0, values <= 0).all(axis=1) & (values.any(axis=1) == (heads["key"] != 0))
+    return bool(agree.all())
+
+
+def count(folder: Path, seq_by_key: Array) -> int:
+    """Return how many messages have the vectors of their present text."""
+    heads = _mapped(folder)[0]
+    return len(
+        np.unique(heads["key"][(heads["key"] > 0) & (seq_by_key.take(heads["key"], mode="clip") == heads["seq"])])
+    )
 
 
 class Vectors:
@@ -26,9 +63,7 @@ class Vectors:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder, self.dimensions = folder, dimensions
         self._words = -(-dimensions // 64)
-        self._head = np.dtype(
-            [("key", "<i4"), ("passage", "<i2"), ("last", "?"), ("seq", "<i8"), ("bits", "<u8", (self._words,))]
-        )
+        self._head = _head_of(dimensions)
         self._heads_file, self._values_file = folder / "heads.bin", folder / "values.bin"
         self._size = 0
         self._keys, self._seqs = np.zeros(0, np.int32), np.zeros(0, np.int64)

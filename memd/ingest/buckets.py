@@ -12,6 +12,7 @@ from memd.config import Settings
 from memd.errors import Denied, Invalid, MemdError, NotFound, suggest
 from memd.ingest import s3
 from memd.ingest.held import ROOT, Entries
+from memd.ingest.pauses import Pauses
 from memd.ingest.projects import project_of
 from memd.ingest.records import MAX_RECORD_BYTES, Record
 from memd.ingest.registry import Registry
@@ -52,17 +53,30 @@ class Buckets:
     """A bucket that cannot be reached is a problem in `status`, and holds up nothing else."""
 
     def __init__(
-        self, db: Database, registry: Registry, paths: Paths, settings: Settings, on_write: Callable[[], None]
+        self,
+        db: Database,
+        registry: Registry,
+        paths: Paths,
+        settings: Settings,
+        pauses: Pauses,
+        on_write: Callable[[], None],
     ) -> None:
         self.worker = Worker("Reading S3", self._step)
         self.backlog = 0
         self._db, self._registry, self._paths, self._settings, self._on_write = db, registry, paths, settings, on_write
-        self._buckets = local.buckets(db)
-        self._objects = {url: local.objects(db, url) for url in self._buckets}
+        self._pauses = pauses
+        self._objects: dict[str, dict[str, Object]] = {}
         self._failures: dict[str, str] = {}
         self._open = lru_cache(16)(s3.Prefix)
         self._side = lru_cache(4096)(self._side_document)
         self._asked, self._done, self._due = 0, 0, 0.0
+        self.load()
+
+    def load(self) -> None:
+        buckets = local.buckets(self._db)
+        self._objects |= {url: local.objects(self._db, url) for url in buckets if url not in self._objects}
+        self._buckets = buckets
+        self.worker.wake()
 
     def add(self, bucket: Bucket) -> None:
         """Raise, and add nothing, if it cannot be listed."""
@@ -167,7 +181,7 @@ class Buckets:
         """The rows go first. A kill in between only has them read again."""
         with self._db.sole_writer():
             if self._objects[bucket.url] is known:
-                apply(self._db, rows)
+                apply(self._db, self._pauses.heard(rows))
                 local.save_objects(self._db, bucket.url, read, gone)
                 known.update((each.key, each) for each in read)
                 for key in gone:

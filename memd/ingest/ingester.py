@@ -8,6 +8,7 @@ from glob import glob
 from hashlib import sha256
 
 from memd.config import Settings
+from memd.ingest.pauses import Pauses
 from memd.ingest.pool import Pool
 from memd.ingest.projects import project_of
 from memd.ingest.reader import Reading
@@ -33,6 +34,7 @@ class Ingester:
         self, db: Database, registry: Registry, paths: Paths, settings: Settings, on_write: Callable[[], None]
     ) -> None:
         self._db, self._paths, self._settings, self._on_write = db, paths, settings, on_write
+        self.pauses = Pauses(db)
         self.roots = Roots(registry, paths)
         self.scanner = Scanner(registry, self.roots, {}, paths.data)
         self.worker = Worker("Reading sessions", self._step)
@@ -153,7 +155,7 @@ class Ingester:
     def _store(self, readings: list[Reading]) -> None:
         waiting = set(self.scanner.dirty) if self._owed and readings else set()
         self._learn({row.cwd for reading in readings for row in reading.sessions if row.cwd})
-        rows = [row for reading in readings for row in reading.sessions if self._admit(row, reading.cursor)]
+        rows = [row for reading in readings for row in self._heard(reading) if self._admit(row, reading.cursor)]
         self._save(rows, {reading.path: reading.cursor for reading in readings})
         unfinished = {r.path for r in readings if r.cursor and r.cursor.more and self.scanner.consider(r.path)}
         folders = {folder for row in rows for folder in (row.cwd, row.project) if folder}
@@ -164,6 +166,14 @@ class Ingester:
         if self._owed:
             discovered = self.scanner.dirty.keys() - waiting if readings else set()
             self._owed = (self._owed - {reading.path for reading in readings}) | unfinished | discovered
+
+    def _heard(self, reading: Reading) -> list[SessionRow]:
+        """What is new in a file that had been read to its end was said when the file was last written."""
+        before = self.scanner.cursors.get(reading.path)
+        was_read = before and not (before.more or before.excluded or before.failure)
+        return self.pauses.heard(
+            reading.sessions, reading.cursor.signature[2] // 1000 if was_read and reading.cursor else 0
+        )
 
     def _admit(self, row: SessionRow, cursor: Cursor | None) -> bool:
         """Give a session its project, and return whether the settings let it in."""

@@ -1,6 +1,7 @@
 """Say what came of the files and folders."""
 
 import os
+from collections.abc import Mapping
 
 from memd.ingest.ingester import Ingester
 from memd.model import Cursor
@@ -11,12 +12,17 @@ _SIZEABLE_BYTES = 256 * 1024
 _SIZEABLE_DATABASE_BYTES = 16 * 2**20  # Its empty tables and its log take room too.
 
 
-def problems(ingester: Ingester) -> list[Problem]:
-    found = dict(ingester.scanner.unreadable)
-    for path, cursor in list(ingester.scanner.cursors.items()):
+def of_files(cursors: Mapping[str, Cursor]) -> list[Problem]:
+    found = []
+    for path, cursor in list(cursors.items()):
         suspect = cursor.failure or cursor.skipped or not (cursor.messages or cursor.may_be_empty)
         if suspect and cursor.agent and not cursor.excluded and (why := _fault(cursor)):
-            found[path] = why
+            found.append(Problem(path=clean(path), reason=why))
+    return found
+
+
+def problems(ingester: Ingester) -> list[Problem]:
+    found = ingester.scanner.unreadable | {each["path"]: each["reason"] for each in of_files(ingester.scanner.cursors)}
     for root in ingester.roots.all:
         if root.origin == "added" and not os.path.isdir(root.path):
             found[root.path] = "This folder is gone. To stop looking for it: memd unwatch"

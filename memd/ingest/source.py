@@ -54,6 +54,10 @@ class Source(ABC):
     def read(self, file: Transcript) -> None:
         """Add what is new in *file* to its sessions."""
 
+    def deletes_after(self, settings: Mapping[str, object]) -> str | None:
+        """Say when the agent deletes its transcripts, for `memd doctor`. *settings* are those beside its hooks."""
+        return None
+
     def resume(self, native_id: str) -> list[str] | None:
         """Return the command that continues a session, to be run in the session's folder."""
         return None

@@ -271,3 +271,7 @@ class PeerParams(TypedDict):
 
 class UpdatePeerParams(PeerParams, total=False):
     address: str | None
+
+
+class BackupParams(TypedDict, total=False):
+    path: str | None

@@ -122,6 +122,7 @@ class Status(TypedDict):
     connections: list[Connection]
     http: str | None
     peers: list[Peer]
+    paused: str | None
     version: str
     pid: int
     home: str
@@ -350,3 +351,26 @@ class Machine(TypedDict):
 class Peers(TypedDict):
     peers: list[Peer]
     machine: Machine | None
+
+
+class Backup(TypedDict):
+    path: str
+    bytes: int
+
+
+class Restored(TypedDict):
+    path: str
+    messages: int
+    memories: int
+    unreadable: int
+
+
+class Finding(TypedDict):
+    check: str
+    level: Literal["ok", "note", "fault"]
+    detail: str
+    fix: str | None
+
+
+class Checkup(TypedDict):
+    findings: list[Finding]

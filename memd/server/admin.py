@@ -2,13 +2,13 @@
 
 import os
 
-from memd import __version__
+from memd import __version__, times
 from memd import protocol as p
 from memd.errors import Invalid, NotFound, suggest
 from memd.ingest import buckets, report
 from memd.model import OWNER
 from memd.server.core import Core
-from memd.store import local, reads
+from memd.store import local, reads, salvage
 
 
 def status(core: Core, _: object = None) -> p.Status:
@@ -27,6 +27,7 @@ def status(core: Core, _: object = None) -> p.Status:
         connections=core.connections.current(),
         http=core.http,
         peers=core.peers.views(),
+        paused=times.iso(since) if (since := core.pauses.since) else None,
         version=__version__,
         pid=os.getpid(),
         home=core.paths.data,
@@ -104,7 +105,8 @@ def _problems(core: Core) -> list[p.Problem]:
             for agent in strange
             if agent not in known
         ]
-    general.append((core.paths.config, core.http_problem))
+    general += [(core.paths.config, core.http_problem), (core.paths.data, core.db.damage)]
+    general += [(str(each), salvage.advice(each)) for each in salvage.set_aside_files(core.db.path)]
     if watcher.failure:
         general.append((core.paths.home, f"No file events ({watcher.failure}), so new lines take a few seconds."))
     own = [p.Problem(path=path, reason=reason) for path, reason in general if reason]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from memd.config import Settings
 from memd.connect.state import Connections
-from memd.errors import Unavailable
+from memd.errors import Invalid, Unavailable
 from memd.index.embedder import Embedder
 from memd.index.indexer import Indexer
 from memd.index.semantic import Semantic
@@ -25,9 +25,13 @@ from memd.protocol import Pending
 from memd.recall.context import Contexts
 from memd.recall.given import Given
 from memd.recall.search import Searcher
+from memd.server import restoring
+from memd.server.ageing import Ageing
+from memd.server.backups import Backups
 from memd.server.bell import Bell
 from memd.server.purge import Purge
-from memd.store.database import Database
+from memd.store import salvage
+from memd.store.database import Damaged, Database
 from memd.sync.peers import Peers
 
 _FRESH_SECONDS = 0.3
@@ -42,11 +46,12 @@ class Core:
         self.settings = Settings(paths)
         self.registry = Registry()
         self.bell = Bell()
-        self.db = db = Database(data / "memd.duckdb")
-        embedder = Embedder(self.settings.at_start.embeddings, paths)
-        self.indexer = Indexer(db, data / "keywords", on_change=self._wake_followers)
+        is_new = self._open_store(data)
+        db, embedder = self.db, Embedder(self.settings.at_start.embeddings, paths)
         self.ingester = Ingester(db, self.registry, paths, self.settings, on_write=self.indexer.worker.wake)
-        self.library = Library(db, on_change=self._wake_all)
+        self.pauses = self.ingester.pauses
+        self.backups = Backups(db, self._side)
+        self.ageing = Ageing(db, self.library, self.settings)
         self.meanings = Meanings(db, self.library, embedder, on_change=lambda: self.distilling.worker.wake())
         self.distilling = Distilling(db, self.library, self.meanings, self.settings, lambda: self.indexer.view)
         self.semantic = Semantic(
@@ -62,7 +67,7 @@ class Core:
         self.purge = Purge(db, self.indexer, self.semantic, self.library, self.meanings)
         self.given = Given(db, on_write=self.bell.ring)
         self.holder = Holder(self.registry)
-        self.buckets = Buckets(db, self.registry, paths, self.settings, on_write=self.indexer.worker.wake)
+        self.buckets = Buckets(db, self.registry, paths, self.settings, self.pauses, on_write=self.indexer.worker.wake)
         self.http: str | None = None
         """Where HTTP is served, while it is."""
         self.http_problem: str | None = None
@@ -80,9 +85,16 @@ class Core:
                 self.purge,
                 self.given,
                 self.buckets,
+                self.backups,
+                self.ageing,
             )
         ]
         self._saved_through = 0
+        if is_new and self.backups.memories.exists():  # Its tombstones must be in force before any file is read.
+            try:
+                self.restore(self.backups.memories)
+            except (Invalid, Damaged):
+                salvage.set_aside(self.backups.memories)
 
     def start(self) -> None:
         self.peers.start()
@@ -90,17 +102,20 @@ class Core:
             worker.start()
         self.ingester.watcher.start()
 
-    def stop(self) -> None:
+    def stop(self, *, copy: bool = False) -> None:
+        """With *copy*, the copy of the memories is brought up to date."""
         self.peers.close()
         for worker in self.workers:
             worker.stop()
         self.semantic.embedder.close()
         self.ingester.close()
-        for each in (self.semantic, self.distilling, self.purge, self.given):
+        for each in (self.semantic, self.distilling, self.purge, self.given, self.backups, self.ageing):
             each.worker.join()
         self.buckets.worker.join(1)  # It may be waiting for the network, and what it has not saved is read again.
         with suppress(Unavailable):
             self.given.save()
+            if copy:
+                self.backups.renew()
         self.indexer.close()
         self.db.close()
 
@@ -114,6 +129,7 @@ class Core:
         )
 
     def settle(self, *, embeddings: bool, buckets: bool = True) -> None:
+        self.ageing.apply()
         self.ingester.settle()
         if buckets:
             self.buckets.settle()
@@ -140,7 +156,18 @@ class Core:
             forget.carry_out(self.library, plan)
         if wait:
             self.purge.wait()
+            self.backups.wait()
         return plan
+
+    def restore(self, path: Path) -> int:
+        """Return how many rows of the file could not be read."""
+        self.given.save()
+        try:
+            return restoring.restore(self._side(), path)
+        finally:
+            self.pauses.load()
+            self.buckets.load()
+            self.saved()
 
     def saved(self) -> None:
         """Note a caller's write, which its next call should find."""
@@ -153,6 +180,25 @@ class Core:
             self.indexer.wait_for(self._saved_through, _FRESH_SECONDS)
             self.distilling.wait_for(self._saved_through, max(0, deadline - time.monotonic()))
 
+    def _open_store(self, data: Path) -> bool:
+        """Return whether it is new. One that is damaged where a start reads it is set aside."""
+        is_new, db = not (path := data / "memd.duckdb").exists(), None
+        try:
+            self.db = db = Database(path)
+            self.library = Library(db, on_change=self._wake_all)
+            self.indexer = Indexer(db, data / "keywords", on_change=self._wake_followers)
+        except Damaged:
+            if db:
+                db.close()
+            if is_new:
+                raise
+            salvage.set_aside(path)
+            return self._open_store(data)
+        return is_new
+
+    def _side(self) -> restoring.Side:
+        return restoring.Side(self.db, self.library, self.settings.current().exclude)
+
     def _wake_followers(self) -> None:
         self.semantic.worker.wake()
         self.distilling.worker.wake()
@@ -161,4 +207,5 @@ class Core:
 
     def _wake_all(self) -> None:
         self.indexer.worker.wake()
+        self.backups.worker.wake()
         self._wake_followers()

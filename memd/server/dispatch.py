@@ -5,9 +5,9 @@ from typing import Any
 
 import msgspec
 
-from memd.errors import Invalid, suggest
+from memd.errors import Invalid, MemdError, suggest
 from memd.protocol import MAX_MEMORY_CHARS, MAX_NAME_CHARS, MAX_QUERY_CHARS, MAX_RESULTS, OPERATIONS
-from memd.server import admin, forgetting, memories, overview, recall, records, sessions, tokens, transfer
+from memd.server import admin, forgetting, memories, overview, recall, records, sessions, tokens, transfer, upkeep
 from memd.server.core import Core
 from memd.text.clean import clean
 
@@ -15,6 +15,11 @@ HANDLERS: dict[str, Callable[[Core, Any], object]] = {
     "status": admin.status,
     "settle": admin.settle,
     "reindex": admin.reindex,
+    "pause": upkeep.pause,
+    "unpause": upkeep.unpause,
+    "backup": upkeep.backup,
+    "restore": upkeep.restore,
+    "doctor": upkeep.doctor,
     "subscribe": lambda *_: {},  # The listener sends what follows.
     "usage": overview.usage,
     "names": overview.names,
@@ -88,7 +93,14 @@ def dispatch(core: Core, method: str, params: dict[str, Any]) -> object:
         raise Invalid(f"{method}: {str(error).replace('`$.', '`')[:300]}") from None
     if folder := checked.get("project"):
         core.peers.notice(folder)
-    return HANDLERS[method](core, checked)
+    try:
+        return HANDLERS[method](core, checked)
+    except MemdError:
+        raise
+    except BaseException:  # tantivy meets a damaged index with any kind of error, or a panic.
+        if "query" in checked:
+            core.indexer.check()
+        raise
 
 
 def _checked(name: str, value: object) -> object:

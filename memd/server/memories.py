@@ -20,6 +20,8 @@ _CITED_SHOWN = 20
 def add(core: Core, params: p.AddMemoryParams) -> p.Added:
     text, project = editing.memory_text(params["text"]), _project(core, params.get("project"))
     by_agent, library = params.get("origin") == "agent", core.library
+    if by_agent:
+        core.pauses.refuse()
     with library.writing():
         old = library.find(name, params.get("actor")) if (name := params.get("replaces")) else None
         actor = old.current.actor if old else params.get("actor") or OWNER

@@ -52,7 +52,7 @@ def put(core: Core, params: p.PutParams) -> p.Count:
         dropped = [position for position, name in names.items() if name in again]
         if entries:
             admitted = held.admitted(core.db, holding, entries, rows, anew=anew)
-            apply(core.db, rows, held=[Change(holding, admitted, anew, dropped)])
+            apply(core.db, core.pauses.heard(rows, holding.updated), held=[Change(holding, admitted, anew, dropped)])
             core.saved()
     return p.Count(count=len(entries))
 

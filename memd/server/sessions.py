@@ -145,7 +145,8 @@ def save_turns(core: Core, params: p.SaveTurnsParams) -> p.Saved:
             raise Invalid(f"messages[{number}].native_id is longer than {p.MAX_NAME_CHARS:,} characters.")
         origin = Origin(native_id=turn.get("native_id"), time=times.iso(time), copy=params.get("copy", False))
         session.add(turn["role"], turn["text"], scripted=params.get("scripted", False), **origin)
-    row = session.row()
+    core.pauses.refuse()
+    (row,) = core.pauses.heard([session.row()])
     row.project = project_of(folder, core.paths.home) if folder else None
     stored = reads.session_by_id(core.db, row.id)
     if core.settings.current().exclude.covers(agent, folder, row.project, stored.project if stored else None):
@@ -154,7 +155,9 @@ def save_turns(core: Core, params: p.SaveTurnsParams) -> p.Saved:
         apply(core.db, [row])
         core.saved()
     if not (stored := reads.session_by_id(core.db, row.id)):
-        raise Invalid("Nothing was saved: every message is blank, or is covered by an earlier forget.")
+        raise Invalid(
+            "Nothing was saved: every message is blank, past the age limit, or covered by a forget or a pause."
+        )
     return p.Saved(session=session_view(stored))
 
 

@@ -7,7 +7,7 @@ import zstandard
 from msgspec import Struct
 
 from memd.model import Cursor, MessageRow, SessionRow
-from memd.store import erase, local, memories, records, tombstones
+from memd.store import ages, erase, local, memories, records, tombstones
 from memd.store.database import Counters, Database, Sql, among, columns_of, insert
 from memd.store.erase import Erasure
 from memd.store.memories import MemoryChanges
@@ -32,11 +32,11 @@ def apply(
     held: Sequence[records.Change] = (),
     voids: Sequence[records.Void] = (),
 ) -> None:
-    """Store *rows*, less what was forgotten, with the cursors of their files. Applying them again changes nothing."""
+    """Store *rows*, less what is forgotten or too old, with their files' cursors. Doing it again changes nothing."""
     with db.write() as (sql, counters):
         if erasure:
             erase.carry_out(sql, counters, erasure)
-        if rows := tombstones.surviving(sql, rows):
+        if rows := tombstones.surviving(sql, ages.young(sql, rows)):
             merge = _Merge(sql, counters, rows)
             for row in rows:
                 merge.add(row)

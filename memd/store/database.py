@@ -1,6 +1,7 @@
 """Open the DuckDB file, bring it to today's format, and share it between threads."""
 
 import os
+import re
 import shutil
 import threading
 from collections.abc import Collection, Iterator, Sequence
@@ -19,8 +20,15 @@ from memd.store.migrations import MIGRATIONS
 
 Sql = duckdb.DuckDBPyConnection
 _OPTIONS = "TYPE duckdb, ROW_GROUP_SIZE 8192"  # Small row groups keep checkpoints short.
+_DAMAGE = re.compile(r"(?i)corrupt|checksum|not a valid DuckDB|could not read enough|failure while replaying WAL")
 _ARRAY_TYPES = {int: np.int64, bool: np.bool_}
 _ID_COLUMNS = ("id", "parent", "memory", "basis", "message", "target", "holding", "revision")
+
+
+class Damaged(Unavailable):
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(f"{path} is damaged ({cause.rstrip('.')}). To recover what can be read: memd doctor")
+        self.cause = cause
 
 
 class Counters(Struct):
@@ -34,8 +42,8 @@ class Counters(Struct):
 class Database:
     """Any number of readers, and one writer at a time."""
 
-    def __init__(self, path: Path, migrations: Sequence[str] = MIGRATIONS) -> None:
-        self.path = path
+    def __init__(self, path: Path, migrations: Sequence[str] = MIGRATIONS, *, read_only: bool = False) -> None:
+        self.path, self._read_only = path, read_only
         self._writing = threading.RLock()
         self._gate = threading.Condition()
         self._users = 0
@@ -43,12 +51,16 @@ class Database:
         self._idle: list[Sql] = []
         self._root: Sql | None = None
         self._closed = False
+        self.damage: str | None = None
+        """What a read has found wrong with the file."""
         try:
             self._migrate(migrations)
             with self.read() as sql:
                 self.identity, self.seq = row(sql, "SELECT store::VARCHAR, seq FROM counters")
-        except duckdb.Error as error:
+        except (duckdb.Error, Damaged) as error:
             self.close()
+            if isinstance(error, Damaged | duckdb.CatalogException) or is_damage(error):
+                raise Damaged(path, error.cause if isinstance(error, Damaged) else _summary(error)) from error
             raise Unavailable(f"Cannot open {path}, and it was left as it is: {_summary(error)}") from error
 
     @contextmanager
@@ -58,15 +70,20 @@ class Database:
             self._gate.wait_for(lambda: not self._barred)
             if self._closed:
                 raise Unavailable("memd is stopping.")
-            self._root = self._root or _connect(self.path)
+            self._root = self._root or _connect(self.path, read_only=self._read_only)
             sql = self._idle.pop() if self._idle else self._root.cursor().execute("USE memd")
             self._users += 1
         broken = False
         try:
             yield sql
-        except duckdb.FatalException as error:
+        except duckdb.Error as error:
+            broken = isinstance(error, duckdb.FatalException)
+            if not broken and not is_damage(error):
+                raise
             log_failure("The store", error)
-            broken = True
+            if is_damage(error):
+                self.damage = str(damage := Damaged(self.path, _summary(error)))
+                raise damage from error
             raise Unavailable(f"The store failed and is being reopened: {_summary(error)}") from error
         finally:
             with self._gate:
@@ -103,18 +120,34 @@ class Database:
         with self._writing:
             yield
 
+    def copy(self, target: Path, without: Collection[str] = ()) -> None:
+        """Write the live rows to a new file in the same folder, or under it. The tables *without* are left empty."""
+        with self._writing:
+            remove(target)
+            try:
+                with self.read() as sql:
+                    sql.execute(f"ATTACH {quoted(str(target))} AS draft ({_OPTIONS})")
+                    try:
+                        sql.execute("COPY FROM DATABASE memd TO draft (SCHEMA)")
+                        for table in [name for name in tables(sql) if name not in without]:
+                            sql.execute(f"INSERT INTO draft.{table} FROM memd.{table}")
+                        sql.execute("CHECKPOINT draft")
+                    finally:
+                        sql.execute("DETACH draft")
+            except BaseException as error:
+                remove(target)
+                if isinstance(error, duckdb.Error):
+                    raise Unavailable(f"Could not copy {self.path}: {_summary(error)}") from error
+                raise
+
     def rewrite(self) -> None:
         """Replace the file with a copy of its live rows, since deleted text lingers in its blocks. Reads go on."""
         draft = self.path.with_name(self.path.name + ".new")
         with self._writing:
-            remove(draft)
             try:
                 with self.read() as sql:
-                    sql.execute(f"CHECKPOINT; ATTACH {quoted(str(draft))} AS draft ({_OPTIONS})")
-                    try:
-                        sql.execute("COPY FROM DATABASE memd TO draft; CHECKPOINT draft")
-                    finally:
-                        sql.execute("DETACH draft")
+                    sql.execute("CHECKPOINT")
+                self.copy(draft)
                 with self.released():
                     os.replace(draft, self.path)
             except duckdb.Error as error:
@@ -154,6 +187,8 @@ class Database:
             )
         if found == len(migrations):
             return
+        if self._read_only:
+            raise Unavailable(f"{self.path} has the older format {found}. To bring it up to date: memd start")
         # The work is done on a copy, so that a failure or a kill at any point leaves the store as it was.
         draft = self.path.with_name(self.path.name + ".new")
         remove(draft)
@@ -174,6 +209,13 @@ def remove(path: Path) -> None:
     """Delete a database file that is not open, with its log."""
     for file in (path, path.with_name(path.name + ".wal")):
         file.unlink(missing_ok=True)
+
+
+def tables(sql: Sql) -> list[str]:
+    return [
+        name
+        for (name,) in sql.execute("SELECT table_name FROM duckdb_tables() WHERE database_name = 'memd'").fetchall()
+    ]
 
 
 def row(sql: Sql, query: str, *parameters: object) -> tuple[Any, ...]:
@@ -243,6 +285,12 @@ def _format(path: Path) -> int:
         return 0
     with _connect(path, read_only=True) as sql:
         return int(row(sql, "SELECT format FROM counters")[0])
+
+
+def is_damage(error: Exception) -> bool:
+    return isinstance(error, duckdb.SerializationException) or (
+        isinstance(error, duckdb.Error) and bool(_DAMAGE.search(str(error)))
+    )
 
 
 def quoted(text: str) -> str:

@@ -1,7 +1,7 @@
-"""What only this machine needs: the added folders and buckets, and how far each file has been read."""
+"""What only this machine needs: the added folders and buckets, its pauses, and how far each file has been read."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import msgspec
 from msgspec import Struct
@@ -13,6 +13,10 @@ from memd.store.database import Database, Sql, columns_of, insert
 class _CursorRow(Struct):
     path: bytes
     cursor: bytes
+
+
+class _Id(Struct):
+    id: int
 
 
 def added_sources(db: Database) -> dict[str, str]:
@@ -73,6 +77,32 @@ def save_objects(db: Database, url: str, read: list[Object], gone: list[str]) ->
             [url, [*gone, *(each.key for each in read)]],
         )
         insert(sql, "objects", read)
+
+
+def pauses(db: Database) -> tuple[list[tuple[int, int | None]], set[int]]:
+    """Return when each pause began and ended, and the ids of what was left out."""
+    with db.read() as sql:
+        spans = sql.execute("SELECT began, ended FROM pauses").fetchall()
+        return spans, {id for (id,) in sql.execute("SELECT id FROM unheard").fetchall()}
+
+
+def set_paused(db: Database, now: int, *, paused: bool) -> None:
+    with db.write() as (sql, _):
+        sql.execute(
+            "INSERT INTO pauses VALUES (?, NULL)" if paused else "UPDATE pauses SET ended = ? WHERE ended IS NULL",
+            [now],
+        )
+
+
+def add_pauses(db: Database, spans: Collection[tuple[int, int | None]]) -> None:
+    with db.write() as (sql, _):
+        for span in spans:
+            sql.execute("INSERT INTO pauses VALUES (?, ?)", span)
+
+
+def add_unheard(db: Database, ids: Collection[int]) -> None:
+    with db.write() as (sql, _):
+        insert(sql, "unheard", [_Id(each) for each in ids])
 
 
 def cursors(db: Database) -> dict[str, Cursor]:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from msgspec import Struct
 
 from memd.model import Citation, Revision, Tombstone
-from memd.store.database import Counters, Database, Sql, among, columns_of, insert
+from memd.store.database import Counters, Database, Sql, among, columns_of, insert, row
 
 
 class MemoryChanges(Struct):
@@ -55,6 +55,15 @@ def load(db: Database) -> tuple[list[Revision], list[Citation]]:
     return [Revision(*each) for each in revisions], [Citation(*each) for each in citations]
 
 
+def fingerprint(db: Database) -> tuple[int, ...]:
+    """Return numbers that change with anything that the copy of the memories is for. All are 0 if there is nothing."""
+    stamped = (f"count(*) + coalesce(max(seq), 0) FROM {table}" for table in ("revisions", "citations", "tombstones"))
+    others = (f"count(*) FROM {table}" for table in ("sources", "buckets", "unheard"))
+    parts = [*stamped, *others, "count(*) + count(ended) FROM pauses"]
+    with db.read() as sql:
+        return row(sql, "SELECT " + ", ".join(f"(SELECT {each})" for each in parts))
+
+
 def marks(db: Database) -> dict[str, int]:
     with db.read() as sql:
         return dict(sql.execute("SELECT name, seq FROM marks").fetchall())
@@ -73,6 +82,12 @@ def changed(db: Database, after: int, limit: int) -> list[int]:
     with db.read() as sql:
         query = f"SELECT DISTINCT memory FROM revisions WHERE seq > {after:d} OR basis IN ({cited}) LIMIT {limit:d}"
         return [memory for (memory,) in sql.execute(query).fetchall()]
+
+
+def missing_evidence(db: Database) -> set[int]:
+    """Return the cited messages that are not stored, as they are past the age limit or only a peer has them."""
+    with db.read() as sql:
+        return {id for (id,) in sql.execute("SELECT message FROM citations EXCEPT SELECT id FROM messages").fetchall()}
 
 
 def said_in(db: Database, actor: str, project: str | None) -> dict[int, list[str]]:

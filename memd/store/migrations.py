@@ -79,4 +79,12 @@ MIGRATIONS = (
     -- What tells a project on other machines, as hashes. The id is that of its name.
     CREATE TABLE traits (id UBIGINT, remote BIGINT, root BIGINT, leaf BIGINT, folder BIGINT, own BOOLEAN);
     """,
+    """
+    -- `ended` is null while memd is paused. `unheard` has the ids of the messages and sessions that were left out.
+    CREATE TABLE pauses (began BIGINT, ended BIGINT);
+    CREATE TABLE unheard (id UBIGINT);
+
+    -- The last tombstone that memd's own backups reflect. The rest are times: the age limit's today, and its cutoffs.
+    INSERT INTO marks VALUES ('copied', 0), ('aged', 0), ('tool', 0), ('conversation', 0);
+    """,
 )

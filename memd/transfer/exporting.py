@@ -6,7 +6,7 @@ from itertools import groupby
 from memd.memories.library import Library
 from memd.memories.memory import Memory
 from memd.model import show_id
-from memd.store import reads, records, tombstones
+from memd.store import memories, reads, records, tombstones
 from memd.store.database import Database
 from memd.store.rows import StoredMessage, StoredSession
 from memd.times import iso
@@ -32,9 +32,10 @@ def rows_from(db: Database, library: Library, start: Position) -> Iterator[tuple
         yield from _sessions(db, max(start, (1, 0, 0)))
     with library.lock:
         ids = sorted(id for id in library.by_id if stage < 2 or (stage == 2 and id >= thing))
+    absent = memories.missing_evidence(db) if ids else set()
     for id in ids:
         with library.lock:
-            row = _memory(library.by_id[id]) if id in library.by_id else None
+            row = _memory(library.by_id[id], absent) if id in library.by_id else None
         yield from [((2, id, 0), row)] if row else []
     for h in records.holdings(db):
         if stage < 3 or h.id >= thing:
@@ -89,7 +90,7 @@ def _message(m: StoredMessage, session: StoredSession, part: int) -> rows.Row:
     )
 
 
-def _memory(memory: Memory) -> rows.Row:
+def _memory(memory: Memory, absent: set[int]) -> rows.Row:
     revisions = [
         rows.RevisionLine(
             show_id(each.id),
@@ -113,6 +114,7 @@ def _memory(memory: Memory) -> rows.Row:
         (each for by in memory.citations.values() for each in by.values()), key=lambda c: (c.time, c.basis, c.message)
     )
     citations = [
-        rows.CitationLine(show_id(c.basis), show_id(c.message), iso(c.time), c.quote, c.scripted) for c in cited
+        rows.CitationLine(show_id(c.basis), show_id(c.message), iso(c.time), c.quote, c.scripted, c.message in absent)
+        for c in cited
     ]
     return rows.MemoryRow(show_id(memory.id), memory.current.actor, revisions, citations)

@@ -26,7 +26,7 @@ from memd.model import (
     make_id,
 )
 from memd.protocol import Refusal
-from memd.store import reads
+from memd.store import ages, reads, tombstones
 from memd.store.database import Database
 from memd.text.clean import MESSAGE_CHARS, clean, storable
 from memd.text.fingerprint import MAX_BYTES
@@ -45,6 +45,7 @@ class Batch:
         self.records: list[rows.HoldingRow] = []
         self.refused: list[Refusal] = []
         self._project_of = project_of
+        self._absent: set[int] = set()
         for number, raw in enumerate(given):
             try:
                 self._take(msgspec.convert(raw, rows.AnyRow))
@@ -61,7 +62,11 @@ class Batch:
                 row.project, row.cwd = stored.project or row.project, stored.cwd or row.cwd
             with library.changing(list(self.sessions.values())):
                 pass
-            present = reads.keys_of(db, {each.message for _, cited in self.memories for each in cited})
+            present = {*reads.keys_of(db, {each.message for _, cited in self.memories for each in cited})}
+            with db.read() as sql:
+                too_old = ages.cutoffs(sql).conversation
+                self._absent |= {c.message for _, cited in self.memories for c in cited if c.time < too_old}
+                present |= self._absent - {each.target for each in tombstones.with_targets(sql, self._absent)}
             with library.changing():
                 for revisions, citations in self.memories:
                     _add_memory(library, revisions, [each for each in citations if each.message in present])
@@ -90,6 +95,7 @@ class Batch:
                     Citation(int(c.basis, 16), int(c.message, 16), _time(c.time), storable(c.quote), c.scripted)
                     for c in row.citations
                 ]
+                self._absent |= {int(c.message, 16) for c in row.citations if c.absent}
                 self.memories.append(([_revision(row, each) for each in row.revisions], cited))
             case rows.HoldingRow():
                 _time(row.updated)

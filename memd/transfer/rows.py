@@ -74,6 +74,8 @@ class CitationLine(Struct, omit_defaults=True):
     time: str
     quote: str
     scripted: bool = False
+    absent: bool = False
+    """The message is not in the export, though it was not forgotten."""
 
 
 class MemoryRow(Row, tag="memory"):

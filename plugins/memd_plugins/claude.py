@@ -71,6 +71,10 @@ class Claude(Source):
     def read(self, file: Transcript) -> None:
         _Reader(file).read()
 
+    def deletes_after(self, settings: Mapping[str, object]) -> str | None:
+        days = settings.get("cleanupPeriodDays", 30)
+        return f"{days} days (cleanupPeriodDays)" if isinstance(days, int) and days < 3650 else None
+
     def resume(self, native_id: str) -> list[str]:
         return ["claude", "--resume", native_id]
 

@@ -110,11 +110,11 @@ class Page(Screen[None]):
 
     def _tabs(self, pen: Pen) -> Text:
         status = self.memd.status
-        stored = (
-            pen.joined(counted(status["sessions"], "session"), counted(status["messages"], "message"))
-            if status
-            else Text()
-        )
+        stored = Text()
+        if status and status["paused"]:
+            stored = Text("Paused", pen.inks.warning)
+        elif status:
+            stored = pen.joined(counted(status["sessions"], "session"), counted(status["messages"], "message"))
         return bars.tabs(
             pen, self.app.current_mode, self.memd.unreviewed, len(status["problems"]) if status else 0, stored
         )

@@ -1,0 +1,52 @@
+"""Check the store, and each index against it."""
+
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from memd.doctor.findings import fault, note, ok
+from memd.index import keywords, vectors
+from memd.index.catalog import TOOL, Catalog, View
+from memd.protocol import Finding
+from memd.store import reads, salvage
+from memd.store.database import Damaged, Database
+
+
+def damaged(error: Damaged, path: Path) -> Finding:
+    old, new = shlex.quote(str(path)), shlex.quote(f"{path}.damaged")
+    return fault("store", f"It is damaged: {error.cause}", f"memd stop && mv -n {old} {new} && memd restore {new}")
+
+
+def examine(db: Database) -> Iterator[Finding]:
+    salvage.read_through(db)
+    sessions, messages = reads.counts(db)
+    yield ok("store", f"{sessions:,} sessions and {messages:,} messages, and every block is intact")
+    (catalog := Catalog(db)).catch_up()
+    yield _keywords(db, catalog.view)
+    yield _vectors(db.path.parent / "vectors", catalog.view)
+
+
+def _keywords(db: Database, view: View) -> Finding:
+    folders = sorted(db.path.parent.glob(f"keywords/{keywords.folder_prefix(db.identity)}*"))
+    if not folders or not keywords.is_intact(folders[0]):
+        return fault("keywords", f"The index is {'damaged' if folders else 'missing'}.", "memd reindex")
+    keys, through = keywords.contents(folders[0])
+    indexed = np.isin(np.arange(len(view.seq)), keys)
+    if missing := int(np.count_nonzero((view.seq > 0) & (view.seq <= through) & ~indexed)):
+        return fault("keywords", f"{missing:,} stored messages are not in the index.", "memd reindex")
+    if stray := int(np.count_nonzero(indexed & (view.seq == 0))):
+        return fault("keywords", f"The index holds {stray:,} messages that are not stored.", "memd reindex")
+    if waiting := int(np.count_nonzero(view.seq > through)):
+        return note("keywords", f"{waiting:,} messages have yet to be indexed.", "memd start")
+    return ok("keywords", f"All {int(indexed.sum()):,} messages are indexed")
+
+
+def _vectors(folder: Path, view: View) -> Finding:
+    spoken, done = int(np.count_nonzero((view.seq > 0) & (view.role != TOOL))), 0
+    for each in folder.glob("*-*"):
+        if not vectors.is_intact(each):
+            return fault("vectors", "The files are damaged.", "memd reindex --embeddings")
+        done = max(done, vectors.count(each, view.seq))
+    return ok("vectors", f"{done:,} of {spoken:,} prompts and replies have theirs")

@@ -1,0 +1,69 @@
+"""The handlers of backups, pausing and the check-up."""
+
+import os
+from pathlib import Path
+
+from memd import protocol as p
+from memd import times
+from memd.doctor import checks
+from memd.errors import Invalid, NotFound
+from memd.server import admin
+from memd.server.core import Core
+from memd.store import reads
+
+
+def backup(core: Core, params: p.BackupParams) -> p.Backup:
+    if (target := _path(params)) and target.is_dir():
+        target /= f"memd-{times.iso(times.now())[:19].replace(':', '')}.duckdb"
+    if target and target.resolve().is_relative_to(os.path.realpath(core.paths.data)):
+        raise Invalid("That is in memd's own folder. Give no path to keep the backup there.")
+    core.catch_up()  # A restored message is not distilled.
+    made = core.backups.make(target)
+    return p.Backup(path=str(made), bytes=made.stat().st_size)
+
+
+def restore(core: Core, params: p.BackupParams) -> p.Restored:
+    own = (each for each in (core.backups.whole, core.backups.memories) if each.exists())
+    if not (path := _path(params) or next(own, None)):
+        raise NotFound("memd has no backup of its own. Name the file: memd restore FILE")
+    messages, memories = reads.counts(core.db)[1], len(core.library.by_id)
+    lost = core.restore(path)
+    core.catch_up()
+    core.purge.wait()
+    messages, memories = reads.counts(core.db)[1] - messages, len(core.library.by_id) - memories
+    return p.Restored(path=str(path), messages=max(0, messages), memories=max(0, memories), unreadable=lost)
+
+
+def pause(core: Core, _: object = None) -> p.Status:
+    if core.pauses.since is None:
+        core.pauses.caught_up = False
+        try:
+            core.pauses.set(paused=True)
+            core.catch_up()
+        finally:
+            core.pauses.caught_up = True
+        core.backups.renew()
+    return _changed(core)
+
+
+def unpause(core: Core, _: object = None) -> p.Status:
+    if core.pauses.since is not None:
+        core.ingester.settle()  # What has no time of its own can be told only now.
+        core.pauses.set(paused=False)
+        core.backups.renew()
+    return _changed(core)
+
+
+def doctor(core: Core, _: object = None) -> p.Checkup:
+    return p.Checkup(findings=checks.examine(core.paths, core.db, admin.status(core)))
+
+
+def _changed(core: Core) -> p.Status:
+    core.bell.ring()
+    return admin.status(core)
+
+
+def _path(params: p.BackupParams) -> Path | None:
+    if (path := params.get("path")) and not os.path.isabs(path):
+        raise Invalid(f"path must be absolute, since the daemon does not know the caller's folder: {path}")
+    return Path(path) if path else None

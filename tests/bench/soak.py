@@ -1,0 +1,136 @@
+"""Kill two paired daemons at random moments, and compare what they end with to a run that nothing disturbed.
+
+Run it with: uv run python tests/bench/soak.py [--kills N] [--seed N]. Each step is repeated until it is answered, and is
+then checked for after every kill.
+"""
+
+import argparse
+import random
+import shutil
+import sys
+import tempfile
+import threading
+from collections import Counter
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent.parent))
+
+from homes import Daemon, Home, eventually, isolate
+from machines import pair
+from memd.errors import Unavailable
+from memd.paths import Paths
+from writers import Claude
+
+
+class Run:
+    """Two machines, and what they have been told."""
+
+    def __init__(self, root):
+        self.daemons = [Daemon(root.another(name)).start() for name in ("a", "b")]
+        self.notes, self.turns, self.forgotten = [{}, {}], [set(), set()], [set(), set()]
+        self.doing = "starting"
+        pair(*self.daemons)
+
+    def step(self, number, seed):
+        """Return what it does. Only the first machine forgets, and only what an earlier step has said."""
+        pick = random.Random(f"{seed} {number}")
+        side = pick.randrange(2)
+        self.doing = pick.choices(["ingest", "save", "edit", "forget"], [4, 3, 3, 1])[0]
+        if self.doing == "ingest":
+            self._write_transcript(self.daemons[side].home, number, pick)
+            self.daemons[side].settle()
+        elif self.doing == "save":
+            turn = {"role": "user", "text": f"Turn t{number}x", "native_id": "1", "time": "2026-01-01T00:00:00Z"}
+            self.daemons[side].call("turns.save", session=f"chat {number}", messages=[turn])
+            self.turns[side].add(f"t{number}x")
+        elif self.doing == "edit":
+            self._edit(side, f"Note{side}n{pick.randrange(5)}", number)
+        else:
+            self.daemons[0].call("forget", text=(word := f"secret{pick.randrange(number + 1)}x"))
+            self.forgotten[0].add(word)
+
+    def check(self, side):
+        """No answered write is lost, and nothing forgotten is back. An edit may have been stored and not answered."""
+        daemon = self.daemons[side]
+        daemon.settle()
+        known = {text.split()[0]: int(text.split()[1]) for text in daemon.known() if text.startswith("Note")}
+        assert all(known[name] >= number for name, number in self.notes[side].items())
+        assert all(len(daemon.hits(word)) == 1 for word in sorted(self.turns[side])[-10:])
+        assert not any(daemon.hits(word) for word in sorted(self.forgotten[side])[-10:])
+
+    def outcome(self):
+        def level():
+            peers = [each.settle()["peers"][0] for each in self.daemons]
+            return all(each["connected"] and not each["to_send"] and not each["to_receive"] for each in peers)
+
+        for _ in range(2):
+            eventually(level, 600)
+        found = []
+        for daemon in self.daemons:
+            sessions = {each["native_id"]: daemon.said(each) for each in daemon.sessions()}
+            found.append((sessions, sorted(sorted(daemon.history(each)) for each in daemon.memories(state="all"))))
+            assert [each for each in daemon.call("doctor")["findings"] if each["level"] == "fault"] == []
+            eventually(lambda home=daemon.home: not any(map(home.files_holding, self.forgotten[0])), 600)
+        assert found[0] == found[1]
+        return found[0]
+
+    def _write_transcript(self, home, number, pick):
+        chat = Claude(home, name=f"session-{number}")
+        if not chat.path.exists():
+            lines = [f"It is secret{number}x.", *(f"Line {n} of {number}, {pick.random()}" * 9 for n in range(300))]
+            chat.write(*(chat.record("user", line, uuid=f"line-{n}") for n, line in enumerate(lines)))
+
+    def _edit(self, side, name, number):
+        daemon, text = self.daemons[side], f"{name} {number}"
+        if not (found := [each for each in daemon.memories() if each["text"].split()[0] == name]):
+            daemon.call("memories.add", text=text, distinct=True)
+        elif found[0]["text"] != text:
+            daemon.edit(found[0], text=text)
+        self.notes[side][name] = number
+
+
+def disturbed(run, kills, seed):
+    """Return how many steps were done, and during what the kills came."""
+    pick, during, steps = random.Random(seed), Counter(), count()
+    number = next(steps)
+    while during.total() < kills:
+        side = pick.randrange(2)
+        (killer := threading.Timer(pick.uniform(0, 1.5), run.daemons[side].process.kill)).start()
+        with suppress(Unavailable):
+            while killer.is_alive():
+                run.step(number, seed)
+                number = next(steps)
+        killer.join()
+        during[run.doing] += 1
+        run.daemons[side].stop(kill=True)
+        run.check(side)
+    run.step(number, seed)
+    return number + 1, during
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kills", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=1)
+    options, root, runs = parser.parse_args(), Home(Path(tempfile.mkdtemp(dir="/tmp")).resolve()), []
+    isolate(root, Paths().models)
+    try:
+        runs.append(Run(root.another("disturbed")))
+        steps, during = disturbed(runs[0], options.kills, options.seed)
+        outcome = runs[0].outcome()
+        runs.append(Run(root.another("undisturbed")))
+        for number in range(steps):
+            runs[1].step(number, options.seed)
+        assert runs[1].outcome() == outcome
+        messages = sum(map(len, outcome[0].values()))
+        print(f"{during.total()} kills ({dict(during)}) in {steps} steps: the same {messages:,} messages and memories")
+    finally:
+        for daemon in (each for run in runs for each in run.daemons):
+            daemon.stop()
+        shutil.rmtree(root.root)
+
+
+if __name__ == "__main__":
+    main()
