@@ -46,7 +46,7 @@ def _keywords(db: Database, view: View) -> Finding:
 def _vectors(folder: Path, view: View) -> Finding:
     spoken, done = int(np.count_nonzero((view.seq > 0) & (view.role != TOOL))), 0
     for each in folder.glob("*-*"):
-        if not vectors.is_intact(each):
+        if not vectors.is_intact(each, len(view.seq)):
             return fault("vectors", "The files are damaged.", "memd reindex --embeddings")
         done = max(done, vectors.count(each, view.seq))
     return ok("vectors", f"{done:,} of {spoken:,} prompts and replies have theirs")

@@ -54,6 +54,8 @@ class Semantic:
         self.worker = Worker("Embedding", self._step)
         self._db, self._folder, self._view, self._busy = db, folder, view, busy
         self._embedded = np.zeros(0, np.int64)  # By key, the seq that has vectors.
+        self._changes = 0
+        self._counted: tuple[View, int, int] | None = None
         self._extra = extra
         self._scrubbing = threading.Lock()
         self._wanted = True
@@ -66,7 +68,13 @@ class Semantic:
         return self.embedder.status["state"] != "off"
 
     def backlog(self) -> int:
-        return int(np.count_nonzero(self._missing(self._view()))) + self._extra.backlog() if self.enabled else 0
+        """Every search asks, so it is counted again only after a change."""
+        if not self.enabled:
+            return 0
+        view, changes, counted = self._view(), self._changes, self._counted
+        if not counted or counted[0] is not view or counted[1] != changes:
+            counted = self._counted = view, changes, int(np.count_nonzero(self._missing(view)))
+        return counted[2] + self._extra.backlog()
 
     def count(self) -> int:
         """How many messages have their vectors."""
@@ -118,14 +126,16 @@ class Semantic:
             for folder in self._folder.glob("*"):
                 if self.vectors and folder == self.vectors.folder:
                     self.vectors.scrub(self._view().seq)
-                elif (dimensions := folder.name.rpartition("-")[2]).isdigit():
-                    Vectors(folder, int(dimensions)).scrub(self._view().seq)
+                elif is_intact(folder, len(self._view().seq)):
+                    Vectors(folder, int(folder.name.rpartition("-")[2])).scrub(self._view().seq)
+                else:
+                    shutil.rmtree(folder, ignore_errors=True)
 
     def _step(self) -> float | None:
         if self._reset:
             self.vectors, self._embedded = None, np.zeros(0, np.int64)
             shutil.rmtree(self._folder, ignore_errors=True)
-            self._reset = False
+            self._reset, self._changes = False, self._changes + 1
         if not self.enabled:
             return None
         view = self._view()
@@ -182,14 +192,15 @@ class Semantic:
         self._embedded = grown(self._embedded, len(view.seq))
         self._embedded[keys] = view.seq[keys]
         self._embedded[[message.key for message in messages]] = [message.seq for message in messages]
+        self._changes += 1
 
     def _open(self, view: View) -> None:
         """Open this model's vectors for this store, and delete any that are damaged or of another."""
         dimensions = self.embedder.dimensions
         name = f"{show_id(make_id(str(VERSION), self._db.identity, self.embedder.status['name']))}-{dimensions}"
         for other in self._folder.glob("*"):
-            if other.name != name or not is_intact(other):
+            if other.name != name or not is_intact(other, len(view.seq)):
                 shutil.rmtree(other, ignore_errors=True)
         vectors = Vectors(self._folder / name, dimensions)
         self._embedded = np.where(vectors.done(view.seq), view.seq, 0)
-        self.vectors = vectors
+        self.vectors, self._changes = vectors, self._changes + 1

@@ -10,6 +10,7 @@ from memd.index.catalog import Array, grown
 CANDIDATES = 1500
 """How many passages the sign bits pick for scoring. A scope with no more than this is searched exactly."""
 _SAMPLED = 128
+_BLOCK_ROWS = 8192
 
 
 class Similar(Struct, frozen=True):
@@ -34,15 +35,15 @@ def _mapped(folder: Path) -> tuple[Array, Array]:
     return heads, values
 
 
-def is_intact(folder: Path) -> bool:
+def is_intact(folder: Path, last_key: int) -> bool:
     """Whether the two files tell of the same vectors, going by a sample of their rows."""
     try:
-        heads, values = (np.array(each[::_SAMPLED]) for each in _mapped(folder))
+        keys, (heads, values) = _mapped(folder)[0]["key"], (np.array(each[::_SAMPLED]) for each in _mapped(folder))
     except (OSError, ValueError):
         return False
     positive = np.unpackbits(np.ascontiguousarray(heads["bits"]).view(np.uint8), axis=1)[:, : values.shape[1]] > 0
     agree = np.where(positive, values >= 0, values <= 0).all(axis=1) & (values.any(axis=1) == (heads["key"] != 0))
-    return bool(agree.all())
+    return bool(agree.all()) and 0 <= keys.min(initial=0) <= keys.max(initial=0) <= last_key
 
 
 def count(folder: Path, seq_by_key: Array) -> int:
@@ -51,6 +52,13 @@ def count(folder: Path, seq_by_key: Array) -> int:
     return len(
         np.unique(heads["key"][(heads["key"] > 0) & (seq_by_key.take(heads["key"], mode="clip") == heads["seq"])])
     )
+
+
+def _least(distances: Array, count: int) -> Array:
+    """Return the places of the *count* smallest, in order of place."""
+    bound = int(np.searchsorted(np.bincount(distances).cumsum(), count))
+    below = np.flatnonzero(distances <= bound)
+    return np.sort(below[np.argsort(distances[below], kind="stable")[:count]])
 
 
 class Vectors:
@@ -68,13 +76,13 @@ class Vectors:
         self._size = 0
         self._keys, self._seqs = np.zeros(0, np.int32), np.zeros(0, np.int64)
         self._passages, self._bits = np.zeros(0, np.int16), np.zeros((self._words, 0), np.uint64)
+        self._last_rows = np.zeros(0, np.int32)  # By key. A text's rows are in a run, by passage.
         self._load()
 
     def done(self, seq_by_key: Array) -> Array:
         """Return a mask of the keys whose present text has its vectors."""
         mask = np.zeros(len(seq_by_key), bool)
-        rows = self._rows(seq_by_key, seq_by_key > 0)
-        mask[self._keys[rows]] = True
+        mask[self._keys[self._current(np.arange(self._size), seq_by_key)]] = True
         return mask
 
     def add(self, texts: list[tuple[int, int, Array]]) -> None:
@@ -95,22 +103,32 @@ class Vectors:
 
     def nearest(self, query: Array, seq_by_key: Array, allowed: Array, wanted: int) -> dict[int, Similar]:
         """Return the *wanted* closest keys among those that the mask allows."""
-        rows = self._rows(seq_by_key, allowed)
-        if len(rows) > (keep := max(CANDIDATES, 4 * wanted)):
-            size = int(rows[-1]) + 1
-            chosen = rows if len(rows) < size // 4 else slice(size)  # Picking rows costs more than scanning them.
-            distance = np.zeros(len(rows) if chosen is rows else size, np.uint16)
-            for column, word in zip(self._bits, self._signs(query[None])[0], strict=True):
-                distance += np.bitwise_count(column[chosen] ^ word)
-            distance = distance if chosen is rows else distance[rows]
-            rows = np.sort(rows[np.argpartition(distance, keep)[:keep]])
+        keep, size = max(CANDIDATES, 4 * wanted), self._size
+        if 4 * np.count_nonzero(allowed) > len(allowed) and size > 4 * keep:  # Scan all, and look up only the best.
+            distance = self._distances(query, self._bits[:, :size])
+            for rows in (_least(distance, 4 * keep), np.arange(size)):
+                if len(rows := self._current(rows, seq_by_key, allowed)) >= keep:
+                    break
+            return self._score(query, rows[_least(distance[rows], keep)], wanted)
+        rows = self._current(np.flatnonzero(allowed.take(self._keys[:size], mode="clip")), seq_by_key, allowed)
+        if len(rows) > keep:
+            rows = rows[_least(self._distances(query, self._bits[:, rows]), keep)]
         return self._score(query, rows, wanted)
 
     def similarity(self, query: Array, seq_by_key: Array, keys: list[int]) -> dict[int, Similar]:
         """Return how close each of *keys* is, if it has vectors."""
-        allowed = np.zeros(len(seq_by_key), bool)
-        allowed[keys] = True
-        return self._score(query, self._rows(seq_by_key, allowed), len(keys))
+        size, last = self._size, self._last_rows
+        ends = [(key, int(last[key])) for key in keys if key < len(last)]
+        rows = np.array(
+            [
+                row
+                for key, end in ends
+                if end < size and self._keys[end] == key
+                for row in range(end - self._passages[end].item(), end + 1)
+            ],
+            np.int64,
+        )
+        return self._score(query, np.sort(self._current(rows, seq_by_key)), len(keys))
 
     def scrub(self, seq_by_key: Array) -> None:
         """Overwrite with zeros the rows of the texts that are gone, since a vector tells much about its text."""
@@ -123,11 +141,19 @@ class Vectors:
                 rows.flush()
             self._keys[dead], self._bits[:, dead] = 0, 0
 
-    def _rows(self, seq_by_key: Array, allowed: Array) -> Array:
-        keys = self._keys[: self._size]
-        rows = np.flatnonzero(allowed.take(keys, mode="clip"))
-        current: Array = rows[seq_by_key.take(keys[rows], mode="clip") == self._seqs[rows]]
+    def _current(self, rows: Array, seq_by_key: Array, allowed: Array | None = None) -> Array:
+        keys = self._keys[rows]
+        wanted = (seq_by_key.take(keys, mode="clip") == self._seqs[rows]) & (keys > 0)
+        current: Array = rows[wanted if allowed is None else wanted & allowed.take(keys, mode="clip")]
         return current
+
+    def _distances(self, query: Array, bits: Array) -> Array:
+        """Count the signs that differ, a block at a time so that the work stays in the processor's cache."""
+        signs, distance = self._signs(query[None]).T, np.empty(bits.shape[1], np.uint16)
+        for start in range(0, len(distance), _BLOCK_ROWS):
+            block = slice(start, start + _BLOCK_ROWS)
+            np.bitwise_count(bits[:, block] ^ signs).sum(axis=0, dtype=np.uint16, out=distance[block])
+        return distance
 
     def _score(self, query: Array, rows: Array, wanted: int) -> dict[int, Similar]:
         if not len(rows):
@@ -154,6 +180,8 @@ class Vectors:
         self._passages, self._bits = grown(self._passages, end), grown(self._bits, end)
         self._keys[start:end], self._seqs[start:end] = heads["key"], heads["seq"]
         self._passages[start:end], self._bits[:, start:end] = heads["passage"], heads["bits"].T
+        self._last_rows = grown(self._last_rows, int(heads["key"].max(initial=0)) + 1)
+        self._last_rows[heads["key"]] = np.arange(start, end)
         self._size = end
 
     def _load(self) -> None:
@@ -163,7 +191,7 @@ class Vectors:
         count = min(
             self._heads_file.stat().st_size // self._head.itemsize, self._values_file.stat().st_size // self.dimensions
         )
-        heads = np.fromfile(self._heads_file, self._head, count)
+        heads = np.memmap(self._heads_file, self._head, "r", shape=count) if count else np.zeros(0, self._head)
         whole = np.flatnonzero(heads["last"])
         self._remember(heads[: whole[-1] + 1 if len(whole) else 0])
         for path, row_bytes in ((self._heads_file, self._head.itemsize), (self._values_file, self.dimensions)):

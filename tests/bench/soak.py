@@ -1,7 +1,7 @@
 """Kill two paired daemons at random moments, and compare what they end with to a run that nothing disturbed.
 
-Run it with: uv run python tests/bench/soak.py [--kills N] [--seed N]. Each step is repeated until it is answered, and is
-then checked for after every kill.
+Run it with: uv run python tests/bench/soak.py [--kills N] [--seed N]. Each step is repeated until it is answered,
+and is then checked for after every kill.
 """
 
 import argparse
