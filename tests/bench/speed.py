@@ -1,6 +1,6 @@
-"""Time a first index, queries, a new line, context and forgetting on an invented history, beside SQLite FTS5.
+"""Measure what memd costs on an invented history, beside SQLite FTS5. It needs Linux.
 
-Run it with: uv run python tests/bench/speed.py [--sessions N]
+Run it with: uv run python tests/bench/speed.py [--sessions N] [--others] [--rest]
 """
 
 import argparse
@@ -14,16 +14,24 @@ import sys
 import sysconfig
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from pydoc_data.topics import topics
 from statistics import quantiles
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
+import others
+import psutil
+import vectors
+
 from homes import MEMD, Daemon, Home, eventually, isolate
+from memd.client import Client
 from memd.paths import Paths
 from memd.text.words import STOP_WORDS
 from writers import Claude
+
+USUAL_SESSIONS = 4000
 
 
 def generate(home, sessions):
@@ -71,11 +79,16 @@ def p95_ms(action, inputs):
     return 1000 * quantiles([timed(action, each)[0] for each in inputs], n=20)[-1]
 
 
+def processes(daemon):
+    return [own := psutil.Process(daemon.process.pid), *own.children()]
+
+
 def megabytes(daemon):
-    pids = ",".join(map(str, [daemon.process.pid, *daemon.children()]))
-    return (
-        sum(map(int, subprocess.run(["ps", "-o", "rss=", "-p", pids], capture_output=True).stdout.split())) * 1024 / 1e6
-    )
+    return sum(each.memory_info().rss for each in processes(daemon)) / 1e6
+
+
+def size(folder):
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
 
 
 def hooks(questions):
@@ -106,34 +119,102 @@ def with_memories(daemon, questions):
     print(f"Forgetting a string: {timed(lambda: daemon.call('forget', text='ticket0x0'))[0]:.1f} s")
 
 
-def measure(home, daemon, sessions):
-    questions = generate(home, sessions)
+def backfill_under_load(home, questions):
+    """Eight clients ask without a pause while another daemon indexes the same history."""
+
+    def ask(number):
+        waits = []
+        with Client(env=env, start=False) as client:
+            while not waits or client.status()["pending"]["files"]:
+                waits.append(timed(client.search, questions[(number * 12 + len(waits)) % len(questions)])[0])
+        return waits
+
+    second = home.another("second")
+    (second / ".claude").symlink_to(home / ".claude")
+    daemon, env = Daemon(second).start(), os.environ | second.env
+    try:
+        with ThreadPoolExecutor(8) as pool:
+            waits = [each for some in pool.map(ask, range(8)) for each in some]
+    finally:
+        daemon.stop()
+    print(f"Eight clients during a backfill: {len(waits):,} searches, no error, longest {max(waits):.2f} s")
+
+
+def append_to_a_large_file(home, daemon):
+    def read():
+        return psutil.Process(daemon.process.pid).io_counters().read_chars
+
+    chat = Claude(home)
+    chat.write(*({"type": "progress", "data": "x" * 50_000} for _ in range(1000))).user("the first line")
+    daemon.call("settle", embeddings=False)
+    before = read()
+    eventually(lambda: daemon.hits("appended0x") if chat.count > 1 else not chat.user("appended0x"))
+    print(f"Appending a line to a 50 MB transcript: the daemon read {(read() - before) / 1e3:,.0f} kB of all its files")
+    chat.path.unlink()
+
+
+def with_every_vector(home, daemon, questions):
+    eventually(lambda: daemon.call("status")["embedded"] >= 1000, 900)
+    daemon.stop()
+    agreement = vectors.fill_in(home.data)
+    restart = timed(lambda: daemon.hits(questions[0]))[0]
+    daemon.settle()
+    query = p95_ms(lambda question: daemon.hits(f"{question} please", mode="hybrid"), questions)
+    print(f"With every vector, most of them synthetic: a restart answers in {restart:.1f} s, query p95 {query:.0f} ms,")
+    print(f"      {megabytes(daemon):.0f} MB, {100 * agreement:.1f}% of the exact ten closest are found")
+    print(f"      data folder {size(home.data):,.0f} MB, transcripts {size(home / '.claude'):,.0f} MB")
+
+
+def at_rest(daemon):
+    time.sleep(330)
+    before = sum(sum(each.cpu_times()[:4]) for each in processes(daemon))
+    time.sleep(120)
+    used = sum(sum(each.cpu_times()[:4]) for each in processes(daemon)) - before
+    print(f"At rest: {used / 1.2:.2f}% of a core, {megabytes(daemon):.0f} MB")
+
+
+def measure(home, daemon, options):
+    questions = generate(home, options.sessions)
     base_index, base_search = timed(fts5, home)
     print(f"FTS5: index {base_index:.1f} s, query p95 {p95_ms(base_search, questions):.0f} ms")
+    if options.others:
+        others.compare(home.root, questions)
     index, status = timed(lambda: daemon.call("settle", embeddings=False))
     eventually(lambda: daemon.call("status")["semantic"], 300)
     query = p95_ms(lambda question: daemon.hits(question, mode="hybrid"), questions)
+    command = p95_ms(lambda question: home.json("search", f"{question} again"), questions[:20])
     live = Claude(home)
     fresh = p95_ms(
         lambda word: live.user(word) and eventually(lambda: daemon.hits(word)), [f"new{n}x" for n in range(20)]
     )
     print(f"memd: index {index:.1f} s for {status['messages']:,} messages, query p95 {query:.0f} ms while embedding")
-    print(f"      new line p95 {fresh:.0f} ms, {megabytes(daemon):.0f} MB")
+    print(f"      as a command {command:.0f} ms, new line p95 {fresh:.0f} ms, {megabytes(daemon):.0f} MB")
     hooks(questions)
-    with_memories(daemon, questions)
+    with_every_vector(home, daemon, questions)
+    if options.rest:
+        at_rest(daemon)
+    append_to_a_large_file(home, daemon)
+    if options.sessions <= USUAL_SESSIONS:
+        with_memories(daemon, questions)
+        daemon.stop()
+        backfill_under_load(home, questions)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sessions", type=int, default=4000)
-    sessions = parser.parse_args().sessions
+    parser.add_argument("--sessions", type=int, default=USUAL_SESSIONS)
+    parser.add_argument("--others", action="store_true", help="also install and time two other tools")
+    parser.add_argument("--rest", action="store_true", help="also measure at rest, which takes eight minutes")
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory(dir="/tmp") as root:
         home = Home(Path(root).resolve())
+        if options.others:
+            others.install(home.root)
         isolate(home, Paths().models)
         del os.environ["MEMD_EMBEDDINGS"]
         daemon = Daemon(home)
         try:
-            measure(home, daemon, sessions)
+            measure(home, daemon, options)
         finally:
             daemon.stop()
 
