@@ -82,7 +82,7 @@ class SessionRow(Struct):
 
 
 TombstoneKind = Literal[
-    "message", "excerpt", "session", "title", "project", "actor", "text",
+    "message", "excerpt", "session", "ending", "title", "project", "actor", "text",
     "memory", "revision", "statement", "citation", "echo",
 ]  # fmt: skip
 BESIDE, BY_DISTILLER, BY_AGENT, BY_PERSON = range(-1, 3)

@@ -9,7 +9,7 @@ from memd import times
 from memd.memories import held
 from memd.memories.editing import revised
 from memd.memories.library import Library, statement_id
-from memd.memories.memory import Memory
+from memd.memories.memory import Memory, parents_of
 from memd.model import BY_DISTILLER, Citation, MessageRow, Revision, SessionRow, Tombstone, make_id
 from memd.store import erase, reads, records
 from memd.store.database import Database
@@ -27,6 +27,7 @@ class Plan(Struct):
     citations: dict[Memory, list[Citation]]
     shortened: list[SessionRow]
     """The messages that stay, less a forgotten memory's statement."""
+    told: bool = False
 
     @property
     def messages(self) -> int:
@@ -42,12 +43,15 @@ def unsupported(memory: Memory, lost: Sequence[Citation]) -> list[Revision]:
     return [revision for revision in memory.revisions.values() if revision.basis in empty]
 
 
-def plan(db: Database, library: Library, stones: list[Tombstone], text: str | None = None) -> Plan:
+def plan(
+    db: Database, library: Library, stones: list[Tombstone], text: str | None = None, *, told: bool = False
+) -> Plan:
     """Return all that *stones* cover. Give the forgotten *text* if it is known, which is faster than its fingerprint.
 
-    Be the store's sole writer, which holds the library still too while recall goes on.
+    They are *told* if a peer sent them. Be the store's sole writer, which holds the library still while recall goes on.
     """
-    graves = Graves(stones := _widened(library, stones))
+    stones = [*_widened(library, stones), *(_ended(db, stones) if told else _endings(db, stones))]
+    graves = Graves(stones)
     covers_text: Callable[[str, int], bool] | None = graves.cover_text if graves.texts else None
     if text is not None:
         covers_text, graves = (lambda found, _: text in found), Graves(each for each in stones if each.kind != "text")
@@ -61,13 +65,10 @@ def plan(db: Database, library: Library, stones: list[Tombstone], text: str | No
             citations.setdefault(memory, []).append(citation)
     revisions = {}
     for memory in library.by_id.values():
-        doomed = unsupported(memory, citations[memory]) if memory in citations else []
-        for each in memory.revisions.values():
-            # A memory is in the project that it is in now, wherever it began.
-            covered = library.is_forgotten(replace(each, project=memory.current.project), memory.said(each), graves)
-            if each not in doomed and (covered or (text is not None and text in f"{each.text}\n{each.instead_of}")):
-                doomed.append(each)
-        if doomed:
+        for citation in (each for by in memory.citations.values() for each in by.values()):
+            if covers_text and covers_text(citation.quote, citation.time) and citation not in citations.get(memory, ()):
+                citations.setdefault(memory, []).append(citation)
+        if doomed := _doomed(library, memory, citations.get(memory, []), graves, text):
             revisions[memory] = doomed
     cited = [
         (memory.current.actor, c)
@@ -85,7 +86,25 @@ def plan(db: Database, library: Library, stones: list[Tombstone], text: str | No
     erasure.tombstones += echoes
     # An earlier version of a record may have held the text, and is in the file until that is rewritten.
     erasure.lingers = bool(graves.texts or text) and records.any_held(db)
-    return Plan(erasure, revisions, citations, shortened(db, erasure, quoted))
+    return Plan(erasure, revisions, citations, shortened(db, erasure, quoted), told)
+
+
+def _doomed(library: Library, memory: Memory, lost: list[Citation], graves: Graves, text: str | None) -> list[Revision]:
+    def is_covered(revision: Revision, time: int) -> bool:
+        """A memory is in the project that it is in now, wherever it began."""
+        return library.is_forgotten(replace(revision, project=memory.current.project), time, graves) or (
+            text is not None and text in f"{revision.text}\n{revision.instead_of}"
+        )
+
+    doomed = unsupported(memory, lost) if lost else []
+    found = doomed + [r for r in memory.revisions.values() if r not in doomed and is_covered(r, memory.said(r))]
+    doomed = []
+    while found:  # An edit that was made before a peer's forget arrived is no newer than what it started from.
+        doomed += found
+        ids = {each.id for each in found}
+        edits = (each for each in memory.revisions.values() if each.origin != "distilled" and each not in doomed)
+        found = [each for each in edits if ids.intersection(parents_of(each)) and is_covered(each, 0)]
+    return doomed
 
 
 def stones_for(memory: Memory, now: int) -> list[Tombstone]:
@@ -130,6 +149,30 @@ def _widened(library: Library, stones: list[Tombstone]) -> list[Tombstone]:
     return [*stones, *(each for each in more if not graves.of(each.kind, each.target))]
 
 
+def _endings(db: Database, stones: list[Tombstone]) -> list[Tombstone]:
+    """Mark the moment at which whole sessions are forgotten, since a peer may have more of them."""
+    if any(each.kind != "session" for each in stones):
+        return []
+    graves, sessions = Graves(stones), reads.sessions_by_id(db, {each.target for each in stones})
+    return [Tombstone("ending", s.id, times.now()) for s in sessions if s.updated <= graves.until("session", s.id)]
+
+
+def _ended(db: Database, stones: list[Tombstone]) -> list[Tombstone]:
+    """Return the tombstones for what this machine has of the sessions that a peer has ended, and of their subagents."""
+    more = []
+    for ending in (each for each in stones if each.kind == "ending"):
+        family, ids = {each.id: each for each in reads.sessions_by_id(db, [ending.target])}, [ending.target]
+        while found := {each.id: each for each in reads.children(db, ids) if each.id not in family}:
+            family, ids = family | found, list(found)
+        # Another machine's clock dates its sessions. This one's may still have lines that have not been read.
+        more += [
+            Tombstone("session", each.id, min(each.updated, ending.until) if each.machine else ending.until)
+            for each in family.values()
+            if each.started <= ending.until
+        ]
+    return more
+
+
 def carry_out(library: Library, plan: Plan) -> None:
     erasure, now = plan.erasure, times.now()
     buried = {stone.target for stone in erasure.tombstones if stone.kind in ("message", "excerpt")}
@@ -137,7 +180,7 @@ def carry_out(library: Library, plan: Plan) -> None:
         Tombstone("message", m.id, max(now, m.time), m.digest) for m in erasure.messages if m.id not in buried
     ]
     erasure.tombstones += [Tombstone("revision", each.id, now) for doomed in plan.revisions.values() for each in doomed]
-    erasure.lingers |= bool(plan.revisions or plan.shortened)
+    erasure.lingers |= bool(plan.revisions or plan.citations or plan.shortened)
     with library.changing(plan.shortened, erasure):
         for memory, citations in plan.citations.items():
             library.uncite(memory, citations)
@@ -147,7 +190,8 @@ def carry_out(library: Library, plan: Plan) -> None:
             if memory.revisions and shown in doomed and memory.current.state == "active":
                 # What the forgotten value had replaced is no truer for that. A peer's later value still wins.
                 archived = revised(memory.current, memory.heads(), {"state": "archived"})
-                library.add(replace(archived, standing=memory.current.standing))
+                # The machine that forgot may have gone on from it, and this is no rival to that.
+                library.add(replace(archived, standing=BY_DISTILLER if plan.told else memory.current.standing))
 
 
 def examples(db: Database, plan: Plan) -> list[str]:

@@ -50,10 +50,11 @@ def find(db: Database, stones: list[Tombstone], covers_text: Callable[[str, int]
         named = [Doomed(*found) for found in among(sql, select + " WHERE id IN ({})", ids)]
     doomed = {each for each in placed if each.time <= limits[each.key]}
     doomed |= {each for each in named if graves.cover_message(each.id, each.digest, each.time, settled=True)}
-    untitled = [each.key for each in sessions if each.title and each.started <= until.get(each.key, -1)]
+    titled = [each for each in sessions if each.title]
+    untitled = [each.key for each in titled if each.started <= until.get(each.key, -1) or graves.of("title", each.id)]
     if covers_text:
         doomed.update(_holding(db, covers_text))
-        untitled += [each.key for each in sessions if each.title and covers_text(each.title, 0)]
+        untitled += [each.key for each in titled if covers_text(each.title or "", 0)]
     return Erasure(stones, sorted(doomed, key=lambda each: each.key), untitled)
 
 

@@ -18,7 +18,7 @@ from memd.sync.projects import Projects
 from memd.sync.wire import Batch, Held
 from memd.text.scrub import FORGOTTEN
 
-_BY_THE_CLOCK = ("project", "actor", "text", "statement")
+_BY_THE_CLOCK = ("project", "actor", "text", "statement", "ending")
 """The kinds of tombstone that cover whatever was said up to the moment of the forget."""
 
 
@@ -88,7 +88,7 @@ class Receiver:
 
     def _erase(self, stones: list[Tombstone]) -> None:
         if stones:
-            forget.carry_out(self._library, forget.plan(self._db, self._library, stones))
+            forget.carry_out(self._library, forget.plan(self._db, self._library, stones, told=True))
 
     def _hold(self, held: list[Held]) -> None:
         voids, changes, scrubbed = records.voids_of(self._db, {each.holding.id for each in held}), [], False
