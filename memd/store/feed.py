@@ -2,9 +2,10 @@
 
 import secrets
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import Struct
+from zstandard import frame_content_size
 
 from memd.model import Tombstone
 from memd.store.database import Database, among, columns_of, insert, row
@@ -13,6 +14,8 @@ from memd.store.records import Void
 _RUNS_KEPT = 100
 _WINDOW_SEQS = 10_000
 _ROW_BYTES = 200
+_HEAD_BYTES = 18
+"""The start of a compressed entry, which tells its full size."""
 
 Runs = dict[int, int]
 """The last seq of each run of a store. A copy that is restored goes on in a run of its own."""
@@ -79,6 +82,11 @@ def begin_run(db: Database, opened_at: int) -> tuple[int, Runs]:
     return run, {each[1]: end for each, end in zip(earlier, ends, strict=False)}
 
 
+def has_runs(db: Database) -> bool:
+    with db.read() as sql:
+        return bool(row(sql, "SELECT count(*) FROM runs")[0])
+
+
 def positions(db: Database) -> dict[str, Position]:
     with db.read() as sql:
         found = sql.execute(f"SELECT peer, {columns_of(Position)} FROM positions").fetchall()
@@ -106,7 +114,7 @@ def stones(db: Database, after: int, limit: int) -> list[tuple[int, Tombstone]]:
 def waiting(db: Database, at: Position, *, memories_only: bool) -> int:
     """Return how many tombstones, revisions, messages and entries are past a position."""
     tables = {"tombstones": at.stones, "revisions": at.rows}
-    tables |= {} if memories_only else {"messages": at.rows, "records": at.rows}
+    tables |= {} if memories_only else {"messages": at.rows, "(FROM records WHERE piece = 0)": at.rows}
     with db.read() as sql:
         counts = " + ".join(f"(SELECT count(*) FROM {table} WHERE seq > {seq:d})" for table, seq in tables.items())
         return int(row(sql, f"SELECT {counts}")[0])
@@ -120,18 +128,16 @@ def window(db: Database, after: int, most_bytes: int, *, memories_only: bool) ->
         return f"{column} > {after:d} AND {column} <= {through:d}"
 
     with db.read() as sql:
-        places, pieces = list[Placed](), list[tuple[int, int, int, int]]()
+        places, entries = list[Placed](), list[tuple[Any, ...]]()
         if not memories_only:
             joined = "session, message, part, length FROM places JOIN messages ON message = key"
             new = f"SELECT places.seq, {joined} WHERE {within('places.seq')}"
             old = f"SELECT messages.seq, {joined} WHERE {within('messages.seq')} AND places.seq < messages.seq"
             places = sorted(Placed(*each) for query in (new, old) for each in sql.execute(query).fetchall())
-            pieces = sql.execute(
-                f"SELECT seq, holding, position, octet_length(body) FROM records WHERE {within()}"
-            ).fetchall()
+            heads = f"SELECT seq, holding, position, body[:{_HEAD_BYTES}] FROM records WHERE {within()} AND piece = 0"
+            entries = [(*each[:3], frame_content_size(each[3])) for each in sql.execute(heads).fetchall()]
         revised = sql.execute(f"SELECT seq, length(text) FROM revisions WHERE {within()}").fetchall()
-        # An entry is stored compressed, and sent whole.
-        sizes = [*((each.seq, each.length) for each in places), *((each[0], 4 * each[3]) for each in pieces), *revised]
+        sizes = [*((each.seq, each.length) for each in places), *((each[0], each[3]) for each in entries), *revised]
         for seq, size in sorted(sizes):
             if (most_bytes := most_bytes - size - _ROW_BYTES) < 0:
                 through = seq
@@ -146,18 +152,16 @@ def window(db: Database, after: int, most_bytes: int, *, memories_only: bool) ->
         through,
         [key for (key,) in sessions],
         [each for each in places if each.seq <= through],
-        [each[:3] for each in pieces if each[0] <= through],
+        [each[:3] for each in entries if each[0] <= through],
         [Void(*each) for each in voids],
         [id for (id,) in memories],
     )
 
 
-def folders_of(db: Database, messages: Collection[int]) -> list[tuple[int, str | None, str | None]]:
-    """Return each of these message ids with the folder and project of every session that holds it."""
-    query = """SELECT messages.id, cwd, project FROM messages JOIN places ON message = messages.key
-               JOIN sessions ON session = sessions.key WHERE messages.id IN ({})"""
+def folders(db: Database) -> list[tuple[int, str | None, str | None]]:
+    """Return each session's key, folder and project."""
     with db.read() as sql:
-        return among(sql, query, messages)
+        return sql.execute("SELECT key, cwd, project FROM sessions").fetchall()
 
 
 def traits(db: Database) -> dict[int, Traits]:

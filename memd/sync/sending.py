@@ -13,6 +13,7 @@ from memd.store import feed, reads, records
 from memd.store.database import Database
 from memd.store.feed import Position
 from memd.store.rows import StoredMessage, StoredSession
+from memd.sync.privacy import Privacy
 from memd.sync.projects import Projects
 from memd.sync.wire import Batch, Held, Remembered
 
@@ -34,7 +35,7 @@ class Sender:
         *,
         memories_only: bool,
     ) -> None:
-        self._db, self._library, self._projects, self._policy = db, library, projects, policy
+        self._db, self._library, self._projects, self._privacy = db, library, projects, Privacy(db, policy)
         self._machine, self._has, self._memories_only = machine, has, memories_only
 
     def stones(self, at: Position) -> Batch:
@@ -62,9 +63,7 @@ class Sender:
 
     def _sessions(self, places: list[tuple[int, int, int]], changed: Iterable[int] = ()) -> list[SessionRow]:
         stored = reads.sessions(self._db, {*changed, *(session for session, _, _ in places)})
-        rows = {
-            key: self._session(each) for key, each in stored.items() if not self._policy.keeps(each.cwd, each.project)
-        }
+        rows = {key: self._session(each) for key, each in stored.items() if key not in self._privacy.sessions}
         places = [each for each in places if each[0] in rows]
         messages = {each.key: each for each in reads.messages(self._db, sorted({key for _, key, _ in places}))}
         for session, key, part in places:
@@ -80,8 +79,7 @@ class Sender:
     def _memories(self, memories: list[Memory]) -> list[Remembered]:
         """What was said in a project that stays here stays too, even if it holds in every project."""
         cited = {id for memory in memories for by in memory.citations.values() for id in by}
-        said = feed.folders_of(self._db, cited) if self._policy.local_projects else []
-        private, found = {id for id, *folders in said if self._policy.keeps(*folders)}, []
+        private, found = self._privacy.messages(cited), []
         for memory in memories:
             citations = [each for by in memory.citations.values() for id, each in by.items() if id not in private]
             written = {each.id for each in memory.revisions.values() if each.standing != BY_DISTILLER}
@@ -89,9 +87,9 @@ class Sender:
             revisions = [
                 each
                 for each in memory.revisions.values()
-                if each.basis not in unsaid and not self._policy.keeps(each.project)
+                if each.basis not in unsaid and not self._privacy.keeps(each.project)
             ]
-            if revisions and not self._policy.keeps(memory.current.project):
+            if revisions and not self._privacy.keeps(memory.current.project):
                 bases = {each.basis for each in revisions}
                 citations = [each for each in citations if each.basis in bases]
                 found.append(Remembered(revisions, citations, len(revisions) == len(memory.revisions)))
@@ -101,7 +99,7 @@ class Sender:
         found = []
         for id, group in groupby(changed, key=lambda each: each[0]):
             positions, holding = {position for _, position in group}, records.holding(self._db, id)
-            if holding and not self._policy.keeps(holding.project):
+            if holding and not self._privacy.keeps_holding(holding):
                 entries = (each for each in records.entries(self._db, id, min(positions)) if each.position in positions)
                 found.append(Held(holding, list(islice(entries, len(positions)))))
         return found
