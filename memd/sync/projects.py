@@ -20,20 +20,23 @@ class Projects:
     def __init__(self, db: Database, library: Library, home: str) -> None:
         self._db, self._library, self._home = db, library, os.path.realpath(home)
         self._traits = feed.traits(db)
-        self._looked_at: set[str] = set()
+        self._looked_at: dict[str, object] = {}
+        """Each name with the state that its folder was in."""
 
     def notice(self, names: Iterable[str] | None = None) -> None:
         """Look at this machine's projects, or at these. One that went by a peer's name takes its name here."""
         if names is None:
             stored = feed.projects(self._db)
             names = [name for name, ran_here in stored.items() if ran_here or self._is_own(name, unknown=True)]
-        for name in sorted(set(names) - self._looked_at):
+        for name in sorted(set(names)):
+            if self._looked_at.get(name) == (state := self._state(name)):
+                continue
             if (here := _is_folder(name)) or make_id(name) not in self._traits:
                 self._keep([own := self._read(name)])
                 for other in feed.projects(self._db) if here else ():
                     if self._is_at(other, own) and not self._is_own(other):
                         self._rename(other, name)
-            self._looked_at.add(name)
+            self._looked_at = self._looked_at | {name: state}
 
     def traits(self, ids: Iterable[int]) -> list[Traits]:
         return [self._traits[id] for id in set(ids) if id in self._traits]
@@ -49,6 +52,9 @@ class Projects:
             same = [each for each in {name, *stored, *self._looked_at} if theirs and self._is_at(each, theirs)]
             if same or not theirs:
                 found[name] = min(same, key=lambda each: (not self._is_own(each), each != name, each), default=name)
+                for brought in {name, f"{peer}:{name}"}.intersection(same):
+                    if theirs and not self._is_own(brought):
+                        self._update(brought, theirs, found[name], stored)
             else:  # The same path may be another repository's here.
                 found[name] = f"{peer}:{name}" if make_id(name) in self._traits else name
                 self._keep([replace(theirs, id=make_id(found[name]), own=False)])
@@ -63,6 +69,22 @@ class Projects:
             self._keep([replace(theirs, id=make_id("other", str(id)) if id in self._traits else id, own=False)])
             return self.ids_here(id, [theirs])
         return same
+
+    def _update(self, name: str, theirs: Traits, best: str, stored: set[str]) -> None:
+        """A peer's folder may have become a repository, or been given a remote, since it brought the name."""
+        own = self._traits[make_id(name)]
+        if theirs.remote and not own.remote:
+            own = replace(own, remote=theirs.remote, leaf=theirs.leaf)
+        self._keep([replace(own, root=own.root or theirs.root)])
+        if name != best and name in stored and self._is_own(best):
+            self._rename(name, best)
+            stored.remove(name)
+
+    def _state(self, name: str) -> object:
+        """Return what changes when a folder appears, becomes a repository, or gets a remote or its first commit."""
+        known = self._traits.get(make_id(name))
+        signs = [".git/config", *([] if known and known.root else [".git/logs/HEAD"])] if os.path.isabs(name) else []
+        return _is_folder(name), *(_changed(os.path.join(name, each)) for each in signs)
 
     def _is_at(self, name: str, traits: Traits) -> bool:
         return (own := self._traits.get(make_id(name))) is not None and _are_same(own, traits)
@@ -107,6 +129,13 @@ def _are_same(one: Traits, two: Traits) -> bool:
 
 def _is_folder(name: str) -> bool:
     return os.path.isabs(name) and os.path.isdir(name)
+
+
+def _changed(path: str) -> int:
+    try:
+        return os.stat(path).st_mtime_ns
+    except (OSError, ValueError):
+        return 0
 
 
 def _git(folder: str, *words: str) -> list[str]:
