@@ -103,6 +103,10 @@ def test_machines_pair_and_find_each_other_again_at_new_addresses_and_announce_n
     desktop.ip("addr add 10.77.0.9/24 dev laptop")
     arrives("The network is new.", laptop, desktop)
     assert desktop.call("peers.list")["machine"]["port"] == port
+    laptop.ip("addr flush dev desktop")
+    laptop.ip("addr add 10.77.0.6/24 dev desktop")
+    laptop.call("memories.add", text="It moved while connected.")
+    eventually(lambda: "It moved while connected." in desktop.known(), 40)
     assert laptop.home.cli("unpair", "desktop").returncode == 0
     eventually(lambda: sockets(laptop) == "")
 
@@ -178,6 +182,8 @@ def test_without_multicast_an_address_is_given_by_hand(two):
     assert "10.77.0.1" in desktop.home.cli("peers", "laptop", "--address", "10.77.0.1").stdout
     arrives("Reached by hand.", laptop, desktop)
     assert ":5353" not in sockets(laptop)
+    pair(laptop, desktop)
+    assert peer(desktop)["address"] == "10.77.0.1"
 
 
 def test_a_wrong_used_or_expired_invite_and_an_unpaired_machine_are_refused(two, host):

@@ -38,6 +38,7 @@ class Channel:
     def __init__(self, link: ssl.SSLSocket) -> None:
         self._link, self._closed = link, False
         self.host: str = link.getpeername()[0].removeprefix("::ffff:")
+        self.own_host: str = link.getsockname()[0].removeprefix("::ffff:")
         shown = link.getpeercert(binary_form=True)
         self.peer = id_of(shown) if shown else None
         self.certificate = ssl.DER_cert_to_PEM_cert(shown) if shown else ""

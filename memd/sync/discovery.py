@@ -39,11 +39,22 @@ def label(id: str) -> str:
 
 
 class Discovery:
-    """It begins again whenever the addresses change, or the machine has slept. *on_change* is then called too."""
+    """It begins again whenever the addresses change, or the machine has slept. *on_change* is then called too.
 
-    def __init__(self, id: str, port: int, peers: Callable[[], Collection[str]], on_change: Callable[[], None]) -> None:
+    Before that, *on_move* is given the addresses over which no connection can be left.
+    """
+
+    def __init__(
+        self,
+        id: str,
+        port: int,
+        peers: Callable[[], Collection[str]],
+        on_change: Callable[[], None],
+        on_move: Callable[[Collection[str]], None],
+    ) -> None:
         self.worker = Worker("Finding peers", self._step)
         self._label, self._port, self._peers, self._on_change = label(id), port, peers, on_change
+        self._on_move = on_move
         self._zeroconf: Zeroconf | None = None
         self._hosts: list[str] = []
         self._looked = time.time()
@@ -65,6 +76,7 @@ class Discovery:
     def _step(self) -> float:
         slept, hosts = abs(time.time() - self._looked) > _SLEPT_SECONDS, own_hosts()
         if slept or not self._zeroconf or hosts != self._hosts:
+            self._on_move([each for each in self._hosts if slept or each not in hosts])
             self._close()
             self._hosts = hosts
             self._open(hosts)

@@ -5,7 +5,7 @@ import socket
 import ssl
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -113,6 +113,11 @@ class Network:
         with suppress(Unavailable):
             self.roster.save()
 
+    def _hang_up(self, own_hosts: Collection[str]) -> None:
+        for contact in list(self._contacts.values()):
+            if (channel := contact.channel) and channel.own_host in own_hosts:
+                channel.close()
+
     def _bound(self, chosen: int) -> socket.socket:
         def bind(port: int) -> socket.socket:
             if self._offline or not socket.has_dualstack_ipv6():
@@ -139,7 +144,9 @@ class Network:
             self._discovery.close()
             self._discovery = None
         elif wanted and not self._discovery:
-            self._discovery = Discovery(self.identity.id, self.roster.port, lambda: self.roster.peers, self.call_now)
+            self._discovery = Discovery(
+                self.identity.id, self.roster.port, lambda: self.roster.peers, self.call_now, self._hang_up
+            )
             self._discovery.worker.start()
 
     def _step(self) -> float | None:
@@ -160,7 +167,7 @@ class Network:
             self._saved = time.monotonic()
             self._replica.projects.notice()
             self.roster.save()
-        waits = [each.due - time.monotonic() for each in list(self._contacts.values()) if not each.channel]
+        waits = [each.due - time.monotonic() for each in map(self.contact, self.roster.peers) if not each.channel]
         return max(0.2, min([5, *waits]))
 
     def _call(self, peer: Peer, contact: Contact) -> None:
@@ -225,6 +232,7 @@ class Network:
     def _add(self, peer: Peer) -> Peer:
         peer.name, peer.reached = _name(peer.name), times.now()
         with self._lock:
+            peer.address = self.roster.peers.get(peer.id, peer).address
             self.roster.set(peer.id, peer)
             contact = self.contact(peer.id)
             contact.problem, contact.due, contact.pause = None, time.monotonic() + 0.2, 0.5

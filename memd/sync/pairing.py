@@ -55,7 +55,10 @@ def admit(channel: Channel, invites: Invites, identity: Identity) -> Peer:
 
 def join(invite: Invite, addresses: list[Address], identity: Identity, hello: Hello) -> Peer:
     if invite.id == identity.id:
-        raise Invalid("This invite is this machine's own. Give it to `memd pair` on the other one.")
+        raise Invalid(
+            "This invite is this machine's own. Give it to `memd pair` on the other one. If it did come from there, "
+            "the two have copies of one data folder: on one, run `memd stop` and delete sync/ from it."
+        )
     for address in addresses:
         with suppress(OSError):
             channel = Channel.dial(address, TO_PAIR, identity.context(None, server=False))

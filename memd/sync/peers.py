@@ -43,9 +43,11 @@ class Peers:
         self._lock = threading.Lock()
 
     def start(self) -> None:
-        if (self._folder / "peers.json").exists():
-            with suppress(Unavailable):  # Before any write, since a restored store reuses seqs that a peer has read.
+        paired = (self._folder / "peers.json").exists()
+        with suppress(Unavailable):  # Before any write, since a restored store reuses seqs that a peer has read.
+            if paired or feed.has_runs(self._db):
                 self.replica.begin()
+        if paired:
             threading.Thread(target=self._resume, name="Starting to sync", daemon=True).start()
 
     def close(self) -> None:
@@ -63,7 +65,7 @@ class Peers:
 
     def notice(self, folder: str) -> None:
         """A folder that a caller names may be a clone of a project that so far only a peer has."""
-        if self._network and self._network.roster.peers and folder.startswith("/"):
+        if self.replica.run and folder.startswith("/"):
             self.replica.projects.notice([project_of(folder, self._paths.home)])
 
     def invite(self, params: p.InviteParams) -> p.Invitation:
@@ -86,12 +88,12 @@ class Peers:
         addresses = [address_of(given, invite.port)] if given else [(host, invite.port) for host in invite.hosts]
         network = self._open()
         peer = network.join(lambda: pairing.join(invite, addresses, network.identity, network.hello()))
-        peer.address = given
+        peer.address = given or peer.address
         network.roster.save()
         return self._view(network, peer)
 
     def listing(self) -> p.Peers:
-        if not (self._folder / "peers.json").exists():
+        if not self._network and not (self._folder / "peers.json").exists():
             return p.Peers(peers=[], machine=None)
         network = self._open()
         machine = p.Machine(id=network.identity.id[:16], name=network.hello().name, port=network.port)
