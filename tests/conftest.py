@@ -11,6 +11,8 @@ import pytest
 from hypothesis import settings
 
 from homes import Daemon, Home, InProcess, isolate
+from machines import Store, clock
+from memd import times
 from mock_claude import Anthropic
 
 MODELS = os.environ.get("FASTEMBED_CACHE_PATH") or str(Path(__file__).parent.parent / ".pytest_cache/models")
@@ -87,3 +89,13 @@ def web(memd):
     stop = serve(memd.core, link)
     yield f"http://127.0.0.1:{link.getsockname()[1]}"
     stop()
+
+
+@pytest.fixture
+def stores(home, monkeypatch):
+    monkeypatch.setattr(times, "now", clock(times.now))
+    made = [Store(home.another(name)) for name in "abc"]
+    yield made
+    Store.acting = None
+    for each in made:
+        each.stop()

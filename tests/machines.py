@@ -71,6 +71,20 @@ def sync(one, two, turns=None, meanwhile=lambda: None):
     return sent
 
 
+def only(store, **params):
+    (memory,) = store.memories(**params)
+    return memory
+
+
+def put(store, *entries, key="log", **params):
+    given = [{"id": each.partition(":")[0], "data": each} for each in entries]
+    store.call("records.put", agent="app", space="s", key=key, entries=given, **params)
+
+
+def held(store, key="log"):
+    return [each["data"] for each in store.call("records.get", agent="app", space="s", key=key)["entries"]]
+
+
 @cache
 def unshare():
     """Return the command that makes a network namespace here, or None."""

@@ -9,8 +9,7 @@ import msgspec
 import pytest
 
 from homes import API
-from machines import Store, clock, sync
-from memd import times
+from machines import held, only, put, sync
 from memd.errors import Invalid
 from memd.model import make_id
 from memd.sync import sending, wire
@@ -18,30 +17,6 @@ from writers import Claude
 
 YEAR = 365 * 86400
 LYON, PORTO = "I live in Lyon.", "I moved to Porto."
-
-
-@pytest.fixture
-def stores(home, monkeypatch):
-    monkeypatch.setattr(times, "now", clock(times.now))
-    made = [Store(home.another(name)) for name in "abc"]
-    yield made
-    Store.acting = None
-    for each in made:
-        each.stop()
-
-
-def only(store, **params):
-    (memory,) = store.memories(**params)
-    return memory
-
-
-def put(store, *entries, key="log", **params):
-    given = [{"id": each.partition(":")[0], "data": each} for each in entries]
-    store.call("records.put", agent="app", space="s", key=key, entries=given, **params)
-
-
-def held(store, key="log"):
-    return [each["data"] for each in store.call("records.get", agent="app", space="s", key=key)["entries"]]
 
 
 def test_sessions_pass_through_a_third_machine_in_order_and_in_batches_and_are_not_sent_back(stores, monkeypatch):
@@ -244,6 +219,7 @@ def test_a_store_that_is_restored_from_an_old_copy_gets_its_own_rows_back_and_no
     shutil.rmtree(a.home.data)
     copy.rename(a.home.data)
     a.save(*(f"New {number}" for number in range(20)), session="new")
+    a.stop()
     sync(b, a)
     assert a.state() == b.state()
     assert {each["native_id"]: (each["messages"], each["machine"]) for each in a.sessions()} == {
