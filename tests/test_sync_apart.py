@@ -1,6 +1,7 @@
 """What one machine forgets or keeps to itself, while the other has more, less or something else."""
 
 import os
+from hashlib import sha256
 
 import msgspec
 import pytest
@@ -10,7 +11,7 @@ from machines import held, only, put, sync
 from memd.model import MessageRow, SessionRow
 from memd.store.apply import apply
 from memd.sync import sending
-from writers import Claude
+from writers import Claude, Gemini
 
 
 def subagent(store, parent, text, id=7):
@@ -97,6 +98,22 @@ def test_a_local_projects_subagents_and_records_stay_though_they_name_no_folder(
     put(a, "shared", key="other", session="another")
     assert b"shellfish" not in msgspec.msgpack.encode(sync(a, b))
     assert a.known() and held(b, "other") == ["shared"]
+
+
+def test_a_session_whose_project_is_learned_late_waits_and_is_then_sent_whole_or_not_at_all(stores):
+    a, b, _ = stores
+    a.home.configure('[sync]\nlocal_projects = ["secret"]')
+    for name in ("secret", "api"):
+        Gemini(a.home, name, sha256(f"/home/dev/{name}".encode()).hexdigest()).say("user", f"The walrus of {name}")
+    a.save("First.", project="/home/dev/secret")
+    sync(a, b)
+    assert b.sessions() == []
+    a.save("Second.", project=API)
+    for name in ("secret", "api"):
+        Claude(a.home, f"/home/dev/{name}").user("Hello.")
+    sync(a, b)
+    assert b.snippets("walrus") == ["The walrus of api"]
+    assert [("user", "First."), ("user", "Second.")] in map(b.said, b.sessions())
 
 
 def test_a_batch_is_bounded_by_its_entries_full_size_and_a_large_entry_is_sent_once(stores, monkeypatch):

@@ -164,6 +164,30 @@ def folders(db: Database) -> list[tuple[int, str | None, str | None]]:
         return sql.execute("SELECT key, cwd, project FROM sessions").fetchall()
 
 
+def unplaced(db: Database) -> list[int]:
+    """Return the keys of this machine's sessions whose folder is yet to be told, by its hash or by a parent."""
+    hashed = "SELECT path FROM cursors WHERE contains(hex(cursor), hex('folder_hash'))"
+    query = f"""SELECT key FROM sessions WHERE cwd IS NULL AND project IS NULL AND machine IS NULL
+                AND (encode(path) IN ({hashed}) OR parent NOT IN (SELECT id FROM sessions))"""
+    with db.read() as sql:
+        return [key for (key,) in sql.execute(query).fetchall()]
+
+
+def withhold(db: Database, sessions: set[int]) -> int:
+    """Note the keys of all sessions that are now kept here. Return how often one has been let go."""
+    with db.read() as sql:
+        before = {
+            key for (key,) in sql.execute("SELECT session FROM withheld JOIN sessions ON session = key").fetchall()
+        }
+        releases = int(row(sql, "SELECT seq FROM marks WHERE name = 'released'")[0]) + bool(before - sessions)
+    if before != sessions:
+        with db.write() as (sql, _):
+            among(sql, "DELETE FROM withheld WHERE session IN ({})", before - sessions)
+            among(sql, "INSERT INTO withheld SELECT key FROM sessions WHERE key IN ({})", sessions - before)
+            sql.execute(f"UPDATE marks SET seq = {releases:d} WHERE name = 'released'")
+    return releases
+
+
 def traits(db: Database) -> dict[int, Traits]:
     with db.read() as sql:
         return {each[0]: Traits(*each) for each in sql.execute(f"SELECT {columns_of(Traits)} FROM traits").fetchall()}

@@ -76,6 +76,9 @@ MIGRATIONS = (
     CREATE TABLE runs (number BIGINT, run BIGINT, seq BIGINT);
     -- How far each peer's feed has been read.
     CREATE TABLE positions (peer VARCHAR, run BIGINT, stones BIGINT, rows BIGINT, basis BIGINT);
+    -- The keys of the sessions that were kept from the peers. The mark counts how often any has been let go since.
+    CREATE TABLE withheld (session BIGINT);
+    INSERT INTO marks VALUES ('released', 0);
     -- What tells a project on other machines, as hashes. The id is that of its name.
     CREATE TABLE traits (id UBIGINT, remote BIGINT, root BIGINT, leaf BIGINT, folder BIGINT, own BOOLEAN);
     """,

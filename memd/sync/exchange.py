@@ -16,6 +16,7 @@ from memd.model import make_id
 from memd.store import feed
 from memd.store.database import Database
 from memd.store.feed import Position, Runs
+from memd.sync.privacy import Privacy
 from memd.sync.projects import Projects
 from memd.sync.receiving import Receiver
 from memd.sync.sending import Sender
@@ -121,7 +122,8 @@ class Exchange:
 
     def _answer(self, asked: Turn, own: Turn, config: Config) -> tuple[Batch | None, int]:
         replica, only = self._replica, asked.memories_only or own.memories_only
-        basis = make_id(str(asked.basis), config.sync.share, *config.sync.local_projects) >> 1
+        privacy = Privacy(self._db, config.sync)
+        basis = make_id(str(asked.basis), str(privacy.releases()), config.sync.share, *config.sync.local_projects) >> 1
         at = asked.position if asked.position.is_in(own.runs) else Position()
         at = Position(replica.run, at.stones, at.rows if at.basis == basis else 0, basis)
         echoes = self._echoes = [each for each in self._echoes if each.last > at.rows and each.source.is_in(asked.runs)]
@@ -129,9 +131,7 @@ class Exchange:
         def has(seq: int) -> bool:
             return any(each.first <= seq <= each.last for each in echoes)
 
-        sender = Sender(
-            self._db, replica.library, replica.projects, config.sync, self._machine, has, memories_only=only
-        )
+        sender = Sender(self._db, replica.library, replica.projects, privacy, self._machine, has, memories_only=only)
         applied = self._position.stones if self._position.is_in(asked.runs) else 0
         batch = None
         if at.stones < own.last_stone:

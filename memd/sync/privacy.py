@@ -20,12 +20,18 @@ class Privacy:
     @cached_property
     def sessions(self) -> dict[int, StoredSession]:
         """By key. A subagent or fork was told what its parent was, wherever it ran."""
-        keys = [key for key, *folders in feed.folders(self._db) if self.keeps(*folders)] if self._any else []
+        if not self._any:
+            return {}
+        keys = [key for key, *folders in feed.folders(self._db) if self.keeps(*folders)] + feed.unplaced(self._db)
         kept, found = dict[int, StoredSession](), list(reads.sessions(self._db, keys).values())
         while found := [each for each in found if each.key not in kept]:
             kept |= {each.key: each for each in found}
             found = reads.children(self._db, [each.id for each in found])
         return kept
+
+    def releases(self) -> int:
+        """Return a number that rises when a session turns out to be of a shared project. Its rows were passed over."""
+        return feed.withhold(self._db, set(self.sessions)) if self._any else 0
 
     def messages(self, ids: Collection[int]) -> set[int]:
         """Return those of these message ids that stay."""

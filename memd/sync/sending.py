@@ -5,7 +5,6 @@ from itertools import groupby, islice
 
 from msgspec.structs import replace
 
-from memd.config import Sync
 from memd.memories.library import Library
 from memd.memories.memory import Memory
 from memd.model import BY_DISTILLER, MessageRow, SessionRow, make_id
@@ -29,13 +28,13 @@ class Sender:
         db: Database,
         library: Library,
         projects: Projects,
-        policy: Sync,
+        privacy: Privacy,
         machine: str,
         has: Callable[[int], bool],
         *,
         memories_only: bool,
     ) -> None:
-        self._db, self._library, self._projects, self._privacy = db, library, projects, Privacy(db, policy)
+        self._db, self._library, self._projects, self._privacy = db, library, projects, privacy
         self._machine, self._has, self._memories_only = machine, has, memories_only
 
     def stones(self, at: Position) -> Batch:
