@@ -12,6 +12,7 @@ from memd.memories.library import Library
 from memd.store import feed, local, salvage
 from memd.store.database import Damaged, Database
 from memd.store.feed import Position, Traits
+from memd.sync.privacy import Privacy
 from memd.sync.projects import Projects
 from memd.sync.receiving import Receiver
 from memd.sync.sending import Sender
@@ -35,7 +36,9 @@ class Side:
     def __init__(self, db: Database, library: Library | None = None, exclude: Exclude | None = None) -> None:
         self.db, library = db, library or Library(db, on_change=lambda: None)
         projects = _SameNames(db, library, "/")
-        self._sender = Sender(db, library, projects, Sync(), f"{_HERE} {_HERE}", lambda _: False, memories_only=False)
+        self._sender = Sender(
+            db, library, projects, Privacy(db, Sync()), f"{_HERE} {_HERE}", lambda _: False, memories_only=False
+        )
         self._receiver = Receiver(db, library, projects, exclude or Exclude(), _HERE)
 
     def pass_tombstones(self, other: "Side") -> None:

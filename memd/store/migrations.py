@@ -7,41 +7,29 @@ MIGRATIONS = (
     CREATE TABLE counters (format BIGINT, seq BIGINT, message BIGINT, session BIGINT, store UUID);
     INSERT INTO counters VALUES (0, 0, 0, 0, uuid());
 
+    -- What the peers get.
     CREATE TABLE sessions (
         key BIGINT, seq BIGINT, id UBIGINT, native_id VARCHAR, agent VARCHAR, actor VARCHAR,
         project VARCHAR, cwd VARCHAR, path VARCHAR, parent UBIGINT, title VARCHAR,
         started BIGINT, updated BIGINT, messages BIGINT,
-        opening VARCHAR, opener BIGINT, opener_rank BIGINT
+        opening VARCHAR, opener BIGINT, opener_rank BIGINT, machine VARCHAR, edition BIGINT
     );
     CREATE TABLE messages (
         key BIGINT PRIMARY KEY, seq BIGINT, id UBIGINT, native_id VARCHAR, version BIGINT, digest BIGINT,
-        role VARCHAR, time BIGINT, scripted BOOLEAN, tool VARCHAR, call VARCHAR, length BIGINT,
-        body BLOB USING COMPRESSION uncompressed
+        role VARCHAR, time BIGINT, scripted BOOLEAN, tool VARCHAR, call VARCHAR, detail VARCHAR, settled BOOLEAN,
+        length BIGINT, body BLOB USING COMPRESSION uncompressed
     );
     -- Which sessions hold a message. A session's order is (part, seq).
     CREATE TABLE places (seq BIGINT, session BIGINT, message BIGINT, part BIGINT);
-
-    CREATE TABLE sources (path VARCHAR, actor VARCHAR);
-    CREATE TABLE cursors (path BLOB, cursor BLOB);
-    """,
-    """
-    ALTER TABLE messages ADD COLUMN detail VARCHAR;
-    ALTER TABLE messages ADD COLUMN settled BOOLEAN DEFAULT false;
-
-    -- The last seq that each background job has dealt with, and the last at which text was erased or replaced.
-    CREATE TABLE marks (name VARCHAR, seq BIGINT);
-    INSERT INTO marks VALUES ('distilled', 0), ('reviewed', 0), ('erased', 0), ('replaced', 0), ('purged', 0);
-
     CREATE TABLE revisions (
         seq BIGINT, id UBIGINT, memory UBIGINT, basis UBIGINT, parents VARCHAR, actor VARCHAR, project VARCHAR,
         kind VARCHAR, text VARCHAR, state VARCHAR, pinned BOOLEAN, origin VARCHAR, standing BIGINT,
         time BIGINT, written BIGINT, change BIGINT, instead_of VARCHAR
     );
     CREATE TABLE citations (seq BIGINT, basis UBIGINT, message UBIGINT, time BIGINT, quote VARCHAR, scripted BOOLEAN);
-    CREATE TABLE tombstones (seq BIGINT, kind VARCHAR, target UBIGINT, until BIGINT, digest BIGINT, proof VARCHAR);
-    CREATE TABLE memory_vectors (id UBIGINT, vector BLOB);
-    """,
-    """
+    CREATE TABLE tombstones (
+        seq BIGINT, kind VARCHAR, target UBIGINT, until BIGINT, digest BIGINT, proof VARCHAR, made BIGINT
+    );
     -- What a framework asked memd to hold. An entry is cut in pieces, since large values exhaust a checkpoint.
     CREATE TABLE holdings (
         id UBIGINT, actor VARCHAR, agent VARCHAR, space VARCHAR, key VARCHAR, session VARCHAR, project VARCHAR,
@@ -51,43 +39,42 @@ MIGRATIONS = (
         seq BIGINT, holding UBIGINT, position BIGINT, piece BIGINT, name VARCHAR,
         body BLOB USING COMPRESSION uncompressed
     );
+    -- The positions of a holding's entries that were deleted or replaced.
+    CREATE TABLE voids (seq BIGINT, holding UBIGINT, first BIGINT, last BIGINT);
 
+    -- What this machine reads, and how far it has got.
+    CREATE TABLE sources (path VARCHAR, actor VARCHAR);
+    CREATE TABLE cursors (path BLOB, cursor BLOB);
+    CREATE TABLE buckets (url VARCHAR, actor VARCHAR, endpoint VARCHAR, profile VARCHAR, region VARCHAR);
+    CREATE TABLE objects (url VARCHAR, key VARCHAR, etag VARCHAR, messages BIGINT, fault VARCHAR);
+    -- `ended` is null while memd is paused. `unheard` has the ids of the messages and sessions that were left out.
+    CREATE TABLE pauses (began BIGINT, ended BIGINT);
+    CREATE TABLE unheard (id UBIGINT);
+
+    CREATE TABLE tokens (name VARCHAR, hash VARCHAR, created BIGINT, "grant" VARCHAR);
+    CREATE TABLE memory_vectors (id UBIGINT, vector BLOB);
     -- What a hook put into a session: ids and offsets, never text. A row with neither id marks the occasion itself.
     CREATE TABLE injections (
         time BIGINT, agent VARCHAR, actor VARCHAR, session VARCHAR, occasion VARCHAR, briefed BOOLEAN,
         memory UBIGINT, revision UBIGINT, message UBIGINT, start BIGINT, length BIGINT
     );
-    """,
-    """
-    CREATE TABLE tokens (name VARCHAR, hash VARCHAR, created BIGINT, "grant" VARCHAR);
 
-    -- The S3 prefixes that are polled, and the version of each object that has been read.
-    CREATE TABLE buckets (url VARCHAR, actor VARCHAR, endpoint VARCHAR, profile VARCHAR, region VARCHAR);
-    CREATE TABLE objects (url VARCHAR, key VARCHAR, etag VARCHAR, messages BIGINT, fault VARCHAR);
-    """,
-    """
-    ALTER TABLE sessions ADD COLUMN machine VARCHAR;
-    ALTER TABLE sessions ADD COLUMN edition BIGINT DEFAULT 0;
-    ALTER TABLE tombstones ADD COLUMN made BIGINT DEFAULT 0;
-
-    -- The positions of a holding's entries that were deleted or replaced.
-    CREATE TABLE voids (seq BIGINT, holding UBIGINT, first BIGINT, last BIGINT);
     -- Each time that the store was opened for sync, and its last seq by then.
     CREATE TABLE runs (number BIGINT, run BIGINT, seq BIGINT);
     -- How far each peer's feed has been read.
     CREATE TABLE positions (peer VARCHAR, run BIGINT, stones BIGINT, rows BIGINT, basis BIGINT);
-    -- The keys of the sessions that were kept from the peers. The mark counts how often any has been let go since.
+    -- The keys of the sessions that were kept from the peers.
     CREATE TABLE withheld (session BIGINT);
-    INSERT INTO marks VALUES ('released', 0);
     -- What tells a project on other machines, as hashes. The id is that of its name.
     CREATE TABLE traits (id UBIGINT, remote BIGINT, root BIGINT, leaf BIGINT, folder BIGINT, own BOOLEAN);
-    """,
-    """
-    -- `ended` is null while memd is paused. `unheard` has the ids of the messages and sessions that were left out.
-    CREATE TABLE pauses (began BIGINT, ended BIGINT);
-    CREATE TABLE unheard (id UBIGINT);
 
-    -- The last tombstone that memd's own backups reflect. The rest are times: the age limit's today, and its cutoffs.
-    INSERT INTO marks VALUES ('copied', 0), ('aged', 0), ('tool', 0), ('conversation', 0);
+    CREATE TABLE marks (name VARCHAR, seq BIGINT);
+    -- The last seq that each background job has dealt with, and the last at which text was erased or replaced.
+    INSERT INTO marks VALUES ('distilled', 0), ('reviewed', 0), ('purged', 0), ('copied', 0);
+    INSERT INTO marks VALUES ('erased', 0), ('replaced', 0);
+    -- How often a withheld session has been let go.
+    INSERT INTO marks VALUES ('released', 0);
+    -- Times: the age limit's today, and its cutoffs.
+    INSERT INTO marks VALUES ('aged', 0), ('tool', 0), ('conversation', 0);
     """,
 )
