@@ -21,7 +21,7 @@ _TIME_HELP = "a date (2026-03-01), an ISO time, today, yesterday, or an age (90m
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:
-    parser = build()
+    parser = build(next(iter(arguments), None))
     arguments, words = _without_words(arguments)
     options, rest = parser.parse_known_args(arguments)
     if hasattr(options, "query"):  # Words can come after options, and `--force` is as good a query as any.
@@ -58,7 +58,8 @@ def _command(
     return sub
 
 
-def build() -> argparse.ArgumentParser:
+def build(wanted: str | None = None) -> argparse.ArgumentParser:
+    """The commands after the *wanted* one's group are left out, since they take as long to set up as a search does."""
     parser = argparse.ArgumentParser(
         prog="memd",
         description="One memory for every AI agent on this machine. With no command, it opens the TUI.",
@@ -76,6 +77,8 @@ def build() -> argparse.ArgumentParser:
         _daemon_commands,
     ):
         add(partial(_command, commands))
+        if wanted in commands.choices:
+            break
     return parser
 
 
