@@ -22,16 +22,16 @@ _DIFF_WORDS = 600
 
 
 def detail(
-    history: Sequence[Memory], evidence: Sequence[tuple[Message, Session]], marks: re.Pattern[str] | None
+    history: Sequence[Memory], evidence: Sequence[tuple[Message, Session]], marks: re.Pattern[str] | None, *, keys: bool
 ) -> list[Block]:
-    """*history* ends with the revision that is shown."""
+    """*history* ends with the revision that is shown. With *keys*, those that keep or reject it are named."""
     memory = history[-1]
     blocks = [Block(lambda pen: pen.marked(pen.wrap(memory["text"], pen.inks.strong), marks))]
     blocks.append(Block(partial(_facts, memory=memory), gap=True))
     if other := rival(history):
         blocks += [heading("Conflict"), Block(lambda pen: _sides(pen, memory, other))]
-        blocks.append(prose("`+` keep this   `-` keep that   `e` edit"))
-    elif rows.is_new(memory):
+        blocks += [prose("`+` keep this   `-` keep that   `e` edit")] if keys else []
+    elif keys and rows.is_new(memory):
         blocks.append(prose("Agents already get this.  `+` keep   `-` reject"))
     if evidence:
         times = len(memory["evidence"])

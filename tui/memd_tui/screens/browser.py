@@ -46,6 +46,8 @@ class Browser(MemoryActions, SessionActions):
         *keys.CONTEXT,
     ]
     placeholder: ClassVar[str]
+    reviews: ClassVar[bool] = True
+    """Whether a memory can be kept or rejected here."""
     typed_filters: ClassVar[tuple[str, ...]] = ()
     page_size: ClassVar[int] = 100
 
@@ -261,4 +263,4 @@ class Browser(MemoryActions, SessionActions):
             found: Sourced = await call("memories.get", id=memory["id"])
             for message in found["messages"][::-1][:_EVIDENCE_SHOWN]:
                 evidence.append((message, (await call("sessions.get", id=message["session"], limit=1))["session"]))
-        return memories.detail(history, evidence, marks_for(self.words))
+        return memories.detail(history, evidence, marks_for(self.words), keys=self.reviews)

@@ -28,6 +28,7 @@ class InjectedTab(Filtered):
     placeholder = "Press i to narrow these, by word or with agent:claude session:5be1"
     typed_filters: ClassVar[tuple[str, ...]] = ("agent", "actor", "session")
     page_size = 30
+    reviews = False
 
     async def rows(self) -> Sequence[Block]:
         typed, limit = self.typed, min(self.pages * self.page_size, MAX_RESULTS)
