@@ -115,7 +115,7 @@ class Revision(Struct, frozen=True):
     instead_of: str = ""
 
 
-class Citation(Struct, frozen=True):
+class Citation(Struct, frozen=True, gc=False):
     """A message in which a revision's statement was made."""
 
     basis: int

@@ -11,7 +11,7 @@ from memd.config import Settings
 from memd.errors import suggest
 from memd.index.catalog import USER, Array, View
 from memd.logs import log_failure
-from memd.memories import consolidate, rules
+from memd.memories import consolidate
 from memd.memories.forget import Plan, carry_out, retract, shortened
 from memd.memories.library import Library
 from memd.memories.meanings import Meanings
@@ -75,9 +75,9 @@ class Distilling:
         return seqs
 
     def _distil(self, up_to: int) -> None:
-        library, distillers = self._library, self._distillers()
-        erasures = library.erasures
+        library, erasures = self._library, self._library.erasures
         prompts = sorted(memories.prompts(self._db, self.through, up_to), key=lambda prompt: (prompt.time, prompt.key))
+        distillers = self._distillers() if prompts else {}
         found = [(p, said) for p in prompts if (said := self._statements(p, distillers)) or p.version > 1]
         scopes = memories.scopes(self._db, [prompt.key for prompt, _ in found])
         buried: list[Citation] = []
@@ -117,7 +117,11 @@ class Distilling:
                 if name not in self.problems:
                     log_failure(f"The distiller {name}", error)
                 self.problems[name] = Problem(path=name, reason=f"This distiller failed with {type(error).__name__}.")
-        return found + list(rules.amendments(text, found)) if rules.distil in distillers.values() else found
+        if "rules" in distillers:
+            from memd.memories.rules import amendments  # Its patterns take long to compile, and a start need not wait.
+
+            found += list(amendments(text, found))
+        return found
 
     def _retract(self, prompt: Prompt, statements: list[Statement]) -> list[Tombstone]:
         """A framework can redact a message in place, after it was distilled."""

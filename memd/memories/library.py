@@ -123,6 +123,9 @@ class Library:
             memory.citations.get(citation.basis, {}).pop(citation.message, None)
             self._changes.citations.pop((citation.basis, citation.message), None)
         for basis in {citation.basis for citation in citations}:
+            memory.latest.pop(basis, None)
+            if left := memory.citations[basis].values():
+                memory.latest[basis] = max(each.time for each in left)
             self._changes.recited.add(basis)
             self._changes.citations |= {(basis, each.message): each for each in memory.citations[basis].values()}
         self._refresh(memory)
@@ -152,9 +155,11 @@ class Library:
 
     def _attach(self, memory: Memory, citation: Citation) -> bool:
         cited = memory.citations.setdefault(citation.basis, {})
-        self._by_message.setdefault(citation.message, set()).add(memory)
-        new = citation.message not in cited
-        cited.setdefault(citation.message, citation)
+        if memory not in (citing := self._by_message.get(citation.message, ())):
+            self._by_message[citation.message] = (*citing, memory)
+        if new := citation.message not in cited:
+            cited[citation.message] = citation
+            memory.latest[citation.basis] = max(citation.time, memory.latest.get(citation.basis, 0))
         return new
 
     def _refresh(self, memory: Memory) -> None:
@@ -165,7 +170,7 @@ class Library:
         revisions, citations = memories.load(self._db)
         self.by_id: dict[int, Memory] = {}
         self.shelf = Shelf()
-        self._by_message: dict[int, set[Memory]] = {}
+        self._by_message: dict[int, tuple[Memory, ...]] = {}
         by_basis = {}
         for revision in revisions:
             by_basis[revision.basis] = memory = self._memory_of(revision)

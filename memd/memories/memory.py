@@ -7,7 +7,7 @@ from memd.model import BY_AGENT, BY_DISTILLER, Citation, Revision, show_id
 class Memory:
     """Changed only by the library, under its lock."""
 
-    __slots__ = ("citations", "current", "id", "revisions", "slot", "time")
+    __slots__ = ("citations", "current", "id", "latest", "revisions", "slot", "time")
 
     def __init__(self, first: Revision, slot: int) -> None:
         self.id = first.memory
@@ -16,6 +16,8 @@ class Memory:
         self.revisions: dict[int, Revision] = {}
         self.citations: dict[int, dict[int, Citation]] = {}
         """By basis, then by message."""
+        self.latest: dict[int, int] = {}
+        """By basis, the time of its last citation."""
         self.current, self.time = first, first.time
 
     def heads(self) -> list[Revision]:
@@ -34,14 +36,16 @@ class Memory:
         """Return when a revision's text was last said, or written."""
         if revision.origin != "distilled":
             return revision.time
-        return max((each.time for each in self.evidence(revision)), default=revision.time)
+        return self.latest.get(revision.basis, revision.time)
 
     def evidence(self, revision: Revision | None = None) -> list[Citation]:
         return list(self.citations.get((revision or self.current).basis, {}).values())
 
     def is_typed(self, revision: Revision) -> bool:
         """Whether more than a script's prompts stands behind it."""
-        return revision.origin != "distilled" or not all(each.scripted for each in self.evidence(revision))
+        return revision.origin != "distilled" or not all(
+            c.scripted for c in self.citations.get(revision.basis, {}).values()
+        )
 
     @property
     def stands_as_said(self) -> bool:

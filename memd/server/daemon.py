@@ -31,6 +31,7 @@ def run(paths: Paths, *, detach: bool) -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Its idle threads spin, and memd's matrices are small.
     sys.setswitchinterval(0.001)  # A query gives up the GIL many times, and must not wait long for it each time.
 
+    gc.disable()  # All that is loaded now stays.
     # These take a third of a second, which a daemon that finds the lock taken need not spend.
     from memd.server.core import Core
     from memd.server.dispatch import dispatch
@@ -42,6 +43,8 @@ def run(paths: Paths, *, detach: bool) -> None:
     os.chdir("/")
     gc.freeze()
     gc.set_threshold(20_000)
+    gc.enable()
+    heap.trim()
     core.start()
     Switch(core).start()
     listener = Listener(paths.socket, partial(dispatch, core), partial(Subscription, core))
