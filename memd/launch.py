@@ -17,9 +17,12 @@ from memd.paths import Paths
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import socket
+    from typing import BinaryIO
 
 START_SECONDS = 120
 STOP_SECONDS = 30
+SERVICE_SECONDS = 10
+"""How long a service manager that has agreed to start the daemon is given to do so."""
 
 
 def connect(paths: Paths, timeout: float | None = None) -> socket.socket | None:
@@ -77,13 +80,13 @@ def start(paths: Paths) -> bool:
     """Return once an up-to-date daemon answers, with whether this call started it."""
     import subprocess
 
-    paths.prepare()
-    with open(os.path.join(paths.data, "start.lock"), "ab") as turn:
-        fcntl.flock(turn, fcntl.LOCK_EX)  # Of many clients, one starts it and the rest find it running.
-        if is_outdated(paths):
+    with _turn(paths):
+        if is_running(paths) and is_outdated(paths):
             stop(paths)
         if _await_socket(paths):
             return False
+        if _start_service(paths):
+            return True
         try:
             # The daemon lets go of this pipe once it listens, so what arrives is the reason why it does not.
             said = subprocess.run(
@@ -101,12 +104,23 @@ def start(paths: Paths) -> bool:
     raise Unavailable(f"The daemon did not start: {said.strip().removeprefix('memd: ') or 'see ' + paths.log}")
 
 
+def hand_over(paths: Paths) -> bool:
+    """Replace any daemon with the service's, and return whether that one answers."""
+    with _turn(paths):
+        stop(paths)
+        return _start_service(paths)
+
+
 def start_in_background(paths: Paths) -> None:
     """Return at once. The process that starts the daemon shares no pipe or session with this one."""
     quiet = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in (0, 1, 2)]
-    os.posix_spawn(
-        sys.executable, [sys.executable, "-P", "-m", "memd", "start"], paths.env, file_actions=quiet, setsid=True
-    )
+    command = [sys.executable, "-P", "-m", "memd", "start"]
+    try:
+        os.posix_spawn(sys.executable, command, paths.env, file_actions=quiet, setsid=True)
+    except NotImplementedError:  # A Python that was built for an old macOS or glibc.
+        from subprocess import DEVNULL, Popen
+
+        Popen(command, env=paths.env, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
 
 
 def stop(paths: Paths) -> bool:
@@ -114,9 +128,13 @@ def stop(paths: Paths) -> bool:
     import signal
     from contextlib import suppress
 
-    if not is_running(paths):
-        return False
-    if (pid := _holder(paths)[0]) <= 0:
+    from memd import service
+
+    running, pid = is_running(paths), _holder(paths)[0]
+    service.stop(paths)  # Its manager would otherwise bring back one that has just crashed, or has to be killed.
+    if not running or not is_running(paths):
+        return running
+    if pid <= 0:
         raise Unavailable(f"memd is running, but {paths.lock} does not name its process.")
     for sign in (signal.SIGTERM, signal.SIGKILL):
         with suppress(ProcessLookupError):
@@ -127,6 +145,30 @@ def stop(paths: Paths) -> bool:
                 return True
             time.sleep(0.01)
     raise Unavailable(f"memd (pid {pid}) does not stop.")
+
+
+def _turn(paths: Paths) -> BinaryIO:
+    """Of many clients, one starts the daemon and the rest find it running. Closing the result ends the turn."""
+    paths.prepare()
+    turn = open(os.path.join(paths.data, "start.lock"), "ab")  # noqa: SIM115
+    fcntl.flock(turn, fcntl.LOCK_EX)
+    return turn
+
+
+def _start_service(paths: Paths) -> bool:
+    """Return whether the service's manager has brought up a daemon that is up to date."""
+    from memd import service
+
+    before = _holder(paths)
+    if not service.start(paths):
+        return False
+    deadline = time.monotonic() + SERVICE_SECONDS
+    while _holder(paths) == before and not is_running(paths) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    if (listening := _await_socket(paths)) and is_outdated(paths):  # The service runs another installation.
+        stop(paths)
+        return False
+    return listening
 
 
 def _await_socket(paths: Paths) -> bool:

@@ -18,9 +18,9 @@ _PROBLEMS_SHOWN = 10
 
 
 def daemon(options: Namespace) -> None:
-    from memd.server.daemon import run
+    from memd.server.daemon import detach, run
 
-    run(Paths(), detach=options.detach)
+    detach() if options.detach else run(Paths(), detached=options.detached)
 
 
 def start(_: Namespace) -> None:

@@ -31,8 +31,7 @@ def _run(options: Namespace, *, connecting: bool) -> None:
     if not (agents := named or [name for name, wiring in wirings.items() if plan.is_found(wiring, paths.env)]):
         raise NotFound(f"No agent was found. To go ahead all the same, name one of {', '.join(wirings)}.")
     failed = []
-    variables = tuple(name for wiring in wirings.values() for name in wiring.variables)
-    variables += tuple(name for source in registry.sources.values() for name in source.variables)
+    variables = state.variables(registry, paths)
     for agent in dict.fromkeys(agents):
         try:
             edits = plan.Plan(agent, wirings[agent], paths)

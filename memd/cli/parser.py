@@ -262,6 +262,14 @@ def _daemon_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
     command("stop", admin.stop, "stop the daemon, and wait until it is gone", json=False)
     sub = command("daemon", admin.daemon, "run the daemon in the foreground", json=False)
     sub.add_argument("--detach", action="store_true", help=argparse.SUPPRESS)
+    sub.add_argument("--detached", action="store_true", help=argparse.SUPPRESS)
+    as_service = _lazily("service", "daemon")
+    sub.add_argument("--service", dest="run", action="store_const", const=as_service, help=argparse.SUPPRESS)
+    actions = command("service", None, "start the daemon at each login", json=False).add_subparsers(
+        title="actions", metavar="ACTION"
+    )
+    _command(actions, "install", _lazily("service", "install"), "add a systemd unit or a launchd agent", json=False)
+    _command(actions, "uninstall", _lazily("service", "uninstall"), "remove it, and stop the daemon", json=False)
     sub = command("reindex", admin.reindex, "read every file again, and rebuild the keyword index")
     sub.add_argument("--embeddings", action="store_true", help="also make every vector again")
     sub = command("completion", _completion, "print a shell's completion script", json=False)

@@ -24,6 +24,13 @@ def wirings(registry: Registry, paths: Paths) -> dict[str, Wiring]:
     return found
 
 
+def variables(registry: Registry, paths: Paths) -> tuple[str, ...]:
+    """Return the variables that move the agents' folders, which whatever starts a daemon must pass on."""
+    named = [each.variables for each in wirings(registry, paths).values()]
+    named += [each.variables for each in registry.sources.values()]
+    return tuple(name for names in named for name in names)
+
+
 class Connections:
     """A file is read again only when it has changed, since `status` is asked often."""
 

@@ -2,8 +2,11 @@
 
 import gc
 import os
+import resource
 import signal
+import subprocess
 import sys
+from contextlib import suppress
 from functools import partial
 
 from memd import __version__, heap, launch
@@ -11,15 +14,18 @@ from memd.logs import log, open_log
 from memd.paths import Paths
 
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+_OPEN_FILES = 4096
 
 
-def run(paths: Paths, *, detach: bool) -> None:
-    """With *detach*, return at once and leave the daemon in a session of its own."""
-    if detach:
-        if os.fork():
-            return
-        os.setsid()
+def detach() -> None:
+    """Leave a daemon in a session of its own. It is no mere fork, in which macOS forbids what file events need."""
+    subprocess.Popen([sys.executable, "-P", "-m", "memd", "daemon", "--detached"], start_new_session=True)
+
+
+def run(paths: Paths, *, detached: bool) -> None:
+    """One that is *detached* lets go of its standard streams once it listens."""
     os.umask(0o077)
+    _allow_open_files()
     wakeups, notifier = os.pipe()
     os.set_blocking(notifier, False)
     signal.set_wakeup_fd(notifier)
@@ -46,7 +52,7 @@ def run(paths: Paths, *, detach: bool) -> None:
     Switch(core).start()
     listener = Listener(paths.socket, partial(dispatch, core), partial(Subscription, core))
     log.info("memd %s is listening, as process %d", __version__, os.getpid())
-    if detach:
+    if detached:
         for descriptor in (0, 1, 2):
             os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
     else:
@@ -56,3 +62,11 @@ def run(paths: Paths, *, detach: bool) -> None:
     core.stop()
     log.info("Stopped")
     os._exit(0)  # Connections' threads may be inside a native library, which would abort the interpreter's shutdown.
+
+
+def _allow_open_files() -> None:
+    """macOS starts with 256, of which the connections alone may take half."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < _OPEN_FILES:
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 <= hard < _OPEN_FILES else _OPEN_FILES, hard))

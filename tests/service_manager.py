@@ -1,0 +1,25 @@
+"""A stand-in for `systemctl` and `launchctl`. It logs what it is asked, and starts the service once."""
+
+import os
+import plistlib
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+home, words = Path(os.environ["HOME"]), sys.argv[1:]
+with (home / "asked").open("a") as asked:
+    print(*words, file=asked)
+if (home / "no-manager").exists():
+    sys.exit(1)
+if "start" in words:
+    lines = (home / ".config/systemd/user/memd.service").read_text().replace("%%", "%").splitlines()
+    pairs = [line.partition("=") for line in lines]
+    command = next(shlex.split(value.replace("$$", "$")) for key, _, value in pairs if key == "ExecStart")
+    env = dict(shlex.split(value)[0].split("=", 1) for key, _, value in pairs if key == "Environment")
+elif "bootstrap" in words:
+    agent = plistlib.loads(Path(words[-1]).read_bytes())
+    command, env = agent["ProgramArguments"], agent["EnvironmentVariables"]
+else:
+    sys.exit(0)
+(home / "service.pid").write_text(str(subprocess.Popen(command, env=env, start_new_session=True).pid))
