@@ -32,10 +32,13 @@ class Paths:
         self.lock = os.path.join(self.data, "memd.lock")
         self.log = os.path.join(self.data, "memd.log")
         self.socket = os.path.join(self.data, "memd.sock")
-        if len(os.fsencode(self.socket)) > SOCKET_PATH_BYTES:
+        real = os.path.join(os.path.realpath(self.data), "memd.sock")  # Every name of the folder leads to one socket.
+        if len(os.fsencode(real)) > SOCKET_PATH_BYTES:
             from hashlib import sha256
 
-            self.socket = f"/tmp/memd-{os.getuid()}/{sha256(os.fsencode(self.data)).hexdigest()[:16]}.sock"
+            self.socket = f"/tmp/memd-{os.getuid()}/{sha256(os.fsencode(real)).hexdigest()[:16]}.sock"
+        elif len(os.fsencode(self.socket)) > SOCKET_PATH_BYTES:
+            self.socket = real
 
     def absolute(self, path: str) -> str:
         """Return *path* made absolute, with a leading `~` as this environment's home. An S3 URL is left as it is."""

@@ -1,8 +1,11 @@
 """Tell which project a folder belongs to. A project is named by its repository's main checkout, or by the folder."""
 
+import fcntl
 import os
 import re
 import subprocess
+import sys
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -17,7 +20,7 @@ def project_of(folder: str, home: str) -> str:
     if not os.path.isabs(folder):
         return folder
     try:
-        path, home_path = Path(os.path.realpath(folder)), Path(os.path.realpath(home))
+        path, home_path = Path(_real(folder)), Path(_real(home))
         for place in (path, *path.parents):
             if place != home_path and (checkout := _checkout(place)):  # Dotfiles do not make all of home one project.
                 return str(checkout)
@@ -43,6 +46,20 @@ def is_tracked(folder: str) -> bool:
     except (OSError, subprocess.TimeoutExpired):
         return True
     return bool(done.returncode or done.stdout)
+
+
+def _real(folder: str) -> str:
+    """On macOS a folder can be named in any case, and only the system knows how it is spelled."""
+    real = os.path.realpath(folder)
+    if sys.platform == "darwin":
+        with suppress(OSError):
+            descriptor = os.open(real, os.O_RDONLY | os.O_DIRECTORY)
+            try:
+                spelled = os.fsdecode(fcntl.fcntl(descriptor, fcntl.F_GETPATH, bytes(1024)).partition(b"\0")[0])
+            finally:
+                os.close(descriptor)
+            real = spelled if spelled.casefold() == real.casefold() else real
+    return real
 
 
 def _is_home(folder: str) -> bool:

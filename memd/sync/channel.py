@@ -1,11 +1,11 @@
 """A TLS connection that carries frames: a length, the format, and compressed MessagePack."""
 
 import re
-import select
 import socket
 import ssl
 import struct
 from contextlib import suppress
+from multiprocessing.connection import wait
 
 import msgspec
 import zstandard
@@ -59,9 +59,7 @@ class Channel:
         self._link.settimeout(seconds)
 
     def is_ready(self, seconds: float) -> bool:
-        poll = select.poll()
-        poll.register(self._link, select.POLLIN)
-        return bool(self._link.pending() or poll.poll(seconds * 1000))
+        return bool(self._link.pending() or wait([self._link], seconds))  # Not every Python on macOS has `poll`.
 
     def send(self, frame: Frame) -> None:
         body = memoryview(zstandard.compress(msgspec.msgpack.encode(frame), 1))
