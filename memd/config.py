@@ -2,7 +2,9 @@
 
 import os
 import re
+import sys
 import tomllib
+import unicodedata
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 from typing import Annotated, Any, Literal
@@ -81,6 +83,8 @@ def load(paths: Paths) -> Config:
         config = Config()
     except OSError as error:
         raise Invalid(f"{paths.config}: {error.strerror}") from None
+    except RecursionError:
+        raise Invalid(f"{paths.config}: it is nested too deeply") from None
     except (ValueError, msgspec.ValidationError) as error:
         raise Invalid(f"{paths.config}: {str(error).replace('`$.', '`')}") from None
     model = config.embeddings.model.strip()
@@ -136,11 +140,19 @@ def keys() -> list[str]:
 
 
 def _check_keys(table: dict[str, Any]) -> None:
-    known = keys()
+    known, tables = keys(), list(Config.__struct_fields__)
     for name, values in table.items():
+        if name in tables and not isinstance(values, dict):
+            raise ValueError(f"{name} is a table. Write [{name}] on a line of its own, and its settings below that.")
+        if name not in tables and isinstance(values, dict):
+            raise ValueError(f"there is no table [{name}]. {suggest(name.lower(), tables)}")
         for key in [f"{name}.{key}" for key in values] if isinstance(values, dict) else [name]:
             if key not in known:
-                raise ValueError(f"there is no setting {key!r}. {suggest(key, known)}")
+                misplaced = [each for each in known if each.endswith("." + key.rpartition(".")[2].lower())]
+                hint = (
+                    f"Did you mean {' or '.join(map(repr, misplaced))}?" if misplaced else suggest(key.lower(), known)
+                )
+                raise ValueError(f"there is no setting {key!r}. {hint}")
 
 
 def _host(name: str, paths: Paths) -> str:
@@ -165,4 +177,12 @@ def _patterns(key: str, names: tuple[str, ...], paths: Paths) -> tuple[str, ...]
 def _is_under(patterns: tuple[str, ...], folders: tuple[str | None, ...]) -> bool:
     """A project that is a label is taken for a folder of that name."""
     above = (str(path) for each in folders if each for path in (PurePath("/", each), *PurePath("/", each).parents))
-    return bool(patterns) and any(path == each or fnmatchcase(path, each) for path in above for each in patterns)
+    names = [*map(_comparable, patterns)]
+    return bool(names) and any(
+        path == each or fnmatchcase(path, each) for path in map(_comparable, above) for each in names
+    )
+
+
+def _comparable(path: str) -> str:
+    """To macOS, neither case nor the way that an accent is encoded makes another folder."""
+    return unicodedata.normalize("NFC", path).casefold() if sys.platform == "darwin" else path
