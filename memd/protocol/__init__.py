@@ -6,6 +6,8 @@ from memd.protocol.params import *
 from memd.protocol.records import *
 
 MAX_REQUEST_BYTES = 16 * 2**20
+MAX_NESTING = 100
+MAX_VALUES = 500_000
 MAX_CONNECTIONS = 128
 MAX_QUERY_CHARS = 10_000
 MAX_NAME_CHARS = 4096

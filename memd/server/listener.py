@@ -8,13 +8,16 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
-from typing import Any
+from typing import Any, BinaryIO
 
 from memd.errors import Denied, Invalid, Unavailable
 from memd.logs import log_failure
 from memd.protocol import MAX_CONNECTIONS, MAX_REQUEST_BYTES
 from memd.server import rpc
 from memd.server.subscription import Subscription
+
+SMALL_BYTES, MOST_LARGE, LARGE_WAIT_SECONDS = 2**18, 4, 60
+_large = threading.BoundedSemaphore(MOST_LARGE)
 
 
 class Listener:
@@ -47,10 +50,12 @@ class Listener:
                 time.sleep(0.1)
                 continue
             if self._places.acquire(blocking=False):
-                threading.Thread(target=self._serve, args=(link,), daemon=True).start()
-                continue
+                with suppress(RuntimeError):  # Out of threads or memory, for now.
+                    threading.Thread(target=self._serve, args=(link,), daemon=True).start()
+                    continue
+                self._places.release()
             with link, suppress(OSError):
-                link.sendall(rpc.refusal(Unavailable(f"memd already has {MAX_CONNECTIONS} connections.")))
+                link.sendall(rpc.refusal(Unavailable(f"memd is busy. Its limit is {MAX_CONNECTIONS} connections.")))
 
     def _serve(self, link: socket.socket) -> None:
         try:
@@ -75,16 +80,16 @@ class _Connection:
             self._send(rpc.refusal(Denied("This memd belongs to another user.")))
             return
         with self._link.makefile("rb") as stream:
-            while line := stream.readline(MAX_REQUEST_BYTES + 1):
-                if len(line) > MAX_REQUEST_BYTES and not line.endswith(b"\n"):
-                    self._send(rpc.refusal(Invalid(f"A request is at most {MAX_REQUEST_BYTES >> 20} MiB.")))
+            while line := stream.readline(SMALL_BYTES):
+                before = self._subscription
+                try:
+                    self._send(self._answer(line) if line.endswith(b"\n") else self._answer_large(line, stream))
+                except (Invalid, Unavailable) as error:
+                    self._send(rpc.refusal(error))
                     while line and not line.endswith(b"\n"):
                         line = stream.readline(2**16)
-                elif line.strip():
-                    before = self._subscription
-                    self._send(rpc.answer(line, self._call))
-                    if self._subscription is not before:
-                        threading.Thread(target=self._notify, args=(self._subscription,), daemon=True).start()
+                if self._subscription is not before:
+                    threading.Thread(target=self._notify, args=(self._subscription,), daemon=True).start()
 
     def close(self) -> None:
         if self._subscription:
@@ -92,6 +97,23 @@ class _Connection:
         self._hang_up()
         with self._sending:  # The descriptor's number must not be given out again while a send is using it.
             self._link.close()
+
+    def _answer(self, line: bytes) -> bytes:
+        return rpc.answer(line, self._call) if line.strip() else b""
+
+    def _answer_large(self, start: bytes, stream: BinaryIO) -> bytes:
+        """Only a few are held at once, or every connection could take the memory of one. A refusal is raised."""
+        if not _large.acquire(timeout=LARGE_WAIT_SECONDS):
+            raise Unavailable(f"memd is busy with {MOST_LARGE} other large requests.")
+        try:
+            self._link.settimeout(LARGE_WAIT_SECONDS)  # A client that stalls halfway is hung up on, and gives way.
+            line = start + stream.readline(MAX_REQUEST_BYTES + 1 - len(start))
+            self._link.settimeout(None)
+            if len(line) > MAX_REQUEST_BYTES and not line.endswith(b"\n"):
+                raise Invalid(f"A request is at most {MAX_REQUEST_BYTES >> 20} MiB.")
+            return self._answer(line)
+        finally:
+            _large.release()
 
     def _call(self, method: str, params: dict[str, Any]) -> object:
         result = self._dispatch(method, params)

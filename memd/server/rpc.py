@@ -9,6 +9,7 @@ import msgspec
 from memd.errors import Invalid, MemdError
 from memd.logs import log_failure
 from memd.server.dispatch import UnknownMethod
+from memd.server.limits import check_shape
 
 Dispatch = Callable[[str, dict[str, Any]], object]
 
@@ -21,21 +22,28 @@ PARSE_ERROR, INVALID_REQUEST, UNKNOWN_METHOD, INVALID_PARAMS, INTERNAL, REFUSED 
     -32000,
 )
 MAX_BATCH = 100
+MAX_BATCH_BYTES = 32 * 2**20
 
 
 def answer(line: bytes, dispatch: Dispatch) -> bytes:
     """Return the reply to a request or a batch of them. A notification gets none."""
     try:
+        check_shape(line)
         request = json.loads(line.decode("utf-8-sig"))
-    except (ValueError, RecursionError):
-        return refusal(Invalid("The request is not one line of UTF-8 JSON, or is nested too deeply."), PARSE_ERROR)
+    except Invalid as error:
+        return refusal(error, PARSE_ERROR)
+    except ValueError:
+        return refusal(Invalid("The request is not one line of UTF-8 JSON."), PARSE_ERROR)
     if not isinstance(request, list):
         reply = _answer_one(request, dispatch)
         return _line(reply) if reply else b""
     if not 1 <= len(request) <= MAX_BATCH:
         return refusal(Invalid(f"A batch holds from 1 to {MAX_BATCH} requests."), INVALID_REQUEST)
-    replies = [reply for each in request if (reply := _answer_one(each, dispatch))]
-    return _line(replies) if replies else b""
+    replies = list[bytes]()
+    for each in request:
+        if reply := _answer_one(each, dispatch if sum(map(len, replies)) < MAX_BATCH_BYTES else _refuse):
+            replies.append(_line(reply)[:-1])
+    return b"[%b]\n" % b",".join(replies) if replies else b""
 
 
 def refusal(error: MemdError, number: int = REFUSED) -> bytes:
@@ -64,6 +72,10 @@ def _answer_one(request: object, dispatch: Dispatch) -> dict[str, object] | None
         log_failure(method, error)
         reply = _failure(id, MemdError(f"{method} failed with {type(error).__name__}. The log has details."), INTERNAL)
     return reply if "id" in request else None
+
+
+def _refuse(*_: object) -> object:
+    raise Invalid(f"This call was not made, since the replies of its batch had reached {MAX_BATCH_BYTES >> 20} MiB.")
 
 
 def _failure(id: object, error: MemdError, number: int) -> dict[str, object]:

@@ -23,6 +23,7 @@ from memd.logs import log_failure
 from memd.protocol import MAX_CONNECTIONS, MAX_REQUEST_BYTES, Problem
 from memd.server.core import Core
 from memd.server.dispatch import dispatch
+from memd.server.limits import check_shape
 from memd.web import guard, mcp
 from memd.web.service import Reply, Request, Service
 
@@ -119,7 +120,8 @@ async def _body(request: requests.Request) -> bytes:
         body += piece
         if len(body) > MAX_REQUEST_BYTES:
             raise guard.too_large()
-    return bytes(body)
+    check_shape(whole := bytes(body))
+    return whole
 
 
 def _refusal(service: Service | None, error: MemdError, status: int | None = None) -> Reply:
