@@ -40,7 +40,9 @@ class Watcher:
             began = time.monotonic()
             try:
                 self._watch(present)
-            except Exception as error:  # The system's limit on watches, or a file name that is not UTF-8.
+            except (
+                Exception
+            ) as error:  # The system's limit on watches, an unreadable folder, or a name that is not UTF-8.
                 log.warning("File events failed with %s", type(error).__name__)
                 lasting = time.monotonic() - began < 1 and not isinstance(error, FileNotFoundError)
                 self.failure = str(error).partition("\n")[0][:200] if lasting else None
@@ -58,7 +60,7 @@ class Watcher:
             yield_on_timeout=True,
             stop_event=self._stop,
             force_polling=False,
-            ignore_permission_denied=True,
+            ignore_permission_denied=False,  # True hides every failure, also the limit on watches.
         )
         for number, changes in enumerate(events):
             if not number:  # The watches are in place now. Whatever happened before that had no event.
