@@ -64,7 +64,7 @@ class Database:
         broken = False
         try:
             yield sql
-        except duckdb.FatalException as error:
+        except (duckdb.FatalException, duckdb.IOException) as error:  # A failed CHECKPOINT is fatal as either.
             log_failure("The store", error)
             broken = True
             raise Unavailable(f"The store failed and is being reopened: {_summary(error)}") from error
