@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from memd import times
 from memd.model import SessionRow, Tombstone, make_id
-from memd.store import reads, records, tombstones
+from memd.store import clock, reads, records, tombstones
 from memd.store.database import Database
 from memd.store.erase import Erasure
 from memd.store.records import Change, Entry, Holding
@@ -66,6 +66,7 @@ def admitted(
 
     *rows* are what the entries say. With *anew*, they take the place of the stored ones.
     """
+    clock.date_back(db)
     with db.read() as sql:
         kept = {message.id for row in tombstones.surviving(sql, rows) for message in row.messages}
         graves = Graves(tombstones.load(sql, ("text", "actor", "project")))

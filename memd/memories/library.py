@@ -6,12 +6,13 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
+from memd import times
 from memd.errors import Invalid, NotFound
 from memd.memories.likeness import shape_of
 from memd.memories.memory import Memory, as_parents, parents_of
 from memd.memories.shelf import Shelf
 from memd.model import Citation, Revision, SessionRow, make_id, show_id
-from memd.store import memories, tombstones
+from memd.store import clock, memories, tombstones
 from memd.store.apply import apply
 from memd.store.database import Database
 from memd.store.erase import Erasure
@@ -79,6 +80,9 @@ class Library:
     def changing(self, rows: Sequence[SessionRow] = (), erasure: Erasure | None = None) -> Iterator[MemoryChanges]:
         """Store what is done inside as one transaction. If that fails, the library is again what the store holds."""
         with self.writing():
+            if not erasure and self.graves.latest > times.now():
+                clock.date_back(self._db)
+                self._load_graves()
             self._changes = changes = MemoryChanges()
             try:
                 yield changes

@@ -64,4 +64,8 @@ def _tombstones(core: Core, params: p.ForgetParams, text: str | None) -> list[To
             if project
             else Tombstone("actor", make_id(params["actor"]), now)
         ]
+        for memory in core.library.by_id.values():  # One that is dated later than this clock goes too.
+            within = memory.current.project == project if project else memory.current.actor == params["actor"]
+            if within and max(map(memory.said, memory.revisions.values())) > now:
+                stones += forgetting.stones_for(memory, now)
     return stones + [Tombstone("session", each.id, each.updated) for each in sessions.values()]

@@ -7,7 +7,7 @@ import zstandard
 from msgspec import Struct
 
 from memd.model import Cursor, MessageRow, SessionRow
-from memd.store import erase, local, memories, records, tombstones
+from memd.store import clock, erase, local, memories, records, tombstones
 from memd.store.database import Counters, Database, Sql, among, columns_of, insert
 from memd.store.erase import Erasure
 from memd.store.memories import MemoryChanges
@@ -33,6 +33,8 @@ def apply(
     voids: Sequence[records.Void] = (),
 ) -> None:
     """Store *rows*, less what was forgotten, with the cursors of their files. Applying them again changes nothing."""
+    if rows and not erasure:
+        clock.date_back(db)
     with db.write() as (sql, counters):
         if erasure:
             erase.carry_out(sql, counters, erasure)

@@ -21,6 +21,7 @@ class Graves:
         for tombstone in tombstones:
             self._by_target.setdefault((tombstone.kind, tombstone.target), []).append(tombstone)
             self.texts += [tombstone] if tombstone.kind == "text" else []
+        self.latest = max((each.until for alike in self._by_target.values() for each in alike), default=0)
 
     def __len__(self) -> int:
         return len(self._by_target)
