@@ -40,8 +40,8 @@ _KINDS: dict[Kind, str] = {
     "decision": "decision",
     "open_item": r"open item|to.?do|task",
 }
-_ITEM = re.compile(r"(\s*)(?:[-*+•–]|\d{1,4}[.)])\s+(?:\[([ xX])\]\s+)?(.*)")
-_HEADING = re.compile(r"(#{1,6})\s+(.*)")
+_ITEM = re.compile(r"(\s*)(?:[-*+•–]|\d{1,4}[.)])\s++(?:\[([ xX])\]\s++)?(.*)")
+_HEADING = re.compile(r"(#{1,6})\s++(.*)")
 _SCOPE = re.compile(r"(?:Actor `(?P<actor>.+?)`(?:, |$))?(?:[Pp]roject `(?P<project>.+)`)?")
 _GOVERNS = re.compile(
     r"(?i)^(?!Actor `|Project `).*\b(?:never|not|don['’]?ts?|avoid|no|dislikes?|banned|forbidden|deprecated|rejected)\b"
@@ -50,6 +50,7 @@ _UNREAD = re.compile(  # Front matter, code, and comments other than the date th
     r"\A---\n.*?\n---\n|^ *(```|~~~).*?(?:^ *\1[^\n]*|\Z)|<!--(?! \d{4}-\d\d-\d\d\b).*?(?:-->|\Z)",
     re.DOTALL | re.MULTILINE,
 )
+_LEAD_CHARS, _DEEPEST = 1000, 10  # What stands above an item is repeated in each.
 _MARKS = re.compile(r" <!-- (\d{4}-\d\d-\d\d)( pinned)? -->$")
 
 
@@ -65,11 +66,12 @@ def markdown_notes(text: str) -> Iterator[Note]:
     headings: dict[int, str] = {}
     parents: list[tuple[int, str]] = []
     items: list[Note] = []
+    rests: dict[int, list[str]] = {}
     following = False
     for line in _UNREAD.sub("", text).split("\n"):
         if title := _HEADING.fullmatch(line):
             headings = {level: name for level, name in headings.items() if level < len(title[1])}
-            headings[len(title[1])], parents, following = title[2].strip(), [], False
+            headings[len(title[1])], parents, following = title[2].strip()[:_LEAD_CHARS], [], False
         elif not line.strip() or re.fullmatch(r"\s*(?:[-*_] ?){3,}", line):
             following = False
         elif item := _ITEM.fullmatch(line):
@@ -77,13 +79,14 @@ def markdown_notes(text: str) -> Iterator[Note]:
             leads = [name for name in headings.values() if _GOVERNS.search(name)] + [name for _, name in parents]
             if following := not item[3].rstrip().endswith(":"):
                 items.append(_note(": ".join([*leads, item[3].strip()]), item[2], headings))
-            parents.append((len(item[1]), item[3].strip().rstrip(":.")))
+            parents = [*parents[-_DEEPEST:], (len(item[1]), item[3].strip().rstrip(":.")[:_LEAD_CHARS])]
         elif following:
-            items[-1]["values"][0]["text"] += " " + line.strip()
+            rests.setdefault(len(items) - 1, []).append(line.strip())
         elif line.rstrip().endswith(":"):
-            parents = [(-1, line.strip(" :*"))] if _GOVERNS.search(line) else []
-    for note in items:
+            parents = [(-1, line.strip(" :*")[:_LEAD_CHARS])] if _GOVERNS.search(line) else []
+    for number, note in enumerate(items):
         value = note["values"][0]
+        value["text"] = " ".join([value["text"], *rests.get(number, ())])
         if marks := _MARKS.search(value["text"]):
             value["text"], value["time"], note["pinned"] = value["text"][: marks.start()], marks[1], bool(marks[2])
         if value["text"]:

@@ -164,7 +164,12 @@ def test_mem0s_history_is_imported_with_its_updates_and_without_its_deletions(da
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(None, "Cannot read"), (b"just prose", "Markdown list"), (b"SQLite format 3\0" + b"x" * 99, "Mem0")],
+    [
+        (None, "Cannot read"),
+        (b"just prose", "Markdown list"),
+        (b"[1,]", "line 1"),
+        (b"SQLite format 3\0" + b"x" * 99, "Mem0"),
+    ],
 )
 def test_a_file_of_no_known_kind_is_refused(home, content, cause):
     if content:

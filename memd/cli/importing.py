@@ -71,9 +71,19 @@ def _rows(name: str, scope: dict[str, str], faults: list[str]) -> Rows:
             if "\0" in (text := decode_file(raw)) or not (notes := list(markdown_notes(text))):
                 raise Invalid(
                     f"{name} is not a memd export, a Strands memory file, Mem0's history.db or a Markdown list (`- "
-                    f"text`)."
+                    f"text`).{_flaw(text)}"
                 )
     yield from _note_rows(name, notes, scope)
+
+
+def _flaw(text: str) -> str:
+    """Return why a file that may be meant as one of those is none."""
+    try:
+        if text.lstrip().startswith(("[", "{")):
+            json.loads(text)
+    except (ValueError, RecursionError) as error:
+        return f" It is not valid JSON: {error}."
+    return " It holds NUL bytes." if "\0" in text else ""
 
 
 def _files_in(folder: Path) -> Iterator[Path]:

@@ -3,7 +3,7 @@
 import re
 
 _LEADING = re.compile(r"(?:(?:env|\w+=\S*|'\w+=[^']*') )*")
-_ASSIGNMENT = re.compile(r"'\w+=[^']*'|\w+=\S*")
+_ASSIGNMENT = re.compile(r"'\w+=[^']*'|\b\w+=\S*")
 
 
 def carried_over(old: str, command: str) -> str:

@@ -6,8 +6,6 @@ from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import msgspec
-
 from memd import times
 from memd.ingest import records
 from memd.ingest.records import BadRecord, Record
@@ -65,7 +63,7 @@ class Holder:
                 return []
             cursor.time = times.now()
             source.read(transcript := _Given(path, entries, cursor, actor))
-            cursor.state = msgspec.json.encode(transcript.state)
+            cursor.state = transcript.packed_state()
             return [session.row() for session in transcript.sessions.values()]
         except Exception as error:  # The entries are held all the same.
             log_failure(f"Reading {agent} entries", error)

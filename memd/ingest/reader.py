@@ -85,7 +85,7 @@ def _read(job: Job, file: io.BufferedReader, now: tuple[int, int, int, int], reg
         cursor.messages += len(rows[-1].messages)
         cursor.time = session.time if rows[-1].messages else cursor.time
         cursor.folder_hash = "" if rows[-1].cwd else str(session.cwd_sha256 or "")
-    cursor.state = msgspec.json.encode(transcript.state)
+    cursor.state = transcript.packed_state()
     cursor.fingerprint = _fingerprint(file, cursor.offset)
     return Reading(job.path, cursor, rows)
 

@@ -63,7 +63,7 @@ class Session:
         tool = tools.named(tool, arguments)
         text = f"{tool}\n{tools.as_text(arguments)}"
         if tools.asks_memd(tool, text):  # Storing what memd was told or gave back would make it feed on itself.
-            self._own_calls[:] = [*self._own_calls[-_OWN_CALLS:], str(call)]
+            self._own_calls[:] = [*self._own_calls[-_OWN_CALLS:], str(_name(call))]
             text = tool if tools.is_memds(tool) else text
         if row := self._add("tool", text, origin):
             row.tool, row.call, row.detail = _name(tool), _name(call), tools.detail(tool, arguments, row.text)
@@ -72,7 +72,7 @@ class Session:
         self, output: object, *, call: str | None = None, outcome: Outcome | None = None, **origin: Unpack[Origin]
     ) -> None:
         """Add a tool's result, given as text, content blocks or any JSON value."""
-        text = "(recalled)" if str(call) in self._own_calls else tools.as_text(output)
+        text = "(recalled)" if str(_name(call)) in self._own_calls else tools.as_text(output)
         if row := self._add("tool", text, origin) or self._add("tool", "(no text)", origin):
             row.call, row.detail = _name(call), outcome and f'{{"outcome":"{outcome}"}}'
 

@@ -1,6 +1,7 @@
 """A file as a source plugin sees it: the records that are new, and a place to put what they say."""
 
 import io
+import json
 import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
@@ -44,6 +45,13 @@ class Transcript:
     def modified(self) -> int:
         """When the file last changed, in microseconds."""
         return self._cursor.signature[2] // 1000
+
+    def packed_state(self) -> bytes:
+        """Return `state` for the cursor. A lone surrogate in it is replaced."""
+        try:
+            return msgspec.json.encode(self.state)
+        except UnicodeEncodeError:
+            return json.dumps(self.state, ensure_ascii=False, default=msgspec.to_builtins).encode(errors="replace")
 
     def session(self, native_id: str, scope: str = "", *, actor: str | None = None) -> Session:
         """Return the session with this id. *scope* tells apart ids that are not unique, and must never change.

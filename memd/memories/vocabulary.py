@@ -11,7 +11,7 @@ def any_of(words: str) -> str:
 
 
 ADVERBS = (
-    r"(?:(?:\w+ly|also|now|still|just|very|much|quite|always|often|rather|kind of|no longer|all|both|since|only) )*"
+    r"(?:(?:\w+ly|also|now|still|just|very|much|quite|always|often|rather|kind of|no longer|all|both|since) ){0,8}"
 )
 ROLE = any_of(
     r"""engineer developer dev programmer designer manager scientist analyst architect researcher student teacher

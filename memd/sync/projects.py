@@ -88,7 +88,7 @@ class Projects:
             return own
         remotes = dict(line.partition(" ")[::2] for line in _git(name, "config", "--get-regexp", r"^remote\..*\.url$"))
         url = remotes.get("remote.origin.url") or next(iter(remotes.values()), "")
-        if not url.startswith(("/", ".", "file:")) and (hosted := _REMOTE.fullmatch(url.lower())):
+        if not url.startswith(("/", ".", "file:")) and (hosted := _REMOTE.fullmatch(url[:400].lower())):
             own = replace(own, remote=_hash(f"{hosted[1]}/{hosted[2]}"), leaf=_hash(hosted[2].rpartition("/")[2]))
         if (earlier := self._traits.get(own.id)) and earlier.root and earlier.remote == own.remote != 0:
             return replace(own, root=earlier.root)

@@ -13,13 +13,14 @@ _MARGIN = 16_000  # Longer than any secret, so that none is cut in two before th
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)|\([AB0])")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_MARKS = re.compile(r"([^\x00-\u02ff\w]{64})")  # Composing sorts a run of accents, in quadratic time.
 _ORDINARY = bytes([9, 10, *range(32, 127)])
 
 
 def clean(text: str) -> str:
     """Return *text* as well-formed, composed Unicode without terminal escapes or control characters."""
     if not text.isascii():
-        text = unicodedata.normalize("NFC", _SURROGATE.sub("\ufffd", text))
+        text = "".join(unicodedata.normalize("NFC", each) for each in _MARKS.split(_SURROGATE.sub("\ufffd", text)))
     elif not text.encode().translate(None, _ORDINARY):
         return text
     return _CONTROL.sub("", _ESCAPE.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))

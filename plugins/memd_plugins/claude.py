@@ -105,7 +105,7 @@ class _Reader:
 
     def read(self) -> None:
         self.file.each(self.file.lines(), self._record)
-        self.file.each([record for record in self.summaries if record.get("leafUuid") in self.uuids], self._title)
+        self.file.each([record for record in self.summaries if str(record.get("leafUuid")) in self.uuids], self._title)
         for session in self.file.sessions.values():
             session.cwd = self.state.get("cwd")
             if parent := self.state.get("parent"):

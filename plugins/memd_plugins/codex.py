@@ -61,7 +61,7 @@ class Codex(Source):
             reader.release()
         if file.sessions:
             reader.session.cwd = file.state.get("cwd")
-            if parent := file.state.get("parent"):
+            if (parent := file.state.get("parent")) and isinstance(parent, str):
                 reader.session.set_parent(parent)
 
     def resume(self, native_id: str) -> list[str]:

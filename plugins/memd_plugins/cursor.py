@@ -13,8 +13,8 @@ from memd.ingest.source import Database, Outcome, Record, Session, Source, Trans
 from memd.ingest.tools import as_text, parsed
 
 _FILE = re.compile(r"/agent-transcripts/.+\.jsonl$|/Cursor/User/globalStorage/state\.vscdb$")
-_QUERY = re.compile(r"(?:^|(?<=>))\s*<user_query>(.*)</user_query>", re.DOTALL | re.MULTILINE)
-_FILLER = re.compile(r"^\[REDACTED\]$|\s*\[REDACTED\]\s*\Z", re.MULTILINE)
+_QUERY = re.compile(r"(?:^|(?<=>))[^\S\n]*<user_query>", re.MULTILINE)
+_FILLER = re.compile(r"^\[REDACTED\]$|\[REDACTED\]\s*\Z", re.MULTILINE)
 _PATH = re.compile(r"^\w+: (/.*)", re.MULTILINE)
 _PROMPT = 1
 _RANGE = "FROM cursorDiskKV WHERE key > ? || ':' AND key < ? || ';'"
@@ -69,7 +69,8 @@ class _Log:
         blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
         texts = [block.get("text") or "" for block in blocks if block.get("type") == "text"]
         if record["role"] == "user":
-            queries = [found[1] for found in map(_QUERY.search, texts) if found]
+            closed = (text.rpartition("</user_query>")[0] for text in texts)
+            queries = [text[found.end() :] for text in closed if (found := _QUERY.search(text))]
             if text := "\n\n".join(queries or [text for text in texts if not text.lstrip().startswith("<")]).strip():
                 self.session.add("other" if self.delegated else "user", text, **self.turns.prompt(text))
             return None

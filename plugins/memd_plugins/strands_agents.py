@@ -42,8 +42,8 @@ AGENT = "strands"
 _TOOLS = ("remember", "list_memories", "archive_memory")
 _MOST_PROMPTS = 100
 _SWARM_PROMPT = re.compile(
-    r"Context:\n(?:Handoff Message: (?P<handoff>.*?)\n\n)?User Request: (?P<request>.*?)\n\n"
-    r"(?=Previous agents who worked|Shared knowledge from|Other agents available|You have access to swarm)"
+    r"Context:\n(?>(?:Handoff Message: (?P<handoff>.*?)\n\n)?User Request: )(?>(?P<request>.*?)\n\n"
+    r"(?=Previous agents who worked|Shared knowledge from|Other agents available|You have access to swarm))"
     r".*consider the task complete\.\s*(?P<rest>.*)",
     re.DOTALL,
 )
