@@ -139,5 +139,6 @@ def test_secrets_reach_no_file_no_title_and_no_log(daemon, home):
     Codex(home).turn().item("user", f"try {token}")
     daemon.save(f"saved {token}")
     shown = str([(session, daemon.said(session)) for session in daemon.sessions()]) + str(daemon.settle())
+    shown += str(daemon.call("export"))
     assert token not in shown and "swordfish" not in shown and shown.count(MARKER) >= 7
     assert home.files_holding("saved") and not home.files_holding(token) and not home.files_holding("swordfish")

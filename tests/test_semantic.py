@@ -2,6 +2,7 @@ import http.server
 import os
 import signal
 import threading
+from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -10,8 +11,12 @@ import psutil
 import pytest
 
 from homes import eventually, is_alive
+from memd.config import Embeddings
 from memd.index import pace, semantic
+from memd.index.embedder import Embedder
 from memd.index.vectors import Vectors
+from memd.paths import Paths
+from mock_hub import Hub
 from writers import Claude
 
 pytestmark = pytest.mark.usefixtures("with_model")
@@ -125,6 +130,8 @@ def test_a_killed_embedder_is_replaced_and_a_killed_daemon_leaves_no_orphan(daem
     daemon.settle()
     assert best(daemon, "feline nutrition")
     (second,) = daemon.children()
+    daemon.save(*SAID.values())
+    assert daemon.settle()["embedded"] == 4 and daemon.children() == [second]
     daemon.stop(kill=True)
     eventually(lambda: not is_alive(second))
 
@@ -156,3 +163,23 @@ def test_a_backlog_waits_on_a_low_battery_unless_someone_waits_for_it(memd, with
     eventually(lambda: memd.core.semantic._pace.pause() > 60)
     assert memd.call("status")["embedded"] == 32
     assert memd.settle()["embedded"] == 100
+
+
+def test_a_download_that_breaks_off_or_is_damaged_later_is_made_again(home, monkeypatch):
+    def loads():
+        embedder = Embedder(Embeddings(), Paths())
+        with closing(embedder):
+            return embedder.load()
+
+    snapshots = "*all-MiniLM-L6-v2/snapshots/*"
+    assert any(Path(Paths().models).glob(snapshots)) or loads()
+    with Hub(next(Path(Paths().models).glob(snapshots))) as hub:
+        monkeypatch.setenv("HF_ENDPOINT", hub.url)
+        monkeypatch.setenv("FASTEMBED_CACHE_PATH", str(home.tmp / "models"))
+        hub.breaks_off = True
+        assert not loads()
+        hub.breaks_off = False
+        assert loads()
+        os.truncate(next(home.tmp.glob(f"models/{snapshots}/onnx/*.onnx")), 1000)
+        assert loads()
+        hub.shutdown()

@@ -1,0 +1,48 @@
+"""A model hub on loopback that serves the files of one folder, and can break off in the middle of the largest."""
+
+import hashlib
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+COMMIT = "c" * 40
+
+
+class Hub(ThreadingHTTPServer):
+    def __init__(self, folder):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.files = {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+        self.url, self.breaks_off = f"http://127.0.0.1:{self.server_port}", False
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        files, path = self.server.files, self.path.partition("?")[0]
+        if "/resolve/" in path:
+            body = files[path.split("/", 5)[5]]
+        elif "/tree/" in path:
+            listed = [{"type": "file", "path": name, "size": len(raw), "oid": _oid(raw)} for name, raw in files.items()]
+            body = json.dumps(listed).encode()
+        else:
+            body = json.dumps(
+                {"id": "a/b", "sha": COMMIT, "siblings": [{"rfilename": name} for name in files]}
+            ).encode()
+        if self.server.breaks_off and self.headers["Range"]:
+            return self.send_error(404)
+        self.send_response(200)
+        for name, value in {"Content-Length": len(body), "ETag": f'"{_oid(body)}"', "X-Repo-Commit": COMMIT}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(body[: 12 * 2**20] if self.server.breaks_off else body)
+        return None
+
+    do_HEAD = do_GET
+
+    def log_message(self, *_):
+        pass
+
+
+def _oid(raw):
+    return hashlib.sha1(raw).hexdigest()
