@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from memd.connect import jsonc
 from memd.memories.likeness import shape_of
 from memd.memories.rules import distil
 from memd.notes import markdown_notes
@@ -30,6 +31,10 @@ def test_an_odd_value_that_a_reader_keeps_for_later_sinks_neither_its_file_nor_t
 def test_a_run_of_adverbs_is_read_at_once(lead):
     text = lead + "only " * 80 + "x"
     assert list(distil(text)) == [] and shape_of(text)
+
+
+def test_json_that_can_be_read_can_be_edited():
+    assert jsonc.put('{"a": [NaN, -Infinity]}', ["b"], 1) == '{"a": [NaN, -Infinity], "b": 1}'
 
 
 def test_a_run_of_accents_loses_none():

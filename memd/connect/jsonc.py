@@ -8,7 +8,7 @@ from typing import Any
 
 Path = Sequence[str | int]
 _GAP = re.compile(r"(?:\s+|//[^\r\n]*|/\*.*?\*/)*+", re.DOTALL)
-_SCALAR = re.compile(r'"(?:[^"\\\r\n]++|\\.)*+"|-?\d[\d.eE+-]*|true|false|null')
+_SCALAR = re.compile(r'"(?:[^"\\\r\n]++|\\.)*+"|-?\d[\d.eE+-]*|true|false|null|NaN|-?Infinity')
 _REST_OF_LINE = re.compile(r"(?:[ \t]*(?:,|//[^\r\n]*|/\*.*?\*/))*", re.DOTALL)
 _ENDS = {"{": "}", "[": "]"}
 

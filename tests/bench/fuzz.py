@@ -152,7 +152,7 @@ def redactor(_):
     def check(data):
         text = data.decode(errors="surrogateescape")
         stored = storable(f"{text} {SECRET} {text}", 200 + 8 * data[0])
-        assert SECRET[4:] not in stored and stored.encode()
+        assert SECRET[4:].encode() not in stored.encode()
 
     seeds = ["password = 'hunter2!x'", "https://a:b3x9@c", "<memd-recall>\n- [a] b</memd-recall>", "\x1b[31mé\x1b]a\7"]
     return check, [each.encode() for each in seeds + [re.sub(r"\(\?\w*:?|\\b|[()]", "", r.pattern) for r in RULES]]
