@@ -108,6 +108,9 @@ class Database:
         draft = self.path.with_name(self.path.name + ".new")
         with self._writing:
             remove(draft)
+            logged = sum(each.stat().st_size for each in self.path.parent.glob(f"{self.path.name}.wal"))
+            if shutil.disk_usage(self.path.parent).free < logged + 2**22:  # A failed checkpoint fails the readers too.
+                raise Unavailable(f"Could not rewrite {self.path}: No space left on device")
             try:
                 with self.read() as sql:
                     sql.execute(f"CHECKPOINT; ATTACH {quoted(str(draft))} AS draft ({_OPTIONS})")
