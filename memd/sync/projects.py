@@ -13,7 +13,7 @@ from memd.store import feed
 from memd.store.database import Database
 from memd.store.feed import Traits
 
-_REMOTE = re.compile(r"(?:[a-z+]+://)?(?:[^/]*@)?([^/:]+)(?::\d+(?=/))?[:/]+(.+?)(?:\.git)?/*")
+_REMOTE = re.compile(r"(?:[a-z+]+://)?(?:[^/]*@)?([^/:]+)(?::\d+(?=/))?[:/]++(.+?)(?:\.git)?/*")
 
 
 class Projects:
