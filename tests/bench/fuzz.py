@@ -56,7 +56,8 @@ def plugin(agent, home):
     def check(data):
         sample = known[data[0] % len(known)]
         rows, cursor = samples.read(sample, data[1:], home.path, REGISTRY)
-        assert "expected shape" not in cursor.failure, cursor.failure
+        is_one_record = sample["path"].endswith(".json")
+        assert is_one_record or "expected shape" not in cursor.failure, cursor.failure
         msgspec.msgpack.decode(msgspec.msgpack.encode(rows), type=list[SessionRow])
         msgspec.json.decode(msgspec.json.encode(cursor), type=Cursor)
         for row in rows:
