@@ -77,7 +77,7 @@ class Database:
         try:
             yield sql
         except duckdb.Error as error:
-            broken = isinstance(error, duckdb.FatalException)
+            broken = isinstance(error, duckdb.FatalException | duckdb.IOException)  # A failed CHECKPOINT is either.
             if not broken and not is_damage(error):
                 raise
             log_failure("The store", error)
@@ -144,6 +144,9 @@ class Database:
         """Replace the file with a copy of its live rows, since deleted text lingers in its blocks. Reads go on."""
         draft = self.path.with_name(self.path.name + ".new")
         with self._writing:
+            logged = sum(each.stat().st_size for each in self.path.parent.glob(f"{self.path.name}.wal"))
+            if shutil.disk_usage(self.path.parent).free < logged + 2**22:  # A failed checkpoint fails the readers too.
+                raise Unavailable(f"Could not rewrite {self.path}: No space left on device")
             try:
                 with self.read() as sql:
                     sql.execute("CHECKPOINT")
