@@ -21,9 +21,9 @@ from tantivy import (
 
 from memd.index.catalog import Array
 from memd.text.passages import passages
-from memd.text.words import searchable, spaced
+from memd.text.words import searchable, spaced, speaker
 
-VERSION = 1
+VERSION = 2
 """Raise it when the schema or the analysis changes. The index is then rebuilt."""
 
 
@@ -40,6 +40,7 @@ _SCHEMA = (
     .add_integer_field("key", indexed=True, fast=True)  # On an unsigned field, deleting by term does nothing.
     .add_integer_field("seq", fast=True)
     .add_text_field("text", tokenizer_name="memd")
+    .add_text_field("speaker", tokenizer_name="memd", index_option="basic")
     .build()
 )
 
@@ -67,6 +68,11 @@ def best_of(queries: Iterable[Query]) -> Query:
     return Query.disjunction_max_query(list(queries))
 
 
+def said_by(names: list[str]) -> Query:
+    """Return the query for the messages that start with any of these terms as their speaker's name."""
+    return Query.term_set_query(_SCHEMA, "speaker", names)
+
+
 class KeywordIndex:
     """One thread writes; any thread searches."""
 
@@ -87,11 +93,14 @@ class KeywordIndex:
             if key <= self._last_key:
                 self._writer.delete_documents_by_term("key", key)
             self._last_key = max(self._last_key, key)
+            name = "" if role == "tool" else speaker(text)
             for passage in [text] if role == "tool" else passages(text):
                 document = Document()
                 document.add_integer("key", key)
                 document.add_integer("seq", seq)
                 document.add_text("text", searchable(passage))
+                if name:
+                    document.add_text("speaker", name)
                 self._writer.add_document(document)
 
     def commit(self, through: int) -> None:
@@ -164,6 +173,10 @@ class Reader:
 
     def frequency(self, term: str) -> int:
         return self._searcher.doc_freq("text", term)
+
+    def turns_of(self, name: str) -> int:
+        """Return how many passages have this term in their speaker's name."""
+        return self._searcher.doc_freq("speaker", name)
 
     def is_rare(self, term: str) -> bool:
         return self._searcher.doc_freq("text", term) <= max(10, self._searcher.num_docs // 300)

@@ -29,6 +29,7 @@ _HUMP = re.compile(rb"A(?:(?<=[a0]A)|(?<=AA)aa)[aA0]*")
 _PART = re.compile(r"[A-Z]+(?![a-z]{2})[a-z]?\d*|[A-Z]?[a-z]+\d*|\d+")
 _LANGUAGE = re.compile(r"(?:\+\+|#)(?:(?<=\b[CcGg]\+\+)|(?<=\b[CcFf]#))")
 _AFTER_ESCAPE = re.compile(r"\\[nt](\w{2,64})")
+_SPEAKER = re.compile(r"([^\W\d_]{2,20}(?: [^\W\d_]{2,20})?): ")
 _LONGEST_IDENTIFIER = 64
 
 
@@ -58,6 +59,11 @@ def hidden_words(text: str) -> list[str]:
 def searchable(text: str) -> str:
     """Return what is indexed for *text*. The hidden words come last, so that phrases stay whole."""
     return " \n".join([spaced(text), *hidden_words(text)])
+
+
+def speaker(text: str) -> str:
+    """Return the name in a message that starts as `Ada: ` or `Ada Byron: ` does, or else an empty string."""
+    return spaced(match[1]) if (match := _SPEAKER.match(text)) and match[1].istitle() else ""
 
 
 class _Folding(dict[int, str]):
