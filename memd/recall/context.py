@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from itertools import chain, zip_longest
+from itertools import chain, compress, zip_longest
 
 import numpy as np
 from msgspec import Struct
@@ -141,6 +141,7 @@ class Contexts:
             found = remembered.fit(shelf, self._meanings, query, evidence.vector)
             active = self._in_scope(scope)
             bearing = active & relevance.bearing_memories(found, len(query.units))
+            bearing &= bool(said) or (bearing & relevance.convincing_memories(found, len(query.units))).any()
             known = shelf.at(remembered.best(shelf, query, found, bearing, budget // _SHORTEST_LINE + 1))
             # What was said about an old value leads to the memory that has the new one.
             stale = [(item, self._outdating(item)) for item in said]
@@ -162,7 +163,7 @@ class Contexts:
         hits = {
             m.key: hit_of(m, homes[m.key], ranked[m.key], snipper, _SNIPPET_CHARS) for m in messages if m.key in homes
         }
-        bearing = {key for key, hit in hits.items() if judge.bears(hit["snippet"], ranked[key].cosine)}
+        bearing = set(compress(hits, judge.chosen([(hit["snippet"], ranked[key].cosine) for key, hit in hits.items()])))
         # The reply to a prompt that bears on it may be the answer, in none of its words.
         bearing |= {int(evidence.view.after[key]) for key in bearing if hits[key]["role"] == "user"}
         view, seen = evidence.view, set()

@@ -15,6 +15,12 @@ LIKELY = 0.38
 """A cosine that is enough with some of the prompt's words."""
 SHORT_SURE, SHORT_LIKELY = 0.42, 0.27
 """The same for a memory, since a question and a one-line answer are never as close as two passages."""
+_FEW_WORDS, _LONG_SURE = 5, 0.6
+"""A prompt with more words is somewhat like many texts, and needs this cosine."""
+_WORDS = 0.8
+"""A text's strength is its cosine, plus this much of the share of the prompt's words that it holds."""
+_ON_TOPIC, _NEAR = 0.7, 0.35
+_BEST_RANKED = 5
 
 _SMALL_TALK = frozenset(
     keywords.terms(
@@ -39,11 +45,18 @@ def is_small_talk(query: Query) -> bool:
 def bearing_memories(found: Fit, units: int) -> Array:
     """Return a mask of the slots. *units* counts the prompt's words, and a long prompt must be closer."""
     by_words_alone = (found.cosine == 0) & (found.share >= 0.3) & (found.matched >= max(1, min(2, units - 1)))
-    sure = (found.cosine >= (SHORT_SURE if units <= 5 else SURE)) | (found.share >= 0.6)
+    sure = (found.cosine >= (SHORT_SURE if units <= _FEW_WORDS else SURE)) | (found.share >= 0.6)
     likely = (found.cosine >= SHORT_LIKELY) & (found.share >= 0.25)
     mask: Array = (
         sure | likely | by_words_alone | ((found.cosine >= LIKELY) & (found.share >= 0.15) & (found.matched >= 2))
     )
+    return mask
+
+
+def convincing_memories(found: Fit, units: int) -> Array:
+    """Return a mask of the slots that, if they bear on a prompt, show by themselves that its subject is known."""
+    strong = (found.cosine + _WORDS * found.share >= _ON_TOPIC) | (found.cosine >= _LONG_SURE)
+    mask: Array = strong | (found.cosine == 0) | (units <= _FEW_WORDS)
     return mask
 
 
@@ -55,15 +68,27 @@ class Judge:
         names = (tuple(keywords.terms(name)) for word in query.text.split() for name in _IDENTIFIER.findall(word[:200]))
         self._names = [name for name in names if any(map(words.is_rare, name))]
 
-    def bears(self, shown: str, cosine: float | None) -> bool:
-        if cosine is not None and cosine >= SURE:
-            return True
+    def chosen(self, ranked: list[tuple[str, float | None]]) -> list[bool]:
+        """Return which texts bear on the prompt. They come with their cosines, the best-ranked first.
+
+        One must show that the subject has come up before. The best-ranked then need far less, since the answer to a
+        question is often not the text that is most like it.
+        """
+        judged = [self._judge(shown, cosine) for shown, cosine in ranked]
+        on_topic = any(sure for sure, _ in judged)
+        return [sure or (on_topic and near and place < _BEST_RANKED) for place, (sure, near) in enumerate(judged)]
+
+    def _judge(self, shown: str, cosine: float | None) -> tuple[bool, bool]:
+        """Return whether a text is sure to bear on the prompt, and whether it is at least near."""
         terms = f" {' '.join(keywords.terms(searchable(shown)))} "
         held = [weight for unit, weight in self._weights.items() if f" {' '.join(unit)} " in terms]
         share = sum(held) / (sum(self._weights.values()) or 1)
         if any(f" {' '.join(name)} " in terms for name in self._names) or (share > 0.99 and len(held) <= 3):
-            return True
-        if cosine is not None:
-            return (cosine >= LIKELY and share >= 0.3) or (share >= 0.75 and len(held) >= 2)
-        most_of_few = len(self._weights) <= 4 and 3 * len(held) >= 2 * len(self._weights)
-        return len(held) >= 2 and (share >= 0.7 or (most_of_few and share >= 0.35))
+            return True, True
+        if cosine is None:
+            most_of_few = len(self._weights) <= 4 and 3 * len(held) >= 2 * len(self._weights)
+            return len(held) >= 2 and (share >= 0.7 or (most_of_few and share >= 0.35)), False
+        strength = cosine + _WORDS * share
+        alone = SURE if len(self._weights) <= _FEW_WORDS else _LONG_SURE
+        sure = cosine >= alone or (strength >= _ON_TOPIC and (cosine >= LIKELY or len(held) >= 2))
+        return sure, strength >= _NEAR
