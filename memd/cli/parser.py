@@ -86,6 +86,7 @@ def _session_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
     sub.add_argument("--session", help="only this session")
     sub.add_argument("--role", choices=["user", "assistant", "tool", "other"], help="only this kind of speaker")
     sub.add_argument("--mode", choices=["hybrid", "keyword", "semantic"], default="hybrid", help="how to match")
+    sub.add_argument("--explain", action="store_true", help="show what each score is made of")
 
     sub = command("sessions", sessions.list_sessions, "list sessions, newest first")
     _filters(sub, limit=20)

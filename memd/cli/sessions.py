@@ -26,7 +26,7 @@ def search(options: Namespace) -> None:
     client, filters = Client(), shared.filters(options, _FILTERS)
 
     def ask() -> Found:
-        return client.search(options.query, limit=options.limit, mode=options.mode, **filters)
+        return client.search(options.query, limit=options.limit, mode=options.mode, explain=options.explain, **filters)
 
     if options.mode == "semantic" or options.session or _is_new(client):
         waiting.caught_up(client)
@@ -172,6 +172,10 @@ def _print_hit(hit: Hit) -> None:
     )
     print("  ".join(styled(*cell) for cell in cells))
     print(out.wrapped(hit["snippet"], hit["highlights"], "    "))
+    if why := hit.get("explanation"):
+        parts = " + ".join(f"{name} {value:.2f}" for name, value in why["parts"].items())
+        factors = "".join(f" * {name} {value:.2f}" for name, value in why["factors"].items())
+        print(styled(out.wrapped(f"score {hit['score']:.2f} from ({parts}){factors}", [], "    "), "dim"))
 
 
 def _session_row(session: Session) -> list[tuple[str, str]]:

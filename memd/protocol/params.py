@@ -55,6 +55,7 @@ class SearchOptions(Filters, total=False):
     limit: int
     mode: Mode
     prefix: bool
+    explain: bool
 
 
 class SearchParams(SearchOptions):

@@ -40,6 +40,11 @@ class Message(_Said):
     tool: str | None
 
 
+class Explanation(TypedDict):
+    parts: dict[str, float]
+    factors: dict[str, float]
+
+
 class Hit(_Said):
     snippet: str
     highlights: list[list[int]]
@@ -49,6 +54,7 @@ class Hit(_Said):
     title: str
     machine: str | None
     score: float
+    explanation: NotRequired[Explanation]
 
 
 class Memory(TypedDict):

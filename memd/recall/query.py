@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 from itertools import pairwise
 
 import tantivy
@@ -18,6 +19,7 @@ _LETTER = rf"[^\W_{UNSPACED}]"
 _TOKEN = re.compile(rf"{_LETTER}+|[{UNSPACED}]")
 _PIECE = re.compile(rf"([{UNSPACED}]+)|[^\s{UNSPACED}]+")
 _IN_A_ROW = 0.5  # The weight of words that stand together in the query, and do so in the text.
+_NAME = 0.1
 
 
 class Query(Struct, frozen=True):
@@ -35,13 +37,17 @@ class Query(Struct, frozen=True):
     completions: dict[str, float] = {}
     """The other terms that the last unit, if it is unfinished, may stand for, with their weights."""
 
-    def keywords(self) -> tantivy.Query:
-        units = [keywords.sequence(unit) for unit in self.units]
+    def keywords(self, names: Collection[str] = ()) -> tantivy.Query:
+        units = [keywords.sequence(unit, self.weight(unit, names)) for unit in self.units]
         if self.completions:
             others = (keywords.sequence([term], weight) for term, weight in self.completions.items())
             units[-1] = keywords.best_of([units[-1], *others])
         should = [*units, *(keywords.sequence(run, _IN_A_ROW) for run in self.runs)]
         return keywords.combined(should=should, must=map(keywords.sequence, self.required))
+
+    def weight(self, unit: tuple[str, ...], names: Collection[str]) -> float:
+        """A speaker's name says whose messages are wanted, and little about which of them."""
+        return _NAME if unit[0] in names and len(names) < len(self.units) else 1
 
     def is_met_by(self, text: str) -> bool:
         folded = fold(text) if self.phrases else ""

@@ -47,11 +47,14 @@ class Searcher:
         words, view = self._indexer.snapshot()
         return Evidence(view, scope.mask(self._db, view), words, self._semantic.vectors, vector)
 
-    def hits(self, query: Query, mode: Mode, scope: Scope, evidence: Evidence, limit: int) -> list[Hit]:
-        ranked = rank(query, mode, evidence, limit)
+    def hits(
+        self, query: Query, mode: Mode, scope: Scope, evidence: Evidence, limit: int, *, explain: bool = False
+    ) -> list[Hit]:
+        ranked = rank(query, mode, evidence, limit, explain=explain)
         found = list(islice(self._read(query, ranked, limit), limit))
         if len(found) < limit <= len(ranked) and query.phrases:
-            found = list(islice(self._read(query, rank(query, mode, evidence, _PHRASE_CANDIDATES), limit), limit))
+            ranked = rank(query, mode, evidence, _PHRASE_CANDIDATES, explain=explain)
+            found = list(islice(self._read(query, ranked, limit), limit))
         homes = self.homes([message.key for _, message in found], evidence.view, scope)
         snipper = Snipper(query, evidence.words.rarity)
         return [hit_of(message, homes[message.key], place, snipper) for place, message in found if message.key in homes]
@@ -96,7 +99,7 @@ def hit_of(
     message: StoredMessage, session: StoredSession, place: Ranked, snipper: Snipper, size: int = SNIPPET_CHARS
 ) -> Hit:
     snippet = snipper.cut(message.text, place.passage, size)
-    return Hit(
+    hit = Hit(
         id=show_id(message.id),
         native_id=message.native_id,
         session=show_id(session.id),
@@ -111,3 +114,6 @@ def hit_of(
         machine=session.machine_name,
         score=place.score,
     )
+    if place.explanation:
+        hit["explanation"] = place.explanation
+    return hit

@@ -10,7 +10,7 @@ from memd.errors import Denied, Invalid, NotFound
 from memd.ingest.projects import project_of
 from memd.ingest.session import Origin, Session
 from memd.model import OWNER, show_id
-from memd.recall import prefix, query, relevance, remembered, scope
+from memd.recall import prefix, query, relevance, remembered, scope, typos
 from memd.recall.query import Query
 from memd.recall.ranking import Evidence
 from memd.recall.scope import Scope
@@ -32,9 +32,14 @@ def search(core: Core, params: p.SearchParams) -> p.Found:
     if typing := params.get("prefix", False):
         with core.library.lock:
             asked = prefix.completed(params["query"], core.indexer.snapshot()[0], core.library.shelf)
+    elif mode == "hybrid":
+        with core.library.lock:
+            asked = typos.corrected(asked, core.indexer.snapshot()[0], core.library.shelf)
     within = scope.resolve(core.db, core.paths.home, params, core.library.projects() if "project" in params else ())
     evidence = core.searcher.evidence(asked, mode, within, patient=not typing)
-    hits = core.searcher.hits(asked, mode, within, evidence, params.get("limit", 10))
+    hits = core.searcher.hits(
+        asked, mode, within, evidence, params.get("limit", 10), explain=params.get("explain", False)
+    )
     memories = _memories(core, asked, mode, within, evidence, params.get("limit", 10))
     return p.Found(hits=hits, memories=memories, semantic=evidence.vector is not None, pending=pending)
 
