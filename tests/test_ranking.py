@@ -3,9 +3,10 @@
 import math
 from datetime import date, timedelta
 
+import numpy as np
 import pytest
 
-from memd.recall import dates
+from memd.recall import dates, ranking
 from memd.recall.query import parse
 from memd.recall.relevance import Judge
 from writers import Claude
@@ -95,6 +96,13 @@ def test_very_short_and_very_long_messages_count_for_less(memd):
     hits = memd.hits("gasket", explain=True)
     assert sorted("length" in hit["explanation"]["factors"] for hit in hits) == [False, True, True]
     assert explained(memd, "gasket")["gasket"]["factors"]["length"] < 0.8
+
+
+def test_what_all_candidates_share_does_not_order_them():
+    topic, detail, other = np.eye(3)
+    candidates = np.array([0.6 * topic + 0.5 * detail + 0.6 * other, *[topic] * 50])
+    query = 0.9 * topic + 0.44 * detail
+    assert (candidates @ query).argmax() != ranking._contrast(candidates, query).argmax() == 0
 
 
 def test_a_mistyped_word_is_mended_unless_the_very_word_is_asked_for(memd):

@@ -14,6 +14,8 @@ CANDIDATES = 1500
 class Similar(Struct, frozen=True):
     cosine: float
     passage: int
+    values: Array
+    """The passage's vector, at any scale."""
 
 
 class Vectors:
@@ -106,7 +108,9 @@ class Vectors:
         found = zip(
             self._keys[rows[order]].tolist(), cosines[order].tolist(), self._passages[rows[order]].tolist(), strict=True
         )
-        return {key: Similar(cosine, passage) for key, cosine, passage in found}
+        return {
+            key: Similar(cosine, passage, matrix[row]) for row, (key, cosine, passage) in zip(order, found, strict=True)
+        }
 
     def _signs(self, matrix: Array) -> Array:
         padded = np.zeros((len(matrix), self._words * 64), bool)

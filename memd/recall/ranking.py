@@ -18,7 +18,8 @@ UNRELATED = 0.15
 CLOSE = 0.3
 """The least cosine at which a message is a hit without holding a word of the query."""
 FAIR_SHARE = 0.7
-MEANING = 1.6
+MEANING = 0.8
+_FEW = 10
 _SCALE = 3
 
 
@@ -56,7 +57,7 @@ def rank(query: Query, mode: Mode, evidence: Evidence, wanted: int, *, explain: 
     cosine = np.array([similar[key].cosine if key in similar else np.nan for key in keys.tolist()])
 
     parts = {"words": words * (mode != "semantic")}
-    parts["meaning"] = _meaning(parts["words"], cosine)
+    parts["meaning"] = _meaning(parts["words"], cosine, [similar.get(key) for key in keys.tolist()], evidence.vector)
     parts |= signals.borrowed(view, keys, parts["words"] + parts["meaning"])
     factors = signals.factors(query, names, view, reader, keys)
     total = np.sum(list(parts.values()), axis=0) * np.prod(list(factors.values()), axis=0)
@@ -108,11 +109,22 @@ def _candidates(
     return bm25, similar, keys
 
 
-def _meaning(words: Array, cosine: Array) -> Array:
+def _meaning(words: Array, cosine: Array, similar: list[Similar | None], vector: Array | None) -> Array:
     meaning = MEANING * (cosine - UNRELATED).clip(0)
     known = ~np.isnan(meaning)
+    if vector is not None and known.any():
+        meaning[known] += _contrast(np.array([each.values for each in similar if each]), vector).clip(0)
     # Tool output has no vector, and a new message has none yet. It is taken to be as close in meaning as the others
     # are for their words, so that a half-filled index favours neither kind.
     both = known & (words > 0)
     usual = min(float(meaning[both].sum() / words[both].sum()), 0.8) if both.any() else 0.5 * known.any()
     return np.where(known, meaning, usual * words)
+
+
+def _contrast(matrix: Array, query: Array) -> Array:
+    """Return the cosines once what the candidates share is taken out, since their common topic cannot order them."""
+    matrix = matrix / np.linalg.norm(matrix, axis=1, keepdims=True).clip(1e-9)
+    shared = matrix.sum(axis=0) / (len(matrix) + _FEW)  # The mean of a few says little.
+    matrix, query = matrix - shared, query - shared
+    cosines: Array = matrix @ query / (np.linalg.norm(matrix, axis=1) * np.linalg.norm(query)).clip(1e-9)
+    return cosines

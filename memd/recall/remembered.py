@@ -7,7 +7,9 @@ from memd.index.catalog import Array
 from memd.memories.meanings import Meanings
 from memd.memories.shelf import Shelf
 from memd.recall.query import Query
-from memd.recall.ranking import CLOSE, MEANING, UNRELATED
+from memd.recall.ranking import CLOSE, UNRELATED
+
+_MEANING = 1.6
 
 
 class Fit(Struct, frozen=True):
@@ -22,7 +24,7 @@ class Fit(Struct, frozen=True):
 
     @property
     def score(self) -> Array:
-        score: Array = self.share + MEANING * (self.cosine - UNRELATED).clip(0)
+        score: Array = self.share + _MEANING * (self.cosine - UNRELATED).clip(0)
         return score
 
     def is_match(self) -> Array:
