@@ -158,7 +158,7 @@ def installed(paths: Paths) -> Installed | None:
 
 def install(paths: Paths, command: Sequence[str], variables: Sequence[str]) -> Path:
     """Have *command* run at each login, with memd's own variables and those named. Nothing is started."""
-    if (found := installed(paths)) and not _serves(found, paths):
+    if (found := installed(paths)) and not serves(found, paths):
         raise Conflict(f"The service is installed for {found.data}. Remove it first with: memd service uninstall")
     env = {name: paths.env[name] for name in (*_FOLDERS, *_VARIABLES, *variables) if paths.env.get(name)}
     for text in (*command, *env.values()):
@@ -182,7 +182,7 @@ def uninstall(paths: Paths) -> None:
 
 def start(paths: Paths) -> bool:
     """Ask the manager for this data folder's daemon, and return whether it agreed."""
-    if not ((found := installed(paths)) and _serves(found, paths) and found.command_exists):
+    if not ((found := installed(paths)) and serves(found, paths) and found.command_exists):
         return False
     _starts(paths).unlink(missing_ok=True)
     return _manager(paths).start()
@@ -190,7 +190,7 @@ def start(paths: Paths) -> bool:
 
 def stop(paths: Paths) -> None:
     """Keep the manager from starting this data folder's daemon again, until the next `start` or login."""
-    if (found := installed(paths)) and _serves(found, paths):
+    if (found := installed(paths)) and serves(found, paths):
         _manager(paths).stop()
 
 
@@ -208,7 +208,7 @@ def _starts(paths: Paths) -> Path:
     return Path(paths.data, "service.starts")
 
 
-def _serves(found: Installed, paths: Paths) -> bool:
+def serves(found: Installed, paths: Paths) -> bool:
     return os.path.realpath(found.data) == os.path.realpath(paths.data)
 
 

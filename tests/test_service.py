@@ -13,6 +13,7 @@ from homes import MEMD
 from memd import launch, service
 from memd.cli import service as commands
 from memd.client import Client
+from memd.doctor import checks
 from memd.errors import Conflict, Invalid
 from memd.paths import Paths
 from writers import Claude
@@ -110,3 +111,14 @@ def test_systemd_accepts_the_unit(home, name):
     env = os.environ | {"XDG_RUNTIME_DIR": str(home.tmp)}
     done = subprocess.run(["systemd-analyze", "--user", "verify", file], env=env, capture_output=True, text=True)
     assert (done.returncode, [line for line in done.stderr.splitlines() if "memd.service" in line]) == (0, [])
+
+
+def test_the_doctor_finds_a_service_whose_program_is_gone(home):
+    def found():
+        return [(each["level"], each["fix"]) for each in checks.examine(Paths()) if each["check"] == "service"]
+
+    assert found() == []
+    service.install(Paths(), [program := script(home / "old/memd", "")], [])
+    assert found() == [("ok", None)]
+    os.unlink(program)
+    assert found() == [("fault", "memd service install")]

@@ -127,7 +127,7 @@ async def test_a_live_session_stays_selected_and_followed_through_a_resize(home,
 async def test_a_daemon_that_cannot_start_is_explained(home):
     home.configure("[embedings]\nenabled = true")
     async with opened(connect=False) as ui:
-        await ui.sees("The daemon did not start", "embeddings.enabled")
+        await ui.sees("The daemon did not start", "no table [embedings]")
         home.configure("")
         await ui.press("ctrl+r")
         await ui.sees("No sessions yet.")

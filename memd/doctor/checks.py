@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from memd import config, times
+from memd import config, service, times
 from memd.connect import plan
 from memd.connect.settings import Settings
 from memd.connect.state import Connections, wirings
@@ -54,7 +54,8 @@ def examine(paths: Paths, db: Database | None = None, status: Status | None = No
         found.append(
             note("store", "A damaged store was set aside. Delete it once it is restored.", f"memd restore {name}")
         )
-    return [*found, _model(settings, paths, status), *_agents(registry, paths), _disk(path), *_permissions(paths)]
+    found += [_model(settings, paths, status), *_agents(registry, paths), *_service(paths)]
+    return [*found, _disk(path), *_permissions(paths)]
 
 
 def _with_store(db: Database, status: Status | None) -> Iterator[Finding]:
@@ -118,6 +119,16 @@ def _agents(registry: Registry, paths: Paths) -> Iterator[Finding]:
             yield note(
                 agent, f"It deletes transcripts after {keeps}, and memd then has the only copy.", "memd backup FILE"
             )
+
+
+def _service(paths: Paths) -> Iterator[Finding]:
+    if not (found := service.installed(paths)):
+        return
+    if not found.command_exists:
+        cause = f"It is set to run {found.command[0]}, which is gone." if found.command else f"{found.file} is damaged."
+        yield fault("service", cause, "memd service install")
+    elif service.serves(found, paths):
+        yield ok("service", "It starts memd at login")
 
 
 def _disk(store: Path) -> Finding:

@@ -25,6 +25,9 @@ from memd.worker import Worker
 
 SWEEP_SECONDS = 60
 BLIND_SWEEP_SECONDS = 2
+_SWEEP_SHARE, _BLIND_SWEEP_SHARE = 0.001, 0.05
+"""The most of a core that sweeping may take. With many files, sweeps are further apart."""
+_LONGEST_PAUSE = 900
 
 
 class Ingester:
@@ -120,7 +123,7 @@ class Ingester:
         return max(0, min(self._next_sweep, self._second_look[0] or self._next_sweep) - time.monotonic())
 
     def _sweep(self) -> None:
-        asked, began = self._sweeps_asked, time.monotonic()
+        asked, began = self._sweeps_asked, time.thread_time()
         if self._reread:
             self._save([], dict.fromkeys(self.scanner.cursors))
             self._reread = False
@@ -137,8 +140,10 @@ class Ingester:
         ]
         self._learn({*folders, *self.scanner.exclude.projects, *excluded})
         self._owed = set(self.scanner.dirty)
-        pause = BLIND_SWEEP_SECONDS if self.watcher.failure else SWEEP_SECONDS
-        self._sweeps_done, self._next_sweep = asked, time.monotonic() + max(pause, 20 * (time.monotonic() - began))
+        blind = self.watcher.failure
+        pause = min((time.thread_time() - began) / (_BLIND_SWEEP_SHARE if blind else _SWEEP_SHARE), _LONGEST_PAUSE)
+        self._next_sweep = time.monotonic() + max(pause, BLIND_SWEEP_SECONDS if blind else SWEEP_SECONDS)
+        self._sweeps_done = asked
 
     def _follow_hints(self) -> None:
         with self._lock:

@@ -44,7 +44,7 @@ class Roots:
 
     def of(self, path: str) -> Root | None:
         """Return the innermost root that holds *path*. An added folder's actor holds for the default ones in it."""
-        holding = [root for root in self.all if root.holds(path)]
+        holding = [root for root in self.all if path.startswith(root.path) and root.holds(path)]
         return next((root for root in holding if root.origin == "added"), holding[0] if holding else None)
 
     def refresh(self, added: dict[str, str], folders: Iterable[str], exclude: Exclude) -> None:

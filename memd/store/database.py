@@ -54,7 +54,9 @@ class Database:
         self.damage: str | None = None
         """What a read has found wrong with the file."""
         try:
-            self._migrate(migrations)
+            self._root = _engine(path.parent)  # Starting one takes 50 ms, so the same one checks the format.
+            self._migrate(self._root, migrations)
+            _attach(self._root, path, read_only=read_only)
             with self.read() as sql:
                 self.identity, self.seq = row(sql, "SELECT store::VARCHAR, seq FROM counters")
         except (duckdb.Error, Damaged) as error:
@@ -181,8 +183,11 @@ class Database:
         with self.released():
             self._closed = True
 
-    def _migrate(self, migrations: Sequence[str]) -> None:
-        found = _format(self.path)
+    def _migrate(self, sql: Sql, migrations: Sequence[str]) -> None:
+        found = 0
+        if self.path.exists():
+            with _attached(sql, self.path, read_only=True):
+                (found,) = row(sql, "SELECT format FROM counters")
         if found > len(migrations):
             raise Unavailable(
                 f"{self.path} has format {found}, and this memd reads up to {len(migrations)}. "
@@ -196,11 +201,11 @@ class Database:
         draft = self.path.with_name(self.path.name + ".new")
         remove(draft)
         if found:
-            with _connect(self.path) as sql:
+            with _attached(sql, self.path):
                 sql.execute("CHECKPOINT")
             shutil.copyfile(self.path, self.path.with_name(f"{self.path.name}.format{found}.bak"))
             shutil.copyfile(self.path, draft)
-        with _connect(draft) as sql:
+        with _attached(sql, draft):
             for script in migrations[found:]:
                 sql.execute(script)
             sql.execute(f"UPDATE counters SET format = {len(migrations)}; CHECKPOINT")
@@ -262,32 +267,41 @@ def _registered(sql: Sql, columns: dict[str, Any]) -> Iterator[None]:
     sql.unregister("batch")
 
 
-def _connect(path: Path, *, read_only: bool = False) -> Sql:
+def _connect(path: Path, *, read_only: bool) -> Sql:
+    sql = _engine(path.parent)
+    try:
+        return _attach(sql, path, read_only=read_only)
+    except BaseException:
+        sql.close()
+        raise
+
+
+def _engine(folder: Path) -> Sql:
     sql = duckdb.connect(
         config={
             "threads": 1,
             "memory_limit": "192MB",
-            "temp_directory": str(path.parent / "tmp"),
+            "temp_directory": str(folder / "tmp"),
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
             "python_enable_replacements": False,
             "storage_compatibility_version": "v2.0.0",
         }
     )
-    try:
-        sql.execute(f"SET allowed_directories=[{quoted(f'{path.parent}/')}]; SET enable_external_access=false")
-        options = "TYPE duckdb, READ_ONLY" if read_only else _OPTIONS
-        return sql.execute(f"ATTACH {quoted(str(path))} AS memd ({options}); USE memd")
-    except BaseException:
-        sql.close()
-        raise
+    return sql.execute(f"SET allowed_directories=[{quoted(f'{folder}/')}]; SET enable_external_access=false")
 
 
-def _format(path: Path) -> int:
-    if not path.exists():
-        return 0
-    with _connect(path, read_only=True) as sql:
-        return int(row(sql, "SELECT format FROM counters")[0])
+def _attach(sql: Sql, path: Path, *, read_only: bool) -> Sql:
+    options = "TYPE duckdb, READ_ONLY" if read_only else _OPTIONS
+    return sql.execute(f"ATTACH {quoted(str(path))} AS memd ({options}); USE memd")
+
+
+@contextmanager
+def _attached(sql: Sql, path: Path, *, read_only: bool = False) -> Iterator[None]:
+    """After a failure the file stays attached, and the caller closes the engine."""
+    _attach(sql, path, read_only=read_only)
+    yield
+    sql.execute("USE memory; DETACH memd")
 
 
 def is_damage(error: Exception) -> bool:
