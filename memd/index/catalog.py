@@ -25,6 +25,8 @@ class View(Struct, frozen=True):
     role: Array
     session: Array
     """One of the sessions that hold the message."""
+    places: Array
+    """How many sessions hold it."""
     before: Array
     """The neighbouring prompt or reply, past any tool calls."""
     after: Array
@@ -41,14 +43,19 @@ class View(Struct, frozen=True):
         return mask
 
     def sessions_of(self, keys: list[int]) -> dict[int, list[int]]:
-        found: dict[int, list[int]] = {key: [] for key in keys}
-        places = _among(self.place_message, np.array(keys, np.int64))
+        held = {key: self.places[key] if key < len(self.places) else 0 for key in keys}
+        found = {key: [int(self.session[key])] if count == 1 else [] for key, count in held.items()}
+        if not (shared := [key for key, count in held.items() if count > 1]):
+            return found
+        places = _among(self.place_message, np.array(shared, np.int64))
         for key, session in zip(self.place_message[places].tolist(), self.place_session[places].tolist(), strict=True):
             found[key].append(session)
         return found
 
 
-_BY_KEY = {"seq": "i8", "time": "i8", "length": "i4", "role": "i1", "session": "i4", "before": "i4", "after": "i4"}
+_BY_KEY = {"seq": "i8", "time": "i8", "role": "i1"} | dict.fromkeys(
+    ("length", "session", "places", "before", "after"), "i4"
+)
 _BY_PLACE = {"place_session": "i4", "place_message": "i4", "place_part": "i8"}
 
 
@@ -75,6 +82,7 @@ class Catalog:
         for name in ("session", "message", "part"):
             getattr(view, f"place_{name}")[first_place:] = places[name][arrival]
         _link(view, places["session"])
+        np.add.at(view.places, places["message"], np.int32(1))
         self.view = view
 
     def _view(self, through: int) -> View:

@@ -10,7 +10,8 @@ from memd.index.catalog import Array, grown
 CANDIDATES = 1500
 """How many passages the sign bits pick for scoring. A scope with no more than this is searched exactly."""
 _SAMPLED = 128
-_BLOCK_ROWS = 8192
+_BLOCK_ROWS = 16_384
+_COUNTED = 50_000
 
 
 class Similar(Struct, frozen=True):
@@ -58,8 +59,10 @@ def count(folder: Path, seq_by_key: Array) -> int:
 
 def _least(distances: Array, count: int) -> Array:
     """Return the places of the *count* smallest, in order of place."""
-    bound = int(np.searchsorted(np.bincount(distances).cumsum(), count))
-    below = np.flatnonzero(distances <= bound)
+    step = 1 + len(distances) // _COUNTED  # A sample gives the bound, which is raised if it proves too low.
+    bound = int(np.searchsorted(np.bincount(distances[::step]).cumsum(), count // step))
+    while len(below := np.flatnonzero(distances <= bound)) < min(count, len(distances)):
+        bound += 1
     return np.sort(below[np.argsort(distances[below], kind="stable")[:count]])
 
 
@@ -108,9 +111,8 @@ class Vectors:
         keep, size = max(CANDIDATES, 4 * wanted), self._size
         if 4 * np.count_nonzero(allowed) > len(allowed) and size > 4 * keep:  # Scan all, and look up only the best.
             distance = self._distances(query, self._bits[:, :size])
-            for rows in (_least(distance, 4 * keep), np.arange(size)):
-                if len(rows := self._current(rows, seq_by_key, allowed)) >= keep:
-                    break
+            if len(rows := self._current(_least(distance, 4 * keep), seq_by_key, allowed)) < keep:
+                rows = self._current(np.arange(size), seq_by_key, allowed)
             return self._score(query, rows[_least(distance[rows], keep)], wanted)
         rows = self._current(np.flatnonzero(allowed.take(self._keys[:size], mode="clip")), seq_by_key, allowed)
         if len(rows) > keep:

@@ -1,5 +1,7 @@
 """Put the candidates in order. Keywords and vectors each name some, and every candidate gets both scores."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 from msgspec import Struct
 
@@ -94,10 +96,12 @@ def _candidates(
     """Return the keyword scores, the similarities, and the sorted keys of all that has either."""
     view, allowed, vectors, vector = evidence.view, evidence.allowed, evidence.vectors, evidence.vector
     terms, by_words = query.keywords(names), mode != "semantic" or bool(query.required)
-    bm25 = evidence.words.best(terms, allowed, wanted) if by_words else {}
     similar = {}
-    if vectors and vector is not None and not query.required:
-        similar = vectors.nearest(vector, view.seq, allowed, wanted)
+    with ThreadPoolExecutor(1) as aside:  # Both searches run outside the GIL.
+        matched = aside.submit(evidence.words.best, terms, allowed, wanted) if by_words else None
+        if vectors and vector is not None and not query.required:
+            similar = vectors.nearest(vector, view.seq, allowed, wanted)
+    bm25 = matched.result() if matched else {}
     seeds = np.array([*list(bm25)[:SEEDS], *list(similar)[:SEEDS]], np.int64)
     around = [view.before[seeds], view.after[seeds], signals.last_replies(view, seeds)]
     keys = np.unique(np.concatenate([np.array([*bm25, *similar], np.int64), *around]))

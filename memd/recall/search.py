@@ -79,7 +79,7 @@ class Searcher:
     def homes(self, keys: list[int], view: View, scope: Scope) -> dict[int, StoredSession]:
         """Return for each message the session in scope where it was first said, going by the store and not an index."""
         holders = view.sessions_of(keys)
-        sessions = reads.sessions(self._db, {key for each in holders.values() for key in each})
+        sessions = reads.sessions(self._db, {key for each in holders.values() for key in each}, brief=True)
         admitted = {key: session for key, session in sessions.items() if scope.sessions.admits(session)}
         return {
             key: min(candidates, key=StoredSession.seniority)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -185,8 +186,10 @@ class Core:
         is_new, db = not (path := data / "memd.duckdb").exists(), None
         try:
             self.db = db = Database(path)
-            self.library = Library(db, on_change=self._wake_all)
-            self.indexer = Indexer(db, data / "keywords", on_change=self._wake_followers)
+            with ThreadPoolExecutor(1) as aside:  # The indexer loads mostly outside the GIL.
+                indexer = aside.submit(Indexer, db, data / "keywords", on_change=self._wake_followers)
+                self.library = Library(db, on_change=self._wake_all)
+            self.indexer = indexer.result()
         except Damaged:
             if db:
                 db.close()

@@ -15,6 +15,7 @@ MIN_PREFIX = 4
 _TITLE_WORDS = 16
 _FETCH_ROWS = 200  # A thousand scattered keys in one query can exhaust DuckDB's memory.
 _SESSIONS = f"SELECT {columns_of(StoredSession)} FROM sessions"
+_BRIEF_SESSIONS = f"SELECT * REPLACE ('' AS native_id, NULL AS cwd, NULL AS path) FROM ({_SESSIONS})"
 _MESSAGES = f"SELECT {columns_of(StoredMessage)} FROM messages"
 
 
@@ -83,9 +84,11 @@ def session_keys(db: Database, only: SessionFilter) -> Any:
         return sql.execute(f"SELECT key FROM sessions WHERE {where}", values).fetchnumpy()["key"]
 
 
-def sessions(db: Database, keys: Collection[int]) -> dict[int, StoredSession]:
+def sessions(db: Database, keys: Collection[int], *, brief: bool = False) -> dict[int, StoredSession]:
+    """*brief* leaves the native id, folder and file empty, which halves the time."""
+    query = f"{_BRIEF_SESSIONS if brief else _SESSIONS} WHERE key IN ({{}})"
     with db.read() as sql:
-        return {found[0]: StoredSession(*found) for found in among(sql, _SESSIONS + " WHERE key IN ({})", keys)}
+        return {found[0]: StoredSession(*found) for found in among(sql, query, keys)}
 
 
 def sessions_by_id(db: Database, ids: Collection[int]) -> list[StoredSession]:
