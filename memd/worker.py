@@ -1,10 +1,28 @@
 """A background thread that does a step of work whenever it is woken, and outlasts its own failures."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from memd.errors import MemdError, Unavailable
 from memd.logs import log_failure
+
+_FLOOR = threading.Lock()
+_FLOOR_SECONDS = 1
+
+
+@contextmanager
+def floor() -> Iterator[None]:
+    """Take turns at a long stretch of Python. Threads that run theirs at once spend as long on passing the GIL.
+
+    It guards nothing, so a thread that has waited a while goes ahead without it.
+    """
+    taken = _FLOOR.acquire(timeout=_FLOOR_SECONDS)
+    try:
+        yield
+    finally:
+        if taken:
+            _FLOOR.release()
 
 
 class Worker:

@@ -15,7 +15,7 @@ from memd.logs import log, log_failure
 from memd.store import reads
 from memd.store.database import Database
 from memd.store.rows import unpack
-from memd.worker import Worker
+from memd.worker import Worker, floor
 
 _BATCH_CHARS = 6_000_000
 
@@ -109,7 +109,8 @@ class Indexer:
         through = int(view.seq[waiting[full]]) if full < len(waiting) else view.through
         if len(waiting):
             changed = sorted(reads.changed_texts(self._db, index.through, through))
-            index.add((key, seq, role, unpack(body)) for key, seq, role, body in changed)
+            with floor():
+                index.add((key, seq, role, unpack(body)) for key, seq, role, body in changed)
             index.commit(through)
         if len(waiting) > 500:
             heap.trim()

@@ -27,6 +27,8 @@ _BATCH_MESSAGES = 32
 _PROMPT_MESSAGES = 20
 """A backlog up to this size is what an agent has just written, and is not held back."""
 _WAKE_SECONDS = 5
+_COUNT_SECONDS = 0.3
+"""How long after a start it takes to know whether there is a backlog."""
 
 
 class Extra(Protocol):
@@ -52,14 +54,16 @@ class Semantic:
         self.embedder = embedder
         self.vectors: Vectors | None = None
         self.worker = Worker("Embedding", self._step)
-        self._db, self._folder, self._view, self._busy = db, folder, view, busy
+        self.busy = busy
+        """Whether a backlog is being read or indexed by keyword, which comes first."""
+        self._db, self._folder, self._view = db, folder, view
         self._embedded = np.zeros(0, np.int64)  # By key, the seq that has vectors.
         self._changes = 0
         self._counted: tuple[View, int, int] | None = None
         self._extra = extra
         self._scrubbing = threading.Lock()
-        self._wanted = True
-        self._retry_at = 0.0
+        self._wanted = False
+        self._retry_at, self._counted_at = 0.0, time.monotonic() + _COUNT_SECONDS
         self._reset = False
         self._pace, self._waiters = Pace(), set[int]()
 
@@ -83,7 +87,7 @@ class Semantic:
 
     def wake(self) -> None:
         """Have a resting model loaded, since a query is likely."""
-        if self.embedder.usable and not self.embedder.awake:
+        if self.embedder.status["state"] in ("ready", "loading") and not self.embedder.awake:
             self._wanted = True
             self.worker.wake()
 
@@ -145,6 +149,8 @@ class Semantic:
         ):
             if (pause := self._retry_at - time.monotonic()) > 0:
                 return pause
+            if not self._wanted and not self._waiters and (time.monotonic() < self._counted_at or self.busy()):
+                return 0.2
             if not self.embedder.load():
                 self._wanted = False
                 self._retry_at = time.monotonic() + min(15 * 2**self.embedder.failures, 3600)
@@ -156,7 +162,7 @@ class Semantic:
         if self._wanted:  # Let the waiting query go before the next batch.
             self._wanted = False
             return 0
-        if (len(missing) or self._extra.backlog()) and self._busy():  # Keywords come first.
+        if (len(missing) or self._extra.backlog()) and self.busy():
             return 0.2
         if self._extra.backlog():
             self._extra.catch_up()

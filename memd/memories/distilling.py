@@ -24,7 +24,7 @@ from memd.store.erase import Erasure
 from memd.store.memories import Prompt
 from memd.store.rows import unpack
 from memd.text.clean import storable
-from memd.worker import Worker
+from memd.worker import Worker, floor
 
 GROUP = "memd.distillers"
 SAME_SUBJECT = 0.42
@@ -78,7 +78,8 @@ class Distilling:
         library, erasures = self._library, self._library.erasures
         prompts = sorted(memories.prompts(self._db, self.through, up_to), key=lambda prompt: (prompt.time, prompt.key))
         distillers = self._distillers() if prompts else {}
-        found = [(p, said) for p in prompts if (said := self._statements(p, distillers)) or p.version > 1]
+        with floor():
+            found = [(p, said) for p in prompts if (said := self._statements(p, distillers)) or p.version > 1]
         scopes = memories.scopes(self._db, [prompt.key for prompt, _ in found])
         buried: list[Citation] = []
         for start in range(0, len(found) + bool(prompts), _UNDER_LOCK):

@@ -13,6 +13,7 @@ from memd.store.erase import Erasure
 from memd.store.memories import MemoryChanges
 from memd.store.rows import TITLE_CHARS, Place, StoredMessage, StoredSession, digest_of, opener_rank, pack
 from memd.text.clean import one_line
+from memd.worker import floor
 
 
 class _Known(Struct, gc=False):
@@ -40,8 +41,9 @@ def apply(
             erase.carry_out(sql, counters, erasure)
         if rows := tombstones.surviving(sql, ages.young(sql, rows)):
             merge = _Merge(sql, counters, rows)
-            for row in rows:
-                merge.add(row)
+            with floor():
+                for row in rows:
+                    merge.add(row)
             merge.save()
         records.void(sql, counters, voids)
         records.save(sql, counters, held)

@@ -1,5 +1,7 @@
 """The tables' rows, and how a text is kept in one."""
 
+import threading
+from functools import lru_cache
 from zlib import crc32
 
 import zstandard
@@ -91,5 +93,11 @@ def pack(raw: bytes, compressor: zstandard.ZstdCompressor) -> bytes:
     return compressor.compress(raw) if len(raw) >= _PACK_FROM_BYTES else raw
 
 
+@lru_cache(16)
+def _decompressor(thread: int) -> zstandard.ZstdDecompressor:
+    """Making one takes longer than using it, and two threads cannot share one."""
+    return zstandard.ZstdDecompressor()
+
+
 def unpack(body: bytes) -> str:
-    return (zstandard.decompress(body) if body.startswith(_ZSTD_MAGIC) else body).decode()
+    return (_decompressor(threading.get_ident()).decompress(body) if body.startswith(_ZSTD_MAGIC) else body).decode()
