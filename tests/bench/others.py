@@ -40,7 +40,8 @@ def _measure(name, index, serve, ask, questions, **env):
                 time.sleep(0.2)
             for question in questions:
                 began = time.perf_counter()
-                answered += bool(ask(question))
+                with suppress(subprocess.CalledProcessError):  # Some text is a syntax error to it.
+                    answered += bool(ask(question))
                 waits.append(time.perf_counter() - began)
             megabytes = int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(server.pid)])) * 1024 / 1e6
         finally:

@@ -51,7 +51,7 @@ def generate(home, sessions):
                 start = pick.randrange(len(code) - 2500)
                 chat.tool("Bash", {"command": f"sed -n {start}p lib.py"}, code[start : start + 2500])
             chat.assistant(" ".join(pick.sample(prose, 3)))
-    return pick.sample(prose, 100)
+    return [question.replace('"', "") for question in pick.sample(prose, 100)]  # Quotes would ask for a phrase.
 
 
 def fts5(home):
