@@ -38,7 +38,7 @@ def test_without_the_daemon_it_changes_nothing_and_each_fix_that_it_names_works(
     env = os.environ | {"PATH": f"{os.path.dirname(MEMD)}:{os.environ['PATH']}"}
     subprocess.run(" && ".join(fixes.values()), shell=True, check=True, capture_output=True, env=env)
     done = home.cli("doctor")
-    assert done.returncode == 0 and "All 1 messages are indexed" in done.stdout, done.stdout
+    assert done.returncode == 0 and "Every message is indexed" in done.stdout, done.stdout
 
 
 def test_it_finds_an_index_that_lacks_messages_a_full_disk_and_a_broken_config(memd, home, monkeypatch):

@@ -77,7 +77,7 @@ def _with_store(db: Database, status: Status | None) -> Iterator[Finding]:
         yield note("sources", f"There are {len(problems) - _PROBLEMS_SHOWN:,} more problems.", "memd status --json")
     read = sum(bool(each.messages) for each in cursors.values())
     yield (
-        ok("sources", f"{read:,} files are followed")
+        ok("sources", f"Files that are followed: {read:,}")
         if read
         else note("sources", "No transcript is followed.", "memd sources")
     )

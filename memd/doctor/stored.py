@@ -22,7 +22,7 @@ def damaged(error: Damaged, path: Path) -> Finding:
 def examine(db: Database) -> Iterator[Finding]:
     salvage.read_through(db)
     sessions, messages = reads.counts(db)
-    yield ok("store", f"{sessions:,} sessions and {messages:,} messages, and every block is intact")
+    yield ok("store", f"Every block is intact. Sessions: {sessions:,}, messages: {messages:,}")
     (catalog := Catalog(db)).catch_up()
     yield _keywords(db, catalog.view)
     yield _vectors(db.path.parent / "vectors", catalog.view)
@@ -40,7 +40,7 @@ def _keywords(db: Database, view: View) -> Finding:
         return fault("keywords", f"The index holds {stray:,} messages that are not stored.", "memd reindex")
     if waiting := int(np.count_nonzero(view.seq > through)):
         return note("keywords", f"{waiting:,} messages have yet to be indexed.", "memd start")
-    return ok("keywords", f"All {int(indexed.sum()):,} messages are indexed")
+    return ok("keywords", "Every message is indexed")
 
 
 def _vectors(folder: Path, view: View) -> Finding:
@@ -49,4 +49,4 @@ def _vectors(folder: Path, view: View) -> Finding:
         if not vectors.is_intact(each, len(view.seq)):
             return fault("vectors", "The files are damaged.", "memd reindex --embeddings")
         done = max(done, vectors.count(each, view.seq))
-    return ok("vectors", f"{done:,} of {spoken:,} prompts and replies have theirs")
+    return ok("vectors", f"Prompts and replies that have theirs: {done:,} of {spoken:,}")
