@@ -15,6 +15,7 @@ from memd.config import Embeddings
 from memd.index import pace, semantic
 from memd.index.embedder import Embedder
 from memd.index.vectors import Vectors
+from memd.ingest.ingester import Ingester
 from memd.paths import Paths
 from mock_hub import Hub
 from writers import Claude
@@ -183,3 +184,18 @@ def test_a_download_that_breaks_off_or_is_damaged_later_is_made_again(home, monk
         os.truncate(next(home.tmp.glob(f"models/{snapshots}/onnx/*.onnx")), 1000)
         assert loads()
         hub.shutdown()
+
+
+def test_behind_a_backlog_only_a_search_by_meaning_waits_for_the_model(memd, monkeypatch):
+    def slow_load(self, load=Embedder.load):
+        loading.wait(20)
+        return load(self)
+
+    loading = threading.Event()
+    monkeypatch.setattr(Ingester, "backlog", lambda _: 100)
+    monkeypatch.setattr(Embedder, "load", slow_load)
+    monkeypatch.setattr(semantic.Semantic.query, "__defaults__", (60,))
+    memd.save(SAID["feline nutrition"])
+    assert not memd.call("search", query="feline nutrition")["semantic"]
+    loading.set()
+    assert memd.call("search", query="feline nutrition", mode="semantic")["semantic"]

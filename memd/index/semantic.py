@@ -54,9 +54,7 @@ class Semantic:
         self.embedder = embedder
         self.vectors: Vectors | None = None
         self.worker = Worker("Embedding", self._step)
-        self.busy = busy
-        """Whether a backlog is being read or indexed by keyword, which comes first."""
-        self._db, self._folder, self._view = db, folder, view
+        self._db, self._folder, self._view, self._busy = db, folder, view, busy
         self._embedded = np.zeros(0, np.int64)  # By key, the seq that has vectors.
         self._changes = 0
         self._counted: tuple[View, int, int] | None = None
@@ -91,14 +89,21 @@ class Semantic:
             self._wanted = True
             self.worker.wake()
 
-    def query(self, text: str, timeout: float = _WAKE_SECONDS) -> Array | None:
-        """Return the query's vector, or None if there is no model to be had. One that rests gets *timeout* to wake."""
+    def query(self, text: str, timeout: float = _WAKE_SECONDS, *, needed: bool = False) -> Array | None:
+        """Return the query's vector, or None if there is no model to be had.
+
+        One that rests gets *timeout* to wake. Unless it is *needed*, it is not waited for behind a backlog.
+        """
+
+        def has_woken() -> bool:
+            return not self._wanted or self.embedder.status["state"] == "downloading"
+
         if self.embedder.status["state"] in ("ready", "loading") and not (self.embedder.awake and self.vectors):
-            self._wanted = True
+            self._wanted, deadline = True, time.monotonic() + timeout
             try:
-                self.worker.wait_for(
-                    lambda: not self._wanted or self.embedder.status["state"] == "downloading", timeout
-                )
+                while not self.worker.wait_for(has_woken, min(timeout, 0.1)):
+                    if time.monotonic() > deadline or (self._busy() and not needed):
+                        break
             except Unavailable:
                 return None
         return self.embedder.query(text, _WAKE_SECONDS) if self.vectors else None
@@ -149,7 +154,7 @@ class Semantic:
         ):
             if (pause := self._retry_at - time.monotonic()) > 0:
                 return pause
-            if not self._wanted and not self._waiters and (time.monotonic() < self._counted_at or self.busy()):
+            if not self._wanted and not self._waiters and (time.monotonic() < self._counted_at or self._busy()):
                 return 0.2
             if not self.embedder.load():
                 self._wanted = False
@@ -162,7 +167,7 @@ class Semantic:
         if self._wanted:  # Let the waiting query go before the next batch.
             self._wanted = False
             return 0
-        if (len(missing) or self._extra.backlog()) and self.busy():
+        if (len(missing) or self._extra.backlog()) and self._busy():  # Keywords come first.
             return 0.2
         if self._extra.backlog():
             self._extra.catch_up()

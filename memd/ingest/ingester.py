@@ -25,7 +25,7 @@ from memd.worker import Worker
 
 SWEEP_SECONDS = 60
 BLIND_SWEEP_SECONDS = 2
-_SWEEP_SHARE, _BLIND_SWEEP_SHARE = 0.001, 0.05
+_SWEEP_SHARE, _BLIND_SWEEP_SHARE = 0.0007, 0.05
 """The most of a core that sweeping may take. With many files, sweeps are further apart."""
 _LONGEST_PAUSE = 900
 

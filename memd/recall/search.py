@@ -39,8 +39,10 @@ class Searcher:
         return self._semantic.query(query.text) if patient else self._semantic.query(query.text, 0)
 
     def evidence(self, query: Query, mode: Mode, scope: Scope, *, patient: bool = True) -> Evidence:
-        patient = mode == "semantic" or (patient and not self._semantic.busy())
-        vector = self.vector(query, patient=patient) if mode != "keyword" else None
+        if mode == "semantic" and query.text:
+            vector = self._semantic.query(query.text, needed=True)
+        else:
+            vector = self.vector(query, patient=patient) if mode == "hybrid" else None
         if mode == "semantic" and vector is None and query.text:
             model = self._semantic.embedder.status
             detail = f" ({model['detail']})" if model["detail"] else ""
