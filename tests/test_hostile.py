@@ -44,3 +44,13 @@ def test_a_run_of_accents_loses_none():
 def test_a_markdown_item_keeps_its_lines_and_repeats_only_the_start_of_a_huge_heading():
     (note,) = markdown_notes("# Never " + "x" * 10**6 + "\n- one\ntwo\nthree")
     assert note["values"][0]["text"].endswith("x: one two three") and len(note["values"][0]["text"]) < 1100
+
+
+def test_many_quoted_headings_in_one_code_block_are_one_session(memd, home):
+    heading = "# aider chat started at 2026-03-01 10:00:00\n"
+    later = "# aider chat started at 2026-03-02 10:00:00\n\n#### next day  \n\nDone.\n"
+    (folder := home / "app").mkdir()
+    text = f"{heading}\n#### show the log  \n\n```\n{heading * 20_000}```\n\n{later}"
+    (folder / ".aider.chat.history.md").write_text(text)
+    memd.call("sources.add", path=str(folder))
+    assert [each["title"] for each in memd.sessions()] == ["next day", "show the log"]

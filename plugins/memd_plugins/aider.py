@@ -33,18 +33,27 @@ class Aider(Source):
         return path.endswith(f"/{_NAME}")
 
     def read(self, file: Transcript) -> None:
-        file.each(file.sections(_begins), partial(_session, file))
+        file.each(file.sections(_Headings().begins), partial(_session, file))
 
     def resume(self, native_id: str) -> list[str]:
         return ["aider", "--restore-chat-history"]
 
 
-def _begins(line: str, section: list[str]) -> bool:
+class _Headings:
     """A reply can quote a history. Its heading is then in a code block, and no later than the real one."""
-    if not _START.fullmatch(line):
-        return False
-    fenced = sum(each.startswith("```") for each in section) % 2
-    return not (fenced and _START.fullmatch(section[0]) and line <= section[0])
+
+    def __init__(self) -> None:
+        self._section: list[str] = []
+        self._counted = self._fences = 0
+
+    def begins(self, line: str, section: list[str]) -> bool:
+        if not _START.fullmatch(line):
+            return False
+        if section is not self._section:
+            self._section, self._counted, self._fences = section, 0, 0
+        self._fences += sum(each.startswith("```") for each in section[self._counted :])
+        self._counted = len(section)
+        return not (self._fences % 2 and _START.fullmatch(section[0]) and line <= section[0])
 
 
 def _session(file: Transcript, lines: list[str]) -> None:
