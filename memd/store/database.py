@@ -150,7 +150,7 @@ class Database:
             if shutil.disk_usage(self.path.parent).free < logged + 2**22:  # A failed checkpoint fails the readers too.
                 raise Unavailable(f"Could not rewrite {self.path}: No space left on device")
             try:
-                with self.read() as sql:
+                with self.released(), _connect(self.path, read_only=False) as sql:  # A reader can make it fail.
                     sql.execute("CHECKPOINT")
                 self.copy(draft)
                 with self.released():
