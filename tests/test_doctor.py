@@ -45,8 +45,8 @@ def test_it_finds_an_index_that_lacks_messages_a_full_disk_and_a_broken_config(m
     memd.save("one", "two")
     memd.settle()
     index = memd.core.indexer._live
-    index._writer.delete_documents_by_term("key", 1)
-    index.commit(index.through)
+    index.add(1, index.through, "", passages=[])
+    index.commit()
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=10**6))
     home.configure("[http]\nprot = 1")
     assert list(faults(memd.call("doctor")["findings"])) == ["settings", "keywords", "disk"]

@@ -2,29 +2,39 @@
 
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
 
 from memd import heap
 from memd.index import keywords
+from memd.index.analyst import Analyst
 from memd.index.catalog import Catalog, View
 from memd.index.keywords import KeywordIndex, Reader
 from memd.logs import log, log_failure
 from memd.store import reads
 from memd.store.database import Database
-from memd.store.rows import unpack
 from memd.worker import Worker, floor
 
 _BATCH_CHARS = 6_000_000
+_COMMIT_SECONDS = 2
+"""How far apart commits are during a backfill that nobody waits for. Each one adds a segment to merge and to search."""
+_POLL_SECONDS, _IDLE_SECONDS = 0.1, 3
 
 
 class Indexer:
     """The store commits first. The index knows its own last seq, and after a crash goes on from there."""
 
-    def __init__(self, db: Database, folder: Path, on_change: Callable[[], None]) -> None:
-        self._db, self._folder, self._on_change = db, folder, on_change
+    def __init__(
+        self,
+        db: Database,
+        folder: Path,
+        env: Mapping[str, str],
+        on_change: Callable[[], None],
+        busy: Callable[[], bool],
+    ) -> None:
+        self._db, self._folder, self._on_change, self._busy = db, folder, on_change, busy
         self._prefix = keywords.folder_prefix(db.identity)
         self._catalog = Catalog(db)
         self._catalog.catch_up()
@@ -32,6 +42,7 @@ class Indexer:
         self._next: KeywordIndex | None = None
         self._rebuilds_asked = self._rebuilds_begun = self._rebuilds_done = 0
         self._checks_asked, self._checked = 1, 0
+        self._analyst, self._committed_at, self._awaited = Analyst(env), 0.0, 0
         self.worker = Worker("Indexing keywords", self._step)
 
     @property
@@ -50,6 +61,7 @@ class Indexer:
         return max(1, int(np.count_nonzero(view.seq > self._live.through)) + (self._db.seq - view.through) // 2)
 
     def wait_for(self, seq: int, timeout: float | None = None) -> bool:
+        self._awaited = max(self._awaited, seq)
         return self.worker.wait_for(lambda: self._checked and self._live.through >= seq, timeout)
 
     def rebuild(self) -> None:
@@ -65,6 +77,7 @@ class Indexer:
     def close(self) -> None:
         if self.worker.join():
             self._live.close()
+        self._analyst.rest()
 
     def _step(self) -> float | None:
         if self.worker.failure:  # A failed commit leaves tantivy's writer unusable.
@@ -84,11 +97,22 @@ class Indexer:
             self._catalog.catch_up()
             self._on_change()
         behind = self._advance(self._live)
+        due = self._committed_at + _COMMIT_SECONDS - time.monotonic()
+        if due <= 0 or self._live.through < self._awaited <= self._live.added or not (behind or self._busy()):
+            self._commit(self._live)
         if self._next and not self._advance(self._next):
+            self._commit(self._next)
             old, self._live, self._next = self._live, self._next, None
             old.destroy()
             self._rebuilds_done = self._rebuilds_begun
-        return 0 if behind or self._next else None
+        if behind or self._next:
+            return 0
+        if self._live.through < self._live.added:
+            return min(due, _POLL_SECONDS)
+        if self._analyst.awake and (left := self._committed_at + _IDLE_SECONDS - time.monotonic()) > 0:
+            return left
+        self._analyst.rest()
+        return None
 
     def _check(self) -> None:
         asked = self._checks_asked
@@ -99,23 +123,30 @@ class Indexer:
         self._checked = asked
 
     def _advance(self, index: KeywordIndex) -> bool:
-        """Index one batch, and return whether more is waiting."""
+        """Add one batch, and return whether more is waiting."""
         view = self._catalog.view
-        if index.through >= view.through:
+        if index.added >= view.through:
             return False
-        waiting = np.flatnonzero(view.seq > index.through)
+        waiting = np.flatnonzero(view.seq > index.added)
         waiting = waiting[np.argsort(view.seq[waiting], kind="stable")]
         full = int(np.searchsorted(np.cumsum(view.length[waiting] + 200, dtype=np.int64), _BATCH_CHARS))
         through = int(view.seq[waiting[full]]) if full < len(waiting) else view.through
         if len(waiting):
-            changed = sorted(reads.changed_texts(self._db, index.through, through))
+            changed = sorted(reads.changed_texts(self._db, index.added, through))
+            analysed = self._analyst.analyse([(role == "tool", body) for *_, role, body in changed])
             with floor():
-                index.add((key, seq, role, unpack(body)) for key, seq, role, body in changed)
-            index.commit(through)
-        if len(waiting) > 500:
-            heap.trim()
-        index.through = through
+                for (key, seq, _, _), (speaker, passages) in zip(changed, analysed, strict=True):
+                    index.add(key, seq, speaker, passages)
+        index.added = through
         return through < view.through
+
+    def _commit(self, index: KeywordIndex) -> None:
+        count = index.uncommitted
+        index.commit()
+        if count:
+            self._committed_at = time.monotonic()
+        if count > 500:
+            heap.trim()
 
     def _create(self) -> KeywordIndex:
         return KeywordIndex(self._folder / f"{self._prefix}{time.time_ns()}")

@@ -9,51 +9,24 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-from tantivy import (
-    Document,
-    FieldType,
-    Filter,
-    Index,
-    Occur,
-    Query,
-    SchemaBuilder,
-    Searcher,
-    TextAnalyzer,
-    TextAnalyzerBuilder,
-    Tokenizer,
-)
+from tantivy import Document, FieldType, Index, Occur, Query, SchemaBuilder, Searcher
 
 from memd.index.catalog import Array
-from memd.text.passages import passages
-from memd.text.words import searchable, spaced, speaker
 
-VERSION = 1
+VERSION = 2
 """Raise it when the schema or the analysis changes. The index is then rebuilt."""
 _SEGMENT_FILES = ("idx", "pos", "term", "fast", "fieldnorm", "store")
 _KEYS_AT_ONCE = 50_000
 
 
-def _analyzer() -> TextAnalyzer:
-    builder = TextAnalyzerBuilder(Tokenizer.simple())
-    for step in (Filter.remove_long(65), Filter.lowercase(), Filter.ascii_fold(), Filter.stemmer("english")):
-        builder = builder.filter(step)
-    return builder.build()
-
-
-_ANALYZER = _analyzer()
 _SCHEMA = (
     SchemaBuilder()
     .add_integer_field("key", indexed=True, fast=True)  # On an unsigned field, deleting by term does nothing.
     .add_integer_field("seq", fast=True)
-    .add_text_field("text", tokenizer_name="memd")
-    .add_text_field("speaker", tokenizer_name="memd", index_option="basic")
+    .add_text_field("text", tokenizer_name="whitespace")
+    .add_text_field("speaker", tokenizer_name="whitespace", index_option="basic")
     .build()
 )
-
-
-def terms(text: str) -> list[str]:
-    """Return the index's terms for *text*, in order."""
-    return _ANALYZER.analyze(spaced(text))
 
 
 def sequence(words: Sequence[str], weight: float = 1) -> Query:
@@ -136,33 +109,36 @@ class KeywordIndex:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
         self._index = Index(_SCHEMA, str(folder))
-        self._index.register_tokenizer("memd", _ANALYZER)
         self._index.config_reader("manual")
         self._writer = self._index.writer(48_000_000, 1)
         self.through = _highest(self._index.searcher(), "seq")
         """The store's last seq that is indexed."""
+        self.added = self.through
+        """The last seq that the next commit will cover."""
+        self.uncommitted = 0
         self._last_key = _highest(self._index.searcher(), "key")
 
-    def add(self, messages: Iterable[tuple[int, int, str, str]]) -> None:
-        """Index each key, seq, role and text, in place of what was there for the key. `commit` makes it count."""
-        for key, seq, role, text in messages:
-            if key <= self._last_key:
-                self._writer.delete_documents_by_term("key", key)
-            self._last_key = max(self._last_key, key)
-            name = "" if role == "tool" else speaker(text)
-            for passage in [text] if role == "tool" else passages(text):
-                document = Document()
-                document.add_integer("key", key)
-                document.add_integer("seq", seq)
-                document.add_text("text", searchable(passage))
-                if name:
-                    document.add_text("speaker", name)
-                self._writer.add_document(document)
+    def add(self, key: int, seq: int, speaker: str, passages: list[str]) -> None:
+        """Index a message's terms in place of what was there for its key. `commit` makes it count."""
+        if key <= self._last_key:
+            self._writer.delete_documents_by_term("key", key)
+        else:
+            self._last_key = key
+        self.uncommitted += 1
+        for passage in passages:
+            document = Document()
+            document.add_integer("key", key)
+            document.add_integer("seq", seq)
+            document.add_text("text", passage)
+            if speaker:
+                document.add_text("speaker", speaker)
+            self._writer.add_document(document)
 
-    def commit(self, through: int) -> None:
-        self._writer.commit()
-        self._index.reload()
-        self.through = through
+    def commit(self) -> None:
+        if self.uncommitted:
+            self._writer.commit()
+            self._index.reload()
+        self.through, self.uncommitted = self.added, 0
 
     def reader(self) -> "Reader":
         return Reader(self._index.searcher())

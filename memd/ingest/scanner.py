@@ -48,8 +48,11 @@ class Scanner:
                 continue
             if os.path.isdir(path):
                 folders.append(path)
-            for file in self._walk(path) if folders[-1:] == [path] else [path]:
-                self.consider(file)
+                for file in self._walk(path):
+                    if file not in self.dirty:
+                        self.consider(file)
+            else:
+                self.consider(path)
         return folders
 
     def consider(self, path: str) -> bool:

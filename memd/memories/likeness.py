@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from memd.index import keywords
+from memd.index import analysis
 from memd.memories.statement import FROM_NOW_ON, NO_CHANGE, REPLACES
 from memd.memories.topics import TOPICS
 from memd.memories.vocabulary import ADVERBS, ATTRIBUTE, CHANGE, NUMBER, ROLE, any_of
@@ -43,14 +43,14 @@ _LIGHT = any_of(
 _IS_LIGHT = re.compile(_LIGHT).fullmatch
 _IS_NUMBER = re.compile(rf"{NUMBER}|v?\d.*").fullmatch
 _IS_ADDRESS = re.compile(r".*[@/].*|.*\w\.\w.*").fullmatch
-_UNITS = frozenset(keywords.terms("am pm seconds minutes hours days weeks months years ms kb mb gb"))
+_UNITS = frozenset(analysis.terms("am pm seconds minutes hours days weeks months years ms kb mb gb"))
 _TOPIC_OF = {
-    "".join(keywords.terms(word)) if word.isalpha() else word: topic
+    "".join(analysis.terms(word)) if word.isalpha() else word: topic
     for topic in TOPICS
     for word in topic.members.split()
 }
 _OPEN_ENDED = frozenset(
-    keywords.terms("comply support integrate compatible available need require issue ticket bug pr")
+    analysis.terms("comply support integrate compatible available need require issue ticket bug pr")
 )
 _LONGEST_VALUE = 3
 _SCOPING = frozenset(("programming language", "day", "time of day", "file format"))
@@ -324,4 +324,4 @@ def _terms(text: str) -> tuple[str, ...]:
 def _term(word: str) -> str:
     if word in STOP_WORDS or _IS_LIGHT(word):
         return ""
-    return ("".join(keywords.terms(word)) or word) if word.isalpha() else word
+    return ("".join(analysis.terms(word)) or word) if word.isalpha() else word

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from memd.index import keywords
+from memd.index import analysis
 from memd.index.catalog import Array, grown
 from memd.memories.likeness import shape_of
 from memd.memories.memory import Memory, is_reviewed
@@ -111,9 +111,9 @@ class Shelf:
 
     def _set_text(self, slot: int, text: str) -> None:
         if text != self.texts[slot]:
-            for term in keywords.terms(searchable(self.texts[slot])) if self.texts[slot] else ():
+            for term in analysis.terms(searchable(self.texts[slot])) if self.texts[slot] else ():
                 self._postings[term].discard(slot)
-            for term in keywords.terms(searchable(text)):
+            for term in analysis.terms(searchable(text)):
                 self._postings.setdefault(term, set()).add(slot)
             self.texts[slot] = text
             self.changed.add(slot)

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from memd.index import keywords
+from memd.index import analysis
 from memd.recall.query import Query, parse
 from memd.text.clean import clean
 from memd.text.words import UNSPACED, fold, spaced
@@ -33,11 +33,11 @@ class Vocabulary(Protocol):
 def completed(text: str, *vocabularies: Vocabulary) -> Query:
     """Return the query, with the terms that its last word can go on to be. A space or sign after it finishes it."""
     query = parse(text := clean(text))
-    if not (last := _LAST_WORD.search(text)) or len(stems := keywords.terms(last[0])) != 1:
+    if not (last := _LAST_WORD.search(text)) or len(stems := analysis.terms(last[0])) != 1:
         return query
     begun, (own,) = fold(spaced(last[0])), stems
     # The terms are stems, and "runni" has already gone past that of "running".
-    guessed = {own, *keywords.terms(" ".join(begun + tail for head, tail in _TAILS if begun.endswith(head)))}
+    guessed = {own, *analysis.terms(" ".join(begun + tail for head, tail in _TAILS if begun.endswith(head)))}
     counts: Counter[str] = Counter()
     for vocabulary in vocabularies:
         found = {term: vocabulary.frequency(term) for term in guessed} | vocabulary.starting(begun, _COMPLETIONS)

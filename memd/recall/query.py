@@ -8,7 +8,7 @@ from itertools import pairwise
 import tantivy
 from msgspec import Struct
 
-from memd.index import keywords
+from memd.index import analysis, keywords
 from memd.text.clean import clean
 from memd.text.passages import OVERLAP_CHARS
 from memd.text.words import STOP_WORDS, UNSPACED, fold, hidden_words
@@ -56,41 +56,39 @@ class Query(Struct, frozen=True):
 
 def parse(text: str) -> Query:
     text = clean(text)
-    phrases = [phrase.strip() for phrase in _QUOTED.findall(text) if keywords.terms(phrase)][:MAX_TERMS]
+    phrases = [phrase.strip() for phrase in _QUOTED.findall(text) if analysis.terms(phrase)][:MAX_TERMS]
     units: list[tuple[str, ...]] = []
-    runs = [tuple(keywords.terms(text))]
+    runs = [tuple(analysis.terms(text))]
     common: list[tuple[str, ...]] = []
     for piece in _PIECE.finditer(unicodedata.normalize("NFKC", text)):
-        terms = tuple(keywords.terms(piece[0]))
+        terms = tuple(analysis.terms(piece[0]))
         if piece[1]:
             units += pairwise(terms) if len(terms) > 1 else [terms] * len(terms)
             continue
         spellings = [piece[0], *hidden_words(piece[0])]
         # Python's idea of a word ends at a vowel sign, and the index's does not.
         for word in re.split(r"[^0-9A-Za-z\x80-\U0010ffff]+|[‘’“”]", " ".join(spellings)):
-            (common if word.lower() in STOP_WORDS else units).extend((term,) for term in keywords.terms(word))
-        runs += [tuple(keywords.terms(spelling)) for spelling in spellings if not re.search(r"\w['’]\w", spelling)]
+            (common if word.lower() in STOP_WORDS else units).extend((term,) for term in analysis.terms(word))
+        runs += [tuple(analysis.terms(spelling)) for spelling in spellings if not re.search(r"\w['’]\w", spelling)]
     return Query(
         text=re.sub('["“”„]', "", text).strip(),
         units=list(dict.fromkeys(units or common))[:MAX_TERMS],
         telling=bool(units),
         runs=[run for run in dict.fromkeys(runs) if 2 <= len(run) <= 6 and run not in units][: MAX_TERMS // 4],
-        required=[run for phrase in phrases for run in _required(phrase)],
+        required=[_required(phrase) for phrase in phrases],
         phrases=[_pattern(phrase) for phrase in phrases],
     )
 
 
-def _required(phrase: str) -> list[tuple[str, ...]]:
+def _required(phrase: str) -> tuple[str, ...]:
     """A long phrase can span two passages, but its start lies whole in one."""
-    terms = keywords.terms(phrase)
+    terms = analysis.terms(phrase)
     most = (
         len(terms)
         if len(phrase) <= OVERLAP_CHARS // 2
-        else max(1, len(keywords.terms(phrase[: OVERLAP_CHARS // 2])) - 1)
+        else max(1, len(analysis.terms(phrase[: OVERLAP_CHARS // 2])) - 1)
     )
-    # The index drops a very long word but keeps its position, so a run cannot reach across one.
-    whole = len(terms) == len(_TOKEN.findall(phrase))
-    return [tuple(terms[:most])] if whole else [(term,) for term in terms[: min(most, 3)]]
+    return tuple(terms[:most])
 
 
 def _pattern(phrase: str) -> re.Pattern[str]:

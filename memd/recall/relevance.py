@@ -2,7 +2,7 @@
 
 import re
 
-from memd.index import keywords
+from memd.index import analysis
 from memd.index.catalog import Array
 from memd.index.keywords import Reader
 from memd.recall.query import Query
@@ -23,7 +23,7 @@ _ON_TOPIC, _NEAR = 0.7, 0.35
 _BEST_RANKED = 5
 
 _SMALL_TALK = frozenset(
-    keywords.terms(
+    analysis.terms(
         """hi hello hey yo good morning afternoon evening night thanks thank thx cheers ok okay yes yeah yep nope sure
         great nice cool fine perfect awesome excellent lovely sounds looks lgtm bye goodbye see later sorry wow hmm
         oh ah
@@ -65,7 +65,7 @@ class Judge:
 
     def __init__(self, query: Query, words: Reader) -> None:
         self._weights = {unit: sum(map(words.rarity, unit)) for unit in query.units}
-        names = (tuple(keywords.terms(name)) for word in query.text.split() for name in _IDENTIFIER.findall(word[:200]))
+        names = (tuple(analysis.terms(name)) for word in query.text.split() for name in _IDENTIFIER.findall(word[:200]))
         self._names = [name for name in names if any(map(words.is_rare, name))]
 
     def chosen(self, ranked: list[tuple[str, float | None]]) -> list[bool]:
@@ -80,7 +80,7 @@ class Judge:
 
     def _judge(self, shown: str, cosine: float | None) -> tuple[bool, bool]:
         """Return whether a text is sure to bear on the prompt, and whether it is at least near."""
-        terms = f" {' '.join(keywords.terms(searchable(shown)))} "
+        terms = f" {' '.join(analysis.terms(searchable(shown)))} "
         held = [weight for unit, weight in self._weights.items() if f" {' '.join(unit)} " in terms]
         share = sum(held) / (sum(self._weights.values()) or 1)
         if any(f" {' '.join(name)} " in terms for name in self._names) or (share > 0.99 and len(held) <= 3):

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from memd.index import keywords
+from memd.index import analysis
 from memd.recall.query import Query
 from memd.text.passages import spans
 from memd.text.words import UNSPACED, fold
@@ -114,7 +114,7 @@ class Snipper:
 
 @lru_cache(4096)
 def _term(word: str) -> str:
-    return "".join(keywords.terms(word))
+    return "".join(analysis.terms(word))
 
 
 def _start_of(term: str) -> str:

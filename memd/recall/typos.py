@@ -7,7 +7,7 @@ from string import ascii_lowercase
 
 from msgspec.structs import replace
 
-from memd.index import keywords
+from memd.index import analysis
 from memd.recall.prefix import Vocabulary
 from memd.recall.query import Query
 
@@ -23,12 +23,12 @@ def corrected(query: Query, *vocabularies: Vocabulary) -> Query:
     """Return the query with its keywords mended. Its text, and so its meaning, stays as it was typed."""
     if query.phrases:
         return query
-    words = {unit: word.lower() for word in _WORD.findall(query.text) if (unit := tuple(keywords.terms(word)))}
+    words = {unit: word.lower() for word in _WORD.findall(query.text) if (unit := tuple(analysis.terms(word)))}
     unknown = (u for u in query.units if u in words and not any(each.frequency(u[0]) for each in vocabularies))
     meant = {}
     for unit in islice(unknown, _MOST):
         word, counts = words[unit], Counter[str]()
-        near = set(keywords.terms(" ".join(_slips(word))))
+        near = set(analysis.terms(" ".join(_slips(word))))
         for vocabulary in vocabularies:
             counts.update({t: n for t, n in vocabulary.starting(word[:_TRUSTED], _TERMS).items() if t in near})
         meant[unit] = (max(sorted(counts), key=counts.__getitem__),) if counts else unit

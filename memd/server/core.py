@@ -60,7 +60,7 @@ class Core:
             data / "vectors",
             embedder,
             view=lambda: self.indexer.view,
-            busy=lambda: self.ingester.backlog() > 20 or self.indexer.backlog() > 2000,
+            busy=lambda: self._is_backfilling() or self.indexer.backlog() > 2000,
             extra=self.meanings,
         )
         self.searcher = Searcher(db, self.indexer, self.semantic)
@@ -187,7 +187,9 @@ class Core:
         try:
             self.db = db = Database(path)
             with ThreadPoolExecutor(1) as aside:  # The indexer loads mostly outside the GIL.
-                indexer = aside.submit(Indexer, db, data / "keywords", on_change=self._wake_followers)
+                indexer = aside.submit(
+                    Indexer, db, data / "keywords", self.paths.env, self._wake_followers, self._is_backfilling
+                )
                 self.library = Library(db, on_change=self._wake_all)
             self.indexer = indexer.result()
         except Damaged:
@@ -198,6 +200,9 @@ class Core:
             salvage.set_aside(path)
             return self._open_store(data)
         return is_new
+
+    def _is_backfilling(self) -> bool:
+        return self.ingester.backlog() > 20
 
     def _side(self) -> restoring.Side:
         return restoring.Side(self.db, self.library, self.settings.current().exclude)

@@ -43,13 +43,21 @@ def spaced(text: str) -> str:
 
 
 def hidden_words(text: str) -> list[str]:
-    """Return what a tokenizer would miss: `parse HTTP Response` for `parseHTTPResponse`, and `cplusplus` for `C++`."""
+    """Return what a tokenizer would miss."""
+    return humps(text) + signs(text)
+
+
+def humps(text: str) -> list[str]:
+    """Return `parse HTTP Response` for `parseHTTPResponse`."""
     # Searching a string of character classes is ten times as fast as one pattern for a whole identifier.
     shapes = text.encode("ascii", "replace").translate(_SHAPES)
     names = dict.fromkeys(text[shapes.rfind(b" ", 0, hump.start()) + 1 : hump.end()] for hump in _HUMP.finditer(shapes))
-    found = [" ".join(_PART.findall(name)) for name in names if len(name) <= _LONGEST_IDENTIFIER]
-    if "\\" in text and "\\n" in text:  # In quoted JSON, an escaped line break is glued to the next word.
-        found += dict.fromkeys(_AFTER_ESCAPE.findall(text))
+    return [" ".join(_PART.findall(name)) for name in names if len(name) <= _LONGEST_IDENTIFIER]
+
+
+def signs(text: str) -> list[str]:
+    """Return `cplusplus` for `C++`, and the words that quoted JSON glues to an escaped line break."""
+    found = list(dict.fromkeys(_AFTER_ESCAPE.findall(text))) if "\\" in text and "\\n" in text else []
     if ("+" in text and "++" in text) or ("#" in text and _SHARP.search(text)):
         found += [
             text[sign.start() - 1] + ("sharp" if sign[0] == "#" else "plusplus") for sign in _LANGUAGE.finditer(text)
@@ -64,7 +72,7 @@ def searchable(text: str) -> str:
 
 def speaker(text: str) -> str:
     """Return the name in a message that starts as `Ada: ` or `Ada Byron: ` does, or else an empty string."""
-    return spaced(match[1]) if (match := _SPEAKER.match(text)) and match[1].istitle() else ""
+    return match[1] if (match := _SPEAKER.match(text)) and match[1].istitle() else ""
 
 
 class _Folding(dict[int, str]):
