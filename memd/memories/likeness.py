@@ -201,6 +201,8 @@ def replaces(new: Shape, old: Shape, change: int) -> bool:
 
 def contrasts(one: str, other: str) -> bool:
     """Whether two texts that have one key still differ, in a sign or in a small word such as "to" and "from"."""
+    if one == other:
+        return False
     ours, theirs = (set(_TOKEN.findall(fold(text))) for text in (one, other))
     turned = any(set(pair.split()) & (ours - theirs) and set(pair.split()) & (theirs - ours) for pair in _OPPOSITES)
     return turned or _SIGNS.findall(one) != _SIGNS.findall(other)
@@ -208,7 +210,7 @@ def contrasts(one: str, other: str) -> bool:
 
 def restates(new: str, old: str) -> bool:
     """Whether two texts differ in their last part alone: "X now go to Y" and "X go to Z"."""
-    ours, theirs = (_PLACED.fullmatch(_NOW.sub("", fold(text))) for text in (new, old))
+    ours, theirs = _placed(new), _placed(old)
     if not ours or not theirs or ours[1] != theirs[1]:
         return False
     added, removed = set(_terms(ours[2])) - set(_terms(theirs[2])), set(_terms(theirs[2])) - set(_terms(ours[2]))
@@ -224,6 +226,11 @@ def may_replace(new: Shape, old: Shape) -> bool:
     apart = new.slots and old.slots and not new.slots.keys() & old.slots.keys()
     apart = apart or _are_of_two_things(new, old)
     return not (new.additive or apart or _rivals(new, old) or (old.negative != new.negative and not new.ending))
+
+
+@lru_cache(1024)
+def _placed(text: str) -> re.Match[str] | None:
+    return _PLACED.fullmatch(_NOW.sub("", fold(text)))
 
 
 def _swaps_value(new: Shape, old: Shape, added: set[str], removed: set[str], change: int) -> bool:

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from memd.memories.statement import FROM_NOW_ON, NO_CHANGE, REPLACES
-from memd.memories.vocabulary import CHANGE, ORDER, any_of
+from memd.memories.vocabulary import ORDER, any_of, tells_of_change
 from memd.text.contractions import spelled_out
 
 _SUBJECT = r"(?:i|i['’]?(?:m|ve|d|ll)|we|we['’](?:re|ve|ll)|my|our)\b"
@@ -17,11 +17,12 @@ _REQUEST = any_of(
     always_\w+_(?:the|a|me|my)"""
 )
 _BOUNDARY = re.compile(
-    rf"(?i); | [-–—]{{1,2}} |—|,? (?:and|but) (?:also |now )?(?={_SUBJECT}|(?:please|always|never|remember|"
+    r"(?i)(?=[;, —])(?:"  # Most places are ruled out at a glance.
+    rf"; | [-–—]{{1,2}} |—|,? (?:and|but) (?:also |now )?(?={_SUBJECT}|(?:please|always|never|remember|"
     rf"from now on|can you)\b)"
     rf"|, (?=carry on)|, but (?=\w+s\b)|,? but (?=just |then )|,? so (?!that|much|far|many|long)|, (?:but |and |"
     rf"then )?(?={_SUBJECT}|{_REQUEST}\b|(?:it|the|that|this|they|he|she|there)\b)"
-    rf"| (?=(?:can|could) (?:you|u)\b|btw \w)"
+    rf"| (?=(?:can|could) (?:you|u)\b|btw \w))"
 )
 _CHANGED = any_of(
     r"""actually correction update change_(?:of|in)_plans? plans?_(?:have_)?changed scratch_that on_second_thoughts?
@@ -94,7 +95,7 @@ class Clause(NamedTuple):
     @property
     def change(self) -> int:
         """It is worked out only for the few clauses that get far enough to need it."""
-        return REPLACES if self.led_by_change < REPLACES and CHANGE.search(self.sentence) else self.led_by_change
+        return REPLACES if self.led_by_change < REPLACES and tells_of_change(self.sentence) else self.led_by_change
 
 
 def announces_change(sentence: str) -> bool:

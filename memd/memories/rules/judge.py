@@ -135,9 +135,11 @@ def verdict_on(clause: Clause, *, brief: bool) -> Verdict | None:
 def may_amend(clause: Clause) -> bool:
     """Whether a clause plainly says that something is different now, whether or not that would last."""
     plain = clause.plain
+    if clause.change != REPLACES:
+        return False
     doubtful = any(pattern.search(clause.sentence) for pattern in (_UNSURE, _PASSING, _TROUBLE, _CODE))
     asked = clause.asks or _QUESTION.match(plain) or _CONDITION.match(clause.sentence) or _ORDERING.match(plain)
-    return clause.change == REPLACES and not (doubtful or asked or _is_vague(plain, Found("fact", False, True, "")))
+    return not (doubtful or asked or _is_vague(plain, Found("fact", False, True, "")))
 
 
 def _may_be_guessed(clause: Clause, brief: bool) -> bool:
