@@ -69,12 +69,12 @@ class Embedder:
         self.failures += 1
         return False
 
-    def passages(self, texts: list[str]) -> Array:
+    def passages(self, texts: list[str], cores: int = 1) -> Array:
         """Return a unit vector for each text. Raise ChildDied if the process fails."""
         assert self._child
         self.last_used = time.monotonic()
         try:
-            vectors: Array = self._child.ask(texts, 600)
+            vectors: Array = self._child.ask((texts, cores), 600)
         except ChildDied:
             self.rest()
             raise

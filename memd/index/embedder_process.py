@@ -3,6 +3,9 @@
 import os
 import sys
 import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -32,13 +35,18 @@ def main() -> None:
     except Exception as error:
         backlog.send(("failed", str(error).partition("\n")[0][:300] or type(error).__name__))
         return
-    threading.Thread(target=_serve, args=(model, queries, True), daemon=True).start()
+    threading.Thread(target=_serve, args=(queries, partial(_embed, model, query=True)), daemon=True).start()
+    _step_back()
+    backlog.send(("ready", dimensions))
+    _serve(backlog, partial(_embed_passages, model))
+
+
+def _step_back() -> None:
+    """Give the calling thread, and no other, the lowest priority."""
     if sys.platform == "darwin":
         os.setpriority(_DARWIN_THREAD, 0, _DARWIN_BACKGROUND)
     else:
-        os.nice(19)  # On Linux this lowers the calling thread alone.
-    backlog.send(("ready", dimensions))
-    _serve(model, backlog, False)
+        os.nice(19)
 
 
 def _load(name: str, cache: str, parent: "Connection[Any, Any]") -> Any:
@@ -71,12 +79,18 @@ def _load(name: str, cache: str, parent: "Connection[Any, Any]") -> Any:
     return TextEmbedding(name, **options)
 
 
-def _serve(model: Any, parent: "Connection[Any, Any]", query: bool) -> None:
+def _serve(parent: "Connection[Any, Any]", answer: Callable[[Any], Any]) -> None:
     try:
         while True:
-            parent.send(_embed(model, parent.recv(), query=query))
+            parent.send(answer(parent.recv()))
     finally:
         os._exit(1)  # Either thread's failure must end the process, so that the daemon notices.
+
+
+def _embed_passages(model: Any, request: tuple[list[str], int]) -> Any:
+    texts, cores = request
+    with ThreadPoolExecutor(cores, initializer=_step_back) as pool:
+        return np.concatenate(list(pool.map(lambda text: _embed(model, [text], query=False), texts)))
 
 
 def _embed(model: Any, texts: list[str], *, query: bool) -> Any:

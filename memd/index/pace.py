@@ -1,6 +1,7 @@
 """How fast a backlog may be embedded. A low priority is not enough: it spares no battery, and on Linux it counts only
 against processes of the same login session."""
 
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,6 +11,7 @@ import psutil
 REST_WHEN_BUSY, REST_ON_BATTERY = 3, 4
 """How many times as long as a batch took, to rest after it."""
 LOW_BATTERY_PERCENT, LOW_BATTERY_REST_SECONDS = 20, 300
+_MOST_CORES = 4
 _SPARE_CORES = 0.25
 _LONGEST_REST_SECONDS = 60
 
@@ -37,6 +39,11 @@ def rest(took: float, spare_cores: float, battery: float | None) -> float:
         return LOW_BATTERY_REST_SECONDS
     times = REST_ON_BATTERY if battery is not None else REST_WHEN_BUSY if spare_cores < _SPARE_CORES else 0
     return min(times * took, _LONGEST_REST_SECONDS)
+
+
+def cores_when_awaited() -> int:
+    """A backlog otherwise gets one, so that no fan turns for work that nobody asked for."""
+    return 1 if _battery_percent() is not None else min(os.cpu_count() or 1, _MOST_CORES)
 
 
 def _idle_seconds() -> float:

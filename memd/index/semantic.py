@@ -12,7 +12,7 @@ import numpy as np
 from memd.errors import Unavailable
 from memd.index.catalog import TOOL, Array, View, grown
 from memd.index.embedder import IDLE_SECONDS, Embedder
-from memd.index.pace import Pace
+from memd.index.pace import Pace, cores_when_awaited
 from memd.index.vectors import Vectors, is_intact
 from memd.model import make_id, show_id
 from memd.store import reads
@@ -194,7 +194,8 @@ class Semantic:
         messages = list(reads.messages(self._db, keys))
         texts = [passages(message.text[:20_000])[:PASSAGES_PER_MESSAGE] for message in messages]
         if messages:
-            matrix = self.embedder.passages([passage for text in texts for passage in text])
+            cores = cores_when_awaited() if self._waiters else 1
+            matrix = self.embedder.passages([passage for text in texts for passage in text], cores)
             pieces = np.split(matrix, np.cumsum([len(text) for text in texts])[:-1])
             with self._scrubbing:  # One that was erased meanwhile must not be added after the scrub.
                 alive = self._view().seq
