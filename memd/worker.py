@@ -2,11 +2,14 @@
 
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import TypeVar
 
 from memd.errors import MemdError, Unavailable
 from memd.logs import log_failure
 
+T = TypeVar("T")
 _FLOOR = threading.Lock()
 _FLOOR_SECONDS = 1
 
@@ -23,6 +26,14 @@ def floor() -> Iterator[None]:
     finally:
         if taken:
             _FLOOR.release()
+
+
+def aside(job: Callable[[], T]) -> Future[T]:
+    """Start a job on a thread of its own. It is for work that is done outside the GIL."""
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(job)
+    pool.shutdown(wait=False)
+    return future
 
 
 class Worker:

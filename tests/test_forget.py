@@ -1,5 +1,4 @@
 import json
-import threading
 
 import numpy as np
 import pytest
@@ -10,6 +9,7 @@ from homes import API
 from memd.errors import Invalid, Unavailable
 from memd.store.database import Database
 from memd.text.fingerprint import fingerprint, holds
+from memd.worker import aside
 from writers import Claude
 
 WORD = "Qx7osprey"
@@ -132,11 +132,11 @@ def test_a_string_is_forgotten_in_long_output_titles_plans_and_earlier_revisions
 def test_the_rest_of_the_matches_move_up_and_recall_works_meanwhile(memd):
     memd.save(*[f"crane crane {n}" for n in range(5)], session="best")
     memd.save(*[f"a crane and more {n}" for n in range(3000)], session="rest")
-    forgetting = threading.Thread(target=lambda: memd.call("forget", session="best"))
     memd.settle()
-    forgetting.start()
-    while forgetting.is_alive():
+    forgetting = aside(lambda: memd.call("forget", session="best"))
+    while not forgetting.done():
         assert len(memd.hits("crane", limit=5)) == 5
+    forgetting.result()
     assert {snippet[:7] for snippet in memd.snippets("crane", limit=5)} == {"a crane"}
 
 

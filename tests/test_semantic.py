@@ -166,6 +166,17 @@ def test_a_backlog_waits_on_a_low_battery_unless_someone_waits_for_it(memd, with
     assert memd.settle()["embedded"] == 100
 
 
+def test_several_cores_give_the_same_vectors_and_are_not_used_on_battery(monkeypatch):
+    texts = [f"{text}, number {number}" for number in range(4) for text in SAID.values()]
+    with closing(Embedder(Embeddings(), Paths())) as embedder:
+        assert embedder.load() and np.array_equal(embedder.passages(texts, 3), embedder.passages(texts))
+    monkeypatch.setattr(os, "cpu_count", lambda: 16)
+    for plugged, cores in ((True, 4), (False, 1)):
+        battery = SimpleNamespace(percent=90, power_plugged=plugged)
+        monkeypatch.setattr(psutil, "sensors_battery", lambda battery=battery: battery)
+        assert pace.cores_when_awaited() == cores
+
+
 def test_a_download_that_breaks_off_or_is_damaged_later_is_made_again(home, monkeypatch):
     def loads():
         embedder = Embedder(Embeddings(), Paths())

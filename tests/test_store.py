@@ -47,6 +47,20 @@ def test_applying_again_writes_nothing(home):
     db.close()
 
 
+def test_shedding_empties_a_large_cache_and_keeps_every_row(home):
+    def cached():
+        with db.read() as sql:
+            return sql.execute("SELECT sum(memory_usage_bytes) FROM duckdb_memory()").fetchall()[0][0]
+
+    db, pick = Database(home.tmp / "db"), random.Random(1)
+    messages = [MessageRow(id, "user", 5, pick.randbytes(20_000).hex()) for id in range(1, 1000)]
+    apply(db, [SessionRow(1, "s", "agent", "owner", messages)])
+    before, full = contents(db), cached()
+    db.shed()
+    assert cached() < full / 10 and contents(db) == before
+    db.close()
+
+
 def test_the_formula_for_ids_never_changes():
     assert make_id("session", "claude", "owner", "", "é") == 0x58432877D958AAE5
 

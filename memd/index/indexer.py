@@ -43,6 +43,7 @@ class Indexer:
         self._rebuilds_asked = self._rebuilds_begun = self._rebuilds_done = 0
         self._checks_asked, self._checked = 1, 0
         self._analyst, self._committed_at, self._awaited = Analyst(env), 0.0, 0
+        self._check()
         self.worker = Worker("Indexing keywords", self._step)
 
     @property
@@ -62,7 +63,7 @@ class Indexer:
 
     def wait_for(self, seq: int, timeout: float | None = None) -> bool:
         self._awaited = max(self._awaited, seq)
-        return self.worker.wait_for(lambda: self._checked and self._live.through >= seq, timeout)
+        return self.worker.wait_for(lambda: self._live.through >= seq, timeout)
 
     def rebuild(self) -> None:
         """Index everything anew. The old index serves until the new one is whole, and is then deleted."""

@@ -181,7 +181,10 @@ class Semantic:
             return 0
         if self.embedder.awake and (left := self.embedder.last_used + IDLE_SECONDS - time.monotonic()) > 0:
             return left
+        was_awake = self.embedder.awake
         self.embedder.rest()
+        if was_awake:
+            self._db.shed()
         return None
 
     def _missing(self, view: View) -> Array:

@@ -1,6 +1,6 @@
 """Put the candidates in order. Keywords and vectors each name some, and every candidate gets both scores."""
 
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 
 import numpy as np
 from msgspec import Struct
@@ -11,6 +11,7 @@ from memd.index.vectors import Similar, Vectors
 from memd.protocol import Explanation, Mode
 from memd.recall import signals
 from memd.recall.query import Query
+from memd.worker import aside
 
 CANDIDATES = 100
 SEEDS = 40
@@ -41,9 +42,13 @@ class Evidence(Struct, frozen=True):
     view: View
     allowed: Array
     words: Reader
-    vectors: Vectors | None = None
-    vector: Array | None = None
-    """The query's. None without the model, and in keyword mode."""
+    meaning: Future[tuple[Vectors, Array] | None] | None = None
+    """The passages' vectors and the query's, which is made while the keywords are searched."""
+
+    @property
+    def vector(self) -> Array | None:
+        """The query's. None without the model, and in keyword mode."""
+        return made[1] if (made := self.meaning and self.meaning.result()) else None
 
 
 def rank(query: Query, mode: Mode, evidence: Evidence, wanted: int, *, explain: bool = False) -> list[Ranked]:
@@ -94,23 +99,21 @@ def _candidates(
     query: Query, names: list[str], mode: Mode, evidence: Evidence, wanted: int
 ) -> tuple[dict[int, float], dict[int, Similar], Array]:
     """Return the keyword scores, the similarities, and the sorted keys of all that has either."""
-    view, allowed, vectors, vector = evidence.view, evidence.allowed, evidence.vectors, evidence.vector
+    view, allowed, words = evidence.view, evidence.allowed, evidence.words
     terms, by_words = query.keywords(names), mode != "semantic" or bool(query.required)
-    similar = {}
-    with ThreadPoolExecutor(1) as aside:  # Both searches run outside the GIL.
-        matched = aside.submit(evidence.words.best, terms, allowed, wanted) if by_words else None
-        if vectors and vector is not None and not query.required:
-            similar = vectors.nearest(vector, view.seq, allowed, wanted)
-    bm25 = matched.result() if matched else {}
+    matched = aside(lambda: words.best(terms, allowed, wanted) if by_words else {})
+    meaning, similar = evidence.meaning and evidence.meaning.result(), {}
+    if meaning and not query.required:
+        similar = meaning[0].nearest(meaning[1], view.seq, allowed, wanted)
+    bm25 = matched.result()
     seeds = np.array([*list(bm25)[:SEEDS], *list(similar)[:SEEDS]], np.int64)
     around = [view.before[seeds], view.after[seeds], signals.last_replies(view, seeds)]
     keys = np.unique(np.concatenate([np.array([*bm25, *similar], np.int64), *around]))
     keys = keys[allowed.take(keys, mode="clip") & (keys < len(allowed))]
-    if by_words:
-        bm25 |= evidence.words.score(terms, [key for key in keys.tolist() if key not in bm25])
-    if vectors and vector is not None:
-        similar |= vectors.similarity(vector, view.seq, [key for key in keys.tolist() if key not in similar])
-    return bm25, similar, keys
+    scored = aside(lambda: words.score(terms, [key for key in keys.tolist() if key not in bm25]) if by_words else {})
+    if meaning:
+        similar |= meaning[0].similarity(meaning[1], view.seq, [key for key in keys.tolist() if key not in similar])
+    return bm25 | scored.result(), similar, keys
 
 
 def _meaning(words: Array, cosine: Array, similar: list[Similar | None], vector: Array | None) -> Array:

@@ -10,6 +10,7 @@ from memd.errors import Unavailable
 from memd.index.catalog import ASSISTANT, USER, Array, View
 from memd.index.indexer import Indexer
 from memd.index.semantic import Semantic
+from memd.index.vectors import Vectors
 from memd.model import show_id
 from memd.protocol import Hit, Mode
 from memd.recall.query import Query, parse
@@ -19,6 +20,7 @@ from memd.recall.snippets import SNIPPET_CHARS, Snipper
 from memd.store import reads
 from memd.store.database import Database
 from memd.store.rows import StoredMessage, StoredSession
+from memd.worker import aside
 
 _PHRASE_CANDIDATES = 5000
 """How many messages with a phrase's stems are read, at most, to find those with its very words."""
@@ -39,26 +41,23 @@ class Searcher:
         return self._semantic.query(query.text) if patient else self._semantic.query(query.text, 0)
 
     def evidence(self, query: Query, mode: Mode, scope: Scope, *, patient: bool = True) -> Evidence:
-        if mode == "semantic" and query.text:
-            vector = self._semantic.query(query.text, needed=True)
-        else:
-            vector = self.vector(query, patient=patient) if mode == "hybrid" else None
-        if mode == "semantic" and vector is None and query.text:
-            model = self._semantic.embedder.status
-            detail = f" ({model['detail']})" if model["detail"] else ""
-            raise Unavailable(f"Search by meaning needs the model, which is {model['state']}{detail}. Keywords work.")
+        meaning = aside(lambda: self._meaning(query, mode, patient)) if mode != "keyword" and query.text else None
         words, view = self._indexer.snapshot()
-        return Evidence(view, scope.mask(self._db, view), words, self._semantic.vectors, vector)
+        return Evidence(view, scope.mask(self._db, view), words, meaning)
 
     def hits(
         self, query: Query, mode: Mode, scope: Scope, evidence: Evidence, limit: int, *, explain: bool = False
     ) -> list[Hit]:
         ranked = rank(query, mode, evidence, limit, explain=explain)
+        first = [place.key for place in ranked[:limit]]
+        housing = aside(lambda: self.homes(first, evidence.view, scope))
         found = list(islice(self._read(query, ranked, limit), limit))
         if len(found) < limit <= len(ranked) and query.phrases:
             ranked = rank(query, mode, evidence, _PHRASE_CANDIDATES, explain=explain)
             found = list(islice(self._read(query, ranked, limit), limit))
-        homes = self.homes([message.key for _, message in found], evidence.view, scope)
+        homes = housing.result()
+        if later := [message.key for _, message in found if message.key not in homes]:
+            homes |= self.homes(later, evidence.view, scope)
         snipper = Snipper(query, evidence.words.rarity)
         return [hit_of(message, homes[message.key], place, snipper) for place, message in found if message.key in homes]
 
@@ -89,6 +88,17 @@ class Searcher:
             for key, each in holders.items()
             if (candidates := [admitted[session] for session in each if session in admitted])
         }
+
+    def _meaning(self, query: Query, mode: Mode, patient: bool) -> tuple[Vectors, Array] | None:
+        needed = mode == "semantic"
+        vector = self._semantic.query(query.text, needed=True) if needed else self.vector(query, patient=patient)
+        if vector is not None and (vectors := self._semantic.vectors):
+            return vectors, vector
+        if needed:
+            model = self._semantic.embedder.status
+            detail = f" ({model['detail']})" if model["detail"] else ""
+            raise Unavailable(f"Search by meaning needs the model, which is {model['state']}{detail}. Keywords work.")
+        return None
 
     def _read(self, query: Query, ranked: list[Ranked], first: int) -> Iterator[tuple[Ranked, StoredMessage]]:
         places = {place.key: place for place in ranked}

@@ -35,7 +35,7 @@ def run(paths: Paths, *, detached: bool) -> None:
     open_log(paths.log)
     heap.share_arenas()
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Its idle threads spin, and memd's matrices are small.
-    sys.setswitchinterval(0.001)  # A query gives up the GIL many times, and must not wait long for it each time.
+    sys.setswitchinterval(0.00002)  # DuckDB takes the GIL for every 2,048 rows that it loads.
 
     gc.disable()  # All that is loaded now stays.
     # These take a third of a second, which a daemon that finds the lock taken need not spend.
@@ -50,6 +50,7 @@ def run(paths: Paths, *, detached: bool) -> None:
     gc.freeze()
     gc.set_threshold(20_000)
     gc.enable()
+    sys.setswitchinterval(0.001)  # A query gives up the GIL many times, and must not wait long for it each time.
     heap.trim()
     core.start()
     Switch(core).start()

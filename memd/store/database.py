@@ -14,12 +14,14 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import astuple
 
+from memd import heap
 from memd.errors import Unavailable
 from memd.logs import log, log_failure
 from memd.store.migrations import MIGRATIONS
 
 Sql = duckdb.DuckDBPyConnection
 _OPTIONS = "TYPE duckdb, ROW_GROUP_SIZE 8192"  # Small row groups keep checkpoints short.
+_KEPT_BYTES = 16 * 2**20
 _DAMAGE = re.compile(r"(?i)corrupt|checksum|not a valid DuckDB|could not read enough|failure while replaying WAL")
 _ARRAY_TYPES = {int: np.int64, bool: np.bool_}
 _ID_COLUMNS = ("id", "parent", "memory", "basis", "message", "target", "holding", "revision")
@@ -179,6 +181,16 @@ class Database:
                 self._barred = False
                 self._gate.notify_all()
 
+    def shed(self) -> None:
+        """Give the cache of the file's blocks back to the system, if it has grown. Only closing the file does so."""
+        with self.read() as sql:
+            (cached,) = row(sql, "SELECT sum(memory_usage_bytes) FROM duckdb_memory()")
+        if cached > _KEPT_BYTES:
+            with self._writing, self.released():
+                pass
+            with self.read():
+                heap.trim()
+
     def close(self) -> None:
         with self.released():
             self._closed = True
@@ -280,7 +292,7 @@ def _engine(folder: Path) -> Sql:
     sql = duckdb.connect(
         config={
             "threads": 1,
-            "memory_limit": "192MB",
+            "memory_limit": "160MB",
             "temp_directory": str(folder / "tmp"),
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
