@@ -157,6 +157,20 @@ def test_the_last_said_is_current_in_whatever_order_it_is_read(memd, story):
         ("I have a dog named Rex.", "I now have a cat named Tom."),
         ("Never commit to main.", "Actually, always commit the lockfile."),
         ("I prefer dark mode.", "Actually I prefer short answers now."),
+        ("I work at Initech.", "Remember that I joined a running club."),
+        (
+            "Remember that our penetration test with the outside auditors is booked for 4 March.",
+            "Remember that our new billing test environment opens to every sales region on 9 June.",
+        ),
+        (
+            "Always write the migration plan and its rollback steps before you touch the database schema.",
+            "Actually I prefer a managed database now.",
+        ),
+        ("We donate to the animal shelter every year.", "Remember that we raised money for the animal shelter."),
+        (
+            "Our release train leaves in March.",
+            "Our release party is in June, and can you help me now with finding a room that is large enough for it?",
+        ),
     ],
 )
 def test_two_things_that_can_both_be_true_both_stay(with_model, memd, both):

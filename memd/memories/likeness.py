@@ -7,7 +7,7 @@ from typing import NamedTuple
 from memd.index import analysis
 from memd.memories.statement import FROM_NOW_ON, NO_CHANGE, REPLACES
 from memd.memories.topics import TOPICS
-from memd.memories.vocabulary import ADVERBS, ATTRIBUTE, CHANGE, NUMBER, ROLE, any_of
+from memd.memories.vocabulary import ADVERBS, ATTRIBUTE, NUMBER, ROLE, any_of, tells_of_change
 from memd.text.contractions import spelled_out
 from memd.text.words import STOP_WORDS, fold
 
@@ -52,7 +52,7 @@ _TOPIC_OF = {
 _OPEN_ENDED = frozenset(
     analysis.terms("comply support integrate compatible available need require issue ticket bug pr")
 )
-_LONGEST_VALUE = 3
+_LONGEST_VALUE, _ANNOUNCING_WORDS = 3, 2
 _SCOPING = frozenset(("programming language", "day", "time of day", "file format"))
 
 _VALUE = r"(.+?)(?= (?:at|for|in|with|on|and|now|since|these|last|as)\b|[,.;]?$|,)"
@@ -83,6 +83,7 @@ _SLOTS = (
 _SLOT_PATTERNS = [(name, re.compile(pattern)) for name, pattern in _SLOTS]
 _NO_NAME = re.compile(
     r"(?:night|home|myself|weekends?|fun|free|\d|the (?:terminal|editor|shell|browser|moment|office))\b"
+    r"|(?:an?|the|my) (?:\S+ ){0,3}(?:club|group|gym|class|course|choir|band|community|league|call|meeting)\b"
 )
 _MOVED = re.compile(
     r"^(?:I|We)(?:'ve| have)? (?:\w+ )?(?:moved|relocated) (?:house |back |from [\w ]+? )?to (?:the )?([A-Z]\w+)"
@@ -157,7 +158,7 @@ def shape_of(text: str, instead_of: str = "") -> Shape:
     )
     topics = tuple(dict.fromkeys(_TOPIC_OF[term].name for term in terms if term in _TOPIC_OF))
     key = f"{'not ' * negative}{' '.join(terms)}" if terms and len(text) <= 1000 else fold(text)
-    change = REPLACES if CHANGE.search(whole) else FROM_NOW_ON if _FROM_NOW.search(whole) else NO_CHANGE
+    change = REPLACES if tells_of_change(whole) else FROM_NOW_ON if _FROM_NOW.search(whole) else NO_CHANGE
     return Shape(
         key,
         terms,
@@ -224,7 +225,7 @@ def terms_of(text: str) -> tuple[str, ...]:
 def may_replace(new: Shape, old: Shape) -> bool:
     """Whether closeness in meaning is enough, given that *new* announced a change: nothing says that both hold."""
     apart = new.slots and old.slots and not new.slots.keys() & old.slots.keys()
-    apart = apart or _are_of_two_things(new, old)
+    apart = apart or _are_of_two_things(new, old) or _say_much_else(new, old)
     return not (new.additive or apart or _rivals(new, old) or (old.negative != new.negative and not new.ending))
 
 
@@ -245,6 +246,8 @@ def _swaps_value(new: Shape, old: Shape, added: set[str], removed: set[str], cha
         both_named = new.frame[1] & added & new.named and old.frame[1] & removed & old.named
         if change == REPLACES or (both_named and _alike(added, removed) and not new.frame[1] & _OPEN_ENDED):
             return True
+    if _say_much_else(new, old):
+        return False
     for topic in {_TOPIC_OF[term] for term in added if term in _TOPIC_OF} & {_TOPIC_OF.get(term) for term in removed}:
         rest = [{t for t in side if _TOPIC_OF.get(t) != topic and not _IS_NUMBER(t)} for side in (added, removed)]
         if change < REPLACES and any(t in _TOPIC_OF and _TOPIC_OF[t].name in _SCOPING for side in rest for t in side):
@@ -264,6 +267,13 @@ def _swaps_value(new: Shape, old: Shape, added: set[str], removed: set[str], cha
     if change < REPLACES or not shared:
         return False
     return len(shared) >= max(2, len(removed)) or (len(shared) >= len(removed) and _one_run(new, added))
+
+
+def _say_much_else(new: Shape, old: Shape) -> bool:
+    """Whether they differ in more than a value and the words that announce it. Replacing would lose the rest."""
+    ours, theirs = set(new.terms), set(old.terms)
+    most = max(_LONGEST_VALUE, len(ours & theirs))
+    return len(theirs - ours - new.dropped) > most or len(ours - theirs) > most + _ANNOUNCING_WORDS
 
 
 def _identifiers(core: str) -> frozenset[str]:

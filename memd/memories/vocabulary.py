@@ -56,10 +56,12 @@ LATER = any_of(
     in_{NUMBER}_(?:days|weeks|months) in_q[1-4] on_\w+day this_(?:week|month|quarter|sprint)"""
 )
 _CHANGED = any_of(
-    r"""these_days nowadays instead no_longer any_?more switch(?:ed|ing) changed moved moving migrat(?:ed|ing|ion_is)
-    replac(?:ed|ing)
-    renamed (?:up|down)graded bumped raised lowered increased reduced extended after_all (?:my|our|the)_new as_of
-    (?:my|our|the)_old taken_over took_over swapped promoted reinstalled cancell?ed retired starting_(?:with|from)"""
+    r"""these_days nowadays instead no_longer any_?more switch(?:ed|ing) changed moved migrat(?:ed|ing|ion_is)
+    moving_(?:to|from|off|away|over|back|house|it|all|the|my|our) moving_\S+_to replac(?:ed|ing) renamed
+    (?:up|down)graded
+    (?:bumped|raised|lowered|increased|reduced|extended)(?:_\S+){0,6}_(?:to|until|through) after_all (?:my|our|the)_new
+    as_of (?:my|our|the)_old taken_over took_over swapped promoted reinstalled cancell?ed retired
+    starting_(?:with|from)"""
 )
 CHANGE = re.compile(rf"(?<!from )(?<!for )(?<!right )(?<!^)(?<!\. )\bnow\b|\b{_CHANGED}\b")
 _MAY_CHANGE = re2.Set.SearchSet()

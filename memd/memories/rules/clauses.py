@@ -76,6 +76,7 @@ _LEAD = re.compile(
 _ANNOUNCEMENT = re.compile(rf"(?i)(?:(?:ok|so|oh|btw|well|quick|small|big),? )*{_CHANGED}\W*$")
 _ASKING = re.compile(rf"(?:{_REQUEST}|{ORDER}|carry on)\b")
 _OPENS_QUESTION = re.compile(r"(?i)(?:what|which|who|where|why|how|should|would|could|can|is|are|do|does|did|will)\b")
+_ONE_THOUGHT_CHARS = 100
 _NOW = re.compile(r"(?i)from now|from here|forward|future|starting|new ")
 
 
@@ -94,8 +95,9 @@ class Clause(NamedTuple):
 
     @property
     def change(self) -> int:
-        """It is worked out only for the few clauses that get far enough to need it."""
-        return REPLACES if self.led_by_change < REPLACES and tells_of_change(self.sentence) else self.led_by_change
+        """In a long sentence, a change that another clause tells of is that clause's own."""
+        told = self.sentence if len(self.sentence) <= _ONE_THOUGHT_CHARS else self.plain
+        return REPLACES if self.led_by_change < REPLACES and tells_of_change(told) else self.led_by_change
 
 
 def announces_change(sentence: str) -> bool:
