@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 
 from homes import API
 from memd import times
+from memd.recall.query import parse
+from memd.recall.relevance import Judge
 from memd.text import envelope
 from writers import Claude, Codex, Gemini
 
@@ -203,3 +205,12 @@ def test_a_handoff_from_gemini_and_the_command_picks_the_latest_session(home):
     )
     found = home.json("handoff", cwd=home / "api")
     assert (found["changed_files"], found["open_items"], len(found["unfinished_calls"])) == ([read], ["Test"], 1)
+
+
+def test_a_subject_is_known_when_one_of_the_best_texts_is_close_and_another_holds_its_words(memd):
+    memd.save(close := "Signing in takes almost a minute", worded := "The gateway timeout was doubled")
+    memd.settle()
+    judge = Judge(parse("why is login sluggish behind the doubled gateway timeout"), memd.core.indexer.snapshot()[0])
+    assert judge.chosen([(close, 0.49)]) == judge.chosen([(worded, 0.25)]) == [False]
+    assert judge.chosen([(close, 0.49), (worded, 0.25), ("Lunch is at noon", 0.05)]) == [True, True, False]
+    assert not any(judge.chosen([(close, 0.49), *[("Lunch is at noon", 0.05)] * 4, (worded, 0.25)]))

@@ -148,8 +148,8 @@ class Contexts:
             known += [m for _, newer in stale for m in newer if active[m.slot]]
             said, known = [item for item, newer in stale if not newer], list(dict.fromkeys(known))
             noted = [self._memory_item(memory, scope) for memory in known if not _is_only_from(memory, live_ids)]
-            # Memories may take half before messages get their turn, and whatever is left after.
-            first = _fitting(noted, max(budget // 2, min(budget, 500)))
+            # Memories may take a third before messages get their turn, and whatever is left after.
+            first = _fitting(noted, max(budget // 3, min(budget, 500)))
             taken = {item.memory for item in first}
             rest = [item for item in noted if item.memory not in taken]
             return _fitting(chain(first, self._without_echoes(said, first), rest), budget)

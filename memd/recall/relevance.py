@@ -1,6 +1,7 @@
 """Whether something bears on a prompt enough to be put in it unasked. Search ranks; this says when to keep quiet."""
 
 import re
+from typing import NamedTuple
 
 from memd.index import analysis
 from memd.index.catalog import Array
@@ -20,7 +21,8 @@ _FEW_WORDS, _LONG_SURE = 5, 0.6
 _WORDS = 0.8
 """A text's strength is its cosine, plus this much of the share of the prompt's words that it holds."""
 _ON_TOPIC, _NEAR = 0.7, 0.35
-_BEST_RANKED = 5
+_BEST_RANKED, _NEAR_RANKED = 5, 7
+"""How many texts may show that the subject is known, and how many are then shown for being merely near."""
 
 _SMALL_TALK = frozenset(
     analysis.terms(
@@ -60,6 +62,20 @@ def convincing_memories(found: Fit, units: int) -> Array:
     return mask
 
 
+class _Text(NamedTuple):
+    cosine: float | None
+    held: int
+    """How many of the prompt's words it holds."""
+    share: float
+    """What those weigh, as a share of them all."""
+    named: bool
+    """Whether it holds a rare identifier of the prompt."""
+
+    @property
+    def strength(self) -> float:
+        return 0 if self.cosine is None else self.cosine + _WORDS * self.share
+
+
 class Judge:
     """Judges messages by the text that would be shown of them."""
 
@@ -71,24 +87,33 @@ class Judge:
     def chosen(self, ranked: list[tuple[str, float | None]]) -> list[bool]:
         """Return which texts bear on the prompt. They come with their cosines, the best-ranked first.
 
-        One must show that the subject has come up before. The best-ranked then need far less, since the answer to a
-        question is often not the text that is most like it.
+        The best-ranked must show that the subject has come up before: one may be close in meaning, and another hold the
+        words. Each then needs far less, since the answer to a question is often not the text that is most like it.
         """
-        judged = [self._judge(shown, cosine) for shown, cosine in ranked]
-        on_topic = any(sure for sure, _ in judged)
-        return [sure or (on_topic and near and place < _BEST_RANKED) for place, (sure, near) in enumerate(judged)]
+        texts = [self._text(shown, cosine) for shown, cosine in ranked]
+        best = [text for text in texts[:_BEST_RANKED] if text.cosine is not None]
+        closest = max((text.cosine or 0 for text in best), default=0)
+        together = any(self._is_close(text._replace(cosine=closest)) for text in best)
+        if not together and not any(map(self._has_its_words, texts)):
+            return [False] * len(texts)
+        return [
+            self._has_its_words(text) or self._is_close(text) or (place < _NEAR_RANKED and text.strength >= _NEAR)
+            for place, text in enumerate(texts)
+        ]
 
-    def _judge(self, shown: str, cosine: float | None) -> tuple[bool, bool]:
-        """Return whether a text is sure to bear on the prompt, and whether it is at least near."""
+    def _text(self, shown: str, cosine: float | None) -> _Text:
         terms = f" {' '.join(analysis.terms(searchable(shown)))} "
         held = [weight for unit, weight in self._weights.items() if f" {' '.join(unit)} " in terms]
-        share = sum(held) / (sum(self._weights.values()) or 1)
-        if any(f" {' '.join(name)} " in terms for name in self._names) or (share > 0.99 and len(held) <= 3):
-            return True, True
-        if cosine is None:
-            most_of_few = len(self._weights) <= 4 and 3 * len(held) >= 2 * len(self._weights)
-            return len(held) >= 2 and (share >= 0.7 or (most_of_few and share >= 0.35)), False
-        strength = cosine + _WORDS * share
-        alone = SURE if len(self._weights) <= _FEW_WORDS else _LONG_SURE
-        sure = cosine >= alone or (strength >= _ON_TOPIC and (cosine >= LIKELY or len(held) >= 2))
-        return sure, strength >= _NEAR
+        named = any(f" {' '.join(name)} " in terms for name in self._names)
+        return _Text(cosine, len(held), sum(held) / (sum(self._weights.values()) or 1), named)
+
+    def _has_its_words(self, text: _Text) -> bool:
+        """Whether words alone show that a text bears on the prompt. One that has no vector needs fewer."""
+        if text.named or (text.share > 0.99 and text.held <= 3):
+            return True
+        most_of_few = len(self._weights) <= 4 and 3 * text.held >= 2 * len(self._weights)
+        return text.cosine is None and text.held >= 2 and (text.share >= 0.7 or (most_of_few and text.share >= 0.35))
+
+    def _is_close(self, text: _Text) -> bool:
+        cosine, alone = text.cosine or 0, SURE if len(self._weights) <= _FEW_WORDS else _LONG_SURE
+        return cosine >= alone or (text.strength >= _ON_TOPIC and (cosine >= LIKELY or text.held >= 2))
