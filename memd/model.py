@@ -9,12 +9,15 @@ from memd.protocol import Kind, Origin, Role, State
 
 OWNER = "owner"
 ROLES: tuple[Role, ...] = get_args(Role)
+_BLANK_HASH = blake2b(digest_size=8)
 
 
 def make_id(*parts: str) -> int:
     """Return a 64-bit id, never 0, that depends on nothing but *parts*. Stored data relies on this formula."""
-    joined = "".join([f"{len(part)}:{part}" for part in parts]).encode(errors="surrogatepass")
-    return int.from_bytes(blake2b(joined, digest_size=8).digest()) or 1
+    hashed = _BLANK_HASH.copy()
+    for part in parts:
+        hashed.update(f"{len(part)}:{part}".encode("utf-8", "surrogatepass"))
+    return int.from_bytes(hashed.digest()) or 1
 
 
 def show_id(number: int) -> str:

@@ -17,6 +17,7 @@ Record = dict[str, Any]
 
 MAX_RECORD_BYTES = 64 * 2**20
 MAX_DOCUMENT_BYTES = 256 * 2**20
+_BUFFER_BYTES = 64 * 1024
 _BLANK = b" \t\r\n\x00\x1a\xef\xbb\xbf"  # With the zeros that a crash leaves, and a byte-order mark.
 
 
@@ -30,7 +31,7 @@ def open_regular(path: str | os.PathLike[str], flags: int = 0) -> io.BufferedRea
     if not stat.S_ISREG(os.fstat(descriptor).st_mode):
         os.close(descriptor)
         raise OSError(0, "Not a regular file")
-    return open(descriptor, "rb")
+    return io.BufferedReader(io.FileIO(descriptor), _BUFFER_BYTES)
 
 
 def as_utf8(file: io.BufferedReader) -> IO[bytes]:
