@@ -35,7 +35,7 @@ def run(paths: Paths, *, detached: bool) -> None:
     open_log(paths.log)
     heap.share_arenas()
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Its idle threads spin, and memd's matrices are small.
-    sys.setswitchinterval(0.00002)  # DuckDB takes the GIL for every 2,048 rows that it loads.
+    sys.setswitchinterval(0.00002)  # While the catalog loads, DuckDB asks for the GIL very often.
 
     gc.disable()  # All that is loaded now stays.
     # These take a third of a second, which a daemon that finds the lock taken need not spend.
