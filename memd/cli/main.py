@@ -1,5 +1,6 @@
 """Run a command, and turn what goes wrong into a message and an exit code."""
 
+import gc
 import os
 import sys
 
@@ -13,8 +14,11 @@ def main(arguments: list[str] | None = None) -> int:
         from memd.cli import hook  # Before the parser, which is slow to load and exits 2 on wrong usage.
 
         return hook.run(arguments[1:])
+    gc.disable()
     from memd.cli import output, parser
 
+    gc.freeze()  # All that is loaded stays, and need not be looked through at the exit.
+    gc.enable()
     output.prepare_streams()
     try:
         options = parser.parse(arguments)

@@ -53,7 +53,7 @@ class Meanings:
             newest = sorted(shelf.changed, key=shelf.times.__getitem__)[-_BATCH:]
             texts = {slot: shelf.texts[slot] for slot in newest}
         vectors = list(self._embedder.passages(list(texts.values()))) if texts else []
-        with self._library.writing():
+        with self._db.sole_writer():  # Nothing changes the library meanwhile, and a search need not wait for the disk.
             made = {
                 slot: vector
                 for slot, vector in zip(texts, vectors, strict=True)
@@ -61,8 +61,9 @@ class Meanings:
             }
             stored = {self._id(texts[slot]): vector.astype(np.float16).tobytes() for slot, vector in made.items()}
             memories.change_vectors(self._db, stored, stored)
-            for slot, vector in made.items():
-                self._set(shelf, slot, vector)
+            with self._library.lock:
+                for slot, vector in made.items():
+                    self._set(shelf, slot, vector)
         self._on_change()
 
     def prune(self) -> None:
