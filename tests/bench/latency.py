@@ -43,11 +43,14 @@ def starts():
 
 
 def searches(pty):
-    """Only the last key tells which ticket is meant, so its message cannot be on the screen before that."""
+    """Only the last key tells which ticket is meant, so its message cannot be on the screen before that.
+
+    Only prompts are searched, since memories and the ticket's replies could push it off the screen.
+    """
     pick = random.Random(3)
     for _ in range(40):
         ticket = f"ticket{pick.randrange(100, 400)}{pick.randrange(5, 10)}"
-        for key in f"\x15{pick.choice(WORDS)} {ticket[:-1]}":
+        for key in ["\x15role:user ", *f"{pick.choice(WORDS)} {ticket[:-1]}"]:
             pty.send(key)
             pty.read(KEY_SECONDS)
         yield until(pty, ticket[-1], f"{ticket}x")
