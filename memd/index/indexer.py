@@ -41,7 +41,7 @@ class Indexer:
         self._live = self._open()
         self._next: KeywordIndex | None = None
         self._rebuilds_asked = self._rebuilds_begun = self._rebuilds_done = 0
-        self._checks_asked, self._checked = 1, 0
+        self._checks_asked = self._checked = 0
         self._analyst, self._committed_at, self._awaited = Analyst(env), 0.0, 0
         self._check()
         self.worker = Worker("Indexing keywords", self._step)
