@@ -67,12 +67,16 @@ class Terminal:
         await self.pilot.click(offset=(self.lines[y].index(text), y), times=times)
         await self.rest()
 
+    async def wheel_down(self, x, y):
+        """It goes to the app, as a terminal's does. Posted to a widget, it would bubble up and be delivered again."""
+        self.app.post_message(events.MouseScrollDown(None, x, y, 0, 1, 0, False, False, False))
+        await self.rest()
+
     async def rest(self):
         """Wait until every key is handled, and all that it started has ended."""
         for _ in range(2):
-            self.app.post_message(
-                marker := events.Key("f24", None)
-            )  # It is looked at once the others have taken effect.
+            marker = events.Key("f24", None)  # It is looked at once the others have taken effect.
+            self.app.post_message(marker)
             await self.until(lambda marker=marker: marker.is_forwarded and not self._is_working())
         await self.pilot.pause(0.01)
 

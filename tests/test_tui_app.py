@@ -167,8 +167,10 @@ async def test_the_mouse_picks_tabs_rows_keys_and_folds(home, daemon):
         await ui.click("The job queue is slow")
         await ui.click("p95 enqueue")
         await ui.sees("│ 900 jobs a minute")
-        ui.app.page.list.post_message(events.MouseScrollDown(None, 5, 10, 0, 1, 0, False, False, False))
+        before = ui.within("#list").splitlines()
+        await ui.wheel_down(5, 10)
         await ui.misses("Our staging database is now")
+        assert "The job queue is slow" in before[4] and "The job queue is slow" in ui.within("#list").splitlines()[1]
         await ui.click("The cart badge lags", times=2)
         await ui.sees("Esc Back", "The badge now reads it")
         await ui.click("2 Memories")
