@@ -1,8 +1,10 @@
 import http.server
 import os
 import signal
+import socket
 import threading
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,12 +13,15 @@ import psutil
 import pytest
 
 from homes import eventually, is_alive
+from memd.client import decode, encode
 from memd.config import Embeddings
 from memd.index import pace, semantic
 from memd.index.embedder import Embedder
 from memd.index.vectors import Vectors
 from memd.ingest.ingester import Ingester
 from memd.paths import Paths
+from memd.server.dispatch import dispatch
+from memd.server.listener import Listener
 from mock_hub import Hub
 from writers import Claude
 
@@ -164,6 +169,31 @@ def test_a_backlog_waits_on_a_low_battery_unless_someone_waits_for_it(memd, with
     eventually(lambda: memd.core.semantic._pace.pause() > 60)
     assert memd.call("status")["embedded"] == 32
     assert memd.settle()["embedded"] == 100
+
+
+def test_the_hurry_ends_when_the_one_who_waits_hangs_up(memd, monkeypatch):
+    def passages(texts, cores):
+        batches.acquire(timeout=60)
+        return embed(texts, cores)
+
+    memd.settle()
+    monkeypatch.setattr(psutil, "sensors_battery", lambda: SimpleNamespace(percent=5, power_plugged=False))
+    worker, batches, path = memd.core.semantic, threading.Semaphore(0), memd.core.paths.socket
+    embed, worker.embedder.passages = worker.embedder.passages, passages
+    memd.save(*(f"Line {number}" for number in range(100)))
+    with closing(Listener(path, partial(dispatch, memd.core))):
+        with socket.socket(socket.AF_UNIX) as link:
+            link.connect(path)
+            link.sendall(encode("settle", {}))
+            eventually(lambda: worker._waiters)
+        batches.release()
+        eventually(lambda: not worker._waiters)
+        batches.release(100)
+        with socket.socket(socket.AF_UNIX) as link, link.makefile("rb") as stream:
+            link.connect(path)
+            link.sendall(encode("settle", {}))
+            link.shutdown(socket.SHUT_WR)  # As `nc` does, which still waits for the answer.
+            assert decode(stream.readline())["embedded"] == 100
 
 
 def test_several_cores_give_the_same_vectors_and_are_not_used_on_battery(monkeypatch):

@@ -9,6 +9,7 @@ from typing import Protocol
 
 import numpy as np
 
+from memd import caller
 from memd.errors import Unavailable
 from memd.index.catalog import TOOL, Array, View, grown
 from memd.index.embedder import IDLE_SECONDS, Embedder
@@ -36,7 +37,7 @@ class Extra(Protocol):
 
     def backlog(self) -> int: ...
 
-    def catch_up(self) -> None: ...
+    def catch_up(self, cores: int) -> None: ...
 
 
 class Semantic:
@@ -109,8 +110,11 @@ class Semantic:
         return self.embedder.query(text, _WAKE_SECONDS) if self.vectors else None
 
     def wait_for(self, seq: int) -> None:
-        """Wait until the messages up to *seq* have vectors, or one more attempt to get the model has failed."""
-        failures, self._retry_at = self.embedder.failures, 0
+        """Wait until the messages up to *seq* have vectors, or one more attempt to get the model has failed.
+
+        The work is hurried meanwhile, so the wait also ends if the caller leaves.
+        """
+        failures, self._retry_at, has_left = self.embedder.failures, 0, caller.has_left.get()
 
         def done() -> bool:
             view = self._view()
@@ -120,7 +124,7 @@ class Semantic:
         self._waiters.add(threading.get_ident())
         try:
             if self.enabled:
-                self.worker.wait_for(done)
+                self.worker.wait_for(lambda: done() or has_left())
         finally:
             self._waiters.discard(threading.get_ident())
 
@@ -170,7 +174,7 @@ class Semantic:
         if (len(missing) or self._extra.backlog()) and self._busy():  # Keywords come first.
             return 0.2
         if self._extra.backlog():
-            self._extra.catch_up()
+            self._extra.catch_up(self._cores())
             return 0
         if len(missing):
             newest = np.argpartition(-view.time[missing], min(_BATCH_MESSAGES, len(missing) - 1))[:_BATCH_MESSAGES]
@@ -187,6 +191,9 @@ class Semantic:
             self._db.shed()
         return None
 
+    def _cores(self) -> int:
+        return cores_when_awaited() if self._waiters else 1
+
     def _missing(self, view: View) -> Array:
         embedded = self._embedded[: len(view.seq)]
         missing: Array = (view.seq > 0) & (view.role != TOOL)
@@ -197,8 +204,7 @@ class Semantic:
         messages = list(reads.messages(self._db, keys))
         texts = [passages(message.text[:20_000])[:PASSAGES_PER_MESSAGE] for message in messages]
         if messages:
-            cores = cores_when_awaited() if self._waiters else 1
-            matrix = self.embedder.passages([passage for text in texts for passage in text], cores)
+            matrix = self.embedder.passages([passage for text in texts for passage in text], self._cores())
             pieces = np.split(matrix, np.cumsum([len(text) for text in texts])[:-1])
             with self._scrubbing:  # One that was erased meanwhile must not be added after the scrub.
                 alive = self._view().seq

@@ -44,7 +44,7 @@ class Meanings:
         shelf = self._library.shelf
         return self._matrix[slot] if shelf is self._shelf and slot not in shelf.changed else None
 
-    def catch_up(self) -> None:
+    def catch_up(self, cores: int) -> None:
         """Give a batch of texts their vectors."""
         with self._library.writing():
             shelf = self._library.shelf
@@ -52,7 +52,7 @@ class Meanings:
                 self._restore(shelf)
             newest = sorted(shelf.changed, key=shelf.times.__getitem__)[-_BATCH:]
             texts = {slot: shelf.texts[slot] for slot in newest}
-        vectors = list(self._embedder.passages(list(texts.values()))) if texts else []
+        vectors = list(self._embedder.passages(list(texts.values()), cores)) if texts else []
         with self._db.sole_writer():  # Nothing changes the library meanwhile, and a search need not wait for the disk.
             made = {
                 slot: vector

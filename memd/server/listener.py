@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from typing import Any, BinaryIO
 
+from memd import caller
 from memd.errors import Denied, Invalid, Unavailable
 from memd.logs import log_failure
 from memd.protocol import MAX_CONNECTIONS, MAX_REQUEST_BYTES
@@ -79,6 +80,7 @@ class _Connection:
         if peer_uid(self._link) != os.getuid():
             self._send(rpc.refusal(Denied("This memd belongs to another user.")))
             return
+        caller.has_left.set(self._has_left)
         with self._link.makefile("rb") as stream:
             while line := stream.readline(SMALL_BYTES):
                 before = self._subscription
@@ -133,6 +135,14 @@ class _Connection:
     def _send(self, data: bytes) -> None:
         with self._sending:
             self._link.sendall(data)
+
+    def _has_left(self) -> bool:
+        """A client that has only finished sending is still there, so reading would not tell."""
+        try:
+            self._link.send(b"", socket.MSG_DONTWAIT)
+        except OSError as error:
+            return not isinstance(error, BlockingIOError)
+        return False
 
     def _hang_up(self) -> None:
         with suppress(OSError):
