@@ -1,6 +1,7 @@
 """Answer a search: rank in memory, then read from the store only what is shown."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -49,17 +50,12 @@ class Searcher:
         self, query: Query, mode: Mode, scope: Scope, evidence: Evidence, limit: int, *, explain: bool = False
     ) -> list[Hit]:
         ranked = rank(query, mode, evidence, limit, explain=explain)
-        first = [place.key for place in ranked[:limit]]
-        housing = aside(lambda: self.homes(first, evidence.view, scope))
-        found = list(islice(self._read(query, ranked, limit), limit))
+        found = list(islice(self._read(query, ranked, limit, evidence.view, scope), limit))
         if len(found) < limit <= len(ranked) and query.phrases:
             ranked = rank(query, mode, evidence, _PHRASE_CANDIDATES, explain=explain)
-            found = list(islice(self._read(query, ranked, limit), limit))
-        homes = housing.result()
-        if later := [message.key for _, message in found if message.key not in homes]:
-            homes |= self.homes(later, evidence.view, scope)
+            found = list(islice(self._read(query, ranked, limit, evidence.view, scope), limit))
         snipper = Snipper(query, evidence.words.rarity)
-        return [hit_of(message, homes[message.key], place, snipper) for place, message in found if message.key in homes]
+        return [hit_of(message, home, place, snipper) for place, message, home in found]
 
     def recent(self, scope: Scope, limit: int) -> list[Hit]:
         """Return the last prompt or reply, or message of the scope's role, of each of the latest sessions."""
@@ -100,12 +96,16 @@ class Searcher:
             raise Unavailable(f"Search by meaning needs the model, which is {model['state']}{detail}. Keywords work.")
         return None
 
-    def _read(self, query: Query, ranked: list[Ranked], first: int) -> Iterator[tuple[Ranked, StoredMessage]]:
+    def _read(
+        self, query: Query, ranked: list[Ranked], first: int, view: View, scope: Scope
+    ) -> Iterator[tuple[Ranked, StoredMessage, StoredSession]]:
+        """Yield those that hold the phrases, and that the store still has in scope."""
         places = {place.key: place for place in ranked}
         for some in (list(places)[:first], list(places)[first:]):
+            homes = aside(partial(self.homes, some, view, scope))
             for message in reads.messages(self._db, some):
-                if not query.phrases or query.is_met_by(message.text):
-                    yield places[message.key], message
+                if (not query.phrases or query.is_met_by(message.text)) and (home := homes.result().get(message.key)):
+                    yield places[message.key], message, home
 
 
 def hit_of(
