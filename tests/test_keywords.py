@@ -44,14 +44,15 @@ def test_a_phrase_is_found_across_a_word_too_long_to_index(memd):
     assert memd.snippets(f'"{text}"') == [text]
 
 
-def test_a_large_batch_reads_as_small_ones_do_even_if_its_process_is_killed():
+def test_a_large_batch_reads_as_small_ones_do_even_if_its_process_is_killed(caplog):
     analyst, before = Analyst(os.environ), psutil.Process().children()
     singly = [found for body in BODIES for found in analyst.analyse([body])]
     assert not analyst.awake and singly[1][0] == "ada" and len(singly[1][1]) == 3
     assert analyst.analyse(BODIES) == singly
     (child,) = set(psutil.Process().children()) - set(before)
     child.send_signal(signal.SIGKILL)
-    assert analyst.analyse(BODIES) == singly and not analyst.awake
+    assert analyst.analyse(BODIES) == analyst.analyse(BODIES) == singly and not analyst.awake
+    assert caplog.text.count("its process ended") == 1
 
 
 def test_a_backfill_becomes_searchable_unasked_and_leaves_no_process_behind(daemon, home):

@@ -2,10 +2,12 @@
 
 import gc
 import os
+import time
 from collections.abc import Mapping
 
 from memd.child import Child, ChildDied, attach
 from memd.index.analysis import Lexicon, terms
+from memd.logs import log
 from memd.store.rows import unpack
 from memd.text.passages import passages
 from memd.text.words import speaker
@@ -16,7 +18,7 @@ Analysed = tuple[str, list[str]]
 """The terms of a message's speaker, and of each of its passages."""
 
 _INLINE_BYTES = 256 * 1024
-_PATIENCE_SECONDS = 120
+_PATIENCE_SECONDS, _RETRY_SECONDS = 120, 600
 
 
 class Analyst:
@@ -25,18 +27,21 @@ class Analyst:
     def __init__(self, env: Mapping[str, str]) -> None:
         self._env = env
         self._child: Child | None = None
+        self._retry_at = 0.0
 
     @property
     def awake(self) -> bool:
         return self._child is not None
 
     def analyse(self, bodies: list[Body]) -> list[Analysed]:
-        if sum(len(body) for _, body in bodies) > _INLINE_BYTES:
+        if sum(len(body) for _, body in bodies) > _INLINE_BYTES and time.monotonic() >= self._retry_at:
             try:
                 self._child = self._child or Child(__name__, self._env)
                 found: list[Analysed] = self._child.ask(bodies, _PATIENCE_SECONDS)
                 return found
-            except (ChildDied, OSError):  # The child only spares the daemon's GIL.
+            except (ChildDied, OSError) as error:  # The child only spares the daemon's GIL.
+                log.warning("Indexing goes on more slowly, without its helper: %s", error)
+                self._retry_at = time.monotonic() + _RETRY_SECONDS
                 self.rest()
         return _analyse(bodies, Lexicon())
 
