@@ -123,6 +123,7 @@ def test_a_repeat_adds_evidence_and_no_revision(memd):
     [
         ["I live in Bern.", "I moved to Ghent last week.", "I live in Turin now."],
         ["I live in Bern.", "I live in Ghent.", "I live in Bern."],
+        ["I work at a gym.", "I work at the Initech Group.", "I joined the Hooli Group last month."],
         ["We use Mocha.", "We switched from Mocha to Jest.", "We switched from Jest to Vitest."],
         [
             "Always keep lines under 80 columns.",

@@ -83,7 +83,9 @@ _SLOTS = (
 _SLOT_PATTERNS = [(name, re.compile(pattern)) for name, pattern in _SLOTS]
 _NO_NAME = re.compile(
     r"(?:night|home|myself|weekends?|fun|free|\d|the (?:terminal|editor|shell|browser|moment|office))\b"
-    r"|(?:an?|the|my) (?:\S+ ){0,3}(?:club|group|gym|class|course|choir|band|community|league|call|meeting)\b"
+)
+_PASTIME = re.compile(  # For the text as it was written, since "the Initech Group" is an employer.
+    r"joined (?:an?|the|my) (?:\S+ ){0,3}(?:club|group|gym|class|course|choir|band|community|league|call|meeting)\b"
 )
 _MOVED = re.compile(
     r"^(?:I|We)(?:'ve| have)? (?:\w+ )?(?:moved|relocated) (?:house |back |from [\w ]+? )?to (?:the )?([A-Z]\w+)"
@@ -312,7 +314,9 @@ def _slots(text: str, core: str) -> dict[str, frozenset[str]]:
     if (moved := _MOVED.match(text)) and not set(place := _terms(fold(moved[1]))) & _TOPIC_OF.keys():
         slots["home"] = frozenset(place)
     for name, pattern in _SLOT_PATTERNS if core.startswith(("i ", "my ", "call", "we ")) or "call me" in core else ():
-        if (match := pattern.search(core)) and not (name in ("home", "employer") and _NO_NAME.match(match[1])):
+        if not (match := pattern.search(core)) or (name in ("home", "employer") and _NO_NAME.match(match[1])):
+            continue
+        if not (name == "employer" and "joined" in match[0] and _PASTIME.search(text)):
             slots.setdefault(name, frozenset(_terms(match[1])))
     return slots
 
