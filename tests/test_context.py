@@ -214,3 +214,5 @@ def test_a_subject_is_known_when_one_of_the_best_texts_is_close_and_another_hold
     assert judge.chosen([(close, 0.49)]) == judge.chosen([(worded, 0.25)]) == [False]
     assert judge.chosen([(close, 0.49), (worded, 0.25), ("Lunch is at noon", 0.05)]) == [True, True, False]
     assert not any(judge.chosen([(close, 0.49), *[("Lunch is at noon", 0.05)] * 4, (worded, 0.25)]))
+    assert judge.chosen([*[("Lunch is at noon", None)] * 5, (close, 0.49), (worded, 0.25)])[5:] == [True, True]
+    assert judge.chosen([*[("Lunch is at noon", 0.05)] * 9, (close, 0.8)]) == [False] * 9 + [True]

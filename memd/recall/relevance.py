@@ -91,10 +91,10 @@ class Judge:
         words. Each then needs far less, since the answer to a question is often not the text that is most like it.
         """
         texts = [self._text(shown, cosine) for shown, cosine in ranked]
-        best = [text for text in texts[:_BEST_RANKED] if text.cosine is not None]
+        best = [text for text in texts if text.cosine is not None][:_BEST_RANKED]
         closest = max((text.cosine or 0 for text in best), default=0)
         together = any(self._is_close(text._replace(cosine=closest)) for text in best)
-        if not together and not any(map(self._has_its_words, texts)):
+        if not together and not any(self._has_its_words(text) or (text.cosine or 0) >= _LONG_SURE for text in texts):
             return [False] * len(texts)
         return [
             self._has_its_words(text) or self._is_close(text) or (place < _NEAR_RANKED and text.strength >= _NEAR)
