@@ -50,6 +50,11 @@ class Indexer:
     def view(self) -> View:
         return self._catalog.view
 
+    @property
+    def through(self) -> int:
+        """The store's last seq that can be found."""
+        return self._live.through
+
     def snapshot(self) -> tuple[Reader, View]:
         """The catalog is taken second, so it knows every key in the index."""
         return self._live.reader(), self._catalog.view

@@ -35,7 +35,8 @@ from memd.store import salvage
 from memd.store.database import Damaged, Database
 from memd.sync.peers import Peers
 
-_FRESH_SECONDS = 0.3
+_FRESH_SECONDS, _HASTY_SECONDS = 2, 0.3
+_FEW_MESSAGES = 100
 
 
 class Core:
@@ -175,11 +176,15 @@ class Core:
         self._saved_through = self.db.seq
         self.indexer.worker.wake()
 
-    def await_saved(self) -> None:
-        deadline = time.monotonic() + _FRESH_SECONDS
+    def await_saved(self, *, hasty: bool = False) -> None:
+        """Let what callers have saved become searchable. Behind a backlog, or if *hasty*, it gets only a moment."""
+        if (seq := self._saved_through) <= self.distilling.through and seq <= self.indexer.through:
+            return
+        behind = self._is_backfilling() or self.indexer.backlog() + self.distilling.backlog() > _FEW_MESSAGES
+        deadline = time.monotonic() + (seconds := _HASTY_SECONDS if hasty or behind else _FRESH_SECONDS)
         with suppress(Unavailable):  # What is indexed can still be searched.
-            self.indexer.wait_for(self._saved_through, _FRESH_SECONDS)
-            self.distilling.wait_for(self._saved_through, max(0, deadline - time.monotonic()))
+            self.indexer.wait_for(seq, seconds)
+            self.distilling.wait_for(seq, max(0, deadline - time.monotonic()))
 
     def _open_store(self, data: Path) -> bool:
         """Return whether it is new. One that is damaged where a start reads it is set aside."""

@@ -40,7 +40,7 @@ def offer(core: Core, params: p.OfferParams) -> p.Offer:
         raise Invalid(f"There is no agent {agent!r}. {suggest(agent, list(core.registry.sources))}")
     actor = params.get("actor") or claims.claimant(claims.folder(core.paths.data), agent, name) or OWNER
     claiming.take_from_owner(core, agent, name, actor)
-    core.await_saved()
+    core.await_saved(hasty=True)
     if not (asked := (params.get("query") or "").strip()):
         core.semantic.wake()  # The first prompt is about to come.
     state = core.given.state((agent, actor, name), occasion)
