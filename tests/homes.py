@@ -89,7 +89,10 @@ class Home:
         return done.stdout
 
     def files_holding(self, text):
-        return [path.name for path in self.data.rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
+        try:
+            return [path.name for path in self.data.rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
+        except FileNotFoundError:  # memd is replacing its files.
+            return self.files_holding(text)
 
     def stop_daemon(self):
         launch.stop(Paths(self.env))

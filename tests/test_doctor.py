@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 from homes import MEMD
 from memd.doctor import checks
+from memd.index.keywords import KeywordIndex
 from memd.paths import Paths
 from writers import Claude
 
@@ -44,9 +45,12 @@ def test_without_the_daemon_it_changes_nothing_and_each_fix_that_it_names_works(
 def test_it_finds_an_index_that_lacks_messages_a_full_disk_and_a_broken_config(memd, home, monkeypatch):
     memd.save("one", "two")
     memd.settle()
-    index = memd.core.indexer._live
+    memd.stop()
+    index = KeywordIndex(next((home.data / "keywords").iterdir()))
     index.add(1, index.through, "", passages=[])
     index.commit()
+    index.close()
+    memd.settle()
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=10**6))
     home.configure("[http]\nprot = 1")
     assert list(faults(memd.call("doctor")["findings"])) == ["settings", "keywords", "disk"]
