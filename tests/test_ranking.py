@@ -47,6 +47,16 @@ def test_a_date_in_the_question_prefers_what_was_said_then(memd):
     assert memd.hits("the cache on 8 June 2025")[0]["time"][5:7] == "06"
 
 
+def test_what_was_said_on_the_named_days_is_found_among_hundreds_of_slightly_better_matches(memd):
+    assert memd.hits("tuned cache in March 2025") == []
+    memd.save(wanted := "tuned cache once more", session="then", time="2025-03-10T12:00:00Z")
+    memd.save(*(f"tuned cache {n}" for n in range(500)), session="later", time="2025-09-10T12:00:00Z", role="tool")
+    memd.save("we tuned the cache", session="theirs", time="2025-03-11T12:00:00Z", actor="guest")
+    assert wanted not in memd.snippets("tuned cache")
+    assert memd.snippets("tuned cache in March 2025", actor="owner")[0] == wanted
+    assert len(memd.hits("tuned cache in March 1999")) == 10
+
+
 @pytest.mark.parametrize(
     ("text", "first", "days"),
     [

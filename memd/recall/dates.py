@@ -52,10 +52,23 @@ def closeness(moments: Array, named: list[Period]) -> Array:
     """Return 1 for each moment inside a period, in local time, and less with each day outside."""
     if not named:
         return np.zeros(len(moments))
-    bounds = np.array([[datetime.combine(day, time()).timestamp() * 1e6 for day in period] for period in named])
+    bounds = _bounds(named)
     early, late = (bounds[:, :1] - moments) / _DAY / _DAYS_EARLY, (moments - bounds[:, 1:]) / _DAY / _DAYS_LATE
     close: Array = (1 - np.maximum(early, late)).clip(0, 1).max(axis=0)
     return close
+
+
+def during(moments: Array, named: list[Period]) -> Array:
+    """Return a mask of the moments inside a period. They may be millions."""
+    inside, first, last = np.zeros(len(moments), bool), moments.min(where=moments > 0, initial=2**62), moments.max()
+    for start, end in _bounds(named).astype(np.int64):
+        if first < end and start <= last:
+            inside |= (moments >= start) & (moments < end)
+    return inside
+
+
+def _bounds(named: list[Period]) -> Array:
+    return np.array([[datetime.combine(day, time()).timestamp() * 1e6 for day in period] for period in named])
 
 
 def _on_calendar(match: re.Match[str], today: date) -> Iterator[Period]:

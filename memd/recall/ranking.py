@@ -1,6 +1,7 @@
 """Put the candidates in order. Keywords and vectors each name some, and every candidate gets both scores."""
 
 from concurrent.futures import Future
+from datetime import date
 
 import numpy as np
 from msgspec import Struct
@@ -9,13 +10,15 @@ from memd.index.catalog import ASSISTANT, USER, Array, View
 from memd.index.keywords import Reader
 from memd.index.vectors import Similar, Vectors
 from memd.protocol import Explanation, Mode
-from memd.recall import signals
+from memd.recall import dates, signals
 from memd.recall.query import Query
 from memd.worker import aside
 
 CANDIDATES = 100
 SEEDS = 40
 """How many of the best candidates of each kind have their neighbours scored."""
+DATED = 20
+"""How many more candidates of each kind are taken from the days that the query names."""
 UNRELATED = 0.15
 """The cosine of two texts with nothing in common."""
 CLOSE = 0.3
@@ -55,7 +58,8 @@ def rank(query: Query, mode: Mode, evidence: Evidence, wanted: int, *, explain: 
     """Return at least the *wanted* best, if there are that many. Equal scores put the later message first."""
     view, reader = evidence.view, evidence.words
     names = signals.named_speakers(query, reader, evidence.allowed)
-    bm25, similar, keys = _candidates(query, names, mode, evidence, max(wanted, CANDIDATES))
+    days = dates.periods(query.text, date.today())
+    bm25, similar, keys = _candidates(query, names, days, mode, evidence, max(wanted, CANDIDATES))
     if not len(keys):
         return []
     # The best match counts in full only if it holds a fair share of what the query is about.
@@ -66,7 +70,7 @@ def rank(query: Query, mode: Mode, evidence: Evidence, wanted: int, *, explain: 
     parts = {"words": words * (mode != "semantic")}
     parts["meaning"] = _meaning(parts["words"], cosine, [similar.get(key) for key in keys.tolist()], evidence.vector)
     parts |= signals.borrowed(view, keys, parts["words"] + parts["meaning"])
-    factors = signals.factors(query, names, view, reader, keys)
+    factors = signals.factors(query, names, days, view, reader, keys)
     total = np.sum(list(parts.values()), axis=0) * np.prod(list(factors.values()), axis=0)
 
     matches = (words > 0) | (cosine >= CLOSE)
@@ -96,17 +100,22 @@ def _told(signals: dict[str, Array], place: int, neutral: float) -> dict[str, fl
 
 
 def _candidates(
-    query: Query, names: list[str], mode: Mode, evidence: Evidence, wanted: int
+    query: Query, names: list[str], days: list[dates.Period], mode: Mode, evidence: Evidence, wanted: int
 ) -> tuple[dict[int, float], dict[int, Similar], Array]:
     """Return the keyword scores, the similarities, and the sorted keys of all that has either."""
     view, allowed, words = evidence.view, evidence.allowed, evidence.words
     terms, by_words = query.keywords(names), mode != "semantic" or bool(query.required)
-    matched = aside(lambda: words.best(terms, allowed, wanted) if by_words else {})
-    meaning, similar = evidence.meaning and evidence.meaning.result(), {}
+    searches = [(allowed, wanted)]
+    if days and (dated := allowed & dates.during(view.time, days)).any():
+        searches.append((dated, DATED))
+    matching = aside(lambda: [words.best(terms, *search) for search in searches] if by_words else [])
+    meaning, nearest = evidence.meaning and evidence.meaning.result(), []
     if meaning and not query.required:
-        similar = meaning[0].nearest(meaning[1], view.seq, allowed, wanted)
-    bm25 = matched.result()
-    seeds = np.array([*list(bm25)[:SEEDS], *list(similar)[:SEEDS]], np.int64)
+        nearest = [meaning[0].nearest(meaning[1], view.seq, *search) for search in searches]
+    matched = matching.result()
+    bm25 = {key: score for found in matched for key, score in found.items()}
+    similar = {key: close for found in nearest for key, close in found.items()}
+    seeds = np.array([key for found in [*map(list, matched), *map(list, nearest)] for key in found[:SEEDS]], np.int64)
     around = [view.before[seeds], view.after[seeds], signals.last_replies(view, seeds)]
     keys = np.unique(np.concatenate([np.array([*bm25, *similar], np.int64), *around]))
     keys = keys[allowed.take(keys, mode="clip") & (keys < len(allowed))]

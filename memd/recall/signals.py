@@ -1,7 +1,6 @@
 """What counts for or against a candidate besides its own words and meaning: what surrounds it, who said it, when."""
 
 import re
-from datetime import date
 
 import numpy as np
 
@@ -48,20 +47,21 @@ def borrowed(view: View, keys: Array, own: Array) -> dict[str, Array]:
     }
 
 
-def factors(query: Query, names: list[str], view: View, words: Reader, keys: Array) -> dict[str, Array]:
+def factors(
+    query: Query, names: list[str], days: list[dates.Period], view: View, words: Reader, keys: Array
+) -> dict[str, Array]:
     """Return what each score is multiplied by, so that none of these lifts a message that does not match."""
     role, length = view.role[keys], view.length[keys]
     if names:
         asked_about = np.isin(keys, list(words.score(keywords.said_by(names), keys.tolist())))
     else:
         asked_about = (role == USER) & bool(_ASKER.search(query.text) and not _AGENT.search(query.text))
-    named = dates.periods(query.text, date.today())
     return {
         "role": np.array([ROLE[each] for each in range(len(ROLE))])[role]
         * np.where(_is_interim(view, keys), INTERIM, 1),
         "length": (length.clip(*SHORT) / SHORT[1]) ** _SHORT_POWER * (length.clip(*LONG) / LONG[0]) ** _LONG_POWER,
         "speaker": np.where(asked_about, ASKED_ABOUT, 1.0),
-        "date": NAMED_DATE ** dates.closeness(view.time[keys], named),
+        "date": NAMED_DATE ** dates.closeness(view.time[keys], days),
     }
 
 
