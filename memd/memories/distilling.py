@@ -1,5 +1,7 @@
 """Distil people's messages in the background, and let the model join what the rules could not."""
 
+import time
+from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from importlib.metadata import entry_points
@@ -31,6 +33,7 @@ SAME_SUBJECT = 0.42
 """The least cosine between an announced change and the statement that it is taken to replace."""
 _BATCH_PROMPTS = 2500
 _UNDER_LOCK = 400
+_REVIEW_SECONDS = 0.005
 _NEIGHBOURS = 3
 
 
@@ -133,13 +136,16 @@ class Distilling:
     def _review(self, up_to: int) -> None:
         """Compare each new memory with its closest, in both directions of time."""
         library = self._library
-        revised = memories.revised_since(self._db, self.reviewed, up_to)
-        for start in range(0, len(revised), _UNDER_LOCK):
+        revised = deque(memories.revised_since(self._db, self.reviewed, up_to))
+        while revised:
             with library.changing() as changes:
-                for id in revised[start : start + _UNDER_LOCK]:
-                    self._link(id)
-                if start + _UNDER_LOCK >= len(revised):
+                until = time.monotonic() + _REVIEW_SECONDS
+                self._link(revised.popleft())
+                while revised and time.monotonic() < until:
+                    self._link(revised.popleft())
+                if not revised:
                     changes.marks["reviewed"] = up_to
+            time.sleep(_REVIEW_SECONDS)  # A lock is not fair: taken again at once, it never gets to a waiting search.
         self.reviewed = up_to
 
     def _link(self, id: int) -> None:
