@@ -1,15 +1,22 @@
-"""Keep glibc's allocator from holding on to freed memory. Other allocators give it back by themselves."""
+"""Tell glibc's allocator when to hold on to freed memory. Other allocators are left as they are."""
 
 import ctypes
 
 _LIBC = ctypes.CDLL(None)
-_M_ARENA_MAX = -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 def share_arenas() -> None:
     """Call before any thread starts, or each gets a heap of its own that never shrinks."""
     if hasattr(_LIBC, "malloc_trim"):
         _LIBC.mallopt(_M_ARENA_MAX, 2)
+
+
+def hoard() -> None:
+    """For a process that ends with its work, and would otherwise ask the system anew for each batch's memory."""
+    if hasattr(_LIBC, "malloc_trim"):
+        _LIBC.mallopt(_M_TRIM_THRESHOLD, 2**28)
+        _LIBC.mallopt(_M_MMAP_THRESHOLD, 2**25)
 
 
 def trim() -> None:

@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Mapping
 
+from memd import heap
 from memd.child import Child, ChildDied, attach
 from memd.index.analysis import Lexicon, terms
 from memd.logs import log
@@ -67,6 +68,7 @@ def _analyse(bodies: list[Body], lexicon: Lexicon) -> list[Analysed]:
 def main() -> None:
     (parent,) = attach()
     os.nice(5)
+    heap.hoard()
     gc.disable()  # Nothing here makes a cycle.
     lexicon = Lexicon()
     while True:

@@ -21,6 +21,7 @@ _BATCH_CHARS = 6_000_000
 _COMMIT_SECONDS = 2
 """How far apart commits are during a backfill that nobody waits for. Each one adds a segment to merge and to search."""
 _POLL_SECONDS, _IDLE_SECONDS = 0.1, 3
+_TRIM_MESSAGES = 500
 
 
 class Indexer:
@@ -41,7 +42,7 @@ class Indexer:
         self._live = self._open()
         self._next: KeywordIndex | None = None
         self._rebuilds_asked = self._rebuilds_begun = self._rebuilds_done = 0
-        self._checks_asked = self._checked = 0
+        self._checks_asked = self._checked = self._untrimmed = 0
         self._analyst, self._committed_at, self._awaited = Analyst(env), 0.0, 0
         self._check()
         self.worker = Worker("Indexing keywords", self._step)
@@ -151,7 +152,9 @@ class Indexer:
         index.commit()
         if count:
             self._committed_at = time.monotonic()
-        if count > 500:
+        self._untrimmed += count
+        if self._untrimmed > _TRIM_MESSAGES and not self._busy():
+            self._untrimmed = 0
             heap.trim()
 
     def _create(self) -> KeywordIndex:

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
 import numpy as np
-from tantivy import Document, FieldType, Index, Occur, Query, SchemaBuilder, Searcher
+from tantivy import FieldType, Index, Occur, Query, SchemaBuilder, Searcher
 
 from memd.index.catalog import Array
 
@@ -27,6 +28,15 @@ _SCHEMA = (
     .add_text_field("speaker", tokenizer_name="whitespace", index_option="basic")
     .build()
 )
+
+
+class _Passage(msgspec.Struct, omit_defaults=True, gc=False):
+    """tantivy takes it faster as JSON than as a `Document`."""
+
+    key: int
+    seq: int
+    text: str
+    speaker: str = ""
 
 
 def sequence(words: Sequence[str], weight: float = 1) -> Query:
@@ -126,13 +136,7 @@ class KeywordIndex:
             self._last_key = key
         self.uncommitted += 1
         for passage in passages:
-            document = Document()
-            document.add_integer("key", key)
-            document.add_integer("seq", seq)
-            document.add_text("text", passage)
-            if speaker:
-                document.add_text("speaker", speaker)
-            self._writer.add_document(document)
+            self._writer.add_json(msgspec.json.encode(_Passage(key, seq, passage, speaker)).decode())
 
     def commit(self) -> None:
         if self.uncommitted:

@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from memd import heap
 from memd.child import attach
 from memd.ingest import records
 from memd.ingest.database import Busy, Unreadable, signature
@@ -122,6 +123,7 @@ def _recognised(file: io.BufferedReader, registry: Registry) -> str:
 def main() -> None:
     (parent,) = attach()
     os.nice(5)
+    heap.hoard()
     registry = Registry()
     gc.freeze()
     gc.set_threshold(100_000)  # Parsed JSON has no cycles, and looking for them took a tenth of the time.

@@ -17,6 +17,7 @@ _MEMDS_COMMAND = re.compile(r"(?<![\w.-])memd +(?:search|sessions|show|context|h
 _COMMAND = re.compile(r"^(?:command|cmd): (.*)", re.MULTILINE)
 _FILE_KEYS = ("file_path", "filePath", "absolute_path", "notebook_path", "target_file", "path")
 _PATCHED = re.compile(r"\*\*\* (?:Add File|Update File|Move to): ([^\n\\]+)")
+_TASK_TOOL = re.compile("(?i)task_?(create|update)")
 _STEP_KEYS = ("content", "step", "description", "title")
 
 
@@ -57,7 +58,7 @@ def detail(tool: str, arguments: object, stored: str) -> str | None:
     if isinstance(steps := given.get("todos", given.get("plan")), list):
         plan = [(_step(step), str(step.get("status"))[:20]) for step in steps if isinstance(step, dict)]
         found["plan"] = [(text, status) for text, status in plan if text and text in stored]
-    elif re.fullmatch("(?i)task_?(create|update)", tool):
+    elif _TASK_TOOL.fullmatch(tool):
         task = {key: storable(str(given[key])) for key in ("subject", "taskId", "status") if key in given}
         found["task"] = {key: value for key, value in task.items() if value in stored}
     return json.dumps(found) if found else None

@@ -97,8 +97,11 @@ class _Merge:
             session = StoredSession(self.counters.session, 0, row.id, row.native_id, row.agent, row.actor)
             self.sessions[row.id], session.machine = session, row.machine
         _describe(session, row)
-        for message in row.messages:
-            self._place(session, message, self._store(message))
+        moments = [message.time for message in row.messages if self._place(session, message, self._store(message))]
+        if moments:
+            session.started = min(session.started, *moments) if session.messages else min(moments)
+            session.updated = max(session.updated, *moments)
+            session.messages += len(moments)
 
     def save(self) -> None:
         replaced = [key for key in self.messages if key < self.first_new_key]
@@ -156,22 +159,21 @@ class _Merge:
         )
         return known
 
-    def _place(self, session: StoredSession, message: MessageRow, known: _Known) -> None:
-        if (session.key, known.key) in self.placed:
-            return
-        self.placed.add((session.key, known.key))
+    def _place(self, session: StoredSession, message: MessageRow, known: _Known) -> bool:
+        """Return whether the message is new to the session."""
+        if (place := (session.key, known.key)) in self.placed:
+            return False
+        self.placed.add(place)
         self.places.append(Place(self._stamp(), session.key, known.key, message.part))
-        session.started = min(session.started, message.time) if session.messages else message.time
-        session.updated = max(session.updated, message.time)
-        session.messages += 1
-        if message.role != "tool" and (
-            (rank := opener_rank(message.role, message.text, message.time)) < session.opener_rank or not session.opener
-        ):
+        if message.role == "tool" or (session.opener and session.opener_rank <= message.time):  # No rank is less.
+            return True
+        if (rank := opener_rank(message.role, message.text, message.time)) < session.opener_rank or not session.opener:
             session.opener, session.opener_rank = known.key, rank
             if known.key not in self.messages:
                 session.opening = (
                     one_line(message.text, TITLE_CHARS) if not message.copy else self._stored_opening(known)
                 )
+        return True
 
     def _stored_opening(self, known: _Known) -> str:
         """A copy may hold text that the original has since replaced."""

@@ -97,12 +97,13 @@ class _Reader:
     def __init__(self, file: Transcript) -> None:
         self.file, self.state = file, file.state
         # The id is the file's name: a fork's lines can carry several session ids, and a subagent's carry its parent's.
-        name, holder = file.path.stem, next((p.parent for p in file.path.parents if p.name == "subagents"), None)
+        name = file.path.stem
         self.subagent = name.startswith("agent-")
-        self.folder = holder.parent if holder and self.subagent else file.path.parent
-        if holder and self.subagent:
+        holder = next((p.parent for p in file.path.parents if p.name == "subagents"), None) if self.subagent else None
+        self.folder = holder.parent if holder else file.path.parent
+        if holder:
             self.state["parent"] = holder.name
-        self.name = name
+        self.name, self.scope = name, self._scope(name)
         self.uuids: set[str] = set()
         self.summaries: list[Record] = []
         self.actor = self._actor()
@@ -128,7 +129,7 @@ class _Reader:
             self.state["cwd"] = record["cwd"]
         if self.subagent and isinstance(record.get("sessionId"), str):
             self.state.setdefault("parent", record["sessionId"])
-        scope = self.state.get("parent", self.folder.name) if self.subagent else self._scope(self.name)
+        scope = self.state.get("parent", self.folder.name) if self.subagent else self.scope
         self.session = self.file.session(self.name, scope, actor=self.actor)
         if kind == "assistant":
             self._reply(record)
@@ -225,8 +226,7 @@ def _blocks(record: Record, content: str | list[Record]) -> Iterator[tuple[Recor
     blocks: list[Record] = [{"type": "text", "text": content}] if isinstance(content, str) else content
     for number, block in enumerate(blocks):
         native_id = f"{uuid}#{number}" if uuid and number else uuid
-        origin = Origin(native_id=native_id, time=record.get("timestamp"), copy=bool(copied))
-        yield block, origin
+        yield block, {"native_id": native_id, "time": record.get("timestamp"), "copy": bool(copied)}
 
 
 def _by_person(record: Record) -> bool:
