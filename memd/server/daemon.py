@@ -35,6 +35,7 @@ def run(paths: Paths, *, detached: bool) -> None:
     open_log(paths.log)
     heap.share_arenas()
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Its idle threads spin, and memd's matrices are small.
+    os.environ["NUMPY_MADVISE_HUGEPAGE"] = "0"  # Huge pages would make an array's spare room take memory.
     sys.setswitchinterval(0.00002)  # While the catalog loads, DuckDB asks for the GIL very often.
 
     gc.disable()  # All that is loaded now stays.
