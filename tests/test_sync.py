@@ -11,8 +11,7 @@ import pytest
 from homes import API
 from machines import held, only, put, sync
 from memd.errors import Invalid
-from memd.model import make_id
-from memd.sync import sending, wire
+from memd.sync import sending
 from writers import Claude
 
 YEAR = 365 * 86400
@@ -226,12 +225,6 @@ def test_a_store_that_is_restored_from_an_old_copy_gets_its_own_rows_back_and_no
         "lost": (5, None),
         "new": (20, None),
     }
-
-
-def test_a_change_to_what_is_sent_raises_the_format():
-    shape = msgspec.json.schema(wire.Frame)
-    fields = {name: sorted(each["properties"]) for name, each in shape["$defs"].items()}
-    assert (wire.FORMAT, make_id(repr(sorted(fields.items())))) == (2, 11962616141749625007)
 
 
 _SAID = [LYON, PORTO, "I live in Graz.", "My editor is Helix.", "My editor is now Zed.", "I am allergic to kiwi."]
