@@ -13,9 +13,9 @@ import json
 import socket
 import threading
 
-from memd import launch
 from memd.errors import Invalid, Unavailable, from_code
-from memd.paths import Paths
+from memd.system import launch
+from memd.system.paths import Paths
 
 TYPE_CHECKING = False  # Importing `typing` would add a third to a short command's run time.
 if TYPE_CHECKING:

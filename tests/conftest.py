@@ -12,7 +12,7 @@ from hypothesis import settings
 
 from homes import Daemon, Home, InProcess, isolate
 from machines import Store, clock
-from memd import times
+from memd.system import times
 from mock_claude import Anthropic
 
 MODELS = os.environ.get("FASTEMBED_CACHE_PATH") or str(Path(__file__).parent.parent / ".pytest_cache/models")

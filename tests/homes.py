@@ -7,11 +7,11 @@ import subprocess
 import sys
 import time
 
-from memd import launch
+from memd.api.dispatch import dispatch
 from memd.client import Client
-from memd.paths import Paths
-from memd.server.core import Core
-from memd.server.dispatch import dispatch
+from memd.daemon.wiring import Core
+from memd.system import launch
+from memd.system.paths import Paths
 
 API = "/home/dev/api"
 MEMD = os.path.join(os.path.dirname(sys.executable), "memd")

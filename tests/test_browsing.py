@@ -9,7 +9,7 @@ import pytest
 import demo
 from homes import API
 from memd.errors import Conflict, Invalid, Unavailable
-from memd.paths import Paths
+from memd.system.paths import Paths
 
 PORT = "Our staging database is on port 5433."
 

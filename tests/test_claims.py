@@ -6,7 +6,7 @@ from homes import eventually
 from machines import sync
 from memd import claims
 from memd.errors import Unavailable
-from memd.server import purge
+from memd.forget import purge
 from writers import Claude
 
 NAME = "carla.ruiz"

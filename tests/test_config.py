@@ -1,8 +1,9 @@
 import pytest
 
-from memd import config, times
 from memd.errors import Invalid
-from memd.paths import Paths
+from memd.runtime import config
+from memd.system import times
+from memd.system.paths import Paths
 
 GOOD = '# Café\n[exclude]\nagents = ["Codex"]\n'
 

@@ -8,9 +8,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from homes import API
-from memd import times
 from memd.recall.query import parse
 from memd.recall.relevance import Judge
+from memd.system import times
 from memd.text import envelope
 from writers import Claude, Codex, Gemini
 

@@ -3,9 +3,9 @@
 import pytest
 
 from homes import InProcess
-from memd import times
 from memd.errors import Denied
-from memd.server.ageing import DAY
+from memd.forget.retention import DAY
+from memd.system import times
 from writers import Claude, append
 
 

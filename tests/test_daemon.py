@@ -9,11 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from homes import eventually, is_alive
-from memd import launch
 from memd.client import Client
 from memd.errors import NotFound, Unavailable
-from memd.paths import Paths
 from memd.protocol import MAX_CONNECTIONS, MAX_REQUEST_BYTES
+from memd.system import launch
+from memd.system.paths import Paths
 from writers import Claude
 
 STATUS = b'{"jsonrpc": "2.0", "id": "next", "method": "status"}\n'

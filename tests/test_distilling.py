@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from homes import API
 from memd.distill.rules import distil, statements
-from memd.memories.likeness import shape_of
+from memd.memories.compare import shape_of
 from statements import trials
 from writers import Claude
 

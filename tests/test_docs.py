@@ -9,9 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from memd import config, protocol
+from memd import protocol
+from memd.api.dispatch import HANDLERS
 from memd.cli import parser
-from memd.server.dispatch import HANDLERS
+from memd.runtime import config
 from memd_tui import keys
 from scripted_model import ScriptedModel
 from writers import append

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from homes import MEMD
 from memd.doctor import checks
 from memd.index.keywords import KeywordIndex
-from memd.paths import Paths
+from memd.system.paths import Paths
 from writers import Claude
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from homes import API
 from machines import sync
-from memd.memories.restating import Wording, without
+from memd.forget.restatements import Wording, without
 from writers import Claude
 
 BUYER = "The buyer is Kestrel Holdings."

@@ -4,8 +4,8 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 from homes import API, MEMD, eventually
-from memd import launch
-from memd.paths import Paths
+from memd.system import launch
+from memd.system.paths import Paths
 from writers import Claude
 
 
@@ -29,7 +29,7 @@ def test_sweeps_that_find_nothing_new_read_and_write_nothing(memd, home, monkeyp
     memd.settle()
     memd.settle()
     before = files()
-    monkeypatch.setattr("memd.ingest.pool.read", None)
+    monkeypatch.setattr("memd.ingest.reader_pool.read", None)
     assert [memd.settle()["problems"] for _ in range(3)] == [[]] * 3 and files() == before
 
 

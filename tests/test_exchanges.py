@@ -4,7 +4,7 @@ import pytest
 
 from memd.text import exchanges, prompts, replies
 from memd.text.exchanges import Said
-from memd.wrapping import typed
+from memd.text.wrapping import typed
 
 
 def conversation(*texts):

@@ -10,9 +10,9 @@ from strands.session import SnapshotSessionManager
 
 from homes import API
 from machines import held, put, sync
-from memd import config
 from memd.errors import Denied, Invalid, NotFound
-from memd.paths import Paths
+from memd.runtime import config
+from memd.system.paths import Paths
 from memd_plugins.claude_sdk import MemdSessionStore
 from memd_plugins.strands_agents import MemdStorage
 from scripted_model import ScriptedModel

@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from homes import API, Daemon, eventually
-from memd import config, folder_patterns, times
-from memd.paths import Paths
+from memd.runtime import config, folder_patterns
+from memd.system import times
+from memd.system.paths import Paths
 from writers import Claude
 
 YEAR = 365 * 86_400 * 10**6

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from homes import API
 from memd.errors import Invalid, Unavailable
-from memd.store import reads
+from memd.runtime.worker import aside
+from memd.store import session_reads
 from memd.store.database import Database
-from memd.text.fingerprint import fingerprint, holds
-from memd.worker import aside
+from memd.store.fingerprint import fingerprint, holds
 from writers import Claude
 
 WORD = "Qx7osprey"
@@ -144,15 +144,15 @@ def test_the_rest_of_the_matches_move_up_and_recall_works_meanwhile(memd):
 
 def test_a_search_is_filled_up_if_its_best_hits_are_erased_between_two_reads(memd, monkeypatch):
     def after_a_forget(*arguments, **options):
-        monkeypatch.setattr(reads, "sessions", sessions)
+        monkeypatch.setattr(session_reads, "sessions", sessions)
         memd.call("forget", session="best")
         return sessions(*arguments, **options)
 
     memd.save(*[f"crane crane {n}" for n in range(5)], session="best")
     memd.save(*[f"a crane and more {n}" for n in range(9)], session="rest")
     memd.settle()
-    sessions = reads.sessions
-    monkeypatch.setattr(reads, "sessions", after_a_forget)
+    sessions = session_reads.sessions
+    monkeypatch.setattr(session_reads, "sessions", after_a_forget)
     assert [snippet[:7] for snippet in memd.snippets("crane", limit=5)] == ["a crane"] * 5
 
 

@@ -9,8 +9,8 @@ import sys
 import pytest
 
 from homes import API, eventually
-from memd import launch
-from memd.paths import Paths
+from memd.system import launch
+from memd.system.paths import Paths
 from terminal import opened
 from writers import Claude
 

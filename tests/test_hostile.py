@@ -6,9 +6,9 @@ import pytest
 
 from memd.connect import jsonc
 from memd.distill.rules import distil
-from memd.memories.likeness import shape_of
-from memd.notes import markdown_notes
+from memd.memories.compare import shape_of
 from memd.text.clean import clean
+from memd.transfer.markdown import markdown_notes
 from writers import Claude, Codex
 
 

@@ -15,7 +15,7 @@ from strands.tools.mcp import MCPClient
 
 from homes import API
 from memd.protocol import MAX_REQUEST_BYTES
-from memd.tools import TOOLS
+from memd.sdk.tools import TOOLS
 from scripted_model import ScriptedModel
 
 ALL = ["read", "write", "forget", "admin"]
@@ -225,7 +225,7 @@ def test_actors_are_a_list_and_a_pattern_that_matches_no_one_is_refused(home):
 def test_the_daemon_loads_no_server_or_framework_that_is_not_in_use():
     code = """
 import sys
-import memd.server.daemon, memd.web.switch
+import memd.daemon.main, memd.daemon.http
 from memd.paths import Paths
 from memd.server.core import Core
 Paths().prepare()

@@ -9,9 +9,10 @@ import pytest
 from msgspec.structs import replace
 
 from memd.memories.statement_ids import statement_id
-from memd.model import BY_DISTILLER, Revision, make_id, show_id
+from memd.model.ids import make_id, show_id
+from memd.model.memories import BY_DISTILLER, Revision
+from memd.store.fingerprint import holds
 from memd.store.rows import digest_of
-from memd.text.fingerprint import holds
 from writers import Codex, append
 
 DATA = Path(__file__).with_name("data")

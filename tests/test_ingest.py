@@ -10,7 +10,7 @@ import pytest
 from homes import eventually
 from memd.errors import Denied, Invalid, NotFound
 from memd.ingest import watcher
-from memd.ingest.records import MAX_RECORD_BYTES
+from memd.ingest.jsonl import MAX_RECORD_BYTES
 from memd.text.clean import MESSAGE_CHARS, TOOL_CHARS
 from writers import Claude, Codex, append
 

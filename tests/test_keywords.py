@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from homes import eventually
 from memd.index.analysis import Lexicon, terms
-from memd.index.analyst import Analyst
+from memd.index.tokenizer_process import Analyst
 from memd.text.clean import clean
 from memd.text.words import searchable
 from writers import Claude

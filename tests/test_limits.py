@@ -11,9 +11,9 @@ import pytest
 
 from homes import eventually
 from memd.client import encode
-from memd.paths import Paths
 from memd.protocol import MAX_CONNECTIONS, MAX_NESTING, MAX_QUERY_CHARS, MAX_REQUEST_BYTES, MAX_RESULTS, MAX_VALUES
 from memd.server import listener, rpc
+from memd.system.paths import Paths
 
 
 def connected():

@@ -1,6 +1,6 @@
 import pytest
 
-from memd.notes import MarkdownNotes, markdown_notes
+from memd.transfer.markdown import MarkdownNotes, markdown_notes
 
 
 def texts(markdown):

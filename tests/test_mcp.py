@@ -8,9 +8,9 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from homes import API, MEMD
-from memd.adapter import Remote
 from memd.errors import MemdError
-from memd.tools import OUTPUT_CHARS, Toolbox
+from memd.sdk.remote import Remote
+from memd.sdk.tools import OUTPUT_CHARS, Toolbox
 from writers import Claude
 
 PORT = "Our staging database is on port 5433."

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from databases import Writer, text
-from memd.ingest import tools
+from memd.ingest import tool_calls
 from writers import Claude, append
 
 ID = "00000000-0000-4000-8000-000000000001"
@@ -165,4 +165,4 @@ def test_aiders_history_is_found_where_a_session_ran_unless_git_tracks_it(memd, 
     [("mcp-memd-search", True), ("tool_memd_search", True), ("tool_x7_search", False), ("memdump", False)],
 )
 def test_memds_tools_are_told_from_others(tool, ours):
-    assert tools.is_memds(tool) == ours
+    assert tool_calls.is_memds(tool) == ours

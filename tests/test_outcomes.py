@@ -5,7 +5,7 @@ import re
 import pytest
 
 from homes import API
-from memd import hooks
+from memd.sdk import hook_events
 from writers import Claude
 
 PLAN = (
@@ -102,7 +102,7 @@ def test_the_hook_searches_with_what_was_typed(memd, home):
     def hits(typed):
         prompt = f"<ide_selection>{'reports/pdf.py ' * 500}</ide_selection>{typed}"
         event = {"hook_event_name": "UserPromptSubmit", "session_id": "new", "cwd": API, "prompt": prompt}
-        return items(memd.context(hooks.offer_params("claude", event, None)["query"] or "hello"))
+        return items(memd.context(hook_events.offer_params("claude", event, None)["query"] or "hello"))
 
     assert hits("thanks!") == hits("bake a cake") == []
     assert hits("why typst?")[-1] == "reports/pdf.py now uses typst."

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from machines import held, put, sync
-from memd.model import Tombstone
+from memd.model.tombstones import Tombstone
+from memd.store.fingerprint import fingerprint
 from memd.store.tombstones import Graves, for_phrase
-from memd.text.fingerprint import fingerprint
 from memd.text.phrases import Phrase, normal_form
 from writers import Claude
 

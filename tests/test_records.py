@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from homes import API
 from memd.errors import Denied, Invalid
-from memd.text.scrub import Scrubber
+from memd.forget.scrub import Scrubber
 from writers import Claude
 
 WHERE = {"agent": "claude", "space": "default"}

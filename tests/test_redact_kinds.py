@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from memd.ingest import tools
+from memd.ingest import tool_calls
 from memd.text.redact import GENERATIONS, MARKER, redact
 from memd.text.redact.finder import HOLE
 from memd.text.redact.second.vendors import PREFIXES
@@ -318,7 +318,7 @@ def test_all_of_a_secret_is_redacted(text, secret):
     ],
 )
 def test_a_secret_in_the_arguments_of_a_tool_is_redacted(arguments):
-    assert_redacted(f"Tool\n{tools.as_text(arguments)}", KEY)
+    assert_redacted(f"Tool\n{tool_calls.as_text(arguments)}", KEY)
 
 
 @pytest.mark.parametrize("text", lines(HARMLESS))

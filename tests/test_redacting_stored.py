@@ -10,7 +10,7 @@ import pytest
 import zstandard
 
 from memd.backup import frames
-from memd.memories import redacting
+from memd.forget import redaction
 from memd.text import clean
 from memd.text.redact import redact
 from writers import Claude, append
@@ -24,7 +24,7 @@ def as_the_first_release(memd, do):
     first = partial(redact, generation=1)
     with (
         mock.patch.object(clean, "redact", lambda text, _: first(text)),
-        mock.patch.multiple(redacting, GENERATION=1, redact=first),
+        mock.patch.multiple(redaction, GENERATION=1, redact=first),
     ):
         result = do()
         memd.settle()

@@ -12,7 +12,7 @@ from strands.storage import S3Storage
 
 from homes import eventually
 from memd.errors import Invalid, NotFound
-from memd.ingest import s3
+from memd.ingest.s3 import client
 from scripted_model import ScriptedModel
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -35,8 +35,8 @@ def chat(bucket, prompt, session="chat", prefix="prod"):
 
 
 def test_sessions_are_read_and_only_what_changed_is_fetched_again(memd, bucket, monkeypatch):
-    fetched, fetch = [], s3.Prefix.fetch
-    monkeypatch.setattr(s3.Prefix, "fetch", lambda self, key, most: fetched.append(key) or fetch(self, key, most))
+    fetched, fetch = [], client.Prefix.fetch
+    monkeypatch.setattr(client.Prefix, "fetch", lambda self, key, most: fetched.append(key) or fetch(self, key, most))
     chat(bucket, "I live in Lyon.")
     chat(bucket, "This is next door.", prefix="production")
     memd.call("sources.add", path=f"s3://{bucket.name}/prod/", actor="ann")

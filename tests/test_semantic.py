@@ -13,15 +13,15 @@ import psutil
 import pytest
 
 from homes import eventually, is_alive
+from memd.api.dispatch import dispatch
 from memd.client import decode, encode
-from memd.config import Embeddings
-from memd.index import pace, semantic
+from memd.index import embedding, throttle
 from memd.index.embedder import Embedder
 from memd.index.vectors import Vectors
 from memd.ingest.ingester import Ingester
-from memd.paths import Paths
-from memd.server.dispatch import dispatch
+from memd.runtime.config import Embeddings
 from memd.server.listener import Listener
+from memd.system.paths import Paths
 from mock_hub import Hub
 from writers import Claude
 
@@ -119,7 +119,7 @@ def test_without_the_model_keywords_work_and_it_is_tried_again(home, monkeypatch
 
 
 def test_an_idle_model_is_let_go_and_a_query_wakes_it(memd, monkeypatch):
-    monkeypatch.setattr(semantic, "IDLE_SECONDS", 1)
+    monkeypatch.setattr(embedding, "IDLE_SECONDS", 1)
     memd.save(SAID["feline nutrition"])
     memd.settle()
     eventually(lambda: not memd.core.semantic.embedder.awake)
@@ -160,7 +160,7 @@ def test_quantised_search_agrees_with_exact_search_and_drops_a_torn_write(home):
     ("spare_cores", "battery", "seconds"), [(1, None, 0), (0.1, None, 6), (1, 80, 8), (1, 10, 300), (0.1, 80, 8)]
 )
 def test_embedding_rests_when_the_machine_is_busy_or_on_battery(spare_cores, battery, seconds):
-    assert pace.rest(2, spare_cores, battery) == seconds
+    assert throttle.rest(2, spare_cores, battery) == seconds
 
 
 def test_a_backlog_waits_on_a_low_battery_unless_someone_waits_for_it(memd, with_model, monkeypatch):
@@ -204,7 +204,7 @@ def test_several_cores_give_the_same_vectors_and_are_not_used_on_battery(monkeyp
     for plugged, cores in ((True, 4), (False, 1)):
         battery = SimpleNamespace(percent=90, power_plugged=plugged)
         monkeypatch.setattr(psutil, "sensors_battery", lambda battery=battery: battery)
-        assert pace.cores_when_awaited() == cores
+        assert throttle.cores_when_awaited() == cores
 
 
 def test_a_download_that_breaks_off_or_is_damaged_later_is_made_again(home, monkeypatch):
@@ -235,7 +235,7 @@ def test_behind_a_backlog_only_a_search_by_meaning_waits_for_the_model(memd, mon
     loading = threading.Event()
     monkeypatch.setattr(Ingester, "backlog", lambda _: 100)
     monkeypatch.setattr(Embedder, "load", slow_load)
-    monkeypatch.setattr(semantic.Semantic.query, "__defaults__", (60,))
+    monkeypatch.setattr(embedding.Semantic.query, "__defaults__", (60,))
     memd.save(SAID["feline nutrition"])
     assert not memd.call("search", query="feline nutrition")["semantic"]
     loading.set()

@@ -5,16 +5,20 @@ import duckdb
 import pytest
 
 from memd.errors import Unavailable
-from memd.model import MessageRow, SessionRow, make_id
-from memd.store import reads
+from memd.model.ids import make_id
+from memd.model.messages import MessageRow, SessionRow
+from memd.store import message_reads, session_reads
 from memd.store.apply import apply
 from memd.store.database import Database
 from memd.store.migrations import MIGRATIONS
 
 
 def contents(db):
-    sessions = reads.list_sessions(db, reads.SessionFilter(), limit=100)
-    return {s.id: [(m.id, m.text) for m in reads.messages(db, reads.message_keys(db, s.key))] for s in sessions}
+    sessions = session_reads.list_sessions(db, session_reads.SessionFilter(), limit=100)
+    return {
+        s.id: [(m.id, m.text) for m in message_reads.messages(db, message_reads.message_keys(db, s.key))]
+        for s in sessions
+    }
 
 
 def one_message(text="kept"):

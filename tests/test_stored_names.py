@@ -14,10 +14,11 @@ import pytest
 
 import memd
 from memd.backup import frames
-from memd.grants import Grant
-from memd.model import Cursor, Tombstone
+from memd.model.cursor import Cursor
+from memd.model.tombstones import Tombstone
+from memd.protocol.grants import Grant
 from memd.store.database import Database
-from memd.sync import roster, wire
+from memd.sync import peer_list, wire
 from memd.transfer import rows
 
 PINNED = json.loads((Path(__file__).with_name("data") / "stored-names.json").read_text())
@@ -26,7 +27,7 @@ ENCODED_TYPES = {
     "grant": Grant,
     "export": rows.AnyRow,
     "copy": frames.Frame,
-    "peers file": roster._File,
+    "peers file": peer_list._File,
     f"sync format {wire.FORMAT}": wire.Frame,
 }
 

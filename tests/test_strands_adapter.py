@@ -12,8 +12,8 @@ from strands.session import FileSessionManager, SnapshotSessionManager
 from strands.storage import LocalFileStorage
 from strands.types.exceptions import StorageError
 
-from memd import adapter
 from memd.errors import Invalid
+from memd.sdk.remote import Remote
 from memd_plugins.strands_agents import MemdStorage, MemdStore, memory
 from scripted_model import REDACT, ScriptedModel
 
@@ -213,12 +213,12 @@ def test_without_the_daemon_it_warns_once_fails_the_write_tool_and_saves_the_tur
 
 
 def test_a_daemon_that_hangs_is_waited_for_once(daemon, monkeypatch):
-    monkeypatch.setattr(adapter, "RECALL_SECONDS", 0.5)
-    remote, calls = adapter.Remote(), []
+    monkeypatch.setattr("memd.sdk.remote.RECALL_SECONDS", 0.5)
+    remote, calls = Remote(), []
     daemon.start().process.send_signal(signal.SIGSTOP)
     try:
         assert remote.quietly("status") is None
-        monkeypatch.setattr(remote := adapter.Remote("guest"), "call", calls.append)
+        monkeypatch.setattr(remote := Remote("guest"), "call", calls.append)
         assert remote.quietly("status") is None and calls == []
     finally:
         daemon.process.send_signal(signal.SIGCONT)

@@ -5,10 +5,10 @@ import pytest
 import marked
 from homes import API
 from machines import only, sync
-from memd import times
 from memd.cli.main import main
 from memd.errors import Invalid, NotFound
-from memd.memories.likeness import is_same_point
+from memd.memories.compare import is_same_point
+from memd.system import times
 from writers import Claude
 
 RULE = "Run the linter before committing."

@@ -8,7 +8,7 @@ import pytest
 
 from homes import API
 from machines import held, only, put, sync
-from memd.model import MessageRow, SessionRow
+from memd.model.messages import MessageRow, SessionRow
 from memd.store.apply import apply
 from memd.sync import sending
 from writers import Claude, Gemini

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from memd.errors import Conflict
-from memd.notes import markdown_notes
+from memd.transfer.markdown import markdown_notes
 from writers import Claude, Codex
 
 

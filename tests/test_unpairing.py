@@ -8,10 +8,10 @@ from unittest import mock
 import pytest
 
 from homes import Daemon, eventually
-from memd import times
-from memd.sync.roster import Peer, Roster
+from memd.sync.peer_list import Peer, Roster
 from memd.sync.unpairing import shifted
 from memd.sync.wire import Unpairings
+from memd.system import times
 
 
 @pytest.fixture

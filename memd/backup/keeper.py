@@ -12,13 +12,13 @@ from memd.backup import backup_file, mirror, recovery
 from memd.backup.mirror import Mirror
 from memd.backup.restore import Side, restore
 from memd.errors import Conflict, Invalid, Unavailable
-from memd.logs import log_failure
-from memd.memories.library import Library
+from memd.memories.repository import Library
+from memd.runtime.logs import log_failure
+from memd.runtime.worker import Worker
 from memd.store import feed, memories, recoveries
 from memd.store.apply import apply
 from memd.store.database import Database, remove
 from memd.store.memories import MemoryChanges
-from memd.worker import Worker
 
 _FIRST_SECONDS, _EVERY_SECONDS = 5, 60
 _MOST_BEHIND_SECONDS = 240

@@ -10,15 +10,15 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from memd import times
 from memd.backup import frames
 from memd.backup.frames import End, Rows, Summary
 from memd.errors import Unavailable
-from memd.logs import log
-from memd.model import make_id, show_id
+from memd.model.ids import make_id, show_id
+from memd.runtime.logs import log
 from memd.store import tables
 from memd.store.database import Database, Sql
 from memd.store.migrations import MIGRATIONS
+from memd.system import times
 
 SEQS_PER_FILE = 4096
 _SMALL_TABLES = "tables.rows"

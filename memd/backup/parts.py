@@ -12,7 +12,7 @@ import duckdb
 from memd.backup import frames, mirror
 from memd.backup.frames import Rows, Summary
 from memd.errors import Unavailable
-from memd.logs import log_failure
+from memd.runtime.logs import log_failure
 from memd.store import tables
 from memd.store.database import Sql, connect, is_damage, log_of, row, summary
 from memd.store.migrations import MIGRATIONS

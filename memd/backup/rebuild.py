@@ -11,9 +11,9 @@ import duckdb
 
 from memd.backup.parts import FilePart, FramePart, Part, format_of_log, logged_rows
 from memd.errors import Unavailable
-from memd.memories import forget
-from memd.memories.library import Library
-from memd.store import feed, mending, tables, wal
+from memd.forget import planning
+from memd.memories.repository import Library
+from memd.store import feed, repair, tables, wal
 from memd.store.database import Counters, Database, NewerFormat, Sql, log_of, summary
 from memd.store.migrations import MIGRATIONS
 from memd.store.tables import Batch
@@ -186,13 +186,13 @@ def _take_whole(sql: Sql, table: str, part: Part) -> bool:
 
 def _mend(db: Database, result: Rebuilt, least: Counters | None) -> None:
     """Make rows of different moments agree. An older part may have brought back something that was forgotten since."""
-    mending.raise_counters(db, least)
-    mending.drop_forgotten_strays(db)
+    repair.raise_counters(db, least)
+    repair.drop_forgotten_strays(db)
     if not result.whole:
-        mending.tie_loose_ends(db)
+        repair.tie_loose_ends(db)
     later = [stone for _, stone in feed.stones(db, min(result.seqs, default=0), limit=2**62)]
     library = Library(db, on_change=lambda: None)
     if later:
-        forget.retract_as_told(library, {stone.target for stone in later if stone.kind == "citation"})
-        forget.carry_out(library, forget.plan(db, library, later, told=True))
-    mending.drop_deleted_entries(db, after=min(result.seqs, default=0))
+        planning.retract_as_told(library, {stone.target for stone in later if stone.kind == "citation"})
+        planning.carry_out(library, planning.plan(db, library, later, told=True))
+    repair.drop_deleted_entries(db, after=min(result.seqs, default=0))

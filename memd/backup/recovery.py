@@ -9,17 +9,17 @@ from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
-from memd import times
 from memd.backup import mirror
 from memd.backup.parts import FramePart
 from memd.backup.rebuild import SCRATCH, Rebuilt, rebuild, scratch_folder
 from memd.errors import Unavailable
-from memd.logs import log
-from memd.memories.library import Library
+from memd.memories.repository import Library
+from memd.runtime.logs import log
+from memd.runtime.worker import Worker
 from memd.store import recoveries, wal
 from memd.store.database import Damaged, Database, NewerFormat, log_of, read_log, read_through, remove
 from memd.store.recoveries import Recovery
-from memd.worker import Worker
+from memd.system import times
 
 T = TypeVar("T")
 _INDEXES = ("keywords", "vectors")

@@ -8,10 +8,10 @@ from pathlib import Path
 from memd.backup import backup_file
 from memd.backup.parts import FramePart
 from memd.backup.rebuild import Rebuilt, rebuild, scratch_folder
-from memd.config import Config, Exclude
 from memd.errors import Invalid, NotFound, Unavailable
-from memd.memories.library import Library
-from memd.store import feed, local, reads, tombstones
+from memd.memories.repository import Library
+from memd.runtime.config import Config, Exclude
+from memd.store import feed, pause_times, s3_objects, session_reads, tombstones, watched_folders
 from memd.store.database import Database, NewerFormat, read_log
 from memd.store.feed import Position, Traits
 from memd.sync.privacy import Privacy
@@ -82,18 +82,18 @@ def restore(live: Side, path: Path) -> int:
 
 
 def _add_settings(source: Database, target: Database) -> None:
-    (spans, unheard), (own_spans, own_unheard) = local.pauses(source), local.pauses(target)
-    local.add_pauses(target, [each for each in spans if each[0] not in dict(own_spans)])
-    local.add_unheard(target, unheard - own_unheard)
-    own_id_actors = local.id_actors(target)
-    for path, name in local.id_actors(source).items():
-        if path not in own_id_actors and not reads.sessions_under(target, path):
-            local.set_id_actor(target, path, name)
-    if not local.added_sources(target) and not local.buckets(target):
-        for path, actor in local.added_sources(source).items():
-            local.set_source(target, path, actor)
-        for url, bucket in local.buckets(source).items():
-            local.set_bucket(target, url, bucket)
+    (spans, unheard), (own_spans, own_unheard) = pause_times.pauses(source), pause_times.pauses(target)
+    pause_times.add_pauses(target, [each for each in spans if each[0] not in dict(own_spans)])
+    pause_times.add_unheard(target, unheard - own_unheard)
+    own_id_actors = watched_folders.id_actors(target)
+    for path, name in watched_folders.id_actors(source).items():
+        if path not in own_id_actors and not session_reads.sessions_under(target, path):
+            watched_folders.set_id_actor(target, path, name)
+    if not watched_folders.added_sources(target) and not s3_objects.buckets(target):
+        for path, actor in watched_folders.added_sources(source).items():
+            watched_folders.set_source(target, path, actor)
+        for url, bucket in s3_objects.buckets(source).items():
+            s3_objects.set_bucket(target, url, bucket)
 
 
 def _rebuilt(path: Path, scratch: Path) -> Rebuilt:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from memd import launch
-from memd.cli import waiting
+from memd.cli import progress
 from memd.cli.output import counted, place, print_json, remark, styled, table, when
 from memd.client import Client
-from memd.paths import Paths
+from memd.system import launch
+from memd.system.paths import Paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ _PROBLEMS_SHOWN = 10
 
 
 def daemon(options: Namespace) -> None:
-    from memd.server.daemon import detach, run
+    from memd.daemon.main import detach, run
 
     detach() if options.detach else run(Paths(), detached=options.detached)
 
@@ -40,13 +40,13 @@ def status(options: Namespace) -> None:
 
 
 def reindex(options: Namespace) -> None:
-    result = waiting.for_reindex(Client(), embeddings=options.embeddings)
+    result = progress.for_reindex(Client(), embeddings=options.embeddings)
     (print_json if options.json else _print_status)(result)
 
 
 def sources(options: Namespace) -> None:
     client = Client()
-    waiting.for_files(client)
+    progress.for_files(client)
     if options.json:
         return print_json({"sources": client.sources()})
     head = [(name, "dim") for name in ("AGENT", "FILES", "MESSAGES", "FOLDER")]
@@ -57,7 +57,7 @@ def watch(options: Namespace) -> None:
     client = Client()
     s3 = {name: getattr(options, name) for name in ("endpoint", "profile", "region")}
     path = client.add_source(options.folder, actor=options.actor, **s3)["path"]
-    waiting.for_files(client)
+    progress.for_files(client)
     source = next(source for source in client.sources() if source["path"] == path)
     if options.json:
         print_json(source)

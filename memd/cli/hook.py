@@ -11,8 +11,9 @@ import signal
 import sys
 import time
 
-from memd import hooks, launch
-from memd.paths import Paths
+from memd.sdk import hook_events
+from memd.system import launch
+from memd.system.paths import Paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,8 +39,8 @@ def run(arguments: list[str]) -> int:
 def _answer(agent: str) -> None:
     event = _loads(sys.stdin.buffer.read(_INPUT_BYTES))
     paths = Paths()
-    params = hooks.offer_params(agent, event, os.environ.get("MEMD_ACTOR"))
-    if not hooks.claim(paths, params) or os.environ.get("MEMD_HOOK") == "off":
+    params = hook_events.offer_params(agent, event, os.environ.get("MEMD_ACTOR"))
+    if not hook_events.claim(paths, params) or os.environ.get("MEMD_HOOK") == "off":
         return
     link = launch.connect(paths)
     if link is None or launch.is_outdated(paths):
@@ -47,8 +48,10 @@ def _answer(agent: str) -> None:
         return
     link.sendall(_line({"jsonrpc": "2.0", "id": "1", "method": "recall.offer", "params": params}))
     offer = _loads(link.makefile("rb").readline())["result"]
-    if offer["text"] and hooks.can_deliver(event):
-        os.write(1, _line(hooks.output(event, offer["text"])))  # In one write, so that the alarm cannot leave half.
+    if offer["text"] and hook_events.can_deliver(event):
+        os.write(
+            1, _line(hook_events.output(event, offer["text"]))
+        )  # In one write, so that the alarm cannot leave half.
         link.sendall(_line({"jsonrpc": "2.0", "method": "recall.confirm", "params": {"offer": offer["offer"]}}))
 
 

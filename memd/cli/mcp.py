@@ -7,11 +7,13 @@ import anyio
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from memd import launch, mcp_server
-from memd.adapter import OWNER, Remote
 from memd.cli.options import project
-from memd.paths import Paths
-from memd.tools import Toolbox
+from memd.protocol import OWNER
+from memd.sdk import mcp_server
+from memd.sdk.remote import Remote
+from memd.sdk.tools import Toolbox
+from memd.system import launch
+from memd.system.paths import Paths
 
 
 def run(options: Namespace) -> None:

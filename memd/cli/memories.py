@@ -6,11 +6,12 @@ import os
 import sys
 from argparse import Namespace
 
-from memd.cli import erasures, waiting
 from memd.cli import output as out
+from memd.cli import progress
 from memd.cli.options import filters, project
 from memd.cli.output import SHORT_ID, remark, styled
 from memd.client import Client
+from memd.display import forgetting
 from memd.errors import Invalid, MemdError, NotFound
 
 TYPE_CHECKING = False
@@ -32,14 +33,14 @@ def remember(options: Namespace) -> None:
 
 
 def list_memories(options: Namespace) -> None:
-    client, given = waiting.caught_up(Client()), filters(options, ("kind", "project", "actor"))
+    client, given = progress.caught_up(Client()), filters(options, ("kind", "project", "actor"))
 
     def ask() -> Any:
         return client.memories(
             query=options.query or None, state=options.state, limit=options.limit, cursor=options.cursor, **given
         )
 
-    page = waiting.unless_empty(client, ask, "memories")
+    page = progress.unless_empty(client, ask, "memories")
     if options.json:
         return out.print_json(page)
     if not page["memories"]:
@@ -150,9 +151,9 @@ def _report_all(options: Namespace, memories: list[Memory], done: str) -> None:
 def context(options: Namespace) -> None:
     client = Client()
     client.connect()
-    waiting.for_files(client)
+    progress.for_files(client)
     if options.query and client.started_daemon:
-        waiting.for_model(client)
+        progress.for_model(client)
     where = None if options.all_projects else project(options.project or ".")
     found = client.context(
         options.query or None, project=where, budget=options.budget, **filters(options, ("actor", "session"))
@@ -171,7 +172,7 @@ def context(options: Namespace) -> None:
 
 def handoff(options: Namespace) -> None:
     client = Client()
-    waiting.for_files(client)
+    progress.for_files(client)
     if not (session := options.session):
         if not (latest := client.sessions(project=project("."), subagents=False, limit=1)["sessions"]):
             raise NotFound("No session ran in this project. Name one from: memd sessions")
@@ -189,19 +190,19 @@ def forget(options: Namespace) -> None:
         if options.preview and options.json:
             return out.print_json(preview)
         say = print if options.preview else remark
-        for line in erasures.preview_lines(preview):
+        for line in forgetting.preview_lines(preview):
             say(line)
         if options.preview:
             return None
         if not sys.stdin.isatty():
             raise Invalid("Nothing was erased. To go ahead without a terminal, add --yes.")
-        if not erasures.is_agreed("Forget it?"):
+        if not forgetting.is_agreed("Forget it?"):
             raise Invalid("Nothing was erased.")
     result = client.forget(**what)
     if options.json:
         return out.print_json(result)
-    print(f"Forgot {erasures.amount(result)}.")
-    for line in erasures.shared_lines(result):
+    print(f"Forgot {forgetting.amount(result)}.")
+    for line in forgetting.shared_lines(result):
         print(line)
     if peers := client.status()["peers"]:
         remark(f"It leaves {', '.join(each['name'] for each in peers)} once reached. To see when: memd peers")

@@ -65,7 +65,7 @@ def build(wanted: str | None = None) -> argparse.ArgumentParser:
         description="One memory for every AI agent on this machine. With no command, it opens the TUI.",
     )
     parser.add_argument("--version", action="version", version=f"memd {__version__}")
-    parser.set_defaults(run=_lazily("browsing"), parser=parser)
+    parser.set_defaults(run=_lazily("tui"), parser=parser)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     for add in (
         _session_commands,
@@ -179,10 +179,10 @@ def _data_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
     sub.add_argument("--preview", action="store_true", help="only say what would go")
     sub.add_argument("-y", "--yes", action="store_true", help="do not ask")
 
-    sub = command("export", _lazily("exporting"), "print all that is stored, as JSON Lines", json=False)
+    sub = command("export", _lazily("export"), "print all that is stored, as JSON Lines", json=False)
     sub.add_argument("--markdown", action="store_true", help="print the active memories as Markdown")
     sub.add_argument("--session", help="print this session as Markdown")
-    sub = command("import", _lazily("importing"), "read an export, a Markdown list, or Strands' or Mem0's memories")
+    sub = command("import", _lazily("import_"), "read an export, a Markdown list, or Strands' or Mem0's memories")
     sub.add_argument("file", metavar="FILE", help="a file, a memory folder, or - for standard input")
     sub.add_argument("--preview", action="store_true", help="import nothing, and say what its forgets would erase")
     sub.add_argument("-y", "--yes", action="store_true", help="also erase what the export has forgotten, unasked")
@@ -194,7 +194,7 @@ def _agent_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
         ("connect", "give an agent memd's hook and MCP server"),
         ("disconnect", "take memd out of an agent's settings"),
     ):
-        sub = command(name, _lazily("connecting", name), summary, json=False)
+        sub = command(name, _lazily("connect", name), summary, json=False)
         sub.add_argument(
             "agents",
             nargs="*",

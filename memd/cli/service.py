@@ -3,10 +3,10 @@
 import traceback
 from argparse import Namespace
 
-from memd import launch, service
 from memd.cli.output import place, remark, styled
 from memd.errors import MemdError
-from memd.paths import Paths
+from memd.system import launch, login_service
+from memd.system.paths import Paths
 
 
 def install(_: Namespace) -> None:
@@ -14,27 +14,27 @@ def install(_: Namespace) -> None:
     from memd.ingest.registry import Registry
 
     paths, registry = Paths(), Registry()
-    file = service.install(paths, plan.own_command(), state.variables(registry, paths))
+    file = login_service.install(paths, plan.own_command(), state.variables(registry, paths))
     print(styled(f"memd will start at each login, by {place(str(file))}"))
     if not launch.hand_over(paths):
         remark("The service manager did not start it now. Until it does, any command that needs memd starts it.")
 
 
 def uninstall(_: Namespace) -> None:
-    if not (found := service.installed(paths := Paths())):
+    if not (found := login_service.installed(paths := Paths())):
         print("The service is not installed.")
         return
     launch.stop(Paths({**paths.env, "MEMD_HOME": found.data}))
-    service.uninstall(paths)
+    login_service.uninstall(paths)
     print(styled(f"Removed {place(str(found.file))}, and stopped memd. Any command that needs it starts it."))
 
 
 def daemon(_: Namespace) -> None:
     """A start that fails exits 0, since the manager would only repeat it. The next client is told the cause."""
-    from memd.server.daemon import run
+    from memd.daemon.main import run
 
     try:
-        if service.is_failing(paths := Paths()):
+        if login_service.is_failing(paths := Paths()):
             remark(f"memd: it keeps failing, and is not started again. See {paths.log}")
         else:
             run(paths, detached=False)

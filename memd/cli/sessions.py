@@ -6,7 +6,7 @@ import os
 import sys
 from argparse import Namespace
 
-from memd.cli import admin, memories, waiting
+from memd.cli import admin, memories, progress
 from memd.cli import options as shared
 from memd.cli import output as out
 from memd.cli.output import SHORT_ID, remark, styled
@@ -29,14 +29,14 @@ def search(options: Namespace) -> None:
         return client.search(options.query, limit=options.limit, mode=options.mode, explain=options.explain, **filters)
 
     if options.mode == "semantic" or options.session or _is_new(client):
-        waiting.caught_up(client)
+        progress.caught_up(client)
         if options.mode != "keyword":
-            waiting.for_model(client)
+            progress.for_model(client)
     found = ask()
     if not found["hits"] or found["pending"]["files"] or found["pending"]["keywords"]:
-        waiting.for_files(client)
+        progress.for_files(client)
         if not found["hits"] and options.mode != "keyword" and not client.started_daemon:
-            waiting.for_model(client)
+            progress.for_model(client)
         found = ask()
     if options.json:
         out.print_json(found)
@@ -56,9 +56,9 @@ def search(options: Namespace) -> None:
 
 
 def list_sessions(options: Namespace) -> None:
-    client, filters = waiting.caught_up(Client()), shared.filters(options, _FILTERS)
+    client, filters = progress.caught_up(Client()), shared.filters(options, _FILTERS)
     subagents = options.subagents or options.json
-    page = waiting.unless_empty(
+    page = progress.unless_empty(
         client,
         lambda: client.sessions(limit=options.limit, cursor=options.cursor, subagents=subagents, **filters),
         "sessions",
@@ -76,7 +76,7 @@ def list_sessions(options: Namespace) -> None:
 
 def show(options: Namespace) -> None:
     client, around = Client(), options.around or options.message
-    waiting.for_session(client, options.session)
+    progress.for_session(client, options.session)
     limit = options.limit if options.limit is not None else _AROUND if around else None
     page = client.session(options.session, around=around, limit=1000 if limit is None else limit)
     if not options.json:
@@ -98,7 +98,7 @@ def show(options: Namespace) -> None:
 
 def resume(options: Namespace) -> None:
     client = Client()
-    waiting.for_session(client, options.session)
+    progress.for_session(client, options.session)
     result = client.call("sessions.resume", id=options.session)
     if options.json:
         return out.print_json(result)
@@ -152,8 +152,8 @@ def _remark_on_meaning(client: Client, found: Found) -> None:
     if not found["semantic"]:
         if (model := client.status()["model"])["state"] not in ("off", "ready"):
             remark(f"Searched by keyword alone. Model: {admin.model_state(model).partition(';')[0]}.")
-    elif (waiting := found["pending"]["embeddings"]) > 20:
-        remark(f"Every message was searched by keyword; {waiting:,} are not yet searchable by meaning.")
+    elif (progress := found["pending"]["embeddings"]) > 20:
+        remark(f"Every message was searched by keyword; {progress:,} are not yet searchable by meaning.")
 
 
 def _print_hit(hit: Hit) -> None:

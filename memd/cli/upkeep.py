@@ -2,12 +2,12 @@
 
 from argparse import Namespace
 
-from memd import launch
 from memd.cli.output import counted, place, print_json, remark, styled
 from memd.client import Client
 from memd.errors import Unavailable
-from memd.paths import Paths
 from memd.protocol import Checkup
+from memd.system import launch
+from memd.system.paths import Paths
 
 _MARKS = {"ok": ("ok", "dim"), "note": ("note", "bold"), "fault": ("FAULT", "warning")}
 

@@ -14,8 +14,8 @@ from typing import Any
 from memd.connect.settings import Settings
 from memd.connect.variables import carried_over
 from memd.errors import Conflict
-from memd.ingest.wiring import Wiring
-from memd.paths import Paths
+from memd.ingest.agent_settings import Wiring
+from memd.system.paths import Paths
 
 SERVER = "memd"
 _VARIABLES = (

@@ -14,7 +14,7 @@ from typing import Any
 
 from memd.connect import jsonc, toml
 from memd.errors import Conflict, Denied, Invalid
-from memd.ingest.records import open_regular
+from memd.system.files import open_regular
 from memd.text.decode import wide_encoding
 
 MAX_BYTES = 64 * 2**20

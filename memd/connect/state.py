@@ -7,10 +7,10 @@ from pathlib import Path
 from memd.connect import plan
 from memd.connect.settings import Settings
 from memd.errors import MemdError
+from memd.ingest.agent_settings import Wiring
 from memd.ingest.registry import Registry
-from memd.ingest.wiring import Wiring
-from memd.paths import Paths
 from memd.protocol import Connection
+from memd.system.paths import Paths
 
 
 def wirings(registry: Registry, paths: Paths) -> dict[str, Wiring]:

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import takewhile
 
-from memd.index.catalog import ASSISTANT, TOOL, USER, View
-from memd.store import reads
+from memd.index.arrays import ASSISTANT, TOOL, USER, View
+from memd.store import message_reads
 from memd.store.database import Database
 
 _MOST_CALLS = 40
@@ -88,7 +88,7 @@ class _Stored(Surroundings):
         answer = list(takewhile(lambda key: self._roles[key] != USER, later))
         if len(answer) == len(later) < _MOST_CALLS:
             self._conversations.unfinished.add(self._key)
-        messages = list(reads.messages(self._conversations.db, answer[:_MOST_CALLS]))
+        messages = list(message_reads.messages(self._conversations.db, answer[:_MOST_CALLS]))
         succeeded = {each.call for each in messages if not each.tool and not each.detail}
         yield from (each.text for each in messages if each.tool and each.call in succeeded)
 
@@ -102,5 +102,5 @@ class _Stored(Surroundings):
         return keys[:place], keys[place + 1 :]
 
     def _text(self, key: int | None) -> str:
-        found = reads.messages(self._conversations.db, [] if key is None else [key])
+        found = message_reads.messages(self._conversations.db, [] if key is None else [key])
         return next((message.text for message in found), "")

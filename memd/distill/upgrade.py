@@ -5,10 +5,10 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from memd.memories import consolidate, suggestions
-from memd.memories.library import Library
 from memd.memories.memory import Memory
+from memd.memories.repository import Library
 from memd.memories.statement import Amendment, Statement
-from memd.model import Citation
+from memd.model.memories import Citation
 from memd.store.database import Database
 from memd.store.memories import Prompt
 

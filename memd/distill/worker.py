@@ -9,30 +9,31 @@ from typing import get_args
 
 import numpy as np
 
-from memd import times
-from memd.config import Settings
 from memd.distill import upgrade
 from memd.distill.turn import Conversations, Turn
 from memd.errors import suggest
-from memd.index.catalog import USER, Array, View
-from memd.logs import log_failure
+from memd.forget.planning import Plan, carry_out, retract, shortened, unsupported
+from memd.index.arrays import USER, Array, View
 from memd.memories import consolidate, scoping, suggestions
-from memd.memories.forget import Plan, carry_out, retract, shortened, unsupported
-from memd.memories.library import Library
-from memd.memories.meanings import Meanings
 from memd.memories.memory import is_reviewed
+from memd.memories.repository import Library
 from memd.memories.statement import Amendment, Distiller, Statement
-from memd.model import Citation, Revision, Tombstone
+from memd.memories.vectors import Meanings
+from memd.model.memories import Citation, Revision
+from memd.model.tombstones import Tombstone
 from memd.protocol import MAX_MEMORY_CHARS, Kind, Problem
+from memd.runtime.config import Settings
+from memd.runtime.logs import log_failure
+from memd.runtime.worker import Worker, floor
 from memd.store import memories
 from memd.store.apply import apply
 from memd.store.database import Database
 from memd.store.erase import Erasure
 from memd.store.memories import MemoryChanges, Prompt, Voice
 from memd.store.rows import unpack
+from memd.system import times
 from memd.text.clean import storable
 from memd.text.redact import redact
-from memd.worker import Worker, floor
 
 GROUP = "memd.distillers"
 GENERATION = 2

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from memd import config, service, times
 from memd.backup import recovery
 from memd.connect import plan
 from memd.connect.settings import Settings
@@ -18,10 +17,12 @@ from memd.doctor.findings import fault, note, ok
 from memd.errors import MemdError
 from memd.ingest import report
 from memd.ingest.registry import Registry
-from memd.paths import Paths
 from memd.protocol import Finding, Status
-from memd.store import local
+from memd.runtime import config
+from memd.store import file_cursors, pause_times, watched_folders
 from memd.store.database import Damaged, Database
+from memd.system import login_service, times
+from memd.system.paths import Paths
 
 _SPARE_BYTES = 200 * 2**20
 _PROBLEMS_SHOWN = 5
@@ -56,10 +57,10 @@ def examine(paths: Paths, db: Database | None = None, status: Status | None = No
 
 def _with_store(db: Database, status: Status | None) -> Iterator[Finding]:
     yield from stored.examine(db)
-    if since := next((began for began, ended in local.pauses(db)[0] if ended is None), None):
+    if since := next((began for began, ended in pause_times.pauses(db)[0] if ended is None), None):
         yield note("sources", f"Nothing has been recorded since {times.day(since)}.", "memd unpause")
-    cursors = local.cursors(db)
-    gone = [folder for folder in local.added_sources(db) if not os.path.isdir(folder)]
+    cursors = file_cursors.cursors(db)
+    gone = [folder for folder in watched_folders.added_sources(db) if not os.path.isdir(folder)]
     for folder in gone:
         yield fault("sources", f"{folder} is gone.", f"memd unwatch {shlex.quote(folder)}")
     problems = status["problems"] if status else report.of_files(cursors)
@@ -121,12 +122,12 @@ def _agents(registry: Registry, paths: Paths) -> Iterator[Finding]:
 
 
 def _service(paths: Paths) -> Iterator[Finding]:
-    if not (found := service.installed(paths)):
+    if not (found := login_service.installed(paths)):
         return
     if not found.command_exists:
         cause = f"It is set to run {found.command[0]}, which is gone." if found.command else f"{found.file} is damaged."
         yield fault("service", cause, "memd service install")
-    elif service.serves(found, paths):
+    elif login_service.serves(found, paths):
         yield ok("service", "It starts memd at login")
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from memd.backup import mirror, recovery
 from memd.doctor.findings import fault, note, ok
 from memd.index import keywords, vectors
-from memd.index.catalog import TOOL, Catalog, View
+from memd.index.arrays import TOOL, Catalog, View
 from memd.protocol import Finding
-from memd.store import reads
+from memd.store import session_reads
 from memd.store.database import Damaged, Database, read_through
 
 
@@ -22,7 +22,7 @@ def damaged(error: Damaged) -> Finding:
 
 def examine(db: Database) -> Iterator[Finding]:
     read_through(db)
-    sessions, messages = reads.counts(db)
+    sessions, messages = session_reads.counts(db)
     yield ok("store", f"Every block is intact. Sessions: {sessions:,}, messages: {messages:,}")
     yield _second_copy(db)
     for path, report in recovery.reports(db):

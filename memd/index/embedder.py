@@ -6,12 +6,12 @@ import time
 from contextlib import suppress
 from importlib.util import find_spec
 
-from memd.child import Child, ChildDied
-from memd.config import Embeddings
-from memd.index.catalog import Array
-from memd.logs import log
-from memd.paths import Paths
+from memd.index.arrays import Array
 from memd.protocol import Model
+from memd.runtime.child import Child, ChildDied
+from memd.runtime.config import Embeddings
+from memd.runtime.logs import log
+from memd.system.paths import Paths
 
 IDLE_SECONDS = 300
 _STALLED_SECONDS = 120

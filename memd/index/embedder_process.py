@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from memd import heap
-from memd.child import attach
-from memd.config import DEFAULT_MODEL
+from memd.runtime import malloc
+from memd.runtime.child import attach
+from memd.runtime.config import DEFAULT_MODEL
 
 _MODEL_FILES = (
     "onnx/model_quantized.onnx",
@@ -36,7 +36,7 @@ def main() -> None:
     except Exception as error:
         backlog.send(("failed", str(error).partition("\n")[0][:300] or type(error).__name__))
         return
-    heap.trim()
+    malloc.trim()
     threading.Thread(target=_serve, args=(queries, partial(_embed, model, query=True)), daemon=True).start()
     _step_back()
     backlog.send(("ready", dimensions))

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from memd import heap
 from memd.index import keywords
-from memd.index.analyst import Analyst
-from memd.index.catalog import Catalog, View
+from memd.index.arrays import Catalog, View
 from memd.index.keywords import KeywordIndex, Reader
-from memd.logs import log, log_failure
-from memd.store import reads
+from memd.index.tokenizer_process import Analyst
+from memd.runtime import malloc
+from memd.runtime.logs import log, log_failure
+from memd.runtime.worker import Worker, floor
+from memd.store import message_reads
 from memd.store.database import Database
-from memd.worker import Worker, floor
 
 _BATCH_CHARS = 6_000_000
 _COMMIT_SECONDS = 2
@@ -139,7 +139,7 @@ class Indexer:
         full = int(np.searchsorted(np.cumsum(view.length[waiting] + 200, dtype=np.int64), _BATCH_CHARS))
         through = int(view.seq[waiting[full]]) if full < len(waiting) else view.through
         if len(waiting):
-            changed = sorted(reads.changed_texts(self._db, index.added, through))
+            changed = sorted(message_reads.changed_texts(self._db, index.added, through))
             analysed = self._analyst.analyse([(role == "tool", body) for *_, role, body in changed])
             with floor():
                 for (key, seq, _, _), (speaker, passages) in zip(changed, analysed, strict=True):
@@ -155,7 +155,7 @@ class Indexer:
         self._untrimmed += count
         if self._untrimmed > _TRIM_MESSAGES and not self._busy():
             self._untrimmed = 0
-            heap.trim()
+            malloc.trim()
 
     def _create(self) -> KeywordIndex:
         return KeywordIndex(self._folder / f"{self._prefix}{time.time_ns()}")

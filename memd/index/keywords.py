@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 from tantivy import FieldType, Index, Occur, Query, SchemaBuilder, Searcher
 
-from memd.index.catalog import Array
+from memd.index.arrays import Array
 
 VERSION = 2
 """Raise it when the schema or the analysis changes. The index is then rebuilt."""

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from msgspec import Struct
 
-from memd.index.catalog import Array, grown
+from memd.index.arrays import Array, grown
 
 CANDIDATES = 1500
 """How many passages the sign bits pick for scoring. A scope with no more than this is searched exactly."""

@@ -4,8 +4,10 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from memd.model import OWNER, SessionRow, message_id
-from memd.store import local, reads
+from memd.model.ids import message_id
+from memd.model.messages import SessionRow
+from memd.protocol import OWNER
+from memd.store import message_reads, session_reads, watched_folders
 from memd.store.apply import apply
 from memd.store.database import Database
 from memd.store.rows import StoredSession
@@ -35,13 +37,18 @@ def name_actor(db: Database, path: str, actor: str, before: str | None, *, was_w
     Sessions that an adapter or a claim gave to someone else stay theirs.
     """
     with db.sole_writer():
-        sessions = reads.sessions_under(db, path)
+        sessions = session_reads.sessions_under(db, path)
         others = [session for session in sessions if (session.actor, session.speaker) != (actor, "named")]
-        if not was_watched and not others and path not in local.id_actors(db) and not _has_owners_ids(db, sessions):
-            local.set_id_actor(db, path, actor)
-        for folder, named in local.added_sources(db).items():
+        if (
+            not was_watched
+            and not others
+            and path not in watched_folders.id_actors(db)
+            and not _has_owners_ids(db, sessions)
+        ):
+            watched_folders.set_id_actor(db, path, actor)
+        for folder, named in watched_folders.added_sources(db).items():
             if not named and folder.startswith(f"{path}/"):
-                local.set_source(db, folder, actor)
+                watched_folders.set_source(db, folder, actor)
         moved = [
             SessionRow(session.id, session.native_id, session.agent, actor, [], speaker="named")
             for session in others
@@ -54,6 +61,6 @@ def name_actor(db: Database, path: str, actor: str, before: str | None, *, was_w
 def _has_owners_ids(db: Database, sessions: list[StoredSession]) -> bool:
     """Whether sessions got their ids as the owner's. An import brings sessions that were moved, and no id actor."""
     for session in sessions[:1]:
-        for message in reads.messages(db, reads.message_keys(db, session.key)[:1]):
+        for message in message_reads.messages(db, message_reads.message_keys(db, session.key)[:1]):
             return message.id == message_id(OWNER, session.id, message.native_id or "")
     return False

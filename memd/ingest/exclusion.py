@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from memd.config import Exclude
-from memd.model import MessageRow, SessionRow
-from memd.store import reads
+from memd.model.messages import MessageRow, SessionRow
+from memd.runtime.config import Exclude
+from memd.store import message_reads
 from memd.store.database import Database
 
 
@@ -28,7 +28,7 @@ def admitted(db: Database, exclude: Exclude, rows: Iterable[SessionRow]) -> list
     for row in rows:
         covered = {message.id for message in covered_messages(exclude, row)}
         if covered or exclude.covers_session(row):
-            unwanted = covered - reads.keys_of(db, covered).keys()
+            unwanted = covered - message_reads.keys_of(db, covered).keys()
             row = replace(row, title=None, messages=[each for each in row.messages if each.id not in unwanted])
         kept.append(row)
     return kept

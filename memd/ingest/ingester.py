@@ -7,22 +7,23 @@ from collections.abc import Callable
 from glob import glob
 from hashlib import sha256
 
-from memd.config import Settings
-from memd.ingest import exclusion, namesakes
+from memd.ingest import exclusion, id_collisions
 from memd.ingest.pauses import Pauses
-from memd.ingest.pool import Pool
-from memd.ingest.projects import folders_in_home, project_of
 from memd.ingest.reader import Reading
+from memd.ingest.reader_pool import Pool
 from memd.ingest.registry import Registry
 from memd.ingest.roots import Roots
 from memd.ingest.scanner import Scanner
 from memd.ingest.watcher import Watcher
-from memd.model import Cursor, SessionRow
-from memd.paths import Paths
-from memd.store import local, reads
+from memd.model.cursor import Cursor
+from memd.model.messages import SessionRow
+from memd.runtime.config import Settings
+from memd.runtime.worker import Worker
+from memd.store import file_cursors, session_reads, watched_folders
 from memd.store.apply import apply
 from memd.store.database import Database
-from memd.worker import Worker
+from memd.system.paths import Paths
+from memd.system.projects import folders_in_home, project_of
 
 SWEEP_SECONDS = 60
 BLIND_SWEEP_SECONDS = 2
@@ -113,7 +114,7 @@ class Ingester:
             return None
         if self.worker.failure or not self._loaded:  # A commit that raised may have been durable all the same.
             self._pool.rest()
-            self.scanner.cursors, self._storing, self._loaded = local.cursors(self._db), 0, True
+            self.scanner.cursors, self._storing, self._loaded = file_cursors.cursors(self._db), 0, True
             self._next_sweep = 0
         exclude = self._settings.current().exclude
         if (
@@ -143,9 +144,11 @@ class Ingester:
         with self._lock:
             stale, self._stale = self._stale, set()
         self._save([], dict.fromkeys(stale))
-        folders = {*reads.distinct(self._db, "cwd"), *reads.distinct(self._db, "project")}
+        folders = {*session_reads.distinct(self._db, "cwd"), *session_reads.distinct(self._db, "project")}
         self._projects = {}
-        self.roots.refresh(local.added_sources(self._db), local.id_actors(self._db), folders, self.scanner.exclude)
+        self.roots.refresh(
+            watched_folders.added_sources(self._db), watched_folders.id_actors(self._db), folders, self.scanner.exclude
+        )
         self._watched = self.roots.watched()
         self._save([], dict.fromkeys(self.scanner.sweep()))
         excluded = [
@@ -195,7 +198,7 @@ class Ingester:
         rows = [self._placed(row, cursor) for row in reading.sessions]
         source = self._registry.sources.get(cursor.agent)
         if source and source.ids_repeat_across_projects:
-            rows = [namesakes.kept_apart(self._db, row, projects) for row in rows]
+            rows = [id_collisions.kept_apart(self._db, row, projects) for row in rows]
         rows = self.pauses.heard(rows, self._written(reading.path, cursor))
         for row in rows:
             if exclude.covers_session(row) or exclusion.covered_messages(exclude, row):

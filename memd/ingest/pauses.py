@@ -7,11 +7,11 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from memd import times
 from memd.errors import Denied
-from memd.model import SessionRow
-from memd.store import local, reads
+from memd.model.messages import SessionRow
+from memd.store import message_reads, pause_times
 from memd.store.database import Database
+from memd.system import times
 
 
 class Pauses:
@@ -22,7 +22,7 @@ class Pauses:
         self.load()
 
     def load(self) -> None:
-        self._spans, self._unheard = local.pauses(self._db)
+        self._spans, self._unheard = pause_times.pauses(self._db)
 
     @property
     def since(self) -> int | None:
@@ -32,7 +32,7 @@ class Pauses:
     def set(self, *, paused: bool) -> None:
         with self._db.sole_writer():
             if paused != (self.since is not None):
-                local.set_paused(self._db, times.now(), paused=paused)
+                pause_times.set_paused(self._db, times.now(), paused=paused)
                 self.load()
 
     def refuse(self) -> None:
@@ -46,11 +46,11 @@ class Pauses:
         since = self.since
         in_pause = since is not None and self.caught_up and written >= since
         suspect = {m.id for row in rows for m in row.messages if in_pause or self._covers(m.time)} - self._unheard
-        new = suspect - reads.keys_of(self._db, suspect).keys() if suspect else set()
+        new = suspect - message_reads.keys_of(self._db, suspect).keys() if suspect else set()
         # A title may sum up what was left out, and the agent repeats it later.
         new |= {row.id for row in rows if (in_pause and row.title) or any(m.id in new for m in row.messages)}
         if new := new - self._unheard:
-            local.add_unheard(self._db, new)
+            pause_times.add_unheard(self._db, new)
             self._unheard |= new
         return [
             replace(

@@ -11,14 +11,16 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from memd import heap
-from memd.child import attach
-from memd.ingest import records
+from memd.ingest import jsonl
 from memd.ingest.attribution import Attribution
-from memd.ingest.database import Busy, Unreadable, signature
 from memd.ingest.registry import Registry
+from memd.ingest.sqlite import Busy, Unreadable, signature
 from memd.ingest.transcript import Transcript
-from memd.model import NO_HINT, Cursor, SessionRow
+from memd.model.cursor import Cursor
+from memd.model.messages import NO_HINT, SessionRow
+from memd.runtime import malloc
+from memd.runtime.child import attach
+from memd.system import files
 from memd.text.clean import clean
 
 _FINGERPRINT_BYTES = 1024
@@ -46,7 +48,7 @@ class Reading(Struct):
 
 def read(job: Job, registry: Registry, tries: int = 3) -> Reading:
     try:
-        with records.open_regular(job.path) as file:
+        with files.open_regular(job.path) as file:
             now = signature(job.path, os.fstat(file.fileno()))
             return _read(job, file, now, registry)
     except Busy as error:  # A signature that no file has makes the next sweep try again.
@@ -102,7 +104,7 @@ def _resumed(cursor: Cursor, now: tuple[int, int, int, int], file: io.BufferedRe
     inode, size, *_ = cursor.signature
     if cursor.database and now[0] == inode:
         return msgspec.structs.replace(deepcopy(cursor), failure="")
-    grown = now[0] == inode and now[1] > size and records.as_utf8(file) is file
+    grown = now[0] == inode and now[1] > size and jsonl.as_utf8(file) is file
     if cursor.offset and (
         now == cursor.signature or (grown and _fingerprint(file, cursor.offset) == cursor.fingerprint)
     ):
@@ -117,9 +119,9 @@ def _fingerprint(file: io.BufferedReader, offset: int) -> int:
 
 
 def _recognised(file: io.BufferedReader, registry: Registry) -> str:
-    head = io.BytesIO(records.as_utf8(file).read(_SNIFF_BYTES))
+    head = io.BytesIO(jsonl.as_utf8(file).read(_SNIFF_BYTES))
     file.seek(0)
-    for found, *_ in islice(records.lines(head), 200):
+    for found, *_ in islice(jsonl.lines(head), 200):
         for source in registry.sources.values():
             if any(map(source.recognises, found)):
                 return source.agent
@@ -129,7 +131,7 @@ def _recognised(file: io.BufferedReader, registry: Registry) -> str:
 def main() -> None:
     (parent,) = attach()
     os.nice(5)
-    heap.hoard()
+    malloc.hoard()
     registry = Registry()
     gc.freeze()
     gc.set_threshold(100_000)  # Parsed JSON has no cycles, and looking for them took a tenth of the time.

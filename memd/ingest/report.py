@@ -4,8 +4,8 @@ import os
 from collections.abc import Mapping
 
 from memd.ingest.ingester import Ingester
-from memd.model import OWNER, Cursor
-from memd.protocol import Problem, Source
+from memd.model.cursor import Cursor
+from memd.protocol import OWNER, Problem, Source
 from memd.text.clean import clean
 
 _SIZEABLE_BYTES = 256 * 1024

@@ -8,13 +8,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from memd.config import Exclude
 from memd.ingest import attribution
 from memd.ingest.attribution import Attribution
-from memd.ingest.database import may_have_log
-from memd.ingest.projects import is_tracked
 from memd.ingest.registry import Registry
-from memd.paths import Paths
+from memd.ingest.sqlite import may_have_log
+from memd.runtime.config import Exclude
+from memd.system.paths import Paths
+from memd.system.projects import is_tracked
 
 PRUNED = frozenset({".git", ".hg", ".venv", ".tox", ".mypy_cache", "__pycache__", "node_modules", "site-packages"})
 

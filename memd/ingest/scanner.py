@@ -6,13 +6,13 @@ import stat
 from collections.abc import Collection, Iterable
 
 from memd import claims
-from memd.config import Exclude
-from memd.ingest.database import signature
 from memd.ingest.reader import Job
 from memd.ingest.registry import Registry
 from memd.ingest.roots import Root, Roots, is_pruned, walk
+from memd.ingest.sqlite import signature
 from memd.ingest.transcript import BATCH_BYTES
-from memd.model import Cursor
+from memd.model.cursor import Cursor
+from memd.runtime.config import Exclude
 
 _BATCH_FILES = 500
 _DATABASE_CHANGE_BYTES = 128 * 1024  # A guess, as its size says nothing about how much is new.

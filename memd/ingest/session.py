@@ -6,14 +6,16 @@ from collections import Counter
 from functools import lru_cache
 from typing import Literal, TypedDict, Unpack
 
-from memd import times
-from memd.folder_patterns import Patterns, matches
-from memd.ingest import tools
+from memd.ingest import tool_calls
 from memd.ingest.attribution import Attribution
-from memd.ingest.projects import project_of
-from memd.model import HASH_HINT, ROLES, SLUG_HINT, Cursor, MessageRow, SessionRow, make_id, message_id, session_id
+from memd.model.cursor import Cursor
+from memd.model.ids import make_id, message_id, session_id
+from memd.model.messages import HASH_HINT, ROLES, SLUG_HINT, MessageRow, SessionRow
 from memd.protocol import MAX_NAME_CHARS, Role
+from memd.runtime.folder_patterns import Patterns, matches
 from memd.store.rows import earlier_digests
+from memd.system import times
+from memd.system.projects import project_of
 from memd.text.clean import MESSAGE_CHARS, TOOL_CHARS, clean, one_line, storable, text_for_id
 
 TITLE_CHARS = 200
@@ -107,22 +109,22 @@ class Session:
 
     def add_call(self, tool: str, arguments: object, *, call: str | None = None, **origin: Unpack[Origin]) -> None:
         """Add a tool call. *call* is the id that its result repeats."""
-        arguments = tools.parsed(arguments)
-        tool = tools.named(tool, arguments)
-        text = f"{tool}\n{tools.as_text(arguments)}"
-        if tools.asks_memd(tool, text):  # Storing what memd was told or gave back would make it feed on itself.
+        arguments = tool_calls.parsed(arguments)
+        tool = tool_calls.named(tool, arguments)
+        text = f"{tool}\n{tool_calls.as_text(arguments)}"
+        if tool_calls.asks_memd(tool, text):  # Storing what memd was told or gave back would make it feed on itself.
             self._cursor.own_calls = [*self._cursor.own_calls[-_OWN_CALLS:], str(_name(call))]
-            text = tool if tools.is_memds(tool) else text
+            text = tool if tool_calls.is_memds(tool) else text
         for folder in self._folders_of(arguments):
             self._pass_through(folder)
         if row := self._add("tool", text, origin):
-            row.tool, row.call, row.detail = _name(tool), _name(call), tools.detail(tool, arguments, row.text)
+            row.tool, row.call, row.detail = _name(tool), _name(call), tool_calls.detail(tool, arguments, row.text)
 
     def add_result(
         self, output: object, *, call: str | None = None, outcome: Outcome | None = None, **origin: Unpack[Origin]
     ) -> None:
         """Add a tool's result, given as text, content blocks or any JSON value."""
-        text = "(recalled)" if str(_name(call)) in self._cursor.own_calls else tools.as_text(output)
+        text = "(recalled)" if str(_name(call)) in self._cursor.own_calls else tool_calls.as_text(output)
         if row := self._add("tool", text, origin) or self._add("tool", "(no text)", origin):
             row.call, row.detail = _name(call), outcome and f'{{"outcome":"{outcome}"}}'
 
@@ -150,10 +152,10 @@ class Session:
     def _folders_of(self, arguments: object) -> list[str]:
         """Return the folders in which a call works."""
         here = "".join(self._cursor.turn_folders[-1:]).partition("\n")[0] or self.cwd
-        folders = tools.command_folders(arguments, here)
+        folders = tool_calls.command_folders(arguments, here)
         # Of a program's session with no folder, only the files that it touches tell where it is at work.
         is_unplaced = not here and self._row.speaker == "unknown"
-        for folder in tools.paths(arguments, here) if is_unplaced or self._excluded else ():
+        for folder in tool_calls.paths(arguments, here) if is_unplaced or self._excluded else ():
             if is_unplaced or (matches(self._excluded, folder) and not _is_temporary(folder)):
                 folders.append(folder)
         return folders

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import ClassVar
 
-from memd.ingest.database import Database, Unreadable
-from memd.ingest.records import Record
+from memd.ingest.agent_settings import Wiring
+from memd.ingest.jsonl import Record
 from memd.ingest.session import UNDOABLE_PROMPTS, Origin, Outcome, Session
+from memd.ingest.sqlite import Database, Unreadable
 from memd.ingest.transcript import Transcript
 from memd.ingest.turns import Turns
-from memd.ingest.wiring import Wiring
 
 __all__ = [
     "UNDOABLE_PROMPTS",

@@ -14,13 +14,15 @@ import msgspec
 import zstandard
 
 from memd import claims
-from memd.folder_patterns import Patterns
-from memd.ingest import database, records
+from memd.ingest import jsonl, sqlite
 from memd.ingest.attribution import Attribution
-from memd.ingest.database import Database
-from memd.ingest.records import BadRecord, Record
+from memd.ingest.jsonl import BadRecord, Record
 from memd.ingest.session import Session
-from memd.model import Cursor, is_uuid
+from memd.ingest.sqlite import Database
+from memd.model.cursor import Cursor
+from memd.model.ids import is_uuid
+from memd.runtime.folder_patterns import Patterns
+from memd.system import files
 from memd.text.clean import TOOL_CHARS
 
 BATCH_BYTES = 4 * 2**20
@@ -91,10 +93,10 @@ class Transcript:
 
     def inherit_claim(self, native_id: str, origins: Callable[[Iterator[Record]], Iterable[object]]) -> str | None:
         """Claim a fork for the actor of its original. *origins* finds that one's id in the file's first records."""
-        if not self._claims or not os.path.isdir(self._claims) or records.as_utf8(self._file) is not self._file:
+        if not self._claims or not os.path.isdir(self._claims) or jsonl.as_utf8(self._file) is not self._file:
             return None
         self._file.seek(0)
-        head = takewhile(lambda _: self._file.tell() <= BATCH_BYTES, records.lines(self._file))
+        head = takewhile(lambda _: self._file.tell() <= BATCH_BYTES, jsonl.lines(self._file))
         names = [name for name in origins(each for found, *_ in head for each in found) if isinstance(name, str)]
         self._file.seek(0)
         actor = next(filter(None, map(self.claimant, dict.fromkeys(names))), None)
@@ -104,12 +106,12 @@ class Transcript:
 
     def lines(self) -> Iterator[Record]:
         """Yield the JSON Lines records that no pass has seen yet."""
-        cursor, stream = self._cursor, records.as_utf8(self._file)
+        cursor, stream = self._cursor, jsonl.as_utf8(self._file)
         # A packed file is unpacked from its start on each pass, so its passes are longer.
         budget = cursor.offset + (BATCH_BYTES if stream is self._file else 8 * BATCH_BYTES)
         try:
             self._go_to_offset(stream)
-            for found, fault, size, ended in records.lines(stream):
+            for found, fault, size, ended in jsonl.lines(stream):
                 self._place = f"line {cursor.lines + 1}"
                 cursor.offset += size
                 cursor.lines += ended
@@ -127,13 +129,13 @@ class Transcript:
 
         *begins* is given a line and the section so far, and says whether the line begins another.
         """
-        cursor, stream = self._cursor, records.as_utf8(self._file)
+        cursor, stream = self._cursor, jsonl.as_utf8(self._file)
         self._go_to_offset(stream)
         section, position, budget = list[str](), cursor.offset, cursor.offset + BATCH_BYTES
         self._place = "a section"
-        for lines, size in records.text_lines(stream):
+        for lines, size in jsonl.text_lines(stream):
             for number, line in enumerate(lines):
-                if section and (begins(line, section) or position - cursor.offset > records.MAX_DOCUMENT_BYTES):
+                if section and (begins(line, section) or position - cursor.offset > jsonl.MAX_DOCUMENT_BYTES):
                     yield section
                     section, cursor.offset = [], cursor.offset if number else position
                     if cursor.offset >= budget:
@@ -148,14 +150,14 @@ class Transcript:
     def database(self, *tables: str) -> Iterator[Database]:
         """Open a file that is a SQLite database, to read the named tables and no others."""
         self._cursor.database, self._place = True, "a row"
-        with database.opened(self.path, tables, self.state.setdefault("database", {})) as opened:
+        with sqlite.opened(self.path, tables, self.state.setdefault("database", {})) as opened:
             yield opened
             self._cursor.more = opened.more
 
     def document(self) -> Record | None:
         """Return a file that is one JSON object, or None if it is blank or broken. Every pass gets all of it."""
         try:
-            return records.document(records.as_utf8(self._file))
+            return jsonl.document(jsonl.as_utf8(self._file))
         except BadRecord as error:
             self.skip(str(error))
             return None
@@ -190,7 +192,7 @@ class Transcript:
     def side_text(path: Path) -> str | None:
         """Return as much of a tool's output file as is stored, or None if it cannot be read."""
         try:
-            return records.ends_of(path, 8 * TOOL_CHARS)
+            return jsonl.ends_of(path, 8 * TOOL_CHARS)
         except (OSError, ValueError):
             return None
 
@@ -198,15 +200,15 @@ class Transcript:
     def side_document(path: Path) -> Record:
         """Return the JSON object in another file, or an empty one if it cannot be read."""
         try:
-            with records.open_regular(path) as file:
-                return records.document(records.as_utf8(file)) or {}
+            with files.open_regular(path) as file:
+                return jsonl.document(jsonl.as_utf8(file)) or {}
         except (OSError, BadRecord):
             return {}
 
     @staticmethod
     def side_database(path: Path, *tables: str) -> AbstractContextManager[Database]:
         """Open another database. This raises `Unreadable` or `OSError`."""
-        return database.opened(path, tables, {})
+        return sqlite.opened(path, tables, {})
 
     def _go_to_offset(self, stream: IO[bytes]) -> None:
         if stream is self._file:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from memd.ingest.session import Origin
-from memd.model import make_id, show_id
+from memd.model.ids import make_id, show_id
 from memd.text.clean import text_for_id
 
 

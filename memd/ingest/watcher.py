@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from watchfiles import Change, watch
 
-from memd.logs import log
+from memd.runtime.logs import log
 
 _RETRY_SECONDS = 60
 

@@ -7,9 +7,7 @@ from collections.abc import Collection
 
 from msgspec.structs import replace
 
-from memd import times
-from memd.memories.library import Library
-from memd.memories.likeness import (
+from memd.memories.compare import (
     Shape,
     amends,
     competes,
@@ -21,9 +19,12 @@ from memd.memories.likeness import (
     shape_of,
 )
 from memd.memories.memory import Memory, as_parents, is_reviewed
+from memd.memories.repository import Library
 from memd.memories.statement import REPLACES, Statement
-from memd.model import BY_DISTILLER, Citation, Revision, make_id
+from memd.model.ids import make_id
+from memd.model.memories import BY_DISTILLER, Citation, Revision
 from memd.protocol import State
+from memd.system import times
 
 _CROWD = 40
 """A word that more memories than this share says little about which of them is meant."""

@@ -6,13 +6,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from memd import times
 from memd.errors import Conflict, Denied, Invalid, NotFound
 from memd.memories import consolidate
-from memd.memories.library import Library
 from memd.memories.memory import Memory, as_parents, is_reviewed
-from memd.model import BESIDE, BY_AGENT, BY_PERSON, Citation, Revision, show_id
+from memd.memories.repository import Library
+from memd.model.ids import show_id
+from memd.model.memories import BESIDE, BY_AGENT, BY_PERSON, Citation, Revision
 from memd.protocol import Kind, Origin
+from memd.system import times
 from memd.text.clean import storable
 
 _AUTHORS: dict[bool, tuple[Origin, int]] = {False: ("person", BY_PERSON), True: ("agent", BY_AGENT)}

@@ -1,7 +1,9 @@
 """One memory: its revisions, their evidence, and which of them is shown."""
 
-from memd import protocol, times
-from memd.model import BY_AGENT, BY_DISTILLER, Citation, Revision, show_id
+from memd import protocol
+from memd.model.ids import show_id
+from memd.model.memories import BY_AGENT, BY_DISTILLER, Citation, Revision
+from memd.system import times
 
 SUGGESTED_DAYS = 60
 """How long a suggestion waits for review."""

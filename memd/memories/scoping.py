@@ -4,16 +4,19 @@ from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
-from memd import times
-from memd.memories import forget
+from memd.forget import planning
 from memd.memories.consolidate import is_overruled, is_untouched, restated
-from memd.memories.library import Library
 from memd.memories.memory import Memory, as_parents, is_reviewed, parents_of
-from memd.model import BY_DISTILLER, OWNER, Citation, Revision, Tombstone, make_id
-from memd.store import ages, memories
+from memd.memories.repository import Library
+from memd.model.ids import make_id
+from memd.model.memories import BY_DISTILLER, Citation, Revision
+from memd.model.tombstones import Tombstone
+from memd.protocol import OWNER
+from memd.store import memories, retention
 from memd.store.database import Database
 from memd.store.erase import Erasure
 from memd.store.memories import Voice
+from memd.system import times
 
 
 def within_limits(library: Library, draft: Revision, voice: Voice) -> Revision | None:
@@ -44,11 +47,13 @@ def withdraw_misfiled(library: Library, voices: dict[int, Voice]) -> bool:
         erasure = Erasure([])
         with library.changing(erasure=erasure):
             for memory, citations in misfiled.items():
-                doomed = forget.unsupported(memory, citations)
+                doomed = planning.unsupported(memory, citations)
                 if doomed and not is_untouched(memory):
                     _copy_to(library, voices[citations[0].message].actor, doomed, citations)
                 erasure.tombstones += [Tombstone("revision", revision.id, times.now()) for revision in doomed]
-                erasure.tombstones += [forget.retract(library, memory, each) for each in citations if memory.revisions]
+                erasure.tombstones += [
+                    planning.retract(library, memory, each) for each in citations if memory.revisions
+                ]
     return True
 
 
@@ -58,7 +63,7 @@ def confine_unattributed(db: Database, library: Library, memory_ids: Collection[
     They come from earlier releases, by way of the store, a backup or an export. One with no project is archived.
     """
     with db.read() as sql:
-        too_old = ages.cutoffs(sql).conversation
+        too_old = retention.cutoffs(sql).conversation
     with library.changing():
         suspects = [memory for id in memory_ids if (memory := library.by_id.get(id)) and _is_suspect(memory)]
         evidence = {citation.message for memory in suspects for citation in memory.evidence()}

@@ -8,7 +8,8 @@ import re
 from functools import lru_cache
 
 from memd.index import analysis
-from memd.model import Revision, make_id
+from memd.model.ids import make_id
+from memd.model.memories import Revision
 from memd.text.contractions import spelled_out
 from memd.text.words import fold
 

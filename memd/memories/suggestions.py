@@ -6,9 +6,9 @@ from itertools import combinations
 from msgspec.structs import replace
 
 from memd.memories import consolidate
-from memd.memories.library import Library
 from memd.memories.memory import Memory
-from memd.model import Citation
+from memd.memories.repository import Library
+from memd.model.memories import Citation
 from memd.store import memories
 from memd.store.database import Database
 from memd.store.memories import Saying

@@ -5,6 +5,9 @@ from typing import NamedTuple
 from memd.protocol.params import *
 from memd.protocol.records import *
 
+OWNER = "owner"
+"""The actor who owns this machine. A call that names no actor acts for them."""
+
 MAX_REQUEST_BYTES = 16 * 2**20
 MAX_NESTING = 100
 MAX_VALUES = 500_000

@@ -11,10 +11,10 @@ from msgspec import Struct
 from tantivy import Occur, Query
 
 from memd.index import analysis, keywords
-from memd.index.catalog import ASSISTANT, Array, View
+from memd.index.arrays import ASSISTANT, Array, View
 from memd.recall import repetition
 from memd.recall.repetition import Sentence, Source
-from memd.store import calls, reads
+from memd.store import message_reads, tool_calls
 from memd.store.database import Database
 from memd.store.rows import StoredMessage
 from memd.text.words import STOP_WORDS
@@ -87,17 +87,19 @@ def _closest(index: keywords.Reader, sentence: Sentence, keys: list[int]) -> lis
 
 def _read_sources(db: Database, keys: set[int], sessions: Iterable[Array]) -> dict[int, Source]:
     """Read those of the messages that are sources, each with the call that gave it."""
-    messages = {message.key: message for message in reads.messages(db, sorted(keys)) if repetition.is_source(message)}
+    messages = {
+        message.key: message for message in message_reads.messages(db, sorted(keys)) if repetition.is_source(message)
+    }
     results = [key for key, message in messages.items() if message.role == "tool"]
     nearby: dict[int, list[int]] = {}
     for session in sessions:
         for position in np.flatnonzero(np.isin(session, results)):
             nearby[int(session[position])] = session[max(0, position - _CALLS_AT_ONCE) : position].tolist()
-    call_ids = calls.ids(db, {key for before in nearby.values() for key in before})
+    call_ids = tool_calls.ids(db, {key for before in nearby.values() for key in before})
     call_keys = {}
     for result, before in nearby.items():
         for key in before:
             if key in call_ids and call_ids[key] == messages[result].call:
                 call_keys[result] = key
-    found = {call.key: call for call in reads.messages(db, sorted(set(call_keys.values())))}
+    found = {call.key: call for call in message_reads.messages(db, sorted(set(call_keys.values())))}
     return {key: Source(message, found.get(call_keys.get(key, 0))) for key, message in messages.items()}

@@ -7,22 +7,22 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from memd import protocol, wrapping
-from memd.index.catalog import USER, Array
+from memd import protocol
+from memd.index.arrays import USER, Array
 from memd.memories.consolidate import later_values
-from memd.memories.library import Library
-from memd.memories.meanings import Meanings
 from memd.memories.memory import Memory
-from memd.model import show_id
-from memd.recall import outdated, relevance, remembered
+from memd.memories.repository import Library
+from memd.memories.vectors import Meanings
+from memd.model.ids import show_id
+from memd.recall import memory_search, outdated, relevance
 from memd.recall.items import HEADINGS, Excerpt, Item, fitting, fitting_excerpts, memory_item
 from memd.recall.past import Past
 from memd.recall.query import Query, parse
 from memd.recall.scope import Scope
 from memd.recall.search import Searcher
-from memd.store import reads
+from memd.store import message_reads
 from memd.store.database import Database
-from memd.text import envelope, prompts
+from memd.text import envelope, prompts, wrapping
 
 BRIEF_BUDGET, QUERY_BUDGET = 4000, 2000
 _SHORTEST_LINE = 50
@@ -102,15 +102,15 @@ class Contexts:
         evidence = self._searcher.evidence(query, "hybrid", scope, patient=patient)
         view = evidence.view
         live = view.in_sessions(np.array(own, np.int64))
-        live_ids = set(reads.ids_of(self._db, np.flatnonzero(live & (view.role == USER)).tolist()).values())
+        live_ids = set(message_reads.ids_of(self._db, np.flatnonzero(live & (view.role == USER)).tolist()).values())
         excerpts = self._past.bearing_on(query, scope, evidence, live, budget)
         with self._library.lock:
             shelf = self._library.shelf
-            found = remembered.fit(shelf, self._meanings, query, evidence.vector)
+            found = memory_search.fit(shelf, self._meanings, query, evidence.vector)
             active = self._in_scope(scope)
             bearing = active & relevance.bearing_memories(found, len(query.units))
             bearing &= bool(excerpts) or (bearing & relevance.convincing_memories(found, len(query.units))).any()
-            known = shelf.at(remembered.best(shelf, query, found, bearing, budget // _SHORTEST_LINE + 1))
+            known = shelf.at(memory_search.best(shelf, query, found, bearing, budget // _SHORTEST_LINE + 1))
             known = [each for old in known for each in (*later_values(self._library, old), old) if active[each.slot]]
             # What was said about an old value leads to the memory that has the new one.
             stale = {item.line: outdated.newer(self._library, item) for each in excerpts for item in each.items}

@@ -7,7 +7,7 @@ from datetime import date, datetime, time, timedelta
 
 import numpy as np
 
-from memd.index.catalog import Array
+from memd.index.arrays import Array
 
 Period = tuple[date, date]
 """The first day, and the day after the last."""

@@ -1,11 +1,11 @@
 """What `[exclude]` hides of the history that was read before it was set."""
 
-from memd.config import Exclude, Settings
-from memd.memories.library import Library
 from memd.memories.memory import Memory
-from memd.store import hidden, reads
+from memd.memories.repository import Library
+from memd.runtime.config import Exclude, Settings
+from memd.store import excluded, message_reads
 from memd.store.database import Database
-from memd.store.hidden import Hidden
+from memd.store.excluded import Hidden
 from memd.store.memories import missing_evidence
 
 
@@ -27,12 +27,12 @@ class Exclusions:
 
     def _find(self, exclude: Exclude) -> Hidden:
         with self._db.read() as sql:
-            said = Hidden(hidden.sessions(sql, exclude), hidden.messages(sql, exclude))
-        cited = hidden.cited(self._db, said)
+            said = Hidden(excluded.sessions(sql, exclude), excluded.messages(sql, exclude))
+        cited = excluded.cited(self._db, said)
         absent = missing_evidence(self._db)
         with self._library.lock:
             memories = [each.id for each in self._library.by_id.values() if _is_hidden(each, exclude, cited, absent)]
-        visitors = frozenset(session for session, _ in reads.places_of(self._db, said.messages))
+        visitors = frozenset(session for session, _ in message_reads.places_of(self._db, said.messages))
         return Hidden(said.sessions, said.messages, frozenset(memories), visitors)
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from msgspec import Struct
 
-from memd.index.catalog import ASSISTANT, TOOL, USER, Array, View
-from memd.store import reads
+from memd.index.arrays import ASSISTANT, TOOL, USER, Array, View
+from memd.store import message_reads
 from memd.store.database import Database
 from memd.store.rows import StoredMessage, StoredSession
 from memd.text import exchanges
@@ -46,7 +46,7 @@ def around(
         wanted = [key for key, home in homes.items() if home.key == session_key]
         stretches += [(sessions[session_key], stretch) for stretch in _stretches(view, allowed, keys, wanted)]
     needed = sorted({key for _, stretch in stretches for key in stretch})
-    stored = {message.key: message for message in reads.messages(db, needed)}
+    stored = {message.key: message for message in message_reads.messages(db, needed)}
 
     found = {}
     for session, stretch in stretches:
@@ -63,7 +63,9 @@ def latest(db: Database, view: View, allowed: Array, session: StoredSession) -> 
     keys = view.keys_in([session.key])[session.key]
     last = keys[allowed[keys] & (view.role[keys] != TOOL)][-1:].tolist()
     stretches = _stretches(view, allowed, keys, last, prompts_before=2 * _PROMPTS_BEFORE)
-    return [exchange for stretch in stretches for exchange in _split(session, list(reads.messages(db, stretch)))]
+    return [
+        exchange for stretch in stretches for exchange in _split(session, list(message_reads.messages(db, stretch)))
+    ]
 
 
 def _split(session: StoredSession, messages: list[StoredMessage]) -> list[StoredExchange]:

@@ -5,11 +5,12 @@ import os
 import re
 from collections.abc import Iterable
 
-from memd import protocol, times
-from memd.memories.library import Library
+from memd import protocol
+from memd.memories.repository import Library
 from memd.recall import repetition
 from memd.recall.scope import Scope
 from memd.store.rows import StoredMessage, StoredSession
+from memd.system import times
 from memd.text import envelope
 from memd.text.clean import one_line
 

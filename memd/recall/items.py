@@ -6,10 +6,11 @@ from collections.abc import Collection, Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from memd import protocol, times
+from memd import protocol
 from memd.memories.memory import Memory
-from memd.model import OWNER
+from memd.protocol import OWNER
 from memd.recall.scope import Scope
+from memd.system import times
 from memd.text import envelope
 from memd.text.clean import one_line
 

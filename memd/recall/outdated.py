@@ -1,8 +1,8 @@
 """Find the messages that state a value which a memory has since replaced. Hold the library's lock."""
 
-from memd.memories.library import Library
-from memd.memories.likeness import shape_of, terms_of
+from memd.memories.compare import shape_of, terms_of
 from memd.memories.memory import Memory
+from memd.memories.repository import Library
 from memd.recall.items import Item
 
 

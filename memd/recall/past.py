@@ -4,7 +4,7 @@ from itertools import compress
 
 from msgspec.structs import replace
 
-from memd.index.catalog import TOOL, Array
+from memd.index.arrays import TOOL, Array
 from memd.recall import borrowed, excerpts, following, precedents, relevance
 from memd.recall.excerpts import Excerpter
 from memd.recall.following import StoredExchange
@@ -14,7 +14,7 @@ from memd.recall.ranking import Evidence, Ranked, rank
 from memd.recall.scope import Scope
 from memd.recall.search import Searcher
 from memd.recall.snippets import Snipper
-from memd.store import reads
+from memd.store import message_reads, session_reads
 from memd.store.database import Database
 from memd.store.rows import StoredSession
 from memd.text import exchanges, prompts
@@ -64,7 +64,7 @@ class Past:
         only = replace(scope.sessions, homeless=False)
         for scripted in (False, True):
             limit = len(own) + _LAST_SESSIONS
-            listed = reads.list_sessions(self._db, only, limit=limit, subagents=False, scripted=scripted)
+            listed = session_reads.list_sessions(self._db, only, limit=limit, subagents=False, scripted=scripted)
             if others := [scope.shown(session) for session in listed if session.key not in own]:
                 return others[:_LAST_SESSIONS]
         return []
@@ -75,7 +75,7 @@ class Past:
         excerpter = Excerpter(Snipper(query, evidence.words.rarity), excerpts.MATCHES, ranked, scope)
         messages = [
             message
-            for message in reads.messages(self._db, list(ranked))
+            for message in message_reads.messages(self._db, list(ranked))
             if message.role == "assistant" or exchanges.is_request(exchanges.Said(message.role, message.text))
         ]
         texts = [(excerpter.snippet(message).text, ranked[message.key].cosine) for message in messages]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from memd.index import analysis
-from memd.index.catalog import ASSISTANT, TOOL, USER, Array, View
+from memd.index.arrays import ASSISTANT, TOOL, USER, Array, View
 from memd.recall.following import StoredExchange
 from memd.recall.items import Excerpt
 from memd.recall.literals import LITERAL

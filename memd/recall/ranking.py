@@ -6,13 +6,13 @@ from datetime import date
 import numpy as np
 from msgspec import Struct
 
-from memd.index.catalog import ASSISTANT, USER, Array, View
+from memd.index.arrays import ASSISTANT, USER, Array, View
 from memd.index.keywords import Reader
 from memd.index.vectors import Similar, Vectors
 from memd.protocol import Explanation, Mode
 from memd.recall import dates, signals
 from memd.recall.query import Query
-from memd.worker import aside
+from memd.runtime.worker import aside
 
 CANDIDATES = 100
 SEEDS = 40

@@ -4,10 +4,10 @@ import re
 from typing import NamedTuple
 
 from memd.index import analysis
-from memd.index.catalog import Array
+from memd.index.arrays import Array
 from memd.index.keywords import Reader
+from memd.recall.memory_search import Fit
 from memd.recall.query import Query
-from memd.recall.remembered import Fit
 from memd.text import prompts
 from memd.text.words import searchable
 

@@ -7,18 +7,18 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from memd import times
 from memd.errors import Invalid
-from memd.index.catalog import Array, View
-from memd.ingest.projects import project_of
-from memd.memories.library import Library
-from memd.model import OWNER, ROLES
-from memd.protocol import Filters
-from memd.store import memories, reads
+from memd.index.arrays import Array, View
+from memd.memories.repository import Library
+from memd.model.messages import ROLES
+from memd.protocol import OWNER, Filters
+from memd.store import memories, message_reads, session_reads
 from memd.store.database import Database
-from memd.store.hidden import Hidden, messages_outside
-from memd.store.reads import SessionFilter
+from memd.store.excluded import Hidden, messages_outside
 from memd.store.rows import StoredSession
+from memd.store.session_reads import SessionFilter
+from memd.system import times
+from memd.system.projects import project_of
 
 
 class Scope(Struct, frozen=True):
@@ -45,11 +45,11 @@ class Scope(Struct, frozen=True):
 
     def message_keys(self, db: Database, session: StoredSession) -> list[int]:
         """Return the keys of a session's messages, in order, less those that are hidden."""
-        return [key for key in reads.message_keys(db, session.key) if key not in self.hidden.messages]
+        return [key for key in message_reads.message_keys(db, session.key) if key not in self.hidden.messages]
 
     def find_session(self, db: Database, name: str) -> StoredSession:
         """Return the session in scope that goes by a name."""
-        return self.shown(reads.find_session(db, name, self.sessions))
+        return self.shown(session_reads.find_session(db, name, self.sessions))
 
     def shown(self, session: StoredSession) -> StoredSession:
         """Return a session without a title that may sum up hidden messages."""
@@ -61,7 +61,7 @@ class Scope(Struct, frozen=True):
         """Return, by key, whether each message is in scope."""
         allowed: Array = view.seq > 0
         if self.sessions != SessionFilter():
-            allowed &= view.in_sessions(reads.session_keys(db, self.sessions))
+            allowed &= view.in_sessions(session_reads.session_keys(db, self.sessions))
         if self.hidden.messages:
             allowed[[key for key in self.hidden.messages if key < len(allowed)]] = False
         if self.role:
@@ -83,7 +83,7 @@ def resolve(db: Database, home: str, filters: Filters, library: Library, hidden:
         project = project_of(project, home)
         with db.read() as sql:
             elsewhere = messages_outside(sql, project)
-        visitors = {session for session, _ in reads.places_of(db, elsewhere)}
+        visitors = {session for session, _ in message_reads.places_of(db, elsewhere)}
         hidden = replace(hidden, messages=hidden.messages | elsewhere, titles=hidden.titles | visitors)
         said_here = frozenset(memories.said_in(db, actor or OWNER, project, without=elsewhere))
     elif project:
@@ -91,7 +91,7 @@ def resolve(db: Database, home: str, filters: Filters, library: Library, hidden:
     only = SessionFilter(agent=agent.lower() if agent else None, actor=actor, project=project, hidden=hidden.sessions)
     if session := filters.get("session"):
         only = replace(
-            only, key=reads.find_session(db, session, SessionFilter(actor=actor, hidden=hidden.sessions)).key
+            only, key=session_reads.find_session(db, session, SessionFilter(actor=actor, hidden=hidden.sessions)).key
         )
     since, until = _time("since", filters.get("since")), _time("until", filters.get("until"))
     return Scope(only, filters.get("role"), since, until, hidden, said_here)
@@ -104,7 +104,7 @@ def known_project(db: Database, home: str, name: str, remembered: Collection[str
     """
     if os.path.isabs(name) and os.path.lexists(os.path.join(project := project_of(name, home), ".git")):
         return project
-    known = {*reads.distinct(db, "project"), *remembered}
+    known = {*session_reads.distinct(db, "project"), *remembered}
     if os.path.isabs(name):
         if project in known:
             return project
@@ -112,7 +112,7 @@ def known_project(db: Database, home: str, name: str, remembered: Collection[str
         outer = max((each for each in known if above and project.startswith(each + "/")), key=len, default=None)
         if outer and (outer == os.path.realpath(home) or any(each.startswith(outer + "/") for each in known)):
             outer = None
-        return reads.project_of(db, os.path.normpath(name)) or outer or project
+        return session_reads.project_of(db, os.path.normpath(name)) or outer or project
     named = [name] if name in known else sorted(each for each in known if each.endswith("/" + name.strip("/")))
     if len(named) > 1:
         raise Invalid(f"{name!r} fits several projects: {', '.join(named[:10])}")

@@ -7,22 +7,22 @@ from itertools import islice
 import numpy as np
 from msgspec import Struct
 
-from memd import times
 from memd.errors import Unavailable
-from memd.index.catalog import ASSISTANT, USER, Array, View
+from memd.index.arrays import ASSISTANT, USER, Array, View
+from memd.index.embedding import Semantic
 from memd.index.indexer import Indexer
-from memd.index.semantic import Semantic
 from memd.index.vectors import Vectors
-from memd.model import show_id
+from memd.model.ids import show_id
 from memd.protocol import Hit, Mode
 from memd.recall.query import Query, parse
 from memd.recall.ranking import Evidence, Ranked, rank
 from memd.recall.scope import Scope
 from memd.recall.snippets import Snipper, Snippet
-from memd.store import reads
+from memd.runtime.worker import aside
+from memd.store import message_reads, session_reads
 from memd.store.database import Database
 from memd.store.rows import StoredMessage, StoredSession
-from memd.worker import aside
+from memd.system import times
 
 _PHRASE_CANDIDATES = 5000
 """How many messages with a phrase's stems are read, at most, to find those with its very words."""
@@ -59,7 +59,7 @@ class Searcher:
         """Return which messages no person had a part in. It is worked out again only when the store has changed."""
         known, seq = self._kinds, self._db.seq
         if not known or known[0] is not view or known[1] != seq:
-            scripted, subagents = reads.unattended_sessions(self._db)
+            scripted, subagents = session_reads.unattended_sessions(self._db)
             known = self._kinds = view, seq, Kinds(view.only_in(scripted), view.only_in(subagents))
         return known[2]
 
@@ -87,14 +87,14 @@ class Searcher:
         homes, snipper = self.homes(chosen, view, scope), Snipper(parse(""), lambda _: 0)
         return [
             hit_of(message, homes[message.key], Ranked(message.key, 1, None, None), snipper)
-            for message in reads.messages(self._db, chosen)
+            for message in message_reads.messages(self._db, chosen)
             if message.key in homes
         ]
 
     def homes(self, keys: list[int], view: View, scope: Scope) -> dict[int, StoredSession]:
         """Return for each message the session in scope where it was first said, going by the store and not an index."""
         holders = view.sessions_of(keys)
-        sessions = reads.sessions(self._db, {key for each in holders.values() for key in each}, brief=True)
+        sessions = session_reads.sessions(self._db, {key for each in holders.values() for key in each}, brief=True)
         admitted = {key: scope.shown(session) for key, session in sessions.items() if scope.sessions.admits(session)}
         return {
             key: min(candidates, key=StoredSession.seniority)
@@ -120,7 +120,7 @@ class Searcher:
         places = {place.key: place for place in ranked}
         for some in (list(places)[:first], list(places)[first:]):
             homes = aside(partial(self.homes, some, view, scope))
-            for message in reads.messages(self._db, some):
+            for message in message_reads.messages(self._db, some):
                 if (not query.is_exact or query.is_met_by(message.text)) and (home := homes.result().get(message.key)):
                     yield places[message.key], message, home
 

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from memd.index import keywords
-from memd.index.catalog import ASSISTANT, OTHER, TOOL, USER, Array, View
+from memd.index.arrays import ASSISTANT, OTHER, TOOL, USER, Array, View
 from memd.index.keywords import Reader
 from memd.recall import dates
 from memd.recall.query import Query

@@ -10,12 +10,12 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from typing import Any, BinaryIO
 
-from memd import caller
+from memd.api.subscription import Subscription
 from memd.errors import Denied, Invalid, Unavailable
-from memd.logs import log_failure
 from memd.protocol import MAX_CONNECTIONS, MAX_REQUEST_BYTES
+from memd.runtime import request
+from memd.runtime.logs import log_failure
 from memd.server import rpc
-from memd.server.subscription import Subscription
 
 SMALL_BYTES, MOST_LARGE, LARGE_WAIT_SECONDS = 2**18, 4, 60
 _large = threading.BoundedSemaphore(MOST_LARGE)
@@ -80,7 +80,7 @@ class _Connection:
         if peer_uid(self._link) != os.getuid():
             self._send(rpc.refusal(Denied("This memd belongs to another user.")))
             return
-        caller.has_left.set(self._has_left)
+        request.has_left.set(self._has_left)
         with self._link.makefile("rb") as stream:
             while line := stream.readline(SMALL_BYTES):
                 before = self._subscription

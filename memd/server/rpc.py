@@ -6,10 +6,10 @@ from typing import Any
 
 import msgspec
 
+from memd.api.dispatch import UnknownMethod
+from memd.api.limits import check_shape
 from memd.errors import Invalid, MemdError
-from memd.logs import log_failure
-from memd.server.dispatch import UnknownMethod
-from memd.server.limits import check_shape
+from memd.runtime.logs import log_failure
 
 Dispatch = Callable[[str, dict[str, Any]], object]
 

@@ -6,14 +6,23 @@ import msgspec
 import zstandard
 from msgspec import Struct
 
-from memd.model import SPEAKERS, TAKEN_BACK, Cursor, MessageRow, SessionRow
-from memd.store import ages, clock, erase, local, memories, records, tombstones
+from memd.model.cursor import Cursor
+from memd.model.messages import SPEAKERS, TAKEN_BACK, MessageRow, SessionRow
+from memd.runtime.worker import floor
+from memd.store import (
+    erase,
+    file_cursors,
+    memories,
+    raw_entries,
+    retention,
+    tombstone_clock,
+    tombstones,
+)
 from memd.store.database import Counters, Database, Sql, among, columns_of, insert
 from memd.store.erase import Erasure
 from memd.store.memories import MemoryChanges
 from memd.store.rows import TITLE_CHARS, Place, StoredMessage, StoredSession, digest_of, opener_rank, pack
 from memd.text.clean import one_line
-from memd.worker import floor
 
 
 class _Known(Struct, gc=False):
@@ -31,26 +40,26 @@ def apply(
     *,
     changes: MemoryChanges | None = None,
     erasure: Erasure | None = None,
-    held: Sequence[records.Change] = (),
-    voids: Sequence[records.Void] = (),
+    held: Sequence[raw_entries.Change] = (),
+    voids: Sequence[raw_entries.Void] = (),
 ) -> None:
     """Store *rows*, less what is forgotten or too old, with their files' cursors. Doing it again changes nothing."""
     if rows and not erasure:
-        clock.date_back(db)
+        tombstone_clock.date_back(db)
     with db.write() as (sql, counters):
         if erasure:
             erase.carry_out(sql, counters, erasure)
-        if rows := tombstones.admit(sql, counters, ages.young(sql, rows), erasing=bool(erasure)):
+        if rows := tombstones.admit(sql, counters, retention.young(sql, rows), erasing=bool(erasure)):
             merge = _Merge(sql, counters, rows)
             with floor():
                 for row in rows:
                     merge.add(row)
             merge.save()
-        records.void(sql, counters, voids)
-        records.save(sql, counters, held)
+        raw_entries.void(sql, counters, voids)
+        raw_entries.save(sql, counters, held)
         if changes:
             memories.save(sql, counters, changes)
-        local.save_cursors(sql, cursors or {})
+        file_cursors.save_cursors(sql, cursors or {})
 
 
 def _describe(session: StoredSession, row: SessionRow) -> None:

@@ -14,9 +14,9 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from memd import heap
 from memd.errors import Unavailable
-from memd.logs import log, log_failure
+from memd.runtime import malloc
+from memd.runtime.logs import log, log_failure
 from memd.store.migrations import MIGRATIONS
 
 Sql = duckdb.DuckDBPyConnection
@@ -232,7 +232,7 @@ class Database:
             with self._writing, self.released():
                 pass
             with self.read():
-                heap.trim()
+                malloc.trim()
 
     def close(self) -> None:
         with self.released():

@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 
 from msgspec import Struct
 
-from memd.model import Tombstone
-from memd.store import forks, injections, records, tombstones, turns
+from memd.model.tombstones import Tombstone
+from memd.store import forks, injections, raw_entries, replies, tombstones
 from memd.store.database import Counters, Database, Sql, among, columns_of, insert, row
 from memd.store.forks import Placed, Sharing
 from memd.store.rows import TITLE_CHARS, StoredSession, opener_rank, unpack
@@ -28,7 +28,7 @@ class Erasure(Struct):
     messages: list[Doomed] = []
     untitled: list[int] = []
     """The keys of the sessions that lose their title."""
-    held: list[records.Change] = []
+    held: list[raw_entries.Change] = []
     """What becomes of the raw records that hold any of it."""
     lingers: bool = False
     """Other text goes in the same transaction, and must also leave the files."""
@@ -54,7 +54,7 @@ def find(
     """
     graves = Graves(stones)
     of_messages = [stone for stone in stones if stone.kind in ("message", "excerpt")]
-    sessions = turns.sessions(db)
+    sessions = replies.sessions(db)
     until = _forgotten_until(sessions, graves)
     with db.read() as sql:
         division = forks.divide(sql, sessions, until, guess=not told)
@@ -109,7 +109,7 @@ def carry_out(sql: Sql, counters: Counters, erasure: Erasure) -> None:
     for session, spared in erasure.unplaced.items():
         among(sql, f"DELETE FROM places WHERE session = {session:d} AND message IN ({{}})", spared)
     _describe_again(sql, counters, erasure, touched | erasure.unplaced.keys() | set(erasure.untitled))
-    records.save(sql, counters, erasure.held)
+    raw_entries.save(sql, counters, erasure.held)
     injections.erase(sql, erasure.tombstones)
     if erasure.lingers or erasure.held or erasure.messages or erasure.unplaced or erasure.untitled:
         counters.seq += 1  # A daemon that is killed before it has rewritten its files goes on at its next start.

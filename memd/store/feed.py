@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 from zstandard import frame_content_size
 
-from memd.model import Tombstone
+from memd.model.tombstones import Tombstone
 from memd.store.database import Database, among, columns_of, insert, row
-from memd.store.records import Void
+from memd.store.raw_entries import Void
 
 _RUNS_KEPT = 100
 _WINDOW_SEQS = 10_000

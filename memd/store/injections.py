@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from memd.model import Tombstone, make_id
+from memd.model.ids import make_id
+from memd.model.tombstones import Tombstone
 from memd.protocol import Occasion
 from memd.store.database import Database, Sql, columns_of, insert
 

@@ -1,11 +1,13 @@
-"""The SQL of memories. `memd.memories.library` holds them in memory, and decides what is written."""
+"""The SQL of memories. `memd.memories.repository` holds them in memory, and decides what is written."""
 
 from collections.abc import Collection
 from itertools import starmap
 
 from msgspec import Struct
 
-from memd.model import SPEAKERS, TAKEN_BACK, Citation, Revision, Speaker, Tombstone
+from memd.model.memories import Citation, Revision
+from memd.model.messages import SPEAKERS, TAKEN_BACK, Speaker
+from memd.model.tombstones import Tombstone
 from memd.store.database import Counters, Database, Sql, among, columns_of, insert
 
 

@@ -7,7 +7,7 @@ from zlib import crc32
 import zstandard
 from msgspec import Struct
 
-from memd.model import Speaker
+from memd.model.messages import Speaker
 from memd.protocol import Role
 from memd.text.clean import storable
 from memd.text.redact import GENERATION, MARKER

@@ -5,7 +5,7 @@ from hashlib import sha256
 import msgspec
 from msgspec import Struct
 
-from memd.grants import Grant
+from memd.protocol.grants import Grant
 from memd.store.database import Database
 
 

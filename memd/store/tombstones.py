@@ -9,11 +9,13 @@ from collections.abc import Collection, Iterable, Sequence
 
 from msgspec.structs import replace
 
-from memd.model import MessageRow, SessionRow, Tombstone, make_id
+from memd.model.ids import make_id
+from memd.model.messages import MessageRow, SessionRow
+from memd.model.tombstones import Tombstone
 from memd.store import forks
 from memd.store.database import Counters, Sql, among, columns_of, insert, row
+from memd.store.fingerprint import fingerprint, holds
 from memd.store.rows import digest_of
-from memd.text.fingerprint import fingerprint, holds
 from memd.text.phrases import Phrase, normal_form, readings
 
 OF_TEXTS = ("text", "phrase")

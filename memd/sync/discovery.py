@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import ifaddr
 
-from memd.logs import log
+from memd.runtime.logs import log
+from memd.runtime.worker import Worker
 from memd.sync.channel import Address
-from memd.worker import Worker
 
 if TYPE_CHECKING:
     from zeroconf import Zeroconf

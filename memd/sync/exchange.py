@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from memd import times
-from memd.config import Config, Settings
-from memd.memories.library import Library
-from memd.model import make_id
+from memd.memories.repository import Library
+from memd.model.ids import make_id
+from memd.runtime.config import Config, Settings
 from memd.store import feed
 from memd.store.database import Database
 from memd.store.feed import Position, Runs
@@ -21,6 +20,7 @@ from memd.sync.projects import Projects
 from memd.sync.receiving import Receiver
 from memd.sync.sending import Sender
 from memd.sync.wire import Batch, Turn
+from memd.system import times
 
 _SAME_CLOCK = 2_000_000
 _ECHOES_KEPT = 1000

@@ -8,7 +8,7 @@ from pathlib import Path
 from secrets import token_hex
 
 from memd.errors import Unavailable
-from memd.sync.roster import write_privately
+from memd.sync.peer_list import write_privately
 
 
 class Identity:

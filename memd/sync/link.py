@@ -3,12 +3,12 @@
 import time
 from collections.abc import Callable
 
-from memd import times
 from memd.sync.channel import Channel
 from memd.sync.exchange import Exchange
-from memd.sync.roster import Peer, Roster
+from memd.sync.peer_list import Peer, Roster
 from memd.sync.unpairing import Unpairing, shifted
 from memd.sync.wire import Frame, Unpairings
+from memd.system import times
 
 _LOOK_SECONDS = 0.25
 _PULSE_SECONDS = 20

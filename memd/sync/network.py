@@ -10,9 +10,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
-from memd import times
 from memd.errors import Denied, MemdError, Unavailable
-from memd.logs import log, log_failure
+from memd.runtime.logs import log, log_failure
+from memd.runtime.worker import Worker
 from memd.store import feed
 from memd.sync import pairing
 from memd.sync.channel import GREETING_BYTES, GREETING_SECONDS, TO_PAIR, TO_SYNC, Address, Channel, address_of
@@ -20,11 +20,11 @@ from memd.sync.discovery import LOOPBACK, Discovery
 from memd.sync.exchange import Exchange, Replica
 from memd.sync.identity import Identity
 from memd.sync.link import Link
-from memd.sync.roster import Peer, Roster
+from memd.sync.peer_list import Peer, Roster
 from memd.sync.unpairing import UNPAIRED, Unpairing
 from memd.sync.wire import Frame, Hello
+from memd.system import times
 from memd.text.clean import clean, one_line
-from memd.worker import Worker
 
 _GREETINGS_AT_ONCE = 16
 _LONGEST_PAUSE = 30

@@ -10,7 +10,7 @@ from memd.errors import Denied, Invalid, Unavailable
 from memd.sync.channel import GREETING_BYTES, TO_PAIR, Address, Channel
 from memd.sync.identity import Identity, id_of
 from memd.sync.invite import Invite
-from memd.sync.roster import Peer
+from memd.sync.peer_list import Peer
 from memd.sync.wire import Frame, Hello, Join
 
 NO_LONGER = "This invite has been used, or has expired. Run `memd pair` on the other machine for a new one."

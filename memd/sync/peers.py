@@ -7,18 +7,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memd import protocol as p
-from memd import times
-from memd.config import Settings
 from memd.errors import Invalid, MemdError, NotFound, Unavailable
-from memd.ingest.projects import project_of
-from memd.memories.library import Library
-from memd.paths import Paths
+from memd.memories.repository import Library
+from memd.runtime.config import Settings
 from memd.store import feed
 from memd.store.database import Database
 from memd.sync import invite as invites
 from memd.sync.exchange import Replica
-from memd.sync.roster import Peer, Roster
+from memd.sync.peer_list import Peer, Roster
 from memd.sync.unpairing import UNPAIRED
+from memd.system import times
+from memd.system.paths import Paths
+from memd.system.projects import project_of
 
 if TYPE_CHECKING:
     from memd.sync.network import Network

@@ -5,12 +5,12 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from memd.config import Config, Exclude
 from memd.memories.memory import Memory
-from memd.model import Revision
-from memd.store import feed, hidden, reads
+from memd.model.memories import Revision
+from memd.runtime.config import Config, Exclude
+from memd.store import excluded, feed, message_reads, session_reads
 from memd.store.database import Database
-from memd.store.records import Holding
+from memd.store.raw_entries import Holding
 from memd.store.rows import StoredSession
 
 
@@ -40,13 +40,13 @@ class Privacy:
         if not self._any:
             return {}
         with self._db.read() as sql:
-            keys, turns = set(hidden.sessions(sql, self._kept)), hidden.messages(sql, self._kept)
-        keys.update(session for session, _ in reads.places_of(self._db, turns))
+            keys, turns = set(excluded.sessions(sql, self._kept)), excluded.messages(sql, self._kept)
+        keys.update(session for session, _ in message_reads.places_of(self._db, turns))
         keys.update(feed.orphans(self._db) if self._kept.projects else ())
-        kept, found = dict[int, StoredSession](), list(reads.sessions(self._db, keys).values())
+        kept, found = dict[int, StoredSession](), list(session_reads.sessions(self._db, keys).values())
         while found := [each for each in found if each.key not in kept]:
             kept |= {each.key: each for each in found}
-            found = reads.children(self._db, [each.id for each in found])
+            found = session_reads.children(self._db, [each.id for each in found])
         return kept
 
     def releases(self) -> int:
@@ -55,15 +55,15 @@ class Privacy:
 
     def messages(self, ids: Collection[int]) -> set[int]:
         """Return those of these message ids that stay."""
-        keys = reads.keys_of(self._db, ids) if self.sessions else {}
-        kept = {key for session, key in reads.places_of(self._db, keys.values()) if session in self.sessions}
+        keys = message_reads.keys_of(self._db, ids) if self.sessions else {}
+        kept = {key for session, key in message_reads.places_of(self._db, keys.values()) if session in self.sessions}
         return {id for id, key in keys.items() if key in kept}
 
     def absent_evidence(self, memory: Memory) -> set[int]:
         """Return the ids of a memory's messages that are no longer stored, if it was first said in such a folder."""
         bases = {revision.basis for revision in memory.revisions.values() if self.keeps(revision.written_in)}
         cited = {id for basis in bases for id in memory.citations.get(basis, {})}
-        return cited - reads.keys_of(self._db, cited).keys() if cited else set()
+        return cited - message_reads.keys_of(self._db, cited).keys() if cited else set()
 
     def keeps_holding(self, holding: Holding) -> bool:
         return self._kept.covers(holding.agent, holding.project) or (

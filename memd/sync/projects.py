@@ -7,9 +7,9 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from memd.memories import forget
-from memd.memories.library import Library
-from memd.model import make_id
+from memd.forget import planning
+from memd.memories.repository import Library
+from memd.model.ids import make_id
 from memd.store import feed, tombstones
 from memd.store.database import Database
 from memd.store.feed import Traits
@@ -91,7 +91,7 @@ class Projects:
             new = tombstones.unknown(sql, moved, confirmed_only=True)
         if new:
             with self._db.sole_writer():
-                forget.carry_out(self._library, forget.plan(self._db, self._library, new, told=True))
+                planning.carry_out(self._library, planning.plan(self._db, self._library, new, told=True))
 
     def _state(self, name: str) -> object:
         """Return what changes when a folder appears, becomes a repository, or gets a remote or its first commit."""

@@ -4,22 +4,25 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from memd import times
-from memd.config import Exclude
+from memd.forget import planning
+from memd.forget.redaction import redacted_citation, redacted_revision, redacted_session
+from memd.forget.scrub import FORGOTTEN
 from memd.ingest import exclusion
-from memd.memories import forget, merging
-from memd.memories.library import Library
-from memd.memories.redacting import redacted_citation, redacted_revision, redacted_session
-from memd.model import Revision, SessionRow, Tombstone
-from memd.store import reads, records, tombstones
+from memd.memories import merge
+from memd.memories.repository import Library
+from memd.model.memories import Revision
+from memd.model.messages import SessionRow
+from memd.model.tombstones import Tombstone
+from memd.runtime.config import Exclude
+from memd.store import message_reads, raw_entries, session_reads, tombstones
 from memd.store.apply import apply
 from memd.store.database import Database
 from memd.store.erase import Erasure
-from memd.store.records import Change, Entry, Void
+from memd.store.raw_entries import Change, Entry, Void
 from memd.store.tombstones import OF_PROJECTS
 from memd.sync.projects import Projects
 from memd.sync.wire import Batch, Held
-from memd.text.scrub import FORGOTTEN
+from memd.system import times
 
 _BY_THE_CLOCK = ("project", "actor", "text", "phrase", "statement", "rule", "ending")
 """The kinds of tombstone that cover whatever was said up to the moment of the forget."""
@@ -34,15 +37,15 @@ class Receiver:
     def stones(self, batch: Batch, ahead: int) -> None:
         """*ahead* is by how much this machine's clock is ahead of the peer's."""
         new = self._unknown([_on_this_clock(each, ahead) for each in self._in_own_projects(batch)])
-        forget.retract_as_told(self._library, {each.target for each in new if each.kind == "citation"})
+        planning.retract_as_told(self._library, {each.target for each in new if each.kind == "citation"})
         # Knowing the forgotten memory, this machine cuts its statement out of the message just as the peer did.
         self._erase([each for each in new if each.kind != "excerpt"])
         if excerpts := self._unknown([each for each in new if each.kind == "excerpt"]):
-            stored = reads.keys_of(self._db, {each.target for each in excerpts})
+            stored = message_reads.keys_of(self._db, {each.target for each in excerpts})
             shortened = [
                 replace(row, messages=[each for each in row.messages if each.id in stored], project=None, edition=-1)
                 for row in batch.sessions
-                if reads.session_by_id(self._db, row.id)
+                if session_reads.session_by_id(self._db, row.id)
             ]
             apply(self._db, shortened, erasure=Erasure([], lingers=bool(stored)))
             self._erase(excerpts)
@@ -55,14 +58,14 @@ class Receiver:
             for each in batch.held
         ]
         held = [each for each in held if not self._exclude.covers(each.holding.agent, each.holding.project)]
-        known = records.voids_of(self._db, {each.holding for each in batch.voids})
+        known = raw_entries.voids_of(self._db, {each.holding for each in batch.voids})
         voids = [each for each in batch.voids if not _is_void(known[each.holding], each.first, each.last)]
         sessions = [redacted_session(row) for row in exclusion.admitted(self._db, self._exclude, sessions)]
         if sessions or voids:
             apply(self._db, sessions, voids=voids)
         self._hold(held)
         with self._library.changing():
-            merger = merging.Merger(self._library)
+            merger = merge.Merger(self._library)
             for memory in batch.memories:
                 revisions = [replace(each, project=here.get(each.project or "")) for each in memory.revisions]
                 taken = [redacted_revision(each) for each in revisions if not self._is_excluded(each, here)]
@@ -97,19 +100,19 @@ class Receiver:
 
     def _erase(self, stones: list[Tombstone]) -> None:
         if stones:
-            forget.carry_out(self._library, forget.plan(self._db, self._library, stones, told=True))
+            planning.carry_out(self._library, planning.plan(self._db, self._library, stones, told=True))
 
     def _hold(self, held: list[Held]) -> None:
-        voids, changes, scrubbed = records.voids_of(self._db, {each.holding.id for each in held}), [], False
+        voids, changes, scrubbed = raw_entries.voids_of(self._db, {each.holding.id for each in held}), [], False
         for each in held:
             id = each.holding.id
-            names, stored = records.names(self._db, id), records.holding(self._db, id)
+            names, stored = raw_entries.names(self._db, id), raw_entries.holding(self._db, id)
             change = Change(stored if stored and stored.updated >= each.holding.updated else each.holding)
             latest = {name: position for position, name in sorted(names.items()) if name}
             entries, dropped = list[Entry](), list[int]()
             for entry in (entry for entry in each.entries if not _is_void(voids[id], entry.position, entry.position)):
                 if entry.position in names:
-                    better = _scrubs(entry) > _scrubs(next(records.entries(self._db, id, entry.position)))
+                    better = _scrubs(entry) > _scrubs(next(raw_entries.entries(self._db, id, entry.position)))
                     entries += [entry] * better
                     scrubbed |= better
                 elif entry.name in latest:  # Both machines were given it, and the later one stays.

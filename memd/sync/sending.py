@@ -5,10 +5,12 @@ from itertools import groupby, islice
 
 from msgspec.structs import replace
 
-from memd.memories.library import Library
 from memd.memories.memory import Memory
-from memd.model import BY_DISTILLER, MessageRow, SessionRow, make_id
-from memd.store import feed, reads, records
+from memd.memories.repository import Library
+from memd.model.ids import make_id
+from memd.model.memories import BY_DISTILLER
+from memd.model.messages import MessageRow, SessionRow
+from memd.store import feed, message_reads, raw_entries, session_reads
 from memd.store.database import Database
 from memd.store.feed import Placed, Position
 from memd.store.rows import Place, StoredMessage, StoredSession
@@ -44,9 +46,9 @@ class Sender:
         batch = Batch(replace(at, stones=found[-1][0]), [stone for _, stone in found])
         batch.projects = self._projects.traits(each.target for each in batch.stones if each.kind in OF_PROJECTS)
         if not self._memories_only:
-            cut = reads.keys_of(self._db, {each.target for each in batch.stones if each.kind == "excerpt"})
+            cut = message_reads.keys_of(self._db, {each.target for each in batch.stones if each.kind == "excerpt"})
             batch.sessions = self._sessions(
-                [Place(0, *place, 0, False) for place in reads.places_of(self._db, cut.values())]
+                [Place(0, *place, 0, False) for place in message_reads.places_of(self._db, cut.values())]
             )
         return batch
 
@@ -64,10 +66,12 @@ class Sender:
         return batch
 
     def _sessions(self, places: Sequence[Place | Placed], changed: Iterable[int] = ()) -> list[SessionRow]:
-        stored = reads.sessions(self._db, {*changed, *(place.session for place in places)})
+        stored = session_reads.sessions(self._db, {*changed, *(place.session for place in places)})
         rows = {key: self._session(each) for key, each in stored.items() if key not in self._privacy.sessions}
         places = [each for each in places if each.session in rows]
-        messages = {each.key: each for each in reads.messages(self._db, sorted({place.message for place in places}))}
+        messages = {
+            each.key: each for each in message_reads.messages(self._db, sorted({place.message for place in places}))
+        }
         for place in places:
             rows[place.session].messages.append(_message(messages[place.message], place))
         return list(rows.values())
@@ -112,9 +116,11 @@ class Sender:
     def _held(self, changed: list[tuple[int, int]]) -> list[Held]:
         found = []
         for id, group in groupby(changed, key=lambda each: each[0]):
-            positions, holding = {position for _, position in group}, records.holding(self._db, id)
+            positions, holding = {position for _, position in group}, raw_entries.holding(self._db, id)
             if holding and not self._privacy.keeps_holding(holding):
-                entries = (each for each in records.entries(self._db, id, min(positions)) if each.position in positions)
+                entries = (
+                    each for each in raw_entries.entries(self._db, id, min(positions)) if each.position in positions
+                )
                 found.append(Held(holding, list(islice(entries, len(positions)))))
         return found
 

@@ -2,9 +2,11 @@
 
 from msgspec import Struct
 
-from memd.model import Citation, Revision, SessionRow, Tombstone
+from memd.model.memories import Citation, Revision
+from memd.model.messages import SessionRow
+from memd.model.tombstones import Tombstone
 from memd.store.feed import Position, Runs, Traits
-from memd.store.records import Entry, Holding, Void
+from memd.store.raw_entries import Entry, Holding, Void
 from memd.sync.unpairing import Unpairing
 
 FORMAT = 2

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from memd.memories.library import Library
 from memd.memories.memory import Memory
-from memd.model import show_id
-from memd.store import memories, reads, records, tombstones
+from memd.memories.repository import Library
+from memd.model.ids import show_id
+from memd.store import memories, message_reads, raw_entries, session_reads, tombstones
 from memd.store.database import Database
 from memd.store.rows import Place, StoredMessage, StoredSession
-from memd.times import iso
+from memd.system.times import iso
 from memd.transfer import rows
 
 Position = tuple[int, int, int]
@@ -37,9 +37,9 @@ def rows_from(db: Database, library: Library, start: Position) -> Iterator[tuple
         with library.lock:
             row = _memory(library.by_id[id], absent) if id in library.by_id else None
         yield from [((2, id, 0), row)] if row else []
-    for h in records.holdings(db):
+    for h in raw_entries.holdings(db):
         if stage < 3 or h.id >= thing:
-            for entry in records.entries(db, h.id, start[2] if (stage, h.id) == (3, thing) else 0):
+            for entry in raw_entries.entries(db, h.id, start[2] if (stage, h.id) == (3, thing) else 0):
                 held = rows.HoldingRow(
                     h.actor,
                     h.agent,
@@ -57,13 +57,13 @@ def rows_from(db: Database, library: Library, start: Position) -> Iterator[tuple
 
 def _sessions(db: Database, start: Position) -> Iterator[tuple[Position, rows.Row]]:
     key = start[1]
-    while sessions := {each.key: each for each in reads.sessions_after(db, key, _SESSIONS_AT_ONCE)}:
-        for key, group in groupby(reads.places(db, sessions), key=lambda place: place.session):
+    while sessions := {each.key: each for each in session_reads.sessions_after(db, key, _SESSIONS_AT_ONCE)}:
+        for key, group in groupby(message_reads.places(db, sessions), key=lambda place: place.session):
             session, skipped = sessions[key], start[2] if key == start[1] else 0
             if not skipped:
                 yield (1, key, 0), _session(session)
             places = {place.message: (n, place) for n, place in enumerate(group, 1) if n >= skipped}
-            for message in reads.messages(db, list(places)):
+            for message in message_reads.messages(db, list(places)):
                 number, place = places[message.key]
                 yield (1, key, number), _message(message, session, place)
         key = max(sessions) + 1

@@ -2,10 +2,10 @@
 
 from collections import deque
 
-from memd.memories import forget
-from memd.memories.forget import Plan
-from memd.memories.library import Library
-from memd.model import Tombstone
+from memd.forget import planning
+from memd.forget.planning import Plan
+from memd.memories.repository import Library
+from memd.model.tombstones import Tombstone
 from memd.store import tombstones
 from memd.store.database import Database
 
@@ -30,7 +30,7 @@ def harmless(db: Database, library: Library, stones: list[Tombstone], plan: Plan
         if not groups:
             break
         group = groups.popleft()
-        if forget.plan(db, library, group, told=True).is_empty:
+        if planning.plan(db, library, group, told=True).is_empty:
             cleared.update(group)
         elif half := len(group) // 2:
             groups += [group[:half], group[half:]]

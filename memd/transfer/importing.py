@@ -6,33 +6,25 @@ from typing import Any
 
 import msgspec
 
-from memd import times
 from memd.errors import Invalid
-from memd.memories import consolidate, forget
+from memd.forget import planning
+from memd.memories import consolidate
 from memd.memories.editing import memory_text
-from memd.memories.library import Library, statement_until
 from memd.memories.memory import as_parents
-from memd.model import (
-    BY_AGENT,
-    BY_DISTILLER,
-    BY_PERSON,
-    OWNER,
-    Citation,
-    MessageRow,
-    Revision,
-    SessionRow,
-    Speaker,
-    Tombstone,
-    make_id,
-)
-from memd.protocol import Refusal
-from memd.store import ages, reads, tombstones
+from memd.memories.repository import Library, statement_until
+from memd.model.ids import make_id
+from memd.model.memories import BY_AGENT, BY_DISTILLER, BY_PERSON, Citation, Revision
+from memd.model.messages import MessageRow, SessionRow, Speaker
+from memd.model.tombstones import Tombstone
+from memd.protocol import OWNER, Refusal
+from memd.store import message_reads, retention, session_reads, tombstones
 from memd.store.database import Database
 from memd.store.erase import Erasure
-from memd.store.redacting import redacted_detail
+from memd.store.fingerprint import MAX_BYTES
+from memd.store.redaction import redacted_detail
 from memd.store.rows import earlier_digests
+from memd.system import times
 from memd.text.clean import MESSAGE_CHARS, clean, storable
-from memd.text.fingerprint import MAX_BYTES
 from memd.transfer import rows
 
 _LONGEST_MESSAGE = MESSAGE_CHARS + 100  # One that was cut to the limit has a marker more.
@@ -60,17 +52,19 @@ class Batch:
     def store(self, db: Database, library: Library) -> tuple[int, int]:
         """Return how many messages and memories are new. The tombstones must be in force already."""
         with library.writing():
-            before = reads.counts(db)[1], len(library.by_id)
-            for stored in reads.sessions_by_id(db, self.sessions):  # What this machine knows is at least as new.
+            before = session_reads.counts(db)[1], len(library.by_id)
+            for stored in session_reads.sessions_by_id(
+                db, self.sessions
+            ):  # What this machine knows is at least as new.
                 row = self.sessions[stored.id]
                 row.title, row.path = stored.title or row.title, stored.path or row.path
                 row.project, row.cwd = stored.project or row.project, stored.cwd or row.cwd
                 row.actor, row.speaker = stored.actor, stored.speaker
             with library.changing(list(self.sessions.values())):
                 pass
-            present = {*reads.keys_of(db, {each.message for _, cited in self.memories for each in cited})}
+            present = {*message_reads.keys_of(db, {each.message for _, cited in self.memories for each in cited})}
             with db.read() as sql:
-                too_old = ages.cutoffs(sql).conversation
+                too_old = retention.cutoffs(sql).conversation
                 self._absent |= {c.message for _, cited in self.memories for c in cited if c.time < too_old}
                 present |= self._absent - {each.target for each in tombstones.with_targets(sql, self._absent)}
             with library.changing():
@@ -79,7 +73,7 @@ class Batch:
                 for revisions, time in self.notes:
                     _add_note(library, revisions, time)
             self._cut_forgotten_statements(db, library)
-            return reads.counts(db)[1] - before[0], max(0, len(library.by_id) - before[1])
+            return session_reads.counts(db)[1] - before[0], max(0, len(library.by_id) - before[1])
 
     def _cut_forgotten_statements(self, db: Database, library: Library) -> None:
         """Imported messages are not distilled, so only their memories tell that they make a forgotten statement."""
@@ -91,9 +85,9 @@ class Batch:
         buried = [each for each in buried if not any(c.quote == each.quote for _, c in library.citing(each.message))]
         if buried:
             erasure = Erasure([])
-            plan = forget.Plan(erasure, {}, {}, forget.shortened(db, erasure, buried))
+            plan = planning.Plan(erasure, {}, {}, planning.shortened(db, erasure, buried))
             if not plan.is_empty:
-                forget.carry_out(library, plan)
+                planning.carry_out(library, plan)
 
     def _take(self, row: rows.AnyRow) -> None:
         match row:

@@ -4,7 +4,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from memd.model import BESIDE, BY_PERSON, Speaker, TombstoneKind
+from memd.model.memories import BESIDE, BY_PERSON
+from memd.model.messages import Speaker
+from memd.model.tombstones import TombstoneKind
 from memd.protocol import MAX_MEMORY_CHARS, MAX_NAME_CHARS, Kind, Origin, Role, State
 
 Id = Annotated[str, Meta(pattern="^[0-9a-f]{16}$")]

@@ -18,12 +18,12 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
+from memd.api.dispatch import dispatch
+from memd.api.limits import check_shape
+from memd.daemon.wiring import Core
 from memd.errors import MemdError, NotFound
-from memd.logs import log_failure
 from memd.protocol import MAX_CONNECTIONS, MAX_REQUEST_BYTES, Problem
-from memd.server.core import Core
-from memd.server.dispatch import dispatch
-from memd.server.limits import check_shape
+from memd.runtime.logs import log_failure
 from memd.web import guard, mcp
 from memd.web.service import Reply, Request, Service
 

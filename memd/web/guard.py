@@ -6,8 +6,8 @@ from collections.abc import Collection
 from starlette.datastructures import Headers
 
 from memd.errors import Denied, Invalid, MemdError
-from memd.grants import Grant
 from memd.protocol import MAX_REQUEST_BYTES
+from memd.protocol.grants import Grant
 from memd.store import tokens
 from memd.store.database import Database
 

@@ -6,14 +6,14 @@ from typing import Any
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.requests import Request
 
-from memd import mcp_server
-from memd.adapter import Remote
 from memd.errors import Denied, Invalid, NotFound
-from memd.grants import Grant
-from memd.ingest.projects import project_of
-from memd.paths import Paths
 from memd.protocol import MAX_REQUEST_BYTES, Memory
-from memd.tools import TOOLS, Toolbox
+from memd.protocol.grants import Grant
+from memd.sdk import mcp_server
+from memd.sdk.remote import Remote
+from memd.sdk.tools import TOOLS, Toolbox
+from memd.system.paths import Paths
+from memd.system.projects import project_of
 from memd.web.service import Call
 
 TOOLBOX = "memd.toolbox"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from memd.errors import MemdError
-from memd.grants import Grant
+from memd.protocol.grants import Grant
 
 
 class Call(Protocol):

@@ -22,12 +22,14 @@ from claude_agent_sdk.types import (
     SessionSummaryEntry,
 )
 
-from memd import claims, hooks
-from memd.adapter import OWNER, Remote, Shelf
+from memd import claims
 from memd.errors import Invalid, MemdError
-from memd.paths import Paths
-from memd.protocol import Entry
-from memd.tools import SAVING, TOOLS, Toolbox
+from memd.protocol import OWNER, Entry
+from memd.sdk import hook_events
+from memd.sdk.entries import Shelf
+from memd.sdk.remote import Remote
+from memd.sdk.tools import SAVING, TOOLS, Toolbox
+from memd.system.paths import Paths
 
 AGENT = "claude"
 _TOOLS = ("search", "read_session", "remember", "list_memories", "archive_memory")
@@ -67,7 +69,7 @@ class MemdSessionStore:
 
     async def append(self, key: SessionKey, entries: list[SessionStoreEntry]) -> None:
         def put() -> None:
-            hooks.claim(Paths(), {"agent": AGENT, "session": key["session_id"], "actor": self._remote.actor})
+            hook_events.claim(Paths(), {"agent": AGENT, "session": key["session_id"], "actor": self._remote.actor})
             lines = [Entry(id=each.get("uuid"), data=json.dumps(each)) for each in entries]
             self._shelf.put(_path(key) + _SUFFIX, lines, key["session_id"])
 
@@ -149,17 +151,17 @@ async def _hook(remote: Remote, given: HookInput, _: str | None, __: HookContext
 
 
 def _recall(remote: Remote, event: HookInput) -> dict[str, Any]:
-    params = hooks.offer_params(AGENT, event, remote.actor)
+    params = hook_events.offer_params(AGENT, event, remote.actor)
     try:
-        if not hooks.claim(Paths(), params):
+        if not hook_events.claim(Paths(), params):
             return {"decision": "block", "reason": "memd: This session is another actor's."}
     except (MemdError, OSError) as error:
         remote.warn(error)
     offer = remote.quietly("recall.offer", **params)
-    if not offer or not offer["text"] or not hooks.can_deliver(event):
+    if not offer or not offer["text"] or not hook_events.can_deliver(event):
         return {}
     remote.quietly("recall.confirm", offer=offer["offer"])
-    return hooks.output(event, offer["text"])
+    return hook_events.output(event, offer["text"])
 
 
 def _server(toolbox: Toolbox) -> McpServerConfig:

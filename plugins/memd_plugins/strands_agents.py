@@ -33,11 +33,12 @@ from strands.types.content import Message
 from strands.types.exceptions import StorageError
 from strands.types.tools import AgentTool, ToolResult, ToolSpec, ToolUse
 
-from memd.adapter import OWNER, Remote, Shelf
 from memd.errors import Denied, Invalid, MemdError
-from memd.hooks import gist
-from memd.protocol import Entry
-from memd.tools import SAVING, TOOLS, Toolbox
+from memd.protocol import OWNER, Entry
+from memd.sdk.entries import Shelf
+from memd.sdk.hook_events import gist
+from memd.sdk.remote import Remote
+from memd.sdk.tools import SAVING, TOOLS, Toolbox
 from memd_plugins.strands_messages import MARK, mark_of, text_of
 
 AGENT = "strands"

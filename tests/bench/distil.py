@@ -13,7 +13,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from homes import Home, InProcess, isolate
-from memd.paths import Paths
+from memd.system.paths import Paths
 from statements import trials
 
 

@@ -27,17 +27,19 @@ with atheris.instrument_imports(include=["memd_plugins", "memd"]):
     import samples
 
     from homes import Home, InProcess, isolate
-    from memd import config, protocol
-    from memd.cli import importing
+    from memd import protocol
+    from memd.cli import import_
     from memd.connect.settings import Settings
     from memd.errors import MemdError
-    from memd.ingest.projects import project_of
     from memd.ingest.registry import Registry
-    from memd.model import Cursor, SessionRow
-    from memd.paths import Paths
+    from memd.model.cursor import Cursor
+    from memd.model.messages import SessionRow
     from memd.recall import query
+    from memd.runtime import config
     from memd.server import listener
     from memd.sync import invite
+    from memd.system.paths import Paths
+    from memd.system.projects import project_of
     from memd.text.clean import storable
     from memd.text.redact import GENERATIONS, redact
     from memd.text.redact.finder import HOLE
@@ -87,7 +89,7 @@ def importers(home):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.unlink(missing_ok=True)
         samples.write_database(path, mem0, data[1:]) if path.suffix == ".db" else path.write_bytes(data[1:])
-        for batch in importing._batches(importing._rows(str(path), {}, [])):
+        for batch in import_._batches(import_._rows(str(path), {}, [])):
             memd.call("import", rows=json.loads(json.dumps([row for _, row in batch])))
 
     return check, [bytes([number]) + text.encode() for number, text in enumerate(files.values())]

@@ -18,7 +18,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 from speed import generate
 
 from homes import MEMD, Daemon, Home, eventually, isolate
-from memd.paths import Paths
+from memd.system.paths import Paths
 from pty_session import Pty
 from writers import Claude
 

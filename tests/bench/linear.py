@@ -27,12 +27,12 @@ import samples
 from memd.connect import jsonc
 from memd.distill.rules import distil
 from memd.ingest.registry import Registry
-from memd.memories.likeness import shape_of
-from memd.notes import markdown_notes
+from memd.memories.compare import shape_of
 from memd.recall import query
 from memd.text.clean import clean, storable
 from memd.text.redact import GENERATIONS, redact
 from memd.text.redact.finder import HOLE
+from memd.transfer.markdown import markdown_notes
 
 ROOT = Path(__file__).parent.parent.parent
 PACKAGES = [ROOT / "memd", ROOT / "plugins/memd_plugins"]

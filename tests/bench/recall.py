@@ -20,7 +20,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from homes import Daemon, Home, isolate
 from memd.client import Client
-from memd.paths import Paths
+from memd.system.paths import Paths
 from memd.text.words import STOP_WORDS
 
 QUESTIONS = Path(__file__).parent.parent / "data/questions.jsonl"

@@ -16,7 +16,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
 import passwords
-from memd.ingest import tools
+from memd.ingest import tool_calls
 from memd.text.clean import clean
 from memd.text.redact import GENERATION, GENERATIONS, redact
 
@@ -38,9 +38,9 @@ def messages(folders):
 
 def _message(block):
     if block["type"] == "tool_use":
-        return "tools", f"{block['name']}\n{tools.as_text(block['input'])}"
+        return "tools", f"{block['name']}\n{tool_calls.as_text(block['input'])}"
     if block["type"] == "tool_result":
-        return "tools", tools.as_text(block.get("content"))
+        return "tools", tool_calls.as_text(block.get("content"))
     return "prose", block.get("text", "")
 
 

@@ -10,9 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from memd.ingest import held, reader
+from memd.entries import reader as entry_reader
+from memd.ingest import reader
 from memd.ingest.registry import Registry
-from memd.model import Cursor
+from memd.model.cursor import Cursor
 
 TESTS = Path(__file__).parent.parent
 KEPT = TESTS.parent / ".pytest_cache/samples.jsonl"
@@ -36,7 +37,7 @@ def read(sample, content, folder, registry):
     cursor, path = Cursor("", agent=sample["agent"]), folder / sample["path"]
     if sample["agent"] == "agentcore":
         entries = content.split(b"\n")
-        return held.Holder(registry).read("agentcore", "owner", "s", sample["path"], entries, anew=True), cursor
+        return entry_reader.Holder(registry).read("agentcore", "owner", "s", sample["path"], entries, anew=True), cursor
     path.parent.mkdir(parents=True, exist_ok=True)
     path.unlink(missing_ok=True)
     write_database(path, sample["schema"], content) if sample["schema"] else path.write_bytes(content)

@@ -20,7 +20,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 from homes import Daemon, Home, eventually, isolate
 from machines import pair
 from memd.errors import Unavailable
-from memd.paths import Paths
+from memd.system.paths import Paths
 from writers import Claude
 
 

@@ -27,7 +27,7 @@ import vectors
 
 from homes import MEMD, Daemon, Home, eventually, isolate
 from memd.client import Client
-from memd.paths import Paths
+from memd.system.paths import Paths
 from memd.text.words import STOP_WORDS
 from writers import Claude
 

@@ -15,7 +15,7 @@ from speed import generate, timed
 
 from homes import Daemon, Home, eventually, isolate
 from machines import pair
-from memd.paths import Paths
+from memd.system.paths import Paths
 
 
 def measure(first, second, sessions):

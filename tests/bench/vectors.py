@@ -4,7 +4,7 @@ from contextlib import closing
 
 import numpy as np
 
-from memd.index.catalog import TOOL, Catalog
+from memd.index.arrays import TOOL, Catalog
 from memd.index.vectors import Vectors
 from memd.store.database import Database
 

@@ -15,8 +15,8 @@ from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
 from memd.errors import Conflict, MemdError, NotFound
-from memd.paths import Paths
 from memd.protocol import Change, Memory, Names, Resumption, Status
+from memd.system.paths import Paths
 from memd_tui import keys, themes
 from memd_tui.draw.pen import flat, plain
 from memd_tui.edits import Draft, Undo

@@ -8,11 +8,11 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
-from memd import launch
 from memd.client import Client, decode, encode
 from memd.errors import Unavailable
-from memd.paths import Paths
 from memd.protocol import Change
+from memd.system import launch
+from memd.system.paths import Paths
 
 _LINE_BYTES = 2**30
 

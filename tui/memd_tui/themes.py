@@ -5,7 +5,7 @@ from pathlib import Path
 
 from textual.theme import Theme
 
-from memd.paths import Paths
+from memd.system.paths import Paths
 
 DARK = Theme(
     "memd-dark",

@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeVar
 import msgspec
 
 from memd.errors import Invalid
-from memd.grants import Grant
+from memd.protocol.grants import Grant
 from memd.web.service import Call
 from memd_plugins.agentcore.shapes import Condition, Paged, Value
 from memd_plugins.agentcore.source import AGENT

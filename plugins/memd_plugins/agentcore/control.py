@@ -5,8 +5,8 @@ import secrets
 import time
 
 from memd.errors import Conflict, Denied, Invalid, NotFound
-from memd.grants import Grant
-from memd.model import OWNER
+from memd.protocol import OWNER
+from memd.protocol.grants import Grant
 from memd.web.service import Call
 from memd_plugins.agentcore import shapes
 from memd_plugins.agentcore.common import Json, Space, checked, listed, paged

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from memd.ingest.source import Origin, Record, Session, Source, Transcript
-from memd.ingest.tools import as_text
+from memd.ingest.tool_calls import as_text
 from memd.protocol import Role
 from memd_plugins.strands_messages import text_of
 

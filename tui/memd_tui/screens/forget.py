@@ -7,8 +7,8 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Button, Static
 
-from memd.cli.erasures import shared_lines
 from memd.cli.output import counted
+from memd.display.forgetting import shared_lines
 from memd.errors import MemdError
 from memd.protocol import Forgotten
 from memd_tui.draw.pen import flat

@@ -1,0 +1,1 @@
+"""The methods of the protocol: `dispatch`, and a handler for each method."""

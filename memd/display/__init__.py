@@ -1,0 +1,1 @@
+"""Formatting that the command line and the TUI share."""

@@ -1,0 +1,1 @@
+"""The raw entries that frameworks keep in memd."""

@@ -1,0 +1,1 @@
+"""Forgetting: work out what a request covers, erase it, and get it out of every file."""

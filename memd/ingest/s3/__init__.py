@@ -1,0 +1,1 @@
+"""Sessions that are kept under an S3 prefix."""

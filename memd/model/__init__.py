@@ -1,0 +1,1 @@
+"""The rows that are written to the store, and their ids."""

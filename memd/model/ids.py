@@ -1,0 +1,32 @@
+"""The ids of sessions and messages. Stored data holds them, so their formulas never change."""
+
+from hashlib import blake2b
+
+_BLANK_HASH = blake2b(digest_size=8)
+
+
+def make_id(*parts: str) -> int:
+    """Return a 64-bit id, never 0, that depends on nothing but *parts*. Stored data relies on this formula."""
+    hashed = _BLANK_HASH.copy()
+    for part in parts:
+        hashed.update(f"{len(part)}:{part}".encode("utf-8", "surrogatepass"))
+    return int.from_bytes(hashed.digest()) or 1
+
+
+def show_id(number: int) -> str:
+    return f"{number:016x}"
+
+
+def is_uuid(text: str) -> bool:
+    """Whether *text* starts with a UUID, and so names one thing wherever it turns up."""
+    return len(text) >= 36 and text[8] == text[13] == text[18] == text[23] == "-"
+
+
+def session_id(agent: str, actor: str, native_id: str, scope: str = "") -> int:
+    """*scope* tells apart sessions whose native ids can collide."""
+    return make_id("session", agent, actor, scope, native_id)
+
+
+def message_id(actor: str, session: int, native_id: str) -> int:
+    """A UUID gives the same id in every session, so that a fork shares its parent's messages."""
+    return make_id("message", actor, "" if is_uuid(native_id) else str(session), native_id)

@@ -1,0 +1,1 @@
+"""What the daemon's parts run on: settings, logs, worker threads, child processes and plugins."""

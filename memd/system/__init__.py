@@ -1,0 +1,1 @@
+"""The operating system: paths, files, time, projects, and starting the daemon."""

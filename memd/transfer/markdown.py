@@ -1,0 +1,187 @@
+"""Read the notes in a Markdown file. The command line loads this module, so it uses the standard library alone."""
+
+import re
+from itertools import zip_longest
+from typing import NamedTuple
+
+from memd.notes import Note, Value, kind_under
+from memd.text.clean import one_line
+from memd.text.markdown import LABEL_LEVEL, Block, blocks, is_bold
+
+_LEAD_CHARS, _DEEPEST = 1000, 10  # What stands above an item is repeated in each.
+_SCOPE = re.compile(r"(?:Actor `(?P<actor>.+?)`(?:, |$))?(?:[Pp]roject `(?P<project>.+)`)?")
+_MARKS = re.compile(r" <!-- (\d{4}-\d\d-\d\d)( pinned)? -->$")
+_BAN = (  # Things to avoid
+    r"\b(?:never|not|(?:don|mustn|shouldn|can|won)['’]?ts?|cannot|avoid\w*|no|dislikes?|banned|forbidden|prohibited|"
+    r"disallowed|discouraged|deprecated|rejected|off.limits|anti-?patterns?|bad|wrong|incorrect|mistakes|pitfalls)\b"
+    r"|[❌🚫⛔✗✘]"
+)
+
+
+_CONDITION = (  # When releasing
+    r"^\W*(?:for|in|on|at|before|after|during|while|until|once)\b|\b(?:only|if|when|whenever|unless|except|specific)\b"
+)
+
+
+_LIMITS = re.compile(rf"(?i){_BAN}|{_CONDITION}")
+_INTRODUCES = re.compile(r"(?i):[*_]*$|\b(?:following|these|below)\b")
+_SENTENCE_END = re.compile(r"(?<=[.!?]) (?=[A-Z*])")
+_PATHS = re.compile(r"^(?:paths|globs|applyTo):(.*(?:\n[ \t]*- .*)*)", re.MULTILINE)
+_LINK_WITHIN = re.compile(r"[*_]*+\[[^\]]*+\]\(#[^)]*+\)[*_]*+")  # [Setup](#setup)
+_MARKUP = re.compile(r"(?:\[?!\[[^\]]*+\]\([^)]*+\)(?:\]\([^)]*+\))?|</?\w[^<>]*+>|@\S++|\s)++")  # Images, tags, @FILE
+_ABOUT_THE_FILE = re.compile(r"(?i)this (?:file|document) (?:provides|contains|describes|gives) (?:(?!\. ).)*+")
+
+
+class LeftOut(NamedTuple):
+    line: int
+    what: str
+
+
+def markdown_notes(text: str) -> list[Note]:
+    return MarkdownNotes(text).notes
+
+
+class MarkdownNotes:
+    """The notes in a Markdown text: one for each list item, paragraph and row of a table.
+
+    A heading gives the kind, and a checkbox makes an open item. What stands under "Don't" or "For the kiosk only:"
+    would say something else alone, so it keeps those words in front.
+    """
+
+    def __init__(self, text: str) -> None:
+        self.notes: list[Note] = []
+        self.left_out: list[LeftOut] = []
+        self._files = ""
+        """The files to which the front matter limits every note."""
+        self._headings: dict[int, str] = {}
+        self._parents: list[tuple[int, str]] = []
+        """The line that introduces the present list and the items that are open, each with its indent."""
+        self._is_introduced = False
+        found = blocks(text)
+        self.is_structured = any(block.kind in ("heading", "item") for block in found)
+        for block, following in zip_longest(found, found[1:]):
+            self._read(block, following)
+            if block.kind == "item" and following and following.kind in ("paragraph", "row") and not following.level:
+                self._end_list()
+
+    def _read(self, block: Block, following: Block | None) -> None:
+        is_introduced, self._is_introduced = self._is_introduced, False
+        match block.kind:
+            case "front matter":
+                self._read_front_matter(block)
+            case "heading":
+                self._read_heading(block, following)
+            case "item":
+                self._read_item(block, following)
+            case "paragraph":
+                self._close_parents(block.level if block.level or is_introduced else -1)
+                self._read_paragraph(block, following)
+            case "row":
+                self._close_parents(0)
+                self._add(block, block.text)
+            case "code":
+                self._leave_out(block, "a block of code")
+
+    def _read_front_matter(self, block: Block) -> None:
+        paths = _PATHS.search("\n".join(block.lines))
+        if paths and (names := re.findall(r"""[^\s"'\[\],-](?:\{[^{}]*\}|[^\s"'\],])*""", paths[1][:_LEAD_CHARS])):
+            self._files = f"For {', '.join(names)}"
+        else:
+            self._leave_out(block, "the front matter")
+
+    def _read_heading(self, block: Block, following: Block | None) -> None:
+        self._headings = {level: name for level, name in self._headings.items() if level < block.level}
+        self._parents = []
+        name = _as_lead(block.text)
+        is_empty = not following or (following.kind == "heading" and following.level <= block.level)
+        is_sentence = name.count(" ") > 1 and block.text.rstrip("*_").endswith((".", "!"))
+        if is_sentence or (is_empty and name.count(" ") > 1 and _LIMITS.search(name)):  # **Never push to main.**
+            self._add(block, block.text.strip("*_"))
+        if not is_sentence or _INTRODUCES.search(name):
+            self._headings[block.level] = name
+
+    def _read_item(self, block: Block, following: Block | None) -> None:
+        self._close_parents(block.level)
+        has_children = following is not None and following.kind != "heading" and following.level > block.level
+        is_label = block.text.rstrip("*_").endswith(":") or (has_children and is_bold(block.text))
+        if _LINK_WITHIN.fullmatch(block.text):
+            self._leave_out(block, "a link within the file")
+            return
+        if not is_label:
+            self._add(block, block.text)
+        elif not has_children:
+            self._leave_out(block, _quoted(block.text))
+        self._parents = [*self._parents[:1], *self._parents[1:][-_DEEPEST:], (block.level, _as_lead(block.text))]
+
+    def _read_paragraph(self, block: Block, following: Block | None) -> None:
+        *sentences, last = _SENTENCE_END.split(block.text)
+        is_lead = _is_lead(last, following)
+        text = " ".join(sentences) if is_lead else block.text
+        is_too_slight = text.count(" ") < 2 and not self._parents and not _LIMITS.search(text)
+        if text and (is_too_slight or _MARKUP.fullmatch(text) or _ABOUT_THE_FILE.fullmatch(text)):
+            self._leave_out(block, _quoted(block.text))
+        elif text:
+            self._add(block, text)
+        if is_lead and following and following.kind not in ("code", "heading"):
+            self._parents = [*self._parents[-_DEEPEST:], (block.level - 1, _as_lead(last))]
+            self._is_introduced = True
+        elif is_lead:
+            self._leave_out(block, _quoted(last))
+
+    def _end_list(self) -> None:
+        """A label in bold is about its own list. "Don't" before what comes after would turn that round."""
+        self._headings.pop(LABEL_LEVEL, None)
+        self._parents = []
+
+    def _close_parents(self, indent: int) -> None:
+        self._parents = [parent for parent in self._parents if parent[0] < indent]
+
+    def _add(self, block: Block, text: str) -> None:
+        marks = _MARKS.search(text)
+        if not (text := text[: marks.start()] if marks else text):
+            return
+        limits = [name for name in self._headings.values() if _LIMITS.search(name) and not _SCOPE.fullmatch(name)]
+        leads = [self._files, *limits, *(name for _, name in self._parents)]
+        note = _note(": ".join(filter(None, [*leads, text])), block.box, self._headings)
+        if marks:
+            note["values"][0]["time"], note["pinned"] = marks[1], bool(marks[2])
+        self.notes.append(note)
+
+    def _leave_out(self, block: Block, what: str) -> None:
+        self.left_out.append(LeftOut(block.line, what))
+
+
+def _is_lead(sentence: str, following: Block | None) -> bool:
+    """Whether the last sentence of a paragraph introduces what follows."""
+    if sentence.rstrip("*_").endswith(":"):
+        return True
+    if not following or following.kind not in ("item", "row"):
+        return False
+    is_label = not sentence.endswith((".", "!")) or sentence.count(" ") < 2
+    is_limit = bool(_LIMITS.search(sentence))
+    return bool(_INTRODUCES.search(sentence)) or (is_limit and (is_label or sentence.endswith(" only.")))
+
+
+def _as_lead(text: str) -> str:
+    text = text[:_LEAD_CHARS]
+    if is_bold(text):
+        text = re.sub(r"\*\*|__|</?[bu]>", "", text)
+    return text.rstrip(" #").rstrip(":.")
+
+
+def _quoted(text: str) -> str:
+    return f"“{one_line(text, 70)}”"
+
+
+def _note(text: str, box: str | None, headings: dict[int, str]) -> Note:
+    scope = _SCOPE.fullmatch(headings.get(1, ""))
+    kinds = [
+        kind for level, name in headings.items() if not (scope and level == 1) and (kind := kind_under(name)) != "fact"
+    ]
+    note = Note(values=[Value(text=text)], origin="person", kind="open_item" if box else kinds[-1] if kinds else "fact")
+    note["state"] = "done" if box in ("x", "X") else "active"
+    if scope and scope["actor"]:
+        note["actor"] = scope["actor"]
+    if scope and scope["project"]:
+        note["project"] = scope["project"]
+    return note

@@ -1,0 +1,1 @@
+"""The source plugins: one module for each agent's session files."""
