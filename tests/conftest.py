@@ -10,7 +10,7 @@ from unittest import mock
 import pytest
 from hypothesis import settings
 
-from homes import Daemon, Home, InProcess, isolate
+from homes import DaemonProcess, Home, InProcess, isolate
 from machines import Store, clock
 from memd.system import times
 from mock_claude import Anthropic
@@ -75,7 +75,7 @@ def memd(home):
 @pytest.fixture
 def daemon(home):
     """A real `memd daemon`, started by the first call."""
-    running = Daemon(home)
+    running = DaemonProcess(home)
     yield running
     running.stop()
 

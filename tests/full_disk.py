@@ -6,7 +6,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from homes import Daemon, Home, eventually
+from homes import DaemonProcess, Home, eventually
 from memd.errors import Unavailable
 from writers import Claude
 
@@ -50,6 +50,6 @@ if __name__ == "__main__":
     home.data.mkdir()
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=24m", "tmpfs", home.data], check=True)
     try:
-        run(daemon := Daemon(home), home)
+        run(daemon := DaemonProcess(home), home)
     finally:
         daemon.stop()

@@ -174,7 +174,7 @@ class InProcess(Running):
         self._core = None
 
 
-class Daemon(Running):
+class DaemonProcess(Running):
     """*under* is a command that it is run by."""
 
     def __init__(self, home, under=()):

@@ -8,7 +8,7 @@ from itertools import count
 
 import msgspec
 
-from homes import Daemon, InProcess, eventually
+from homes import DaemonProcess, InProcess, eventually
 from memd.sync.exchange import Exchange
 from memd.sync.wire import Turn
 
@@ -95,7 +95,7 @@ def unshare():
     return None
 
 
-class Host(Daemon):
+class Host(DaemonProcess):
     """A daemon in a network namespace, with loopback up. It is a new one, unless the host is *beside* another."""
 
     def __init__(self, home, first=None, beside=None):

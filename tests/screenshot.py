@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import demo
-from homes import Daemon, Home, isolate
+from homes import DaemonProcess, Home, isolate
 from terminal import opened
 
 PICTURE = Path(__file__).parent.parent / "docs/screenshot.svg"
@@ -25,7 +25,7 @@ def main():
         home = Home(Path(root).resolve())
         isolate(home, root)
         demo.write(home)
-        daemon = Daemon(home)
+        daemon = DaemonProcess(home)
         try:
             daemon.settle()
             PICTURE.write_text(asyncio.run(draw()))

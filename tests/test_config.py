@@ -64,14 +64,14 @@ def test_a_config_broken_while_running_is_reported_and_the_old_one_holds(memd, h
     ],
 )
 def test_recorded_times_are_read_in_any_usual_form(value):
-    assert times.iso(times.recorded(value)) == "2026-03-01T10:00:00+00:00"
+    assert times.iso(times.parse_timestamp(value)) == "2026-03-01T10:00:00+00:00"
 
 
 @pytest.mark.parametrize("value", [None, True, "", "soon", float("nan"), 1e400, -5, [], "99999-01-01", "²"])
 def test_what_is_no_time_is_none(value):
-    assert times.recorded(value) is None
+    assert times.parse_timestamp(value) is None
 
 
 @pytest.mark.parametrize(("typed", "days"), [("7d", 7), ("2 weeks ago", 14), ("48h", 2), ("1mo", 30), ("1 month", 30)])
 def test_an_age_counts_back_from_now(typed, days):
-    assert round((times.now() - times.typed(typed)) / 86_400_000_000, 3) == days
+    assert round((times.now() - times.parse_user_time(typed)) / 86_400_000_000, 3) == days

@@ -11,7 +11,7 @@ from homes import MEMD
 from memd.cli.admin import connected
 from memd.cli.main import main
 from memd.connect import jsonc
-from memd.connect.settings import Settings
+from memd.connect.settings import SettingsFile
 
 GEMINI = """// My settings
 {
@@ -227,7 +227,7 @@ def test_toml_of_any_layout_keeps_its_settings_and_the_comments_around_memds_ent
 )
 def test_a_single_value_is_set_in_toml_of_any_layout(home, text):
     write(home, {"config.toml": text})
-    (settings := Settings(home / "config.toml")).put(["http", "enabled"], True)
+    (settings := SettingsFile(home / "config.toml")).put(["http", "enabled"], True)
     assert settings.data["http"]["enabled"] is True and settings.text.count("# c") == text.count("# c")
 
 

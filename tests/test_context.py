@@ -146,7 +146,7 @@ def test_the_output_of_memds_own_tools_and_commands_is_not_stored(memd, home):
 def touch(path, time):
     path.parent.mkdir(exist_ok=True)
     path.touch()
-    os.utime(path, ns=(times.recorded(time) * 1000,) * 2)
+    os.utime(path, ns=(times.parse_timestamp(time) * 1000,) * 2)
     return str(path)
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from homes import API
 from memd.distill.rules import distil, statements
-from memd.memories.compare import shape_of
+from memd.memories.compare import parse_statement
 from statements import trials
 from writers import Claude
 
@@ -111,7 +111,7 @@ def test_a_clause_with_a_redacted_secret_makes_no_memory_but_the_others_do():
 )
 def test_any_text_gives_statements_that_quote_it(pieces):
     for statement in distil(text := "".join(pieces)):
-        assert statement.quote in text and statement.text.strip(".") and shape_of(statement.text).key
+        assert statement.quote in text and statement.text.strip(".") and parse_statement(statement.text).key
 
 
 def test_the_rules_alone_do_well_on_the_labelled_statements(memd):

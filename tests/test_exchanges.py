@@ -4,7 +4,7 @@ import pytest
 
 from memd.text import exchanges, prompts, replies
 from memd.text.exchanges import Said
-from memd.text.wrapping import typed
+from memd.text.wrapping import typed_text
 
 
 def conversation(*texts):
@@ -134,9 +134,9 @@ def test_advice_that_failed_is_not_the_outcome_even_if_nothing_followed():
     ],
 )
 def test_every_agents_wrapping_is_taken_off(wrapped):
-    assert typed(wrapped) == "round it"
+    assert typed_text(wrapped) == "round it"
 
 
 @pytest.mark.parametrize("prompt", ["why is <ide_selection> empty?", "# Totals\nmake <b>this</b> bold"])
 def test_a_persons_own_markup_is_kept(prompt):
-    assert typed(prompt) == prompt
+    assert typed_text(prompt) == prompt

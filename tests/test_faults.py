@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from homes import API, Daemon, eventually
+from homes import API, DaemonProcess, eventually
 from memd.runtime import config, folder_patterns
 from memd.system import times
 from memd.system.paths import Paths
@@ -41,7 +41,7 @@ def test_on_a_full_disk_reads_go_on_writes_are_refused_and_all_resumes_with_room
 def test_unreadable_files_are_named_and_read_later_even_at_the_limit_on_watches(home):
     # The limit is the outer namespace's own. The inner one takes away root's right to read everything.
     limit = 'echo 0 > /proc/sys/user/max_inotify_watches && exec unshare -U "$@"'
-    daemon = Daemon(home, namespace("unshare", "-r", "sh", "-c", limit, "sh"))
+    daemon = DaemonProcess(home, namespace("unshare", "-r", "sh", "-c", limit, "sh"))
     Claude(home).user("open")
     shut = [Claude(home).user("locked file").path, Claude(home, "/other").user("locked folder").path.parent]
     for path in shut:

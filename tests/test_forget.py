@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from homes import API
 from memd.errors import Invalid, Unavailable
-from memd.runtime.worker import aside
+from memd.runtime.worker import run_in_thread
 from memd.store import session_reads
 from memd.store.database import Database
 from memd.store.fingerprint import fingerprint, holds
@@ -33,7 +33,7 @@ def test_what_is_forgotten_leaves_every_file_and_nothing_brings_it_back(memd, ho
     (memory,) = memd.memories()
     memd.edit(memory, pinned=True)
     backup, (hit,) = exported(memd), memd.hits(WORD)
-    with memd.core.db.sole_writer(), memd.core.db.read() as sql:
+    with memd.core.db.write_lock(), memd.core.db.read() as sql:
         sql.execute("CHECKPOINT")
     assert home.files_holding(WORD) == ["memd.duckdb"] and terms(memd)
 
@@ -135,7 +135,7 @@ def test_the_rest_of_the_matches_move_up_and_recall_works_meanwhile(memd):
     memd.save(*[f"crane crane {n}" for n in range(5)], session="best")
     memd.save(*[f"a crane and more {n}" for n in range(3000)], session="rest")
     memd.settle()
-    forgetting = aside(lambda: memd.call("forget", session="best"))
+    forgetting = run_in_thread(lambda: memd.call("forget", session="best"))
     while not forgetting.done():
         assert len(memd.hits("crane", limit=5)) == 5
     forgetting.result()

@@ -6,7 +6,7 @@ import pytest
 
 from memd.connect import jsonc
 from memd.distill.rules import distil
-from memd.memories.compare import shape_of
+from memd.memories.compare import parse_statement
 from memd.text.clean import clean
 from memd.transfer.markdown import markdown_notes
 from writers import Claude, Codex
@@ -30,7 +30,7 @@ def test_an_odd_value_that_a_reader_keeps_for_later_sinks_neither_its_file_nor_t
 @pytest.mark.parametrize("lead", ["we ", "i became "])
 def test_a_run_of_adverbs_is_read_at_once(lead):
     text = lead + "only " * 80 + "x"
-    assert list(distil(text)) == [] and shape_of(text)
+    assert list(distil(text)) == [] and parse_statement(text)
 
 
 def test_json_that_can_be_read_can_be_edited():

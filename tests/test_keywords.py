@@ -6,8 +6,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from homes import eventually
-from memd.index.analysis import Lexicon, terms
-from memd.index.tokenizer_process import Analyst
+from memd.index.analysis import StemCache, terms
+from memd.index.tokenizer_process import TokenizerProcess
 from memd.text.clean import clean
 from memd.text.words import searchable
 from writers import Claude
@@ -32,7 +32,7 @@ BODIES = [(n % 3 == 0, f"Ada: the tokenStore{n} was migrated. ".encode() * 60) f
 @given(st.lists(PIECES | st.text(max_size=3), max_size=12).map("".join).map(clean))
 @example("parseHTTPResponse calls loadUser, then parseHTTPResponse again in C++")
 def test_a_text_is_indexed_under_the_terms_that_a_query_for_it_has(text):
-    lexicon = Lexicon()
+    lexicon = StemCache()
     indexed, own = lexicon.indexed(text).split(), terms(text)
     assert indexed[: len(own)] == own
     assert set(indexed) == set(terms(searchable(text)))
@@ -45,7 +45,7 @@ def test_a_phrase_is_found_across_a_word_too_long_to_index(memd):
 
 
 def test_a_large_batch_reads_as_small_ones_do_even_if_its_process_is_killed(caplog):
-    analyst, before = Analyst(os.environ), psutil.Process().children()
+    analyst, before = TokenizerProcess(os.environ), psutil.Process().children()
     singly = [found for body in BODIES for found in analyst.analyse([body])]
     assert not analyst.awake and singly[1][0] == "ada" and len(singly[1][1]) == 3
     assert analyst.analyse(BODIES) == singly

@@ -11,7 +11,7 @@ import uuid
 import pytest
 from claude_agent_sdk import ClaudeAgentOptions, query
 
-from homes import Daemon, eventually
+from homes import DaemonProcess, eventually
 from machines import Host, pair, unshare
 from memd.errors import Denied, Invalid, Unavailable
 from memd.sync import channel, invite
@@ -62,7 +62,7 @@ def two(host):
 @pytest.fixture
 def other(home):
     """A second daemon. Like the first, it listens on loopback and announces nothing."""
-    running = Daemon(home.another("desktop"))
+    running = DaemonProcess(home.another("desktop"))
     running.home.configure('[sync]\nname = "desktop"')
     yield running
     running.stop()

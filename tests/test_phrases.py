@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from machines import held, put, sync
 from memd.model.tombstones import Tombstone
 from memd.store.fingerprint import fingerprint
-from memd.store.tombstones import Graves, for_phrase
+from memd.store.tombstones import TombstoneSet, for_phrase
 from memd.text.phrases import Phrase, normal_form
 from writers import Claude
 
@@ -55,24 +55,24 @@ def test_the_normal_form_never_changes(text, plain, signed):
     ],
 )
 def test_a_phrase_and_its_fingerprints_find_its_spellings_and_nothing_else(phrase, found, spared):
-    graves = Graves(for_phrase(Phrase(phrase), 1))
+    forgotten = TombstoneSet(for_phrase(Phrase(phrase), 1))
     assert [text for text in found + spared if Phrase(phrase).is_in(text)] == found
-    assert [text for text in found + spared if graves.cover_text(text, 0)] == found
+    assert [text for text in found + spared if forgotten.cover_text(text, 0)] == found
 
 
 @settings(max_examples=20)
 @given(st.lists(st.text("abÉ東", min_size=3, max_size=5), min_size=1, max_size=3), st.text(" \n,-_", min_size=1))
 def test_any_case_and_any_gap_between_the_words_is_covered(words, gap):
-    graves = Graves(for_phrase(Phrase(" ".join(words)), 1))
+    forgotten = TombstoneSet(for_phrase(Phrase(" ".join(words)), 1))
     text = f"before {gap.join(words).swapcase()}."
-    assert graves.cover_text(text, 0) and graves.cover_text(json.dumps(text), 0)
-    assert not graves.cover_text(text, 2)
+    assert forgotten.cover_text(text, 0) and forgotten.cover_text(json.dumps(text), 0)
+    assert not forgotten.cover_text(text, 2)
 
 
 def test_a_text_that_an_earlier_release_forgot_is_still_found_only_letter_for_letter():
     rolling, length, proof = fingerprint("Osprey")
-    graves = Graves([Tombstone("text", rolling, 1, length, proof)])
-    assert graves.cover_text("Ospreys", 0) and not graves.cover_text("osprey", 0)
+    forgotten = TombstoneSet([Tombstone("text", rolling, 1, length, proof)])
+    assert forgotten.cover_text("Ospreys", 0) and not forgotten.cover_text("osprey", 0)
 
 
 def test_every_spelling_goes_from_messages_titles_memories_and_entries_here_and_on_a_peer(stores):

@@ -23,13 +23,13 @@ def everything_read(ask, words):
 
 def test_it_reads_nothing_that_was_said_or_written_elsewhere(memd, ask):
     memd.tell("I live at 12 Quince Lane.", 1, project=OTHER)
-    homeless = memd.tell("The Quince Lane key is under the mat.", 2, project=None)
+    include_no_project = memd.tell("The Quince Lane key is under the mat.", 2, project=None)
     memd.call("memories.add", text="Quince Lane is never to be named.")
     memd.tell("I am allergic to penicillin.", 3)
     read = everything_read(ask, "where is Quince Lane")
     assert "Quince" not in read
     assert "penicillin" in read
-    assert "There is no session" in ask("read_session", session=homeless["id"], handoff=True)
+    assert "There is no session" in ask("read_session", session=include_no_project["id"], handoff=True)
 
 
 def test_it_does_not_learn_a_value_that_was_changed_elsewhere(memd, ask):

@@ -59,7 +59,7 @@ def spoil(path, at, size=64):
 
 def crash(memd):
     """Stop, and leave the files as a kill would."""
-    with memd.core.db.sole_writer():
+    with memd.core.db.write_lock():
         snapshot = shutil.copytree(
             memd.home.data, memd.home.root / "snapshot", ignore=shutil.ignore_patterns("keywords")
         )

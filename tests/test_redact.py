@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memd.text.clean import storable
+from memd.text.clean import sanitize
 from memd.text.redact import GENERATIONS, MARKER, redact
 from writers import Claude, Codex
 
@@ -124,12 +124,12 @@ def test_what_only_looks_like_a_secret_is_kept(text):
 @given(st.integers(0, 3000), st.sampled_from([200, 50_000]))
 def test_no_part_of_a_secret_survives_where_long_output_is_cut(before, after):
     text = "a " * (before // 2) + "ghp_" + RANDOM[:36] + " b" * after
-    assert "ghp_" not in storable(text, 2000) and RANDOM[28:36] not in storable(text, 2000)
+    assert "ghp_" not in sanitize(text, 2000) and RANDOM[28:36] not in sanitize(text, 2000)
 
 
 @given(st.text(st.characters(), max_size=80), st.sampled_from(SECRETS))
 def test_any_text_around_a_secret_can_be_stored(noise, sample):
-    stored = storable(f"{noise}\n\n. {sample[0].format(sample[1])}\n\n. {noise}")
+    stored = sanitize(f"{noise}\n\n. {sample[0].format(sample[1])}\n\n. {noise}")
     assert sample[1] not in stored and stored.encode()
 
 

@@ -235,7 +235,7 @@ def test_behind_a_backlog_only_a_search_by_meaning_waits_for_the_model(memd, mon
     loading = threading.Event()
     monkeypatch.setattr(Ingester, "backlog", lambda _: 100)
     monkeypatch.setattr(Embedder, "load", slow_load)
-    monkeypatch.setattr(embedding.Semantic.query, "__defaults__", (60,))
+    monkeypatch.setattr(embedding.EmbeddingWorker.query, "__defaults__", (60,))
     memd.save(SAID["feline nutrition"])
     assert not memd.call("search", query="feline nutrition")["semantic"]
     loading.set()

@@ -217,9 +217,9 @@ def test_a_daemon_that_hangs_is_waited_for_once(daemon, monkeypatch):
     remote, calls = Remote(), []
     daemon.start().process.send_signal(signal.SIGSTOP)
     try:
-        assert remote.quietly("status") is None
+        assert remote.try_call("status") is None
         monkeypatch.setattr(remote := Remote("guest"), "call", calls.append)
-        assert remote.quietly("status") is None and calls == []
+        assert remote.try_call("status") is None and calls == []
     finally:
         daemon.process.send_signal(signal.SIGCONT)
 

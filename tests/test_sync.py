@@ -269,6 +269,6 @@ def test_any_order_of_edits_forgets_and_syncs_converges_and_loses_no_edit(stores
 
 
 def _spread(store, revisions):
-    with store.core.library.lock:
-        memories = [{f"{id:016x}" for id in each.revisions} for each in store.core.library.by_id.values()]
+    with store.core.repository.lock:
+        memories = [{f"{id:016x}" for id in each.revisions} for each in store.core.repository.by_id.values()]
     return revisions.union(*(each for each in memories if each & revisions))

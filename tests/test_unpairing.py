@@ -7,8 +7,8 @@ from unittest import mock
 
 import pytest
 
-from homes import Daemon, eventually
-from memd.sync.peer_list import Peer, Roster
+from homes import DaemonProcess, eventually
+from memd.sync.peer_list import Peer, PeerList
 from memd.sync.unpairing import shifted
 from memd.sync.wire import Unpairings
 from memd.system import times
@@ -20,7 +20,7 @@ def machines(home):
 
     def make(*names):
         for name in names:
-            machine = Daemon(home.another(name))
+            machine = DaemonProcess(home.another(name))
             machine.home.configure(f'[sync]\nname = "{name}"')
             made.append(machine)
         return made[-len(names) :]
@@ -129,7 +129,7 @@ class Machine:
     def __init__(self, home, name, ahead=0):
         self.name = name
         self.ahead = ahead
-        self.roster = Roster(home.root / f"{name}.json")
+        self.peer_list = PeerList(home.root / f"{name}.json")
 
     def clock(self):
         return mock.patch.object(times, "now", lambda: time.time_ns() // 1000 + self.ahead * 3600 * 10**6)
@@ -138,23 +138,23 @@ class Machine:
         for other in others:
             for machine, peer in ((self, other), (other, self)):
                 with machine.clock():
-                    machine.roster.add(Peer(peer.name, "", peer.name, 0))
+                    machine.peer_list.add(Peer(peer.name, "", peer.name, 0))
         time.sleep(0.05)
 
     def unpair(self, other):
         with self.clock():
-            self.roster.unpair(self.roster.peers[other.name], self.name)
+            self.peer_list.unpair(self.peer_list.peers[other.name], self.name)
         time.sleep(0.05)
 
     def tell(self, other):
         with self.clock():
-            told = Unpairings(times.now(), self.roster.unpairings_for(self.roster.peers[other.name]))
+            told = Unpairings(times.now(), self.peer_list.unpairings_for(self.peer_list.peers[other.name]))
         with other.clock():
-            other.roster.merge(shifted(told.known, times.now() - told.now), other.roster.peers[self.name])
+            other.peer_list.merge(shifted(told.known, times.now() - told.now), other.peer_list.peers[self.name])
 
     @property
     def peers(self):
-        return "".join(sorted(self.roster.peers))
+        return "".join(sorted(self.peer_list.peers))
 
 
 @pytest.mark.parametrize("ahead", [-5, 0, 5])
@@ -237,7 +237,7 @@ def test_a_roster_from_before_unpairings_were_kept_opens_and_its_peers_can_be_dr
     (home.root / "b.json").write_text(json.dumps(stored))
     a, b, x = (Machine(home, name) for name in "abx")
     assert b.peers == "ax"
-    a.roster.add(Peer("b", "", "b", 7002))
+    a.peer_list.add(Peer("b", "", "b", 7002))
     a.pair(x)
     a.unpair(x)
     a.tell(b)

@@ -27,15 +27,15 @@ def add(core: Core, params: p.AddMemoryParams) -> p.Added:
     project = core.scope(
         p.Filters(project=params.get("project"), confined=params.get("confined", False))
     ).sessions.project
-    by_agent, library = params.get("origin") == "agent", core.library
+    by_agent, repository = params.get("origin") == "agent", core.repository
     if by_agent:
         core.pauses.refuse()
     folders = [project, asked, *([written_in, params.get("written_in")] if by_agent else [])]
     if core.settings.current().exclude.covers("", *folders):
         raise Denied(f"Nothing was saved: [exclude] in {core.paths.config} covers this project.")
     hidden = core.exclusions.hidden().memories
-    with library.writing():
-        old = library.find(name, params.get("actor")) if (name := params.get("replaces")) else None
+    with repository.writing():
+        old = repository.find(name, params.get("actor")) if (name := params.get("replaces")) else None
         actor = old.current.actor if old else params.get("actor") or OWNER
         cited = _citations(core, params.get("evidence", []), actor, text)
         previous = old.current.text if old else None
@@ -43,11 +43,11 @@ def add(core: Core, params: p.AddMemoryParams) -> p.Added:
             kind = params.get("kind", old.current.kind)
             project = project or old.current.project
             fields = {"text": text, "kind": kind, "project": project, "written_in": _unless(written_in, project)}
-            memory = editing.supersede(library, old, fields, cited, by_agent=by_agent)
+            memory = editing.supersede(repository, old, fields, cited, by_agent=by_agent)
         else:
             distinct = params.get("distinct", False)
             memory, previous = editing.write(
-                library,
+                repository,
                 text,
                 params.get("kind"),
                 actor,
@@ -84,13 +84,13 @@ def _citations(core: Core, names: list[str], actor: str, text: str) -> list[Cita
 
 
 def keep(core: Core, params: p.RevisionParams) -> p.Memory:
-    with core.library.writing():
-        return editing.keep(core.library, params["id"], params["revision"]).view()
+    with core.repository.writing():
+        return editing.keep(core.repository, params["id"], params["revision"]).view()
 
 
 def undo(core: Core, params: p.UndoParams) -> p.Memory:
-    with core.library.writing():
-        return editing.undo(core.library, params["id"], params["revision"], params["to"]).view()
+    with core.repository.writing():
+        return editing.undo(core.repository, params["id"], params["revision"], params["to"]).view()
 
 
 def update(core: Core, params: p.UpdateMemoryParams) -> p.Memory:
@@ -100,52 +100,52 @@ def update(core: Core, params: p.UpdateMemoryParams) -> p.Memory:
     if "project" in params:
         fields["project"] = _project(core, params["project"])
     by_agent = params.get("origin") == "agent"
-    with core.library.writing():
+    with core.repository.writing():
         if by_agent and "project" in fields:  # An agent cannot take a text out of a project that stays here.
-            current = core.library.find(params["id"]).current
+            current = core.repository.find(params["id"]).current
             fields["written_in"] = _unless(current.written_in or current.project, fields["project"])
-        return editing.update(core.library, params["id"], params["revision"], fields, by_agent=by_agent).view()
+        return editing.update(core.repository, params["id"], params["revision"], fields, by_agent=by_agent).view()
 
 
 def list_memories(core: Core, params: p.ListMemoriesParams) -> p.MemoryPage:
     core.await_saved()
     asked, limit = query.parse((params.get("query") or "").strip()), params.get("limit", 100)
     if typing := params.get("prefix", False):
-        with core.library.lock:
-            asked = prefix.completed(params.get("query") or "", core.library.shelf)
+        with core.repository.lock:
+            asked = prefix.completed(params.get("query") or "", core.repository.index)
     vector = core.searcher.vector(asked, patient=not typing)
     filters = p.Filters(
         actor=params.get("actor"), project=params.get("project"), confined=params.get("confined", False)
     )
     within, state = core.scope(filters), params.get("state", "active")
-    with core.library.lock:
-        shelf = core.library.shelf
-        allowed = within.memories(core.library, kind=params.get("kind"), state=None if state == "all" else state)
+    with core.repository.lock:
+        index = core.repository.index
+        allowed = within.memories(core.repository, kind=params.get("kind"), state=None if state == "all" else state)
         if (reviewed := params.get("reviewed")) is not None:
-            allowed &= shelf.reviewed == reviewed
+            allowed &= index.reviewed == reviewed
         total = int(allowed.sum())
         if asked.text:
-            found = memory_search.fit(shelf, core.meanings, asked, vector)
+            found = memory_search.fit(index, core.memory_vectors, asked, vector)
             start = (read_cursor(params.get("cursor"), 1) or [0])[0]
-            matches = memory_search.best(shelf, asked, found, allowed & found.is_match())
+            matches = memory_search.best(index, asked, found, allowed & found.is_match())
             slots, total, following = matches[start:], len(matches), str(start + limit)
         else:
             if cursor := read_cursor(
                 params.get("cursor"), 2
             ):  # By time and slot, so that edits between pages skip nothing.
-                allowed &= (shelf.times < cursor[0]) | (
-                    (shelf.times == cursor[0]) & (np.arange(len(shelf)) < cursor[1])
+                allowed &= (index.times < cursor[0]) | (
+                    (index.times == cursor[0]) & (np.arange(len(index)) < cursor[1])
                 )
             slots = np.flatnonzero(allowed)
-            slots = slots[np.lexsort((-slots, -shelf.times[slots]))]
-            following = "".join(f"{shelf.times[last]}-{last}" for last in slots[limit - 1 : limit])
-        views = [memory.view() for memory in shelf.at(slots[:limit])]
+            slots = slots[np.lexsort((-slots, -index.times[slots]))]
+            following = "".join(f"{index.times[last]}-{last}" for last in slots[limit - 1 : limit])
+        views = [memory.view() for memory in index.at(slots[:limit])]
     return p.MemoryPage(memories=views, total=total, next=following if len(slots) > limit else None)
 
 
 def get(core: Core, params: p.OwnedParams) -> p.Sourced:
-    with core.library.lock:
-        memory = core.library.find(params["id"], params.get("actor")).view()
+    with core.repository.lock:
+        memory = core.repository.find(params["id"], params.get("actor")).view()
     ids = [int(id, 16) for id in memory["evidence"][-_CITED_SHOWN:]]
     keys = message_reads.keys_of(core.db, ids)
     cited = message_reads.messages(core.db, [keys[id] for id in ids if id in keys])
@@ -165,26 +165,26 @@ def learned(core: Core, params: p.LearnedParams) -> p.LearnedList:
     project, anywhere = within.sessions.project, core.scope(p.Filters(actor=actor))
     asked = query.parse((params.get("query") or "").strip())
     vector, said = core.searcher.vector(asked), stored.said_in(core.db, actor, project)
-    with core.library.lock:
-        shelf = core.library.shelf
-        scores = np.tanh(memory_search.fit(shelf, core.meanings, asked, vector).score)
+    with core.repository.lock:
+        index = core.repository.index
+        scores = np.tanh(memory_search.fit(index, core.memory_vectors, asked, vector).score)
         found = [
             p.Learned(
                 memory=memory.view(),
                 sessions=said.get(memory.current.basis, []),
                 score=round(float(scores[memory.slot]), 4),
             )
-            for memory in shelf.at(np.flatnonzero(anywhere.memories(core.library, state="active")))
+            for memory in index.at(np.flatnonzero(anywhere.memories(core.repository, state="active")))
             if memory.current.basis in said or memory.current.project == project
         ]
     return p.LearnedList(memories=found)
 
 
 def history(core: Core, params: p.IdParams) -> p.History:
-    with core.library.lock:
-        memory = core.library.find(params["id"])
+    with core.repository.lock:
+        memory = core.repository.find(params["id"])
         return p.History(revisions=[memory.view(revision) for revision in memory.history()])
 
 
 def _project(core: Core, name: str | None) -> str | None:
-    return scope.known_project(core.db, core.paths.home, name, core.library.projects()) if name else None
+    return scope.known_project(core.db, core.paths.home, name, core.repository.projects()) if name else None

@@ -20,8 +20,8 @@ _PARTS = {"memd.duckdb": "store", "memd.duckdb.wal": "store", "keywords": "keywo
 
 def names(core: Core, _: object = None) -> p.Names:
     def of(field: str) -> list[str]:
-        with core.library.lock:
-            remembered = sorted(core.library.shelf.values(field))
+        with core.repository.lock:
+            remembered = sorted(core.repository.index.values(field))
         return list(dict.fromkeys([*session_reads.by_recency(core.db, field), *remembered]))
 
     exclude = core.settings.current().exclude
@@ -31,7 +31,9 @@ def names(core: Core, _: object = None) -> p.Names:
 
 
 def find_project(core: Core, params: p.Project) -> p.Project:
-    return p.Project(project=scope.known_project(core.db, core.paths.home, params["project"], core.library.projects()))
+    return p.Project(
+        project=scope.known_project(core.db, core.paths.home, params["project"], core.repository.projects())
+    )
 
 
 def usage(core: Core, _: object = None) -> p.Usage:
@@ -54,7 +56,7 @@ def _activity(core: Core) -> list[p.Activity]:
     first = date.fromisoformat(times.day(int(view.time[spoken].min(initial=times.now()))))
     span = min((today - first).days, ACTIVITY_DAYS)
     days = [(today - timedelta(days=ago)).isoformat() for ago in range(span, -2, -1)]
-    midnights = np.array([times.typed(day) for day in days])
+    midnights = np.array([times.parse_user_time(day) for day in days])
     found = []
     for agent in session_reads.distinct(core.db, "agent"):
         own = spoken & view.in_sessions(session_reads.session_keys(core.db, session_reads.SessionFilter(agent=agent)))

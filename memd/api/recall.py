@@ -42,7 +42,7 @@ def offer(core: Core, params: p.OfferParams) -> p.Offer:
         raise Invalid(f"There is no agent {agent!r}. {suggest(agent, list(core.registry.sources))}")
     actor = params.get("actor") or claims.claimant(claims.folder(core.paths.data), agent, name) or OWNER
     claimed_sessions.take_from_owner(core, agent, name, actor)
-    core.await_saved(hasty=True)
+    core.await_saved(short_wait=True)
     if not (asked := (params.get("query") or "").strip()):
         core.semantic.wake()  # The first prompt is about to come.
     state = core.given.state((agent, actor, name), occasion)
@@ -112,19 +112,19 @@ def handoff(core: Core, params: p.HandoffParams) -> p.Handoff:
     within = core.scope(p.Filters(actor=params.get("actor"), project=project, confined=bool(project)))
     session = within.find_session(core.db, params["session"])
     messages = message_reads.messages(core.db, within.message_keys(core.db, session))
-    return handoffs.handoff(session, messages, core.library, within)
+    return handoffs.handoff(session, messages, core.repository, within)
 
 
 def _scope(core: Core, project: str | None, actor: str, *, confined: bool = False) -> Scope:
     """Unasked recall also draws on sessions with no project, but on no words that count only somewhere else."""
     within = core.scope(p.Filters(project=project, actor=actor, confined=confined))
-    return replace(within, sessions=replace(within.sessions, homeless=not confined, with_confined=False))
+    return replace(within, sessions=replace(within.sessions, include_no_project=not confined, with_confined=False))
 
 
 def _memories(core: Core, rows: list[Row]) -> list[p.Memory]:
     """Return each as it was then, unless that has been forgotten."""
-    with core.library.lock:
-        given = ((core.library.by_id.get(row.memory), row.revision) for row in rows)
+    with core.repository.lock:
+        given = ((core.repository.by_id.get(row.memory), row.revision) for row in rows)
         return [memory.view(memory.revisions[id]) for memory, id in given if memory and id in memory.revisions]
 
 

@@ -19,7 +19,7 @@ from memd.model.messages import SessionRow
 from memd.protocol import OWNER
 from memd.store import raw_entries, session_reads
 from memd.store.apply import apply
-from memd.store.raw_entries import Change, Entry, Holding
+from memd.store.raw_entries import Entry, EntryChange, EntryKey
 from memd.system import times
 from memd.system.projects import project_of
 from memd.transfer.rows import HoldingRow
@@ -57,11 +57,11 @@ def put(core: Core, params: p.PutParams) -> p.Count:
         for row in rows:
             row.cwd, row.project = folder, folder and project_of(folder, core.paths.home)
             confine(row, session_reads.session_by_id(core.db, row.id))
-    with core.db.sole_writer():
+    with core.db.write_lock():
         heard = core.pauses.heard(rows, times.now())  # In a pause, this notes what a later snapshot has to lose.
         core.pauses.refuse()
         names = {} if anew else raw_entries.names(core.db, id)
-        holding = Holding(
+        holding = EntryKey(
             id, actor, agent, space, key, session, project or (earlier.project if earlier else None), times.now()
         )
         again = {name for name, _ in given if name and params.get("overwrite")}
@@ -74,7 +74,7 @@ def put(core: Core, params: p.PutParams) -> p.Count:
         dropped = [position for position, name in names.items() if name in again]
         if entries:
             admitted = entry_plan.admitted(core.db, holding, _without_unheard(entries, rows, heard), rows, anew=anew)
-            apply(core.db, heard, held=[Change(holding, admitted, anew, dropped)])
+            apply(core.db, heard, held=[EntryChange(holding, admitted, anew, dropped)])
             core.saved()
     return p.Count(count=len(entries))
 
@@ -94,13 +94,13 @@ def restore(core: Core, rows: Sequence[HoldingRow]) -> None:
     for (actor, agent, space, key), group in groupby(rows, key=lambda row: (row.actor, row.agent, row.space, row.key)):
         some, id = list(group), raw_entries.holding_id(actor, agent, space, key)
         first = some[0]
-        holding = Holding(
-            id, actor, agent, space, key, first.session, first.project, times.recorded(first.updated) or 0
+        holding = EntryKey(
+            id, actor, agent, space, key, first.session, first.project, times.parse_timestamp(first.updated) or 0
         )
         said, _ = core.holder.read(agent, Attribution.to(actor), space, key, [row.data for row in some], anew=True)
         for row in said:
             row.project = holding.project
-        with core.db.sole_writer():
+        with core.db.write_lock():
             if (stored := raw_entries.holding(core.db, id)) and stored.updated != holding.updated:
                 continue
             present = raw_entries.names(core.db, id)
@@ -108,7 +108,7 @@ def restore(core: Core, rows: Sequence[HoldingRow]) -> None:
                 row.position: Entry(row.position, row.name, row.data) for row in some if row.position not in present
             }
             if kept := entry_plan.admitted(core.db, holding, list(entries.values()), said):
-                apply(core.db, held=[Change(holding, kept)])
+                apply(core.db, held=[EntryChange(holding, kept)])
 
 
 def get(core: Core, params: p.GetEntriesParams) -> p.EntryPage:
@@ -140,18 +140,18 @@ def list_actors(core: Core, params: p.ListActorsParams) -> p.Actors:
 
 
 def delete(core: Core, params: p.DeleteParams) -> p.Count:
-    with core.db.sole_writer():
+    with core.db.write_lock():
         if name := params.get("id"):
             names = raw_entries.names(core.db, id := raw_entries.holding_id(*_space(params), params["key"]))
             dropped = [position for position, each in names.items() if each == name]
             if dropped and (holding := raw_entries.holding(core.db, id)):
-                apply(core.db, held=[Change(holding, clear=len(dropped) == len(names), dropped=dropped)])
+                apply(core.db, held=[EntryChange(holding, clear=len(dropped) == len(names), dropped=dropped)])
             return p.Count(count=len(dropped))
         doomed = set(raw_entries.under(core.db, *_space(params), prefix) if (prefix := params.get("prefix")) else [])
         doomed.update(
             filter(None, [raw_entries.holding(core.db, raw_entries.holding_id(*_space(params), params["key"]))])
         )
-        apply(core.db, held=[Change(each, clear=True) for each in doomed])
+        apply(core.db, held=[EntryChange(each, clear=True) for each in doomed])
     return p.Count(count=len(doomed))
 
 

@@ -13,7 +13,7 @@ from memd.model.ids import show_id
 from memd.model.messages import SessionRow
 from memd.recall import memory_search, prefix, query, relevance, typos
 from memd.recall.query import Query
-from memd.recall.ranking import Evidence
+from memd.recall.ranking import SearchInputs
 from memd.recall.scope import Scope
 from memd.store import message_reads, session_reads
 from memd.store.apply import apply
@@ -32,11 +32,11 @@ def search(core: Core, params: p.SearchParams) -> p.Found:
     pending = core.pending()
     asked, mode = query.parse(params["query"]), params.get("mode", "hybrid")
     if typing := params.get("prefix", False):
-        with core.library.lock:
-            asked = prefix.completed(params["query"], core.indexer.snapshot()[0], core.library.shelf)
+        with core.repository.lock:
+            asked = prefix.completed(params["query"], core.indexer.snapshot()[0], core.repository.index)
     elif mode == "hybrid":
-        with core.library.lock:
-            asked = typos.corrected(asked, core.indexer.snapshot()[0], core.library.shelf)
+        with core.repository.lock:
+            asked = typos.corrected(asked, core.indexer.snapshot()[0], core.repository.index)
     within = core.scope(params)
     evidence = core.searcher.evidence(asked, mode, within, patient=not typing)
     hits = core.searcher.hits(
@@ -46,20 +46,22 @@ def search(core: Core, params: p.SearchParams) -> p.Found:
     return p.Found(hits=hits, memories=memories, semantic=evidence.vector is not None, pending=pending)
 
 
-def _memories(core: Core, asked: Query, mode: p.Mode, within: Scope, evidence: Evidence, limit: int) -> list[p.Memory]:
+def _memories(
+    core: Core, asked: Query, mode: p.Mode, within: Scope, evidence: SearchInputs, limit: int
+) -> list[p.Memory]:
     """A memory belongs to no one agent, session or role, so a filter on those leaves none."""
     only = within.sessions
     if only.agent or only.key or within.role:
         return []
-    with core.library.lock:
-        shelf = core.library.shelf
-        found = memory_search.fit(shelf, core.meanings, asked, evidence.vector, words=mode != "semantic")
-        allowed = within.memories(core.library, state="active") & found.is_match()
+    with core.repository.lock:
+        index = core.repository.index
+        found = memory_search.fit(index, core.memory_vectors, asked, evidence.vector, words=mode != "semantic")
+        allowed = within.memories(core.repository, state="active") & found.is_match()
         allowed &= (found.share >= 0.25) | relevance.bearing_memories(found, len(asked.units))
-        allowed &= (shelf.times >= (within.since or 0)) & (within.until is None or shelf.times <= within.until)
+        allowed &= (index.times >= (within.since or 0)) & (within.until is None or index.times <= within.until)
         return [
             memory.view()
-            for memory in shelf.at(memory_search.best(shelf, asked, found, allowed, min(limit, _MEMORIES)))
+            for memory in index.at(memory_search.best(index, asked, found, allowed, min(limit, _MEMORIES)))
         ]
 
 
@@ -154,7 +156,7 @@ def save_turns(core: Core, params: p.SaveTurnsParams) -> p.Saved:
     session = Session(agent, whose, params["session"], time=(now := times.now()))
     session.cwd = folder
     for number, turn in enumerate(params["messages"]):
-        time = times.recorded(given) if (given := turn.get("time")) is not None else now + number
+        time = times.parse_timestamp(given) if (given := turn.get("time")) is not None else now + number
         if time is None:
             raise Invalid(f"messages[{number}].time is not an ISO 8601 time.")
         if len(turn.get("native_id") or "") > p.MAX_NAME_CHARS:

@@ -21,8 +21,8 @@ def status(core: Core, _: object = None) -> p.Status:
     return p.Status(
         sessions=sessions,
         messages=messages,
-        memories=core.library.count(),
-        suggested=core.library.count("suggested"),
+        memories=core.repository.count(),
+        suggested=core.repository.count("suggested"),
         embedded=core.semantic.count(),
         semantic=core.semantic.embedder.usable,
         pending=pending,

@@ -22,25 +22,25 @@ class Subscription:
 
     def __init__(self, core: Core) -> None:
         self._core = core
-        self._heard, self._seq, self._erasures = core.bell.rings, core.db.seq, core.library.erasures
+        self._heard, self._seq, self._erasures = core.notifier.rings, core.db.seq, core.repository.erasures
         self._given = core.given.saves
         self._closed = False
 
     def __iter__(self) -> Iterator[Change]:
         while not self._closed:
-            self._heard = self._core.bell.wait(self._heard)
+            self._heard = self._core.notifier.wait(self._heard)
             if not self._closed and (change := self._change()):
                 yield change
                 time.sleep(_PAUSE_SECONDS)
 
     def close(self) -> None:
         self._closed = True
-        self._core.bell.ring()
+        self._core.notifier.ring()
 
     def _change(self) -> Change | None:
         core = self._core
-        with core.library.lock:  # A write that has reached the store has then reached the library too.
-            seq, erasures = core.db.seq, core.library.erasures
+        with core.repository.lock:  # A write that has reached the store has then reached the library too.
+            seq, erasures = core.db.seq, core.repository.erasures
         injected, self._given = self._given != core.given.saves, core.given.saves
         if (seq, erasures) == (self._seq, self._erasures) and not injected:
             return None

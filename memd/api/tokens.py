@@ -22,11 +22,11 @@ def create(core: Core, params: p.CreateTokenParams) -> p.NewToken:
         raise Invalid("A token needs at least one actor and one permission.")
     if odd := next((each for each in actors if "*" in each[:-1]), None):
         raise Invalid(f"A * can only end an actor's name, as in 'customer-*', so {odd!r} would match no one.")
-    known = core.library.projects()
+    known = core.repository.projects()
     projects = [scope.known_project(core.db, core.paths.home, name, known, above=False) for name in projects]
     grant = Grant(tuple(actors), tuple(projects), tuple(dict.fromkeys(permissions)))
     token, stored = f"memd_{secrets.token_hex(24)}", tokens.Stored(params["name"], times.now(), grant)
-    with core.db.sole_writer():
+    with core.db.write_lock():
         if any(each.name == stored.name for each in tokens.find(core.db)):
             raise Conflict(f"There is a token named {stored.name!r} already. Choose another name, or revoke that one.")
         tokens.add(core.db, token, stored)

@@ -22,7 +22,7 @@ def export(core: Core, params: p.ExportParams) -> p.ExportPage:
         core.catch_up()  # Imported messages are not distilled, so their memories must be in the export.
     rows, size = list[dict[str, object]](), 0
     for position, row in exporting.rows_from(
-        core.db, core.library, (cursor[0], cursor[1], cursor[2]) if cursor else (0, 0, 0)
+        core.db, core.repository, (cursor[0], cursor[1], cursor[2]) if cursor else (0, 0, 0)
     ):
         if size > _PAGE_BYTES:
             return p.ExportPage(rows=rows, next="-".join(map(str, position)))
@@ -37,7 +37,7 @@ def export(core: Core, params: p.ExportParams) -> p.ExportPage:
 
 
 def import_rows(core: Core, params: p.ImportParams) -> p.Imported:
-    known = core.library.projects()
+    known = core.repository.projects()
     batch = Batch(params["rows"], lambda name: scope.known_project(core.db, core.paths.home, name, known))
     exclude = core.settings.current().exclude
     batch.sessions = {row.id: row for row in exclusion.admitted(core.db, exclude, batch.sessions.values())}
@@ -47,7 +47,7 @@ def import_rows(core: Core, params: p.ImportParams) -> p.Imported:
         return p.Imported(messages=0, memories=0, refused=batch.refused, erasure=erasure)
     if erasure and erasure["applied"] and (unreached := core.backups.unreached()):
         batch.refused.append(p.Refusal(row=0, reason=f"What the export has forgotten is erased. {unreached}"))
-    messages, memories = batch.store(core.db, core.library)
+    messages, memories = batch.store(core.db, core.repository)
     records.restore(core, [each for each in batch.records if not exclude.covers(each.agent, each.project)])
     core.saved()
     return p.Imported(messages=messages, memories=memories, refused=batch.refused, erasure=erasure)
@@ -65,14 +65,14 @@ def _take_tombstones(core: Core, stones: list[Tombstone], *, erase: bool, previe
     core.catch_up()  # A transcript that has not been read yet is this machine's history too.
     paired = bool(core.peers.views() or feed.positions(core.db))
     applied = erase and not preview
-    with core.db.sole_writer():
+    with core.db.write_lock():
         core.given.save()
-        plan = planning.plan(core.db, core.library, new, told=True)
+        plan = planning.plan(core.db, core.repository, new, told=True)
         forgotten = planning.summary(core.db, plan, preview=not applied)
         if applied:
-            planning.carry_out(core.library, plan)
+            planning.execute(core.repository, plan)
         elif not preview and not paired:
-            forgets.keep_unconfirmed(core.db, core.library, forgets.harmless(core.db, core.library, new, plan))
+            forgets.keep_unconfirmed(core.db, core.repository, forgets.harmless(core.db, core.repository, new, plan))
     if applied:
         core.erase(list)  # It adds nothing, and returns once what was erased is in none of the files.
     if plan.is_empty and not paired:

@@ -36,12 +36,12 @@ def restore(core: Core, params: p.BackupParams) -> p.Restored:
     own = (each for each in (core.backups.whole, core.backups.mirror.folder) if each.exists())
     if not (path := _path(params) or next(own, None)):
         raise NotFound("memd has no backup of its own. Name the file: memd restore FILE")
-    messages, memories = session_reads.counts(core.db)[1], len(core.library.by_id)
+    messages, memories = session_reads.counts(core.db)[1], len(core.repository.by_id)
     lost = core.restore(path)
     core.catch_up()
     core.purge.wait()
     core.backups.wait()
-    messages, memories = session_reads.counts(core.db)[1] - messages, len(core.library.by_id) - memories
+    messages, memories = session_reads.counts(core.db)[1] - messages, len(core.repository.by_id) - memories
     return p.Restored(path=str(path), messages=max(0, messages), memories=max(0, memories), unreadable=lost)
 
 
@@ -81,7 +81,7 @@ def doctor(core: Core, _: object = None) -> p.Checkup:
 
 
 def _changed(core: Core) -> p.Status:
-    core.bell.ring()
+    core.notifier.ring()
     return status.status(core)
 
 

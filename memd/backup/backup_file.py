@@ -26,7 +26,7 @@ def write(db: Database, mirror: Mirror, draft: Path, target: Path) -> None:
     try:
         if target.parent.parent == draft.parent:
             target.parent.mkdir(exist_ok=True)
-        with db.sole_writer():
+        with db.write_lock():
             db.copy(draft, without=[_SECRET_TABLE])
             with draft.open("ab") as stream:
                 start = stream.tell()

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from memd.backup import backup_file, mirror, recovery
 from memd.backup.mirror import Mirror
-from memd.backup.restore import Side, restore
+from memd.backup.restore import RestoreEndpoint, restore
 from memd.errors import Conflict, Invalid, Unavailable
-from memd.memories.repository import Library
+from memd.memories.repository import MemoryRepository
 from memd.runtime.logs import log_failure
 from memd.runtime.worker import Worker
 from memd.store import feed, memories, recoveries
@@ -29,13 +29,13 @@ _CHECK_SECONDS = 86_400
 class Backups:
     """`mirror` is the second copy, which follows the store unasked. `whole` is the last `memd backup`."""
 
-    def __init__(self, db: Database, library: Library, busy: Callable[[], bool]) -> None:
+    def __init__(self, db: Database, repository: MemoryRepository, busy: Callable[[], bool]) -> None:
         self.worker = Worker("Writing the second copy", self._step)
         self.mirror = Mirror(db)
         self.whole = db.path.parent / "backups/memd.duckdb"
         self._memories = self.whole.with_name("memories.duckdb")  # The only automatic copy of a format 1 store.
         self._draft = db.path.with_name("draft.duckdb")
-        self._db, self._library, self._busy = db, library, busy
+        self._db, self._repository, self._busy = db, repository, busy
         self._whole_lock = threading.RLock()
         self._due = time.monotonic() + _FIRST_SECONDS
         self._check_at = self._due + _EVERY_SECONDS
@@ -147,7 +147,7 @@ class Backups:
         """Add to the store whatever one of memd's own copies has and the store lacks."""
         with self._whole_lock, suppress(Invalid):  # Nothing of it can be read.
             if path.is_dir() or not backup_file.is_covered_by(path, self._db):
-                restore(Side(self._db, self._library), path)
+                restore(RestoreEndpoint(self._db, self._repository), path)
 
     def _other_copies(self) -> list[Path]:
         return [folder for folder in mirror.folders(self._db.path.parent) if folder != self.mirror.folder]

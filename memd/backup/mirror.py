@@ -120,7 +120,7 @@ class Mirror:
                 with self._lock:
                     if name not in self._written and name != _SMALL_TABLES:
                         self._write(name, fingerprint)
-            with self._db.sole_writer(), self._lock:
+            with self._db.write_lock(), self._lock:
                 self._level()
         except OSError as error:
             raise Unavailable(f"Could not write the second copy in {self.folder}: {error.strerror}.") from None

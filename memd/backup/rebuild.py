@@ -12,7 +12,7 @@ import duckdb
 from memd.backup.parts import FilePart, FramePart, Part, format_of_log, logged_rows
 from memd.errors import Unavailable
 from memd.forget import planning
-from memd.memories.repository import Library
+from memd.memories.repository import MemoryRepository
 from memd.store import feed, repair, tables, wal
 from memd.store.database import Counters, Database, NewerFormat, Sql, log_of, summary
 from memd.store.migrations import MIGRATIONS
@@ -191,8 +191,8 @@ def _mend(db: Database, result: Rebuilt, least: Counters | None) -> None:
     if not result.whole:
         repair.tie_loose_ends(db)
     later = [stone for _, stone in feed.stones(db, min(result.seqs, default=0), limit=2**62)]
-    library = Library(db, on_change=lambda: None)
+    repository = MemoryRepository(db, on_change=lambda: None)
     if later:
-        planning.retract_as_told(library, {stone.target for stone in later if stone.kind == "citation"})
-        planning.carry_out(library, planning.plan(db, library, later, told=True))
+        planning.retract_as_told(repository, {stone.target for stone in later if stone.kind == "citation"})
+        planning.execute(repository, planning.plan(db, repository, later, told=True))
     repair.drop_deleted_entries(db, after=min(result.seqs, default=0))

@@ -13,7 +13,7 @@ from memd.backup import mirror
 from memd.backup.parts import FramePart
 from memd.backup.rebuild import SCRATCH, Rebuilt, rebuild, scratch_folder
 from memd.errors import Unavailable
-from memd.memories.repository import Library
+from memd.memories.repository import MemoryRepository
 from memd.runtime.logs import log
 from memd.runtime.worker import Worker
 from memd.store import recoveries, wal
@@ -131,9 +131,9 @@ def removal(file: Path) -> str:
 class Repairer:
     """Recovers the open store as soon as a read finds damage. Each day it reads every block, to find damage early."""
 
-    def __init__(self, db: Database, library: Library, on_loss: Callable[[], None]) -> None:
+    def __init__(self, db: Database, repository: MemoryRepository, on_loss: Callable[[], None]) -> None:
         self.worker = Worker("Repairing the store", self._step)
-        self._db, self._library, self._on_loss = db, library, on_loss
+        self._db, self._repository, self._on_loss = db, repository, on_loss
         self.losses = 0
         """How many repairs could not bring everything back."""
         self._repairs = 0
@@ -163,7 +163,7 @@ class Repairer:
         db = self._db
         if not db.damage:
             return
-        with db.sole_writer():
+        with db.write_lock():
             if not db.damage:
                 return
             with db.released():
@@ -175,8 +175,8 @@ class Repairer:
             db.read_counters()
             db.commits += 1
             if not whole:
-                with self._library.writing():
-                    self._library.reload()
+                with self._repository.writing():
+                    self._repository.reload()
         if not whole:
             self._on_loss()
 

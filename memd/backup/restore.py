@@ -9,11 +9,11 @@ from memd.backup import backup_file
 from memd.backup.parts import FramePart
 from memd.backup.rebuild import Rebuilt, rebuild, scratch_folder
 from memd.errors import Invalid, NotFound, Unavailable
-from memd.memories.repository import Library
+from memd.memories.repository import MemoryRepository
 from memd.runtime.config import Config, Exclude
 from memd.store import feed, pause_times, s3_objects, session_reads, tombstones, watched_folders
 from memd.store.database import Database, NewerFormat, read_log
-from memd.store.feed import Position, Traits
+from memd.store.feed import FeedPosition, ProjectFingerprint
 from memd.sync.privacy import Privacy
 from memd.sync.projects import Projects
 from memd.sync.receiving import Receiver
@@ -27,43 +27,45 @@ class _SameNames(Projects):
     def notice(self, names: Iterable[str] | None = None) -> None:
         pass
 
-    def names_here(self, names: Iterable[str], sent: Iterable[Traits], peer: str) -> dict[str, str]:
+    def names_here(self, names: Iterable[str], sent: Iterable[ProjectFingerprint], peer: str) -> dict[str, str]:
         return {name: name for name in names}
 
-    def ids_here(self, id: int, sent: Iterable[Traits]) -> list[int]:
+    def ids_here(self, id: int, sent: Iterable[ProjectFingerprint]) -> list[int]:
         return [id]
 
 
-class Side:
-    def __init__(self, db: Database, library: Library | None = None, exclude: Exclude | None = None) -> None:
+class RestoreEndpoint:
+    def __init__(
+        self, db: Database, repository: MemoryRepository | None = None, exclude: Exclude | None = None
+    ) -> None:
         self.db = db
-        self.library = library = library or Library(db, on_change=lambda: None)
-        projects = _SameNames(db, library, "/")
+        self.repository = repository = repository or MemoryRepository(db, on_change=lambda: None)
+        projects = _SameNames(db, repository, "/")
         self._sender = Sender(
-            db, library, projects, Privacy(db, Config()), f"{_HERE} {_HERE}", lambda _: False, memories_only=False
+            db, repository, projects, Privacy(db, Config()), f"{_HERE} {_HERE}", lambda _: False, memories_only=False
         )
-        self._receiver = Receiver(db, library, projects, exclude or Exclude(), _HERE)
+        self._receiver = Receiver(db, repository, projects, exclude or Exclude(), _HERE)
 
-    def pass_tombstones(self, other: "Side") -> None:
-        at = Position()
+    def pass_tombstones(self, other: "RestoreEndpoint") -> None:
+        at = FeedPosition()
         while at.stones < feed.last_stone(self.db):
-            with self.db.sole_writer():
+            with self.db.write_lock():
                 batch = self._sender.stones(at)
-            with other.db.sole_writer():
+            with other.db.write_lock():
                 other._receiver.stones(batch, 0)
             at = batch.position
 
-    def pass_rows(self, other: "Side") -> None:
-        at, applied = Position(), -1
+    def pass_rows(self, other: "RestoreEndpoint") -> None:
+        at, applied = FeedPosition(), -1
         while at.rows < self.db.seq:
-            with other.db.sole_writer():
+            with other.db.write_lock():
                 if applied != (applied := feed.last_stone(other.db)):
                     other.pass_tombstones(self)
                 other._receiver.rows(batch := self._sender.rows(at), _HERE)
             at = batch.position
 
 
-def restore(live: Side, path: Path) -> int:
+def restore(live: RestoreEndpoint, path: Path) -> int:
     """Add a backup, a store or the folder of a second copy. Return how many rows and log records could not be read.
 
     Tokens are not brought back, as they may have been revoked.
@@ -72,12 +74,12 @@ def restore(live: Side, path: Path) -> int:
         rebuilt = _rebuilt(path, scratch)
         with closing(Database(rebuilt.path)) as db:
             _add_settings(db, live.db)
-            backup = Side(db)
+            backup = RestoreEndpoint(db)
             backup.pass_tombstones(live)
             backup.pass_rows(live)
             with db.read() as sql:
                 unconfirmed = tombstones.unconfirmed(sql)
-            keep_unconfirmed(live.db, live.library, unconfirmed)
+            keep_unconfirmed(live.db, live.repository, unconfirmed)
     return rebuilt.lost_rows + rebuilt.bad_log_records
 
 

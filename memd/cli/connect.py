@@ -5,7 +5,7 @@ from argparse import Namespace
 from memd.cli.output import place, remark, styled
 from memd.connect import plan, state
 from memd.errors import Invalid, MemdError, NotFound, suggest
-from memd.ingest.registry import Registry
+from memd.ingest.registry import SourceRegistry
 from memd.system.paths import Paths
 
 
@@ -18,7 +18,7 @@ def disconnect(options: Namespace) -> None:
 
 
 def _run(options: Namespace, *, connecting: bool) -> None:
-    paths, registry = Paths(), Registry()
+    paths, registry = Paths(), SourceRegistry()
     wirings, named = state.wirings(registry, paths), [name.lower() for name in options.agents]
     for name in named:
         if name in registry.sources and name not in wirings:

@@ -11,9 +11,9 @@ from memd.system.paths import Paths
 
 def install(_: Namespace) -> None:
     from memd.connect import plan, state
-    from memd.ingest.registry import Registry
+    from memd.ingest.registry import SourceRegistry
 
-    paths, registry = Paths(), Registry()
+    paths, registry = Paths(), SourceRegistry()
     file = login_service.install(paths, plan.own_command(), state.variables(registry, paths))
     print(styled(f"memd will start at each login, by {place(str(file))}"))
     if not launch.hand_over(paths):

@@ -13,12 +13,12 @@ from memd.protocol import Permission
 
 
 def switch(options: Namespace) -> None:
-    from memd.connect.settings import Settings
+    from memd.connect.settings import SettingsFile
 
     client, on = Client(), options.state == "on"
     if not 0 <= (options.port or 0) <= 65535:
         raise Invalid("--port is a number up to 65535.")
-    settings = Settings(Path(client.paths.config))
+    settings = SettingsFile(Path(client.paths.config))
     settings.get(["http"], dict)
     settings.put(["http", "enabled"], on)
     if options.port is not None:

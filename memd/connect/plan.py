@@ -11,7 +11,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from memd.connect.settings import Settings
+from memd.connect.settings import SettingsFile
 from memd.connect.variables import carried_over
 from memd.errors import Conflict
 from memd.ingest.agent_settings import Wiring
@@ -38,7 +38,7 @@ def is_found(wiring: Wiring, env: Mapping[str, str]) -> bool:
     return wiring.folder.is_dir() or bool(shutil.which(wiring.program, path=env.get("PATH")))
 
 
-def own_hooks(agent: str, settings: Settings) -> Iterator[tuple[str, int, int]]:
+def own_hooks(agent: str, settings: SettingsFile) -> Iterator[tuple[str, int, int]]:
     """Yield the event, group and place in it of each of memd's hooks, the last first."""
     ours = re.compile(
         rf"(?:\S+=\S* |env |'[^']*' )*(?:'[^']*memd'|\S*(?<![\w.-])memd|\S.* -m memd) hook {re.escape(agent)}"
@@ -51,7 +51,7 @@ def own_hooks(agent: str, settings: Settings) -> Iterator[tuple[str, int, int]]:
                     yield event, number, place
 
 
-def own_server(wiring: Wiring, settings: Settings) -> dict[str, Any] | None:
+def own_server(wiring: Wiring, settings: SettingsFile) -> dict[str, Any] | None:
     entry: dict[str, Any] = settings.get([wiring.table, SERVER], dict)
     given = entry.get("command"), entry.get("args")
     words = [word for each in given for word in (each if isinstance(each, list) else [each])]
@@ -62,7 +62,7 @@ class Plan:
     """Every file is read and edited in memory first, so that one which is refused leaves them all as they were."""
 
     def __init__(self, agent: str, wiring: Wiring, paths: Paths) -> None:
-        self.files = {path: Settings(path) for path in dict.fromkeys([wiring.hooks, wiring.servers]) if path}
+        self.files = {path: SettingsFile(path) for path in dict.fromkeys([wiring.hooks, wiring.servers]) if path}
         self.changes: dict[Path, list[str]] = {path: [] for path in self.files}
         self._agent, self._wiring, self._paths = agent, wiring, paths
         self._receipts = {path: self._receipt(settings) for path, settings in self.files.items()}
@@ -74,7 +74,7 @@ class Plan:
             self._add_hooks(self.files[self._wiring.hooks])
         self._add_server(self.files[self._wiring.servers], variables)
 
-    def _add_hooks(self, hooks: Settings) -> None:
+    def _add_hooks(self, hooks: SettingsFile) -> None:
         wiring, env = self._wiring, self._paths.env
         home = ["env", f"MEMD_HOME={env['MEMD_HOME']}"] if env.get("MEMD_HOME") else []
         command = shlex.join([*home, *own_command(), "hook", self._agent])
@@ -91,7 +91,7 @@ class Plan:
                 hooks.put(["hooks", event, places[0][0], "hooks", places[0][1], "command"], new)
                 self.changes[hooks.path].append(f"~ hook {event}: {new}")
 
-    def _add_server(self, servers: Settings, variables: tuple[str, ...]) -> None:
+    def _add_server(self, servers: SettingsFile, variables: tuple[str, ...]) -> None:
         wiring, env = self._wiring, self._paths.env
         old = own_server(wiring, servers)
         if old is None and servers.get([wiring.table, SERVER], dict):
@@ -138,7 +138,7 @@ class Plan:
             else:
                 place.unlink(missing_ok=True)
 
-    def _receipt(self, settings: Settings) -> dict[str, Any]:
+    def _receipt(self, settings: SettingsFile) -> dict[str, Any]:
         """Return how to undo memd's edits of a file, if it is still as memd left it."""
         try:
             receipt: dict[str, Any] = json.loads(self._receipt_path(settings.path).read_text())

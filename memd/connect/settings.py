@@ -24,7 +24,7 @@ _GONE = object()
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
-class Settings:
+class SettingsFile:
     """A missing or blank file reads as an empty one. Any other that cannot be read raises, and is left alone."""
 
     def __init__(self, path: Path) -> None:

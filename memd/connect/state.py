@@ -5,15 +5,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from memd.connect import plan
-from memd.connect.settings import Settings
+from memd.connect.settings import SettingsFile
 from memd.errors import MemdError
 from memd.ingest.agent_settings import Wiring
-from memd.ingest.registry import Registry
+from memd.ingest.registry import SourceRegistry
 from memd.protocol import Connection
 from memd.system.paths import Paths
 
 
-def wirings(registry: Registry, paths: Paths) -> dict[str, Wiring]:
+def wirings(registry: SourceRegistry, paths: Paths) -> dict[str, Wiring]:
     found = {}
     for agent, source in registry.sources.items():
         try:
@@ -24,7 +24,7 @@ def wirings(registry: Registry, paths: Paths) -> dict[str, Wiring]:
     return found
 
 
-def variables(registry: Registry, paths: Paths) -> tuple[str, ...]:
+def variables(registry: SourceRegistry, paths: Paths) -> tuple[str, ...]:
     """Return the variables that move the agents' folders, which whatever starts a daemon must pass on."""
     named = [each.variables for each in wirings(registry, paths).values()]
     named += [each.variables for each in registry.sources.values()]
@@ -34,7 +34,7 @@ def variables(registry: Registry, paths: Paths) -> tuple[str, ...]:
 class Connections:
     """A file is read again only when it has changed, since `status` is asked often."""
 
-    def __init__(self, registry: Registry, paths: Paths) -> None:
+    def __init__(self, registry: SourceRegistry, paths: Paths) -> None:
         self._wirings, self._env = wirings(registry, paths), paths.env
         self._known: dict[tuple[str, str], tuple[object, bool]] = {}
 
@@ -59,7 +59,7 @@ class Connections:
         if (known := self._known.get((agent, part))) and known[0] == signature:
             return known[1]
         with suppress(MemdError):
-            settings = Settings(path)
+            settings = SettingsFile(path)
             has = any(plan.own_hooks(agent, settings)) if part == "hook" else bool(plan.own_server(wiring, settings))
             has &= not (part == "hook" and settings.data.get("disableAllHooks") is True)
         self._known[agent, part] = signature, has

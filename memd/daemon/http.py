@@ -11,7 +11,7 @@ from memd.runtime.worker import Worker
 _LOOK_SECONDS = 10
 
 
-class Switch:
+class HttpSupervisor:
     def __init__(self, core: Core) -> None:
         self._core = core
         self._lock = threading.Lock()

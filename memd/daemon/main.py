@@ -44,7 +44,7 @@ def run(paths: Paths, *, detached: bool) -> None:
     # These take a third of a second, which a daemon that finds the lock taken need not spend.
     from memd.api.dispatch import dispatch
     from memd.api.subscription import Subscription
-    from memd.daemon.http import Switch
+    from memd.daemon.http import HttpSupervisor
     from memd.daemon.wiring import Core
     from memd.server.listener import Listener
 
@@ -56,7 +56,7 @@ def run(paths: Paths, *, detached: bool) -> None:
     sys.setswitchinterval(0.001)  # A query gives up the GIL many times, and must not wait long for it each time.
     malloc.trim()
     core.start()
-    Switch(core).start()
+    HttpSupervisor(core).start()
     listener = Listener(paths.socket, partial(dispatch, core), partial(Subscription, core))
     log.info("memd %s is listening, as process %d", __version__, os.getpid())
     if detached:

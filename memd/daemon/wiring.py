@@ -9,34 +9,34 @@ from pathlib import Path
 from memd.backup import recovery
 from memd.backup.keeper import Backups
 from memd.backup.recovery import Repairer
-from memd.backup.restore import Side, restore
+from memd.backup.restore import RestoreEndpoint, restore
 from memd.connect.state import Connections
-from memd.distill.worker import Distilling
-from memd.entries.reader import Holder
+from memd.distill.worker import DistillWorker
+from memd.entries.reader import EntryReader
 from memd.errors import Unavailable
 from memd.forget import planning
 from memd.forget.purge import Purge
-from memd.forget.redaction import Redacting
-from memd.forget.retention import Ageing
+from memd.forget.redaction import RedactionUpgrade
+from memd.forget.retention import RetentionWorker
 from memd.index.embedder import Embedder
-from memd.index.embedding import Semantic
+from memd.index.embedding import EmbeddingWorker
 from memd.index.indexer import Indexer
 from memd.ingest.ingester import Ingester
-from memd.ingest.registry import Registry
-from memd.ingest.s3.poller import Buckets
-from memd.memories.repository import Library
-from memd.memories.vectors import Meanings
+from memd.ingest.registry import SourceRegistry
+from memd.ingest.s3.poller import BucketPoller
+from memd.memories.repository import MemoryRepository
+from memd.memories.vectors import MemoryVectors
 from memd.model.tombstones import Tombstone
 from memd.protocol import Filters, Pending
-from memd.recall.context import Contexts
+from memd.recall.context import ContextBuilder
 from memd.recall.exclusions import Exclusions
-from memd.recall.injections import Given
-from memd.recall.phrasing import Phrasing
+from memd.recall.injections import InjectionLog
+from memd.recall.phrasing import SaveRequests
 from memd.recall.scope import Scope, resolve
 from memd.recall.search import Searcher
 from memd.runtime.config import Settings
 from memd.runtime.logs import log_failure
-from memd.runtime.notifier import Bell
+from memd.runtime.notifier import ChangeNotifier
 from memd.store.database import Damaged, read_through
 from memd.sync.peers import Peers
 from memd.system.paths import Paths
@@ -52,11 +52,11 @@ class Core:
         data = Path(paths.data)
         self.paths = paths
         self.settings = Settings(paths)
-        self.registry = Registry()
-        self.bell = Bell()
+        self.registry = SourceRegistry()
+        self.notifier = ChangeNotifier()
         self._open_store(data)
         db, embedder = self.db, Embedder(self.settings.at_start.embeddings, paths)
-        self.redacting = Redacting(db, self.library, on_done=lambda: self.ingester.worker.wake())
+        self.redacting = RedactionUpgrade(db, self.repository, on_done=lambda: self.ingester.worker.wake())
         self.ingester = Ingester(
             db,
             self.registry,
@@ -66,40 +66,44 @@ class Core:
             may_read=lambda: self.redacting.done,
         )
         self.pauses = self.ingester.pauses
-        self.backups = Backups(db, self.library, busy=self._is_backfilling)
-        self.repairer = Repairer(db, self.library, on_loss=self._after_loss)
-        self.ageing = Ageing(db, self.library, self.settings)
-        self.meanings = Meanings(db, self.library, embedder, on_change=lambda: self.distilling.worker.wake())
-        self.distilling = Distilling(
+        self.backups = Backups(db, self.repository, busy=self._is_backfilling)
+        self.repairer = Repairer(db, self.repository, on_loss=self._after_loss)
+        self.ageing = RetentionWorker(db, self.repository, self.settings)
+        self.memory_vectors = MemoryVectors(
+            db, self.repository, embedder, on_change=lambda: self.distilling.worker.wake()
+        )
+        self.distilling = DistillWorker(
             db,
-            self.library,
-            self.meanings,
+            self.repository,
+            self.memory_vectors,
             self.settings,
             lambda: self.indexer.view,
             is_reading=lambda: bool(self.ingester.backlog() + self.buckets.backlog),
         )
-        self.exclusions = Exclusions(db, self.library, self.settings)
-        self.semantic = Semantic(
+        self.exclusions = Exclusions(db, self.repository, self.settings)
+        self.semantic = EmbeddingWorker(
             db,
             data / "vectors",
             embedder,
             view=lambda: self.indexer.view,
             busy=lambda: self._is_backfilling() or self.indexer.backlog() > 2000,
-            extra=self.meanings,
+            extra=self.memory_vectors,
         )
         self.searcher = Searcher(db, self.indexer, self.semantic)
-        self.contexts = Contexts(db, self.searcher, self.library, self.meanings)
-        self.purge = Purge(db, self.indexer, self.semantic, self.library, self.meanings)
-        self.given = Given(db, on_write=self.bell.ring)
-        self.phrasing = Phrasing(db)
-        self.holder = Holder(self.registry)
-        self.buckets = Buckets(db, self.registry, paths, self.settings, self.pauses, on_write=self.indexer.worker.wake)
+        self.contexts = ContextBuilder(db, self.searcher, self.repository, self.memory_vectors)
+        self.purge = Purge(db, self.indexer, self.semantic, self.repository, self.memory_vectors)
+        self.given = InjectionLog(db, on_write=self.notifier.ring)
+        self.phrasing = SaveRequests(db)
+        self.holder = EntryReader(self.registry)
+        self.buckets = BucketPoller(
+            db, self.registry, paths, self.settings, self.pauses, on_write=self.indexer.worker.wake
+        )
         self.http: str | None = None
         """Where HTTP is served, while it is."""
         self.http_problem: str | None = None
         self.sync_http: Callable[[], None] = lambda: None
         """Start or stop serving, as the settings now say."""
-        self.peers = Peers(db, self.library, self.settings, paths, self._wake_all, before_erasing=self.given.save)
+        self.peers = Peers(db, self.repository, self.settings, paths, self._wake_all, before_erasing=self.given.save)
         self.connections = Connections(self.registry, paths)
         self.workers = [
             each.worker
@@ -146,7 +150,7 @@ class Core:
             each.worker.join()
         self.buckets.worker.join(1)  # It may be waiting for the network, and what it has not saved is read again.
         self.indexer.close()
-        with self.db.sole_writer():
+        with self.db.write_lock():
             with suppress(Unavailable):
                 self.given.save()
             try:
@@ -189,11 +193,11 @@ class Core:
     ) -> planning.Plan:
         """Erase what the tombstones cover, and unless told not to *wait*, return once it is in none of the files."""
         losses = self.repairer.losses
-        with self.db.sole_writer():
+        with self.db.write_lock():
             self.given.save()
             stones = tombstones()
-            plan = planning.plan(self.db, self.library, stones, text)
-            planning.carry_out(self.library, plan)
+            plan = planning.plan(self.db, self.repository, stones, text)
+            planning.execute(self.repository, plan)
         if wait:
             self.repairer.retrying(self.purge.wait)
             self.repairer.retrying(self.backups.wait)
@@ -205,25 +209,25 @@ class Core:
         """Return how many rows of the file could not be read."""
         self.given.save()
         try:
-            return restore(Side(self.db, self.library, self.settings.current().exclude), path)
+            return restore(RestoreEndpoint(self.db, self.repository, self.settings.current().exclude), path)
         finally:
             self._after_restore()
 
     def scope(self, filters: Filters) -> Scope:
         """Return what a call with these parameters may see."""
-        return resolve(self.db, self.paths.home, filters, self.library, self.exclusions.hidden())
+        return resolve(self.db, self.paths.home, filters, self.repository, self.exclusions.hidden())
 
     def saved(self) -> None:
         """Note a caller's write, which its next call should find."""
         self._saved_through = self.db.seq
         self.indexer.worker.wake()
 
-    def await_saved(self, *, hasty: bool = False) -> None:
+    def await_saved(self, *, short_wait: bool = False) -> None:
         """Let what callers have saved become searchable. Behind a backlog, or if *hasty*, it gets only a moment."""
         if (seq := self._saved_through) <= self.distilling.through and seq <= self.indexer.through:
             return
         behind = self._is_backfilling() or self.indexer.backlog() + self.distilling.backlog() > _FEW_MESSAGES
-        deadline = time.monotonic() + (seconds := _HASTY_SECONDS if hasty or behind else _FRESH_SECONDS)
+        deadline = time.monotonic() + (seconds := _HASTY_SECONDS if short_wait or behind else _FRESH_SECONDS)
         with suppress(Unavailable):  # What is indexed can still be searched.
             self.indexer.wait_for(seq, seconds)
             self.distilling.wait_for(seq, max(0, deadline - time.monotonic()))
@@ -247,7 +251,7 @@ class Core:
                 Indexer, self.db, data / "keywords", self.paths.env, self._wake_followers, self._is_backfilling
             )
             try:
-                self.library = Library(self.db, on_change=self._wake_all)
+                self.repository = MemoryRepository(self.db, on_change=self._wake_all)
             except Damaged:
                 indexer.result().close()
                 raise
@@ -272,7 +276,7 @@ class Core:
         self.semantic.worker.wake()
         self.distilling.worker.wake()
         self.purge.worker.wake()
-        self.bell.ring()
+        self.notifier.ring()
 
     def _wake_all(self) -> None:
         self.indexer.worker.wake()

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import takewhile
 
-from memd.index.arrays import ASSISTANT, TOOL, USER, View
+from memd.index.arrays import ASSISTANT, TOOL, USER, Snapshot
 from memd.store import message_reads
 from memd.store.database import Database
 
@@ -51,7 +51,7 @@ def surroundings_of(text: str) -> Surroundings:
 class Conversations:
     """The sessions of one batch of messages, which are given by key."""
 
-    def __init__(self, db: Database, view: View, keys: Iterable[int]) -> None:
+    def __init__(self, db: Database, view: Snapshot, keys: Iterable[int]) -> None:
         self.db, self.view = db, view
         self.unfinished: set[int] = set()
         """The keys of messages whose answer was looked at while it might still go on."""

@@ -12,13 +12,13 @@ import numpy as np
 from memd.distill import upgrade
 from memd.distill.turn import Conversations, Turn
 from memd.errors import suggest
-from memd.forget.planning import Plan, carry_out, retract, shortened, unsupported
-from memd.index.arrays import USER, Array, View
+from memd.forget.planning import Plan, execute, retract, shortened, unsupported
+from memd.index.arrays import USER, Array, Snapshot
 from memd.memories import consolidate, scoping, suggestions
 from memd.memories.memory import is_reviewed
-from memd.memories.repository import Library
+from memd.memories.repository import MemoryRepository
 from memd.memories.statement import Amendment, Distiller, Statement
-from memd.memories.vectors import Meanings
+from memd.memories.vectors import MemoryVectors
 from memd.model.memories import Citation, Revision
 from memd.model.tombstones import Tombstone
 from memd.protocol import MAX_MEMORY_CHARS, Kind, Problem
@@ -32,7 +32,7 @@ from memd.store.erase import Erasure
 from memd.store.memories import MemoryChanges, Prompt, Voice
 from memd.store.rows import unpack
 from memd.system import times
-from memd.text.clean import storable
+from memd.text.clean import sanitize
 from memd.text.redact import redact
 
 GROUP = "memd.distillers"
@@ -48,26 +48,32 @@ _POLL_SECONDS = 0.5
 _ANSWER_MICROSECONDS = 900 * 10**6
 
 
-class Distilling:
+class DistillWorker:
     """Its place in the store is committed with the memories that it made, so each message is distilled once."""
 
     def __init__(
         self,
         db: Database,
-        library: Library,
-        meanings: Meanings,
+        repository: MemoryRepository,
+        memory_vectors: MemoryVectors,
         settings: Settings,
-        view: Callable[[], View],
+        view: Callable[[], Snapshot],
         is_reading: Callable[[], bool],
     ) -> None:
-        self.worker = Worker("Distilling", self._step)
+        self.worker = Worker("DistillWorker", self._step)
         marks = memories.marks(db)
         self.through, self.reviewed = marks["distilled"], marks["reviewed"]
         self._upgrade_at = db.seq if marks["distiller"] < GENERATION else None
         """The seq that the index must reach before an earlier distiller's memories can be judged."""
         self._scoped, self._is_reading = marks["scoped"], is_reading
         self.problems: dict[str, Problem] = {}
-        self._db, self._library, self._meanings, self._settings, self._view = db, library, meanings, settings, view
+        self._db, self._repository, self._memory_vectors, self._settings, self._view = (
+            db,
+            repository,
+            memory_vectors,
+            settings,
+            view,
+        )
         self._awaiting: set[int] = set()
         self._loaded: dict[str, Distiller | None] = {}
 
@@ -83,19 +89,19 @@ class Distilling:
 
         Suggestions that were made here and on a peer have met by now too, and are promoted.
         """
-        with self._db.sole_writer():
+        with self._db.write_lock():
             seq = self._db.seq
             if revised := memories.revised_since(self._db, self._scoped, seq):
-                scoping.confine_unattributed(self._db, self._library, revised)
-                scoping.put_owner_first(self._library, revised)
-                suggestions.promote_arrived(self._db, self._library, revised)
+                scoping.confine_unattributed(self._db, self._repository, revised)
+                scoping.put_owner_first(self._repository, revised)
+                suggestions.promote_arrived(self._db, self._repository, revised)
                 apply(self._db, changes=MemoryChanges(marks={"scoped": seq}))
             self._scoped = seq
 
     def wait_for_review(self) -> None:
         """Call once the memories have their vectors."""
         seq = self._db.seq
-        self.worker.wait_for(lambda: self.reviewed >= seq or not self._meanings.usable)
+        self.worker.wait_for(lambda: self.reviewed >= seq or not self._memory_vectors.usable)
 
     def _step(self) -> float | None:
         view = self._view()
@@ -108,7 +114,7 @@ class Distilling:
             waiting = np.sort(self._waiting(view))
             self._distil(int(waiting[_BATCH_PROMPTS]) if len(waiting) > _BATCH_PROMPTS else view.through)
             return 0
-        if self.reviewed < (seq := self._db.seq) and self._meanings.usable and not self._meanings.backlog():
+        if self.reviewed < (seq := self._db.seq) and self._memory_vectors.usable and not self._memory_vectors.backlog():
             self._review(seq)
         if self._scoped < self._db.seq:
             if self._is_reading():  # A file that is yet to be read again may say who spoke.
@@ -116,13 +122,13 @@ class Distilling:
             self.confine()
         return None
 
-    def _upgrade(self, view: View) -> None:
+    def _upgrade(self, view: Snapshot) -> None:
         """Judge the memories of an earlier distiller again."""
-        library, distillers = self._library, self._distillers()
+        repository, distillers = self._repository, self._distillers()
         if self.problems or not distillers:  # What a missing distiller made cannot be judged.
             return
-        with library.changing() as changes:
-            suspects = upgrade.unreviewed(library)
+        with repository.changing() as changes:
+            suspects = upgrade.unreviewed(repository)
             cited = memories.prompts_by_id(self._db, {each.message for m in suspects for each in m.evidence()})
             conversations = Conversations(self._db, view, [prompt.key for prompt in cited.values()])
 
@@ -132,16 +138,16 @@ class Distilling:
                 return self._found_in(citation.quote, distillers)  # The message is past the age limit, or a peer's.
 
             for memory in suspects:
-                upgrade.judge_again(self._db, library, memory, read)
+                upgrade.judge_again(self._db, repository, memory, read)
             changes.marks["distiller"] = GENERATION
 
-    def _waiting(self, view: View) -> Array:
+    def _waiting(self, view: Snapshot) -> Array:
         """Return the seqs of the prompts that have not been distilled."""
         seqs: Array = view.seq[(view.seq > self.through) & (view.role == USER)]
         return seqs
 
     def _distil(self, up_to: int) -> None:
-        library, erasures = self._library, self._library.erasures
+        repository, erasures = self._repository, self._repository.erasures
         prompts = memories.prompts(self._db, self.through, up_to, also=self._awaiting)
         prompts.sort(key=lambda prompt: (prompt.time, prompt.key))
         distillers = self._distillers() if prompts else {}
@@ -151,31 +157,31 @@ class Distilling:
         found = [(prompt, statements) for prompt, statements in read if statements or prompt.version > 1]
         self._await_answers(conversations.unfinished, prompts)
         voices = memories.voices(self._db, [prompt.id for prompt, _ in found])
-        if scoping.withdraw_misfiled(library, {id: voice for id, voice in voices.items() if voice.is_changed}):
+        if scoping.withdraw_misfiled(repository, {id: voice for id, voice in voices.items() if voice.is_changed}):
             return
         buried: list[Citation] = []
         for start in range(0, len(found) + bool(prompts), _UNDER_LOCK):
-            with library.changing() as changes:
-                if library.erasures != erasures:
+            with repository.changing() as changes:
+                if repository.erasures != erasures:
                     return  # Some of these messages may be forgotten by now.
                 for prompt, statements in found[start : start + _UNDER_LOCK]:
                     changes.tombstones += self._retract(prompt)
-                    for statement in upgrade.without_settled(library, prompt, statements):
+                    for statement in upgrade.without_settled(repository, prompt, statements):
                         citation = Citation(0, prompt.id, prompt.time, statement.quote, prompt.scripted)
                         if not (new := self._drafted(statement, citation, voices[prompt.id])):
                             continue
-                        if library.is_forgotten(new, prompt.time):
+                        if repository.is_forgotten(new, prompt.time):
                             buried.append(citation)
                         else:
-                            consolidate.take(library, new, citation)
-                cited = (library.citing(prompt.id) for prompt, _ in found[start : start + _UNDER_LOCK])
-                suggestions.promote_repeated(self._db, library, [memory for each in cited for memory, _ in each])
+                            consolidate.take(repository, new, citation)
+                cited = (repository.citing(prompt.id) for prompt, _ in found[start : start + _UNDER_LOCK])
+                suggestions.promote_repeated(self._db, repository, [memory for each in cited for memory, _ in each])
                 if start + _UNDER_LOCK > len(found):
                     changes.marks["distilled"] = up_to
         if buried:  # An old transcript has turned up with a statement that was forgotten.
-            with library.writing():
+            with repository.writing():
                 erasure = Erasure([])
-                carry_out(library, Plan(erasure, {}, {}, shortened(self._db, erasure, buried)))
+                execute(repository, Plan(erasure, {}, {}, shortened(self._db, erasure, buried)))
         self.through = up_to
 
     def _await_answers(self, unfinished: set[int], prompts: list[Prompt]) -> None:
@@ -186,9 +192,9 @@ class Distilling:
     def _drafted(self, statement: Statement, citation: Citation, voice: Voice) -> Revision | None:
         """Return the revision that a statement makes, if any."""
         draft = consolidate.drafted(statement, citation, voice.actor, voice.project)
-        limited = scoping.within_limits(self._library, draft, voice)
+        limited = scoping.within_limits(self._repository, draft, voice)
         if limited and isinstance(statement, Amendment):
-            return consolidate.amended(self._library, limited, citation)
+            return consolidate.amended(self._repository, limited, citation)
         return limited
 
     def _statements(
@@ -211,19 +217,19 @@ class Distilling:
 
     def _retract(self, prompt: Prompt) -> list[Tombstone]:
         """Take back the statements that a message no longer holds. A framework can redact one in place."""
-        cited = self._library.citing(prompt.id) if prompt.version > 1 else []
+        cited = self._repository.citing(prompt.id) if prompt.version > 1 else []
         text = unpack(prompt.body) if cited and prompt.role == "user" else ""
         gone = [(memory, each) for memory, each in cited if each.quote not in text and redact(each.quote) not in text]
         if prompt.is_taken_back:  # What a person has since kept or edited is their own.
             gone = [(memory, each) for memory, each in gone if not any(map(is_reviewed, unsupported(memory, [each])))]
-        return [retract(self._library, memory, citation) for memory, citation in gone if memory.revisions]
+        return [retract(self._repository, memory, citation) for memory, citation in gone if memory.revisions]
 
     def _review(self, up_to: int) -> None:
         """Compare each new memory with its closest, in both directions of time."""
-        library = self._library
+        repository = self._repository
         revised = deque(memories.revised_since(self._db, self.reviewed, up_to))
         while revised:
-            with library.changing() as changes:
+            with repository.changing() as changes:
                 until = time.monotonic() + _REVIEW_SECONDS
                 self._link(revised.popleft())
                 while revised and time.monotonic() < until:
@@ -234,14 +240,16 @@ class Distilling:
         self.reviewed = up_to
 
     def _link(self, id: int) -> None:
-        shelf, memory = self._library.shelf, self._library.by_id.get(id)
-        if not memory or memory.is_suggestion or (vector := self._meanings.vector(memory.slot)) is None:
+        index, memory = self._repository.index, self._repository.by_id.get(id)
+        if not memory or memory.is_suggestion or (vector := self._memory_vectors.vector(memory.slot)) is None:
             return
-        cosines = np.where(shelf.where(actor=memory.current.actor, state="active"), self._meanings.cosines(vector), 0)
+        cosines = np.where(
+            index.where(actor=memory.current.actor, state="active"), self._memory_vectors.cosines(vector), 0
+        )
         close = np.flatnonzero(cosines >= SAME_SUBJECT)
-        for other in shelf.at(close[np.argsort(-cosines[close])][: _NEIGHBOURS + 1]):
+        for other in index.at(close[np.argsort(-cosines[close])][: _NEIGHBOURS + 1]):
             older, newer = sorted((memory, other), key=lambda each: each.time)
-            if other is not memory and consolidate.link(self._library, older, newer):
+            if other is not memory and consolidate.link(self._repository, older, newer):
                 return
 
     def _distillers(self) -> dict[str, Distiller]:
@@ -259,7 +267,7 @@ class Distilling:
 
 def _checked(statement: Statement, message: str) -> Statement:
     """A statement may come from anyone's plugin."""
-    text = statement.text if statement.text in message else storable(statement.text)
+    text = statement.text if statement.text in message else sanitize(statement.text)
     if not 0 < len(text) <= MAX_MEMORY_CHARS or statement.kind not in get_args(Kind):
         raise ValueError("a statement needs a text and a kind")
     if not statement.quote or statement.quote not in message:

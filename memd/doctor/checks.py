@@ -10,13 +10,13 @@ from pathlib import Path
 
 from memd.backup import recovery
 from memd.connect import plan
-from memd.connect.settings import Settings
+from memd.connect.settings import SettingsFile
 from memd.connect.state import Connections, wirings
 from memd.doctor import stored
 from memd.doctor.findings import fault, note, ok
 from memd.errors import MemdError
 from memd.ingest import report
-from memd.ingest.registry import Registry
+from memd.ingest.registry import SourceRegistry
 from memd.protocol import Finding, Status
 from memd.runtime import config
 from memd.store import file_cursors, pause_times, watched_folders
@@ -30,7 +30,7 @@ _PROBLEMS_SHOWN = 5
 
 def examine(paths: Paths, db: Database | None = None, status: Status | None = None) -> list[Finding]:
     """The daemon passes its store and status."""
-    registry, path = Registry(), Path(paths.data, "memd.duckdb")
+    registry, path = SourceRegistry(), Path(paths.data, "memd.duckdb")
     found = [
         ok("daemon", f"Running, as process {status['pid']}") if status else note("daemon", "Not running.", "memd start")
     ]
@@ -94,15 +94,17 @@ def _model(settings: config.Config, paths: Paths, status: Status | None) -> Find
     return note("model", f"{name} has not been downloaded yet.", None if status else "memd start")
 
 
-def _agents(registry: Registry, paths: Paths) -> Iterator[Finding]:
+def _agents(registry: SourceRegistry, paths: Paths) -> Iterator[Finding]:
     wired = wirings(registry, paths)
     for each in Connections(registry, paths).current():
         agent, connect = each["agent"], f"memd connect {each['agent']}"
         if not each["found"]:
             continue
         try:
-            entry = plan.own_server(wired[agent], Settings(wired[agent].servers)) or {}
-            keeps = registry.sources[agent].deletes_after(Settings(hooks).data if (hooks := wired[agent].hooks) else {})
+            entry = plan.own_server(wired[agent], SettingsFile(wired[agent].servers)) or {}
+            keeps = registry.sources[agent].deletes_after(
+                SettingsFile(hooks).data if (hooks := wired[agent].hooks) else {}
+            )
         except MemdError as error:
             yield fault(agent, str(error), f"$EDITOR {shlex.quote(str(wired[agent].folder))}")
             continue

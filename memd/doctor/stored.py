@@ -9,7 +9,7 @@ import numpy as np
 from memd.backup import mirror, recovery
 from memd.doctor.findings import fault, note, ok
 from memd.index import keywords, vectors
-from memd.index.arrays import TOOL, Catalog, View
+from memd.index.arrays import TOOL, MessageArrays, Snapshot
 from memd.protocol import Finding
 from memd.store import session_reads
 from memd.store.database import Damaged, Database, read_through
@@ -27,7 +27,7 @@ def examine(db: Database) -> Iterator[Finding]:
     yield _second_copy(db)
     for path, report in recovery.reports(db):
         yield note("store", report, f"rm {shlex.quote(path)}*" if path != str(db.path) else None)
-    (catalog := Catalog(db)).catch_up()
+    (catalog := MessageArrays(db)).catch_up()
     yield _keywords(db, catalog.view)
     yield _vectors(db.path.parent / "vectors", catalog.view)
 
@@ -41,7 +41,7 @@ def _second_copy(db: Database) -> Finding:
     return ok("second copy", f"Every file in {folder} is intact")
 
 
-def _keywords(db: Database, view: View) -> Finding:
+def _keywords(db: Database, view: Snapshot) -> Finding:
     folders = sorted(db.path.parent.glob(f"keywords/{keywords.folder_prefix(db.identity)}*"))
     if not folders or not keywords.is_intact(folders[0]):
         return fault("keywords", f"The index is {'damaged' if folders else 'missing'}.", "memd reindex")
@@ -56,7 +56,7 @@ def _keywords(db: Database, view: View) -> Finding:
     return ok("keywords", "Every message is indexed")
 
 
-def _vectors(folder: Path, view: View) -> Finding:
+def _vectors(folder: Path, view: Snapshot) -> Finding:
     spoken, done = int(np.count_nonzero((view.seq > 0) & (view.role != TOOL))), 0
     for each in folder.glob("*-*"):
         if not vectors.is_intact(each, len(view.seq)):

@@ -9,7 +9,7 @@ from pathlib import Path
 from memd.ingest import jsonl
 from memd.ingest.attribution import Attribution
 from memd.ingest.jsonl import BadRecord, Record
-from memd.ingest.registry import Registry
+from memd.ingest.registry import SourceRegistry
 from memd.ingest.session import Session
 from memd.ingest.transcript import Transcript
 from memd.model.cursor import Cursor
@@ -52,8 +52,8 @@ class _Given(Entries):
         return super().session(native_id, scope, actor=actor if actor == self._whose.actor else None)
 
 
-class Holder:
-    def __init__(self, registry: Registry) -> None:
+class EntryReader:
+    def __init__(self, registry: SourceRegistry) -> None:
         self._registry = registry
         self._cursors: OrderedDict[tuple[str, ...], Cursor] = OrderedDict()
         self._lock = threading.Lock()

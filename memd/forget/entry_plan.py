@@ -16,9 +16,9 @@ from memd.model.tombstones import Tombstone
 from memd.store import message_reads, raw_entries, session_reads, tombstone_clock, tombstones
 from memd.store.database import Database
 from memd.store.erase import Erasure
-from memd.store.raw_entries import Change, Entry, Holding
+from memd.store.raw_entries import Entry, EntryChange, EntryKey
 from memd.store.rows import StoredSession
-from memd.store.tombstones import OF_TEXTS, Graves
+from memd.store.tombstones import OF_TEXTS, TombstoneSet
 from memd.system import times
 from memd.text.clean import clean
 from memd.text.phrases import Phrase
@@ -48,18 +48,18 @@ def add_to(db: Database, erasure: Erasure, losses: Losses) -> None:
     """
     if not (holdings := raw_entries.holdings(db)):
         return
-    graves = Graves(erasure.tombstones)
+    forgotten = TombstoneSet(erasure.tombstones)
     whole = session_reads.sessions_by_id(db, {stone.target for stone in erasure.tombstones if stone.kind == "session"})
-    gone = _by_name((each, []) for each in whole if each.updated <= graves.until("session", each.id))
-    scrubbing = _Scrubbing(db, erasure, losses, graves)
+    gone = _by_name((each, []) for each in whole if each.updated <= forgotten.until("session", each.id))
+    scrubbing = _Scrubbing(db, erasure, losses, forgotten)
     for holding in holdings:
-        if _own(db, holding, gone) or holding.updated <= graves.scope_until(holding.actor, holding.project):
-            erasure.held.append(Change(holding, clear=True))
+        if _own(db, holding, gone) or holding.updated <= forgotten.scope_until(holding.actor, holding.project):
+            erasure.held.append(EntryChange(holding, clear=True))
             erasure.entries += len(raw_entries.names(db, holding.id))
             continue
         changed, digests = scrubbing.of(holding)
         if changed:
-            erasure.held.append(Change(holding, changed))
+            erasure.held.append(EntryChange(holding, changed))
             erasure.entries += len(changed)
             erasure.tombstones += [Tombstone("echo", _target(holding), times.now(), each) for each in sorted(digests)]
 
@@ -67,7 +67,7 @@ def add_to(db: Database, erasure: Erasure, losses: Losses) -> None:
 class _Scrubbing:
     """The forgotten words, arranged by the holdings that may have them."""
 
-    def __init__(self, db: Database, erasure: Erasure, losses: Losses, graves: Graves) -> None:
+    def __init__(self, db: Database, erasure: Erasure, losses: Losses, forgotten: TombstoneSet) -> None:
         self._db, self._losses = db, losses
         messages = list(message_reads.messages(db, [each.key for each in erasure.messages]))
         self._erased = _by_name(_texts_by_session(db, {each.key: [each.text] for each in messages}))
@@ -76,9 +76,9 @@ class _Scrubbing:
         # A fork's copy is no reason to take a text from anywhere else.
         originals = {each.key: [each.text] for each in messages if each.id not in erasure.copies}
         self._spoken = _texts_by_session(db, originals)
-        self._covers = (lambda found: graves.cover_text(found, 0)) if graves.texts and not losses.phrase else None
+        self._covers = (lambda found: forgotten.cover_text(found, 0)) if forgotten.texts and not losses.phrase else None
 
-    def of(self, holding: Holding) -> tuple[list[Entry], set[int]]:
+    def of(self, holding: EntryKey) -> tuple[list[Entry], set[int]]:
         """Return a holding's entries that change, and the digests by which their strings are known if sent again."""
         erased = [text for texts in _own(self._db, holding, self._erased) for text in texts]
         pieces = [text for texts in _own(self._db, holding, self._cut) for text in texts]
@@ -99,7 +99,7 @@ class _Scrubbing:
             return changed, {_ANY_TEXT}
         return changed, {_digest(clean(text)) for scrubber in of_statements for text in scrubber.cut_from}
 
-    def _for_statements(self, holding: Holding) -> list[Scrubber]:
+    def _for_statements(self, holding: EntryKey) -> list[Scrubber]:
         retractions = [each for each in self._losses.retractions if each.reaches(holding.actor, holding.project)]
         retractions = [each for each in retractions if each.until >= 0]
         stated = {quote for each in retractions for quotes in each.quotes.values() for quote in quotes}
@@ -118,7 +118,7 @@ class _Scrubbing:
 
 
 def admitted(
-    db: Database, holding: Holding, entries: Sequence[Entry], rows: Sequence[SessionRow], *, anew: bool = False
+    db: Database, holding: EntryKey, entries: Sequence[Entry], rows: Sequence[SessionRow], *, anew: bool = False
 ) -> Sequence[Entry]:
     """Return arriving entries without what was forgotten, since an agent that is still running sends it again.
 
@@ -127,20 +127,22 @@ def admitted(
     tombstone_clock.date_back(db)
     with db.read() as sql:
         surviving = tombstones.surviving(sql, rows)
-        graves = Graves(tombstones.load(sql, ("actor", "project", *OF_TEXTS)))
+        forgotten = TombstoneSet(tombstones.load(sql, ("actor", "project", *OF_TEXTS)))
         echoes = {stone.digest for stone in tombstones.with_targets(sql, [_target(holding)])}
-    if holding.updated <= graves.scope_until(holding.actor, holding.project):
+    if holding.updated <= forgotten.scope_until(holding.actor, holding.project):
         return []
     if any(before.title and not after.title for before, after in zip(rows, surviving, strict=True)):
         entries = [_untitled(entry) for entry in entries]
     kept = {message.id for row in surviving for message in row.messages}
     dropped = [message.text for row in rows for message in row.messages if message.id not in kept]
-    repeats = bool(dropped) or (anew and _ANY_TEXT in echoes) or any(holding.updated <= t.until for t in graves.texts)
+    repeats = (
+        bool(dropped) or (anew and _ANY_TEXT in echoes) or any(holding.updated <= t.until for t in forgotten.texts)
+    )
     if not repeats and not echoes - {_ANY_TEXT}:
         return entries
 
     def covers(found: str) -> bool:
-        return _digest(found) in echoes or (repeats and graves.cover_text(found, 0))
+        return _digest(found) in echoes or (repeats and forgotten.cover_text(found, 0))
 
     return [_scrubbed(entry, [Scrubber((), dropped, covers, nearby=True)]) for entry in entries]
 
@@ -155,7 +157,7 @@ def _untitled(entry: Entry) -> Entry:
     return replace(entry, data=untitled(entry.data))
 
 
-def _target(holding: Holding) -> int:
+def _target(holding: EntryKey) -> int:
     """A session's next snapshot can have a new key."""
     return make_id("echo", holding.agent, holding.actor, holding.space, holding.session or holding.key)
 
@@ -171,7 +173,7 @@ def _by_name(found: Iterable[_Said]) -> dict[_Name, list[_Said]]:
     return named
 
 
-def _own(db: Database, holding: Holding, named: dict[_Name, list[_Said]]) -> list[list[str]]:
+def _own(db: Database, holding: EntryKey, named: dict[_Name, list[_Said]]) -> list[list[str]]:
     """Return the texts of those sessions that a holding is of. A namesake in its own project goes before any other."""
     found = named.get((holding.agent, holding.actor, holding.session), [])
     if any(session.project != holding.project for session, _ in found):

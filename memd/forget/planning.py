@@ -10,7 +10,7 @@ from memd.forget import entry_plan, repeats
 from memd.forget.repeats import Cut, Retraction
 from memd.memories.editing import revised
 from memd.memories.memory import Memory, parents_of
-from memd.memories.repository import Library, statement_stone, statement_until
+from memd.memories.repository import MemoryRepository, statement_stone, statement_until
 from memd.model.ids import make_id, show_id
 from memd.model.memories import BY_DISTILLER, Citation, Revision
 from memd.model.messages import SessionRow
@@ -20,7 +20,7 @@ from memd.store import erase, message_reads, raw_entries, replies, session_reads
 from memd.store.database import Database
 from memd.store.erase import Erasure
 from memd.store.rows import digest_of
-from memd.store.tombstones import OF_TEXTS, Graves
+from memd.store.tombstones import OF_TEXTS, TombstoneSet
 from memd.system import times
 from memd.text.clean import one_line
 from memd.text.phrases import Phrase
@@ -61,42 +61,42 @@ def unsupported(memory: Memory, lost: Sequence[Citation]) -> list[Revision]:
 
 
 def plan(
-    db: Database, library: Library, stones: list[Tombstone], text: str | None = None, *, told: bool = False
+    db: Database, repository: MemoryRepository, stones: list[Tombstone], text: str | None = None, *, told: bool = False
 ) -> Plan:
     """Return all that *stones* cover. Give the forgotten *text* if it is known, which is faster than its fingerprint.
 
     They are *told* if they come from another store. Be the sole writer, which holds the library still for recall.
     """
-    stones = [*_widened(library, stones), *(_ended(db, stones) if told else _endings(db, stones))]
-    graves = Graves(stones)
-    covers_text: Callable[[str, int], bool] | None = graves.cover_text if graves.texts else None
+    stones = [*_widened(repository, stones), *(_ended(db, stones) if told else _endings(db, stones))]
+    forgotten = TombstoneSet(stones)
+    covers_text: Callable[[str, int], bool] | None = forgotten.cover_text if forgotten.texts else None
     phrase = None if text is None else Phrase(text)
     if phrase:
         covers_text = lambda found, _: phrase.is_in(found)  # noqa: E731
-        graves = Graves(each for each in stones if each.kind not in OF_TEXTS)
+        forgotten = TombstoneSet(each for each in stones if each.kind not in OF_TEXTS)
     erasure = erase.find(db, list(stones), covers_text, told=told)
-    citations = _lost_citations(db, library, erasure, covers_text)
+    citations = _lost_citations(db, repository, erasure, covers_text)
     revisions = {}
-    for memory in library.by_id.values():
-        if doomed := _doomed(library, memory, citations.get(memory, []), graves, phrase):
+    for memory in repository.by_id.values():
+        if doomed := _doomed(repository, memory, citations.get(memory, []), forgotten, phrase):
             revisions[memory] = doomed
 
-    retractions = [*_of_memories(revisions, graves), *_of_messages(db, library, erasure)]
+    retractions = [*_of_memories(revisions, forgotten), *_of_messages(db, repository, erasure)]
     cuts = _shorten(db, erasure, retractions)
     said = [revision for doomed in revisions.values() for revision in doomed]
     entry_plan.add_to(db, erasure, entry_plan.Losses(retractions, cuts, said, phrase))
     # An earlier version of a record may have held the text, and is in the file until that is rewritten.
-    erasure.lingers = bool(graves.texts or text) and raw_entries.any_held(db)
-    _unname_actors(db, erasure, graves)
+    erasure.lingers = bool(forgotten.texts or text) and raw_entries.any_held(db)
+    _unname_actors(db, erasure, forgotten)
     pieces = [piece for cut in cuts for piece in cut.pieces]
     return Plan(erasure, revisions, citations, repeats.as_rows(db, cuts, erasure.unplaced), told, pieces)
 
 
 def _lost_citations(
-    db: Database, library: Library, erasure: Erasure, covers_text: Callable[[str, int], bool] | None
+    db: Database, repository: MemoryRepository, erasure: Erasure, covers_text: Callable[[str, int], bool] | None
 ) -> dict[Memory, list[Citation]]:
     # A machine that is sent only memories has citations without their messages.
-    named = [each for each in erasure.tombstones if each.kind in ("message", "copy") and library.citing(each.target)]
+    named = [each for each in erasure.tombstones if each.kind in ("message", "copy") and repository.citing(each.target)]
     stored = message_reads.keys_of(db, {each.target for each in named})
     absent = [each for each in named if each.target not in stored]
     erasure.copies |= {each.target for each in absent if each.kind == "copy"}
@@ -104,10 +104,10 @@ def _lost_citations(
     gone = {each.id for each in erasure.messages} - erasure.outdated | {each.target for each in absent}
     citations: dict[Memory, list[Citation]] = {}
     for message in sorted(gone):
-        for memory, citation in library.citing(message):
+        for memory, citation in repository.citing(message):
             citations.setdefault(memory, []).append(citation)
     if covers_text:
-        for memory in library.by_id.values():
+        for memory in repository.by_id.values():
             for citation in _citations(memory):
                 if citation.message not in gone and covers_text(citation.quote, citation.time):
                     citations.setdefault(memory, []).append(citation)
@@ -118,12 +118,12 @@ def _citations(memory: Memory) -> list[Citation]:
     return [citation for by_message in memory.citations.values() for citation in by_message.values()]
 
 
-def _of_memories(revisions: dict[Memory, list[Revision]], graves: Graves) -> list[Retraction]:
+def _of_memories(revisions: dict[Memory, list[Revision]], forgotten: TombstoneSet) -> list[Retraction]:
     """Return the statements that are forgotten as such, and not only with a session or for a word in them."""
     found = []
     for memory, doomed in revisions.items():
-        until = max(statement_until(graves, revision) for revision in doomed)
-        if until < 0 and (until := graves.until("memory", memory.id)) < 0:
+        until = max(statement_until(forgotten, revision) for revision in doomed)
+        if until < 0 and (until := forgotten.until("memory", memory.id)) < 0:
             continue
         quotes: dict[int, set[str]] = {}
         for revision in doomed:
@@ -134,26 +134,26 @@ def _of_memories(revisions: dict[Memory, list[Revision]], graves: Graves) -> lis
     return found
 
 
-def _of_messages(db: Database, library: Library, erasure: Erasure) -> list[Retraction]:
+def _of_messages(db: Database, repository: MemoryRepository, erasure: Erasure) -> list[Retraction]:
     """Return what the prompts that are forgotten by themselves said, since their answers may repeat it."""
     found = []
     for message in message_reads.messages(
         db, [each.key for each in erasure.messages if each.id in erasure.singled_out]
     ):
         if message.role == "user" and (session := session_reads.home_of(db, message.key)):
-            stated = {citation.quote for _, citation in library.citing(message.id) if citation.quote}
+            stated = {citation.quote for _, citation in repository.citing(message.id) if citation.quote}
             found.append(Retraction(session.actor, session.project, stated, {message.id: {message.text}}, until=-1))
     return found
 
 
 def _shorten(db: Database, erasure: Erasure, retractions: list[Retraction]) -> list[Cut]:
     """Return what the messages lose, and add to *erasure* the titles, and the tombstones of the whole messages."""
-    graves = Graves(erasure.tombstones)
+    forgotten = TombstoneSet(erasure.tombstones)
 
     def is_enough(cut: Cut) -> bool:
         """Another store may have cut more out of the message, for a memory that this one does not have."""
         digest = digest_of(cut.message.role, cut.text.encode())
-        return not graves.cover_message(cut.message.id, digest, cut.message.time, settled=True)
+        return not forgotten.cover_message(cut.message.id, digest, cut.message.time, settled=True)
 
     erased = {each.key for each in erasure.messages if each.id not in erasure.outdated}
     cuts = [cut for cut in repeats.cuts(db, retractions, erased) if is_enough(cut)]
@@ -164,22 +164,22 @@ def _shorten(db: Database, erasure: Erasure, retractions: list[Retraction]) -> l
     return cuts
 
 
-def _unname_actors(db: Database, erasure: Erasure, graves: Graves) -> None:
+def _unname_actors(db: Database, erasure: Erasure, forgotten: TombstoneSet) -> None:
     """Ask for a purge, which takes a forgotten actor's name out of their claims, and tell it whose sessions went."""
     if not any(stone.kind == "actor" for stone in erasure.tombstones):
         return
     erasure.lingers = True
     for session in replies.sessions(db).values():
-        if session.updated <= graves.until("actor", make_id(session.actor)):
+        if session.updated <= forgotten.until("actor", make_id(session.actor)):
             erasure.tombstones.append(Tombstone("claim", claims.id_of(session.agent, session.native_id), times.now()))
 
 
 def _doomed(
-    library: Library, memory: Memory, lost: list[Citation], graves: Graves, phrase: Phrase | None
+    repository: MemoryRepository, memory: Memory, lost: list[Citation], forgotten: TombstoneSet, phrase: Phrase | None
 ) -> list[Revision]:
     def is_covered(revision: Revision, time: int) -> bool:
         """A memory is in the project that it is in now, wherever it began."""
-        return library.is_forgotten(replace(revision, project=memory.current.project), time, graves) or (
+        return repository.is_forgotten(replace(revision, project=memory.current.project), time, forgotten) or (
             phrase is not None and phrase.is_in(f"{revision.text}\n{revision.instead_of}")
         )
 
@@ -207,31 +207,31 @@ def stones_for(memory: Memory, now: int) -> list[Tombstone]:
     ]
 
 
-def retract(library: Library, memory: Memory, citation: Citation) -> Tombstone:
+def retract(repository: MemoryRepository, memory: Memory, citation: Citation) -> Tombstone:
     """Inside `library.changing`, take back a statement that its message no longer holds. The result tells the peers."""
     doomed = unsupported(memory, [citation])
-    library.uncite(memory, [citation])
-    library.delete(memory, doomed)
+    repository.uncite(memory, [citation])
+    repository.delete(memory, doomed)
     return Tombstone("citation", _citation_id(citation), times.now())
 
 
-def retract_as_told(library: Library, targets: Collection[int]) -> None:
-    cited = ((m, c) for m in library.by_id.values() for by in m.citations.values() for c in by.values())
+def retract_as_told(repository: MemoryRepository, targets: Collection[int]) -> None:
+    cited = ((m, c) for m in repository.by_id.values() for by in m.citations.values() for c in by.values())
     if found := [(memory, each) for memory, each in cited if _citation_id(each) in targets] if targets else []:
-        with library.changing(erasure=Erasure([], lingers=True)):
+        with repository.changing(erasure=Erasure([], lingers=True)):
             for memory, citation in found:
                 if memory.revisions:
-                    retract(library, memory, citation)
+                    retract(repository, memory, citation)
 
 
 def _citation_id(citation: Citation) -> int:
     return make_id("citation", str(citation.basis), str(citation.message))
 
 
-def _widened(library: Library, stones: list[Tombstone]) -> list[Tombstone]:
+def _widened(repository: MemoryRepository, stones: list[Tombstone]) -> list[Tombstone]:
     """A peer's forget of a memory also takes what this machine has added to it."""
     named = {each.target for each in stones if each.kind == "memory"}
-    hit = [m for m in library.by_id.values() if named & {m.id, *m.revisions, *m.citations}] if named else []
+    hit = [m for m in repository.by_id.values() if named & {m.id, *m.revisions, *m.citations}] if named else []
     more = [each for memory in hit for each in stones_for(memory, times.now())]
     known = {(each.kind, each.target, each.digest) for each in stones}
     return [*stones, *(each for each in more if (each.kind, each.target, each.digest) not in known)]
@@ -241,8 +241,8 @@ def _endings(db: Database, stones: list[Tombstone]) -> list[Tombstone]:
     """Mark the moment at which whole sessions are forgotten, since a peer may have more of them."""
     if any(each.kind != "session" for each in stones):
         return []
-    graves, sessions = Graves(stones), session_reads.sessions_by_id(db, {each.target for each in stones})
-    return [Tombstone("ending", s.id, times.now()) for s in sessions if s.updated <= graves.until("session", s.id)]
+    forgotten, sessions = TombstoneSet(stones), session_reads.sessions_by_id(db, {each.target for each in stones})
+    return [Tombstone("ending", s.id, times.now()) for s in sessions if s.updated <= forgotten.until("session", s.id)]
 
 
 def _ended(db: Database, stones: list[Tombstone]) -> list[Tombstone]:
@@ -261,7 +261,7 @@ def _ended(db: Database, stones: list[Tombstone]) -> list[Tombstone]:
     return more
 
 
-def carry_out(library: Library, plan: Plan) -> None:
+def execute(repository: MemoryRepository, plan: Plan) -> None:
     erasure, now = plan.erasure, times.now()
     buried = {stone.target for stone in erasure.tombstones if stone.kind in ("message", "excerpt")}
     for message in erasure.messages:
@@ -273,17 +273,17 @@ def carry_out(library: Library, plan: Plan) -> None:
             if not _was_only_copied(plan, memory, revision):
                 erasure.tombstones.append(Tombstone("revision", revision.id, now))
     erasure.lingers |= bool(plan.revisions or plan.citations or plan.shortened)
-    with library.changing(plan.shortened, erasure):
+    with repository.changing(plan.shortened, erasure):
         for memory, citations in plan.citations.items():
-            library.uncite(memory, citations)
+            repository.uncite(memory, citations)
         for memory, doomed in plan.revisions.items():
             shown = memory.current
-            library.delete(memory, doomed)
+            repository.delete(memory, doomed)
             if memory.revisions and shown in doomed and memory.current.state == "active":
                 # What the forgotten value had replaced is no truer for that. A peer's later value still wins.
                 archived = revised(memory.current, memory.heads(), {"state": "archived"})
                 # The machine that forgot may have gone on from it, and this is no rival to that.
-                library.add(replace(archived, standing=BY_DISTILLER if plan.told else memory.current.standing))
+                repository.add(replace(archived, standing=BY_DISTILLER if plan.told else memory.current.standing))
 
 
 def _was_only_copied(plan: Plan, memory: Memory, revision: Revision) -> bool:

@@ -3,10 +3,10 @@
 import time
 
 from memd.forget.claim_names import seal_claims
-from memd.index.embedding import Semantic
+from memd.index.embedding import EmbeddingWorker
 from memd.index.indexer import Indexer
-from memd.memories.repository import Library
-from memd.memories.vectors import Meanings
+from memd.memories.repository import MemoryRepository
+from memd.memories.vectors import MemoryVectors
 from memd.runtime.worker import Worker
 from memd.store import memories
 from memd.store.apply import apply
@@ -21,15 +21,20 @@ class Purge:
     """The store notes what is owed in the same transaction that erases, so a purge that is cut short is done again."""
 
     def __init__(
-        self, db: Database, indexer: Indexer, semantic: Semantic, library: Library, meanings: Meanings
+        self,
+        db: Database,
+        indexer: Indexer,
+        semantic: EmbeddingWorker,
+        repository: MemoryRepository,
+        memory_vectors: MemoryVectors,
     ) -> None:
         self.worker = Worker("Erasing from the files", self._step)
-        self._db, self._indexer, self._semantic, self._library, self._meanings = (
+        self._db, self._indexer, self._semantic, self._repository, self._memory_vectors = (
             db,
             indexer,
             semantic,
-            library,
-            meanings,
+            repository,
+            memory_vectors,
         )
         self._purged = memories.marks(db)["purged"]
         self._not_before = 0.0
@@ -50,8 +55,8 @@ class Purge:
             return None
         if marks["erased"] <= self._purged and (pause := self._not_before - time.monotonic()) > 0:
             return pause
-        with self._library.writing():
-            self._meanings.prune()
+        with self._repository.writing():
+            self._memory_vectors.prune()
         self._db.rewrite()
         self._indexer.rebuild()
         self._semantic.scrub()

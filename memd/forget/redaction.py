@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from memd.memories.memory import Memory
-from memd.memories.repository import Library
+from memd.memories.repository import MemoryRepository
 from memd.model.memories import Citation, Revision
 from memd.model.messages import MessageRow, SessionRow
 from memd.runtime.worker import Worker
@@ -19,13 +19,13 @@ _BATCH_MESSAGES = 2048
 _NEVER_COPIED = -1
 
 
-class Redacting:
+class RedactionUpgrade:
     """The mark `redacted` is raised only at the end, so work that is cut short is done again."""
 
-    def __init__(self, db: Database, library: Library, on_done: Callable[[], None]) -> None:
+    def __init__(self, db: Database, repository: MemoryRepository, on_done: Callable[[], None]) -> None:
         self.worker = Worker("Redacting what is stored", self._step)
         self.done = memories.marks(db)["redacted"] >= GENERATION
-        self._db, self._library, self._on_done = db, library, on_done
+        self._db, self._repository, self._on_done = db, repository, on_done
         self._next_key, self._last_key = 1, db.counters.message
 
     def wait(self) -> None:
@@ -39,12 +39,12 @@ class Redacting:
             self._next_key += _BATCH_MESSAGES
             return 0
         redaction.titles(self._db)
-        with self._library.changing() as changes:
-            for memory in self._library.by_id.values():
+        with self._repository.changing() as changes:
+            for memory in self._repository.by_id.values():
                 if self._redact(memory):
                     changes.marks["redacted"] = redaction.FOUND_SOME
         found_some = memories.marks(self._db)["redacted"] == redaction.FOUND_SOME
-        with self._library.changing(erasure=Erasure([], lingers=found_some)) as changes:
+        with self._repository.changing(erasure=Erasure([], lingers=found_some)) as changes:
             changes.marks["redacted"] = GENERATION
             if self._db.seq:
                 changes.marks["copied"] = _NEVER_COPIED
@@ -58,10 +58,10 @@ class Redacting:
         quoted = [each for cited in memory.citations.values() for each in cited.values()]
         citations = [old for old in quoted if redacted_citation(old) != old]
         for revision in revisions:
-            self._library.put(memory, revision)
+            self._repository.put(memory, revision)
         if citations:
-            self._library.uncite(memory, citations)
-            self._library.cite(memory, *map(redacted_citation, citations))
+            self._repository.uncite(memory, citations)
+            self._repository.cite(memory, *map(redacted_citation, citations))
         return bool(revisions or citations)
 
 

@@ -2,7 +2,7 @@
 
 import time
 
-from memd.memories.repository import Library
+from memd.memories.repository import MemoryRepository
 from memd.runtime.config import Retention, Settings
 from memd.runtime.worker import Worker
 from memd.store import memories, retention
@@ -17,10 +17,10 @@ _LOOK_SECONDS = 10
 _LEAST_REST_SECONDS = 4 * 3600
 
 
-class Ageing:
-    def __init__(self, db: Database, library: Library, settings: Settings) -> None:
+class RetentionWorker:
+    def __init__(self, db: Database, repository: MemoryRepository, settings: Settings) -> None:
         self.worker = Worker("Applying the age limit", self._step)
-        self._db, self._library, self._settings = db, library, settings
+        self._db, self._repository, self._settings = db, repository, settings
         self._applied: Retention | None = None
         self._moved: float | None = None
 
@@ -29,7 +29,7 @@ class Ageing:
         limits, now = self._settings.current().retention, times.now()
         if limits == self._applied and limits == Retention():
             return
-        with self._db.sole_writer():
+        with self._db.write_lock():
             marks = memories.marks(self._db)
             today = min(now, marks["aged"] or now)
             if now - today >= DAY and (self._moved is None or time.monotonic() - self._moved >= _LEAST_REST_SECONDS):
@@ -47,5 +47,5 @@ class Ageing:
         wanted = {**cutoffs._asdict(), "aged": today if any(days) else 0}
         if any(marks[name] != value for name, value in wanted.items()):
             doomed = retention.expired(self._db, cutoffs)
-            with self._library.changing(erasure=Erasure([], doomed) if doomed else None) as changes:
+            with self._repository.changing(erasure=Erasure([], doomed) if doomed else None) as changes:
                 changes.marks |= wanted

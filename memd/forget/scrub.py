@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection
 from contextlib import suppress
 
-from memd.text.clean import clean, storable
+from memd.text.clean import clean, sanitize
 from memd.text.envelope import without_recall
 from memd.text.phrases import Phrase
 
@@ -102,7 +102,7 @@ class Scrubber:
         return text if not free and " " not in text and _STRUCTURE.fullmatch(key) else self._prose(text)
 
     def _prose(self, text: str) -> str:
-        if self._spared and _flat(storable(text)) in self._spared:
+        if self._spared and _flat(sanitize(text)) in self._spared:
             return text
         text = without_recall(text, FORGOTTEN)  # What was recalled may have been any piece of it.
         if self._whole and self._is_a_message(text):
@@ -113,7 +113,7 @@ class Scrubber:
         hidden = (
             (tidy != rest and self._cut(tidy) != tidy)
             or (self._covers and self._covers(tidy))
-            or (self._inside and any(map(_flat(storable(rest)).__contains__, self._inside)))
+            or (self._inside and any(map(_flat(sanitize(rest)).__contains__, self._inside)))
         )
         return FORGOTTEN if hidden else rest
 
@@ -125,7 +125,7 @@ class Scrubber:
         return self._rewrite(text) if self._rewrite else text
 
     def _is_a_message(self, text: str) -> bool:
-        flat = _flat(storable(text) if self._nearby else clean(text))
+        flat = _flat(sanitize(text) if self._nearby else clean(text))
         piece = flat.rstrip("….")
         return flat in self._whole or (len(piece) >= _TELLING_CHARS and piece in self._joined)
 

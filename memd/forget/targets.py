@@ -26,8 +26,8 @@ def forget(core: Core, params: p.ForgetParams) -> p.Forgotten:
     core.catch_up()
     _notice_projects(core, params)
     if preview := bool(params.get("preview")):
-        with core.db.sole_writer():
-            plan = forgetting.plan(core.db, core.library, _tombstones(core, params, text), text)
+        with core.db.write_lock():
+            plan = forgetting.plan(core.db, core.repository, _tombstones(core, params, text), text)
     else:
         plan = core.erase(lambda: _tombstones(core, params, text), text)
     return forgetting.summary(core.db, plan, preview=preview)
@@ -39,13 +39,13 @@ def _notice_projects(core: Core, params: p.ForgetParams) -> None:
     if "project" in params:
         names = {_project(core, params["project"])}
     elif "memory" in params:
-        with core.library.lock:
-            names = {revision.project for revision in core.library.find(params["memory"]).revisions.values()}
+        with core.repository.lock:
+            names = {revision.project for revision in core.repository.find(params["memory"]).revisions.values()}
     core.peers.replica.projects.notice(filter(None, names))
 
 
 def _project(core: Core, name: str) -> str:
-    return scope.known_project(core.db, core.paths.home, name, core.library.projects(), above=False)
+    return scope.known_project(core.db, core.paths.home, name, core.repository.projects(), above=False)
 
 
 def _tombstones(core: Core, params: p.ForgetParams, text: str | None) -> list[Tombstone]:
@@ -55,7 +55,7 @@ def _tombstones(core: Core, params: p.ForgetParams, text: str | None) -> list[To
     if params.get("excluded"):
         return _for_excluded(core, now)
     if "memory" in params:
-        return forgetting.stones_for(core.library.find(params["memory"]), now)
+        return forgetting.stones_for(core.repository.find(params["memory"]), now)
     if "message" in params:
         (message,) = message_reads.messages(core.db, [message_reads.find_message(core.db, params["message"])])
         until = max(now, message.time)
@@ -78,7 +78,7 @@ def _tombstones(core: Core, params: p.ForgetParams, text: str | None) -> list[To
             if project
             else Tombstone("actor", make_id(params["actor"]), now)
         ]
-        for memory in core.library.by_id.values():  # One that is dated later than this clock goes too.
+        for memory in core.repository.by_id.values():  # One that is dated later than this clock goes too.
             within = memory.current.project == project if project else memory.current.actor == params["actor"]
             if within and max(map(memory.said, memory.revisions.values())) > now:
                 stones += forgetting.stones_for(memory, now)
@@ -97,7 +97,7 @@ def _for_excluded(core: Core, now: int) -> list[Tombstone]:
         stones.append(Tombstone("message", message.id, max(now, message.time), message.digest))
     visitors, absent = session_reads.sessions(core.db, hidden.titles), memories.missing_evidence(core.db)
     stones += [Tombstone("title", each.id, 0) for each in visitors.values() if each.title]
-    for memory in (core.library.by_id[id] for id in hidden.memories):
+    for memory in (core.repository.by_id[id] for id in hidden.memories):
         # What was distilled goes with its project or its messages, if those are still there.
         if memory.current.origin != "distilled" or any(each.message in absent for each in memory.evidence()):
             stones += forgetting.stones_for(memory, now)

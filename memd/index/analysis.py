@@ -29,7 +29,7 @@ def terms(text: str) -> list[str]:
     return _ANALYZER.analyze(spaced(text))
 
 
-class Lexicon(dict[str, str]):
+class StemCache(dict[str, str]):
     """Each word's terms, and between tabs those of its parts. Looking a word up is cheaper than stemming it."""
 
     def indexed(self, text: str) -> str:

@@ -16,7 +16,7 @@ USER, ASSISTANT, TOOL, OTHER = map(ROLES.index, ("user", "assistant", "tool", "o
 Array = NDArray[Any]
 
 
-class View(Struct, frozen=True):
+class Snapshot(Struct, frozen=True):
     """The catalog at one moment. The first arrays are indexed by message key, and 0 is no message."""
 
     seq: Array
@@ -75,7 +75,7 @@ _BY_KEY = {"seq": "i8", "time": "i8", "role": "i1"} | dict.fromkeys(
 _BY_PLACE = {"place_session": "i4", "place_message": "i4", "place_part": "i8"}
 
 
-class Catalog:
+class MessageArrays:
     """One thread calls `catch_up`; any thread reads `view`."""
 
     def __init__(self, db: Database) -> None:
@@ -101,9 +101,9 @@ class Catalog:
         np.add.at(view.places, places["message"], np.int32(1))
         self.view = view
 
-    def _view(self, through: int) -> View:
+    def _view(self, through: int) -> Snapshot:
         cut = {name: array[: self._keys if name in _BY_KEY else self._places] for name, array in self._arrays.items()}
-        return View(**cut, through=through)
+        return Snapshot(**cut, through=through)
 
 
 def grown(array: Array, size: int) -> Array:
@@ -121,7 +121,7 @@ def _among(values: Array, wanted: Array) -> Array:
     return table.take(values, mode="clip")
 
 
-def _link(view: View, changed_sessions: Array) -> None:
+def _link(view: Snapshot, changed_sessions: Array) -> None:
     places = np.flatnonzero(_among(view.place_session, changed_sessions))
     places = places[np.lexsort((view.place_part[places], view.place_session[places]))]
     keys, sessions = view.place_message[places], view.place_session[places]

@@ -10,9 +10,9 @@ from typing import Protocol
 import numpy as np
 
 from memd.errors import Unavailable
-from memd.index.arrays import TOOL, Array, View, grown
+from memd.index.arrays import TOOL, Array, Snapshot, grown
 from memd.index.embedder import IDLE_SECONDS, Embedder
-from memd.index.throttle import Pace, cores_when_awaited
+from memd.index.throttle import Throttle, cores_when_awaited
 from memd.index.vectors import Vectors, is_intact
 from memd.model.ids import make_id, show_id
 from memd.runtime import request
@@ -32,7 +32,7 @@ _COUNT_SECONDS = 0.3
 """How long after a start it takes to know whether there is a backlog."""
 
 
-class Extra(Protocol):
+class VectorBacklog(Protocol):
     """Other texts that need vectors, and go before the messages."""
 
     def backlog(self) -> int: ...
@@ -40,7 +40,7 @@ class Extra(Protocol):
     def catch_up(self, cores: int) -> None: ...
 
 
-class Semantic:
+class EmbeddingWorker:
     """Prompts, replies and summaries get vectors. Tool calls and their output do not."""
 
     def __init__(
@@ -48,9 +48,9 @@ class Semantic:
         db: Database,
         folder: Path,
         embedder: Embedder,
-        view: Callable[[], View],
+        view: Callable[[], Snapshot],
         busy: Callable[[], bool],
-        extra: Extra,
+        extra: VectorBacklog,
     ) -> None:
         self.embedder = embedder
         self.vectors: Vectors | None = None
@@ -58,13 +58,13 @@ class Semantic:
         self._db, self._folder, self._view, self._busy = db, folder, view, busy
         self._embedded = np.zeros(0, np.int64)  # By key, the seq that has vectors.
         self._changes = 0
-        self._counted: tuple[View, int, int] | None = None
+        self._counted: tuple[Snapshot, int, int] | None = None
         self._extra = extra
         self._scrubbing = threading.Lock()
         self._wanted = False
         self._retry_at, self._counted_at = 0.0, time.monotonic() + _COUNT_SECONDS
         self._reset = False
-        self._pace, self._waiters = Pace(), set[int]()
+        self._pace, self._waiters = Throttle(), set[int]()
 
     @property
     def enabled(self) -> bool:
@@ -194,13 +194,13 @@ class Semantic:
     def _cores(self) -> int:
         return cores_when_awaited() if self._waiters else 1
 
-    def _missing(self, view: View) -> Array:
+    def _missing(self, view: Snapshot) -> Array:
         embedded = self._embedded[: len(view.seq)]
         missing: Array = (view.seq > 0) & (view.role != TOOL)
         missing[: len(embedded)] &= embedded < view.seq[: len(embedded)]
         return missing
 
-    def _embed(self, vectors: Vectors, keys: list[int], view: View) -> None:
+    def _embed(self, vectors: Vectors, keys: list[int], view: Snapshot) -> None:
         messages = list(message_reads.messages(self._db, keys))
         texts = [passages(message.text[:20_000])[:PASSAGES_PER_MESSAGE] for message in messages]
         if messages:
@@ -215,7 +215,7 @@ class Semantic:
         self._embedded[[message.key for message in messages]] = [message.seq for message in messages]
         self._changes += 1
 
-    def _open(self, view: View) -> None:
+    def _open(self, view: Snapshot) -> None:
         """Open this model's vectors for this store, and delete any that are damaged or of another."""
         dimensions = self.embedder.dimensions
         name = f"{show_id(make_id(str(VERSION), self._db.identity, self.embedder.status['name']))}-{dimensions}"

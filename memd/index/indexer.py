@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from memd.index import keywords
-from memd.index.arrays import Catalog, View
-from memd.index.keywords import KeywordIndex, Reader
-from memd.index.tokenizer_process import Analyst
+from memd.index.arrays import MessageArrays, Snapshot
+from memd.index.keywords import KeywordIndex, KeywordReader
+from memd.index.tokenizer_process import TokenizerProcess
 from memd.runtime import malloc
 from memd.runtime.logs import log, log_failure
 from memd.runtime.worker import Worker, floor
@@ -37,18 +37,18 @@ class Indexer:
     ) -> None:
         self._db, self._folder, self._on_change, self._busy = db, folder, on_change, busy
         self._prefix = keywords.folder_prefix(db.identity)
-        self._catalog = Catalog(db)
+        self._catalog = MessageArrays(db)
         self._catalog.catch_up()
         self._live = self._open()
         self._next: KeywordIndex | None = None
         self._rebuilds_asked = self._rebuilds_begun = self._rebuilds_done = 0
         self._checks_asked = self._checked = self._untrimmed = 0
-        self._analyst, self._committed_at, self._awaited = Analyst(env), 0.0, 0
+        self._analyst, self._committed_at, self._awaited = TokenizerProcess(env), 0.0, 0
         self._check()
         self.worker = Worker("Indexing keywords", self._step)
 
     @property
-    def view(self) -> View:
+    def view(self) -> Snapshot:
         return self._catalog.view
 
     @property
@@ -56,7 +56,7 @@ class Indexer:
         """The store's last seq that can be found."""
         return self._live.through
 
-    def snapshot(self) -> tuple[Reader, View]:
+    def snapshot(self) -> tuple[KeywordReader, Snapshot]:
         """The catalog is taken second, so it knows every key in the index."""
         return self._live.reader(), self._catalog.view
 
@@ -96,7 +96,7 @@ class Indexer:
             if self._next:
                 self._next.destroy()
             self._next = self._create()
-            catalog = Catalog(self._db)  # Following the store shows what is added, but not what was erased.
+            catalog = MessageArrays(self._db)  # Following the store shows what is added, but not what was erased.
             catalog.catch_up()
             self._catalog = catalog
             self._on_change()

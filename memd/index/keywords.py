@@ -149,8 +149,8 @@ class KeywordIndex:
             self._index.reload()
         self.through, self.uncommitted = self.added, 0
 
-    def reader(self) -> "Reader":
-        return Reader(self._index.searcher())
+    def reader(self) -> "KeywordReader":
+        return KeywordReader(self._index.searcher())
 
     def close(self) -> None:
         """Give up the writer and its lock, whatever state it is in. Searching goes on working."""
@@ -162,7 +162,7 @@ class KeywordIndex:
         shutil.rmtree(self.folder)
 
 
-class Reader:
+class KeywordReader:
     """The index at one commit. A message's score is that of its best passage."""
 
     def __init__(self, searcher: Searcher) -> None:

@@ -16,7 +16,7 @@ _SPARE_CORES = 0.25
 _LONGEST_REST_SECONDS = 60
 
 
-class Pace:
+class Throttle:
     def __init__(self) -> None:
         self._resume_at = 0.0
 

@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Mapping
 
-from memd.index.analysis import Lexicon, terms
+from memd.index.analysis import StemCache, terms
 from memd.runtime import malloc
 from memd.runtime.child import Child, ChildDied, attach
 from memd.runtime.logs import log
@@ -22,7 +22,7 @@ _INLINE_BYTES = 256 * 1024
 _PATIENCE_SECONDS, _RETRY_SECONDS = 120, 600
 
 
-class Analyst:
+class TokenizerProcess:
     """Used by one thread."""
 
     def __init__(self, env: Mapping[str, str]) -> None:
@@ -44,7 +44,7 @@ class Analyst:
                 log.warning("Indexing goes on more slowly, without its helper: %s", error)
                 self._retry_at = time.monotonic() + _RETRY_SECONDS
                 self.rest()
-        return _analyse(bodies, Lexicon())
+        return _analyse(bodies, StemCache())
 
     def rest(self) -> None:
         """End the process, which gives its memory back."""
@@ -53,7 +53,7 @@ class Analyst:
             child.close()
 
 
-def _analyse(bodies: list[Body], lexicon: Lexicon) -> list[Analysed]:
+def _analyse(bodies: list[Body], lexicon: StemCache) -> list[Analysed]:
     found: list[Analysed] = []
     for is_tools, body in bodies:
         text = unpack(body)
@@ -70,7 +70,7 @@ def main() -> None:
     os.nice(5)
     malloc.hoard()
     gc.disable()  # Nothing here makes a cycle.
-    lexicon = Lexicon()
+    lexicon = StemCache()
     while True:
         parent.send(_analyse(parent.recv(), lexicon))
 

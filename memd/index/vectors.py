@@ -14,7 +14,7 @@ _BLOCK_ROWS = 16_384
 _COUNTED = 50_000
 
 
-class Similar(Struct, frozen=True):
+class VectorMatches(Struct, frozen=True):
     cosine: float
     passage: int
     values: Array
@@ -106,7 +106,7 @@ class Vectors:
                 file.write(rows.tobytes())
         self._remember(heads)
 
-    def nearest(self, query: Array, seq_by_key: Array, allowed: Array, wanted: int) -> dict[int, Similar]:
+    def nearest(self, query: Array, seq_by_key: Array, allowed: Array, wanted: int) -> dict[int, VectorMatches]:
         """Return the *wanted* closest keys among those that the mask allows."""
         keep, size = max(CANDIDATES, 4 * wanted), self._size
         if 4 * np.count_nonzero(allowed) > len(allowed) and size > 4 * keep:  # Scan all, and look up only the best.
@@ -119,7 +119,7 @@ class Vectors:
             rows = rows[_least(self._distances(query, self._bits[:, rows]), keep)]
         return self._score(query, rows, wanted)
 
-    def similarity(self, query: Array, seq_by_key: Array, keys: list[int]) -> dict[int, Similar]:
+    def similarity(self, query: Array, seq_by_key: Array, keys: list[int]) -> dict[int, VectorMatches]:
         """Return how close each of *keys* is, if it has vectors."""
         size, last = self._size, self._last_rows
         ends = [(key, int(last[key])) for key in keys if key < len(last)]
@@ -159,7 +159,7 @@ class Vectors:
             np.bitwise_count(bits[:, block] ^ signs).sum(axis=0, dtype=np.uint16, out=distance[block])
         return distance
 
-    def _score(self, query: Array, rows: Array, wanted: int) -> dict[int, Similar]:
+    def _score(self, query: Array, rows: Array, wanted: int) -> dict[int, VectorMatches]:
         if not len(rows):
             return {}
         # Mapped for this call alone, so that the pages it touches do not stay in the daemon's memory.
@@ -172,7 +172,8 @@ class Vectors:
             self._keys[rows[order]].tolist(), cosines[order].tolist(), self._passages[rows[order]].tolist(), strict=True
         )
         return {
-            key: Similar(cosine, passage, matrix[row]) for row, (key, cosine, passage) in zip(order, found, strict=True)
+            key: VectorMatches(cosine, passage, matrix[row])
+            for row, (key, cosine, passage) in zip(order, found, strict=True)
         }
 
     def _signs(self, matrix: Array) -> Array:

@@ -36,7 +36,7 @@ def name_actor(db: Database, path: str, actor: str, before: str | None, *, was_w
 
     Sessions that an adapter or a claim gave to someone else stay theirs.
     """
-    with db.sole_writer():
+    with db.write_lock():
         sessions = session_reads.sessions_under(db, path)
         others = [session for session in sessions if (session.actor, session.speaker) != (actor, "named")]
         if (

@@ -10,8 +10,8 @@ from hashlib import sha256
 from memd.ingest import exclusion, id_collisions
 from memd.ingest.pauses import Pauses
 from memd.ingest.reader import Reading
-from memd.ingest.reader_pool import Pool
-from memd.ingest.registry import Registry
+from memd.ingest.reader_pool import ReaderPool
+from memd.ingest.registry import SourceRegistry
 from memd.ingest.roots import Roots
 from memd.ingest.scanner import Scanner
 from memd.ingest.watcher import Watcher
@@ -38,7 +38,7 @@ class Ingester:
     def __init__(
         self,
         db: Database,
-        registry: Registry,
+        registry: SourceRegistry,
         paths: Paths,
         settings: Settings,
         on_write: Callable[[], None],
@@ -53,7 +53,7 @@ class Ingester:
         self.scanner = Scanner(registry, self.roots, {}, paths.data)
         self.worker = Worker("Reading sessions", self._step)
         self.watcher = Watcher(lambda: self._watched, self._hint, self.ask_sweep)
-        self._pool = Pool(registry, paths.env)
+        self._pool = ReaderPool(registry, paths.env)
         self._lock = threading.Lock()
         self._hints: set[str] = set()
         self._stale: set[str] = set()

@@ -30,7 +30,7 @@ class Pauses:
         return next((began for began, ended in self._spans if ended is None), None)
 
     def set(self, *, paused: bool) -> None:
-        with self._db.sole_writer():
+        with self._db.write_lock():
             if paused != (self.since is not None):
                 pause_times.set_paused(self._db, times.now(), paused=paused)
                 self.load()

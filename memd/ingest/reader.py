@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from memd.ingest import jsonl
 from memd.ingest.attribution import Attribution
-from memd.ingest.registry import Registry
+from memd.ingest.registry import SourceRegistry
 from memd.ingest.sqlite import Busy, Unreadable, signature
 from memd.ingest.transcript import Transcript
 from memd.model.cursor import Cursor
@@ -46,7 +46,7 @@ class Reading(Struct):
     sessions: list[SessionRow] = []
 
 
-def read(job: Job, registry: Registry, tries: int = 3) -> Reading:
+def read(job: Job, registry: SourceRegistry, tries: int = 3) -> Reading:
     try:
         with files.open_regular(job.path) as file:
             now = signature(job.path, os.fstat(file.fileno()))
@@ -76,7 +76,7 @@ def _put_off(job: Job, now: tuple[int, int, int, int], reason: str) -> Reading:
     return Reading(job.path, msgspec.structs.replace(cursor, signature=now, more=False, failure=reason))
 
 
-def _read(job: Job, file: io.BufferedReader, now: tuple[int, int, int, int], registry: Registry) -> Reading:
+def _read(job: Job, file: io.BufferedReader, now: tuple[int, int, int, int], registry: SourceRegistry) -> Reading:
     cursor = _resumed(job.cursor, now, file) or Cursor(job.cursor.basis, agent=job.cursor.agent)
     cursor.signature, cursor.more = now, False
     cursor.agent = cursor.agent or _recognised(file, registry)
@@ -118,7 +118,7 @@ def _fingerprint(file: io.BufferedReader, offset: int) -> int:
     return int.from_bytes(blake2b(ends, digest_size=8).digest())
 
 
-def _recognised(file: io.BufferedReader, registry: Registry) -> str:
+def _recognised(file: io.BufferedReader, registry: SourceRegistry) -> str:
     head = io.BytesIO(jsonl.as_utf8(file).read(_SNIFF_BYTES))
     file.seek(0)
     for found, *_ in islice(jsonl.lines(head), 200):
@@ -132,7 +132,7 @@ def main() -> None:
     (parent,) = attach()
     os.nice(5)
     malloc.hoard()
-    registry = Registry()
+    registry = SourceRegistry()
     gc.freeze()
     gc.set_threshold(100_000)  # Parsed JSON has no cycles, and looking for them took a tenth of the time.
     while True:

@@ -3,17 +3,17 @@
 from collections.abc import Mapping
 
 from memd.ingest.reader import Job, Reading, failed, read
-from memd.ingest.registry import Registry
+from memd.ingest.registry import SourceRegistry
 from memd.runtime.child import Child, ChildDied
 
 _INLINE_BYTES = 512 * 1024
 _PATIENCE_SECONDS = 300
 
 
-class Pool:
+class ReaderPool:
     """Holds one batch at a time."""
 
-    def __init__(self, registry: Registry, env: Mapping[str, str]) -> None:
+    def __init__(self, registry: SourceRegistry, env: Mapping[str, str]) -> None:
         self.jobs: list[Job] = []
         self._registry, self._env = registry, env
         self._child: Child | None = None

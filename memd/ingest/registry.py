@@ -8,7 +8,7 @@ from memd.protocol import Problem
 GROUP = "memd.sources"
 
 
-class Registry:
+class SourceRegistry:
     """A plugin that fails costs one problem in `status`, and nothing else."""
 
     def __init__(self) -> None:

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from memd.ingest import attribution
 from memd.ingest.attribution import Attribution
-from memd.ingest.registry import Registry
+from memd.ingest.registry import SourceRegistry
 from memd.ingest.sqlite import may_have_log
 from memd.runtime.config import Exclude
 from memd.system.paths import Paths
@@ -35,7 +35,7 @@ class Root(Struct, frozen=True):
 class Roots:
     """One thread changes them; any thread reads `all`."""
 
-    def __init__(self, registry: Registry, paths: Paths) -> None:
+    def __init__(self, registry: SourceRegistry, paths: Paths) -> None:
         self.all: list[Root] = []
         """The longest path first, so that the first to hold a file is the one that counts."""
         self.agents: dict[str, str] = {}

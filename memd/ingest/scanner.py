@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 
 from memd import claims
 from memd.ingest.reader import Job
-from memd.ingest.registry import Registry
+from memd.ingest.registry import SourceRegistry
 from memd.ingest.roots import Root, Roots, is_pruned, walk
 from memd.ingest.sqlite import signature
 from memd.ingest.transcript import BATCH_BYTES
@@ -21,7 +21,7 @@ _DATABASE_CHANGE_BYTES = 128 * 1024  # A guess, as its size says nothing about h
 class Scanner:
     """Used by one thread."""
 
-    def __init__(self, registry: Registry, roots: Roots, cursors: dict[str, Cursor], own_folder: str) -> None:
+    def __init__(self, registry: SourceRegistry, roots: Roots, cursors: dict[str, Cursor], own_folder: str) -> None:
         self.cursors = cursors
         self.exclude = Exclude()
         self.dirty: dict[str, tuple[Root, str, int]] = {}

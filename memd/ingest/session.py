@@ -16,7 +16,7 @@ from memd.runtime.folder_patterns import Patterns, matches
 from memd.store.rows import earlier_digests
 from memd.system import times
 from memd.system.projects import project_of
-from memd.text.clean import MESSAGE_CHARS, TOOL_CHARS, clean, one_line, storable, text_for_id
+from memd.text.clean import MESSAGE_CHARS, TOOL_CHARS, clean, one_line, sanitize, text_for_id
 
 TITLE_CHARS = 200
 UNDOABLE_PROMPTS = 20
@@ -140,7 +140,7 @@ class Session:
             self._row.folder_hint = _name(SLUG_HINT + re.sub(r"[^a-zA-Z0-9]+", "-", self.cwd_slug).strip("-"))
         for message in self._row.messages:
             message.folders = _without(message.folders, self._row.cwd) if message.folders else None
-        self._row.title = one_line(storable(self.title), TITLE_CHARS) if isinstance(self.title, str) else None
+        self._row.title = one_line(sanitize(self.title), TITLE_CHARS) if isinstance(self.title, str) else None
         return self._row
 
     def _pass_through(self, folder: str) -> None:
@@ -175,10 +175,10 @@ class Session:
     def _add(self, role: Role, text: str, origin: Origin) -> MessageRow | None:
         if role not in ROLES or not isinstance(text, str):
             raise TypeError("a message needs a role and a text")
-        recorded = times.recorded(origin.get("time"))
+        recorded = times.parse_timestamp(origin.get("time"))
         self.time = self.time if recorded is None else recorded
         limit = TOOL_CHARS if role == "tool" else MESSAGE_CHARS
-        stored = storable(text, limit)
+        stored = sanitize(text, limit)
         if not stored:
             return None
         row = self._row

@@ -5,7 +5,7 @@ import os
 import re
 from contextlib import suppress
 
-from memd.text.clean import storable
+from memd.text.clean import sanitize
 
 _BINARY = ("image", "input_image", "document", "audio", "video", "inlineData")
 _MEMDS_TOOL = re.compile(
@@ -91,13 +91,13 @@ def detail(tool: str, arguments: object, stored: str) -> str | None:
         plan = [(_step(step), str(step.get("status"))[:20]) for step in steps if isinstance(step, dict)]
         found["plan"] = [(text, status) for text, status in plan if text and text in stored]
     elif _TASK_TOOL.fullmatch(tool):
-        task = {key: storable(str(given[key])) for key in ("subject", "taskId", "status") if key in given}
+        task = {key: sanitize(str(given[key])) for key in ("subject", "taskId", "status") if key in given}
         found["task"] = {key: value for key, value in task.items() if value in stored}
     return json.dumps(found) if found else None
 
 
 def _step(step: dict[str, object]) -> str:
-    return next((storable(text) for key in _STEP_KEYS if isinstance(text := step.get(key), str)), "")
+    return next((sanitize(text) for key in _STEP_KEYS if isinstance(text := step.get(key), str)), "")
 
 
 def as_text(value: object) -> str:

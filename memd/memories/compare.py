@@ -132,7 +132,7 @@ _NOW = re.compile(r"\b(?:now|nowadays|these days|instead)\b,? ?")
 _OPPOSITES = ("can must", "can should", "to from")
 
 
-class Shape(NamedTuple):
+class ParsedStatement(NamedTuple):
     key: str
     """The same for every wording of one statement."""
     terms: tuple[str, ...]
@@ -165,7 +165,7 @@ class Shape(NamedTuple):
 
 
 @lru_cache(32_768)
-def shape_of(text: str, instead_of: str = "") -> Shape:
+def parse_statement(text: str, instead_of: str = "") -> ParsedStatement:
     whole = spelled_out(fold(re.sub(r"(?<=\w )Go\b", "golang", text[:1000]))).replace("vs code", "vscode")
     core = _REASON.sub("", whole).rstrip(" .!")
     dropped = set(_terms(spelled_out(fold(instead_of))))
@@ -190,7 +190,7 @@ def shape_of(text: str, instead_of: str = "") -> Shape:
     details = details_of(whole.rstrip(" .!"))
     contacts = contacts_in(whole).difference(details)
     doer = _SUBJECT.match(core)
-    return Shape(
+    return ParsedStatement(
         key,
         terms,
         frozenset(dropped.difference(terms)),
@@ -211,7 +211,7 @@ def shape_of(text: str, instead_of: str = "") -> Shape:
     )
 
 
-def replaces(new: Shape, old: Shape, change: int) -> bool:
+def replaces(new: ParsedStatement, old: ParsedStatement, change: int) -> bool:
     """Whether *new*, said later, makes *old* untrue. *change* is how clearly it was announced."""
     change = max(change, new.change)
     ours, theirs = set(new.terms), set(old.terms)
@@ -248,7 +248,7 @@ def contrasts(one: str, other: str) -> bool:
 
 def is_same_point(one: str, other: str) -> bool:
     """Whether two texts differ only in how they are put: in words of urging, or in which phrase comes first."""
-    ours, theirs = shape_of(one), shape_of(other)
+    ours, theirs = parse_statement(one), parse_statement(other)
     if ours.negative != theirs.negative or contrasts(one, other):
         return False
     if ours.dropped and theirs.dropped and ours.dropped != theirs.dropped:
@@ -266,10 +266,12 @@ def restates(new: str, old: str) -> bool:
     if not ours or not theirs or ours[1] != theirs[1]:
         return False
     added, removed = set(_terms(ours[2])) - set(_terms(theirs[2])), set(_terms(theirs[2])) - set(_terms(ours[2]))
-    return bool(added and removed) and bool(added & shape_of(new).named) == bool(removed & shape_of(old).named)
+    return bool(added and removed) and bool(added & parse_statement(new).named) == bool(
+        removed & parse_statement(old).named
+    )
 
 
-def amends(new: Shape, old: Shape) -> bool:
+def amends(new: ParsedStatement, old: ParsedStatement) -> bool:
     """Whether a change that is told in passing is so close to an earlier statement that it must be about that."""
     ours, theirs = set(new.terms), set(old.terms)
     added, removed = ours - theirs, theirs - ours
@@ -284,7 +286,7 @@ def amends(new: Shape, old: Shape) -> bool:
     return swaps_a_name and bool(ours & theirs) and len(removed - old.named) <= 1
 
 
-def competes(new: Shape, old: Shape) -> bool:
+def competes(new: ParsedStatement, old: ParsedStatement) -> bool:
     """Whether they name different choices of a kind of which people have one, such as an aisle or a window seat."""
     if new.negative or old.negative or _are_of_two_things(new, old):
         return False
@@ -299,7 +301,7 @@ def terms_of(text: str) -> tuple[str, ...]:
     return _terms(fold(text))
 
 
-def may_replace(new: Shape, old: Shape) -> bool:
+def may_replace(new: ParsedStatement, old: ParsedStatement) -> bool:
     """Whether closeness in meaning is enough, given that *new* announced a change: nothing says that both hold."""
     if new.details and old.details:
         return False  # `replaces` has compared those already.
@@ -313,7 +315,7 @@ def _placed(text: str) -> re.Match[str] | None:
     return _PLACED.fullmatch(_NOW.sub("", fold(text)))
 
 
-def _swaps_value(new: Shape, old: Shape, added: set[str], removed: set[str], change: int) -> bool:
+def _swaps_value(new: ParsedStatement, old: ParsedStatement, added: set[str], removed: set[str], change: int) -> bool:
     if change < REPLACES and min(len(added), len(removed)) > _LONGEST_VALUE:
         return False
     shared = set(new.terms) & set(old.terms)
@@ -348,7 +350,7 @@ def _swaps_value(new: Shape, old: Shape, added: set[str], removed: set[str], cha
     return len(shared) >= max(2, len(removed)) or (len(shared) >= len(removed) and _one_run(new, added))
 
 
-def _say_much_else(new: Shape, old: Shape) -> bool:
+def _say_much_else(new: ParsedStatement, old: ParsedStatement) -> bool:
     """Whether they differ in more than a value and the words that announce it. Replacing would lose the rest."""
     ours, theirs = set(new.terms), set(old.terms)
     most = max(_LONGEST_VALUE, len(ours & theirs))
@@ -361,13 +363,13 @@ def _identifiers(core: str) -> frozenset[str]:
     return frozenset((*_IDENTIFIER.findall(core), *numbered))
 
 
-def _are_of_two_things(new: Shape, old: Shape) -> bool:
+def _are_of_two_things(new: ParsedStatement, old: ParsedStatement) -> bool:
     if new.subject - old.subject and old.subject - new.subject - new.dropped:
         return True
     return bool(new.identifiers - old.identifiers and old.identifiers - new.identifiers - new.dropped)
 
 
-def _rivals(new: Shape, old: Shape) -> bool:
+def _rivals(new: ParsedStatement, old: ParsedStatement) -> bool:
     """Whether they are about different things of one kind: staging and production, the queue and the cache."""
     if not new.frame or not old.frame:
         return False
@@ -383,7 +385,7 @@ def _alike(added: set[str], removed: set[str]) -> bool:
     return sorts(added) == sorts(removed) or sorts(added) | sorts(removed) == {"word", *sorts(added)}
 
 
-def _one_run(shape: Shape, terms: set[str]) -> bool:
+def _one_run(shape: ParsedStatement, terms: set[str]) -> bool:
     places = [place for place, term in enumerate(shape.terms) if term in terms]
     return places[-1] - places[0] < len(places)
 

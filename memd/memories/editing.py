@@ -9,24 +9,24 @@ from msgspec.structs import replace
 from memd.errors import Conflict, Denied, Invalid, NotFound
 from memd.memories import consolidate
 from memd.memories.memory import Memory, as_parents, is_reviewed
-from memd.memories.repository import Library
+from memd.memories.repository import MemoryRepository
 from memd.model.ids import show_id
-from memd.model.memories import BESIDE, BY_AGENT, BY_PERSON, Citation, Revision
+from memd.model.memories import BY_AGENT, BY_PERSON, CONFLICTING, Citation, Revision
 from memd.protocol import Kind, Origin
 from memd.system import times
-from memd.text.clean import storable
+from memd.text.clean import sanitize
 
 _AUTHORS: dict[bool, tuple[Origin, int]] = {False: ("person", BY_PERSON), True: ("agent", BY_AGENT)}
 
 
 def memory_text(text: str) -> str:
-    if not (text := storable(text)):
+    if not (text := sanitize(text)):
         raise Invalid("A memory needs a text.")
     return text
 
 
 def write(
-    library: Library,
+    repository: MemoryRepository,
     text: str,
     kind: Kind | None,
     actor: str,
@@ -58,46 +58,53 @@ def write(
         now,
         written_in=written_in,
     )
-    with library.changing():
-        if not distinct and (suggestion := _waiting_suggestion(library, first)) and suggestion.id not in hidden:
+    with repository.changing():
+        if not distinct and (suggestion := _waiting_suggestion(repository, first)) and suggestion.id not in hidden:
             fields = {"text": text, "kind": kind or suggestion.current.kind, "written_in": written_in}
-            return _rewrite(library, suggestion, fields | {"state": "active"}, cited, by_agent), None
-        if distinct or not (known := consolidate.home_for_written(library, first, hidden)):
-            return library.add(first, [replace(each, basis=id) for each in cited]), None
+            return _rewrite(repository, suggestion, fields | {"state": "active"}, cited, by_agent), None
+        if distinct or not (known := consolidate.home_for_written(repository, first, hidden)):
+            return repository.add(first, [replace(each, basis=id) for each in cited]), None
         current = known.current
         if by_agent:  # Its repeat of what the person said must not take the place of their words and evidence.
             unchanged = consolidate.is_repeat(text, current.text)
         else:
             unchanged = (current.text, current.origin, current.kind) == (text, origin, kind or current.kind)
         if unchanged:
-            library.cite(known, *(replace(each, basis=current.basis) for each in cited))
+            repository.cite(known, *(replace(each, basis=current.basis) for each in cited))
             return known, current.text
         fields = {"text": text, "kind": kind or current.kind, "written_in": written_in}
-        return _rewrite(library, known, fields, cited, by_agent), current.text
+        return _rewrite(repository, known, fields, cited, by_agent), current.text
 
 
-def _waiting_suggestion(library: Library, written: Revision) -> Memory | None:
+def _waiting_suggestion(repository: MemoryRepository, written: Revision) -> Memory | None:
     """Return the suggestion whose place a written text takes, unless an active memory is the text's home."""
-    suggestion = consolidate.suggestion_of(library, written)
-    if not suggestion or suggestion.current.state != "suggested" or consolidate.home_for_written(library, written):
+    suggestion = consolidate.suggestion_of(repository, written)
+    if not suggestion or suggestion.current.state != "suggested" or consolidate.home_for_written(repository, written):
         return None
     return suggestion
 
 
 def supersede(
-    library: Library, memory: Memory, fields: dict[str, Any], cited: Sequence[Citation] = (), *, by_agent: bool = False
+    repository: MemoryRepository,
+    memory: Memory,
+    fields: dict[str, Any],
+    cited: Sequence[Citation] = (),
+    *,
+    by_agent: bool = False,
 ) -> Memory:
     """Give a memory a new value, whatever its revision is now."""
-    with library.changing():
+    with repository.changing():
         _guard_suggestion(memory, by_agent)
         _guard_pin(memory, by_agent)
-        return _rewrite(library, memory, fields | {"state": "active"}, cited, by_agent)
+        return _rewrite(repository, memory, fields | {"state": "active"}, cited, by_agent)
 
 
-def update(library: Library, name: str, revision: str, fields: dict[str, Any], *, by_agent: bool = False) -> Memory:
+def update(
+    repository: MemoryRepository, name: str, revision: str, fields: dict[str, Any], *, by_agent: bool = False
+) -> Memory:
     """Apply an edit that started from *revision*. If its fields have changed since, keep it beside and raise."""
-    with library.changing():
-        memory = library.find(name)
+    with repository.changing():
+        memory = repository.find(name)
         current = memory.current
         _guard_suggestion(memory, by_agent)
         if fields.get("state") == "suggested" != current.state:
@@ -116,11 +123,11 @@ def update(library: Library, name: str, revision: str, fields: dict[str, Any], *
             if any(getattr(current, field) != value for field, value in edits.items()) or (
                 base is current and memory.rivals() and not by_agent
             ):
-                library.add(
+                repository.add(
                     revised(current, _settled(memory, by_agent) if base is current else [current], edits, by_agent)
                 )
             return memory
-        library.add(replace(revised(base or current, [base] if base else [], edits, by_agent), standing=BESIDE))
+        repository.add(replace(revised(base or current, [base] if base else [], edits, by_agent), standing=CONFLICTING))
     short = show_id(memory.id)[:8]
     raise Conflict(
         f"Memory {short} was changed while you were editing it. Your version is saved beside that one. "
@@ -128,26 +135,26 @@ def update(library: Library, name: str, revision: str, fields: dict[str, Any], *
     )
 
 
-def keep(library: Library, name: str, revision: str) -> Memory:
+def keep(repository: MemoryRepository, name: str, revision: str) -> Memory:
     """Show a revision as a person's choice. That approves a new memory, settles a conflict or restores an old value."""
-    with library.changing():
-        memory = library.find(name)
+    with repository.changing():
+        memory = repository.find(name)
         chosen = _revision(memory, revision)
         if chosen is not memory.current or not is_reviewed(chosen) or memory.rivals():
-            library.add(revised(chosen, memory.heads(), {}))
+            repository.add(revised(chosen, memory.heads(), {}))
         return memory
 
 
-def undo(library: Library, name: str, revision: str, to: str) -> Memory:
+def undo(repository: MemoryRepository, name: str, revision: str, to: str) -> Memory:
     """Replace the shown *revision* with a copy of an earlier one, which counts as made by whoever made that."""
-    with library.changing():
-        memory = library.find(name)
+    with repository.changing():
+        memory = repository.find(name)
         if show_id(memory.current.id) != revision.lower():
             raise Conflict(f"Memory {show_id(memory.id)[:8]} has been changed since, so nothing was undone.")
         earlier = _revision(memory, to)
         standing = BY_PERSON if is_reviewed(earlier) else earlier.standing
         copy = revised(earlier, _settled(memory, leave_rivals=True), {})
-        return library.add(replace(copy, standing=standing, state=earlier.state))
+        return repository.add(replace(copy, standing=standing, state=earlier.state))
 
 
 def revised(base: Revision, parents: list[Revision], edits: dict[str, Any], by_agent: bool = False) -> Revision:
@@ -165,13 +172,13 @@ def revised(base: Revision, parents: list[Revision], edits: dict[str, Any], by_a
 
 
 def _rewrite(
-    library: Library, memory: Memory, fields: dict[str, Any], cited: Sequence[Citation], by_agent: bool
+    repository: MemoryRepository, memory: Memory, fields: dict[str, Any], cited: Sequence[Citation], by_agent: bool
 ) -> Memory:
     """A value that is written anew stands by itself, and does not rest on the old one's evidence."""
     revision = revised(memory.current, _settled(memory, by_agent), fields, by_agent)
     same = revision.text == memory.current.text
     citations = [replace(each, basis=revision.id) for each in [*(memory.evidence() if same else []), *cited]]
-    return library.add(
+    return repository.add(
         replace(revision, basis=revision.id, origin=_AUTHORS[by_agent][0], time=revision.written), citations
     )
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from memd.index import analysis
 from memd.index.arrays import Array, grown
-from memd.memories.compare import shape_of
+from memd.memories.compare import parse_statement
 from memd.memories.memory import Memory, is_reviewed
 from memd.model.memories import Revision
 from memd.system import times
@@ -16,7 +16,7 @@ from memd.text.words import searchable
 _FIELDS = ("actor", "project", "kind", "state")
 
 
-class Shelf:
+class MemoryIndex:
     """Used under the library's lock. A memory keeps its slot for as long as the daemon runs."""
 
     def __init__(self) -> None:
@@ -65,9 +65,9 @@ class Shelf:
         for revision in memory.revisions.values():
             if (memory.slot, revision.id) not in self._placed:
                 self._placed.add((memory.slot, revision.id))
-                for clue in shape_of(revision.text, revision.instead_of).clues:
+                for clue in parse_statement(revision.text, revision.instead_of).clues:
                     self._clues.setdefault((revision.actor, revision.project, clue), set()).add(memory)
-        topics = shape_of(current.text, current.instead_of).topics
+        topics = parse_statement(current.text, current.instead_of).topics
         self._set_text(memory.slot, f"{current.text} ({', '.join(topics)})" if topics else current.text)
 
     def remove(self, memory: Memory) -> None:

@@ -10,35 +10,38 @@ from msgspec.structs import replace
 
 from memd.memories import consolidate
 from memd.memories.memory import Memory, as_parents, parents_of
-from memd.memories.repository import Library
+from memd.memories.repository import MemoryRepository
 from memd.model.memories import Citation, Revision
 
 
 class Merger:
     """Use it inside one `library.changing`."""
 
-    def __init__(self, library: Library) -> None:
-        self._library = library
+    def __init__(self, repository: MemoryRepository) -> None:
+        self._repository = repository
         self._homes: dict[int, Memory] | None = None
 
     def join(self, revisions: Sequence[Revision], citations: Sequence[Citation], *, whole: bool) -> None:
         """Unless the state is *whole*, the two machines see different things, and might never agree on its id."""
-        library, graves = self._library, self._library.confirmed_graves
-        sent = [each for each in revisions if not graves.of("revision", each.id)]
-        if not sent or any(graves.of("memory", id) for each in sent for id in (each.memory, each.basis)):
+        repository, forgotten = self._repository, self._repository.confirmed_graves
+        sent = [each for each in revisions if not forgotten.of("revision", each.id)]
+        if not sent or any(forgotten.of("memory", id) for each in sent for id in (each.memory, each.basis)):
             return
-        known = {library.by_id.get(sent[0].memory), *(self._home(id) for each in sent for id in (each.id, each.basis))}
+        known = {
+            repository.by_id.get(sent[0].memory),
+            *(self._home(id) for each in sent for id in (each.id, each.basis)),
+        }
         before = {(c.basis, c.message) for m in known if m for by in m.citations.values() for c in by.values()}
         news = any(not self._home(each.id) for each in sent) or any(
             (c.basis, c.message) not in before for c in citations
         )
         memory = self._unite([each for each in known if each], sent, citations)
         if whole and any(_filing(memory.revisions[each.id]) != _filing(each) for each in sent):
-            library.put(memory, memory.current)  # Stamping it anew tells the peer, whose filing has lost.
-        while news and (twin := consolidate.twin(library, memory)):
+            repository.put(memory, memory.current)  # Stamping it anew tells the peer, whose filing has lost.
+        while news and (twin := consolidate.twin(repository, memory)):
             memory = self._unite([memory, twin], [], [])
         if news:
-            for moved in consolidate.fit_in(library, memory):
+            for moved in consolidate.fit_in(repository, memory):
                 self._note(moved)
 
     def _unite(self, known: list[Memory], sent: Sequence[Revision], citations: Iterable[Citation]) -> Memory:
@@ -51,21 +54,21 @@ class Merger:
         cited = [*(c for memory in known for by in memory.citations.values() for c in by.values()), *citations]
         for memory in known:
             if memory.id != id:
-                self._library.delete(memory, list(memory.revisions.values()))
+                self._repository.delete(memory, list(memory.revisions.values()))
         for revision in revisions.values():
-            if not (found := self._library.by_id.get(id)) or revision.id not in found.revisions:
-                self._library.add(revision)
+            if not (found := self._repository.by_id.get(id)) or revision.id not in found.revisions:
+                self._repository.add(revision)
             elif found.revisions[revision.id] != revision:
-                self._library.put(found, revision)
-        memory, bases = self._library.by_id[id], {each.basis for each in revisions.values()}
-        self._library.cite(memory, *(each for each in cited if each.basis in bases))
+                self._repository.put(found, revision)
+        memory, bases = self._repository.by_id[id], {each.basis for each in revisions.values()}
+        self._repository.cite(memory, *(each for each in cited if each.basis in bases))
         self._note(memory)
         return memory
 
     def _home(self, revision: int) -> Memory | None:
         if self._homes is None:
             self._homes = {}
-            for memory in self._library.by_id.values():
+            for memory in self._repository.by_id.values():
                 self._note(memory)
         return found if (found := self._homes.get(revision)) and found.revisions else None
 

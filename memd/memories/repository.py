@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from memd.errors import Invalid, NotFound
-from memd.memories.index import Shelf
+from memd.memories.index import MemoryIndex
 from memd.memories.memory import Memory, as_parents, parents_of
 from memd.memories.statement_ids import statement_id, statement_key
 from memd.model.ids import make_id, show_id
@@ -21,13 +21,13 @@ from memd.store.database import Database
 from memd.store.erase import Erasure
 from memd.store.id_prefixes import MIN_PREFIX
 from memd.store.memories import MemoryChanges
-from memd.store.tombstones import OF_TEXTS, Graves
+from memd.store.tombstones import OF_TEXTS, TombstoneSet
 from memd.system import times
 
 _COVERING_MEMORIES = ("project", "actor", *OF_TEXTS, "memory", "revision", "statement", "rule")
 
 
-class Library:
+class MemoryRepository:
     """Hold `lock` to read. Change it only inside `changing`, and never ask for that while holding only `lock`."""
 
     def __init__(self, db: Database, on_change: Callable[[], None]) -> None:
@@ -51,11 +51,11 @@ class Library:
 
     def count(self, state: State = "active") -> int:
         """Return how many memories are in a state. It takes no lock, so that `status` never waits."""
-        return int(self.shelf.where(state=state).sum())
+        return int(self.index.where(state=state).sum())
 
     def projects(self) -> set[str]:
         with self.lock:
-            return self.shelf.values("project")
+            return self.index.values("project")
 
     def citing(self, message: int) -> list[tuple[Memory, Citation]]:
         return [
@@ -65,28 +65,28 @@ class Library:
             if message in cited
         ]
 
-    def is_forgotten(self, revision: Revision, time: int, graves: Graves | None = None) -> bool:
+    def is_forgotten(self, revision: Revision, time: int, tombstone_set: TombstoneSet | None = None) -> bool:
         """Whether a tombstone covers a revision whose text was said at *time*."""
-        graves = self.graves if graves is None else graves
-        return bool(graves) and bool(
-            graves.of("memory", revision.memory)
-            or graves.of("revision", revision.id)
-            or time <= graves.scope_until(revision.actor, revision.project)
-            or (revision.origin == "distilled" and time <= statement_until(graves, revision))
-            or graves.cover_text(f"{revision.text}\n{revision.instead_of}", time)
+        tombstone_set = self.tombstone_set if tombstone_set is None else tombstone_set
+        return bool(tombstone_set) and bool(
+            tombstone_set.of("memory", revision.memory)
+            or tombstone_set.of("revision", revision.id)
+            or time <= tombstone_set.scope_until(revision.actor, revision.project)
+            or (revision.origin == "distilled" and time <= statement_until(tombstone_set, revision))
+            or tombstone_set.cover_text(f"{revision.text}\n{revision.instead_of}", time)
         )
 
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Be the only one to change anything. Waiting for the store first keeps readers from waiting behind us."""
-        with self._db.sole_writer(), self.lock:
+        with self._db.write_lock(), self.lock:
             yield
 
     @contextmanager
     def changing(self, rows: Sequence[SessionRow] = (), erasure: Erasure | None = None) -> Iterator[MemoryChanges]:
         """Store what is done inside as one transaction. If that fails, the library is again what the store holds."""
         with self.writing():
-            if not erasure and self.graves.latest > times.now():
+            if not erasure and self.tombstone_set.latest > times.now():
                 tombstone_clock.date_back(self._db)
                 self._load_graves()
             self._changes = changes = MemoryChanges()
@@ -156,11 +156,11 @@ class Library:
             self._refresh(memory)
         else:
             del self.by_id[memory.id]
-            self.shelf.remove(memory)
+            self.index.remove(memory)
 
     def _memory_of(self, revision: Revision) -> Memory:
         if revision.memory not in self.by_id:
-            self.by_id[revision.memory] = self.shelf.new(revision)
+            self.by_id[revision.memory] = self.index.new(revision)
         return self.by_id[revision.memory]
 
     def _attach(self, memory: Memory, citation: Citation) -> bool:
@@ -174,12 +174,12 @@ class Library:
 
     def _refresh(self, memory: Memory) -> None:
         memory.refresh()
-        self.shelf.place(memory)
+        self.index.place(memory)
 
     def _load(self) -> None:
         revisions, citations = memories.load(self._db)
         self.by_id: dict[int, Memory] = {}
-        self.shelf = Shelf()
+        self.index = MemoryIndex()
         self._by_message: dict[int, tuple[Memory, ...]] = {}
         by_basis = {}
         for revision in revisions:
@@ -194,8 +194,8 @@ class Library:
 
     def _load_graves(self) -> None:
         with self._db.read() as sql:
-            self.graves = Graves(tombstones.load(sql, _COVERING_MEMORIES))
-            self.confirmed_graves = Graves(tombstones.load(sql, ("memory", "revision"), confirmed_only=True))
+            self.tombstone_set = TombstoneSet(tombstones.load(sql, _COVERING_MEMORIES))
+            self.confirmed_graves = TombstoneSet(tombstones.load(sql, ("memory", "revision"), confirmed_only=True))
 
 
 def statement_stone(revision: Revision, until: int) -> Tombstone:
@@ -209,12 +209,12 @@ def statement_stone(revision: Revision, until: int) -> Tombstone:
     return Tombstone("rule", make_id(revision.project), until, wording)
 
 
-def statement_until(graves: Graves, revision: Revision) -> int:
+def statement_until(tombstone_set: TombstoneSet, revision: Revision) -> int:
     """Return the time up to which a revision's statement is forgotten, or -1."""
     stone = statement_stone(revision, 0)
-    rules = [each.until for each in graves.of("rule", stone.target) if each.digest == stone.digest]
+    rules = [each.until for each in tombstone_set.of("rule", stone.target) if each.digest == stone.digest]
     # Stores of the first release hold a statement's id for a project's rule too.
-    return max([graves.until("statement", statement_id(revision)), *rules])
+    return max([tombstone_set.until("statement", statement_id(revision)), *rules])
 
 
 def _is_id(name: str) -> bool:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from memd.forget import planning
 from memd.memories.consolidate import is_overruled, is_untouched, restated
 from memd.memories.memory import Memory, as_parents, is_reviewed, parents_of
-from memd.memories.repository import Library
+from memd.memories.repository import MemoryRepository
 from memd.model.ids import make_id
 from memd.model.memories import BY_DISTILLER, Citation, Revision
 from memd.model.tombstones import Tombstone
@@ -19,10 +19,12 @@ from memd.store.memories import Voice
 from memd.system import times
 
 
-def within_limits(library: Library, draft: Revision, voice: Voice) -> Revision | None:
+def within_limits(repository: MemoryRepository, draft: Revision, voice: Voice) -> Revision | None:
     """Return a statement's draft as its speaker may have it, or None if it may make no memory."""
     id = draft.id
-    while voice.is_changed and library.graves.of("revision", id):  # It was filed under another actor or scope before.
+    while voice.is_changed and repository.tombstone_set.of(
+        "revision", id
+    ):  # It was filed under another actor or scope before.
         id = make_id("refiled", str(id))
     if id != draft.id:
         draft = replace(draft, id=id, basis=id, memory=make_id("memory", str(id)))
@@ -31,41 +33,41 @@ def within_limits(library: Library, draft: Revision, voice: Voice) -> Revision |
     return replace(draft, project=voice.project, written_in=None, confined=True) if voice.project else None
 
 
-def withdraw_misfiled(library: Library, voices: dict[int, Voice]) -> bool:
+def withdraw_misfiled(repository: MemoryRepository, voices: dict[int, Voice]) -> bool:
     """Take back what was made of messages, given by id, whose speaker has been named since. Return whether any was.
 
     The distiller then makes it anew. What a person has edited moves to the new actor as it is.
     """
-    with library.writing():
+    with repository.writing():
         misfiled: dict[Memory, list[Citation]] = {}
         for message, voice in voices.items():
-            for memory, citation in library.citing(message):
+            for memory, citation in repository.citing(message):
                 if _is_misfiled(memory, citation, voice):
                     misfiled.setdefault(memory, []).append(citation)
         if not misfiled:
             return False
         erasure = Erasure([])
-        with library.changing(erasure=erasure):
+        with repository.changing(erasure=erasure):
             for memory, citations in misfiled.items():
                 doomed = planning.unsupported(memory, citations)
                 if doomed and not is_untouched(memory):
-                    _copy_to(library, voices[citations[0].message].actor, doomed, citations)
+                    _copy_to(repository, voices[citations[0].message].actor, doomed, citations)
                 erasure.tombstones += [Tombstone("revision", revision.id, times.now()) for revision in doomed]
                 erasure.tombstones += [
-                    planning.retract(library, memory, each) for each in citations if memory.revisions
+                    planning.retract(repository, memory, each) for each in citations if memory.revisions
                 ]
     return True
 
 
-def confine_unattributed(db: Database, library: Library, memory_ids: Collection[int]) -> None:
+def confine_unattributed(db: Database, repository: MemoryRepository, memory_ids: Collection[int]) -> None:
     """Narrow those memories for all projects that rest only on what nobody is known to have said.
 
     They come from earlier releases, by way of the store, a backup or an export. One with no project is archived.
     """
     with db.read() as sql:
         too_old = retention.cutoffs(sql).conversation
-    with library.changing():
-        suspects = [memory for id in memory_ids if (memory := library.by_id.get(id)) and _is_suspect(memory)]
+    with repository.changing():
+        suspects = [memory for id in memory_ids if (memory := repository.by_id.get(id)) and _is_suspect(memory)]
         evidence = {citation.message for memory in suspects for citation in memory.evidence()}
         voices = memories.voices(db, evidence)
         for memory in suspects:
@@ -73,19 +75,21 @@ def confine_unattributed(db: Database, library: Library, memory_ids: Collection[
             # Of messages past the age limit, nothing tells who spoke. Today's releases note where that was.
             is_aged = memory.time < too_old and memory.current.actor == OWNER and not memory.current.written_in
             if (heard or is_aged) and all(voice.speaker == "unknown" for voice in heard):
-                library.add(_narrowed(memory, heard[0].project if heard else None))
+                repository.add(_narrowed(memory, heard[0].project if heard else None))
 
 
-def put_owner_first(library: Library, memory_ids: Collection[int]) -> None:
+def put_owner_first(repository: MemoryRepository, memory_ids: Collection[int]) -> None:
     """Make a suggestion of what a program's prompt said about "me", where the owner has said otherwise."""
-    with library.changing():
-        revised = [memory for id in memory_ids if (memory := library.by_id.get(id)) and memory.current.actor == OWNER]
+    with repository.changing():
+        revised = [
+            memory for id in memory_ids if (memory := repository.by_id.get(id)) and memory.current.actor == OWNER
+        ]
         has_news = any(memory.current.project is None for memory in revised)
-        for memory in list(library.by_id.values()) if has_news else revised:
+        for memory in list(repository.by_id.values()) if has_news else revised:
             current = memory.current
             is_doubtful = current.confined and current.actor == OWNER and not memory.is_typed(current)
-            if is_doubtful and current.state == "active" and is_untouched(memory) and is_overruled(library, current):
-                library.add(restated(memory, "suggested"))
+            if is_doubtful and current.state == "active" and is_untouched(memory) and is_overruled(repository, current):
+                repository.add(restated(memory, "suggested"))
 
 
 def _is_misfiled(memory: Memory, citation: Citation, voice: Voice) -> bool:
@@ -118,7 +122,9 @@ def _narrowed(memory: Memory, project: str | None) -> Revision:
     )
 
 
-def _copy_to(library: Library, actor: str, revisions: Sequence[Revision], citations: Sequence[Citation]) -> None:
+def _copy_to(
+    repository: MemoryRepository, actor: str, revisions: Sequence[Revision], citations: Sequence[Citation]
+) -> None:
     def moved(id: int) -> int:
         return make_id("moved", actor, str(id))
 
@@ -131,4 +137,4 @@ def _copy_to(library: Library, actor: str, revisions: Sequence[Revision], citati
             parents=as_parents(list(map(moved, parents_of(revision)))),
             actor=actor,
         )
-        library.add(copy, [replace(each, basis=copy.basis) for each in citations if each.basis == revision.basis])
+        repository.add(copy, [replace(each, basis=copy.basis) for each in citations if each.basis == revision.basis])

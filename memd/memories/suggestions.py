@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from memd.memories import consolidate
 from memd.memories.memory import Memory
-from memd.memories.repository import Library
+from memd.memories.repository import MemoryRepository
 from memd.model.memories import Citation
 from memd.store import memories
 from memd.store.database import Database
@@ -20,19 +20,19 @@ _LONGEST_RETYPED = 200
 _LATEST_COMPARED = 20
 
 
-def promote_repeated(db: Database, library: Library, candidates: Iterable[Memory]) -> None:
+def promote_repeated(db: Database, repository: MemoryRepository, candidates: Iterable[Memory]) -> None:
     """Make active those of the *candidates* that are suggested and have been said again. Call in `library.changing`."""
     for memory in dict.fromkeys(candidates):
         if memory.revisions and memory.current.state == "suggested" and was_said_again(db, memory):
             promoted = consolidate.restated(memory, "active")
-            library.add(promoted, [replace(each, basis=promoted.basis) for each in _evidence(memory)])
-            consolidate.fit_in(library, memory)
+            repository.add(promoted, [replace(each, basis=promoted.basis) for each in _evidence(memory)])
+            consolidate.fit_in(repository, memory)
 
 
-def promote_arrived(db: Database, library: Library, memory_ids: Collection[int]) -> None:
+def promote_arrived(db: Database, repository: MemoryRepository, memory_ids: Collection[int]) -> None:
     """Promote the suggestions that a peer or an import has given more evidence."""
-    with library.changing():
-        promote_repeated(db, library, [library.by_id[id] for id in memory_ids if id in library.by_id])
+    with repository.changing():
+        promote_repeated(db, repository, [repository.by_id[id] for id in memory_ids if id in repository.by_id])
 
 
 def was_said_again(db: Database, memory: Memory) -> bool:

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from memd.protocol import Kind, Origin, State
 
-BESIDE, BY_DISTILLER, BY_AGENT, BY_PERSON = range(-1, 3)
+CONFLICTING, BY_DISTILLER, BY_AGENT, BY_PERSON = range(-1, 3)
 
 
 class Revision(Struct, frozen=True):

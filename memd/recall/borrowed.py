@@ -11,7 +11,7 @@ from msgspec import Struct
 from tantivy import Occur, Query
 
 from memd.index import analysis, keywords
-from memd.index.arrays import ASSISTANT, Array, View
+from memd.index.arrays import ASSISTANT, Array, Snapshot
 from memd.recall import repetition
 from memd.recall.repetition import Sentence, Source
 from memd.store import message_reads, tool_calls
@@ -38,7 +38,7 @@ class Shown(Struct, frozen=True):
     snippet: str
 
 
-def borrowing(db: Database, view: View, index: keywords.Reader, candidates: Sequence[Shown]) -> set[int]:
+def borrowing(db: Database, view: Snapshot, index: keywords.KeywordReader, candidates: Sequence[Shown]) -> set[int]:
     """Return the keys of the replies that repeat outside words, and of the prompts that show a pasted order."""
     found = set()
     comparisons: list[tuple[int, Sentence, list[int]]] = []
@@ -62,7 +62,7 @@ def borrowing(db: Database, view: View, index: keywords.Reader, candidates: Sequ
     return found
 
 
-def _earlier(view: View, keys: Array, reply: StoredMessage) -> list[int]:
+def _earlier(view: Snapshot, keys: Array, reply: StoredMessage) -> list[int]:
     """Return those of a session's *keys* that came before the reply and are no replies themselves."""
     # Some agents record a message's text ahead of its tool calls, all with one time.
     came_before = (view.time[keys] <= reply.time) | (keys < reply.key)
@@ -70,12 +70,12 @@ def _earlier(view: View, keys: Array, reply: StoredMessage) -> list[int]:
     return earlier
 
 
-def _is_indexed(index: keywords.Reader, key: int) -> bool:
+def _is_indexed(index: keywords.KeywordReader, key: int) -> bool:
     """Messages are indexed in order, so all that came before an indexed one can be found."""
     return bool(index.score(Query.all_query(), [key]))
 
 
-def _closest(index: keywords.Reader, sentence: Sentence, keys: list[int]) -> list[int]:
+def _closest(index: keywords.KeywordReader, sentence: Sentence, keys: list[int]) -> list[int]:
     """Return the *keys* of the messages that are most like the sentence."""
     telling = " ".join(word for word in sentence.words if word not in STOP_WORDS)
     terms = sorted(set(analysis.terms(telling)))

@@ -11,8 +11,8 @@ from memd import protocol
 from memd.index.arrays import USER, Array
 from memd.memories.consolidate import later_values
 from memd.memories.memory import Memory
-from memd.memories.repository import Library
-from memd.memories.vectors import Meanings
+from memd.memories.repository import MemoryRepository
+from memd.memories.vectors import MemoryVectors
 from memd.model.ids import show_id
 from memd.recall import memory_search, outdated, relevance
 from memd.recall.items import HEADINGS, Excerpt, Item, fitting, fitting_excerpts, memory_item
@@ -30,7 +30,7 @@ _PLAN_CHARS = 900
 _BEARING = "On this prompt"
 
 
-class Known(Struct):
+class AlreadyInjected(Struct):
     """What a session has been given."""
 
     memories: dict[int, int]
@@ -38,9 +38,11 @@ class Known(Struct):
     messages: set[int]
 
 
-class Contexts:
-    def __init__(self, db: Database, searcher: Searcher, library: Library, meanings: Meanings) -> None:
-        self._db, self._searcher, self._library, self._meanings = db, searcher, library, meanings
+class ContextBuilder:
+    def __init__(
+        self, db: Database, searcher: Searcher, repository: MemoryRepository, memory_vectors: MemoryVectors
+    ) -> None:
+        self._db, self._searcher, self._repository, self._memory_vectors = db, searcher, repository, memory_vectors
         self._past = Past(db, searcher)
 
     def brief(self, scope: Scope, own: list[int], budget: int) -> protocol.Context:
@@ -56,7 +58,7 @@ class Contexts:
         own: list[int],
         brief_budget: int,
         budget: int,
-        known: Known | None = None,
+        known: AlreadyInjected | None = None,
     ) -> protocol.Context:
         """Return the brief and what bears on *query*, each within its budget, less what is *known* or said twice.
 
@@ -64,8 +66,8 @@ class Contexts:
         """
         briefing = self._brief(scope, own, brief_budget) if brief_budget else []
         bearing = self._about(query, scope, own, budget, patient=known is None) if query else []
-        with self._library.lock:
-            told = Known(dict(known.memories), set(known.messages)) if known else Known({}, set())
+        with self._repository.lock:
+            told = AlreadyInjected(dict(known.memories), set(known.messages)) if known else AlreadyInjected({}, set())
             briefing, bearing = _news(briefing, told), _news(bearing, told)
             lines = []
             for name, heading in HEADINGS.items():
@@ -78,20 +80,20 @@ class Contexts:
     def _brief(self, scope: Scope, own: list[int], budget: int) -> list[Item]:
         """Pinned memories go in first. The kinds then take turns, newest first, so that none crowds out the rest."""
         last = self._past.last_exchange(scope, own)
-        with self._library.lock:
-            shelf, most = self._library.shelf, budget // _SHORTEST_LINE + 1
+        with self._repository.lock:
+            index, most = self._repository.index, budget // _SHORTEST_LINE + 1
             active = self._in_scope(scope)
-            groups = {"pinned": active & (shelf.pinned > 0)}
-            groups |= {kind: active & (shelf.pinned == 0) & shelf.where(kind=kind) for kind in list(HEADINGS)[1:-1]}
+            groups = {"pinned": active & (index.pinned > 0)}
+            groups |= {kind: active & (index.pinned == 0) & index.where(kind=kind) for kind in list(HEADINGS)[1:-1]}
             pinned, *kinds = (
                 [
                     memory_item(memory, scope, name)
-                    for memory in _most_lasting(shelf.at(_newest(shelf.times, mask, 4 * most)))[:most]
+                    for memory in _most_lasting(index.at(_newest(index.times, mask, 4 * most)))[:most]
                 ]
                 for name, mask in groups.items()
             )
             # The reply to something that was corrected later would repeat it.
-            last = [] if any(outdated.was_revised(self._library, item) for item in last) else last
+            last = [] if any(outdated.was_revised(self._repository, item) for item in last) else last
             last = [item for item in last if not self._says_only_memories(item)]
             return fitting(chain(pinned, filter(None, chain.from_iterable(zip_longest(*kinds, last)))), budget)
 
@@ -104,16 +106,16 @@ class Contexts:
         live = view.in_sessions(np.array(own, np.int64))
         live_ids = set(message_reads.ids_of(self._db, np.flatnonzero(live & (view.role == USER)).tolist()).values())
         excerpts = self._past.bearing_on(query, scope, evidence, live, budget)
-        with self._library.lock:
-            shelf = self._library.shelf
-            found = memory_search.fit(shelf, self._meanings, query, evidence.vector)
+        with self._repository.lock:
+            index = self._repository.index
+            found = memory_search.fit(index, self._memory_vectors, query, evidence.vector)
             active = self._in_scope(scope)
             bearing = active & relevance.bearing_memories(found, len(query.units))
             bearing &= bool(excerpts) or (bearing & relevance.convincing_memories(found, len(query.units))).any()
-            known = shelf.at(memory_search.best(shelf, query, found, bearing, budget // _SHORTEST_LINE + 1))
-            known = [each for old in known for each in (*later_values(self._library, old), old) if active[each.slot]]
+            known = index.at(memory_search.best(index, query, found, bearing, budget // _SHORTEST_LINE + 1))
+            known = [each for old in known for each in (*later_values(self._repository, old), old) if active[each.slot]]
             # What was said about an old value leads to the memory that has the new one.
-            stale = {item.line: outdated.newer(self._library, item) for each in excerpts for item in each.items}
+            stale = {item.line: outdated.newer(self._repository, item) for each in excerpts for item in each.items}
             known += [memory for newer in stale.values() for memory in newer if active[memory.slot]]
             excerpts = [excerpt.without({line for line in stale if stale[line]}) for excerpt in excerpts]
             noted = [memory_item(each, scope) for each in dict.fromkeys(known) if not _is_only_from(each, live_ids)]
@@ -126,23 +128,23 @@ class Contexts:
 
     def _says_only_memories(self, item: Item) -> bool:
         assert item.hit
-        cited = self._library.citing(int(item.hit["id"], 16))
+        cited = self._repository.citing(int(item.hit["id"], 16))
         quotes = [citation.quote for memory, citation in cited if not memory.is_suggestion]
         return _is_all_quoted(item.hit["snippet"], quotes)
 
     def _in_scope(self, scope: Scope) -> Array:
-        return scope.memories(self._library, state="active")
+        return scope.memories(self._repository, state="active")
 
 
 def _subject_of(query: Query) -> Query:
     """Return the query for what was typed, or for the start of a plan, since all plans go on in the same way."""
-    text = wrapping.typed(query.text)
+    text = wrapping.typed_text(query.text)
     if start := prompts.plan_start(text):
         text = text[start : start + _PLAN_CHARS]
     return query if text == query.text else parse(text)
 
 
-def _news(items: list[Item], told: Known) -> list[Item]:
+def _news(items: list[Item], told: AlreadyInjected) -> list[Item]:
     """Return the items that have not been told, and count them as told. A memory is new again with a new text."""
     found = []
     for item in items:

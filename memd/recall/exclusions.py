@@ -1,7 +1,7 @@
 """What `[exclude]` hides of the history that was read before it was set."""
 
 from memd.memories.memory import Memory
-from memd.memories.repository import Library
+from memd.memories.repository import MemoryRepository
 from memd.runtime.config import Exclude, Settings
 from memd.store import excluded, message_reads
 from memd.store.database import Database
@@ -12,8 +12,8 @@ from memd.store.memories import missing_evidence
 class Exclusions:
     """Works it out again when the settings or the store have changed."""
 
-    def __init__(self, db: Database, library: Library, settings: Settings) -> None:
-        self._db, self._library, self._settings = db, library, settings
+    def __init__(self, db: Database, repository: MemoryRepository, settings: Settings) -> None:
+        self._db, self._repository, self._settings = db, repository, settings
         self._known: tuple[Exclude, int, Hidden] | None = None
 
     def hidden(self) -> Hidden:
@@ -30,8 +30,8 @@ class Exclusions:
             said = Hidden(excluded.sessions(sql, exclude), excluded.messages(sql, exclude))
         cited = excluded.cited(self._db, said)
         absent = missing_evidence(self._db)
-        with self._library.lock:
-            memories = [each.id for each in self._library.by_id.values() if _is_hidden(each, exclude, cited, absent)]
+        with self._repository.lock:
+            memories = [each.id for each in self._repository.by_id.values() if _is_hidden(each, exclude, cited, absent)]
         visitors = frozenset(session for session, _ in message_reads.places_of(self._db, said.messages))
         return Hidden(said.sessions, said.messages, frozenset(memories), visitors)
 

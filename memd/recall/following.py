@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from msgspec import Struct
 
-from memd.index.arrays import ASSISTANT, TOOL, USER, Array, View
+from memd.index.arrays import ASSISTANT, TOOL, USER, Array, Snapshot
 from memd.store import message_reads
 from memd.store.database import Database
 from memd.store.rows import StoredMessage, StoredSession
@@ -37,7 +37,7 @@ class StoredExchange(Struct, frozen=True):
 
 
 def around(
-    db: Database, view: View, allowed: Array, homes: dict[int, StoredSession]
+    db: Database, view: Snapshot, allowed: Array, homes: dict[int, StoredSession]
 ) -> dict[int, tuple[StoredExchange, int]]:
     """Return the exchange of each message in *homes*, which gives its session, and the message's position in it."""
     sessions = {session.key: session for session in homes.values()}
@@ -58,7 +58,7 @@ def around(
     return found
 
 
-def latest(db: Database, view: View, allowed: Array, session: StoredSession) -> list[StoredExchange]:
+def latest(db: Database, view: Snapshot, allowed: Array, session: StoredSession) -> list[StoredExchange]:
     """Return the last few exchanges of a session, in order."""
     keys = view.keys_in([session.key])[session.key]
     last = keys[allowed[keys] & (view.role[keys] != TOOL)][-1:].tolist()
@@ -74,7 +74,7 @@ def _split(session: StoredSession, messages: list[StoredMessage]) -> list[Stored
 
 
 def _stretches(
-    view: View, allowed: Array, keys: Array, wanted: Sequence[int], prompts_before: int = _PROMPTS_BEFORE
+    view: Snapshot, allowed: Array, keys: Array, wanted: Sequence[int], prompts_before: int = _PROMPTS_BEFORE
 ) -> Iterator[list[int]]:
     """Yield the unbroken parts of a session that lie around the *wanted* messages.
 

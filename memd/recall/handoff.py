@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 
 from memd import protocol
-from memd.memories.repository import Library
+from memd.memories.repository import MemoryRepository
 from memd.recall import repetition
 from memd.recall.scope import Scope
 from memd.store.rows import StoredMessage, StoredSession
@@ -116,14 +116,14 @@ class _Trail:
 
 
 def handoff(
-    session: StoredSession, messages: Iterable[StoredMessage], library: Library, scope: Scope
+    session: StoredSession, messages: Iterable[StoredMessage], repository: MemoryRepository, scope: Scope
 ) -> protocol.Handoff:
     trail = _Trail(session)
     for message in messages:
         trail.read(message, session.opener)
-    with library.lock:
-        cited = {memory: None for id in trail.prompts for memory, _ in library.citing(id)}
-        active = scope.memories(library, state="active")
+    with repository.lock:
+        cited = {memory: None for id in trail.prompts for memory, _ in repository.citing(id)}
+        active = scope.memories(repository, state="active")
         noted = [(memory.current, memory.time) for memory in cited if active[memory.slot]]
     steps = [text for text, status in trail.plan.values() if status not in _DONE]
     open_items = [*steps, *(revision.text for revision, _ in noted if revision.kind == "open_item")]

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from memd.protocol import Context, Hit, Occasion
-from memd.recall.context import Known
+from memd.recall.context import AlreadyInjected
 from memd.runtime.worker import Worker
 from memd.store import injections, message_reads
 from memd.store.database import Database
@@ -24,12 +24,12 @@ KEPT_DAYS = 90
 _BEHIND_SECONDS = 1
 _SESSIONS, _OFFERS = 500, 200
 
-Asker = tuple[str, str, str]
+SessionKey = tuple[str, str, str]
 """An agent, an actor, and the agent's id of the session."""
 
 
-class State(Struct):
-    known: Known
+class SessionInjections(Struct):
+    known: AlreadyInjected
     briefed: bool = False
 
     def take(self, row: Row) -> None:
@@ -38,11 +38,11 @@ class State(Struct):
         elif row.message:
             self.known.messages.add(row.message)
         elif row.occasion in ("start", "compact") and not row.briefed:  # The model has lost what it was told.
-            self.known, self.briefed = Known({}, set()), False
+            self.known, self.briefed = AlreadyInjected({}, set()), False
         self.briefed |= row.briefed
 
 
-class Given:
+class InjectionLog:
     """An offer counts once it is confirmed, since a hook may give up waiting. Rows are written behind the answer."""
 
     def __init__(self, db: Database, on_write: Callable[[], None]) -> None:
@@ -51,19 +51,21 @@ class Given:
         self._due = 0.0
         self._db, self._on_write = db, on_write
         self._lock = threading.Lock()
-        self._states: OrderedDict[Asker, State] = OrderedDict()
+        self._states: OrderedDict[SessionKey, SessionInjections] = OrderedDict()
         self._offers: OrderedDict[str, tuple[Row, Context]] = OrderedDict()
         self._unsaved: list[tuple[Row, Hit | None]] = []
 
-    def state(self, asker: Asker, occasion: Occasion) -> State:
+    def state(self, asker: SessionKey, occasion: Occasion) -> SessionInjections:
         """Return a copy of what a session knows. At a start or a compaction, that is nothing."""
         if occasion in ("start", "compact"):
             self._note(asker, [(Row(times.now(), *asker, occasion, False), None)])
         state = self._state(asker)
         with self._lock:
-            return State(Known(dict(state.known.memories), set(state.known.messages)), state.briefed)
+            return SessionInjections(
+                AlreadyInjected(dict(state.known.memories), set(state.known.messages)), state.briefed
+            )
 
-    def offer(self, asker: Asker, occasion: Occasion, context: Context, *, briefed: bool) -> str | None:
+    def offer(self, asker: SessionKey, occasion: Occasion, context: Context, *, briefed: bool) -> str | None:
         """Return what confirms it, unless it is empty."""
         row, name = Row(times.now(), *asker, occasion, briefed), secrets.token_hex(8)
         if not context["text"]:
@@ -73,7 +75,7 @@ class Given:
             _put(self._offers, name, (row, context), _OFFERS)
         return name
 
-    def note_request(self, asker: Asker) -> None:
+    def note_request(self, asker: SessionKey) -> None:
         """Record that a session was asked to save a rule, so that a restart does not bring the next request sooner."""
         self._note(asker, [(Row(times.now(), *asker, "prompt", False, requested=True), None)])
 
@@ -95,7 +97,7 @@ class Given:
     def save(self) -> None:
         if not self._unsaved:
             return
-        with self._db.sole_writer():
+        with self._db.write_lock():
             if waiting := list(self._unsaved):
                 injections.save(self._db, self._with_spans(waiting), times.now() - KEPT_DAYS * 86_400_000_000)
                 with self._lock:
@@ -110,9 +112,9 @@ class Given:
         self.save()
         return None
 
-    def _state(self, asker: Asker) -> State:
+    def _state(self, asker: SessionKey) -> SessionInjections:
         if not (state := self._states.get(asker)):
-            state = State(Known({}, set()))
+            state = SessionInjections(AlreadyInjected({}, set()))
             for row in injections.of_session(self._db, *asker):
                 state.take(row)
         with self._lock:
@@ -120,7 +122,7 @@ class Given:
             _put(self._states, asker, state, _SESSIONS)
         return state
 
-    def _note(self, asker: Asker, items: Sequence[tuple[Row, Hit | None]]) -> None:
+    def _note(self, asker: SessionKey, items: Sequence[tuple[Row, Hit | None]]) -> None:
         state = self._state(asker)
         with self._lock:
             for row, _ in items:

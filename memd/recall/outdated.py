@@ -1,53 +1,53 @@
 """Find the messages that state a value which a memory has since replaced. Hold the library's lock."""
 
-from memd.memories.compare import shape_of, terms_of
+from memd.memories.compare import parse_statement, terms_of
 from memd.memories.memory import Memory
-from memd.memories.repository import Library
+from memd.memories.repository import MemoryRepository
 from memd.recall.items import Item
 
 
-def newer(library: Library, item: Item) -> list[Memory]:
+def newer(repository: MemoryRepository, item: Item) -> list[Memory]:
     """Return the memories whose earlier value a message's item states, or echoes in reply."""
     assert item.hit
     shown = item.hit["snippet"]
-    stated = _old_statements(library, int(item.hit["id"], 16))
+    stated = _old_statements(repository, int(item.hit["id"], 16))
     found = [memory for memory, quote in stated if " ".join(quote.split())[:30] in shown]
-    for memory, quote in _old_statements(library, item.answers):
-        still = shape_of(memory.current.text).terms if memory.current.state == "active" else ()
-        gone = set(shape_of(quote).terms) - set(still)
+    for memory, quote in _old_statements(repository, item.answers):
+        still = parse_statement(memory.current.text).terms if memory.current.state == "active" else ()
+        gone = set(parse_statement(quote).terms) - set(still)
         found += [memory] if not gone.isdisjoint(terms_of(shown)) else []
-    return found + _superseding(library, item)
+    return found + _superseding(repository, item)
 
 
-def was_revised(library: Library, item: Item) -> bool:
+def was_revised(repository: MemoryRepository, item: Item) -> bool:
     """Whether anything in an item's message, shown or not, has been replaced since."""
     assert item.hit
-    return bool(_old_statements(library, int(item.hit["id"], 16)) or _superseding(library, item))
+    return bool(_old_statements(repository, int(item.hit["id"], 16)) or _superseding(repository, item))
 
 
-def _old_statements(library: Library, message: int) -> list[tuple[Memory, str]]:
+def _old_statements(repository: MemoryRepository, message: int) -> list[tuple[Memory, str]]:
     """Return the statements in a message that have since been replaced, corrected or put away."""
     return [
         (memory, citation.quote)
-        for memory, citation in library.citing(message)
+        for memory, citation in repository.citing(message)
         if citation.quote and memory.outdates(citation)
     ]
 
 
-def _superseding(library: Library, item: Item) -> list[Memory]:
+def _superseding(repository: MemoryRepository, item: Item) -> list[Memory]:
     """Return the memories that were given a new value after a message spoke of an earlier one, cited or not."""
     assert item.hit
     terms = set(terms_of(item.hit["snippet"]))
-    revised = library.shelf.revised(item.hit["actor"], item.hit["project"], terms)
+    revised = repository.index.revised(item.hit["actor"], item.hit["project"], terms)
     found = [memory for memory in revised if item.time <= memory.time and _has_old_value(terms, memory)]
     return sorted(found, key=lambda memory: memory.id)
 
 
 def _has_old_value(terms: set[str], memory: Memory) -> bool:
     """Whether *terms* hold all that a revision has lost, at least half of what it has kept, and not its new value."""
-    now = set(shape_of(memory.current.text).terms)
+    now = set(parse_statement(memory.current.text).terms)
     for revision in memory.revisions.values():
-        then = set(shape_of(revision.text).terms)
+        then = set(parse_statement(revision.text).terms)
         lost, kept, gained = then - now, then & now, now - then
         if lost and kept and lost <= terms and 2 * len(kept & terms) >= len(kept) and not (gained and gained <= terms):
             return True

@@ -10,7 +10,7 @@ from memd.recall.excerpts import Excerpter
 from memd.recall.following import StoredExchange
 from memd.recall.items import Excerpt, Item
 from memd.recall.query import Query, parse
-from memd.recall.ranking import Evidence, Ranked, rank
+from memd.recall.ranking import Ranked, SearchInputs, rank
 from memd.recall.scope import Scope
 from memd.recall.search import Searcher
 from memd.recall.snippets import Snipper
@@ -30,7 +30,7 @@ class Past:
     def __init__(self, db: Database, searcher: Searcher) -> None:
         self._db, self._searcher = db, searcher
 
-    def bearing_on(self, query: Query, scope: Scope, evidence: Evidence, live: Array, budget: int) -> list[Excerpt]:
+    def bearing_on(self, query: Query, scope: Scope, evidence: SearchInputs, live: Array, budget: int) -> list[Excerpt]:
         """Return what bears on a prompt, the best first. *live* masks the messages of the session that asks."""
         if prompts.points_back(query.text):
             return []
@@ -61,7 +61,7 @@ class Past:
 
     def _latest_sessions(self, scope: Scope, own: list[int]) -> list[StoredSession]:
         """Scripted runs count only where the person has no session of their own."""
-        only = replace(scope.sessions, homeless=False)
+        only = replace(scope.sessions, include_no_project=False)
         for scripted in (False, True):
             limit = len(own) + _LAST_SESSIONS
             listed = session_reads.list_sessions(self._db, only, limit=limit, subagents=False, scripted=scripted)
@@ -69,7 +69,7 @@ class Past:
                 return others[:_LAST_SESSIONS]
         return []
 
-    def _matches(self, query: Query, scope: Scope, evidence: Evidence, wanted: int) -> list[_Found]:
+    def _matches(self, query: Query, scope: Scope, evidence: SearchInputs, wanted: int) -> list[_Found]:
         """Return the exchanges of conversations in which a message bears on the prompt."""
         ranked = _best(query, evidence, wanted)
         excerpter = Excerpter(Snipper(query, evidence.words.rarity), excerpts.MATCHES, ranked, scope)
@@ -85,7 +85,7 @@ class Past:
             for exchange, matched in self._followed(bearing, scope, evidence)
         ]
 
-    def _precedents(self, query: Query, scope: Scope, evidence: Evidence, *, is_follow_up: bool) -> list[_Found]:
+    def _precedents(self, query: Query, scope: Scope, evidence: SearchInputs, *, is_follow_up: bool) -> list[_Found]:
         """Return the few pieces of earlier work that were about the same thing as the prompt."""
         judge = precedents.Judge(query, evidence, is_follow_up=is_follow_up)
         if not judge.has_subject:
@@ -99,7 +99,7 @@ class Past:
         ]
         return judge.chosen([(exchange, excerpt) for exchange, excerpt in found if excerpt.without(()).items])
 
-    def _followed(self, keys: list[int], scope: Scope, evidence: Evidence) -> list[tuple[StoredExchange, int]]:
+    def _followed(self, keys: list[int], scope: Scope, evidence: SearchInputs) -> list[tuple[StoredExchange, int]]:
         """Return each exchange that holds any of *keys* once, with the position of the first such key."""
         homes = self._searcher.homes(keys, evidence.view, scope)
         placed = following.around(self._db, evidence.view, evidence.allowed, homes)
@@ -110,7 +110,7 @@ class Past:
                 found.setdefault(exchange.messages[exchange.parts.span.start].key, placed[key])
         return list(found.values())
 
-    def _without_borrowed(self, found: list[_Found], evidence: Evidence) -> list[Excerpt]:
+    def _without_borrowed(self, found: list[_Found], evidence: SearchInputs) -> list[Excerpt]:
         """Return the excerpts less the lines that repeat other people's words."""
         shown = [
             (item.line, borrowed.Shown(exchange.messages[item.position], exchange.session.key, item.hit["snippet"]))
@@ -123,7 +123,7 @@ class Past:
         return [excerpt.without(lines) for _, excerpt in found]
 
 
-def _best(query: Query, evidence: Evidence, wanted: int) -> dict[int, Ranked]:
+def _best(query: Query, evidence: SearchInputs, wanted: int) -> dict[int, Ranked]:
     return {place.key: place for place in rank(query, "hybrid", evidence, wanted)[:wanted]}
 
 

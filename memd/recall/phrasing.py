@@ -16,7 +16,7 @@ REQUEST = envelope.line(
 )
 
 
-class Phrasing:
+class SaveRequests:
     """Counts each actor's prompts since the last request, in all sessions. After a restart, the store tells that."""
 
     def __init__(self, db: Database) -> None:

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from memd.index import analysis
-from memd.index.arrays import ASSISTANT, TOOL, USER, Array, View
+from memd.index.arrays import ASSISTANT, TOOL, USER, Array, Snapshot
 from memd.recall.following import StoredExchange
 from memd.recall.items import Excerpt
 from memd.recall.literals import LITERAL
 from memd.recall.query import Query
-from memd.recall.ranking import Evidence
+from memd.recall.ranking import SearchInputs
 from memd.text import prompts
 from memd.text.words import fold, searchable
 
@@ -68,14 +68,14 @@ class _Passed(NamedTuple):
     excerpt: Excerpt
 
 
-def is_work(view: View, allowed: Array) -> bool:
+def is_work(view: Snapshot, allowed: Array) -> bool:
     """Whether a history is mostly of tool calls, as a coding agent's is."""
     roles = view.role[allowed]
     asked, tool_messages = (int(np.count_nonzero(roles == role)) for role in (USER, TOOL))
     return tool_messages >= max(_FEWEST_TOOL_MESSAGES, _TOOL_MESSAGES_A_PROMPT * asked)
 
 
-def has_replies(view: View, session: Array) -> bool:
+def has_replies(view: Snapshot, session: Array) -> bool:
     """Whether the agent has spoken in the messages that *session* masks."""
     return bool((view.role[session] == ASSISTANT).any())
 
@@ -83,7 +83,7 @@ def has_replies(view: View, session: Array) -> bool:
 class Judge:
     """Judges exchanges by their request and outcome together."""
 
-    def __init__(self, query: Query, evidence: Evidence, *, is_follow_up: bool) -> None:
+    def __init__(self, query: Query, evidence: SearchInputs, *, is_follow_up: bool) -> None:
         self._evidence = evidence
         self._bar = _FOLLOW_UP if is_follow_up else _FIRST
         self._literals = query.literals

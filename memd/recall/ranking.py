@@ -6,13 +6,13 @@ from datetime import date
 import numpy as np
 from msgspec import Struct
 
-from memd.index.arrays import ASSISTANT, USER, Array, View
-from memd.index.keywords import Reader
-from memd.index.vectors import Similar, Vectors
+from memd.index.arrays import ASSISTANT, USER, Array, Snapshot
+from memd.index.keywords import KeywordReader
+from memd.index.vectors import VectorMatches, Vectors
 from memd.protocol import Explanation, Mode
 from memd.recall import dates, signals
 from memd.recall.query import Query
-from memd.runtime.worker import aside
+from memd.runtime.worker import run_in_thread
 
 CANDIDATES = 100
 SEEDS = 40
@@ -41,12 +41,12 @@ class Ranked(Struct, frozen=True):
     explanation: Explanation | None = None
 
 
-class Evidence(Struct, frozen=True):
+class SearchInputs(Struct, frozen=True):
     """What one search has to go on."""
 
-    view: View
+    view: Snapshot
     allowed: Array
-    words: Reader
+    words: KeywordReader
     scripted: Array
     """A mask of the messages that only scripted runs hold."""
     meaning: Future[tuple[Vectors, Array] | None] | None = None
@@ -58,7 +58,7 @@ class Evidence(Struct, frozen=True):
         return made[1] if (made := self.meaning and self.meaning.result()) else None
 
 
-def rank(query: Query, mode: Mode, evidence: Evidence, wanted: int, *, explain: bool = False) -> list[Ranked]:
+def rank(query: Query, mode: Mode, evidence: SearchInputs, wanted: int, *, explain: bool = False) -> list[Ranked]:
     """Return at least the *wanted* best, if there are that many. Equal scores put the later message first."""
     view, reader = evidence.view, evidence.words
     names = signals.named_speakers(query, reader, evidence.allowed)
@@ -105,8 +105,8 @@ def _told(signals: dict[str, Array], place: int, neutral: float) -> dict[str, fl
 
 
 def _candidates(
-    query: Query, names: list[str], days: list[dates.Period], mode: Mode, evidence: Evidence, wanted: int
-) -> tuple[dict[int, float], dict[int, Similar], Array]:
+    query: Query, names: list[str], days: list[dates.Period], mode: Mode, evidence: SearchInputs, wanted: int
+) -> tuple[dict[int, float], dict[int, VectorMatches], Array]:
     """Return the keyword scores, the similarities, and the sorted keys of all that has either."""
     view, allowed, words = evidence.view, evidence.allowed, evidence.words
     terms, by_words = query.keywords(names), mode != "semantic" or query.is_exact
@@ -115,7 +115,7 @@ def _candidates(
         searches.append((dated, DATED))
     if (allowed & evidence.scripted).any() and (typed := allowed & ~evidence.scripted).any():
         searches.append((typed, TYPED))
-    matching = aside(lambda: [words.best(terms, *search) for search in searches] if by_words else [])
+    matching = run_in_thread(lambda: [words.best(terms, *search) for search in searches] if by_words else [])
     meaning, nearest = evidence.meaning and evidence.meaning.result(), []
     if meaning and not query.is_exact:
         nearest = [meaning[0].nearest(meaning[1], view.seq, *search) for search in searches]
@@ -126,13 +126,15 @@ def _candidates(
     around = [view.before[seeds], view.after[seeds], signals.last_replies(view, seeds)]
     keys = np.unique(np.concatenate([np.array([*bm25, *similar], np.int64), *around]))
     keys = keys[allowed.take(keys, mode="clip") & (keys < len(allowed))]
-    scored = aside(lambda: words.score(terms, [key for key in keys.tolist() if key not in bm25]) if by_words else {})
+    scored = run_in_thread(
+        lambda: words.score(terms, [key for key in keys.tolist() if key not in bm25]) if by_words else {}
+    )
     if meaning:
         similar |= meaning[0].similarity(meaning[1], view.seq, [key for key in keys.tolist() if key not in similar])
     return bm25 | scored.result(), similar, keys
 
 
-def _meaning(words: Array, cosine: Array, similar: list[Similar | None], vector: Array | None) -> Array:
+def _meaning(words: Array, cosine: Array, similar: list[VectorMatches | None], vector: Array | None) -> Array:
     meaning = MEANING * (cosine - UNRELATED).clip(0)
     known = ~np.isnan(meaning)
     if vector is not None and known.any():

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from memd.index import analysis
 from memd.index.arrays import Array
-from memd.index.keywords import Reader
-from memd.recall.memory_search import Fit
+from memd.index.keywords import KeywordReader
+from memd.recall.memory_search import MemoryScores
 from memd.recall.query import Query
 from memd.text import prompts
 from memd.text.words import searchable
@@ -45,7 +45,7 @@ def is_small_talk(query: Query) -> bool:
     return not query.telling or not (subjects or asks_about_self)
 
 
-def bearing_memories(found: Fit, units: int) -> Array:
+def bearing_memories(found: MemoryScores, units: int) -> Array:
     """Return a mask of the slots. *units* counts the prompt's words, and a long prompt must be closer."""
     by_words_alone = (found.cosine == 0) & (found.share >= 0.3) & (found.matched >= max(1, min(2, units - 1)))
     sure = (found.cosine >= (SHORT_SURE if units <= _FEW_WORDS else SURE)) | (found.share >= 0.6)
@@ -56,7 +56,7 @@ def bearing_memories(found: Fit, units: int) -> Array:
     return mask
 
 
-def convincing_memories(found: Fit, units: int) -> Array:
+def convincing_memories(found: MemoryScores, units: int) -> Array:
     """Return a mask of the slots that, if they bear on a prompt, show by themselves that its subject is known."""
     strong = (found.cosine + _WORDS * found.share >= _ON_TOPIC) | (found.cosine >= _LONG_SURE)
     mask: Array = strong | (found.cosine == 0) | (units <= _FEW_WORDS)
@@ -82,7 +82,7 @@ class _Text(NamedTuple):
 class Judge:
     """Judges messages by the text that would be shown of them."""
 
-    def __init__(self, query: Query, words: Reader) -> None:
+    def __init__(self, query: Query, words: KeywordReader) -> None:
         self._weights = {unit: sum(map(words.rarity, unit)) for unit in query.units}
         self._subject = analysis.terms(" ".join(prompts.subject_words(query.text)))
         names = (tuple(analysis.terms(name)) for word in query.text.split() for name in _IDENTIFIER.findall(word[:200]))

@@ -8,8 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from memd.errors import Invalid
-from memd.index.arrays import Array, View
-from memd.memories.repository import Library
+from memd.index.arrays import Array, Snapshot
+from memd.memories.repository import MemoryRepository
 from memd.model.messages import ROLES
 from memd.protocol import OWNER, Filters
 from memd.store import memories, message_reads, session_reads
@@ -30,16 +30,16 @@ class Scope(Struct, frozen=True):
     said_here: frozenset[int] | None = None
     """If only the project itself may be read, the bases of the memories for all projects that were said in it."""
 
-    def memories(self, library: Library, **fields: str | None) -> Array:
+    def memories(self, repository: MemoryRepository, **fields: str | None) -> Array:
         """Return, by slot, whether each memory is in scope and has these fields. Hold the library's lock."""
-        shelf, only = library.shelf, self.sessions
-        allowed = shelf.where(actor=only.actor, project=only.project, **fields)
+        index, only = repository.index, self.sessions
+        allowed = index.where(actor=only.actor, project=only.project, **fields)
         if not only.with_confined and only.project is None:
-            allowed &= shelf.confined == 0
-        for id in self.hidden.memories & library.by_id.keys():
-            allowed[library.by_id[id].slot] = False
+            allowed &= index.confined == 0
+        for id in self.hidden.memories & repository.by_id.keys():
+            allowed[repository.by_id[id].slot] = False
         if self.said_here is not None:
-            for memory in shelf.at(np.flatnonzero(allowed)):
+            for memory in index.at(np.flatnonzero(allowed)):
                 allowed[memory.slot] = memory.current.project is not None or memory.current.basis in self.said_here
         return allowed
 
@@ -57,7 +57,7 @@ class Scope(Struct, frozen=True):
             return session
         return replace(session, title=None, opening=None if session.opener in self.hidden.messages else session.opening)
 
-    def mask(self, db: Database, view: View) -> Array:
+    def mask(self, db: Database, view: Snapshot) -> Array:
         """Return, by key, whether each message is in scope."""
         allowed: Array = view.seq > 0
         if self.sessions != SessionFilter():
@@ -73,7 +73,7 @@ class Scope(Struct, frozen=True):
         return allowed
 
 
-def resolve(db: Database, home: str, filters: Filters, library: Library, hidden: Hidden) -> Scope:
+def resolve(db: Database, home: str, filters: Filters, repository: MemoryRepository, hidden: Hidden) -> Scope:
     """Return the scope that a caller's parameters ask for."""
     project, agent, actor = filters.get("project"), filters.get("agent"), filters.get("actor")
     said_here = None
@@ -87,7 +87,7 @@ def resolve(db: Database, home: str, filters: Filters, library: Library, hidden:
         hidden = replace(hidden, messages=hidden.messages | elsewhere, titles=hidden.titles | visitors)
         said_here = frozenset(memories.said_in(db, actor or OWNER, project, without=elsewhere))
     elif project:
-        project = known_project(db, home, project, library.projects())
+        project = known_project(db, home, project, repository.projects())
     only = SessionFilter(agent=agent.lower() if agent else None, actor=actor, project=project, hidden=hidden.sessions)
     if session := filters.get("session"):
         only = replace(
@@ -121,6 +121,6 @@ def known_project(db: Database, home: str, name: str, remembered: Collection[str
 
 def _time(name: str, value: str | None) -> int | None:
     try:
-        return None if value is None else times.typed(value, end=name == "until")
+        return None if value is None else times.parse_user_time(value, end=name == "until")
     except ValueError as error:
         raise Invalid(f"{name}: {error}") from None

@@ -8,17 +8,17 @@ import numpy as np
 from msgspec import Struct
 
 from memd.errors import Unavailable
-from memd.index.arrays import ASSISTANT, USER, Array, View
-from memd.index.embedding import Semantic
+from memd.index.arrays import ASSISTANT, USER, Array, Snapshot
+from memd.index.embedding import EmbeddingWorker
 from memd.index.indexer import Indexer
 from memd.index.vectors import Vectors
 from memd.model.ids import show_id
 from memd.protocol import Hit, Mode
 from memd.recall.query import Query, parse
-from memd.recall.ranking import Evidence, Ranked, rank
+from memd.recall.ranking import Ranked, SearchInputs, rank
 from memd.recall.scope import Scope
 from memd.recall.snippets import Snipper, Snippet
-from memd.runtime.worker import aside
+from memd.runtime.worker import run_in_thread
 from memd.store import message_reads, session_reads
 from memd.store.database import Database
 from memd.store.rows import StoredMessage, StoredSession
@@ -36,12 +36,12 @@ class Kinds(Struct, frozen=True):
 
 
 class Searcher:
-    def __init__(self, db: Database, indexer: Indexer, semantic: Semantic) -> None:
+    def __init__(self, db: Database, indexer: Indexer, semantic: EmbeddingWorker) -> None:
         self._db, self._indexer, self._semantic = db, indexer, semantic
-        self._kinds: tuple[View, int, Kinds] | None = None
+        self._kinds: tuple[Snapshot, int, Kinds] | None = None
 
     @property
-    def view(self) -> View:
+    def view(self) -> Snapshot:
         return self._indexer.view
 
     def vector(self, query: Query, *, patient: bool = True) -> Array | None:
@@ -50,12 +50,14 @@ class Searcher:
             return None
         return self._semantic.query(query.text) if patient else self._semantic.query(query.text, 0)
 
-    def evidence(self, query: Query, mode: Mode, scope: Scope, *, patient: bool = True) -> Evidence:
-        meaning = aside(lambda: self._meaning(query, mode, patient)) if mode != "keyword" and query.text else None
+    def evidence(self, query: Query, mode: Mode, scope: Scope, *, patient: bool = True) -> SearchInputs:
+        meaning = (
+            run_in_thread(lambda: self._meaning(query, mode, patient)) if mode != "keyword" and query.text else None
+        )
         words, view = self._indexer.snapshot()
-        return Evidence(view, scope.mask(self._db, view), words, self.kinds(view).scripted, meaning)
+        return SearchInputs(view, scope.mask(self._db, view), words, self.kinds(view).scripted, meaning)
 
-    def kinds(self, view: View) -> Kinds:
+    def kinds(self, view: Snapshot) -> Kinds:
         """Return which messages no person had a part in. It is worked out again only when the store has changed."""
         known, seq = self._kinds, self._db.seq
         if not known or known[0] is not view or known[1] != seq:
@@ -64,7 +66,7 @@ class Searcher:
         return known[2]
 
     def hits(
-        self, query: Query, mode: Mode, scope: Scope, evidence: Evidence, limit: int, *, explain: bool = False
+        self, query: Query, mode: Mode, scope: Scope, evidence: SearchInputs, limit: int, *, explain: bool = False
     ) -> list[Hit]:
         ranked = rank(query, mode, evidence, limit, explain=explain)
         found = list(islice(self._read(query, ranked, limit, evidence.view, scope), limit))
@@ -91,7 +93,7 @@ class Searcher:
             if message.key in homes
         ]
 
-    def homes(self, keys: list[int], view: View, scope: Scope) -> dict[int, StoredSession]:
+    def homes(self, keys: list[int], view: Snapshot, scope: Scope) -> dict[int, StoredSession]:
         """Return for each message the session in scope where it was first said, going by the store and not an index."""
         holders = view.sessions_of(keys)
         sessions = session_reads.sessions(self._db, {key for each in holders.values() for key in each}, brief=True)
@@ -114,12 +116,12 @@ class Searcher:
         return None
 
     def _read(
-        self, query: Query, ranked: list[Ranked], first: int, view: View, scope: Scope
+        self, query: Query, ranked: list[Ranked], first: int, view: Snapshot, scope: Scope
     ) -> Iterator[tuple[Ranked, StoredMessage, StoredSession]]:
         """Yield those that hold the phrases, and that the store still has in scope."""
         places = {place.key: place for place in ranked}
         for some in (list(places)[:first], list(places)[first:]):
-            homes = aside(partial(self.homes, some, view, scope))
+            homes = run_in_thread(partial(self.homes, some, view, scope))
             for message in message_reads.messages(self._db, some):
                 if (not query.is_exact or query.is_met_by(message.text)) and (home := homes.result().get(message.key)):
                     yield places[message.key], message, home

@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from memd.index import keywords
-from memd.index.arrays import ASSISTANT, OTHER, TOOL, USER, Array, View
-from memd.index.keywords import Reader
+from memd.index.arrays import ASSISTANT, OTHER, TOOL, USER, Array, Snapshot
+from memd.index.keywords import KeywordReader
 from memd.recall import dates
 from memd.recall.query import Query
 
@@ -28,7 +28,7 @@ _ASKER = re.compile(r"(?i)\b(?:i|me|my)\b")
 _AGENT = re.compile(r"(?i)\b(?:did you|you (?:said|told|recommended|suggested))\b")
 
 
-def borrowed(view: View, keys: Array, own: Array) -> dict[str, Array]:
+def borrowed(view: Snapshot, keys: Array, own: Array) -> dict[str, Array]:
     """Return what each of the sorted *keys* gains from the *own* scores of the others."""
 
     def of(others: Array) -> Array:
@@ -50,7 +50,7 @@ def borrowed(view: View, keys: Array, own: Array) -> dict[str, Array]:
 
 
 def factors(
-    query: Query, names: list[str], days: list[dates.Period], view: View, words: Reader, keys: Array
+    query: Query, names: list[str], days: list[dates.Period], view: Snapshot, words: KeywordReader, keys: Array
 ) -> dict[str, Array]:
     """Return what each score is multiplied by, so that none of these lifts a message that does not match."""
     role, length = view.role[keys], view.length[keys]
@@ -72,7 +72,7 @@ def scripted(is_scripted: Array) -> Array:
     return np.where(is_scripted & ~is_scripted.all(), SCRIPTED, 1.0)
 
 
-def named_speakers(query: Query, words: Reader, allowed: Array) -> list[str]:
+def named_speakers(query: Query, words: KeywordReader, allowed: Array) -> list[str]:
     """Return the query's terms with which messages in scope start, as in `Ada: ...`.
 
     `Error:` starts messages too, but is far more often found elsewhere than a speaker's name is.
@@ -86,7 +86,7 @@ def named_speakers(query: Query, words: Reader, allowed: Array) -> list[str]:
     ]
 
 
-def last_replies(view: View, keys: Array) -> Array:
+def last_replies(view: Snapshot, keys: Array) -> Array:
     """Return the reply that ends the turn of each prompt among *keys*."""
     replies: Array = view.after[keys[view.role[keys] == USER]]
     for _ in range(_LONGEST_TURN):
@@ -97,18 +97,18 @@ def last_replies(view: View, keys: Array) -> Array:
     return closing
 
 
-def _is_reply(view: View, keys: Array) -> Array:
+def _is_reply(view: Snapshot, keys: Array) -> Array:
     """A neighbour may have been added since the view was taken, and so lie past its end."""
     reply: Array = (view.role.take(keys, mode="clip") == ASSISTANT) & (keys < len(view.role))
     return reply
 
 
-def _is_interim(view: View, keys: Array) -> Array:
+def _is_interim(view: Snapshot, keys: Array) -> Array:
     interim: Array = _is_reply(view, keys) & _is_reply(view, view.after.take(keys, mode="clip"))
     return interim
 
 
-def _prompts_of(view: View, keys: Array) -> Array:
+def _prompts_of(view: Snapshot, keys: Array) -> Array:
     for _ in range(_LONGEST_TURN):
         if not (reply := _is_reply(view, keys)).any():
             break

@@ -3,7 +3,7 @@
 import threading
 
 
-class Bell:
+class ChangeNotifier:
     def __init__(self) -> None:
         self.rings = 0
         self._rung = threading.Condition()

@@ -28,7 +28,7 @@ def floor() -> Iterator[None]:
             _FLOOR.release()
 
 
-def aside(job: Callable[[], T]) -> Future[T]:
+def run_in_thread(job: Callable[[], T]) -> Future[T]:
     """Start a job on a thread of its own. It is for work that is done outside the GIL."""
     pool = ThreadPoolExecutor(1)
     future = pool.submit(job)

@@ -11,7 +11,7 @@ _BATCH_CHARS, _BATCH_ENTRIES = 4_000_000, 5000
 _ENTRY_CHARS = 12_000_000
 
 
-class Shelf:
+class RawEntryStore:
     """Raw entries by key, in one of an actor's spaces. Every failure raises. In a pause, nothing is kept."""
 
     def __init__(self, remote: Remote, agent: str, space: str, *, named: bool = True) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from memd.text.wrapping import typed
+from memd.text.wrapping import typed_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def offer_params(agent: str, event: Mapping[str, Any], actor: str | None) -> dic
         "actor": actor or None,
     }
     if name in _PROMPTS:
-        return params | {"occasion": "prompt", "query": gist(typed(event.get("prompt") or ""))}
+        return params | {"occasion": "prompt", "query": truncate_middle(typed_text(event.get("prompt") or ""))}
     if name == "SessionStart":
         return params | {"occasion": _STARTS.get(event.get("source", ""), "start")}
     if name in _BEFORE_COMPACTING:
@@ -54,6 +54,6 @@ def output(event: Mapping[str, Any], text: str) -> dict[str, Any]:
     return {"hookSpecificOutput": {"hookEventName": event["hook_event_name"], "additionalContext": text}}
 
 
-def gist(prompt: str) -> str:
+def truncate_middle(prompt: str) -> str:
     """Of a long prompt, the request is at one end and what was pasted is between."""
     return prompt if len(prompt) <= PROMPT_CHARS else f"{prompt[: PROMPT_CHARS // 2]}\n{prompt[-PROMPT_CHARS // 2 :]}"

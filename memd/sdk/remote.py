@@ -20,7 +20,7 @@ _REST_SECONDS = 30
 _MOST_UNSAVED = 1000
 
 
-class _Line:
+class _DaemonHealth:
     """How this process fares with one daemon. It outlives the agents, of which a server builds one for each request."""
 
     def __init__(self) -> None:
@@ -30,7 +30,7 @@ class _Line:
         self.saving = threading.Lock()
 
 
-_lines: dict[str, _Line] = {}
+_lines: dict[str, _DaemonHealth] = {}
 os.register_at_fork(after_in_child=_lines.clear)
 
 
@@ -57,7 +57,7 @@ class Remote:
         with Client(start=self.start, timeout=seconds, env=self.env) as client:
             return client.call(method, **params)
 
-    def briefly(self, method: str, /, **params: object) -> Any:
+    def call_with_backoff(self, method: str, /, **params: object) -> Any:
         """Call in the course of a turn. A failure is warned of once, and a slow one spares the next turns the wait."""
         if (began := time.monotonic()) < (line := self._line).resting_until:
             raise Unavailable("memd did not answer a moment ago.")
@@ -71,10 +71,10 @@ class Remote:
         line.warned.discard(Unavailable)
         return result
 
-    def quietly(self, method: str, /, **params: object) -> Any:
+    def try_call(self, method: str, /, **params: object) -> Any:
         """Like `briefly`, but return None in place of raising."""
         try:
-            return self.briefly(method, **params)
+            return self.call_with_backoff(method, **params)
         except MemdError:
             return None
 
@@ -84,7 +84,7 @@ class Remote:
             line.unsaved.extend([params] if params else [])
             while line.unsaved:
                 try:
-                    self.briefly("turns.save", **line.unsaved[0])
+                    self.call_with_backoff("turns.save", **line.unsaved[0])
                 except Unavailable:
                     if len(line.unsaved) <= _MOST_UNSAVED:
                         return
@@ -98,5 +98,5 @@ class Remote:
             log.warning("The agent carries on without recall, and its turns may not be saved. memd: %s", error)
 
     @property
-    def _line(self) -> _Line:
-        return _lines.setdefault(Paths(self.env).socket, _Line())
+    def _line(self) -> _DaemonHealth:
+        return _lines.setdefault(Paths(self.env).socket, _DaemonHealth())

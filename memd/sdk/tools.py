@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, get_args
 
 from memd.errors import Denied, Invalid, NotFound, suggest
 from memd.protocol import Hit, Kind, Memory, Message
-from memd.sdk.hook_events import gist
+from memd.sdk.hook_events import truncate_middle
 from memd.sdk.remote import Remote
 from memd.text import envelope
 
@@ -129,7 +129,7 @@ class Toolbox:
         prompt, project = str(self._checked("get_context", arguments)["user_prompt"]), self._remote.project
         brief = self._call("context", project=project, budget=2000)
         about = (
-            self._call("context", query=gist(prompt), project=project)
+            self._call("context", query=truncate_middle(prompt), project=project)
             if prompt.strip()
             else {"memories": [], "hits": []}
         )
@@ -150,7 +150,7 @@ class Toolbox:
 
     def _get_context(self, user_prompt: str) -> str:
         return (
-            self._call("context", query=gist(user_prompt), project=self._remote.project)["text"]
+            self._call("context", query=truncate_middle(user_prompt), project=self._remote.project)["text"]
             or "Nothing bears on that."
         )
 
@@ -162,7 +162,7 @@ class Toolbox:
 
     def _search(self, query: str, since: str | None = None, all_projects: bool = False) -> str:
         project = None if all_projects else self._remote.project
-        found = self._call("search", query=gist(query), since=since, project=project)
+        found = self._call("search", query=truncate_middle(query), since=since, project=project)
         wider = " Try all_projects." if project and not self._confined else ""
         return (
             _wrapped([*map(_memory_line, found["memories"]), *map(_hit_line, found["hits"])])

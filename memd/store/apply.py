@@ -18,7 +18,7 @@ from memd.store import (
     tombstone_clock,
     tombstones,
 )
-from memd.store.database import Counters, Database, Sql, among, columns_of, insert
+from memd.store.database import Counters, Database, Sql, columns_of, insert, query_in
 from memd.store.erase import Erasure
 from memd.store.memories import MemoryChanges
 from memd.store.rows import TITLE_CHARS, Place, StoredMessage, StoredSession, digest_of, opener_rank, pack
@@ -40,8 +40,8 @@ def apply(
     *,
     changes: MemoryChanges | None = None,
     erasure: Erasure | None = None,
-    held: Sequence[raw_entries.Change] = (),
-    voids: Sequence[raw_entries.Void] = (),
+    held: Sequence[raw_entries.EntryChange] = (),
+    voids: Sequence[raw_entries.DeletedRange] = (),
 ) -> None:
     """Store *rows*, less what is forgotten or too old, with their files' cursors. Doing it again changes nothing."""
     if rows and not erasure:
@@ -93,10 +93,10 @@ class _Merge:
         self.before: dict[int, StoredSession] = {}
         self._load_sessions("id", {row.id for row in rows})
         ids = {message.id for row in rows for message in row.messages}
-        found = among(sql, f"SELECT id, {columns_of(_Known)} FROM messages WHERE id IN ({{}})", ids)
+        found = query_in(sql, f"SELECT id, {columns_of(_Known)} FROM messages WHERE id IN ({{}})", ids)
         self.known = {id: _Known(*rest) for id, *rest in found}
         keys = [known.key for known in self.known.values()]
-        found = among(sql, "SELECT session, message, inherited FROM places WHERE message IN ({})", keys)
+        found = query_in(sql, "SELECT session, message, inherited FROM places WHERE message IN ({})", keys)
         self.placed = {(session, message): inherited for session, message, inherited in found}
         """Whether each place is inherited."""
         self.newly_inherited: dict[int, list[int]] = {}
@@ -137,14 +137,14 @@ class _Merge:
         changed = [session for session in self.sessions.values() if session != self.before.get(session.id)]
         for session in changed:
             session.seq = self._stamp()
-        among(self.sql, "DELETE FROM messages WHERE key IN ({})", replaced)
-        among(self.sql, "DELETE FROM sessions WHERE id IN ({})", [s.id for s in changed if s.id in self.before])
+        query_in(self.sql, "DELETE FROM messages WHERE key IN ({})", replaced)
+        query_in(self.sql, "DELETE FROM sessions WHERE id IN ({})", [s.id for s in changed if s.id in self.before])
         insert(self.sql, "messages", self.messages.values())
         if self.withdrawn:
             self.sql.execute(f"UPDATE marks SET seq = {self.counters.seq:d} WHERE name = 'replaced'")
         for session_key, keys in self.newly_inherited.items():
             update = f"UPDATE places SET inherited = true WHERE session = {session_key:d} AND message IN ({{}})"
-            among(self.sql, update, keys)
+            query_in(self.sql, update, keys)
         insert(self.sql, "places", self.places)
         insert(self.sql, "sessions", changed)
 
@@ -157,7 +157,7 @@ class _Merge:
 
     def _take_back(self, ids: set[int]) -> None:
         """Mark prompts as undone and stamp them anew, so that the distiller withdraws what it made of them."""
-        stored = among(self.sql, f"SELECT {columns_of(StoredMessage)} FROM messages WHERE id IN ({{}})", ids)
+        stored = query_in(self.sql, f"SELECT {columns_of(StoredMessage)} FROM messages WHERE id IN ({{}})", ids)
         named = {found[0]: StoredMessage(*found) for found in stored}
         named |= {key: message for key, message in self.messages.items() if message.id in ids}
         for key, message in named.items():
@@ -228,13 +228,13 @@ class _Merge:
 
     def _stored_opening(self, known: _Known) -> str:
         """A copy may hold text that the original has since replaced."""
-        (stored,) = among(
+        (stored,) = query_in(
             self.sql, f"SELECT {columns_of(StoredMessage)} FROM messages WHERE key IN ({{}})", [known.key]
         )
         return one_line(StoredMessage(*stored).text, TITLE_CHARS)
 
     def _load_sessions(self, column: str, values: set[int]) -> None:
-        for found in among(
+        for found in query_in(
             self.sql, f"SELECT {columns_of(StoredSession)} FROM sessions WHERE {column} IN ({{}})", values
         ):
             session = StoredSession(*found)

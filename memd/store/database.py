@@ -159,7 +159,7 @@ class Database:
             self.commits += 1
 
     @contextmanager
-    def sole_writer(self) -> Iterator[None]:
+    def write_lock(self) -> Iterator[None]:
         """Keep other threads from writing, over any number of reads and transactions."""
         with self._writing:
             yield
@@ -333,7 +333,7 @@ def read_through(db: Database, without: Collection[str] = ()) -> None:
         if "messages" not in without:  # Only look-ups read the blocks of its index.
             keys = range(1, db.counters.message + 1, _KEYS_PER_PROBE)
             for start in range(0, len(keys), 64):
-                among(sql, "SELECT seq FROM messages WHERE key IN ({})", keys[start : start + 64])
+                query_in(sql, "SELECT seq FROM messages WHERE key IN ({})", keys[start : start + 64])
 
 
 def tables(sql: Sql) -> list[str]:
@@ -347,7 +347,7 @@ def row(sql: Sql, query: str, *parameters: object) -> tuple[Any, ...]:
     return sql.execute(query, parameters).fetchall()[0]
 
 
-def among(sql: Sql, query: str, numbers: Collection[int]) -> list[tuple[Any, ...]]:
+def query_in(sql: Sql, query: str, numbers: Collection[int]) -> list[tuple[Any, ...]]:
     """Run *query*, in which `{}` stands for a list of keys or ids of any length."""
     if len(numbers) <= 64:
         return sql.execute(query.format(",".join(str(int(n)) for n in numbers))).fetchall() if len(numbers) else []

@@ -6,17 +6,17 @@ from msgspec import Struct
 
 from memd.model.tombstones import Tombstone
 from memd.store import forks, injections, raw_entries, replies, tombstones
-from memd.store.database import Counters, Database, Sql, among, columns_of, insert, row
+from memd.store.database import Counters, Database, Sql, columns_of, insert, query_in, row
 from memd.store.forks import Placed, Sharing
 from memd.store.rows import TITLE_CHARS, StoredSession, opener_rank, unpack
-from memd.store.tombstones import Graves
+from memd.store.tombstones import TombstoneSet
 from memd.text.clean import one_line
 
 _SCAN_KEYS = 4096
 _HELD = "FROM places JOIN messages ON message = key WHERE session IN ({})"
 
 
-class Doomed(Struct, frozen=True):
+class MessageToErase(Struct, frozen=True):
     key: int
     id: int
     digest: int
@@ -25,7 +25,7 @@ class Doomed(Struct, frozen=True):
 
 class Erasure(Struct):
     tombstones: list[Tombstone]
-    messages: list[Doomed] = []
+    messages: list[MessageToErase] = []
     untitled: list[int] = []
     """The keys of the sessions that lose their title."""
     held: list[raw_entries.Change] = []
@@ -52,21 +52,21 @@ def find(
 
     They are *told* if they come from another store. That one has judged which forks lose what, and has said so in them.
     """
-    graves = Graves(stones)
+    tombstone_set = TombstoneSet(stones)
     of_messages = [stone for stone in stones if stone.kind in ("message", "excerpt")]
     sessions = replies.sessions(db)
-    until = _forgotten_until(sessions, graves)
+    until = _forgotten_until(sessions, tombstone_set)
     with db.read() as sql:
         division = forks.divide(sql, sessions, until, guess=not told)
         stored = forks.with_ids(sql, {stone.target for stone in of_messages})
-        named = [each for each in stored if graves.cover_message(each.id, each.digest, each.time, settled=True)]
+        named = [each for each in stored if tombstone_set.cover_message(each.id, each.digest, each.time, settled=True)]
         stored_ids = {each.id for each in stored}
         absent_digests = {stone.digest for stone in of_messages if stone.target not in stored_ids}
         concerned = [*division.originals, *division.copies, *division.spared, *named]
         alike = forks.with_digests(sql, absent_digests | {each.digest for each in concerned})
     concerned_keys = {each.key for each in concerned}
     alike = [each for each in alike if each.key not in concerned_keys]
-    outdated = {each.id for each in named if not graves.of("message", each.id)}
+    outdated = {each.id for each in named if not tombstone_set.of("message", each.id)}
     forgotten = [*division.originals, *(each for each in named if each.id not in outdated)]
     twins = forks.twins([*alike, *division.spared], forgotten, absent_digests, sessions)
 
@@ -93,7 +93,7 @@ def find(
     for session in sessions.values():
         # A fork's title comes from the history that it begins with.
         loses_its_start = session.opener in lost and lost[session.opener].id not in erasure.singled_out
-        is_forgotten = session.started <= until.get(session.key, -1) or graves.of("title", session.id)
+        is_forgotten = session.started <= until.get(session.key, -1) or tombstone_set.of("title", session.id)
         if session.title and (loses_its_start or is_forgotten or (covers_text and covers_text(session.title, 0))):
             erasure.untitled.append(session.key)
     return erasure
@@ -103,11 +103,11 @@ def carry_out(sql: Sql, counters: Counters, erasure: Erasure) -> None:
     """Store the tombstones and delete what they cover. It is the purge that gets it out of the files."""
     tombstones.save(sql, counters, erasure.tombstones)
     keys = {each.key for each in erasure.messages}
-    touched = {key for (key,) in among(sql, "SELECT DISTINCT session FROM places WHERE message IN ({})", keys)}
-    among(sql, "DELETE FROM places WHERE message IN ({})", keys)
-    among(sql, "DELETE FROM messages WHERE key IN ({})", keys)
+    touched = {key for (key,) in query_in(sql, "SELECT DISTINCT session FROM places WHERE message IN ({})", keys)}
+    query_in(sql, "DELETE FROM places WHERE message IN ({})", keys)
+    query_in(sql, "DELETE FROM messages WHERE key IN ({})", keys)
     for session, spared in erasure.unplaced.items():
-        among(sql, f"DELETE FROM places WHERE session = {session:d} AND message IN ({{}})", spared)
+        query_in(sql, f"DELETE FROM places WHERE session = {session:d} AND message IN ({{}})", spared)
     _describe_again(sql, counters, erasure, touched | erasure.unplaced.keys() | set(erasure.untitled))
     raw_entries.save(sql, counters, erasure.held)
     injections.erase(sql, erasure.tombstones)
@@ -121,10 +121,10 @@ def _describe_again(sql: Sql, counters: Counters, erasure: Erasure, touched: Col
     erased = {each.key for each in erasure.messages}
     untitled = set(erasure.untitled)
     select = f"SELECT {columns_of(StoredSession)} FROM sessions WHERE key IN ({{}})"
-    sessions = [StoredSession(*each) for each in among(sql, select, touched)]
+    sessions = [StoredSession(*each) for each in query_in(sql, select, touched)]
     # An agent repeats its title in the transcript, so it needs a tombstone of its own.
     tombstones.save(sql, counters, [Tombstone("title", each.id, 0) for each in sessions if each.key in untitled])
-    spans = among(sql, f"SELECT session, min(time), max(time), count(*) {_HELD} GROUP BY 1", touched)
+    spans = query_in(sql, f"SELECT session, min(time), max(time), count(*) {_HELD} GROUP BY 1", touched)
     left = {key: span for key, *span in spans}
     sessions = [session for session in sessions if session.key in left]
     for session in sessions:
@@ -133,37 +133,37 @@ def _describe_again(sql: Sql, counters: Counters, erasure: Erasure, touched: Col
             session.title = None
         if session.opener in erased or session.opener in erasure.unplaced.get(session.key, ()):
             _choose_opener(sql, session)
-    among(sql, "DELETE FROM sessions WHERE key IN ({})", touched)
+    query_in(sql, "DELETE FROM sessions WHERE key IN ({})", touched)
     insert(sql, "sessions", sessions, counters)
 
 
 def _choose_opener(sql: Sql, session: StoredSession) -> None:
     first = f"SELECT key, role, time {_HELD} AND role != 'tool' ORDER BY role != 'user', time LIMIT 1"
     session.opening, session.opener, session.opener_rank = None, 0, 0
-    for key, role, time in among(sql, first, [session.key]):
+    for key, role, time in query_in(sql, first, [session.key]):
         text = unpack(row(sql, f"SELECT body FROM messages WHERE key = {key:d}")[0])
         session.opening = one_line(text, TITLE_CHARS)
         session.opener = key
         session.opener_rank = opener_rank(role, text, time)
 
 
-def _forgotten_until(sessions: Mapping[int, StoredSession], graves: Graves) -> dict[int, int]:
+def _forgotten_until(sessions: Mapping[int, StoredSession], tombstone_set: TombstoneSet) -> dict[int, int]:
     """Return, by the key of each forgotten session, the time up to which it is forgotten."""
-    until = {key: graves.scope_until(each.actor, each.project, each.id) for key, each in sessions.items()}
+    until = {key: tombstone_set.scope_until(each.actor, each.project, each.id) for key, each in sessions.items()}
     return {key: time for key, time in until.items() if time >= 0}
 
 
-def _doomed(message: Placed) -> Doomed:
-    return Doomed(message.key, message.id, message.digest, message.time)
+def _doomed(message: Placed) -> MessageToErase:
+    return MessageToErase(message.key, message.id, message.digest, message.time)
 
 
-def _holding(db: Database, covers_text: Callable[[str, int], bool]) -> Iterator[Doomed]:
+def _holding(db: Database, covers_text: Callable[[str, int], bool]) -> Iterator[MessageToErase]:
     with db.read() as sql:
         last = row(sql, "SELECT message FROM counters")[0]
     for start in range(0, last + 1, _SCAN_KEYS):
         with db.read() as sql:
             where = f"key >= {start} AND key < {start + _SCAN_KEYS}"
-            found = sql.execute(f"SELECT body, {columns_of(Doomed)} FROM messages WHERE {where}").fetchall()
+            found = sql.execute(f"SELECT body, {columns_of(MessageToErase)} FROM messages WHERE {where}").fetchall()
         for body, *rest in found:
-            if covers_text(unpack(body), (each := Doomed(*rest)).time):
+            if covers_text(unpack(body), (each := MessageToErase(*rest)).time):
                 yield each

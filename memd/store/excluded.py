@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from memd.runtime.config import Exclude
-from memd.store.database import Database, Sql, among, columns_of
+from memd.store.database import Database, Sql, columns_of, query_in
 from memd.store.rows import StoredSession
 
 
@@ -24,12 +24,12 @@ def sessions(sql: Sql, exclude: Exclude) -> frozenset[int]:
     """Return the keys of the excluded sessions and of their subagents."""
     alike = "SELECT any_value(key), list(key) FROM sessions GROUP BY agent, cwd, project, folder_hint"
     groups = dict(sql.execute(alike).fetchall())
-    samples = among(sql, f"SELECT {columns_of(StoredSession)} FROM sessions WHERE key IN ({{}})", groups)
+    samples = query_in(sql, f"SELECT {columns_of(StoredSession)} FROM sessions WHERE key IN ({{}})", groups)
     covered = (session for session in (StoredSession(*each) for each in samples) if exclude.covers_session(session))
     found = {key for session in covered for key in groups[session.key]}
     children = "SELECT key FROM sessions WHERE parent IN (SELECT id FROM sessions WHERE key IN ({}))"
     level = set(found)
-    while level := {key for (key,) in among(sql, children, level)} - found:
+    while level := {key for (key,) in query_in(sql, children, level)} - found:
         found |= level
     return frozenset(found)
 

@@ -8,8 +8,8 @@ from msgspec import Struct
 from zstandard import frame_content_size
 
 from memd.model.tombstones import Tombstone
-from memd.store.database import Database, among, columns_of, insert, row
-from memd.store.raw_entries import Void
+from memd.store.database import Database, columns_of, insert, query_in, row
+from memd.store.raw_entries import DeletedRange
 
 _RUNS_KEPT = 100
 _WINDOW_SEQS = 10_000
@@ -21,7 +21,7 @@ Runs = dict[int, int]
 """The last seq of each run of a store. A copy that is restored goes on in a run of its own."""
 
 
-class Position(Struct, frozen=True):
+class FeedPosition(Struct, frozen=True):
     """How far a store's feed has been read: its tombstones, and its other rows."""
 
     run: int = 0
@@ -34,7 +34,7 @@ class Position(Struct, frozen=True):
         return max(self.stones, self.rows) <= runs.get(self.run, -1)
 
 
-class Traits(Struct, frozen=True):
+class ProjectFingerprint(Struct, frozen=True):
     """What tells a project on other machines, as hashes. 0 is unknown."""
 
     id: int
@@ -68,7 +68,7 @@ class Window(Struct):
     """New places, and the older places of the messages whose text has changed."""
     entries: list[tuple[int, int, int]]
     """A seq, a holding and a position."""
-    voids: list[Void]
+    voids: list[DeletedRange]
     memories: list[int]
 
 
@@ -88,13 +88,13 @@ def has_runs(db: Database) -> bool:
         return bool(row(sql, "SELECT count(*) FROM runs")[0])
 
 
-def positions(db: Database) -> dict[str, Position]:
+def positions(db: Database) -> dict[str, FeedPosition]:
     with db.read() as sql:
-        found = sql.execute(f"SELECT peer, {columns_of(Position)} FROM positions").fetchall()
-    return {peer: Position(*rest) for peer, *rest in found}
+        found = sql.execute(f"SELECT peer, {columns_of(FeedPosition)} FROM positions").fetchall()
+    return {peer: FeedPosition(*rest) for peer, *rest in found}
 
 
-def set_position(db: Database, peer: str, at: Position | None) -> None:
+def set_position(db: Database, peer: str, at: FeedPosition | None) -> None:
     with db.write() as (sql, _):
         sql.execute("DELETE FROM positions WHERE peer = ?", [peer])
         if at:
@@ -112,7 +112,7 @@ def stones(db: Database, after: int, limit: int) -> list[tuple[int, Tombstone]]:
         return [(seq, Tombstone(*rest)) for seq, *rest in sql.execute(query).fetchall()]
 
 
-def waiting(db: Database, at: Position, *, memories_only: bool) -> int:
+def waiting(db: Database, at: FeedPosition, *, memories_only: bool) -> int:
     """Return how many tombstones, revisions, messages and entries are past a position."""
     tables = {"tombstones": at.stones, "revisions": at.rows}
     tables |= {} if memories_only else {"messages": at.rows, "(FROM records WHERE piece = 0)": at.rows}
@@ -147,14 +147,14 @@ def window(db: Database, after: int, most_bytes: int, *, memories_only: bool) ->
         memories = sql.execute(f"SELECT DISTINCT memory FROM revisions WHERE {within()} OR {cited}").fetchall()
         sessions, voids = (
             [] if memories_only else sql.execute(f"SELECT {columns} WHERE {within()}").fetchall()
-            for columns in ("key FROM sessions", f"{columns_of(Void)} FROM voids")
+            for columns in ("key FROM sessions", f"{columns_of(DeletedRange)} FROM voids")
         )
     return Window(
         through,
         [key for (key,) in sessions],
         [each for each in places if each.seq <= through],
         [each[:3] for each in entries if each[0] <= through],
-        [Void(*each) for each in voids],
+        [DeletedRange(*each) for each in voids],
         [id for (id,) in memories],
     )
 
@@ -176,20 +176,23 @@ def withhold(db: Database, sessions: set[int]) -> int:
         releases = int(row(sql, "SELECT seq FROM marks WHERE name = 'released'")[0]) + bool(before - sessions)
     if before != sessions:
         with db.write() as (sql, _):
-            among(sql, "DELETE FROM withheld WHERE session IN ({})", before - sessions)
-            among(sql, "INSERT INTO withheld SELECT key FROM sessions WHERE key IN ({})", sessions - before)
+            query_in(sql, "DELETE FROM withheld WHERE session IN ({})", before - sessions)
+            query_in(sql, "INSERT INTO withheld SELECT key FROM sessions WHERE key IN ({})", sessions - before)
             sql.execute(f"UPDATE marks SET seq = {releases:d} WHERE name = 'released'")
     return releases
 
 
-def traits(db: Database) -> dict[int, Traits]:
+def traits(db: Database) -> dict[int, ProjectFingerprint]:
     with db.read() as sql:
-        return {each[0]: Traits(*each) for each in sql.execute(f"SELECT {columns_of(Traits)} FROM traits").fetchall()}
+        return {
+            each[0]: ProjectFingerprint(*each)
+            for each in sql.execute(f"SELECT {columns_of(ProjectFingerprint)} FROM traits").fetchall()
+        }
 
 
-def save_traits(db: Database, changed: Collection[Traits]) -> None:
+def save_traits(db: Database, changed: Collection[ProjectFingerprint]) -> None:
     with db.write() as (sql, _):
-        among(sql, "DELETE FROM traits WHERE id IN ({})", [each.id for each in changed])
+        query_in(sql, "DELETE FROM traits WHERE id IN ({})", [each.id for each in changed])
         insert(sql, "traits", changed)
 
 

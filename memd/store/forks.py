@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping
 
 from msgspec import Struct
 
-from memd.store.database import Database, Sql, among
+from memd.store.database import Database, Sql, query_in
 from memd.store.rows import StoredSession
 
 _TELLING_BYTES = 40
@@ -152,7 +152,7 @@ def _name(session: StoredSession) -> tuple[str, str, str]:
 
 def _load(sql: Sql, where: str, numbers: Collection[int]) -> list[Placed]:
     found: dict[int, Placed] = {}
-    for key, id, digest, time, session, inherited in among(sql, f"{_SELECT} WHERE {where}", numbers):
+    for key, id, digest, time, session, inherited in query_in(sql, f"{_SELECT} WHERE {where}", numbers):
         if key not in found:
             found[key] = Placed(key, id, digest, time, {})
         found[key].holders[session] = inherited

@@ -8,7 +8,7 @@ from msgspec import Struct
 from memd.model.memories import Citation, Revision
 from memd.model.messages import SPEAKERS, TAKEN_BACK, Speaker
 from memd.model.tombstones import Tombstone
-from memd.store.database import Counters, Database, Sql, among, columns_of, insert
+from memd.store.database import Counters, Database, Sql, columns_of, insert, query_in
 
 
 class MemoryChanges(Struct):
@@ -79,8 +79,8 @@ class Saying(Struct, frozen=True):
 
 
 def save(sql: Sql, counters: Counters, changes: MemoryChanges) -> None:
-    among(sql, "DELETE FROM revisions WHERE id IN ({})", changes.deleted_revisions)
-    among(sql, "DELETE FROM citations WHERE basis IN ({})", changes.recited)
+    query_in(sql, "DELETE FROM revisions WHERE id IN ({})", changes.deleted_revisions)
+    query_in(sql, "DELETE FROM citations WHERE basis IN ({})", changes.recited)
     insert(sql, "revisions", changes.revisions.values(), counters)
     insert(sql, "citations", changes.citations.values(), counters)
     insert(sql, "tombstones", changes.tombstones, counters)
@@ -136,13 +136,13 @@ def prompts(db: Database, after: int, up_to: int, also: Collection[int] = ()) ->
     is_new = f"seq > {after:d} AND seq <= {up_to:d} AND NOT settled AND (role = 'user' OR version > 1)"
     with db.read() as sql:
         rows = sql.execute(f"{select} WHERE {is_new}").fetchall()
-        rows += among(sql, f"{select} WHERE seq <= {after:d} AND key IN ({{}})", also)
+        rows += query_in(sql, f"{select} WHERE seq <= {after:d} AND key IN ({{}})", also)
     return [Prompt(*each) for each in rows]
 
 
 def prompts_by_id(db: Database, ids: Collection[int]) -> dict[int, Prompt]:
     with db.read() as sql:
-        rows = among(sql, f"SELECT {columns_of(Prompt)} FROM messages WHERE id IN ({{}})", ids)
+        rows = query_in(sql, f"SELECT {columns_of(Prompt)} FROM messages WHERE id IN ({{}})", ids)
     return {prompt.id: prompt for prompt in starmap(Prompt, rows)}
 
 
@@ -152,7 +152,7 @@ def voices(db: Database, ids: Collection[int]) -> dict[int, Voice]:
                FROM messages JOIN places ON message = messages.key JOIN sessions ON session = sessions.key
                WHERE messages.id IN ({}) GROUP BY ALL"""
     with db.read() as sql:
-        found = among(sql, query, ids)
+        found = query_in(sql, query, ids)
     return {
         id: Voice(actor, project, max(speakers, key=SPEAKERS.index), scripted, is_changed=version > 1)
         for id, version, scripted, actor, project, speakers in found
@@ -165,7 +165,7 @@ def sayings(db: Database, ids: Collection[int]) -> dict[int, Saying]:
                FROM messages JOIN places ON message = messages.key JOIN sessions ON session = sessions.key
                WHERE messages.id IN ({}) GROUP BY ALL"""
     with db.read() as sql:
-        found = among(sql, query, ids)
+        found = query_in(sql, query, ids)
     return {
         id: Saying(time, digest, length, frozenset(filter(None, sessions + parents)), is_inherited)
         for id, time, digest, length, sessions, parents, is_inherited in found
@@ -179,5 +179,5 @@ def vectors(db: Database) -> dict[int, bytes]:
 
 def change_vectors(db: Database, added: dict[int, bytes], dropped: Collection[int]) -> None:
     with db.write() as (sql, _):
-        among(sql, "DELETE FROM memory_vectors WHERE id IN ({})", dropped)
+        query_in(sql, "DELETE FROM memory_vectors WHERE id IN ({})", dropped)
         insert(sql, "memory_vectors", [_Vector(*each) for each in added.items()])

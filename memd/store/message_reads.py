@@ -5,7 +5,7 @@ from typing import Any
 
 from memd.errors import Invalid, NotFound
 from memd.model.messages import ROLES
-from memd.store.database import Database, Sql, among, columns_of, row
+from memd.store.database import Database, Sql, columns_of, query_in, row
 from memd.store.id_prefixes import id_test
 from memd.store.rows import Place, StoredMessage
 
@@ -28,7 +28,7 @@ def find_message(db: Database, name: str, session: int | None = None) -> int:
 def keys_of(db: Database, ids: Collection[int]) -> dict[int, int]:
     """Return the keys of those messages that are stored, by id."""
     with db.read() as sql:
-        return dict(among(sql, "SELECT id, key FROM messages WHERE id IN ({})", ids))
+        return dict(query_in(sql, "SELECT id, key FROM messages WHERE id IN ({})", ids))
 
 
 def ids_of(db: Database, keys: Collection[int]) -> dict[int, int]:
@@ -36,20 +36,20 @@ def ids_of(db: Database, keys: Collection[int]) -> dict[int, int]:
     if not keys:
         return {}
     with db.read() as sql:
-        return dict(among(sql, "SELECT key, id FROM messages WHERE key IN ({})", keys))
+        return dict(query_in(sql, "SELECT key, id FROM messages WHERE key IN ({})", keys))
 
 
 def places(db: Database, sessions: Collection[int]) -> list[Place]:
     """Return the places of these sessions' messages, in order."""
     query = f"SELECT {columns_of(Place)} FROM places WHERE session IN ({{}}) ORDER BY session, part, seq"
     with db.read() as sql:
-        return [Place(*found) for found in among(sql, query, sessions)]
+        return [Place(*found) for found in query_in(sql, query, sessions)]
 
 
 def places_of(db: Database, messages: Collection[int]) -> list[tuple[int, int]]:
     """Return the session and message of each place that holds one of these."""
     with db.read() as sql:
-        return among(sql, "SELECT session, message FROM places WHERE message IN ({})", messages)
+        return query_in(sql, "SELECT session, message FROM places WHERE message IN ({})", messages)
 
 
 def message_keys(db: Database, session: int) -> list[int]:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from memd.model.ids import make_id
-from memd.store.database import Counters, Database, Sql, among, columns_of, insert, row
+from memd.store.database import Counters, Database, Sql, columns_of, insert, query_in, row
 from memd.system import times
 
 PIECE_BYTES = 32 * 1024
@@ -17,7 +17,7 @@ _FETCH_PIECES = 200
 _RANDOM_BITS = 18
 
 
-class Holding(Struct, frozen=True):
+class EntryKey(Struct, frozen=True):
     """One key and whose it is."""
 
     id: int
@@ -37,8 +37,8 @@ class Entry(Struct, frozen=True):
     data: bytes
 
 
-class Change(Struct):
-    holding: Holding
+class EntryChange(Struct):
+    holding: EntryKey
     entries: Sequence[Entry] = ()
     """Each takes the place of any that has its position."""
     clear: bool = False
@@ -47,7 +47,7 @@ class Change(Struct):
     """The positions of single entries that go."""
 
 
-class Void(Struct, frozen=True):
+class DeletedRange(Struct, frozen=True):
     """A range of a holding's positions whose entries are gone. It tells the peers."""
 
     holding: int
@@ -75,23 +75,23 @@ def new_positions(db: Database, id: int) -> Iterator[int]:
     return (each << _RANDOM_BITS | own for each in count(step))
 
 
-def save(sql: Sql, counters: Counters, changes: Sequence[Change]) -> None:
+def save(sql: Sql, counters: Counters, changes: Sequence[EntryChange]) -> None:
     if not changes:
         return
-    voids = [Void(each.holding.id, position, position) for each in changes for position in each.dropped]
+    voids = [DeletedRange(each.holding.id, position, position) for each in changes for position in each.dropped]
     for each in changes:
         if each.clear:  # New entries also replace those that another machine wrote before them.
             last = each.entries[0].position - 1 if each.entries else _last(sql, each.holding.id)
-            voids.append(Void(each.holding.id, 0, last))
+            voids.append(DeletedRange(each.holding.id, 0, last))
     void(sql, counters, voids)
-    among(sql, "DELETE FROM holdings WHERE id IN ({})", [each.holding.id for each in changes])
+    query_in(sql, "DELETE FROM holdings WHERE id IN ({})", [each.holding.id for each in changes])
     insert(sql, "holdings", [each.holding for each in changes if each.entries or not each.clear])
     compressor = zstandard.ZstdCompressor(level=3)
     for change in changes:
         id, pieces = change.holding.id, []
         if not change.clear:
             positions = [entry.position for entry in change.entries]
-            among(sql, f"DELETE FROM records WHERE holding = {id:d} AND position IN ({{}})", positions)
+            query_in(sql, f"DELETE FROM records WHERE holding = {id:d} AND position IN ({{}})", positions)
         for entry in change.entries:
             body = compressor.compress(entry.data)
             cuts = enumerate(range(0, len(body), PIECE_BYTES))
@@ -99,7 +99,7 @@ def save(sql: Sql, counters: Counters, changes: Sequence[Change]) -> None:
         insert(sql, "records", pieces, counters)
 
 
-def void(sql: Sql, counters: Counters, voids: Sequence[Void]) -> None:
+def void(sql: Sql, counters: Counters, voids: Sequence[DeletedRange]) -> None:
     """Delete the entries in these ranges, and the keys that this leaves empty."""
     for id, first, last in map(astuple, voids):
         sql.execute(f"DELETE FROM records WHERE holding = {id:d} AND position BETWEEN {first:d} AND {last:d}")
@@ -109,11 +109,11 @@ def void(sql: Sql, counters: Counters, voids: Sequence[Void]) -> None:
     insert(sql, "voids", voids, counters)
 
 
-def voids_of(db: Database, ids: Collection[int]) -> dict[int, list[Void]]:
-    found: dict[int, list[Void]] = {id: [] for id in ids}
+def voids_of(db: Database, ids: Collection[int]) -> dict[int, list[DeletedRange]]:
+    found: dict[int, list[DeletedRange]] = {id: [] for id in ids}
     with db.read() as sql:
-        for each in among(sql, f"SELECT {columns_of(Void)} FROM voids WHERE holding IN ({{}})", ids):
-            found[each[0]].append(Void(*each))
+        for each in query_in(sql, f"SELECT {columns_of(DeletedRange)} FROM voids WHERE holding IN ({{}})", ids):
+            found[each[0]].append(DeletedRange(*each))
     return found
 
 
@@ -130,19 +130,20 @@ def any_held(db: Database) -> bool:
         return bool(row(sql, "SELECT count(*) FROM holdings")[0])
 
 
-def holdings(db: Database) -> list[Holding]:
+def holdings(db: Database) -> list[EntryKey]:
     with db.read() as sql:
         return [
-            Holding(*each) for each in sql.execute(f"SELECT {columns_of(Holding)} FROM holdings ORDER BY id").fetchall()
+            EntryKey(*each)
+            for each in sql.execute(f"SELECT {columns_of(EntryKey)} FROM holdings ORDER BY id").fetchall()
         ]
 
 
-def holding(db: Database, id: int) -> Holding | None:
+def holding(db: Database, id: int) -> EntryKey | None:
     with db.read() as sql:
         return next(
             (
-                Holding(*each)
-                for each in among(sql, f"SELECT {columns_of(Holding)} FROM holdings WHERE id IN ({{}})", [id])
+                EntryKey(*each)
+                for each in query_in(sql, f"SELECT {columns_of(EntryKey)} FROM holdings WHERE id IN ({{}})", [id])
             ),
             None,
         )
@@ -150,12 +151,12 @@ def holding(db: Database, id: int) -> Holding | None:
 
 def under(
     db: Database, actor: str, agent: str, space: str, prefix: str, after: str = "", limit: int = 2**31
-) -> list[Holding]:
+) -> list[EntryKey]:
     """Return the holdings whose key starts with *prefix*, in the order of their keys."""
     where = "actor = ? AND agent = ? AND space = ? AND starts_with(key, ?) AND key > ?"
     with db.read() as sql:
-        query = f"SELECT {columns_of(Holding)} FROM holdings WHERE {where} ORDER BY key LIMIT {limit:d}"
-        return [Holding(*each) for each in sql.execute(query, [actor, agent, space, prefix, after]).fetchall()]
+        query = f"SELECT {columns_of(EntryKey)} FROM holdings WHERE {where} ORDER BY key LIMIT {limit:d}"
+        return [EntryKey(*each) for each in sql.execute(query, [actor, agent, space, prefix, after]).fetchall()]
 
 
 def actors(db: Database, agent: str, space: str, prefix: str) -> list[str]:

@@ -5,7 +5,7 @@ import json
 import zstandard
 from msgspec.structs import replace
 
-from memd.store.database import Counters, Database, Sql, among, columns_of, insert, row
+from memd.store.database import Counters, Database, Sql, columns_of, insert, query_in, row
 from memd.store.rows import TITLE_CHARS, StoredMessage, StoredSession, digest_of, pack
 from memd.text.clean import one_line
 from memd.text.redact import MARKER, redact
@@ -16,7 +16,7 @@ FOUND_SOME = 0
 
 def messages(db: Database, first_key: int, last_key: int) -> None:
     """Redact the messages in a range of keys, and the openings of the sessions that they name."""
-    with db.sole_writer():
+    with db.write_lock():
         with db.read() as sql:
             query = f"SELECT {columns_of(StoredMessage)} FROM messages WHERE key BETWEEN {first_key:d} AND {last_key:d}"
             stored = [StoredMessage(*each) for each in sql.execute(query).fetchall()]
@@ -25,10 +25,10 @@ def messages(db: Database, first_key: int, last_key: int) -> None:
         if not changed:
             return
         with db.write() as (sql, counters):
-            among(sql, "DELETE FROM messages WHERE key IN ({})", [message.key for message in changed])
+            query_in(sql, "DELETE FROM messages WHERE key IN ({})", [message.key for message in changed])
             insert(sql, "messages", changed, counters)
             openings = {message.key: one_line(message.text, TITLE_CHARS) for message in changed}
-            named = among(sql, f"SELECT {columns_of(StoredSession)} FROM sessions WHERE opener IN ({{}})", openings)
+            named = query_in(sql, f"SELECT {columns_of(StoredSession)} FROM sessions WHERE opener IN ({{}})", openings)
             sessions = [StoredSession(*each) for each in named]
             _save(sql, counters, [replace(session, opening=openings[session.opener]) for session in sessions])
             sql.execute(f"UPDATE marks SET seq = {FOUND_SOME} WHERE name = 'redacted'")
@@ -79,5 +79,5 @@ def _redacted(message: StoredMessage, distilled: int) -> StoredMessage | None:
 
 
 def _save(sql: Sql, counters: Counters, sessions: list[StoredSession]) -> None:
-    among(sql, "DELETE FROM sessions WHERE key IN ({})", [session.key for session in sessions])
+    query_in(sql, "DELETE FROM sessions WHERE key IN ({})", [session.key for session in sessions])
     insert(sql, "sessions", sessions, counters)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from memd.store.database import Database, among, columns_of
+from memd.store.database import Database, columns_of, query_in
 from memd.store.rows import StoredSession, unpack
 
 _SCAN_KEYS = 4096
@@ -39,7 +39,7 @@ def said_until(db: Database, sessions: Collection[int], until: int) -> set[int]:
     """Return the keys of these sessions' messages up to a time."""
     query = f"SELECT key FROM places JOIN messages ON message = key WHERE time <= {until:d} AND session IN ({{}})"
     with db.read() as sql:
-        return {key for (key,) in among(sql, query, sessions)}
+        return {key for (key,) in query_in(sql, query, sessions)}
 
 
 def texts(db: Database, keys: Collection[int]) -> Iterator[tuple[int, str]]:
@@ -60,10 +60,10 @@ def twins(db: Database, keys: Collection[int]) -> dict[int, int]:
     query = f"""SELECT twin.key, given.key FROM ({placed}) twin JOIN ({placed}) given USING (digest, time, actor)
                 WHERE given.key IN ({{}}) AND twin.key != given.key AND (twin.inherited OR given.inherited)"""
     with db.read() as sql:
-        return dict(among(sql, query, keys))
+        return dict(query_in(sql, query, keys))
 
 
 def quotes_of(db: Database, message_id: int) -> set[str]:
     """Return the parts of a message that memories cite."""
     with db.read() as sql:
-        return {quote for (quote,) in among(sql, "SELECT quote FROM citations WHERE message IN ({})", [message_id])}
+        return {quote for (quote,) in query_in(sql, "SELECT quote FROM citations WHERE message IN ({})", [message_id])}

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from memd.model.messages import SessionRow
 from memd.store.database import Database, Sql, columns_of
-from memd.store.erase import Doomed
+from memd.store.erase import MessageToErase
 
 
 class Cutoffs(NamedTuple):
@@ -33,9 +33,10 @@ def young(sql: Sql, rows: Sequence[SessionRow]) -> Sequence[SessionRow]:
     return [replace(row, messages=messages) for row, messages in kept if messages or not row.messages]
 
 
-def expired(db: Database, limits: Cutoffs) -> list[Doomed]:
+def expired(db: Database, limits: Cutoffs) -> list[MessageToErase]:
     where = f"time < CASE role WHEN 'tool' THEN {limits.tool:d} ELSE {limits.conversation:d} END"
     with db.read() as sql:
         return [
-            Doomed(*each) for each in sql.execute(f"SELECT {columns_of(Doomed)} FROM messages WHERE {where}").fetchall()
+            MessageToErase(*each)
+            for each in sql.execute(f"SELECT {columns_of(MessageToErase)} FROM messages WHERE {where}").fetchall()
         ]

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from memd.model.messages import Speaker
 from memd.protocol import Role
-from memd.text.clean import storable
+from memd.text.clean import sanitize
 from memd.text.redact import GENERATION, MARKER
 
 TITLE_CHARS = 100
@@ -100,7 +100,7 @@ def earlier_digests(role: str, text: str, stored: str, limit: int) -> tuple[int,
     """Return the other digests that earlier releases gave *text*, which today's redaction turns into *stored*."""
     if MARKER not in stored:
         return ()
-    earlier = {storable(text, limit, generation) for generation in range(1, GENERATION)} - {stored}
+    earlier = {sanitize(text, limit, generation) for generation in range(1, GENERATION)} - {stored}
     return tuple(digest_of(role, each.encode()) for each in earlier)
 
 

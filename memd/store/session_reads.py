@@ -8,7 +8,7 @@ from msgspec import Struct
 from memd.errors import Invalid, NotFound
 from memd.model.ids import show_id
 from memd.model.messages import CONFINED_SPEAKERS
-from memd.store.database import Database, among, columns_of, row
+from memd.store.database import Database, columns_of, query_in, row
 from memd.store.id_prefixes import MIN_PREFIX, id_test
 from memd.store.rows import StoredSession
 
@@ -24,7 +24,7 @@ class SessionFilter(Struct, frozen=True):
     actor: str | None = None
     project: str | None = None
     key: int | None = None
-    homeless: bool = False
+    include_no_project: bool = False
     """Whether sessions with no project pass as being in any."""
     with_confined: bool = True
     """Whether sessions pass whose words count only in their own project, when that is not the one asked for."""
@@ -33,7 +33,7 @@ class SessionFilter(Struct, frozen=True):
 
     def where(self) -> tuple[str, list[object]]:
         given = self._given()
-        tests = ["messages > 0", *(f"({name} = ? OR {name} IS NULL AND {self.homeless})" for name in given)]
+        tests = ["messages > 0", *(f"({name} = ? OR {name} IS NULL AND {self.include_no_project})" for name in given)]
         values = list(given.values())
         if not self.with_confined:
             tests.append(f"(speaker NOT IN {CONFINED_SPEAKERS} OR project = ?)")
@@ -50,7 +50,7 @@ class SessionFilter(Struct, frozen=True):
         ):
             return False
         found = ((getattr(session, name), value) for name, value in self._given().items())
-        return all(has == value or (has is None and self.homeless) for has, value in found)
+        return all(has == value or (has is None and self.include_no_project) for has, value in found)
 
     def _given(self) -> dict[str, object]:
         return {
@@ -81,7 +81,7 @@ def changed_sessions(db: Database, after: int, keys: Collection[int], limit: int
     """Return the ids of the sessions that were stamped after a seq, and of those with these keys."""
     query = f"SELECT id FROM sessions WHERE seq > {after:d} OR key IN ({{}}) LIMIT {limit:d}"
     with db.read() as sql:
-        return [id for (id,) in among(sql, query, [0, *keys])]
+        return [id for (id,) in query_in(sql, query, [0, *keys])]
 
 
 def project_of(db: Database, cwd: str) -> str | None:
@@ -110,12 +110,12 @@ def sessions(db: Database, keys: Collection[int], *, brief: bool = False) -> dic
     """*brief* leaves the native id, folder and file empty, which halves the time."""
     query = f"{_BRIEF_SESSIONS if brief else _SESSIONS} WHERE key IN ({{}})"
     with db.read() as sql:
-        return {found[0]: StoredSession(*found) for found in among(sql, query, keys)}
+        return {found[0]: StoredSession(*found) for found in query_in(sql, query, keys)}
 
 
 def sessions_by_id(db: Database, ids: Collection[int]) -> list[StoredSession]:
     with db.read() as sql:
-        return [StoredSession(*found) for found in among(sql, _SESSIONS + " WHERE id IN ({})", ids)]
+        return [StoredSession(*found) for found in query_in(sql, _SESSIONS + " WHERE id IN ({})", ids)]
 
 
 def session_by_id(db: Database, id: int) -> StoredSession | None:
@@ -217,4 +217,4 @@ def titled_with(db: Database, texts: Collection[str]) -> list[int]:
 
 def children(db: Database, ids: Collection[int]) -> list[StoredSession]:
     with db.read() as sql:
-        return [StoredSession(*each) for each in among(sql, _SESSIONS + " WHERE parent IN ({})", ids)]
+        return [StoredSession(*each) for each in query_in(sql, _SESSIONS + " WHERE parent IN ({})", ids)]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from memd.store.database import Database, Sql, among, registered, row, tables
+from memd.store.database import Database, Sql, query_in, registered, row, tables
 
 STAMPED = {
     "sessions": ("key",),
@@ -117,7 +117,9 @@ def knows_all(db: Database, wanted: set[tuple[str, int]]) -> bool:
             held = (confirmed if table == "tombstones" else table, column)
             gone = ("voids", "holding") if table == "holdings" else (confirmed, "target")
             for place, name in (held, gone):
-                missing -= {id for (id,) in among(sql, f"SELECT {name} FROM {place} WHERE {name} IN ({{}})", missing)}
+                missing -= {
+                    id for (id,) in query_in(sql, f"SELECT {name} FROM {place} WHERE {name} IN ({{}})", missing)
+                }
             if missing:
                 return False
     return True

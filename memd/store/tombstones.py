@@ -13,7 +13,7 @@ from memd.model.ids import make_id
 from memd.model.messages import MessageRow, SessionRow
 from memd.model.tombstones import Tombstone
 from memd.store import forks
-from memd.store.database import Counters, Sql, among, columns_of, insert, row
+from memd.store.database import Counters, Sql, columns_of, insert, query_in, row
 from memd.store.fingerprint import fingerprint, holds
 from memd.store.rows import digest_of
 from memd.text.phrases import Phrase, normal_form, readings
@@ -28,7 +28,7 @@ _FIRST_UNCONFIRMED = -(2**62)
 _SELECT = f"SELECT {columns_of(Tombstone)} FROM tombstones"
 
 
-class Graves:
+class TombstoneSet:
     """Some tombstones, arranged for asking what they cover."""
 
     def __init__(self, tombstones: Iterable[Tombstone]) -> None:
@@ -108,7 +108,7 @@ def unconfirmed(sql: Sql) -> list[Tombstone]:
 
 def with_targets(sql: Sql, targets: Collection[int], *, confirmed_only: bool = False) -> list[Tombstone]:
     query = f"{_SELECT} WHERE target IN ({{}}) AND {_seq_test(confirmed_only)}"
-    return [Tombstone(*found) for found in among(sql, query, targets)]
+    return [Tombstone(*found) for found in query_in(sql, query, targets)]
 
 
 def unknown(sql: Sql, stones: Collection[Tombstone], *, confirmed_only: bool) -> list[Tombstone]:
@@ -121,8 +121,10 @@ def save(sql: Sql, counters: Counters, stones: Collection[Tombstone]) -> None:
     """Store those that are new, and confirm those that are unconfirmed."""
     new = unknown(sql, stones, confirmed_only=True)
     query = f"SELECT seq, {columns_of(Tombstone)} FROM tombstones WHERE seq < 0 AND target IN ({{}})"
-    unconfirmed = {Tombstone(*fields): seq for seq, *fields in among(sql, query, {stone.target for stone in new})}
-    among(sql, "DELETE FROM tombstones WHERE -seq IN ({})", [-unconfirmed[each] for each in new if each in unconfirmed])
+    unconfirmed = {Tombstone(*fields): seq for seq, *fields in query_in(sql, query, {stone.target for stone in new})}
+    query_in(
+        sql, "DELETE FROM tombstones WHERE -seq IN ({})", [-unconfirmed[each] for each in new if each in unconfirmed]
+    )
     insert(sql, "tombstones", new, counters)
 
 
@@ -147,8 +149,8 @@ def surviving(sql: Sql, rows: Sequence[SessionRow], *, confirmed_only: bool = Fa
         return rows
     ids = {session.id for session in rows} | {message.id for session in rows for message in session.messages}
     broad = load(sql, ("project", "actor", *OF_TEXTS), confirmed_only=confirmed_only)
-    graves = Graves([*broad, *with_targets(sql, ids, confirmed_only=confirmed_only)])
-    kept = [_surviving_part(session, graves) for session in rows]
+    tombstone_set = TombstoneSet([*broad, *with_targets(sql, ids, confirmed_only=confirmed_only)])
+    kept = [_surviving_part(session, tombstone_set) for session in rows]
     twins = _forgotten_twins(sql, [message for session in kept for message in session.messages], confirmed_only)
     for before, after in zip(rows, kept, strict=True):
         after.messages = [message for message in after.messages if message.id not in twins]
@@ -157,29 +159,30 @@ def surviving(sql: Sql, rows: Sequence[SessionRow], *, confirmed_only: bool = Fa
     return kept
 
 
-def _surviving_part(session: SessionRow, graves: Graves) -> SessionRow:
+def _surviving_part(session: SessionRow, tombstone_set: TombstoneSet) -> SessionRow:
     # A peer has had these tombstones, and has judged the times by the clock that they come from.
     judged = session.edition is not None
     if judged:
-        until = graves.until("session", session.id)
+        until = tombstone_set.until("session", session.id)
     else:
-        until = graves.scope_until(session.actor, session.project, session.id)
+        until = tombstone_set.scope_until(session.actor, session.project, session.id)
 
     def is_covered(message: MessageRow) -> bool:
         return (
             message.time <= until
             or any(
-                graves.cover_message(message.id, d, message.time, settled=message.settled) for d in _digests(message)
+                tombstone_set.cover_message(message.id, d, message.time, settled=message.settled)
+                for d in _digests(message)
             )
-            or (not judged and graves.cover_text(message.text, message.time))
+            or (not judged and tombstone_set.cover_text(message.text, message.time))
         )
 
     # A title has no time, and may sum up the part that was forgotten.
     loses_title = (
-        graves.of("session", session.id)
-        or graves.of("title", session.id)
+        tombstone_set.of("session", session.id)
+        or tombstone_set.of("title", session.id)
         or any(message.time <= until for message in session.messages)
-        or graves.cover_text(session.title or "", 0)
+        or tombstone_set.cover_text(session.title or "", 0)
     )
     messages = [message for message in session.messages if not is_covered(message)]
     return replace(session, messages=messages, title=None if loses_title else session.title)
@@ -190,7 +193,7 @@ def _forgotten_twins(sql: Sql, arriving: list[MessageRow], confirmed_only: bool)
     copies = [(message, _digests(message)) for message in arriving if message.inherited]
     query = f"""SELECT DISTINCT digest FROM tombstones
                 WHERE kind IN ('message', 'excerpt', 'copy') AND {_seq_test(confirmed_only)} AND digest IN ({{}})"""
-    forgotten = {digest for (digest,) in among(sql, query, {digest for _, digests in copies for digest in digests})}
+    forgotten = {digest for (digest,) in query_in(sql, query, {digest for _, digests in copies for digest in digests})}
     suspects = [(message, digests) for message, digests in copies if forgotten.intersection(digests)]
     if not suspects:
         return set()

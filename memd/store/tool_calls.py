@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from memd.store.database import Database, among
+from memd.store.database import Database, query_in
 
 
 def ids(db: Database, keys: Collection[int]) -> dict[int, str | None]:
@@ -12,4 +12,4 @@ def ids(db: Database, keys: Collection[int]) -> dict[int, str | None]:
     within = f"key BETWEEN {min(keys):d} AND {max(keys):d}"
     with db.read() as sql:
         query = f"SELECT key, call FROM messages WHERE {within} AND tool IS NOT NULL AND key IN ({{}})"
-        return dict(among(sql, query, keys))
+        return dict(query_in(sql, query, keys))

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from memd.memories.repository import Library
+from memd.memories.repository import MemoryRepository
 from memd.model.ids import make_id
 from memd.runtime.config import Config, Settings
 from memd.store import feed
 from memd.store.database import Database
-from memd.store.feed import Position, Runs
+from memd.store.feed import FeedPosition, Runs
 from memd.sync.privacy import Privacy
 from memd.sync.projects import Projects
 from memd.sync.receiving import Receiver
@@ -32,15 +32,15 @@ class Replica:
     def __init__(
         self,
         db: Database,
-        library: Library,
+        repository: MemoryRepository,
         settings: Settings,
         home: str,
         on_write: Callable[[], None],
         before_erasing: Callable[[], None],
     ) -> None:
-        self.db, self.library, self.settings = db, library, settings
+        self.db, self.repository, self.settings = db, repository, settings
         self.on_write, self.before_erasing = on_write, before_erasing
-        self.projects = Projects(db, library, home)
+        self.projects = Projects(db, repository, home)
         self.run, self._earlier = 0, Runs()
         self._opened_at = db.seq
 
@@ -53,12 +53,12 @@ class Replica:
         return self._earlier | {self.run: self.db.seq}
 
 
-class _Echo(NamedTuple):
+class _ReceivedRange(NamedTuple):
     """The seqs that a peer's batch was given here. While its store reaches *source*, it needs none of them back."""
 
     first: int
     last: int
-    source: Position
+    source: FeedPosition
 
 
 class Exchange:
@@ -67,8 +67,8 @@ class Exchange:
     def __init__(self, replica: Replica, peer: str) -> None:
         self._replica, self._db, self._peer = replica, replica.db, peer
         self._machine = self._peer_name = ""
-        self._position = feed.positions(replica.db).get(self._peer, Position())
-        self._echoes: list[_Echo] = []
+        self._position = feed.positions(replica.db).get(self._peer, FeedPosition())
+        self._echoes: list[_ReceivedRange] = []
         self._said: Turn | None = None
         self._told: tuple[int, Config] | None = None
         self.heard: Turn | None = None
@@ -90,7 +90,7 @@ class Exchange:
         replica, config = self._replica, self._replica.settings.current()
         if self.has_news():
             replica.projects.notice()
-        with self._db.sole_writer():
+        with self._db.write_lock():
             own = make_id(config.sync.share, str(config.exclude.fingerprint)) >> 1
             turn = Turn(0, replica.runs(), feed.last_stone(self._db), self._position, config.sync.share != "all", own)
             turn.batch, turn.waiting = self._answer(self.heard, turn, config) if self.heard else (None, 1)
@@ -103,11 +103,11 @@ class Exchange:
         if not (batch := turn.batch) or not self._said:
             return
         receiver = Receiver(
-            self._db, replica.library, replica.projects, replica.settings.current().exclude, self._machine.split()[0]
+            self._db, replica.repository, replica.projects, replica.settings.current().exclude, self._machine.split()[0]
         )
         if batch.stones:
             replica.before_erasing()
-        with self._db.sole_writer():
+        with self._db.write_lock():
             first = self._db.seq + 1
             if batch.stones:
                 receiver.stones(batch, ahead if abs(ahead) > _SAME_CLOCK else 0)
@@ -115,7 +115,7 @@ class Exchange:
                 return  # Something has been forgotten here since it was asked for.
             else:
                 receiver.rows(batch, self._peer_name)
-                self._echoes = [*self._echoes[-_ECHOES_KEPT:], _Echo(first, self._db.seq, batch.position)]
+                self._echoes = [*self._echoes[-_ECHOES_KEPT:], _ReceivedRange(first, self._db.seq, batch.position)]
             feed.set_position(self._db, self._peer, batch.position)
             self._position = batch.position
         replica.on_write()
@@ -125,14 +125,14 @@ class Exchange:
         privacy = Privacy(self._db, config)
         kept = (*config.sync.local_projects, *config.exclude.projects, *config.exclude.agents)
         basis = make_id(str(asked.basis), str(privacy.releases()), config.sync.share, *kept) >> 1
-        at = asked.position if asked.position.is_in(own.runs) else Position()
-        at = Position(replica.run, at.stones, at.rows if at.basis == basis else 0, basis)
+        at = asked.position if asked.position.is_in(own.runs) else FeedPosition()
+        at = FeedPosition(replica.run, at.stones, at.rows if at.basis == basis else 0, basis)
         echoes = self._echoes = [each for each in self._echoes if each.last > at.rows and each.source.is_in(asked.runs)]
 
         def has(seq: int) -> bool:
             return any(each.first <= seq <= each.last for each in echoes)
 
-        sender = Sender(self._db, replica.library, replica.projects, privacy, self._machine, has, memories_only=only)
+        sender = Sender(self._db, replica.repository, replica.projects, privacy, self._machine, has, memories_only=only)
         applied = self._position.stones if self._position.is_in(asked.runs) else 0
         batch = None
         if at.stones < own.last_stone:

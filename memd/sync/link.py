@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from memd.sync.channel import Channel
 from memd.sync.exchange import Exchange
-from memd.sync.peer_list import Peer, Roster
+from memd.sync.peer_list import Peer, PeerList
 from memd.sync.unpairing import Unpairing, shifted
 from memd.sync.wire import Frame, Unpairings
 from memd.system import times
@@ -22,14 +22,14 @@ class Link:
         self,
         channel: Channel,
         exchange: Exchange,
-        roster: Roster,
+        peer_list: PeerList,
         peer: Peer,
         on_unpairings: Callable[[list[Unpairing]], None],
         on_turn: Callable[[], None],
     ) -> None:
         self._channel = channel
         self._exchange = exchange
-        self._roster = roster
+        self._peer_list = peer_list
         self._peer = peer
         self._on_unpairings = on_unpairings
         self._on_turn = on_turn
@@ -64,12 +64,12 @@ class Link:
                     break
 
     def _has_news(self) -> bool:
-        return self._exchange.has_news() or self._roster.unpairings_for(self._peer) != self._told
+        return self._exchange.has_news() or self._peer_list.unpairings_for(self._peer) != self._told
 
     def _speak(self) -> None:
         frame = Frame(turn=self._exchange.speak())
         # After the turn is made, so that no row reaches the peer ahead of an unpairing that came before it.
-        known = self._roster.unpairings_for(self._peer)
+        known = self._peer_list.unpairings_for(self._peer)
         self._check_paired()
         if known != self._told:
             frame.unpairings = Unpairings(times.now(), known)
@@ -88,5 +88,5 @@ class Link:
         return True
 
     def _check_paired(self) -> None:
-        if not self._roster.has(self._peer):
+        if not self._peer_list.has(self._peer):
             raise ConnectionAbortedError("it has been unpaired")

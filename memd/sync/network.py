@@ -20,7 +20,7 @@ from memd.sync.discovery import LOOPBACK, Discovery
 from memd.sync.exchange import Exchange, Replica
 from memd.sync.identity import Identity
 from memd.sync.link import Link
-from memd.sync.peer_list import Peer, Roster
+from memd.sync.peer_list import Peer, PeerList
 from memd.sync.unpairing import UNPAIRED, Unpairing
 from memd.sync.wire import Frame, Hello
 from memd.system import times
@@ -34,7 +34,7 @@ _UNKNOWN_CERTIFICATE = "TLSV1_ALERT_UNKNOWN_CA"
 
 
 @dataclass
-class Contact:
+class PeerConnection:
     """What is known of a peer while the daemon runs."""
 
     channel: Channel | None = None
@@ -52,11 +52,11 @@ class Contact:
 class Network:
     """It listens and announces only while there is a peer or an open invite. If *offline*, only on loopback."""
 
-    def __init__(self, replica: Replica, identity: Identity, roster: Roster, *, offline: bool) -> None:
+    def __init__(self, replica: Replica, identity: Identity, peer_list: PeerList, *, offline: bool) -> None:
         self.worker = Worker("Syncing", self._step)
         self.invites = pairing.Invites()
-        self._replica, self.identity, self.roster, self._offline = replica, identity, roster, offline
-        self._contacts: dict[str, Contact] = {}
+        self._replica, self.identity, self.peer_list, self._offline = replica, identity, peer_list, offline
+        self._contacts: dict[str, PeerConnection] = {}
         self._lock, self._switching = threading.Lock(), threading.RLock()
         self._listener: socket.socket | None = None
         self._discovery: Discovery | None = None
@@ -65,14 +65,14 @@ class Network:
 
     @property
     def port(self) -> int | None:
-        return self.roster.port if self._listener else None
+        return self.peer_list.port if self._listener else None
 
-    def contact(self, id: str) -> Contact:
-        return self._contacts.setdefault(id, Contact())
+    def contact(self, id: str) -> PeerConnection:
+        return self._contacts.setdefault(id, PeerConnection())
 
     def hello(self) -> Hello:
         name = self._replica.settings.current().sync.name or socket.gethostname().partition(".")[0]
-        return Hello(name, self.roster.port)
+        return Hello(name, self.peer_list.port)
 
     def join(self, how: Callable[[], Peer]) -> Peer:
         with self._switching:  # The other machine is told the port, and calls it at once.
@@ -85,24 +85,24 @@ class Network:
     def remove(self, peer: Peer) -> None:
         """Unpair a peer here, and have the other peers told."""
         with self._lock:
-            self.roster.unpair(peer, self.identity.id)
+            self.peer_list.unpair(peer, self.identity.id)
             contact = self._disconnect(peer)
-        self.roster.save()
+        self.peer_list.save()
         with contact.using:  # A batch that is being stored is the last.
             feed.set_position(self._replica.db, peer.id, None)
 
     def _take_unpairings(self, heard: list[Unpairing], sender: Peer) -> None:
         with self._lock:
-            ended = self.roster.merge(heard, sender)
+            ended = self.peer_list.merge(heard, sender)
             for peer in ended:
                 self._disconnect(peer)
-        self.roster.save()
+        self.peer_list.save()
         for peer in ended:
             log.info("Unpaired %s, as %s passed on", peer.id[:8], sender.id[:8])
             feed.set_position(self._replica.db, peer.id, None)
 
-    def _disconnect(self, peer: Peer) -> Contact:
-        contact = self._contacts.pop(peer.id, Contact())
+    def _disconnect(self, peer: Peer) -> PeerConnection:
+        contact = self._contacts.pop(peer.id, PeerConnection())
         if contact.channel:
             contact.channel.close()
         self.worker.wake()
@@ -116,12 +116,12 @@ class Network:
     def listen(self) -> None:
         with self._switching:
             chosen = self._replica.settings.current().sync.port
-            if self._listener and chosen in (0, self.roster.port):
+            if self._listener and chosen in (0, self.peer_list.port):
                 return
             self._stop_listening()
             self._listener = listener = self._bound(chosen)
-            self.roster.port = listener.getsockname()[1]
-            self.roster.save()
+            self.peer_list.port = listener.getsockname()[1]
+            self.peer_list.save()
             threading.Thread(target=self._accept, args=(listener,), name="Listening for peers", daemon=True).start()
 
     def close(self) -> None:
@@ -132,7 +132,7 @@ class Network:
             if contact.channel:
                 contact.channel.close()
         with suppress(Unavailable):
-            self.roster.save()
+            self.peer_list.save()
 
     def _hang_up(self, own_hosts: Collection[str]) -> None:
         for contact in list(self._contacts.values()):
@@ -147,7 +147,7 @@ class Network:
 
         try:
             with suppress(*() if chosen else (OSError,)):
-                return bind(chosen or self.roster.port)
+                return bind(chosen or self.peer_list.port)
             return bind(0)
         except OSError as error:
             raise Unavailable(f"Cannot listen for peers on port {chosen}: {error.strerror}.") from None
@@ -166,20 +166,20 @@ class Network:
             self._discovery = None
         elif wanted and not self._discovery:
             self._discovery = Discovery(
-                self.identity.id, self.roster.port, lambda: self.roster.peers, self.call_now, self._hang_up
+                self.identity.id, self.peer_list.port, lambda: self.peer_list.peers, self.call_now, self._hang_up
             )
             self._discovery.worker.start()
 
     def _step(self) -> float | None:
         with self._switching:
-            if not self.roster.peers and not self.invites:
+            if not self.peer_list.peers and not self.invites:
                 self._stop_listening()
                 return None
             self.listen()
             self._discover(
-                bool(self.roster.peers and self._replica.settings.current().sync.discover) and not self._offline
+                bool(self.peer_list.peers and self._replica.settings.current().sync.discover) and not self._offline
             )
-        for peer in self.roster.peers.values():
+        for peer in self.peer_list.peers.values():
             contact = self.contact(peer.id)
             if not contact.channel and not contact.calling and time.monotonic() >= contact.due:
                 contact.calling, contact.due = True, float("inf")
@@ -187,14 +187,14 @@ class Network:
         if time.monotonic() > self._saved + 60:
             self._saved = time.monotonic()
             self._replica.projects.notice()
-            self.roster.save()
-        waits = [each.due - time.monotonic() for each in map(self.contact, self.roster.peers) if not each.channel]
+            self.peer_list.save()
+        waits = [each.due - time.monotonic() for each in map(self.contact, self.peer_list.peers) if not each.channel]
         return max(0.2, min([5, *waits]))
 
-    def _call(self, peer: Peer, contact: Contact) -> None:
+    def _call(self, peer: Peer, contact: PeerConnection) -> None:
         def reach(addresses: list[Address]) -> bool:
             for address in addresses:
-                if contact.channel or self.worker.stopping or peer.id not in self.roster.peers:
+                if contact.channel or self.worker.stopping or peer.id not in self.peer_list.peers:
                     return True
                 with suppress(OSError):
                     context = self.identity.context([peer.certificate], server=False)
@@ -232,11 +232,11 @@ class Network:
                 if (purpose := plain.recv(1)) == TO_PAIR:
                     self._admit(Channel(self.identity.context(None, server=True).wrap_socket(plain, server_side=True)))
                 elif purpose == TO_SYNC:
-                    trusted = [each.certificate for each in self.roster.peers.values()]
+                    trusted = [each.certificate for each in self.peer_list.peers.values()]
                     channel = Channel(self.identity.context(trusted, server=True).wrap_socket(plain, server_side=True))
         finally:
             self._greetings.release()
-        if channel and (peer := self.roster.peers.get(channel.peer or "")):
+        if channel and (peer := self.peer_list.peers.get(channel.peer or "")):
             self._serve(channel, peer, calling=False)
         elif channel:
             channel.release()
@@ -253,9 +253,9 @@ class Network:
     def _add(self, peer: Peer) -> Peer:
         peer.name, peer.reached = _name(peer.name), times.now()
         with self._lock:
-            peer.address = self.roster.peers.get(peer.id, peer).address
-            self.roster.add(peer)
-            self.roster.save()
+            peer.address = self.peer_list.peers.get(peer.id, peer).address
+            self.peer_list.add(peer)
+            self.peer_list.save()
             contact = self.contact(peer.id)
             contact.problem, contact.due, contact.pause = None, time.monotonic() + 0.2, 0.5
         if contact.channel:  # It was paired already, and this connection reports to the old entry.
@@ -272,15 +272,15 @@ class Network:
             if hello and channel.peer == peer.id and self._adopt(channel, peer, contact, calling):
                 peer.name, peer.port, peer.hosts = _name(hello.name), hello.port, [channel.host]
                 peer.refuses = False
-                self.roster.save()
+                self.peer_list.save()
                 with contact.using:
                     self._converse(channel, peer, contact, calling)
         except ssl.SSLError as error:
-            if error.reason == _UNKNOWN_CERTIFICATE and self.roster.has(peer):
+            if error.reason == _UNKNOWN_CERTIFICATE and self.peer_list.has(peer):
                 peer.refuses = True
                 contact.problem = UNPAIRED
                 with suppress(Unavailable):
-                    self.roster.save()
+                    self.peer_list.save()
         except OSError:
             pass
         except Denied as error:
@@ -298,19 +298,19 @@ class Network:
             channel.release()
             self.worker.wake()
 
-    def _adopt(self, channel: Channel, peer: Peer, contact: Contact, calling: bool) -> bool:
+    def _adopt(self, channel: Channel, peer: Peer, contact: PeerConnection, calling: bool) -> bool:
         """A new connection replaces one that may have died unnoticed. Of two at once, the lower id's call stays."""
         by_lower = calling == (self.identity.id < peer.id)
         with self._lock:
             crossed = contact.channel and time.monotonic() < contact.since + _CROSSING_SECONDS
-            if not self.roster.has(peer) or self.worker.stopping or (crossed and contact.by_lower > by_lower):
+            if not self.peer_list.has(peer) or self.worker.stopping or (crossed and contact.by_lower > by_lower):
                 return False
             if contact.channel:
                 contact.channel.close()
             contact.channel, contact.since, contact.by_lower = channel, time.monotonic(), by_lower
         return True
 
-    def _converse(self, channel: Channel, peer: Peer, contact: Contact, calling: bool) -> None:
+    def _converse(self, channel: Channel, peer: Peer, contact: PeerConnection, calling: bool) -> None:
         def on_turn() -> None:
             if heard := exchange.heard:
                 peer.reached, peer.position, peer.waiting = times.now(), heard.position, heard.waiting
@@ -320,7 +320,7 @@ class Network:
 
         exchange = contact.exchange = contact.exchange or Exchange(self._replica, peer.id)
         exchange.begin(f"{self.identity.id[:16]} {_name(self.hello().name)}", peer.name)
-        link = Link(channel, exchange, self.roster, peer, partial(self._take_unpairings, sender=peer), on_turn)
+        link = Link(channel, exchange, self.peer_list, peer, partial(self._take_unpairings, sender=peer), on_turn)
         if calling:
             link.lead()
         else:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from memd.errors import Invalid, NotFound, Unavailable, suggest
-from memd.store.feed import Position
+from memd.store.feed import FeedPosition
 from memd.store.id_prefixes import MIN_PREFIX
 from memd.sync.unpairing import Unpairing, in_force
 from memd.system import times
@@ -28,7 +28,7 @@ class Peer(Struct):
     address: str | None = None
     """Given by hand."""
     reached: int | None = None
-    position: Position = Position()
+    position: FeedPosition = FeedPosition()
     """How far it has read this machine's feed."""
     waiting: int = 0
     """How many more changes it had for this machine."""
@@ -47,7 +47,7 @@ class _File(Struct):
     unpairings: list[Unpairing] = []
 
 
-class Roster:
+class PeerList:
     """The peers and the unpairings. A change is in memory until `save`."""
 
     def __init__(self, path: Path) -> None:

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 from memd import protocol as p
 from memd.errors import Invalid, MemdError, NotFound, Unavailable
-from memd.memories.repository import Library
+from memd.memories.repository import MemoryRepository
 from memd.runtime.config import Settings
 from memd.store import feed
 from memd.store.database import Database
 from memd.sync import invite as invites
 from memd.sync.exchange import Replica
-from memd.sync.peer_list import Peer, Roster
+from memd.sync.peer_list import Peer, PeerList
 from memd.sync.unpairing import UNPAIRED
 from memd.system import times
 from memd.system.paths import Paths
@@ -30,7 +30,7 @@ class Peers:
     def __init__(
         self,
         db: Database,
-        library: Library,
+        repository: MemoryRepository,
         settings: Settings,
         paths: Paths,
         on_write: Callable[[], None],
@@ -38,7 +38,7 @@ class Peers:
     ) -> None:
         self._db, self._settings, self._paths, self._folder = db, settings, paths, Path(paths.data, "sync")
         self._offline = paths.env.get("MEMD_NETWORK", "").lower() in ("off", "0", "false", "no")
-        self.replica = Replica(db, library, settings, paths.home, on_write, before_erasing)
+        self.replica = Replica(db, repository, settings, paths.home, on_write, before_erasing)
         self._network: Network | None = None
         self._problem: str | None = None
         self._lock = threading.Lock()
@@ -59,7 +59,7 @@ class Peers:
     def problems(self) -> list[p.Problem]:
         network, path = self._network, str(self._folder)
         reasons = [self._problem, network and network.worker.failure]
-        for peer in network.roster.peers.values() if network else ():
+        for peer in network.peer_list.peers.values() if network else ():
             if network and (problem := network.contact(peer.id).problem):
                 reasons.append(f"Peer {peer.name}: {problem}")
         return [p.Problem(path=path, reason=reason) for reason in reasons if reason]
@@ -78,7 +78,7 @@ class Peers:
         secret = network.invites.new(seconds)
         network.listen()
         network.worker.wake()
-        text = str(invites.Invite(network.identity.id, secret, network.roster.port, hosts))
+        text = str(invites.Invite(network.identity.id, secret, network.peer_list.port, hosts))
         return p.Invitation(invite=text, expires=times.iso(times.now() + seconds * 10**6))
 
     def join(self, params: p.JoinParams) -> p.Peer:
@@ -90,7 +90,7 @@ class Peers:
         network = self._open()
         peer = network.join(lambda: pairing.join(invite, addresses, network.identity, network.hello()))
         peer.address = given or peer.address
-        network.roster.save()
+        network.peer_list.save()
         return self._view(network, peer)
 
     def listing(self) -> p.Peers:
@@ -102,7 +102,7 @@ class Peers:
 
     def views(self) -> list[p.Peer]:
         network = self._network
-        return [self._view(network, each) for each in network.roster.peers.values()] if network else []
+        return [self._view(network, each) for each in network.peer_list.peers.values()] if network else []
 
     def update(self, params: p.UpdatePeerParams) -> p.Peer:
         from memd.sync.channel import address_of
@@ -111,7 +111,7 @@ class Peers:
         if address := params.get("address"):
             address_of(address, peer.port)
         peer.address = address
-        network.roster.save()
+        network.peer_list.save()
         network.call_now()
         return self._view(network, peer)
 
@@ -123,18 +123,18 @@ class Peers:
     def _find(self, name: str) -> tuple["Network", Peer]:
         if not self.listing()["peers"]:
             raise NotFound("This machine has no peers. To pair one: memd pair")
-        return (network := self._open()), network.roster.find(name)
+        return (network := self._open()), network.peer_list.find(name)
 
     def _view(self, network: "Network", peer: Peer) -> p.Peer:
         contact = network.contact(peer.id)
         only = peer.memories_only or self._settings.current().sync.share != "all"
-        at = peer.position if peer.position.is_in(self.replica.runs()) else feed.Position()
+        at = peer.position if peer.position.is_in(self.replica.runs()) else feed.FeedPosition()
         return p.Peer(
             id=peer.id[:16],
             name=peer.name,
             connected=bool(contact.channel) and not contact.problem,
             reached=times.iso(peer.reached) if peer.reached else None,
-            to_send=feed.waiting(self._db, at, memories_only=only) + network.roster.untold(peer),
+            to_send=feed.waiting(self._db, at, memories_only=only) + network.peer_list.untold(peer),
             to_receive=peer.waiting,
             address=peer.address,
             problem=UNPAIRED if peer.refuses else contact.problem,
@@ -152,8 +152,8 @@ class Peers:
 
         with self._lock:
             if not self._network:
-                roster, identity = Roster(self._folder / "peers.json"), Identity(self._folder / "identity.pem")
+                peer_list, identity = PeerList(self._folder / "peers.json"), Identity(self._folder / "identity.pem")
                 self.replica.begin()
-                self._network, self._problem = Network(self.replica, identity, roster, offline=self._offline), None
+                self._network, self._problem = Network(self.replica, identity, peer_list, offline=self._offline), None
                 self._network.worker.start()
             return self._network

@@ -10,7 +10,7 @@ from memd.model.memories import Revision
 from memd.runtime.config import Config, Exclude
 from memd.store import excluded, feed, message_reads, session_reads
 from memd.store.database import Database
-from memd.store.raw_entries import Holding
+from memd.store.raw_entries import EntryKey
 from memd.store.rows import StoredSession
 
 
@@ -65,7 +65,7 @@ class Privacy:
         cited = {id for basis in bases for id in memory.citations.get(basis, {})}
         return cited - message_reads.keys_of(self._db, cited).keys() if cited else set()
 
-    def keeps_holding(self, holding: Holding) -> bool:
+    def keeps_holding(self, holding: EntryKey) -> bool:
         return self._kept.covers(holding.agent, holding.project) or (
             (holding.agent, holding.actor, holding.session, holding.project) in self._holders
         )

@@ -8,18 +8,18 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from memd.forget import planning
-from memd.memories.repository import Library
+from memd.memories.repository import MemoryRepository
 from memd.model.ids import make_id
 from memd.store import feed, tombstones
 from memd.store.database import Database
-from memd.store.feed import Traits
+from memd.store.feed import ProjectFingerprint
 
 _REMOTE = re.compile(r"(?:[a-z+]+://)?(?:[^/]*@)?([^/:]+)(?::\d+(?=/))?[:/]++(.+?)(?:\.git)?/*")
 
 
 class Projects:
-    def __init__(self, db: Database, library: Library, home: str) -> None:
-        self._db, self._library, self._home = db, library, os.path.realpath(home)
+    def __init__(self, db: Database, repository: MemoryRepository, home: str) -> None:
+        self._db, self._repository, self._home = db, repository, os.path.realpath(home)
         self._traits = feed.traits(db)
         self._looked_at: dict[str, object] = {}
         """Each name with the state that its folder was in."""
@@ -40,10 +40,10 @@ class Projects:
                 self._take_over_forgets(own)
             self._looked_at = self._looked_at | {name: state}
 
-    def traits(self, ids: Iterable[int]) -> list[Traits]:
+    def traits(self, ids: Iterable[int]) -> list[ProjectFingerprint]:
         return [self._traits[id] for id in set(ids) if id in self._traits]
 
-    def names_here(self, names: Iterable[str], sent: Iterable[Traits], peer: str) -> dict[str, str]:
+    def names_here(self, names: Iterable[str], sent: Iterable[ProjectFingerprint], peer: str) -> dict[str, str]:
         """Return this machine's name for each of a peer's projects."""
         by_id, found = {each.id: each for each in sent}, dict[str, str]()
         stored = {*feed.projects(self._db)} if (names := set(names)) else set()
@@ -63,7 +63,7 @@ class Projects:
             stored.add(found[name])
         return found
 
-    def ids_here(self, id: int, sent: Iterable[Traits]) -> list[int]:
+    def ids_here(self, id: int, sent: Iterable[ProjectFingerprint]) -> list[int]:
         """Return the ids that a peer's project has or had here. Its name may be forgotten on both sides."""
         if not (theirs := next((each for each in sent if each.id == id), None)):
             return [id]
@@ -72,7 +72,7 @@ class Projects:
             return self.ids_here(id, [theirs])
         return same
 
-    def _update(self, name: str, theirs: Traits, best: str, stored: set[str]) -> None:
+    def _update(self, name: str, theirs: ProjectFingerprint, best: str, stored: set[str]) -> None:
         """A peer's folder may have become a repository, or been given a remote, since it brought the name."""
         own = self._traits[make_id(name)]
         if theirs.remote and not own.remote:
@@ -82,7 +82,7 @@ class Projects:
             self._rename(name, best)
             stored.remove(name)
 
-    def _take_over_forgets(self, own: Traits) -> None:
+    def _take_over_forgets(self, own: ProjectFingerprint) -> None:
         """Apply to a clone what was forgotten of its project while only a peer's name for that was known here."""
         others = {each.id for each in self._traits.values() if not each.own and _are_same(each, own)}
         with self._db.read() as sql:
@@ -90,8 +90,8 @@ class Projects:
             moved = [replace(stone, target=own.id) for stone in told if stone.kind in tombstones.OF_PROJECTS]
             new = tombstones.unknown(sql, moved, confirmed_only=True)
         if new:
-            with self._db.sole_writer():
-                planning.carry_out(self._library, planning.plan(self._db, self._library, new, told=True))
+            with self._db.write_lock():
+                planning.execute(self._repository, planning.plan(self._db, self._repository, new, told=True))
 
     def _state(self, name: str) -> object:
         """Return what changes when a folder appears, becomes a repository, or gets a remote or its first commit."""
@@ -99,26 +99,26 @@ class Projects:
         signs = [".git/config", *([] if known and known.root else [".git/logs/HEAD"])] if os.path.isabs(name) else []
         return _is_folder(name), *(_changed(os.path.join(name, each)) for each in signs)
 
-    def _is_at(self, name: str, traits: Traits) -> bool:
+    def _is_at(self, name: str, traits: ProjectFingerprint) -> bool:
         return (own := self._traits.get(make_id(name))) is not None and _are_same(own, traits)
 
     def _is_own(self, name: str, *, unknown: bool = False) -> bool:
         return found.own if (found := self._traits.get(make_id(name))) else unknown
 
-    def _keep(self, found: list[Traits]) -> None:
+    def _keep(self, found: list[ProjectFingerprint]) -> None:
         if changed := [each for each in found if self._traits.get(each.id) != each]:
             feed.save_traits(self._db, changed)
             self._traits = self._traits | {each.id: each for each in changed}
 
     def _rename(self, old: str, new: str) -> None:
-        with self._library.writing():
+        with self._repository.writing():
             feed.rename_project(self._db, old, new)
-            self._library.reload()
+            self._repository.reload()
 
-    def _read(self, name: str) -> Traits:
+    def _read(self, name: str) -> ProjectFingerprint:
         inside = name == self._home or name.startswith(self._home + "/")
         folder = _hash("~" + name.removeprefix(self._home) if inside else name)
-        own = Traits(make_id(name), leaf=_hash(os.path.basename(name)), folder=folder, own=True)
+        own = ProjectFingerprint(make_id(name), leaf=_hash(os.path.basename(name)), folder=folder, own=True)
         if not _is_folder(name) or not os.path.lexists(os.path.join(name, ".git")):
             return own
         remotes = dict(line.partition(" ")[::2] for line in _git(name, "config", "--get-regexp", r"^remote\..*\.url$"))
@@ -131,7 +131,7 @@ class Projects:
         return replace(own, root=_hash(first[0]) if first else 0)
 
 
-def _are_same(one: Traits, two: Traits) -> bool:
+def _are_same(one: ProjectFingerprint, two: ProjectFingerprint) -> bool:
     """Repositories that were made from one template share their first commit, and neither remote nor name."""
     if one.remote and one.remote == two.remote:
         return True

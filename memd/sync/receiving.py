@@ -9,7 +9,7 @@ from memd.forget.redaction import redacted_citation, redacted_revision, redacted
 from memd.forget.scrub import FORGOTTEN
 from memd.ingest import exclusion
 from memd.memories import merge
-from memd.memories.repository import Library
+from memd.memories.repository import MemoryRepository
 from memd.model.memories import Revision
 from memd.model.messages import SessionRow
 from memd.model.tombstones import Tombstone
@@ -18,7 +18,7 @@ from memd.store import message_reads, raw_entries, session_reads, tombstones
 from memd.store.apply import apply
 from memd.store.database import Database
 from memd.store.erase import Erasure
-from memd.store.raw_entries import Change, Entry, Void
+from memd.store.raw_entries import DeletedRange, Entry, EntryChange
 from memd.store.tombstones import OF_PROJECTS
 from memd.sync.projects import Projects
 from memd.sync.wire import Batch, Held
@@ -31,13 +31,21 @@ _BY_THE_CLOCK = ("project", "actor", "text", "phrase", "statement", "rule", "end
 class Receiver:
     """*machine* is this one's id."""
 
-    def __init__(self, db: Database, library: Library, projects: Projects, exclude: Exclude, machine: str) -> None:
-        self._db, self._library, self._projects, self._exclude, self._machine = db, library, projects, exclude, machine
+    def __init__(
+        self, db: Database, repository: MemoryRepository, projects: Projects, exclude: Exclude, machine: str
+    ) -> None:
+        self._db, self._repository, self._projects, self._exclude, self._machine = (
+            db,
+            repository,
+            projects,
+            exclude,
+            machine,
+        )
 
     def stones(self, batch: Batch, ahead: int) -> None:
         """*ahead* is by how much this machine's clock is ahead of the peer's."""
         new = self._unknown([_on_this_clock(each, ahead) for each in self._in_own_projects(batch)])
-        planning.retract_as_told(self._library, {each.target for each in new if each.kind == "citation"})
+        planning.retract_as_told(self._repository, {each.target for each in new if each.kind == "citation"})
         # Knowing the forgotten memory, this machine cuts its statement out of the message just as the peer did.
         self._erase([each for each in new if each.kind != "excerpt"])
         if excerpts := self._unknown([each for each in new if each.kind == "excerpt"]):
@@ -64,8 +72,8 @@ class Receiver:
         if sessions or voids:
             apply(self._db, sessions, voids=voids)
         self._hold(held)
-        with self._library.changing():
-            merger = merge.Merger(self._library)
+        with self._repository.changing():
+            merger = merge.Merger(self._repository)
             for memory in batch.memories:
                 revisions = [replace(each, project=here.get(each.project or "")) for each in memory.revisions]
                 taken = [redacted_revision(each) for each in revisions if not self._is_excluded(each, here)]
@@ -100,14 +108,14 @@ class Receiver:
 
     def _erase(self, stones: list[Tombstone]) -> None:
         if stones:
-            planning.carry_out(self._library, planning.plan(self._db, self._library, stones, told=True))
+            planning.execute(self._repository, planning.plan(self._db, self._repository, stones, told=True))
 
     def _hold(self, held: list[Held]) -> None:
         voids, changes, scrubbed = raw_entries.voids_of(self._db, {each.holding.id for each in held}), [], False
         for each in held:
             id = each.holding.id
             names, stored = raw_entries.names(self._db, id), raw_entries.holding(self._db, id)
-            change = Change(stored if stored and stored.updated >= each.holding.updated else each.holding)
+            change = EntryChange(stored if stored and stored.updated >= each.holding.updated else each.holding)
             latest = {name: position for position, name in sorted(names.items()) if name}
             entries, dropped = list[Entry](), list[int]()
             for entry in (entry for entry in each.entries if not _is_void(voids[id], entry.position, entry.position)):
@@ -131,7 +139,7 @@ def _on_this_clock(stone: Tombstone, ahead: int) -> Tombstone:
     return stone if until == stone.until else replace(stone, until=until, made=stone.made or stone.until)
 
 
-def _is_void(voids: list[Void], first: int, last: int) -> bool:
+def _is_void(voids: list[DeletedRange], first: int, last: int) -> bool:
     return any(each.first <= first and last <= each.last for each in voids)
 
 

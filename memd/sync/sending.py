@@ -6,13 +6,13 @@ from itertools import groupby, islice
 from msgspec.structs import replace
 
 from memd.memories.memory import Memory
-from memd.memories.repository import Library
+from memd.memories.repository import MemoryRepository
 from memd.model.ids import make_id
 from memd.model.memories import BY_DISTILLER
 from memd.model.messages import MessageRow, SessionRow
 from memd.store import feed, message_reads, raw_entries, session_reads
 from memd.store.database import Database
-from memd.store.feed import Placed, Position
+from memd.store.feed import FeedPosition, Placed
 from memd.store.rows import Place, StoredMessage, StoredSession
 from memd.store.tombstones import OF_PROJECTS
 from memd.sync.privacy import Privacy
@@ -29,7 +29,7 @@ class Sender:
     def __init__(
         self,
         db: Database,
-        library: Library,
+        repository: MemoryRepository,
         projects: Projects,
         privacy: Privacy,
         machine: str,
@@ -37,10 +37,10 @@ class Sender:
         *,
         memories_only: bool,
     ) -> None:
-        self._db, self._library, self._projects, self._privacy = db, library, projects, privacy
+        self._db, self._repository, self._projects, self._privacy = db, repository, projects, privacy
         self._machine, self._has, self._memories_only = machine, has, memories_only
 
-    def stones(self, at: Position) -> Batch:
+    def stones(self, at: FeedPosition) -> Batch:
         """They hold only ids and fingerprints, so all are sent, whatever the settings keep here."""
         found = feed.stones(self._db, at.stones, BATCH_STONES)
         batch = Batch(replace(at, stones=found[-1][0]), [stone for _, stone in found])
@@ -52,12 +52,12 @@ class Sender:
             )
         return batch
 
-    def rows(self, at: Position) -> Batch:
+    def rows(self, at: FeedPosition) -> Batch:
         window = feed.window(self._db, at.rows, BATCH_BYTES, memories_only=self._memories_only)
         batch = Batch(replace(at, rows=window.through), voids=window.voids)
         places = [each for each in window.places if not self._has(each.seq)]
         batch.sessions = self._sessions(places, window.sessions)
-        batch.memories = self._memories([self._library.by_id[id] for id in window.memories])
+        batch.memories = self._memories([self._repository.by_id[id] for id in window.memories])
         batch.held = self._held(sorted({(id, position) for seq, id, position in window.entries if not self._has(seq)}))
         ids = set(map(make_id, batch.project_names()))
         if len(self._projects.traits(ids)) < len(ids):

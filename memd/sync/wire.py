@@ -5,8 +5,8 @@ from msgspec import Struct
 from memd.model.memories import Citation, Revision
 from memd.model.messages import SessionRow
 from memd.model.tombstones import Tombstone
-from memd.store.feed import Position, Runs, Traits
-from memd.store.raw_entries import Entry, Holding, Void
+from memd.store.feed import FeedPosition, ProjectFingerprint, Runs
+from memd.store.raw_entries import DeletedRange, Entry, EntryKey
 from memd.sync.unpairing import Unpairing
 
 FORMAT = 2
@@ -14,7 +14,7 @@ FORMAT = 2
 
 
 class Held(Struct):
-    holding: Holding
+    holding: EntryKey
     entries: list[Entry]
 
 
@@ -30,15 +30,15 @@ class Remembered(Struct):
 class Batch(Struct):
     """Tombstones or other rows, never both."""
 
-    position: Position
+    position: FeedPosition
     """Where it ends."""
     stones: list[Tombstone] = []
     sessions: list[SessionRow] = []
     """With tombstones: the messages that these have cut a statement out of."""
     memories: list[Remembered] = []
     held: list[Held] = []
-    voids: list[Void] = []
-    projects: list[Traits] = []
+    voids: list[DeletedRange] = []
+    projects: list[ProjectFingerprint] = []
 
     def project_names(self) -> set[str]:
         found = {each.project for memory in self.memories for each in memory.revisions}
@@ -52,7 +52,7 @@ class Turn(Struct):
     now: int
     runs: Runs
     last_stone: int
-    position: Position
+    position: FeedPosition
     memories_only: bool
     basis: int
     """A fingerprint of the settings by which it takes rows."""

@@ -24,7 +24,7 @@ def day(moment: int) -> str:
     return (EPOCH + moment * MICROSECOND).astimezone().date().isoformat()
 
 
-def recorded(value: object) -> int | None:
+def parse_timestamp(value: object) -> int | None:
     """Read a time that a program wrote: ISO 8601 (UTC unless it says otherwise) or an epoch in s, ms or µs."""
     try:
         if isinstance(value, str) and not value.replace(".", "", 1).isdigit():
@@ -40,7 +40,7 @@ def recorded(value: object) -> int | None:
     return moment if 0 <= moment < _LAST else None
 
 
-def typed(text: str, *, end: bool = False) -> int:
+def parse_user_time(text: str, *, end: bool = False) -> int:
     """Read a time that a person typed, in local time unless it has an offset.
 
     A day, month or year stands for its first moment, or with *end* for its last.

@@ -28,7 +28,7 @@ def clean(text: str) -> str:
     return _CONTROL.sub("", _ESCAPE.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
 
 
-def storable(text: str, limit: int = MESSAGE_CHARS, generation: int = GENERATION) -> str:
+def sanitize(text: str, limit: int = MESSAGE_CHARS, generation: int = GENERATION) -> str:
     """Return *text* cleaned, redacted and without memd's own recall. Past *limit* characters, both ends are kept."""
 
     def redacted(part: str) -> str:
@@ -49,7 +49,7 @@ def storable(text: str, limit: int = MESSAGE_CHARS, generation: int = GENERATION
 
 def text_for_id(text: str, limit: int = MESSAGE_CHARS) -> str:
     """Return the form of *text* that an id may hash. It is the same in every release, and is not fit to be stored."""
-    return storable(text, limit, generation=1)
+    return sanitize(text, limit, generation=1)
 
 
 def one_line(text: str, limit: int) -> str:

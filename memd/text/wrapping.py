@@ -27,7 +27,7 @@ _GEMINI_EDITOR = re.compile(
 _PLACEHOLDER = re.compile(r"\[(?:Image|Pasted text)[ :][^\]\n]{0,200}\]")  # [Image #1]
 
 
-def typed(prompt: str) -> str:
+def typed_text(prompt: str) -> str:
     """Return the person's own words in a prompt. They are empty if a program sent all of it."""
     text = _without_elements(prompt).strip()
     for name in _REQUEST_ELEMENTS:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from memd.memories.memory import Memory
-from memd.memories.repository import Library
+from memd.memories.repository import MemoryRepository
 from memd.model.ids import show_id
 from memd.store import memories, message_reads, raw_entries, session_reads, tombstones
 from memd.store.database import Database
@@ -17,7 +17,7 @@ Position = tuple[int, int, int]
 _SESSIONS_AT_ONCE = 40
 
 
-def rows_from(db: Database, library: Library, start: Position) -> Iterator[tuple[Position, rows.Row]]:
+def rows_from(db: Database, repository: MemoryRepository, start: Position) -> Iterator[tuple[Position, rows.Row]]:
     """Yield each row from *start* on, with its position."""
     stage, thing, _ = start
     if stage == 0:
@@ -30,12 +30,12 @@ def rows_from(db: Database, library: Library, start: Position) -> Iterator[tuple
             )
     if stage <= 1:
         yield from _sessions(db, max(start, (1, 0, 0)))
-    with library.lock:
-        ids = sorted(id for id in library.by_id if stage < 2 or (stage == 2 and id >= thing))
+    with repository.lock:
+        ids = sorted(id for id in repository.by_id if stage < 2 or (stage == 2 and id >= thing))
     absent = memories.missing_evidence(db) if ids else set()
     for id in ids:
-        with library.lock:
-            row = _memory(library.by_id[id], absent) if id in library.by_id else None
+        with repository.lock:
+            row = _memory(repository.by_id[id], absent) if id in repository.by_id else None
         yield from [((2, id, 0), row)] if row else []
     for h in raw_entries.holdings(db):
         if stage < 3 or h.id >= thing:

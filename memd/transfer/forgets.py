@@ -4,7 +4,7 @@ from collections import deque
 
 from memd.forget import planning
 from memd.forget.planning import Plan
-from memd.memories.repository import Library
+from memd.memories.repository import MemoryRepository
 from memd.model.tombstones import Tombstone
 from memd.store import tombstones
 from memd.store.database import Database
@@ -13,7 +13,7 @@ _MOST_TRIALS = 64
 """Each takes a plan. The tombstones that are still in doubt after so many are taken to erase something."""
 
 
-def harmless(db: Database, library: Library, stones: list[Tombstone], plan: Plan) -> list[Tombstone]:
+def harmless(db: Database, repository: MemoryRepository, stones: list[Tombstone], plan: Plan) -> list[Tombstone]:
     """Return those of *stones* that erase nothing. *plan* is what all of them together erase."""
     if plan.is_empty:
         return stones
@@ -30,18 +30,18 @@ def harmless(db: Database, library: Library, stones: list[Tombstone], plan: Plan
         if not groups:
             break
         group = groups.popleft()
-        if planning.plan(db, library, group, told=True).is_empty:
+        if planning.plan(db, repository, group, told=True).is_empty:
             cleared.update(group)
         elif half := len(group) // 2:
             groups += [group[:half], group[half:]]
     return [stone for stone in stones if stone in cleared]
 
 
-def keep_unconfirmed(db: Database, library: Library, stones: list[Tombstone]) -> None:
+def keep_unconfirmed(db: Database, repository: MemoryRepository, stones: list[Tombstone]) -> None:
     """Store tombstones that only keep out what is read or imported later."""
     if not stones:
         return
-    with library.writing():
+    with repository.writing():
         with db.write() as (sql, counters):
             tombstones.save_unconfirmed(sql, counters, stones)
-        library.reload()
+        repository.reload()

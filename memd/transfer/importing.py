@@ -11,7 +11,7 @@ from memd.forget import planning
 from memd.memories import consolidate
 from memd.memories.editing import memory_text
 from memd.memories.memory import as_parents
-from memd.memories.repository import Library, statement_until
+from memd.memories.repository import MemoryRepository, statement_until
 from memd.model.ids import make_id
 from memd.model.memories import BY_AGENT, BY_DISTILLER, BY_PERSON, Citation, Revision
 from memd.model.messages import MessageRow, SessionRow, Speaker
@@ -24,7 +24,7 @@ from memd.store.fingerprint import MAX_BYTES
 from memd.store.redaction import redacted_detail
 from memd.store.rows import earlier_digests
 from memd.system import times
-from memd.text.clean import MESSAGE_CHARS, clean, storable
+from memd.text.clean import MESSAGE_CHARS, clean, sanitize
 from memd.transfer import rows
 
 _LONGEST_MESSAGE = MESSAGE_CHARS + 100  # One that was cut to the limit has a marker more.
@@ -49,10 +49,10 @@ class Batch:
             except (ValueError, Invalid, msgspec.ValidationError, RecursionError) as error:
                 self.refused.append(Refusal(row=number, reason=str(error).replace("`$.", "`")[:200]))
 
-    def store(self, db: Database, library: Library) -> tuple[int, int]:
+    def store(self, db: Database, repository: MemoryRepository) -> tuple[int, int]:
         """Return how many messages and memories are new. The tombstones must be in force already."""
-        with library.writing():
-            before = session_reads.counts(db)[1], len(library.by_id)
+        with repository.writing():
+            before = session_reads.counts(db)[1], len(repository.by_id)
             for stored in session_reads.sessions_by_id(
                 db, self.sessions
             ):  # What this machine knows is at least as new.
@@ -60,34 +60,34 @@ class Batch:
                 row.title, row.path = stored.title or row.title, stored.path or row.path
                 row.project, row.cwd = stored.project or row.project, stored.cwd or row.cwd
                 row.actor, row.speaker = stored.actor, stored.speaker
-            with library.changing(list(self.sessions.values())):
+            with repository.changing(list(self.sessions.values())):
                 pass
             present = {*message_reads.keys_of(db, {each.message for _, cited in self.memories for each in cited})}
             with db.read() as sql:
                 too_old = retention.cutoffs(sql).conversation
                 self._absent |= {c.message for _, cited in self.memories for c in cited if c.time < too_old}
                 present |= self._absent - {each.target for each in tombstones.with_targets(sql, self._absent)}
-            with library.changing():
+            with repository.changing():
                 for revisions, citations in self.memories:
-                    _add_memory(library, revisions, [each for each in citations if each.message in present])
+                    _add_memory(repository, revisions, [each for each in citations if each.message in present])
                 for revisions, time in self.notes:
-                    _add_note(library, revisions, time)
-            self._cut_forgotten_statements(db, library)
-            return session_reads.counts(db)[1] - before[0], max(0, len(library.by_id) - before[1])
+                    _add_note(repository, revisions, time)
+            self._cut_forgotten_statements(db, repository)
+            return session_reads.counts(db)[1] - before[0], max(0, len(repository.by_id) - before[1])
 
-    def _cut_forgotten_statements(self, db: Database, library: Library) -> None:
+    def _cut_forgotten_statements(self, db: Database, repository: MemoryRepository) -> None:
         """Imported messages are not distilled, so only their memories tell that they make a forgotten statement."""
         buried = []
         for revisions, citations in self.memories:
             for revision in revisions:
-                until = statement_until(library.graves, revision) if revision.origin == "distilled" else -1
+                until = statement_until(repository.tombstone_set, revision) if revision.origin == "distilled" else -1
                 buried += [each for each in citations if each.basis == revision.basis and each.time <= until]
-        buried = [each for each in buried if not any(c.quote == each.quote for _, c in library.citing(each.message))]
+        buried = [each for each in buried if not any(c.quote == each.quote for _, c in repository.citing(each.message))]
         if buried:
             erasure = Erasure([])
             plan = planning.Plan(erasure, {}, {}, planning.shortened(db, erasure, buried))
             if not plan.is_empty:
-                planning.carry_out(library, plan)
+                planning.execute(repository, plan)
 
     def _take(self, row: rows.AnyRow) -> None:
         match row:
@@ -99,7 +99,7 @@ class Batch:
             case rows.SessionLine():
                 session = SessionRow(int(row.id, 16), clean(row.native_id), clean(row.agent), clean(row.actor), [])
                 session.project, session.cwd, session.path = map(_name, (row.project, row.cwd, row.path))
-                session.title, session.parent = row.title and storable(row.title), int(row.parent or "0", 16)
+                session.title, session.parent = row.title and sanitize(row.title), int(row.parent or "0", 16)
                 session.speaker, session.folder_hint = row.speaker or _speaker(row), _name(row.folder_hint)
                 self.sessions.setdefault(session.id, session)
             case rows.MessageLine():
@@ -111,7 +111,7 @@ class Batch:
                     session.speaker = "unknown"
             case rows.MemoryRow():
                 cited = [
-                    Citation(int(c.basis, 16), int(c.message, 16), _time(c.time), storable(c.quote), c.scripted)
+                    Citation(int(c.basis, 16), int(c.message, 16), _time(c.time), sanitize(c.quote), c.scripted)
                     for c in row.citations
                 ]
                 self._absent |= {int(c.message, 16) for c in row.citations if c.absent}
@@ -132,7 +132,10 @@ class Batch:
         memory = make_id("note", actor, project or "", row.key or memory_text(row.values[0].text))
         for value in row.values:
             parents = as_parents([each.id for each in revisions[-1:]])
-            id, time = make_id(str(memory), parents, text := memory_text(value.text)), times.recorded(value.time) or now
+            id, time = (
+                make_id(str(memory), parents, text := memory_text(value.text)),
+                times.parse_timestamp(value.time) or now,
+            )
             standing = BY_PERSON if row.origin == "person" else BY_AGENT
             revisions.append(
                 Revision(
@@ -152,42 +155,44 @@ class Batch:
                     time,
                 )
             )
-        self.notes.append((revisions, times.recorded(row.values[-1].time) or 0))
+        self.notes.append((revisions, times.parse_timestamp(row.values[-1].time) or 0))
 
 
-def _add_memory(library: Library, revisions: list[Revision], citations: list[Citation]) -> None:
+def _add_memory(repository: MemoryRepository, revisions: list[Revision], citations: list[Citation]) -> None:
     """What was distilled needs its evidence, which is absent only if it has been forgotten."""
     supported = {each.basis for each in citations} | {each.id for each in revisions if each.standing != BY_DISTILLER}
-    kept = [each for each in revisions if each.basis in supported and not library.is_forgotten(each, each.time)]
-    if revisions[-1] not in kept and revisions[0].memory not in library.by_id:
+    kept = [each for each in revisions if each.basis in supported and not repository.is_forgotten(each, each.time)]
+    if revisions[-1] not in kept and revisions[0].memory not in repository.by_id:
         return  # Its older values must not become current.
     distilled = any(each.origin == "distilled" for each in revisions)
     for revision in kept:
         cited = [each for each in citations if each.basis == revision.basis]
         # This machine may have distilled the same message itself, and filed the statement under another memory.
         twins = [
-            (m, c) for each in cited for m, c in library.citing(each.message) if distilled and c.quote == each.quote
+            (m, c) for each in cited for m, c in repository.citing(each.message) if distilled and c.quote == each.quote
         ]
         for memory, citation in twins:
             if memory.id != revision.memory and citation.basis in memory.revisions and consolidate.is_untouched(memory):
-                library.delete(memory, [memory.revisions[citation.basis]])
+                repository.delete(memory, [memory.revisions[citation.basis]])
         if not any(memory.id != revision.memory and revision.id in memory.revisions for memory, _ in twins):
-            library.add(revision, cited)
+            repository.add(revision, cited)
 
 
-def _add_note(library: Library, revisions: list[Revision], time: int) -> None:
+def _add_note(repository: MemoryRepository, revisions: list[Revision], time: int) -> None:
     last = revisions[-1]
-    if _is_forgotten(library, last, time) or time <= statement_until(library.graves, last):
+    if _is_forgotten(repository, last, time) or time <= statement_until(repository.tombstone_set, last):
         return
-    if last.memory in library.by_id or not consolidate.has_text(library, last):
+    if last.memory in repository.by_id or not consolidate.has_text(repository, last):
         for revision in revisions:
-            if not _is_forgotten(library, revision, time):
-                library.add(revision)
+            if not _is_forgotten(repository, revision, time):
+                repository.add(revision)
 
 
-def _is_forgotten(library: Library, revision: Revision, time: int) -> bool:
+def _is_forgotten(repository: MemoryRepository, revision: Revision, time: int) -> bool:
     """A note with no date may be old, so a forgotten string covers it. A forgotten project covers only those it had."""
-    return library.is_forgotten(revision, time or revision.time) or library.graves.cover_text(revision.text, time)
+    return repository.is_forgotten(revision, time or revision.time) or repository.tombstone_set.cover_text(
+        revision.text, time
+    )
 
 
 def _speaker(row: rows.SessionLine) -> Speaker:
@@ -196,7 +201,7 @@ def _speaker(row: rows.SessionLine) -> Speaker:
 
 
 def _message(row: rows.MessageLine) -> MessageRow:
-    if not (text := storable(row.text, _LONGEST_MESSAGE)):
+    if not (text := sanitize(row.text, _LONGEST_MESSAGE)):
         raise Invalid("A message needs a text.")
     return MessageRow(
         int(row.id, 16),
@@ -234,7 +239,7 @@ def _revision(memory: rows.MemoryRow, row: rows.RevisionLine) -> Revision:
         _time(row.time),
         _time(row.written),
         row.change,
-        storable(row.instead_of),
+        sanitize(row.instead_of),
         _name(row.written_in),
         row.confined,
     )
@@ -245,6 +250,6 @@ def _name(name: str | None) -> str | None:
 
 
 def _time(text: str) -> int:
-    if (time := times.recorded(text)) is None:
+    if (time := times.parse_timestamp(text)) is None:
         raise Invalid(f"{text[:40]!r} is not an ISO 8601 time.")
     return time

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from memd.model.memories import BESIDE, BY_PERSON
+from memd.model.memories import BY_PERSON, CONFLICTING
 from memd.model.messages import Speaker
 from memd.model.tombstones import TombstoneKind
 from memd.protocol import MAX_MEMORY_CHARS, MAX_NAME_CHARS, Kind, Origin, Role, State
@@ -67,7 +67,7 @@ class RevisionLine(Struct, omit_defaults=True):
     pinned: bool
     project: Name | None
     origin: Origin
-    standing: Annotated[int, Meta(ge=BESIDE, le=BY_PERSON)]
+    standing: Annotated[int, Meta(ge=CONFLICTING, le=BY_PERSON)]
     time: str
     written: str
     change: Annotated[int, Meta(ge=0, le=2)] = 0

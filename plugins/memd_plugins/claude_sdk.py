@@ -26,7 +26,7 @@ from memd import claims
 from memd.errors import Invalid, MemdError
 from memd.protocol import OWNER, Entry
 from memd.sdk import hook_events
-from memd.sdk.entries import Shelf
+from memd.sdk.entries import RawEntryStore
 from memd.sdk.remote import Remote
 from memd.sdk.tools import SAVING, TOOLS, Toolbox
 from memd.system.paths import Paths
@@ -65,7 +65,7 @@ class MemdSessionStore:
 
     def __init__(self, actor: str, *, space: str = "default", start: bool = True) -> None:
         self._remote = Remote(actor, None, start=start)
-        self._shelf = Shelf(self._remote, AGENT, space)
+        self._shelf = RawEntryStore(self._remote, AGENT, space)
 
     async def append(self, key: SessionKey, entries: list[SessionStoreEntry]) -> None:
         def put() -> None:
@@ -157,10 +157,10 @@ def _recall(remote: Remote, event: HookInput) -> dict[str, Any]:
             return {"decision": "block", "reason": "memd: This session is another actor's."}
     except (MemdError, OSError) as error:
         remote.warn(error)
-    offer = remote.quietly("recall.offer", **params)
+    offer = remote.try_call("recall.offer", **params)
     if not offer or not offer["text"] or not hook_events.can_deliver(event):
         return {}
-    remote.quietly("recall.confirm", offer=offer["offer"])
+    remote.try_call("recall.confirm", offer=offer["offer"])
     return hook_events.output(event, offer["text"])
 
 

@@ -35,8 +35,8 @@ from strands.types.tools import AgentTool, ToolResult, ToolSpec, ToolUse
 
 from memd.errors import Denied, Invalid, MemdError
 from memd.protocol import OWNER, Entry
-from memd.sdk.entries import Shelf
-from memd.sdk.hook_events import gist
+from memd.sdk.entries import RawEntryStore
+from memd.sdk.hook_events import truncate_middle
 from memd.sdk.remote import Remote
 from memd.sdk.tools import SAVING, TOOLS, Toolbox
 from memd_plugins.strands_messages import MARK, mark_of, text_of
@@ -97,8 +97,8 @@ class MemdStore:
     async def search(self, query: str, options: SearchOptions | None = None) -> list[MemoryEntry]:
         """Return one entry, the recall envelope, or none. If memd cannot be reached, warn once and return none."""
         session = self._asking.get(query.strip())
-        params = {"query": gist(_request(query)), "session": session, "brief": self._brief and bool(session)}
-        found = await asyncio.to_thread(self._remote.quietly, "context", **params, **self._scope)
+        params = {"query": truncate_middle(_request(query)), "session": session, "brief": self._brief and bool(session)}
+        found = await asyncio.to_thread(self._remote.try_call, "context", **params, **self._scope)
         return [MemoryEntry(content=found["text"])] if found and found["text"] else []
 
     async def add(self, content: str, metadata: dict[str, Any] | None = None) -> None:
@@ -260,7 +260,7 @@ class MemdStorage(Storage):
         space: str = "default",
         start: bool = True,
     ) -> None:
-        self._shelf = Shelf(
+        self._shelf = RawEntryStore(
             Remote(OWNER if actor is None else actor, project, start=start), AGENT, space, named=actor is not None
         )
 

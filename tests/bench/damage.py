@@ -14,7 +14,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from homes import Daemon, Home, isolate
+from homes import DaemonProcess, Home, isolate
 
 HEADER_BYTES, BLOCK_BYTES = 4096, 2**18
 CUTS = 10
@@ -55,7 +55,7 @@ def main(transcripts, root):
     home = Home(root)
     isolate(home, "")
     shutil.copytree(transcripts, home.path, dirs_exist_ok=True)
-    daemon = Daemon(home)
+    daemon = DaemonProcess(home)
     daemon.call("memories.add", text="Invoices go out on the 3rd.")
     status = daemon.settle()
     shutil.rmtree(home.path)

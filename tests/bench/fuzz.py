@@ -29,9 +29,9 @@ with atheris.instrument_imports(include=["memd_plugins", "memd"]):
     from homes import Home, InProcess, isolate
     from memd import protocol
     from memd.cli import import_
-    from memd.connect.settings import Settings
+    from memd.connect.settings import SettingsFile
     from memd.errors import MemdError
-    from memd.ingest.registry import Registry
+    from memd.ingest.registry import SourceRegistry
     from memd.model.cursor import Cursor
     from memd.model.messages import SessionRow
     from memd.recall import query
@@ -40,12 +40,12 @@ with atheris.instrument_imports(include=["memd_plugins", "memd"]):
     from memd.sync import invite
     from memd.system.paths import Paths
     from memd.system.projects import project_of
-    from memd.text.clean import storable
+    from memd.text.clean import sanitize
     from memd.text.redact import GENERATIONS, redact
     from memd.text.redact.finder import HOLE
     from memd.text.redact.first_rules import RULES
 
-    REGISTRY = Registry()
+    REGISTRY = SourceRegistry()
 
 FOUND = samples.KEPT.with_name("fuzz")
 ODD = [None, True, 0, -1, 2**63, 10**400, 1e308, float("nan"), "", " ", "\ud83d", "\0", "/", "..", "9999-12-31", [], {}]
@@ -100,7 +100,7 @@ def editor(path, seeds):
 
     def check(data):
         path.write_bytes(data)
-        before = (settings := Settings(path)).text
+        before = (settings := SettingsFile(path)).text
         settings.get(["servers", "memd"], dict)
         settings.put(["servers", "memd"], {"command": "memd", "args": ["mcp"]})
         assert settings.data["servers"]["memd"]["args"] == ["mcp"]
@@ -156,7 +156,7 @@ def queries(home):
 def redactor(_):
     def check(data):
         text = data.decode(errors="surrogateescape")
-        stored = storable(f"{text} {SECRET} {text}", 200 + 8 * data[0])
+        stored = sanitize(f"{text} {SECRET} {text}", 200 + 8 * data[0])
         assert SECRET[4:].encode() not in stored.encode()
         redacted = redact(data.decode(errors="replace"))
         assert redact(redacted) == redacted

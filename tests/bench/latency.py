@@ -17,7 +17,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from speed import generate
 
-from homes import MEMD, Daemon, Home, eventually, isolate
+from homes import MEMD, DaemonProcess, Home, eventually, isolate
 from memd.system.paths import Paths
 from pty_session import Pty
 from writers import Claude
@@ -102,7 +102,7 @@ def main():
         if not options.no_model:
             del os.environ["MEMD_EMBEDDINGS"]
         shutil.copytree(options.history, home.path, dirs_exist_ok=True) if options.history else generate(home, 4000)
-        daemon = Daemon(home)
+        daemon = DaemonProcess(home)
         try:
             measure(home, daemon, not options.no_model)
         finally:

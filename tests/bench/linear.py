@@ -26,10 +26,10 @@ import samples
 
 from memd.connect import jsonc
 from memd.distill.rules import distil
-from memd.ingest.registry import Registry
-from memd.memories.compare import shape_of
+from memd.ingest.registry import SourceRegistry
+from memd.memories.compare import parse_statement
 from memd.recall import query
-from memd.text.clean import clean, storable
+from memd.text.clean import clean, sanitize
 from memd.text.redact import GENERATIONS, redact
 from memd.text.redact.finder import HOLE
 from memd.transfer.markdown import markdown_notes
@@ -163,8 +163,8 @@ def readers(folder):
         content = re.sub(r'"(?:text|content)": ?"|#### ', lambda found: found[0] + whole, sample["text"], count=2)
         samples.read(sample, content.encode(), folder, registry)
 
-    registry = Registry()
-    yield from {"clean": clean, "storable": storable, "shape": shape_of, "jsonc": settings}.items()
+    registry = SourceRegistry()
+    yield from {"clean": clean, "storable": sanitize, "shape": parse_statement, "jsonc": settings}.items()
     yield "distil", lambda text: list(distil(text))
     yield "markdown", lambda text: list(markdown_notes(text))
     yield "phrase", query.parse('"a a b"').is_met_by

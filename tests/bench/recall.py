@@ -18,7 +18,7 @@ from statistics import mean
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from homes import Daemon, Home, isolate
+from homes import DaemonProcess, Home, isolate
 from memd.client import Client
 from memd.system.paths import Paths
 from memd.text.words import STOP_WORDS
@@ -85,7 +85,7 @@ def main():
         isolate(home, models)
         if not options.no_model:
             del os.environ["MEMD_EMBEDDINGS"]
-        memd = Daemon(home)
+        memd = DaemonProcess(home)
         try:
             memd.start().client.close()
             memd.client = Client(env=os.environ | home.env, start=False, timeout=7200)  # Embedding takes minutes.

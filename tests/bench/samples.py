@@ -12,7 +12,7 @@ import pytest
 
 from memd.entries import reader as entry_reader
 from memd.ingest import reader
-from memd.ingest.registry import Registry
+from memd.ingest.registry import SourceRegistry
 from memd.model.cursor import Cursor
 
 TESTS = Path(__file__).parent.parent
@@ -37,7 +37,9 @@ def read(sample, content, folder, registry):
     cursor, path = Cursor("", agent=sample["agent"]), folder / sample["path"]
     if sample["agent"] == "agentcore":
         entries = content.split(b"\n")
-        return entry_reader.Holder(registry).read("agentcore", "owner", "s", sample["path"], entries, anew=True), cursor
+        return entry_reader.EntryReader(registry).read(
+            "agentcore", "owner", "s", sample["path"], entries, anew=True
+        ), cursor
     path.parent.mkdir(parents=True, exist_ok=True)
     path.unlink(missing_ok=True)
     write_database(path, sample["schema"], content) if sample["schema"] else path.write_bytes(content)
@@ -48,7 +50,7 @@ def read(sample, content, folder, registry):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item):
     result = yield
-    root, registry = item.funcargs["home"].root, Registry()
+    root, registry = item.funcargs["home"].root, SourceRegistry()
     KEPT.parent.mkdir(exist_ok=True)
     with KEPT.open("a") as kept:
         for path in root.rglob("*"):

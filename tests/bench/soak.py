@@ -17,7 +17,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from homes import Daemon, Home, eventually, isolate
+from homes import DaemonProcess, Home, eventually, isolate
 from machines import pair
 from memd.errors import Unavailable
 from memd.system.paths import Paths
@@ -28,7 +28,7 @@ class Run:
     """Two machines, and what they have been told."""
 
     def __init__(self, root):
-        self.daemons = [Daemon(root.another(name)).start() for name in ("a", "b")]
+        self.daemons = [DaemonProcess(root.another(name)).start() for name in ("a", "b")]
         self.notes, self.turns, self.forgotten = [{}, {}], [set(), set()], [set(), set()]
         self.doing = "starting"
         pair(*self.daemons)

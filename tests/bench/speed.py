@@ -25,7 +25,7 @@ import others
 import psutil
 import vectors
 
-from homes import MEMD, Daemon, Home, eventually, isolate
+from homes import MEMD, DaemonProcess, Home, eventually, isolate
 from memd.client import Client
 from memd.system.paths import Paths
 from memd.text.words import STOP_WORDS
@@ -131,7 +131,7 @@ def backfill_under_load(home, questions):
 
     second = home.another("second")
     (second / ".claude").symlink_to(home / ".claude")
-    daemon, env = Daemon(second).start(), os.environ | second.env
+    daemon, env = DaemonProcess(second).start(), os.environ | second.env
     try:
         with ThreadPoolExecutor(8) as pool:
             waits = [each for some in pool.map(ask, range(8)) for each in some]
@@ -212,7 +212,7 @@ def main():
             others.install(home.root)
         isolate(home, Paths().models)
         del os.environ["MEMD_EMBEDDINGS"]
-        daemon = Daemon(home)
+        daemon = DaemonProcess(home)
         try:
             measure(home, daemon, options)
         finally:

@@ -13,7 +13,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from speed import generate, timed
 
-from homes import Daemon, Home, eventually, isolate
+from homes import DaemonProcess, Home, eventually, isolate
 from machines import pair
 from memd.system.paths import Paths
 
@@ -47,7 +47,7 @@ def main():
     with tempfile.TemporaryDirectory(dir="/tmp") as root:
         home = Home(Path(root).resolve())
         isolate(home, Paths().models)
-        daemons = Daemon(home), Daemon(home.another("peer"))
+        daemons = DaemonProcess(home), DaemonProcess(home.another("peer"))
         try:
             measure(*daemons, sessions)
         finally:

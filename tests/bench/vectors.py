@@ -4,7 +4,7 @@ from contextlib import closing
 
 import numpy as np
 
-from memd.index.arrays import TOOL, Catalog
+from memd.index.arrays import TOOL, MessageArrays
 from memd.index.vectors import Vectors
 from memd.store.database import Database
 
@@ -14,7 +14,7 @@ DIMENSIONS = 384
 def fill_in(data):
     """Give each message that has none a blend of three real vectors. Return the recall@10 of 50 more such blends."""
     with closing(Database(data / "memd.duckdb", read_only=True)) as db:
-        (catalog := Catalog(db)).catch_up()
+        (catalog := MessageArrays(db)).catch_up()
     view, (folder,), random = catalog.view, (data / "vectors").iterdir(), np.random.default_rng(1)
     real, vectors = _unit(_values(folder)[:5000]), Vectors(folder, DIMENSIONS)
 

@@ -14,7 +14,7 @@ from memd.ingest import attribution, exclusion
 from memd.ingest.attribution import Attribution
 from memd.ingest.jsonl import MAX_RECORD_BYTES, Record
 from memd.ingest.pauses import Pauses
-from memd.ingest.registry import Registry
+from memd.ingest.registry import SourceRegistry
 from memd.ingest.s3 import client
 from memd.model.cursor import Cursor
 from memd.model.ids import make_id
@@ -55,13 +55,13 @@ class _Fetched(Entries):
         return self._beside(str(path))
 
 
-class Buckets:
+class BucketPoller:
     """A bucket that cannot be reached is a problem in `status`, and holds up nothing else."""
 
     def __init__(
         self,
         db: Database,
-        registry: Registry,
+        registry: SourceRegistry,
         paths: Paths,
         settings: Settings,
         pauses: Pauses,
@@ -137,7 +137,7 @@ class Buckets:
         ]
 
     def _set(self, url: str, bucket: Bucket | None) -> None:
-        with self._db.sole_writer():
+        with self._db.write_lock():
             s3_objects.set_bucket(self._db, url, bucket)
             self._buckets, self._objects[url], self._due = s3_objects.buckets(self._db), {}, 0
         self.worker.wake()
@@ -190,7 +190,7 @@ class Buckets:
         self, bucket: Bucket, known: dict[str, Object], rows: list[SessionRow], read: list[Object], gone: list[str]
     ) -> None:
         """The rows go first. A kill in between only has them read again."""
-        with self._db.sole_writer():
+        with self._db.write_lock():
             if self._objects[bucket.url] is known:
                 apply(self._db, self._pauses.heard(rows))
                 s3_objects.save_objects(self._db, bucket.url, read, gone)

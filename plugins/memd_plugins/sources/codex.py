@@ -238,7 +238,7 @@ class _Reader:
         turn, thread = _minted(self._turn()), _minted(self.state["id"])
         if turn and thread:
             return turn < thread
-        return (times.recorded(self.time) or 0) - (times.recorded(self.state["began"]) or 0) < 1_000_000
+        return (times.parse_timestamp(self.time) or 0) - (times.parse_timestamp(self.state["began"]) or 0) < 1_000_000
 
     def _origin(self, kind: str, text: str = "") -> Origin:
         seen, slot = self.state.setdefault("seen", {}), f"{kind}:{len(text)}"

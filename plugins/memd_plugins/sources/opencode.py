@@ -70,7 +70,7 @@ def _read_database(file: Transcript, db: Database) -> None:
     counts = Counter[str]()
     for table in db.tables & {"part", "session_message"}:  # An index answers this, without the rows.
         counts.update(dict(db.rows(f"SELECT session_id, count(*) FROM {table} GROUP BY 1").fetchall()))
-    latest = sorted(sessions.values(), key=lambda row: times.recorded(row["time_updated"]) or 0, reverse=True)
+    latest = sorted(sessions.values(), key=lambda row: times.parse_timestamp(row["time_updated"]) or 0, reverse=True)
     stamps = {row["id"]: (*row, counts[row["id"]]) for row in latest}
     file.each(db.active(stamps), lambda id: _read_session(file, db, sessions[id]))
 
@@ -166,7 +166,7 @@ class _Reader:
     def __init__(
         self, file: Transcript, id: str, folder: str | None, title: str | None, parent: str | None, *, created: object
     ) -> None:
-        self.file, self.delegated, self.created = file, bool(parent), times.recorded(created) or 0
+        self.file, self.delegated, self.created = file, bool(parent), times.parse_timestamp(created) or 0
         self.session: Session = file.session(id)
         self.session.cwd, self.session.title = folder, None if _UNTITLED.fullmatch(str(title)) else title
         if parent:
@@ -185,7 +185,7 @@ class _Reader:
 
     def message(self, id: str, role: object, time: object, data: Record, parts: list[Record]) -> None:
         # Files and changed rows arrive in any order. A reply can begin in its prompt's millisecond.
-        said = times.recorded(time) or 0
+        said = times.parse_timestamp(time) or 0
         origin = Origin(native_id=id, time=time, part=said + (role != "user"))
         origin["inherited"] = 0 < said < self.created  # A fork copies messages under new ids, with their old times.
         parts = [part for part in parts if not (part.get("synthetic") or part.get("ignored"))]

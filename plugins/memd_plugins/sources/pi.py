@@ -42,7 +42,7 @@ def _entry(file: Transcript, entry: Record) -> None:
         file.state.setdefault("id", entry["id"])
         file.state.setdefault("cwd", entry.get("cwd"))
         if entry.get("parentSession") or entry.get("branchedFrom"):
-            file.state.setdefault("branched", times.recorded(entry.get("timestamp")))
+            file.state.setdefault("branched", times.parse_timestamp(entry.get("timestamp")))
         return
     session = file.session(file.state.setdefault("id", file.path.stem.rpartition("_")[2]))
     session.cwd = file.state.get("cwd")
@@ -51,7 +51,7 @@ def _entry(file: Transcript, entry: Record) -> None:
     if kind == "session_info":
         session.title = entry.get("name")
     elif kind in ("user", "assistant", "toolResult", "bashExecution", *_SUMMARIES):
-        said, branched = times.recorded(time), file.state.get("branched")
+        said, branched = times.parse_timestamp(time), file.state.get("branched")
         _message(session, kind, message, time, inherited=bool(said and branched and said < branched))
     elif kind not in _NOT_SAID:
         file.unknown()

@@ -66,7 +66,7 @@ class _Reader:
         self.session.cwd = self.mark.get("project", self.session.cwd)
         time = document.get("created_at" if self.snapshot or number else "updated_at")
         # A snapshot's messages have no times. Those that it is the first to show go after all earlier ones.
-        part = times.recorded(time) or (0 if number else self.session.time)
+        part = times.parse_timestamp(time) or (0 if number else self.session.time)
         part = part // 1000 * 1000 + int(number) if number else part
         self.origin = Origin(time=time, part=part, copy=bool(self.at.get("history")))
         if self.at["team"]:
