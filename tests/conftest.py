@@ -10,10 +10,10 @@ from unittest import mock
 import pytest
 from hypothesis import settings
 
-from homes import DaemonProcess, Home, InProcess, isolate
-from machines import Store, clock
 from memd.system import times
-from mock_claude import Anthropic
+from tests.support.homes import DaemonProcess, Home, InProcess, isolate
+from tests.support.machines import Store, clock
+from tests.support.mock_claude import Anthropic
 
 MODELS = os.environ.get("FASTEMBED_CACHE_PATH") or str(Path(__file__).parent.parent / ".pytest_cache/models")
 

@@ -28,7 +28,7 @@ class Erasure(Struct):
     messages: list[MessageToErase] = []
     untitled: list[int] = []
     """The keys of the sessions that lose their title."""
-    held: list[raw_entries.Change] = []
+    held: list[raw_entries.EntryChange] = []
     """What becomes of the raw records that hold any of it."""
     lingers: bool = False
     """Other text goes in the same transaction, and must also leave the files."""

@@ -12,9 +12,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent.parent))
-
-from homes import DaemonProcess, Home, isolate
+from tests.support.homes import DaemonProcess, Home, isolate
 
 HEADER_BYTES, BLOCK_BYTES = 4096, 2**18
 CUTS = 10

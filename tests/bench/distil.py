@@ -6,15 +6,12 @@ The held-out set is only for measuring, so its misses are not shown.
 
 import argparse
 import os
-import sys
 import tempfile
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent.parent))
-
-from homes import Home, InProcess, isolate
 from memd.system.paths import Paths
-from statements import trials
+from tests.support.homes import Home, InProcess, isolate
+from tests.support.statements import trials
 
 
 def main():

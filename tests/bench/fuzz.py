@@ -21,12 +21,9 @@ from threading import Thread
 import atheris
 import msgspec
 
-sys.path.insert(0, str(Path(__file__).parent.parent))
-
 with atheris.instrument_imports(include=["memd_plugins", "memd"]):
     import samples
 
-    from homes import Home, InProcess, isolate
     from memd import protocol
     from memd.cli import import_
     from memd.connect.settings import SettingsFile
@@ -44,6 +41,7 @@ with atheris.instrument_imports(include=["memd_plugins", "memd"]):
     from memd.text.redact import GENERATIONS, redact
     from memd.text.redact.finder import HOLE
     from memd.text.redact.first_rules import RULES
+    from tests.support.homes import Home, InProcess, isolate
 
     REGISTRY = SourceRegistry()
 

@@ -7,20 +7,17 @@ import argparse
 import os
 import random
 import shutil
-import sys
 import tempfile
 import time
 from pathlib import Path
 from statistics import median, quantiles
 
-sys.path.insert(0, str(Path(__file__).parent.parent))
-
 from speed import generate
 
-from homes import MEMD, DaemonProcess, Home, eventually, isolate
 from memd.system.paths import Paths
-from pty_session import Pty
-from writers import Claude
+from tests.support.homes import MEMD, DaemonProcess, Home, eventually, isolate
+from tests.support.pty_session import Pty
+from tests.support.writers import Claude
 
 KEY_SECONDS = 0.12
 WORDS = ["error", "value", "function", "update", "file", "string", "method", "test", "class", "default"]

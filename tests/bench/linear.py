@@ -20,8 +20,6 @@ from importlib import import_module
 from pathlib import Path
 from re import _parser
 
-sys.path.insert(0, str(Path(__file__).parent.parent))
-
 import samples
 
 from memd.connect import jsonc

@@ -16,12 +16,10 @@ import tempfile
 from pathlib import Path
 from statistics import mean
 
-sys.path.insert(0, str(Path(__file__).parent.parent))
-
-from homes import DaemonProcess, Home, isolate
 from memd.client import Client
 from memd.system.paths import Paths
 from memd.text.words import STOP_WORDS
+from tests.support.homes import DaemonProcess, Home, isolate
 
 QUESTIONS = Path(__file__).parent.parent / "data/questions.jsonl"
 AGENTS = ("claude", "codex", "gemini", "opencode", "pi", "copilot", "cursor", "aider")

@@ -8,17 +8,14 @@ judged. That can include real secrets.
 
 import argparse
 import json
-import sys
 import time
 from collections import Counter, defaultdict
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent.parent))
-
-import passwords
 from memd.ingest import tool_calls
 from memd.text.clean import clean
 from memd.text.redact import GENERATION, GENERATIONS, redact
+from tests.support import passwords
 
 KINDS = ("prose", "tools")
 

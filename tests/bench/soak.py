@@ -7,7 +7,6 @@ and is then checked for after every kill.
 import argparse
 import random
 import shutil
-import sys
 import tempfile
 import threading
 from collections import Counter
@@ -15,13 +14,11 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent.parent))
-
-from homes import DaemonProcess, Home, eventually, isolate
-from machines import pair
 from memd.errors import Unavailable
 from memd.system.paths import Paths
-from writers import Claude
+from tests.support.homes import DaemonProcess, Home, eventually, isolate
+from tests.support.machines import pair
+from tests.support.writers import Claude
 
 
 class Run:

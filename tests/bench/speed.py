@@ -19,17 +19,15 @@ from pathlib import Path
 from pydoc_data.topics import topics
 from statistics import quantiles
 
-sys.path.insert(0, str(Path(__file__).parent.parent))
-
 import others
 import psutil
 import vectors
 
-from homes import MEMD, DaemonProcess, Home, eventually, isolate
 from memd.client import Client
 from memd.system.paths import Paths
 from memd.text.words import STOP_WORDS
-from writers import Claude
+from tests.support.homes import MEMD, DaemonProcess, Home, eventually, isolate
+from tests.support.writers import Claude
 
 USUAL_SESSIONS = 4000
 

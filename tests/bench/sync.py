@@ -4,18 +4,15 @@ Run it with: uv run python tests/bench/sync.py [--sessions N]. The two daemons s
 """
 
 import argparse
-import sys
 import tempfile
 from pathlib import Path
 from statistics import median
 
-sys.path.insert(0, str(Path(__file__).parent.parent))
-
 from speed import generate, timed
 
-from homes import DaemonProcess, Home, eventually, isolate
-from machines import pair
 from memd.system.paths import Paths
+from tests.support.homes import DaemonProcess, Home, eventually, isolate
+from tests.support.machines import pair
 
 
 def measure(first, second, sessions):

@@ -1,0 +1,248 @@
+"""`memd connect` and `disconnect` change memd's own entries in an agent's settings, and nothing else."""
+
+import json
+import tomllib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memd.cli.admin import connected
+from memd.cli.main import main
+from memd.connect import jsonc
+from memd.connect.settings import SettingsFile
+from tests.support.homes import MEMD
+
+GEMINI = """// My settings
+{
+\t"theme": "Dracula", // the dark one
+\t/* "old": true, */
+\t"hooks": {
+\t\t"BeforeAgent": [
+\t\t\t{"hooks": [{"type": "command", "command": "echo mine"}]} // mine
+\t\t]
+\t},
+\t"url": "http://localhost//é" // last
+}
+"""
+CODEX = '# Mine\nmodel = "o9"  # the best\n\n[mcp_servers.other]\ncommand = "other"\n\n[tui]\nanimations = false\n'
+FILES = {
+    "claude": {".claude/settings.json": '{"model": "opus", "hooks": {}}', ".claude.json": '{\n  "numStartups": 3\n}'},
+    "codex": {".codex/config.toml": CODEX},
+    "gemini": {".gemini/settings.json": GEMINI},
+}
+
+
+@pytest.fixture
+def run(capsys):
+    def run(*words):
+        code = main(list(words))
+        return code, "".join(capsys.readouterr())
+
+    return run
+
+
+def write(home, files, encode=str.encode):
+    for name, text in files.items():
+        (home / name).parent.mkdir(exist_ok=True)
+        (home / name).write_bytes(encode(text))
+
+
+def contents(home):
+    return {path: (path.read_bytes(), path.stat().st_mode) for path in home.path.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    "encode",
+    [
+        str.encode,
+        lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+        lambda text: text.encode("utf-16"),
+        lambda text: text.rstrip().encode("cp1252"),
+        lambda text: b"",
+    ],
+)
+def test_connecting_twice_and_disconnecting_restores_every_byte(home, run, memd, encode):
+    for files in FILES.values():
+        write(home, files, encode)
+    before = contents(home)
+    assert "would be connected" in run("connect", "--dry-run")[1] and contents(home) == before
+    code, said = run("connect")
+    assert code == 0 and f"+ hook BeforeAgent: env MEMD_HOME={home.data} {MEMD} hook gemini" in said
+    found = [each for each in memd.call("status")["connections"] if each["found"]]
+    assert [(each["hook"], each["mcp"]) for each in found] == [(True, True)] * 3
+    once = contents(home)
+    assert run("connect")[1].count("already connected") == 3 and contents(home) == once
+    assert run("disconnect")[0] == 0 and contents(home) == before
+    assert not any(each["hook"] or each["mcp"] for each in memd.call("status")["connections"])
+
+
+def test_what_the_person_changes_in_between_stays_with_their_comments(home, run):
+    write(home, FILES["gemini"] | FILES["codex"])
+    run("connect", "gemini", "codex")
+    settings, config = home / ".gemini/settings.json", home / ".codex/config.toml"
+    hooks = jsonc.loads(settings.read_text())["hooks"]
+    assert [len(hooks["BeforeAgent"]), hooks["BeforeAgent"][1]["hooks"][0]["timeout"]] == [2, 5000]
+    server = tomllib.loads(config.read_text())["mcp_servers"]["memd"]
+    assert (server["command"], server["args"][0], server["env"]["MEMD_HOME"]) == (MEMD, "mcp", str(home.data))
+    settings.write_text(settings.read_text().replace("Dracula", "Nord"))
+    config.write_text(config.read_text().replace("o9", "o10"))
+    run("disconnect", "gemini", "codex")
+    assert settings.read_text() == GEMINI.replace("Dracula", "Nord")
+    assert config.read_text().split() == CODEX.replace("o9", "o10").split()
+
+
+def test_an_entry_of_an_installation_that_has_moved_is_updated_in_place(home, run):
+    old = {"type": "command", "command": "'/old place/memd' hook claude", "timeout": 9}
+    similar = {"type": "command", "command": "my-memd hook claude"}
+    hooks = {"hooks": {"SessionStart": [{"hooks": [similar, old]}]}}
+    server = {"mcpServers": {"memd": {"command": "/old place/memd", "args": ["mcp"], "env": {"MINE": "1"}}}}
+    write(home, {".claude/settings.json": json.dumps(hooks), ".claude.json": json.dumps(server)})
+    assert "~ hook SessionStart" in run("connect", "claude")[1]
+    ((kept, moved),) = (
+        each["hooks"] for each in json.loads((home / ".claude/settings.json").read_text())["hooks"]["SessionStart"]
+    )
+    assert (kept, moved["timeout"], MEMD in moved["command"]) == (similar, 9, True)
+    assert json.loads((home / ".claude.json").read_text())["mcpServers"]["memd"]["env"]["MINE"] == "1"
+    run("disconnect", "claude")
+    assert json.loads((home / ".claude/settings.json").read_text()) == {
+        "hooks": {"SessionStart": [{"hooks": [similar]}]}
+    }
+
+
+@pytest.mark.parametrize(
+    ("agent", "name", "text", "cause"),
+    [
+        ("claude", ".claude.json", '{\n"a": 1\n"b": 2}', "line 3 is not valid JSON"),
+        ("claude", ".claude.json", '{"a": [', "ends too early"),
+        ("claude", ".claude.json", "[" * 100_000, "nested too deeply"),
+        ("claude", ".claude.json", '{"mcpServers": {"memd": {"command": "other"}}}', "another MCP server named memd"),
+        ("claude", ".claude/settings.json", '{"hooks": {"SessionStart": "x"}}', "hooks.SessionStart is not a list"),
+        ("gemini", ".gemini/settings.json", "[]", "not a JSON object"),
+        ("codex", ".codex/config.toml", "model = ", "Invalid value"),
+    ],
+    ids=range(7),
+)
+def test_a_file_that_cannot_be_used_is_named_and_none_is_changed(home, run, agent, name, text, cause):
+    write(home, {name: text})
+    before = contents(home)
+    code, said = run("connect", agent)
+    assert (code, contents(home)) == (1, before) and name in said and cause in said
+
+
+def test_a_linked_file_stays_linked_and_a_read_only_one_is_refused(home, run):
+    write(home, {"dotfiles/gemini.json": "{}"})
+    (home / ".gemini").mkdir()
+    (link := home / ".gemini/settings.json").symlink_to(home / "dotfiles/gemini.json")
+    link.chmod(0o444)
+    assert "read-only" in run("connect")[1]
+    link.chmod(0o640)
+    assert run("connect")[0] == 0
+    assert link.is_symlink() and "hook gemini" in link.read_text() and link.stat().st_mode & 0o777 == 0o640
+
+
+def test_the_agents_own_variables_move_the_files_and_a_wrong_name_is_answered(home, run, monkeypatch):
+    monkeypatch.setenv("PATH", str(home.tmp))
+    assert "No agent was found" in run("connect")[1] and "Did you mean 'claude'?" in run("connect", "cluade")[1]
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / "work"))
+    run("connect", "claude")
+    assert sorted(path.name for path in contents(home)) == [".claude.json", "settings.json"]
+    assert "claude connected" in home.cli("status").stdout
+
+
+@pytest.mark.parametrize(
+    ("agent", "name", "table"),
+    [
+        ("opencode", ".config/opencode/opencode.jsonc", "mcp"),
+        ("copilot", ".copilot/mcp-config.json", "mcpServers"),
+        ("cursor", ".cursor/mcp.json", "mcpServers"),
+    ],
+)
+def test_an_agent_without_hooks_is_connected_by_its_mcp_server_alone(home, run, memd, agent, name, table):
+    def state():
+        return connected([each for each in memd.call("status")["connections"] if each["agent"] == agent])
+
+    (home / name).parent.mkdir(parents=True)
+    write(home, {name: '{"theme": "dark"} // mine'})
+    before, command = contents(home), [MEMD, "mcp", "--watched"]
+    assert state() == f"{agent} not connected. To connect: memd connect"
+    assert run("connect", agent)[0] == 0 and contents(home).keys() == before.keys()
+    entry, env = jsonc.loads((home / name).read_text())[table]["memd"], "environment" if table == "mcp" else "env"
+    assert (entry["command"] if table == "mcp" else [entry["command"], *entry["args"]]) == command
+    assert entry[env]["MEMD_HOME"] == str(home.data)
+    assert state() == f"{agent} connected" and "already connected" in run("connect", agent)[1]
+    assert run("disconnect", agent)[0] == 0 and contents(home) == before
+
+
+@pytest.mark.parametrize("agent", ["pi", "aider"])
+def test_an_agent_that_takes_nothing_is_told_apart_from_a_wrong_name(home, run, agent):
+    code, said = run("connect", agent)
+    assert (code, contents(home)) == (1, {}) and "reads its sessions all the same" in said
+
+
+VALUES = st.recursive(
+    st.none() | st.integers() | st.text('a/"*\\,}é\n', max_size=4),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from("abc"), inner, max_size=3),
+    max_leaves=8,
+)
+
+
+@given(st.dictionaries(st.sampled_from("abc"), VALUES), VALUES, st.sampled_from([None, 2, "\t"]), st.randoms())
+def test_an_edit_of_json_keeps_every_other_value_and_comment(data, value, indent, random):
+    lines = json.dumps(data, indent=indent).split("\n")
+    text = "\n".join(line + random.choice(["", " // a, }", " /* b */"]) for line in lines)
+    for key in ("new", *data):
+        added = jsonc.put(text, [key], value)
+        assert jsonc.loads(added) == data | {key: value}
+        assert jsonc.loads(jsonc.remove(added, [key])) == {name: each for name, each in data.items() if name != key}
+    assert jsonc.remove(jsonc.put(text, ["new"], value), ["new"]).split() == text.split()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'mcp_servers.docs.command = "x"\nsandbox_mode = "read-only"\n[tui]\nx = nan\n',
+        'mcp_servers = { docs = { command = "x" } } # mine\nmodel = "o9"\n',
+        '[mcp_servers.docs]\ncommand = """\n[x]\n"""\n\n# About a\n[projects."/a"]\ntrust = "yes"\n',
+        '[mcp_servers]\n# [mcp_servers.old]\n# command = "x"\n',
+        'model = "o9"\n',
+    ],
+    ids=range(5),
+)
+def test_toml_of_any_layout_keeps_its_settings_and_the_comments_around_memds_entry(home, run, text):
+    write(home, {".codex/config.toml": text})
+    assert run("connect", "codex")[0] == 0
+    connected = (config := home / ".codex/config.toml").read_text()
+    data = tomllib.loads(connected)
+    assert data["mcp_servers"].pop("memd")["command"] == MEMD
+    assert str({"mcp_servers": {}} | data) == str({"mcp_servers": {}} | tomllib.loads(text))
+    assert connected.startswith(text) or "= {" in text
+    config.write_text(connected + (later := "\n# Added later\n[later]\n"))
+    run("disconnect", "codex")
+    assert config.read_text().replace(" ", "") == (text + later).replace(" ", "")
+
+
+@pytest.mark.parametrize(
+    "text", ["", "a = 1", "http.port = 1\na = 1\n", "http = {}\n", "[http] # c\n[b]\n", "[http]\nenabled = false # c"]
+)
+def test_a_single_value_is_set_in_toml_of_any_layout(home, text):
+    write(home, {"config.toml": text})
+    (settings := SettingsFile(home / "config.toml")).put(["http", "enabled"], True)
+    assert settings.data["http"]["enabled"] is True and settings.text.count("# c") == text.count("# c")
+
+
+def test_an_object_that_holds_a_comment_outlives_memds_entry(home, run):
+    text = '{\n  "m": "o9",\n  "mcpServers": {\n    // "old": {}\n  },\n  "hooks": {\n    // none yet\n  }\n}\n'
+    write(home, {".gemini/settings.json": text})
+    run("connect", "gemini")
+    (settings := home / ".gemini/settings.json").write_text(settings.read_text().replace("o9", "o10"))
+    run("disconnect", "gemini")
+    assert settings.read_text() == text.replace("o9", "o10")
+
+
+def test_a_hooks_own_variables_stay_and_a_hook_that_is_switched_off_is_not_called_connected(home, run, memd):
+    hooks = {"SessionStart": [{"hooks": [{"command": "MEMD_ACTOR=$USER MEMD_HOME=/old memd hook claude"}]}]}
+    write(home, {".claude/settings.json": json.dumps({"disableAllHooks": True, "hooks": hooks})})
+    assert run("connect", "claude")[1].count(f"env MEMD_ACTOR=$USER MEMD_HOME={home.data} {MEMD} hook claude") == 2
+    assert "already connected" in run("connect", "claude")[1]
+    assert not any(each["hook"] for each in memd.call("status")["connections"])

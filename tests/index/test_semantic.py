@@ -1,0 +1,242 @@
+import http.server
+import os
+import signal
+import socket
+import threading
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import psutil
+import pytest
+
+from memd.api.dispatch import dispatch
+from memd.client import decode, encode
+from memd.index import embedding, throttle
+from memd.index.embedder import Embedder
+from memd.index.vectors import Vectors
+from memd.ingest.ingester import Ingester
+from memd.runtime.config import Embeddings
+from memd.server.listener import Listener
+from memd.system.paths import Paths
+from tests.support.homes import eventually, is_alive
+from tests.support.mock_hub import Hub
+from tests.support.writers import Claude
+
+pytestmark = pytest.mark.usefixtures("with_model")
+
+SAID = {
+    "login is sluggish": "Signing in takes almost a minute",
+    "storage ran out": "The disk on the build machine is completely full",
+    "feline nutrition": "What should I feed my cat?",
+}
+
+
+def best(memd, query, mode="hybrid"):
+    return memd.snippets(query, mode=mode)[:1]
+
+
+def test_other_words_find_the_same_thing_and_unrelated_ones_find_nothing(memd):
+    for number, text in enumerate(SAID.values()):
+        memd.save(text, session=str(number))
+    status = memd.settle()
+    assert status["semantic"] and status["pending"] == {"files": 0, "keywords": 0, "distilling": 0, "embeddings": 0}
+    for query, text in SAID.items():
+        assert best(memd, query) == best(memd, query, "semantic") == [text]
+        assert memd.hits(query) == []
+    assert best(memd, "medieval Portuguese poetry") == []
+
+
+def test_an_exact_word_in_tool_output_beats_what_is_merely_close(memd, home):
+    Claude(home).user("the compiler crashed with an error").tool("Bash", {}, "fatal: E4471X at step 9")
+    memd.settle()
+    assert best(memd, "E4471X") == ["fatal: E4471X at step 9"]
+
+
+def test_the_snippet_is_the_passage_that_is_close_in_meaning(memd):
+    memd.save("The invoice totals were summed per quarter. " * 50 + "\n\n" + "My kitten eats salmon and tuna. " * 25)
+    memd.settle()
+    assert "kitten" in best(memd, "what fish do cats like")[0]
+
+
+def test_vectors_survive_a_restart_and_lapse_with_their_text(memd, home):
+    def save(text):
+        memd.call("turns.save", session="s", messages=[{"role": "user", "text": text, "native_id": "1"}])
+        memd.settle()
+
+    save(SAID["feline nutrition"])
+    (values,) = home.data.glob("vectors/*/values.bin")
+    memd.stop()
+    memd.settle()
+    assert best(memd, "feline nutrition") and values.stat().st_size == 384
+    save(SAID["storage ran out"])
+    assert best(memd, "storage ran out") and not best(memd, "feline nutrition")
+    memd.call("reindex", embeddings=True)
+    memd.settle()
+    assert best(memd, "storage ran out") and values.stat().st_size == 384
+
+
+def test_a_model_in_a_folder_is_used_and_everything_is_embedded_again(memd, home):
+    memd.save(SAID["feline nutrition"])
+    memd.settle()
+    memd.stop()
+    before = set(home.data.glob("vectors/*"))
+    folder = next(Path(os.environ["FASTEMBED_CACHE_PATH"]).glob("*all-MiniLM-L6-v2/snapshots/*"))
+    home.configure(f'[embeddings]\nmodel = "{folder}"')
+    assert memd.settle()["model"] == {"name": str(folder), "state": "ready", "detail": None}
+    assert best(memd, "feline nutrition") and not before & set(home.data.glob("vectors/*"))
+
+
+def test_a_model_that_fastembed_lacks_is_named(memd, home):
+    home.configure('[embeddings]\nmodel = "no/such-model"')
+    assert "no model named 'no/such-model'" in memd.settle()["model"]["detail"]
+
+
+def test_without_the_model_keywords_work_and_it_is_tried_again(home, monkeypatch, memd):
+    class Refusing(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_error(404)
+
+    memd.settle()  # This fills the real cache.
+    memd.stop()
+    models = os.environ["FASTEMBED_CACHE_PATH"]
+    with http.server.HTTPServer(("127.0.0.1", 0), Refusing) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{hub.server_port}")
+        monkeypatch.setenv("FASTEMBED_CACHE_PATH", str(home.tmp / "models"))
+        Claude(home).user(SAID["feline nutrition"])
+        done = home.cli("search", "cat")
+        assert "feed my cat" in done.stdout and "keyword alone" in done.stderr
+        home.cli("stop")
+        status = memd.settle()
+        assert (status["semantic"], status["model"]["state"]) == (False, "unavailable")
+        for cached in Path(models).glob("models--*"):
+            (home.tmp / "models" / cached.name).symlink_to(cached)
+        assert memd.settle()["semantic"] and best(memd, "feline nutrition")
+        hub.shutdown()
+
+
+def test_an_idle_model_is_let_go_and_a_query_wakes_it(memd, monkeypatch):
+    monkeypatch.setattr(embedding, "IDLE_SECONDS", 1)
+    memd.save(SAID["feline nutrition"])
+    memd.settle()
+    eventually(lambda: not memd.core.semantic.embedder.awake)
+    assert memd.call("status")["semantic"] and eventually(lambda: best(memd, "feline nutrition"))
+
+
+def test_a_killed_embedder_is_replaced_and_a_killed_daemon_leaves_no_orphan(daemon):
+    daemon.settle()
+    (first,) = daemon.children()
+    assert b"ORT_DISABLE_TELEMETRY=1" in Path(f"/proc/{first}/environ").read_bytes() if Path("/proc").exists() else True
+    os.kill(first, signal.SIGKILL)
+    eventually(lambda: not is_alive(first))
+    daemon.save(SAID["feline nutrition"])
+    daemon.settle()
+    assert best(daemon, "feline nutrition")
+    (second,) = daemon.children()
+    daemon.save(*SAID.values())
+    assert daemon.settle()["embedded"] == 4 and daemon.children() == [second]
+    daemon.stop(kill=True)
+    eventually(lambda: not is_alive(second))
+
+
+def test_quantised_search_agrees_with_exact_search_and_drops_a_torn_write(home):
+    random = np.random.default_rng(1)
+    matrix = (random.normal(size=(6000, 24)) @ random.normal(size=(24, 384))).astype(np.float32)
+    matrix /= np.linalg.norm(matrix, axis=1, keepdims=True)
+    Vectors(home.tmp, 384).add([(key + 1, 7, row[None]) for key, row in enumerate(matrix)])
+    with (home.tmp / "values.bin").open("ab") as file:
+        file.write(b"torn" * 150)
+    vectors, seqs = Vectors(home.tmp, 384), np.full(6001, 7)
+    for allowed in (np.arange(6001) > 0, np.arange(6001) % 3 == 1):
+        for query in matrix[:10]:
+            exact = np.argsort(-np.where(allowed[1:], matrix @ query, -1))[:10] + 1
+            assert len(set(vectors.nearest(query, seqs, allowed, 10)) & set(exact)) >= 9
+
+
+@pytest.mark.parametrize(
+    ("spare_cores", "battery", "seconds"), [(1, None, 0), (0.1, None, 6), (1, 80, 8), (1, 10, 300), (0.1, 80, 8)]
+)
+def test_embedding_rests_when_the_machine_is_busy_or_on_battery(spare_cores, battery, seconds):
+    assert throttle.rest(2, spare_cores, battery) == seconds
+
+
+def test_a_backlog_waits_on_a_low_battery_unless_someone_waits_for_it(memd, with_model, monkeypatch):
+    monkeypatch.setattr(psutil, "sensors_battery", lambda: SimpleNamespace(percent=5, power_plugged=False))
+    memd.save(*(f"Line {number}" for number in range(100)))
+    eventually(lambda: memd.core.semantic._pace.pause() > 60)
+    assert memd.call("status")["embedded"] == 32
+    assert memd.settle()["embedded"] == 100
+
+
+def test_the_hurry_ends_when_the_one_who_waits_hangs_up(memd, monkeypatch):
+    def passages(texts, cores):
+        batches.acquire(timeout=60)
+        return embed(texts, cores)
+
+    memd.settle()
+    monkeypatch.setattr(psutil, "sensors_battery", lambda: SimpleNamespace(percent=5, power_plugged=False))
+    worker, batches, path = memd.core.semantic, threading.Semaphore(0), memd.core.paths.socket
+    embed, worker.embedder.passages = worker.embedder.passages, passages
+    memd.save(*(f"Line {number}" for number in range(100)))
+    with closing(Listener(path, partial(dispatch, memd.core))):
+        with socket.socket(socket.AF_UNIX) as link:
+            link.connect(path)
+            link.sendall(encode("settle", {}))
+            eventually(lambda: worker._waiters)
+        batches.release()
+        eventually(lambda: not worker._waiters)
+        batches.release(100)
+        with socket.socket(socket.AF_UNIX) as link, link.makefile("rb") as stream:
+            link.connect(path)
+            link.sendall(encode("settle", {}))
+            link.shutdown(socket.SHUT_WR)  # As `nc` does, which still waits for the answer.
+            assert decode(stream.readline())["embedded"] == 100
+
+
+def test_several_cores_give_the_same_vectors_and_are_not_used_on_battery(monkeypatch):
+    texts = [f"{text}, number {number}" for number in range(4) for text in SAID.values()]
+    with closing(Embedder(Embeddings(), Paths())) as embedder:
+        assert embedder.load() and np.array_equal(embedder.passages(texts, 3), embedder.passages(texts))
+    monkeypatch.setattr(os, "cpu_count", lambda: 16)
+    for plugged, cores in ((True, 4), (False, 1)):
+        battery = SimpleNamespace(percent=90, power_plugged=plugged)
+        monkeypatch.setattr(psutil, "sensors_battery", lambda battery=battery: battery)
+        assert throttle.cores_when_awaited() == cores
+
+
+def test_a_download_that_breaks_off_or_is_damaged_later_is_made_again(home, monkeypatch):
+    def loads():
+        embedder = Embedder(Embeddings(), Paths())
+        with closing(embedder):
+            return embedder.load()
+
+    snapshots = "*all-MiniLM-L6-v2/snapshots/*"
+    assert any(Path(Paths().models).glob(snapshots)) or loads()
+    with Hub(next(Path(Paths().models).glob(snapshots))) as hub:
+        monkeypatch.setenv("HF_ENDPOINT", hub.url)
+        monkeypatch.setenv("FASTEMBED_CACHE_PATH", str(home.tmp / "models"))
+        hub.breaks_off = True
+        assert not loads()
+        hub.breaks_off = False
+        assert loads()
+        os.truncate(next(home.tmp.glob(f"models/{snapshots}/onnx/*.onnx")), 1000)
+        assert loads()
+        hub.shutdown()
+
+
+def test_behind_a_backlog_only_a_search_by_meaning_waits_for_the_model(memd, monkeypatch):
+    def slow_load(self, load=Embedder.load):
+        loading.wait(20)
+        return load(self)
+
+    loading = threading.Event()
+    monkeypatch.setattr(Ingester, "backlog", lambda _: 100)
+    monkeypatch.setattr(Embedder, "load", slow_load)
+    monkeypatch.setattr(embedding.EmbeddingWorker.query, "__defaults__", (60,))
+    memd.save(SAID["feline nutrition"])
+    assert not memd.call("search", query="feline nutrition")["semantic"]
+    loading.set()
+    assert memd.call("search", query="feline nutrition", mode="semantic")["semantic"]

@@ -1,0 +1,84 @@
+import json
+from hashlib import sha256
+
+import pytest
+
+from tests.support.writers import Claude, Gemini, append
+
+HASH = sha256(b"/home/dev/shop").hexdigest()
+
+
+def test_the_log_is_replayed_and_nothing_once_said_is_dropped(memd, home):
+    chat = Gemini(home).say("user", [{"text": "list the files"}]).say("info", "Update available").say("gemini", "Look")
+    memd.settle()
+    call = {
+        "id": "1",
+        "name": "ls",
+        "args": {"dir": "."},
+        "result": [{"functionResponse": {"response": {"output": "a.py"}}}],
+    }
+    append(
+        chat.path,
+        chat.messages[-1] | {"content": "Looking.", "toolCalls": [call]},
+        {"$rewindTo": chat.messages[0]["id"]},
+    )
+    append(chat.path, {"$set": {"summary": "Files", "messages": [chat.messages[0] | {"content": "[shortened]"}]}})
+    assert memd.said() == [
+        ("user", "list the files"),
+        ("assistant", "Looking."),
+        ("tool", "ls\ndir: ."),
+        ("tool", "a.py"),
+    ]
+    assert memd.sessions()[0]["title"] == "Files"
+
+
+def test_only_what_was_typed_is_the_users(memd, home):
+    chat = Gemini(home).say("user", [{"text": "You are an agent that..."}], displayContent=[{"text": "/init"}])
+    chat.say("user", [{"text": "tidy @a.md"}, {"text": "\n--- Content from referenced files ---"}, {"text": "# A"}])
+    chat.say("user", "System: Please continue.").say("user", [{"functionResponse": {}}])
+    chat.say("user", [{"text": "<session_context>today</session_context>"}]).say("user", "[Function Response: ls] a")
+    chat.say("user", "go<hook_context>recalled</hook_context>")
+    assert memd.said() == [("user", "/init"), ("user", "tidy @a.md"), ("user", "go")]
+
+
+def test_a_json_session_and_its_resumed_copy_are_one(memd, home):
+    chat = Gemini(home).say("user", "begun long ago")
+    chat.path.with_suffix(".json").write_text(json.dumps(chat.header | {"messages": chat.messages}, indent=2))
+    chat.path.with_suffix(".json.tmp-1").write_text("{")
+    chat.say("user", "resumed today")
+    assert [text for _, text in memd.said()] == ["begun long ago", "resumed today"]
+    assert memd.settle()["problems"] == []
+
+
+def test_a_subagent_is_linked_and_its_prompt_is_not_the_users(memd, home):
+    parent = Gemini(home).say("user", "look around")
+    Gemini(home, path=parent.path.parent / parent.id / "child.jsonl", kind="subagent").say("user", "Investigate")
+    memd.settle()
+    (hit,) = memd.hits("investigate")
+    assert hit["role"] == "other"
+    assert memd.call("sessions.resume", id=hit["session"])["command"] == ["gemini", "--resume", parent.id]
+
+
+@pytest.mark.parametrize("clue", ["marker", "registry", "tool call", "another agent"])
+def test_the_project_is_found_though_only_its_hash_is_recorded(memd, home, clue):
+    chat = Gemini(home, "shop", HASH).say("user", "price the basket")
+    if clue == "marker":
+        (home / ".gemini/tmp/shop/.project_root").write_text("/home/dev/shop\n")
+    elif clue == "registry":
+        (home / ".gemini/projects.json").write_text('{"projects": {"/home/dev/shop": "shop"}}')
+    elif clue == "tool call":
+        chat.tool("read_file", {"path": "/home/dev/shop/src/basket.py"}, "...")
+    else:
+        assert memd.sessions()[0]["project"] is None
+        Claude(home, "/home/dev/shop").user("hello")
+    assert memd.sessions(agent="gemini")[0]["project"] == "/home/dev/shop"
+
+
+@pytest.mark.parametrize("clue", ["the folder exists", "another agent ran there"])
+def test_a_session_known_only_by_hash_is_excluded_by_a_pattern(memd, home, clue):
+    home.configure('[exclude]\nprojects = ["~/clients/*"]')
+    folder = home / "clients/acme"
+    folder.mkdir(parents=True) if clue == "the folder exists" else Claude(home, folder).user("hello")
+    memd.settle()
+    Gemini(home, "x", sha256(bytes(folder)).hexdigest()).say("user", "confidential")
+    assert memd.sessions() == []

@@ -1,0 +1,156 @@
+import random
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from memd.errors import Invalid, NotFound, Unavailable
+from memd.text.passages import OVERLAP_CHARS, spans
+from tests.support.writers import Claude, Codex
+
+SHARING_FIXTURES = settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=60)
+TEXTS = {
+    "The migrations were running slowly": ["migration", "run", "SLOWLY"],
+    "Meet at the café in Zürich": ["cafe", "zurich", "cafe\u0301", "ｃａｆｅ"],
+    "parseHTTPResponse calls load_user_profile": ["http response", "parsehttpresponse", "user profile", "loadProfile"],
+    "see src/auth/token_store.py:12": ["token_store.py", "auth/token", "store"],
+    "C++ chokes on std::vector<bool>; don't pass --force": [
+        "C++",
+        "std::vector<bool>",
+        "don't",
+        "--force",
+        '(chokes "',
+    ],
+    "数据库迁移失败，重跑pytest后通过": ["迁移", "库", "pytest", '"迁移失败"'],
+    "デプロイに失敗しました": ["デプロイ", "失敗"],
+    "배포가 실패했습니다": ["배포", "실패"],
+    r'{"log": "done\nsegfault here"}': ["segfault"],
+    "मेरी किताब डेटाबेस में है": ["किताब", "डेटाबेस", '"किताब"'],
+    "İstanbul, Łódź, ελληνικά": ["istanbul", '"lodz"', "ελληνικα"],
+    "Сборка сломалась": ["сборка"],
+    "to be or not to be": ["to be or NOT"],
+}
+
+
+def test_words_are_found_in_any_form_and_script(memd):
+    memd.save(*TEXTS)
+    for text, queries in TEXTS.items():
+        for query in queries:
+            assert memd.snippets(query)[:1] == [text], query
+
+
+@SHARING_FIXTURES
+@given(
+    st.text(max_size=40) | st.text(" \"\\*?:()[]^~+-/%_'aé迁ß\u0301İ", max_size=12),
+    st.sampled_from(["keyword", "hybrid"]),
+)
+def test_any_text_is_a_query_and_finds_itself(memd, query, mode):
+    memd.save(f"marker {query}", session="all")
+    hits = memd.hits(query, mode=mode) + memd.hits(f'"{query}"') + memd.hits(f"marker {query.replace(chr(34), '')}")
+    for hit in hits:
+        assert 0 <= hit["score"] <= 1
+        assert all(0 <= start < end <= len(hit["snippet"]) for start, end in hit["highlights"])
+
+
+def test_quotes_ask_for_those_very_words_in_that_order(memd):
+    memd.save(
+        "the cache fails often",
+        "failing caches",
+        "The Cache, Fails",
+        "cache failed",
+        "fails cache",
+        "C or C++",
+        "plain C",
+    )
+    assert sorted(memd.snippets('"cache fails"')) == ["The Cache, Fails", "the cache fails often"]
+    assert memd.snippets("“cache fails” often")[0] == "the cache fails often"
+    assert (memd.snippets('"failing"'), memd.snippets('"C++"')) == (["failing caches"], ["C or C++"])
+
+
+def test_a_phrase_is_found_behind_many_that_share_its_stems(memd):
+    memd.save(*[f"tested builds {n}" for n in range(300)], "a long remark in which testing building comes up just once")
+    assert len(memd.hits('"testing building"')) == 1
+
+
+def test_every_phrase_of_a_long_message_is_found_and_shown(memd):
+    pick = random.Random(1)
+    words = ["".join(pick.choices("bcdfgaeiou", k=pick.randint(3, 9))) for _ in range(1200)]
+    memd.save(" ".join(words))
+    for start in range(0, 1150, 23):
+        phrase = " ".join(words[start : start + pick.choice([2, 7, 45])])
+        (hit,) = memd.hits(f'"{phrase}"')
+        assert phrase in [hit["snippet"][low:high] for low, high in hit["highlights"]]
+
+
+@given(st.text("ab .\n", min_size=1, max_size=30), st.integers(1, 400))
+def test_passages_cover_a_text_and_overlap(piece, times):
+    cuts = spans(piece * times)
+    assert (cuts[0][0], cuts[-1][1]) == (0, len(piece) * times)
+    assert all(a[0] < b[0] <= a[1] - OVERLAP_CHARS for a, b in zip(cuts, cuts[1:], strict=False))  # noqa: RUF007
+
+
+def test_the_snippet_is_centred_on_the_telling_words(memd):
+    filler = "The server answered the request as usual. " * 40
+    memd.save(*["the server is up"] * 20, f"{filler}Then the server's certificate expired. {filler}")
+    hit = memd.hits("server certificate expiry expired")[0]
+    assert 100 < hit["snippet"].index("certificate") < 220 and len(hit["snippet"]) < 350
+    assert {"certificate", "expired", "server"} == {hit["snippet"][low:high] for low, high in hit["highlights"]}
+
+
+def test_each_filter_narrows(memd, home):
+    claude = Claude(home, "/home/dev/api", "2026-03-01").user("gadget one").assistant("gadget two")
+    Codex(home, "/home/dev/web").user("gadget three")
+    memd.save("gadget four", actor="guest", agent="Bot", time="2026-06-01T12:00:00+02:00")
+    memd.settle()
+
+    def found(**filters):
+        return {snippet.split()[1] for snippet in memd.snippets("gadget", **filters)}
+
+    assert found() == {"one", "two", "three", "four"}
+    assert found(agent="codex") == found(project="/home/dev/web") == found(project="web") == {"three"}
+    assert found(session=claude.id) == found(session=claude.id[:8]) == found(until="2026-03-01") == {"one", "two"}
+    assert found(actor="guest") == found(agent="bot") == found(since="2026-06-01T10:00:00Z") == {"four"}
+    assert found(role="assistant") == {"two"}
+    assert found(agent="claude", role="user", since="2026-02", until="2026") == {"one"}
+    assert found(actor="nobody") == found(since="2026-06-01T10:00:01Z") == set()
+
+
+@pytest.mark.parametrize("others", [50, 3000])
+def test_a_scope_is_searched_however_many_better_matches_lie_outside_it(memd, others):
+    memd.save(*[f"widget widget {n}" for n in range(others)], actor="loud")
+    memd.save(*[f"unrelated {n}" for n in range(others)], "one long sentence that names a widget", actor="quiet")
+    assert memd.snippets("widget", actor="quiet") == ["one long sentence that names a widget"]
+    assert len(memd.hits("widget", limit=1000)) == min(others + 1, 1000)
+
+
+def test_hybrid_brings_the_answer_to_a_matching_question_and_keyword_does_not(memd, home):
+    Claude(home).user("which port does staging use?").tool("Bash", {}, "...").assistant("It is 9443.").user("thanks")
+    memd.settle()
+    assert memd.snippets("staging port", mode="hybrid") == ["which port does staging use?", "It is 9443."]
+    assert memd.snippets("staging port") == ["which port does staging use?"]
+
+
+def test_of_equal_matches_the_later_comes_first(memd):
+    for month in (3, 9, 6):
+        memd.save("same words", session=str(month), time=f"2026-0{month}-01T00:00:00Z")
+    assert [hit["time"][5:7] for hit in memd.hits("words")] == ["09", "06", "03"]
+
+
+@pytest.mark.parametrize(
+    ("params", "error", "cause"),
+    [
+        ({"limit": 0}, Invalid, "limit"),
+        ({"limit": 10**10}, Invalid, "limit"),
+        ({"limit": "ten"}, Invalid, "limit"),
+        ({"mode": "fuzzy"}, Invalid, "mode"),
+        ({"since": "03/04/2026"}, Invalid, "since"),
+        ({"projcet": "/a"}, Invalid, "Did you mean 'project'"),
+        ({"actor": ""}, Invalid, "actor is empty"),
+        ({"query": "a" * 10_001}, Invalid, "10,000"),
+        ({"session": "'; DROP TABLE sessions; --"}, NotFound, "no session"),
+        ({"mode": "semantic"}, Unavailable, "needs the model"),
+    ],
+)
+def test_a_wrong_parameter_is_named(memd, params, error, cause):
+    with pytest.raises(error, match=cause):
+        memd.call("search", **{"query": "anything", **params})

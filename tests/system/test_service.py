@@ -1,0 +1,126 @@
+import os
+import plistlib
+import shlex
+import shutil
+import subprocess
+import sys
+from argparse import Namespace
+
+import pytest
+
+from memd.cli import service as commands
+from memd.client import Client
+from memd.doctor import checks
+from memd.errors import Conflict, Invalid
+from memd.system import launch, login_service
+from memd.system.paths import Paths
+from tests.support.folders import SUPPORT
+from tests.support.homes import MEMD
+from tests.support.writers import Claude
+
+ODD = """it's 100%h "odd" $HOME \\ é"""
+
+
+@pytest.fixture(autouse=True)
+def manager(home, monkeypatch):
+    """The real one is never reached."""
+    (folder := home / "bin").mkdir()
+    stand_in = shlex.join([sys.executable, "-IS", str(SUPPORT / "service_manager.py")])
+    for name in ("systemctl", "launchctl"):
+        script(folder / name, f'exec {stand_in} "$@"')
+    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+
+
+def script(path, text):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+    return str(path)
+
+
+def is_the_services(home):
+    with Client() as client:
+        return str(client.status()["pid"]) == (home / "service.pid").read_text()
+
+
+def test_the_service_takes_over_keeps_the_agents_folders_and_serves_every_start(home):
+    Claude(home, path=home / ODD / "projects/p/a.jsonl").user("moved")
+    assert home.cli("service", "install", CLAUDE_CONFIG_DIR=str(home / ODD), AWS_SECRET_ACCESS_KEY="x1").stderr == ""
+    found = login_service.installed(Paths())
+    assert found.command_exists and "AWS_" not in found.file.read_text() and is_the_services(home)
+    assert launch.stop(Paths()) and (home / "asked").read_text().splitlines()[-1].split()[-2] in (
+        "--no-block",
+        "bootout",
+    )
+    with Client() as client:
+        assert client.settle()["messages"] == 1 and is_the_services(home)
+    second = home.cli(*login_service.ARGUMENTS)
+    assert second.returncode == 0 and "already running" in second.stderr
+    assert "Removed" in home.cli("service", "uninstall").stdout
+    assert not launch.is_running(Paths()) and not list(found.file.parent.rglob("*memd*"))
+
+
+def test_without_a_manager_it_is_installed_for_the_next_login_and_clients_start_the_daemon(home, capsys):
+    (home / "no-manager").touch()
+    commands.install(Namespace())
+    assert "did not start it now" in capsys.readouterr().err
+    assert launch.start(Paths()) and not (home / "service.pid").exists()
+
+
+def test_a_service_of_an_older_installation_is_replaced_once(home):
+    old = "import memd; memd.__version__ = '0.0.0'; from memd.cli.main import main; main()"
+    login_service.install(Paths(), [sys.executable, "-c", old], [])
+    assert not is_the_services(home) and not launch.is_outdated(Paths())
+    asked = (home / "asked").read_text()
+    assert not launch.start(Paths()) and (home / "asked").read_text() == asked
+
+
+def test_a_daemon_that_cannot_start_or_keeps_crashing_is_not_started_for_ever(home):
+    login_service.install(Paths(), [MEMD], [])
+    home.configure("[exclude]\nprojets = []")
+    assert home.cli(*login_service.ARGUMENTS).returncode == 0
+    assert [login_service.is_failing(Paths()) for _ in range(login_service.MOST_STARTS)] == [False] * 4 + [True]
+    assert "Did you mean 'exclude.projects'" in home.cli("status").stderr
+    assert not login_service.is_failing(Paths())
+
+
+@pytest.mark.parametrize("platform", ["linux", "darwin"])
+def test_odd_paths_are_kept_and_a_moved_command_or_another_home_is_noticed(home, monkeypatch, platform):
+    monkeypatch.setattr(sys, "platform", platform)
+    assert login_service.installed(Paths()) is None
+    paths, program = Paths(os.environ | {"MEMD_HOME": str(home / ODD)}), script(home / ODD / "memd", "")
+    file = login_service.install(paths, [program], [])
+    assert login_service.installed(Paths()) == (file, [program, *login_service.ARGUMENTS], paths.data)
+    assert login_service.start(paths) and not login_service.start(Paths())
+    if platform == "darwin":
+        assert plistlib.loads(file.read_bytes())["KeepAlive"] == {"SuccessfulExit": False}
+    with pytest.raises(Conflict, match="uninstall"):
+        login_service.install(Paths(), [MEMD], [])
+    with pytest.raises(Invalid, match="control character"):
+        login_service.install(paths, ["/a\nExecStartPre=/b"], [])
+    os.unlink(program)
+    assert not login_service.installed(paths).command_exists and not login_service.start(paths)
+    file.write_text('ExecStart="')
+    assert not login_service.installed(paths).command_exists
+
+
+@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
+@pytest.mark.parametrize("name", ["a b%h", ODD])
+def test_systemd_accepts_the_unit(home, name):
+    file = login_service.install(
+        Paths(os.environ | {"MEMD_HOME": str(home / name)}), [script(home / name / "memd", "")], []
+    )
+    env = os.environ | {"XDG_RUNTIME_DIR": str(home.tmp)}
+    done = subprocess.run(["systemd-analyze", "--user", "verify", file], env=env, capture_output=True, text=True)
+    assert (done.returncode, [line for line in done.stderr.splitlines() if "memd.service" in line]) == (0, [])
+
+
+def test_the_doctor_finds_a_service_whose_program_is_gone(home):
+    def found():
+        return [(each["level"], each["fix"]) for each in checks.examine(Paths()) if each["check"] == "service"]
+
+    assert found() == []
+    login_service.install(Paths(), [program := script(home / "old/memd", "")], [])
+    assert found() == [("ok", None)]
+    os.unlink(program)
+    assert found() == [("fault", "memd service install")]

@@ -1,0 +1,162 @@
+"""An import erases nothing unless it is asked to."""
+
+import json
+import os
+import pty
+import shutil
+import subprocess
+
+import pytest
+
+from tests.support.homes import API, MEMD, InProcess
+from tests.support.machines import held, put, sync
+from tests.support.writers import Claude
+
+OURS = "We settled on NATS for events."
+
+
+def export_after_forgetting(store, **what):
+    store.save("a false start", project=API)
+    store.call("forget", **what)
+    store.save("a better start", session="kept", project="/home/dev/web", actor="guest")
+    return store.call("export")["rows"]
+
+
+def kinds(store):
+    return sorted(row["kind"] for row in store.call("export")["rows"] if row["type"] == "tombstone")
+
+
+@pytest.fixture
+def export(home):
+    laptop = InProcess(home.another("laptop"))
+    rows = export_after_forgetting(laptop, project=API)
+    laptop.stop()
+    path = home.tmp / "laptop.jsonl"
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+@pytest.mark.parametrize("what", [{"project": API}, {"actor": "owner"}, {"text": "nats"}])
+def test_an_import_says_what_it_would_erase_and_erases_it_only_when_asked(stores, what):
+    laptop, here, _ = stores
+    here.settle()
+    Claude(here.home).user(OURS)
+    rows = export_after_forgetting(laptop, **what)
+    preview = here.call("import", rows=rows, preview=True, forget=True)["erasure"]
+    assert (preview["messages"], preview["memories"], preview["applied"]) == (1, 1, False)
+    assert OURS in preview["examples"][0] and not here.hits("better") and kinds(here) == []
+
+    assert here.call("import", rows=rows)["erasure"] == preview
+    here.call("reindex")
+    assert here.known() == [OURS] and here.hits("NATS") and here.hits("better")
+
+    assert here.call("import", rows=rows, forget=True)["erasure"] == preview | {"applied": True, "examples": []}
+    assert here.known() == [] and not here.home.files_holding("NATS")
+    assert here.call("import", rows=rows)["erasure"] is None
+
+
+def test_raw_entries_alone_are_enough_to_ask(stores):
+    laptop, here, _ = stores
+    put(here, "1:one", "2:two", project=API)
+    assert here.call("import", rows=export_after_forgetting(laptop, project=API))["erasure"]["entries"] == 2
+    assert held(here) == ["1:one", "2:two"]
+
+
+def test_the_tombstones_that_erase_nothing_are_kept_and_keep_their_text_out(stores):
+    laptop, here, _ = stores
+    laptop.call("forget", text="osprey")
+    here.tell(OURS, 1)
+    here.call("import", rows=export_after_forgetting(laptop, project=API))
+    assert kinds(here) == [kind for kind in kinds(laptop) if kind != "project"]
+    Claude(here.home).user("an old word on the Osprey")
+    assert len(here.sessions()) == 2 and not here.hits("osprey")
+
+
+def test_an_import_erases_nothing_on_a_machine_that_is_paired_now_or_later(stores):
+    laptop, here, peer = stores
+    peer.tell(OURS, 1)
+    rows = export_after_forgetting(laptop, project=API)
+    assert here.call("import", rows=rows)["erasure"] is None
+    sync(here, peer)
+    assert here.known() == peer.known() == [OURS]
+
+    peer.save("The osprey is late.")
+    laptop.call("forget", text="osprey")
+    rows = [row for row in laptop.call("export")["rows"] if row.get("kind") in ("text", "phrase")]
+    assert here.call("import", rows=rows)["erasure"]["paired"] and "text" not in kinds(here)
+    sync(here, peer)
+    assert peer.hits("osprey")
+    here.call("import", rows=rows, forget=True)
+    sync(here, peer)
+    assert not peer.hits("osprey")
+
+
+def test_a_kept_tombstone_does_not_keep_a_backup_from_being_restored(stores):
+    laptop, lost, here = stores
+    lost.tell(OURS, 1)
+    backup = lost.call("backup")["path"]
+    laptop.call("import", rows=lost.call("export")["rows"])
+    rows = export_after_forgetting(laptop, project=API)
+    assert here.call("import", rows=rows)["erasure"] is None
+    here.call("restore", path=backup)
+    assert here.known() == [OURS] and here.hits("NATS")
+
+    here.call("import", rows=rows, forget=True)
+    here.call("restore", path=backup)
+    assert here.known() == [] and not here.hits("NATS") and kinds(here).count("project") == 1
+
+
+def test_a_kept_tombstone_outlives_the_loss_of_the_store(stores):
+    laptop, here, _ = stores
+    here.call("import", rows=(rows := export_after_forgetting(laptop, text="false start")))
+    here.stop()
+    (here.home.data / "memd.duckdb").unlink()
+    assert here.call("export")["rows"] == rows
+
+
+def test_a_kept_tombstone_does_not_let_the_next_backup_replace_a_fuller_one(stores):
+    laptop, lost, here = stores
+    lost.save("the okapi parcel is late")
+    laptop.call("import", rows=lost.call("export")["rows"])
+    laptop.call("forget", text="okapi")
+    here.call("import", rows=laptop.call("export")["rows"])
+    shutil.copyfile(lost.call("backup")["path"], here.call("backup")["path"])
+    here.call("backup")
+    assert here.hits("okapi")
+
+
+def test_an_imported_forget_of_a_memory_leaves_the_rest_of_its_message(stores):
+    laptop, here, _ = stores
+    session = here.tell("My name is Noor and I live in Bern.", 1)
+    laptop.call("import", rows=here.call("export")["rows"])
+    laptop.call("forget", memory=laptop.memories(query="Bern")[0]["id"])
+    here.call("import", rows=laptop.call("export")["rows"], forget=True)
+    assert here.said(session) == [("user", "My name is Noor and [forgotten].")] and here.known() == ["My name is Noor."]
+
+
+def test_without_a_terminal_the_command_imports_the_rest_and_says_how_to_erase(daemon, home, export):
+    daemon.tell(OURS, 1)
+    assert OURS in home.cli("import", export, "--preview").stdout and not daemon.hits("better")
+    done = home.cli("import", export, stdin="y\n")
+    assert done.returncode == 0 and "Imported 1 new message" in done.stdout
+    assert OURS in done.stderr and f"memd import --yes {export}" in done.stderr and daemon.known() == [OURS]
+    assert "Forgot 1 memory and 1 message." in home.cli("import", export, "-y").stdout and daemon.known() == []
+
+
+@pytest.mark.parametrize(("answer", "left"), [("y", []), ("", [OURS])])
+def test_on_a_terminal_the_command_shows_what_would_go_and_asks(daemon, home, export, answer, left):
+    daemon.tell(OURS, 1)
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, f"{answer}\n".encode())
+    done = subprocess.run([MEMD, "import", export], stdin=terminal, capture_output=True, text=True, timeout=60)
+    os.close(keyboard)
+    os.close(terminal)
+    assert done.returncode == 0 and done.stderr.index(OURS) < done.stderr.index("[y/N]")
+    assert daemon.known() == left and daemon.hits("better")
+
+
+def test_a_kept_tombstone_comes_back_with_a_backup(stores):
+    laptop, here, new = stores
+    here.call("import", rows=export_after_forgetting(laptop, text="false start"))
+    new.call("restore", path=here.call("backup")["path"])
+    assert "text" in kinds(new)

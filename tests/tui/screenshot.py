@@ -1,0 +1,38 @@
+"""Draw docs/screenshot.svg from the invented sessions in demo.py. Run it with: uv run python tests/tui/screenshot.py"""
+
+import asyncio
+import re
+import tempfile
+from pathlib import Path
+
+from tests.support import demo
+from tests.support.folders import ROOT
+from tests.support.homes import DaemonProcess, Home, isolate
+from tests.support.terminal import opened
+
+PICTURE = ROOT / "docs/screenshot.svg"
+
+
+async def draw():
+    async with opened((120, 34), clock=lambda: demo.NOW) as ui:
+        await ui.press("redis queu", *["down"] * 5)
+        await ui.sees("SKIP LOCKED LIMIT")
+        picture = ui.app.export_screenshot(simplify=True).replace("<svg ", '<svg xml:space="preserve" ', 1)
+    return re.sub(r"\s*@font-face \{.*?\}", "", picture, flags=re.DOTALL)  # It would fetch a font from the web.
+
+
+def main():
+    with tempfile.TemporaryDirectory(dir="/tmp") as root:
+        home = Home(Path(root).resolve())
+        isolate(home, root)
+        demo.write(home)
+        daemon = DaemonProcess(home)
+        try:
+            daemon.settle()
+            PICTURE.write_text(asyncio.run(draw()))
+        finally:
+            daemon.stop()
+
+
+if __name__ == "__main__":
+    main()
