@@ -11,7 +11,8 @@ import pytest
 from hypothesis import settings
 
 from memd.system import times
-from tests.support.homes import DaemonProcess, Home, InProcess, isolate
+from tests.support.homes import DaemonProcess, Home, isolate
+from tests.support.in_process import InProcess
 from tests.support.machines import Store, clock
 from tests.support.mock_claude import Anthropic
 

@@ -17,7 +17,8 @@ from memd.store import tokens, wal
 from memd.store.database import Database
 from memd.store.migrations import MIGRATIONS
 from tests.support.folders import DATA
-from tests.support.homes import InProcess, eventually
+from tests.support.homes import eventually
+from tests.support.in_process import InProcess
 from tests.support.writers import Claude
 
 FORMAT_1 = DATA / "format-1.duckdb.zst"

@@ -10,7 +10,8 @@ import tempfile
 from pathlib import Path
 
 from memd.system.paths import Paths
-from tests.support.homes import Home, InProcess, isolate
+from tests.support.homes import Home, isolate
+from tests.support.in_process import InProcess
 from tests.support.statements import trials
 
 

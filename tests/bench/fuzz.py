@@ -41,7 +41,8 @@ with atheris.instrument_imports(include=["memd_plugins", "memd"]):
     from memd.text.redact import GENERATIONS, redact
     from memd.text.redact.finder import HOLE
     from memd.text.redact.first_rules import RULES
-    from tests.support.homes import Home, InProcess, isolate
+    from tests.support.homes import Home, isolate
+    from tests.support.in_process import InProcess
 
     REGISTRY = SourceRegistry()
 

@@ -5,7 +5,7 @@ import pytest
 from memd.errors import Denied
 from memd.forget.retention import DAY
 from memd.system import times
-from tests.support.homes import InProcess
+from tests.support.in_process import InProcess
 from tests.support.writers import Claude, append
 
 

@@ -7,9 +7,7 @@ import subprocess
 import sys
 import time
 
-from memd.api.dispatch import dispatch
 from memd.client import Client
-from memd.daemon.wiring import Core
 from memd.system import launch
 from memd.system.paths import Paths
 
@@ -148,30 +146,6 @@ class Running:
     def save(self, *texts, session="chat", role="user", time=None, **scope):
         turns = [{"role": role, "text": text, "time": time} for text in texts]
         return self.call("turns.save", session=session, messages=turns, **scope)["session"]
-
-
-class InProcess(Running):
-    def __init__(self, home):
-        self.home, self._core = home, None
-
-    @property
-    def core(self):
-        if not self._core:
-            paths = Paths(os.environ | self.home.env)
-            paths.prepare()
-            self._core = Core(paths)
-            self._core.start()
-        return self._core
-
-    def call(self, method, **params):
-        if method in ("search", "context"):  # On a slow machine, the index may take longer than a search waits.
-            self.core.indexer.wait_for(self.core.db.seq)
-        return json.loads(json.dumps(dispatch(self.core, method, params)))
-
-    def stop(self):
-        if self._core:
-            self._core.stop()
-        self._core = None
 
 
 class DaemonProcess(Running):

@@ -10,7 +10,8 @@ import msgspec
 
 from memd.sync.exchange import Exchange
 from memd.sync.wire import Turn
-from tests.support.homes import DaemonProcess, InProcess, eventually
+from tests.support.homes import DaemonProcess, eventually
+from tests.support.in_process import InProcess
 
 
 class Store(InProcess):

@@ -8,7 +8,8 @@ import subprocess
 
 import pytest
 
-from tests.support.homes import API, MEMD, InProcess
+from tests.support.homes import API, MEMD
+from tests.support.in_process import InProcess
 from tests.support.machines import held, put, sync
 from tests.support.writers import Claude
 
