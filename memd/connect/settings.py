@@ -15,7 +15,6 @@ from typing import Any
 from memd.connect import jsonc, toml
 from memd.errors import Conflict, Denied, Invalid
 from memd.system.files import open_regular
-from memd.text.decode import wide_encoding
 
 MAX_BYTES = 64 * 2**20
 Splice = tuple[int, int, str]
@@ -33,7 +32,7 @@ class SettingsFile:
         self._raw = self._read()
         raw = self._raw or b""
         self._mark = next((mark for mark in _MARKS if raw.startswith(mark)), b"")
-        self._encoding = _MARKS.get(self._mark) or wide_encoding(raw) or "utf-8"
+        self._encoding = _MARKS.get(self._mark) or json.detect_encoding(raw)
         try:
             self.text = self._original = raw[len(self._mark) :].decode(self._encoding, "surrogateescape")
             self.data = self._parsed(self.text)

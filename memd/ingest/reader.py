@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from memd.ingest import jsonl
+from memd.ingest import byte_streams, jsonl
 from memd.ingest.attribution import Attribution
 from memd.ingest.registry import SourceRegistry
 from memd.ingest.sqlite import Busy, Unreadable, signature
@@ -104,7 +104,7 @@ def _resumed(cursor: Cursor, now: tuple[int, int, int, int], file: io.BufferedRe
     inode, size, *_ = cursor.signature
     if cursor.database and now[0] == inode:
         return msgspec.structs.replace(deepcopy(cursor), failure="")
-    grown = now[0] == inode and now[1] > size and jsonl.as_utf8(file) is file
+    grown = now[0] == inode and now[1] > size and byte_streams.as_utf8(file) is file
     if cursor.offset and (
         now == cursor.signature or (grown and _fingerprint(file, cursor.offset) == cursor.fingerprint)
     ):
@@ -119,11 +119,11 @@ def _fingerprint(file: io.BufferedReader, offset: int) -> int:
 
 
 def _recognised(file: io.BufferedReader, registry: SourceRegistry) -> str:
-    head = io.BytesIO(jsonl.as_utf8(file).read(_SNIFF_BYTES))
+    head = io.BytesIO(byte_streams.as_utf8(file).read(_SNIFF_BYTES))
     file.seek(0)
-    for found, *_ in islice(jsonl.lines(head), 200):
+    for line in islice(jsonl.lines(head), 200):
         for source in registry.sources.values():
-            if any(map(source.recognises, found)):
+            if line.record is not None and source.recognises(line.record):
                 return source.agent
     return ""
 

@@ -15,7 +15,6 @@ from typing import Any, TypeVar
 from memd.ingest import jsonl
 from memd.ingest.jsonl import Record
 from memd.system import files
-from memd.text.decode import decode
 
 Signature = tuple[int, int, int, int]
 T = TypeVar("T")
@@ -83,7 +82,7 @@ class Database:
     def record(self, text: str | bytes | None) -> Record:
         """Return the JSON object in a column. Its size counts towards the pass's share."""
         self._read += len(text or "")
-        return jsonl.json_object(text.encode() if isinstance(text, str) else text or b"{}")
+        return jsonl.parse_object(text.encode() if isinstance(text, str) else text or b"{}")
 
     def changed(self, name: str, rows: Iterable[T], *, together: int = 16) -> Iterator[T]:
         """Yield those of a list of *rows* that are new or differ from the last pass, and some of their neighbours.
@@ -158,7 +157,10 @@ def opened(path: Path, tables: Collection[str], seen: dict[str, Any]) -> Iterato
             else:
                 raise Unreadable("it has a -wal file but no -shm file, so it waits until its agent opens it")
             connection = stack.enter_context(closing(sqlite3.connect(uri, uri=True, timeout=0.2, isolation_level=None)))
-            connection.row_factory, connection.text_factory = sqlite3.Row, decode
+            connection.row_factory, connection.text_factory = (
+                sqlite3.Row,
+                lambda raw: raw.decode("utf-8-sig", "replace"),
+            )
             connection.execute("PRAGMA temp_store = MEMORY")
             connection.execute("BEGIN")
             yield Database(connection, tables, before[1], seen)

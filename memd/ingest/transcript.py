@@ -14,7 +14,7 @@ import msgspec
 import zstandard
 
 from memd import claims
-from memd.ingest import jsonl, sqlite
+from memd.ingest import byte_streams, jsonl, sqlite
 from memd.ingest.attribution import Attribution
 from memd.ingest.jsonl import BadRecord, Record
 from memd.ingest.session import Session
@@ -93,11 +93,13 @@ class Transcript:
 
     def inherit_claim(self, native_id: str, origins: Callable[[Iterator[Record]], Iterable[object]]) -> str | None:
         """Claim a fork for the actor of its original. *origins* finds that one's id in the file's first records."""
-        if not self._claims or not os.path.isdir(self._claims) or jsonl.as_utf8(self._file) is not self._file:
+        if not self._claims or not os.path.isdir(self._claims) or byte_streams.as_utf8(self._file) is not self._file:
             return None
         self._file.seek(0)
         head = takewhile(lambda _: self._file.tell() <= BATCH_BYTES, jsonl.lines(self._file))
-        names = [name for name in origins(each for found, *_ in head for each in found) if isinstance(name, str)]
+        names = [
+            name for name in origins(line.record for line in head if line.record is not None) if isinstance(name, str)
+        ]
         self._file.seek(0)
         actor = next(filter(None, map(self.claimant, dict.fromkeys(names))), None)
         if actor and is_uuid(native_id):
@@ -106,18 +108,19 @@ class Transcript:
 
     def lines(self) -> Iterator[Record]:
         """Yield the JSON Lines records that no pass has seen yet."""
-        cursor, stream = self._cursor, jsonl.as_utf8(self._file)
+        cursor, stream = self._cursor, byte_streams.as_utf8(self._file)
         # A packed file is unpacked from its start on each pass, so its passes are longer.
         budget = cursor.offset + (BATCH_BYTES if stream is self._file else 8 * BATCH_BYTES)
         try:
             self._go_to_offset(stream)
-            for found, fault, size, ended in jsonl.lines(stream):
+            for line in jsonl.lines(stream):
                 self._place = f"line {cursor.lines + 1}"
-                cursor.offset += size
-                cursor.lines += ended
-                if fault:
-                    self.skip(fault)
-                yield from found
+                cursor.offset += line.size
+                cursor.lines += line.has_newline
+                if line.fault:
+                    self.skip(line.fault)
+                if line.record is not None:
+                    yield line.record
                 if cursor.offset >= budget:
                     cursor.more = True
                     return
@@ -129,11 +132,11 @@ class Transcript:
 
         *begins* is given a line and the section so far, and says whether the line begins another.
         """
-        cursor, stream = self._cursor, jsonl.as_utf8(self._file)
+        cursor, stream = self._cursor, byte_streams.as_utf8(self._file)
         self._go_to_offset(stream)
         section, position, budget = list[str](), cursor.offset, cursor.offset + BATCH_BYTES
         self._place = "a section"
-        for lines, size in jsonl.text_lines(stream):
+        for lines, size in byte_streams.text_lines(stream):
             for number, line in enumerate(lines):
                 if section and (begins(line, section) or position - cursor.offset > jsonl.MAX_DOCUMENT_BYTES):
                     yield section
@@ -157,7 +160,7 @@ class Transcript:
     def document(self) -> Record | None:
         """Return a file that is one JSON object, or None if it is blank or broken. Every pass gets all of it."""
         try:
-            return jsonl.document(jsonl.as_utf8(self._file))
+            return jsonl.document(byte_streams.as_utf8(self._file))
         except BadRecord as error:
             self.skip(str(error))
             return None
@@ -192,7 +195,7 @@ class Transcript:
     def side_text(path: Path) -> str | None:
         """Return as much of a tool's output file as is stored, or None if it cannot be read."""
         try:
-            return jsonl.ends_of(path, 8 * TOOL_CHARS)
+            return byte_streams.read_both_ends(path, 8 * TOOL_CHARS)
         except (OSError, ValueError):
             return None
 
@@ -201,7 +204,7 @@ class Transcript:
         """Return the JSON object in another file, or an empty one if it cannot be read."""
         try:
             with files.open_regular(path) as file:
-                return jsonl.document(jsonl.as_utf8(file)) or {}
+                return jsonl.document(byte_streams.as_utf8(file)) or {}
         except (OSError, BadRecord):
             return {}
 

@@ -14,7 +14,7 @@ from memd.errors import Invalid, suggest
 from memd.model.ids import make_id
 from memd.runtime import folder_patterns
 from memd.system.paths import Paths
-from memd.text.decode import decode_file
+from memd.system.saved_text import decode_saved
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
@@ -94,7 +94,7 @@ class Config(Struct, frozen=True):
 def load(paths: Paths) -> Config:
     """Read the settings, with the environment applied. Raise Invalid, naming the cause, if they cannot be used."""
     try:
-        table = tomllib.loads(decode_file(Path(paths.config).read_bytes()))
+        table = tomllib.loads(decode_saved(Path(paths.config).read_bytes()))
         _check_keys(table)
         config = msgspec.convert(table, Config)
     except FileNotFoundError:
@@ -103,7 +103,7 @@ def load(paths: Paths) -> Config:
         raise Invalid(f"{paths.config}: {error.strerror}") from None
     except RecursionError:
         raise Invalid(f"{paths.config}: it is nested too deeply") from None
-    except (ValueError, msgspec.ValidationError) as error:
+    except (Invalid, ValueError, msgspec.ValidationError) as error:
         raise Invalid(f"{paths.config}: {str(error).replace('`$.', '`')}") from None
     model = config.embeddings.model.strip()
     if model.startswith(("/", "~", ".")):

@@ -105,6 +105,14 @@ def test_a_resaved_file_reads_like_the_clean_one(memd, home, saved):
     assert (memd.said(), memd.settle()["problems"]) == ([("user", "café “crème”"), ("assistant", "Voilà.")], [])
 
 
+@pytest.mark.parametrize("stray", [b"\xff", b"\xe9", b"\x81", b"\xe2\x80"])
+def test_a_stray_byte_leaves_the_text_around_it_right(memd, home, stray):
+    chat = Claude(home).user("naïve")
+    chat.write(line(chat, "café “日本語”STRAY日本語").replace(b"STRAY", stray))
+    (_, first), (_, second) = memd.said()
+    assert (first, second[:10], second[-3:]) == ("naïve", "café “日本語”", "日本語")
+
+
 def test_odd_characters_are_made_harmless(memd, home):
     chat = Claude(home)
     chat.write(line(chat, "half HALF, \x1b[31mred\x1b[0m\x00 and a\u2028break").replace(b"HALF", b"\\ud83d"))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from memd.errors import Invalid
 from memd.notes import Note, Value, kind_under
-from memd.text.decode import decode_file
+from memd.system.saved_text import decode_saved
 
 _PLACE = re.compile(r"(.*)/\.(?:agent|strands)/memory/.+")
 
@@ -26,13 +26,13 @@ def read(path: Path) -> list[Note] | None:
 
 def _listed(path: Path, *, certain: bool) -> list[Note] | None:
     try:
-        entries = json.loads(decode_file(path.read_bytes()))
+        entries = json.loads(decode_saved(path.read_bytes()))
         if isinstance(entries, list):
             return [
                 Note(values=[Value(text=each["content"], time=each.get("createdAt"))], origin="agent")
                 for each in entries
             ]
-    except (ValueError, KeyError, TypeError, RecursionError):
+    except (Invalid, ValueError, KeyError, TypeError, RecursionError):
         pass
     if certain:
         raise Invalid(f"{path} is not a JSON list of entries that each have a `content`.")
@@ -41,7 +41,7 @@ def _listed(path: Path, *, certain: bool) -> list[Note] | None:
 
 def _lines(path: Path) -> list[Note]:
     notes, heading = [], ""
-    for line in filter(None, map(str.strip, decode_file(path.read_bytes()).split("\n"))):
+    for line in filter(None, map(str.strip, decode_saved(path.read_bytes()).split("\n"))):
         if re.match("#+ ", line):
             heading = line
         else:
