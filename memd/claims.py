@@ -1,64 +1,79 @@
-"""Whose a session is, when its transcript lies in the owner's folder and does not say.
+"""Record which actor (the person talking to an agent) a session belongs to, when its transcript does not say.
 
-A claim is a small file and not a call, since it must hold even if the daemon is down while the session runs.
+A transcript in the owner's folder is read as the owner's unless another actor has claimed its session. A claim is a
+small file that holds the actor's name. It is not a call to the daemon, since it must hold even if the daemon is down
+while the session runs. When the actor is forgotten, the claim is sealed: a hash takes the place of the name.
+
+A session is named by its *agent* and by its *native_id*, which is that agent's own id for it.
 """
 
 import os
 from hashlib import sha256
 
-_SEALED = "forgotten-"
+_SEALED_PREFIX = "forgotten-"
+_HASH_DIGITS = 32
 _ID_DIGITS = 16
+_HEX_DIGITS = frozenset("0123456789abcdef")
 
 
-def folder(data: str) -> str:
-    return os.path.join(data, "claims")
+def folder(data_folder: str) -> str:
+    """Return the folder of claims inside memd's data folder."""
+    return os.path.join(data_folder, "claims")
 
 
-def claim(place: str, agent: str, native_id: str, actor: str) -> bool:
-    """Return whether the session is now *actor*'s. The first claim stands."""
-    if (holder := claimant(place, agent, native_id)) in (None, _sealed(actor)):
-        os.makedirs(place, mode=0o700, exist_ok=True)
-        _write(_path(place, agent, native_id), actor, replace=holder is not None)
-        holder = claimant(place, agent, native_id)
+def claim(claims_folder: str, agent: str, native_id: str, actor: str) -> bool:
+    """Claim a session for *actor*, and return whether it is now theirs. The first claim stands."""
+    holder = claimant(claims_folder, agent, native_id)
+    if holder in (None, _sealed_name(actor)):
+        os.makedirs(claims_folder, mode=0o700, exist_ok=True)
+        _write(_path(claims_folder, agent, native_id), actor, replace=holder is not None)
+        holder = claimant(claims_folder, agent, native_id)
     return holder == actor
 
 
-def claimant(place: str, agent: str, native_id: str) -> str | None:
-    """For an actor who has been forgotten, this is a hash that `is_sealed` knows."""
-    return _read(_path(place, agent, native_id))
+def claimant(claims_folder: str, agent: str, native_id: str) -> str | None:
+    """Return the actor who claimed a session, or None. For a forgotten actor this is a hash that `is_sealed` knows."""
+    return _read(_path(claims_folder, agent, native_id))
 
 
-def is_open_to(place: str, agent: str, native_id: str, actor: str) -> bool:
-    return claimant(place, agent, native_id) in (None, actor, _sealed(actor))
+def is_open_to(claims_folder: str, agent: str, native_id: str, actor: str) -> bool:
+    """Return whether a session is *actor*'s or unclaimed."""
+    return claimant(claims_folder, agent, native_id) in (None, actor, _sealed_name(actor))
 
 
 def id_of(agent: str, native_id: str) -> int:
-    """Return the id of a session's claim."""
+    """Return a number that identifies a session's claim without naming the session."""
     return int(os.path.basename(_path("", agent, native_id))[:_ID_DIGITS], 16)
 
 
-def unsealed(place: str) -> list[tuple[str, int, str]]:
-    """Return the path, the id and the actor of each claim that holds a name."""
+def unsealed(claims_folder: str) -> list[tuple[str, int, str]]:
+    """Return the path, the id and the actor of each claim that still holds an actor's name."""
+    if not os.path.isdir(claims_folder):
+        return []
     found = []
-    for name in os.listdir(place) if os.path.isdir(place) else ():
-        path = os.path.join(place, name)
-        is_claim = not name[:_ID_DIGITS].strip("0123456789abcdef")
-        if is_claim and (actor := _read(path)) and not is_sealed(actor):
-            found.append((path, int(name[:_ID_DIGITS], 16), actor))
+    for name in os.listdir(claims_folder):
+        id_digits = name[:_ID_DIGITS]
+        if not _HEX_DIGITS.issuperset(id_digits):
+            continue  # Not a claim, such as .DS_Store.
+        path = os.path.join(claims_folder, name)
+        actor = _read(path)
+        if actor and not is_sealed(actor):
+            found.append((path, int(id_digits, 16), actor))
     return found
 
 
 def seal(path: str, actor: str) -> None:
     """Take an actor's name out of a claim. The claim stays, or its transcript would be read as the owner's."""
-    _write(path, _sealed(actor), replace=True)
+    _write(path, _sealed_name(actor), replace=True)
 
 
 def is_sealed(holder: str) -> bool:
-    return holder.startswith(_SEALED) and len(holder) == len(_sealed(""))
+    """Return whether what a claim holds is the hash of a forgotten actor, and not a name."""
+    return holder.startswith(_SEALED_PREFIX) and len(holder) == len(_SEALED_PREFIX) + _HASH_DIGITS
 
 
-def _sealed(actor: str) -> str:
-    return _SEALED + sha256(actor.encode(errors="replace")).hexdigest()[:32]
+def _sealed_name(actor: str) -> str:
+    return _SEALED_PREFIX + _hash(actor)
 
 
 def _read(path: str) -> str | None:
@@ -70,10 +85,15 @@ def _read(path: str) -> str | None:
 
 
 def _write(path: str, holder: str, *, replace: bool) -> None:
-    with open(draft := f"{path}.{os.getpid()}.{os.urandom(4).hex()}", "w", encoding="utf-8") as file:
+    """Write a claim in one step. Without *replace*, a claim that is already there wins."""
+    draft = f"{path}.{os.getpid()}.{os.urandom(4).hex()}"
+    with open(draft, "w", encoding="utf-8") as file:
         file.write(holder)
     try:
-        (os.replace if replace else os.link)(draft, path)
+        if replace:
+            os.replace(draft, path)
+        else:
+            os.link(draft, path)  # Unlike a rename, this fails if the file exists.
     except OSError:  # Another claim came first, a crash left an empty one, or the file system has no links.
         if not _read(path):
             os.replace(draft, path)
@@ -81,5 +101,9 @@ def _write(path: str, holder: str, *, replace: bool) -> None:
         os.unlink(draft)
 
 
-def _path(place: str, agent: str, native_id: str) -> str:
-    return os.path.join(place, sha256(f"{agent}\n{native_id}".encode(errors="replace")).hexdigest()[:32])
+def _path(claims_folder: str, agent: str, native_id: str) -> str:
+    return os.path.join(claims_folder, _hash(f"{agent}\n{native_id}"))
+
+
+def _hash(text: str) -> str:
+    return sha256(text.encode(errors="replace")).hexdigest()[:_HASH_DIGITS]

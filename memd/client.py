@@ -17,14 +17,15 @@ from memd.errors import Invalid, Unavailable, from_code
 from memd.system import launch
 from memd.system.paths import Paths
 
-TYPE_CHECKING = False  # Importing `typing` would add a third to a short command's run time.
+TYPE_CHECKING = False  # Importing `typing` would add a third to a short command's run time: see `memd.system`.
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
-    from typing import Any, Self, Unpack
+    from typing import Any, BinaryIO, Self, Unpack
 
-    from memd import protocol as p
+    from memd import protocol
 
-_S3_SETTINGS = {
+_RECEIVE_BYTES = 256 * 1024
+_S3_VARIABLES = {
     "endpoint": ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"),
     "profile": ("AWS_PROFILE",),
     "region": ("AWS_REGION", "AWS_DEFAULT_REGION"),
@@ -32,15 +33,16 @@ _S3_SETTINGS = {
 
 
 def encode(method: str, params: Mapping[str, object]) -> bytes:
-    """Return the line that calls a method."""
+    """Return the JSON-RPC line that calls a method."""
     return json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).encode() + b"\n"
 
 
 def decode(line: bytes) -> Any:
-    """Return the result in a reply, or raise its error."""
+    """Return the result in a reply line, or raise the MemdError that it reports."""
     if not line.endswith(b"\n"):
         raise ConnectionResetError("it closed the connection")
-    if failure := (reply := json.loads(line)).get("error"):
+    reply = json.loads(line)
+    if failure := reply.get("error"):
         raise from_code(failure["data"]["code"], failure["message"])
     return reply["result"]
 
@@ -57,8 +59,9 @@ class Client:
     ) -> None:
         self.paths = Paths(env)
         self.started_daemon = False
-        self._start, self._timeout = start, timeout
-        self._link: socket.socket | None = None
+        self._may_start = start
+        self._timeout = timeout
+        self._connection: socket.socket | None = None
         self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
@@ -68,14 +71,15 @@ class Client:
         self.close()
 
     def connect(self) -> None:
-        """Connect now and not on first use. `started_daemon` then tells whether that took a new daemon."""
+        """Connect now and not on first use. `started_daemon` then tells whether a daemon had to be started."""
         with self._lock:
-            self._link = self._link or self._connect()
+            self._connection = self._connection or self._connect()
 
     def close(self) -> None:
-        if self._link:
-            self._link.close()
-        self._link = None
+        """Close the connection. The next call opens another."""
+        if self._connection:
+            self._connection.close()
+        self._connection = None
 
     def call(self, method: str, /, **params: object) -> Any:
         """Call any method of the socket, and return its result."""
@@ -86,124 +90,164 @@ class Client:
             except BaseException as error:
                 self.close()  # A late reply must not be taken for the next call's.
                 if isinstance(error, OSError):
-                    raise Unavailable(f"memd did not answer ({error}). Its log is {self.paths.log}") from error
+                    raise self._no_answer(error) from error
                 raise
         return decode(reply)
 
-    def status(self) -> p.Status:
-        result: p.Status = self.call("status")
+    def status(self) -> protocol.Status:
+        """Return the daemon's state: what it holds, what it is working on, and any problems."""
+        result: protocol.Status = self.call("status")
         return result
 
-    def settle(self, *, embeddings: bool = True) -> p.Status:
-        result: p.Status = self.call("settle", embeddings=embeddings)
+    def settle(self, *, embeddings: bool = True) -> protocol.Status:
+        """Wait until the daemon has caught up with its sources, and return its status.
+
+        Without *embeddings*, do not wait for the vectors of semantic search.
+        """
+        result: protocol.Status = self.call("settle", embeddings=embeddings)
         return result
 
-    def add_source(self, path: str, *, actor: str | None = None, **s3: str | None) -> p.Source:
-        """*s3* are `endpoint`, `profile` and `region`, which default to this environment's. Keys are not passed on."""
+    def add_source(self, path: str, *, actor: str | None = None, **s3: str | None) -> protocol.Source:
+        """Have the daemon read the transcripts in a folder or under an S3 URL, as *actor*'s if one is given.
+
+        *s3* are `endpoint`, `profile` and `region`, which default to this environment's. Keys are not passed on.
+        """
         if not path:
             raise Invalid("The folder's name is empty.")
-        for name, variables in _S3_SETTINGS.items() if path[:5].lower() == "s3://" else ():
-            s3[name] = s3.get(name) or next(filter(None, map(self.paths.env.get, variables)), None)
-        result: p.Source = self.call("sources.add", path=self.paths.absolute(path), actor=actor, **s3)
+        if path.lower().startswith("s3://"):
+            for setting, variables in _S3_VARIABLES.items():
+                s3[setting] = s3.get(setting) or self._first_set(variables)
+        result: protocol.Source = self.call("sources.add", path=self.paths.absolute(path), actor=actor, **s3)
         return result
 
-    def sources(self) -> list[p.Source]:
-        result: list[p.Source] = self.call("sources.list")["sources"]
+    def sources(self) -> list[protocol.Source]:
+        """Return the places that the daemon reads transcripts from."""
+        result: list[protocol.Source] = self.call("sources.list")["sources"]
         return result
 
-    def search(self, query: str, **options: Unpack[p.SearchOptions]) -> p.Found:
-        result: p.Found = self.call("search", query=query, **options)
+    def search(self, query: str, **options: Unpack[protocol.SearchOptions]) -> protocol.Found:
+        """Search past sessions and memories, and return the best hits."""
+        result: protocol.Found = self.call("search", query=query, **options)
         return result
 
-    def sessions(self, **options: Unpack[p.ListSessionsParams]) -> p.SessionPage:
-        result: p.SessionPage = self.call("sessions.list", **options)
+    def sessions(self, **options: Unpack[protocol.ListSessionsParams]) -> protocol.SessionPage:
+        """Return one page of the list of sessions."""
+        result: protocol.SessionPage = self.call("sessions.list", **options)
         return result
 
-    def session(self, id: str, **options: Unpack[p.ReadOptions]) -> p.MessagePage:
-        result: p.MessagePage = self.call("sessions.get", id=id, **options)
+    def session(self, id: str, **options: Unpack[protocol.ReadOptions]) -> protocol.MessagePage:
+        """Return one page of a session's messages."""
+        result: protocol.MessagePage = self.call("sessions.get", id=id, **options)
         return result
 
-    def save_turns(self, session: str, messages: list[p.Turn], **scope: Unpack[p.SaveOptions]) -> p.Session:
-        result: p.Session = self.call("turns.save", session=session, messages=messages, **scope)["session"]
+    def save_turns(
+        self, session: str, messages: list[protocol.Turn], **scope: Unpack[protocol.SaveOptions]
+    ) -> protocol.Session:
+        """Add messages to a session, which is created if it is new, and return the session."""
+        result: protocol.Session = self.call("turns.save", session=session, messages=messages, **scope)["session"]
         return result
 
-    def remember(self, text: str, **options: Unpack[p.MemoryOptions]) -> p.Memory:
-        result: p.Memory = self.call("memories.add", text=text, **options)
+    def remember(self, text: str, **options: Unpack[protocol.MemoryOptions]) -> protocol.Memory:
+        """Save a memory, and return it."""
+        result: protocol.Memory = self.call("memories.add", text=text, **options)
         return result
 
-    def memories(self, **options: Unpack[p.ListMemoriesParams]) -> p.MemoryPage:
-        result: p.MemoryPage = self.call("memories.list", **options)
+    def memories(self, **options: Unpack[protocol.ListMemoriesParams]) -> protocol.MemoryPage:
+        """Return one page of the list of memories."""
+        result: protocol.MemoryPage = self.call("memories.list", **options)
         return result
 
-    def memory(self, id: str) -> p.Sourced:
-        result: p.Sourced = self.call("memories.get", id=id)
+    def memory(self, id: str) -> protocol.Sourced:
+        """Return a memory with the messages that it came from."""
+        result: protocol.Sourced = self.call("memories.get", id=id)
         return result
 
-    def update_memory(self, id: str, revision: str, **fields: Unpack[p.MemoryFields]) -> p.Memory:
-        result: p.Memory = self.call("memories.update", id=id, revision=revision, **fields)
+    def update_memory(self, id: str, revision: str, **fields: Unpack[protocol.MemoryFields]) -> protocol.Memory:
+        """Change a memory and return it. Raise Conflict if *revision* is no longer its latest."""
+        result: protocol.Memory = self.call("memories.update", id=id, revision=revision, **fields)
         return result
 
-    def history(self, id: str) -> list[p.Memory]:
-        result: list[p.Memory] = self.call("memories.history", id=id)["revisions"]
+    def history(self, id: str) -> list[protocol.Memory]:
+        """Return every revision of a memory."""
+        result: list[protocol.Memory] = self.call("memories.history", id=id)["revisions"]
         return result
 
-    def context(self, query: str | None = None, **options: Unpack[p.ContextOptions]) -> p.Context:
-        result: p.Context = self.call("context", query=query, **options)
+    def context(self, query: str | None = None, **options: Unpack[protocol.ContextOptions]) -> protocol.Context:
+        """Return text to put before a model: what memd knows that is relevant to *query*."""
+        result: protocol.Context = self.call("context", query=query, **options)
         return result
 
-    def handoff(self, session: str) -> p.Handoff:
-        result: p.Handoff = self.call("handoff", session=session)
+    def handoff(self, session: str) -> protocol.Handoff:
+        """Return a summary of a session, from which another agent can continue it."""
+        result: protocol.Handoff = self.call("handoff", session=session)
         return result
 
-    def forget(self, **what: Unpack[p.ForgetParams]) -> p.Forgotten:
-        result: p.Forgotten = self.call("forget", **what)
+    def forget(self, **what: Unpack[protocol.ForgetParams]) -> protocol.Forgotten:
+        """Erase what the parameters name, for good, and return how much that was."""
+        result: protocol.Forgotten = self.call("forget", **what)
         return result
 
-    def subscribe(self) -> Iterator[p.Change]:
+    def subscribe(self) -> Iterator[protocol.Change]:
         """Return the changes from now on, over a connection of their own. Raise Unavailable when that breaks."""
 
-        def changes() -> Iterator[p.Change]:
-            with link, stream:
-                try:
-                    for line in stream:
-                        yield json.loads(line)["params"]
-                except (OSError, ValueError):
-                    pass
-            raise Unavailable("memd has stopped.")
-
-        link = self._connect()
-        link.settimeout(None)
-        stream = link.makefile("rb")
+        connection = self._connect()
+        connection.settimeout(None)
+        stream = connection.makefile("rb")
         try:
-            link.sendall(encode("subscribe", {}))
+            connection.sendall(encode("subscribe", {}))
             decode(stream.readline())
         except OSError as error:
-            raise Unavailable(f"memd did not answer ({error}). Its log is {self.paths.log}") from error
-        return changes()
+            raise self._no_answer(error) from error
+        return _read_changes(connection, stream)
 
     def _exchange(self, request: bytes) -> bytes:
-        if self._link:
+        """Send a request, on a new connection if the old one has broken, and return the reply line."""
+        if self._connection:
             try:
-                self._link.sendall(request)
+                self._connection.sendall(request)
             except (BrokenPipeError, ConnectionResetError):
                 self.close()  # The daemon went away between two calls, so nothing was delivered.
-        if not self._link:
-            self._link = self._connect()
-            self._link.sendall(request)
-        pieces = [b""]
-        while not pieces[-1].endswith(b"\n"):
-            pieces.append(self._link.recv(1 << 18))
-            if not pieces[-1]:
-                raise ConnectionResetError("it closed the connection")
-        return b"".join(pieces)
+        if not self._connection:
+            self._connection = self._connect()
+            self._connection.sendall(request)
+        return _receive_line(self._connection)
 
     def _connect(self) -> socket.socket:
-        link = launch.connect(self.paths, self._timeout)
-        if self._start and (not link or launch.is_outdated(self.paths)):
-            if link:
-                link.close()
+        connection = launch.connect(self.paths, self._timeout)
+        if self._may_start and (not connection or launch.is_outdated(self.paths)):
+            if connection:
+                connection.close()
             self.started_daemon = launch.start(self.paths)
-            link = launch.connect(self.paths, self._timeout)
-        if not link:
+            connection = launch.connect(self.paths, self._timeout)
+        if not connection:
             raise Unavailable("memd is not running. Start it with: memd start")
-        return link
+        return connection
+
+    def _first_set(self, variables: tuple[str, ...]) -> str | None:
+        """Return the value of the first of these environment variables that is set."""
+        for variable in variables:
+            if value := self.paths.env.get(variable):
+                return value
+        return None
+
+    def _no_answer(self, error: OSError) -> Unavailable:
+        return Unavailable(f"memd did not answer ({error}). Its log is {self.paths.log}")
+
+
+def _receive_line(connection: socket.socket) -> bytes:
+    pieces = []
+    while piece := connection.recv(_RECEIVE_BYTES):
+        pieces.append(piece)
+        if piece.endswith(b"\n"):
+            return b"".join(pieces)
+    raise ConnectionResetError("it closed the connection")
+
+
+def _read_changes(connection: socket.socket, stream: BinaryIO) -> Iterator[protocol.Change]:
+    with connection, stream:
+        try:
+            for line in stream:
+                yield json.loads(line)["params"]
+        except (OSError, ValueError):
+            pass  # A broken connection or half a line means the same as the end of the stream.
+    raise Unavailable("memd has stopped.")

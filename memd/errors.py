@@ -44,8 +44,8 @@ def from_code(code: str, message: str) -> MemdError:
 
 
 def suggest(word: str, choices: list[str]) -> str:
-    """Return the sentence that follows the report of an unknown name."""
-    from difflib import get_close_matches
+    """Return a sentence to follow the report of an unknown *word*: the closest of *choices*, or a list of all."""
+    from difflib import get_close_matches  # Imported late, since the hook loads this module.
 
     if close := get_close_matches(word, choices, n=1):
         return f"Did you mean {close[0]!r}?"

@@ -1,4 +1,4 @@
-"""Memories that come from outside, in the form in which an importer returns them."""
+"""The types of an importer plugin, which reads another program's memories and returns them as notes."""
 
 import re
 from collections.abc import Callable
@@ -9,13 +9,17 @@ from memd.protocol import Kind, State
 
 
 class Value(TypedDict):
+    """One text that a note has had, and when it was written (ISO 8601, or a time since the epoch)."""
+
     text: str
     time: NotRequired[str | float | None]
 
 
 class Note(TypedDict):
+    """A memory from another program."""
+
     values: list[Value]
-    """What it has said over time, oldest first."""
+    """What the note has said over time, oldest first."""
     origin: Literal["person", "agent"]
     key: NotRequired[str]
     """Its id in the other program. Without one, its first text stands for it."""
@@ -35,7 +39,9 @@ HEADINGS: dict[Kind, str] = {
     "decision": "Decisions",
     "open_item": "Open items",
 }
-_KINDS: dict[Kind, str] = {
+"""The heading under which a Markdown export lists each kind of memory."""
+
+_HEADING_PATTERNS: dict[Kind, str] = {
     "preference": "prefer|rule|convention|style",
     "decision": "decision",
     "open_item": r"open item|to.?do|task",
@@ -43,4 +49,8 @@ _KINDS: dict[Kind, str] = {
 
 
 def kind_under(heading: str) -> Kind:
-    return next((kind for kind, words in _KINDS.items() if re.search(words, heading.lower())), "fact")
+    """Return the kind of the memories that a Markdown file lists under *heading*."""
+    for kind, pattern in _HEADING_PATTERNS.items():
+        if re.search(pattern, heading.lower()):
+            return kind
+    return "fact"

@@ -1,4 +1,7 @@
-"""Keep a framework's raw entries in memd, by key."""
+"""Keep an agent framework's own session data in memd, so that the framework can load it again.
+
+A raw entry is one piece of that data, such as a transcript's line or a snapshot, as the framework wrote it.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -7,54 +10,70 @@ from memd.errors import Denied, Invalid
 from memd.protocol import Entry
 from memd.sdk.remote import Remote
 
-_BATCH_CHARS, _BATCH_ENTRIES = 4_000_000, 5000
-_ENTRY_CHARS = 12_000_000
+# These keep a request within the size that the socket accepts.
+_BATCH_CHARS = 4_000_000
+_BATCH_ENTRIES = 5000
+_MAX_ENTRY_CHARS = 12_000_000
 
 
 class RawEntryStore:
-    """Raw entries by key, in one of an actor's spaces. Every failure raises. In a pause, nothing is kept."""
+    """Lists of raw entries by key, in one *space*: a namespace of one actor and agent.
+
+    Every failure raises a MemdError. While memd is paused, nothing is kept.
+    """
 
     def __init__(self, remote: Remote, agent: str, space: str, *, named: bool = True) -> None:
         """Unless the actor was *named*, the keys are the owner's, and nobody is known to have spoken."""
-        self._remote, self._where = remote, {"actor": remote.actor if named else None, "agent": agent, "space": space}
+        self._remote = remote
+        self._scope = {"actor": remote.actor if named else None, "agent": agent, "space": space}
 
     def put(self, key: str, entries: Sequence[Entry], session: str | None, *, replace: bool = False) -> None:
+        """Append *entries* to those under *key*, or *replace* them. *session* is the session they belong to."""
+        options = {"session": session, "project": self._remote.project, "replace": replace}
         for batch in _batches(entries):
-            more = {"session": session, "project": self._remote.project, "replace": replace}
             try:
-                self._remote.call("records.put", key=key, entries=batch, **more, **self._where)
+                self._remote.call("records.put", key=key, entries=batch, **options, **self._scope)
             except Denied as error:
                 if not self._remote.call("status")["paused"]:
                     raise
                 self._remote.warn(error)  # A pause must not stop the agent.
 
     def get(self, key: str) -> list[Entry]:
-        return list(self._pages("records.get", "entries", key=key))
+        """Return the entries under *key*, in order."""
+        return list(self._read_pages("records.get", "entries", key=key))
 
     def keys(self, prefix: str) -> dict[str, str]:
-        """Return when each was last written."""
-        return {each["key"]: each["updated"] for each in self._pages("records.list", "keys", prefix=prefix or None)}
+        """Return the keys that start with *prefix*, each with the ISO 8601 time of its last write."""
+        return {
+            item["key"]: item["updated"] for item in self._read_pages("records.list", "keys", prefix=prefix or None)
+        }
 
     def delete(self, key: str, prefix: str | None = None) -> None:
-        self._remote.call("records.delete", key=key, prefix=prefix, **self._where)
+        """Delete the entries under *key*, and under every key that starts with *prefix*."""
+        self._remote.call("records.delete", key=key, prefix=prefix, **self._scope)
 
-    def _pages(self, method: str, field: str, **params: Any) -> Iterator[Any]:
-        page = {"next": None}
+    def _read_pages(self, method: str, field: str, **params: Any) -> Iterator[Any]:
+        """Yield the items in *field* of every page that *method* returns."""
+        cursor = None
         while True:
-            page = self._remote.call(method, cursor=page["next"], **params, **self._where)
+            page = self._remote.call(method, cursor=cursor, **params, **self._scope)
             yield from page[field] or ()
-            if not page["next"]:
+            cursor = page["next"]
+            if not cursor:
                 return
 
 
 def _batches(entries: Sequence[Entry]) -> Iterator[list[Entry]]:
-    if any(len(entry["data"]) > _ENTRY_CHARS for entry in entries):
-        raise Invalid(f"Nothing was saved: memd holds entries of up to {_ENTRY_CHARS:,} characters.")
-    batch, size = list[Entry](), 0
+    if any(len(entry["data"]) > _MAX_ENTRY_CHARS for entry in entries):
+        raise Invalid(f"Nothing was saved: memd holds entries of up to {_MAX_ENTRY_CHARS:,} characters.")
+    batch: list[Entry] = []
+    size = 0
     for entry in entries:
         if batch and (size + len(entry["data"]) > _BATCH_CHARS or len(batch) == _BATCH_ENTRIES):
             yield batch
-            batch, size = [], 0
+            batch = []
+            size = 0
         batch.append(entry)
         size += len(entry["data"])
-    yield from [batch] if batch else []
+    if batch:
+        yield batch

@@ -1,4 +1,8 @@
-"""The hook events that coding agents have in common, as parameters of `recall.offer`."""
+"""Translate between coding agents' hook events and memd's `recall.offer`, which picks text to add to a session.
+
+An event is the JSON object that an agent hands to its hooks. The hook loads this module, so its imports are kept
+cheap: see `memd.system`.
+"""
 
 from __future__ import annotations
 
@@ -12,13 +16,13 @@ if TYPE_CHECKING:
     from memd.system.paths import Paths
 
 PROMPT_CHARS = 2000
-_PROMPTS = ("UserPromptSubmit", "BeforeAgent")
-_BEFORE_COMPACTING = ("PreCompact", "PreCompress")
-_STARTS = {"resume": "resume", "compact": "compact"}
+_PROMPT_EVENTS = ("UserPromptSubmit", "BeforeAgent")
+_PRE_COMPACTION_EVENTS = ("PreCompact", "PreCompress")
+_TRIGGERS_BY_START_SOURCE = {"resume": "resume", "compact": "compact"}
 
 
 def offer_params(agent: str, event: Mapping[str, Any], actor: str | None) -> dict[str, Any]:
-    """Raise ValueError or KeyError for an event that gets no recall."""
+    """Return the parameters of `recall.offer` for an event. Raise ValueError or KeyError if it gets no recall."""
     name = event["hook_event_name"]
     params = {
         "agent": agent,
@@ -26,34 +30,44 @@ def offer_params(agent: str, event: Mapping[str, Any], actor: str | None) -> dic
         "project": event.get("cwd") or None,
         "actor": actor or None,
     }
-    if name in _PROMPTS:
+    if name in _PROMPT_EVENTS:
         return params | {"occasion": "prompt", "query": truncate_middle(typed_text(event.get("prompt") or ""))}
     if name == "SessionStart":
-        return params | {"occasion": _STARTS.get(event.get("source", ""), "start")}
-    if name in _BEFORE_COMPACTING:
+        return params | {"occasion": _TRIGGERS_BY_START_SOURCE.get(event.get("source", ""), "start")}
+    if name in _PRE_COMPACTION_EVENTS:
         return params | {"occasion": "compact"}
     raise ValueError(name)
 
 
 def claim(paths: Paths, params: Mapping[str, Any]) -> bool:
-    """Keep the transcript of another actor's session from being read as the owner's. False if it is a third's."""
+    """Claim the session in *params* for its actor, so that its transcript is not read as the owner's.
+
+    Return False if the session is already another actor's. Without an actor there is nothing to claim.
+    """
     if not params["actor"]:
         return True
     from memd import claims
 
     paths.prepare()
-    return claims.claim(claims.folder(paths.data), params["agent"], params["session"], params["actor"])
+    return claims.claim(paths.claims, params["agent"], params["session"], params["actor"])
 
 
 def can_deliver(event: Mapping[str, Any]) -> bool:
-    """Nothing can be added before a compaction. The brief then comes with the next prompt."""
-    return event["hook_event_name"] not in _BEFORE_COMPACTING
+    """Return whether the agent takes added text at this event.
+
+    It takes none before a compaction, so the brief of main memories then comes with the next prompt.
+    """
+    return event["hook_event_name"] not in _PRE_COMPACTION_EVENTS
 
 
 def output(event: Mapping[str, Any], text: str) -> dict[str, Any]:
+    """Return the hook's reply that has the agent add *text* to the model's context."""
     return {"hookSpecificOutput": {"hookEventName": event["hook_event_name"], "additionalContext": text}}
 
 
 def truncate_middle(prompt: str) -> str:
-    """Of a long prompt, the request is at one end and what was pasted is between."""
-    return prompt if len(prompt) <= PROMPT_CHARS else f"{prompt[: PROMPT_CHARS // 2]}\n{prompt[-PROMPT_CHARS // 2 :]}"
+    """Cut a long prompt down to its two ends, since the request is at one end and what was pasted is between."""
+    if len(prompt) <= PROMPT_CHARS:
+        return prompt
+    half = PROMPT_CHARS // 2
+    return f"{prompt[:half]}\n{prompt[-half:]}"

@@ -1,4 +1,4 @@
-"""What code inside someone's agent needs of memd: calls for one actor and project, which never stop the agent."""
+"""Call the daemon from inside someone's agent, in a way that lets the agent carry on when the daemon fails."""
 
 import logging
 import os
@@ -15,28 +15,41 @@ from memd.system.paths import Paths
 
 log = logging.getLogger("memd")
 
-RECALL_SECONDS, WRITE_SECONDS = 5, 30
-_REST_SECONDS = 30
-_MOST_UNSAVED = 1000
+RECALL_SECONDS = 5
+WRITE_SECONDS = 30
+_SLOW_FAILURE_SECONDS = 0.3
+"""A call that fails faster than this costs a turn too little to back off for."""
+_BACKOFF_SECONDS = 30
+_MAX_UNSAVED = 1000
 
 
 class _DaemonHealth:
-    """How this process fares with one daemon. It outlives the agents, of which a server builds one for each request."""
+    """This process's recent failures with one daemon, and the turns that wait to be saved there.
+
+    It is kept apart from `Remote` because a server builds a new agent, and so a new `Remote`, for each request.
+    """
 
     def __init__(self) -> None:
         self.warned: set[type] = set()
-        self.resting_until = 0.0
+        self.backoff_until = 0.0
         self.unsaved: deque[dict[str, Any]] = deque()
-        self.saving = threading.Lock()
+        self.save_lock = threading.Lock()
 
 
-_lines: dict[str, _DaemonHealth] = {}
-os.register_at_fork(after_in_child=_lines.clear)
+_health_by_socket: dict[str, _DaemonHealth] = {}
+os.register_at_fork(after_in_child=_health_by_socket.clear)
 
 
 class Remote:
-    """*project* is a folder or a label, and None is all of the actor's. It holds no connection, so any thread or event
-    loop can use it. Without *start*, a missing daemon is not started. *env* stands in for the environment."""
+    """Calls the daemon on behalf of one actor (the person talking to the agent) and one project.
+
+    It holds no connection, so any thread or event loop can use it.
+
+    Args:
+        project: A folder or a label. None stands for all of the actor's projects.
+        start: Whether to start the daemon if it is not running.
+        env: Stands in for the process's environment.
+    """
 
     def __init__(
         self,
@@ -48,55 +61,77 @@ class Remote:
     ) -> None:
         if not isinstance(actor, str | int) or not str(actor).strip() or not str(actor).isprintable():
             raise Invalid(f"actor must name a person, and {actor!r} does not. For yourself, give {OWNER!r}.")
-        self.actor, self.start, self.env = str(actor), start, env
-        name = None if project is None else str(project)
-        is_folder = name is not None and (isinstance(project, os.PathLike) or name.startswith((".", "~")))
-        self.project = os.path.abspath(os.path.expanduser(name)) if name and is_folder else name or None
+        self.actor = str(actor)
+        self.project = _resolve_project(project)
+        self.start = start
+        self.env = env
 
     def call(self, method: str, seconds: float = WRITE_SECONDS, /, **params: object) -> Any:
+        """Call a method of the socket, wait at most *seconds* for its result, and raise MemdError if it fails."""
         with Client(start=self.start, timeout=seconds, env=self.env) as client:
             return client.call(method, **params)
 
     def call_with_backoff(self, method: str, /, **params: object) -> Any:
-        """Call in the course of a turn. A failure is warned of once, and a slow one spares the next turns the wait."""
-        if (began := time.monotonic()) < (line := self._line).resting_until:
+        """Call a method while a turn waits, with a short timeout. A failure is logged and raised.
+
+        After a slow failure, calls fail at once for a while, which spares the next turns the wait.
+        """
+        health = self._health
+        began = time.monotonic()
+        if began < health.backoff_until:
             raise Unavailable("memd did not answer a moment ago.")
         try:
             result = self.call(method, RECALL_SECONDS, **params)
         except MemdError as error:
-            if isinstance(error, Unavailable) and time.monotonic() - began > 0.3:
-                line.resting_until = time.monotonic() + _REST_SECONDS
+            if isinstance(error, Unavailable) and time.monotonic() - began > _SLOW_FAILURE_SECONDS:
+                health.backoff_until = time.monotonic() + _BACKOFF_SECONDS
             self.warn(error)
             raise
-        line.warned.discard(Unavailable)
+        health.warned.discard(Unavailable)
         return result
 
     def try_call(self, method: str, /, **params: object) -> Any:
-        """Like `briefly`, but return None in place of raising."""
+        """Like `call_with_backoff`, but return None in place of raising."""
         try:
             return self.call_with_backoff(method, **params)
         except MemdError:
             return None
 
     def save_turns(self, params: dict[str, Any] | None) -> None:
-        """Call `turns.save`, first with what any agent of this process could not save earlier."""
-        with (line := self._line).saving:
-            line.unsaved.extend([params] if params else [])
-            while line.unsaved:
+        """Call `turns.save` with *params*, after any turns that this process could not save earlier.
+
+        Nothing is raised. While the daemon is unavailable the turns are queued, and a full queue drops its oldest.
+        """
+        health = self._health
+        with health.save_lock:
+            if params:
+                health.unsaved.append(params)
+            while health.unsaved:
                 try:
-                    self.call_with_backoff("turns.save", **line.unsaved[0])
+                    self.call_with_backoff("turns.save", **health.unsaved[0])
                 except Unavailable:
-                    if len(line.unsaved) <= _MOST_UNSAVED:
+                    if len(health.unsaved) <= _MAX_UNSAVED:
                         return
                 except MemdError:
                     pass  # It has been warned of, and would be refused again.
-                line.unsaved.popleft()
+                health.unsaved.popleft()
 
     def warn(self, error: Exception) -> None:
-        if type(error) not in (warned := self._line.warned):
+        """Log a failure, unless one of its type has been logged already."""
+        warned = self._health.warned
+        if type(error) not in warned:
             warned.add(type(error))
             log.warning("The agent carries on without recall, and its turns may not be saved. memd: %s", error)
 
     @property
-    def _line(self) -> _DaemonHealth:
-        return _lines.setdefault(Paths(self.env).socket, _DaemonHealth())
+    def _health(self) -> _DaemonHealth:
+        return _health_by_socket.setdefault(Paths(self.env).socket, _DaemonHealth())
+
+
+def _resolve_project(project: str | os.PathLike[str] | None) -> str | None:
+    """Return a folder as an absolute path, and a label as it is."""
+    if project is None or not str(project):
+        return None
+    if isinstance(project, os.PathLike) or str(project).startswith((".", "~")):
+        return os.path.abspath(os.path.expanduser(str(project)))
+    return str(project)

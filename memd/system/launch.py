@@ -1,6 +1,7 @@
 """Find, start and stop the daemon.
 
 The daemon holds an flock on `memd.lock` for as long as it lives, and keeps its pid and version in that file.
+The hook loads this module, so its imports are kept cheap: see `memd.system`.
 """
 
 from __future__ import annotations
@@ -23,46 +24,53 @@ START_SECONDS = 120
 STOP_SECONDS = 30
 SERVICE_SECONDS = 10
 """How long a service manager that has agreed to start the daemon is given to do so."""
+_POLL_SECONDS = 0.02
+_STOP_POLL_SECONDS = 0.01
+_LOCK_ATTEMPTS = 25
+"""A client that asks whether a daemon runs holds the lock for an instant, so one failed attempt proves nothing."""
+_LOCK_LINE_CHARS = 63
+"""The lock file's line is padded to this length, so that one write covers whatever an earlier daemon left."""
 
 
 def connect(paths: Paths, timeout: float | None = None) -> socket.socket | None:
-    """Return a connection to the daemon, or None if nothing listens."""
+    """Return a connection to the daemon, or None if nothing listens.
+
+    Raise Denied if the socket's folder is another user's, and Unavailable if connecting fails for another reason.
+    """
     import socket
 
-    return link if attach(link := socket.socket(socket.AF_UNIX), paths, timeout) else None
-
-
-def attach(link: socket.SocketType, paths: Paths, timeout: float | None = None) -> bool:
-    """Connect *link* to the daemon, or close it if nothing listens."""
+    connection = socket.socket(socket.AF_UNIX)
     try:
         if os.stat(os.path.dirname(paths.socket)).st_uid != os.getuid():
             raise Denied(f"The folder of {paths.socket} belongs to another user. Set MEMD_HOME to one of your own.")
-        link.settimeout(timeout)
-        link.connect(paths.socket)
+        connection.settimeout(timeout)
+        connection.connect(paths.socket)
     except BaseException as error:
-        link.close()
+        connection.close()
         if isinstance(error, FileNotFoundError | NotADirectoryError | ConnectionRefusedError):
-            return False
+            return None
         if isinstance(error, OSError):
             raise Unavailable(f"Cannot connect to {paths.socket}: {error.strerror or error}") from error
         raise
-    return True
+    return connection
 
 
 def claim(paths: Paths) -> None:
-    """Make this process the daemon for as long as it lives. Raise Conflict if there is one."""
+    """Take the daemon's lock, and hold it until this process ends. Raise Conflict if another daemon holds it."""
     paths.prepare()
     lock = os.open(paths.lock, os.O_RDWR | os.O_CREAT, 0o600)
-    for _ in range(25):  # A client that asks whether a daemon runs holds the lock for an instant.
+    for _ in range(_LOCK_ATTEMPTS):
         if _try_lock(lock, fcntl.LOCK_EX):
-            os.pwrite(lock, f"{os.getpid()} {__version__}".ljust(63).encode() + b"\n", 0)
+            os.pwrite(lock, f"{os.getpid()} {__version__}".ljust(_LOCK_LINE_CHARS).encode() + b"\n", 0)
             return
-        time.sleep(0.02)
+        time.sleep(_POLL_SECONDS)
     os.close(lock)
-    raise Conflict(f"memd is already running (pid {_holder(paths)[0]}). Stop it with: memd stop")
+    pid, _ = _read_pid_and_version(paths)
+    raise Conflict(f"memd is already running (pid {pid}). Stop it with: memd stop")
 
 
 def is_running(paths: Paths) -> bool:
+    """Return whether a daemon holds the lock. It may not be listening yet."""
     try:
         with open(paths.lock, "rb") as lock:
             return not _try_lock(lock.fileno(), fcntl.LOCK_SH)
@@ -71,52 +79,43 @@ def is_running(paths: Paths) -> bool:
 
 
 def is_outdated(paths: Paths) -> bool:
-    """Whether the daemon is of an older release than this client."""
-    version = _holder(paths)[1]
-    return bool(version) and _release(version) < _release(__version__)
+    """Return whether the daemon is of an older release than this client."""
+    _, version = _read_pid_and_version(paths)
+    return bool(version) and _parse_version(version) < _parse_version(__version__)
 
 
 def start(paths: Paths) -> bool:
-    """Return once an up-to-date daemon answers, with whether this call started it."""
-    import subprocess
+    """Make sure that an up-to-date daemon answers, and return whether this call started it.
 
-    with _turn(paths):
+    An outdated daemon is replaced. Raise Unavailable if none comes up.
+    """
+    with _start_lock(paths):
         if is_running(paths) and is_outdated(paths):
             stop(paths)
         if _await_socket(paths):
             return False
         if _start_service(paths):
             return True
-        try:
-            # The daemon lets go of this pipe once it listens, so what arrives is the reason why it does not.
-            said = subprocess.run(
-                [sys.executable, "-P", "-m", "memd", "daemon", "--detach"],
-                env=paths.env,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                timeout=START_SECONDS,
-            ).stdout.decode(errors="replace")
-        except subprocess.TimeoutExpired:
-            said = f"it was not ready in {START_SECONDS} seconds."
+        complaint = _spawn_daemon(paths)
         if _await_socket(paths):
-            return not said
-    raise Unavailable(f"The daemon did not start: {said.strip().removeprefix('memd: ') or 'see ' + paths.log}")
+            return not complaint
+    reason = complaint.strip().removeprefix("memd: ") or f"see {paths.log}"
+    raise Unavailable(f"The daemon did not start: {reason}")
 
 
 def hand_over(paths: Paths) -> bool:
-    """Replace any daemon with the service's, and return whether that one answers."""
-    with _turn(paths):
+    """Stop any running daemon, have the login service start its own, and return whether that daemon answers."""
+    with _start_lock(paths):
         stop(paths)
         return _start_service(paths)
 
 
 def start_in_background(paths: Paths) -> None:
-    """Return at once. The process that starts the daemon shares no pipe or session with this one."""
-    quiet = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in (0, 1, 2)]
+    """Start the daemon without waiting for it, from a process that shares no pipe or session with this one."""
+    null_streams = [(os.POSIX_SPAWN_OPEN, descriptor, os.devnull, os.O_RDWR, 0) for descriptor in (0, 1, 2)]
     command = [sys.executable, "-P", "-m", "memd", "start"]
     try:
-        os.posix_spawn(sys.executable, command, paths.env, file_actions=quiet, setsid=True)
+        os.posix_spawn(sys.executable, command, paths.env, file_actions=null_streams, setsid=True)
     except NotImplementedError:  # A Python that was built for an old macOS or glibc.
         from subprocess import DEVNULL, Popen
 
@@ -124,48 +123,70 @@ def start_in_background(paths: Paths) -> None:
 
 
 def stop(paths: Paths) -> bool:
-    """Return once no daemon runs, with whether there was one."""
+    """Stop the daemon, by force if need be, and return whether one was running. Raise Unavailable if it lives on."""
     import signal
     from contextlib import suppress
 
     from memd.system import login_service
 
-    running, pid = is_running(paths), _holder(paths)[0]
+    was_running = is_running(paths)
+    pid, _ = _read_pid_and_version(paths)
     login_service.stop(paths)  # Its manager would otherwise bring back one that has just crashed, or has to be killed.
-    if not running or not is_running(paths):
-        return running
+    if not was_running or not is_running(paths):
+        return was_running
     if pid <= 0:
         raise Unavailable(f"memd is running, but {paths.lock} does not name its process.")
-    for sign in (signal.SIGTERM, signal.SIGKILL):
+    for stop_signal in (signal.SIGTERM, signal.SIGKILL):
         with suppress(ProcessLookupError):
-            os.kill(pid, sign)
+            os.kill(pid, stop_signal)
         deadline = time.monotonic() + STOP_SECONDS
         while time.monotonic() < deadline:
-            if not is_running(paths) or _holder(paths)[0] != pid:
+            current_pid, _ = _read_pid_and_version(paths)
+            if not is_running(paths) or current_pid != pid:
                 return True
-            time.sleep(0.01)
+            time.sleep(_STOP_POLL_SECONDS)
     raise Unavailable(f"memd (pid {pid}) does not stop.")
 
 
-def _turn(paths: Paths) -> BinaryIO:
-    """Of many clients, one starts the daemon and the rest find it running. Closing the result ends the turn."""
+def _start_lock(paths: Paths) -> BinaryIO:
+    """Wait for the lock under which only one of many clients starts the daemon. Close the result to release it."""
     paths.prepare()
-    turn = open(os.path.join(paths.data, "start.lock"), "ab")  # noqa: SIM115
-    fcntl.flock(turn, fcntl.LOCK_EX)
-    return turn
+    lock_file = open(paths.start_lock, "ab")  # noqa: SIM115
+    fcntl.flock(lock_file, fcntl.LOCK_EX)
+    return lock_file
+
+
+def _spawn_daemon(paths: Paths) -> str:
+    """Start a detached daemon and wait for it. Return why it does not listen, or "" if it does."""
+    import subprocess
+
+    try:
+        # The daemon closes this pipe once it listens, so any output is the reason why it does not.
+        result = subprocess.run(
+            [sys.executable, "-P", "-m", "memd", "daemon", "--detach"],
+            env=paths.env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            timeout=START_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        return f"it was not ready in {START_SECONDS} seconds."
+    return result.stdout.decode(errors="replace")
 
 
 def _start_service(paths: Paths) -> bool:
-    """Return whether the service's manager has brought up a daemon that is up to date."""
+    """Ask the login service for a daemon, and return whether an up-to-date daemon came up."""
     from memd.system import login_service
 
-    before = _holder(paths)
+    before = _read_pid_and_version(paths)
     if not login_service.start(paths):
         return False
     deadline = time.monotonic() + SERVICE_SECONDS
-    while _holder(paths) == before and not is_running(paths) and time.monotonic() < deadline:
-        time.sleep(0.02)
-    if (listening := _await_socket(paths)) and is_outdated(paths):  # The service runs another installation.
+    while _read_pid_and_version(paths) == before and not is_running(paths) and time.monotonic() < deadline:
+        time.sleep(_POLL_SECONDS)
+    listening = _await_socket(paths)
+    if listening and is_outdated(paths):  # The service runs another installation.
         stop(paths)
         return False
     return listening
@@ -175,12 +196,12 @@ def _await_socket(paths: Paths) -> bool:
     """Wait while a daemon is starting or stopping, and return whether one listens."""
     deadline = time.monotonic() + START_SECONDS
     while is_running(paths):
-        if link := connect(paths, START_SECONDS):
-            link.close()
+        if connection := connect(paths, START_SECONDS):
+            connection.close()
             return True
         if time.monotonic() > deadline:
             raise Unavailable(f"memd is running but does not listen on {paths.socket}. End it with: memd stop")
-        time.sleep(0.02)
+        time.sleep(_POLL_SECONDS)
     return False
 
 
@@ -192,7 +213,8 @@ def _try_lock(descriptor: int, kind: int) -> bool:
     return True
 
 
-def _holder(paths: Paths) -> tuple[int, str]:
+def _read_pid_and_version(paths: Paths) -> tuple[int, str]:
+    """Return what the latest daemon wrote into the lock file, or (0, "") if that cannot be read."""
     try:
         with open(paths.lock, "rb") as lock:
             pid, version = lock.read().decode().split()
@@ -201,5 +223,5 @@ def _holder(paths: Paths) -> tuple[int, str]:
         return 0, ""
 
 
-def _release(version: str) -> list[int]:
+def _parse_version(version: str) -> list[int]:
     return [int(part) for part in version.split(".") if part.isdigit()]

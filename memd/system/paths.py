@@ -1,4 +1,7 @@
-"""Where memd keeps its own files. Clients load this on every run, so it uses `os.path` and not `pathlib`."""
+"""Where memd keeps its own files.
+
+The hook loads this module, so its imports are kept cheap: see `memd.system`.
+"""
 
 from __future__ import annotations
 
@@ -15,39 +18,52 @@ SOCKET_PATH_BYTES = 103  # The limit on macOS; Linux allows 107.
 
 
 class Paths:
-    """memd's folders and files under *env*, which defaults to the process's environment."""
+    """The absolute paths of memd's folders and files under *env*, which defaults to the process's environment.
+
+    `data` is the folder that holds everything but `config` and `models`. Nothing is created until `prepare` is called.
+    """
 
     def __init__(self, env: Mapping[str, str] | None = None) -> None:
         self.env = dict(os.environ if env is None else env)
         self.home = self.env.get("HOME") or os.path.expanduser("~")
-        settings = self._folder("XDG_CONFIG_HOME", ".config", "Application Support")
-        self.data = self._folder("XDG_DATA_HOME", ".local/share", "Application Support")
-        self.models = os.path.join(self._folder("XDG_CACHE_HOME", ".cache", "Caches"), "models")
-        # The daemon runs in another folder than the client that starts it, so it gets these as absolute paths.
-        if chosen := self.env.get("MEMD_HOME"):
-            self.env["MEMD_HOME"] = self.data = settings = self.absolute(chosen)
-        if chosen := self.env.get("FASTEMBED_CACHE_PATH"):
-            self.env["FASTEMBED_CACHE_PATH"] = self.models = self.absolute(chosen)
-        self.config = os.path.join(settings, "config.toml")
-        self.lock = os.path.join(self.data, "memd.lock")
-        self.log = os.path.join(self.data, "memd.log")
-        self.socket = os.path.join(self.data, "memd.sock")
-        real = os.path.join(os.path.realpath(self.data), "memd.sock")  # Every name of the folder leads to one socket.
-        if len(os.fsencode(real)) > SOCKET_PATH_BYTES:
-            from hashlib import sha256
+        config_folder = self._user_folder("XDG_CONFIG_HOME", linux=".config", macos="Application Support")
+        cache_folder = self._user_folder("XDG_CACHE_HOME", linux=".cache", macos="Caches")
+        self.data = self._user_folder("XDG_DATA_HOME", linux=".local/share", macos="Application Support")
+        self.models = os.path.join(cache_folder, "models")
 
-            self.socket = f"/tmp/memd-{os.getuid()}/{sha256(os.fsencode(real)).hexdigest()[:16]}.sock"
-        elif len(os.fsencode(self.socket)) > SOCKET_PATH_BYTES:
-            self.socket = real
+        # The daemon runs in another folder than the client that starts it, so it gets these as absolute paths.
+        if memd_home := self.env.get("MEMD_HOME"):
+            self.data = self.absolute(memd_home)
+            self.env["MEMD_HOME"] = self.data
+            config_folder = self.data
+        if model_cache := self.env.get("FASTEMBED_CACHE_PATH"):
+            self.models = self.absolute(model_cache)
+            self.env["FASTEMBED_CACHE_PATH"] = self.models
+
+        self.config = os.path.join(config_folder, "config.toml")
+        self.socket = _socket_path(self.data)
+        self.lock = os.path.join(self.data, "memd.lock")
+        self.start_lock = os.path.join(self.data, "start.lock")
+        self.service_starts = os.path.join(self.data, "service.starts")
+        self.log = os.path.join(self.data, "memd.log")
+        self.database = os.path.join(self.data, "memd.duckdb")
+        self.keywords = os.path.join(self.data, "keywords")
+        self.vectors = os.path.join(self.data, "vectors")
+        self.backups = os.path.join(self.data, "backups")
+        self.claims = os.path.join(self.data, "claims")
+        self.peers = os.path.join(self.data, "peers.json")
+        self.identity = os.path.join(self.data, "identity.pem")
 
     def absolute(self, path: str) -> str:
         """Return *path* made absolute, with a leading `~` as this environment's home. An S3 URL is left as it is."""
         if path[:5].lower() == "s3://":
             return path
-        return os.path.abspath(self.home + path[1:] if path == "~" or path.startswith("~/") else path)
+        if path == "~" or path.startswith("~/"):
+            path = self.home + path[1:]
+        return os.path.abspath(path)
 
     def prepare(self) -> None:
-        """Create the data folder and the socket's folder, and make them private."""
+        """Create the data folder and the socket's folder, and make them private. Raise Denied if that fails."""
         for folder in {self.data, os.path.dirname(self.socket)}:
             try:
                 os.makedirs(folder, mode=0o700, exist_ok=True)
@@ -57,8 +73,22 @@ class Paths:
             except OSError as error:
                 raise Denied(f"Cannot use {folder} as memd's folder: {error.strerror}.") from error
 
-    def _folder(self, variable: str, linux: str, macos: str) -> str:
+    def _user_folder(self, variable: str, *, linux: str, macos: str) -> str:
+        """Return memd's folder under the one that an XDG *variable* names, or under the platform's default."""
         base = self.env.get(variable, "")
         if not os.path.isabs(base):
             base = os.path.join(self.home, f"Library/{macos}" if sys.platform == "darwin" else linux)
         return os.path.join(base, "memd")
+
+
+def _socket_path(data_folder: str) -> str:
+    """Return a path for the socket that is short enough, and leads to one socket under every name of the folder."""
+    as_named = os.path.join(data_folder, "memd.sock")
+    resolved = os.path.join(os.path.realpath(data_folder), "memd.sock")
+    if len(os.fsencode(resolved)) > SOCKET_PATH_BYTES:
+        from hashlib import sha256
+
+        return f"/tmp/memd-{os.getuid()}/{sha256(os.fsencode(resolved)).hexdigest()[:16]}.sock"
+    if len(os.fsencode(as_named)) > SOCKET_PATH_BYTES:
+        return resolved
+    return as_named

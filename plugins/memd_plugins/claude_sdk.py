@@ -1,4 +1,7 @@
-"""memd inside a program on the Claude Agent SDK: recall, tools and a session store. It needs the extra `claude`."""
+"""Give a program on the Claude Agent SDK memd's recall, tools and session store. This needs the extra `claude`.
+
+An actor is the person whom the agent talks to. Each actor's sessions and memories are kept from all others'.
+"""
 
 import json
 import os
@@ -46,14 +49,16 @@ def with_memory(
     """
     options = options or ClaudeAgentOptions()
     remote = Remote(actor, os.path.abspath(options.cwd or "."), start=start)
-    _check(options, remote.actor, store=store)
+    _check_options(options, remote.actor, store=store)
     recall = partial(_hook, remote)
-    own = {event: [*(options.hooks or {}).get(event, []), HookMatcher(hooks=[recall])] for event in _EVENTS}
+    hooks = dict(options.hooks or {})
+    for event in _EVENTS:
+        hooks[event] = [*hooks.get(event, []), HookMatcher(hooks=[recall])]
     return replace(
         options,
-        hooks={**(options.hooks or {}), **own},
+        hooks=hooks,
         # Under this name it also takes the place of the owner's server, if `memd connect` has installed one.
-        mcp_servers={**_servers(options), "memd": _server(Toolbox(remote, confined=True))},
+        mcp_servers={**_configured_servers(options), "memd": _tool_server(Toolbox(remote, confined=True))},
         allowed_tools=[*options.allowed_tools, *(f"mcp__memd__{name}" for name in _TOOLS)],
         env={**options.env, "MEMD_ACTOR": remote.actor, "MEMD_HOOK": "off"},
         session_store=MemdSessionStore(actor, start=start) if store else options.session_store,
@@ -65,51 +70,63 @@ class MemdSessionStore:
 
     def __init__(self, actor: str, *, space: str = "default", start: bool = True) -> None:
         self._remote = Remote(actor, None, start=start)
-        self._shelf = RawEntryStore(self._remote, AGENT, space)
+        self._entries = RawEntryStore(self._remote, AGENT, space)
 
     async def append(self, key: SessionKey, entries: list[SessionStoreEntry]) -> None:
+        """Add entries to a session's transcript, and claim the session for this store's actor."""
+
         def put() -> None:
             hook_events.claim(Paths(), {"agent": AGENT, "session": key["session_id"], "actor": self._remote.actor})
-            lines = [Entry(id=each.get("uuid"), data=json.dumps(each)) for each in entries]
-            self._shelf.put(_path(key) + _SUFFIX, lines, key["session_id"])
+            lines = [Entry(id=entry.get("uuid"), data=json.dumps(entry)) for entry in entries]
+            self._entries.put(_key_stem(key) + _SUFFIX, lines, key["session_id"])
 
         await to_thread.run_sync(put)
 
     async def load(self, key: SessionKey) -> list[SessionStoreEntry] | None:
-        found = await to_thread.run_sync(self._shelf.get, _path(key) + _SUFFIX)
-        return _linked([json.loads(entry["data"]) for entry in found]) or None
+        """Return a session's transcript, or None if there is none."""
+        found = await to_thread.run_sync(self._entries.get, _key_stem(key) + _SUFFIX)
+        return _relink([json.loads(entry["data"]) for entry in found]) or None
 
     async def list_sessions(self, project_key: str) -> list[SessionStoreListEntry]:
-        found = await self._under(_folder(project_key))
+        """Return a project's sessions, without those of subagents."""
+        found = await self._list_under(_project_prefix(project_key))
         return [SessionStoreListEntry(session_id=name, mtime=time) for name, time in found.items() if "/" not in name]
 
     async def list_session_summaries(self, project_key: str) -> list[SessionSummaryEntry]:
-        """They are folded anew each time, since a kept one would hold text that forget cannot tell from any other."""
+        """Return a summary of each of a project's sessions.
+
+        They are computed each time, since a stored summary would hold text that forget cannot tell from any other.
+        """
         summaries = []
-        for each in await self.list_sessions(project_key):
-            key = SessionKey(project_key=project_key, session_id=each["session_id"])
-            summaries.append(fold_session_summary(None, key, await self.load(key) or []))
-            summaries[-1]["mtime"] = each["mtime"]
+        for session in await self.list_sessions(project_key):
+            key = SessionKey(project_key=project_key, session_id=session["session_id"])
+            summary = fold_session_summary(None, key, await self.load(key) or [])
+            summary["mtime"] = session["mtime"]
+            summaries.append(summary)
         return summaries
 
     async def delete(self, key: SessionKey) -> None:
-        """What was said stays searchable, as when a transcript file is deleted. `memd forget` erases that too."""
-        await to_thread.run_sync(
-            self._shelf.delete, _path(key) + _SUFFIX, None if key.get("subpath") else f"{_path(key)}/"
-        )
+        """Delete a transcript, with those of its subagents.
+
+        What was said stays searchable, as when a transcript file is deleted. `memd forget` erases that too.
+        """
+        subagents_prefix = None if key.get("subpath") else f"{_key_stem(key)}/"
+        await to_thread.run_sync(self._entries.delete, _key_stem(key) + _SUFFIX, subagents_prefix)
 
     async def list_subkeys(self, key: SessionListSubkeysKey) -> list[str]:
-        return list(await self._under(f"{_folder(key['project_key'])}{key['session_id']}/"))
+        """Return the subpaths of a session's further transcripts, such as those of its subagents."""
+        return list(await self._list_under(f"{_project_prefix(key['project_key'])}{key['session_id']}/"))
 
-    async def _under(self, prefix: str) -> dict[str, int]:
-        found = await to_thread.run_sync(self._shelf.keys, prefix)
+    async def _list_under(self, prefix: str) -> dict[str, int]:
+        """Return the transcripts under *prefix* by name, each with its last write in milliseconds."""
+        found = await to_thread.run_sync(self._entries.keys, prefix)
         return {
             key[len(prefix) : -len(_SUFFIX)]: int(datetime.fromisoformat(time).timestamp() * 1000)
             for key, time in found.items()
         }
 
 
-def _linked(entries: list[Any]) -> list[Any]:
+def _relink(entries: list[Any]) -> list[Any]:
     """Close the gaps that a pause or an exclusion left. The SDK follows the links, and would lose all before a gap."""
     known = {entry.get("uuid") for entry in entries}
     previous = None
@@ -121,19 +138,18 @@ def _linked(entries: list[Any]) -> list[Any]:
     return entries
 
 
-def _folder(project_key: str) -> str:
-    """A key is the transcript's own path, by which the daemon knows how to read it."""
+def _project_prefix(project_key: str) -> str:
+    """Return the start of a project's keys. They mimic transcripts' paths, so the daemon knows their format."""
     return f".claude/projects/{project_key.replace('%', '%25').replace('/', '%2F')}/"
 
 
-def _path(key: SessionKey) -> str:
-    return _folder(key["project_key"]) + "/".join(filter(None, (key["session_id"], key.get("subpath"))))
+def _key_stem(key: SessionKey) -> str:
+    return _project_prefix(key["project_key"]) + "/".join(filter(None, (key["session_id"], key.get("subpath"))))
 
 
-def _check(options: ClaudeAgentOptions, actor: str, *, store: bool) -> None:
+def _check_options(options: ClaudeAgentOptions, actor: str, *, store: bool) -> None:
     """Refuse options under which one actor's words could reach another."""
-    given = [hook for matchers in (options.hooks or {}).values() for matcher in matchers for hook in matcher.hooks]
-    if any(getattr(hook, "func", None) is _hook for hook in given):
+    if _has_memd_hook(options):
         raise Invalid("These options have been through with_memory already. Give it the original ones.")
     if store and options.session_store:
         raise Invalid("These options already have a session_store.")
@@ -142,15 +158,24 @@ def _check(options: ClaudeAgentOptions, actor: str, *, store: bool) -> None:
     has_own_store = store or isinstance(options.session_store, MemdSessionStore)
     if options.continue_conversation and not has_own_store and actor != OWNER:
         raise Invalid("continue_conversation takes the latest session of anyone. Give resume=, or store=True.")
-    if options.resume and not claims.is_open_to(claims.folder(Paths().data), AGENT, options.resume, actor):
+    if options.resume and not claims.is_open_to(Paths().claims, AGENT, options.resume, actor):
         raise Invalid(f"Session {options.resume} is another actor's.")
 
 
-async def _hook(remote: Remote, given: HookInput, _: str | None, __: HookContext) -> HookJSONOutput:
-    return cast(HookJSONOutput, await to_thread.run_sync(_recall, remote, given))
+def _has_memd_hook(options: ClaudeAgentOptions) -> bool:
+    for matchers in (options.hooks or {}).values():
+        for matcher in matchers:
+            if any(getattr(hook, "func", None) is _hook for hook in matcher.hooks):
+                return True
+    return False
+
+
+async def _hook(remote: Remote, event: HookInput, _: str | None, __: HookContext) -> HookJSONOutput:
+    return cast(HookJSONOutput, await to_thread.run_sync(_recall, remote, event))
 
 
 def _recall(remote: Remote, event: HookInput) -> dict[str, Any]:
+    """Return the hook's reply to an event: recalled text, nothing, or a refusal of another actor's session."""
     params = hook_events.offer_params(AGENT, event, remote.actor)
     try:
         if not hook_events.claim(Paths(), params):
@@ -164,21 +189,25 @@ def _recall(remote: Remote, event: HookInput) -> dict[str, Any]:
     return hook_events.output(event, offer["text"])
 
 
-def _server(toolbox: Toolbox) -> McpServerConfig:
+def _tool_server(toolbox: Toolbox) -> McpServerConfig:
+    """Return an in-process MCP server with memd's tools."""
+
     async def run(name: str, arguments: dict[str, Any]) -> dict[str, Any]:
         try:
-            text, failed = await to_thread.run_sync(toolbox.run, name, arguments), False
+            text = await to_thread.run_sync(toolbox.run, name, arguments)
         except MemdError as error:
-            text, failed = str(error), True
-        return {"content": [{"type": "text", "text": text}], "is_error": failed}
+            return {"content": [{"type": "text", "text": str(error)}], "is_error": True}
+        return {"content": [{"type": "text", "text": text}], "is_error": False}
 
-    about = {name: SAVING if name == "remember" else TOOLS[name].description for name in _TOOLS}
-    tools = [tool(name, about[name], toolbox.schema(name))(partial(run, name)) for name in _TOOLS]
+    descriptions = {name: SAVING if name == "remember" else TOOLS[name].description for name in _TOOLS}
+    tools = [tool(name, descriptions[name], toolbox.schema(name))(partial(run, name)) for name in _TOOLS]
     return cast(McpServerConfig, {**create_sdk_mcp_server("memd", tools=tools), "alwaysLoad": True})
 
 
-def _servers(options: ClaudeAgentOptions) -> dict[str, McpServerConfig]:
-    if isinstance(given := options.mcp_servers, dict):
+def _configured_servers(options: ClaudeAgentOptions) -> dict[str, McpServerConfig]:
+    """Return the MCP servers that *options* give as a dict, as JSON text or as a file's path."""
+    given = options.mcp_servers
+    if isinstance(given, dict):
         return given
     try:
         if str(given).lstrip().startswith("{"):

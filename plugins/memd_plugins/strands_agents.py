@@ -1,4 +1,8 @@
-"""memd inside a Strands agent: a memory store, and a storage for sessions. It needs the extra `strands`."""
+"""Give a Strands agent memd as its memory store, and as a storage for its sessions. This needs the extra `strands`.
+
+An actor is the person whom the agent talks to. A mark is a note in a message's metadata that names the actor and the
+project. It lets the daemon tell whose a message is when it later reads the agent's session files.
+"""
 
 import asyncio
 import base64
@@ -8,7 +12,7 @@ import re
 import threading
 import uuid
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from functools import partial, update_wrapper
@@ -43,24 +47,26 @@ from memd_plugins.strands_messages import MARK, mark_of, text_of
 
 AGENT = "strands"
 _TOOLS = ("remember", "list_memories", "archive_memory")
-_MOST_PROMPTS = 100
+_MAX_PROMPTS = 100
 _CONVERSATION = "_memd_conversation"
-_SWARM_PROMPT = re.compile(
-    r"Context:\n(?>(?:Handoff Message: (?P<handoff>.*?)\n\n)?User Request: )(?>(?P<request>.*?)\n\n"
-    r"(?=Previous agents who worked|Shared knowledge from|Other agents available|You have access to swarm))"
-    r".*consider the task complete\.\s*(?P<rest>.*)",
-    re.DOTALL,
-)
-_SESSION_KEY = re.compile(r"(?:.*/)?([^/]+)/scopes/.*")
+
+# The parts of the prompt that a Swarm builds around a task.
+_SWARM_OPENING = r"Context:\n(?>(?:Handoff Message: (?P<handoff>.*?)\n\n)?User Request: )"
+_SWARM_SECTION = r"Previous agents who worked|Shared knowledge from|Other agents available|You have access to swarm"
+_SWARM_REQUEST = rf"(?>(?P<request>.*?)\n\n(?={_SWARM_SECTION}))"  # Up to the first of the Swarm's own sections.
+_SWARM_CLOSING = r".*consider the task complete\.\s*(?P<rest>.*)"
+_SWARM_PROMPT = re.compile(_SWARM_OPENING + _SWARM_REQUEST + _SWARM_CLOSING, re.DOTALL)
+
+_SESSION_KEY = re.compile(r"(?:.*/)?([^/]+)/scopes/.*")  # session/my-session-id/scopes/agent/...
 _callers: ContextVar[tuple[threading.Event, ...]] = ContextVar("memd_callers", default=())
-"""A tool inherits this from its agent. Each is set while a model waits for its tools."""
+"""One event for each agent up the chain of calls, set while its model waits for tools. A tool inherits them."""
 
 
 class MemdStore:
     """A store for `MemoryManager` and the harness. It recalls before each turn, and saves each turn as it ends.
 
     The model cannot choose *actor* or *project*. With *brief*, each turn also gets the actor's main memories, whether
-    or not they bear on the prompt. Without *writable*, nothing is saved and no tool can write.
+    or not they are relevant to the prompt. Without *writable*, nothing is saved and no tool can write.
 
     An agent's conversation belongs to one actor. Among stores of several actors, that is the actor of the writable
     store. A *shared* store, such as a handbook, only recalls and is never taken for the speaker's.
@@ -89,15 +95,20 @@ class MemdStore:
         # Strands' own write-back drops the messages' ids and may not finish, so the filter leaves it nothing to write.
         nothing = MemoryMessageFilter(exclude=list(get_args(MemoryContentBlockType)))
         self.extraction: ExtractionConfig | bool | None = ExtractionConfig(trigger=_EveryTurn(self), filter=nothing)
-        self._remote, self._brief = Remote(actor, project, start=start), brief
+        self._remote = Remote(actor, project, start=start)
+        self._brief = brief
         self._toolbox = Toolbox(self._remote, confined=True)
         self._session = uuid.uuid4().hex
-        self._asking: OrderedDict[str, str] = OrderedDict()
+        self._session_by_prompt: OrderedDict[str, str] = OrderedDict()
 
     async def search(self, query: str, options: SearchOptions | None = None) -> list[MemoryEntry]:
-        """Return one entry, the recall envelope, or none. If memd cannot be reached, warn once and return none."""
-        session = self._asking.get(query.strip())
-        params = {"query": truncate_middle(_request(query)), "session": session, "brief": self._brief and bool(session)}
+        """Return the text that memd recalls for *query*, as one entry or none. A failure is only logged."""
+        session = self._session_by_prompt.get(query.strip())
+        params = {
+            "query": truncate_middle(_unwrap_request(query)),
+            "session": session,
+            "brief": self._brief and bool(session),
+        }
         found = await asyncio.to_thread(self._remote.try_call, "context", **params, **self._scope)
         return [MemoryEntry(content=found["text"])] if found and found["text"] else []
 
@@ -108,13 +119,18 @@ class MemdStore:
         await asyncio.to_thread(self._toolbox.run, "remember", {"text": content, "kind": (metadata or {}).get("kind")})
 
     async def add_messages(self, messages: list[Message], context: AddMessagesContext | None = None) -> None:
-        if self._saves and (turns := [turn for each in messages if (turn := _turn(each, datetime.now(UTC)))]):
-            await asyncio.to_thread(self._remote.call, "turns.save", **self._saving(self._session, turns))
+        """Save messages as turns of this store's own session, unless the store only recalls."""
+        if not self._saves:
+            return
+        if turns := _to_turns((message, datetime.now(UTC)) for message in messages):
+            await asyncio.to_thread(self._remote.call, "turns.save", **self._save_params(self._session, turns))
 
     async def initialize(self) -> None:
-        pass
+        """Do nothing. Strands calls this, but the daemon is started on first use."""
 
     def get_tools(self) -> list[AgentTool]:
+        """Return the tools with which the model lists memories and, if the store is writable, changes them."""
+
         def run(name: str, use: ToolUse, **_: object) -> ToolResult:
             try:
                 text = self._toolbox.run(name, use["input"] or {})
@@ -123,31 +139,36 @@ class MemdStore:
             return ToolResult(toolUseId=use["toolUseId"], status="success", content=[{"text": text}])
 
         tools: list[AgentTool] = []
-        for name in filter(lambda name: self._saves or TOOLS[name].reads, _TOOLS):
-            about = SAVING if name == "remember" else TOOLS[name].description
+        for name in _TOOLS:
+            if not self._saves and not TOOLS[name].reads:
+                continue
+            description = SAVING if name == "remember" else TOOLS[name].description
             spec = ToolSpec(
-                name=f"{self.name}_{name}", description=about, inputSchema={"json": self._toolbox.schema(name)}
+                name=f"{self.name}_{name}", description=description, inputSchema={"json": self._toolbox.schema(name)}
             )
             tools.append(PythonAgentTool(spec["name"], spec, update_wrapper(partial(run, name), run)))
         return tools
 
-    def _expect(self, prompt: str, session: str) -> None:
+    def _expect_search(self, prompt: str, session: str) -> None:
         """Note the session that is about to search for *prompt*, since Strands passes only the text."""
-        self._asking[prompt] = session
-        while len(self._asking) > _MOST_PROMPTS:
-            self._asking.popitem(last=False)
+        self._session_by_prompt[prompt] = session
+        while len(self._session_by_prompt) > _MAX_PROMPTS:
+            self._session_by_prompt.popitem(last=False)
 
     @property
     def _scope(self) -> dict[str, Any]:
         return {"actor": self._remote.actor, "project": self._remote.project}
 
-    def _saving(self, session: str, turns: list[dict[str, Any]]) -> dict[str, Any]:
-        """A copy gives way to the same message from a session file, which is then one hit."""
+    def _save_params(self, session: str, turns: list[dict[str, Any]]) -> dict[str, Any]:
+        """Return the parameters of `turns.save`.
+
+        The turns are saved as copies, which give way to the same messages from a session file, so that each is one hit.
+        """
         return {"session": session, "messages": turns, "agent": AGENT, "scripted": True, "copy": True, **self._scope}
 
 
 class _EveryTurn(ExtractionTrigger):
-    """The one way in which a store gets hold of its agent."""
+    """A trigger that fires after every turn. Being attached is the one way in which a store learns of its agent."""
 
     name = "memd"
 
@@ -155,6 +176,7 @@ class _EveryTurn(ExtractionTrigger):
         self._store = store
 
     def attach(self, context: ExtractionTriggerContext) -> None:
+        """Add the store to the conversation of the agent in *context*."""
         attributes = vars(context.agent)  # A store may serve many agents, so each agent holds its own conversation.
         if _CONVERSATION not in attributes:
             attributes[_CONVERSATION] = _Conversation(context.agent)
@@ -168,14 +190,15 @@ class _Conversation:
         self._stores: list[MemdStore] = []
         self._flushes: list[Callable[..., None]] = []
         self._added: list[tuple[Message, datetime]] = []
-        self._calling = threading.Event()
+        self._awaiting_tools = threading.Event()
         # A session manager writes and restores between the first two, when every store has joined.
-        agent.add_hook(self._mark_given, AgentInitializedEvent, order=HookOrder.SDK_FIRST)
+        agent.add_hook(self._mark_initial, AgentInitializedEvent, order=HookOrder.SDK_FIRST)
         agent.add_hook(self._mark_restored, AgentInitializedEvent, order=HookOrder.SDK_LAST)
         agent.add_hook(self._mark_added, MessageAddedEvent, order=HookOrder.SDK_FIRST)
         agent.add_hook(self._save, AfterInvocationEvent)
 
     def join(self, store: MemdStore, flush: Callable[..., None]) -> None:
+        """Add a store, with the function that tells its manager that a turn has ended."""
         self._stores.append(store)
         self._flushes.append(flush)
 
@@ -191,41 +214,43 @@ class _Conversation:
             )
         return claiming[0]._scope if claiming else {}
 
-    def _mark_given(self, event: AgentInitializedEvent[Any]) -> None:
+    def _mark_initial(self, event: AgentInitializedEvent[Any]) -> None:
         """Mark the messages that the agent was built with. They are copied, since other agents may share them."""
         if speaker := self._speaker():
-            event.agent.messages[:] = [_marked(message, speaker) for message in event.agent.messages]
+            event.agent.messages[:] = [_with_mark(message, speaker) for message in event.agent.messages]
             event.agent.state.set(MARK, speaker)
 
     def _mark_restored(self, event: AgentInitializedEvent[Any] | MessageAddedEvent[Any]) -> None:
         """Give the speaker the messages that bear another store's mark, as a snapshot is read by its first mark."""
-        if not (speaker := self._speaker()):
+        speaker = self._speaker()
+        if not speaker:
             return
         others = {store._remote.actor for store in self._stores} - {speaker["actor"]}
         messages = event.agent.messages
         for position, message in enumerate(messages):
             if (mark_of(message) or {}).get("actor") in others:
-                messages[position] = _marked(message, speaker)
+                messages[position] = _with_mark(message, speaker)
         event.agent.state.set(MARK, speaker)
 
     def _mark_added(self, event: MessageAddedEvent[Any]) -> None:
         """Mark the message before a session manager writes it, or its file would be read as the owner's."""
-        self._calling.clear()
+        self._awaiting_tools.clear()
         message = event.message
         mark = self._speaker()
-        if message["role"] == "user" and (text := text_of(message).strip()):
+        text = text_of(message).strip() if message["role"] == "user" else ""
+        if text:
             if _is_relayed(event):
                 mark["relayed"] = True
             for store in self._stores:
-                store._expect(text, event.agent.session_id)
+                store._expect_search(text, event.agent.session_id)
         elif self._added:
             prompt, _ = self._added[0]
             if not (mark_of(prompt) or {}).get("relayed"):
                 mark["prompt"] = prompt.get("tracking_id")  # A Swarm's file has the task, but not its id.
         if any("toolUse" in block for block in message["content"]):
-            self._calling = threading.Event()
-            self._calling.set()
-            _callers.set((*(caller for caller in _callers.get() if caller.is_set()), self._calling))
+            self._awaiting_tools = threading.Event()
+            self._awaiting_tools.set()
+            _callers.set((*(caller for caller in _callers.get() if caller.is_set()), self._awaiting_tools))
         if "actor" in mark:
             message.setdefault("metadata", {}).setdefault("custom", {})[MARK] = mark
         self._mark_restored(event)  # A snapshot can be loaded at any time.
@@ -233,12 +258,12 @@ class _Conversation:
 
     async def _save(self, event: AfterInvocationEvent) -> None:
         """Save the turn. The texts are read only now, after any guardrail has replaced them."""
-        self._calling.clear()
-        turns = [turn for message, time in self._added if (turn := _turn(message, time))]
+        self._awaiting_tools.clear()
+        turns = _to_turns(self._added)
         self._added.clear()
         for store in self._stores:
             if store._saves:
-                params = store._saving(event.agent.session_id, turns) if turns else None
+                params = store._save_params(event.agent.session_id, turns) if turns else None
                 await asyncio.to_thread(store._remote.save_turns, params)
         for flush in self._flushes:
             flush(event.invocation_context)  # That lets the manager drop its own copies.
@@ -260,37 +285,43 @@ class MemdStorage(Storage):
         space: str = "default",
         start: bool = True,
     ) -> None:
-        self._shelf = RawEntryStore(
-            Remote(OWNER if actor is None else actor, project, start=start), AGENT, space, named=actor is not None
-        )
+        remote = Remote(OWNER if actor is None else actor, project, start=start)
+        self._entries = RawEntryStore(remote, AGENT, space, named=actor is not None)
 
     async def write(self, key: str, data: bytes) -> None:
+        """Store *data* under *key*, in place of what was there."""
         is_plain = data.isascii()  # Other text would grow threefold in a request, and base64 grows by a third.
         entry = Entry(data=data.decode() if is_plain else base64.b64encode(data).decode(), base64=not is_plain)
-        session = found[1] if (found := _SESSION_KEY.fullmatch(key)) else None
-        await _stored(partial(self._shelf.put, _key(key), [entry], session, replace=True))
+        found = _SESSION_KEY.fullmatch(key)
+        session = found[1] if found else None
+        await _call_storage(partial(self._entries.put, _normalize_key(key), [entry], session, replace=True))
 
     async def read(self, key: str) -> bytes | None:
-        for entry in await _stored(partial(self._shelf.get, _key(key))):
+        """Return the data under *key*, or None."""
+        for entry in await _call_storage(partial(self._entries.get, _normalize_key(key))):
             return base64.b64decode(entry["data"]) if entry.get("base64") else str(entry["data"]).encode()
         return None
 
     async def delete(self, key: str) -> None:
-        await _stored(partial(self._shelf.delete, _key(key)))
+        """Delete the data under *key*. Its messages stay searchable until they are forgotten."""
+        await _call_storage(partial(self._entries.delete, _normalize_key(key)))
 
     async def list(self, query: str = "") -> builtins.list[str]:
-        return sorted(await _stored(partial(self._shelf.keys, re.sub("/+", "/", query).lstrip("/"))))
+        """Return the keys that start with *query*, sorted."""
+        return sorted(await _call_storage(partial(self._entries.keys, re.sub("/+", "/", query).lstrip("/"))))
 
 
-async def _stored(call: partial[Any]) -> Any:
+async def _call_storage(call: partial[Any]) -> Any:
+    """Run a call in a thread, and raise its failure as the error that Strands expects of a storage."""
     try:
         return await asyncio.to_thread(call)
     except MemdError as error:
         raise StorageError(f"memd: {error}") from error
 
 
-def _key(key: str) -> str:
-    if not (tidy := re.sub("/+", "/", key).strip("/")) or ".." in tidy.split("/") or "\\" in key:
+def _normalize_key(key: str) -> str:
+    tidy = re.sub("/+", "/", key).strip("/")
+    if not tidy or ".." in tidy.split("/") or "\\" in key:
         raise StorageError(f"{key!r} is not a storage key: it is empty, or holds a backslash or '..'.")
     return tidy
 
@@ -298,29 +329,43 @@ def _key(key: str) -> str:
 def _is_relayed(event: MessageAddedEvent[Any]) -> bool:
     """Whether a model has had a turn in this run already, as a caller or an earlier node, and so wrote the prompt."""
     run = event.invocation_context  # An agent shares it with its caller, unless it was given limits of its own.
-    taken = any(each and each.usage["turns_taken"] for each in (run, getattr(run, "_parent", None)))
-    return taken or any(each.is_set() for each in _callers.get())
+    taken = any(context and context.usage["turns_taken"] for context in (run, getattr(run, "_parent", None)))
+    return taken or any(caller.is_set() for caller in _callers.get())
 
 
-def _marked(message: Message, scope: dict[str, Any]) -> Message:
+def _with_mark(message: Message, scope: dict[str, Any]) -> Message:
+    """Return a copy of *message* whose mark names the actor and project in *scope*."""
     metadata = message.get("metadata", {})
     custom = {**metadata.get("custom", {}), MARK: (mark_of(message) or {}) | scope}
     return {**message, "metadata": {**metadata, "custom": custom}}
 
 
-def _request(prompt: str) -> str:
-    """A Swarm wraps the task in instructions of its own."""
-    return (found["rest"] or found["request"]) if (found := _SWARM_PROMPT.fullmatch(prompt)) else prompt
+def _unwrap_request(prompt: str) -> str:
+    """Return the user's request in a prompt, without the instructions that a Swarm wraps it in."""
+    if found := _SWARM_PROMPT.fullmatch(prompt):
+        return found["rest"] or found["request"]
+    return prompt
 
 
-def _turn(message: Message, time: datetime) -> dict[str, Any] | None:
-    role, text = str(message["role"]), text_of(message)
-    if role == "user" and (mark_of(message) or {}).get("relayed"):
-        role, text = "other", (found["handoff"] or "") if (found := _SWARM_PROMPT.fullmatch(text)) else text
-    elif role == "user":
-        text = _request(text)
-    return (
-        {"role": role, "text": text, "time": time.isoformat(), "native_id": message.get("tracking_id")}
-        if text.strip()
-        else None
-    )
+def _to_turns(messages: Iterable[tuple[Message, datetime]]) -> list[dict[str, Any]]:
+    """Convert messages, each with its time, to the form that `turns.save` takes. Those without text are left out."""
+    turns = []
+    for message, time in messages:
+        role, text = _role_and_text(message)
+        if text.strip():
+            turns.append(
+                {"role": role, "text": text, "time": time.isoformat(), "native_id": message.get("tracking_id")}
+            )
+    return turns
+
+
+def _role_and_text(message: Message) -> tuple[str, str]:
+    """Return who wrote a message and what they wrote. A prompt that a model wrote has the role "other"."""
+    text = text_of(message)
+    if message["role"] != "user":
+        return str(message["role"]), text
+    if not (mark_of(message) or {}).get("relayed"):
+        return "user", _unwrap_request(text)
+    if found := _SWARM_PROMPT.fullmatch(text):
+        return "other", found["handoff"] or ""
+    return "other", text

@@ -14,6 +14,7 @@ from memd.doctor import checks
 from memd.errors import Conflict, Invalid
 from memd.system import launch, login_service
 from memd.system.paths import Paths
+from memd.system.service_managers import MAX_STARTS
 from tests.support.folders import SUPPORT
 from tests.support.homes import MEMD
 from tests.support.writers import Claude
@@ -79,7 +80,7 @@ def test_a_daemon_that_cannot_start_or_keeps_crashing_is_not_started_for_ever(ho
     login_service.install(Paths(), [MEMD], [])
     home.configure("[exclude]\nprojets = []")
     assert home.cli(*login_service.ARGUMENTS).returncode == 0
-    assert [login_service.is_failing(Paths()) for _ in range(login_service.MOST_STARTS)] == [False] * 4 + [True]
+    assert [login_service.is_failing(Paths()) for _ in range(MAX_STARTS)] == [False] * 4 + [True]
     assert "Did you mean 'exclude.projects'" in home.cli("status").stderr
     assert not login_service.is_failing(Paths())
 
