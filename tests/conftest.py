@@ -1,17 +1,23 @@
 """Every test gets a scratch home, and none of the agent settings of whoever runs it."""
 
+import gc
 import os
 import shutil
 import socket
+import subprocess
+import sys
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 from unittest import mock
 
 import pytest
 from hypothesis import settings
 
+from memd.backup.mirror import Mirror
 from memd.system import times
-from tests.support.homes import DaemonProcess, Home, isolate
+from tests.support import fork_server, quick_stores
+from tests.support.homes import KEPT, DaemonProcess, Home, isolate
 from tests.support.in_process import InProcess
 from tests.support.machines import Store, clock
 from tests.support.mock_claude import Anthropic
@@ -22,9 +28,46 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--no-shortcuts", action="store_true", help="run every test as if it were marked no_shortcuts")
+
+
+def pytest_configure(config):
+    is_worker = hasattr(config, "workerinput")
+    if sys.platform == "linux" and not is_worker:
+        stack = ExitStack()
+        config.add_cleanup(stack.close)
+        stack.enter_context(fork_server.servers({name: os.environ[name] for name in os.environ if KEPT.match(name)}))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The modules stay, and each full collection would look through them all.
+    gc.set_threshold(20_000)
+
+
+def _scratch_parent():
+    """Return the folder for scratch homes. pytest's own is too long for a socket, and in memory a sync costs nothing."""
+    if os.access("/dev/shm", os.W_OK):
+        disk = os.statvfs("/dev/shm")
+        if disk.f_bavail * disk.f_frsize > 2**31 and not disk.f_flag & os.ST_NOEXEC:
+            return "/dev/shm"
+    return "/tmp"
+
+
 @pytest.fixture(autouse=True)
-def home():
-    root = Path(tempfile.mkdtemp(prefix="memd-", dir="/tmp")).resolve()  # pytest's own is too long for a socket.
+def _shortcuts(request):
+    """Fork programs from a server and make stores cheaper, unless the test is marked `no_shortcuts`."""
+    if request.config.getoption("no_shortcuts") or request.node.get_closest_marker("no_shortcuts"):
+        yield
+        return
+    with quick_stores.shortcuts(), mock.patch.object(subprocess, "Popen", fork_server.ForkingPopen):
+        yield
+
+
+@pytest.fixture(autouse=True)
+def home(_shortcuts):
+    """A scratch home, which is all that the environment knows of."""
+    root = Path(tempfile.mkdtemp(prefix="memd-", dir=_scratch_parent())).resolve()
     scratch = Home(root)
     with mock.patch.dict(os.environ):
         isolate(scratch, MODELS)
@@ -70,7 +113,13 @@ def memd(home):
     """memd's parts in this process, started by the first call."""
     running = InProcess(home)
     yield running
-    running.stop()
+    _discard(running)
+
+
+def _discard(running):
+    """Stop memd's parts without bringing the second copy up to date, since its folder is about to be deleted."""
+    with mock.patch.object(Mirror, "finish"):
+        running.stop()
 
 
 @pytest.fixture
@@ -78,7 +127,7 @@ def daemon(home):
     """A real `memd daemon`, started by the first call."""
     running = DaemonProcess(home)
     yield running
-    running.stop()
+    running.stop(kill=True)
 
 
 @pytest.fixture
@@ -98,5 +147,5 @@ def stores(home, monkeypatch):
     made = [Store(home.another(name)) for name in "abc"]
     yield made
     Store.acting = None
-    for each in made:
-        each.stop()
+    for store in made:
+        _discard(store)

@@ -33,6 +33,7 @@ def ask(stream, line):
     return json.loads(stream.readline())
 
 
+@pytest.mark.no_shortcuts
 def test_many_clients_start_one_daemon_and_stop_ends_it(home):
     with ThreadPoolExecutor(8) as pool:
         (pid,) = set(pool.map(lambda _: home.json("status")["pid"], range(8)))
@@ -52,6 +53,7 @@ def test_the_daemon_exits_cleanly_and_its_files_are_private(daemon, home):
     assert "Stopped" in (log := (home.data / "memd.log").read_text()) and "telling" not in log
 
 
+@pytest.mark.no_shortcuts
 def test_kills_during_a_backfill_lose_and_repeat_nothing_and_leave_no_child(daemon, home):
     for number in range(60):
         chat = Claude(home)

@@ -100,7 +100,10 @@ def test_the_compose_example_runs(daemon, project):
     import yaml
 
     config = yaml.safe_load(re.search(r"```yaml\n(.*?)```", page("frameworks"), re.DOTALL)[1])
-    config["agents"]["support"]["model"] = {"provider": "scripted_model:ScriptedModel", "model_id": "scripted"}
+    config["agents"]["support"]["model"] = {
+        "provider": "tests.support.scripted_model:ScriptedModel",
+        "model_id": "scripted",
+    }
     (project / "team.yaml").write_text(yaml.dump(config))
     daemon.start()
     strands_compose.load(project / "team.yaml").entry("I live in Lyon.")

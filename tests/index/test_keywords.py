@@ -2,6 +2,7 @@ import os
 import signal
 
 import psutil
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -44,6 +45,7 @@ def test_a_phrase_is_found_across_a_word_too_long_to_index(memd):
     assert memd.snippets(f'"{text}"') == [text]
 
 
+@pytest.mark.no_shortcuts
 def test_a_large_batch_reads_as_small_ones_do_even_if_its_process_is_killed(caplog):
     analyst, before = TokenizerProcess(os.environ), psutil.Process().children()
     singly = [found for body in BODIES for found in analyst.analyse([body])]
@@ -55,6 +57,7 @@ def test_a_large_batch_reads_as_small_ones_do_even_if_its_process_is_killed(capl
     assert caplog.text.count("its process ended") == 1
 
 
+@pytest.mark.no_shortcuts
 def test_a_backfill_becomes_searchable_unasked_and_leaves_no_process_behind(daemon, home):
     for number in range(100):
         chat = Claude(home)

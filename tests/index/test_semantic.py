@@ -126,6 +126,7 @@ def test_an_idle_model_is_let_go_and_a_query_wakes_it(memd, monkeypatch):
     assert memd.call("status")["semantic"] and eventually(lambda: best(memd, "feline nutrition"))
 
 
+@pytest.mark.no_shortcuts
 def test_a_killed_embedder_is_replaced_and_a_killed_daemon_leaves_no_orphan(daemon):
     daemon.settle()
     (first,) = daemon.children()

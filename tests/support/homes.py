@@ -10,9 +10,9 @@ import time
 from memd.client import Client
 from memd.system import launch
 from memd.system.paths import Paths
+from tests.support.folders import MEMD, STRANDS_PROGRAM
 
 API = "/home/dev/api"
-MEMD = os.path.join(os.path.dirname(sys.executable), "memd")
 # All else is dropped. The last of these let the model's download through a proxy.
 KEPT = re.compile(r"PATH$|LANG$|LC_|PYTEST_|HF_(HUB_|ENDPOINT$)|SSL_|REQUESTS_CA|CURL_CA|(?i:(https?|no)_proxy$)")
 
@@ -79,9 +79,8 @@ class Home:
 
     def strands(self, kind, actor, prompt):
         """Run a Strands program to its end, and return what its model was sent."""
-        program = os.path.join(os.path.dirname(__file__), "strands_program.py")
         done = subprocess.run(
-            [sys.executable, program, kind, actor, prompt], capture_output=True, text=True, timeout=120
+            [sys.executable, STRANDS_PROGRAM, kind, actor, prompt], capture_output=True, text=True, timeout=120
         )
         assert done.returncode == 0, done.stderr
         return done.stdout

@@ -11,13 +11,13 @@ SWARM = """
 agents:
   desk:
     model:
-      provider: scripted_model:ScriptedModel
+      provider: tests.support.scripted_model:ScriptedModel
       model_id: scripted
       params: {replies: [[handoff_to_agent, {agent_name: clerk, message: "Remember that I live in Oslo."}]]}
     plugins: &memd [{type: "memd_plugins.strands_agents:memory", params: {actor: ACTOR}}]
     agent_kwargs: {callback_handler: null}
   clerk:
-    model: {provider: "scripted_model:ScriptedModel", model_id: scripted}
+    model: {provider: "tests.support.scripted_model:ScriptedModel", model_id: scripted}
     plugins: *memd
     agent_kwargs: {callback_handler: null}
 orchestrations:
