@@ -1,6 +1,7 @@
-"""`memd hook AGENT`. An agent waits for it before each prompt, so whatever goes wrong it exits 0, silently and soon.
+"""`memd hook AGENT`: read a coding agent's hook event on stdin, and print what memd recalls for it on stdout.
 
-Imports are most of its run time, so it talks to the daemon without the client.
+The agent waits for the hook before each prompt, so whatever goes wrong the hook exits 0, silently and soon. Imports are
+most of its run time, so it talks to the daemon without `memd.client`.
 """
 
 from __future__ import annotations
@@ -15,52 +16,63 @@ from memd.sdk import hook_events
 from memd.system import launch
 from memd.system.paths import Paths
 
-TYPE_CHECKING = False
+TYPE_CHECKING = False  # As `typing`'s, without its import time: see memd/cli/__init__.py.
 if TYPE_CHECKING:
     from typing import Any
 
 DEFAULT_MS = 500
-_EXIT_SECONDS = 0.04
-_INPUT_BYTES = 16 * 2**20
+"""The time that the hook may take, unless `MEMD_HOOK_MS` gives another."""
+_EXIT_SECONDS = 0.04  # Kept back from that time for the process to end in.
+_SHORTEST_ALARM_SECONDS = 0.001  # An alarm of 0 would never ring.
+_MAX_INPUT_BYTES = 16 * 2**20
+_STDOUT = 1
 
 
 def run(arguments: list[str]) -> int:
+    """Answer the event for the agent that *arguments* names, then end the process with code 0. It never returns."""
     try:
-        allowed = float(os.environ.get("MEMD_HOOK_MS") or DEFAULT_MS) / 1000
-        signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
-        signal.setitimer(signal.ITIMER_REAL, max(0.001, allowed - time.process_time() - _EXIT_SECONDS))
+        _exit_when_time_is_up()
         (agent,) = arguments
         if agent.isidentifier():
-            _answer(agent.lower())
+            _answer_event(agent.lower())
     finally:
-        os._exit(0)  # Also past any exception, and without the interpreter's slow shutdown.
+        os._exit(0)  # This also hides any exception, and skips the interpreter's slow shutdown.
 
 
-def _answer(agent: str) -> None:
-    event = _loads(sys.stdin.buffer.read(_INPUT_BYTES))
+def _exit_when_time_is_up() -> None:
+    allowed_seconds = float(os.environ.get("MEMD_HOOK_MS") or DEFAULT_MS) / 1000
+    remaining_seconds = allowed_seconds - time.process_time() - _EXIT_SECONDS
+    signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
+    signal.setitimer(signal.ITIMER_REAL, max(_SHORTEST_ALARM_SECONDS, remaining_seconds))
+
+
+def _answer_event(agent: str) -> None:
+    """Ask the daemon for an offer of text, print it, and confirm it so that the session is not offered it again."""
+    event = _parse_json(sys.stdin.buffer.read(_MAX_INPUT_BYTES))
     paths = Paths()
     params = hook_events.offer_params(agent, event, os.environ.get("MEMD_ACTOR"))
+    # The claim records whose session this is, which matters even when recall is switched off.
     if not hook_events.claim(paths, params) or os.environ.get("MEMD_HOOK") == "off":
         return
-    link = launch.connect(paths)
-    if link is None or launch.is_outdated(paths):
+    connection = launch.connect(paths)
+    if connection is None or launch.is_outdated(paths):
         launch.start_in_background(paths)
         return
-    link.sendall(_line({"jsonrpc": "2.0", "id": "1", "method": "recall.offer", "params": params}))
-    offer = _loads(link.makefile("rb").readline())["result"]
+    connection.sendall(_json_line({"jsonrpc": "2.0", "id": "1", "method": "recall.offer", "params": params}))
+    offer = _parse_json(connection.makefile("rb").readline())["result"]
     if offer["text"] and hook_events.can_deliver(event):
-        os.write(
-            1, _line(hook_events.output(event, offer["text"]))
-        )  # In one write, so that the alarm cannot leave half.
-        link.sendall(_line({"jsonrpc": "2.0", "method": "recall.confirm", "params": {"offer": offer["offer"]}}))
+        reply = _json_line(hook_events.output(event, offer["text"]))
+        os.write(_STDOUT, reply)  # In one write, so that the alarm cannot leave half of it.
+        confirmation = {"jsonrpc": "2.0", "method": "recall.confirm", "params": {"offer": offer["offer"]}}
+        connection.sendall(_json_line(confirmation))
 
 
-def _loads(raw: bytes) -> Any:
+def _parse_json(raw: bytes) -> Any:
     """Return the first JSON value. A byte order mark, bad UTF-8 or a raw control character does not cost the recall."""
     text = raw.decode(errors="replace").lstrip("\ufeff \t\r\n")
     value, _ = json.JSONDecoder(strict=False).raw_decode(text)
     return value
 
 
-def _line(message: dict[str, Any]) -> bytes:
+def _json_line(message: dict[str, Any]) -> bytes:
     return json.dumps(message).encode() + b"\n"

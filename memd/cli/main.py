@@ -1,4 +1,4 @@
-"""Run a command, and turn what goes wrong into a message and an exit code."""
+"""The entry point of `memd`: run a command, and turn what goes wrong into a message and an exit code."""
 
 import gc
 import os
@@ -6,29 +6,39 @@ import sys
 
 from memd.errors import MemdError
 
+_EXIT_FAILED = 1
+_EXIT_INTERRUPTED = 130
+
 
 def main(arguments: list[str] | None = None) -> int:
-    """Exit codes: 0 done, 1 failed, 2 wrong usage, 130 interrupted."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    """Run the command in *arguments*, by default the process's own, and return its exit code.
+
+    The codes are 0 for done, 1 for failed and 130 for interrupted. Wrong usage raises `SystemExit(2)`.
+    """
+    if arguments is None:
+        arguments = sys.argv[1:]
     if arguments[:1] == ["hook"] and arguments[1:] not in (["-h"], ["--help"]):
-        from memd.cli import hook  # Before the parser, which is slow to load and exits 2 on wrong usage.
+        from memd.cli import hook  # It goes around the parser, which is slow to load and exits 2 on wrong usage.
 
         return hook.run(arguments[1:])
+
+    # Modules are never garbage. Keeping the collector off them, here and at the exit, saves up to 13 ms of 63.
     gc.disable()
     from memd.cli import output, parser
 
-    gc.freeze()  # All that is loaded stays, and need not be looked through at the exit.
+    gc.freeze()
     gc.enable()
+
     output.prepare_streams()
     try:
         options = parser.parse(arguments)
         options.run(options)
         sys.stdout.flush()
     except MemdError as error:
-        print(f"memd: {output.inert(str(error))}", file=sys.stderr)
-        return 1
+        output.print_error(str(error))
+        return _EXIT_FAILED
     except KeyboardInterrupt:
-        return 130
-    except BrokenPipeError:  # As in `memd show ... | head`.
+        return _EXIT_INTERRUPTED
+    except BrokenPipeError:  # As in `memd show ... | head`. The flush at the exit would fail the same way.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0

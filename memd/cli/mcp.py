@@ -1,4 +1,4 @@
-"""`memd mcp`: the memory tools over stdio."""
+"""`memd mcp`: serve the memory tools to one MCP client, over stdin and stdout."""
 
 import os
 from argparse import Namespace
@@ -7,7 +7,7 @@ import anyio
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from memd.cli.options import project
+from memd.display.projects import resolve_project
 from memd.protocol import OWNER
 from memd.sdk import mcp_server
 from memd.sdk.remote import Remote
@@ -17,12 +17,22 @@ from memd.system.paths import Paths
 
 
 def run(options: Namespace) -> None:
-    folder = project(options.project or os.environ.get("CLAUDE_PROJECT_DIR") or ".")
-    remote = Remote(options.actor or os.environ.get("MEMD_ACTOR") or OWNER, folder)
-    if not launch.is_running(paths := Paths()):
+    """Serve until the client closes stdin. The daemon is started in the background if it is not running."""
+    project = resolve_project(options.project or os.environ.get("CLAUDE_PROJECT_DIR") or ".")
+    remote = Remote(options.actor or os.environ.get("MEMD_ACTOR") or OWNER, project)
+    paths = Paths()
+    if not launch.is_running(paths):
         launch.start_in_background(paths)
-    advice = mcp_server.HOOKED if options.hooked else mcp_server.WATCHED if options.watched else mcp_server.UNHOOKED
-    anyio.run(_serve, mcp_server.build(lambda _: Toolbox(remote), advice))
+    anyio.run(_serve, mcp_server.build(lambda _: Toolbox(remote), _instructions(options)))
+
+
+def _instructions(options: Namespace) -> str:
+    """Return what the model is told about when to recall and to save, which depends on what memd does unasked."""
+    if options.hooked:
+        return mcp_server.HOOKED
+    if options.watched:
+        return mcp_server.WATCHED
+    return mcp_server.UNHOOKED
 
 
 async def _serve(server: Server[object]) -> None:

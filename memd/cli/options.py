@@ -1,21 +1,21 @@
-"""From the options that commands share to the socket's parameters."""
+"""Turn parsed command-line options into the parameters of a call to the daemon."""
 
 from __future__ import annotations
 
-import os
 from argparse import Namespace
 
-TYPE_CHECKING = False
+from memd.display.projects import resolve_project
+
+TYPE_CHECKING = False  # As `typing`'s, without its import time: see memd/cli/__init__.py.
 if TYPE_CHECKING:
     from typing import Any
 
 
-def filters(options: Namespace, names: tuple[str, ...]) -> Any:
-    """Return those of the named options that were given."""
-    given = {name: value for name in names if (value := getattr(options, name, None)) is not None}
-    return given | ({"project": project(given["project"])} if "project" in given else {})
-
-
-def project(name: str) -> str:
-    """Return a folder as an absolute path, and anything else as a name for the daemon to look up."""
-    return os.path.abspath(os.path.expanduser(name)) if name.startswith(("~", ".")) or os.path.isdir(name) else name
+def given_params(options: Namespace, *names: str) -> Any:
+    """Return a dict of those of the named options that were given. A project that is a folder is made absolute."""
+    params = {}
+    for name in names:
+        value = getattr(options, name, None)
+        if value is not None:
+            params[name] = resolve_project(value) if name == "project" else value
+    return params

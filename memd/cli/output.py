@@ -1,116 +1,145 @@
-"""Text for a person: coloured and wrapped on a terminal, plain in a pipe. Results go to stdout, remarks to stderr."""
+"""Print for a person: coloured and wrapped on a terminal, plain in a pipe. Results go to stdout, remarks to stderr.
 
-from __future__ import annotations
+`rich` could draw the tables and wrap the lines, but importing it would double the time that `memd search` takes.
+"""
 
 import io
 import json
 import os
-import re
 import sys
-import unicodedata
-from datetime import datetime
+from collections.abc import Iterable, Sequence
 
-SHORT_ID = 8
-_STYLES = {"bold": "1", "dim": "2", "match": "1;33", "id": "36", "user": "32", "assistant": "35", "warning": "33"}
-_STYLES |= {"tool": "34", "other": "34"}
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+from memd.display.text import count_columns, find_line_end, fit_on_line, strip_controls
+
+Cell = tuple[str, str]
+"""A text and the name of its style, which is "" for none."""
+
+_ANSI_CODES = {
+    "bold": "1",
+    "dim": "2",
+    "match": "1;33",
+    "id": "36",
+    "warning": "33",
+    "user": "32",
+    "assistant": "35",
+    "tool": "34",
+    "other": "34",
+}
+_MIN_WIDTH = 40
+_MAX_WIDTH = 120  # Longer lines are hard to read.
+_ASSUMED_WIDTH = 80  # For a terminal that reports none.
+_MIN_LAST_COLUMN = 12
+COLUMN_GAP = "  "
 
 
 def prepare_streams() -> None:
+    """Make stdout and stderr print "?" for a character that their encoding lacks, instead of raising."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
 
 
-def inert(text: str) -> str:
-    """Return *text* without anything that a terminal would act on."""
-    return _CONTROL.sub("\ufffd", text)
-
-
-def styled(text: str, style: str = "") -> str:
-    wanted = os.environ.get("FORCE_COLOR") or (sys.stdout.isatty() and os.environ.get("TERM") != "dumb")
-    if style not in _STYLES or not text or not wanted or os.environ.get("NO_COLOR"):
-        return inert(text)
-    return f"\x1b[{_STYLES[style]}m{inert(text)}\x1b[0m"
+def stylize(text: str, style: str = "") -> str:
+    """Return *text* without control characters, and in the named style if colour is wanted on stdout."""
+    text = strip_controls(text)
+    if text and style in _ANSI_CODES and _wants_colour():
+        return f"\x1b[{_ANSI_CODES[style]}m{text}\x1b[0m"
+    return text
 
 
 def remark(text: str) -> None:
+    """Print a line that is no part of the result to stderr, after all that was printed to stdout."""
     sys.stdout.flush()
-    print(inert(text), file=sys.stderr)
+    print(strip_controls(text), file=sys.stderr)
+
+
+def print_error(text: str) -> None:
+    """Print why a command failed to stderr."""
+    print(f"memd: {strip_controls(text)}", file=sys.stderr)
+
+
+def confirm(question: str) -> bool:
+    """Ask a yes-or-no question on stderr, and return whether the answer on stdin is yes."""
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 def print_json(result: object) -> None:
-    print(json.dumps(result, ensure_ascii=(sys.stdout.encoding or "").lower() != "utf-8", indent=2))
+    """Print *result* as indented JSON. Characters beyond ASCII are escaped unless stdout is UTF-8."""
+    is_utf8 = (sys.stdout.encoding or "").lower() == "utf-8"
+    print(json.dumps(result, ensure_ascii=not is_utf8, indent=2))
 
 
-def columns() -> int | None:
-    """Return the width to fill, or None in a pipe."""
+def terminal_width() -> int | None:
+    """Return the number of columns to fill, or None in a pipe."""
     try:
-        return max(40, min(os.get_terminal_size(sys.stdout.fileno()).columns or 80, 120))
+        columns = os.get_terminal_size(sys.stdout.fileno()).columns or _ASSUMED_WIDTH
     except (OSError, ValueError):
         return None
+    return max(_MIN_WIDTH, min(columns, _MAX_WIDTH))
 
 
-def width(text: str) -> int:
-    return len(text) if text.isascii() else sum(1 + (unicodedata.east_asian_width(sign) in "WF") for sign in text)
+def wrap_line(text: str, indent: str, highlights: Sequence[Sequence[int]] = ()) -> str:
+    """Return one line of *text* indented, and broken to the terminal's width. In a pipe it is not broken.
 
-
-def fitted(text: str, room: int | None) -> str:
-    """Return *text* on one line, cut to *room* columns."""
-    text = " ".join(text.split())
-    if room is None or width(text) <= room:
-        return text
-    return text[: _reach(text, 0, max(room - 1, 1))] + "…"
-
-
-def wrapped(text: str, highlights: list[list[int]], indent: str) -> str:
-    """Return one line of *text* broken to the terminal's width, with its highlights."""
-    room, lines, start = columns(), [], 0
+    Args:
+        highlights: The `[start, end]` offsets in *text* to style as matches, in order.
+    """
+    width = terminal_width()
+    lines = []
+    start = 0
     while start < len(text):
-        end = _reach(text, start, room - len(indent)) if room else len(text)
-        if end < len(text) and (space := text.rfind(" ", (start + end) // 2, end + 1)) > start:
-            end = space
-        pieces, done = [], start
-        for low, high in highlights:
-            if (low := max(low, start)) < (high := min(high, end)):
-                pieces += [styled(text[done:low]), styled(text[low:high], "match")]
-                done = high
-        lines.append("".join([indent, *pieces, styled(text[done:end])]))
-        start = end + (text[end : end + 1] == " ")
+        end = _find_break(text, start, width - len(indent)) if width else len(text)
+        lines.append(indent + _highlight(text, range(start, end), highlights))
+        start = end + 1 if text.startswith(" ", end) else end
     return "\n".join(lines)
 
 
-def table(rows: list[list[tuple[str, str]]]) -> None:
-    """Print rows of (text, style) cells in columns. On a terminal the last is cut to fit."""
-    widths = [max(width(row[n][0]) for row in rows) for n in range(len(rows[0]) - 1)]
-    room = (total := columns()) and max(total - sum(widths) - 2 * len(widths), 12)
-    for *cells, (last, last_style) in rows:
-        padded = [
-            styled(text, style) + " " * (size - width(text)) for (text, style), size in zip(cells, widths, strict=True)
-        ]
-        print("  ".join([*padded, styled(fitted(last, room), last_style)]).rstrip())
+def print_table(rows: Iterable[Sequence[Cell]], headings: Sequence[str] = ()) -> None:
+    """Print rows in aligned columns, under *headings* if given. On a terminal the last column is cut to fit."""
+    table = list(rows)
+    if headings:
+        table.insert(0, [(heading, "dim") for heading in headings])
+    columns = list(zip(*table, strict=True))
+    widths = [max(count_columns(text) for text, _ in column) for column in columns[:-1]]
+    last_width = None
+    if total_width := terminal_width():
+        last_width = max(total_width - sum(widths) - len(COLUMN_GAP) * len(widths), _MIN_LAST_COLUMN)
+    for *cells, (last_text, last_style) in table:
+        pieces = []
+        for (text, style), width in zip(cells, widths, strict=True):
+            pieces.append(stylize(text, style) + " " * (width - count_columns(text)))
+        pieces.append(stylize(fit_on_line(last_text, last_width), last_style))
+        print(COLUMN_GAP.join(pieces).rstrip())
 
 
-def when(time: str) -> str:
-    return datetime.fromisoformat(time).astimezone().strftime("%Y-%m-%d %H:%M")
+def _wants_colour() -> bool:
+    if os.environ.get("NO_COLOR"):
+        return False
+    if os.environ.get("FORCE_COLOR"):
+        return True
+    return sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
 
 
-def place(path: str) -> str:
-    home = os.path.realpath(os.path.expanduser("~"))
-    return "~" + path[len(home) :] if path == home or path.startswith(home + "/") else path
+def _find_break(text: str, start: int, columns: int) -> int:
+    """Return where the line from *start* ends: at a space in its second half, or else where it is full."""
+    end = find_line_end(text, start, columns)
+    if end == len(text):
+        return end
+    space = text.rfind(" ", (start + end) // 2, end + 1)
+    return space if space > start else end
 
 
-def project_name(project: str | None) -> str:
-    return fitted(os.path.basename(project) or project, 28) if project else "-"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun[:-1] + 'ies' if noun[-1] == 'y' else noun + 's'}"
-
-
-def _reach(text: str, start: int, room: int) -> int:
-    """Return where *text* has filled *room* columns from *start*."""
-    for end in range(start, len(text)):
-        if (room := room - width(text[end])) < 0:
-            return max(end, start + 1)
-    return len(text)
+def _highlight(text: str, part: range, highlights: Sequence[Sequence[int]]) -> str:
+    """Return a part of *text*, with whatever of *highlights* falls in that part styled."""
+    pieces = []
+    position = part.start
+    for match_start, match_end in highlights:
+        start = max(match_start, part.start)
+        end = min(match_end, part.stop)
+        if start < end:
+            pieces.append(stylize(text[position:start]))
+            pieces.append(stylize(text[start:end], "match"))
+            position = end
+    pieces.append(stylize(text[position : part.stop]))
+    return "".join(pieces)

@@ -1,31 +1,35 @@
-"""The commands that pair machines."""
+"""`memd pair`, `memd peers` and `memd unpair`. A *peer* is another machine of the person's that this one syncs with."""
 
 from argparse import Namespace
 
-from memd.cli.output import counted, print_json, remark, styled, table, when
+from memd.cli.output import (
+    Cell,
+    print_json,
+    print_table,
+    remark,
+    stylize,
+)
 from memd.client import Client
+from memd.display.labels import (
+    format_time,
+    short_id,
+)
+from memd.display.status import describe_backlog
 from memd.errors import Invalid
 from memd.protocol import Peer
 from memd.sync.unpairing import UNPAIRED
 
 
 def pair(options: Namespace) -> None:
-    if not options.invite:
-        if options.address:
-            raise Invalid("--address goes with an invite, on the machine that joins.")
-        made = Client().call("peers.invite")
-        if options.json:
-            return print_json(made)
-        remark("Within five minutes, run `memd pair` with this invite on the other machine. It works once.")
-        print(made["invite"], flush=True)
-        return remark("Whoever uses it can read, change and erase all that memd holds.")
-    peer = Client().call("peers.join", invite=" ".join(options.invite), address=options.address)
-    if options.json:
-        return print_json(peer)
-    return print(styled(f"Paired with {peer['name']}. They now sync whenever they can reach each other: memd peers"))
+    """Print an invite for another machine, or, given that machine's invite, pair with it."""
+    if options.invite:
+        _join(options)
+    else:
+        _print_invite(options)
 
 
 def list_peers(options: Namespace) -> None:
+    """List the peers. With a peer and `--address`, first set or drop the address at which that peer is tried."""
     client = Client()
     if options.address is not None:
         if not options.peer:
@@ -33,45 +37,71 @@ def list_peers(options: Namespace) -> None:
         client.call("peers.update", peer=options.peer, address=options.address or None)
     elif options.peer:
         raise Invalid("Give its address too, or an empty one to drop it: memd peers PEER --address HOST")
-    found = client.call("peers.list")
+    listing = client.call("peers.list")
     if options.json:
-        return print_json(found)
-    if not found["peers"]:
-        return remark("This machine has no peers. To pair one: memd pair")
-    rows = [
-        [each["id"][:8], each["name"], reached(each), pending(each), each["address"] or ""] for each in found["peers"]
-    ]
-    head = ("PEER", "NAME", "LAST REACHED", "PENDING", "ADDRESS" if any(row[-1] for row in rows) else "")
-    table([[(name, "dim") for name in head], *([(cell, "") for cell in row] for row in rows)])
-    for each in found["peers"]:
-        if each["problem"]:
-            remark(f"{each['name']}: {each['problem']}")
-    own = found["machine"]
-    return remark(f"This machine is {own['name']} ({own['id'][:8]}), on port {own['port'] or 'none'}.")
+        print_json(listing)
+    elif not listing["peers"]:
+        remark("This machine has no peers. To pair one: memd pair")
+    else:
+        _print_peers(listing["peers"])
+        machine = listing["machine"]
+        remark(f"This machine is {machine['name']} ({short_id(machine['id'])}), on port {machine['port'] or 'none'}.")
 
 
 def unpair(options: Namespace) -> None:
+    """End a peer's access, and say which of the person's other machines will learn of that."""
     client = Client()
-    before = client.call("peers.list")["peers"]
-    left = client.call("peers.remove", peer=options.peer)
+    peers_before = client.call("peers.list")["peers"]
+    listing = client.call("peers.remove", peer=options.peer)
     if options.json:
-        return print_json(left)
-    left_ids = {peer["id"] for peer in left["peers"]}
-    if any(peer["problem"] == UNPAIRED and peer["id"] not in left_ids for peer in before):
+        print_json(listing)
+        return
+    remaining_ids = {peer["id"] for peer in listing["peers"]}
+    removed = [peer for peer in peers_before if peer["id"] not in remaining_ids]
+    if any(peer["problem"] == UNPAIRED for peer in removed):
         print("Unpaired here only, since it had already unpaired this machine. It keeps what it has.")
-        return remark("If it is lost, also unpair it on another machine that is still paired with it.")
+        remark("If it is lost, also unpair it on another machine that is still paired with it.")
+        return
     print("Unpaired. It keeps what it has.")
-    if left["peers"]:
+    if remaining_ids:
         print("Your other machines unpair it too, each as soon as it is reached. To see which are behind: memd peers")
-    return remark(
-        "A machine that was reached only through it is not told. Unpair it there, or pair that one with this."
-    )
+    remark("A machine that was reached only through it is not told. Unpair it there, or pair that one with this.")
 
 
-def reached(peer: Peer) -> str:
-    return "connected" if peer["connected"] else when(peer["reached"]) if peer["reached"] else "never"
+def _print_invite(options: Namespace) -> None:
+    if options.address:
+        raise Invalid("--address goes with an invite, on the machine that joins.")
+    result = Client().call("peers.invite")
+    if options.json:
+        print_json(result)
+        return
+    remark("Within five minutes, run `memd pair` with this invite on the other machine. It works once.")
+    print(result["invite"], flush=True)
+    remark("Whoever uses it can read, change and erase all that memd holds.")
 
 
-def pending(peer: Peer) -> str:
-    ways = [(peer["to_send"], "to send"), (peer["to_receive"], "to receive")]
-    return ", ".join(f"{counted(number, 'change')} {way}" for number, way in ways if number) or "up to date"
+def _join(options: Namespace) -> None:
+    peer = Client().call("peers.join", invite=" ".join(options.invite), address=options.address)
+    if options.json:
+        print_json(peer)
+    else:
+        print(stylize(f"Paired with {peer['name']}. They now sync whenever they can reach each other: memd peers"))
+
+
+def _print_peers(peers: list[Peer]) -> None:
+    address_heading = "ADDRESS" if any(peer["address"] for peer in peers) else ""
+    print_table(map(_peer_row, peers), ("PEER", "NAME", "LAST REACHED", "PENDING", address_heading))
+    for peer in peers:
+        if peer["problem"]:
+            remark(f"{peer['name']}: {peer['problem']}")
+
+
+def _peer_row(peer: Peer) -> list[Cell]:
+    texts = [short_id(peer["id"]), peer["name"], _last_reached(peer), describe_backlog(peer), peer["address"] or ""]
+    return [(text, "") for text in texts]
+
+
+def _last_reached(peer: Peer) -> str:
+    if peer["connected"]:
+        return "connected"
+    return format_time(peer["reached"]) if peer["reached"] else "never"

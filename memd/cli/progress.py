@@ -1,84 +1,95 @@
-"""Wait for indexing before answering, so that a first run never says that there is nothing."""
+"""Wait for the daemon to index before answering, so that a first run never says that there is nothing.
+
+A wait that lasts shows a progress bar on a terminal, and one remark in a pipe.
+"""
 
 from __future__ import annotations
 
 import sys
+import threading
 import time
 
 from memd.cli.output import remark
 from memd.client import Client
 from memd.errors import NotFound
 
-TYPE_CHECKING = False
+TYPE_CHECKING = False  # As `typing`'s, without its import time: see memd/cli/__init__.py.
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from memd.protocol import Status
-
-_QUIET_SECONDS = 0.3
-MODEL_SECONDS = 10
-
-
-def for_files(client: Client) -> None:
-    """Return once all that is in the agents' files can be found by keyword."""
-    _with_progress(client, lambda: _call_apart(client, "settle", embeddings=False))
+_SECONDS_BEFORE_BAR = 0.3
+_SECONDS_BEFORE_REMARK = 2
+_BAR_REFRESH_SECONDS = 0.15
+_MODEL_SECONDS = 10
+_MODEL_POLL_SECONDS = 0.1
+_EMBEDDINGS_PER_SECOND = 100  # A rough rate, to tell whether waiting is worth it.
 
 
-def caught_up(client: Client) -> Client:
-    """Wait for whatever the daemon knows to be waiting."""
+def wait_for_files(client: Client) -> None:
+    """Have the daemon look at the agents' files, and return once all that is in them can be found by keyword."""
+    _show_progress_during(client, lambda: _call_on_new_connection(client, "settle", embeddings=False))
+
+
+def wait_for_backlog(client: Client) -> None:
+    """Wait as `wait_for_files` does, but only if the daemon already knows of something to read, index or distil."""
     pending = client.status()["pending"]
     if pending["files"] or pending["keywords"] or pending["distilling"]:
-        for_files(client)
-    return client
+        wait_for_files(client)
 
 
-def unless_empty(client: Client, ask: Callable[[], Any], field: str) -> Any:
-    """Return a listing. An empty one is asked for again after a look at the files, whose events may be on their way."""
-    if (page := ask())[field]:
+def fetch_listing(client: Client, fetch: Callable[[], Any], field: str) -> Any:
+    """Return the page that *fetch* gives once the daemon has caught up.
+
+    If its *field* is empty, it is fetched again after a look at the files, whose change events may be on their way.
+    """
+    wait_for_backlog(client)
+    page = fetch()
+    if page[field]:
         return page
-    for_files(client)
-    return ask()
+    wait_for_files(client)
+    return fetch()
 
 
-def for_session(client: Client, name: str) -> None:
+def wait_for_session(client: Client, session_id: str) -> None:
+    """Give the daemon the time to read a session. The session may still not exist afterwards."""
     try:
-        caught_up(client).session(name, limit=1)
+        wait_for_backlog(client)
+        client.session(session_id, limit=1)
     except NotFound:
-        for_files(client)
+        wait_for_files(client)
 
 
-def for_reindex(client: Client, *, embeddings: bool) -> Status:
-    _with_progress(client, lambda: _call_apart(client, "reindex", embeddings=embeddings))
-    return client.status()
+def run_reindex(client: Client, *, embeddings: bool) -> None:
+    """Have the daemon read every file again and rebuild its keyword index, and with *embeddings* its vectors too."""
+    _show_progress_during(client, lambda: _call_on_new_connection(client, "reindex", embeddings=embeddings))
 
 
-def for_model(client: Client, seconds: float = MODEL_SECONDS) -> None:
-    """Give the model a few seconds, if they look enough to load it and embed what is waiting."""
+def wait_for_model(client: Client) -> None:
+    """Give the embedding model a few seconds, if they look enough to load it and embed what is waiting."""
 
     def wait() -> None:
-        deadline = time.monotonic() + seconds
-        with Client(env=client.paths.env) as other:
+        deadline = time.monotonic() + _MODEL_SECONDS
+        with Client(env=client.paths.env) as poller:
             while time.monotonic() < deadline:
-                status = other.status()
-                if (
-                    status["model"]["state"] in ("off", "unavailable")
-                    or not 0 < status["pending"]["embeddings"] < 100 * seconds
-                ):
+                status = poller.status()
+                if status["model"]["state"] in ("off", "unavailable"):
                     return
-                time.sleep(0.1)
+                if not 0 < status["pending"]["embeddings"] < _EMBEDDINGS_PER_SECOND * _MODEL_SECONDS:
+                    return
+                time.sleep(_MODEL_POLL_SECONDS)
 
-    _with_progress(client, wait, embeddings=True)
-
-
-def _call_apart(client: Client, method: str, **params: object) -> None:
-    with Client(env=client.paths.env) as other:
-        other.call(method, **params)
+    _show_progress_during(client, wait, embeddings=True)
 
 
-def _with_progress(client: Client, wait: Callable[[], None], *, embeddings: bool = False) -> None:
-    import threading
+def _call_on_new_connection(client: Client, method: str, **params: object) -> None:
+    """Make a long call, and leave *client* free to ask for the status meanwhile."""
+    with Client(env=client.paths.env) as caller:
+        caller.call(method, **params)
 
+
+def _show_progress_during(client: Client, wait: Callable[[], None], *, embeddings: bool = False) -> None:
+    """Run *wait* in a thread, show progress until it returns, and raise what it raised."""
     failures: list[Exception] = []
 
     def run() -> None:
@@ -90,15 +101,15 @@ def _with_progress(client: Client, wait: Callable[[], None], *, embeddings: bool
     client.status()  # Start the daemon here, where a failure to start is reported once.
     thread = threading.Thread(target=run, daemon=True)
     thread.start()
-    thread.join(_QUIET_SECONDS)
+    thread.join(_SECONDS_BEFORE_BAR)
     if thread.is_alive() and sys.stderr.isatty():
-        from memd_tui.progress import IndexingBar
+        from memd.cli.progress_bar import IndexingBar  # It loads `rich`, which is slow.
 
         with IndexingBar(embeddings=embeddings) as bar:
             while thread.is_alive():
                 bar.show(client.status())
-                thread.join(0.15)
-    thread.join(2)
+                thread.join(_BAR_REFRESH_SECONDS)
+    thread.join(_SECONDS_BEFORE_REMARK)
     if thread.is_alive():
         remark("Waiting for the model…" if embeddings else "Indexing sessions…")
         thread.join()

@@ -1,82 +1,86 @@
-"""The commands that open memd to programs over HTTP."""
+"""`memd token create`, `list` and `revoke`. A token lets a program use memd over HTTP, within the token's limits."""
 
 import os
 from argparse import Namespace
-from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
-from memd.cli.options import project
-from memd.cli.output import place, print_json, remark, table, when
+from memd.cli.output import (
+    Cell,
+    print_json,
+    print_table,
+    remark,
+)
 from memd.client import Client
-from memd.errors import Invalid, Unavailable, suggest
+from memd.display.labels import (
+    format_time,
+    shorten_home,
+)
+from memd.display.projects import resolve_project
+from memd.errors import Invalid, suggest
 from memd.protocol import Permission
 
 
-def switch(options: Namespace) -> None:
-    from memd.connect.settings import SettingsFile
-
-    client, on = Client(), options.state == "on"
-    if not 0 <= (options.port or 0) <= 65535:
-        raise Invalid("--port is a number up to 65535.")
-    settings = SettingsFile(Path(client.paths.config))
-    settings.get(["http"], dict)
-    settings.put(["http", "enabled"], on)
-    if options.port is not None:
-        settings.put(["http", "port"], options.port)
-    settings.check_writable()
-    settings.save()
-    status = client.status()
-    if bool(status["http"]) != on:
-        causes = [each["reason"] for each in status["problems"] if each["path"] == client.paths.config]
-        raise Unavailable(" ".join(causes) or "The daemon has not taken the setting. See: memd status")
-    print(f"memd serves {status['http']}. Each program needs a token: memd token create NAME" if on else "HTTP is off.")
-
-
 def create(options: Namespace) -> None:
-    given = options.permission and [each.lower() for each in _split(options.permission)]
-    for each in given or ():
-        if each not in get_args(Permission):
-            raise Invalid(f"There is no permission {each!r}. {suggest(each, list(get_args(Permission)))}")
-    made = Client().call(
+    """Make a token, and print it to stdout. It cannot be shown again."""
+    permissions = options.permission and _parse_permissions(options.permission)
+    token = Client().call(
         "tokens.create",
         name=options.name or f"token-{os.urandom(3).hex()}",
-        actors=options.actor and _split(options.actor),
-        projects=options.project and [project(each) for each in options.project],
-        permissions=given,
+        actors=options.actor and _split_at_commas(options.actor),
+        projects=options.project and [resolve_project(project) for project in options.project],
+        permissions=permissions,
     )
     if options.json:
-        return print_json(made)
-    print(made["token"])
-    where = ", ".join(map(place, made["projects"])) or "all projects"
-    may, actors = ", ".join(made["permissions"]), ", ".join(made["actors"])
-    remark(f"{made['name']} can {may} for {actors} in {where}. It is not shown again.")
-    return remark(f"Use it at {made['http']}" if made["http"] else "HTTP is off. To turn it on: memd http on")
+        print_json(token)
+        return
+    print(token["token"])
+    allowed = ", ".join(token["permissions"])
+    actors = ", ".join(token["actors"])
+    projects = ", ".join(map(shorten_home, token["projects"])) or "all projects"
+    remark(f"{token['name']} can {allowed} for {actors} in {projects}. It is not shown again.")
+    remark(f"Use it at {token['http']}" if token["http"] else "HTTP is off. To turn it on: memd http on")
 
 
 def list_tokens(options: Namespace) -> None:
-    found = Client().call("tokens.list")
+    """List the tokens by name, with what each may reach."""
+    listing = Client().call("tokens.list")
     if options.json:
-        return print_json(found)
-    if not found["tokens"]:
-        return remark("There are no tokens. To make one: memd token create NAME")
-    rows = [
-        [
-            each["name"],
-            when(each["created"]),
-            ",".join(each["permissions"]),
-            ", ".join(each["actors"]),
-            ", ".join(map(place, each["projects"])) or "(all)",
-        ]
-        for each in found["tokens"]
-    ]
-    head = [(name, "dim") for name in ("NAME", "CREATED", "MAY", "ACTORS", "PROJECTS")]
-    return table([head, *([(cell, "") for cell in row] for row in rows)])
+        print_json(listing)
+    elif listing["tokens"]:
+        print_table(map(_token_row, listing["tokens"]), ("NAME", "CREATED", "MAY", "ACTORS", "PROJECTS"))
+    else:
+        remark("There are no tokens. To make one: memd token create NAME")
 
 
 def revoke(options: Namespace) -> None:
-    left = Client().call("tokens.revoke", name=options.name)
-    return print_json(left) if options.json else print("Revoked.")
+    """End the named token's access."""
+    listing = Client().call("tokens.revoke", name=options.name)
+    if options.json:
+        print_json(listing)
+    else:
+        print("Revoked.")
 
 
-def _split(given: list[str]) -> list[str]:
-    return [each.strip() for words in given for each in words.split(",") if each.strip()]
+def _parse_permissions(arguments: list[str]) -> list[str]:
+    known = list(get_args(Permission))
+    permissions = [permission.lower() for permission in _split_at_commas(arguments)]
+    for permission in permissions:
+        if permission not in known:
+            raise Invalid(f"There is no permission {permission!r}. {suggest(permission, known)}")
+    return permissions
+
+
+def _split_at_commas(arguments: list[str]) -> list[str]:
+    """Return the values of a repeatable option, each use of which may hold several."""
+    return [value.strip() for value in ",".join(arguments).split(",") if value.strip()]
+
+
+def _token_row(token: dict[str, Any]) -> list[Cell]:
+    texts = [
+        token["name"],
+        format_time(token["created"]),
+        ",".join(token["permissions"]),
+        ", ".join(token["actors"]),
+        ", ".join(map(shorten_home, token["projects"])) or "(all)",
+    ]
+    return [(text, "") for text in texts]

@@ -1,20 +1,22 @@
-"""`memd` with no command."""
+"""`memd` with no command: open the terminal user interface."""
 
 import gc
 import os
 import sys
 from argparse import Namespace
 
-from memd.cli.output import remark
-from memd.cli.sessions import go_on
+from memd.cli.output import (
+    remark,
+)
+from memd.cli.resume import exec_agent
 
 
 def run(options: Namespace) -> None:
-    # Textual draws on stderr.
-    if (
-        not all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr))
-        or os.environ.get("TERM") == "dumb"
-    ):
+    """Run the TUI, or print the help if there is no terminal.
+
+    Once the TUI has closed, print any text that was left unsaved in it, and resume the session that it chose, if any.
+    """
+    if not _has_terminal():
         options.parser.print_help()
         return
     gc.disable()  # Collecting during the imports only delays the first paint.
@@ -29,4 +31,9 @@ def run(options: Namespace) -> None:
     if app.return_code:
         raise SystemExit(app.return_code)
     if resumption:
-        go_on(resumption, run=True)
+        exec_agent(resumption)
+
+
+def _has_terminal() -> bool:
+    streams = (sys.stdin, sys.stdout, sys.stderr)  # Textual draws on stderr.
+    return all(stream and stream.isatty() for stream in streams) and os.environ.get("TERM") != "dumb"

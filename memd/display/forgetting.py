@@ -1,45 +1,48 @@
-"""Say what a forget takes, for the commands that ask before they erase."""
+"""Put into words what a forget erases, or would erase.
 
-from __future__ import annotations
+A *shared message* belongs to several sessions, as when one was forked from another. Forgetting one of those sessions
+can therefore change the others.
+"""
 
-import sys
-
-from memd.cli.output import SHORT_ID, counted, inert
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from memd.protocol import Forgotten
+from memd.display.labels import short_id
+from memd.display.text import pluralize, strip_controls
+from memd.protocol import Forgotten
 
 _SESSIONS_NAMED = 20
 
 
-def amount(forgotten: Forgotten) -> str:
-    parts = [counted(forgotten["memories"], "memory"), counted(forgotten["messages"], "message")]
+def describe_amount(forgotten: Forgotten) -> str:
+    """Count what is erased, as in "2 memories, 5 messages and 1 title"."""
+    parts = [pluralize(forgotten["memories"], "memory"), pluralize(forgotten["messages"], "message")]
     if forgotten["titles"]:
-        parts.append(counted(forgotten["titles"], "title"))
+        parts.append(pluralize(forgotten["titles"], "title"))
     if forgotten["entries"]:
-        parts.append(counted(forgotten["entries"], "raw entry"))
+        parts.append(pluralize(forgotten["entries"], "raw entry"))
     return f"{', '.join(parts[:-1])} and {parts[-1]}"
 
 
 def preview_lines(forgotten: Forgotten, subject: str = "This erases") -> list[str]:
+    """Return the lines to show before asking: the amount after *subject*, examples, and the other sessions affected."""
     ending = ":" if forgotten["examples"] else "."
-    examples = [inert(f"  {example}") for example in forgotten["examples"]]
-    return [f"{subject} {amount(forgotten)} for good{ending}", *examples, *shared_lines(forgotten)]
+    examples = [strip_controls(f"  {example}") for example in forgotten["examples"]]
+    return [f"{subject} {describe_amount(forgotten)} for good{ending}", *examples, *shared_lines(forgotten)]
 
 
-def shared_lines(forgotten: Forgotten, most: int = _SESSIONS_NAMED) -> list[str]:
-    """Name the other sessions that lose or keep shared messages, those that lose the most first."""
+def shared_lines(forgotten: Forgotten, limit: int = _SESSIONS_NAMED) -> list[str]:
+    """Return a line for each other session that loses or keeps shared messages, those that lose the most first.
+
+    Sessions beyond *limit* are only counted, in a last line.
+    """
+    sessions = sorted(forgotten["shared"], key=lambda session: -session["lost"])
     lines = []
-    for other in sorted(forgotten["shared"], key=lambda each: -each["lost"])[:most]:
-        changes = (("loses", other["lost"]), ("keeps", other["kept"]))
-        what = " and ".join(f"{verb} {counted(count, 'shared message')}" for verb, count in changes if count)
-        lines.append(inert(f"Session {other['session'][:SHORT_ID]} ({other['agent']}) {what}."))
-    if (unnamed := len(forgotten["shared"]) - most) > 0:
-        lines.append(f"And {counted(unnamed, 'other session')}.")
+    for session in sessions[:limit]:
+        effects = []
+        if session["lost"]:
+            effects.append(f"loses {pluralize(session['lost'], 'shared message')}")
+        if session["kept"]:
+            effects.append(f"keeps {pluralize(session['kept'], 'shared message')}")
+        line = f"Session {short_id(session['session'])} ({session['agent']}) {' and '.join(effects)}."
+        lines.append(strip_controls(line))
+    if len(sessions) > limit:
+        lines.append(f"And {pluralize(len(sessions) - limit, 'other session')}.")
     return lines
-
-
-def is_agreed(question: str) -> bool:
-    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
-from memd.cli.options import project as project_path
+from memd.display.projects import resolve_project
 from memd.errors import Invalid
 from memd.protocol import Kind, Names, Role
 
@@ -64,7 +64,7 @@ def params(filters: dict[str, str], names: Names) -> dict[str, str]:
             raise Invalid(f"{name}:{typed} could be {' or '.join(begun[:6])}.")
         if name in FIXED and value not in known:
             raise Invalid(f"{name}: is one of {', '.join(known)}. To look for it, put it in double quotes.")
-        found[name] = project_path(value) if name == "project" and value.startswith((".", "~")) else value
+        found[name] = resolve_project(value) if name == "project" and value.startswith((".", "~")) else value
     return found
 
 

@@ -9,7 +9,7 @@ from functools import partial
 from rich.style import Style
 from rich.text import Text
 
-from memd.cli.output import SHORT_ID, place
+from memd.display.labels import SHORT_ID, shorten_home
 from memd.protocol import Memory, Message, Session
 from memd_tui.draw import rows
 from memd_tui.draw.messages import speaker
@@ -146,4 +146,4 @@ def _emphasised(pen: Pen, text: str, other: str, sign: str, ink: Style) -> list[
 
 
 def _scope(memory: Memory) -> str:
-    return place(memory["project"]) if memory["project"] else "all projects"
+    return shorten_home(memory["project"]) if memory["project"] else "all projects"

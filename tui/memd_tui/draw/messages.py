@@ -7,7 +7,7 @@ from dataclasses import replace
 from rich.style import Style
 from rich.text import Text
 
-from memd.cli.output import counted
+from memd.display.text import pluralize
 from memd.protocol import Message, Role, Session
 from memd_tui.draw.pen import Pen, flat, plain
 
@@ -50,7 +50,7 @@ def lines(pen: Pen, message: Message, session: Session, *, unfolded: bool, marks
 
 def subagent(pen: Pen, session: Session) -> Text:
     name = Text.assemble(("  ↳ subagent  ", pen.inks.secondary), flat(session["title"]))
-    return pen.spread(name, counted(session["messages"], "message"))
+    return pen.spread(name, pluralize(session["messages"], "message"))
 
 
 def _body(pen: Pen, text: str) -> Sequence[Text]:

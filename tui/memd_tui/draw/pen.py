@@ -14,7 +14,7 @@ from rich.style import Style
 from rich.text import Text
 from textual.color import Color
 
-from memd.cli.output import inert
+from memd.display.text import strip_controls
 from memd.protocol import Hit, Memory, Message, Session
 from memd.text.words import STOP_WORDS, fold
 
@@ -173,11 +173,11 @@ def prose(text: str, *, strong: bool = False, gap: bool = True) -> Block:
 
 def plain(text: str) -> str:
     """Return *text* with nothing in it that moves a terminal's cursor but line breaks."""
-    return inert(text.replace("\u2028", "\n").replace("\u2029", "\n")).expandtabs(4)
+    return strip_controls(text.replace("\u2028", "\n").replace("\u2029", "\n")).expandtabs(4)
 
 
 def flat(text: str, limit: int = 2000) -> str:
-    return inert(" ".join(text[:limit].split()))
+    return strip_controls(" ".join(text[:limit].split()))
 
 
 def broken(line: str, width: int) -> list[str]:

@@ -5,7 +5,8 @@ from datetime import datetime
 
 from rich.text import Text
 
-from memd.cli.output import counted, project_name
+from memd.display.labels import project_name
+from memd.display.text import pluralize
 from memd.protocol import Hit, Memory, Session
 from memd_tui.draw.messages import speaker
 from memd_tui.draw.pen import Block, Pen, broken, flat
@@ -56,10 +57,10 @@ def session(found: Session, depth: int = 0, subagents: int = 0, *, unfolded: boo
             found["project"] and project_name(found["project"]),
             None if found["actor"] == "owner" else found["actor"],
             _machine(found),
-            counted(found["messages"], "message"),
+            pluralize(found["messages"], "message"),
             "subagent" if found["parent"] else None,
         )
-        below = Text(f"{'▾' if unfolded else '▸'} {counted(subagents, 'subagent')}" * bool(subagents), inks.secondary)
+        below = Text(f"{'▾' if unfolded else '▸'} {pluralize(subagents, 'subagent')}" * bool(subagents), inks.secondary)
         when = Text("● live", inks.good) if live else pen.ago(found["updated"])
         return [pen.spread(Text(title), when), pen.spread(facts, below)]
 

@@ -9,9 +9,9 @@ from rich.filesize import decimal
 from rich.style import Style
 from rich.text import Text
 
-from memd.cli.admin import connected, model_state
-from memd.cli.output import counted, place
-from memd.cli.peers import pending
+from memd.display.labels import shorten_home
+from memd.display.status import connected, describe_backlog, describe_model
+from memd.display.text import pluralize
 from memd.protocol import Activity, Peer, Problem, Source, Status
 from memd_tui.draw.pen import Pen, flat
 
@@ -39,7 +39,7 @@ def progress(pen: Pen, status: Status, sources: Sequence[Source]) -> list[Text]:
     if status["model"]["state"] == "off":
         del stages["Embedding"]
     notes = {
-        name: f"{done:,} of {counted(done + left, noun)}" if left else f"✓ {counted(done, noun)}"
+        name: f"{done:,} of {pluralize(done + left, noun)}" if left else f"✓ {pluralize(done, noun)}"
         for name, (done, left, noun) in stages.items()
     }
     room = max(4, pen.width - _LABEL - max(map(len, notes.values())) - 2)
@@ -52,10 +52,10 @@ def progress(pen: Pen, status: Status, sources: Sequence[Source]) -> list[Text]:
         )
         for name, (done, left, _) in stages.items()
     ]
-    model = pen.wrap(model_state(status["model"]), first=" " * _LABEL)
+    model = pen.wrap(describe_model(status["model"]), first=" " * _LABEL)
     agents = pen.wrap(connected(status["connections"]), first=" " * _LABEL)
-    stored = [counted(status["sessions"], "session"), counted(status["memories"], "memory")]
-    stored += [counted(status["suggested"], "suggestion")] if status["suggested"] else []
+    stored = [pluralize(status["sessions"], "session"), pluralize(status["memories"], "memory")]
+    stored += [pluralize(status["suggested"], "suggestion")] if status["suggested"] else []
     return [
         *lines,
         _labelled(pen, "Model", model[0][_LABEL:]),
@@ -73,7 +73,7 @@ def disk(pen: Pen, sizes: dict[str, int], folder: str) -> list[Text]:
         _labelled(pen, name.capitalize(), bar(pen, size / max(total, 1), room, pen.inks.primary), f"{_size(size):>10}")
         for name, size in sizes.items()
     ]
-    where = Text.assemble((f"{'In all':<{_LABEL}}", pen.inks.dim), (flat(place(folder)), pen.inks.dim))
+    where = Text.assemble((f"{'In all':<{_LABEL}}", pen.inks.dim), (flat(shorten_home(folder)), pen.inks.dim))
     return [*lines, pen.spread(where, Text(_size(total), pen.inks.strong))]
 
 
@@ -115,7 +115,8 @@ def peer_table(pen: Pen, peers: Sequence[Peer]) -> list[Text]:
         )
 
     return [
-        pen.spread(Text.assemble(f"{flat(each['name']):<{_LABEL - 1}} ", state(each)), pending(each)) for each in peers
+        pen.spread(Text.assemble(f"{flat(each['name']):<{_LABEL - 1}} ", state(each)), describe_backlog(each))
+        for each in peers
     ]
 
 
@@ -130,7 +131,7 @@ def source_table(pen: Pen, sources: Sequence[Source], problems: Sequence[Problem
         numbers = f"{source['files']:>7,}{source['messages']:>10,}" if source["exists"] else f"{'not there':>17}"
         ink = Style() if source["exists"] else inks.dim
         right = Text.assemble((numbers, ink), (f"{faults or '':>10}", inks.warning))
-        folder = _tail(flat(place(path)), pen.width - _LABEL - right.cell_len - len(actor) - 2)
+        folder = _tail(flat(shorten_home(path)), pen.width - _LABEL - right.cell_len - len(actor) - 2)
         lines.append(
             pen.spread(_labelled(pen, agent, (folder, ink), (actor, inks.dim), ink=inks.agent(agent) + ink), right)
         )
@@ -142,7 +143,7 @@ def source_table(pen: Pen, sources: Sequence[Source], problems: Sequence[Problem
 def problem_list(pen: Pen, problems: Sequence[Problem]) -> list[Text]:
     lines = []
     for problem in problems[:_PROBLEMS_SHOWN]:
-        lines += pen.wrap(place(problem["path"]), pen.inks.warning, first="! ")
+        lines += pen.wrap(shorten_home(problem["path"]), pen.inks.warning, first="! ")
         lines += pen.wrap(problem["reason"], first="  ")
     if (more := len(problems) - _PROBLEMS_SHOWN) > 0:
         lines.append(Text(f"and {more:,} more. For all of them: memd status --json", pen.inks.dim))

@@ -6,7 +6,8 @@ from functools import partial
 
 from rich.text import Text
 
-from memd.cli.output import counted, project_name
+from memd.display.labels import project_name
+from memd.display.text import pluralize
 from memd.protocol import Context
 from memd_tui.draw.pen import Block, Pen, flat
 from memd_tui.edits import Draft
@@ -61,7 +62,7 @@ class ContextTab(Browser):
             "memory": len(found["memories"]),
             "message": sum(hit["id"] in found["lines"] for hit in found["hits"]),
         }
-        return pen.joined(*(counted(number, noun) for noun, number in amounts.items()))
+        return pen.joined(*(pluralize(number, noun) for noun, number in amounts.items()))
 
     def action_enter(self) -> None:
         self.action_source() if self.subject.memory else super().action_enter()

@@ -6,7 +6,8 @@ from typing import Any
 from rich.text import Text
 from textual.widgets.input import Selection
 
-from memd.cli.output import counted, place
+from memd.display.labels import shorten_home
+from memd.display.text import pluralize
 from memd.protocol import MAX_RESULTS, Source
 from memd_tui import filters
 from memd_tui.draw.pen import Block, Pen, flat, prose
@@ -97,8 +98,8 @@ class Filtered(Browser):
         status, typed = await self.memd.link.call("status"), self.typed
         if is_indexing(status):
             self._was_indexing = True
-            files = counted(status["pending"]["files"], "file")
-            so_far = f"{counted(status['sessions'], 'session')} so far, and {files} to go."
+            files = pluralize(status["pending"]["files"], "file")
+            so_far = f"{pluralize(status['sessions'], 'session')} so far, and {files} to go."
             return empty("Reading your sessions…", f"{so_far} Results show as they arrive.")
         if typed.filters:
             active = Block(lambda pen: pen.wrap(filters.spelled(typed.filters), pen.inks.accent), gap=True)
@@ -130,7 +131,9 @@ def _where_it_looked(sources: list[Source]) -> list[Block]:
     def draw(pen: Pen) -> list[Text]:
         return [
             pen.spread(
-                Text.assemble("  ", flat(place(each["path"])), ("" if each["exists"] else "  not there", pen.inks.dim))
+                Text.assemble(
+                    "  ", flat(shorten_home(each["path"])), ("" if each["exists"] else "  not there", pen.inks.dim)
+                )
             )
             for each in sources
         ]

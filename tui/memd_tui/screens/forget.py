@@ -7,8 +7,8 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Button, Static
 
-from memd.cli.output import counted
 from memd.display.forgetting import shared_lines
+from memd.display.text import pluralize
 from memd.errors import MemdError
 from memd.protocol import Forgotten
 from memd_tui.draw.pen import flat
@@ -67,7 +67,7 @@ class Forget(Dialog):
     async def _count(self) -> None:
         found: Forgotten = await self.memd.link.call("forget", preview=True, **self._target)
         cut = "memory" in self._target and found["messages"]
-        gone = f"the memory, and its statement in {counted(found['messages'], 'message')}" if cut else _amount(found)
+        gone = f"the memory, and its statement in {pluralize(found['messages'], 'message')}" if cut else _amount(found)
         self._amount.update("\n".join([f"This erases {gone}.", *map(flat, shared_lines(found, _SESSIONS))]))
         self._examples.update("\n".join(map(flat, found["examples"][:_EXAMPLES])))
         self._confirm.disabled = False
@@ -78,4 +78,4 @@ class Forget(Dialog):
 
 def _amount(found: Forgotten) -> str:
     counts = ((found["memories"], "memory"), (found["messages"], "message"), (found["entries"], "raw entry"))
-    return " and ".join(counted(*each) for each in counts if each[0]) or "nothing"
+    return " and ".join(pluralize(*each) for each in counts if each[0]) or "nothing"

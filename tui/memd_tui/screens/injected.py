@@ -7,7 +7,8 @@ from typing import ClassVar
 
 from rich.text import Text
 
-from memd.cli.output import SHORT_ID, counted
+from memd.display.labels import SHORT_ID
+from memd.display.text import pluralize
 from memd.protocol import MAX_RESULTS, Injection
 from memd.text.words import fold
 from memd_tui import filters
@@ -40,7 +41,7 @@ class InjectedTab(Filtered):
             len(found) == limit < MAX_RESULTS,
         )
         found = [each for each in found if all(word in _words(each) for word in fold(typed.words).split())]
-        self.tally = counted(len(found), "injection")
+        self.tally = pluralize(len(found), "injection")
         if blocks := [block for each in found for block in _blocks(each)] or (
             typed.filters and await self.nothing("injections")
         ):

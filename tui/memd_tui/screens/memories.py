@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import ClassVar, cast
 
-from memd.cli.output import counted
+from memd.display.text import pluralize
 from memd.protocol import Kind
 from memd_tui import filters
 from memd_tui.draw import rows
@@ -29,7 +29,7 @@ class MemoriesTab(Filtered):
         applied = filters.params(typed.filters, self.memd.names)
         params = applied | ({"state": "active", "reviewed": False} if applied.get("state") == "new" else {})
         memories, page = await self.paged("memories.list", "memories", query=typed.words, prefix=True, **params)
-        self.words, self.applied, self.tally = typed.words, applied, counted(page["total"], "memory")
+        self.words, self.applied, self.tally = typed.words, applied, pluralize(page["total"], "memory")
         self.list.border_title, marks = f"{applied.get('state', 'active').title()} memories", marks_for(typed.words)
         blocks = [rows.memory(each, marks) for each in memories]
         if "state" not in applied:
@@ -54,7 +54,7 @@ class MemoriesTab(Filtered):
         if not page["memories"]:
             return active
         self.list.border_title = "Memories"
-        self.tally += f", {counted(page['total'], 'suggestion')}"
+        self.tally += f", {pluralize(page['total'], 'suggestion')}"
         note = f"{len(page['memories'])} of {page['total']:,}" if page["next"] else ""
         suggested = [rows.memory(each, marks_for(self.words)) for each in page["memories"]]
         return [heading("Suggested", note), *suggested, *([heading("Active"), *active] if active else [])]

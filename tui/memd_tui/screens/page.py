@@ -10,7 +10,7 @@ from textual.app import ComposeResult
 from textual.screen import Screen
 
 from memd import errors
-from memd.cli.output import counted
+from memd.display.text import pluralize
 from memd.protocol import Change
 from memd_tui import clipboard
 from memd_tui.draw.pen import Block, Pen, flat
@@ -100,7 +100,7 @@ class Page(Screen[None]):
     def copy(self, text: str, what: str) -> None:
         self.app.copy_to_clipboard(text)
         self.run_worker(asyncio.to_thread(clipboard.copy, text), group="clipboard")
-        self.memd.say(f"Copied {what}: {counted(len(text), 'character')}.")
+        self.memd.say(f"Copied {what}: {pluralize(len(text), 'character')}.")
 
     async def _load(self) -> None:
         await self.load()
@@ -114,7 +114,7 @@ class Page(Screen[None]):
         if status and status["paused"]:
             stored = Text("Paused", pen.inks.warning)
         elif status:
-            stored = pen.joined(counted(status["sessions"], "session"), counted(status["messages"], "message"))
+            stored = pen.joined(pluralize(status["sessions"], "session"), pluralize(status["messages"], "message"))
         return bars.tabs(
             pen, self.app.current_mode, self.memd.unreviewed, len(status["problems"]) if status else 0, stored
         )
@@ -128,7 +128,9 @@ class Page(Screen[None]):
             return Text()
         pending, model = status["pending"], status["model"]
         if pending["files"] or pending["keywords"]:
-            left = counted(pending["files"], "file") if pending["files"] else counted(pending["keywords"], "message")
+            left = (
+                pluralize(pending["files"], "file") if pending["files"] else pluralize(pending["keywords"], "message")
+            )
             return Text(f"Indexing: {left} to go", pen.inks.accent)
         if model["state"] == "ready" and pending["embeddings"]:
             return Text(

@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Input
 
-from memd.cli.output import place
+from memd.display.labels import shorten_home
 from memd.text.words import fold
 from memd_tui.draw.pen import Block, Pen, flat, prose
 from memd_tui.screens.dialog import Dialog
@@ -21,7 +21,7 @@ _MOST_LINES = 12
 
 
 def project_options(projects: Sequence[str]) -> dict[str, str]:
-    return {EVERYWHERE: "all projects", **{project: place(project) for project in projects}}
+    return {EVERYWHERE: "all projects", **{project: shorten_home(project) for project in projects}}
 
 
 class _Narrowing(Field):

@@ -8,7 +8,8 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Input
 
-from memd.cli.output import SHORT_ID, counted, place
+from memd.display.labels import SHORT_ID, shorten_home
+from memd.display.text import pluralize
 from memd.errors import NotFound
 from memd.protocol import Change
 from memd.text.words import fold
@@ -80,13 +81,13 @@ class Reader(SessionActions):
     def summary(self, pen: Pen) -> Text:
         if self._matches is not None:
             found, cursor = self._matches, self.transcript.cursor
-            amount = Text(f"Found in {counted(len(found), 'message')}" if found else "Not found", pen.inks.accent)
+            amount = Text(f"Found in {pluralize(len(found), 'message')}" if found else "Not found", pen.inks.accent)
             return pen.joined(amount, f"this is {found.index(cursor) + 1:,}" if cursor in found else None)
         if not (session := self.transcript.session):
             return Text()
         return pen.joined(
             Text(flat(session["agent"]), pen.inks.agent(session["agent"])),
-            session["project"] and place(session["project"]),
+            session["project"] and shorten_home(session["project"]),
             None if session["actor"] == "owner" else session["actor"],
             "subagent" if session["parent"] else None,
             f"began {pen.when(session['started'])}",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar
 
-from memd.cli.output import counted
+from memd.display.text import pluralize
 from memd.errors import Invalid
 from memd.protocol import MAX_RESULTS, Found, Hit, Memory
 from memd_tui import filters
@@ -31,8 +31,8 @@ class SearchTab(Filtered):
         params, words = filters.params(typed.filters, self.memd.names), typed.words
         memories, hits = await (self._found(words, params, limit) if words.strip() else self._recent(params, limit))
         self.words, self.applied, self.has_more = words, params, len(hits) == limit < MAX_RESULTS
-        amount = counted(len(hits), "message").replace(" ", "+ " if self.has_more else " ")
-        self.tally = f"{counted(len(memories), 'memory')}, {amount}" if words.strip() else "Most recent first"
+        amount = pluralize(len(hits), "message").replace(" ", "+ " if self.has_more else " ")
+        self.tally = f"{pluralize(len(memories), 'memory')}, {amount}" if words.strip() else "Most recent first"
         marks = marks_for(words)
         sections = {
             "Memories" if words.strip() else "Newest memories": [rows.memory(each, marks) for each in memories],

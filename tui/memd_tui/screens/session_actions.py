@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from rich.text import Text
 
-from memd.cli.output import SHORT_ID
+from memd.display.labels import SHORT_ID
 from memd.errors import NotFound
 from memd.protocol import MAX_MEMORY_CHARS, MAX_RESULTS, Hit, Message, MessagePage, Resumption, Session
 from memd_tui.draw import messages

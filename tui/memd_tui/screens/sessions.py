@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import ClassVar
 
-from memd.cli.output import counted
+from memd.display.text import pluralize
 from memd.protocol import Session
 from memd_tui import filters
 from memd_tui.draw import rows
@@ -32,7 +32,9 @@ class SessionsTab(Filtered):
             "sessions.list", "sessions", tree=True, title=typed.words.strip() or None, **params
         )
         self.list.border_title, self.applied, blocks = "Sessions", params, self._tree()
-        self.tally = counted(sum(block.gap for block in blocks), "session").replace(" ", "+ " if self.has_more else " ")
+        self.tally = pluralize(sum(block.gap for block in blocks), "session").replace(
+            " ", "+ " if self.has_more else " "
+        )
         advice = "`/` searches what was said in them."
         return blocks or await self.nothing("sessions") or empty("No session has that in its title.", advice)
 

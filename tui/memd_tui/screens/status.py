@@ -7,7 +7,8 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import BindingType
 
-from memd.cli.output import counted, place
+from memd.display.labels import shorten_home
+from memd.display.text import pluralize
 from memd.protocol import Source, Status, Usage
 from memd_tui import keys
 from memd_tui.draw import status as panels
@@ -64,7 +65,7 @@ class StatusTab(Page):
 
     def summary(self, pen: Pen) -> Text:
         problems = len(self._shown["problems"]) if self._shown else 0
-        return Text(f"! {counted(problems, 'problem')}, listed at the end", pen.inks.warning) if problems else Text()
+        return Text(f"! {pluralize(problems, 'problem')}, listed at the end", pen.inks.warning) if problems else Text()
 
     def can_unpair(self) -> bool:
         return bool(self._shown and self._shown["peers"])
@@ -100,7 +101,7 @@ class StatusTab(Page):
     def action_watch(self) -> None:
         async def watch(folder: str) -> None:
             source = await self.memd.link.call("sources.add", path=self.memd.link.paths.absolute(folder))
-            self.memd.say(f"Watching {place(source['path'])}")
+            self.memd.say(f"Watching {shorten_home(source['path'])}")
             await self.reloaded()
 
         self.app.push_screen(

@@ -10,7 +10,7 @@ from textual.binding import BindingType
 from textual.suggester import Suggester
 from textual.widgets import Input
 
-from memd.cli.output import inert
+from memd.display.text import strip_controls
 from memd.protocol import MAX_QUERY_CHARS, Names
 from memd_tui import filters, keys
 from memd_tui.widgets.pager import pen_for
@@ -24,7 +24,7 @@ class Field(Input):
         self.cursor_blink = False
 
     def validate_value(self, value: str) -> str:
-        return inert(value[:MAX_QUERY_CHARS]).replace("\t", " ").replace("\n", " ")
+        return strip_controls(value[:MAX_QUERY_CHARS]).replace("\t", " ").replace("\n", " ")
 
     def on_paste(self, event: events.Paste) -> None:
         event.text = " ".join(event.text[: 2 * MAX_QUERY_CHARS].splitlines())

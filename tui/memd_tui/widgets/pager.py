@@ -15,7 +15,7 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from memd.cli.output import inert
+from memd.display.text import strip_controls
 from memd_tui import keys
 from memd_tui.draw.pen import Block, Pen, inks_of
 
@@ -218,7 +218,7 @@ class Pager(Widget, can_focus=True):
             own = base + line.style if isinstance(line.style, Style) else base
             # This is the one way to the screen for any text that came from a transcript.
             segments = [
-                Segment(inert(text).translate(_ONE_LINE), own + style)
+                Segment(strip_controls(text).translate(_ONE_LINE), own + style)
                 for text, style, _ in line.render(self.app.console)
             ]
         body = Strip([bar, *segments]).adjust_cell_length(max(0, width - 1), base)

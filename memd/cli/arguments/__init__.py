@@ -1,0 +1,1 @@
+"""The commands, their options and their help, declared for argparse. Each module holds one group of commands."""

@@ -1,0 +1,67 @@
+"""What the groups of commands are declared with, and the options that several commands take."""
+
+import gc
+from argparse import Action, ArgumentParser, Namespace
+from importlib import import_module
+
+
+class Handler:
+    """The function that carries out a command, named as "module.function" within `memd.cli`.
+
+    The module is imported only when the command runs, so that no command pays for the imports of the others.
+    """
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __call__(self, options: Namespace) -> None:
+        """Import the function, and call it with the parsed options."""
+        module_name, _, function_name = self.name.partition(".")
+        gc.disable()  # As in `main`: modules are never garbage, and collecting only delays their import.
+        module = import_module(f"memd.cli.{module_name}")
+        gc.freeze()
+        gc.enable()
+        getattr(module, function_name)(options)
+
+
+class Commands:
+    """The subcommands of a parser. Parsing one puts its handler in `options.run`, its parser in `.parser`."""
+
+    def __init__(self, parser: ArgumentParser, *, title: str, metavar: str) -> None:
+        self._subparsers = parser.add_subparsers(title=title, metavar=metavar)
+
+    def __contains__(self, name: str | None) -> bool:
+        return name in self._subparsers.choices
+
+    def add(self, name: str, handler: str | None, summary: str, *, json: bool = True) -> ArgumentParser:
+        """Add a command, and return its parser.
+
+        Args:
+            handler: The name of its `Handler`. With None, the command prints its help.
+            json: Whether it takes `--json`.
+        """
+        description = f"{summary[0].upper()}{summary[1:]}."
+        parser = self._subparsers.add_parser(name, help=summary, description=description, allow_abbrev=False)
+        parser.set_defaults(run=Handler(handler) if handler else _print_help, parser=parser)
+        if json:
+            parser.add_argument("--json", action="store_true", help="print the result as JSON")
+        return parser
+
+    def add_with_actions(self, name: str, summary: str) -> "Commands":
+        """Add a command that has subcommands of its own, as `memd token create` is, and return those."""
+        return Commands(self.add(name, None, summary, json=False), title="actions", metavar="ACTION")
+
+
+def add_scope(parser: ArgumentParser, project_help: str, actor_help: str) -> None:
+    """Add the options `--project` and `--actor`."""
+    complete_with_folders(parser.add_argument("--project", help=f"{project_help}: a folder in it, or its name"))
+    parser.add_argument("--actor", help=actor_help)
+
+
+def complete_with_folders(argument: Action) -> None:
+    """Mark an argument, so that `memd completion` has the shell offer folders for it."""
+    vars(argument)["takes_folder"] = True
+
+
+def _print_help(options: Namespace) -> None:
+    options.parser.print_help()

@@ -1,0 +1,58 @@
+"""The short forms in which ids, times, paths, actors and a memory's fields are shown to a person."""
+
+import os
+from datetime import datetime
+
+from memd.display.text import fit_on_line
+
+ORIGIN_LABELS = {"person": "written by hand", "agent": "noted by an agent", "distilled": "distilled"}
+"""How a memory came about, by its `origin`."""
+
+SHORT_ID = 8
+_PROJECT_NAME_COLUMNS = 28
+_OWNER = "owner"  # `memd.protocol.OWNER`. Importing that package would add 16 ms to the start of `memd search`.
+
+
+def short_id(full_id: str) -> str:
+    """Return the start of an id, which every command accepts in place of the whole."""
+    return full_id[:SHORT_ID]
+
+
+def format_time(iso_time: str) -> str:
+    """Return an ISO time in the local time zone, as "2026-03-01 14:05"."""
+    return datetime.fromisoformat(iso_time).astimezone().strftime("%Y-%m-%d %H:%M")
+
+
+def format_date(iso_time: str) -> str:
+    """Return the day of an ISO time in the local time zone, as "2026-03-01"."""
+    return datetime.fromisoformat(iso_time).astimezone().strftime("%Y-%m-%d")
+
+
+def shorten_home(path: str) -> str:
+    """Return *path* with `~` in place of the user's home folder."""
+    home = os.path.realpath(os.path.expanduser("~"))
+    if path == home or path.startswith(home + "/"):
+        return "~" + path.removeprefix(home)
+    return path
+
+
+def project_name(project: str | None) -> str:
+    """Return the last part of a project's path, cut to fit a table's column, or "-" for no project."""
+    if not project:
+        return "-"
+    return fit_on_line(os.path.basename(project) or project, _PROJECT_NAME_COLUMNS)
+
+
+def scope_label(project: str | None) -> str:
+    """Say where a memory applies: in its project, or in "all projects" if it has none."""
+    return shorten_home(project) if project else "all projects"
+
+
+def kind_label(kind: str) -> str:
+    """Return a memory's kind in words: "open item" for `open_item`."""
+    return kind.replace("_", " ")
+
+
+def other_actor(actor: str) -> str | None:
+    """Return the name of an actor (the person whose data it is), or None for the machine's owner, who goes unnamed."""
+    return None if actor == _OWNER else actor

@@ -1,0 +1,10 @@
+"""Read a project as a person types it: as a folder, or by its name."""
+
+import os
+
+
+def resolve_project(typed: str) -> str:
+    """Return a folder as an absolute path, and anything else unchanged, as a name for the daemon to look up."""
+    if typed.startswith(("~", ".")) or os.path.isdir(typed):
+        return os.path.abspath(os.path.expanduser(typed))
+    return typed

@@ -1,0 +1,56 @@
+"""Put parts of the daemon's status into words: the embedding model, the agents' connections and a peer's backlog."""
+
+from __future__ import annotations
+
+from memd.display.text import pluralize
+
+TYPE_CHECKING = False  # As `typing`'s, without its import time: see memd/cli/__init__.py.
+if TYPE_CHECKING:
+    from memd.protocol import Connection, Model, Peer
+
+# By whether the agent has memd's hook, and whether it has its MCP server. None stands for an agent that takes no hook.
+_CONNECTION_LABELS = {
+    (True, True): "connected",
+    (True, False): "hook only",
+    (False, True): "MCP only",
+    (False, False): "not connected",
+    (None, True): "connected",
+    (None, False): "not connected",
+}
+
+
+def describe_model(model: Model) -> str:
+    """Say what state the embedding model is in, and what that means for search."""
+    if model["state"] == "off" and model["detail"]:
+        return f"off, so search is by keyword only: {model['detail']}"
+    descriptions = {
+        "off": "off, so search is by keyword only",
+        "loading": f"loading {model['name']}",
+        "downloading": f"downloading {model['name']}, {model['detail']}",
+        "ready": model["name"],
+        "unavailable": f"{model['detail']}; search is by keyword only, and memd will try again",
+    }
+    return descriptions[model["state"]]
+
+
+def connected(connections: list[Connection]) -> str:
+    """Say how far each installed agent is connected to memd, and how to connect them if any is not fully."""
+    labels = {
+        connection["agent"]: _CONNECTION_LABELS[connection["hook"], connection["mcp"]]
+        for connection in connections
+        if connection["found"]
+    }
+    summary = ", ".join(f"{agent} {label}" for agent, label in labels.items()) or "none found"
+    if all(label == "connected" for label in labels.values()):
+        return summary
+    return f"{summary}. To connect: memd connect"
+
+
+def describe_backlog(peer: Peer) -> str:
+    """Say how many changes are yet to be exchanged with a paired machine."""
+    parts = []
+    if peer["to_send"]:
+        parts.append(f"{pluralize(peer['to_send'], 'change')} to send")
+    if peer["to_receive"]:
+        parts.append(f"{pluralize(peer['to_receive'], 'change')} to receive")
+    return ", ".join(parts) or "up to date"
