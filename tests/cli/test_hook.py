@@ -100,7 +100,7 @@ def test_the_hook_loads_nothing_heavy_and_the_daemon_no_framework(home, daemon):
     done = home.cli("hook", "claude", stdin=event, PYTHONPROFILEIMPORTTIME="1", MEMD_HOOK_MS="20000")
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "5433" in done.stdout and not loaded & {"argparse", "typing", "msgspec", "duckdb", "subprocess"}
-    code = "import sys, memd.server.listener, memd.ingest.registry as r; r.Registry(); print(*sys.modules)"
+    code = "import sys, memd.server.listener, memd.ingest.registry as r; r.SourceRegistry(); print(*sys.modules)"
     loaded = set(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split())
     assert "duckdb" in loaded and not loaded & {"strands", "claude_agent_sdk", "mcp", "textual"}
 
