@@ -39,7 +39,7 @@ class Terminal:
     def selected(self):
         """The text of the rows that the list's cursor is on."""
         pager = self.app.page.list
-        return " ".join(line.plain for line in pager._lines(pager.cursor)) if pager.cursor is not None else ""
+        return " ".join(line.plain for line in pager.column.lines(pager.cursor)) if pager.cursor is not None else ""
 
     @property
     def marked(self):

@@ -9,14 +9,16 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from memd_tui import filters, themes
-from memd_tui.draw.markdown import rendered
-from memd_tui.draw.pen import Pen, broken, inks_of
+from memd_tui.draw.markdown import render_markdown
+from memd_tui.draw.palette import palette_for
+from memd_tui.draw.renderer import Renderer
+from memd_tui.draw.text import hard_wrap
 
-INKS = inks_of(themes.DARK.to_color_system().generate(), dark=True)
+PALETTE = palette_for(themes.DARK.to_color_system().generate(), dark=True)
 
 
 def shown(text, width=60):
-    return "\n".join(line.plain.rstrip() for line in rendered(text, width, INKS))
+    return "\n".join(line.plain.rstrip() for line in render_markdown(text, width, PALETTE))
 
 
 @pytest.mark.parametrize(
@@ -48,21 +50,21 @@ def test_markdown_is_drawn():
 )
 def test_markdown_loses_no_letter_and_fits(parts, width):
     text = "".join(parts)
-    lines = rendered(text, width, INKS)
+    lines = render_markdown(text, width, PALETTE)
     fenceless = re.sub(r"(?m)^ *`{3,} *[\w#-]* *$", "", text)
     assert sum(each.isalpha() for line in lines for each in line.plain) >= sum(map(str.isalpha, fenceless))
     assert all(line.cell_len <= width for line in lines)
 
 
 def test_a_match_that_wraps_is_highlighted_on_both_lines():
-    pen = Pen(12, INKS, datetime.now(UTC))
-    lines = pen.marked(pen.wrap("one two three four", first="  "), re.compile(r"two\s+three"))
+    renderer = Renderer(12, PALETTE, datetime.now(UTC))
+    lines = renderer.highlight(renderer.wrap("one two three four", prefix="  "), re.compile(r"two\s+three"))
     assert [line.plain[span.start : span.end] for line in lines for span in line.spans] == ["two", "three"]
 
 
 @given(st.text("ab 界é-", max_size=80), st.integers(4, 20))
 def test_a_broken_line_fits_and_loses_only_spaces(line, width):
-    pieces = broken(line, width)
+    pieces = hard_wrap(line, width)
     assert all(cell_len(piece) <= width for piece in pieces)
     assert "".join(pieces).replace(" ", "") == line.replace(" ", "")
 
@@ -72,4 +74,6 @@ def test_a_broken_line_fits_and_loses_only_spaces(line, width):
     st.sampled_from(["", "two words", '"agent:quoted" x', "http://host", "project::new", "kind:fact "]),
 )
 def test_filters_read_back_as_they_were_written(given, words):
-    assert filters.parse(filters.spelled(given) + words, ("agent", "project")) == filters.Typed(words, given)
+    assert filters.parse_query(filters.format_filters(given) + words, ("agent", "project")) == filters.Query(
+        words, given
+    )

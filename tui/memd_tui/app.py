@@ -1,265 +1,312 @@
-"""The app: its tabs, its hold on the daemon, and the keys that work everywhere."""
+"""The Textual app: its tabs, the state that they share, and the keys that work everywhere."""
 
 import asyncio
 import signal
-import time
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
 from datetime import datetime
 from functools import partial
-from importlib import import_module
 from typing import Any, ClassVar, cast
 
+from textual import actions
 from textual.binding import Binding, BindingType
+from textual.dom import DOMNode
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
 from memd.errors import Conflict, MemdError, NotFound
-from memd.protocol import Change, Memory, Names, Resumption, Status
+from memd.protocol import (
+    Change,
+    Memory,
+    Names,
+    Resumption,
+    Status,
+)
 from memd.system.paths import Paths
 from memd_tui import keys, themes
-from memd_tui.draw.pen import flat, plain
-from memd_tui.edits import Draft, Undo
-from memd_tui.jobs import Job, run_later
-from memd_tui.link import Away, Link
+from memd_tui.async_client import AsyncClient, DaemonUnreachable
+from memd_tui.draw.text import clean_text, one_line
+from memd_tui.edits import Draft, UndoStack, UndoStep
+from memd_tui.jobs import Job, start_worker
+from memd_tui.screens.context import ContextTab
+from memd_tui.screens.help import Help
+from memd_tui.screens.injected import InjectedTab
+from memd_tui.screens.memories import MemoriesTab
 from memd_tui.screens.page import Page
 from memd_tui.screens.picker import Picker
-from memd_tui.typeahead import OrderedApp
+from memd_tui.screens.reader import Reader
+from memd_tui.screens.search import SearchTab
+from memd_tui.screens.sessions import SessionsTab
+from memd_tui.screens.status import StatusTab
+from memd_tui.services import OpenSession
+from memd_tui.subscription import Subscription
+from memd_tui.typeahead import TypeaheadApp
 from memd_tui.widgets.bars import Banner
 
-_RETRY_SECONDS = 0.5
-_RESTART_SECONDS = 30
-"""A daemon that crashes again within this time is left for the person to start."""
-_IDLE_TICKS = 5
-_SLOW_SECONDS = 3
+_TICK_SECONDS = 1
+_TICKS_PER_IDLE_POLL = 5
+_TICKS_PER_REDRAW = 60  # Ages, such as "5m ago", change by the minute.
+_WARNING_SECONDS = 8
+_TOAST_TEXT_CHARS = 60
 
 
-def _tab(name: str) -> Screen[None]:
-    page: Screen[None] = getattr(import_module(f"memd_tui.screens.{name}"), f"{name.title()}Tab")()
-    return page
+class MemdApp(TypeaheadApp[Resumption]):
+    """The TUI. Running it returns the session that the person chose to resume, if any.
 
+    It provides the screens' `AppServices`, where its public attributes are described.
 
-class MemdApp(OrderedApp[Resumption]):
-    """*env* stands in for the process's environment, and *clock* for the time. It ends with a session to resume."""
+    Args:
+        env: Stands in for the process's environment.
+        clock: Stands in for the time.
+    """
 
     TITLE = "memd"
     CSS_PATH = "memd.tcss"
-    MODES: ClassVar[dict[str, str | Callable[[], Screen[Any]]]] = {name: partial(_tab, name) for name in keys.TABS}
+    MODES: ClassVar[dict[str, str | Callable[[], Screen[Any]]]] = {
+        "search": SearchTab,
+        "memories": MemoriesTab,
+        "sessions": SessionsTab,
+        "context": ContextTab,
+        "status": StatusTab,
+        "injected": InjectedTab,
+    }
     DEFAULT_MODE = keys.TABS[0]
     BINDINGS: ClassVar[list[BindingType]] = [*keys.ANYWHERE]
-    ENABLE_COMMAND_PALETTE = False  # Its own lists the commands by name, and loses keys that are typed ahead.
+    ENABLE_COMMAND_PALETTE = False  # Textual's own lists the commands by name, and loses keys that are typed ahead.
     AUTO_FOCUS = None
     NOTIFICATION_TIMEOUT = 3
 
     def __init__(self, env: Mapping[str, str] | None = None, clock: Callable[[], datetime] = datetime.now) -> None:
         super().__init__()
-        self.link = Link(Paths(env))
+        self.client = AsyncClient(Paths(env))
+        self.subscription = Subscription(
+            self.client, on_change=self._pass_on_change, on_outage_change=self._show_outage
+        )
         self.status: Status | None = None
         self.names = Names(agents=[], projects=[], actors=[])
-        self.unreviewed = 0
-        self.away: str | None = None
-        """Why the daemon cannot be reached."""
-        self.connected = asyncio.Event()
+        self.unreviewed_count = 0
         self.drafts: dict[str, Draft] = {}
-        self.undo = Undo()
-        self.counting = Job(self, self._count, lambda _: None, rest=1)
-        self._clock, self._ticks, self._start_asked = clock, 0, asyncio.Event()
-        for theme in (themes.DARK, themes.LIGHT):
-            self.register_theme(theme)
-        for name in [name for name, theme in self.available_themes.items() if theme.ansi]:
-            self.unregister_theme(name)  # Their colours cannot be blended.
-        chosen = themes.chosen(self.link.paths)
-        self.theme = chosen if chosen in self.available_themes else themes.DARK.name
+        self.undo_stack = UndoStack()
+        self._status_job = Job(self, self._fetch_status, repeat_delay=1)
+        self._clock = clock
+        self._ticks = 0
+        self._set_up_themes()
 
     @property
     def page(self) -> Page | None:
-        """The tab or reader in view, also behind a dialog."""
-        return next((each for each in reversed(self.screen_stack) if isinstance(each, Page)), None)
+        """The tab or reader in view, also if a dialog is open over it."""
+        for screen in reversed(self.screen_stack):
+            if isinstance(screen, Page):
+                return screen
+        return None
 
     def now(self) -> datetime:
+        """Return the local time."""
         return self._clock().astimezone()
 
-    def on_mount(self) -> None:
-        self._start_asked.set()
-        run_later(self, self._stay_connected, group="connection")
-        self.set_interval(1, self._tick)
-        if not self.is_headless:  # Leave the terminal in order, and the drafts printed.
-            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit)
-        self.watch(self, "theme", partial(themes.save, self.link.paths), init=False)
-
-    def say(self, text: str, severity: SeverityLevel = "information") -> None:
+    def toast(self, text: str, severity: SeverityLevel = "information") -> None:
+        """Show a short notice in place of any other. A warning or an error stays longer."""
         self.call_later(self.clear_notifications)  # In turn, since the last one may not be shown yet.
-        self.notify(plain(text), severity=severity, markup=False, timeout=None if severity == "information" else 8)
+        timeout = None if severity == "information" else _WARNING_SECONDS
+        self.notify(clean_text(text), severity=severity, markup=False, timeout=timeout)
 
-    def act(self, work: Callable[[], Awaitable[object]], *, hold: bool = True) -> None:
-        """Do what a key asked for, and say why if memd refuses. Unless *hold* is off, the next key waits for it."""
+    def perform(self, work: Callable[[], Awaitable[object]], *, hold_keys: bool = True) -> None:
+        """Run what a key asked for in the background, and say why if it fails. By default the next key waits for it."""
+        done = asyncio.Event()
 
         async def run() -> None:
             try:
                 await work()
-            except Away:
-                self.say("memd is not running, so nothing was done. Ctrl+R starts it.", "error")
+            except DaemonUnreachable:
+                self.toast("memd is not running, so nothing was done. Ctrl+R starts it.", "error")
             except MemdError as error:
-                self.say(str(error), "error")
+                self.toast(str(error), "error")
             finally:
                 done.set()
 
-        done = asyncio.Event()
-        run_later(self, run, group="actions")
-        if hold:
+        start_worker(self, run, group="actions")
+        if hold_keys:
             self.hold_keys(done.wait())
 
-    async def revised(self, what: str, before: Memory | None, after: Memory, *, select: bool = False) -> None:
-        """Report a change to a memory, which can then be undone."""
-        self.undo.note(what, before, after)
-        self.say(f"{what}: {_gist(after)}\nPress u to undo.")
-        await self.show_change(after["id"] if select else None)
+    async def report_change(self, verb: str, before: Memory | None, after: Memory, *, select: bool = False) -> None:
+        """Confirm a change to a memory, make it undoable and show it. With *select*, the memory is selected."""
+        self.undo_stack.record(verb, before, after)
+        self.toast(f"{verb}: {_shorten_text(after)}\nPress u to undo.")
+        await self.reload_page(after["id"] if select else None)
 
-    async def show_change(self, memory: str | None = None) -> None:
-        """Do not wait for the daemon's notice of the person's own change, since the next key acts on the result."""
+    async def reload_page(self, select_memory: str | None = None) -> None:
+        """Return once the page in view is up to date, with the memory of the given id selected if it is listed.
+
+        The daemon's notice of the person's own change would come too late, since the next key acts on the result.
+        """
         if page := self.page:
-            await page.reloaded(memory)
+            await page.reload(select_memory)
         self.screen.refresh_bindings()
 
-    def edit(self, draft: Draft) -> None:
+    def open_editor(self, draft: Draft) -> None:
+        """Open the memory editor on a draft."""
         from memd_tui.screens.editor import Editor  # Its text area is slow to import.
 
         self.push_screen(Editor(draft))
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return {"reconnect": bool(self.away) and not self.connected.is_set(), "undo": bool(self.undo.steps)}.get(
-            action, True
-        )
-
-    async def action_tab(self, name: str) -> None:
-        if name != self.current_mode:
-            await self.switch_mode(name)
-        elif len(self.screen_stack) > 1:
-            self.screen_stack[0].pop_until_active()
-
     async def go_to(self, tab: str, action: str) -> None:
-        """Run an action of a tab itself, closing any reader that is over it."""
+        """Switch to a tab, close whatever is open over it, and run one of its actions."""
         await self.switch_mode(tab)
         while len(self.screen_stack) > 1:
             await self.pop_screen()
         await self.screen.run_action(action)
 
+    def on_mount(self) -> None:
+        """Connect to the daemon, and start the timer."""
+        start_worker(self, self.subscription.run, group="connection")
+        self.set_interval(_TICK_SECONDS, self._tick)
+        if not self.is_headless:  # Leave the terminal in order, and the drafts printed.
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit)
+        self.watch(self, "theme", partial(themes.save_choice, self.client.paths), init=False)
+
+    def on_open_session(self, request: OpenSession) -> None:
+        """Open the reader over the screen in view."""
+        self.push_screen(Reader(request.session_id, request.message_id, request.highlights))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """Tell Textual whether a key's action applies at the moment."""
+        if action == "reconnect":
+            return bool(self.subscription.outage) and not self.subscription.is_connected
+        if action == "undo":
+            return bool(self.undo_stack.steps)
+        return True
+
+    async def action_tab(self, name: str) -> None:
+        """Switch to a tab. If it is the current one, close whatever is open over it."""
+        if name != self.current_mode:
+            await self.switch_mode(name)
+        elif len(self.screen_stack) > 1:
+            self.screen_stack[0].pop_until_active()
+
     async def action_search(self) -> None:
-        await self.go_to("search", f"type({self.current_mode != 'search'})")
+        """Go to the Search tab's box. Coming from another tab, typing replaces the old filters as well as the words."""
+        replace_filters = self.current_mode != "search"
+        await self.go_to("search", f"focus_box({replace_filters})")
 
     def action_new(self) -> None:
-        self.edit(self.page.blank_draft() if self.page else Draft())
+        """Open the editor on a new memory."""
+        self.open_editor(self.page.blank_draft() if self.page else Draft())
 
     def action_undo(self) -> None:
-        async def undo() -> None:
-            step = self.undo.steps[-1]
-            try:
-                if step.before:
-                    now = await self.link.call("memories.undo", id=step.memory, revision=step.revision, to=step.before)
-                else:
-                    now = await self.link.call(
-                        "memories.update", id=step.memory, revision=step.revision, state="archived"
-                    )
-            except (Conflict, NotFound):
-                self.undo.steps.remove(step)
-                raise
-            self.undo.undone(step, now)
-            self.say(f"Undone ({step.what.lower()}): {_gist(now)}" if step.before else f"Archived: {_gist(now)}")
-            await self.show_change(now["id"])
+        """Undo the last change to a memory."""
+        self.perform(self._undo_last_step)
 
-        self.act(undo)
-
-    def action_light(self) -> None:
-        self.theme = (themes.LIGHT if self.current_theme.dark else themes.DARK).name
+    def action_toggle_light(self) -> None:
+        """Switch between memd's light and dark themes."""
+        self.theme = themes.LIGHT.name if self.current_theme.dark else themes.DARK.name
 
     def action_reconnect(self) -> None:
-        self._start_asked.set()
+        """Start the daemon."""
+        self.subscription.request_start()
 
     def action_help(self) -> None:
-        from memd_tui.screens.help import Help
-
+        """List every key."""
         self.push_screen(Help())
 
     def action_palette(self) -> None:
-        """Offer what applies to the selection, and then what works anywhere."""
-        screen = self.screen
-        offered = {
-            binding.tooltip: (binding, node)
-            for node, bindings in ((screen, cast(list[Binding], screen.BINDINGS)), (self, keys.ANYWHERE))
-            for binding in bindings
-            if binding.tooltip and binding not in keys.PANES and binding.action != "palette"
-            if self._check_action_state(binding.action, node)
-        }
-
-        def run(name: str) -> None:
-            self.act(partial(self.run_action, offered[name][0].action, offered[name][1]))
-
-        notes = {name: keys.shown(binding) for name, (binding, _) in offered.items()}
-        self.push_screen(Picker("Commands", {name: name for name in offered}, run, notes=notes))
+        """Open the command palette, with what applies to the selection first, and then what works anywhere."""
+        commands: dict[str, Callable[[], Awaitable[object]]] = {}
+        key_labels = {}
+        for owner, bindings in ((self.screen, cast(list[Binding], self.screen.BINDINGS)), (self, keys.ANYWHERE)):
+            for binding in bindings:
+                if _belongs_in_palette(binding, owner):
+                    commands[binding.tooltip] = partial(self.run_action, binding.action, owner)
+                    key_labels[binding.tooltip] = keys.binding_label(binding)
+        options = {name: name for name in commands}
+        self.push_screen(Picker("Commands", options, lambda name: self.perform(commands[name]), notes=key_labels))
 
     def action_themes(self) -> None:
-        names = {name: name for name in sorted(self.available_themes, key=lambda name: not name.startswith("memd"))}
-        self.push_screen(Picker("Theme", names, partial(setattr, self, "theme"), self.theme))
+        """Let the person choose a theme, of which memd's own are listed first."""
+        names = sorted(self.available_themes, key=lambda name: not name.startswith("memd"))
+        options = {name: name for name in names}
+        self.push_screen(Picker("Theme", options, partial(setattr, self, "theme"), current=self.theme))
 
-    async def _stay_connected(self) -> None:
-        """A daemon that was stopped on purpose stays stopped until the person asks, and one that crashed does not."""
-        restarted = -float(_RESTART_SECONDS)
-        while True:
-            crashed = self.link.has_crashed and time.monotonic() - restarted > _RESTART_SECONDS
-            starting = crashed or self._start_asked.is_set()
-            restarted = time.monotonic() if crashed else restarted
-            self._start_asked.clear()
-            try:
-                if starting:
-                    self._set_away(self.away and "Starting memd…")
-                    await self.link.start()
-                async for change in self.link.changes():
-                    self._set_away(None)
-                    self.connected.set()
-                    self._changed(change)
-            except MemdError as error:
-                self.connected.clear()
-                if starting or not self.away:
-                    self._set_away(str(error))
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._start_asked.wait(), _RETRY_SECONDS)
+    def _set_up_themes(self) -> None:
+        self.register_theme(themes.DARK)
+        self.register_theme(themes.LIGHT)
+        for name, theme in list(self.available_themes.items()):
+            if theme.ansi:  # Its colours cannot be blended.
+                self.unregister_theme(name)
+        chosen = themes.load_choice(self.client.paths)
+        self.theme = chosen if chosen in self.available_themes else themes.DARK.name
 
-    def _set_away(self, why: str | None) -> None:
-        if why != self.away and self.screen_stack:  # There is no screen while the app is closing.
-            self.away = why
-            for banner in (each for screen in self.screen_stack for each in screen.query(Banner)):
-                banner.show(why)
-            self._show_status()
-            self.screen.refresh_bindings()
+    async def _undo_last_step(self) -> None:
+        step = self.undo_stack.steps[-1]
+        try:
+            result = await self._revert(step)
+        except (Conflict, NotFound):  # The memory has since changed or gone, so the step can never be undone.
+            self.undo_stack.steps.remove(step)
+            raise
+        self.undo_stack.mark_undone(step, result)
+        outcome = f"Undone ({step.verb.lower()})" if step.previous_revision else "Archived"
+        self.toast(f"{outcome}: {_shorten_text(result)}")
+        await self.reload_page(result["id"])
 
-    def _changed(self, change: Change) -> None:
-        self.counting.repeat()
+    async def _revert(self, step: UndoStep) -> Memory:
+        """Bring back the revision before a step, or archive the memory if the step created it."""
+        target = {"id": step.memory_id, "revision": step.revision}
+        if step.previous_revision:
+            result: Memory = await self.client.call("memories.undo", to=step.previous_revision, **target)
+        else:
+            result = await self.client.call("memories.update", state="archived", **target)
+        return result
+
+    def _show_outage(self) -> None:
+        if not self.screen_stack:  # There is no screen while the app is closing.
+            return
+        for screen in self.screen_stack:
+            for banner in screen.query(Banner):
+                banner.show(self.subscription.outage)
+        self._show_status()
+        self.screen.refresh_bindings()
+
+    def _pass_on_change(self, change: Change) -> None:
+        self._status_job.repeat()
         if page := self.page:
-            page.changed(change)
+            page.handle_change(change)
 
     def _tick(self) -> None:
-        """Progress and problems are not changes to the store, so no notice tells of them."""
+        """Poll the status. Progress and problems are not changes to the store, so no notice tells of them."""
         self._ticks += 1
-        busy = not self.status or any(self.status["pending"].values()) or self.status["model"]["state"] == "loading"
-        busy = busy or bool(self.status and self.status["peers"] and self.current_mode == "status")
-        if self.connected.is_set():
-            self._set_away("Waiting for memd to answer…" if self.link.longest_wait > _SLOW_SECONDS else None)
-        if self.connected.is_set() and (busy or not self._ticks % _IDLE_TICKS):
-            self.counting.repeat()
-        if not self._ticks % 60 and (page := self.page):
-            page.age()
+        self.subscription.check_for_hang()
+        is_poll_due = self._is_status_changing() or self._ticks % _TICKS_PER_IDLE_POLL == 0
+        if self.subscription.is_connected and is_poll_due:
+            self._status_job.repeat()
+        if self.page and self._ticks % _TICKS_PER_REDRAW == 0:
+            self.page.redraw()
 
-    async def _count(self) -> None:
-        self.status = await self.link.call("status")
-        self.names = await self.link.call("names")
-        self.unreviewed = (await self.link.call("memories.list", reviewed=False, limit=1))["total"]
-        self.unreviewed += self.status["suggested"] if self.status else 0
+    def _is_status_changing(self) -> bool:
+        if not self.status:
+            return True
+        is_working = any(self.status["pending"].values()) or self.status["model"]["state"] == "loading"
+        shows_peers = bool(self.status["peers"]) and self.current_mode == "status"
+        return is_working or shows_peers
+
+    async def _fetch_status(self) -> None:
+        status: Status = await self.client.call("status")
+        self.status = status
+        self.names = await self.client.call("names")
+        new_memories = await self.client.call("memories.list", reviewed=False, limit=1)
+        self.unreviewed_count = new_memories["total"] + status["suggested"]
         self._show_status()
 
     def _show_status(self) -> None:
-        if (page := self.page) and page.is_mounted:
-            page.show_status()
+        if self.page and self.page.is_mounted:
+            self.page.show_status()
 
 
-def _gist(memory: Memory) -> str:
-    return text if len(text := flat(memory["text"])) <= 60 else text[:59] + "…"
+def _belongs_in_palette(binding: Binding, owner: DOMNode) -> bool:
+    """Return whether a binding is a command, as moving between panes is not, and applies at the moment."""
+    if not binding.tooltip or binding in (keys.OPEN, *keys.PANES) or binding.action == "palette":
+        return False
+    _, action, parameters = actions.parse(binding.action)
+    return bool(owner.check_action(action, parameters))
+
+
+def _shorten_text(memory: Memory) -> str:
+    text = one_line(memory["text"])
+    return text if len(text) <= _TOAST_TEXT_CHARS else text[: _TOAST_TEXT_CHARS - 1] + "…"

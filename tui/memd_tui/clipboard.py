@@ -5,6 +5,8 @@ import shutil
 import subprocess
 from contextlib import suppress
 
+_TIMEOUT_SECONDS = 3
+# Each command is tried only if the environment variable beside it is set.
 _TOOLS = (
     ("HOME", ["pbcopy"]),
     ("WAYLAND_DISPLAY", ["wl-copy"]),
@@ -15,9 +17,16 @@ _TOOLS = (
 
 
 def copy(text: str) -> None:
+    """Copy *text* with the first clipboard program that is installed and works. If there is none, do nothing."""
     for variable, command in _TOOLS:
         if os.environ.get(variable) and shutil.which(command[0]):
             with suppress(OSError, subprocess.SubprocessError):
-                quiet = subprocess.DEVNULL
-                subprocess.run(command, input=text.encode(), stdout=quiet, stderr=quiet, timeout=3, check=True)
+                subprocess.run(
+                    command,
+                    input=text.encode(),
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                    timeout=_TIMEOUT_SECONDS,
+                    check=True,
+                )
                 return

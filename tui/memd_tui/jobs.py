@@ -1,4 +1,4 @@
-"""Background work of which only the latest run matters."""
+"""Run background work, such as fetching a list, of which only the latest run matters."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -10,58 +10,75 @@ from textual.dom import DOMNode
 from memd.errors import MemdError
 
 
-def run_later(owner: DOMNode, work: Callable[[], Awaitable[None]], *, group: str, exclusive: bool = False) -> None:
-    """Start a worker, which ends with its owner. One that is cancelled before it begins leaves no coroutine behind."""
+def start_worker(owner: DOMNode, work: Callable[[], Awaitable[None]], *, group: str, exclusive: bool = False) -> None:
+    """Run *work* in a Textual worker, which ends with its owner. An *exclusive* one cancels the others of its group.
+
+    It takes a function, so that a worker that is cancelled before it begins leaves no coroutine unawaited.
+    """
     owner.run_worker(cast(Any, work), group=group, exclusive=exclusive)
 
 
 class Job:
-    """Runs *work* in an exclusive worker of *owner*, and hands what memd refuses to *failed*."""
+    """A piece of async work that is run again and again, but never twice at once.
+
+    Args:
+        owner: The widget or app with which any run ends.
+        on_error: Is given the `MemdError` that a run raises. With None, such errors are ignored.
+        repeat_delay: The seconds to wait before a run that was asked for while another was under way.
+    """
 
     def __init__(
         self,
         owner: DOMNode,
         work: Callable[[], Awaitable[None]],
-        failed: Callable[[MemdError], None],
-        rest: float = 0.3,
+        *,
+        on_error: Callable[[MemdError], None] | None = None,
+        repeat_delay: float = 0.3,
     ) -> None:
         self.idle = asyncio.Event()
-        """Set once the latest `start` has had its run."""
+        """Set once the latest `restart` has had its run."""
         self.idle.set()
         self.running = False
-        self._owner, self._work, self._failed, self._rest = owner, work, failed, rest
-        self._runs, self._again = 0, False
+        self._owner = owner
+        self._work = work
+        self._on_error = on_error
+        self._repeat_delay = repeat_delay
+        self._launches = 0
+        self._repeat_wanted = False
 
-    def start(self, delay: float = 0) -> None:
-        """Drop any run that is under way, since its question is out of date."""
+    def restart(self, delay: float = 0) -> None:
+        """Cancel any run that is under way, since its result is out of date, and run after *delay* seconds."""
         self.idle.clear()
         self._launch(delay)
 
     def repeat(self) -> None:
-        """Run once more, after any run that is under way. A stream of changes must not starve it."""
+        """Run once more, after any run that is under way, so that a stream of changes cannot starve the job."""
         if self.running:
-            self._again = True
+            self._repeat_wanted = True
         else:
             self._launch(0)
 
     def _launch(self, delay: float) -> None:
-        self._runs, self.running = self._runs + 1, True
-        run_later(self._owner, partial(self._run, self._runs, delay), group=f"job {id(self)}", exclusive=True)
+        self._launches += 1
+        self.running = True
+        start_worker(self._owner, partial(self._run, self._launches, delay), group=f"job {id(self)}", exclusive=True)
 
-    async def _run(self, number: int, delay: float) -> None:
+    async def _run(self, launch: int, delay: float) -> None:
         try:
-            while True:
-                await asyncio.sleep(delay)
-                self._again = False
-                try:
-                    await self._work()
-                except MemdError as error:
-                    self._failed(error)
-                self.idle.set()
-                if not self._again:
-                    return
-                delay = self._rest
+            await self._run_once(delay)
+            while self._repeat_wanted:
+                await self._run_once(self._repeat_delay)
         finally:
-            if number == self._runs:
+            if launch == self._launches:  # Otherwise a later launch has cancelled this one, and is running.
                 self.running = False
                 self.idle.set()
+
+    async def _run_once(self, delay: float) -> None:
+        await asyncio.sleep(delay)
+        self._repeat_wanted = False
+        try:
+            await self._work()
+        except MemdError as error:
+            if self._on_error:
+                self._on_error(error)
+        self.idle.set()

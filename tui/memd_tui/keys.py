@@ -1,4 +1,8 @@
-"""Every key, declared once. The footer, the help and the command palette are made from these."""
+"""Every key, declared once. The footer, the help and the command palette are made from these.
+
+A binding names its action, which Textual carries out by calling `action_<name>` on the widget, screen or app that has
+the binding. Of two bindings for one key, the first whose action applies is used.
+"""
 
 from textual.binding import Binding
 
@@ -6,7 +10,7 @@ TABS = ("search", "memories", "sessions", "context", "status", "injected")
 
 
 def _key(keys: str, action: str, summary: str, footer: str = "") -> Binding:
-    """Only a key with a *footer* label is shown there."""
+    """Return a binding. The help and the palette show its *summary*, and the footer its label, if any."""
     return Binding(keys, action, footer, show=bool(footer), tooltip=summary)
 
 
@@ -16,7 +20,7 @@ ANYWHERE = [
     _key("slash", "search", "Search everything", "Search"),
     _key("n", "new", "Write a new memory", "New"),
     *(_key(str(number), f"tab('{tab}')", f"Go to {tab.title()}") for number, tab in enumerate(TABS, 1)),
-    _key("t", "light", "Switch between light and dark"),
+    _key("t", "toggle_light", "Switch between light and dark"),
     _key("T", "themes", "Choose a theme"),
     _key("ctrl+p", "palette", "Open the command palette"),
     _key("question_mark,f1", "help", "Show all keys", "Help"),
@@ -30,16 +34,16 @@ MOVING = [
     _key("home,g", "first", "Go to the start"),
     _key("end,G", "last", "Go to the end"),
 ]
+OPEN = _key("enter", "enter", "Open the selected row", "Open")
 PANES = [
-    _key("enter", "enter", "Open the selected row", "Open"),
     _key("tab", "pane(1)", "Go to the next pane"),
     _key("shift+tab", "pane(-1)", "Go to the previous pane"),
     _key("escape", "back", "Leave a text box, or step back"),
 ]
 BOX = [
-    _key("down", "screen.leave", "Go from the box into the list", "Results"),
-    _key("enter", "screen.leave", ""),
-    _key("escape", "screen.leave", "", "Leave the box"),
+    _key("down", "screen.leave_box", "Go from the box into the list", "Results"),
+    _key("enter", "screen.leave_box", ""),
+    _key("escape", "screen.leave_box", "", "Leave the box"),
     _key("ctrl+f", "screen.filter", "Choose a filter while typing", "Filter"),
 ]
 MEMORY = [
@@ -84,8 +88,8 @@ FILTERS = [
     _key("K", "filter('kind')", "Filter by kind"),
     _key("S", "filter('state')", "Filter by state"),
     _key("W", "filter('actor')", "Filter by actor"),
-    _key("F", "unfilter", "Clear the filters", "Clear filters"),
-    _key("i", "type", "Go to this tab's box"),
+    _key("F", "clear_filters", "Clear the filters", "Clear filters"),
+    _key("i", "focus_box", "Go to this tab's box"),
 ]
 CONTEXT = [_key("C", "copy_context", "Copy the whole context", "Copy all")]
 STATUS = [
@@ -103,23 +107,40 @@ GROUPS = {
     "A memory": [*MEMORY, *EDITOR],
     "A row": SELECTED,
     "A session": [*SESSION, *READER],
-    "Moving": [*PANES, *MOVING, *BOX],
+    "Moving": [OPEN, *PANES, *MOVING, *BOX],
     "Filters": FILTERS,
     "Context and Status": [*CONTEXT, *STATUS],
 }
-_NAMES = {"slash": "/", "question_mark": "?", "plus": "+", "minus": "-", "escape": "Esc"}
-_NAMES |= {"right_square_bracket": "]", "left_square_bracket": "[", "pagedown": "PgDn", "pageup": "PgUp"}
+"""The sections of the help."""
+
+_LABELS = {
+    "slash": "/",
+    "question_mark": "?",
+    "plus": "+",
+    "minus": "-",
+    "right_square_bracket": "]",
+    "left_square_bracket": "[",
+    "escape": "Esc",
+    "pagedown": "PgDn",
+    "pageup": "PgUp",
+}
 
 
 def name(key: str) -> str:
-    """Return a key as it is printed on a keyboard."""
-    return key if len(key) == 1 else _NAMES.get(key) or key.title()
+    """Return a key, given by Textual's name for it, as it is printed on a keyboard."""
+    if len(key) == 1:
+        return key
+    return _LABELS.get(key) or key.title()
 
 
-def character(key: str) -> str | None:
-    """Return what a key types."""
-    return " " if key == "space" else name(key) if len(name(key)) == 1 else None
+def typed_character(key: str) -> str | None:
+    """Return the character that a key types, or None for a key such as Esc."""
+    if key == "space":
+        return " "
+    label = name(key)
+    return label if len(label) == 1 else None
 
 
-def shown(binding: Binding) -> str:
+def binding_label(binding: Binding) -> str:
+    """Return all the keys of a binding as they are printed on a keyboard: "Down, j"."""
     return ", ".join(map(name, binding.key.split(",")))

@@ -36,15 +36,19 @@ LIGHT = Theme(
     dark=False,
     variables={"input-selection-background": "#2d5fc4 25%"},
 )
+_FILE_NAME = "theme"
+_WHITE_BACKGROUNDS = ("7", "15")  # ANSI colour numbers.
 
 
-def chosen(paths: Paths) -> str:
-    """Return the name of the last theme, or at first of the one that suits the terminal's background."""
+def load_choice(paths: Paths) -> str:
+    """Return the name of the theme that was last chosen, or at first of the one that suits the terminal."""
     with suppress(OSError, ValueError):
-        return Path(paths.data, "theme").read_text().strip()
-    return LIGHT.name if paths.env.get("COLORFGBG", "").rpartition(";")[2] in ("7", "15") else DARK.name
+        return Path(paths.data, _FILE_NAME).read_text().strip()
+    background = paths.env.get("COLORFGBG", "").rpartition(";")[2]
+    return LIGHT.name if background in _WHITE_BACKGROUNDS else DARK.name
 
 
-def save(paths: Paths, name: str) -> None:
+def save_choice(paths: Paths, name: str) -> None:
+    """Remember a theme for the next run, if the data folder can be written to."""
     with suppress(OSError):
-        Path(paths.data, "theme").write_text(name + "\n")
+        Path(paths.data, _FILE_NAME).write_text(name + "\n")

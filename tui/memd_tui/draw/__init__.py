@@ -1,1 +1,1 @@
-"""Pure functions from records to lines of styled text."""
+"""Pure functions from the daemon's records to lines of styled text. None touches a widget or the daemon."""

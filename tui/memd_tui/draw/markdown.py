@@ -1,4 +1,4 @@
-"""Markdown as it turns up in transcripts, a line at a time.
+"""Draw Markdown as it turns up in transcripts, a line at a time.
 
 A CommonMark renderer loses too much of it: the stars of `rm *.py src/*.txt`, the signs of a pasted diff, the numbers
 of a list, the indentation of unfenced code, and whole table cells. Only markup beyond doubt is taken out.
@@ -10,132 +10,175 @@ from functools import lru_cache
 from itertools import groupby
 
 from rich import box
-from rich.console import Console, RenderableType
+from rich.console import Console
 from rich.style import Style
 from rich.syntax import Syntax
 from rich.table import Table
 from rich.text import Text
 
-from memd_tui.draw.pen import Inks, broken
+from memd_tui.draw.palette import BOLD, Palette
+from memd_tui.draw.text import hard_wrap
 
-_TABLE_ROWS, _CODE_LINE_CHARS = 60, 1000
-_FENCE = re.compile(r"( *)(`{3,}(?=[^`]*$)|~{3,}) *([\w+#-]*) *")
-_LEAD = re.compile(r"( *)((?:> ?)*)(?:(#{1,6}) +|([-*+]|\d{1,9}[.)]) +)?")
-_DIVIDER = re.compile(r"[ |:-]*-[ |:-]*")
-_CELL = re.compile(r"((?:`[^`]*`|\\\||[^|])*+)\|")
-_INLINE = re.compile(
-    r"(?<!`)(?P<ticks>`{1,3})(?!`)(?P<code>.{1,500}?)(?<!`)(?P=ticks)(?!`)"
-    r"|(?<![\w*/])(?P<stars>\*\*?)(?=[\w`\[\"(])(?P<stressed>[^*]{1,500}?)(?<![\s/])(?P=stars)(?![\w*/])"
-    r"|(?<![\w\]])\[(?P<label>[^\[\]]{1,200})\]\((?P<url>[^()\s]{1,500})\)"
-)
+_MAX_TABLE_LINES = 60
+_MAX_TABLE_COLUMNS = 6
+_MAX_COLOURED_LINE_CHARS = 1000  # Lexers crawl through minified code.
+
+_INDENT = r"(?P<indent> *)"
+_FENCE_MARKS = r"(?P<marks>`{3,}(?=[^`]*$)|~{3,})"  # ``` or ~~~, but not the start of ```inline code```
+_FENCE = re.compile(rf"{_INDENT}{_FENCE_MARKS} *(?P<language>[\w+#-]*) *")
+
+_QUOTES = r"(?P<quotes>(?:> ?)*)"  # > >
+_HEADING = r"(?P<heading>#{1,6}) +"  # ##
+_LIST_MARKER = r"(?P<marker>[-*+]|\d{1,9}[.)]) +"  # - or 12.
+_LINE_START = re.compile(f"{_INDENT}{_QUOTES}(?:{_HEADING}|{_LIST_MARKER})?")
+_ADDED_LINE = re.compile(r"^\+ ", re.MULTILINE)
+
+_TABLE_DIVIDER = re.compile(r"[ |:-]*-[ |:-]*")  # |---|:-:|
+_TABLE_CELL = re.compile(r"((?:`[^`]*`|\\\||[^|])*+)\|")  # Up to a | that is neither in `code` nor escaped.
+
+# `code` or ``co`de``
+_CODE_SPAN = r"(?<!`)(?P<ticks>`{1,3})(?!`)(?P<code>.{1,500}?)(?<!`)(?P=ticks)(?!`)"
+# *this* or **this**, but not 2*3*4 or src/*.py
+_EMPHASIS = r"(?<![\w*/])(?P<stars>\*\*?)(?=[\w`\[\"(])(?P<emphasized>[^*]{1,500}?)(?<![\s/])(?P=stars)(?![\w*/])"
+# [label](url), but not rows[0](x)
+_LINK = r"(?<![\w\]])\[(?P<label>[^\[\]]{1,200})\]\((?P<url>[^()\s]{1,500})\)"
+_INLINE_MARKUP = re.compile(f"{_CODE_SPAN}|{_EMPHASIS}|{_LINK}")
 
 
 @lru_cache(256)
-def rendered(text: str, width: int, inks: Inks) -> Sequence[Text]:
-    lines, is_diff = iter(text.split("\n")), bool(re.search(r"^\+ ", text, re.MULTILINE))
-    found, prose = list[Text](), list[str]()
-    for line in lines:
+def render_markdown(text: str, width: int, palette: Palette) -> Sequence[Text]:
+    """Return *text* as styled lines of at most *width* columns. They are cached, so the caller must not change them."""
+    is_diff = bool(_ADDED_LINE.search(text))
+    source_lines = iter(text.split("\n"))
+    rendered: list[Text] = []
+    prose: list[str] = []
+    for line in source_lines:
         if fence := _FENCE.fullmatch(line):
-            found += [*_prose(prose, width, inks, is_diff), *_code(_fenced(lines, fence), fence[3], width, inks)]
+            rendered += _render_prose(prose, width, palette, is_diff=is_diff)
+            rendered += _render_code(_take_fenced_lines(source_lines, fence), fence["language"], width, palette)
             prose = []
         else:
             prose.append(line)
-    return [*found, *_prose(prose, width, inks, is_diff)]
+    rendered += _render_prose(prose, width, palette, is_diff=is_diff)
+    return rendered
 
 
-def _fenced(lines: Iterator[str], fence: re.Match[str]) -> list[str]:
+def _take_fenced_lines(lines: Iterator[str], fence: re.Match[str]) -> list[str]:
+    """Consume *lines* up to and with the one that closes *fence*, and return the code before that one."""
+    marks = fence["marks"]
     code = []
     for line in lines:
-        if line.strip().startswith(fence[2]) and not line.strip(f" {fence[2][0]}"):
+        if line.strip().startswith(marks) and not line.strip(" " + marks[0]):
             break
-        code.append(line.removeprefix(fence[1]))
+        code.append(line.removeprefix(fence["indent"]))
     return code
 
 
-def _code(lines: list[str], language: str, width: int, inks: Inks) -> list[Text]:
-    code = "\n".join(lines)
-    if max(map(len, lines), default=0) > _CODE_LINE_CHARS or not language:  # Lexers crawl through minified code.
+def _render_code(lines: list[str], language: str, width: int, palette: Palette) -> list[Text]:
+    if not language or max(map(len, lines), default=0) > _MAX_COLOURED_LINE_CHARS:
         coloured = [Text(line) for line in lines]
     else:
-        syntax = Syntax("", language, theme="one-dark" if inks.dark else "friendly", background_color="default")
-        coloured = list(syntax.highlight(code).split("\n", allow_blank=True))[: len(lines)]
-    shaded = [Text.assemble(" ", piece) for line in coloured for piece in _wrapped(line, width - 2, "")]
-    for line in shaded:
-        line.truncate(width, pad=True)
-        line.stylize(inks.shade)
-    return shaded
+        syntax = Syntax("", language, theme="one-dark" if palette.dark else "friendly", background_color="default")
+        coloured = list(syntax.highlight("\n".join(lines)).split("\n", allow_blank=True))[: len(lines)]
+    rendered = []
+    for line in coloured:
+        for piece in _wrap(line, width - 2):  # A column of margin on each side.
+            padded = Text.assemble(" ", piece)
+            padded.truncate(width, pad=True)
+            padded.stylize(palette.code_background)
+            rendered.append(padded)
+    return rendered
 
 
-def _prose(lines: list[str], width: int, inks: Inks, is_diff: bool) -> Iterator[Text]:
-    for is_row, group in groupby(lines, key=lambda line: line.lstrip().startswith("|")):
-        some = list(group)
-        if is_row and (table := _table(some, inks)):
-            yield from _lines_of(table, width)
+def _render_prose(lines: list[str], width: int, palette: Palette, *, is_diff: bool) -> Iterator[Text]:
+    for are_rows, group in groupby(lines, key=lambda line: line.lstrip().startswith("|")):
+        run = list(group)
+        table = _parse_table(run, palette) if are_rows else None
+        if table:
+            yield from _render_table(table, width)
         else:
-            yield from (piece for line in some for piece in _line(line, width, inks, is_diff))
+            for line in run:
+                yield from _render_line(line, width, palette, is_diff=is_diff)
 
 
-def _line(line: str, width: int, inks: Inks, is_diff: bool) -> list[Text]:
-    lead = _LEAD.match(line)
-    assert lead
-    indent, quotes, heading, marker = lead.groups("")
-    if heading and indent:  # It is a comment in unfenced code.
-        return _wrapped(Text(line), width, "")
-    body = _inline(line[lead.end() :], inks)
-    body.stylize_before(inks.primary + Style(bold=True) if heading else inks.dim if quotes else "")
-    sign = "•" if marker in ("-", "*") and not is_diff else marker
-    start = indent + "│ " * quotes.count(">") + (f"{sign} " if sign else "")
-    return _wrapped(Text.assemble((start, inks.dim), body), width, " " * len(start) if len(start) < width // 2 else "")
+def _render_line(line: str, width: int, palette: Palette, *, is_diff: bool) -> list[Text]:
+    """Draw a heading, a quote, a list's item or a plain line. In a diff, a leading "-" is no bullet."""
+    start = _LINE_START.match(line)
+    assert start
+    if start["heading"] and start["indent"]:  # It is a comment in unfenced code.
+        return _wrap(Text(line), width)
+    body = _render_inline(line[start.end() :], palette)
+    if start["heading"]:
+        body.stylize_before(palette.primary + BOLD)
+    elif start["quotes"]:
+        body.stylize_before(palette.dim)
+    prefix = start["indent"] + "│ " * start["quotes"].count(">")
+    if start["marker"] in ("-", "*") and not is_diff:
+        prefix += "• "
+    elif start["marker"]:
+        prefix += start["marker"] + " "
+    hanging_indent = len(prefix) if len(prefix) < width // 2 else 0
+    return _wrap(Text.assemble((prefix, palette.dim), body), width, hanging_indent)
 
 
-def _inline(line: str, inks: Inks) -> Text:
-    text, done = Text(), 0
-    for found in _INLINE.finditer(line):
-        text.append(line[done : found.start()])
-        if found["code"]:
-            text.append(found["code"], inks.accent)
-        elif found["stressed"]:
-            inner = _inline(found["stressed"], inks)
-            inner.stylize(Style(bold=True) if found["stars"] == "**" else Style(italic=True))
+def _render_inline(line: str, palette: Palette) -> Text:
+    text = Text()
+    position = 0
+    for match in _INLINE_MARKUP.finditer(line):
+        text.append(line[position : match.start()])
+        if match["code"]:
+            text.append(match["code"], palette.accent)
+        elif match["emphasized"]:
+            inner = _render_inline(match["emphasized"], palette)
+            inner.stylize(BOLD if match["stars"] == "**" else Style(italic=True))
             text.append_text(inner)
         else:
-            text.append(found["label"].strip("`"), inks.primary).append(f" ({found['url']})", inks.dim)
-        done = found.end()
-    return text.append(line[done:])
+            text.append(match["label"].strip("`"), palette.primary)
+            text.append(f" ({match['url']})", palette.dim)
+        position = match.end()
+    return text.append(line[position:])
 
 
-def _wrapped(text: Text, width: int, hang: str) -> list[Text]:
-    plain, first = text.plain, broken(text.plain[: 2 * width], width)[0]
-    if len(first) == len(plain):
+def _wrap(text: Text, width: int, hanging_indent: int = 0) -> list[Text]:
+    """Break a styled line as `hard_wrap` breaks a plain one. All pieces but the first are indented."""
+    plain = text.plain
+    position = len(hard_wrap(plain[: 2 * width], width)[0])
+    if position == len(plain):
         return [text]
-    cuts, at = [len(first)], len(first)
-    for piece in broken(plain[at + (plain[at] == " ") :], width - len(hang)):
-        at += plain[at : at + 1] == " " and not plain.startswith(piece, at)
-        cuts += [at, at := at + len(piece)]
-    head, *rest = list(text.divide(cuts))[::2][: len(cuts) // 2 + 1]
-    return [head, *(Text.assemble(hang, piece) for piece in rest)]
+    cuts = [position]
+    for piece in hard_wrap(plain[position:].removeprefix(" "), width - hanging_indent):
+        if plain.startswith(" ", position) and not plain.startswith(piece, position):
+            position += 1  # The space that the break dropped.
+        cuts += [position, position + len(piece)]
+        position += len(piece)
+    piece_count = len(cuts) // 2 + 1
+    first, *rest = list(text.divide(cuts))[::2][:piece_count]  # Between each two pieces lies what was dropped.
+    return [first, *(Text.assemble(" " * hanging_indent, piece) for piece in rest)]
 
 
-def _table(lines: list[str], inks: Inks) -> Table | None:
-    """Return None unless every row has the cells of the first."""
-    if not 2 < len(lines) <= _TABLE_ROWS or not _DIVIDER.fullmatch(lines[1]):
+def _parse_table(lines: list[str], palette: Palette) -> Table | None:
+    """Return the table in *lines*, or None unless it is small and every row has as many cells as the heading."""
+    if not 2 < len(lines) <= _MAX_TABLE_LINES or not _TABLE_DIVIDER.fullmatch(lines[1]):
         return None
-    head, _, *rows = (
-        [cell.strip() for cell in _CELL.findall(line.strip()[1:].removesuffix("|") + "|")] for line in lines
-    )
-    if len(head) > 6 or any(len(row) != len(head) for row in rows):
+    headings, _divider, *rows = map(_split_cells, lines)
+    if len(headings) > _MAX_TABLE_COLUMNS or any(len(row) != len(headings) for row in rows):
         return None
     table = Table(
-        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, border_style=inks.faint, header_style=inks.strong
+        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, border_style=palette.faint, header_style=palette.strong
     )
-    for cell in head:
-        table.add_column(_inline(cell, inks), overflow="fold")
+    for heading in headings:
+        table.add_column(_render_inline(heading, palette), overflow="fold")
     for row in rows:
-        table.add_row(*(_inline(cell, inks) for cell in row))
+        table.add_row(*(_render_inline(cell, palette) for cell in row))
     return table
 
 
-def _lines_of(renderable: RenderableType, width: int) -> list[Text]:
+def _split_cells(row: str) -> list[str]:
+    inner = row.strip().removeprefix("|").removesuffix("|")
+    return [cell.strip() for cell in _TABLE_CELL.findall(inner + "|")]
+
+
+def _render_table(table: Table, width: int) -> Iterator[Text]:
     console = Console(width=width, markup=False, emoji=False, highlight=False, legacy_windows=False)
-    lines = console.render_lines(renderable, pad=False)
-    return [Text.assemble(*((segment.text, segment.style or "") for segment in line)) for line in lines]
+    for segments in console.render_lines(table, pad=False):
+        yield Text.assemble(*((segment.text, segment.style or "") for segment in segments))

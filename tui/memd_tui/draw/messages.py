@@ -1,85 +1,129 @@
-"""A message in the reader."""
+"""Draw a message of a transcript. Tool calls, their results and long messages are *folded* until they are opened."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import replace
 
-from rich.style import Style
 from rich.text import Text
 
+from memd.display.labels import other_actor
 from memd.display.text import pluralize
-from memd.protocol import Message, Role, Session
-from memd_tui.draw.pen import Pen, flat, plain
+from memd.protocol import Hit, Message, Role, Session
+from memd_tui.draw.palette import BOLD, Palette
+from memd_tui.draw.renderer import Renderer
+from memd_tui.draw.text import clean_text, one_line
 
-FOLD_CHARS = 6000
-MARKDOWN_CHARS = 30_000
-"""A longer message is shown as plain text, since Markdown would hold up the screen for seconds."""
-_MARKUP = re.compile(r"[`*|]|~~~|\]\(|^\s*(?:[-+>#]|\d+[.)] )", re.MULTILINE)
+_FOLD_ABOVE_CHARS = 6000
+_FOLDED_MIN_CHARS = 1000
+_FOLDED_MAX_CHARS = 2000
+_MAX_MARKDOWN_CHARS = 30_000  # A longer message is drawn as plain text, since Markdown would take seconds.
+_MIN_MARKDOWN_WIDTH = 10
+_TOOL_SUMMARY_CHARS = 400
+_INDENT = "  "
+_BULLETS = {"user": "❯ ", "assistant": "● "}
+
+_INLINE_MARKUP = r"[`*|]|~~~|\]\("  # Code, emphasis, a table, a fence or a link.
+_LINE_MARKUP = r"^\s*(?:[-+>#]|\d+[.)] )"  # A list, a quote or a heading.
+_MARKUP = re.compile(f"{_INLINE_MARKUP}|{_LINE_MARKUP}", re.MULTILINE)
+# "command: make test", among a tool call's arguments
 _MAIN_ARGUMENT = re.compile(
     r"^(?:command|cmd|file_path|absolute_path|pattern|query|url|description|path): (.*)", re.MULTILINE
 )
-_RUN_REPORT = re.compile(
-    r"\A(?:(?:Chunk ID|Wall time|Exit code|Process \w+|Original token|Total output).*\n)+Output:\n(?=.)"
-)
+# "Exit code: 0", as some agents put before the output of a command
+_REPORT_LINE = r"(?:Chunk ID|Wall time|Exit code|Process \w+|Original token|Total output).*\n"
+_RUN_REPORT = re.compile(rf"\A(?:{_REPORT_LINE})+Output:\n(?=.)")
 
 
-def speaker(pen: Pen, role: Role, agent: str, actor: str) -> Text:
+def draw_speaker(renderer: Renderer, role: Role, session: Session | Hit) -> Text:
+    """Return who speaks in a *role* in a session: "you" or another actor, the agent, "tool" or "note"."""
+    palette = renderer.palette
     if role == "user":
-        return Text("you" if actor == "owner" else flat(actor), pen.inks.accent + Style(bold=True))
+        actor = other_actor(session["actor"])
+        return Text(one_line(actor) if actor else "you", palette.accent + BOLD)
     if role == "assistant":
-        return Text(flat(agent), pen.inks.agent(agent) + Style(bold=True))
-    return Text("tool" if role == "tool" else "note", pen.inks.dim + Style(bold=True))
+        return Text(one_line(session["agent"]), palette.agent_style(session["agent"]) + BOLD)
+    return Text("tool" if role == "tool" else "note", palette.dim + BOLD)
 
 
 def is_foldable(message: Message) -> bool:
-    return message["role"] == "tool" or len(message["text"]) > FOLD_CHARS
+    """Return whether a message is drawn shortened unless it is unfolded."""
+    return message["role"] == "tool" or len(message["text"]) > _FOLD_ABOVE_CHARS
 
 
-def lines(pen: Pen, message: Message, session: Session, *, unfolded: bool, marks: re.Pattern[str] | None) -> list[Text]:
+def draw_message(
+    renderer: Renderer, message: Message, session: Session, *, unfolded: bool, highlights: re.Pattern[str] | None
+) -> list[Text]:
+    """Return a message's lines, with the matches of *highlights* highlighted."""
     if message["role"] == "tool":
-        return _tool(pen, message, unfolded, marks)
-    text, sign = message["text"], {"user": "❯ ", "assistant": "● "}.get(message["role"], "○ ")
-    name = speaker(pen, message["role"], session["agent"], session["actor"])
-    head = pen.spread(Text.assemble((sign, name.style), name), pen.when(message["time"]))
-    if unfolded or len(text) <= FOLD_CHARS:
-        return [head, *pen.marked(_body(pen, text), marks)]
-    shown = text[: max(text.rfind("\n", 0, FOLD_CHARS // 3), FOLD_CHARS // 6)]
-    more = Text(f"  ▸ {len(text) - len(shown):,} more characters", pen.inks.dim)
-    return [head, *pen.marked(_body(pen, shown), marks), more]
+        if unfolded:
+            return _draw_unfolded_tool(renderer, message, highlights)
+        return renderer.highlight([_draw_folded_tool(renderer, message)], highlights)
+
+    speaker = draw_speaker(renderer, message["role"], session)
+    bullet = (_BULLETS.get(message["role"], "○ "), speaker.style)
+    title = renderer.fit_line(Text.assemble(bullet, speaker), renderer.format_time(message["time"]))
+    text = message["text"]
+    if unfolded or not is_foldable(message):
+        return [title, *renderer.highlight(_draw_body(renderer, text), highlights)]
+    cut = max(text.rfind("\n", 0, _FOLDED_MAX_CHARS), _FOLDED_MIN_CHARS)
+    more = Text(f"  ▸ {len(text) - cut:,} more characters", renderer.palette.dim)
+    return [title, *renderer.highlight(_draw_body(renderer, text[:cut]), highlights), more]
 
 
-def subagent(pen: Pen, session: Session) -> Text:
-    name = Text.assemble(("  ↳ subagent  ", pen.inks.secondary), flat(session["title"]))
-    return pen.spread(name, pluralize(session["messages"], "message"))
+def draw_subagent_link(renderer: Renderer, subagent: Session) -> Text:
+    """Return the line that marks where, in its parent's transcript, a subagent's session began."""
+    title = Text.assemble(("  ↳ subagent  ", renderer.palette.secondary), one_line(subagent["title"]))
+    return renderer.fit_line(title, pluralize(subagent["messages"], "message"))
 
 
-def _body(pen: Pen, text: str) -> Sequence[Text]:
-    if len(text) > MARKDOWN_CHARS or not _MARKUP.search(text):
-        return pen.wrap(text, first="  ")
-    from memd_tui.draw.markdown import rendered  # Its lexers are slow to import.
+def _draw_body(renderer: Renderer, text: str) -> list[Text]:
+    if len(text) <= _MAX_MARKDOWN_CHARS and _MARKUP.search(text):
+        from memd_tui.draw.markdown import render_markdown  # Its lexers are slow to import.
 
-    found = rendered(plain(text), max(pen.width - 2, 10), pen.inks)
-    return [Text.assemble("  ", line) for line in found] or pen.wrap(text, first="  ")
+        width = max(renderer.width - len(_INDENT), _MIN_MARKDOWN_WIDTH)
+        if lines := render_markdown(clean_text(text), width, renderer.palette):
+            return [Text.assemble(_INDENT, line) for line in lines]
+    return renderer.wrap(text, prefix=_INDENT)
 
 
-def _tool(pen: Pen, message: Message, unfolded: bool, marks: re.Pattern[str] | None) -> list[Text]:
-    inks, name, text = pen.inks, message["tool"], message["text"]
-    arrow = "▾" if unfolded else "▸"
-    if name:
-        text = text.removeprefix(name).strip()
-        head = Text.assemble((f"  {arrow} ", inks.dim), (flat(name), inks.primary), " ")
+def _draw_folded_tool(renderer: Renderer, message: Message) -> Text:
+    """Return one line: a call's tool and main argument, or the start of a result and its number of lines."""
+    palette = renderer.palette
+    text = _tool_text(message)
+    size = ""
+    if message["tool"]:
+        line = _tool_title(palette, message["tool"], "▸")
+        main_argument = _MAIN_ARGUMENT.search(text)
+        summary = main_argument[1] if main_argument else text
     else:
-        head = Text.assemble((f"    {'▾' if unfolded else '└'} ", inks.faint))
-    count = text.count("\n") + 1
-    if not unfolded:
-        gist = ((found[1] if (found := _MAIN_ARGUMENT.search(text)) else text) if name else _RUN_REPORT.sub("", text))[
-            :400
-        ]
-        line = pen.spread(
-            head.append(flat(gist), inks.dim), Text(f"{count:,} lines" * (count > 1 and not name), inks.faint)
-        )
-        return pen.marked([line], marks)
-    indent = "    │ " if name else "      │ "
-    body = pen.marked(replace(pen, width=pen.width - len(indent)).wrap(text), marks)
-    title = head.append("" if name else "result", inks.dim)
-    return [pen.spread(title, pen.when(message["time"])), *(Text.assemble((indent, inks.faint), line) for line in body)]
+        line = Text.assemble(("    └ ", palette.faint))
+        summary = _RUN_REPORT.sub("", text)
+        line_count = text.count("\n") + 1
+        if line_count > 1:
+            size = f"{line_count:,} lines"
+    line.append(one_line(summary, _TOOL_SUMMARY_CHARS), palette.dim)
+    return renderer.fit_line(line, Text(size, palette.faint))
+
+
+def _draw_unfolded_tool(renderer: Renderer, message: Message, highlights: re.Pattern[str] | None) -> list[Text]:
+    palette = renderer.palette
+    if message["tool"]:
+        title = _tool_title(palette, message["tool"], "▾")
+        margin = "    │ "
+    else:
+        title = Text.assemble(("    ▾ ", palette.faint), ("result", palette.dim))
+        margin = "      │ "
+    body = renderer.highlight(renderer.narrow(len(margin)).wrap(_tool_text(message)), highlights)
+    return [
+        renderer.fit_line(title, renderer.format_time(message["time"])),
+        *(Text.assemble((margin, palette.faint), line) for line in body),
+    ]
+
+
+def _tool_title(palette: Palette, tool: str, arrow: str) -> Text:
+    return Text.assemble((f"  {arrow} ", palette.dim), (one_line(tool), palette.primary), " ")
+
+
+def _tool_text(message: Message) -> str:
+    """Return a result's text, or a call's arguments, which follow the tool's name in its text."""
+    if message["tool"]:
+        return message["text"].removeprefix(message["tool"]).strip()
+    return message["text"]

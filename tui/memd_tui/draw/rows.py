@@ -1,115 +1,175 @@
-"""The rows of the lists."""
+"""The rows of the lists: a block for each memory, session or *hit* (a message that a search found)."""
 
 import re
 from datetime import datetime
 
 from rich.text import Text
 
-from memd.display.labels import project_name
+from memd.display.labels import kind_label, other_actor, project_name
 from memd.display.text import pluralize
 from memd.protocol import Hit, Memory, Session
-from memd_tui.draw.messages import speaker
-from memd_tui.draw.pen import Block, Pen, broken, flat
+from memd_tui.draw.blocks import Block
+from memd_tui.draw.messages import draw_speaker
+from memd_tui.draw.renderer import Renderer
+from memd_tui.draw.text import hard_wrap, one_line
 
-_ACTIVE_SECONDS = 120
-
-
-def hit(found: Hit) -> Block:
-    def draw(pen: Pen) -> list[Text]:
-        agent = None if found["role"] == "assistant" else found["agent"]
-        title = None if found["title"][:30] == found["snippet"][:30] else found["title"]
-        who = speaker(pen, found["role"], found["agent"], found["actor"])
-        head = pen.joined(who, agent, found["project"] and project_name(found["project"]), _machine(found), title)
-        return [pen.spread(head, pen.ago(found["time"])), *_excerpt(pen, found["snippet"], found["highlights"])]
-
-    return Block(draw, f"message {found['id']}", gap=True, message=found)
+_LIVE_SECONDS = 120  # A session that was written to this recently is marked as live.
+_TITLE_CHARS_COMPARED = 30  # A title that starts as the snippet does would only repeat it.
+_MEMORY_CHARS = 16_000
+_MAX_INDENT_LEVELS = 6
+# How many lines' worth of characters are sure to fit in an excerpt's two lines. Other scripts may be twice as wide.
+_ASCII_REACH = 1.5
+_WIDE_REACH = 0.8
 
 
-def memory(found: Memory, marks: re.Pattern[str] | None = None) -> Block:
-    def draw(pen: Pen) -> list[Text]:
-        text = flat(found["text"], 16_000)
-        (marked,) = pen.marked([Text(text)], marks)
-        lines = _excerpt(pen, text, [[span.start, span.end] for span in marked.spans])
-        for line in lines:
-            line.style = "" if found["state"] == "active" else pen.inks.dim
-        actor = None if found["actor"] == "owner" else found["actor"]
-        where = project_name(found["project"]) if found["project"] else "all projects"
+def hit_row(hit: Hit) -> Block:
+    """Return a row with who said a message, where and when, above the part of it that matched."""
+
+    def draw(renderer: Renderer) -> list[Text]:
+        repeats_snippet = hit["title"][:_TITLE_CHARS_COMPARED] == hit["snippet"][:_TITLE_CHARS_COMPARED]
+        facts = renderer.join(
+            draw_speaker(renderer, hit["role"], hit),
+            None if hit["role"] == "assistant" else hit["agent"],
+            hit["project"] and project_name(hit["project"]),
+            _machine_label(hit),
+            None if repeats_snippet else hit["title"],
+        )
+        excerpt = _draw_excerpt(renderer, hit["snippet"], hit["highlights"])
+        return [renderer.fit_line(facts, renderer.format_age(hit["time"])), *excerpt]
+
+    return Block(draw, f"message {hit['id']}", gap=True, message=hit)
+
+
+def memory_row(memory: Memory, highlights: re.Pattern[str] | None = None) -> Block:
+    """Return a row with two lines of a memory's text at most, above its badges, kind and project."""
+
+    def draw(renderer: Renderer) -> list[Text]:
+        text = one_line(memory["text"], _MEMORY_CHARS)
+        (highlighted,) = renderer.highlight([Text(text)], highlights)
+        excerpt = _draw_excerpt(renderer, text, [[span.start, span.end] for span in highlighted.spans])
+        for line in excerpt:
+            line.style = "" if memory["state"] == "active" else renderer.palette.dim
+        facts = renderer.join(
+            *draw_badges(renderer, memory),
+            draw_kind(renderer, memory),
+            project_name(memory["project"]) if memory["project"] else "all projects",
+            other_actor(memory["actor"]),
+        )
+        return [*excerpt, renderer.fit_line(facts, renderer.format_age(memory["time"]))]
+
+    return Block(draw, f"memory {memory['id']}", gap=True, memory=memory)
+
+
+def session_row(session: Session, *, subagent_count: int, unfolded: bool) -> Block:
+    """Return a row with a session's title and facts. *unfolded* says whether its subagents are listed below it."""
+
+    def draw(renderer: Renderer) -> list[Text]:
+        facts = renderer.join(
+            renderer.agent_name(session["agent"]),
+            session["project"] and project_name(session["project"]),
+            other_actor(session["actor"]),
+            _machine_label(session),
+            pluralize(session["messages"], "message"),
+            "subagent" if session["parent"] else None,
+        )
+        arrow = "▾" if unfolded else "▸"
+        subagents = f"{arrow} {pluralize(subagent_count, 'subagent')}" if subagent_count else ""
         return [
-            *lines,
-            pen.spread(pen.joined(*badges(pen, found), kind(pen, found), where, actor), pen.ago(found["time"])),
+            renderer.fit_line(Text(_title_of(session)), _draw_last_activity(renderer, session)),
+            renderer.fit_line(facts, Text(subagents, renderer.palette.secondary)),
         ]
 
-    return Block(draw, f"memory {found['id']}", gap=True, memory=found)
+    return Block(draw, f"session {session['id']}", gap=True, session=session)
 
 
-def session(found: Session, depth: int = 0, subagents: int = 0, *, unfolded: bool = False) -> Block:
-    def draw(pen: Pen) -> list[Text]:
-        inks, title = pen.inks, flat(found["title"]) or "(no title)"
-        if depth:
-            return [
-                pen.spread(
-                    Text.assemble((f"{'  ' * min(depth, 6)}↳ ", inks.secondary), title), f"{found['messages']:,}"
-                )
-            ]
-        live = 0 <= (pen.now - datetime.fromisoformat(found["updated"])).total_seconds() < _ACTIVE_SECONDS
-        facts = pen.joined(
-            Text(flat(found["agent"]), inks.agent(found["agent"])),
-            found["project"] and project_name(found["project"]),
-            None if found["actor"] == "owner" else found["actor"],
-            _machine(found),
-            pluralize(found["messages"], "message"),
-            "subagent" if found["parent"] else None,
-        )
-        below = Text(f"{'▾' if unfolded else '▸'} {pluralize(subagents, 'subagent')}" * bool(subagents), inks.secondary)
-        when = Text("● live", inks.good) if live else pen.ago(found["updated"])
-        return [pen.spread(Text(title), when), pen.spread(facts, below)]
+def subagent_row(session: Session, depth: int) -> Block:
+    """Return the one-line row of a subagent's session, indented by its *depth* below the top session."""
 
-    return Block(draw, f"session {found['id']}", gap=not depth, session=found)
+    def draw(renderer: Renderer) -> list[Text]:
+        indent = "  " * min(depth, _MAX_INDENT_LEVELS)
+        title = Text.assemble((f"{indent}↳ ", renderer.palette.secondary), _title_of(session))
+        return [renderer.fit_line(title, f"{session['messages']:,}")]
+
+    return Block(draw, f"session {session['id']}", session=session)
 
 
-def kind(pen: Pen, found: Memory) -> Text:
-    inks = pen.inks
-    colours = {"fact": inks.primary, "preference": inks.secondary, "decision": inks.good, "open_item": inks.warning}
-    return Text(found["kind"].replace("_", " "), colours[found["kind"]])
+def draw_kind(renderer: Renderer, memory: Memory) -> Text:
+    """Return a memory's kind, in that kind's colour."""
+    palette = renderer.palette
+    styles = {
+        "fact": palette.primary,
+        "preference": palette.secondary,
+        "decision": palette.success,
+        "open_item": palette.warning,
+    }
+    return Text(kind_label(memory["kind"]), styles[memory["kind"]])
 
 
-def badges(pen: Pen, found: Memory) -> list[Text]:
-    inks, state = pen.inks, found["state"]
-    possible = (
-        (found["conflict"], "! conflict", inks.bad),
-        (state == "suggested", "? suggested", inks.warning),
-        (is_new(found), "● new", inks.accent),
-        (found["pinned"], "★ pinned", inks.warning),
-        (state == "done", "✓ done", inks.dim),
-        (state == "archived", "archived", inks.dim),
-    )
-    return [Text(label, ink) for holds, label, ink in possible if holds]
+def draw_badges(renderer: Renderer, memory: Memory) -> list[Text]:
+    """Return a label for each thing that sets a memory apart, such as a conflict or a pin."""
+    palette = renderer.palette
+    badges = []
+    if memory["conflict"]:
+        badges.append(Text("! conflict", palette.error))
+    if memory["state"] == "suggested":
+        badges.append(Text("? suggested", palette.warning))
+    if is_new(memory):
+        badges.append(Text("● new", palette.accent))
+    if memory["pinned"]:
+        badges.append(Text("★ pinned", palette.warning))
+    if memory["state"] == "done":
+        badges.append(Text("✓ done", palette.dim))
+    if memory["state"] == "archived":
+        badges.append(Text("archived", palette.dim))
+    return badges
 
 
-def awaits_review(found: Memory) -> bool:
-    return found["state"] == "suggested" or is_new(found)
+def awaits_review(memory: Memory) -> bool:
+    """Return whether the person has yet to keep or reject a memory: it is a suggestion, or it is new."""
+    return memory["state"] == "suggested" or is_new(memory)
 
 
-def is_new(found: Memory) -> bool:
-    return not found["reviewed"] and found["state"] == "active"
+def is_new(memory: Memory) -> bool:
+    """Return whether agents already get a memory that the person has not reviewed."""
+    return memory["state"] == "active" and not memory["reviewed"]
 
 
-def _machine(found: Hit | Session) -> str | None:
-    return found["machine"] and f"on {found['machine']}"
+def _title_of(session: Session) -> str:
+    return one_line(session["title"]) or "(no title)"
 
 
-def _excerpt(pen: Pen, text: str, highlights: list[list[int]]) -> list[Text]:
-    """Return two lines of *text* at most, which hold its first match."""
-    first = highlights[0] if highlights else [0, 0]
-    start = 0
-    if first[1] > (1.5 if text.isascii() else 0.8) * pen.width:
-        start = max(0, first[0] - pen.width // 3)
-        start = text.find(" ", start, first[0]) + 1 or start
-    whole = Text(text)
-    for low, high in highlights:
-        whole.stylize(pen.inks.mark, low, high)
-    whole = Text.assemble("…" if start else "", whole[start : start + 3 * pen.width])
-    cut = len(broken(whole.plain, pen.width)[0])
-    if cut >= len(whole):
-        return [whole]
-    return [whole[:cut], pen.spread(whole[cut + (whole.plain[cut] == " ") :])]
+def _machine_label(record: Hit | Session) -> str | None:
+    return record["machine"] and f"on {record['machine']}"
+
+
+def _draw_last_activity(renderer: Renderer, session: Session) -> Text:
+    idle_seconds = (renderer.now - datetime.fromisoformat(session["updated"])).total_seconds()
+    if 0 <= idle_seconds < _LIVE_SECONDS:
+        return Text("● live", renderer.palette.success)
+    return Text(renderer.format_age(session["updated"]), renderer.palette.dim)
+
+
+def _draw_excerpt(renderer: Renderer, text: str, matches: list[list[int]]) -> list[Text]:
+    """Return two lines of *text* at most, which hold the first of the `[start, end]` *matches*."""
+    styled = Text(text)
+    for match_start, match_end in matches:
+        styled.stylize(renderer.palette.match, match_start, match_end)
+    start = _excerpt_start(text, matches[0], renderer.width) if matches else 0
+    # More than two lines' worth is taken, so that the second line ends in an ellipsis if the text goes on.
+    excerpt = Text.assemble("…" if start else "", styled[start : start + 3 * renderer.width])
+    first_end = len(hard_wrap(excerpt.plain, renderer.width)[0])
+    if first_end >= len(excerpt):
+        return [excerpt]
+    second_start = first_end + 1 if excerpt.plain[first_end] == " " else first_end
+    return [excerpt[:first_end], renderer.fit_line(excerpt[second_start:])]
+
+
+def _excerpt_start(text: str, match: list[int], width: int) -> int:
+    """Return 0 if the match is in view from there, and otherwise the start of a word shortly before the match."""
+    match_start, match_end = match
+    reach = _ASCII_REACH if text.isascii() else _WIDE_REACH
+    if match_end <= reach * width:
+        return 0
+    start = max(0, match_start - width // 3)
+    space = text.find(" ", start, match_start)
+    return space + 1 if space >= 0 else start

@@ -1,169 +1,185 @@
-"""The panels of the Status tab."""
+"""Draw the panels of the Status tab, apart from the activity chart."""
 
-from collections import Counter
 from collections.abc import Sequence
-from datetime import date, timedelta
 from math import ceil
+from typing import NamedTuple
 
 from rich.filesize import decimal
 from rich.style import Style
 from rich.text import Text
 
-from memd.display.labels import shorten_home
+from memd.display.labels import (
+    other_actor,
+    shorten_home,
+)
 from memd.display.status import connected, describe_backlog, describe_model
 from memd.display.text import pluralize
-from memd.protocol import Activity, Peer, Problem, Source, Status
-from memd_tui.draw.pen import Pen, flat
+from memd.protocol import (
+    Peer,
+    Problem,
+    Source,
+    Status,
+)
+from memd_tui.draw.renderer import Renderer
+from memd_tui.draw.text import one_line
 
-_LEVELS = "▁▂▃▄▅▆▇█"
-_LABEL = 11
-_LEAST_DAYS = 14
-_AGENTS_SHOWN = 8
+LABEL_WIDTH = 11
+"""The columns that a line's label takes, with the space after it."""
+_MIN_BAR_WIDTH = 4
+_SIZE_WIDTH = 10
 _PROBLEMS_SHOWN = 100
 
 
+class _Stage(NamedTuple):
+    """A step that every message goes through, and how far it has come."""
+
+    name: str
+    done: int
+    pending: int
+    noun: str
+
+    @property
+    def note(self) -> str:
+        if self.pending:
+            return f"  {self.done:,} of {pluralize(self.done + self.pending, self.noun)}"
+        return f"  ✓ {pluralize(self.done, self.noun)}"
+
+
 def is_indexing(status: Status) -> bool:
+    """Return whether some of what is in the agents' files cannot yet be found by keyword."""
     return bool(status["pending"]["files"] or status["pending"]["keywords"])
 
 
-def progress(pen: Pen, status: Status, sources: Sequence[Source]) -> list[Text]:
-    pending, inks = status["pending"], pen.inks
-    files = max(
-        0, sum(source["files"] for source in sources if source["origin"] != "added"), *(s["files"] for s in sources)
-    )
-    stages = {
-        "Reading": (files, pending["files"], "file"),
-        "Indexing": (max(0, status["messages"] - pending["keywords"]), pending["keywords"], "message"),
-        "Embedding": (status["embedded"], pending["embeddings"], "message"),
-    }
-    if status["model"]["state"] == "off":
-        del stages["Embedding"]
-    notes = {
-        name: f"{done:,} of {pluralize(done + left, noun)}" if left else f"✓ {pluralize(done, noun)}"
-        for name, (done, left, noun) in stages.items()
-    }
-    room = max(4, pen.width - _LABEL - max(map(len, notes.values())) - 2)
-    lines = [
-        _labelled(
-            pen,
-            name,
-            bar(pen, done / (done + left) if left else 1, room, inks.accent if left else inks.good),
-            f"  {notes[name]}",
-        )
-        for name, (done, left, _) in stages.items()
-    ]
-    model = pen.wrap(describe_model(status["model"]), first=" " * _LABEL)
-    agents = pen.wrap(connected(status["connections"]), first=" " * _LABEL)
+def draw_progress(renderer: Renderer, status: Status, sources: Sequence[Source]) -> list[Text]:
+    """Return a progress bar for reading, indexing and embedding, above the state of the model, agents and daemon."""
+    stages = _list_stages(status, sources)
+    bar_width = max(_MIN_BAR_WIDTH, renderer.width - LABEL_WIDTH - max(len(stage.note) for stage in stages))
+    lines = []
+    for stage in stages:
+        if stage.pending:
+            bar = _draw_bar(renderer, stage.done / (stage.done + stage.pending), bar_width, renderer.palette.accent)
+        else:
+            bar = _draw_bar(renderer, 1, bar_width, renderer.palette.success)
+        lines.append(draw_labelled(renderer, stage.name, bar, stage.note))
+
     stored = [pluralize(status["sessions"], "session"), pluralize(status["memories"], "memory")]
-    stored += [pluralize(status["suggested"], "suggestion")] if status["suggested"] else []
-    return [
-        *lines,
-        _labelled(pen, "Model", model[0][_LABEL:]),
-        *model[1:],
-        _labelled(pen, "Stored", ", ".join(stored)),
-        _labelled(pen, "Agents", agents[0][_LABEL:]),
-        *agents[1:],
-        _labelled(pen, "Daemon", f"memd {status['version']}, pid {status['pid']}"),
-    ]
-
-
-def disk(pen: Pen, sizes: dict[str, int], folder: str) -> list[Text]:
-    total, room = sum(sizes.values()), max(4, pen.width - _LABEL - 10)
-    lines = [
-        _labelled(pen, name.capitalize(), bar(pen, size / max(total, 1), room, pen.inks.primary), f"{_size(size):>10}")
-        for name, size in sizes.items()
-    ]
-    where = Text.assemble((f"{'In all':<{_LABEL}}", pen.inks.dim), (flat(shorten_home(folder)), pen.inks.dim))
-    return [*lines, pen.spread(where, Text(_size(total), pen.inks.strong))]
-
-
-def activity(pen: Pen, found: Sequence[Activity]) -> list[Text]:
-    """Return a chart for each agent, on one scale. It is that of the square root, so that quiet days still show."""
-    if not found:
-        return [Text("Nothing has been said yet.", pen.inks.dim)]
-    today, room = pen.now.date(), max(10, pen.width - _LABEL - 10)
-    span = max(_LEAST_DAYS, (today - date.fromisoformat(found[0]["day"])).days + 1)
-    days, cells = ceil(span / room), max(1, room // span)  # Each bar stands for so many days, and is so wide.
-    bars = room // cells
-    counts: dict[str, Counter[int]] = {}
-    for each in found:
-        ago = max(0, (today - date.fromisoformat(each["day"])).days)
-        counts.setdefault(each["agent"], Counter())[ago // days] += each["messages"]
-    most, lines = max(max(counter.values()) for counter in counts.values()), []
-    height = 3 if len(counts) <= 2 else 2 if len(counts) <= 4 else 1
-    for agent, counter in sorted(counts.items(), key=lambda each: (-each[1].total(), each[0]))[:_AGENTS_SHOWN]:
-        eighths = [ceil((8 * height - 2) * (counter[ago] / most) ** 0.5) for ago in reversed(range(bars))]
-        for row in reversed(range(height)):
-            chart, ink = Text(), pen.inks.agent(agent)
-            for level in (min(8, each - 8 * row) for each in eighths):
-                sign = _LEVELS[level - 1] * max(1, cells - 1) if level > 0 else "" if row else "·"
-                chart.append(sign.ljust(cells), ink if level > 0 else pen.inks.faint)
-            line = _labelled(pen, "" if row else agent, chart, ink=ink)
-            lines.append(line if row else pen.spread(line, f"{counter.total():,}"))
-    first = today - timedelta(days=bars * days - 1)
-    start, scale = f"{first.day} {first:%b %Y}", f"messages per {'day' if days == 1 else f'{days} days'}"
-    axis = start + scale.center(max(0, bars * cells - len(start) - 5)) + "today"
-    return [*lines, Text(" " * _LABEL + axis, pen.inks.dim)]
-
-
-def peer_table(pen: Pen, peers: Sequence[Peer]) -> list[Text]:
-    def state(peer: Peer) -> Text:
-        if peer["connected"]:
-            return Text("● connected", pen.inks.good)
-        return Text(
-            f"○ last reached {pen.when(peer['reached'])}" if peer["reached"] else "○ never reached", pen.inks.dim
-        )
-
-    return [
-        pen.spread(Text.assemble(f"{flat(each['name']):<{_LABEL - 1}} ", state(each)), describe_backlog(each))
-        for each in peers
-    ]
-
-
-def source_table(pen: Pen, sources: Sequence[Source], problems: Sequence[Problem]) -> list[Text]:
-    inks = pen.inks
-    lines = [pen.spread(Text(f"{'Agent':<{_LABEL}}Folder", inks.dim), f"{'Files':>7}{'Messages':>10}{'Problems':>10}")]
-    shown = [source for source in sources if source["exists"] or source["origin"] != "default"]
-    for source in sorted(shown, key=lambda source: not source["exists"]):
-        path, agent = source["path"], source["agent"] or "added"
-        faults = sum(f"{each['path']}/".startswith(f"{path}/") for each in problems)
-        actor = "" if source["actor"] == "owner" else f"  actor {flat(source['actor'])}"
-        numbers = f"{source['files']:>7,}{source['messages']:>10,}" if source["exists"] else f"{'not there':>17}"
-        ink = Style() if source["exists"] else inks.dim
-        right = Text.assemble((numbers, ink), (f"{faults or '':>10}", inks.warning))
-        folder = _tail(flat(shorten_home(path)), pen.width - _LABEL - right.cell_len - len(actor) - 2)
-        lines.append(
-            pen.spread(_labelled(pen, agent, (folder, ink), (actor, inks.dim), ink=inks.agent(agent) + ink), right)
-        )
-    if absent := sorted({each["agent"] or "" for each in sources} - {each["agent"] or "" for each in shown}):
-        lines += pen.wrap(f"No folder yet: {', '.join(absent)}")
+    if status["suggested"]:
+        stored.append(pluralize(status["suggested"], "suggestion"))
+    lines += _wrap_labelled(renderer, "Model", describe_model(status["model"]))
+    lines.append(draw_labelled(renderer, "Stored", ", ".join(stored)))
+    lines += _wrap_labelled(renderer, "Agents", connected(status["connections"]))
+    lines.append(draw_labelled(renderer, "Daemon", f"memd {status['version']}, pid {status['pid']}"))
     return lines
 
 
-def problem_list(pen: Pen, problems: Sequence[Problem]) -> list[Text]:
+def draw_disk_use(renderer: Renderer, sizes: dict[str, int], folder: str) -> list[Text]:
+    """Return a bar for each part of the data *folder*, whose *sizes* are in bytes, and their total."""
+    palette = renderer.palette
+    total = sum(sizes.values())
+    bar_width = max(_MIN_BAR_WIDTH, renderer.width - LABEL_WIDTH - _SIZE_WIDTH)
+    lines = []
+    for name, size in sizes.items():
+        bar = _draw_bar(renderer, size / max(total, 1), bar_width, palette.primary)
+        lines.append(draw_labelled(renderer, name.capitalize(), bar, _format_size(size).rjust(_SIZE_WIDTH)))
+    where = Text("In all".ljust(LABEL_WIDTH) + one_line(shorten_home(folder)), palette.dim)
+    return [*lines, renderer.fit_line(where, Text(_format_size(total), palette.strong))]
+
+
+def draw_peers(renderer: Renderer, peers: Sequence[Peer]) -> list[Text]:
+    """Return a line for each paired machine: whether it is connected, and what is left to sync."""
+    lines = []
+    for peer in peers:
+        if peer["connected"]:
+            state = Text("● connected", renderer.palette.success)
+        elif peer["reached"]:
+            state = Text(f"○ last reached {renderer.format_time(peer['reached'])}", renderer.palette.dim)
+        else:
+            state = Text("○ never reached", renderer.palette.dim)
+        name = one_line(peer["name"]).ljust(LABEL_WIDTH - 1)
+        lines.append(renderer.fit_line(Text.assemble(name, " ", state), describe_backlog(peer)))
+    return lines
+
+
+def draw_sources(renderer: Renderer, sources: Sequence[Source], problems: Sequence[Problem]) -> list[Text]:
+    """Return a table of the folders that sessions are read from. An agent with no folder yet is only named."""
+    headings = Text("Agent".ljust(LABEL_WIDTH) + "Folder", renderer.palette.dim)
+    lines = [renderer.fit_line(headings, f"{'Files':>7}{'Messages':>10}{'Problems':>10}")]
+    listed = [source for source in sources if source["exists"] or source["origin"] != "default"]
+    for source in sorted(listed, key=lambda source: not source["exists"]):
+        lines.append(_draw_source(renderer, source, problems))
+    unlisted_agents = {source["agent"] or "" for source in sources} - {source["agent"] or "" for source in listed}
+    if unlisted_agents:
+        lines += renderer.wrap(f"No folder yet: {', '.join(sorted(unlisted_agents))}")
+    return lines
+
+
+def draw_problems(renderer: Renderer, problems: Sequence[Problem]) -> list[Text]:
+    """Return the path and the reason of each problem, up to a limit."""
     lines = []
     for problem in problems[:_PROBLEMS_SHOWN]:
-        lines += pen.wrap(shorten_home(problem["path"]), pen.inks.warning, first="! ")
-        lines += pen.wrap(problem["reason"], first="  ")
-    if (more := len(problems) - _PROBLEMS_SHOWN) > 0:
-        lines.append(Text(f"and {more:,} more. For all of them: memd status --json", pen.inks.dim))
+        lines += renderer.wrap(shorten_home(problem["path"]), renderer.palette.warning, prefix="! ")
+        lines += renderer.wrap(problem["reason"], prefix="  ")
+    hidden = len(problems) - _PROBLEMS_SHOWN
+    if hidden > 0:
+        lines.append(Text(f"and {hidden:,} more. For all of them: memd status --json", renderer.palette.dim))
     return lines
 
 
-def bar(pen: Pen, share: float, width: int, ink: Style) -> Text:
-    filled = min(width - (share < 1), ceil(share * width))
-    return Text.assemble(("━" * filled, ink), ("─" * (width - filled), pen.inks.faint))
+def draw_labelled(
+    renderer: Renderer, label: str, *parts: Text | str | tuple[str, Style], label_style: Style | None = None
+) -> Text:
+    """Return one line of *parts*, behind a label that is cut or padded to `LABEL_WIDTH`."""
+    name = Text(one_line(label), label_style or renderer.palette.dim)
+    name.truncate(LABEL_WIDTH - 1, overflow="ellipsis", pad=True)
+    return renderer.fit_line(Text.assemble(name, " ", *parts))
 
 
-def _labelled(pen: Pen, label: str, *parts: Text | str | tuple[str, Style], ink: Style | None = None) -> Text:
-    name = Text(flat(label), ink or pen.inks.dim)
-    name.truncate(_LABEL - 1, overflow="ellipsis", pad=True)
-    return pen.spread(Text.assemble(name, " ", *parts))
+def _list_stages(status: Status, sources: Sequence[Source]) -> list[_Stage]:
+    pending = status["pending"]
+    # An added folder may overlap the others, so its files are not added to theirs.
+    in_agent_folders = sum(source["files"] for source in sources if source["origin"] != "added")
+    in_largest_folder = max((source["files"] for source in sources), default=0)
+    indexed = max(0, status["messages"] - pending["keywords"])
+    stages = [
+        _Stage("Reading", done=max(in_agent_folders, in_largest_folder), pending=pending["files"], noun="file"),
+        _Stage("Indexing", done=indexed, pending=pending["keywords"], noun="message"),
+    ]
+    if status["model"]["state"] != "off":
+        stages.append(_Stage("Embedding", done=status["embedded"], pending=pending["embeddings"], noun="message"))
+    return stages
 
 
-def _tail(path: str, room: int) -> str:
+def _draw_source(renderer: Renderer, source: Source, problems: Sequence[Problem]) -> Text:
+    palette = renderer.palette
+    style = Style() if source["exists"] else palette.dim
+    counts = f"{source['files']:>7,}{source['messages']:>10,}" if source["exists"] else f"{'not there':>17}"
+    own_problems = [problem for problem in problems if f"{problem['path']}/".startswith(f"{source['path']}/")]
+    right = Text.assemble((counts, style), (f"{len(own_problems) or '':>10}", palette.warning))
+
+    agent = source["agent"] or "added"
+    actor = other_actor(source["actor"])
+    actor_note = f"  actor {one_line(actor)}" if actor else ""
+    room = renderer.width - LABEL_WIDTH - right.cell_len - len(actor_note) - 2
+    folder = _cut_from_start(one_line(shorten_home(source["path"])), room)
+    agent_style = palette.agent_style(agent) + style
+    left = draw_labelled(renderer, agent, (folder, style), (actor_note, palette.dim), label_style=agent_style)
+    return renderer.fit_line(left, right)
+
+
+def _wrap_labelled(renderer: Renderer, label: str, text: str) -> list[Text]:
+    first, *rest = renderer.wrap(text, prefix=" " * LABEL_WIDTH)
+    return [draw_labelled(renderer, label, first[LABEL_WIDTH:]), *rest]
+
+
+def _draw_bar(renderer: Renderer, share: float, width: int, style: Style) -> Text:
+    """Return a bar filled to a *share* of 1. It looks neither empty nor full unless it is."""
+    filled = width if share >= 1 else min(width - 1, ceil(share * width))
+    return Text.assemble(("━" * filled, style), ("─" * (width - filled), renderer.palette.faint))
+
+
+def _cut_from_start(path: str, room: int) -> str:
     return path if len(path) <= room else "…" + path[-max(room - 1, 1) :]
 
 
-def _size(size: int) -> str:
+def _format_size(size: int) -> str:
     return decimal(size) if size >= 1000 else f"{size} B"

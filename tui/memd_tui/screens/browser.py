@@ -1,4 +1,4 @@
-"""A tab with a box on top, a list on the left and a preview of the selected row on the right."""
+"""The base of the tabs that have a search box on top, a list on the left and a preview of its selected row."""
 
 import asyncio
 import re
@@ -10,257 +10,342 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal
 from textual.widget import Widget
-from textual.widgets import Input
 
 from memd.errors import NotFound
-from memd.protocol import Hit, Memory, Message, Session, Sourced
+from memd.protocol import (
+    Hit,
+    Memory,
+    Sourced,
+)
 from memd_tui import keys
-from memd_tui.draw import memories, rows
-from memd_tui.draw.pen import Block, marks_for, prose
+from memd_tui.async_client import DaemonUnreachable
+from memd_tui.draw import rows
+from memd_tui.draw.blocks import NO_BLOCK, Block, paragraph
+from memd_tui.draw.memories import Evidence, detail_blocks
+from memd_tui.draw.text import highlight_pattern
 from memd_tui.jobs import Job
-from memd_tui.link import Away
 from memd_tui.screens.memory_actions import MemoryActions
-from memd_tui.screens.page import NOTHING, UNREACHABLE
+from memd_tui.screens.page import UNREACHABLE_NOTE
 from memd_tui.screens.session_actions import SessionActions
-from memd_tui.widgets.box import Box
+from memd_tui.widgets.inputs import SearchBox
 from memd_tui.widgets.pager import Pager
 
 TYPING_SECONDS = 0.05
-_WIDE_COLUMNS = 100
-_GLANCE_SECONDS, _PAUSE_SECONDS = 0.04, 0.12
-_LEAVING_SECONDS = 2
+"""How long a search waits for the next keystroke."""
+_PREVIEW_SECONDS_AFTER_MOVE = 0.04
+_PREVIEW_SECONDS_AFTER_TYPING = 0.12  # Painting a preview between two keystrokes would hold up the next results.
+_MAX_SECONDS_TO_LEAVE_BOX = 2
+_MIN_WIDTH_FOR_TWO_PANES = 100
+_BLOCKS_LEFT_AT_NEXT_PAGE = 5
 _PREVIEW_MESSAGES = 50
 _EVIDENCE_SHOWN = 5
 
 
 class Browser(MemoryActions, SessionActions):
-    """A subclass gives `rows`. In a narrow terminal the preview takes the list's place, on Enter or Tab."""
+    """A subclass provides `placeholder` and `fetch_rows`.
+
+    The preview is the `detail` pane for a memory, and the `transcript` for a message or a session. In a narrow terminal
+    it takes the list's place, on Enter or Tab.
+    """
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        keys.PANES[0],
+        keys.OPEN,
         *keys.MEMORY,
         *keys.SELECTED,
         *keys.SESSION,
-        *keys.PANES[1:],
+        *keys.PANES,
         *keys.FILTERS,
         *keys.CONTEXT,
     ]
     placeholder: ClassVar[str]
-    reviews: ClassVar[bool] = True
+    """What the search box says while it is empty."""
+    allows_review: ClassVar[bool] = True
     """Whether a memory can be kept or rejected here."""
-    typed_filters: ClassVar[tuple[str, ...]] = ()
+    filter_names: ClassVar[tuple[str, ...]] = ()
+    """The filters that can be typed in the search box."""
     page_size: ClassVar[int] = 100
 
     def __init__(self) -> None:
         super().__init__()
-        self.box = Box(self.placeholder, self.typed_filters, lambda: self.memd.names)
-        self.list, self.detail = Pager(id="list", classes="pane"), Pager(id="detail", classes="pane")
-        self.panes = Horizontal(self.list, self.transcript, self.detail, id="panes")
-        self.previewing = Job(self, self._preview, self.failed)
-        self.pages = 1
-        """How many pages the list holds."""
+        self.box = SearchBox(self.placeholder, self.filter_names, lambda: self.services.names)
+        self.list = Pager(id="list", classes="pane")
+        self.detail = Pager(id="detail", classes="pane")
+        self.page_count = 1
+        """How many pages of rows `fetch_rows` is to return. It grows as the person scrolls."""
         self.has_more = False
-        self.words = ""
-        """What the rows were found by."""
-        self._listed: object = None
+        """Set by `fetch_rows` if there are rows beyond those pages."""
+        self.searched_words = ""
+        """Set by `fetch_rows` to the words that the rows were found by, which the preview highlights."""
+        self._preview_job = Job(self, self._load_preview, on_error=self.show_error)
+        self._listed_request: object = None
+        self._selected_key: str | None = None
         self._previewed: tuple[str | None, str] | None = None
-        self._selected: str | None = None
+        """The row's key and the searched words that the preview was loaded for."""
 
-    async def rows(self) -> Sequence[Block]:
+    async def fetch_rows(self) -> Sequence[Block]:
+        """Return the list's blocks for what is in the search box."""
         raise NotImplementedError
 
-    def question(self) -> object:
-        """Return what the rows answer. While that stays the same, so does the selection."""
+    def current_request(self) -> object:
+        """Return all that the person has set that decides the rows. While that stays equal, the selection is kept."""
         return self.box.value
 
     @property
-    def row(self) -> Block:
-        return self.list.selected or NOTHING
+    def selected_row(self) -> Block:
+        """The block that the list's cursor is on."""
+        return self.list.selected or NO_BLOCK
 
     @property
-    def subject(self) -> Block:
-        """The rows of an earlier question stay in view until the answer comes, but no key acts on them."""
-        if self.question() != self._listed:
-            return NOTHING
-        return (self.transcript.selected or NOTHING) if self.transcript.has_focus else self.row
+    def target(self) -> Block:
+        """The block that the keys act on. The rows of an earlier request stay in view a moment, but are no target."""
+        if self.current_request() != self._listed_request:
+            return NO_BLOCK
+        if self.transcript.has_focus:
+            return self.transcript.selected or NO_BLOCK
+        return self.selected_row
 
     @property
     def preview(self) -> Pager:
-        return self.detail if self.row.memory else self.transcript
+        """The pane that previews the selected row."""
+        return self.detail if self.selected_row.memory else self.transcript
 
     @property
     def is_narrow(self) -> bool:
-        return self.app.size.width < _WIDE_COLUMNS
+        """Whether there is room for only one pane."""
+        return self.app.size.width < _MIN_WIDTH_FOR_TWO_PANES
 
-    def body(self) -> ComposeResult:
+    def compose_body(self) -> ComposeResult:
+        """Put the search box above the panes."""
         yield self.box
-        yield self.panes
-
-    def on_mount(self) -> None:
-        self.detail.border_title = "Memory"
-        self.list.show([prose("Connecting to memd…")])
-        self._arrange()
-        self.set_focus(self.list)
+        yield Horizontal(self.list, self.transcript, self.detail, id="panes")
 
     async def load(self) -> None:
-        asked = self.question()
-        blocks = await self.rows()
-        self.list.show(blocks, keep=asked == self._listed and not (self.box.has_focus and self.list.is_at_start))
-        self._listed, self._selected = asked, self.row.key
-        self._arrange()
-        if self._previewed == (self.row.key, self.words):
-            self.previewing.repeat()
-        else:  # Painting a preview between two keystrokes would hold up the next results.
-            self.previewing.start(_PAUSE_SECONDS if self.box.has_focus and self.box.value else 0)
+        """Fetch the rows, and start to load the preview."""
+        request = self.current_request()
+        blocks = await self.fetch_rows()
+        stays_on_first_row = self.box.has_focus and self.list.is_at_start
+        self.list.show(blocks, keep_place=request == self._listed_request and not stays_on_first_row)
+        self._listed_request = request
+        self._selected_key = self.selected_row.key
+        self._show_panes()
+        if self._previewed == (self.selected_row.key, self.searched_words):
+            self._preview_job.repeat()
+        else:
+            is_typing = self.box.has_focus and self.box.value
+            self._preview_job.restart(_PREVIEW_SECONDS_AFTER_TYPING if is_typing else 0)
 
-    async def reloaded(self, memory: str | None = None) -> None:
-        await super().reloaded()
-        self.list.select_key(f"memory {memory}")
+    async def reload(self, select_memory: str | None = None) -> None:
+        """Return once the list is up to date, with the memory of the given id selected if it is listed."""
+        await super().reload()
+        if select_memory:
+            self.list.select_key(f"memory {select_memory}")
 
-    def ask_again(self, delay: float = 0) -> None:
-        self.pages = 1
-        self.loading_job.start(delay)
+    def load_first_page(self, delay: float = 0) -> None:
+        """Start to load the rows of a new request, after *delay* seconds."""
+        self.page_count = 1
+        self.load_job.restart(delay)
 
-    def on_input_changed(self, event: Input.Changed) -> None:
-        self.ask_again(TYPING_SECONDS)
+    def select_next_to_review(self, memory: Memory) -> None:
+        """Move on from the selected *memory* to the next that awaits review, so that one key deals with each."""
+        selected = self.selected_row.memory
+        if not selected or selected["id"] != memory["id"] or memory["conflict"]:
+            return
+        for index in range((self.list.cursor or 0) + 1, len(self.list.blocks)):
+            later = self.list.blocks[index].memory
+            if later and rows.awaits_review(later):
+                self.list.select(index)
+                return
+
+    def on_mount(self) -> None:
+        """Start in the list, which is empty until the daemon answers."""
+        self.detail.border_title = "Memory"
+        self.list.show([paragraph("Connecting to memd…")])
+        self._show_panes()
+        self.set_focus(self.list)
+
+    def on_input_changed(self) -> None:
+        """Search as the person types."""
+        self.load_first_page(TYPING_SECONDS)
 
     def on_pager_moved(self, event: Pager.Moved) -> None:
+        """Preview a newly selected row, and load another page when the list's end comes near."""
         if event.pager is not self.list:
             return
-        if self.row.key != self._selected:
-            self._selected = self.row.key
-            self.previewing.start(_GLANCE_SECONDS)
-        if self.has_more and self.list.in_view.stop + 5 > len(self.list.blocks) and not self.loading_job.running:
-            self.pages, self.has_more = self.pages + 1, False
-            self.loading_job.repeat()
+        if self.selected_row.key != self._selected_key:
+            self._selected_key = self.selected_row.key
+            self._preview_job.restart(_PREVIEW_SECONDS_AFTER_MOVE)
+        if not self.has_more or self.load_job.running:
+            return
+        if len(self.list.blocks) - self.list.in_view.stop < _BLOCKS_LEFT_AT_NEXT_PAGE:
+            self.page_count += 1
+            self.has_more = False
+            self.load_job.repeat()
 
-    def on_pager_overshot(self) -> None:
+    def on_pager_moved_past_top(self) -> None:
+        """Go up from the list into the search box."""
         if self.list.has_focus:
             self.set_focus(self.box)
 
     def on_pager_clicked(self, event: Pager.Clicked) -> None:
-        if event.pager is self.list and event.again and self.can_enter():
+        """Open a row on a double click, and a memory's evidence on a click."""
+        message = event.block.message
+        if event.pager is self.list and event.is_double and self.can_enter():
             self.action_enter()
-        elif event.pager is self.detail and (message := event.block.message):
-            self.read(message["session"], message["id"])
+        elif event.pager is self.detail and message:
+            self.open_reader(message["session"], message["id"])
 
     def on_resize(self) -> None:
-        self.call_after_refresh(self._arrange)
+        """Switch between one pane and two."""
+        self.call_after_refresh(self._show_panes)
 
     def on_descendant_focus(self) -> None:
-        self._arrange()
+        """In a narrow terminal, show the pane that has the focus."""
+        self._show_panes()
 
-    async def action_leave(self) -> None:
-        """The keys that follow are meant for the rows of what was typed."""
+    async def action_leave_box(self) -> None:
+        """Go into the list once it has loaded, since the keys that follow are meant for the rows of what was typed."""
         with suppress(TimeoutError):
-            await asyncio.wait_for(self.loading_job.idle.wait(), _LEAVING_SECONDS)
+            await asyncio.wait_for(self.load_job.idle.wait(), _MAX_SECONDS_TO_LEAVE_BOX)
         self.set_focus(self.list)
 
-    def action_type(self, replace: bool = False) -> None:
-        self._focus(self.box)
+    def action_focus_box(self) -> None:
+        """Go to the search box."""
+        self._focus_pane(self.box)
 
     def can_enter(self) -> bool:
-        return bool(self.subject.key)
+        """Return whether there is a selected block to open."""
+        return bool(self.target.key)
 
     def action_enter(self) -> None:
-        subject = self.subject
+        """Go a step deeper: unfold a message, show a memory's preview or its source, or open a session to read."""
+        target = self.target
         if self.transcript.has_focus and self.can_fold():
             self.action_fold()
-        elif subject.memory and self.is_narrow and not self.detail.has_focus:
-            self._focus(self.detail)
-        elif subject.memory:
+        elif target.memory and self.is_narrow and not self.detail.has_focus:
+            self._focus_pane(self.detail)
+        elif target.memory:
             self.action_source()
-        elif subject.message:
-            self.read(subject.message["session"], subject.message["id"], self._marks())
-        elif subject.session:
-            self.read(subject.session["id"])
+        elif target.message:
+            self.open_reader(target.message["session"], target.message["id"], self._row_highlights())
+        elif target.session:
+            self.open_reader(target.session["id"])
 
     def can_source(self) -> bool:
+        """Return whether a memory that cites a message is selected."""
         return self.can_edit() and bool(self.memory["evidence"])
 
     def action_source(self) -> None:
-        async def jump() -> None:
-            if cited := (await self.memd.link.call("memories.get", id=memory["id"]))["messages"]:
-                self.read(cited[-1]["session"], cited[-1]["id"], marks_for(memory["text"]))
+        """Open the last message that the selected memory cites, or its history if it cites none."""
+        memory = self.memory
+
+        async def open_source() -> None:
+            found: Sourced = await self.services.client.call("memories.get", id=memory["id"])
+            if found["messages"]:
+                latest = found["messages"][-1]
+                self.open_reader(latest["session"], latest["id"], highlight_pattern(memory["text"]))
             else:
                 self.action_history()  # Who wrote it, and when, is all the source that it has.
 
-        memory = self.memory
-        self.memd.act(jump)
+        self.services.perform(open_source)
 
     async def action_pane(self, direction: int) -> None:
-        ring: list[Widget] = [self.box, self.list, *([self.preview] if self.row.key else [])]
+        """Move the focus to the next (1) or the previous (-1) of the search box, the list and the preview."""
+        order: list[Widget] = [self.box, self.list]
+        if self.selected_row.key:
+            order.append(self.preview)
         if self.box.has_focus:
-            await self.action_leave()
+            await self.action_leave_box()
+        elif self.focused in order:
+            self._focus_pane(order[(order.index(self.focused) + direction) % len(order)])
         else:
-            self._focus(ring[(ring.index(self.focused) + direction) % len(ring)] if self.focused in ring else self.list)
+            self._focus_pane(self.list)
 
     def action_back(self) -> None:
-        self._focus(self.list)
-
-    def step_past(self, memory: Memory) -> None:
-        if self.row.memory and self.row.memory["id"] == memory["id"]:
-            for index in range((self.list.cursor or 0) + 1, len(self.list.blocks)):
-                if (later := self.list.blocks[index].memory) and rows.awaits_review(later) and not memory["conflict"]:
-                    self.list.select(index)
-                    return
+        """Go back to the list."""
+        self._focus_pane(self.list)
 
     def can_filter(self, name: str | None = None) -> bool:
+        """Return whether the tab has the named filter, or with None any. Only a subclass has."""
         return False
 
-    can_unfilter = can_copy_context = can_filter
+    def can_clear_filters(self) -> bool:
+        """Return whether a filter is set. Only a subclass has filters."""
+        return False
 
-    def _focus(self, widget: Widget) -> None:
+    def can_copy_context(self) -> bool:
+        """Return whether there is a context to copy. Only the Context tab has one."""
+        return False
+
+    def _focus_pane(self, widget: Widget) -> None:
         if widget is self.preview:
-            self.memd.hold_keys(self.previewing.idle.wait())
-        self._arrange(widget)
+            self.services.hold_keys(self._preview_job.idle.wait())
+        self._show_panes(widget)
         self.set_focus(widget)
 
-    def _arrange(self, focused: Widget | None = None) -> None:
+    def _show_panes(self, focused: Widget | None = None) -> None:
+        """Show the panes that the selected row and the width call for, given the widget that has or gets the focus."""
         focused = focused or self.focused
-        if focused in (self.detail, self.transcript) and (focused is not self.preview or not self.row.key):
-            self.set_focus(focused := self.list)
-        shown = {self.list, self.preview} if self.row.key else {self.list}
-        if self.is_narrow:
-            shown = {self.preview if focused is self.preview else self.list}
+        preview = self.preview if self.selected_row.key else None
+        if focused in (self.detail, self.transcript) and focused is not preview:
+            focused = self.list
+            self.set_focus(focused)
+        if not self.is_narrow:
+            visible = {self.list, preview}
+        elif preview and focused is preview:
+            visible = {preview}
+        else:
+            visible = {self.list}
         for pane in (self.list, self.transcript, self.detail):
-            if pane.display != (pane in shown):
-                pane.display = pane in shown
+            if pane.display != (pane in visible):
+                pane.display = pane in visible
 
-    def _marks(self) -> re.Pattern[str] | None:
-        hit = cast(Hit | None, self.row.message)
-        exact = [hit["snippet"][low:high] for low, high in hit["highlights"]] if hit else []
-        return marks_for(self.words, exact)
+    def _row_highlights(self) -> re.Pattern[str] | None:
+        """Return a pattern for the searched words, and for whatever else the daemon matched in the selected hit."""
+        hit = cast(Hit | None, self.selected_row.message)
+        matched = [hit["snippet"][start:end] for start, end in hit["highlights"]] if hit else []
+        return highlight_pattern(self.searched_words, matched)
 
-    async def _preview(self) -> None:
-        row, words = self.row, self.words
-        again = self._previewed == (row.key, words)
+    async def _load_preview(self) -> None:
+        row = self.selected_row
+        wanted = (row.key, self.searched_words)
+        is_refresh = self._previewed == wanted
         try:
-            if row.memory:
-                self.detail.show(await self._detail(row.memory), keep=again)
-            elif again and row.key:
-                await self.renew_session()
-            elif row.message:
-                await self.open_session(row.message["session"], row.message["id"], self._marks(), _PREVIEW_MESSAGES)
-            elif row.session:
-                await self.open_session(row.session["id"], None, None, _PREVIEW_MESSAGES)
-            else:
-                self.transcript.clear()
-            self._previewed = row.key, words
-        except (NotFound, Away) as error:  # If it has just been forgotten, the list will follow.
-            if not again or isinstance(error, NotFound):
-                why, self._previewed = UNREACHABLE if isinstance(error, Away) else "", None
-                self.transcript.clear(why)
-                self.detail.show([prose(why)])
-        self._arrange()
+            await self._show_preview(row, is_refresh=is_refresh)
+            self._previewed = wanted
+        except NotFound:  # It has just been forgotten, and the list will follow.
+            self._clear_preview("")
+        except DaemonUnreachable:
+            if not is_refresh:
+                self._clear_preview(UNREACHABLE_NOTE)
+        self._show_panes()
         self.refresh_bindings()
 
-    async def _detail(self, memory: Memory) -> list[Block]:
-        call = self.memd.link.call
-        history = (await call("memories.history", id=memory["id"]))["revisions"]
-        evidence: list[tuple[Message, Session]] = []
+    async def _show_preview(self, row: Block, *, is_refresh: bool) -> None:
+        if row.memory:
+            self.detail.show(await self._fetch_detail(row.memory), keep_place=is_refresh)
+        elif is_refresh and row.key:
+            await self.loader.refresh()
+        elif row.message:
+            await self.loader.open(
+                row.message["session"], row.message["id"], self._row_highlights(), limit=_PREVIEW_MESSAGES
+            )
+        elif row.session:
+            await self.loader.open(row.session["id"], limit=_PREVIEW_MESSAGES)
+        else:
+            self.transcript.clear()
+
+    def _clear_preview(self, reason: str) -> None:
+        self._previewed = None
+        self.transcript.clear(reason)
+        self.detail.show([paragraph(reason)])
+
+    async def _fetch_detail(self, memory: Memory) -> list[Block]:
+        client = self.services.client
+        history = await self.fetch_history(memory)
+        evidence = []
         if memory["evidence"]:
-            found: Sourced = await call("memories.get", id=memory["id"])
-            for message in found["messages"][::-1][:_EVIDENCE_SHOWN]:
-                evidence.append((message, (await call("sessions.get", id=message["session"], limit=1))["session"]))
-        return memories.detail(history, evidence, marks_for(self.words), keys=self.reviews)
+            found: Sourced = await client.call("memories.get", id=memory["id"])
+            for message in reversed(found["messages"][-_EVIDENCE_SHOWN:]):
+                page = await client.call("sessions.get", id=message["session"], limit=1)
+                evidence.append(Evidence(message, page["session"]))
+        return detail_blocks(history, evidence, highlight_pattern(self.searched_words), name_keys=self.allows_review)

@@ -1,4 +1,4 @@
-"""The Context tab: the very text that an agent would be given."""
+"""The Context tab: the very text that an agent would be given for a prompt, or at the start of a session."""
 
 import os
 from collections.abc import Sequence
@@ -6,97 +6,137 @@ from functools import partial
 
 from rich.text import Text
 
-from memd.display.labels import project_name
+from memd.display.labels import other_actor, project_name
 from memd.display.text import pluralize
-from memd.protocol import Context
-from memd_tui.draw.pen import Block, Pen, flat
+from memd.protocol import (
+    OWNER,
+    Context,
+)
+from memd_tui.draw.blocks import Block, empty_state
+from memd_tui.draw.palette import BOLD
+from memd_tui.draw.renderer import Renderer
+from memd_tui.draw.text import one_line
 from memd_tui.edits import Draft
 from memd_tui.screens.browser import Browser
-from memd_tui.screens.filtered import empty
-from memd_tui.screens.picker import Picker, project_options
+from memd_tui.screens.picker import ALL_PROJECTS, Picker, project_options
 
 
 class ContextTab(Browser):
-    """Its box holds a prompt, in which nothing is a filter."""
+    """Its box holds a prompt, in which nothing is a filter. Each line that cites a memory or a message is a row."""
 
     placeholder = "Type a prompt. With none, this is the brief that a new session gets."
 
     def __init__(self) -> None:
         super().__init__()
-        self.scope = {"project": "", "actor": "owner"}
-        self.context = Context(text="", lines=[], memories=[], hits=[])
+        self._scope = {"project": ALL_PROJECTS, "actor": OWNER}
+        self._agent_context = Context(text="", lines=[], memories=[], hits=[])
 
     def on_mount(self) -> None:
+        """Start in the box, and in the project that holds the current folder."""
         here = os.path.realpath(".") if os.path.isdir(".") else ""
-        inside = (each for each in self.memd.names["projects"] if f"{here}/".startswith(f"{each}/"))
-        self.scope["project"] = max(inside, key=len, default="")
+        enclosing = [project for project in self.services.names["projects"] if f"{here}/".startswith(f"{project}/")]
+        self._scope["project"] = max(enclosing, key=len, default=ALL_PROJECTS)
         self.call_next(self.set_focus, self.box)
 
-    def question(self) -> object:
-        return self.box.value, *self.scope.values()
+    def current_request(self) -> object:
+        """Return the prompt, the project and the actor."""
+        return self.box.value, *self._scope.values()
 
     def blank_draft(self) -> Draft:
-        return Draft(actor=self.scope["actor"])
+        """Start a new memory as one about the chosen actor."""
+        return Draft(actor=self._scope["actor"])
 
-    async def rows(self) -> Sequence[Block]:
-        prompt, (project, actor) = self.box.value.strip(), self.scope.values()
-        where = f"in {project_name(project)}" if project else "in any project"
-        self.box.border_title = Text(flat(f"A prompt {where}" + ("" if actor == "owner" else f", from {actor}")))
-        self.context = found = await self.memd.link.call("context", query=prompt, project=project or None, actor=actor)
+    async def fetch_rows(self) -> Sequence[Block]:
+        """Return a block for each line of the context."""
+        prompt = self.box.value.strip()
+        self.box.border_title = Text(one_line(self._describe_scope()))
+        self._agent_context = await self.services.client.call(
+            "context", query=prompt, project=self._scope["project"] or None, actor=self._scope["actor"]
+        )
         self.list.border_title = "What is added to the prompt" if prompt else "The brief for a new session"
-        memories, hits = ({each["id"]: each for each in found[field]} for field in ("memories", "hits"))
-        blocks = []
-        for line, id in zip(found["text"].split("\n"), found["lines"], strict=False):
-            key = id and f"{'memory' if id in memories else 'message'} {id}"
-            blocks.append(Block(partial(_line, line), key, memory=memories.get(id), message=hits.get(id)))
-        if not blocks and prompt:
-            return empty(
-                "Nothing would be added.", "No memory or message bears on this prompt. `Ctrl+F` picks another project."
-            )
-        return blocks or empty("A new session would be told nothing.", "`Ctrl+F` picks another project.")
+        if blocks := _line_blocks(self._agent_context):
+            return blocks
+        advice = "`Ctrl+F` picks another project."
+        if prompt:
+            return empty_state("Nothing would be added.", f"No memory or message bears on this prompt. {advice}")
+        return empty_state("A new session would be told nothing.", advice)
 
-    def summary(self, pen: Pen) -> Text:
-        found = self.context
-        amounts = {
-            "character": len(found["text"]),
-            "memory": len(found["memories"]),
-            "message": sum(hit["id"] in found["lines"] for hit in found["hits"]),
-        }
-        return pen.joined(*(pluralize(number, noun) for noun, number in amounts.items()))
+    def draw_summary(self, renderer: Renderer) -> Text:
+        """Count the characters, memories and messages in the context."""
+        context = self._agent_context
+        quoted_hits = [hit for hit in context["hits"] if hit["id"] in context["lines"]]
+        return renderer.join(
+            pluralize(len(context["text"]), "character"),
+            pluralize(len(context["memories"]), "memory"),
+            pluralize(len(quoted_hits), "message"),
+        )
 
     def action_enter(self) -> None:
-        self.action_source() if self.subject.memory else super().action_enter()
+        """Open where the selected line came from, without stopping at a memory's preview."""
+        if self.target.memory:
+            self.action_source()
+        else:
+            super().action_enter()
 
     def can_filter(self, name: str | None = None) -> bool:
+        """Return whether *name* is the project or the actor. None stands for the project."""
         return name in (None, "project", "actor")
 
     def action_filter(self, name: str = "project") -> None:
+        """Let the person choose the project or the actor that the context is for."""
+
         def choose(value: str) -> None:
-            self.scope[name] = value
-            self.ask_again()
+            self._scope[name] = value
+            self.load_first_page()
 
-        names = self.memd.names
-        options = (
-            project_options(names["projects"])
-            if name == "project"
-            else {each: each for each in ("owner", *names["actors"])}
-        )
-        self.app.push_screen(Picker(name.title(), options, choose, self.scope[name]))
+        names = self.services.names
+        if name == "project":
+            options = project_options(names["projects"])
+        else:
+            options = {actor: actor for actor in (OWNER, *names["actors"])}
+        self.app.push_screen(Picker(name.title(), options, choose, current=self._scope[name]))
 
-    def can_copy_context(self, name: str | None = None) -> bool:
-        return bool(self.context["text"])
+    def can_copy_context(self) -> bool:
+        """Return whether the context holds any text."""
+        return bool(self._agent_context["text"])
 
     def action_copy_context(self) -> None:
-        self.copy(self.context["text"], "the context")
+        """Copy the whole context."""
+        self.copy_text(self._agent_context["text"], "the context")
+
+    def _describe_scope(self) -> str:
+        project = self._scope["project"]
+        description = f"A prompt in {project_name(project) if project else 'any project'}"
+        if actor := other_actor(self._scope["actor"]):
+            description += f", from {actor}"
+        return description
 
 
-def _line(line: str, pen: Pen) -> list[Text]:
+def _line_blocks(context: Context) -> list[Block]:
+    """Pair each line of the text with the memory or the hit whose id the daemon gives for that line, if any."""
+    memories = {memory["id"]: memory for memory in context["memories"]}
+    hits = {hit["id"]: hit for hit in context["hits"]}
+    blocks = []
+    for line, cited_id in zip(context["text"].split("\n"), context["lines"], strict=False):
+        draw = partial(_draw_line, line)
+        if cited_id:
+            key = f"memory {cited_id}" if cited_id in memories else f"message {cited_id}"
+            blocks.append(Block(draw, key, memory=memories.get(cited_id), message=hits.get(cited_id)))
+        else:
+            blocks.append(Block(draw))
+    return blocks
+
+
+def _draw_line(line: str, renderer: Renderer) -> list[Text]:
+    """Draw a heading, a plain line, or an item such as "- [label] text", whose label is dim."""
+    palette = renderer.palette
+    if line.startswith("## "):
+        return renderer.wrap(line, palette.primary + BOLD)
     if not line.startswith("- ["):
-        return pen.wrap(
-            line, pen.inks.primary + pen.inks.strong.without_color if line.startswith("## ") else pen.inks.dim
-        )
-    lines, label = pen.wrap(line[2:], first="- "), line.find("] ") + 1
-    for each in lines:
-        each.stylize(pen.inks.dim, 0, max(0, label))
-        label -= len(each) - 1
-    return lines
+        return renderer.wrap(line, palette.dim)
+    pieces = renderer.wrap(line.removeprefix("- "), prefix="- ")
+    label_end = line.find("] ") + 1
+    for piece in pieces:
+        piece.stylize(palette.dim, 0, max(0, label_end))
+        label_end -= len(piece) - 1  # The next piece gains an indent of two, and loses the space at the break.
+    return pieces

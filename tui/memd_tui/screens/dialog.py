@@ -1,8 +1,6 @@
-"""What every dialog has."""
+"""The base of every dialog: a titled frame over the page, with the outage banner and the key hints."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, ClassVar, cast
+from typing import ClassVar
 
 from rich.text import Text
 from textual import events
@@ -11,15 +9,13 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.screen import ModalScreen
 
-from memd_tui.draw.pen import flat
-from memd_tui.widgets.bars import Banner, Hints
-
-if TYPE_CHECKING:
-    from memd_tui.app import MemdApp
+from memd_tui.draw.text import one_line
+from memd_tui.services import AppServices, services_of
+from memd_tui.widgets.bars import Banner, KeyHints
 
 
 class Dialog(ModalScreen[None]):
-    """A subclass gives `body`. Esc or a click outside closes it."""
+    """A subclass provides `compose_body`. Esc or a click outside closes the dialog."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "close", "Close"),
@@ -29,29 +25,35 @@ class Dialog(ModalScreen[None]):
 
     def __init__(self, title: str) -> None:
         super().__init__()
-        self._title = title
+        self._frame_title = title
 
     @property
-    def memd(self) -> MemdApp:
-        return cast("MemdApp", self.app)
+    def services(self) -> AppServices:
+        """What the app offers its screens."""
+        return services_of(self)
 
-    def body(self) -> ComposeResult:
+    def compose_body(self) -> ComposeResult:
+        """Yield the widgets inside the frame."""
         raise NotImplementedError
 
     def compose(self) -> ComposeResult:
+        """Put the body in its frame."""
         yield Banner()
         with Vertical(id="dialog") as frame:
-            frame.border_title = Text(flat(self._title))
-            yield from self.body()
-        yield Hints()
+            frame.border_title = Text(one_line(self._frame_title))
+            yield from self.compose_body()
+        yield KeyHints()
 
     def on_screen_resume(self) -> None:
-        self.query_one(Banner).show(self.memd.away)
+        """Show any outage that began before the dialog opened."""
+        self.query_one(Banner).show(self.services.subscription.outage)
 
     def on_click(self, event: events.Click) -> None:
+        """Close on a click outside the frame."""
         if event.widget is self:
             self.action_close()
 
     def action_close(self) -> None:
+        """Close the dialog, unless it has been closed already."""
         if self.is_active:
             self.dismiss()

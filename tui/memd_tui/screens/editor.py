@@ -1,8 +1,9 @@
-"""Write or correct a memory. Whatever happens to the dialog or the daemon, the draft is kept until it is saved."""
+"""The dialog that writes or corrects a memory. Whatever befalls it or the daemon, the draft is kept until saved."""
 
 from dataclasses import replace
 from datetime import datetime
-from typing import Any, ClassVar, get_args
+from functools import partial
+from typing import ClassVar, cast
 
 from rich.text import Text
 from textual import events
@@ -11,49 +12,61 @@ from textual.binding import BindingType
 from textual.containers import Horizontal
 from textual.widgets import Button, Label, Select, Static, TextArea
 
+from memd.display.labels import other_actor
 from memd.errors import Conflict, MemdError, NotFound
 from memd.protocol import MAX_MEMORY_CHARS, Kind, Memory
 from memd_tui import keys
-from memd_tui.draw.pen import flat, plain
+from memd_tui.draw.text import clean_text, one_line
 from memd_tui.edits import Draft
 from memd_tui.screens.dialog import Dialog
-from memd_tui.screens.picker import EVERYWHERE, project_options
+from memd_tui.screens.picker import ALL_PROJECTS, KIND_OPTIONS, project_options
 
 
-class _Area(TextArea):
+class _MemoryTextArea(TextArea):
     def on_paste(self, event: events.Paste) -> None:
-        event.text = plain(event.text.replace("\r\n", "\n").replace("\r", "\n"))
+        event.text = clean_text(event.text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
 class Editor(Dialog):
+    """Edits a memory's text, kind and project. It starts from *original*, or from an unsaved draft of that."""
+
     BINDINGS: ClassVar[list[BindingType]] = [*keys.EDITOR]
 
-    def __init__(self, fresh: Draft) -> None:
-        who = "" if fresh.actor == "owner" else f" about {fresh.actor}"
-        super().__init__(("Edit the memory" if fresh.base else "New memory") + who)
-        self._fresh, self._start = fresh, self.memd.drafts.get(fresh.key, fresh)
-        self._saving = self._finished = False
-        start = self._start
-        self._area = _Area(
+    def __init__(self, original: Draft) -> None:
+        title = "Edit the memory" if original.base else "New memory"
+        if actor := other_actor(original.actor):
+            title += f" about {actor}"
+        super().__init__(title)
+        start = self.services.drafts.get(original.key, original)
+        self._original = original
+        self._start = start
+        self._is_saving = False
+        self._is_finished = False
+        self._text_area = _MemoryTextArea(
             start.text,
             soft_wrap=True,
             compact=True,
             highlight_cursor_line=False,
             placeholder="What should every agent know?",
         )
-        self._area.cursor_blink = False
-        projects = project_options([*self.memd.names["projects"], *filter(None, [start.project])])
-        self._kind = _select({kind: kind.replace("_", " ") for kind in get_args(Kind)}, start.kind, "kind")
-        self._project = _select(projects, start.project or EVERYWHERE, "project")
-        self._note = Static("" if start is fresh else "Your unsaved draft is back.", classes="note", markup=False)
+        self._text_area.cursor_blink = False
+        projects = list(self.services.names["projects"])
+        if start.project:
+            projects.append(start.project)
+        self._kind = _make_select(KIND_OPTIONS, start.kind, id="kind")
+        self._project = _make_select(project_options(projects), start.project or ALL_PROJECTS, id="project")
+        self._note = Static("" if start is original else "Your unsaved draft is back.", classes="note", markup=False)
 
     @property
     def draft(self) -> Draft:
-        chosen: dict[str, Any] = {"kind": self._kind.value, "project": self._project.value or None}
-        return replace(self._start, text=self._area.text, **chosen)
+        """What the dialog holds at the moment."""
+        kind = cast(Kind, self._kind.value)
+        project = cast(str, self._project.value) or None
+        return replace(self._start, text=self._text_area.text, kind=kind, project=project)
 
-    def body(self) -> ComposeResult:
-        yield self._area
+    def compose_body(self) -> ComposeResult:
+        """Put the text above the choices, a note and the buttons."""
+        yield self._text_area
         yield Horizontal(Label("Kind"), self._kind, Label("Holds in"), self._project, id="choices")
         yield self._note
         yield Horizontal(
@@ -61,90 +74,122 @@ class Editor(Dialog):
         )
 
     def on_mount(self) -> None:
-        self._area.move_cursor(self._area.document.end)
-        self.set_focus(self._area)
+        """Start at the end of the text."""
+        self._text_area.move_cursor(self._text_area.document.end)
+        self.set_focus(self._text_area)
 
     def on_text_area_changed(self) -> None:
+        """Keep the draft up to date, in case the app is closed."""
         self._keep_draft()
 
-    on_select_changed = on_text_area_changed
+    def on_select_changed(self) -> None:
+        """Keep the draft up to date, in case the app is closed."""
+        self._keep_draft()
 
     def on_button_pressed(self, event: Button.Pressed) -> None:
-        self.action_save() if event.button.id == "save" else self._finish()
+        """Save or discard the draft."""
+        if event.button.id == "save":
+            self.action_save()
+        else:
+            self._drop_draft_and_close()
 
     def action_close(self) -> None:
-        if self._keep_draft() and not self._saving:
-            self.memd.say("Not saved. The draft is kept for when you open it again.")
+        """Close the dialog, and keep any changes as a draft."""
+        if self._keep_draft() and not self._is_saving:
+            self.services.toast("Not saved. The draft is kept for when you open it again.")
         super().action_close()
 
     def action_save(self) -> None:
+        """Save the memory and close the dialog, or say why it cannot be saved."""
         draft = self.draft
+        excess = len(draft.text) - MAX_MEMORY_CHARS
         if not draft.text.strip():
-            self._complain("Write something first, or press Esc.")
-        elif (over := len(draft.text) - MAX_MEMORY_CHARS) > 0:
-            self._complain(f"A memory holds at most {MAX_MEMORY_CHARS:,} characters, and this has {over:,} more.")
-        elif not self._saving:
-            self._saving = self._area.read_only = True
+            self._show_error("Write something first, or press Esc.")
+        elif excess > 0:
+            self._show_error(f"A memory holds at most {MAX_MEMORY_CHARS:,} characters, and this has {excess:,} more.")
+        elif not self._is_saving:
+            self._set_saving(True)
             self._note.remove_class("-error").update("Saving…")
-            self.memd.act(lambda: self._save(draft))
+            self.services.perform(partial(self._save, draft))
 
     async def _save(self, draft: Draft) -> None:
-        app = self.memd
+        services = self.services
         try:
-            await app.link.start()
-            before, after = await (self._update(draft, draft.base) if draft.base else self._add(draft))
-        except Conflict:
-            self._finish()
-            app.say("It was changed while you were editing. Both versions are kept: choose one with + or -.", "warning")
-            await app.show_change(draft.key)
-        except MemdError as error:
-            self._saving = self._area.read_only = False
-            if isinstance(error, NotFound):
-                self._start = replace(self._start, base=None, message=None)
-                self._complain("What this was made from is gone. Ctrl+S saves your text as a new memory.")
+            await services.client.start_daemon()
+            before: Memory | None = draft.base
+            if draft.base:
+                after = await self._update_memory(draft, draft.base)
             else:
-                self._complain(f"Not saved: {error} Your text is kept.")
+                before, after = await self._add_memory(draft)
+        except Conflict:
+            self._drop_draft_and_close()
+            warning = "It was changed while you were editing. Both versions are kept: choose one with + or -."
+            services.toast(warning, "warning")
+            await services.reload_page(draft.key)
+        except NotFound:
+            self._set_saving(False)
+            self._start = replace(self._start, base=None, message=None)
+            self._show_error("What this was made from is gone. Ctrl+S saves your text as a new memory.")
+        except MemdError as error:
+            self._set_saving(False)
+            self._show_error(f"Not saved: {error} Your text is kept.")
         else:
-            self._finish()
-            await app.revised("Saved", before, after, select=True)
+            self._drop_draft_and_close()
+            await services.report_change("Saved", before, after, select=True)
 
-    async def _update(self, draft: Draft, base: Memory) -> tuple[Memory, Memory]:
+    async def _update_memory(self, draft: Draft, base: Memory) -> Memory:
         fields = {"text": draft.text, "kind": draft.kind, "project": draft.project}
         changed = {name: value for name, value in fields.items() if value != base.get(name)}
-        return base, await self.memd.link.call("memories.update", id=base["id"], revision=base["revision"], **changed)
+        client = self.services.client
+        updated: Memory = await client.call("memories.update", id=base["id"], revision=base["revision"], **changed)
+        return updated
 
-    async def _add(self, draft: Draft) -> tuple[Memory | None, Memory]:
-        """Return also what it was before, since a text that is known, or updates one that is, makes no new memory."""
-        began, call = datetime.now().astimezone(), self.memd.link.call
-        scope = {"kind": draft.kind, "project": draft.project, "actor": draft.actor}
-        memory = await call("memories.add", text=draft.text, evidence=[*filter(None, [draft.message])], **scope)
-        if datetime.fromisoformat(memory["time"]) < began:
+    async def _add_memory(self, draft: Draft) -> tuple[Memory | None, Memory]:
+        """Return the memory before and after. It may have been there: a text can repeat or update a known one."""
+        client = self.services.client
+        began = datetime.now().astimezone()
+        evidence = [draft.message] if draft.message else []
+        memory = await client.call(
+            "memories.add",
+            text=draft.text,
+            kind=draft.kind,
+            project=draft.project,
+            actor=draft.actor,
+            evidence=evidence,
+        )
+        if datetime.fromisoformat(memory["time"]) < began:  # It was known already, and nothing has changed.
             return memory, memory
-        earlier = (await call("memories.history", id=memory["id"]))["revisions"][:-1]
-        return earlier[-1] if earlier else None, memory
+        earlier = (await client.call("memories.history", id=memory["id"]))["revisions"][:-1]
+        before = earlier[-1] if earlier else None
+        return before, memory
+
+    def _set_saving(self, is_saving: bool) -> None:
+        self._is_saving = is_saving
+        self._text_area.read_only = is_saving
 
     def _keep_draft(self) -> bool:
-        if self._finished:
+        """Store the draft in the app if it holds any change, and return whether it does."""
+        if self._is_finished:
             return False
         draft = self.draft
-        if changed := bool(draft.text.strip()) and draft != self._fresh:
-            self.memd.drafts[self._fresh.key] = draft
-        else:
-            self.memd.drafts.pop(self._fresh.key, None)
-        return changed
+        if draft.text.strip() and draft != self._original:
+            self.services.drafts[self._original.key] = draft
+            return True
+        self.services.drafts.pop(self._original.key, None)
+        return False
 
-    def _finish(self) -> None:
-        self._finished = True
-        self.memd.drafts.pop(self._fresh.key, None)
+    def _drop_draft_and_close(self) -> None:
+        self._is_finished = True
+        self.services.drafts.pop(self._original.key, None)
         super().action_close()
 
-    def _complain(self, text: str) -> None:
+    def _show_error(self, text: str) -> None:
         if self.is_active:
-            self._note.add_class("-error").update(flat(text))
+            self._note.add_class("-error").update(one_line(text))
         else:
-            self.memd.say(text, "error")
+            self.services.toast(text, "error")
 
 
-def _select(options: dict[str, str], value: str, id: str) -> Select[str]:
-    labelled = [(Text(flat(label), no_wrap=True, overflow="ellipsis"), each) for each, label in options.items()]
-    return Select(labelled, value=value, allow_blank=False, compact=True, id=id)
+def _make_select(options: dict[str, str], value: str, *, id: str) -> Select[str]:
+    choices = [(Text(one_line(label), no_wrap=True, overflow="ellipsis"), option) for option, label in options.items()]
+    return Select(choices, value=value, allow_blank=False, compact=True, id=id)

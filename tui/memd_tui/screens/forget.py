@@ -1,6 +1,7 @@
-"""Ask before forgetting, since that alone cannot be undone."""
+"""The dialog that asks before something is forgotten, since that alone cannot be undone."""
 
-from typing import ClassVar
+from functools import partial
+from typing import ClassVar, Literal
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -9,73 +10,80 @@ from textual.widgets import Button, Static
 
 from memd.display.forgetting import shared_lines
 from memd.display.text import pluralize
-from memd.errors import MemdError
 from memd.protocol import Forgotten
-from memd_tui.draw.pen import flat
+from memd_tui.draw.text import one_line
 from memd_tui.jobs import Job
 from memd_tui.screens.dialog import Dialog
+from memd_tui.services import AppServices
 
-_REMAINS = "This cannot be undone. The agents' own transcripts and any exports stay as they are."
-_EXAMPLES = 4
-_SESSIONS = 3
+_WARNING = "This cannot be undone. The agents' own transcripts and any exports stay as they are."
+_EXAMPLES_SHOWN = 4
+_SESSIONS_NAMED = 3
+_UNTIL_REPLACED_SECONDS = 600
 
 
 class Forget(Dialog):
-    """*what* is `memory`, `message` or `session`."""
+    """Counts what forgetting a memory, a message or a session would erase, and forgets it if the person confirms."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("tab,right,down", "app.focus_next", "Next button"),
         Binding("left,up", "app.focus_previous", show=False),
     ]
 
-    def __init__(self, what: str, id: str) -> None:
-        super().__init__(f"Forget this {what}?")
-        self._target = {what: id}
+    def __init__(self, target_type: Literal["memory", "message", "session"], target_id: str) -> None:
+        super().__init__(f"Forget this {target_type}?")
+        self._target_id = target_id
+        self._params: dict[str, str] = {target_type: target_id}
         self._amount = Static("Counting what would go…", id="amount", markup=False)
         self._examples = Static(id="examples", markup=False)
         self._cancel = Button("Cancel", compact=True)
         self._confirm = Button("Forget", "error", compact=True, disabled=True, id="confirm")
 
-    def body(self) -> ComposeResult:
+    def compose_body(self) -> ComposeResult:
+        """Put the count and the examples above the warning and the buttons."""
         yield self._amount
         yield self._examples
-        yield Static(_REMAINS, classes="note")
+        yield Static(_WARNING, classes="note")
         yield Horizontal(self._cancel, self._confirm, classes="buttons")
 
     def on_mount(self) -> None:
+        """Start on Cancel, and fetch the count, until which Forget cannot be pressed."""
         self.set_focus(self._cancel)
-        counting = Job(self, self._count, self._failed)
-        counting.start()
-        self.memd.hold_keys(counting.idle.wait())
+        job = Job(self, self._show_preview, on_error=lambda error: self._amount.update(one_line(str(error))))
+        job.restart()
+        self.services.hold_keys(job.idle.wait())
 
     def on_button_pressed(self, event: Button.Pressed) -> None:
-        async def forget() -> None:
-            app.notify("Forgetting…", timeout=600)
-            gone: Forgotten = await app.link.call("forget", **target)
-            for id in target.values():
-                app.drafts.pop(id, None)
-                app.undo.steps = [step for step in app.undo.steps if step.memory != id]
-            await app.show_change()
-            app.say(" ".join([f"Forgot {_amount(gone)}.", *map(flat, shared_lines(gone, _SESSIONS))]))
+        """Close the dialog. If the button was Forget, forget in the background, since that can take a while."""
+        if not self.is_active:
+            return
+        self.dismiss()
+        if event.button is self._confirm:
+            self.app.notify("Forgetting…", timeout=_UNTIL_REPLACED_SECONDS)
+            self.services.perform(partial(self._forget, self.services), hold_keys=False)
 
-        app, target = self.memd, self._target
-        if self.is_active:
-            self.dismiss()
-            if event.button is self._confirm:
-                app.act(forget, hold=False)
-
-    async def _count(self) -> None:
-        found: Forgotten = await self.memd.link.call("forget", preview=True, **self._target)
-        cut = "memory" in self._target and found["messages"]
-        gone = f"the memory, and its statement in {pluralize(found['messages'], 'message')}" if cut else _amount(found)
-        self._amount.update("\n".join([f"This erases {gone}.", *map(flat, shared_lines(found, _SESSIONS))]))
-        self._examples.update("\n".join(map(flat, found["examples"][:_EXAMPLES])))
+    async def _show_preview(self) -> None:
+        preview: Forgotten = await self.services.client.call("forget", preview=True, **self._params)
+        if "memory" in self._params and preview["messages"]:
+            amount = f"the memory, and its statement in {pluralize(preview['messages'], 'message')}"
+        else:
+            amount = _describe_amount(preview)
+        self._amount.update("\n".join([f"This erases {amount}.", *_describe_other_sessions(preview)]))
+        self._examples.update("\n".join(map(one_line, preview["examples"][:_EXAMPLES_SHOWN])))
         self._confirm.disabled = False
 
-    def _failed(self, error: MemdError) -> None:
-        self._amount.update(flat(str(error)))
+    async def _forget(self, services: AppServices) -> None:
+        forgotten: Forgotten = await services.client.call("forget", **self._params)
+        services.drafts.pop(self._target_id, None)
+        services.undo_stack.drop_steps_of(self._target_id)
+        await services.reload_page()
+        services.toast(" ".join([f"Forgot {_describe_amount(forgotten)}.", *_describe_other_sessions(forgotten)]))
 
 
-def _amount(found: Forgotten) -> str:
-    counts = ((found["memories"], "memory"), (found["messages"], "message"), (found["entries"], "raw entry"))
-    return " and ".join(pluralize(*each) for each in counts if each[0]) or "nothing"
+def _describe_amount(forgotten: Forgotten) -> str:
+    counts = {"memory": forgotten["memories"], "message": forgotten["messages"], "raw entry": forgotten["entries"]}
+    return " and ".join(pluralize(count, noun) for noun, count in counts.items() if count) or "nothing"
+
+
+def _describe_other_sessions(forgotten: Forgotten) -> list[str]:
+    return [one_line(line) for line in shared_lines(forgotten, _SESSIONS_NAMED)]

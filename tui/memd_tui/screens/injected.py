@@ -1,4 +1,4 @@
-"""The Injected tab: what the hooks have put into which session."""
+"""The Injected tab. An *injection* is the memories and messages that memd's hook put into a session at one time."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,94 +7,109 @@ from typing import ClassVar
 
 from rich.text import Text
 
-from memd.display.labels import SHORT_ID
+from memd.display.labels import other_actor, short_id
 from memd.display.text import pluralize
 from memd.protocol import MAX_RESULTS, Injection
 from memd.text.words import fold
 from memd_tui import filters
 from memd_tui.draw import rows
-from memd_tui.draw.pen import Block, Pen, flat
+from memd_tui.draw.blocks import Block, empty_state
+from memd_tui.draw.renderer import Renderer
+from memd_tui.draw.text import one_line
 from memd_tui.edits import Draft
-from memd_tui.screens.filtered import Filtered, empty
+from memd_tui.screens.filtered import FilteredBrowser
 
-_OCCASIONS = {
+_TRIGGER_LABELS = {
     "start": "at its start",
     "resume": "on resuming",
     "compact": "after compacting",
     "prompt": "with a prompt",
 }
+# A row shows a memory as it was then. Only the editor, which fetches the memory anew, may change it from here.
+_DISABLED_ACTIONS = {"keep", "reject", "keep_other", "pin", "done", "restore", "kind", "scope", "archive"}
 
 
-class InjectedTab(Filtered):
+class InjectedTab(FilteredBrowser):
+    """Lists the injections, each as a heading with a row for each memory and message that it held."""
+
     placeholder = "Press i to narrow these, by word or with agent:claude session:5be1"
-    typed_filters: ClassVar[tuple[str, ...]] = ("agent", "actor", "session")
+    filter_names: ClassVar[tuple[str, ...]] = ("agent", "actor", "session")
     page_size = 30
-    reviews = False
+    allows_review = False
 
-    async def rows(self) -> Sequence[Block]:
-        typed, limit = self.typed, min(self.pages * self.page_size, MAX_RESULTS)
-        params = filters.params(typed.filters, self.memd.names)
-        found: list[Injection] = (await self.memd.link.call("recall.list", limit=limit, **params))["injections"]
-        self.list.border_title, self.applied, self.has_more = (
-            "What agents were given",
-            params,
-            len(found) == limit < MAX_RESULTS,
-        )
-        found = [each for each in found if all(word in _words(each) for word in fold(typed.words).split())]
-        self.tally = pluralize(len(found), "injection")
-        if blocks := [block for each in found for block in _blocks(each)] or (
-            typed.filters and await self.nothing("injections")
-        ):
+    async def fetch_rows(self) -> Sequence[Block]:
+        """Return the latest injections that pass the filters, less those that lack any of the typed words."""
+        query = self.typed_query
+        limit = min(self.page_count * self.page_size, MAX_RESULTS)
+        params = filters.to_params(query.filters, self.services.names)
+        fetched: list[Injection] = (await self.services.client.call("recall.list", limit=limit, **params))["injections"]
+        injections = [injection for injection in fetched if _holds_words(injection, query.words)]
+        self.list.border_title = "What agents were given"
+        self.applied_filters = params
+        self.has_more = len(fetched) == limit and limit < MAX_RESULTS
+        self.count_label = pluralize(len(injections), "injection")
+
+        blocks = []
+        for injection in injections:
+            blocks += _injection_blocks(injection)
+        if not blocks and query.filters:
+            blocks = await self.explain_empty("injections")
+        if blocks:
             return blocks
-        if typed.words.strip():
-            return empty("No injection holds that.")
-        return empty("No agent has been given anything yet.", "`memd connect` installs the hook that does it.")
+        if query.words.strip():
+            return empty_state("No injection holds that.")
+        return empty_state("No agent has been given anything yet.", "`memd connect` installs the hook that does it.")
 
-    def can_keep(self) -> bool:
-        """A row shows a memory as it was then. Only the editor, which fetches it anew, can change it from here."""
-        return False
-
-    can_reject = can_keep_other = can_pin = can_done = can_restore = can_kind = can_scope = can_archive = can_keep
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """Turn off the keys that would change a memory without the editor."""
+        return action not in _DISABLED_ACTIONS and super().check_action(action, parameters)
 
     def action_edit(self) -> None:
+        """Open the editor on the selected memory as it is now."""
+        memory_id = self.memory["id"]
+
         async def edit() -> None:
-            self.memd.edit(Draft.of((await self.memd.link.call("memories.get", id=memory["id"]))["memory"]))
+            found = await self.services.client.call("memories.get", id=memory_id)
+            self.services.open_editor(Draft.from_memory(found["memory"]))
 
-        memory = self.memory
-        self.memd.act(edit)
+        self.services.perform(edit)
 
 
-def _words(injection: Injection) -> str:
-    title = injection["session"]["title"] if injection["session"] else ""
-    return fold(
-        " ".join(
-            [title, *(each["text"] for each in injection["memories"]), *(each["snippet"] for each in injection["hits"])]
-        )
+def _holds_words(injection: Injection, words: str) -> bool:
+    wanted = fold(words).split()
+    if not wanted:
+        return True
+    texts = [memory["text"] for memory in injection["memories"]] + [hit["snippet"] for hit in injection["hits"]]
+    if injection["session"]:
+        texts.append(injection["session"]["title"])
+    searched = fold(" ".join(texts))
+    return all(word in searched for word in wanted)
+
+
+def _injection_blocks(injection: Injection) -> list[Block]:
+    key = f"{injection['time']} {injection['native_id']}"
+    session = injection["session"]
+    blocks = [Block(partial(_draw_heading, injection), key if session else None, gap=True, session=session)]
+    for row in [*map(rows.memory_row, injection["memories"]), *map(rows.hit_row, injection["hits"])]:
+        # The same memory can be in several injections, and each of its rows needs its own key.
+        blocks.append(replace(row, draw=partial(_draw_indented, row), key=f"{key} {row.key}", gap=False))
+    return blocks
+
+
+def _draw_heading(injection: Injection, renderer: Renderer) -> list[Text]:
+    if session := injection["session"]:
+        title = session["title"]
+    else:
+        title = f"Session {short_id(injection['native_id'])}, which has not been read yet"
+    facts = renderer.join(
+        renderer.agent_name(injection["agent"]), other_actor(injection["actor"]), _TRIGGER_LABELS[injection["occasion"]]
     )
-
-
-def _blocks(injection: Injection) -> list[Block]:
-    name = f"{injection['time']} {injection['native_id']}"
-    items = [*map(rows.memory, injection["memories"]), *map(rows.hit, injection["hits"])]
     return [
-        Block(
-            partial(_heading, injection), name if injection["session"] else None, gap=True, session=injection["session"]
-        ),
-        *(replace(item, draw=partial(_indented, item), key=f"{name} {item.key}", gap=False) for item in items),
+        renderer.fit_line(Text(one_line(title), renderer.palette.strong), renderer.format_age(injection["time"])),
+        renderer.fit_line(facts),
     ]
 
 
-def _heading(injection: Injection, pen: Pen) -> list[Text]:
-    agent, session = injection["agent"], injection["session"]
-    title = session["title"] if session else f"Session {injection['native_id'][:SHORT_ID]}, which has not been read yet"
-    facts = pen.joined(
-        Text(flat(agent), pen.inks.agent(agent)),
-        None if injection["actor"] == "owner" else injection["actor"],
-        _OCCASIONS[injection["occasion"]],
-    )
-    return [pen.spread(Text(flat(title), pen.inks.strong), pen.ago(injection["time"])), pen.spread(facts)]
-
-
-def _indented(item: Block, pen: Pen) -> list[Text]:
-    lines = item.draw(replace(pen, width=pen.width - 2))
-    return [Text.assemble(("  " if number else "› ", pen.inks.dim), line) for number, line in enumerate(lines)]
+def _draw_indented(row: Block, renderer: Renderer) -> list[Text]:
+    lines = row.draw(renderer.narrow(2))
+    return [Text.assemble(("  " if number else "› ", renderer.palette.dim), line) for number, line in enumerate(lines)]

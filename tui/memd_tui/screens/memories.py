@@ -1,60 +1,91 @@
-"""The Memories tab: what the agents believe."""
+"""The Memories tab: the memories that agents are given, below any *suggestions*, which they get only once kept."""
 
 from collections.abc import Sequence
 from typing import ClassVar, cast
 
 from memd.display.text import pluralize
-from memd.protocol import Kind
+from memd.protocol import OWNER, Kind, Memory
 from memd_tui import filters
 from memd_tui.draw import rows
-from memd_tui.draw.pen import Block, heading, marks_for
+from memd_tui.draw.blocks import Block, empty_state, heading
+from memd_tui.draw.text import highlight_pattern
 from memd_tui.edits import Draft
-from memd_tui.screens.filtered import Filtered, empty
+from memd_tui.screens.filtered import FilteredBrowser
 
 _SUGGESTIONS_SHOWN = 3
 
 
-class MemoriesTab(Filtered):
+class MemoriesTab(FilteredBrowser):
+    """Lists memories. Besides the daemon's states, `state:new` stands for the active ones that are not reviewed."""
+
     placeholder = "Press i to narrow these, by word or with kind:decision state:new"
-    typed_filters: ClassVar[tuple[str, ...]] = ("kind", "project", "actor", "state")
+    filter_names: ClassVar[tuple[str, ...]] = ("kind", "project", "actor", "state")
 
     def blank_draft(self) -> Draft:
-        """A new memory belongs in the list that is in view."""
-        name, projects = self.applied.get("project"), self.memd.names["projects"]
-        project = next((each for each in projects if name in (each, filters.short_name(each, projects))), None)
-        return Draft("", cast(Kind, self.applied.get("kind", "fact")), project, self.applied.get("actor", "owner"))
+        """Start a new memory with the kind, project and actor of the filters, so that it lands in the list in view."""
+        kind = cast(Kind, self.applied_filters.get("kind", "fact"))
+        return Draft(kind=kind, project=self._filtered_project(), actor=self.applied_filters.get("actor", OWNER))
 
-    async def rows(self) -> Sequence[Block]:
-        typed = self.typed
-        applied = filters.params(typed.filters, self.memd.names)
-        params = applied | ({"state": "active", "reviewed": False} if applied.get("state") == "new" else {})
-        memories, page = await self.paged("memories.list", "memories", query=typed.words, prefix=True, **params)
-        self.words, self.applied, self.tally = typed.words, applied, pluralize(page["total"], "memory")
-        self.list.border_title, marks = f"{applied.get('state', 'active').title()} memories", marks_for(typed.words)
-        blocks = [rows.memory(each, marks) for each in memories]
+    async def fetch_rows(self) -> Sequence[Block]:
+        """Return the memories that match the words and the filters. Without a state filter, suggestions come first."""
+        query = self.typed_query
+        applied = filters.to_params(query.filters, self.services.names)
+        params: dict[str, object] = dict(applied)
+        if applied.get("state") == "new":
+            params.update(state="active", reviewed=False)
+        memories, reply = await self.fetch_pages("memories.list", "memories", query=query.words, prefix=True, **params)
+        self.searched_words = query.words
+        self.applied_filters = applied
+        self.count_label = pluralize(reply["total"], "memory")
+        self.list.border_title = f"{applied.get('state', 'active').title()} memories"
+
+        blocks = self._make_rows(memories)
         if "state" not in applied:
-            blocks = await self._with_suggestions(blocks, applied)
-        if blocks := blocks or await self.nothing("memories"):
-            return blocks
-        if typed.words.strip():
-            return empty(
-                "No active memory matches.", "Add `state:all` to look in the archive too. `/` searches the transcripts."
-            )
-        return empty(
-            "No memories yet.",
-            "Tell any agent something that lasts, such as “Remember that we deploy on Mondays”, and it shows here.",
-            "`n` writes one by hand, and `m` makes one of any message.",
-        )
+            blocks = await self._add_suggestions(blocks)
+        return blocks or await self.explain_empty("memories") or _explain_no_memories(query.words)
 
-    async def _with_suggestions(self, active: list[Block], applied: dict[str, str]) -> list[Block]:
+    def _make_rows(self, memories: list[Memory]) -> list[Block]:
+        highlights = highlight_pattern(self.searched_words)
+        return [rows.memory_row(memory, highlights) for memory in memories]
+
+    def _filtered_project(self) -> str | None:
+        """Return the full path of the project that the filter names."""
+        name = self.applied_filters.get("project")
+        projects = self.services.names["projects"]
+        for project in projects:
+            if name in (project, filters.shortest_name(project, projects)):
+                return project
+        return None
+
+    async def _add_suggestions(self, active_rows: list[Block]) -> list[Block]:
         """Put the newest suggestions above the active memories. As each is kept or rejected, the next moves up."""
-        page = await self.memd.link.call(
-            "memories.list", state="suggested", query=self.words, prefix=True, limit=_SUGGESTIONS_SHOWN, **applied
+        reply = await self.services.client.call(
+            "memories.list",
+            state="suggested",
+            query=self.searched_words,
+            prefix=True,
+            limit=_SUGGESTIONS_SHOWN,
+            **self.applied_filters,
         )
-        if not page["memories"]:
-            return active
+        suggestions = reply["memories"]
+        if not suggestions:
+            return active_rows
         self.list.border_title = "Memories"
-        self.tally += f", {pluralize(page['total'], 'suggestion')}"
-        note = f"{len(page['memories'])} of {page['total']:,}" if page["next"] else ""
-        suggested = [rows.memory(each, marks_for(self.words)) for each in page["memories"]]
-        return [heading("Suggested", note), *suggested, *([heading("Active"), *active] if active else [])]
+        self.count_label += f", {pluralize(reply['total'], 'suggestion')}"
+        note = f"{len(suggestions)} of {reply['total']:,}" if reply["next"] else ""
+        blocks = [heading("Suggested", note), *self._make_rows(suggestions)]
+        if active_rows:
+            blocks += [heading("Active"), *active_rows]
+        return blocks
+
+
+def _explain_no_memories(words: str) -> list[Block]:
+    if words.strip():
+        return empty_state(
+            "No active memory matches.", "Add `state:all` to look in the archive too. `/` searches the transcripts."
+        )
+    return empty_state(
+        "No memories yet.",
+        "Tell any agent something that lasts, such as “Remember that we deploy on Mondays”, and it shows here.",
+        "`n` writes one by hand, and `m` makes one of any message.",
+    )

@@ -1,140 +1,161 @@
-"""What every tab and the reader have: the tabs on top, the banner, a status line and the keys."""
-
-from __future__ import annotations
+"""The base of every tab and of the reader: the tabs on top, the outage banner, a status line and the key hints."""
 
 import asyncio
-from typing import TYPE_CHECKING, cast
 
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.screen import Screen
 
-from memd import errors
 from memd.display.text import pluralize
-from memd.protocol import Change
+from memd.errors import MemdError
+from memd.protocol import (
+    Change,
+)
 from memd_tui import clipboard
-from memd_tui.draw.pen import Block, Pen, flat
+from memd_tui.async_client import DaemonUnreachable
+from memd_tui.draw.blocks import NO_BLOCK, Block
+from memd_tui.draw.palette import Palette
+from memd_tui.draw.renderer import Renderer
+from memd_tui.draw.text import one_line
 from memd_tui.edits import Draft
 from memd_tui.jobs import Job
-from memd_tui.link import Away
-from memd_tui.widgets import bars
+from memd_tui.services import AppServices, services_of
+from memd_tui.widgets.bars import Banner, Bar, KeyHints, draw_tabs
 from memd_tui.widgets.pager import Pager
 
-if TYPE_CHECKING:
-    from memd_tui.app import MemdApp
-
-NOTHING = Block(lambda _: [])
-UNREACHABLE = "This is shown once memd is back."
+UNREACHABLE_NOTE = "This is shown once memd is back."
+_MODEL_NOTES = {"downloading": "Downloading the model", "unavailable": "No model: keywords only"}
 
 
 class Page(Screen[None]):
-    """A subclass gives `body` and `load`. A key works only while its action's `can_<name>`, if it has one, holds."""
+    """A screen that loads what it shows from the daemon, and loads it again when that changes.
 
-    def __init__(self) -> None:
+    A subclass provides `compose_body` and `load`. A key's `action_<name>` works only while the method `can_<name>`, if
+    there is one, returns True for the same arguments.
+
+    Args:
+        reload_delay: The seconds to wait between loads while changes keep coming.
+    """
+
+    def __init__(self, *, reload_delay: float = 0.3) -> None:
         super().__init__()
-        self.loading_job = Job(self, self._load, self.failed)
-        self.fault: str | None = None
-        """Why the last load failed."""
-        self.tab_bar, self.status_line = bars.Line(self._tabs, id="tabs"), bars.Line(self._status_line, id="status")
-        self.banner = bars.Banner()
+        self.load_job = Job(self, self._load_and_refresh, on_error=self.show_error, repeat_delay=reload_delay)
+        self.tab_bar = Bar(self._draw_tabs, id="tabs")
+        self.banner = Banner()
+        self.status_line = Bar(self._draw_status_line, id="status")
+        self._error: str | None = None
 
     @property
-    def memd(self) -> MemdApp:
-        return cast("MemdApp", self.app)
+    def services(self) -> AppServices:
+        """What the app offers its screens."""
+        return services_of(self)
 
     @property
-    def subject(self) -> Block:
-        """What the keys act on."""
-        return NOTHING
+    def target(self) -> Block:
+        """The block that the keys act on."""
+        return NO_BLOCK
 
-    def body(self) -> ComposeResult:
+    def compose_body(self) -> ComposeResult:
+        """Yield the widgets between the banner and the status line."""
         raise NotImplementedError
 
     async def load(self) -> None:
         """Fetch what is shown, keeping the selection."""
         raise NotImplementedError
 
-    def summary(self, pen: Pen) -> Text:
+    def draw_summary(self, renderer: Renderer) -> Text:
+        """Return the left part of the status line."""
         return Text()
 
     def blank_draft(self) -> Draft:
+        """Return the draft with which a memory that is written from this page starts."""
         return Draft()
 
     def compose(self) -> ComposeResult:
+        """Put the body between the bars."""
         yield self.tab_bar
         yield self.banner
-        yield from self.body()
+        yield from self.compose_body()
         yield self.status_line
-        yield bars.Hints()
+        yield KeyHints()
 
     def on_screen_resume(self) -> None:
-        self.banner.show(self.memd.away)
+        """Catch up on coming into view, since only the page in view is told of changes."""
+        self.banner.show(self.services.subscription.outage)
         self.show_status()
-        if self.memd.connected.is_set():
-            self.loading_job.start()
-            self.memd.hold_keys(self.loading_job.idle.wait())
+        if self.services.subscription.is_connected:
+            self.load_job.restart()
+            self.services.hold_keys(self.load_job.idle.wait())
 
-    def changed(self, change: Change) -> None:
-        self.loading_job.repeat()
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """Tell Textual whether a key's action applies at the moment, by asking `can_<action>`."""
+        condition = getattr(self, f"can_{action}", None)
+        return bool(condition(*parameters)) if condition else True
 
-    async def reloaded(self, memory: str | None = None) -> None:
-        """Return once the page is up to date. If it lists *memory*, that is selected."""
-        self.loading_job.start()
-        await self.loading_job.idle.wait()
+    def handle_change(self, change: Change) -> None:
+        """Load again, because what is stored has changed."""
+        self.load_job.repeat()
 
-    def age(self) -> None:
+    async def reload(self, select_memory: str | None = None) -> None:
+        """Return once the page is up to date. A page that lists memories then selects the one with the given id."""
+        self.load_job.restart()
+        await self.load_job.idle.wait()
+
+    def redraw(self) -> None:
+        """Draw what was loaded anew, so that ages such as "5m ago" move on."""
         for pager in self.query(Pager):
             pager.redraw()
 
-    def failed(self, error: errors.MemdError) -> None:
-        self.fault = None if isinstance(error, Away) else str(error)  # The banner tells of that.
+    def show_error(self, error: MemdError) -> None:
+        """Show why a fetch failed in the status line, until the next load succeeds. An outage is left to the banner."""
+        self._error = None if isinstance(error, DaemonUnreachable) else str(error)
         self.status_line.refresh()
 
     def show_status(self) -> None:
+        """Show the daemon's latest status in the bars."""
         self.tab_bar.refresh()
         self.status_line.refresh()
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return bool(getattr(self, f"can_{action}", lambda *_: True)(*parameters))
-
-    def copy(self, text: str, what: str) -> None:
+    def copy_text(self, text: str, description: str) -> None:
+        """Put *text* on the clipboard, and confirm it with its *description*, such as "the memory"."""
         self.app.copy_to_clipboard(text)
         self.run_worker(asyncio.to_thread(clipboard.copy, text), group="clipboard")
-        self.memd.say(f"Copied {what}: {pluralize(len(text), 'character')}.")
+        self.services.toast(f"Copied {description}: {pluralize(len(text), 'character')}.")
 
-    async def _load(self) -> None:
+    async def _load_and_refresh(self) -> None:
         await self.load()
-        self.fault = None
+        self._error = None
         self.status_line.refresh()
         self.refresh_bindings()
 
-    def _tabs(self, pen: Pen) -> Text:
-        status = self.memd.status
-        stored = Text()
-        if status and status["paused"]:
-            stored = Text("Paused", pen.inks.warning)
-        elif status:
-            stored = pen.joined(pluralize(status["sessions"], "session"), pluralize(status["messages"], "message"))
-        return bars.tabs(
-            pen, self.app.current_mode, self.memd.unreviewed, len(status["problems"]) if status else 0, stored
-        )
+    def _draw_tabs(self, renderer: Renderer) -> Text:
+        status = self.services.status
+        if not status:
+            note = Text()
+        elif status["paused"]:
+            note = Text("Paused", renderer.palette.warning)
+        else:
+            note = renderer.join(pluralize(status["sessions"], "session"), pluralize(status["messages"], "message"))
+        problems = len(status["problems"]) if status else 0
+        unreviewed = self.services.unreviewed_count
+        return draw_tabs(renderer, self.app.current_mode, unreviewed=unreviewed, problems=problems, note=note)
 
-    def _status_line(self, pen: Pen) -> Text:
-        left = Text(f"! {flat(self.fault)}", pen.inks.warning) if self.fault else self.summary(pen)
-        return pen.spread(left, "" if self.fault else self._work_in_hand(pen))
+    def _draw_status_line(self, renderer: Renderer) -> Text:
+        if self._error:
+            return renderer.fit_line(Text(f"! {one_line(self._error)}", renderer.palette.warning))
+        return renderer.fit_line(self.draw_summary(renderer), self._draw_daemon_work(renderer.palette))
 
-    def _work_in_hand(self, pen: Pen) -> Text:
-        if not (status := self.memd.status) or self.memd.away:
+    def _draw_daemon_work(self, palette: Palette) -> Text:
+        status = self.services.status
+        if not status or self.services.subscription.outage:
             return Text()
-        pending, model = status["pending"], status["model"]
-        if pending["files"] or pending["keywords"]:
-            left = (
-                pluralize(pending["files"], "file") if pending["files"] else pluralize(pending["keywords"], "message")
-            )
-            return Text(f"Indexing: {left} to go", pen.inks.accent)
-        if model["state"] == "ready" and pending["embeddings"]:
-            return Text(
-                f"Embedding {status['embedded'] * 100 // (status['embedded'] + pending['embeddings'])}%", pen.inks.dim
-            )
-        notes = {"downloading": "Downloading the model", "unavailable": "No model: keywords only"}
-        return Text(notes.get(model["state"], ""), pen.inks.dim)
+        pending = status["pending"]
+        model_state = status["model"]["state"]
+        if pending["files"]:
+            return Text(f"Indexing: {pluralize(pending['files'], 'file')} to go", palette.accent)
+        if pending["keywords"]:
+            return Text(f"Indexing: {pluralize(pending['keywords'], 'message')} to go", palette.accent)
+        if model_state == "ready" and pending["embeddings"]:
+            percent = status["embedded"] * 100 // (status["embedded"] + pending["embeddings"])
+            return Text(f"Embedding {percent}%", palette.dim)
+        return Text(_MODEL_NOTES.get(model_state, ""), palette.dim)

@@ -1,4 +1,4 @@
-"""The Search tab: memories and transcripts as you type, and what is recent before that."""
+"""The Search tab: the memories and messages that match as the person types, and until then what is most recent."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,59 +9,79 @@ from memd.errors import Invalid
 from memd.protocol import MAX_RESULTS, Found, Hit, Memory
 from memd_tui import filters
 from memd_tui.draw import rows
-from memd_tui.draw.pen import Block, heading, marks_for
-from memd_tui.screens.filtered import Filtered, empty
+from memd_tui.draw.blocks import Block, empty_state, heading
+from memd_tui.draw.text import highlight_pattern
+from memd_tui.screens.filtered import FilteredBrowser
 
 _RECENT_MEMORIES = 3
-_WAKING_SECONDS = 1.5
+_MODEL_LOAD_SECONDS = 1.5
 
 
-class SearchTab(Filtered):
+class SearchTab(FilteredBrowser):
+    """Lists memories above *hits*, which are the messages that were found."""
+
     placeholder = "Search memories and transcripts. Narrow it with agent:codex since:7d"
-    typed_filters: ClassVar[tuple[str, ...]] = ("agent", "project", "role", "since", "until", "actor")
+    filter_names: ClassVar[tuple[str, ...]] = ("agent", "project", "role", "since", "until", "actor")
     page_size = 20
 
     def on_mount(self) -> None:
+        """Start in the search box."""
         self.call_next(self.set_focus, self.box)
 
-    async def rows(self) -> Sequence[Block]:
-        typed, limit = self.typed, min(self.pages * self.page_size, MAX_RESULTS)
-        if foreign := filters.tokens(typed.words, ("kind", "state")):
-            raise Invalid(f"{foreign[0]['name']}: is for the Memories tab. To look for it, put it in double quotes.")
-        params, words = filters.params(typed.filters, self.memd.names), typed.words
-        memories, hits = await (self._found(words, params, limit) if words.strip() else self._recent(params, limit))
-        self.words, self.applied, self.has_more = words, params, len(hits) == limit < MAX_RESULTS
-        amount = pluralize(len(hits), "message").replace(" ", "+ " if self.has_more else " ")
-        self.tally = f"{pluralize(len(memories), 'memory')}, {amount}" if words.strip() else "Most recent first"
-        marks = marks_for(words)
-        sections = {
-            "Memories" if words.strip() else "Newest memories": [rows.memory(each, marks) for each in memories],
-        }
-        if words.strip():
-            sections["Messages"] = [rows.hit(each) for each in hits]
-        else:  # The row stands for its session, and stays selected while that goes on.
-            latest = {each["session"]: each for each in reversed(hits)}
-            sections["Last said in each session"] = [
-                replace(rows.hit(each), key=f"session {each['session']}")
-                for each in hits
-                if latest[each["session"]] is each
-            ]
-        blocks = [
-            b
-            for name, some in sections.items()
-            if some
-            for b in (heading(name), replace(some[0], gap=False), *some[1:])
-        ]
-        return blocks or await self.nothing("results") or empty("Nothing matches.", "Try fewer words, or other ones.")
+    async def fetch_rows(self) -> Sequence[Block]:
+        """Return the results for the typed words, or with none the newest memories and each session's last message."""
+        query = self.typed_query
+        if misplaced := filters.find_filters(query.words, ("kind", "state")):
+            raise Invalid(f"{misplaced[0]['name']}: is for the Memories tab. To look for it, put it in double quotes.")
+        params = filters.to_params(query.filters, self.services.names)
+        limit = min(self.page_count * self.page_size, MAX_RESULTS)
+        if query.words.strip():
+            blocks = await self._search(query.words, params, limit)
+        else:
+            blocks = await self._list_recent(params, limit)
+        self.searched_words = query.words
+        self.applied_filters = params
+        return (
+            blocks
+            or await self.explain_empty("results")
+            or empty_state("Nothing matches.", "Try fewer words, or other ones.")
+        )
 
-    async def _found(self, words: str, params: dict[str, str], limit: int) -> tuple[list[Memory], list[Hit]]:
-        found: Found = await self.memd.link.call("search", query=words, prefix=True, limit=limit, **params)
-        if not found["semantic"] and self.memd.status and self.memd.status["model"]["state"] in ("ready", "loading"):
-            self.set_timer(_WAKING_SECONDS, self.loading_job.repeat)  # The model was resting, and has been woken.
-        return found["memories"], found["hits"]
+    async def _search(self, words: str, params: dict[str, str], limit: int) -> list[Block]:
+        found: Found = await self.services.client.call("search", query=words, prefix=True, limit=limit, **params)
+        status = self.services.status
+        if not found["semantic"] and status and status["model"]["state"] in ("ready", "loading"):
+            # The model had been unloaded while idle, and this search has made it load again.
+            self.set_timer(_MODEL_LOAD_SECONDS, self.load_job.repeat)
+        memories = found["memories"]
+        hits = found["hits"]
+        self.has_more = len(hits) == limit and limit < MAX_RESULTS
+        self.count_label = f"{pluralize(len(memories), 'memory')}, {self.count_rows(len(hits), 'message')}"
+        highlights = highlight_pattern(words)
+        memory_rows = [rows.memory_row(memory, highlights) for memory in memories]
+        return _section("Memories", memory_rows) + _section("Messages", [rows.hit_row(hit) for hit in hits])
 
-    async def _recent(self, params: dict[str, str], limit: int) -> tuple[list[Memory], list[Hit]]:
-        hits, memories = (await self.memd.link.call("recent", limit=limit, **params))["hits"], []
-        if params.keys() <= {"project", "actor"}:
-            memories = (await self.memd.link.call("memories.list", limit=_RECENT_MEMORIES, **params))["memories"]
-        return memories, hits
+    async def _list_recent(self, params: dict[str, str], limit: int) -> list[Block]:
+        client = self.services.client
+        hits: list[Hit] = (await client.call("recent", limit=limit, **params))["hits"]
+        memories: list[Memory] = []
+        if params.keys() <= {"project", "actor"}:  # No other filter applies to memories.
+            memories = (await client.call("memories.list", limit=_RECENT_MEMORIES, **params))["memories"]
+        self.has_more = len(hits) == limit and limit < MAX_RESULTS
+        self.count_label = "Most recent first"
+
+        latest: dict[str, Hit] = {}
+        for hit in hits:
+            latest.setdefault(hit["session"], hit)
+        # A row is keyed by its session, so that it stays selected while that session goes on.
+        session_rows = [replace(rows.hit_row(hit), key=f"session {session_id}") for session_id, hit in latest.items()]
+        memory_rows = [rows.memory_row(memory) for memory in memories]
+        return _section("Newest memories", memory_rows) + _section("Last said in each session", session_rows)
+
+
+def _section(title: str, section_rows: list[Block]) -> list[Block]:
+    """Return rows under a heading, or nothing if there are none."""
+    if not section_rows:
+        return []
+    first, *rest = section_rows
+    return [heading(title), replace(first, gap=False), *rest]

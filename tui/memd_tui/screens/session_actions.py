@@ -1,205 +1,224 @@
-"""The keys that act on the selected message or session, and the fetching of a session's pages."""
+"""The keys that act on the selected message or session, for the pages that show a transcript."""
 
 import os
 import re
 import shutil
 from collections.abc import Callable
+from functools import partial
 
 from rich.text import Text
 
-from memd.display.labels import SHORT_ID
+from memd.display.labels import (
+    short_id,
+)
 from memd.errors import NotFound
-from memd.protocol import MAX_MEMORY_CHARS, MAX_RESULTS, Hit, Message, MessagePage, Resumption, Session
-from memd_tui.draw import messages
-from memd_tui.draw.pen import flat
+from memd.protocol import (
+    MAX_MEMORY_CHARS,
+    Hit,
+    Message,
+    Resumption,
+    Session,
+)
+from memd_tui.draw.messages import is_foldable
+from memd_tui.draw.text import one_line
 from memd_tui.edits import Draft
 from memd_tui.jobs import Job
 from memd_tui.screens.forget import Forget
 from memd_tui.screens.page import Page
 from memd_tui.screens.picker import Picker
+from memd_tui.screens.transcript_loader import TranscriptLoader
+from memd_tui.services import OpenSession
 from memd_tui.widgets.pager import Pager
 from memd_tui.widgets.transcript import Transcript
 
-PAGE = 80
-
 
 class SessionActions(Page):
+    """A page with a `transcript`, which its `loader` fills, and with the keys of `keys.SELECTED` and `keys.SESSION`.
+
+    Each `can_<name>` says when `action_<name>` applies.
+    """
+
     def __init__(self) -> None:
         super().__init__()
         self.transcript = Transcript(id="transcript", classes="pane")
-        self.paging = Job(self, self._fetch_missing, lambda _: None, rest=0)
+        self.loader = TranscriptLoader(self.services.client, self.transcript)
+        self._paging_job = Job(self, self.loader.fetch_near_view, repeat_delay=0)
 
     @property
-    def session_id(self) -> str | None:
-        subject = self.subject
+    def target_session_id(self) -> str | None:
+        """The id of the session that the keys act on: the selected one, or that of the selected message."""
         if self.transcript.has_focus and self.transcript.session:
             return self.transcript.session["id"]
-        return subject.session["id"] if subject.session else subject.message["session"] if subject.message else None
+        target = self.target
+        if target.session:
+            return target.session["id"]
+        return target.message["session"] if target.message else None
 
-    def read(self, session: str, at: str | None = None, marks: re.Pattern[str] | None = None) -> None:
-        from memd_tui.screens.reader import Reader  # It is one of these itself.
-
-        self.app.push_screen(Reader(session, at, marks))
-
-    async def open_session(
-        self, session: str, at: str | None, marks: re.Pattern[str] | None, limit: int = PAGE
+    def open_reader(
+        self, session_id: str, message_id: str | None = None, highlights: re.Pattern[str] | None = None
     ) -> None:
-        self.transcript.open(await self._page(session, at, -limit, limit), await self._subagents(session), at, marks)
-
-    async def renew_session(self) -> None:
-        if session := self.transcript.session:
-            selected, follow = self.transcript.message, self.transcript.is_following
-            start = -PAGE if follow else max(0, (self.transcript.cursor or 0) - PAGE // 2)
-            page = await self._page(session["id"], selected["id"] if selected and not follow else None, start, PAGE)
-            subagents = await self._subagents(session["id"])
-            if self.transcript.session is session:
-                self.transcript.renew(page, subagents, follow=follow and self.transcript.is_following)
-
-    async def fetch_all(self) -> None:
-        while (session := self.transcript.session) and None in self.transcript.messages:
-            if not await self._fetch(session, self.transcript.messages.index(None), MAX_RESULTS):
-                return
+        """Have the app open a session on the whole screen: at a message, or else at its end."""
+        self.app.post_message(OpenSession(session_id, message_id, highlights))
 
     def on_pager_moved(self, event: Pager.Moved) -> None:
-        transcript = self.transcript
-        if event.pager is transcript:
-            session, count = transcript.session, len(transcript.messages)
-            following = "following · " if transcript.is_following else ""
-            transcript.border_title = Text(flat(session["title"])) if session else None
-            transcript.border_subtitle = f"{following}{(transcript.cursor or 0) + 1:,}/{count:,}" if session else None
-            if transcript.missing() is not None:
-                self.paging.repeat()
+        """Update the key hints. If it was the transcript that moved, label it anew and fetch what comes into view."""
+        if event.pager is self.transcript:
+            self._label_transcript()
+            if self.transcript.find_missing() is not None:
+                self._paging_job.repeat()
         self.refresh_bindings()
 
     def on_pager_clicked(self, event: Pager.Clicked) -> None:
-        if event.pager is self.transcript and self.can_fold() and not event.again:
+        """Fold or unfold a message that is clicked."""
+        if event.pager is self.transcript and self.can_fold() and not event.is_double:
             self.action_fold()
 
     def can_fold(self) -> bool:
-        return self.transcript.has_focus and bool(
-            (message := self.transcript.message) and messages.is_foldable(message)
-        )
+        """Return whether the focus is on a message that can be folded."""
+        if not self.transcript.has_focus:
+            return False
+        message = self.transcript.selected_message
+        return message is not None and is_foldable(message)
 
     def action_fold(self) -> None:
-        self.transcript.toggle()
+        """Fold or unfold the selected message."""
+        self.transcript.toggle_fold()
 
     def can_remember(self) -> bool:
-        return bool(self.subject.message)
+        """Return whether a message is selected."""
+        return bool(self.target.message)
 
     def action_remember(self) -> None:
+        """Open the editor on a new memory that starts as the selected message's text."""
+
         def edit(message: Message, session: Session) -> None:
             text = message["text"][:MAX_MEMORY_CHARS]
-            self.memd.edit(Draft(text, project=session["project"], actor=session["actor"], message=message["id"]))
+            draft = Draft(text, project=session["project"], actor=session["actor"], message=message["id"])
+            self.services.open_editor(draft)
 
-        self._with_whole(edit)
+        self._use_whole_message(edit)
 
     def can_copy(self) -> bool:
-        return bool(self.subject.memory or self.subject.message)
+        """Return whether a memory or a message is selected."""
+        return bool(self.target.memory or self.target.message)
 
     def action_copy(self) -> None:
-        if memory := self.subject.memory:
-            self.copy(memory["text"], "the memory")
+        """Copy the text of the selected memory or message."""
+        if memory := self.target.memory:
+            self.copy_text(memory["text"], "the memory")
         else:
-            self._with_whole(lambda message, _: self.copy(message["text"], "the message"))
+            self._use_whole_message(lambda message, _: self.copy_text(message["text"], "the message"))
 
     def can_forget(self) -> bool:
+        """Return whether a memory, a message or a session is selected."""
         return self.can_copy() or self.can_resume()
 
     def action_forget(self) -> None:
-        if memory := self.subject.memory:
+        """Ask whether to forget the selected memory, message or session."""
+        if memory := self.target.memory:
             self.app.push_screen(Forget("memory", memory["id"]))
-        elif message := self.subject.message:
+        elif message := self.target.message:
             self.app.push_screen(Forget("message", message["id"]))
         else:
             self.action_forget_session()
 
     def can_resume(self) -> bool:
-        return bool(self.session_id)
+        """Return whether a session, or a message of one, is selected."""
+        return bool(self.target_session_id)
 
-    can_handoff = can_forget_session = can_injected = can_resume
-
-    async def action_injected(self) -> None:
-        session = self.session_id or ""
-        await self.memd.go_to("injected", f"only('session', {session[:SHORT_ID]!r})")
-
-    def action_forget_session(self) -> None:
-        assert self.session_id
-        self.app.push_screen(Forget("session", self.session_id))
-
-    def action_handoff(self) -> None:
-        async def copy() -> None:
-            self.copy((await self.memd.link.call("handoff", session=session))["text"], "the handoff")
-
-        session = self.session_id
-        self.memd.act(copy)
+    can_handoff = can_resume
+    can_forget_session = can_resume
+    can_injected = can_resume
 
     def action_resume(self) -> None:
-        async def resume() -> None:
-            found: Resumption = await self.memd.link.call("sessions.resume", id=session)
-            program, instead = found["command"][0], "Y copies a handoff for any agent."
-            if not found["session"]["transcript"]:
-                raise NotFound(f"Its transcript is gone, so {program} cannot resume it. {instead}")
-            if found["cwd"] and not os.path.isdir(found["cwd"]):
-                raise NotFound(f"It ran in {found['cwd']}, which is not here. {instead}")
-            if not shutil.which(program):
-                raise NotFound(f"{program} is not on PATH. {instead}")
-            self.app.exit(found)
+        """End the app with the command that resumes the session in its agent, or say why that would not work."""
+        session_id = self.target_session_id
 
-        session = self.session_id
-        self.memd.act(resume)
+        async def resume() -> None:
+            resumption: Resumption = await self.services.client.call("sessions.resume", id=session_id)
+            if obstacle := _find_obstacle(resumption):
+                raise NotFound(f"{obstacle} Y copies a handoff for any agent.")
+            self.app.exit(resumption)
+
+        self.services.perform(resume)
+
+    def action_handoff(self) -> None:
+        """Copy the session's handoff: a summary from which any agent can carry it on."""
+        session_id = self.target_session_id
+
+        async def copy() -> None:
+            handoff = await self.services.client.call("handoff", session=session_id)
+            self.copy_text(handoff["text"], "the handoff")
+
+        self.services.perform(copy)
+
+    def action_forget_session(self) -> None:
+        """Ask whether to forget the whole session."""
+        assert self.target_session_id
+        self.app.push_screen(Forget("session", self.target_session_id))
+
+    async def action_injected(self) -> None:
+        """Go to the Injected tab, filtered to what memd has given this session."""
+        session_id = short_id(self.target_session_id or "")
+        await self.services.go_to("injected", f"set_only_filter('session', {session_id!r})")
 
     def can_subagents(self) -> bool:
-        shown = self.transcript.session
-        return bool(shown and shown["id"] == self.session_id and (self.transcript.subagents or shown["parent"]))
+        """Return whether the selected session is in the transcript, and has subagents or a parent."""
+        session = self.transcript.session
+        if not session or session["id"] != self.target_session_id:
+            return False
+        return bool(self.transcript.subagents or session["parent"])
 
     def action_subagents(self) -> None:
-        shown, message = self.transcript.session, self.transcript.message
-        assert shown
-        options = {shown["parent"]: "↑ The parent session"} if shown["parent"] else {}
-        options |= {each["id"]: each["title"] or each["native_id"] for each in self.transcript.subagents}
-        later = [each["id"] for each in self.transcript.subagents if message and each["started"] >= message["time"]]
+        """Open the session's parent or one of its subagents. If there are several, the person chooses."""
+        session = self.transcript.session
+        assert session
+        options = {session["parent"]: "↑ The parent session"} if session["parent"] else {}
+        for subagent in self.transcript.subagents:
+            options[subagent["id"]] = subagent["title"] or subagent["native_id"]
         if len(options) == 1:
-            self.read(next(iter(options)))
+            (only_id,) = options
+            self.open_reader(only_id)
         else:
-            self.app.push_screen(Picker("Subagents", options, self.read, next(iter(later), None)))
+            self.app.push_screen(Picker("Subagents", options, self.open_reader, current=self._next_subagent_id()))
 
-    def _with_whole(self, then: Callable[[Message, Session], None]) -> None:
-        """A hit holds only a snippet."""
+    def _next_subagent_id(self) -> str | None:
+        """Return the first subagent that began at or after the selected message."""
+        message = self.transcript.selected_message
+        for subagent in self.transcript.subagents:
+            if message and subagent["started"] >= message["time"]:
+                return subagent["id"]
+        return None
 
-        async def fetch(said: Message | Hit) -> None:
-            page = await self.memd.link.call("sessions.get", id=said["session"], around=said["id"], limit=1)
-            then(page["messages"][0], page["session"])
+    def _label_transcript(self) -> None:
+        transcript = self.transcript
+        if not transcript.session:
+            transcript.border_title = None
+            transcript.border_subtitle = None
+            return
+        position = f"{(transcript.cursor or 0) + 1:,}/{len(transcript.messages):,}"
+        transcript.border_title = Text(one_line(transcript.session["title"]))
+        transcript.border_subtitle = f"following · {position}" if transcript.is_following else position
 
-        if selected := self.subject.message:
-            self.memd.act(lambda: fetch(selected))
+    def _use_whole_message(self, use: Callable[[Message, Session], None]) -> None:
+        """Fetch the selected message, of which a search's row holds only a snippet, and call *use* with it."""
 
-    async def _page(self, session: str, around: str | None, start: int, limit: int) -> MessagePage:
-        try:
-            page: MessagePage = await self.memd.link.call(
-                "sessions.get", id=session, around=around, start=start, limit=limit
-            )
-        except NotFound:
-            if not around:
-                raise
-            return await self._page(session, None, start, limit)  # The message has been forgotten.
-        return page
+        async def fetch(selected: Message | Hit) -> None:
+            client = self.services.client
+            page = await client.call("sessions.get", id=selected["session"], around=selected["id"], limit=1)
+            use(page["messages"][0], page["session"])
 
-    async def _subagents(self, session: str) -> list[Session]:
-        found: list[Session] = (await self.memd.link.call("sessions.list", parent=session, limit=MAX_RESULTS))[
-            "sessions"
-        ]
-        return found
+        if selected := self.target.message:
+            self.services.perform(partial(fetch, selected))
 
-    async def _fetch_missing(self) -> None:
-        tried = None
-        while (session := self.transcript.session) and (index := self.transcript.missing()) is not None:
-            upward = index < (self.transcript.cursor or 0) and index != tried  # A page of huge messages ends early.
-            if not await self._fetch(session, max(0, index - PAGE + 1) if upward else index, PAGE):
-                return
-            tried = index
 
-    async def _fetch(self, session: Session, start: int, limit: int) -> bool:
-        page = await self._page(session["id"], None, start, limit)
-        if self.transcript.session is session:
-            self.transcript.add(page)
-        return bool(page["messages"])
+def _find_obstacle(resumption: Resumption) -> str | None:
+    """Return why a session cannot be resumed on this machine, or None if it can."""
+    program = resumption["command"][0]
+    if not resumption["session"]["transcript"]:
+        return f"Its transcript is gone, so {program} cannot resume it."
+    if resumption["cwd"] and not os.path.isdir(resumption["cwd"]):
+        return f"It ran in {resumption['cwd']}, which is not here."
+    if not shutil.which(program):
+        return f"{program} is not on PATH."
+    return None

@@ -1,4 +1,4 @@
-"""The Status tab: progress, disk use, peers, activity, sources and problems."""
+"""The Status tab: indexing progress, disk use, paired machines, activity, the folders that are read, and problems."""
 
 from functools import partial
 from typing import ClassVar
@@ -11,9 +11,10 @@ from memd.display.labels import shorten_home
 from memd.display.text import pluralize
 from memd.protocol import Source, Status, Usage
 from memd_tui import keys
-from memd_tui.draw import status as panels
-from memd_tui.draw.pen import Block, Pen, heading, prose
-from memd_tui.jobs import Job
+from memd_tui.draw.activity import draw_activity
+from memd_tui.draw.blocks import Block, heading, paragraph
+from memd_tui.draw.renderer import Renderer
+from memd_tui.draw.status import draw_disk_use, draw_peers, draw_problems, draw_progress, draw_sources
 from memd_tui.screens.invitation import Invitation
 from memd_tui.screens.page import Page
 from memd_tui.screens.picker import Picker
@@ -21,89 +22,119 @@ from memd_tui.widgets.pager import Pager
 
 
 class StatusTab(Page):
+    """Shows the daemon's state, and has keys to watch a folder and to pair or unpair a machine."""
+
     BINDINGS: ClassVar[list[BindingType]] = [*keys.STATUS]
 
     def __init__(self) -> None:
-        super().__init__()
-        self.loading_job = Job(self, self._load, self.failed, rest=1)
-        self.panels = Pager(id="panels", classes="pane")
-        self._shown: Status | None = None
+        super().__init__(reload_delay=1)
+        self._panels = Pager(id="panels", classes="pane")
+        self._shown_status: Status | None = None
 
-    def body(self) -> ComposeResult:
-        yield self.panels
+    def compose_body(self) -> ComposeResult:
+        """Yield the pager, in which the panels scroll."""
+        yield self._panels
 
     def on_mount(self) -> None:
-        self.panels.show([prose("Connecting to memd…")])
-        self.set_focus(self.panels)
+        """Show a note until the daemon answers."""
+        self._panels.show([paragraph("Connecting to memd…")])
+        self.set_focus(self._panels)
 
     def show_status(self) -> None:
+        """Show the latest status in the bars, and load the panels again if it differs from theirs."""
         super().show_status()
-        if self._shown and self.memd.status != self._shown:
-            self.loading_job.repeat()
+        if self._shown_status and self.services.status != self._shown_status:
+            self.load_job.repeat()
 
     async def load(self) -> None:
-        status: Status = await self.memd.link.call("status")
-        usage: Usage = await self.memd.link.call("usage")
-        sources: list[Source] = (await self.memd.link.call("sources.list"))["sources"]
-        self._shown, problems = status, status["problems"]
-
-        def index(pen: Pen) -> list[Text]:
-            return [pen.rule("Index"), *panels.progress(pen, status, sources)]
-
-        def disk(pen: Pen) -> list[Text]:
-            return [pen.rule("Disk"), *panels.disk(pen, usage["disk"], status["home"])]
-
-        blocks = [Block(lambda pen: pen.columns(index, disk))]
-        if peers := status["peers"]:
-            blocks += [heading("Peers"), Block(lambda pen: panels.peer_table(pen, peers))]
-        blocks += [heading("Activity"), Block(lambda pen: panels.activity(pen, usage["activity"]))]
-        blocks += [heading("Sources"), Block(lambda pen: panels.source_table(pen, sources, problems))]
-        if problems:
-            blocks += [heading("Problems", f"{len(problems):,}"), Block(lambda pen: panels.problem_list(pen, problems))]
-        self.panels.show(blocks, keep=True)
+        """Fetch the status, the usage and the sources, and show the panels."""
+        client = self.services.client
+        status: Status = await client.call("status")
+        usage: Usage = await client.call("usage")
+        sources: list[Source] = (await client.call("sources.list"))["sources"]
+        self._shown_status = status
+        self._panels.show(_panel_blocks(status, usage, sources), keep_place=True)
         self.refresh_bindings()
 
-    def summary(self, pen: Pen) -> Text:
-        problems = len(self._shown["problems"]) if self._shown else 0
-        return Text(f"! {pluralize(problems, 'problem')}, listed at the end", pen.inks.warning) if problems else Text()
-
-    def can_unpair(self) -> bool:
-        return bool(self._shown and self._shown["peers"])
+    def draw_summary(self, renderer: Renderer) -> Text:
+        """Point to the problems, if there are any."""
+        if not self._shown_status or not self._shown_status["problems"]:
+            return Text()
+        count = pluralize(len(self._shown_status["problems"]), "problem")
+        return Text(f"! {count}, listed at the end", renderer.palette.warning)
 
     def action_pair(self) -> None:
-        async def invite() -> None:
-            self.app.push_screen(Invitation((await self.memd.link.call("peers.invite"))["invite"], self.copy))
+        """Let the person make an invite for another machine, or paste that machine's invite."""
 
-        async def join(text: str) -> None:
-            self.app.notify("Pairing…")
-            self.memd.say(f"Paired with {(await self.memd.link.call('peers.join', invite=text))['name']}")
-            await self.reloaded()
-
-        def chosen(text: str) -> None:
-            self.memd.act(partial(join, text) if text else invite, hold=not text)
+        def pair(invite: str) -> None:
+            if invite:
+                self.services.perform(partial(self._join, invite), hold_keys=False)
+            else:
+                self.services.perform(self._show_invite)
 
         options = {"": "Make an invite for the other machine"}
-        self.app.push_screen(Picker("Pair", options, chosen, free=True, hint="Or paste its invite here"))
+        self.app.push_screen(Picker("Pair", options, pair, accepts_typed=True, hint="Or paste its invite here"))
+
+    def can_unpair(self) -> bool:
+        """Return whether any machine is paired."""
+        return bool(self._shown_status and self._shown_status["peers"])
 
     def action_unpair(self) -> None:
-        async def unpair(id: str) -> None:
-            await self.memd.link.call("peers.remove", peer=id)
-            self.memd.say(f"Unpaired {names[id]}")
-            await self.reloaded()
+        """Let the person choose a machine to unpair. The list starts on "None"."""
+        peers = self._shown_status["peers"] if self._shown_status else []
+        names = {peer["id"]: peer["name"] for peer in peers}
 
-        def chosen(id: str) -> None:
-            if id:
-                self.memd.act(partial(unpair, id))
+        def unpair(peer_id: str) -> None:
+            if peer_id:
+                self.services.perform(partial(self._unpair, peer_id, names[peer_id]))
 
-        names = {each["id"]: each["name"] for each in self._shown["peers"]} if self._shown else {}
-        self.app.push_screen(Picker("The machine to unpair", {"": "None", **names}, chosen))
+        self.app.push_screen(Picker("The machine to unpair", {"": "None", **names}, unpair))
 
     def action_watch(self) -> None:
-        async def watch(folder: str) -> None:
-            source = await self.memd.link.call("sources.add", path=self.memd.link.paths.absolute(folder))
-            self.memd.say(f"Watching {shorten_home(source['path'])}")
-            await self.reloaded()
+        """Let the person type another folder to read sessions from."""
 
-        self.app.push_screen(
-            Picker("The folder to watch", {}, lambda folder: self.memd.act(lambda: watch(folder)), free=True)
-        )
+        def watch(folder: str) -> None:
+            self.services.perform(partial(self._add_source, folder))
+
+        self.app.push_screen(Picker("The folder to watch", {}, watch, accepts_typed=True))
+
+    async def _show_invite(self) -> None:
+        reply = await self.services.client.call("peers.invite")
+        self.app.push_screen(Invitation(reply["invite"], self.copy_text))
+
+    async def _join(self, invite: str) -> None:
+        self.app.notify("Pairing…")
+        peer = await self.services.client.call("peers.join", invite=invite)
+        self.services.toast(f"Paired with {peer['name']}")
+        await self.reload()
+
+    async def _unpair(self, peer_id: str, name: str) -> None:
+        await self.services.client.call("peers.remove", peer=peer_id)
+        self.services.toast(f"Unpaired {name}")
+        await self.reload()
+
+    async def _add_source(self, folder: str) -> None:
+        client = self.services.client
+        source = await client.call("sources.add", path=client.paths.absolute(folder))
+        self.services.toast(f"Watching {shorten_home(source['path'])}")
+        await self.reload()
+
+
+def _panel_blocks(status: Status, usage: Usage, sources: list[Source]) -> list[Block]:
+    peers = status["peers"]
+    problems = status["problems"]
+
+    def draw_index(renderer: Renderer) -> list[Text]:
+        return [renderer.rule("Index"), *draw_progress(renderer, status, sources)]
+
+    def draw_disk(renderer: Renderer) -> list[Text]:
+        return [renderer.rule("Disk"), *draw_disk_use(renderer, usage["disk"], status["home"])]
+
+    blocks = [Block(lambda renderer: renderer.side_by_side(draw_index, draw_disk))]
+    if peers:
+        blocks += [heading("Peers"), Block(partial(draw_peers, peers=peers))]
+    blocks += [heading("Activity"), Block(partial(draw_activity, activity=usage["activity"]))]
+    blocks += [heading("Sources"), Block(partial(draw_sources, sources=sources, problems=problems))]
+    if problems:
+        blocks += [heading("Problems", f"{len(problems):,}"), Block(partial(draw_problems, problems=problems))]
+    return blocks

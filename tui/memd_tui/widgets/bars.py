@@ -1,94 +1,111 @@
-"""The lines at the top and the bottom of a screen."""
+"""The lines at the top and the bottom of a screen: the tabs, the outage banner, the status line and the key hints."""
 
 from collections.abc import Callable
 
-from rich.style import Style
 from rich.text import Text
 from textual.widget import Widget
 from textual.widgets import Static
 
 from memd_tui import keys
-from memd_tui.draw.pen import Pen, flat
-from memd_tui.widgets.pager import pen_for
+from memd_tui.draw.palette import BOLD, Palette
+from memd_tui.draw.renderer import Renderer
+from memd_tui.draw.text import one_line
+from memd_tui.widgets.drawing import renderer_for
 
-_BOLD = Style(bold=True)
-_FIRST, _SECOND = ("Start memd", "Undo"), ("New", "Search", "Filter")
-"""When not all keys fit, these go before and after the four that are closest to the focus."""
+_GAP = "  "
+_MIN_WIDTH_FOR_LOGO = 90
+# When not all hints fit, they are chosen in this order: the urgent, the nearest to the focus, the common, the rest.
+_URGENT_HINTS = ("Start memd", "Undo")
+_NEAREST_HINTS = 4
+_COMMON_HINTS = ("New", "Search", "Filter")
+_RIGHT_HAND_HINTS = ("Help", "Quit")
 
 
-class Line(Widget):
-    """One line, drawn anew for each width and theme."""
+class Bar(Widget):
+    """One line, which *draw* makes anew for each width and theme."""
 
     ALLOW_SELECT = False
     auto_links = False
 
-    def __init__(self, draw: Callable[[Pen], Text], *, id: str | None = None) -> None:
+    def __init__(self, draw: Callable[[Renderer], Text], *, id: str | None = None) -> None:
         super().__init__(id=id)
         self._draw = draw
 
     def render(self) -> Text:
-        return self._draw(pen_for(self, self.size.width))
+        """Draw the line."""
+        return self._draw(renderer_for(self, self.size.width))
 
 
 class Banner(Static):
-    """Says why the daemon cannot be reached."""
+    """Says why the daemon cannot be reached. It is hidden while the daemon can."""
 
     def __init__(self) -> None:
         super().__init__(markup=False)
 
-    def show(self, why: str | None) -> None:
-        if why or self.has_class("-shown"):
-            retry = "" if not why or why.endswith("…") else " Waiting for it. Ctrl+R starts it."
-            self.set_class(bool(why), "-shown").update(flat(f"! {why}") + retry)
+    def show(self, outage: str | None) -> None:
+        """Show the reason for an outage, or with None hide the banner."""
+        self.set_class(bool(outage), "-shown")
+        if outage:
+            is_in_hand = outage.endswith("…")  # As in "Starting memd…".
+            advice = "" if is_in_hand else " Waiting for it. Ctrl+R starts it."
+            self.update(one_line(f"! {outage}") + advice)
 
 
-class Hints(Line):
+class KeyHints(Bar):
     """The keys that work here, as many as fit. Textual's footer would scroll help and quit out of sight."""
 
     def __init__(self) -> None:
-        super().__init__(self._hints)
+        super().__init__(self._draw_hints)
 
     def on_mount(self) -> None:
+        """Redraw whenever the keys that work have changed."""
         self.screen.bindings_updated_signal.subscribe(self, lambda _: self.refresh())
 
-    def _hints(self, pen: Pen) -> Text:
+    def _draw_hints(self, renderer: Renderer) -> Text:
+        hints = self._collect_hints(renderer.palette)
+        right = Text(_GAP).join(hints.pop(label) for label in _RIGHT_HAND_HINTS if label in hints)
+        room = renderer.width - right.cell_len
+        chosen = set()
+        for label in dict.fromkeys([*_URGENT_HINTS, *list(hints)[:_NEAREST_HINTS], *_COMMON_HINTS, *hints]):
+            if label in hints and hints[label].cell_len + len(_GAP) <= room:
+                chosen.add(label)
+                room -= hints[label].cell_len + len(_GAP)
+        left = Text(_GAP).join(hint for label, hint in hints.items() if label in chosen)
+        return renderer.fit_line(left, right)
+
+    def _collect_hints(self, palette: Palette) -> dict[str, Text]:
+        """Return a clickable hint for each key that works, by its label, the nearest to the focus first."""
+        focused = self.screen.focused
         hints: dict[str, Text] = {}
-        for _, binding, enabled, _ in self.screen.active_bindings.values():
-            is_text = (focused := self.screen.focused) and focused.check_consume_key(
-                binding.key, keys.character(binding.key)
-            )
-            if binding.show and enabled and not is_text and binding.description not in hints:
-                hint = Text.assemble(
-                    (keys.name(binding.key), pen.inks.accent + _BOLD), " ", (binding.description, pen.inks.dim)
-                )
-                hint.apply_meta({"@click": f"app.simulate_key({binding.key!r})"})
-                hints[binding.description] = hint
-        gap = Text("  ")
-        right = gap.join(hints.pop(name) for name in ("Help", "Quit") if name in hints)
-        shown, room = set(), pen.width - right.cell_len
-        for name in dict.fromkeys([*_FIRST, *list(hints)[:4], *_SECOND, *hints]):
-            if name in hints and hints[name].cell_len + 2 <= room:
-                shown.add(name)
-                room -= hints[name].cell_len + 2
-        return pen.spread(gap.join(hint for name, hint in hints.items() if name in shown), right)
+        for active in self.screen.active_bindings.values():
+            key = active.binding.key
+            label = active.binding.description
+            is_text = focused and focused.check_consume_key(key, keys.typed_character(key))
+            if active.binding.show and active.enabled and not is_text and label not in hints:
+                hints[label] = Text.assemble((keys.name(key), palette.accent + BOLD), " ", (label, palette.dim))
+                hints[label].apply_meta({"@click": f"app.simulate_key({key!r})"})
+        return hints
 
 
-def tabs(pen: Pen, current: str, new: int, problems: int, note: Text) -> Text:
-    """*new* counts the memories that await review."""
-    inks, line = pen.inks, Text.assemble(("memd ", pen.inks.accent + _BOLD) if pen.width >= 90 else "")
-    badges = {
-        "memories": (f" ●{new:,}" * bool(new), inks.accent),
-        "status": (f" !{problems:,}" * bool(problems), inks.warning),
-    }
+def draw_tabs(renderer: Renderer, current: str, *, unreviewed: int, problems: int, note: Text) -> Text:
+    """Return the clickable tabs, with the counts of unreviewed memories and of problems, and *note* if it fits."""
+    palette = renderer.palette
+    badges = {}
+    if unreviewed:
+        badges["memories"] = (f" ●{unreviewed:,}", palette.accent)
+    if problems:
+        badges["status"] = (f" !{problems:,}", palette.warning)
+    line = Text()
+    if renderer.width >= _MIN_WIDTH_FOR_LOGO:
+        line.append("memd ", palette.accent + BOLD)
     for number, name in enumerate(keys.TABS, 1):
-        ink = inks.strong if name == current else inks.dim
-        tab = Text.assemble(
-            (f" {number} ", inks.accent if name == current else inks.dim),
-            (name.title(), ink),
-            badges.get(name, ""),
-            " ",
-        )
-        tab.stylize(inks.cursor if name == current else "")
+        is_current = name == current
+        number_part = (f" {number} ", palette.accent if is_current else palette.dim)
+        name_part = (name.title(), palette.strong if is_current else palette.dim)
+        tab = Text.assemble(number_part, name_part, badges.get(name, ""), " ")
+        if is_current:
+            tab.stylize(palette.cursor_background)
         tab.apply_meta({"@click": f"app.tab({name!r})"})
         line.append_text(tab)
-    return pen.spread(line, note if line.cell_len + note.cell_len + 2 <= pen.width else "")
+    note_fits = line.cell_len + len(_GAP) + note.cell_len <= renderer.width
+    return renderer.fit_line(line, note if note_fits else "")

@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
-from typing import ClassVar, Literal, Protocol, cast
+from typing import ClassVar, Literal
 
 from rich.segment import Segment
 from rich.style import Style
-from rich.text import Text
 from textual import events
 from textual.binding import BindingType
 from textual.geometry import Region, Size
@@ -17,29 +15,31 @@ from textual.widget import Widget
 
 from memd.display.text import strip_controls
 from memd_tui import keys
-from memd_tui.draw.pen import Block, Pen, inks_of
+from memd_tui.draw.blocks import Block
+from memd_tui.draw.renderer import Renderer
+from memd_tui.widgets.block_column import START, BlockColumn, Position
+from memd_tui.widgets.drawing import renderer_for
 
 Placement = Literal["visible", "centre", "end"]
-_GUTTER, _MARGIN = 2, 2
-_WHEEL_LINES = 3
-_ONE_LINE = str.maketrans("\n\t", "  ")
+"""Where to scroll: as little as shows the selected block, to that block's middle or best match, or to the very end."""
 
-
-class Clocked(Protocol):
-    def now(self) -> datetime: ...
-
-
-def pen_for(widget: Widget, width: int) -> Pen:
-    app = widget.app
-    return Pen(width, inks_of(app.theme_variables, dark=app.current_theme.dark), cast(Clocked, app).now())
+_MARGINS = 4  # Two columns on the left for the cursor, and two on the right for the scrollbar.
+_MIN_TEXT_WIDTH = 12
+_SCROLL_LINES = 3
+_PAGE_OVERLAP = 2
+_BREAKS_TO_SPACES = str.maketrans("\n\t", "  ")
 
 
 class Pager(Widget, can_focus=True):
-    """Its position is a block and a line in it, since the heights of the blocks out of view are not known."""
+    """Shows blocks. Its `cursor` is the index of the selected one, or None if none can be selected.
+
+    Scrolling is asked for with a `Placement` and done at the next layout, when the size is known.
+    """
 
     BINDINGS: ClassVar[list[BindingType]] = [*keys.MOVING]
     ALLOW_SELECT = False
     tints_cursor = True
+    """Whether the selected block has a background colour, as well as the bar beside it."""
 
     class Moved(Message):
         """The cursor or the view has moved."""
@@ -49,281 +49,303 @@ class Pager(Widget, can_focus=True):
             self.pager = pager
 
         def can_replace(self, message: Message) -> bool:
+            """Let Textual drop a queued message that says the same."""
             return isinstance(message, Pager.Moved) and message.pager is self.pager
 
     @dataclass
     class Clicked(Message):
+        """A block was clicked."""
+
         pager: "Pager"
         block: Block
-        again: bool
-        """Whether it is a double click."""
+        is_double: bool
 
-    class Overshot(Message):
+    class MovedPastTop(Message):
         """Up was pressed at the very top."""
 
     def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
         super().__init__(id=id, classes=classes)
-        self.blocks: Sequence[Block] = ()
+        self.column = BlockColumn(lambda: self._renderer_within(self.size.width))
         self.cursor: int | None = None
-        self._top = (0, 0)
+        self._top = START
         self._placement: Placement | None = None
-        self._pen: Pen | None = None
-        self._drawn: dict[int, Sequence[Text]] = {}
-        self._view: list[tuple[int, int]] = []
+        self._placement_on_resize: Placement | None = None
+        self._laid_out_size = Size()
+        self._view: list[Position] = []
+        self._view_is_stale = True
         self._thumb = range(0)
-        self._base = Style()
-        self._stale = True
-        self._laid_out_for = Size()
-        self._anchor: Placement | None = None
-        """What is to stay in view when the size changes."""
+        self._base_style = Style()
+
+    @property
+    def blocks(self) -> Sequence[Block]:
+        """All the blocks, in view or not."""
+        return self.column.blocks
 
     @property
     def selected(self) -> Block | None:
+        """The block that the cursor is on."""
         return None if self.cursor is None else self.blocks[self.cursor]
 
     @property
     def in_view(self) -> range:
-        view = self._layout()
-        return range(view[0][0], view[-1][0] + 1) if view else range(0)
+        """The indexes of the blocks of which at least a line is in view."""
+        view = self._lay_out()
+        return range(view[0].block, view[-1].block + 1) if view else range(0)
 
     @property
     def shows_end(self) -> bool:
+        """Whether the last line of the last block is in view, or nothing is."""
+        view = self._lay_out()
         last = len(self.blocks) - 1
-        return not (view := self._layout()) or (view[-1][0] == last and view[-1][1] == len(self._lines(last)) - 1)
-
-    def show(self, blocks: Sequence[Block], *, keep: bool = False) -> None:
-        """With *keep*, the selected block stays selected and where it is. If it is gone, the next takes its place."""
-        old, was, top = self.blocks, self.cursor, self._top
-        places = {block.key: index for index, block in enumerate(blocks) if block.key}
-        self.blocks, self.cursor, self._top = blocks, min(places.values(), default=None), (0, 0)
-        if keep and was is not None and places:
-            nearby = [*range(was, len(old)), *reversed(range(was))]
-            self.cursor = next((places[key] for i in nearby if (key := old[i].key) in places), self.cursor)
-            assert self.cursor is not None
-            if top != (0, 0):
-                self._top = max(0, self.cursor - was + top[0]), top[1]
-            if any(index == was for index, _ in self._view):
-                self._placement = "visible"
-        elif keep:
-            self._top = top
-        self.redraw()
-
-    def select(self, index: int, placement: Placement | None = "visible") -> None:
-        self.cursor, self._placement = index, placement
-        self._moved()
+        return not view or (view[-1].block == last and view[-1] == self.column.end_of(last))
 
     @property
     def is_at_start(self) -> bool:
-        return self.cursor == self._selectable(0, 1)
+        """Whether the cursor is on the first block that can be selected."""
+        return self.cursor == self.column.find_selectable(0, 1)
+
+    def show(self, blocks: Sequence[Block], *, keep_place: bool = False) -> None:
+        """Replace the blocks, and select the first.
+
+        With *keep_place*, the selected block stays selected and where it is on the screen. If it is gone, the nearest
+        that remains takes its place.
+        """
+        old_blocks = self.blocks
+        old_cursor = self.cursor
+        self.column.blocks = blocks
+        self.cursor = self.column.find_selectable(0, 1)
+        if not keep_place:
+            self._top = START
+        elif old_cursor is not None and self.cursor is not None:
+            self.cursor = _find_nearest_remaining(old_blocks, old_cursor, blocks) or self.cursor
+            if self._top != START:
+                self._move_top_by_blocks(self.cursor - old_cursor)
+            if any(position.block == old_cursor for position in self._view):
+                self._placement = "visible"
+        self.redraw()
+
+    def select(self, index: int, placement: Placement | None = "visible") -> None:
+        """Move the cursor to a block. With a *placement* of None, the view stays where it is."""
+        self.cursor = index
+        self._placement = placement
+        self._announce_move()
 
     def select_key(self, key: str) -> None:
+        """Move the cursor to the block with this key, if there is one."""
         for index, block in enumerate(self.blocks):
             if block.key == key:
                 self.select(index)
 
     def redraw(self) -> None:
-        self._drawn = {}
-        self._moved()
+        """Draw the blocks anew."""
+        self.column.clear_cache()
+        self._announce_move()
 
-    def scroll_lines(self, lines: int) -> bool:
-        """Move the view and not the cursor, and return whether it could."""
-        self._layout()
-        before, self._top = self._top, self._shifted(self._top, lines)
-        self._layout()
-        self._moved()
-        return self._top != before
-
-    def marked_lines(self, index: int) -> dict[int, int]:
-        """Return the lines of a block that hold a match, and how many different ones."""
-        mark = self._current_pen().inks.mark
-        found = (
-            {line.plain[span.start : span.end].lower() for span in line.spans if span.style is mark}
-            for line in self._lines(index)
-        )
-        return {number: len(matches) for number, matches in enumerate(found) if matches}
+    def scroll_lines(self, distance: int) -> bool:
+        """Move the view down, or up if *distance* is negative, and return whether it could. The cursor stays."""
+        self._lay_out()
+        old_top = self._top
+        self._top = self.column.shift(old_top, distance)
+        self._lay_out()
+        self._announce_move()
+        return self._top != old_top
 
     def action_step(self, direction: int) -> None:
-        view, cursor = self._layout(), self.cursor
-        if cursor is not None and view and cursor not in self.in_view:
-            self._select_in_view()
+        """Select the next block below (1) or above (-1). If the selected one goes on out of view, scroll instead."""
+        view = self._lay_out()
+        if self.cursor is not None and view and self.cursor not in self.in_view:
+            self._move_cursor_into_view()
             return
-        edge = (cursor, len(self._lines(cursor)) - 1 if direction > 0 else 0) if cursor is not None and view else None
-        following = None if cursor is None else self._selectable(cursor + direction, direction)
-        if following is not None and (not view or edge in view):
+        following = self._next_to_select(direction, view)
+        if following is not None:
             self.select(following)
-            if direction < 0 and view and len(self._lines(following)) > self.size.height:
-                self._placement, self._top = None, self._shifted(self._top, -_WHEEL_LINES)  # Read it from its end.
-        elif not self.scroll_lines(direction * _WHEEL_LINES) and direction < 0:
-            self.post_message(self.Overshot())
+            if direction < 0 and view and len(self.column.lines(following)) > self.size.height:
+                self._placement = None  # A block that is taller than the view is entered at its end.
+                self._top = self.column.shift(self._top, -_SCROLL_LINES)
+        elif not self.scroll_lines(direction * _SCROLL_LINES) and direction < 0:
+            self.post_message(self.MovedPastTop())
 
     def action_page(self, direction: int) -> None:
-        if self.scroll_lines(direction * max(1, self.size.height - 2)):
-            self._select_in_view()
+        """Scroll a page down (1) or up (-1). If there is no more, select the last or the first block."""
+        if self.scroll_lines(direction * max(1, self.size.height - _PAGE_OVERLAP)):
+            self._move_cursor_into_view()
+        elif direction > 0:
+            self.action_last()
         else:
-            self.action_last() if direction > 0 else self.action_first()
+            self.action_first()
 
     def action_first(self) -> None:
-        self._top, self.cursor, self._placement = (0, 0), self._selectable(0, 1), None
-        self._moved()
+        """Go to the start."""
+        self._top = START
+        self.cursor = self.column.find_selectable(0, 1)
+        self._placement = None
+        self._announce_move()
 
     def action_last(self) -> None:
-        self.cursor, self._placement = self._selectable(len(self.blocks) - 1, -1), "end"
-        self._moved()
+        """Go to the end."""
+        self.cursor = self.column.find_selectable(len(self.blocks) - 1, -1)
+        self._placement = "end"
+        self._announce_move()
 
     def on_mouse_scroll_down(self) -> None:
-        self.scroll_lines(_WHEEL_LINES)
-        self._select_in_view()  # A key must not act on a row that cannot be seen.
+        """Scroll, and take the cursor along, since a key must not act on a row that cannot be seen."""
+        self.scroll_lines(_SCROLL_LINES)
+        self._move_cursor_into_view()
 
     def on_mouse_scroll_up(self) -> None:
-        self.scroll_lines(-_WHEEL_LINES)
-        self._select_in_view()
+        """Scroll, and take the cursor along."""
+        self.scroll_lines(-_SCROLL_LINES)
+        self._move_cursor_into_view()
 
     def on_click(self, event: events.Click) -> None:
-        if not (offset := event.get_content_offset(self)) or offset.y >= len(view := self._layout()):
+        """Select the block that was clicked, or jump to the place that was clicked on the scrollbar."""
+        offset = event.get_content_offset(self)
+        view = self._lay_out()
+        if not offset or offset.y >= len(view):
             return
         if self._thumb and offset.x == self.size.width - 1:
-            self._top = (offset.y * (len(self.blocks) - 1) // max(1, self.size.height - 1), 0)
-            self._select_in_view()
+            self._top = Position(offset.y * (len(self.blocks) - 1) // max(1, self.size.height - 1), 0)
+            self._move_cursor_into_view()
             return
-        if (block := self.blocks[index := view[offset.y][0]]).key:
+        index = view[offset.y].block
+        block = self.blocks[index]
+        if block.key:
             self.select(index, None)
-        self.post_message(self.Clicked(self, block, event.chain == 2))
+        self.post_message(self.Clicked(self, block, is_double=event.chain == 2))
 
     def on_resize(self) -> None:
-        self._moved()
+        """Lay the blocks out for the new size."""
+        self._announce_move()
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        pen, height = pen_for(self, max(12, width - _GUTTER - _MARGIN)), 0
+        """Return the height for the CSS `height: auto`. Counting stops once it exceeds the viewport's."""
+        renderer = self._renderer_within(width)
+        height = 0
         for index, block in enumerate(self.blocks):
-            if (height := height + self._has_gap(index) + len(block.draw(pen))) > viewport.height:
+            height += len(block.draw(renderer))
+            if self.column.has_gap(index):
+                height += 1
+            if height > viewport.height:
                 break
         return height
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        self._layout()
-        self._base = self.rich_style  # Working it out for each line took a quarter of a repaint.
+        """Lay out once, and then let Textual ask for each row."""
+        self._lay_out()
+        self._base_style = self.rich_style  # Working it out for each line would take a quarter of a repaint.
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
-        if self._stale:  # A click asks for a line without asking for the lines.
-            self._layout()
-        width, base, inks = self.size.width, self._base, self._current_pen().inks
-        segments, bar = [], Segment("  ", base)
+        """Return a row of the view: the cursor's bar, the text and the scrollbar."""
+        if self._view_is_stale:  # A click asks for a line without `render_lines`.
+            self._lay_out()
+        palette = self.column.renderer.palette
+        style = self._base_style
+        margin = Segment("  ", style)
+        text = []
         if y < len(self._view):
-            index, number = self._view[y]
-            line = self._lines(index)[number]
-            if index == self.cursor and (number or not self._has_gap(index)):
-                base += inks.cursor if self.tints_cursor else Style.null()
-                bar = Segment("▌ ", base + (inks.accent if self.has_focus else inks.dim))
-            own = base + line.style if isinstance(line.style, Style) else base
-            # This is the one way to the screen for any text that came from a transcript.
-            segments = [
-                Segment(strip_controls(text).translate(_ONE_LINE), own + style)
-                for text, style, _ in line.render(self.app.console)
-            ]
-        body = Strip([bar, *segments]).adjust_cell_length(max(0, width - 1), base)
-        return Strip([*body, Segment("▐" if y in self._thumb else " ", self._base + inks.faint)], width)
+            position = self._view[y]
+            is_gap = position.line == 0 and self.column.has_gap(position.block)
+            if position.block == self.cursor and not is_gap:
+                if self.tints_cursor:
+                    style += palette.cursor_background
+                margin = Segment("▌ ", style + (palette.accent if self.has_focus else palette.dim))
+            text = self._segments_at(position, style)
+        body = Strip([margin, *text]).adjust_cell_length(max(0, self.size.width - 1), style)
+        scrollbar = Segment("▐" if y in self._thumb else " ", self._base_style + palette.faint)
+        return Strip([*body, scrollbar], self.size.width)
 
-    def _moved(self) -> None:
-        self._stale = True
+    def _segments_at(self, position: Position, base_style: Style) -> list[Segment]:
+        """Return a line without control characters. This is the one way to the screen for a transcript's text."""
+        line = self.column.lines(position.block)[position.line]
+        if isinstance(line.style, Style):
+            base_style += line.style
+        return [
+            Segment(strip_controls(segment.text).translate(_BREAKS_TO_SPACES), base_style + segment.style)
+            for segment in line.render(self.app.console)
+        ]
+
+    def _renderer_within(self, width: int) -> Renderer:
+        return renderer_for(self, max(_MIN_TEXT_WIDTH, width - _MARGINS))
+
+    def _announce_move(self) -> None:
+        self._view_is_stale = True
         self.refresh()
         self.post_message(self.Moved(self))
 
-    def _current_pen(self) -> Pen:
-        if not self._pen or not self._drawn:
-            self._pen = pen_for(self, max(12, self.size.width - _GUTTER - _MARGIN))
-        return self._pen
+    def _move_top_by_blocks(self, count: int) -> None:
+        """Keep the same lines in view after *count* blocks were added above them, or taken away if it is negative."""
+        self._top = Position(max(0, self._top.block + count), self._top.line)
 
-    def _has_gap(self, index: int) -> bool:
-        return index > 0 and self.blocks[index].gap
+    def _next_to_select(self, direction: int, view: list[Position]) -> int | None:
+        """Return the block after the selected one in a direction, unless the selected one has more to show there."""
+        if self.cursor is None:
+            return None
+        if view:
+            edge = self.column.end_of(self.cursor) if direction > 0 else Position(self.cursor, 0)
+            if edge not in view:
+                return None
+        return self.column.find_selectable(self.cursor + direction, direction)
 
-    def _lines(self, index: int) -> Sequence[Text]:
-        if index not in self._drawn:
-            self._drawn[index] = [*[Text()] * self._has_gap(index), *self.blocks[index].draw(self._current_pen())] or [
-                Text()
-            ]
-        return self._drawn[index]
+    def _move_cursor_into_view(self) -> None:
+        """Select the nearest block in view, and if possible one whose start is in view."""
+        selectable = [index for index in self.in_view if self.blocks[index].key]
+        candidates = [index for index in selectable if Position(index, 0) in self._view] or selectable
+        if candidates and self.cursor not in candidates:
+            is_above = (self.cursor or 0) < candidates[0]
+            self.cursor = candidates[0] if is_above else candidates[-1]
+        self._announce_move()
 
-    def _selectable(self, start: int, direction: int) -> int | None:
-        indexes = range(start, len(self.blocks) if direction > 0 else -1, direction)
-        return next((index for index in indexes if self.blocks[index].key), None)
-
-    def _select_in_view(self) -> None:
-        shown = [index for index in self.in_view if self.blocks[index].key]
-        whole = [index for index in shown if (index, 0) in self._view] or shown
-        if shown and self.cursor not in whole:
-            self.cursor = whole[0] if (self.cursor or 0) < whole[0] else whole[-1]
-        self._moved()
-
-    def _shifted(self, place: tuple[int, int], lines: int) -> tuple[int, int]:
-        if not self.blocks:
-            return 0, 0
-        index = min(place[0], len(self.blocks) - 1)
-        line = min(place[1], len(self._lines(index)) - 1) + lines
-        while line < 0 and index > 0:
-            index -= 1
-            line += len(self._lines(index))
-        while index < len(self.blocks) - 1 and line >= len(self._lines(index)):
-            line -= len(self._lines(index))
-            index += 1
-        return index, max(0, min(line, len(self._lines(index)) - 1))
-
-    def _from_top(self) -> list[tuple[int, int]]:
-        view: list[tuple[int, int]] = []
-        index, line = self._top = self._shifted(self._top, 0)
-        while index < len(self.blocks) and (room := self.size.height - len(view)):
-            view += [(index, number) for number in range(line, min(len(self._lines(index)), line + room))]
-            index, line = index + 1, 0
-        return view
-
-    def _layout(self) -> list[tuple[int, int]]:
-        """Return the block and line of each row, having first moved the view to where it was asked to be."""
-        self._stale = False
-        if not (height := self.size.height) or not self.blocks:
-            self._view, self._thumb = [], range(0)
+    def _lay_out(self) -> list[Position]:
+        """Scroll as was asked, and return the position that each row of the view shows."""
+        self._view_is_stale = False
+        height = self.size.height
+        if not height or not self.blocks:
+            self._view = []
+            self._thumb = range(0)
             return self._view
-        fresh = pen_for(self, max(12, self.size.width - _GUTTER - _MARGIN))
-        if self._pen and (self._pen.width, self._pen.inks) != (fresh.width, fresh.inks):
-            self._drawn = {}
-        if self.size != self._laid_out_for:
-            self._laid_out_for, self._placement = self.size, self._placement or self._anchor
-        if placement := self._placement:
+        self.column.clear_cache_if_outdated()
+        if self.size != self._laid_out_size:
+            self._laid_out_size = self.size
+            self._placement = self._placement or self._placement_on_resize
+        if self._placement:
+            self._top = self._top_for(self._placement, height)
             self._placement = None
-            self._top = self._placed(placement, height)
-        if len(view := self._from_top()) < height:
-            self._top = self._shifted(self._top, len(view) - height)
-            view = self._from_top()
-        self._view, self._thumb = view, self._thumb_for(view, height)
-        at_end = view[-1] == (self.cursor, len(self._lines(view[-1][0])) - 1) and self.cursor == len(self.blocks) - 1
-        self._anchor = "end" if at_end else "visible" if any(index == self.cursor for index, _ in view) else None
+        self._view = self._fill_view(height)
+        self._thumb = self.column.scrollbar_thumb(self._view, height)
+        self._placement_on_resize = self._current_placement()
+        return self._view
+
+    def _fill_view(self, height: int) -> list[Position]:
+        """Return the rows from the top, having scrolled back as far as leaves no empty rows below the end."""
+        self._top = self.column.shift(self._top, 0)  # The blocks may have changed, or shrunk.
+        view = self.column.view_from(self._top, height)
+        if len(view) < height:
+            self._top = self.column.shift(self._top, len(view) - height)
+            view = self.column.view_from(self._top, height)
         return view
 
-    def _placed(self, placement: Placement, height: int) -> tuple[int, int]:
-        if placement == "end":
-            return self._shifted((len(self.blocks) - 1, 2**31), 1 - height)
-        if (cursor := self.cursor) is None:
-            return self._top
-        size = len(self._lines(cursor))
-        if placement == "centre":
-            lead = max((height - size) // 2, min(4, height // 4))
-            marked = self.marked_lines(cursor)
-            match = max(marked, key=marked.__getitem__, default=0)
-            return self._shifted((cursor, 0), -lead if lead + match < height - 1 else match - height // 3)
-        if cursor == self._selectable(0, 1) and cursor < 3:
-            return 0, 0  # With its heading.
-        view = self._from_top()
-        if size > height:
-            return self._top if any(index == cursor for index, _ in view[:-2]) else (cursor, 0)
-        if self._top > (cursor, 0):
-            return cursor, 0
-        return self._top if (cursor, size - 1) in view else self._shifted((cursor, size - 1), 1 - height)
+    def _current_placement(self) -> Placement | None:
+        if not any(position.block == self.cursor for position in self._view):
+            return None
+        last = len(self.blocks) - 1
+        return "end" if self.cursor == last and self._view[-1] == self.column.end_of(last) else "visible"
 
-    def _thumb_for(self, view: list[tuple[int, int]], height: int) -> range:
-        (first, first_line), (last, last_line) = view[0], view[-1]
-        start = (first + first_line / len(self._lines(first))) / len(self.blocks)
-        share = (last + (last_line + 1) / len(self._lines(last))) / len(self.blocks) - start
-        if share > 0.9999:
-            return range(0)
-        size = max(1, min(height - 1, round(share * height)))
-        offset = round((height - size) * min(1, start / (1 - share)))
-        return range(offset, offset + size)
+    def _top_for(self, placement: Placement, height: int) -> Position:
+        if placement == "end":
+            return self.column.top_to_end_with(len(self.blocks) - 1, height)
+        if self.cursor is None:
+            return self._top
+        if placement == "centre":
+            return self.column.top_to_centre(self.cursor, height)
+        return self.column.top_to_reveal(self.cursor, self._top, height)
+
+
+def _find_nearest_remaining(old_blocks: Sequence[Block], old_index: int, new_blocks: Sequence[Block]) -> int | None:
+    """Return the new index of an old block, or else of the first after it, or the last before it, that remains."""
+    new_indexes = {block.key: index for index, block in enumerate(new_blocks) if block.key}
+    for index in [*range(old_index, len(old_blocks)), *reversed(range(old_index))]:
+        key = old_blocks[index].key
+        if key in new_indexes:
+            return new_indexes[key]
+    return None

@@ -1,23 +1,33 @@
-"""A session's messages, of which only some pages may have been fetched."""
+"""The widget that shows a session's messages, of which only some pages may have been fetched."""
 
 import re
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 from typing import overload
 
 from rich.text import Text
 
-from memd.protocol import Message, MessagePage, Session
+from memd.protocol import (
+    Message,
+    MessagePage,
+    Session,
+)
 from memd.text.words import fold
-from memd_tui.draw import messages
-from memd_tui.draw.pen import Block, Pen, prose
+from memd_tui.draw.blocks import Block, paragraph
+from memd_tui.draw.messages import draw_message, draw_subagent_link
+from memd_tui.draw.renderer import Renderer
+from memd_tui.widgets.block_column import Position
 from memd_tui.widgets.pager import Pager
 
-_AHEAD = 20
+_PREFETCH_MESSAGES = 20
 
 
 class Transcript(Pager):
-    """It never fetches. After each `Moved`, its screen asks what is `missing`, and gives it that with `add`."""
+    """A pager with a block for each message of a session.
+
+    It never fetches. After each `Moved`, its screen asks `find_missing`, and hands in what it fetches with `add_page`.
+    """
 
     tints_cursor = False
 
@@ -25,119 +35,174 @@ class Transcript(Pager):
         super().__init__(id=id, classes=classes)
         self.session: Session | None = None
         self.messages: list[Message | None] = []
+        """All the session's messages, with None for each that has not been fetched."""
         self.subagents: list[Session] = []
-        self.marks: re.Pattern[str] | None = None
-        self.unfolded: set[str] = set()
+        self.highlights: re.Pattern[str] | None = None
+        self._unfolded_ids: set[str] = set()
 
     @property
-    def message(self) -> Message | None:
+    def selected_message(self) -> Message | None:
+        """The message that the cursor is on, if it has been fetched."""
         return None if self.cursor is None else self.messages[self.cursor]
 
     @property
     def is_following(self) -> bool:
-        """Whether it rests at the end, and so moves on with each new message."""
+        """Whether the cursor and the view rest at the end, and so move on with each new message."""
         return self.cursor == len(self.messages) - 1 and self.shows_end
 
-    def open(self, page: MessagePage, subagents: list[Session], at: str | None, marks: re.Pattern[str] | None) -> None:
-        """Show a session at a message, which is unfolded, or at its end."""
-        self.marks, self.unfolded = marks, {at} if at else set()
-        self._replace(page, subagents)
-        if (index := self._index(at)) is None:
+    def open(
+        self, page: MessagePage, subagents: list[Session], *, message_id: str | None, highlights: re.Pattern[str] | None
+    ) -> None:
+        """Show a session at a message, which is unfolded, or at its end if that message is not in *page*."""
+        self.highlights = highlights
+        self._unfolded_ids = {message_id} if message_id else set()
+        self._replace_session(page, subagents)
+        index = self._index_of(message_id)
+        if index is None:
             self.action_last()
         else:
             self.select(index, "centre")
 
-    def renew(self, page: MessagePage, subagents: list[Session], *, follow: bool) -> None:
-        """Take a page of the session as it is now. The others may be out of date, so they are dropped."""
-        selected, was = self.message, self.cursor or 0
-        self._replace(page, subagents)
+    def update_session(self, page: MessagePage, subagents: list[Session], *, follow: bool) -> None:
+        """Take a fresh page of the session that is shown, and drop the other pages, which may be out of date.
+
+        With *follow* the view goes to the end. Otherwise it stays with the selected message.
+        """
+        selected = self.selected_message
+        old_cursor = self.cursor or 0
+        self._replace_session(page, subagents)
         if follow:
             self.action_last()
             return
-        index = self._index(selected["id"] if selected else None)
-        self.cursor = min(was, len(self.messages) - 1) if index is None else index
-        self._top = max(0, self._top[0] + self.cursor - was), self._top[1]
+        index = self._index_of(selected["id"] if selected else None)
+        self.cursor = min(old_cursor, len(self.messages) - 1) if index is None else index
+        self._move_top_by_blocks(self.cursor - old_cursor)
 
-    def add(self, page: MessagePage) -> None:
-        at_end, seen = self.is_following, self.cursor in self.in_view
+    def add_page(self, page: MessagePage) -> None:
+        """Fill in messages that were missing. If the end or the cursor was in view, it stays in view."""
+        if self.is_following:
+            self._placement = "end"
+        elif self.cursor in self.in_view:
+            self._placement = "visible"
+        else:
+            self._placement = None
         for index, message in enumerate(page["messages"], page["start"]):
             if index < len(self.messages):
                 self.messages[index] = message
-        self._placement = "end" if at_end else "visible" if seen else None
         self.redraw()
 
-    def clear(self, why: str = "") -> None:
-        self.session, self.messages, self.cursor = None, [], None
-        self.show([prose(why)])
+    def clear(self, reason: str = "") -> None:
+        """Show no session, but only the *reason* for that."""
+        self.session = None
+        self.messages = []
+        self.cursor = None
+        self.show([paragraph(reason)])
 
-    def missing(self) -> int | None:
+    def find_missing(self) -> int | None:
         """Return the index of a message that is not fetched, and is in view or nearly so."""
-        if not self.session or not (shown := self.in_view):
+        if not self.session:
             return None
-        near = [*shown, *range(shown.stop, shown.stop + _AHEAD), *range(shown.start, shown.start - _AHEAD, -1)]
-        return next((index for index in near if 0 <= index < len(self.messages) and not self.messages[index]), None)
+        in_view = self.in_view
+        if not in_view:
+            return None
+        below = range(in_view.stop, in_view.stop + _PREFETCH_MESSAGES)
+        above = range(in_view.start, in_view.start - _PREFETCH_MESSAGES, -1)
+        for index in chain(in_view, below, above):
+            if 0 <= index < len(self.messages) and not self.messages[index]:
+                return index
+        return None
 
-    def toggle(self) -> None:
-        if message := self.message:
-            self.unfolded ^= {message["id"]}
+    def toggle_fold(self) -> None:
+        """Fold or unfold the selected message."""
+        if message := self.selected_message:
+            self._unfolded_ids ^= {message["id"]}
             self._placement = "visible"
             self.redraw()
 
-    def matches(self) -> list[int]:
-        marks = self.marks
-        return [n for n, each in enumerate(self.messages) if marks and each and marks.search(fold(each["text"]))]
+    def find_matches(self) -> list[int]:
+        """Return the indexes of the fetched messages that `highlights` matches."""
+        pattern = self.highlights
+        if not pattern:
+            return []
+        return [
+            index for index, message in enumerate(self.messages) if message and pattern.search(fold(message["text"]))
+        ]
+
+    def find_prompts(self) -> list[int]:
+        """Return the indexes of the fetched messages that the user wrote."""
+        return [index for index, message in enumerate(self.messages) if message and message["role"] == "user"]
 
     def go_to_match(self, index: int) -> None:
+        """Select and unfold a message, and scroll to its best match."""
         if message := self.messages[index]:
-            self.unfolded.add(message["id"])
+            self._unfolded_ids.add(message["id"])
         self.redraw()
         self.select(index, "centre")
 
     def scroll_to_match(self, direction: int) -> bool:
-        """Move to a match of the selected message that is out of view, and return whether there was one."""
-        if self.cursor is None or not (shown := [line for index, line in self._layout() if index == self.cursor]):
+        """Scroll to the selected message's next match below (1) or above (-1) the view. Return whether it could."""
+        visible = [position.line for position in self._lay_out() if position.block == self.cursor]
+        if self.cursor is None or not visible:
             return False
-        marked = list(self.marked_lines(self.cursor))
-        beyond = [n for n in marked if n > shown[-1]] if direction > 0 else [n for n in marked[::-1] if n < shown[0]]
-        if beyond:
-            self._top = self._shifted((self.cursor, beyond[0]), -self.size.height // 3)
-            self._moved()
-        return bool(beyond)
+        matching = self.column.matching_lines(self.cursor)
+        if direction > 0:
+            target = min((line for line in matching if line > visible[-1]), default=None)
+        else:
+            target = max((line for line in matching if line < visible[0]), default=None)
+        if target is None:
+            return False
+        self._top = self.column.shift(Position(self.cursor, target), -self.size.height // 3)
+        self._announce_move()
+        return True
 
-    def block(self, index: int) -> Block:
-        if not (message := self.messages[index]):
-            return Block(lambda pen: [Text("  …", pen.inks.faint)], f"waiting {index}", gap=True)
-        before = self.messages[index - 1] if index else None
-        gap = message["role"] != "tool" or not before or before["role"] == "user"
-        return Block(partial(self._draw, index, message), f"message {message['id']}", gap, message=message)
+    def make_block(self, index: int) -> Block:
+        """Return the block of a message, or a placeholder if the message has not been fetched."""
+        message = self.messages[index]
+        if not message:
+            return Block(lambda renderer: [Text("  …", renderer.palette.faint)], f"waiting {index}", gap=True)
+        previous = self.messages[index - 1] if index else None
+        continues_turn = message["role"] == "tool" and previous and previous["role"] != "user"
+        draw = partial(self._draw_message, index, message)
+        return Block(draw, f"message {message['id']}", gap=not continues_turn, message=message)
 
-    def _draw(self, index: int, message: Message, pen: Pen) -> list[Text]:
+    def _draw_message(self, index: int, message: Message, renderer: Renderer) -> list[Text]:
         assert self.session
-        lines = messages.lines(pen, message, self.session, unfolded=message["id"] in self.unfolded, marks=self.marks)
-        last = index + 1 == len(self.messages)
-        if not (following := None if last else self.messages[index + 1]) and not last:
-            return lines
-        return lines + [
-            messages.subagent(pen, each)
-            for each in self.subagents
-            if (not index or message["time"] <= each["started"])
-            and (not following or each["started"] < following["time"])
-        ]
+        unfolded = message["id"] in self._unfolded_ids
+        lines = draw_message(renderer, message, self.session, unfolded=unfolded, highlights=self.highlights)
+        return lines + [draw_subagent_link(renderer, subagent) for subagent in self._subagents_after(index, message)]
 
-    def _replace(self, page: MessagePage, subagents: list[Session]) -> None:
-        self.session, self.subagents = page["session"], sorted(subagents, key=lambda each: each["started"])
+    def _subagents_after(self, index: int, message: Message) -> list[Session]:
+        """Return the subagents that began between a message and the next. The first also takes any earlier ones."""
+        subagents = self.subagents
+        if index > 0:
+            subagents = [subagent for subagent in subagents if subagent["started"] >= message["time"]]
+        if index == len(self.messages) - 1:
+            return subagents
+        following = self.messages[index + 1]
+        if not following:
+            return []
+        return [subagent for subagent in subagents if subagent["started"] < following["time"]]
+
+    def _replace_session(self, page: MessagePage, subagents: list[Session]) -> None:
+        self.session = page["session"]
+        self.subagents = sorted(subagents, key=lambda subagent: subagent["started"])
         end = page["start"] + len(page["messages"])
-        self.messages = [None] * (max(end, page["session"]["messages"]) if page["next"] else end)
+        total = max(end, page["session"]["messages"]) if page["next"] else end
+        self.messages = [None] * total
         self.messages[page["start"] : end] = page["messages"]
-        self.blocks, self.cursor = _Blocks(self), None
+        self.column.blocks = _LazyBlocks(self)
+        self.cursor = None
         self.redraw()
 
-    def _index(self, id: str | None) -> int | None:
-        return next((index for index, each in enumerate(self.messages) if each and each["id"] == id), None)
+    def _index_of(self, message_id: str | None) -> int | None:
+        for index, message in enumerate(self.messages):
+            if message and message["id"] == message_id:
+                return index
+        return None
 
 
-class _Blocks(Sequence[Block]):
-    """Made one at a time, so that opening a long session costs no more than a short one."""
+class _LazyBlocks(Sequence[Block]):
+    """A transcript's blocks, made one at a time, so that opening a long session costs no more than a short one."""
 
     def __init__(self, transcript: Transcript) -> None:
         self._transcript = transcript
@@ -153,5 +218,5 @@ class _Blocks(Sequence[Block]):
 
     def __getitem__(self, index: int | slice) -> Block | Sequence[Block]:
         if isinstance(index, slice):
-            return [self._transcript.block(each) for each in range(len(self))[index]]
-        return self._transcript.block(index)
+            return [self._transcript.make_block(number) for number in range(len(self))[index]]
+        return self._transcript.make_block(index)

@@ -1,0 +1,69 @@
+"""The `Block`, which is the unit of everything that scrolls, and the blocks that hold memd's own words."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import cycle
+
+from rich.text import Text
+
+from memd.protocol import (
+    Hit,
+    Memory,
+    Message,
+    Session,
+)
+from memd_tui.draw.palette import BOLD
+from memd_tui.draw.renderer import Renderer
+
+_NO_BREAK_SPACE = "\xa0"
+_IN_BACKTICKS = re.compile("`.*?`")
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some lines in a `Pager`, such as a list's row, and the memory, message or session that they stand for."""
+
+    draw: Callable[[Renderer], Sequence[Text]]
+    """Makes the lines. It is called when they first come into view."""
+    key: str | None = None
+    """Identifies the block from one load to the next. Only a block with a key can be selected."""
+    gap: bool = False
+    """Whether an empty line stands before it."""
+    memory: Memory | None = None
+    message: Message | Hit | None = None
+    session: Session | None = None
+
+
+NO_BLOCK = Block(lambda _: [])
+"""Stands in for the selected block when nothing is selected."""
+
+
+def heading(title: str, note: str = "") -> Block:
+    """Return a section's heading, with a dim *note* after the title."""
+    return Block(lambda renderer: [renderer.rule(title, note)], gap=True)
+
+
+def paragraph(text: str, *, strong: bool = False) -> Block:
+    """Return a paragraph in memd's own words. `Backticks` mark a key or a command, which is coloured and kept whole."""
+
+    def draw(renderer: Renderer) -> list[Text]:
+        palette = renderer.palette
+        styles = (palette.strong if strong else palette.dim, palette.accent + BOLD)
+        lines = []
+        for line in renderer.wrap(_IN_BACKTICKS.sub(lambda match: keep_together(match[0]), text)):
+            parts = line.plain.replace(_NO_BREAK_SPACE, " ").split("`")
+            lines.append(Text.assemble(*zip(parts, cycle(styles), strict=False)))
+        return lines
+
+    return Block(draw, gap=True)
+
+
+def keep_together(words: str) -> str:
+    """Return *words* in a form that `paragraph` does not break across lines."""
+    return words.replace(" ", _NO_BREAK_SPACE)
+
+
+def empty_state(title: str, *advice: str) -> list[Block]:
+    """Return what a list shows when it has no rows: why, and a paragraph for each piece of advice."""
+    return [paragraph(title, strong=True), *map(paragraph, advice)]
