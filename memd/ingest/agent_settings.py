@@ -1,4 +1,4 @@
-"""What a source tells `memd connect` about its agent."""
+"""What a source plugin tells `memd connect` about its agent's settings."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,7 +7,10 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Wiring:
+    """Where an agent takes memd's hook and MCP server, and in what shape."""
+
     program: str
+    """The name of the agent's command."""
     folder: Path
     """The agent counts as installed if this exists, or its program is on PATH."""
     hooks: Path | None
@@ -15,16 +18,17 @@ class Wiring:
     events: Mapping[str, str | None]
     """The events to hook, each with its matcher."""
     servers: Path
-    """A JSON or TOML file."""
+    """The JSON or TOML file that lists the agent's MCP servers."""
     table: str = "mcpServers"
+    """The key under which that file lists them."""
     server: Mapping[str, object] = field(default_factory=dict)
-    """What memd's entry needs besides `command`, `args` and `env`."""
+    """What memd's entry in that list needs besides `command`, `args` and `env`."""
     timeout: int = 5
     """For the hook, in the agent's own unit."""
     variables: tuple[str, ...] = ()
     """The environment variables that move the agent's folder."""
     advice: str = ""
-    """What the person has left to do."""
+    """What the person has left to do after connecting."""
     command_list: bool = False
     """The entry's `command` is a list of the program and its arguments, and there is no `args`."""
     env_key: str = "env"

@@ -1,68 +1,84 @@
-"""Read batches of files: a small one at once, and a large one in a child process while the last is being stored."""
+"""Read batches of files: a small batch in this process, and a large one in a child while the last is being stored."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
-from memd.ingest.reader import Job, Reading, failed, read
+from memd.ingest.reader import Job, Reading, failed_reading, read
 from memd.ingest.registry import SourceRegistry
 from memd.runtime.child import Child, ChildDied
 
-_INLINE_BYTES = 512 * 1024
-_PATIENCE_SECONDS = 300
+INLINE_BYTES = 512 * 1024
+"""A batch up to this size is not worth a child process."""
+_TIMEOUT_SECONDS = 300
 
 
 class ReaderPool:
-    """Holds one batch at a time."""
+    """Reads one batch at a time: `submit` it, and `collect` its readings before submitting the next."""
 
     def __init__(self, registry: SourceRegistry, env: Mapping[str, str]) -> None:
         self.jobs: list[Job] = []
-        self._registry, self._env = registry, env
+        """The batch that has been submitted and not yet collected."""
+        self._registry = registry
+        self._env = env
         self._child: Child | None = None
-        self._inline = False
-        self._closed = False
+        self._is_inline = False
+        self._is_closed = False
 
     def submit(self, jobs: list[Job], size: int) -> None:
-        self.jobs, self._inline = jobs, size <= _INLINE_BYTES
-        if not self._inline:
-            try:
-                self._started().send(jobs)
-            except ChildDied:
-                return  # `collect` finds it dead and goes on.
+        """Take a batch with about *size* bytes to read, and return at once."""
+        self.jobs = jobs
+        self._is_inline = size <= INLINE_BYTES
+        if not self._is_inline:
+            with suppress(ChildDied):  # `collect` finds the child dead and goes on.
+                self._running_child().send(jobs)
 
     def collect(self) -> list[Reading]:
-        jobs, self.jobs = self.jobs, []
-        if self._inline or not jobs:
+        """Return a reading for each job of the submitted batch, and wait for them if need be."""
+        jobs = self.jobs
+        self.jobs = []
+        if self._is_inline or not jobs:
             return [read(job, self._registry) for job in jobs]
         assert self._child
         try:
-            readings: list[Reading] = self._child.receive(_PATIENCE_SECONDS)
+            return _receive_readings(self._child)
         except ChildDied:
             self.rest()
-            return [self._alone(job) for job in jobs]
-        return readings
+            return [self._read_alone(job) for job in jobs]
 
     def rest(self) -> None:
-        child, self._child, self.jobs = self._child, None, []
+        """Stop the child process, and drop any submitted batch. The next large batch starts another child."""
+        child = self._child
+        self._child = None
+        self.jobs = []
         if child:
             child.close()
 
     def close(self) -> None:
-        self._closed = True
+        """Stop the child process for good. Another thread that waits in `collect` gets ChildDied."""
+        self._is_closed = True
         if child := self._child:
             child.close()
 
-    def _alone(self, job: Job) -> Reading:
+    def _read_alone(self, job: Job) -> Reading:
         """Read one file of a batch that ended the child, so that only the file to blame is lost."""
         try:
-            reading: Reading = self._started().ask([job], _PATIENCE_SECONDS)[0]
+            child = self._running_child()
+            child.send([job])
+            (reading,) = _receive_readings(child)
         except ChildDied as error:
-            if self._closed:
+            if self._is_closed:
                 raise
             self.rest()
-            return failed(job, f"the reader failed on it: {error}")
+            return failed_reading(job, f"the reader failed on it: {error}")
         return reading
 
-    def _started(self) -> Child:
-        if self._closed:
+    def _running_child(self) -> Child:
+        if self._is_closed:
             raise ChildDied("memd is stopping")
-        self._child = self._child or Child("memd.ingest.reader", self._env)
+        self._child = self._child or Child("memd.ingest.reader_process", self._env)
         return self._child
+
+
+def _receive_readings(child: Child) -> list[Reading]:
+    readings: list[Reading] = child.receive(_TIMEOUT_SECONDS)
+    return readings

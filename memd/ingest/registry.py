@@ -1,30 +1,23 @@
-"""Find the installed source plugins."""
+"""The installed source plugins, each of which reads one agent's files."""
 
-from importlib.metadata import entry_points
+from collections.abc import Callable
 
 from memd.ingest.source import Source
 from memd.protocol import Problem
+from memd.runtime.plugins import load_plugins
 
 GROUP = "memd.sources"
 
 
 class SourceRegistry:
-    """A plugin that fails costs one problem in `status`, and nothing else."""
+    """Loads the sources. A plugin that fails costs one problem in `status`, and nothing else."""
 
     def __init__(self) -> None:
         self.sources: dict[str, Source] = {}
-        self.problems: list[Problem] = []
-        for entry in sorted(entry_points(group=GROUP), key=lambda entry: entry.name):
-            try:
-                source = entry.load()()
-                if not isinstance(source, Source):
-                    raise TypeError("it is not a memd.ingest.source.Source")
-                if source.agent in self.sources:
-                    raise ValueError(f"another plugin already reads {source.agent!r}")
-                self.sources[source.agent] = source
-            except Exception as error:
-                self.problems.append(Problem(path=entry.value, reason=f"This plugin did not load: {error!r}"))
+        """By agent."""
+        self.problems: list[Problem] = load_plugins(GROUP, self._register).problems
         self.edition = " ".join(f"{agent}:{source.version}" for agent, source in self.sources.items())
+        """Every source with its version, as in "claude:2 codex:1"."""
 
     def claimant(self, path: str) -> str | None:
         """Return the agent whose file this is, "" if only its content can tell, or None if it is no transcript."""
@@ -37,6 +30,17 @@ class SourceRegistry:
         return "" if path.endswith(".jsonl") else None
 
     def drop(self, source: Source, error: Exception) -> None:
+        """Switch off a source that raised *error*, until memd is started again, and report it."""
         if source.agent in self.sources:
+            # A new dict, since the caller or another thread may be looping over the old one.
             self.sources = {agent: other for agent, other in self.sources.items() if other is not source}
             self.problems.append(Problem(path=source.agent, reason=f"This plugin failed and is off: {error!r}"))
+
+    def _register(self, source_class: Callable[[], object]) -> Source:
+        source = source_class()
+        if not isinstance(source, Source):
+            raise TypeError("it is not a memd.ingest.source.Source")
+        if source.agent in self.sources:
+            raise ValueError(f"another plugin already reads {source.agent!r}")
+        self.sources[source.agent] = source
+        return source

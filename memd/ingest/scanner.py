@@ -1,50 +1,73 @@
-"""Work out which files have something new, and hand them out newest first."""
+"""Work out which transcripts have something new, and hand them out in batches, newest first.
+
+A file has something new if it differs from its cursor, which says how far it has been read. A root is a folder that is
+searched for transcripts.
+"""
 
 import heapq
 import os
 import stat
 from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
 from memd import claims
+from memd.ingest.file_signature import FileSignature, signature_of
 from memd.ingest.reader import Job
 from memd.ingest.registry import SourceRegistry
-from memd.ingest.roots import Root, Roots, is_pruned, walk
-from memd.ingest.sqlite import signature
+from memd.ingest.roots import Root, Roots
 from memd.ingest.transcript import BATCH_BYTES
+from memd.ingest.walk import is_pruned, walk
 from memd.model.cursor import Cursor
 from memd.runtime.config import Exclude
 
 _BATCH_FILES = 500
-_DATABASE_CHANGE_BYTES = 128 * 1024  # A guess, as its size says nothing about how much is new.
+_DATABASE_CHANGE_BYTES = 128 * 1024  # A guess, as a database's size says nothing about how much is new.
+_COMPRESSION_RATIO = 10
+
+
+class WaitingFile(NamedTuple):
+    """A file that has changed and is not being read yet."""
+
+    root: Root
+    agent: str
+    """Empty if the path does not tell."""
+    size: int
 
 
 class Scanner:
-    """Used by one thread."""
+    """The queue of changed files. Only one thread may use it."""
 
     def __init__(self, registry: SourceRegistry, roots: Roots, cursors: dict[str, Cursor], own_folder: str) -> None:
+        """Begin with an empty queue. *own_folder* is memd's data folder, which is never searched."""
         self.cursors = cursors
+        """The stored cursors by path, which the caller keeps up to date."""
         self.exclude = Exclude()
-        self.dirty: dict[str, tuple[Root, str, int]] = {}
-        """Each waiting file's root, its agent if the path tells, and its size."""
+        self.dirty: dict[str, WaitingFile] = {}
+        """The files that wait to be read, by path."""
         self.unreadable: dict[str, str] = {}
-        self._registry, self._roots, self._own_folder = registry, roots, os.path.realpath(own_folder)
-        self._queue: list[tuple[int, str]] = []
+        """The folders that could not be listed, each with a message."""
+        self._registry = registry
+        self._roots = roots
+        self._own_folder = os.path.realpath(own_folder)
+        self._queue: list[tuple[int, str]] = []  # A heap of negated times of change, and paths.
 
     def sweep(self) -> list[str]:
-        """Look at every file, and return those with a cursor that are gone."""
+        """Check every file under every root. Return the paths that have a cursor but were not found."""
         self.unreadable = {}
-        seen = {path for root in self._roots.outermost() for path in self._walk(root.path) if self.consider(path)}
-        return [path for path in self.cursors if path not in seen]
+        found = set()
+        for root in self._roots.outermost():
+            for path in self._walk(root.path):
+                if self.consider(path):
+                    found.add(path)
+        return [path for path in self.cursors if path not in found]
 
     def look_at(self, paths: Iterable[str]) -> list[str]:
-        """Look at files and folders that may have changed, and return the folders."""
+        """Check some files and folders that may have changed. Return the folders that were searched."""
         folders: list[str] = []
         for path in sorted({path if os.path.isdir(path) else path.removesuffix("-wal") for path in paths}):
-            if (
-                not (root := self._roots.of(path))
-                or is_pruned(path, root)
-                or (folders and path.startswith(folders[-1] + "/"))
-            ):
+            root = self._roots.of(path)
+            was_just_searched = folders and path.startswith(folders[-1] + "/")
+            if not root or is_pruned(path, root.path) or was_just_searched:
                 continue
             if os.path.isdir(path):
                 folders.append(path)
@@ -56,9 +79,12 @@ class Scanner:
         return folders
 
     def consider(self, path: str) -> bool:
-        """Queue a file if it has changed, and return whether it is one that memd reads."""
+        """Queue a file if it has changed. Return whether it is a file that memd reads, changed or not."""
         agent = self._roots.agents.get(path) or self._registry.claimant(path)
-        if agent is None or agent in self.exclude.agents or not (root := self._roots.of(path)):
+        if agent is None or agent in self.exclude.agents:
+            return False
+        root = self._roots.of(path)
+        if not root:
             return False
         try:
             info = os.stat(path)
@@ -66,55 +92,71 @@ class Scanner:
             return False
         if not stat.S_ISREG(info.st_mode) or (root.shared and info.st_uid != os.getuid()):
             return False
-        cursor, now = self._cursor(path, root), signature(path, info)
-        if not cursor or cursor.more or cursor.signature != now:
-            self.dirty[path] = root, agent, now[1]
-            heapq.heappush(self._queue, (-now[2], path))
+        cursor = self._valid_cursor(path, root)
+        signature = signature_of(path, info)
+        if not cursor or cursor.more or cursor.signature != signature:
+            self.dirty[path] = WaitingFile(root, agent, signature.size)
+            heapq.heappush(self._queue, (-signature.modified_ns, path))
         return True
 
     def take(self, busy: Collection[str]) -> tuple[list[Job], int]:
-        """Return the next batch, without any of the *busy* files, and about how many bytes it has to read."""
-        jobs, size, held = list[Job](), 0, []
+        """Remove the next batch from the queue, and return it with about how many bytes it has to read.
+
+        Args:
+            busy: Files whose last reading is not stored yet. They stay in the queue.
+        """
+        jobs: list[Job] = []
+        size = 0
+        postponed = []
         while self._queue and size < BATCH_BYTES and len(jobs) < _BATCH_FILES:
-            _, path = entry = heapq.heappop(self._queue)
+            priority, path = heapq.heappop(self._queue)
             if path in busy:
-                held.append(entry)
+                postponed.append((priority, path))
             elif path in self.dirty:
-                root, agent, length = self.dirty.pop(path)
-                cursor = self._cursor(path, root) or Cursor(self._basis(root), agent=agent)
-                jobs.append(
-                    Job(
-                        path,
-                        self._roots.whose(path, root),
-                        root.path if root.origin == "added" else None,
-                        cursor,
-                        claims.folder(self._own_folder),
-                        self.exclude.projects,
-                    )
-                )
-                if cursor.database and not cursor.more:
-                    length = min(length, _DATABASE_CHANGE_BYTES)
-                appended = cursor.offset <= cursor.signature[1] < length
-                size += (length - cursor.offset * appended) * (10 if path.endswith(".zst") else 1)
-        for entry in held:
+                waiting = self.dirty.pop(path)
+                job = self._job(path, waiting)
+                jobs.append(job)
+                size += _bytes_to_read(job, waiting.size)
+        for entry in postponed:
             heapq.heappush(self._queue, entry)
         return jobs, size
 
-    def _cursor(self, path: str, root: Root) -> Cursor | None:
+    def _job(self, path: str, waiting: WaitingFile) -> Job:
+        root = waiting.root
+        return Job(
+            path=path,
+            whose=self._roots.whose(path, root),
+            added_folder=root.path if root.origin == "added" else None,
+            cursor=self._valid_cursor(path, root) or Cursor(self._basis(root), agent=waiting.agent),
+            claims_folder=claims.folder(self._own_folder),
+            excluded=self.exclude.projects,
+        )
+
+    def _valid_cursor(self, path: str, root: Root) -> Cursor | None:
+        """Return a file's cursor, unless the file has to be read from its start because memd or its settings differ."""
         cursor = self.cursors.get(path)
-        if (
-            cursor
-            and cursor.basis == self._basis(root)
-            and (not cursor.excluded or cursor.excluded == self.exclude.fingerprint)
-        ):
-            return cursor
-        return None
+        if not cursor or (cursor.excluded and cursor.excluded != self.exclude.fingerprint):
+            return None
+        return cursor if cursor.basis == self._basis(root) else None
 
     def _basis(self, root: Root) -> str:
+        """Return what a new cursor notes of how its file is read: the sources' versions, and the root's actor."""
         return f"{self._registry.edition} {root.actor or ''}"
 
     def _walk(self, folder: str) -> Iterable[str]:
-        def note(path: str, error: OSError) -> None:
+        def note_unreadable(path: str, error: OSError) -> None:
             self.unreadable[path] = f"This folder could not be read: {error.strerror}"
 
-        return walk(folder, self._own_folder, note)
+        return walk(folder, avoid=self._own_folder, on_error=note_unreadable)
+
+
+def _bytes_to_read(job: Job, file_size: int) -> int:
+    """Estimate how much of a file is new."""
+    cursor = job.cursor
+    size = file_size
+    if cursor.database and not cursor.more:
+        size = min(size, _DATABASE_CHANGE_BYTES)
+    was_appended_to = cursor.offset <= FileSignature(*cursor.signature).size < size
+    if was_appended_to:
+        size -= cursor.offset
+    return size * _COMPRESSION_RATIO if job.path.endswith(".zst") else size

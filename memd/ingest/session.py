@@ -1,51 +1,56 @@
-"""Collect a session's messages, cleaned, redacted and given their ids."""
+"""Collect the messages that a source plugin finds in a session, cleaned, redacted and given their ids.
 
-import os
+A native id is the agent's own id for a session or a message. The actor is the person whose session it is.
+"""
+
 import re
 from collections import Counter
-from functools import lru_cache
 from typing import Literal, TypedDict, Unpack
 
-from memd.ingest import tool_calls
+from memd.ingest import own_calls, tool_calls
 from memd.ingest.attribution import Attribution
+from memd.ingest.folder_tracker import FolderTracker, other_folders
 from memd.model.cursor import Cursor
 from memd.model.ids import make_id, message_id, session_id
 from memd.model.messages import HASH_HINT, ROLES, SLUG_HINT, MessageRow, SessionRow
 from memd.protocol import MAX_NAME_CHARS, Role
-from memd.runtime.folder_patterns import Patterns, matches
+from memd.runtime.folder_patterns import Patterns
 from memd.store.rows import earlier_digests
 from memd.system import times
-from memd.system.projects import project_of
 from memd.text.clean import MESSAGE_CHARS, TOOL_CHARS, clean, one_line, sanitize, text_for_id
 
 TITLE_CHARS = 200
 UNDOABLE_PROMPTS = 20
 """How many of a session's latest prompts a source keeps the ids of, in case they are taken back."""
-_OWN_CALLS = 50
-_TEMPORARY = ("/tmp", "/private/", "/var/folders/")
-"""People exclude these for the sessions that run there, while any session may keep a scratch file in them."""
+_REMEMBERED_OWN_CALLS = 50
+"""How many calls to memd itself may be waiting for their results."""
+
 Outcome = Literal["failed", "unknown"]
-"""`unknown` is for the stand-in that an agent writes when a call was interrupted."""
+"""How a call ended, if not well. `unknown` is for the stand-in that an agent writes when a call was interrupted."""
 
 
 class Origin(TypedDict, total=False):
-    """Where a message comes from."""
+    """Where a message comes from: the keyword arguments that all of a session's `add` methods take."""
 
     native_id: str | None
-    """The agent's id for it. With the same id again, the text is replaced. One that starts with a UUID is the same
-    message in every session; any other holds in this session alone. Without one, role, time and text are the id."""
+    """The agent's id for the message. With the same id again, the text is replaced. An id that starts with a UUID is
+    the same message in every session; any other holds in this session alone. Without an id, role, time and text
+    identify the message."""
     time: object
-    """ISO 8601 or an epoch. Without one, the message before it or the file gives the time."""
+    """ISO 8601 or an epoch. Without a time, the message before or the file gives it."""
     part: int
-    """Messages are ordered by part, then as they arrive. It is for sessions that span several files."""
+    """Messages are ordered by part, then as they arrive. This is for sessions that span several files."""
     copy: bool
-    """This record is second-hand, as in a fork. It never replaces a stored one, and gives way to the original."""
+    """The record is second-hand, as in a fork. It never replaces a stored message, and gives way to the original."""
     inherited: bool
-    """It was said in another session, of which this one is a fork. Forgetting the fork leaves it to the other."""
+    """The message was said in another session, of which this is a fork. Forgetting the fork leaves it to the other."""
 
 
 class Session:
-    """Set `cwd`, `title` and the like whenever the file tells them. What is left unset keeps its stored value."""
+    """One session of a transcript, as it is being read. `row` returns the result.
+
+    Set `cwd`, `title` and the like whenever the file tells them. What is left unset keeps its stored value.
+    """
 
     def __init__(
         self,
@@ -58,9 +63,13 @@ class Session:
         cursor: Cursor | None = None,
         excluded: Patterns = (),
     ) -> None:
-        """*cursor* carries what has to be remembered from one pass over a file to the next.
+        """Begin a session with no messages.
 
-        A call that names a file in an *excluded* folder counts as working there.
+        Args:
+            scope: Tells apart sessions whose native ids can collide.
+            time: For the first message, if it has no time of its own, in microseconds.
+            cursor: Carries what has to be remembered from one pass over a file to the next.
+            excluded: The excluded projects. A call that names a file in one of them counts as working there.
         """
         if not isinstance(native_id, str) or not native_id:
             raise TypeError("a session needs a native id")
@@ -71,155 +80,151 @@ class Session:
         """In place of `cwd`, for an agent that records only the path with dashes for its punctuation."""
         self.title: str | None = None
         self.time = time
-        """For a message that has no time of its own."""
+        """The latest time seen, which a message gets if it has no time of its own."""
         self._id_actor = whose.id_actor
-        id = session_id(agent, whose.id_actor, native_id, scope)
-        self._row = SessionRow(id, _name(native_id) or "", agent, whose.actor, [])
-        self._row.speaker = "named" if whose.named else "assumed"
+        self._row = SessionRow(
+            id=session_id(agent, whose.id_actor, native_id, scope),
+            native_id=_clean_name(native_id) or "",
+            agent=agent,
+            actor=whose.actor,
+            messages=[],
+            speaker="named" if whose.named else "assumed",
+        )
         self._cursor = cursor or Cursor("")
-        self._excluded = excluded
-        self._entered: object = None
+        self._folders = FolderTracker(self._cursor, excluded)
+        self._last_entered: object = None
         self._repeats: Counter[int] = Counter()
 
     def set_parent(self, native_id: str, scope: str = "") -> None:
-        """Make this a subagent's session."""
+        """Mark this as the session of a subagent, which the named session started."""
         parent = session_id(self._row.agent, self._id_actor, native_id, scope)
         self._row.parent = parent if parent != self._row.id else None
 
     def vouch(self) -> None:
-        """Say that the folder's actor typed the prompts, although a program passed them on."""
+        """Say that the session's actor typed the prompts, although a program passed them on."""
         self._row.speaker = "named"
 
     def enter(self, folder: object) -> None:
-        """Say that the agent is now in a folder. If that is excluded, so is the rest of the turn."""
-        if folder == self._entered:
-            return
-        self._entered, turn = folder, self._cursor.turn_folders
-        if name := self._visit(folder):
-            turn[:] = [*(other for other in turn if other != name), name]
+        """Say that the agent is now in a folder. If that folder is excluded, so is the rest of the turn."""
+        if folder != self._last_entered:
+            self._last_entered = folder
+            self._folders.enter(_clean_name(folder))
 
     def add(self, role: Role, text: str, *, scripted: bool = False, **origin: Unpack[Origin]) -> None:
         """Add a message, unless it is blank. *scripted* marks a prompt that a program may have written."""
         if scripted and self._row.speaker == "assumed":
             self._row.speaker = "unknown"
         if role == "user":
-            del self._cursor.turn_folders[:-1]
-        if row := self._add(role, text, origin):
-            row.scripted = scripted and role == "user"
+            self._folders.begin_turn()
+        if message := self._add_message(role, text, origin):
+            message.scripted = scripted and role == "user"
 
-    def add_call(self, tool: str, arguments: object, *, call: str | None = None, **origin: Unpack[Origin]) -> None:
-        """Add a tool call. *call* is the id that its result repeats."""
-        arguments = tool_calls.parsed(arguments)
-        tool = tool_calls.named(tool, arguments)
-        text = f"{tool}\n{tool_calls.as_text(arguments)}"
-        if tool_calls.asks_memd(tool, text):  # Storing what memd was told or gave back would make it feed on itself.
-            self._cursor.own_calls = [*self._cursor.own_calls[-_OWN_CALLS:], str(_name(call))]
-            text = tool if tool_calls.is_memds(tool) else text
-        for folder in self._folders_of(arguments):
-            self._pass_through(folder)
-        if row := self._add("tool", text, origin):
-            row.tool, row.call, row.detail = _name(tool), _name(call), tool_calls.detail(tool, arguments, row.text)
+    def add_call(
+        self, tool: str, arguments: object, *, call: str | None = None, to_memd: bool = False, **origin: Unpack[Origin]
+    ) -> None:
+        """Add a tool call. Of a call to one of memd's own tools, only the name is stored.
+
+        Args:
+            call: The id that the call's result repeats.
+            to_memd: The tool is memd's, under a name that `is_memd_tool` does not know.
+        """
+        arguments = tool_calls.parse_arguments(arguments)
+        tool = tool_calls.target_tool(tool, arguments)
+        to_memd = to_memd or own_calls.is_memd_tool(tool)
+        text = tool if to_memd else f"{tool}\n{tool_calls.as_text(arguments)}"
+        if to_memd or own_calls.runs_memd_command(text):
+            self._cursor.own_calls = [*self._cursor.own_calls[-_REMEMBERED_OWN_CALLS:], str(_clean_name(call))]
+        is_scripted = self._row.speaker == "unknown"
+        for folder in self._folders.folders_of_call(arguments, cwd=self.cwd, is_scripted=is_scripted):
+            self._folders.pass_through(_clean_name(folder))
+        if message := self._add_message("tool", text, origin):
+            message.tool = _clean_name(tool)
+            message.call = _clean_name(call)
+            message.detail = tool_calls.detail_json(tool, arguments, message.text)
 
     def add_result(
         self, output: object, *, call: str | None = None, outcome: Outcome | None = None, **origin: Unpack[Origin]
     ) -> None:
-        """Add a tool's result, given as text, content blocks or any JSON value."""
-        text = "(recalled)" if str(_name(call)) in self._cursor.own_calls else tool_calls.as_text(output)
-        if row := self._add("tool", text, origin) or self._add("tool", "(no text)", origin):
-            row.call, row.detail = _name(call), outcome and f'{{"outcome":"{outcome}"}}'
+        """Add a tool's result, given as text, content blocks or any JSON value. What memd gave back is left out."""
+        call_id = _clean_name(call)
+        text = "(recalled)" if str(call_id) in self._cursor.own_calls else tool_calls.as_text(output)
+        message = self._add_message("tool", text, origin) or self._add_message("tool", "(no text)", origin)
+        if message:
+            message.call = call_id
+            message.detail = f'{{"outcome":"{outcome}"}}' if outcome else None
 
     def take_back(self, native_id: str) -> None:
-        """Say that the person has undone an earlier prompt. It can still be searched, and leaves no memory."""
-        self._row.taken_back.append(message_id(self._id_actor, self._row.id, _name(native_id) or ""))
+        """Say that the person has undone an earlier prompt. The prompt can still be searched, and leaves no memory."""
+        self._row.taken_back.append(message_id(self._id_actor, self._row.id, _clean_name(native_id) or ""))
 
     def row(self) -> SessionRow:
-        self._row.cwd = _name(self.cwd)
-        if not self._row.cwd and self.cwd_sha256:
-            self._row.folder_hint = _name(f"{HASH_HINT}{self.cwd_sha256}")
-        elif not self._row.cwd and self.cwd_slug:
-            self._row.folder_hint = _name(SLUG_HINT + re.sub(r"[^a-zA-Z0-9]+", "-", self.cwd_slug).strip("-"))
-        for message in self._row.messages:
-            message.folders = _without(message.folders, self._row.cwd) if message.folders else None
-        self._row.title = one_line(sanitize(self.title), TITLE_CHARS) if isinstance(self.title, str) else None
-        return self._row
+        """Return the session and the messages added so far, ready for the store."""
+        row = self._row
+        row.cwd = _clean_name(self.cwd)
+        if not row.cwd:
+            row.folder_hint = self._folder_hint()
+        for message in row.messages:
+            message.folders = other_folders(message.folders, row.cwd) if message.folders else None
+        row.title = one_line(sanitize(self.title), TITLE_CHARS) if isinstance(self.title, str) else None
+        return row
 
-    def _pass_through(self, folder: str) -> None:
-        """Note a folder in which one call works, while the agent stays where it is."""
-        turn = self._cursor.turn_folders
-        if (name := self._visit(folder)) and name not in turn:
-            turn[:] = [name, *(turn or [""])]
+    def _folder_hint(self) -> str | None:
+        if self.cwd_sha256:
+            return _clean_name(f"{HASH_HINT}{self.cwd_sha256}")
+        if self.cwd_slug:
+            return _clean_name(SLUG_HINT + re.sub(r"[^a-zA-Z0-9]+", "-", self.cwd_slug).strip("-"))
+        return None
 
-    def _folders_of(self, arguments: object) -> list[str]:
-        """Return the folders in which a call works."""
-        here = "".join(self._cursor.turn_folders[-1:]).partition("\n")[0] or self.cwd
-        folders = tool_calls.command_folders(arguments, here)
-        # Of a program's session with no folder, only the files that it touches tell where it is at work.
-        is_unplaced = not here and self._row.speaker == "unknown"
-        for folder in tool_calls.paths(arguments, here) if is_unplaced or self._excluded else ():
-            if is_unplaced or (matches(self._excluded, folder) and not _is_temporary(folder)):
-                folders.append(folder)
-        return folders
-
-    def _visit(self, folder: object) -> str | None:
-        """Note that the session has been in a folder. Return its lines for `folders`, unless it is no absolute path."""
-        name = _name(folder)
-        if not name or not name.startswith("/"):
-            return None
-        visited = self._cursor.folders
-        is_first = not visited or visited[0] == name
-        name = name if is_first else _with_project(name)
-        if name not in visited:
-            visited.append(name)
-        return name
-
-    def _add(self, role: Role, text: str, origin: Origin) -> MessageRow | None:
+    def _add_message(self, role: Role, text: str, origin: Origin) -> MessageRow | None:
+        """Clean, redact and append a message. Return its row, or None if nothing is left of the text."""
         if role not in ROLES or not isinstance(text, str):
             raise TypeError("a message needs a role and a text")
-        recorded = times.parse_timestamp(origin.get("time"))
-        self.time = self.time if recorded is None else recorded
+        recorded_time = times.parse_timestamp(origin.get("time"))
+        if recorded_time is not None:
+            self.time = recorded_time
         limit = TOOL_CHARS if role == "tool" else MESSAGE_CHARS
-        stored = sanitize(text, limit)
-        if not stored:
+        stored_text = sanitize(text, limit)
+        if not stored_text:
             return None
-        row = self._row
-        if native_id := _name(origin.get("native_id")):
-            id = message_id(self._id_actor, row.id, native_id)
+        native_id = _clean_name(origin.get("native_id"))
+        if native_id:
+            id = message_id(self._id_actor, self._row.id, native_id)
         else:
-            content = make_id(role, str(recorded), text_for_id(text, limit))
-            self._repeats[content] += 1
-            id = make_id("message", self._id_actor, str(row.id), str(content), str(self._repeats[content]))
-        part, copy = int(origin.get("part", 0)), bool(origin.get("copy"))
+            id = self._id_from_content(role, recorded_time, text_for_id(text, limit))
+        part = int(origin.get("part", 0))
         if not 0 <= part < 2**63:
             raise ValueError("a part is a number from 0 to 2**63")
-        message = MessageRow(id, role, self.time, stored, native_id, part, copy)
-        message.inherited = bool(origin.get("inherited"))
-        message.earlier_digests = earlier_digests(role, text, stored, limit)
         # A summary may tell of any earlier turn.
-        message.folders = "\n".join(self._cursor.folders if role == "other" else self._cursor.turn_folders)
-        row.messages.append(message)
+        folders = self._cursor.folders if role == "other" else self._cursor.turn_folders
+        message = MessageRow(
+            id=id,
+            role=role,
+            time=self.time,
+            text=stored_text,
+            native_id=native_id,
+            part=part,
+            copy=bool(origin.get("copy")),
+            inherited=bool(origin.get("inherited")),
+            folders="\n".join(folders),
+            earlier_digests=earlier_digests(role, text, stored_text, limit),
+        )
+        self._row.messages.append(message)
         return message
 
-
-def _is_temporary(path: str) -> bool:
-    return path.startswith(_TEMPORARY) and not path.startswith(os.path.expanduser("~/"))
-
-
-@lru_cache(1024)
-def _with_project(folder: str) -> str:
-    """Return a folder, and on a second line its project if that lies elsewhere, as for a worktree or a link."""
-    project = project_of(folder, os.path.expanduser("~"))
-    return folder if f"{folder}/".startswith(f"{project}/") else f"{folder}\n{project}"
+    def _id_from_content(self, role: Role, time: int | None, text: str) -> int:
+        """Return the id of a message that has no native id. Equal messages are told apart by their order."""
+        content = make_id(role, str(time), text)
+        self._repeats[content] += 1
+        return make_id("message", self._id_actor, str(self._row.id), str(content), str(self._repeats[content]))
 
 
-@lru_cache(256)
-def _without(folders: str, cwd: str | None) -> str | None:
-    """Return a list of folders without the session's own."""
-    return "\n".join(sorted(set(folders.split("\n")) - {cwd, ""})) or None
-
-
-def _name(value: object) -> str | None:
+def _clean_name(value: object) -> str | None:
+    """Return an id, a tool's name or a path as it is stored, or None if it is empty or neither text nor a number."""
     if isinstance(value, int):
         return str(value)
     if not isinstance(value, str):
         return None
-    return (value[:MAX_NAME_CHARS] if value.isprintable() else clean(value[:MAX_NAME_CHARS])) or None
+    name = value[:MAX_NAME_CHARS]
+    if not value.isprintable():
+        name = clean(name)
+    return name or None

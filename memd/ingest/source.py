@@ -1,4 +1,7 @@
-"""The interface of a source plugin. docs/plugins.md walks through one."""
+"""The interface of a source plugin, which turns one agent's files into sessions and messages.
+
+Everything that a plugin needs of memd's ingestion is imported from here. docs/plugins.md walks through an example.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -6,11 +9,15 @@ from pathlib import Path
 from typing import ClassVar
 
 from memd.ingest.agent_settings import Wiring
+from memd.ingest.file_signature import signature_of
 from memd.ingest.jsonl import Record
+from memd.ingest.own_calls import is_memd_tool
 from memd.ingest.session import UNDOABLE_PROMPTS, Origin, Outcome, Session
 from memd.ingest.sqlite import Database, Unreadable
+from memd.ingest.tool_calls import as_text, parse_arguments, target_tool
 from memd.ingest.transcript import Transcript
-from memd.ingest.turns import Turns
+from memd.ingest.turns import Turns, text_id
+from memd.model.ids import is_uuid, make_id, show_id
 
 __all__ = [
     "UNDOABLE_PROMPTS",
@@ -24,6 +31,15 @@ __all__ = [
     "Turns",
     "Unreadable",
     "Wiring",
+    "as_text",
+    "is_memd_tool",
+    "is_uuid",
+    "make_id",
+    "parse_arguments",
+    "show_id",
+    "signature_of",
+    "target_tool",
+    "text_id",
 ]
 
 
@@ -31,14 +47,13 @@ class Source(ABC):
     """Reads one agent's files. Register the class under the entry point group `memd.sources`."""
 
     agent: ClassVar[str]
-    """The name that its sessions are listed and filtered by."""
+    """The name that the agent's sessions are listed and filtered by."""
     version: ClassVar[int] = 1
-    """Raise it when `read` learns more, and the files are read again."""
+    """Raise this when `read` learns more, and the agent's files are read again."""
     project_folders: ClassVar[tuple[str, ...]] = ()
     """Where inside a project the agent keeps sessions: folders or files, looked for wherever a known session ran."""
     variables: ClassVar[tuple[str, ...]] = ()
-    """The environment variables that move its sessions. A daemon that an agent starts is given them."""
-
+    """The environment variables that move the agent's sessions. A daemon that an agent starts is given them."""
     ids_repeat_across_projects: ClassVar[bool] = False
     """Whether two projects can have sessions with one id and scope, which memd must then keep apart."""
 
@@ -48,18 +63,22 @@ class Source(ABC):
 
     @abstractmethod
     def claims(self, path: str) -> bool:
-        """Whether the path alone shows that this is one of the agent's transcripts. Asked of every watched file."""
+        """Return whether the path alone shows one of the agent's transcripts. This is asked of every watched file."""
 
     def recognises(self, record: Record) -> bool:
-        """Whether a record near the start of a `.jsonl` file that no source claims is the agent's."""
+        """Return whether a record near the start of a `.jsonl` file that no source claims is the agent's."""
         return False
 
     @abstractmethod
     def read(self, file: Transcript) -> None:
-        """Add what is new in *file* to its sessions."""
+        """Add what is new in *file* to its sessions. This may run in another process, so keep nothing on `self`."""
 
     def deletes_after(self, settings: Mapping[str, object]) -> str | None:
-        """Say when the agent deletes its transcripts, for `memd doctor`. *settings* are those beside its hooks."""
+        """Return when the agent deletes its transcripts, in words for `memd doctor`, or None if it keeps them.
+
+        Args:
+            settings: The content of the settings file that holds the agent's hooks.
+        """
         return None
 
     def resume(self, native_id: str) -> list[str] | None:

@@ -1,107 +1,80 @@
-"""Make sense of tool calls: their text, the files and plans in them, and which of them are memd's own."""
+"""Make sense of a tool call: its arguments and result as text, and the files and the plan that it names.
+
+The names of arguments and content blocks here are conventions of tools and model APIs, which travel between agents.
+"""
 
 import json
-import os
 import re
 from contextlib import suppress
+from typing import Any
 
 from memd.text.clean import sanitize
 
-_BINARY = ("image", "input_image", "document", "audio", "video", "inlineData")
-_MEMDS_TOOL = re.compile(
-    r"(?:mcp[-_]+(?:plugin_\w+_)?|tool_)?(?:user-|project-\d+-[\w.-]+-)?memd[-_./]"
-    # Cloudflare Agents put a random id in place of the server's name.
-    r"|tool_[a-zA-Z0-9_]+_(?:get_context|save_turn|read_session|list_memories|archive_memory)$"
-)
-_GATEWAYS = ("callmcptool", "call_mcp_tool", "mcp")
-_MEMDS_COMMAND = re.compile(r"(?<![\w.-])memd +(?:search|sessions|show|context|handoff|memories|memory|export|hook)\b")
-_COMMAND = re.compile(r"^(?:command|cmd): (.*)", re.MULTILINE)
+_BINARY_BLOCKS = ("image", "input_image", "document", "audio", "video", "inlineData")
+_GATEWAY_TOOLS = ("callmcptool", "call_mcp_tool", "mcp")
 _FILE_KEYS = ("file_path", "filePath", "absolute_path", "notebook_path", "target_file", "path")
-_FOLDER_KEYS = ("workdir", "cwd", "working_directory")
-_SCRIPT_CHARS = 2000
-_HOME_VARIABLE = re.compile(r"^\$(?:HOME\b|\{HOME\})")
-_CHANGES_FOLDER = re.compile(
-    r"(?:^|[\n;&|(] ?)(?:cd|pushd|(?P<option>(?:git|make) -C)) "  # (cd ../web && make), git -C ~/web log
-    r"""(?P<folder>(?:"[^"\n]*"|'[^'\n]*'|[^\s;&|()"'])+)"""
-)
-_PATCHED = re.compile(r"\*\*\* (?:Add File|Update File|Move to): ([^\n\\]+)")
+_PATCHED_FILE = re.compile(r"\*\*\* (?:Add File|Update File|Move to): ([^\n\\]+)")  # *** Update File: src/app.py
 _TASK_TOOL = re.compile("(?i)task_?(create|update)")
+_TASK_KEYS = ("subject", "taskId", "status")
 _STEP_KEYS = ("content", "step", "description", "title")
+_STATUS_CHARS = 20
 
 
-def parsed(arguments: object) -> object:
-    """Some agents give the arguments as a string of JSON, whose escapes would glue words together."""
+def parse_arguments(arguments: object) -> object:
+    """Return the object in a string of JSON, and any other value as it is.
+
+    Some agents record arguments as such a string, whose escapes would glue words together.
+    """
     if isinstance(arguments, str) and arguments.startswith("{"):
         with suppress(ValueError):
             return json.loads(arguments)
     return arguments
 
 
-def named(tool: str, arguments: object) -> str:
-    """Some agents reach every MCP tool through one of their own. Return the name of the tool that is meant."""
-    if str(tool).lower() not in _GATEWAYS or not isinstance(arguments, dict):
+def target_tool(tool: str, arguments: object) -> str:
+    """Return the name of the tool that a call is meant for. Some agents reach every MCP tool through one gateway."""
+    if str(tool).lower() not in _GATEWAY_TOOLS or not isinstance(arguments, dict):
         return tool
-    inner, server = arguments.get("toolName") or arguments.get("tool"), arguments.get("server")
-    return (f"{server}/{inner}" if server else inner) if isinstance(inner, str) else tool
+    target = arguments.get("toolName") or arguments.get("tool")
+    if not isinstance(target, str):
+        return tool
+    server = arguments.get("server")
+    return f"{server}/{target}" if server else target
 
 
-def is_memds(tool: str) -> bool:
-    return bool(_MEMDS_TOOL.match(tool))
-
-
-def asks_memd(tool: str, text: str) -> bool:
-    """Whether a call is to one of memd's tools, or runs one of its commands that print what it holds."""
-    return is_memds(tool) or ("memd" in text and any(map(_MEMDS_COMMAND.search, _COMMAND.findall(text))))
-
-
-def command_folders(arguments: object, here: str | None) -> list[str]:
-    """Return the folders in which a call runs its command. *here* is where the agent is."""
+def file_arguments(arguments: object) -> list[str]:
+    """Return the paths of the files and folders that a call's arguments name, as they were written."""
     if not isinstance(arguments, dict):
         return []
-    found = [_resolved(folder, here) for key in _FOLDER_KEYS if isinstance(folder := arguments.get(key), str)]
-    here = found[0] if found else here
-    command = arguments.get("command") or arguments.get("cmd")
-    script = command[-1] if isinstance(command, list) and command else command
-    for change in _CHANGES_FOLDER.finditer(script[:_SCRIPT_CHARS]) if isinstance(script, str) else ():
-        found.append(_resolved(re.sub("[\"']", "", change["folder"]), here))
-        here = here if change["option"] else found[-1]
-    return found
+    return [arguments[key] for key in _FILE_KEYS if isinstance(arguments.get(key), str)]
 
 
-def paths(arguments: object, here: str | None) -> list[str]:
-    """Return the files and folders that a call names."""
-    given = arguments if isinstance(arguments, dict) else {}
-    return [_resolved(path, here) for key in _FILE_KEYS if isinstance(path := given.get(key), str)]
+def detail_json(tool: str, arguments: object, stored_text: str) -> str | None:
+    """Return the files that a call names and the plan or task that it sets, as JSON, or None if there are none.
 
-
-def _resolved(path: str, here: str | None) -> str:
-    return os.path.normpath(os.path.join(here or "", os.path.expanduser(_HOME_VARIABLE.sub("~", path))))
-
-
-def detail(tool: str, arguments: object, stored: str) -> str | None:
-    """Return the files that a call names and the plan that it sets, as JSON.
-
-    Only what is also in the call's *stored* text is kept, so redacting or forgetting that text covers this too.
+    Only what is also in the call's *stored_text* is kept, so redacting or forgetting that text covers this too.
     """
-    given = arguments if isinstance(arguments, dict) else {}
-    files = [path for key in _FILE_KEYS if isinstance(path := given.get(key), str)]
-    files += _PATCHED.findall(stored) if "*** " in stored else []
-    found: dict[str, object] = {"files": kept} if (kept := [path for path in files if path in stored]) else {}
-    if isinstance(steps := given.get("todos", given.get("plan")), list):
-        plan = [(_step(step), str(step.get("status"))[:20]) for step in steps if isinstance(step, dict)]
-        found["plan"] = [(text, status) for text, status in plan if text and text in stored]
+    paths = file_arguments(arguments)
+    if "*** " in stored_text:
+        paths += _PATCHED_FILE.findall(stored_text)
+    detail: dict[str, object] = {}
+    if stored_paths := [path for path in paths if path in stored_text]:
+        detail["files"] = stored_paths
+    named = arguments if isinstance(arguments, dict) else {}
+    steps = named.get("todos", named.get("plan"))
+    if isinstance(steps, list):
+        detail["plan"] = _plan(steps, stored_text)
     elif _TASK_TOOL.fullmatch(tool):
-        task = {key: sanitize(str(given[key])) for key in ("subject", "taskId", "status") if key in given}
-        found["task"] = {key: value for key, value in task.items() if value in stored}
-    return json.dumps(found) if found else None
-
-
-def _step(step: dict[str, object]) -> str:
-    return next((sanitize(text) for key in _STEP_KEYS if isinstance(text := step.get(key), str)), "")
+        task = {key: sanitize(str(named[key])) for key in _TASK_KEYS if key in named}
+        detail["task"] = {key: value for key, value in task.items() if value in stored_text}
+    return json.dumps(detail) if detail else None
 
 
 def as_text(value: object) -> str:
-    """Return the text in a string, a content block, or any nesting of them. Images and the like are left out."""
+    """Return the text in a string, a content block, or any nesting of them. Images and the like are left out.
+
+    Any other object becomes `key: value` lines. Some ids hash this text, so it must not change.
+    """
     if isinstance(value, str):
         return value
     if isinstance(value, list):
@@ -109,12 +82,40 @@ def as_text(value: object) -> str:
         return separator.join(filter(None, map(as_text, value)))
     if not isinstance(value, dict):
         return "" if value is None else json.dumps(value)
-    if (
-        value.get("type") in _BINARY
-        or "__bytes_encoded__" in value
-        or (len(value) == 1 and next(iter(value)) in _BINARY)
-    ):
+    if _is_binary(value):
         return ""
     if "text" in value and (len(value) == 1 or str(value.get("type")).endswith("text")):
         return as_text(value["text"])
-    return "\n".join(f"{key}: {text}" for key, item in value.items() if (text := as_text(item)))
+    lines = []
+    for key, item in value.items():
+        if text := as_text(item):
+            lines.append(f"{key}: {text}")
+    return "\n".join(lines)
+
+
+def _is_binary(block: dict[str, Any]) -> bool:
+    if len(block) == 1:
+        (only_key,) = block
+        if only_key in _BINARY_BLOCKS:
+            return True
+    return block.get("type") in _BINARY_BLOCKS or "__bytes_encoded__" in block
+
+
+def _plan(steps: list[object], stored_text: str) -> list[tuple[str, str]]:
+    """Return the text and status of each step whose text is stored."""
+    plan = []
+    for step in steps:
+        if not isinstance(step, dict):
+            continue
+        text = _step_text(step)
+        if text and text in stored_text:
+            plan.append((text, str(step.get("status"))[:_STATUS_CHARS]))
+    return plan
+
+
+def _step_text(step: dict[str, object]) -> str:
+    for key in _STEP_KEYS:
+        text = step.get(key)
+        if isinstance(text, str):
+            return sanitize(text)
+    return ""

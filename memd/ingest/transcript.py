@@ -1,4 +1,8 @@
-"""A file as a source plugin sees it: the records that are new, and a place to put what they say."""
+"""An agent's file as a source plugin sees it: the records that are new, and the sessions to add their messages to.
+
+A pass is one call of the plugin's `read`. The cursor holds how far the passes have got, and is stored with their rows.
+A claim is a note, left by a hook or an adapter, that a session belongs to some actor.
+"""
 
 import io
 import json
@@ -6,7 +10,6 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from itertools import takewhile
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
@@ -14,11 +17,12 @@ import msgspec
 import zstandard
 
 from memd import claims
-from memd.ingest import byte_streams, jsonl, sqlite
+from memd.ingest import byte_streams, jsonl
 from memd.ingest.attribution import Attribution
+from memd.ingest.file_signature import FileSignature
 from memd.ingest.jsonl import BadRecord, Record
 from memd.ingest.session import Session
-from memd.ingest.sqlite import Database
+from memd.ingest.sqlite import Database, open_database
 from memd.model.cursor import Cursor
 from memd.model.ids import is_uuid
 from memd.runtime.folder_patterns import Patterns
@@ -26,11 +30,16 @@ from memd.system import files
 from memd.text.clean import TOOL_CHARS
 
 BATCH_BYTES = 4 * 2**20
+"""About how much one pass reads."""
+_CONVERTED_BATCH_BYTES = 8 * BATCH_BYTES
+"""A file that is compressed or not UTF-8 is converted from its start on each pass, so its passes are longer."""
+_SIDE_TEXT_BYTES = 8 * TOOL_CHARS
+
 T = TypeVar("T")
 
 
 class Transcript:
-    """One pass over a file. A long file takes several passes, and a growing one gets a pass for each change."""
+    """One pass over a file. A long file takes several passes, and a growing file gets a pass for each change."""
 
     def __init__(
         self,
@@ -39,109 +48,129 @@ class Transcript:
         cursor: Cursor,
         whose: Attribution,
         added: Path | None,
-        claims: str = "",
+        claims_folder: str = "",
         excluded: Patterns = (),
     ) -> None:
+        """Begin a pass from *cursor*, which the pass moves on in place."""
         self.path = path
         self.added_folder = added
         """The folder given to `memd watch`, if the file was found through one."""
         self.state: dict[str, Any] = msgspec.json.decode(cursor.state)
         """Kept, as JSON, for the next pass over the same file. It is not redacted: keep ids here, never text."""
         self.sessions: dict[tuple[str, str], Session] = {}
-        self._file, self._cursor, self._whose, self._claims = file, cursor, whose, claims
-        self._time = cursor.time or os.fstat(file.fileno()).st_mtime_ns // 1000
+        """The sessions of this pass, by native id and scope."""
+        self._file = file
+        self._cursor = cursor
+        self._whose = whose
+        self._claims_folder = claims_folder
         self._excluded = excluded
-        self._place = "the file"
+        self._default_time = cursor.time or os.fstat(file.fileno()).st_mtime_ns // 1000
+        self._place = "the file"  # How `skip` names what is being read.
 
     @property
     def modified(self) -> int:
         """When the file last changed, in microseconds."""
-        return self._cursor.signature[2] // 1000
+        return FileSignature(*self._cursor.signature).modified_ns // 1000
 
     def packed_state(self) -> bytes:
-        """Return `state` for the cursor. A lone surrogate in it is replaced."""
+        """Return `state` as JSON, for the cursor. A lone surrogate in it is replaced."""
         try:
             return msgspec.json.encode(self.state)
         except UnicodeEncodeError:
             return json.dumps(self.state, ensure_ascii=False, default=msgspec.to_builtins).encode(errors="replace")
 
     def session(self, native_id: str, scope: str = "", *, actor: str | None = None, assumed: bool = False) -> Session:
-        """Return the session with this id. *scope* tells apart ids that are not unique, and must never change.
+        """Return the session with the agent's id *native_id*, and begin it if this pass has not met it yet.
 
-        *actor* is for a session that is known to be someone else's than its folder's. It is *assumed* if anyone could
-        have put that name there.
+        Args:
+            scope: Tells apart ids that are not unique, and must never change.
+            actor: For a session that is known to be someone else's than its folder's.
+            assumed: Anyone could have put the actor's name there.
         """
-        if (native_id, scope) not in self.sessions:
+        key = (native_id, scope)
+        if key not in self.sessions:
             whose = self._whose
             if actor:
-                whose = Attribution(actor, not assumed or (whose.named and whose.actor == actor), id_actor=actor)
-            session = Session(
-                self._cursor.agent,
-                whose,
-                native_id,
-                scope,
-                time=self._time,
+                is_named = not assumed or (whose.named and whose.actor == actor)
+                whose = Attribution(actor, is_named, id_actor=actor)
+            self.sessions[key] = Session(
+                agent=self._cursor.agent,
+                whose=whose,
+                native_id=native_id,
+                scope=scope,
+                time=self._default_time,
                 cursor=self._cursor,
                 excluded=self._excluded,
             )
-            self.sessions[native_id, scope] = session
-        return self.sessions[native_id, scope]
+        return self.sessions[key]
 
     def claimant(self, native_id: str) -> str | None:
         """Return the actor for whom a hook or an adapter has claimed a session of this agent."""
-        return claims.claimant(self._claims, self._cursor.agent, native_id) if self._claims else None
+        if not self._claims_folder:
+            return None
+        return claims.claimant(self._claims_folder, self._cursor.agent, native_id)
 
     def inherit_claim(self, native_id: str, origins: Callable[[Iterator[Record]], Iterable[object]]) -> str | None:
-        """Claim a fork for the actor of its original. *origins* finds that one's id in the file's first records."""
-        if not self._claims or not os.path.isdir(self._claims) or byte_streams.as_utf8(self._file) is not self._file:
+        """Claim a fork for the actor of the session that it was copied from, and return that actor if there is one.
+
+        Args:
+            origins: Is given the file's first records, and yields the ids of the sessions that they came from.
+        """
+        if not os.path.isdir(self._claims_folder) or not byte_streams.is_plain(self._file):
             return None
         self._file.seek(0)
-        head = takewhile(lambda _: self._file.tell() <= BATCH_BYTES, jsonl.lines(self._file))
-        names = [
-            name for name in origins(line.record for line in head if line.record is not None) if isinstance(name, str)
-        ]
+        originals = [original for original in origins(self._first_records()) if isinstance(original, str)]
         self._file.seek(0)
-        actor = next(filter(None, map(self.claimant, dict.fromkeys(names))), None)
-        if actor and is_uuid(native_id):
-            claims.claim(self._claims, self._cursor.agent, native_id, actor)
-        return actor
+        for original in dict.fromkeys(originals):
+            if actor := self.claimant(original):
+                if is_uuid(native_id):
+                    claims.claim(self._claims_folder, self._cursor.agent, native_id, actor)
+                return actor
+        return None
 
     def lines(self) -> Iterator[Record]:
-        """Yield the JSON Lines records that no pass has seen yet."""
-        cursor, stream = self._cursor, byte_streams.as_utf8(self._file)
-        # A packed file is unpacked from its start on each pass, so its passes are longer.
-        budget = cursor.offset + (BATCH_BYTES if stream is self._file else 8 * BATCH_BYTES)
+        """Yield the JSON Lines records that no pass has seen yet, up to a few megabytes of them."""
+        cursor = self._cursor
+        stream = byte_streams.as_utf8(self._file)
+        end_of_pass = cursor.offset + (BATCH_BYTES if stream is self._file else _CONVERTED_BATCH_BYTES)
         try:
             self._go_to_offset(stream)
             for line in jsonl.lines(stream):
                 self._place = f"line {cursor.lines + 1}"
                 cursor.offset += line.size
-                cursor.lines += line.has_newline
+                if line.has_newline:
+                    cursor.lines += 1
                 if line.fault:
                     self.skip(line.fault)
                 if line.record is not None:
                     yield line.record
-                if cursor.offset >= budget:
+                if cursor.offset >= end_of_pass:
                     cursor.more = True
                     return
         except zstandard.ZstdError:
             self.skip("damaged compression")
 
     def sections(self, begins: Callable[[str, list[str]], bool]) -> Iterator[list[str]]:
-        """Yield the sections of a growing text file that are new, as lines. The last comes again when it has grown.
+        """Yield the new sections of a growing text file, each as its lines. The last comes again when it has grown.
 
-        *begins* is given a line and the section so far, and says whether the line begins another.
+        Args:
+            begins: Is given a line and the section so far, and says whether the line begins another section.
         """
-        cursor, stream = self._cursor, byte_streams.as_utf8(self._file)
+        cursor = self._cursor
+        stream = byte_streams.as_utf8(self._file)
         self._go_to_offset(stream)
-        section, position, budget = list[str](), cursor.offset, cursor.offset + BATCH_BYTES
         self._place = "a section"
+        section: list[str] = []
+        position = cursor.offset
+        end_of_pass = cursor.offset + BATCH_BYTES
         for lines, size in byte_streams.text_lines(stream):
             for number, line in enumerate(lines):
                 if section and (begins(line, section) or position - cursor.offset > jsonl.MAX_DOCUMENT_BYTES):
                     yield section
-                    section, cursor.offset = [], cursor.offset if number else position
-                    if cursor.offset >= budget:
+                    section = []
+                    if number == 0:  # The offset of a line that follows a lone carriage return is not known.
+                        cursor.offset = position
+                    if cursor.offset >= end_of_pass:
                         cursor.more = True
                         return
                 section.append(line)
@@ -152,10 +181,11 @@ class Transcript:
     @contextmanager
     def database(self, *tables: str) -> Iterator[Database]:
         """Open a file that is a SQLite database, to read the named tables and no others."""
-        self._cursor.database, self._place = True, "a row"
-        with sqlite.opened(self.path, tables, self.state.setdefault("database", {})) as opened:
-            yield opened
-            self._cursor.more = opened.more
+        self._cursor.database = True
+        self._place = "a row"
+        with open_database(self.path, tables, self.state.setdefault("database", {})) as database:
+            yield database
+            self._cursor.more = database.more
 
     def document(self) -> Record | None:
         """Return a file that is one JSON object, or None if it is blank or broken. Every pass gets all of it."""
@@ -166,7 +196,7 @@ class Transcript:
             return None
 
     def each(self, items: Iterable[T], read: Callable[[T], object]) -> None:
-        """Call *read* on each item. One that makes it raise is skipped and reported, and the rest are still read."""
+        """Call *read* on each item. An item that makes it raise is skipped and reported, and the rest are read."""
         for item in items:
             self._cursor.records += 1
             try:
@@ -187,21 +217,24 @@ class Transcript:
         self._cursor.may_be_empty = True
 
     def skip(self, reason: str) -> None:
-        """Report a record that cannot be read. The reason is shown in `status`, and must not quote it."""
+        """Report a record that cannot be read. The reason is shown in `status`, and must not quote the record."""
         self._cursor.skipped += 1
         self._cursor.reason = self._cursor.reason or f"{self._place} is {reason}"
 
     @staticmethod
     def side_text(path: Path) -> str | None:
-        """Return as much of a tool's output file as is stored, or None if it cannot be read."""
+        """Return the text of another file, such as a tool's output, or None if it cannot be read.
+
+        Of a long file, only as much of both ends is returned as can be stored.
+        """
         try:
-            return byte_streams.read_both_ends(path, 8 * TOOL_CHARS)
+            return byte_streams.read_both_ends(path, _SIDE_TEXT_BYTES)
         except (OSError, ValueError):
             return None
 
     @staticmethod
     def side_document(path: Path) -> Record:
-        """Return the JSON object in another file, or an empty one if it cannot be read."""
+        """Return the JSON object in another file, or an empty object if it cannot be read."""
         try:
             with files.open_regular(path) as file:
                 return jsonl.document(byte_streams.as_utf8(file)) or {}
@@ -210,8 +243,15 @@ class Transcript:
 
     @staticmethod
     def side_database(path: Path, *tables: str) -> AbstractContextManager[Database]:
-        """Open another database. This raises `Unreadable` or `OSError`."""
-        return sqlite.opened(path, tables, {})
+        """Open another database, to read the named tables. This raises `Unreadable` or `OSError`."""
+        return open_database(path, tables, {})
+
+    def _first_records(self) -> Iterator[Record]:
+        for line in jsonl.lines(self._file):
+            if self._file.tell() > BATCH_BYTES:
+                return
+            if line.record is not None:
+                yield line.record
 
     def _go_to_offset(self, stream: IO[bytes]) -> None:
         if stream is self._file:

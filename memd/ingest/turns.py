@@ -1,4 +1,4 @@
-"""Ids for the messages of an agent that records none."""
+"""Make up ids for the messages of an agent that records none."""
 
 from typing import Any
 
@@ -13,25 +13,29 @@ def text_id(text: str) -> str:
 
 
 class Turns:
-    """A prompt is known by its words and how often they came before, and what follows it by kind and number.
+    """Gives ids to the messages of each turn, which is a prompt and what follows it.
 
-    So the ids survive appending, re-reading and the trimming of other turns, and a reply that grows stays one
-    message. *state* is where the counts are kept.
+    A prompt is known by its words and how often they came before, and what follows it by kind and number. So the ids
+    survive appending, re-reading and the trimming of other turns, and a reply that grows stays one message.
     """
 
     def __init__(self, state: dict[str, Any], time: object = None) -> None:
+        """Keep the counts in *state*, and give every message *time* until that attribute is changed."""
         self.time = time
         self._state = state
 
     def prompt(self, text: str) -> Origin:
-        """Begin a turn."""
-        said, words = self._state.setdefault("said", {}), text_id(text)
-        said[words] = said.get(words, 0) + 1
-        self._state.update(turn=f"{words}:{said[words]}", number=self._state.get("number", 0) + 1, counts={})
-        return Origin(native_id=self._state["turn"], time=self.time, part=self._state["number"])
+        """Begin a turn, and return the origin of its prompt."""
+        repeats = self._state.setdefault("said", {})
+        words = text_id(text)
+        repeats[words] = repeats.get(words, 0) + 1
+        native_id = f"{words}:{repeats[words]}"
+        number = self._state.get("number", 0) + 1
+        self._state.update(turn=native_id, number=number, counts={})
+        return Origin(native_id=native_id, time=self.time, part=number)
 
     def following(self, kind: str) -> Origin:
-        """Return the origin of the turn's next message of some kind."""
+        """Return the origin of the turn's next message of some kind, such as "reply" or "call"."""
         counts = self._state.setdefault("counts", {})
         counts[kind] = counts.get(kind, 0) + 1
         native_id = f"{self._state.get('turn', '')}#{kind}{counts[kind]}"

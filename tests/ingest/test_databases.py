@@ -40,14 +40,14 @@ def test_no_byte_changes_and_no_file_appears(memd, home, writer):
 
 
 def test_only_the_named_tables_can_be_read(home):
-    with OpenCode(home) as db, pytest.raises(sqlite.Unreadable), sqlite.opened(db.path, ["part"], {}) as opened:
+    with OpenCode(home) as db, pytest.raises(sqlite.Unreadable), sqlite.open_database(db.path, ["part"], {}) as opened:
         opened.value("SELECT access_token FROM account")
 
 
 def test_a_large_database_takes_many_passes_and_then_only_what_changed_is_read(memd, home, monkeypatch):
-    for name, value in {"_PASS_BYTES": 1, "SMALL_BYTES": 0, "_ALWAYS_LOOKED_AT": 1}.items():
+    for name, value in {"PASS_BYTES": 1, "SMALL_BYTES": 0, "SESSIONS_ALWAYS_CHECKED": 1}.items():
         monkeypatch.setattr(sqlite, name, value)
-    monkeypatch.setattr("memd.ingest.reader_pool._INLINE_BYTES", 2**30)
+    monkeypatch.setattr("memd.ingest.reader_pool.INLINE_BYTES", 2**30)
     with OpenCode(home).session().session("ses_2") as db:
         for number in range(50):
             db.say(number, "user", text(f"item {number}"), session="ses_1" if number else "ses_2")

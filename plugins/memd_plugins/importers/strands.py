@@ -2,49 +2,57 @@
 
 import json
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from memd.errors import Invalid
 from memd.notes import Note, Value, kind_under
 from memd.system.saved_text import decode_saved
 
-_PLACE = re.compile(r"(.*)/\.(?:agent|strands)/memory/.+")
+_PLACE = re.compile(r"(?P<project>.*)/\.(?:agent|strands)/memory/.+")
 
 
 def read(path: Path) -> list[Note] | None:
-    """The notes of a store inside a project belong to that project."""
+    """Return the notes in a store's file, or None if it is no such file. A store in a project gives that project's.
+
+    Markdown counts only inside a store's folder. A JSON file there that has another shape raises Invalid.
+    """
     place = _PLACE.fullmatch(str(path.resolve()))
     if path.suffix == ".json":
-        notes = _listed(path, certain=bool(place))
+        notes = _read_json(path)
+        if notes is None and place:
+            raise Invalid(f"{path} is not a JSON list of entries that each have a `content`.")
+    elif path.suffix == ".md" and place:
+        notes = _read_markdown(path)
     else:
-        notes = _lines(path) if place and path.suffix == ".md" else None
-    if notes and place and Path(place[1]) != Path.home().resolve():
+        return None
+    if notes and place and Path(place["project"]) != Path.home().resolve():
         for note in notes:
-            note["project"] = place[1]
+            note["project"] = place["project"]
     return notes
 
 
-def _listed(path: Path, *, certain: bool) -> list[Note] | None:
-    try:
+def _read_json(path: Path) -> list[Note] | None:
+    with suppress(Invalid, ValueError, KeyError, TypeError, RecursionError):
         entries = json.loads(decode_saved(path.read_bytes()))
         if isinstance(entries, list):
-            return [
-                Note(values=[Value(text=each["content"], time=each.get("createdAt"))], origin="agent")
-                for each in entries
-            ]
-    except (Invalid, ValueError, KeyError, TypeError, RecursionError):
-        pass
-    if certain:
-        raise Invalid(f"{path} is not a JSON list of entries that each have a `content`.")
+            values = [Value(text=entry["content"], time=entry.get("createdAt")) for entry in entries]
+            return [Note(values=[value], origin="agent") for value in values]
     return None
 
 
-def _lines(path: Path) -> list[Note]:
-    notes, heading = [], ""
-    for line in filter(None, map(str.strip, decode_saved(path.read_bytes()).split("\n"))):
+def _read_markdown(path: Path) -> list[Note]:
+    try:
+        text = decode_saved(path.read_bytes())
+    except Invalid as error:
+        raise Invalid(f"{path}: {error}") from None
+    modified = path.stat().st_mtime
+    notes = []
+    heading = ""
+    for line in map(str.strip, text.split("\n")):
         if re.match("#+ ", line):
             heading = line
-        else:
-            value = Value(text=re.sub(r"^[-*] ", "", line), time=path.stat().st_mtime)
+        elif line:
+            value = Value(text=re.sub(r"^[-*] ", "", line), time=modified)
             notes.append(Note(values=[value], origin="agent", kind=kind_under(heading)))
     return notes

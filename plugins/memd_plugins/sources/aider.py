@@ -1,4 +1,7 @@
-"""Aider: one appended Markdown file in each project, with many sessions and no ids."""
+"""Read the sessions of Aider: one Markdown file in each project, to which many sessions are appended, with no ids.
+
+A heading begins each session. `#### ` marks the lines of a prompt and `> ` Aider's own output. The rest is the model's.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -6,119 +9,164 @@ from datetime import datetime
 from functools import partial
 from itertools import groupby
 from pathlib import Path
+from typing import Literal, NamedTuple
 
-from memd.ingest.source import Source, Transcript, Turns
-from memd.ingest.turns import text_id
+from memd.ingest.source import Session, Source, Transcript, Turns, text_id
 from memd.text.clean import clean
 
-_NAME = ".aider.chat.history.md"
-_START = re.compile(r"# aider chat started at (\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d)\s*")
+_FILE_NAME = ".aider.chat.history.md"
+_SESSION_HEADING = re.compile(r"# aider chat started at (\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d)\s*")
 _FENCE = re.compile(r"(`{3,}|~{3,})([^`]*)")
-_MODE = re.compile(r"/(?:ask|code|architect|context)\s+")
-_HOUSEKEEPING = re.compile(r"/[\w-]+|<blank>|")
-_SHELL = re.compile(r"(?:!|/run |/test |/(?=git ))(.+)", re.DOTALL)
-_EDITED = re.compile(r"^Applied edit to (.+)", re.MULTILINE)
+_MODE_PREFIX = re.compile(r"/(?:ask|code|architect|context)\s+")
+_HOUSEKEEPING = re.compile(r"/[\w-]+|<blank>|")  # /clear, or an empty prompt
+_SHELL_COMMAND = re.compile(r"(?:!|/run |/test |/(?=git ))(.+)", re.DOTALL)
+_EDITED_FILE = re.compile(r"^Applied edit to (.+)", re.MULTILINE)
+_PROMPT_MARK = "#### "
+_OUTPUT_MARK = "> "
+
+_Author = Literal["user", "model", "aider"]
+
+
+class _Block(NamedTuple):
+    """One or more lines in a row by one author, without their marks."""
+
+    author: _Author
+    text: str
 
 
 class Aider(Source):
+    """The source plugin for Aider."""
+
     agent = "aider"
-    project_folders = (_NAME,)
+    project_folders = (_FILE_NAME,)
     variables = ("AIDER_CHAT_HISTORY_FILE",)
 
     def default_folders(self, home: Path, env: Mapping[str, str]) -> list[Path]:
+        """Return the history file, if a variable has moved it out of the projects."""
         moved = Path(env.get("AIDER_CHAT_HISTORY_FILE") or "")
         return [moved] if moved.is_absolute() else []
 
     def claims(self, path: str) -> bool:
-        return path.endswith(f"/{_NAME}")
+        """Return whether a path is that of a history file."""
+        return path.endswith(f"/{_FILE_NAME}")
 
     def read(self, file: Transcript) -> None:
-        file.each(file.sections(_Headings().begins), partial(_session, file))
+        """Add the sessions that are new or have grown."""
+        file.each(file.sections(_HeadingFinder().begins_session), partial(_read_session, file))
 
     def resume(self, native_id: str) -> list[str]:
+        """Return the command that goes on from the project's history. Aider cannot pick one session."""
         return ["aider", "--restore-chat-history"]
 
 
-class _Headings:
-    """A reply can quote a history. Its heading is then in a code block, and no later than the real one."""
+class _HeadingFinder:
+    """Tells a session's heading from a reply's quote of one, which is in a code block and has no later time."""
 
     def __init__(self) -> None:
+        # The count of fences is kept, so that a section with many quoted headings is gone through only once.
         self._section: list[str] = []
-        self._counted = self._fences = 0
+        self._lines_counted = 0
+        self._fences = 0
 
-    def begins(self, line: str, section: list[str]) -> bool:
-        if not _START.fullmatch(line):
+    def begins_session(self, line: str, section: list[str]) -> bool:
+        if not _SESSION_HEADING.fullmatch(line):
             return False
         if section is not self._section:
-            self._section, self._counted, self._fences = section, 0, 0
-        self._fences += sum(each.startswith("```") for each in section[self._counted :])
-        self._counted = len(section)
-        return not (self._fences % 2 and _START.fullmatch(section[0]) and line <= section[0])
+            self._section = section
+            self._lines_counted = 0
+            self._fences = 0
+        self._fences += sum(1 for earlier in section[self._lines_counted :] if earlier.startswith("```"))
+        self._lines_counted = len(section)
+        is_in_code_block = self._fences % 2 == 1
+        return not (is_in_code_block and _SESSION_HEADING.fullmatch(section[0]) and line <= section[0])
 
 
-def _session(file: Transcript, lines: list[str]) -> None:
+def _read_session(file: Transcript, lines: list[str]) -> None:
     if lines[-1].startswith("#") and not lines[-1].endswith(("\n", "  ")):
         lines = lines[:-1]  # Aider is mid-write.
-    start = _START.fullmatch(lines[0]) if lines else None
-    marked = _speakers([clean(line).removesuffix("\n") for line in lines[bool(start) :]])
-    blocks = [(who, "\n".join(line for _, line in run).strip()) for who, run in groupby(marked, lambda each: each[0])]
-    if not (first := next((text for who, text in blocks if who != "aider" and text), None)):
+    heading = _SESSION_HEADING.fullmatch(lines[0]) if lines else None
+    blocks = _split_into_blocks(lines[1:] if heading else lines)
+    conversation = [block.text for block in blocks if block.author != "aider" and block.text]
+    if not conversation:
         return
-    name = f"{start[1]}T{start[2]}" if start else "undated"
+    name = f"{heading[1]}T{heading[2]}" if heading else "undated"
     # The first words tell it from a session that began elsewhere in the same second, and survive a move.
-    session = file.session(name, text_id(first.partition("\n")[0]))
-    session.cwd = str(file.path.parent) if file.path.name == _NAME else None
-    turns, unanswered = Turns({}, datetime.fromisoformat(name).timestamp() if start else file.modified), ""
-    for who, text in blocks:
-        if who == "user":
-            text = text[mode.end() :] if (mode := _MODE.match(text)) else text
-            if not _HOUSEKEEPING.fullmatch(text) and text != unanswered:  # `/ask` logs its question twice.
-                session.add("user", text, **turns.prompt(text))
-            unanswered = text
-        elif who == "model" and text:
+    session = file.session(name, text_id(conversation[0].partition("\n")[0]))
+    session.cwd = str(file.path.parent) if file.path.name == _FILE_NAME else None
+    time = datetime.fromisoformat(name).timestamp() if heading else file.modified
+    _add_blocks(session, blocks, name=name, turns=Turns({}, time))
+
+
+def _add_blocks(session: Session, blocks: list[_Block], *, name: str, turns: Turns) -> None:
+    unanswered_prompt = ""
+    for author, text in blocks:
+        if author == "user":
+            mode = _MODE_PREFIX.match(text)
+            prompt = text[mode.end() :] if mode else text
+            if not _HOUSEKEEPING.fullmatch(prompt) and prompt != unanswered_prompt:  # `/ask` logs its question twice.
+                session.add("user", prompt, **turns.prompt(prompt))
+            unanswered_prompt = prompt
+        elif author == "model" and text:
             session.add("assistant", text, **turns.following("reply"))
-            unanswered = ""
-        elif who == "aider":
-            if command := _SHELL.fullmatch(unanswered):
-                origin, unanswered = turns.following("run"), ""
+            unanswered_prompt = ""
+        elif author == "aider":
+            if command := _SHELL_COMMAND.fullmatch(unanswered_prompt):
+                unanswered_prompt = ""
+                origin = turns.following("run")
                 call = f"{name} {origin['native_id']}"
                 session.add_call("run", {"command": command[1]}, call=call, **origin)
                 session.add_result(text, call=call, **turns.following("output"))
-            for path in _EDITED.findall(text):
+            for path in _EDITED_FILE.findall(text):
                 session.add_call("edit", {"path": path}, **turns.following("edit"))
 
 
-def _speakers(lines: list[str]) -> Iterator[tuple[str, str]]:
-    """Yield each line's author and its text.
+def _split_into_blocks(lines: list[str]) -> list[_Block]:
+    attributed = _attribute_lines([clean(line).removesuffix("\n") for line in lines])
+    return [
+        _Block(author, "\n".join(line.text for line in run).strip())
+        for author, run in groupby(attributed, key=lambda line: line.author)
+    ]
 
-    The model's headings and quotes look like the user's and aider's lines. But aider ends what it logs with two
+
+def _attribute_lines(lines: list[str]) -> Iterator[_Block]:
+    """Yield each line with its author.
+
+    The model's headings and quotes look like the user's and Aider's lines. But Aider ends what it logs with two
     spaces, unless an editor has trimmed them all, and it sets a reply and a prompt off with blank lines.
     """
-    end = "  " if any(line.endswith("  ") and line.startswith(("> ", "#### ")) for line in lines) else ""
-    who, fenced_until, unfinished = "model", -1, False
+    has_log_endings = any(line.endswith("  ") and line.startswith((_OUTPUT_MARK, _PROMPT_MARK)) for line in lines)
+    log_ending = "  " if has_log_endings else ""
+    author: _Author = "model"
+    code_block_end = -1
+    is_output_unfinished = False
     for number, line in enumerate(lines):
-        after_gap = not number or not lines[number - 1].strip()
-        following = lines[number + 1] if number + 1 < len(lines) else ""
-        marked = line.endswith(end) and number > fenced_until
-        closes = marked and bool(line.strip()) and (not following.strip() or following.startswith(("####", ">")))
-        if closes and f"{line} ".startswith("#### ") and (after_gap or who != "model"):
-            who, unfinished = "user", False
-            yield who, line[5:].removesuffix(end)
-        elif f"{line} ".startswith("> ") and (who != "model" or (marked and after_gap)):
-            who, unfinished = "aider", not line.endswith(end)
-            yield who, line[2:].rstrip()
-        elif who == "aider" and (unfinished or line.strip()):  # Only the first line of long output has its mark.
-            unfinished = unfinished and not closes
-            yield who, line.rstrip()
+        follows_gap = number == 0 or not lines[number - 1].strip()
+        next_line = lines[number + 1] if number + 1 < len(lines) else ""
+        may_be_logged = line.endswith(log_ending) and number > code_block_end
+        precedes_gap_or_mark = not next_line.strip() or next_line.startswith(("####", ">"))
+        ends_log_entry = may_be_logged and bool(line.strip()) and precedes_gap_or_mark
+        if ends_log_entry and f"{line} ".startswith(_PROMPT_MARK) and (follows_gap or author != "model"):
+            author = "user"
+            is_output_unfinished = False
+            text = line[len(_PROMPT_MARK) :].removesuffix(log_ending)
+        elif f"{line} ".startswith(_OUTPUT_MARK) and (author != "model" or (may_be_logged and follows_gap)):
+            author = "aider"
+            is_output_unfinished = not line.endswith(log_ending)
+            text = line[len(_OUTPUT_MARK) :].rstrip()
+        elif author == "aider" and (is_output_unfinished or line.strip()):  # Of long output, only line 1 has the mark.
+            is_output_unfinished = is_output_unfinished and not ends_log_entry
+            text = line.rstrip()
         else:
-            who = "model"
-            if number > fenced_until and (fence := _FENCE.fullmatch(line)):
-                fenced_until = _closing(lines, number, fence[1])
-            yield who, line
+            author = "model"
+            text = line
+            fence = _FENCE.fullmatch(line) if number > code_block_end else None
+            if fence:
+                code_block_end = _find_closing_fence(lines, number, fence[1])
+        yield _Block(author, text)
 
 
-def _closing(lines: list[str], opening: int, fence: str) -> int:
-    """Return the line that closes a code block, or its first if the reply broke off."""
+def _find_closing_fence(lines: list[str], opening: int, fence: str) -> int:
+    """Return the number of the line that closes a code block, or *opening* if the reply broke off."""
     for number in range(opening + 1, len(lines)):
         if lines[number].startswith((fence, "> Tokens: ", "> ^C")):
             return number if lines[number].rstrip() == fence else opening

@@ -1,185 +1,186 @@
-"""Claude Code and the Claude Agent SDK: one JSON Lines file for each session and each subagent."""
+"""Read the sessions of Claude Code and the Claude Agent SDK: a JSON Lines file for each session and each subagent.
+
+A fork is a session that begins with a copy of another's lines. A claim is a note, left by a hook or an adapter, that a
+session belongs to some actor other than the machine's owner.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from memd import claims
-from memd.ingest.source import UNDOABLE_PROMPTS, Origin, Outcome, Record, Source, Transcript, Wiring
-from memd.ingest.tool_calls import as_text
-from memd.model.ids import is_uuid
+from memd.ingest.source import UNDOABLE_PROMPTS, Origin, Outcome, Record, Source, Transcript, Wiring, as_text, is_uuid
 from memd.protocol import Role
-from memd.text.clean import element, without_element
+from memd_plugins.sources.claude_text import unwrap_user_text, without_reminders
 
 _FILE = re.compile(
-    r"(?:/\.claude/projects/[^/]+|/projects/-[^/]*)/[^/]+\.jsonl$|/subagents/(?:.+/)?agent-[^/]+\.jsonl$"
+    r"(?:/\.claude/projects/[^/]+|/projects/-[^/]*)/[^/]+\.jsonl$"  # ~/.claude/projects/-home-dev-api/ID.jsonl
+    r"|/subagents/(?:.+/)?agent-[^/]+\.jsonl$"  # ID/subagents/agent-a1.jsonl
 )
-_BOOKKEEPING = re.compile(
+_BOOKKEEPING_TYPE = re.compile(
     r"system|progress|file-history-.*|queue-operation|last-prompt|(permission-)?mode|.*-link|.*-state|api-request.*|"
     r"agent-.*|tag|bridge-session|tools-used|call-started|atis-latch|relocated"
 )
 _FRONT_ENDS = ("claude-vscode", "claude-desktop")
-"""They pass on through the SDK what a person types."""
-_TITLES = {"summary": (1, "summary"), "ai-title": (2, "aiTitle"), "custom-title": (3, "customTitle")}
-_INJECTED = (
-    "system-reminder",
-    "ide_opened_file",
-    "ide_selection",
-    "ide_diagnostics",
-    "local-command-caveat",
-    "local-command-stdout",
-    "local-command-stderr",
-    "user-prompt-submit-hook",
-    "session-start-hook",
-    "post-tool-use-hook",
-)
-_NOTICES = (
-    "[Request interrupted by user",
-    "Caveat: The messages below were generated",
-    *(f"<{n}>\n" for n in _INJECTED),
-)
-_BY_AGENTS = (
-    "Implement the following plan:",
-    "This session is being continued from a previous conversation",
-    "Stop hook feedback:",
-    "<task-notification>",
-    "<bash-notification>",
-    "<agent-notification>",
-    "<teammate-message",
-    "<scheduled-task",
-)
-_HOUSEKEEPING = re.compile(
-    r"/(agents|clear|compact|config|context|copy|cost|doctor|effort|exit|fast|help|hooks|ide|login|logout|mcp|memory|"
-    r"model|permissions|plugin|quit|reload-plugins|remote-control|rename|resume|stats|status|terminal-setup|theme|usage)"
-)
+"""These pass on through the SDK what a person types."""
+_TITLE_FIELDS = {"summary": (1, "summary"), "ai-title": (2, "aiTitle"), "custom-title": (3, "customTitle")}
+"""For each type of record that gives a title, its rank and its field. The highest rank wins."""
+_MEMD_TOOL_IN_PLUGIN = re.compile(r"mcp[-_]+plugin_\w+_memd[-_./]")  # mcp__plugin_memory_memd__search
 _REJECTION = re.compile(
     r"The user doesn't want to [^\n]{0,300}?(?:the user said:|the following reason for the rejection:)\s*"
 )
-_SIDE_FILE = re.compile(r"<persisted-output>\s[^\n]{0,80}saved to: [^\n]*/([\w-]+/tool-results/[\w-][\w.-]*)\s")
+_SIDE_FILE = re.compile(
+    r"<persisted-output>\s[^\n]{0,80}saved to: [^\n]*/"  # Output too large. Full output saved to: /any/folder/
+    r"([\w-]+/tool-results/[\w-][\w.-]*)\s"  # ID/tool-results/b1.txt
+)
+_INTERRUPTED = ("[Tool call interrupted", "[Request interrupted")
+_DEFAULT_CLEANUP_DAYS = 30
+_AS_GOOD_AS_FOREVER_DAYS = 3650
 
 
 class Claude(Source):
+    """The source plugin for Claude Code."""
+
     agent = "claude"
     version = 2
 
     def default_folders(self, home: Path, env: Mapping[str, str]) -> list[Path]:
+        """Return the `projects` folder."""
         return [Path(env.get("CLAUDE_CONFIG_DIR") or home / ".claude") / "projects"]
 
     def claims(self, path: str) -> bool:
+        """Return whether a path is that of a session's or a subagent's file."""
         return path.endswith(".jsonl") and bool(_FILE.search(path))
 
     def recognises(self, record: Record) -> bool:
+        """Return whether a record is a prompt or a reply in Claude Code's shape."""
         return record.get("type") in ("user", "assistant") and {"sessionId", "uuid", "message"} <= record.keys()
 
     def read(self, file: Transcript) -> None:
+        """Add the file's new lines to its session."""
         _Reader(file).read()
 
     def deletes_after(self, settings: Mapping[str, object]) -> str | None:
-        days = settings.get("cleanupPeriodDays", 30)
-        return f"{days} days (cleanupPeriodDays)" if isinstance(days, int) and days < 3650 else None
+        """Return after how many days Claude Code deletes a transcript, unless that is ten years or more."""
+        days = settings.get("cleanupPeriodDays", _DEFAULT_CLEANUP_DAYS)
+        if isinstance(days, int) and days < _AS_GOOD_AS_FOREVER_DAYS:
+            return f"{days} days (cleanupPeriodDays)"
+        return None
 
     def resume(self, native_id: str) -> list[str]:
+        """Return the command that continues a session."""
         return ["claude", "--resume", native_id]
 
     def wiring(self, home: Path, env: Mapping[str, str]) -> Wiring:
-        chosen = env.get("CLAUDE_CONFIG_DIR")
-        folder = Path(chosen or home / ".claude")
+        """Return where Claude Code takes hooks and MCP servers."""
+        moved_folder = env.get("CLAUDE_CONFIG_DIR")
+        folder = Path(moved_folder or home / ".claude")
         return Wiring(
-            "claude",
-            folder,
-            folder / "settings.json",
-            {"SessionStart": None, "UserPromptSubmit": None},
-            (folder if chosen else home) / ".claude.json",
-            # Without it the model gets the tools' names and no schemas.
+            program="claude",
+            folder=folder,
+            hooks=folder / "settings.json",
+            events={"SessionStart": None, "UserPromptSubmit": None},
+            servers=(folder if moved_folder else home) / ".claude.json",
+            # Without `alwaysLoad`, the model gets the tools' names and no schemas.
             server={"type": "stdio", "alwaysLoad": True},
             variables=("CLAUDE_CONFIG_DIR",),
         )
 
 
 class _Reader:
+    """One pass over a file.
+
+    The state that lasts between passes holds `cwd`, a subagent's `parent`, the rank of the `title` so far, and the
+    latest `prompts`, each as the id of the line before it and its own.
+    """
+
     def __init__(self, file: Transcript) -> None:
-        self.file, self.state = file, file.state
+        self.file = file
+        self.state = file.state
         # The id is the file's name: a fork's lines can carry several session ids, and a subagent's carry its parent's.
-        name = file.path.stem
-        self.subagent = name.startswith("agent-")
-        holder = next((p.parent for p in file.path.parents if p.name == "subagents"), None) if self.subagent else None
-        self.folder = holder.parent if holder else file.path.parent
-        if holder:
-            self.state["parent"] = holder.name
-        self.name, self.scope = name, self._scope(name)
-        self.uuids: set[str] = set()
+        self.native_id = file.path.stem
+        self.is_subagent = self.native_id.startswith("agent-")
+        self.project_folder = file.path.parent
+        parent_folder = _folder_above_subagents(file.path) if self.is_subagent else None
+        if parent_folder:
+            self.project_folder = parent_folder.parent
+            self.state["parent"] = parent_folder.name
+        self.scope = self._scope_of(self.native_id)
         self.summaries: list[Record] = []
-        self.actor = self._actor()
+        self.uuids_after_summary: set[str] = set()
+        self.actor = self._claimed_actor()
 
     def read(self) -> None:
-        self.file.each(self.file.lines(), self._record)
-        self.file.each([record for record in self.summaries if str(record.get("leafUuid")) in self.uuids], self._title)
+        self.file.each(self.file.lines(), self._read_record)
+        # A summary usually describes another session. It names the last line of the session that it is about.
+        own_summaries = [record for record in self.summaries if str(record.get("leafUuid")) in self.uuids_after_summary]
+        self.file.each(own_summaries, self._read_title)
+        slug = self.project_folder.name
         for session in self.file.sessions.values():
             session.cwd = self.state.get("cwd")
-            session.cwd_slug = self.folder.name if self.folder.name.startswith("-") else None
+            session.cwd_slug = slug if slug.startswith("-") else None
             if parent := self.state.get("parent"):
-                session.set_parent(parent, self._scope(parent))
-                meta = self.file.side_document(self.file.path.with_suffix(".meta.json"))
-                session.title = session.title or meta.get("description")
+                session.set_parent(parent, self._scope_of(parent))
+                metadata = self.file.side_document(self.file.path.with_suffix(".meta.json"))
+                session.title = session.title or metadata.get("description")
 
-    def _scope(self, name: str) -> str:
-        return "" if is_uuid(name) else self.folder.name
+    def _scope_of(self, native_id: str) -> str:
+        """An id that is not a UUID is unique only within its project."""
+        return "" if is_uuid(native_id) else self.project_folder.name
 
-    def _record(self, record: Record) -> None:
-        kind = record.get("type")
-        if self.actor and claims.is_sealed(self.actor):
+    def _claimed_actor(self) -> str | None:
+        """Return the actor who claimed the session. A subagent or a fork of a claimed session is that actor's too."""
+        for native_id in (self.native_id, self.state.get("parent")):
+            actor = self.file.claimant(native_id) if native_id else None
+            if actor:
+                return actor
+        return self.file.inherit_claim(self.native_id, _original_sessions)
+
+    def _read_record(self, record: Record) -> None:
+        if self.actor and claims.is_sealed(self.actor):  # The actor has been forgotten.
             return
         if "cwd" not in self.state and record.get("cwd"):
             self.state["cwd"] = record["cwd"]
-        if self.subagent and isinstance(record.get("sessionId"), str):
+        if self.is_subagent and isinstance(record.get("sessionId"), str):
             self.state.setdefault("parent", record["sessionId"])
-        scope = self.state.get("parent", self.folder.name) if self.subagent else self.scope
-        self.session = self.file.session(self.name, scope, actor=self.actor)
+        scope = self.state.get("parent", self.project_folder.name) if self.is_subagent else self.scope
+        self.session = self.file.session(self.native_id, scope, actor=self.actor)
         self.session.enter(record.get("cwd"))
+        kind = record.get("type")
         if kind == "assistant":
-            self._reply(record)
+            self._read_reply(record)
         elif kind == "user":
-            self._prompt(record, record["message"]["content"])
+            self._read_user_content(record, record["message"]["content"])
         elif kind == "attachment":
-            attached = record["attachment"]
-            if attached.get("type") == "queued_command" and attached.get("commandMode", "prompt") == "prompt":
-                self._prompt(
-                    record | {"origin": attached.get("origin"), "isMeta": attached.get("isMeta")}, attached["prompt"]
-                )
-        elif kind == "summary":  # It usually describes another session.
+            self._read_attachment(record)
+        elif kind == "summary":
             self.summaries.append(record)
-        elif kind in _TITLES:
-            self._title(record)
-        elif not _BOOKKEEPING.fullmatch(str(kind)):
+        elif kind in _TITLE_FIELDS:
+            self._read_title(record)
+        elif not _BOOKKEEPING_TYPE.fullmatch(str(kind)):
             self.file.unknown()
         if self.summaries:
-            self.uuids.add(str(record.get("uuid")))
-
-    def _actor(self) -> str | None:
-        """A subagent or a fork of a claimed session is that actor's too."""
-        claimed = filter(None, map(self.file.claimant, filter(None, (self.name, self.state.get("parent")))))
-        return next(claimed, None) or self.file.inherit_claim(self.name, _origins)
+            self.uuids_after_summary.add(str(record.get("uuid")))
 
     def _blocks(self, record: Record, content: str | list[Record]) -> Iterator[tuple[Record, Origin]]:
-        """Yield each block with its origin. A fork's copy of a line gets the original's id."""
-        copied = (record.get("forkedFrom") or {}).get("messageUuid")
-        uuid = copied or record.get("uuid")
-        written_by = record.get("requestSessionId") or record.get("sessionId") or self.name
-        inherited = bool(copied) or (is_uuid(self.name) and written_by != self.name)
+        """Yield each content block with its origin. A fork's copy of a line gets the original's id."""
+        original_uuid = (record.get("forkedFrom") or {}).get("messageUuid")
+        is_copy = bool(original_uuid)
+        uuid = original_uuid or record.get("uuid")
+        written_by = record.get("requestSessionId") or record.get("sessionId") or self.native_id
+        is_inherited = is_copy or (is_uuid(self.native_id) and written_by != self.native_id)
         blocks: list[Record] = [{"type": "text", "text": content}] if isinstance(content, str) else content
         for number, block in enumerate(blocks):
             native_id = f"{uuid}#{number}" if uuid and number else uuid
-            yield (
-                block,
-                Origin(native_id=native_id, time=record.get("timestamp"), copy=bool(copied), inherited=inherited),
-            )
+            yield block, Origin(native_id=native_id, time=record.get("timestamp"), copy=is_copy, inherited=is_inherited)
 
-    def _title(self, record: Record) -> None:
-        rank, field = _TITLES[record["type"]]
+    def _read_title(self, record: Record) -> None:
+        rank, field = _TITLE_FIELDS[record["type"]]
         if rank >= self.state.get("title", 0):
-            self.state["title"], self.session.title = rank, record[field]
+            self.session.title = record[field]
+            self.state["title"] = rank
 
-    def _reply(self, record: Record) -> None:
+    def _read_reply(self, record: Record) -> None:
         message = record["message"]
         if message.get("model") == "<synthetic>" or record.get("isApiErrorMessage"):
             return
@@ -187,22 +188,35 @@ class _Reader:
             if block["type"] == "text":
                 self.session.add("assistant", block["text"], **origin)
             elif block["type"].endswith("tool_use"):
-                self.session.add_call(block["name"], block.get("input"), call=block.get("id"), **origin)
+                to_memd = bool(_MEMD_TOOL_IN_PLUGIN.match(block["name"]))
+                self.session.add_call(
+                    block["name"], block.get("input"), call=block.get("id"), to_memd=to_memd, **origin
+                )
             elif "thinking" not in block["type"]:
                 self.file.unknown()
 
-    def _prompt(self, record: Record, content: str | list[Record]) -> None:
+    def _read_attachment(self, record: Record) -> None:
+        """A prompt that is typed while the agent works is recorded only as an attachment."""
+        attachment = record["attachment"]
+        if attachment.get("type") == "queued_command" and attachment.get("commandMode", "prompt") == "prompt":
+            as_prompt = record | {"origin": attachment.get("origin"), "isMeta": attachment.get("isMeta")}
+            self._read_user_content(as_prompt, attachment["prompt"])
+
+    def _read_user_content(self, record: Record, content: str | list[Record]) -> None:
+        """Read what a record has in the user's place: prompts, tools' results, and what agents say to each other."""
         if record.get("isMeta"):
             return
-        said: dict[Role, tuple[list[str], Origin]] = {}
+        by_role: dict[Role, tuple[list[str], Origin]] = {}
         for block, origin in self._blocks(record, content):
             if block["type"] == "tool_result":
-                self._result(record, block, origin)
+                self._read_result(record, block, origin)
             elif block["type"] == "text":
-                role, text = _typed(block["text"])
-                role = "other" if role == "user" and (self.subagent or not _by_person(record)) else role
+                role, text = unwrap_user_text(block["text"])
+                if role == "user" and (self.is_subagent or not _is_from_person(record)):
+                    role = "other"
                 if text and (role, text) != ("other", "Warmup"):
-                    said.setdefault(role, ([], origin))[0].append(text)
+                    texts, _ = by_role.setdefault(role, ([], origin))
+                    texts.append(text)
             elif block["type"] not in ("image", "document"):
                 self.file.unknown()
         entrypoint = str(record.get("entrypoint"))
@@ -210,74 +224,72 @@ class _Reader:
         if scripted and entrypoint in _FRONT_ENDS:
             self.session.vouch()
             scripted = False
-        for role, (texts, origin) in said.items():
+        for role, (texts, origin) in by_role.items():
             self.session.add(role, "\n\n".join(texts), scripted=scripted, **origin)
             if role == "user" and record.get("type") == "user" and not (scripted or origin["inherited"]):
                 self._note_prompt(record.get("parentUuid"), origin["native_id"])
 
-    def _note_prompt(self, parent: str | None, native_id: str | None) -> None:
+    def _note_prompt(self, previous_line: str | None, native_id: str | None) -> None:
         """A second prompt that follows the same line means a rewind, which takes back the first and all after it."""
         prompts = self.state.get("prompts", [])
-        if not parent or not native_id or [parent, native_id] in prompts:
+        if not previous_line or not native_id or [previous_line, native_id] in prompts:
             return
-        while any(earlier == parent for earlier, _ in prompts):
-            self.session.take_back(prompts.pop()[1])
-        self.state["prompts"] = [*prompts[-UNDOABLE_PROMPTS:], [parent, native_id]]
+        while any(line == previous_line for line, _ in prompts):
+            _, undone = prompts.pop()
+            self.session.take_back(undone)
+        self.state["prompts"] = [*prompts[-UNDOABLE_PROMPTS:], [previous_line, native_id]]
 
-    def _result(self, record: Record, block: Record, origin: Origin) -> None:
-        text, detail, words = as_text(block.get("content")), record.get("toolUseResult"), ""
-        words_origin = origin | Origin(native_id=origin["native_id"] and f"{origin['native_id']}#said")
-        if block.get("is_error") and (rejection := _REJECTION.match(text)):
-            text, words = (
-                "The user rejected this call.",
-                text[rejection.end() :].partition("\n\nNote: The user's next")[0],
-            )
+    def _read_result(self, record: Record, block: Record, origin: Origin) -> None:
+        """Add a tool's result, and any words of the person in it: a reason for a refusal, or answers to questions."""
+        text = as_text(block.get("content"))
+        detail = record.get("toolUseResult")
+        persons_words = ""
+        rejection = _REJECTION.match(text) if block.get("is_error") else None
+        if rejection:
+            persons_words = text[rejection.end() :].partition("\n\nNote: The user's next")[0]
+            text = "The user rejected this call."
         elif isinstance(detail, dict) and "questions" in detail and isinstance(detail.get("answers"), dict):
-            words = "\n".join(map(as_text, detail["answers"].values()))
-        elif side := _SIDE_FILE.match(text):
-            whole = self.file.side_text(self.folder / side[1])
-            text, origin["copy"] = whole or text, origin["copy"] or not whole
-        outcome: Outcome | None = "failed" if block.get("is_error") else None
-        outcome = "unknown" if text.startswith(("[Tool call interrupted", "[Request interrupted")) else outcome
-        self.session.add_result(_without_injected(text), call=block.get("tool_use_id"), outcome=outcome, **origin)
-        if words:
-            self.session.add("user", _without_injected(words), **words_origin)
+            persons_words = "\n".join(map(as_text, detail["answers"].values()))
+        elif side_file := _SIDE_FILE.match(text):
+            if whole_output := self.file.side_text(self.project_folder / side_file[1]):
+                text = whole_output
+            else:  # The preview must not replace the whole output, if that was stored before its file went.
+                origin["copy"] = True
+        outcome = _outcome(block, text)
+        self.session.add_result(without_reminders(text), call=block.get("tool_use_id"), outcome=outcome, **origin)
+        if persons_words:
+            if origin["native_id"]:
+                origin["native_id"] = f"{origin['native_id']}#said"
+            self.session.add("user", without_reminders(persons_words), **origin)
 
 
-def _origins(records: Iterator[Record]) -> Iterator[object]:
+def _folder_above_subagents(path: Path) -> Path | None:
+    """Return the folder that holds `subagents`, which is named after the parent session."""
+    for folder in path.parents:
+        if folder.name == "subagents":
+            return folder.parent
+    return None
+
+
+def _original_sessions(records: Iterator[Record]) -> Iterator[object]:
     """Yield the sessions that the lines were copied from. Of some forks, only the first reply tells."""
     for record in records:
-        yield record["forkedFrom"].get("sessionId") if isinstance(record.get("forkedFrom"), dict) else None
-        yield from (record.get("sessionId"), record.get("requestSessionId"))
+        if isinstance(record.get("forkedFrom"), dict):
+            yield record["forkedFrom"].get("sessionId")
+        yield record.get("sessionId")
+        yield record.get("requestSessionId")
         if record.get("type") == "assistant":
             return
 
 
-def _by_person(record: Record) -> bool:
+def _is_from_person(record: Record) -> bool:
     origin = record.get("origin")
     if isinstance(origin, dict) and origin.get("kind", "human") != "human":
         return False
     return not (record.get("isSidechain") or record.get("isCompactSummary") or record.get("promptSource") == "system")
 
 
-def _without_injected(text: str, names: tuple[str, ...] = _INJECTED[:1]) -> str:
-    for name in names if "<" in text else ():
-        text = without_element(text, name)
-    return text.strip()
-
-
-def _typed(text: str) -> tuple[Role, str]:
-    """Return whose words a text block of a `user` line is, and the words without the client's wrapping."""
-    text = _without_injected(text, _INJECTED)
-    if text.startswith(_NOTICES):
-        return "other", ""
-    if text.startswith(_BY_AGENTS):
-        return "other", text
-    if text.startswith(("<command-name>", "<command-message>")):
-        name, arguments = element(text, "command-name") or "", element(text, "command-args") or ""
-        return "user", "" if _HOUSEKEEPING.fullmatch(name) and " " not in arguments else f"{name} {arguments}".strip()
-    if text.startswith("<bash-input>"):
-        return "user", f"!{element(text, 'bash-input') or ''}"
-    if text.startswith(("<bash-stdout>", "<bash-stderr>")):
-        return "tool", "\n".join(element(text, name) or "" for name in ("bash-stdout", "bash-stderr")).strip()
-    return "user", element(text, "user-memory-input") or text
+def _outcome(result: Record, text: str) -> Outcome | None:
+    if text.startswith(_INTERRUPTED):
+        return "unknown"
+    return "failed" if result.get("is_error") else None

@@ -1,135 +1,197 @@
-"""Cloudflare Agents under `wrangler dev`: a SQLite database for each instance, whose name is the actor."""
+"""Read the sessions of Cloudflare Agents under `wrangler dev`: a SQLite database for each instance of an agent.
+
+An instance is a Durable Object that serves one visitor, so its name is the actor: the person whose sessions they are.
+"""
 
 import json
 import re
 from collections.abc import Callable, Iterator
 from sqlite3 import Row
 
-from memd.ingest.source import Database, Origin, Outcome, Record, Session, Source, Transcript
-from memd.ingest.tool_calls import as_text, is_memds
-from memd.model.ids import make_id
+from memd.ingest.source import (
+    Database,
+    Origin,
+    Outcome,
+    Record,
+    Session,
+    Source,
+    Transcript,
+    as_text,
+    is_memd_tool,
+    make_id,
+)
 from memd.protocol import MAX_NAME_CHARS, OWNER, Role
 from memd.text.clean import clean
 
 _FILE = re.compile(r"/do/[^/]+/[0-9a-f]{64}\.sqlite$")
-_MESSAGES, _LEGACY = "cf_agents_session_messages", "cf_ai_chat_agent_messages"
-_CHUNKS, _COMPACTIONS = "cf_agents_session_message_chunks", "cf_agents_session_compactions"
-_STATE, _BLOCKS = "cf_agents_state", "cf_agents_context_blocks"
-_NAME, _STORAGE = "__miniflare_do_name", "_cf_KV"
+
+_MESSAGES = "cf_agents_session_messages"
+_LEGACY_MESSAGES = "cf_ai_chat_agent_messages"
+_CHUNKS = "cf_agents_session_message_chunks"
+_COMPACTIONS = "cf_agents_session_compactions"
+_STATE = "cf_agents_state"
+_CONTEXT_BLOCKS = "cf_agents_context_blocks"
+_AGENT_TABLES = (_MESSAGES, _LEGACY_MESSAGES, _CHUNKS, _COMPACTIONS, _STATE, _CONTEXT_BLOCKS)
+_INSTANCE_NAME = "__miniflare_do_name"
+_KEY_VALUES = "_cf_KV"
+
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant"}
-_LAST = 2**62  # The part of what is not conversation, so that it comes after all of that.
-_V8_STRING = re.compile(rb'\xff.\x00*(["Sc])[\x80-\xff]*[\x00-\x7f](.*)', re.DOTALL)
+_LAST_PART = 2**62  # For what is not conversation, so that it comes after all of that.
+# A random id stands in place of the server's name. These names are memd's alone, as in tool_x7Kq_get_context.
+_MEMD_TOOL = re.compile(r"tool_[a-zA-Z0-9_]+_(?:get_context|save_turn|read_session|list_memories|archive_memory)$")
+_V8_STRING = re.compile(
+    rb"\xff.\x00*"  # the version of V8's serialisation, and padding
+    rb'(?P<tag>["Sc])'
+    rb"[\x80-\xff]*[\x00-\x7f]"  # the length, as a varint
+    rb"(?P<text>.*)",
+    re.DOTALL,
+)
 _V8_ENCODINGS = {b'"': "latin-1", b"S": "utf-8", b"c": "utf-16-le"}
 
 
 class Cloudflare(Source):
+    """The source plugin for Cloudflare Agents."""
+
     agent = "cloudflare"
     project_folders = (".wrangler",)
     ids_repeat_across_projects = True
 
     def claims(self, path: str) -> bool:
+        """Return whether a path is that of a Durable Object's database."""
         return path.endswith(".sqlite") and bool(_FILE.search(path))
 
     def read(self, file: Transcript) -> None:
+        """Add the messages, summaries, context blocks and state that have changed."""
         # Other tables hold the headers with which the agent signs in to MCP servers.
-        with file.database(_MESSAGES, _LEGACY, _CHUNKS, _COMPACTIONS, _STATE, _BLOCKS, _NAME, _STORAGE) as db:
-            if db.tables - {_NAME, _STORAGE}:
-                _Reader(file, db).read()
-            else:
+        with file.database(*_AGENT_TABLES, _INSTANCE_NAME, _KEY_VALUES) as db:
+            if db.tables.isdisjoint(_AGENT_TABLES):
                 file.expect_nothing()  # A Durable Object that is no agent.
+            else:
+                _Reader(file, db).read()
 
 
 class _Reader:
+    """One pass over an instance's database."""
+
     def __init__(self, file: Transcript, db: Database) -> None:
-        self.file, self.db = file, db
-        self.actor = clean(_name(db)).strip()[:MAX_NAME_CHARS] or f"unnamed-{file.path.stem[:16]}"
+        self.file = file
+        self.db = db
+        self.actor = clean(_instance_name(db)).strip()[:MAX_NAME_CHARS] or f"unnamed-{file.path.stem[:16]}"
 
     def read(self) -> None:
-        self._each(_LEGACY, "ORDER BY rowid", self._message)
-        self._each(_MESSAGES, "ORDER BY {order}", self._message)
-        self._each(_COMPACTIONS, "ORDER BY created_at, id", self._compaction)
-        self._each(_BLOCKS, "ORDER BY label", self._block)
-        self._each(_STATE, "WHERE id = 'cf_state_row_id'", self._state)
+        self._read_table(_LEGACY_MESSAGES, "ORDER BY rowid", self._read_message)
+        self._read_table(_MESSAGES, "ORDER BY {order}", self._read_message)
+        self._read_table(_COMPACTIONS, "ORDER BY created_at, id", self._read_compaction)
+        self._read_table(_CONTEXT_BLOCKS, "ORDER BY label", self._read_context_block)
+        self._read_table(_STATE, "WHERE id = 'cf_state_row_id'", self._read_state)
 
-    def _each(self, table: str, clause: str, read: Callable[[Record], None]) -> None:
-        """Columns have come and gone between releases, so a row is taken with whichever it has."""
-        if table not in self.db.tables or not (first := self.db.rows(f"SELECT * FROM {table} LIMIT 1").fetchone()):
+    def _read_table(self, table: str, clause: str, read_row: Callable[[Record], None]) -> None:
+        """Read a table's changed rows. Columns have come and gone between releases, so a row has whichever exist."""
+        if table not in self.db.tables:
             return
-        columns, name = set(first.keys()), f"{table} {make_id(self.actor)}"  # An instance can get its name late.
+        first_row = self.db.rows(f"SELECT * FROM {table} LIMIT 1").fetchone()
+        if not first_row:
+            return
+        columns = set(first_row.keys())
+        list_name = f"{table} {make_id(self.actor)}"  # An instance can get its name late, and is then read again.
         clause = clause.format(order="session_id, seq" if "seq" in columns else "rowid")
         if "content_hash" in columns:  # The text of a row is then read only if it has changed.
-            listed = f"SELECT session_id, id, coalesce(content_hash, content) FROM {table} {clause}"
-            changed = self._whole(self.db.changed(name, self.db.rows(listed)))
+            hashes = self.db.rows(f"SELECT session_id, id, coalesce(content_hash, content) FROM {table} {clause}")
+            changed = self._whole_messages(self.db.changed(list_name, hashes))
         else:
-            changed = self.db.changed(name, self.db.rows(f"SELECT * FROM {table} {clause}"))
-        self.file.each(map(dict, changed), read)
+            changed = self.db.changed(list_name, self.db.rows(f"SELECT * FROM {table} {clause}"))
+        self.file.each(map(dict, changed), read_row)
 
-    def _whole(self, listed: Iterator[Row]) -> Iterator[Row]:
-        for row in listed:
-            yield from self.db.rows(f"SELECT * FROM {_MESSAGES} WHERE session_id = ? AND id = ?", *row[:2])
+    def _whole_messages(self, hashes: Iterator[Row]) -> Iterator[Row]:
+        for session_id, id, _ in hashes:
+            yield from self.db.rows(f"SELECT * FROM {_MESSAGES} WHERE session_id = ? AND id = ?", session_id, id)
 
-    def _session(self, row: Record) -> Session:
-        """The file's name is a hash of the worker, the class and the instance, and so survives a move."""
-        name = f"{self.file.path.parent.name}/{self.actor}/{row.get('session_id') or ''}".rstrip("/")
+    def _session_of(self, row: Record) -> Session:
+        path = self.file.path
+        name = f"{path.parent.name}/{self.actor}/{row.get('session_id') or ''}".rstrip("/")
+        # The file's name is a hash of the worker, the class and the instance, and so survives a move.
         # A visitor picks the instance by its URL, so its name does not prove that the owner spoke.
-        session = self.file.session(name, self.file.path.stem, actor=self.actor, assumed=self.actor == OWNER)
-        project, inside, _ = str(self.file.path).rpartition("/.wrangler/")
-        session.cwd = project if inside else str(self.file.added_folder or "")
+        session = self.file.session(name, path.stem, actor=self.actor, assumed=self.actor == OWNER)
+        project, is_in_project, _ = str(path).rpartition("/.wrangler/")
+        session.cwd = project if is_in_project else str(self.file.added_folder or "")
         return session
 
-    def _message(self, row: Record) -> None:
-        text = row["content"] if "content" in row else row["message"]
-        if row.get("content_chunks"):
-            query = f"SELECT content FROM {_CHUNKS} WHERE session_id = ? AND id = ? ORDER BY idx"
-            text += "".join(chunk for (chunk,) in self.db.rows(query, row["session_id"], row["id"]))
-        message, session = self.db.record(text), self._session(row)
+    def _read_message(self, row: Record) -> None:
+        message = self.db.record(self._message_json(row))
+        session = self._session_of(row)
         role = _ROLES.get(message.get("role") or row["role"], "other")
-        parts = message.get("parts") or message.get("content") or []  # Before version 5 of the AI SDK, a string.
-        parts = [{"type": "text", "text": parts}] if isinstance(parts, str) else parts
+        parts = message.get("parts") or message.get("content") or []
+        if isinstance(parts, str):  # Before version 5 of the AI SDK.
+            parts = [{"type": "text", "text": parts}]
         if role != "assistant":
-            parts = [{"type": "text", "text": "\n\n".join(p["text"] for p in parts if p.get("type") == "text")}]
+            text = "\n\n".join(part["text"] for part in parts if part.get("type") == "text")
+            parts = [{"type": "text", "text": text}]
         for number, part in enumerate(parts):
-            id, kind = f"{row['id']}#{number}", part.get("type", "")
-            origin = Origin(native_id=id, time=row.get("created_at"))
+            kind = part.get("type", "")
+            origin = Origin(native_id=f"{row['id']}#{number}", time=row.get("created_at"))
             if kind == "text":
                 session.add(role, part["text"], scripted=True, **origin)
             elif kind.startswith("tool-") or kind == "dynamic-tool":
-                use = part.get("toolInvocation", part)
-                tool, output = use.get("toolName") or kind.removeprefix("tool-"), use.get("output", use.get("result"))
-                if _server(output) == "memd" and not is_memds(tool):  # A `search` could be any server's.
-                    tool = f"memd_{tool.rpartition('_')[2]}"
-                session.add_call(tool, use.get("input", use.get("args")), call=id, **origin)
-                outcome: Outcome | None = "failed" if use.get("state") in ("output-error", "output-denied") else None
-                if outcome or "output" in use or "result" in use:
-                    output = use.get("errorText") or (output | {"_meta": None} if _server(output) else output)
-                    session.add_result(output, call=id, outcome=outcome, **origin | Origin(native_id=f"{id} result"))
+                _add_tool_part(session, part, origin)
 
-    def _compaction(self, row: Record) -> None:
-        id = f"summary {row['from_message_id']} {row['to_message_id']}"
-        self._session(row).add("other", row["summary"], native_id=id, time=row.get("created_at"))
+    def _message_json(self, row: Record) -> str:
+        """Return a message's JSON, of which a long one goes on in the table of chunks."""
+        text: str = row["content"] if "content" in row else row["message"]
+        if row.get("content_chunks"):
+            query = f"SELECT content FROM {_CHUNKS} WHERE session_id = ? AND id = ? ORDER BY idx"
+            text += "".join(chunk for (chunk,) in self.db.rows(query, row["session_id"], row["id"]))
+        return text
 
-    def _block(self, row: Record) -> None:
+    def _read_compaction(self, row: Record) -> None:
+        native_id = f"summary {row['from_message_id']} {row['to_message_id']}"
+        self._session_of(row).add("other", row["summary"], native_id=native_id, time=row.get("created_at"))
+
+    def _read_context_block(self, row: Record) -> None:
         # A label that starts with an underscore is the SDK's own, such as its copy of the system prompt.
         if row["content"] and not row["label"].startswith("_"):
-            origin = Origin(native_id=f"block {row['label']}", time=row.get("updated_at"), part=_LAST)
-            self._session(row).add("other", f"{row['label']}\n{row['content']}", **origin)
+            origin = Origin(native_id=f"block {row['label']}", time=row.get("updated_at"), part=_LAST_PART)
+            self._session_of(row).add("other", f"{row['label']}\n{row['content']}", **origin)
 
-    def _state(self, row: Record) -> None:
+    def _read_state(self, row: Record) -> None:
         if text := as_text(json.loads(row["state"] or "null")):
-            self._session(row).add("other", f"State\n{text}", native_id="state", time=self.file.modified, part=_LAST)
+            origin = Origin(native_id="state", time=self.file.modified, part=_LAST_PART)
+            self._session_of(row).add("other", f"State\n{text}", **origin)
 
 
-def _server(output: object) -> object:
-    """Return the name with which an MCP server has signed a tool's result."""
+def _add_tool_part(session: Session, part: Record, origin: Origin) -> None:
+    """Add a call, and its result if it has one yet."""
+    call = origin["native_id"]
+    use = part.get("toolInvocation", part)
+    tool = use.get("toolName") or part["type"].removeprefix("tool-")
+    output = use.get("output", use.get("result"))
+    server = _server_name(output)
+    to_memd = is_memd_tool(tool) or bool(_MEMD_TOOL.match(tool))
+    if server == "memd" and not to_memd:  # By its name alone, a `search` could be any server's.
+        tool = f"memd_{tool.rpartition('_')[2]}"
+    session.add_call(tool, use.get("input", use.get("args")), call=call, to_memd=to_memd, **origin)
+    outcome: Outcome | None = "failed" if use.get("state") in ("output-error", "output-denied") else None
+    if outcome or "output" in use or "result" in use:
+        if server:
+            output = output | {"_meta": None}
+        result_origin = origin | Origin(native_id=f"{call} result")
+        session.add_result(use.get("errorText") or output, call=call, outcome=outcome, **result_origin)
+
+
+def _server_name(output: object) -> object:
+    """Return the name with which an MCP server has signed a tool's result, or None."""
     match output:
         case {"_meta": {"io.modelcontextprotocol/serverInfo": {"name": name}}}:
             return name
     return None
 
 
-def _name(db: Database) -> str:
-    if _NAME in db.tables and (name := db.value(f"SELECT name FROM {_NAME}")):
+def _instance_name(db: Database) -> str:
+    """Return the name that wrangler or, failing that, the SDK has stored, or "" if neither has."""
+    name = db.value(f"SELECT name FROM {_INSTANCE_NAME}") if _INSTANCE_NAME in db.tables else None
+    if name:
         return str(name)
-    stored = _STORAGE in db.tables and db.value(f"SELECT value FROM {_STORAGE} WHERE key = '__ps_name'")
-    found = _V8_STRING.fullmatch(stored) if isinstance(stored, bytes) else None
-    return found[2].decode(_V8_ENCODINGS[found[1]], "replace") if found else ""
+    if _KEY_VALUES not in db.tables:
+        return ""
+    stored = db.value(f"SELECT value FROM {_KEY_VALUES} WHERE key = '__ps_name'")
+    string = _V8_STRING.fullmatch(stored) if isinstance(stored, bytes) else None
+    return string["text"].decode(_V8_ENCODINGS[string["tag"]], "replace") if string else ""

@@ -1,91 +1,137 @@
-"""GitHub Copilot CLI: an appended log of events for each session."""
+"""Read the sessions of GitHub Copilot CLI: a JSON Lines log of the events of each session and its subagents."""
 
 import re
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
 
-from memd.ingest.source import Origin, Outcome, Record, Source, Transcript, Wiring
-from memd.ingest.tool_calls import as_text
+from memd.ingest.source import Origin, Outcome, Record, Session, Source, Transcript, Wiring, as_text
 from memd.text.clean import without_element
 
 _FILE = re.compile(r"/session-state/(?:[^/]+/events|[0-9a-f-]{36})\.jsonl$")
-_FAMILIES = ("session", "assistant", "tool", "hook", "system", "subagent", "skill", "permission", "abort")
-_TRUSTED = re.compile(r"Folder (/.+) has been added to trusted folders\.")
+_KNOWN_FAMILIES = ("session", "assistant", "tool", "hook", "system", "subagent", "skill", "permission", "abort")
+"""An event's type starts with its family, as in `session.start`."""
+_TRUSTED_FOLDER = re.compile(r"Folder (/.+) has been added to trusted folders\.")
 _ANSWER = re.compile(r"User (?:selected|responded): (.+)", re.DOTALL)
 
 
 class Copilot(Source):
+    """The source plugin for GitHub Copilot CLI."""
+
     agent = "copilot"
 
     def default_folders(self, home: Path, env: Mapping[str, str]) -> list[Path]:
-        return [_folder(home, env) / "session-state"]
+        """Return the folder of the logs."""
+        return [_copilot_home(home, env) / "session-state"]
 
     def claims(self, path: str) -> bool:
+        """Return whether a path is that of a session's log."""
         return path.endswith(".jsonl") and bool(_FILE.search(path))
 
     def recognises(self, record: Record) -> bool:
+        """Return whether a record is the event that starts a session."""
         data = record.get("data")
         return record.get("type") == "session.start" and isinstance(data, dict) and "sessionId" in data
 
     def read(self, file: Transcript) -> None:
-        file.each(file.lines(), partial(_event, file))
+        """Add the log's new events to its sessions."""
+        file.each(file.lines(), _Reader(file).read_event)
         for session in file.sessions.values():
             session.cwd = file.state.get("cwd")
 
     def resume(self, native_id: str) -> list[str]:
+        """Return the command that continues a session."""
         return ["copilot", "--resume", native_id]
 
     def wiring(self, home: Path, env: Mapping[str, str]) -> Wiring:
-        folder, server = _folder(home, env), {"type": "local", "tools": ["*"]}
-        servers = folder / "mcp-config.json"
-        advice = "To have its model told when to recall, start it with --allow-all-mcp-server-instructions."
-        return Wiring("copilot", folder, None, {}, servers, server=server, variables=("COPILOT_HOME",), advice=advice)
+        """Return where Copilot takes MCP servers. It takes no hooks that memd can use."""
+        folder = _copilot_home(home, env)
+        return Wiring(
+            program="copilot",
+            folder=folder,
+            hooks=None,
+            events={},
+            servers=folder / "mcp-config.json",
+            server={"type": "local", "tools": ["*"]},
+            variables=("COPILOT_HOME",),
+            advice="To have its model told when to recall, start it with --allow-all-mcp-server-instructions.",
+        )
 
 
-def _folder(home: Path, env: Mapping[str, str]) -> Path:
-    return Path(env.get("COPILOT_HOME") or home / ".copilot")
+class _Reader:
+    """One pass over a log. The state holds the session's `id` and `cwd`, and the latest call that `asked` the user."""
 
+    def __init__(self, file: Transcript) -> None:
+        self.file = file
+        self.state = file.state
+        self.id_in_path = file.path.parent.name if file.path.stem == "events" else file.path.stem
 
-def _event(file: Transcript, event: Record) -> None:
-    kind, data, state = str(event.get("type")), event.get("data") or {}, file.state
-    named = file.path.parent.name if file.path.stem == "events" else file.path.stem
-    main = state.setdefault("id", (kind == "session.start" and data.get("sessionId")) or named)
-    subagent = data.get("parentToolCallId") or event.get("agentId")
-    session = file.session(subagent, main) if subagent else file.session(main)
-    if subagent:
-        session.set_parent(main)
-    origin, call = Origin(native_id=event.get("id"), time=event.get("timestamp")), data.get("toolCallId")
-    if kind in ("session.start", "session.resume", "session.context_changed"):
-        folder = (data.get("context") or data).get("cwd")
-        state["cwd"] = state.get("cwd") or folder
-        session.enter(folder)
-    elif kind == "session.info" and (trusted := _TRUSTED.fullmatch(str(data.get("message")))):
-        state["cwd"] = state.get("cwd") or trusted[1]  # Early versions say it nowhere else.
-    elif kind == "session.title_changed":
-        session.title = data.get("title")
-    elif kind == "user.message":
-        source = str(data.get("source") or "user")
-        if not source.startswith("skill") and not data.get("isAutopilotContinuation"):
-            text = without_element(without_element(data["content"], "system_reminder"), "skill-context")
-            typed = source == "user" and not subagent and not text.lstrip().startswith("<system_notification>")
-            session.add("user" if typed else "other", text, **origin)
-    elif kind == "assistant.message":
-        session.add("assistant", data.get("content") or "", **origin)
-    elif kind == "session.task_complete":
-        session.add("assistant", data.get("summary") or "", **origin)
-    elif kind == "session.compaction_complete":
-        session.add("other", data.get("summaryContent") or "", **origin)
-    elif kind in ("tool.execution_start", "tool.user_requested"):
-        origin["native_id"] = f"call {call}" if call else origin["native_id"]  # A `!` command can have both events.
+    def read_event(self, event: Record) -> None:
+        kind = str(event.get("type"))
+        data = event.get("data") or {}
+        recorded_id = data.get("sessionId") if kind == "session.start" else None
+        main_id = self.state.setdefault("id", recorded_id or self.id_in_path)
+        subagent_id = data.get("parentToolCallId") or event.get("agentId")
+        if subagent_id:
+            session = self.file.session(subagent_id, main_id)
+            session.set_parent(main_id)
+        else:
+            session = self.file.session(main_id)
+        origin = Origin(native_id=event.get("id"), time=event.get("timestamp"))
+        if kind in ("session.start", "session.resume", "session.context_changed"):
+            folder = (data.get("context") or data).get("cwd")
+            self.state["cwd"] = self.state.get("cwd") or folder
+            session.enter(folder)
+        elif kind == "session.info":
+            if trusted := _TRUSTED_FOLDER.fullmatch(str(data.get("message"))):
+                self.state["cwd"] = self.state.get("cwd") or trusted[1]  # Early versions say it nowhere else.
+        elif kind == "session.title_changed":
+            session.title = data.get("title")
+        elif kind == "user.message":
+            _add_prompt(session, data, origin, is_subagent=bool(subagent_id))
+        elif kind == "assistant.message":
+            session.add("assistant", data.get("content") or "", **origin)
+        elif kind == "session.task_complete":
+            session.add("assistant", data.get("summary") or "", **origin)
+        elif kind == "session.compaction_complete":
+            session.add("other", data.get("summaryContent") or "", **origin)
+        elif kind in ("tool.execution_start", "tool.user_requested"):
+            self._add_call(session, data, origin)
+        elif kind == "tool.execution_complete":
+            self._add_result(session, data, origin)
+        elif kind.partition(".")[0] not in _KNOWN_FAMILIES:
+            self.file.unknown()
+
+    def _add_call(self, session: Session, data: Record, origin: Origin) -> None:
+        call = data.get("toolCallId")
+        if call:  # A `!` command can have both kinds of event, which must make one message.
+            origin["native_id"] = f"call {call}"
         session.add_call(data["toolName"], data.get("arguments"), call=call, **origin)
-        state["asked"] = call if data["toolName"] == "ask_user" else state.get("asked")
-    elif kind == "tool.execution_complete":
+        if data["toolName"] == "ask_user":
+            self.state["asked"] = call
+
+    def _add_result(self, session: Session, data: Record, origin: Origin) -> None:
+        """Add a result. The answer to a question for the user is added as their words too."""
+        call = data.get("toolCallId")
         result = data.get("result") or data.get("error")
-        output = as_text(result.get("content", result.get("message")) if isinstance(result, dict) else result)
+        if isinstance(result, dict):
+            result = result.get("content", result.get("message"))
+        output = as_text(result)
         outcome: Outcome | None = "failed" if data.get("success") is False else None
         session.add_result(output, call=call, outcome=outcome, **origin)
-        if call and call == state.get("asked") and (answer := _ANSWER.match(output)):
+        answer = _ANSWER.match(output) if call and call == self.state.get("asked") else None
+        if answer:
             session.add("user", answer[1], **origin | Origin(native_id=f"answer {call}"))
-    elif kind.partition(".")[0] not in _FAMILIES:
-        file.unknown()
+
+
+def _add_prompt(session: Session, data: Record, origin: Origin, *, is_subagent: bool) -> None:
+    source = str(data.get("source") or "user")
+    if source.startswith("skill") or data.get("isAutopilotContinuation"):
+        return
+    text = without_element(data["content"], "system_reminder")
+    text = without_element(text, "skill-context")
+    is_typed = source == "user" and not is_subagent and not text.lstrip().startswith("<system_notification>")
+    session.add("user" if is_typed else "other", text, **origin)
+
+
+def _copilot_home(home: Path, env: Mapping[str, str]) -> Path:
+    return Path(env.get("COPILOT_HOME") or home / ".copilot")

@@ -1,4 +1,8 @@
-"""Cursor: a log without ids or times for each agent session, and the editor's chats in its SQLite database."""
+"""Read the sessions of Cursor: a log without ids or times for each agent session, and the editor's chats in SQLite.
+
+A session can be in both. Both give its messages the same made-up ids, so each is stored once. A log's project is known
+only by its slug: the path with a dash for each run of punctuation.
+"""
 
 import os
 import re
@@ -9,159 +13,260 @@ from pathlib import Path, PurePath
 from typing import Any
 from urllib.parse import unquote
 
-from memd.ingest.source import Database, Outcome, Record, Session, Source, Transcript, Turns, Wiring
-from memd.ingest.tool_calls import as_text, parsed
+from memd.ingest.source import (
+    Database,
+    Origin,
+    Outcome,
+    Record,
+    Session,
+    Source,
+    Transcript,
+    Turns,
+    Wiring,
+    as_text,
+    parse_arguments,
+    target_tool,
+)
 
 _FILE = re.compile(r"/agent-transcripts/.+\.jsonl$|/Cursor/User/globalStorage/state\.vscdb$")
-_QUERY = re.compile(r"(?:^|(?<=>))[^\S\n]*<user_query>", re.MULTILINE)
-_FILLER = re.compile(r"^\[REDACTED\]$|\[REDACTED\]\s*\Z", re.MULTILINE)
-_PATH = re.compile(r"^\w+: (/.*)", re.MULTILINE)
-_PROMPT = 1
-_RANGE = "FROM cursorDiskKV WHERE key > ? || ':' AND key < ? || ';'"
+_QUERY_START = re.compile(r"(?:^|(?<=>))[^\S\n]*<user_query>", re.MULTILINE)
+_REDACTED_THINKING = re.compile(r"^\[REDACTED\]$|\[REDACTED\]\s*\Z", re.MULTILINE)
+_PATH_ARGUMENT = re.compile(r"^\w+: (/.*)", re.MULTILINE)
+_ARGUMENT_CHARS = 2000
+_MEMD_TOOL = re.compile(
+    r"(?:mcp[-_]+|tool_)?"
+    r"(?:user-|project-\d+-[\w.-]+-)"  # where the server was set up: user-, project-0-shop-
+    r"memd[-_./]"
+)
+_PROMPT_BUBBLE = 1
+_KEYS_WITH_PREFIX = "FROM cursorDiskKV WHERE key > ?1 || ':' AND key < ?1 || ';'"  # ";" comes next after ":".
 
 
 class Cursor(Source):
+    """The source plugin for Cursor's editor and its command-line agent."""
+
     agent = "cursor"
 
     def default_folders(self, home: Path, env: Mapping[str, str]) -> list[Path]:
-        mac = home / "Library/Application Support"
-        settings = mac if mac.is_dir() else Path(env.get("XDG_CONFIG_HOME") or home / ".config")
+        """Return the folder of the logs, and the editor's database."""
+        mac_settings = home / "Library/Application Support"
+        settings = mac_settings if mac_settings.is_dir() else Path(env.get("XDG_CONFIG_HOME") or home / ".config")
         return [home / ".cursor/projects", settings / "Cursor/User/globalStorage/state.vscdb"]
 
     def claims(self, path: str) -> bool:
+        """Return whether a path is that of a log or of the editor's database."""
         return path.endswith((".jsonl", ".vscdb")) and bool(_FILE.search(path))
 
     def recognises(self, record: Record) -> bool:
+        """Return whether a record is a prompt in a log."""
         return record.keys() == {"role", "message"} and "<user_query>" in as_text(record["message"])
 
     def read(self, file: Transcript) -> None:
+        """Add a log's new lines, or the turns that have changed in the editor's chats."""
         if file.path.suffix == ".jsonl":
-            return _Log(file).read()
-        with file.database("cursorDiskKV") as db:  # The other table holds the editor's tokens.
-            return _read_chats(file, db)
+            _LogReader(file).read()
+        else:
+            with file.database("cursorDiskKV") as db:  # The other table holds the editor's tokens.
+                if db.tables:
+                    _EditorReader(file, db).read()
 
     def resume(self, native_id: str) -> list[str]:
+        """Return the command that continues a session."""
         return ["cursor-agent", "--resume", native_id]
 
     def wiring(self, home: Path, env: Mapping[str, str]) -> Wiring:
-        return Wiring("cursor-agent", home / ".cursor", None, {}, home / ".cursor/mcp.json", server={"type": "stdio"})
+        """Return where Cursor takes MCP servers. It takes no hooks that memd can use."""
+        return Wiring(
+            program="cursor-agent",
+            folder=home / ".cursor",
+            hooks=None,
+            events={},
+            servers=home / ".cursor/mcp.json",
+            server={"type": "stdio"},
+        )
 
 
-class _Log:
+class _LogReader:
+    """One pass over a log."""
+
     def __init__(self, file: Transcript) -> None:
-        self.file, self.turns = file, Turns(file.state, file.modified)
+        self.file = file
+        self.turns = Turns(file.state, file.modified)
         self.session = file.session(file.path.stem)
-        self.delegated = file.path.parent.name == "subagents"
-        self.project = next((up.parent.name for up in file.path.parents if up.name == "agent-transcripts"), "")
+        self.is_subagent = file.path.parent.name == "subagents"
+        self.slug = _project_slug(file.path)
 
     def read(self) -> None:
         state = self.file.state
-        state["cwd"] = state.get("cwd") or (self.project and _decoded("/", _encoded(self.project)))
-        self.file.each(self.file.lines(), self._record)
-        self.session.cwd, self.session.cwd_slug = state["cwd"], self.project
-        if self.delegated:
+        if not state.get("cwd"):
+            state["cwd"] = _find_folder("/", _slugify(self.slug)) if self.slug else ""
+        self.file.each(self.file.lines(), self._read_record)
+        self.session.cwd = state["cwd"]
+        self.session.cwd_slug = self.slug
+        if self.is_subagent:  # PARENT/subagents/ID.jsonl
             self.session.set_parent(self.file.path.parts[-3])
 
-    def _record(self, record: Record) -> None:
+    def _read_record(self, record: Record) -> None:
         if record.get("role") not in ("user", "assistant"):
-            return None if record.get("type") == "turn_ended" else self.file.unknown()
+            if record.get("type") != "turn_ended":
+                self.file.unknown()
+            return
         content = record["message"]["content"]
         blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
         texts = [block.get("text") or "" for block in blocks if block.get("type") == "text"]
         if record["role"] == "user":
-            closed = (text.rpartition("</user_query>")[0] for text in texts)
-            queries = [text[found.end() :] for text in closed if (found := _QUERY.search(text))]
-            if text := "\n\n".join(queries or [text for text in texts if not text.lstrip().startswith("<")]).strip():
-                self.session.add("other" if self.delegated else "user", text, **self.turns.prompt(text))
-            return None
-        if text := _FILLER.sub("", "\n\n".join(texts)).strip():
-            self.session.add("assistant", text, **self.turns.following("reply"))
+            if prompt := _typed_words(texts):
+                self.session.add("other" if self.is_subagent else "user", prompt, **self.turns.prompt(prompt))
+            return
+        if reply := _REDACTED_THINKING.sub("", "\n\n".join(texts)).strip():
+            self.session.add("assistant", reply, **self.turns.following("reply"))
         for block in blocks:
             if block.get("type") == "tool_use":
                 origin = self.turns.following("call")
-                self.session.add_call(block["name"], block.get("input"), call=origin["native_id"], **origin)
-                self._find_cwd(block.get("input"))
-        return None
+                _add_call(self.session, block["name"], block.get("input"), origin=origin)
+                self._look_for_cwd(block.get("input"))
 
-    def _find_cwd(self, arguments: object) -> None:
+    def _look_for_cwd(self, arguments: object) -> None:
         """If the project is not on this disk, a path in a tool call often lies under it."""
-        for path in _PATH.findall(as_text(arguments)[:2000]) if self.project and not self.file.state["cwd"] else ():
+        if not self.slug or self.file.state["cwd"]:
+            return
+        for path in _PATH_ARGUMENT.findall(as_text(arguments)[:_ARGUMENT_CHARS]):
             for folder in map(str, (path, *PurePath(path).parents)):
-                if _encoded(folder) == _encoded(self.project):
+                if _slugify(folder) == _slugify(self.slug):
                     self.file.state["cwd"] = folder
 
 
-def _encoded(path: str) -> str:
-    return re.sub(r"[^a-zA-Z0-9]+", "-", path).strip("-")
+class _EditorReader:
+    """One pass over the editor's table of keys and values.
+
+    A chat is the row `composerData:CHAT`. Its messages, which Cursor calls bubbles, are the rows `bubbleId:CHAT:ID` or,
+    in older versions, lie inside the chat's row. The editor replaces a row to change it, which gives it a higher rowid.
+    """
+
+    def __init__(self, file: Transcript, db: Database) -> None:
+        self.file = file
+        self.db = db
+
+    def read(self) -> None:
+        chats = self.db.rows(f"SELECT key, rowid {_KEYS_WITH_PREFIX} ORDER BY rowid DESC", "composerData").fetchall()
+        stamps = {}
+        for key, rowid in chats:
+            chat_id = key.removeprefix("composerData:")
+            bubbles = self.db.rows(f"SELECT count(*), max(rowid) {_KEYS_WITH_PREFIX}", f"bubbleId:{chat_id}").fetchone()
+            stamps[chat_id] = (rowid, *bubbles)
+        self.file.each(self.db.active(stamps), self._read_chat_if_changed)
+
+    def _read_chat_if_changed(self, chat_id: str) -> None:
+        rows = self.db.rows(f"SELECT key, rowid, length(value) {_KEYS_WITH_PREFIX}", f"bubbleId:{chat_id}")
+        versions = {key.rpartition(":")[2]: (rowid, length) for key, rowid, length in rows}
+        chat_json = self._value(f"composerData:{chat_id}")
+        for _ in self.db.changed(f"{chat_id} about", [(chat_json, versions)]):
+            self._read_chat(chat_id, self.db.record(chat_json), versions)
+
+    def _read_chat(self, chat_id: str, chat: Record, versions: Mapping[Any, object]) -> None:
+        session = self.file.session(chat_id)
+        turns = _split_into_turns(chat, versions)
+        openers = [self._whole_bubble(chat_id, turn[0]) for turn in turns]
+        session.cwd = _workspace(chat, openers)
+        session.title = chat.get("name") if turns else None
+        ids = Turns({}, chat.get("createdAt"))
+        turns_counted = 0
+        for number, turn in self.db.changed(chat_id, enumerate(turns), together=1):
+            for opener in openers[turns_counted:number]:  # The ids depend on the unchanged prompts too.
+                if opener.get("type") == _PROMPT_BUBBLE and opener.get("text"):
+                    ids.prompt(opener["text"])
+            self.file.each(turn, partial(self._read_bubble, chat_id, ids))
+            turns_counted = number + 1
+
+    def _read_bubble(self, chat_id: str, ids: Turns, header: Record) -> None:
+        session = self.file.session(chat_id)
+        bubble = self._whole_bubble(chat_id, header)
+        ids.time = bubble.get("createdAt") or ids.time
+        text = bubble.get("text") or ""
+        if bubble.get("type") == _PROMPT_BUBBLE and text:
+            session.add("other" if bubble.get("isSimulatedMsg") else "user", text, **ids.prompt(text))
+        elif text.strip() and not bubble.get("isThought"):
+            session.add("assistant", text, **ids.following("reply"))
+        use = bubble.get("toolFormerData") or {}
+        if not use.get("name"):
+            return
+        call_origin = ids.following("call")
+        result_origin = ids.following("result")
+        _add_call(session, use["name"], use.get("rawArgs") or use.get("params"), origin=call_origin)
+        if output := use.get("result") or use.get("error"):
+            outcome: Outcome | None = "failed" if use.get("status") == "error" else None
+            session.add_result(parse_arguments(output), call=call_origin["native_id"], outcome=outcome, **result_origin)
+
+    def _whole_bubble(self, chat_id: str, header: Record) -> Record:
+        if "text" in header:
+            return header
+        return self.db.record(self._value(f"bubbleId:{chat_id}:{header.get('bubbleId')}"))
+
+    def _value(self, key: str) -> Any:
+        return self.db.value("SELECT value FROM cursorDiskKV WHERE key = ?", key)
 
 
-def _decoded(folder: str, rest: str) -> str | None:
-    """A dash stands for any punctuation, so only the disk can tell which folder a project's name means."""
-    with suppress(OSError):
-        for name in sorted(os.listdir(folder)):
-            if (step := _encoded(name)) and f"{rest}-".startswith(f"{step}-"):
-                path, left = os.path.join(folder, name), rest[len(step) + 1 :]
-                if os.path.isdir(path) and (found := _decoded(path, left) if left else path):
-                    return found
-    return None
+def _add_call(session: Session, tool: str, arguments: object, *, origin: Origin) -> None:
+    arguments = parse_arguments(arguments)
+    to_memd = bool(_MEMD_TOOL.match(target_tool(tool, arguments)))
+    session.add_call(tool, arguments, call=origin["native_id"], to_memd=to_memd, **origin)
 
 
-def _read_chats(file: Transcript, db: Database) -> None:
-    """The editor replaces a row to change it, which gives it a higher rowid."""
-    if not db.tables:
-        return
-    chats = db.rows(f"SELECT substr(key, 14), rowid {_RANGE} ORDER BY 2 DESC", *["composerData"] * 2).fetchall()
-    stamps = {
-        id: (rowid, *db.rows(f"SELECT count(*), max(rowid) {_RANGE}", *[f"bubbleId:{id}"] * 2).fetchone())
-        for id, rowid in chats
-    }
-    file.each(db.active(stamps), partial(_read_chat, file, db))
+def _typed_words(texts: list[str]) -> str:
+    """Return what is inside `<user_query>` or, without that, the texts that are not tagged context."""
+    queries = []
+    for text in texts:
+        before_end = text.rpartition("</user_query>")[0]
+        if start := _QUERY_START.search(before_end):
+            queries.append(before_end[start.end() :])
+    untagged = [text for text in texts if not text.lstrip().startswith("<")]
+    return "\n\n".join(queries or untagged).strip()
 
 
-def _read_chat(file: Transcript, db: Database, id: str) -> None:
-    def stored(key: str) -> Any:
-        return db.value("SELECT value FROM cursorDiskKV WHERE key = ?", key)
-
-    def whole(bubble: Record) -> Record:
-        return bubble if "text" in bubble else db.record(stored(f"bubbleId:{id}:{bubble.get('bubbleId')}"))
-
-    def add(session: Session, ids: Turns, bubble: Record) -> None:
-        _bubble(session, ids, whole(bubble))
-
-    listed = db.rows(f"SELECT key, rowid, length(value) {_RANGE}", *[f"bubbleId:{id}"] * 2)
-    versions = {key.rpartition(":")[2]: tuple(version) for key, *version in listed}
-    for text, _ in db.changed(f"{id} about", [(stored(f"composerData:{id}"), versions)]):
-        chat, session = db.record(text), file.session(id)
-        turns: list[list[Record]] = []
-        for bubble in chat.get("fullConversationHeadersOnly") or chat.get("conversation") or []:
-            turns += [[]] if bubble.get("type") == _PROMPT or not turns else []
-            turns[-1].append(bubble | {"version": versions.get(bubble.get("bubbleId"))})
-        prompts = [whole(turn[0]) for turn in turns]
-        session.cwd, session.title = _workspace(chat, prompts), chat.get("name") if turns else None
-        ids, counted = Turns({}, chat.get("createdAt")), 0
-        for number, turn in db.changed(id, enumerate(turns), together=1):
-            for earlier in prompts[counted:number]:
-                if earlier.get("type") == _PROMPT and (said := earlier.get("text")):
-                    ids.prompt(said)
-            file.each(turn, partial(add, session, ids))
-            counted = number + 1
+def _split_into_turns(chat: Record, versions: Mapping[Any, object]) -> list[list[Record]]:
+    """Return a chat's bubbles or their headers by turn, each with the version of its row so that a change shows."""
+    turns: list[list[Record]] = []
+    for header in chat.get("fullConversationHeadersOnly") or chat.get("conversation") or []:
+        if header.get("type") == _PROMPT_BUBBLE or not turns:
+            turns.append([])
+        turns[-1].append(header | {"version": versions.get(header.get("bubbleId"))})
+    return turns
 
 
 def _workspace(chat: Record, prompts: list[Record]) -> str | None:
-    named = ((chat.get("workspaceIdentifier") or {}).get("uri") or {}).get("fsPath")
-    uris = (uri for prompt in prompts for uri in prompt.get("workspaceUris") or [])
-    return named or next((unquote(uri[7:]) for uri in uris if uri.startswith("file:///")), None)
+    """Return the folder that the editor had open."""
+    workspace_uri = (chat.get("workspaceIdentifier") or {}).get("uri") or {}
+    folder: str | None = workspace_uri.get("fsPath")
+    if folder:
+        return folder
+    for prompt in prompts:
+        for uri in prompt.get("workspaceUris") or []:
+            if uri.startswith("file:///"):
+                return unquote(uri.removeprefix("file://"))
+    return None
 
 
-def _bubble(session: Session, ids: Turns, bubble: Record) -> None:
-    ids.time, text = bubble.get("createdAt") or ids.time, bubble.get("text") or ""
-    if bubble.get("type") == _PROMPT and text:
-        session.add("other" if bubble.get("isSimulatedMsg") else "user", text, **ids.prompt(text))
-    elif text.strip() and not bubble.get("isThought"):
-        session.add("assistant", text, **ids.following("reply"))
-    if (use := bubble.get("toolFormerData") or {}).get("name"):
-        origin, result = ids.following("call"), ids.following("result")
-        session.add_call(use["name"], use.get("rawArgs") or use.get("params"), call=origin["native_id"], **origin)
-        outcome: Outcome | None = "failed" if use.get("status") == "error" else None
-        if output := use.get("result") or use.get("error"):
-            session.add_result(parsed(output), call=origin["native_id"], outcome=outcome, **result)
+def _project_slug(log: Path) -> str:
+    for folder in log.parents:
+        if folder.name == "agent-transcripts":
+            return folder.parent.name
+    return ""
+
+
+def _slugify(path: str) -> str:
+    return re.sub(r"[^a-zA-Z0-9]+", "-", path).strip("-")
+
+
+def _find_folder(parent: str, slug: str) -> str | None:
+    """Return the folder under *parent* that a slug means. A dash stands for any punctuation, so only the disk tells."""
+    with suppress(OSError):
+        for name in sorted(os.listdir(parent)):
+            step = _slugify(name)
+            path = os.path.join(parent, name)
+            if not step or not f"{slug}-".startswith(f"{step}-") or not os.path.isdir(path):
+                continue
+            rest = slug[len(step) + 1 :]
+            found = _find_folder(path, rest) if rest else path
+            if found:
+                return found
+    return None

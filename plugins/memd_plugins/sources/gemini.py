@@ -1,4 +1,8 @@
-"""Gemini CLI: a JSON file that is rewritten whole, or a JSON Lines log in which a repeated id replaces a message."""
+"""Read the sessions of Gemini CLI.
+
+A session is a JSON file that is rewritten whole, or a JSON Lines log in which a repeated id replaces a message. It
+records only the SHA-256 of the folder that it ran in, so the folder itself has to be looked for.
+"""
 
 import os
 import re
@@ -7,156 +11,238 @@ from hashlib import sha256
 from pathlib import Path, PurePath
 from typing import Any
 
-from memd.ingest.source import UNDOABLE_PROMPTS, Origin, Outcome, Record, Session, Source, Transcript, Wiring
-from memd.ingest.tool_calls import as_text
-from memd.model.ids import is_uuid
+from memd.ingest.source import (
+    UNDOABLE_PROMPTS,
+    Origin,
+    Outcome,
+    Record,
+    Session,
+    Source,
+    Transcript,
+    Wiring,
+    as_text,
+    is_uuid,
+)
 from memd.text.clean import without_element
 
 _FILE = re.compile(
-    r"/(?:chats/session-[^/]+|session-\d{4}-\d\d-\d\dT[^/]+|\.gemini/tmp/[^/]+/chats/[^/]+/[^/]+)\.jsonl?$"
+    r"/(?:chats/session-[^/]+"  # chats/session-ID
+    r"|session-\d{4}-\d\d-\d\dT[^/]+"  # session-2026-05-01T10-00-ID, in any folder
+    r"|\.gemini/tmp/[^/]+/chats/[^/]+/[^/]+"  # a subagent: .gemini/tmp/PROJECT/chats/PARENT/ID
+    r")\.jsonl?$"
 )
-_NOTICES = (
+_LEFTOVER_FILE = re.compile(r"\.(?:tmp|unreadable)-[^/]*$")
+_NOTICE_STARTS = (
     "System: Please continue.",
     "[Function Response:",
     "<session_context>",
     "<hook_context>",
     "This is the Gemini CLI. We are setting up the context",
 )
-_PATH = re.compile(r"(?<![\w:/.])/[^\s\"'`:,]{2,300}")
+_ABSOLUTE_PATH = re.compile(r"(?<![\w:/.])/[^\s\"'`:,]{2,300}")
+# How much of a tool call and of its result is searched for the working directory.
+_SEARCHED_CHARS = 2000
+_SEARCHED_PATHS = 5
 
 
 class Gemini(Source):
+    """The source plugin for Gemini CLI."""
+
     agent = "gemini"
 
     def default_folders(self, home: Path, env: Mapping[str, str]) -> list[Path]:
-        return [Path(env.get("GEMINI_CLI_HOME") or home) / ".gemini/tmp"]
+        """Return the folder that has a folder of chats for each project."""
+        return [_gemini_folder(home, env) / "tmp"]
 
     def claims(self, path: str) -> bool:
-        return bool(_FILE.search(path)) and not re.search(r"\.(?:tmp|unreadable)-[^/]*$", path)
+        """Return whether a path is that of a session's or a subagent's file."""
+        return bool(_FILE.search(path)) and not _LEFTOVER_FILE.search(path)
 
     def recognises(self, record: Record) -> bool:
+        """Return whether a record is a log's header."""
         return {"sessionId", "projectHash"} <= record.keys()
 
     def read(self, file: Transcript) -> None:
-        reader = _Reader(file)
-        if file.path.suffix == ".jsonl":
-            file.each(file.lines(), reader.record)
-        elif (document := file.document()) is not None:
-            file.each([document], reader.record)
-        if file.sessions:
-            reader.describe()
+        """Add a log's new lines, or all of a JSON file, to its session."""
+        _Reader(file).read()
 
     def resume(self, native_id: str) -> list[str]:
+        """Return the command that continues a session."""
         return ["gemini", "--resume", native_id]
 
     def wiring(self, home: Path, env: Mapping[str, str]) -> Wiring:
-        folder = Path(env.get("GEMINI_CLI_HOME") or home) / ".gemini"
-        # An automatic PreCompress comes on every turn, whether or not anything is compressed.
-        events = {"SessionStart": None, "BeforeAgent": None, "PreCompress": "manual"}
-        settings = folder / "settings.json"
-        return Wiring("gemini", folder, settings, events, settings, timeout=5000, variables=("GEMINI_CLI_HOME",))
+        """Return where Gemini CLI takes hooks and MCP servers."""
+        folder = _gemini_folder(home, env)
+        return Wiring(
+            program="gemini",
+            folder=folder,
+            hooks=folder / "settings.json",
+            # An automatic PreCompress comes on every turn, whether or not anything is compressed.
+            events={"SessionStart": None, "BeforeAgent": None, "PreCompress": "manual"},
+            servers=folder / "settings.json",
+            timeout=5000,
+            variables=("GEMINI_CLI_HOME",),
+        )
 
 
 class _Reader:
+    """One pass over a file.
+
+    The state holds the session's `id`, its `cwd` and the `hash` of that, whether it is a `subagent`, and the ids of the
+    latest `prompts`.
+    """
+
     def __init__(self, file: Transcript) -> None:
-        self.file, self.state = file, file.state
-        self.chats = next((folder for folder in file.path.parents[:2] if folder.name == "chats"), file.path.parent)
+        self.file = file
+        self.state = file.state
+        folder = file.path.parent
+        self.is_in_parents_folder = folder.name != "chats" and folder.parent.name == "chats"
+        chats_folder = folder.parent if self.is_in_parents_folder else folder
+        self.project_folder = chats_folder.parent
+        """Gemini's own folder for the project, and not the one that the session ran in."""
 
     @property
     def session(self) -> Session:
         native_id = self.state.setdefault("id", self.file.path.stem)
-        return self.file.session(native_id, self._scope(native_id))
+        return self.file.session(native_id, self._scope_of(native_id))
 
-    def record(self, record: Record) -> None:
+    def read(self) -> None:
+        if self.file.path.suffix == ".jsonl":
+            self.file.each(self.file.lines(), self._read_record)
+        else:
+            document = self.file.document()
+            if document is not None:
+                self.file.each([document], self._read_record)
+        if not self.file.sessions:
+            return
+        if not self.state.get("cwd"):
+            self.state["cwd"] = self._cwd_from_side_files()
+        self.session.cwd = self.state["cwd"]
+        self.session.cwd_sha256 = self.state.get("hash")
+        if self.is_in_parents_folder:
+            parent = self.file.path.parent.name
+            self.session.set_parent(parent, self._scope_of(parent))
+
+    def _scope_of(self, native_id: str) -> str:
+        """An id that is not a UUID is unique only within its project."""
+        return "" if is_uuid(native_id) else self.project_folder.name
+
+    def _read_record(self, record: Record) -> None:
         if "sessionId" in record and "type" not in record:
-            self.state.setdefault("id", record["sessionId"])
-            self.state.update(hash=record.get("projectHash"), subagent=record.get("kind") == "subagent")
-            resumed = self.file.path.suffix == ".json" and self.file.path.with_suffix(".jsonl").exists()
-            self._set(record | {"summary": None} if resumed else record, copy=resumed)
+            self._read_header(record)
         elif "$set" in record:  # Its history can be a shortened one, so it replaces nothing.
-            self._set(record["$set"], copy=True)
+            self._read_fields(record["$set"], copy=True)
         elif "$rewindTo" in record:
             self._rewind(record["$rewindTo"])
         else:
-            self._message(record, copy=False)
+            self._read_message(record, copy=False)
 
-    def describe(self) -> None:
-        project = self.chats.parent
-        if not self.state.get("cwd"):
-            listed = self.file.side_document(project.parent.parent / "projects.json").get("projects", {})
-            named = (path for path, name in listed.items() if name == project.name or self._is_cwd(path))
-            self.state["cwd"] = (self.file.side_text(project / ".project_root") or "").strip() or next(named, None)
-        self.session.cwd, self.session.cwd_sha256 = self.state["cwd"], self.state.get("hash")
-        if self.file.path.parent != self.chats:
-            self.session.set_parent(self.file.path.parent.name, self._scope(self.file.path.parent.name))
+    def _read_header(self, header: Record) -> None:
+        """Read a log's first line, or a whole JSON file. Resuming a JSON file copies it to a log, which then counts."""
+        self.state.setdefault("id", header["sessionId"])
+        self.state.update(hash=header.get("projectHash"), subagent=header.get("kind") == "subagent")
+        was_resumed = self.file.path.suffix == ".json" and self.file.path.with_suffix(".jsonl").exists()
+        self._read_fields(header | {"summary": None} if was_resumed else header, copy=was_resumed)
 
-    def _rewind(self, first: str) -> None:
+    def _read_fields(self, fields: Record, *, copy: bool) -> None:
+        self.session.title = fields.get("summary") or self.session.title
+        self.file.each(fields.get("messages") or [], lambda message: self._read_message(message, copy=copy))
+
+    def _rewind(self, first_prompt: str) -> None:
         """Take back a prompt and all after it. They were still said, so their messages stay."""
         prompts = self.state.get("prompts", [])
-        while first in prompts:
+        while first_prompt in prompts:
             self.session.take_back(prompts.pop())
 
-    def _scope(self, native_id: str) -> str:
-        return "" if is_uuid(native_id) else self.chats.parent.name
-
-    def _set(self, fields: Record, *, copy: bool) -> None:
-        self.session.title = fields.get("summary") or self.session.title
-        self.file.each(fields.get("messages") or [], lambda message: self._message(message, copy=copy))
-
-    def _message(self, message: Record, *, copy: bool) -> None:
-        def origin(suffix: str = "") -> Origin:
-            return Origin(
-                native_id=message.get("id") and f"{message['id']}{suffix}", time=message.get("timestamp"), copy=copy
-            )
-
+    def _read_message(self, message: Record, *, copy: bool) -> None:
         kind = message.get("type")
         if kind == "user":
-            text = _typed(message.get("displayContent") or message["content"])
-            by_agent = self.state.get("subagent") or self.file.path.parent != self.chats or "<state_snapshot>" in text
-            self.session.add("other" if by_agent else "user", text, **origin())
-            prompts = self.state.get("prompts", [])
-            if not copy and message.get("id") not in (None, *prompts):
-                self.state["prompts"] = [*prompts[-UNDOABLE_PROMPTS:], message["id"]]
+            self._read_prompt(message, copy=copy)
         elif kind == "gemini":
-            self.session.add("assistant", "".join(_texts(message.get("content") or "")), **origin())
-            for number, call in enumerate(message.get("toolCalls") or []):
-                self.session.add_call(call["name"], call.get("args"), call=call.get("id"), **origin(f"#call{number}"))
-                output = _output(call.get("result"))
-                if call.get("result") is not None:
-                    outcome: Outcome | None = "failed" if call.get("status") in ("error", "cancelled") else None
-                    self.session.add_result(output, call=call.get("id"), outcome=outcome, **origin(f"#result{number}"))
-                self._find_cwd(f"{as_text(call.get('args'))[:2000]} {output[:2000]}")
+            self._read_reply(message, copy=copy)
         elif kind not in ("info", "warning", "error"):
             self.file.unknown()
 
-    def _find_cwd(self, text: str) -> None:
-        """Only the working directory's hash is recorded, but a path in a tool call often lies under it."""
-        for path in _PATH.findall(text)[:5] if not self.state.get("cwd") else ():
-            for folder in filter(self._is_cwd, map(str, (path, *PurePath(path).parents))):
-                self.state["cwd"] = folder
+    def _read_prompt(self, message: Record, *, copy: bool) -> None:
+        text = _typed_words(message.get("displayContent") or message["content"])
+        is_from_agent = self.state.get("subagent") or self.is_in_parents_folder or "<state_snapshot>" in text
+        self.session.add("other" if is_from_agent else "user", text, **_origin(message, copy=copy))
+        prompts = self.state.get("prompts", [])
+        if not copy and message.get("id") not in (None, *prompts):
+            self.state["prompts"] = [*prompts[-UNDOABLE_PROMPTS:], message["id"]]
+
+    def _read_reply(self, message: Record, *, copy: bool) -> None:
+        self.session.add("assistant", "".join(_texts(message.get("content") or "")), **_origin(message, copy=copy))
+        for number, call in enumerate(message.get("toolCalls") or []):
+            origin = _origin(message, f"#call{number}", copy=copy)
+            self.session.add_call(call["name"], call.get("args"), call=call.get("id"), **origin)
+            output = _output_text(call.get("result"))
+            if call.get("result") is not None:
+                outcome: Outcome | None = "failed" if call.get("status") in ("error", "cancelled") else None
+                origin = _origin(message, f"#result{number}", copy=copy)
+                self.session.add_result(output, call=call.get("id"), outcome=outcome, **origin)
+            if not self.state.get("cwd"):
+                self._look_for_cwd(f"{as_text(call.get('args'))[:_SEARCHED_CHARS]} {output[:_SEARCHED_CHARS]}")
+
+    def _look_for_cwd(self, text: str) -> None:
+        """A path in a tool call often lies under the working directory."""
+        for path in _ABSOLUTE_PATH.findall(text)[:_SEARCHED_PATHS]:
+            for folder in map(str, (path, *PurePath(path).parents)):
+                if self._is_cwd(folder):
+                    self.state["cwd"] = folder
+
+    def _cwd_from_side_files(self) -> str | None:
+        """Return the working directory, if the project's marker file or Gemini's list of projects names it."""
+        if marked := (self.file.side_text(self.project_folder / ".project_root") or "").strip():
+            return marked
+        registry = self.file.side_document(self.project_folder.parent.parent / "projects.json")
+        for path, name in registry.get("projects", {}).items():
+            if name == self.project_folder.name or self._is_cwd(path):
+                return str(path)
+        return None
 
     def _is_cwd(self, folder: str) -> bool:
         return sha256(folder.encode(errors="replace")).hexdigest() == self.state.get("hash") and os.path.isabs(folder)
 
 
-def _texts(content: Any) -> list[str]:
-    parts = content if isinstance(content, list) else [content]
-    return [
-        part if isinstance(part, str) else part.get("text", "")
-        for part in parts
-        if isinstance(part, str) or not part.get("thought")
-    ]
+def _gemini_folder(home: Path, env: Mapping[str, str]) -> Path:
+    return Path(env.get("GEMINI_CLI_HOME") or home) / ".gemini"
 
 
-def _typed(content: object) -> str:
-    texts = (without_element(without_element(text, "hook_context"), "session_context") for text in _texts(content))
-    text = "".join(text for text in texts if not text.lstrip().startswith(_NOTICES))
-    return text.partition("--- Content from referenced files ---")[0]
+def _origin(message: Record, suffix: str = "", *, copy: bool) -> Origin:
+    native_id = message.get("id") and f"{message['id']}{suffix}"
+    return Origin(native_id=native_id, time=message.get("timestamp"), copy=copy)
 
 
-def _output(result: object) -> str:
-    parts = result if isinstance(result, list) else [result]
-    responses = [
-        part.get("functionResponse", {}).get("response", part) if isinstance(part, dict) else part for part in parts
-    ]
-    return "\n".join(as_text(each.get("output", each) if isinstance(each, dict) else each) for each in responses)
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _texts(content: object) -> list[str]:
+    """Return the text of each part that is not the model's thinking."""
+    texts = []
+    for part in _as_list(content):
+        if isinstance(part, str):
+            texts.append(part)
+        elif not part.get("thought"):
+            texts.append(part.get("text", ""))
+    return texts
+
+
+def _typed_words(content: object) -> str:
+    """Return a prompt without the context, notices and files that Gemini CLI adds to it."""
+    kept = []
+    for text in _texts(content):
+        typed = without_element(without_element(text, "hook_context"), "session_context")
+        if not typed.lstrip().startswith(_NOTICE_STARTS):
+            kept.append(typed)
+    return "".join(kept).partition("--- Content from referenced files ---")[0]
+
+
+def _output_text(result: object) -> str:
+    texts = []
+    for part in _as_list(result):
+        response = part.get("functionResponse", {}).get("response", part) if isinstance(part, dict) else part
+        output = response.get("output", response) if isinstance(response, dict) else response
+        texts.append(as_text(output))
+    return "\n".join(texts)

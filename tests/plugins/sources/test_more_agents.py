@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from memd.ingest import tool_calls
+from memd.ingest import own_calls
 from tests.support.databases import Writer, text
 from tests.support.writers import Claude, append
 
@@ -165,4 +165,4 @@ def test_aiders_history_is_found_where_a_session_ran_unless_git_tracks_it(memd, 
     [("mcp-memd-search", True), ("tool_memd_search", True), ("tool_x7_search", False), ("memdump", False)],
 )
 def test_memds_tools_are_told_from_others(tool, ours):
-    assert tool_calls.is_memds(tool) == ours
+    assert own_calls.is_memd_tool(tool) == ours
