@@ -1,4 +1,7 @@
-"""The settings in config.toml."""
+"""The settings in config.toml: their types, how they are read and checked, and how edits reach a running daemon.
+
+Each table of the file is a struct here, and each key a field. docs/configuration.md explains them.
+"""
 
 import os
 import re
@@ -9,6 +12,7 @@ from typing import Annotated, Any, Literal, Protocol
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from memd.errors import Invalid, suggest
 from memd.model.ids import make_id
@@ -18,70 +22,105 @@ from memd.system.saved_text import decode_saved
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
+_Port = Annotated[int, Meta(ge=0, le=65535)]
+_Days = Annotated[int, Meta(ge=0, le=100_000)]
+_HOST_OR_URL = re.compile(
+    r"(?:https?://)?"
+    r"(?P<host>[a-z0-9_.-]+|\[[0-9a-f:]+\])"  # example.org, [::1]
+    r"(?::\d+)?/?"
+)
 
-class Located(Protocol):
-    """A session, stored or not."""
+
+class SessionPlace(Protocol):
+    """Where and by which agent a session ran, whether or not it is stored."""
 
     agent: str
     cwd: str | None
     project: str | None
     folder_hint: str | None
+    """What the agent recorded in place of `cwd`, such as the folder's hash."""
 
 
 class Exclude(Struct, frozen=True):
+    """`[exclude]`: the agents, and the patterns of folders, whose sessions memd keeps out."""
+
     agents: tuple[str, ...] = ()
     projects: tuple[str, ...] = ()
 
     @property
     def fingerprint(self) -> int:
+        """A number that changes whenever these settings do."""
         return make_id(*self.agents, "", *self.projects)
 
     def covers(self, agent: str, *folders: str | None) -> bool:
-        """Whether a session of *agent* that ran in any of *folders* is kept out."""
-        return agent in self.agents or _any_matches(self.projects, folders)
+        """Return whether a session of *agent* that ran in any of *folders* is kept out."""
+        return agent in self.agents or self._covers_any(folders)
 
-    def covers_session(self, session: Located) -> bool:
-        """Whether a whole session is kept out. One whose folder is not known is, unless that can be ruled out."""
-        return session.agent in self.agents or _may_be_in(self.projects, session)
+    def covers_session(self, session: SessionPlace) -> bool:
+        """Return whether a whole session is kept out. If its folder is not known, it is, unless that is ruled out."""
+        if session.agent in self.agents:
+            return True
+        if session.folder_hint and not session.cwd:
+            return folder_patterns.may_match(self.projects, session.folder_hint)
+        return self._covers_any((session.cwd, session.project))
 
     def covers_turn(self, folders: str | None) -> bool:
-        """Whether a message is kept out for one of its `folders`."""
-        return _any_matches(self.projects, (folders or "").split("\n"))
+        """Return whether a message is kept out for one of the folders that its turn was in, given one to a line."""
+        return self._covers_any((folders or "").split("\n"))
+
+    def _covers_any(self, folders: Iterable[str | None]) -> bool:
+        if not self.projects:
+            return False
+        return any(folder_patterns.matches(self.projects, folder) for folder in folders if folder)
 
 
 class Embeddings(Struct, frozen=True):
+    """`[embeddings]`: the model for search by meaning, as a name or a folder."""
+
     enabled: bool = True
     model: str = DEFAULT_MODEL
 
 
 class Memories(Struct, frozen=True):
+    """`[memories]`: the plugins that make memories of what people say."""
+
     distillers: tuple[str, ...] = ("rules",)
 
 
 class Http(Struct, frozen=True):
+    """`[http]`: the HTTP server, and the further host names that it answers to."""
+
     enabled: bool = False
-    port: Annotated[int, Meta(ge=0, le=65535)] = 7433
+    port: _Port = 7433
     hosts: tuple[str, ...] = ()
 
 
 class S3(Struct, frozen=True):
+    """`[s3]`: how often watched buckets are listed."""
+
     poll_seconds: Annotated[int, Meta(ge=1)] = 60
 
 
 class Retention(Struct, frozen=True):
-    tool_days: Annotated[int, Meta(ge=0, le=100_000)] = 0
-    conversation_days: Annotated[int, Meta(ge=0, le=100_000)] = 0
+    """`[retention]`: after how many days messages are deleted. 0 keeps them."""
+
+    tool_days: _Days = 0
+    conversation_days: _Days = 0
 
 
 class Sync(Struct, frozen=True):
+    """`[sync]`: what paired machines are sent, and how they find this one."""
+
     share: Literal["all", "memories"] = "all"
     local_projects: tuple[str, ...] = ()
     name: str = ""
-    port: Annotated[int, Meta(ge=0, le=65535)] = 0
+    port: _Port = 0
     discover: bool = True
 
 
 class Config(Struct, frozen=True):
+    """All of config.toml."""
+
     exclude: Exclude = Exclude()
     embeddings: Embeddings = Embeddings()
     memories: Memories = Memories()
@@ -91,61 +130,37 @@ class Config(Struct, frozen=True):
     retention: Retention = Retention()
 
 
-def load(paths: Paths) -> Config:
-    """Read the settings, with the environment applied. Raise Invalid, naming the cause, if they cannot be used."""
-    try:
-        table = tomllib.loads(decode_saved(Path(paths.config).read_bytes()))
-        _check_keys(table)
-        config = msgspec.convert(table, Config)
-    except FileNotFoundError:
-        config = Config()
-    except OSError as error:
-        raise Invalid(f"{paths.config}: {error.strerror}") from None
-    except RecursionError:
-        raise Invalid(f"{paths.config}: it is nested too deeply") from None
-    except (Invalid, ValueError, msgspec.ValidationError) as error:
-        raise Invalid(f"{paths.config}: {str(error).replace('`$.', '`')}") from None
-    model = config.embeddings.model.strip()
-    if model.startswith(("/", "~", ".")):
-        model = paths.absolute(model if model[0] == "~" else os.path.join(os.path.dirname(paths.config), model))
-    switched_off = paths.env.get("MEMD_EMBEDDINGS", "").lower() in ("off", "0", "false", "no")
-    return Config(
-        Exclude(
-            tuple(agent.strip().lower() for agent in config.exclude.agents),
-            _patterns("exclude.projects", config.exclude.projects, paths),
-        ),
-        Embeddings(config.embeddings.enabled and not switched_off, model),
-        config.memories,
-        Http(config.http.enabled, config.http.port, tuple(_host(name, paths) for name in config.http.hosts)),
-        config.s3,
-        msgspec.structs.replace(
-            config.sync, local_projects=_patterns("sync.local_projects", config.sync.local_projects, paths)
-        ),
-        config.retention,
-    )
-
-
 class Settings:
-    """The config as it is now. A file that is edited into something unusable leaves the last good one in force."""
+    """Follows config.toml while memd runs. An edit that makes it unusable leaves the last good config in force."""
 
     def __init__(self, paths: Paths) -> None:
+        """Read the file. Raise Invalid if it cannot be used."""
         self.problem: str | None = None
+        """Why the latest edit is not in force, if it is not."""
         self._paths = paths
-        self._seen = self._signature()
-        self._config = self.at_start = load(paths)
+        self._loaded_signature = self._file_signature()
+        self.at_start = load(paths)
+        self._config = self.at_start
 
     def current(self) -> Config:
-        if (signature := self._signature()) != self._seen:
-            try:
-                self._config = load(self._paths)
-                changed = self._config.embeddings != self.at_start.embeddings
-                self.problem = "[embeddings] has changed. To apply it: memd stop; memd start" if changed else None
-            except Invalid as error:
-                self.problem = f"{str(error).removeprefix(self._paths.config + ': ')} The earlier settings still hold."
-            self._seen = signature
+        """Return the config in force, reading the file again if it has changed."""
+        signature = self._file_signature()
+        if signature != self._loaded_signature:
+            self._reload()
+            self._loaded_signature = signature
         return self._config
 
-    def _signature(self) -> tuple[int, int, int] | None:
+    def _reload(self) -> None:
+        try:
+            self._config = load(self._paths)
+        except Invalid as error:
+            cause = str(error).removeprefix(f"{self._paths.config}: ")
+            self.problem = f"{cause} The earlier settings still hold."
+            return
+        needs_restart = self._config.embeddings != self.at_start.embeddings
+        self.problem = "[embeddings] has changed. To apply it: memd stop; memd start" if needs_restart else None
+
+    def _file_signature(self) -> object:
         try:
             info = os.stat(self._paths.config)
         except OSError:
@@ -153,46 +168,96 @@ class Settings:
         return info.st_ino, info.st_size, info.st_mtime_ns
 
 
+def load(paths: Paths) -> Config:
+    """Read the settings, with the environment applied. Raise Invalid, naming the cause, if they cannot be used."""
+    config = _read_file(paths)
+    exclude = Exclude(
+        agents=tuple(agent.strip().lower() for agent in config.exclude.agents),
+        projects=_parse_patterns("exclude.projects", config.exclude.projects, paths),
+    )
+    is_switched_off = paths.env.get("MEMD_EMBEDDINGS", "").lower() in ("off", "0", "false", "no")
+    embeddings = Embeddings(
+        enabled=config.embeddings.enabled and not is_switched_off,
+        model=_resolve_model(config.embeddings.model.strip(), paths),
+    )
+    http = replace(config.http, hosts=tuple(_parse_host(name, paths) for name in config.http.hosts))
+    local_projects = _parse_patterns("sync.local_projects", config.sync.local_projects, paths)
+    sync = replace(config.sync, local_projects=local_projects)
+    return replace(config, exclude=exclude, embeddings=embeddings, http=http, sync=sync)
+
+
 def keys() -> list[str]:
-    """Every setting, as `table.key`."""
-    return [f"{table.name}.{key}" for table in msgspec.structs.fields(Config) for key in table.type.__struct_fields__]
+    """Return the name of every setting, as `table.key`."""
+    names = []
+    for table in msgspec.structs.fields(Config):
+        names += [f"{table.name}.{key}" for key in table.type.__struct_fields__]
+    return names
 
 
-def _check_keys(table: dict[str, Any]) -> None:
-    known, tables = keys(), list(Config.__struct_fields__)
-    for name, values in table.items():
-        if name in tables and not isinstance(values, dict):
-            raise ValueError(f"{name} is a table. Write [{name}] on a line of its own, and its settings below that.")
-        if name not in tables and isinstance(values, dict):
-            raise ValueError(f"there is no table [{name}]. {suggest(name.lower(), tables)}")
-        for key in [f"{name}.{key}" for key in values] if isinstance(values, dict) else [name]:
-            if key not in known:
-                misplaced = [each for each in known if each.endswith("." + key.rpartition(".")[2].lower())]
-                hint = (
-                    f"Did you mean {' or '.join(map(repr, misplaced))}?" if misplaced else suggest(key.lower(), known)
-                )
-                raise ValueError(f"there is no setting {key!r}. {hint}")
-
-
-def _host(name: str, paths: Paths) -> str:
-    """A whole URL stands for its host."""
-    if not (found := re.fullmatch(r"(?:https?://)?([a-z0-9_.-]+|\[[0-9a-f:]+\])(?::\d+)?/?", name.strip().lower())):
-        raise Invalid(f"{paths.config}: http.hosts holds {name!r}, which is not one host's name.")
-    return found[1].rstrip(".")
-
-
-def _patterns(key: str, names: tuple[str, ...], paths: Paths) -> tuple[str, ...]:
+def _read_file(paths: Paths) -> Config:
+    """Return the settings as they are written, or the defaults if there is no file."""
     try:
-        return tuple(sorted({pattern for name in names for pattern in folder_patterns.parse(name, paths)}))
-    except ValueError as error:
-        raise Invalid(f"{paths.config}: {key} {error}") from None
+        document = tomllib.loads(decode_saved(Path(paths.config).read_bytes()))
+        _check_names(document)
+        return msgspec.convert(document, Config)
+    except FileNotFoundError:
+        return Config()
+    except OSError as error:
+        raise Invalid(f"{paths.config}: {error.strerror}") from None
+    except RecursionError:
+        raise Invalid(f"{paths.config}: it is nested too deeply") from None
+    except (Invalid, ValueError, msgspec.ValidationError) as error:
+        raise Invalid(f"{paths.config}: {str(error).replace('`$.', '`')}") from None
 
 
-def _any_matches(patterns: tuple[str, ...], folders: Iterable[str | None]) -> bool:
-    return bool(patterns) and any(folder_patterns.matches(patterns, folder) for folder in folders if folder)
+def _check_names(document: dict[str, Any]) -> None:
+    """Raise ValueError for a table or a key that does not exist, with a guess at what was meant."""
+    tables = list(Config.__struct_fields__)
+    for name, value in document.items():
+        is_table = isinstance(value, dict)
+        if is_table and name in tables:
+            for key in value:
+                _check_key(f"{name}.{key}")
+        elif is_table:
+            raise ValueError(f"there is no table [{name}]. {suggest(name.lower(), tables)}")
+        elif name in tables:
+            raise ValueError(f"{name} is a table. Write [{name}] on a line of its own, and its settings below that.")
+        else:
+            _check_key(name)
 
 
-def _may_be_in(patterns: tuple[str, ...], session: Located) -> bool:
-    if session.folder_hint and not session.cwd:
-        return folder_patterns.may_match(patterns, session.folder_hint)
-    return _any_matches(patterns, (session.cwd, session.project))
+def _check_key(key: str) -> None:
+    known_keys = keys()
+    if key in known_keys:
+        return
+    last_part = key.rpartition(".")[2].lower()
+    in_other_tables = [repr(known) for known in known_keys if known.endswith(f".{last_part}")]
+    hint = f"Did you mean {' or '.join(in_other_tables)}?" if in_other_tables else suggest(key.lower(), known_keys)
+    raise ValueError(f"there is no setting {key!r}. {hint}")
+
+
+def _resolve_model(model: str, paths: Paths) -> str:
+    """Return a model's name as it is, and a model's folder as an absolute path, counted from config.toml."""
+    if model.startswith("~"):
+        return paths.absolute(model)
+    if model.startswith(("/", ".")):
+        return paths.absolute(os.path.join(os.path.dirname(paths.config), model))
+    return model
+
+
+def _parse_host(written: str, paths: Paths) -> str:
+    """Return a host's name. A whole URL stands for its host."""
+    match = _HOST_OR_URL.fullmatch(written.strip().lower())
+    if not match:
+        raise Invalid(f"{paths.config}: http.hosts holds {written!r}, which is not one host's name.")
+    return match["host"].rstrip(".")
+
+
+def _parse_patterns(key: str, entries: tuple[str, ...], paths: Paths) -> folder_patterns.Patterns:
+    patterns: set[str] = set()
+    for entry in entries:
+        try:
+            patterns |= folder_patterns.parse(entry, paths)
+        except ValueError as error:
+            raise Invalid(f"{paths.config}: {key} {error}") from None
+    return tuple(sorted(patterns))

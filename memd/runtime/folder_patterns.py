@@ -1,4 +1,8 @@
-"""The patterns of `exclude.projects` and `sync.local_projects`: how they are written, and what they match."""
+"""The patterns of `exclude.projects` and `sync.local_projects`: how they are written, and what they match.
+
+A pattern is a folder's path with the shell's wildcards. It covers that folder and all under it. An entry that is not
+absolute, such as `secret`, stands for a folder of that name anywhere.
+"""
 
 import os
 import re
@@ -24,22 +28,25 @@ _MISTAKES = (
     (r"""^["'`].*["'`]$""", "Leave out the inner quotes"),
     (r"^[!^]|\$$|\|", "Only * ? and [] are special, so neither regular expressions nor exceptions work"),
 )
-"""Each with its remedy. No path that an agent records has these, unless a folder is really named so."""
+"""Patterns of mistaken entries, each with its remedy. No path that an agent records has these signs,
+unless a folder is really named so."""
 
 
 def parse(written: str, paths: Paths) -> set[str]:
-    """Return the patterns that one entry stands for. Raise ValueError for an entry that can never match."""
+    """Return the patterns that one entry stands for: its path, and the real path if that goes through a link.
+
+    Raises:
+        ValueError: The entry can never match. The message is meant to follow the setting's name.
+    """
     name = _HOME_VARIABLE.sub("~", written.strip())
     if not name:
         raise ValueError("holds an empty name.")
-    is_absolute = name.startswith(("/", "~"))
-    if not (is_absolute and os.path.exists(paths.absolute(name))):
-        for mistake, remedy in _MISTAKES:
-            if re.search(mistake, _BRACKETS.sub("_", name)):
-                literal = "For a sign that is part of a folder's name, put it in brackets, as in [$]."
-                raise ValueError(f"holds {written!r}, which can never match. {remedy}. {literal}")
-    if is_absolute:
-        return {paths.absolute(name), os.path.realpath(paths.absolute(name))}
+    if name.startswith(("/", "~")):
+        path = paths.absolute(name)
+        if not os.path.exists(path):
+            _check_for_mistakes(name, written)
+        return {path, os.path.realpath(path)}
+    _check_for_mistakes(name, written)
     relative = os.path.normpath(name)
     if relative.partition("/")[0] in (".", ".."):
         raise ValueError(f"holds {written!r}, which can never match. memd has no current folder: start with / or ~/")
@@ -48,24 +55,42 @@ def parse(written: str, paths: Paths) -> set[str]:
 
 @lru_cache(4096)
 def matches(patterns: Patterns, folder: str) -> bool:
-    """Whether a folder is, or lies under, one that a pattern names. A label is taken for a folder of that name."""
+    """Return whether a folder is, or lies under, a folder that a pattern names.
+
+    A project that is only a label, and no path, is taken for a folder of that name.
+    """
     path = PurePath("/", folder)
-    for place in (path, *path.parents):
-        name = _comparable(str(place))
+    for candidate in (path, *path.parents):
+        name = _comparable(str(candidate))
         if any(name == pattern or fnmatchcase(name, pattern) for pattern in map(_comparable, patterns)):
             return True
     return False
 
 
 def may_match(patterns: Patterns, hint: str) -> bool:
-    """Whether a folder of which only a hint is known could be one that a pattern covers."""
+    """Return whether a folder could be covered by a pattern, if only a session's `folder_hint` is known of it.
+
+    Only a slug, which is the path with dashes for its punctuation, can rule that out.
+    """
     if not hint.startswith(SLUG_HINT):
         return bool(patterns)
     slug = _comparable(f"-{hint.removeprefix(SLUG_HINT)}-")
-    dashed = (re.sub(r"[^a-zA-Z0-9*?]+", "-", _BRACKETS.sub("*", f"{pattern}/")) for pattern in patterns)
-    return any(fnmatchcase(slug, _comparable(f"{pattern}*")) for pattern in dashed)
+    return any(fnmatchcase(slug, _comparable(_as_slug_pattern(pattern))) for pattern in patterns)
+
+
+def _check_for_mistakes(name: str, written: str) -> None:
+    without_brackets = _BRACKETS.sub("_", name)
+    for mistake, remedy in _MISTAKES:
+        if re.search(mistake, without_brackets):
+            escape = "For a sign that is part of a folder's name, put it in brackets, as in [$]."
+            raise ValueError(f"holds {written!r}, which can never match. {remedy}. {escape}")
+
+
+def _as_slug_pattern(pattern: str) -> str:
+    """Return a pattern for the slugs of all the folders that *pattern* covers: `/a/b.c` gives `-a-b-c-*`."""
+    return re.sub(r"[^a-zA-Z0-9*?]+", "-", _BRACKETS.sub("*", f"{pattern}/")) + "*"
 
 
 def _comparable(path: str) -> str:
-    """To macOS, neither case nor the way that an accent is encoded makes another folder."""
+    """Return a path in the form to compare. To macOS, neither case nor an accent's encoding makes another folder."""
     return unicodedata.normalize("NFC", path).casefold() if sys.platform == "darwin" else path
