@@ -1,156 +1,198 @@
-"""The edits that connect one agent, or disconnect it."""
+"""Plan and make the edits that put memd's hook and MCP server into one agent's settings, or take them out.
 
-import json
+The agent's wiring, which its source plugin gives, says where the settings are and what shape they have.
+"""
+
 import os
 import re
 import shlex
 import shutil
 import sys
-from collections.abc import Iterator, Mapping
-from hashlib import sha256
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from memd.connect.jsonc import APPEND
 from memd.connect.settings import SettingsFile
-from memd.connect.variables import carried_over
+from memd.connect.undo import UndoRecord
+from memd.connect.variables import with_variables_of
 from memd.errors import Conflict
 from memd.ingest.agent_settings import Wiring
+from memd.system.environment import DAEMON_VARIABLES
 from memd.system.paths import Paths
 
 SERVER = "memd"
-_VARIABLES = (
-    "MEMD_HOME",
-    "MEMD_EMBEDDINGS",
-    "FASTEMBED_CACHE_PATH",
-    "XDG_DATA_HOME",
-    "XDG_CONFIG_HOME",
-    "XDG_CACHE_HOME",
-)
+"""The name of memd's entry among an agent's MCP servers."""
+
+_ENV_PREFIX = r"(?:\S+=\S* |env |'[^']*' )*"  # env MEMD_HOME=/data
+_QUOTED_SCRIPT = r"'[^']*memd'"  # '/my tools/memd'
+_SCRIPT = r"\S*(?<![\w.-])memd"  # /usr/bin/memd, but not my-memd
+_MODULE = r"\S.* -m memd"  # python -P -m memd
+_MAX_COMMAND_CHARS = 4096  # The pattern can be slow on a long command.
+
+
+class OwnHook(NamedTuple):
+    """One of memd's hooks in a settings file, where it is `hooks[event][group]["hooks"][position]`."""
+
+    event: str
+    group: int
+    position: int
+    command: str
 
 
 def own_command() -> list[str]:
-    """Return how to run this memd, whatever an agent's PATH is."""
+    """Return the words that run this memd, whatever an agent's PATH is."""
     script = Path(sys.executable).with_name("memd")
     return [str(script)] if os.access(script, os.X_OK) else [sys.executable, "-P", "-m", "memd"]
 
 
 def is_found(wiring: Wiring, env: Mapping[str, str]) -> bool:
+    """Return whether an agent seems to be installed."""
     return wiring.folder.is_dir() or bool(shutil.which(wiring.program, path=env.get("PATH")))
 
 
-def own_hooks(agent: str, settings: SettingsFile) -> Iterator[tuple[str, int, int]]:
-    """Yield the event, group and place in it of each of memd's hooks, the last first."""
-    ours = re.compile(
-        rf"(?:\S+=\S* |env |'[^']*' )*(?:'[^']*memd'|\S*(?<![\w.-])memd|\S.* -m memd) hook {re.escape(agent)}"
-    )
+def own_hooks(agent: str, settings: SettingsFile) -> list[OwnHook]:
+    """Return the hooks that run any installation of memd for *agent*. Within each event, the last comes first."""
+    pattern = re.compile(rf"{_ENV_PREFIX}(?:{_QUOTED_SCRIPT}|{_SCRIPT}|{_MODULE}) hook {re.escape(agent)}")
+    found = []
     for event, groups in settings.get(["hooks"], dict).items():
-        for number, group in reversed(list(enumerate(groups if isinstance(groups, list) else []))):
-            hooks = group.get("hooks") if isinstance(group, dict) else None
-            for place, hook in reversed(list(enumerate(hooks if isinstance(hooks, list) else []))):
-                if isinstance(hook, dict) and ours.fullmatch(str(hook.get("command"))[:4096]):
-                    yield event, number, place
+        for group_number, group in _objects_last_first(groups):
+            for position, hook in _objects_last_first(group.get("hooks")):
+                command = str(hook.get("command"))
+                if pattern.fullmatch(command[:_MAX_COMMAND_CHARS]):
+                    found.append(OwnHook(event=event, group=group_number, position=position, command=command))
+    return found
 
 
 def own_server(wiring: Wiring, settings: SettingsFile) -> dict[str, Any] | None:
+    """Return the entry of the MCP server named `memd`, or None if there is none or it runs some other program."""
     entry: dict[str, Any] = settings.get([wiring.table, SERVER], dict)
-    given = entry.get("command"), entry.get("args")
-    words = [word for each in given for word in (each if isinstance(each, list) else [each])]
-    return entry if "mcp" in words and any(os.path.basename(str(word)) == "memd" for word in words) else None
+    words: list[object] = []
+    for value in (entry.get("command"), entry.get("args")):
+        words += value if isinstance(value, list) else [value]
+    runs_memd = any(os.path.basename(str(word)) == "memd" for word in words)
+    return entry if runs_memd and "mcp" in words else None
 
 
 class Plan:
-    """Every file is read and edited in memory first, so that one which is refused leaves them all as they were."""
+    """The edits for one agent: call `connect` or `disconnect`, and then write the files.
+
+    Every file is read and edited in memory first, so that a file which is refused leaves them all as they were.
+    """
 
     def __init__(self, agent: str, wiring: Wiring, paths: Paths) -> None:
-        self.files = {path: SettingsFile(path) for path in dict.fromkeys([wiring.hooks, wiring.servers]) if path}
-        self.changes: dict[Path, list[str]] = {path: [] for path in self.files}
-        self._agent, self._wiring, self._paths = agent, wiring, paths
-        self._receipts = {path: self._receipt(settings) for path, settings in self.files.items()}
-        self._connecting = True
+        """Read the agent's settings files. Raise Invalid if one cannot be used."""
+        self._files = {path: SettingsFile(path) for path in dict.fromkeys([wiring.hooks, wiring.servers]) if path}
+        self.changes: dict[Path, list[str]] = {path: [] for path in self._files}
+        """For each file, a line for the person about each edit."""
+        self._agent = agent
+        self._wiring = wiring
+        self._paths = paths
+        self._hooks_file = self._files[wiring.hooks] if wiring.hooks else None
+        self._servers_file = self._files[wiring.servers]
+        self._undo_records = {path: UndoRecord.load(settings, paths) for path, settings in self._files.items()}
+        self._is_connecting = True
 
     def connect(self, variables: tuple[str, ...]) -> None:
-        """*variables* are those that move any agent's folder. A daemon that the MCP server starts must know them."""
-        if self._wiring.hooks:
-            self._add_hooks(self.files[self._wiring.hooks])
-        self._add_server(self.files[self._wiring.servers], variables)
+        """Add memd's hooks and server in memory, or bring them up to date.
 
-    def _add_hooks(self, hooks: SettingsFile) -> None:
-        wiring, env = self._wiring, self._paths.env
-        home = ["env", f"MEMD_HOME={env['MEMD_HOME']}"] if env.get("MEMD_HOME") else []
-        command = shlex.join([*home, *own_command(), "hook", self._agent])
-        given = [hooks.data["hooks"][e][g]["hooks"][n]["command"] for e, g, n in own_hooks(self._agent, hooks)]
-        plain, command = command, carried_over(given[0] if given else "", command)
-        for event, matcher in wiring.events.items():
-            groups = hooks.get(["hooks", event], list)
-            places = [place for name, *place in own_hooks(self._agent, hooks) if name == event]
-            if not places:
-                group = {"hooks": [{"type": "command", "command": command, "timeout": wiring.timeout}]}
-                hooks.put(["hooks", event, -1], ({"matcher": matcher} if matcher else {}) | group)
-                self.changes[hooks.path].append(f"+ hook {event}: {command}")
-            elif (was := groups[places[0][0]]["hooks"][places[0][1]]["command"]) != (new := carried_over(was, plain)):
-                hooks.put(["hooks", event, places[0][0], "hooks", places[0][1], "command"], new)
-                self.changes[hooks.path].append(f"~ hook {event}: {new}")
+        Args:
+            variables: Those that move any agent's folder. A daemon that the MCP server starts must know them.
 
-    def _add_server(self, servers: SettingsFile, variables: tuple[str, ...]) -> None:
-        wiring, env = self._wiring, self._paths.env
-        old = own_server(wiring, servers)
-        if old is None and servers.get([wiring.table, SERVER], dict):
+        Raises:
+            Conflict: Another MCP server has memd's name.
+        """
+        if self._hooks_file:
+            self._add_hooks(self._hooks_file)
+        self._add_server(self._servers_file, variables)
+
+    def disconnect(self) -> None:
+        """Remove memd's hooks and server in memory. A file that nobody has changed since goes back to its bytes."""
+        self._is_connecting = False
+        hooks_file = self._hooks_file
+        servers_file = self._servers_file
+        if hooks_file:
+            self.changes[hooks_file.path] += [f"- hook {hook.event}" for hook in own_hooks(self._agent, hooks_file)]
+        if own_server(self._wiring, servers_file):
+            self.changes[servers_file.path].append(f"- MCP server {SERVER}")
+        for path, settings in self._files.items():
+            settings.undo(self._undo_records[path].splices)
+        # What the undo has left was edited since, or was there before.
+        if hooks_file:
+            self._remove_hooks(hooks_file)
+        if own_server(self._wiring, servers_file):
+            servers_file.remove([self._wiring.table, SERVER])
+
+    def carry_out(self) -> None:
+        """Write the files that have changed. A file that memd made is deleted if nothing is left in it."""
+        changed = [settings for settings in self._files.values() if settings.changed]
+        for settings in changed:
+            settings.check_writable()
+        self._paths.prepare()
+        for settings in changed:
+            record = self._undo_records[settings.path]
+            settings.save(delete=record.memd_made_file and not settings.text)
+            if self._is_connecting:
+                record.save(settings)
+            else:
+                record.delete()
+
+    def _add_hooks(self, settings: SettingsFile) -> None:
+        memd_home = self._paths.env.get("MEMD_HOME")
+        prefix = ["env", f"MEMD_HOME={memd_home}"] if memd_home else []
+        command = shlex.join([*prefix, *own_command(), "hook", self._agent])
+        existing = own_hooks(self._agent, settings)
+        command_for_new_hooks = with_variables_of(existing[0].command, command) if existing else command
+        for event, matcher in self._wiring.events.items():
+            settings.get(["hooks", event], list)  # Refuses an event whose value is not a list.
+            for_event = [hook for hook in existing if hook.event == event]
+            if for_event:
+                self._update_hook(settings, for_event[0], command)
+            else:
+                self._append_hook(settings, command_for_new_hooks, event=event, matcher=matcher)
+
+    def _append_hook(self, settings: SettingsFile, command: str, *, event: str, matcher: str | None) -> None:
+        group: dict[str, object] = {"matcher": matcher} if matcher else {}
+        group["hooks"] = [{"type": "command", "command": command, "timeout": self._wiring.timeout}]
+        settings.put(["hooks", event, APPEND], group)
+        self.changes[settings.path].append(f"+ hook {event}: {command}")
+
+    def _update_hook(self, settings: SettingsFile, hook: OwnHook, command: str) -> None:
+        new_command = with_variables_of(hook.command, command)
+        if new_command != hook.command:
+            settings.put(["hooks", hook.event, hook.group, "hooks", hook.position, "command"], new_command)
+            self.changes[settings.path].append(f"~ hook {hook.event}: {new_command}")
+
+    def _remove_hooks(self, settings: SettingsFile) -> None:
+        while remaining := own_hooks(self._agent, settings):
+            hook = remaining[0]
+            is_alone_in_group = len(settings.data["hooks"][hook.event][hook.group]["hooks"]) == 1
+            if is_alone_in_group:
+                settings.remove(["hooks", hook.event, hook.group])
+            else:
+                settings.remove(["hooks", hook.event, hook.group, "hooks", hook.position])
+
+    def _add_server(self, settings: SettingsFile, variables: tuple[str, ...]) -> None:
+        wiring = self._wiring
+        old_entry = own_server(wiring, settings)
+        if old_entry is None and settings.get([wiring.table, SERVER], dict):
             raise Conflict(
-                f"{servers.path} has another MCP server named {SERVER}. Nothing was changed. Rename that one."
+                f"{settings.path} has another MCP server named {SERVER}. Nothing was changed. Rename that one."
             )
         words = [*own_command(), "mcp", "--hooked" if wiring.hooks else "--watched"]
         command = {"command": words} if wiring.command_list else {"command": words[0], "args": words[1:]}
-        entry = {**wiring.server, **(old or {}), **command}
-        if passed := {name: env[name] for name in (*_VARIABLES, *variables) if env.get(name)}:
-            entry[wiring.env_key] = servers.get([wiring.table, SERVER, wiring.env_key], dict) | passed
-        if entry != old:
-            servers.put([wiring.table, SERVER], entry)
-            self.changes[servers.path].append(f"{'~' if old else '+'} MCP server {SERVER}: {shlex.join(words)}")
-
-    def disconnect(self) -> None:
-        """A file that nobody has changed since goes back to its very bytes."""
-        wiring, self._connecting = self._wiring, False
-        hooks, servers = self.files[wiring.hooks] if wiring.hooks else None, self.files[wiring.servers]
-        if hooks:
-            self.changes[hooks.path] += [f"- hook {event}" for event, _, _ in own_hooks(self._agent, hooks)]
-        self.changes[servers.path] += [f"- MCP server {SERVER}"] if own_server(wiring, servers) else []
-        for path, settings in self.files.items():
-            settings.undo(self._receipts[path]["splices"])
-        while hooks and (found := next(own_hooks(self._agent, hooks), None)):
-            event, number, place = found
-            alone = len(hooks.data["hooks"][event][number]["hooks"]) == 1
-            hooks.remove(["hooks", event, number] if alone else ["hooks", event, number, "hooks", place])
-        if own_server(wiring, servers):
-            servers.remove([wiring.table, SERVER])
-
-    def carry_out(self) -> None:
-        changed = {path: settings for path, settings in self.files.items() if settings.changed}
-        for settings in changed.values():
-            settings.check_writable()
-        self._paths.prepare()
-        for path, settings in changed.items():
-            receipt, place = self._receipts[path], self._receipt_path(path)
-            settings.save(delete=receipt["made"] and not settings.text)
-            if self._connecting:
-                place.parent.mkdir(exist_ok=True)
-                splices = [*receipt["splices"], *settings.splices]
-                place.write_text(json.dumps(receipt | {"hash": _hash(settings.text), "splices": splices}))
-            else:
-                place.unlink(missing_ok=True)
-
-    def _receipt(self, settings: SettingsFile) -> dict[str, Any]:
-        """Return how to undo memd's edits of a file, if it is still as memd left it."""
-        try:
-            receipt: dict[str, Any] = json.loads(self._receipt_path(settings.path).read_text())
-            if receipt["hash"] == _hash(settings.text):
-                return receipt
-        except (OSError, ValueError, KeyError, TypeError):
-            pass
-        return {"made": not settings.existed, "splices": []}
-
-    def _receipt_path(self, path: Path) -> Path:
-        return Path(self._paths.data, "connected", f"{_hash(str(path))[:16]}.json")
+        entry = {**wiring.server, **(old_entry or {}), **command}
+        env = self._paths.env
+        if passed_on := {name: env[name] for name in (*DAEMON_VARIABLES, *variables) if env.get(name)}:
+            entry[wiring.env_key] = settings.get([wiring.table, SERVER, wiring.env_key], dict) | passed_on
+        if entry != old_entry:
+            settings.put([wiring.table, SERVER], entry)
+            sign = "~" if old_entry else "+"
+            self.changes[settings.path].append(f"{sign} MCP server {SERVER}: {shlex.join(words)}")
 
 
-def _hash(text: str) -> str:
-    return sha256(text.encode(errors="surrogateescape")).hexdigest()
+def _objects_last_first(items: object) -> list[tuple[int, dict[str, Any]]]:
+    """Return the objects in what should be a list, each with its index."""
+    if not isinstance(items, list):
+        return []
+    return [(index, item) for index, item in enumerate(items) if isinstance(item, dict)][::-1]

@@ -1,8 +1,11 @@
-"""Which agents are installed, and which have memd in their settings."""
+"""Find out which agents are installed, and which have memd's hook and MCP server in their settings.
+
+A wiring is what an agent's source plugin says about where those settings are.
+"""
 
 import os
-from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 from memd.connect import plan
 from memd.connect.settings import SettingsFile
@@ -12,55 +15,68 @@ from memd.ingest.registry import SourceRegistry
 from memd.protocol import Connection
 from memd.system.paths import Paths
 
+_Part = Literal["hook", "mcp"]
+
 
 def wirings(registry: SourceRegistry, paths: Paths) -> dict[str, Wiring]:
-    found = {}
+    """Return the wiring of each agent that can be connected. A source that raises is switched off."""
+    by_agent = {}
     for agent, source in registry.sources.items():
         try:
             if wiring := source.wiring(Path(paths.home), paths.env):
-                found[agent] = wiring
+                by_agent[agent] = wiring
         except Exception as error:
             registry.drop(source, error)
-    return found
+    return by_agent
 
 
 def variables(registry: SourceRegistry, paths: Paths) -> tuple[str, ...]:
-    """Return the variables that move the agents' folders, which whatever starts a daemon must pass on."""
-    named = [each.variables for each in wirings(registry, paths).values()]
-    named += [each.variables for each in registry.sources.values()]
-    return tuple(name for names in named for name in names)
+    """Return the environment variables that move the agents' folders, which whatever starts a daemon must pass on."""
+    names: list[str] = []
+    for wiring in wirings(registry, paths).values():
+        names += wiring.variables
+    for source in registry.sources.values():
+        names += source.variables
+    return tuple(names)
 
 
 class Connections:
-    """A file is read again only when it has changed, since `status` is asked often."""
+    """Reports each agent's connection. A file is read again only when it has changed, since `status` is asked often."""
 
     def __init__(self, registry: SourceRegistry, paths: Paths) -> None:
-        self._wirings, self._env = wirings(registry, paths), paths.env
-        self._known: dict[tuple[str, str], tuple[object, bool]] = {}
+        self._wirings = wirings(registry, paths)
+        self._env = paths.env
+        self._cache: dict[tuple[str, _Part], tuple[object, bool]] = {}
 
     def current(self) -> list[Connection]:
+        """Return whether each agent is installed, and has the hook and the server. `hook` is None if it takes none."""
         return [
             Connection(
                 agent=agent,
-                found=plan.is_found(each, self._env),
-                hook=self._has(agent, "hook", each.hooks) if each.hooks else None,
-                mcp=self._has(agent, "mcp", each.servers),
+                found=plan.is_found(wiring, self._env),
+                hook=self._is_connected(agent, "hook", wiring.hooks) if wiring.hooks else None,
+                mcp=self._is_connected(agent, "mcp", wiring.servers),
             )
-            for agent, each in self._wirings.items()
+            for agent, wiring in self._wirings.items()
         ]
 
-    def _has(self, agent: str, part: str, path: Path) -> bool:
-        wiring = self._wirings[agent]
+    def _is_connected(self, agent: str, part: _Part, path: Path) -> bool:
         try:
             info = os.stat(path)
         except OSError:
             return False
-        signature, has = (info.st_ino, info.st_size, info.st_mtime_ns), False
-        if (known := self._known.get((agent, part))) and known[0] == signature:
-            return known[1]
-        with suppress(MemdError):
+        signature = (info.st_ino, info.st_size, info.st_mtime_ns)
+        cached_signature, is_connected = self._cache.get((agent, part), (None, False))
+        if cached_signature != signature:
+            is_connected = self._file_has(agent, part, path)
+            self._cache[agent, part] = signature, is_connected
+        return is_connected
+
+    def _file_has(self, agent: str, part: _Part, path: Path) -> bool:
+        try:
             settings = SettingsFile(path)
-            has = any(plan.own_hooks(agent, settings)) if part == "hook" else bool(plan.own_server(wiring, settings))
-            has &= not (part == "hook" and settings.data.get("disableAllHooks") is True)
-        self._known[agent, part] = signature, has
-        return has
+            if part == "mcp":
+                return bool(plan.own_server(self._wirings[agent], settings))
+            return bool(plan.own_hooks(agent, settings)) and settings.data.get("disableAllHooks") is not True
+        except MemdError:
+            return False

@@ -1,101 +1,138 @@
-"""Change one value in TOML by adding, rewriting or dropping whole statements, and leave every other line as it is."""
+"""Change one value in TOML by adding, rewriting or dropping whole statements, and leave every other line as it is.
+
+A statement is a table's header, or a key with its value. tomlkit only formats single statements here. Given a whole
+file with dotted keys at its top, it moves the keys after them into a new table, and when it removes a table, it also
+removes the comments below that, which are about the next.
+"""
 
 import re
 import tomllib
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import tomlkit
 
-Path = tuple[str, ...]
-_PART = r"""[ \t]*(?:[\w-]+|"(?:[^"\\]|\\.)*"|'[^']*')[ \t]*"""
-_START = re.compile(rf"[ \t]*(\[*)({_PART}(?:\.{_PART})*)")
+KeyPath = tuple[str, ...]
+
+_KEY_PART = r"""[ \t]*(?:[\w-]+|"(?:[^"\\]|\\.)*"|'[^']*')[ \t]*"""  # name, "a name", 'a name'
+_STATEMENT_START = re.compile(rf"[ \t]*(?P<brackets>\[*)(?P<key>{_KEY_PART}(?:\.{_KEY_PART})*)")
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_LAST_BLANK_LINE = re.compile(r"(?<=\n)\r?\n\Z")
 
 
 class _Statement(NamedTuple):
     start: int
     end: int
-    table: Path
-    key: Path
+    table: KeyPath
+    key: KeyPath
     """Empty for a table's header."""
 
     @property
-    def path(self) -> Path:
+    def path(self) -> KeyPath:
         return self.table + self.key
 
 
-def with_value(text: str, path: Path, value: object) -> Iterator[str]:
-    """Yield ways to set a value, the tidiest first. Which of them is right depends on how the tables were defined."""
-    statements, newline = list(_statements(text)), "\r\n" if "\r\n" in text else "\n"
-    if holder := _holder(statements, path):
-        yield _rewritten(text, holder, path, value)
-        return
-    text += newline * (bool(text) and not text.endswith("\n"))
-    if isinstance(value, dict) or len(path) > 1:
-        yield text + newline * bool(text.strip()) + tomlkit.dumps(_nested(path, value)).replace("\n", newline)
-    for each in reversed(statements):
-        if _is_under(path[:-1], each.table) and each.path[0] == path[0]:
-            key = ".".join(tomlkit.key(step).as_string() for step in path[len(each.table) :])
-            end = text.index("\n", each.end - 1) + 1
-            yield f"{text[:end]}{key} = {_inline(value).as_string()}{newline}{text[end:]}"
+def ways_to_set(text: str, path: KeyPath, value: object) -> Iterator[str]:
+    """Yield texts that may have the value at *path*, the tidiest first.
 
-
-def without(text: str, path: Path) -> str:
+    Which of them is right depends on how the tables were defined, so the caller must parse them to see.
+    """
     statements = list(_statements(text))
-    if (holder := _holder(statements, path)) and holder.path != path:
-        return _rewritten(text, holder, path, None)
-    for each in reversed(statements):
-        if _is_under(each.path, path):
-            before = text[: each.start]
-            text = (before if each.key else re.sub(r"(?<=\n)\r?\n\Z", "", before)) + text[each.end :]
+    if statement := _statement_holding(statements, path):
+        yield _rewrite(text, statement, path=path, value=value)
+        return
+    newline = "\r\n" if "\r\n" in text else "\n"
+    if text and not text.endswith("\n"):
+        text += newline
+    if isinstance(value, dict) or len(path) > 1:  # As a new table at the end.
+        blank_line = newline if text.strip() else ""
+        yield text + blank_line + tomlkit.dumps(_nest(path, value)).replace("\n", newline)
+    for neighbour in reversed(statements):  # As a dotted key, after a statement of the same table.
+        if _is_under(path[:-1], neighbour.table) and neighbour.path[0] == path[0]:
+            key = ".".join(tomlkit.key(step).as_string() for step in path[len(neighbour.table) :])
+            end = text.index("\n", neighbour.end - 1) + 1
+            yield f"{text[:end]}{key} = {_inline_item(value).as_string()}{newline}{text[end:]}"
+
+
+def remove(text: str, path: KeyPath) -> str:
+    """Return the text without the value or table at *path*. The comments around it stay."""
+    statements = list(_statements(text))
+    holding = _statement_holding(statements, path)
+    if holding and holding.path != path:
+        return _rewrite(text, holding, path=path, value=None)
+    for statement in reversed(statements):
+        if _is_under(statement.path, path):
+            before = text[: statement.start]
+            if not statement.key:
+                before = _LAST_BLANK_LINE.sub("", before)
+            text = before + text[statement.end :]
     return text
 
 
 def _statements(text: str) -> Iterator[_Statement]:
-    """A statement ends with the first line at which it parses."""
-    start, table = 0, Path()
-    for line in re.finditer(r"[^\n]*\n|[^\n]+", text):
-        with suppress(tomllib.TOMLDecodeError):
-            if tomllib.loads(source := text[start : line.end()]) and (found := _START.match(source)):
-                key = _steps(tomllib.loads(f"{found[2]}= 0"))
-                table = key if found[1] else table
-                yield _Statement(start, line.end(), table, () if found[1] else key)
-            start = line.end()
+    """Yield the statements of a text. A statement ends with the first line at which it parses."""
+    start = 0
+    table: KeyPath = ()
+    for line in _LINE.finditer(text):
+        source = text[start : line.end()]
+        try:
+            is_blank = not tomllib.loads(source)
+            opening = None if is_blank else _STATEMENT_START.match(source)
+            key = _parse_key(opening["key"]) if opening else ()
+        except tomllib.TOMLDecodeError:
+            continue
+        if opening:
+            if opening["brackets"]:
+                table = key
+                key = ()
+            yield _Statement(start=start, end=line.end(), table=table, key=key)
+        start = line.end()
 
 
-def _holder(statements: list[_Statement], path: Path) -> _Statement | None:
-    """Return the statement that gives the value, or an inline table above it."""
-    return next((each for each in statements if each.key and _is_under(path, each.path)), None)
+def _parse_key(dotted_key: str) -> KeyPath:
+    steps = []
+    value = tomllib.loads(f"{dotted_key}= 0")
+    while isinstance(value, dict):
+        step, value = value.popitem()
+        steps.append(step)
+    return tuple(steps)
 
 
-def _rewritten(text: str, statement: _Statement, path: Path, value: object) -> str:
-    table: Any = tomlkit.parse(text[statement.start : statement.end])
-    document, (*above, name) = table, path[len(statement.table) :]
-    for step in above:
+def _statement_holding(statements: list[_Statement], path: KeyPath) -> _Statement | None:
+    """Return the statement that gives the value at *path*, or an inline table above it."""
+    for statement in statements:
+        if statement.key and _is_under(path, statement.path):
+            return statement
+    return None
+
+
+def _rewrite(text: str, statement: _Statement, *, path: KeyPath, value: object) -> str:
+    """Return the text with a value inside one statement set or, if it is None, removed."""
+    document = tomlkit.parse(text[statement.start : statement.end])
+    *steps, name = path[len(statement.table) :]
+    table: Any = document
+    for step in steps:
         table = table[step]
     if value is None:
         del table[name]
     else:
-        table[name] = _inline(value)
+        table[name] = _inline_item(value)
     return text[: statement.start] + tomlkit.dumps(document) + text[statement.end :]
 
 
-def _inline(value: Any) -> Any:
+def _inline_item(value: Any) -> Any:
     if not isinstance(value, dict):
         return tomlkit.item(value)
     table = tomlkit.inline_table()
-    table.update({name: _inline(each) for name, each in value.items()})
+    table.update({name: _inline_item(member) for name, member in value.items()})
     return table
 
 
-def _nested(path: Path, value: Any) -> Any:
-    return {path[0]: _nested(path[1:], value)} if path else value
+def _nest(path: KeyPath, value: Any) -> Any:
+    for step in reversed(path):
+        value = {step: value}
+    return value
 
 
-def _steps(value: object) -> Path:
-    return next(((name, *_steps(inner)) for name, inner in value.items()), ()) if isinstance(value, dict) else ()
-
-
-def _is_under(path: Path, above: Path) -> bool:
+def _is_under(path: KeyPath, above: KeyPath) -> bool:
     return path[: len(above)] == above

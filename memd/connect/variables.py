@@ -1,14 +1,19 @@
-"""The variables that a person has put in front of memd's hook."""
+"""Keep the environment variables that a person has put in front of memd's hook, when its command is rewritten."""
 
 import re
 
-_LEADING = re.compile(r"(?:(?:env|\w+=\S*|'\w+=[^']*') )*")
+_LEADING_WORDS = re.compile(r"(?:(?:env|\w+=\S*|'\w+=[^']*') )*")  # env A=1 'B=two words'
 _ASSIGNMENT = re.compile(r"'\w+=[^']*'|\b\w+=\S*")
 
 
-def carried_over(old: str, command: str) -> str:
-    """Return *command* with the variables that *old* sets, as they were written. MEMD_HOME is `connect`'s to set."""
-    leading = _LEADING.match(old)
+def with_variables_of(old_command: str, new_command: str) -> str:
+    """Return the new command with the variables that the old one sets, as they were written.
+
+    MEMD_HOME is not carried over, since `memd connect` sets it.
+    """
+    leading = _LEADING_WORDS.match(old_command)
     assert leading
-    kept = [each for each in _ASSIGNMENT.findall(leading[0]) if not each.lstrip("'").startswith("MEMD_HOME=")]
-    return " ".join(["env", *kept, command.removeprefix("env ")]) if kept else command
+    kept = [word for word in _ASSIGNMENT.findall(leading[0]) if not word.lstrip("'").startswith("MEMD_HOME=")]
+    if not kept:
+        return new_command
+    return " ".join(["env", *kept, new_command.removeprefix("env ")])
