@@ -21,6 +21,7 @@ from memd.ingest.sqlite import Busy, Unreadable
 from memd.ingest.transcript import Transcript
 from memd.model.cursor import Cursor
 from memd.model.messages import NO_HINT, SessionRow
+from memd.runtime.logs import log_failure
 from memd.system import files
 from memd.text.clean import clean
 
@@ -76,6 +77,7 @@ def read(job: Job, registry: SourceRegistry, tries: int = 3) -> Reading:
     except OSError as error:
         return failed_reading(job, str(error.strerror)) if os.path.exists(job.path) else Reading(job.path, None)
     except Exception as error:
+        log_failure(f"Reading {job.path}", error)
         return failed_reading(job, f"it is not of the expected shape ({type(error).__name__})")
 
 

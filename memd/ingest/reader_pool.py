@@ -6,6 +6,7 @@ from contextlib import suppress
 from memd.ingest.reader import Job, Reading, failed_reading, read
 from memd.ingest.registry import SourceRegistry
 from memd.runtime.child import Child, ChildDied
+from memd.runtime.logs import log
 
 INLINE_BYTES = 512 * 1024
 """A batch up to this size is not worth a child process."""
@@ -80,5 +81,9 @@ class ReaderPool:
 
 
 def _receive_readings(child: Child) -> list[Reading]:
-    readings: list[Reading] = child.receive(_TIMEOUT_SECONDS)
+    """Wait for the child's readings, and write what it logged to the daemon's log."""
+    readings: list[Reading]
+    readings, log_entries = child.receive(_TIMEOUT_SECONDS)
+    for level, message in log_entries:
+        log.log(level, "%s", message)
     return readings

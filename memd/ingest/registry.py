@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from memd.ingest.source import Source
 from memd.protocol import Problem
+from memd.runtime.logs import log_failure
 from memd.runtime.plugins import load_plugins
 
 GROUP = "memd.sources"
@@ -32,6 +33,7 @@ class SourceRegistry:
     def drop(self, source: Source, error: Exception) -> None:
         """Switch off a source that raised *error*, until memd is started again, and report it."""
         if source.agent in self.sources:
+            log_failure(f"The source plugin for {source.agent}", error)
             # A new dict, since the caller or another thread may be looping over the old one.
             self.sources = {agent: other for agent, other in self.sources.items() if other is not source}
             self.problems.append(Problem(path=source.agent, reason=f"This plugin failed and is off: {error!r}"))

@@ -26,6 +26,7 @@ from memd.ingest.sqlite import Database, open_database
 from memd.model.cursor import Cursor
 from memd.model.ids import is_uuid
 from memd.runtime.folder_patterns import Patterns
+from memd.runtime.logs import log_failure
 from memd.system import files
 from memd.text.clean import TOOL_CHARS
 
@@ -66,6 +67,7 @@ class Transcript:
         self._excluded = excluded
         self._default_time = cursor.time or os.fstat(file.fileno()).st_mtime_ns // 1000
         self._place = "the file"  # How `skip` names what is being read.
+        self._has_logged_failure = False
 
     @property
     def modified(self) -> int:
@@ -207,6 +209,9 @@ class Transcript:
                 self.skip(str(error))
             except Exception as error:
                 self.skip(f"not of the expected shape ({type(error).__name__})")
+                if not self._has_logged_failure:  # Once a pass, since the same bug can fail on every record.
+                    self._has_logged_failure = True
+                    log_failure(f"Reading {self._place} of {self.path}", error)
 
     def unknown(self) -> None:
         """Note a record of an unknown kind. A file of these that yields no message is reported."""
