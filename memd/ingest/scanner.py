@@ -6,6 +6,7 @@ searched for transcripts.
 
 import heapq
 import os
+import re
 import stat
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
@@ -23,6 +24,7 @@ from memd.runtime.config import Exclude
 _BATCH_FILES = 500
 _DATABASE_CHANGE_BYTES = 128 * 1024  # A guess, as a database's size says nothing about how much is new.
 _COMPRESSION_RATIO = 10
+_EDITION = re.compile(r"(?:\S+:\d+ )+")  # "claude:2 codex:1 "
 
 
 class WaitingFile(NamedTuple):
@@ -92,7 +94,7 @@ class Scanner:
             return False
         if not stat.S_ISREG(info.st_mode) or (root.shared and info.st_uid != os.getuid()):
             return False
-        cursor = self._valid_cursor(path, root)
+        cursor = self._valid_cursor(path, root, agent)
         signature = signature_of(path, info)
         if not cursor or cursor.more or cursor.signature != signature:
             self.dirty[path] = WaitingFile(root, agent, signature.size)
@@ -127,17 +129,29 @@ class Scanner:
             path=path,
             whose=self._roots.whose(path, root),
             added_folder=root.path if root.origin == "added" else None,
-            cursor=self._valid_cursor(path, root) or Cursor(self._basis(root), agent=waiting.agent),
+            cursor=self._valid_cursor(path, root, waiting.agent) or Cursor(self._basis(root), agent=waiting.agent),
             claims_folder=claims.folder(self._own_folder),
             excluded=self.exclude.projects,
         )
 
-    def _valid_cursor(self, path: str, root: Root) -> Cursor | None:
-        """Return a file's cursor, unless the file has to be read from its start because memd or its settings differ."""
+    def _valid_cursor(self, path: str, root: Root, agent: str) -> Cursor | None:
+        """Return a file's cursor, unless a change of the sources or the settings means reading the file again.
+
+        *agent* is the one that claims the path, or empty if none does.
+        """
         cursor = self.cursors.get(path)
         if not cursor or (cursor.excluded and cursor.excluded != self.exclude.fingerprint):
             return None
-        return cursor if cursor.basis == self._basis(root) else None
+        if cursor.basis == self._basis(root):
+            return cursor
+        source = self._registry.sources.get(cursor.agent)
+        if not source or agent not in ("", cursor.agent):  # Another source may now take the file.
+            return None
+        # Only the file's own source and the actor matter.
+        edition_then = cursor.basis.removesuffix(root.actor or "")
+        has_same_actor = cursor.basis.endswith(f" {root.actor or ''}") and _EDITION.fullmatch(edition_then)
+        has_same_version = f"{source.agent}:{source.version}" in edition_then.split()
+        return cursor if has_same_actor and has_same_version else None
 
     def _basis(self, root: Root) -> str:
         """Return what a new cursor notes of how its file is read: the sources' versions, and the root's actor."""

@@ -1,4 +1,4 @@
-"""What memd does when a source plugin fails, is installed, or raises its version."""
+"""What memd does when a source plugin fails with an exception."""
 
 import pytest
 
