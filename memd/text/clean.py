@@ -1,4 +1,7 @@
-"""What every text goes through before it is stored."""
+"""Make text fit to store: well-formed, free of control characters and secrets, and of bounded length.
+
+Every text goes through `sanitize` before it is stored. The helpers for XML-like elements are for source plugins.
+"""
 
 import re
 import unicodedata
@@ -7,14 +10,22 @@ from memd.text.envelope import without_recall
 from memd.text.redact import GENERATION, redact
 
 TOOL_CHARS = 32_000
+"""The most that is kept of a tool call or its result."""
 MESSAGE_CHARS = 1_000_000
+"""The most that is kept of any other message."""
 _MARGIN = 16_000  # Longer than any secret, so that none is cut in two before the redactor has seen it.
 
-_ESCAPE = re.compile(r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)|\([AB0])")
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_TERMINAL_CONTROL_SEQUENCE = r"\[[0-?]{0,40}[ -/]{0,4}[@-~]"  # ESC [31m, for red
+_TERMINAL_COMMAND = r"\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)"  # ESC ]0;a window title BEL
+_TERMINAL_CHARSET = r"\([AB0]"  # ESC (B
+_ESCAPE = re.compile(rf"\x1b(?:{_TERMINAL_CONTROL_SEQUENCE}|{_TERMINAL_COMMAND}|{_TERMINAL_CHARSET})")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")  # Also those that turn text round.
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_MARKS = re.compile(r"([^\x00-\u02ff\w]{64})")  # Composing sorts a run of accents, in quadratic time.
-_ORDINARY = bytes([9, 10, *range(32, 127)])
+_RUN_OF_MARKS = re.compile(r"([^\x00-\u02ff\w]{64})")
+"""Text is composed in pieces cut at these, since composing sorts a run of accents in quadratic time."""
+_PLAIN_ASCII = bytes([ord("\t"), ord("\n"), *range(ord(" "), ord("~") + 1)])
+_LINE_LOOKAHEAD = 8
+"""`one_line` reads this many times its limit, as runs of white space shrink to one space."""
 _PASTE_TAG = re.compile(r"</?pasted_content\b[^<>\n]{0,200}>")
 """Claude Code puts these around a paste. They are stored, as they tell the distiller whose words are whose."""
 
@@ -22,28 +33,35 @@ _PASTE_TAG = re.compile(r"</?pasted_content\b[^<>\n]{0,200}>")
 def clean(text: str) -> str:
     """Return *text* as well-formed, composed Unicode without terminal escapes or control characters."""
     if not text.isascii():
-        text = "".join(unicodedata.normalize("NFC", each) for each in _MARKS.split(_SURROGATE.sub("\ufffd", text)))
-    elif not text.encode().translate(None, _ORDINARY):
-        return text
-    return _CONTROL.sub("", _ESCAPE.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
+        pieces = _RUN_OF_MARKS.split(_SURROGATE.sub("\ufffd", text))
+        text = "".join(unicodedata.normalize("NFC", piece) for piece in pieces)
+    elif not text.encode().translate(None, _PLAIN_ASCII):
+        return text  # Nothing is left once the plain characters are deleted, so there is nothing to clean.
+    text = _ESCAPE.sub("", text)
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return _CONTROL.sub("", text)
 
 
 def sanitize(text: str, limit: int = MESSAGE_CHARS, generation: int = GENERATION) -> str:
-    """Return *text* cleaned, redacted and without memd's own recall. Past *limit* characters, both ends are kept."""
+    """Return *text* cleaned, redacted and without memd's own recall. Past *limit* characters, both ends are kept.
 
-    def redacted(part: str) -> str:
+    *generation* is the last generation of redaction rules to apply.
+    """
+
+    def clean_and_redact(part: str) -> str:
         return redact(clean(part), generation)
 
     text = without_recall(text)
     if len(text) <= limit:
-        return redacted(text).strip()
+        return clean_and_redact(text).strip()
     half = limit // 2
     if len(text) <= limit + 2 * _MARGIN:
-        head = tail = redacted(text)
+        head = tail = clean_and_redact(text)
         if len(head) <= limit:
             return head.strip()
     else:
-        head, tail = redacted(text[: half + _MARGIN]), redacted(text[-half - _MARGIN :])
+        head = clean_and_redact(text[: half + _MARGIN])
+        tail = clean_and_redact(text[-half - _MARGIN :])
     return f"{head[:half]}\n[… {len(text) - limit:,} characters left out …]\n{tail[-half:]}".strip()
 
 
@@ -53,9 +71,9 @@ def text_for_id(text: str, limit: int = MESSAGE_CHARS) -> str:
 
 
 def one_line(text: str, limit: int) -> str:
-    """Return the start of *text* on one line of at most *limit* characters."""
-    line = " ".join(_PASTE_TAG.sub(" ", text[: limit * 8]).split())
-    if len(line) <= limit and len(text) <= limit * 8:
+    """Return the start of *text* on one line of at most *limit* characters, which ends in "…" if it was cut."""
+    line = " ".join(_PASTE_TAG.sub(" ", text[: limit * _LINE_LOOKAHEAD]).split())
+    if len(line) <= limit and len(text) <= limit * _LINE_LOOKAHEAD:
         return line
     cut = line.rfind(" ", limit * 2 // 3, limit)
     return line[: cut if cut > 0 else limit - 1] + "…"
@@ -63,20 +81,29 @@ def one_line(text: str, limit: int) -> str:
 
 def without_element(text: str, name: str) -> str:
     """Remove every `<name ...>...</name>`. An opening tag with no end is left, as someone may be writing about it."""
-    opening, closing = f"<{name}", f"</{name}>"
-    kept, done, position = [], 0, 0
-    while (start := text.find(opening, position)) >= 0:
+    opening = f"<{name}"
+    closing = f"</{name}>"
+    kept = []
+    kept_until = 0
+    position = 0
+    while True:
+        start = text.find(opening, position)
+        if start < 0:
+            break
         position = start + len(opening)
         if text[position : position + 1] not in (">", " ", "\n"):
             continue
-        if (end := text.find(closing, position)) < 0:
+        end = text.find(closing, position)
+        if end < 0:
             break
-        kept.append(text[done:start])
-        done = position = end + len(closing)
-    return "".join([*kept, text[done:]])
+        kept.append(text[kept_until:start])
+        position = end + len(closing)
+        kept_until = position
+    return "".join([*kept, text[kept_until:]])
 
 
 def element(text: str, name: str) -> str | None:
-    """Return what the first `<name>...</name>` holds."""
-    inside, found, _ = text.partition(f"<{name}>")[2].partition(f"</{name}>")
+    """Return what the first `<name>...</name>` holds, or None if there is no such element."""
+    _, _, after_opening = text.partition(f"<{name}>")
+    inside, found, _ = after_opening.partition(f"</{name}>")
     return inside.strip() if found else None

@@ -1,6 +1,7 @@
 """Spell out English contractions and chat shorthand, so that a pattern needs one form of each."""
 
-_FORMS = {
+_NEGATED_VERBS = "do does did is are was were has have had should would could must"
+_SHORT_FORMS = {
     "can not": "can't cant cannot",
     "will not": "won't wont",
     "let us": "let's lets",
@@ -27,32 +28,25 @@ _FORMS = {
     "going to": "gonna",
     "have to": "gotta",
     "because": "bc cuz",
-    **{
-        f"{verb} not": f"{verb}n't {verb}nt"
-        for verb in (
-            "do",
-            "does",
-            "did",
-            "is",
-            "are",
-            "was",
-            "were",
-            "has",
-            "have",
-            "had",
-            "should",
-            "would",
-            "could",
-            "must",
-        )
-    },
+    **{f"{verb} not": f"{verb}n't {verb}nt" for verb in _NEGATED_VERBS.split()},
 }
-_FULL = {
-    short + mark: full + mark for full, shorts in _FORMS.items() for short in shorts.split() for mark in ("", *",.?!;:")
-}
+"""Each full form, with the short forms that stand for it."""
+
+
+def _full_forms() -> dict[str, str]:
+    """Return the full form of each short one, also with punctuation after it, since text is only split at spaces."""
+    full_forms = {}
+    for full, shorts in _SHORT_FORMS.items():
+        for short in shorts.split():
+            for punctuation in ("", *",.?!;:"):
+                full_forms[short + punctuation] = full + punctuation
+    return full_forms
+
+
+_FULL_FORMS = _full_forms()
 
 
 def spelled_out(lower: str) -> str:
     """Return lower-case text with its contractions in full."""
     words = lower.replace("’", "'").split(" ")
-    return " ".join(map(_FULL.get, words, words))
+    return " ".join(map(_FULL_FORMS.get, words, words))  # Each word is its own default.

@@ -9,27 +9,30 @@ from typing import Literal
 BlockKind = Literal["front matter", "heading", "item", "paragraph", "row", "code", "rule"]
 
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(?=[\w-]+:)(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
-_CODE_OR_COMMENT = re.compile(  # The date that an export adds is no comment.
-    r"^[ \t>]*+(```|~~~)(?![^\n]*\1).*?(?:^[ \t>]*+\1[^\n]*|\Z)|(?<!`)<!--(?! \d{4}-\d\d-\d\d\b).*?(?:-->|\Z)",
-    re.DOTALL | re.MULTILINE,
-)
-_CODE = "\0"
+_FENCED_CODE = r"^[ \t>]*+(```|~~~)(?![^\n]*\1).*?(?:^[ \t>]*+\1[^\n]*|\Z)"  # To the same fence, or to the end.
+_COMMENT = r"(?<!`)<!--(?! \d{4}-\d\d-\d\d\b).*?(?:-->|\Z)"  # The date that an export adds is no comment.
+_CODE_OR_COMMENT = re.compile(f"{_FENCED_CODE}|{_COMMENT}", re.DOTALL | re.MULTILINE)
+_CODE_MARK = "\0"
 _QUOTE_MARKS = re.compile(r"\s{0,3}(?:> ?)++(?:\[!\w+\]\s*$)?")  # > [!WARNING]
-_ITEM = re.compile(r"(\s*+)(?:[-*+•–]|\d{1,4}[.)])\s++(?:\[([ xX])\]\s++)?(.*)")  # - [x] Paid
-_HEADING = re.compile(r" {0,3}(#{1,6})\s++(.*)")
+_ITEM = re.compile(r"\s*+(?:[-*+•–]|\d{1,4}[.)])\s++(?:\[(?P<box>[ xX])\]\s++)?(?P<text>.*)")  # - [x] Paid
+_HEADING = re.compile(r" {0,3}(?P<marks>#{1,6})\s++(?P<text>.*)")
 _UNDERLINE = re.compile(r" {0,3}(?:={3,}+|-{3,}+)\s*+")
 _RULE = re.compile(r"\s*+(?:[-*_] ?){3,}+\s*+")
 _BOLD_LINE = re.compile(r"(?:[^\w\s*]{1,2} )?(\*\*|__|<b>|<u>)[^*_<]++(?:\*\*|__|</b>|</u>):?")  # **Don't**
 _TABLE_DIVIDER = re.compile(r"(?=[^|]*+\|)(?=[^-]*+-)[\s|:-]++")  # | --- | :-: |
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
 LABEL_LEVEL = 7
+"""The level of a line in bold, which counts as a heading below all real ones."""
 _COLUMN_NAME_CHARS = 100
 
 
 @dataclass
 class Block:
+    """One block of a Markdown text. `lines` are its lines without their markers, and are empty for code."""
+
     kind: BlockKind
     line: int
+    """The number of its first line, from 1."""
     lines: list[str] = field(default_factory=list)
     level: int = 0
     """A heading's level, or how far an item or paragraph is indented. A line in bold is the lowest heading."""
@@ -38,72 +41,80 @@ class Block:
 
     @property
     def text(self) -> str:
+        """The block's lines joined into one."""
         return " ".join(self.lines)
 
 
 def blocks(text: str) -> list[Block]:
     """Return the blocks in order. A quotation counts as what it holds, and a table's row names its columns."""
-    reader = _Reader()
+    reader = _BlockReader()
     text = re.sub(r"\r\n?", "\n", unicodedata.normalize("NFC", text))
     if front := _FRONT_MATTER.match(text):
-        reader.found.append(Block("front matter", 1, front[1].split("\n")))
+        reader.blocks.append(Block("front matter", 1, front[1].split("\n")))
         text = "\n" * front[0].count("\n") + text[front.end() :]
-    for number, line in enumerate(_CODE_OR_COMMENT.sub(_blanked, text).split("\n"), 1):
+    for number, line in enumerate(_CODE_OR_COMMENT.sub(_blank_out, text).split("\n"), 1):
         quoted = _QUOTE_MARKS.match(line)
-        reader.read(number, line[quoted.end() :] if quoted else line)
-    return reader.found
+        reader.read_line(number, line[quoted.end() :] if quoted else line)
+    return reader.blocks
 
 
 def is_bold(text: str) -> bool:
+    """Return whether the whole of a line is in bold or underlined, perhaps with an emoji before or a colon after."""
     return bool(_BOLD_LINE.fullmatch(text))
 
 
-class _Reader:
+class _BlockReader:
+    """Collects blocks from lines that are given to it in order."""
+
     def __init__(self) -> None:
-        self.found: list[Block] = []
+        self.blocks: list[Block] = []
         self._open: Block | None = None
         """The item or paragraph that a further line would continue."""
         self._columns: list[str] = []
 
-    def read(self, number: int, line: str) -> None:
-        text, indent = line.strip(), len(line) - len(line.lstrip())
-        previous, self._open = self._open, None
+    def read_line(self, number: int, line: str) -> None:
+        """Start a block with a line, or add the line to the open block."""
+        text = line.strip()
+        indent = len(line) - len(line.lstrip())
+        previous = self._open
+        self._open = None
         if "|" not in text:
             self._columns = []
         if not text:
             return
-        if text == _CODE:
-            self.found.append(Block("code", number))
+        if text == _CODE_MARK:
+            self.blocks.append(Block("code", number))
         elif self._columns:
-            self.found.append(Block("row", number, ["; ".join(_named_cells(self._columns, text))]))
+            self.blocks.append(Block("row", number, ["; ".join(_named_cells(self._columns, text))]))
         elif heading := _HEADING.fullmatch(line):
-            self.found.append(Block("heading", number, [heading[2].strip()], len(heading[1])))
+            self.blocks.append(Block("heading", number, [heading["text"].strip()], level=len(heading["marks"])))
         elif previous and previous.kind == "paragraph" and _UNDERLINE.fullmatch(line):
-            previous.kind, previous.level = "heading", 1 if "=" in line else 2
+            previous.kind = "heading"
+            previous.level = 1 if "=" in line else 2
         elif previous and "|" in previous.lines[-1] and _TABLE_DIVIDER.fullmatch(text):
             self._columns = [name[:_COLUMN_NAME_CHARS] for name in _cells(previous.lines.pop())]
             if not previous.lines:
-                self.found.pop()
+                self.blocks.pop()
         elif _RULE.fullmatch(line):
-            self.found.append(Block("rule", number))
+            self.blocks.append(Block("rule", number))
         elif item := _ITEM.fullmatch(line):
-            self._begin(Block("item", number, [item[3].strip()], indent, item[2]))
+            self._begin(Block("item", number, [item["text"].strip()], level=indent, box=item["box"]))
         elif not indent and is_bold(text):
-            self.found.append(Block("heading", number, [text], LABEL_LEVEL))
+            self.blocks.append(Block("heading", number, [text], level=LABEL_LEVEL))
         elif previous and not (previous.kind == "item" and not indent and text.endswith(":")):
             previous.lines.append(text)
             self._open = previous
         else:
-            self._begin(Block("paragraph", number, [text], indent))
+            self._begin(Block("paragraph", number, [text], level=indent))
 
     def _begin(self, block: Block) -> None:
-        self.found.append(block)
+        self.blocks.append(block)
         self._open = block
 
 
-def _blanked(match: re.Match[str]) -> str:
-    """Leave a mark for code, and as many lines as there were."""
-    return (_CODE if match[1] else "") + "\n" * match[0].count("\n")
+def _blank_out(match: re.Match[str]) -> str:
+    """Return what replaces code or a comment: a mark for code, and as many line breaks, which keeps line numbers."""
+    return (_CODE_MARK if match[1] else "") + "\n" * match[0].count("\n")
 
 
 def _cells(row: str) -> list[str]:
@@ -111,6 +122,7 @@ def _cells(row: str) -> list[str]:
 
 
 def _named_cells(columns: list[str], row: str) -> Iterator[str]:
+    """Yield each filled cell of a table's row as "column: cell"."""
     for number, cell in enumerate(_cells(row)):
         name = columns[number].strip("*_ ") if number < len(columns) else ""
         if cell:

@@ -4,10 +4,10 @@ import re
 
 from memd.text.words import STOP_WORDS
 
-_LONGEST_ROUTINE = 300
+_MAX_ROUTINE_CHARS = 300
 
 
-def _forms(words: str) -> frozenset[str]:
+def _with_endings(words: str) -> frozenset[str]:
     """Return the words with their regular endings. Those that are no English do no harm."""
     found = set()
     for word in words.split():
@@ -29,22 +29,22 @@ _THANKS = frozenset(
     brilliant wonderful appreciated appreciate lot much helped helpful trick worked works solved sorted merci danke
     gracias""".split()  # noqa: SIM905
 )
-_ASSENT = _forms(
+_ASSENT = _with_endings(
     """yes yeah yep yup ya y ok okay k kk sure fine good right alright correct exactly agree approve confirm lgtm sound
     look go ahead continue proceed resume carry keep try retry start finish pls plz let nope stop wait cancel skip
     hmm oh ah well sorry sense oui ja si sí"""
 )
-_CHORES = _forms(
+_CHORES = _with_endings(
     """commit push pull merge rebase squash amend stage stash git github gh pr branch main master origin remote
     upstream checkout run rerun test lint linter format fmt build rebuild typecheck ci suite ship message request draft
     create open raise submit uncommitted unstaged pending locally directly feature round"""
 )
-_STEPS = _forms(
+_STEPS = _with_endings(
     """fix add apply implement address resolve handle make made change update remove delete revert undo use take pick
     choose check verify review show explain tell give put write leave ignore need want think see get got work help
     done pass fail ensure clean save read mean know say said ask like tackle simplify improve"""
 )
-_POINTERS = _forms(
+_POINTERS = _with_endings(
     """one two three four five six seven eight nine ten first second third fourth fifth last next previous latest top
     both each every other another rest remain above below same former latter only more less few couple item point
     option approach step issue problem bug error finding suggestion recommendation improvement comment feedback thing
@@ -86,6 +86,7 @@ _FAILURE = (
 )
 _REVERSAL = r"^\W*(?:please )?(?:revert|undo|roll back)\b|\bI (?:meant|said|asked for|told you)\b"
 _CORRECTION = re.compile(rf"(?i){_DENIAL}|{_VERDICT}|{_FAILURE}|{_REVERSAL}")
+_DECLINING = re.compile(r"(?i)\W*(?:no|nope)\W+(?:thanks|thank you|need|that['’]s (?:all|it|everything))")
 _OPENING_CHARS = 160
 
 
@@ -96,21 +97,21 @@ def subject_words(prompt: str) -> list[str]:
 
 def is_routine(prompt: str) -> bool:
     """Whether a prompt has no subject of its own, as "commit", "yes please" and "fix the first two" have none."""
-    if len(prompt) > _LONGEST_ROUTINE or _REAL_QUESTION.search(prompt):
+    if len(prompt) > _MAX_ROUTINE_CHARS or _REAL_QUESTION.search(prompt):
         return False
     return not subject_words(prompt)
 
 
 def points_back(prompt: str) -> bool:
     """Whether a prompt can be understood only with the conversation that it is part of."""
-    return is_routine(prompt) or (len(prompt) <= _LONGEST_ROUTINE and bool(_NUMBERED_CHOICE.search(prompt)))
+    return is_routine(prompt) or (len(prompt) <= _MAX_ROUTINE_CHARS and bool(_NUMBERED_CHOICE.search(prompt)))
 
 
 def is_closing(prompt: str) -> bool:
     """Whether a routine prompt only thanks or asks for a chore, so that its reply adds nothing to the outcome."""
-    words = {_SLIPS.get(word, word) for word in _words(prompt)} - STOP_WORDS
     if not is_routine(prompt) or is_correction(prompt):
         return False
+    words = {_WORD_BY_TYPO.get(word, word) for word in _words(prompt)} - STOP_WORDS
     if words & _ASSENT and not words & (_CHORES | {"thanks", "thank"}):
         return False
     return bool(words & _CLOSING) and not words & {"fix", "implement", "apply", "address"}
@@ -119,13 +120,13 @@ def is_closing(prompt: str) -> bool:
 def is_correction(prompt: str) -> bool:
     """Whether a prompt starts by saying that the last reply was wrong, or did not help."""
     opening = prompt[:_OPENING_CHARS]
-    declines = re.match(r"(?i)\W*(?:no|nope)\W+(?:thanks|thank you|need|that['’]s (?:all|it|everything))", opening)
-    return not declines and bool(_CORRECTION.search(opening))
+    return not _DECLINING.match(opening) and bool(_CORRECTION.search(opening))
 
 
 def plan_start(text: str) -> int:
     """Return where the plan starts in a message that hands an approved plan to the agent, or else 0."""
-    return lead.end() if (lead := _PLAN.match(text)) else 0
+    lead = _PLAN.match(text)
+    return lead.end() if lead else 0
 
 
 def _words(prompt: str) -> list[str]:
@@ -133,23 +134,38 @@ def _words(prompt: str) -> list[str]:
 
 
 def _is_general(word: str) -> bool:
-    if word in _WITHOUT_SUBJECT or word in _SLIPS or _LIST_MARK.fullmatch(word):
+    """Whether a word, even if mistyped, could be said of any work."""
+    if word in _WITHOUT_SUBJECT or word in _WORD_BY_TYPO or _LIST_MARK.fullmatch(word):
         return True
     return any(_differs_by_a_letter(word, usual) for usual in _UNLIKE_OTHER_WORDS)
 
 
 def _differs_by_a_letter(word: str, usual: str) -> bool:
+    """Whether *word* is *usual* with one letter replaced or added."""
     if len(word) == len(usual):
         return sum(typed != meant for typed, meant in zip(word, usual, strict=True)) == 1
-    return len(word) == len(usual) + 1 and any(word[:at] + word[at + 1 :] == usual for at in range(len(word)))
+    if len(word) != len(usual) + 1:
+        return False
+    return any(word[:position] + word[position + 1 :] == usual for position in range(len(word)))
 
 
-def _slips(word: str) -> list[str]:
+def _typos_of(word: str) -> list[str]:
     """Return *word* with a letter doubled, swapped with the next, or dropped. A first letter is rarely dropped."""
-    doubled = [word[: at + 1] + word[at:] for at in range(len(word))]
-    swapped = [word[:at] + word[at + 1] + word[at] + word[at + 2 :] for at in range(len(word) - 1)]
-    dropped = [word[:at] + word[at + 1 :] for at in range(1, len(word))]
+    doubled = [word[: position + 1] + word[position:] for position in range(len(word))]
+    swapped = [
+        word[:position] + word[position + 1] + word[position] + word[position + 2 :]
+        for position in range(len(word) - 1)
+    ]
+    dropped = [word[:position] + word[position + 1 :] for position in range(1, len(word))]
     return doubled + swapped + dropped
 
 
-_SLIPS = {slip: word for word in _OFTEN_MISTYPED for slip in _slips(word) if slip not in _WITHOUT_SUBJECT}
+def _word_by_typo() -> dict[str, str]:
+    """Return what each likely typo was meant to be. A typo that is a word of its own is left out."""
+    meant: dict[str, str] = {}
+    for word in _OFTEN_MISTYPED:
+        meant |= {typo: word for typo in _typos_of(word) if typo not in _WITHOUT_SUBJECT}
+    return meant
+
+
+_WORD_BY_TYPO = _word_by_typo()

@@ -1,4 +1,8 @@
-"""Find what a reply has to say, between its narration, receipts and pleasantries."""
+"""Find what an agent's reply has to say, between its filler.
+
+Filler is narration ("Let me look"), an announcement ("Here is a summary:"), a routine report ("All tests pass"), a
+pleasantry or a question.
+"""
 
 import re
 
@@ -6,9 +10,10 @@ from memd.text.words import STOP_WORDS
 
 _END_CHARS = 1200
 """How much of each end of a reply is looked at."""
-_SHORT_REPLY = 400
-_LONGEST_FILLER = 220
+_SHORT_REPLY_CHARS = 400
+_MAX_FILLER_CHARS = 220
 _PREAMBLE_SENTENCES = 5
+_CONCESSION_CHARS = 80
 
 _BREAK = re.compile(
     r"(?<=[.!?])(?<!\d\.)(?<!e\.g\.)(?<!i\.e\.)\s+"  # Done. Next
@@ -31,11 +36,11 @@ _ANNOUNCEMENT = (
     r"|^\W*all \w+ (?:\w+ )?(?:are )?(?:complete|done|implemented|applied)\w*(?: and \w+)?\W*$"  # All 3 fixes are done.
 )
 _CHECK = r"(?:tests?|checks?|hooks?|lint\w*|builds?|typecheck|ci|suite|everything)"
-_GREEN = r"(?:pass(?:es|ed|ing)?|green|clean(?:ly)?|succeed(?:s|ed)|successful(?:ly)?|compiles?)"
+_PASSING = r"(?:pass(?:es|ed|ing)?|green|clean(?:ly)?|succeed(?:s|ed)|successful(?:ly)?|compiles?)"
 _NO_CONDITION = r"(?!.*\b(?:only|when|if|unless|because|but|except)\b)[^;:—]{0,50}:?$"
-_RECEIPT = (
-    rf"^\W*(?:[\w`,-]+ ){{0,4}}{_CHECK}\b[^.;:—]{{0,30}}\b{_GREEN}\b{_NO_CONDITION}"  # All 12 tests pass.
-    rf"|^\W*all (?:\w+ )?{_GREEN}\b.{{0,60}}$"  # All green
+_ROUTINE_REPORT = (
+    rf"^\W*(?:[\w`,-]+ ){{0,4}}{_CHECK}\b[^.;:—]{{0,30}}\b{_PASSING}\b{_NO_CONDITION}"  # All 12 tests pass.
+    rf"|^\W*all (?:\w+ )?{_PASSING}\b.{{0,60}}$"  # All green
     r"|^\W*(?:done\W+)?(?:(?:all |the )*changes (?:\w+ ){0,2})?(?:committed|pushed)\b"  # Committed as 4f2a9c1
     r"|^\W*(?:commit|push) (?:was )?succe"  # Commit succeeded.
     r"|^\W*(?:done\W+)?(?:pr|pull request|commit) (?:\S+ )?(?:is )?(?:created|opened|merged|up|ready)\b"
@@ -55,7 +60,7 @@ _CONCESSION = (
     r"|\bapolog\w+ for the (?:confusion|mistake|error)\b"
 )
 _ONLY_CONCESSION = rf"^\W*(?:{_CONCESSION}).{{0,15}}$"  # You're right, I missed it.
-_FILLER = re.compile(rf"(?i){_NARRATION}|{_ANNOUNCEMENT}|{_RECEIPT}|{_PLEASANTRY}|{_ONLY_CONCESSION}")
+_FILLER = re.compile(rf"(?i){_NARRATION}|{_ANNOUNCEMENT}|{_ROUTINE_REPORT}|{_PLEASANTRY}|{_ONLY_CONCESSION}")
 _CONCEDES = re.compile(rf"(?i){_CONCESSION}")
 _OFFERS_MORE = re.compile(r"(?i)\banything else\b|\b(?:can|may) i help\b|\bwhat(?:['’]s| is)? next\b")
 _ASKS_FOR = re.compile(r"(?i)^\W*(?:please )?(?:tell|send|give|share|provide|confirm) (?:me|us|your)\b")
@@ -69,13 +74,16 @@ _EMPTY_WORDS = STOP_WORDS - {"no", "not"} | frozenset(
 
 def substance(reply: str) -> tuple[int, int]:
     """Return where a reply starts and stops saying something. The two are equal if it says nothing."""
-    head = _sentences(reply, 0, _END_CHARS)
+    head = _sentence_spans(reply, 0, _END_CHARS)
     if len(reply) > _END_CHARS:
         head = _after_preamble(reply, head)
     start = next((low for low, high in head if not _is_filler(reply[low:high])), None)
     if start is None:
-        return (0, 0) if len(reply) <= _END_CHARS else (head[-1][0] if head else 0, len(reply))
-    tail = _sentences(reply, max(start, len(reply) - _END_CHARS), len(reply))
+        if len(reply) <= _END_CHARS:
+            return 0, 0
+        last_start = head[-1][0] if head else 0  # The rest has not been looked at, and may say something.
+        return last_start, len(reply)
+    tail = _sentence_spans(reply, max(start, len(reply) - _END_CHARS), len(reply))
     end = next((high for low, high in reversed(tail) if not _is_filler(reply[low:high])), len(reply))
     return start, end
 
@@ -83,32 +91,34 @@ def substance(reply: str) -> tuple[int, int]:
 def is_outcome(reply: str) -> bool:
     """Whether a reply tells of a result. A short one that leads on to more work or to a question does not."""
     start, end = substance(reply)
-    return start < end and not (len(reply) <= _SHORT_REPLY and is_under_way(reply))
+    return start < end and not (len(reply) <= _SHORT_REPLY_CHARS and is_under_way(reply))
 
 
 def is_under_way(reply: str) -> bool:
     """Whether a reply ends by saying what the agent is about to do."""
     last = _last_sentence(reply)
-    return last.endswith(":") or bool(re.search(_NARRATION, last, re.IGNORECASE) and "know" not in last)
+    if last.endswith(":"):
+        return True
+    return bool(re.search(_NARRATION, last, re.IGNORECASE)) and "know" not in last  # "Let me know" is a farewell.
 
 
 def is_clarifying(reply: str) -> bool:
     """Whether a short reply asks for something that the request left open."""
-    if len(reply) > _SHORT_REPLY:
+    if len(reply) > _SHORT_REPLY_CHARS:
         return False
-    sentences = [reply[low:high] for low, high in _sentences(reply, 0, len(reply))]
+    sentences = [reply[low:high] for low, high in _sentence_spans(reply, 0, len(reply))]
     return any(_is_question(sentence) and not _OFFERS_MORE.search(sentence) for sentence in sentences[-2:])
 
 
 def concedes(reply: str) -> bool:
     """Whether a reply starts by admitting a mistake."""
-    return bool(_CONCEDES.search(reply[:80]))
+    return bool(_CONCEDES.search(reply[:_CONCESSION_CHARS]))
 
 
 def _after_preamble(reply: str, sentences: list[tuple[int, int]]) -> list[tuple[int, int]]:
     """Leave out the first few sentences of a long reply if they lead up to narration, as in "Let me sum that up"."""
     for number, (low, high) in reversed(list(enumerate(sentences[:_PREAMBLE_SENTENCES]))):
-        if high <= _SHORT_REPLY and re.search(_NARRATION, reply[low:high], re.IGNORECASE):
+        if high <= _SHORT_REPLY_CHARS and re.search(_NARRATION, reply[low:high], re.IGNORECASE):
             return sentences[number + 1 :]
     return sentences
 
@@ -118,7 +128,7 @@ def _is_question(sentence: str) -> bool:
 
 
 def _is_filler(sentence: str) -> bool:
-    if len(sentence) > _LONGEST_FILLER:
+    if len(sentence) > _MAX_FILLER_CHARS:
         return False
     if _EMPTY_WORDS.issuperset(_WORD.findall(sentence.lower())):
         return True
@@ -126,11 +136,14 @@ def _is_filler(sentence: str) -> bool:
 
 
 def _last_sentence(reply: str) -> str:
-    spans = _sentences(reply, max(0, len(reply) - _SHORT_REPLY), len(reply))
-    return reply[slice(*spans[-1])] if spans else ""
+    spans = _sentence_spans(reply, max(0, len(reply) - _SHORT_REPLY_CHARS), len(reply))
+    if not spans:
+        return ""
+    start, end = spans[-1]
+    return reply[start:end]
 
 
-def _sentences(text: str, start: int, end: int) -> list[tuple[int, int]]:
+def _sentence_spans(text: str, start: int, end: int) -> list[tuple[int, int]]:
     """Return the spans of the sentences and lines between two positions."""
     spans = []
     end = min(end, len(text))

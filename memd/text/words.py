@@ -1,4 +1,7 @@
-"""Spell text so that a tokenizer which splits at punctuation finds the words in identifiers and in CJK."""
+"""Prepare text for keyword search, so that a tokenizer which splits at punctuation finds every word.
+
+Such a tokenizer alone would miss the words inside identifiers, in names such as C++, and in scripts without spaces.
+"""
 
 import re
 import string
@@ -18,20 +21,22 @@ STOP_WORDS = frozenset(
 
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 _ACCENTS = re.compile("[\u0300-\u036f]+")
-_SHAPES = bytes(
-    next(
-        (ord(kind[0]) for kind in (string.ascii_lowercase, string.ascii_uppercase, string.digits) if chr(byte) in kind),
-        32,
-    )
-    for byte in range(256)
-)
-_HUMP = re.compile(rb"A(?:(?<=[a0]A)|(?<=AA)aa)[aA0]*")
-_PART = re.compile(r"[A-Z]+(?![a-z]{2})[a-z]?\d*|[A-Z]?[a-z]+\d*|\d+")
-_LANGUAGE = re.compile(r"(?:\+\+|#)(?:(?<=\b[CcGg]\+\+)|(?<=\b[CcFf]#))")
+
+# A text's character classes: "a" for a small letter, "A" for a capital, "0" for a digit, and a space for all else.
+_CLASS_OF = {
+    **dict.fromkeys(string.ascii_lowercase, "a"),
+    **dict.fromkeys(string.ascii_uppercase, "A"),
+    **dict.fromkeys(string.digits, "0"),
+}
+_TO_CLASSES = bytes(ord(_CLASS_OF.get(chr(byte), " ")) for byte in range(256))
+_INNER_CAPITAL = re.compile(rb"A(?:(?<=[a0]A)|(?<=AA)aa)[aA0]*")  # In the classes of getName or HTTPServer, to the end.
+_IDENTIFIER_PART = re.compile(r"[A-Z]+(?![a-z]{2})[a-z]?\d*|[A-Z]?[a-z]+\d*|\d+")  # HTTP, URLs, Server, utf8, 404
+
+_LANGUAGE_SUFFIX = re.compile(r"(?:\+\+|#)(?:(?<=\b[CcGg]\+\+)|(?<=\b[CcFf]#))")  # The signs of C++, g++, C# and F#
 _SHARP = re.compile("#(?<=[CcFf]#)")
-_AFTER_ESCAPE = re.compile(r"\\[nt](\w{2,64})")
-_SPEAKER = re.compile(r"([^\W\d_]{2,20}(?: [^\W\d_]{2,20})?): ")
-_LONGEST_IDENTIFIER = 64
+_AFTER_ESCAPE = re.compile(r"\\[nt](\w{2,64})")  # \nword
+_SPEAKER = re.compile(r"([^\W\d_]{2,20}(?: [^\W\d_]{2,20})?): ")  # Ada Byron:
+_MAX_IDENTIFIER_CHARS = 64
 
 
 def spaced(text: str) -> str:
@@ -43,25 +48,31 @@ def spaced(text: str) -> str:
 
 
 def hidden_words(text: str) -> list[str]:
-    """Return what a tokenizer would miss."""
+    """Return the words of *text* that a tokenizer would miss, inside identifiers and next to symbols."""
     return humps(text) + signs(text)
 
 
 def humps(text: str) -> list[str]:
-    """Return `parse HTTP Response` for `parseHTTPResponse`."""
+    """Return the parts of each camel-case identifier in *text*: `parse HTTP Response` for `parseHTTPResponse`."""
     # Searching a string of character classes is ten times as fast as one pattern for a whole identifier.
-    shapes = text.encode("ascii", "replace").translate(_SHAPES)
-    names = dict.fromkeys(text[shapes.rfind(b" ", 0, hump.start()) + 1 : hump.end()] for hump in _HUMP.finditer(shapes))
-    return [" ".join(_PART.findall(name)) for name in names if len(name) <= _LONGEST_IDENTIFIER]
+    classes = text.encode("ascii", "replace").translate(_TO_CLASSES)
+    identifiers: dict[str, None] = {}
+    for match in _INNER_CAPITAL.finditer(classes):
+        start = classes.rfind(b" ", 0, match.start()) + 1
+        identifiers[text[start : match.end()]] = None
+    return [" ".join(_IDENTIFIER_PART.findall(name)) for name in identifiers if len(name) <= _MAX_IDENTIFIER_CHARS]
 
 
 def signs(text: str) -> list[str]:
-    """Return `cplusplus` for `C++`, and the words that quoted JSON glues to an escaped line break."""
-    found = list(dict.fromkeys(_AFTER_ESCAPE.findall(text))) if "\\" in text and "\\n" in text else []
+    """Return the words that symbols hide: `Cplusplus` for `C++`, and any that quoted JSON glues to a line break."""
+    # Each test for a single character is far faster than the one after it, and rules out most texts.
+    found: list[str] = []
+    if "\\" in text and "\\n" in text:
+        found += dict.fromkeys(_AFTER_ESCAPE.findall(text))
     if ("+" in text and "++" in text) or ("#" in text and _SHARP.search(text)):
-        found += [
-            text[sign.start() - 1] + ("sharp" if sign[0] == "#" else "plusplus") for sign in _LANGUAGE.finditer(text)
-        ]
+        for suffix in _LANGUAGE_SUFFIX.finditer(text):
+            letter = text[suffix.start() - 1]
+            found.append(letter + ("sharp" if suffix[0] == "#" else "plusplus"))
     return found
 
 
@@ -72,10 +83,13 @@ def searchable(text: str) -> str:
 
 def speaker(text: str) -> str:
     """Return the name in a message that starts as `Ada: ` or `Ada Byron: ` does, or else an empty string."""
-    return match[1] if (match := _SPEAKER.match(text)) and match[1].istitle() else ""
+    match = _SPEAKER.match(text)
+    return match[1] if match and match[1].istitle() else ""
 
 
-class _Folding(dict[int, str]):
+class _FoldingTable(dict[int, str]):
+    """A table for `str.translate` that works out each character's folded form when it is first met."""
+
     def __missing__(self, code: int) -> str:
         parts = unicodedata.normalize("NFKD", chr(code))
         simple = parts[0] if all(map(unicodedata.combining, parts[1:])) else chr(code)
@@ -83,9 +97,9 @@ class _Folding(dict[int, str]):
         return self[code]
 
 
-_FOLDING = _Folding(zip(map(ord, "łŁøØđĐħĦıς"), "llooddhhiσ", strict=True))  # These do not decompose.
+_FOLDING = _FoldingTable(zip(map(ord, "łŁøØđĐħĦıς"), "llooddhhiσ", strict=True))  # These do not decompose.
 
 
 def fold(text: str) -> str:
-    """Return *text* in lower case and without accents, every character in its place."""
+    """Return *text* in lower case and without accents. Every character keeps its position."""
     return text.lower() if text.isascii() else text.translate(_FOLDING)

@@ -1,4 +1,7 @@
-"""Take what a person typed out of what an agent or an editor wraps around it. The hook imports this: keep it light."""
+"""Take what a person typed out of what an agent or an editor wraps around it.
+
+The hook loads this module, so its imports are kept cheap: see `memd.system`.
+"""
 
 import re
 
@@ -31,33 +34,35 @@ def typed_text(prompt: str) -> str:
     """Return the person's own words in a prompt. They are empty if a program sent all of it."""
     text = _without_elements(prompt).strip()
     for name in _REQUEST_ELEMENTS:
-        inside, closed, _ = text.partition(f"<{name}>")[2].rpartition(f"</{name}>")
+        _, _, after_opening = text.partition(f"<{name}>")
+        inside, closed, _ = after_opening.rpartition(f"</{name}>")
         if closed:
             text = inside
     if text.startswith("# "):
         text = _codex_request(text)
     if editor := _GEMINI_EDITOR.match(text):
         text = text[editor.end() :]
-    text = text.partition(_GEMINI_FILES)[0]
+    text, _, _ = text.partition(_GEMINI_FILES)
     return _PLACEHOLDER.sub("", text).strip()
 
 
 def _without_elements(text: str) -> str:
     """Remove the wrapping elements. A tag with no end is left, as someone may be writing about it."""
     kept = []
-    done = 0
+    position = 0
     unclosed = set()
     for opening in _OPENING.finditer(text):
-        if opening.start() < done or opening[1] in unclosed:
+        name = opening[1]
+        if opening.start() < position or name in unclosed:
             continue
-        closing = f"</{opening[1]}>"
+        closing = f"</{name}>"
         end = text.find(closing, opening.end())
         if end < 0:
-            unclosed.add(opening[1])
+            unclosed.add(name)
             continue
-        kept.append(text[done : opening.start()])
-        done = end + len(closing)
-    return "".join([*kept, text[done:]])
+        kept.append(text[position : opening.start()])
+        position = end + len(closing)
+    return "".join([*kept, text[position:]])
 
 
 def _codex_request(text: str) -> str:

@@ -1,51 +1,64 @@
-"""Read the notes in a Markdown file. The command line loads this module, so it uses the standard library alone."""
+"""Turn a Markdown file, such as a CLAUDE.md or an export of memd, into notes to import as memories.
+
+A lead is text above an item that the item needs to be read rightly: a heading such as "Don't", a sentence that
+introduces a list, or a parent item. The command line loads this module, so it uses the standard library alone.
+"""
 
 import re
 from itertools import zip_longest
 from typing import NamedTuple
 
 from memd.notes import Note, Value, kind_under
+from memd.protocol import Kind
 from memd.text.clean import one_line
 from memd.text.markdown import LABEL_LEVEL, Block, blocks, is_bold
 
-_LEAD_CHARS, _DEEPEST = 1000, 10  # What stands above an item is repeated in each.
-_SCOPE = re.compile(r"(?:Actor `(?P<actor>.+?)`(?:, |$))?(?:[Pp]roject `(?P<project>.+)`)?")
-_MARKS = re.compile(r" <!-- (\d{4}-\d\d-\d\d)( pinned)? -->$")
+# Leads are repeated in every note below them, so their length and number are limited.
+_LEAD_CHARS = 1000
+_MAX_LEADS = 10
+_QUOTE_CHARS = 70
+
+# A Markdown export names the actor and project in its top headings, and adds a comment to each item.
+_SCOPE_HEADING = re.compile(r"(?:Actor `(?P<actor>.+?)`(?:, |$))?(?:[Pp]roject `(?P<project>.+)`)?")
+_EXPORT_COMMENT = re.compile(r" <!-- (?P<date>\d{4}-\d\d-\d\d)(?P<pinned> pinned)? -->$")
+
 _BAN = (  # Things to avoid
     r"\b(?:never|not|(?:don|mustn|shouldn|can|won)['’]?ts?|cannot|avoid\w*|no|dislikes?|banned|forbidden|prohibited|"
     r"disallowed|discouraged|deprecated|rejected|off.limits|anti-?patterns?|bad|wrong|incorrect|mistakes|pitfalls)\b"
     r"|[❌🚫⛔✗✘]"
 )
-
-
 _CONDITION = (  # When releasing
     r"^\W*(?:for|in|on|at|before|after|during|while|until|once)\b|\b(?:only|if|when|whenever|unless|except|specific)\b"
 )
-
-
 _LIMITS = re.compile(rf"(?i){_BAN}|{_CONDITION}")
 _INTRODUCES = re.compile(r"(?i):[*_]*$|\b(?:following|these|below)\b")
 _SENTENCE_END = re.compile(r"(?<=[.!?]) (?=[A-Z*])")
 _PATHS = re.compile(r"^(?:paths|globs|applyTo):(.*(?:\n[ \t]*- .*)*)", re.MULTILINE)
-_LINK_WITHIN = re.compile(r"[*_]*+\[[^\]]*+\]\(#[^)]*+\)[*_]*+")  # [Setup](#setup)
-_MARKUP = re.compile(r"(?:\[?!\[[^\]]*+\]\([^)]*+\)(?:\]\([^)]*+\))?|</?\w[^<>]*+>|@\S++|\s)++")  # Images, tags, @FILE
+_GLOB = re.compile(r"""[^\s"'\[\],-](?:\{[^{}]*\}|[^\s"'\],])*""")  # src/**/*.{ts,tsx}
+_INTERNAL_LINK = re.compile(r"[*_]*+\[[^\]]*+\]\(#[^)]*+\)[*_]*+")  # [Setup](#setup)
+_IMAGE = r"\[?!\[[^\]]*+\]\([^)]*+\)(?:\]\([^)]*+\))?"  # ![alt](a.png), also inside a link
+_MARKUP = re.compile(rf"(?:{_IMAGE}|</?\w[^<>]*+>|@\S++|\s)++")  # Nothing but images, tags and @FILE
 _ABOUT_THE_FILE = re.compile(r"(?i)this (?:file|document) (?:provides|contains|describes|gives) (?:(?!\. ).)*+")
 
 
 class LeftOut(NamedTuple):
+    """A part of the file that gave no note: the number of its line, and a description for the user."""
+
     line: int
     what: str
 
 
 def markdown_notes(text: str) -> list[Note]:
+    """Return the notes in a Markdown text."""
     return MarkdownNotes(text).notes
 
 
 class MarkdownNotes:
-    """The notes in a Markdown text: one for each list item, paragraph and row of a table.
+    """Reads a Markdown text into `notes`: one for each list item, paragraph and row of a table.
 
     A heading gives the kind, and a checkbox makes an open item. What stands under "Don't" or "For the kiosk only:"
-    would say something else alone, so it keeps those words in front.
+    would say something else alone, so it keeps those words in front. `left_out` lists the parts that gave no note, and
+    `is_structured` says whether the text has any heading or list.
     """
 
     def __init__(self, text: str) -> None:
@@ -65,7 +78,8 @@ class MarkdownNotes:
                 self._end_list()
 
     def _read(self, block: Block, following: Block | None) -> None:
-        is_introduced, self._is_introduced = self._is_introduced, False
+        is_introduced = self._is_introduced
+        self._is_introduced = False
         match block.kind:
             case "front matter":
                 self._read_front_matter(block)
@@ -84,7 +98,8 @@ class MarkdownNotes:
 
     def _read_front_matter(self, block: Block) -> None:
         paths = _PATHS.search("\n".join(block.lines))
-        if paths and (names := re.findall(r"""[^\s"'\[\],-](?:\{[^{}]*\}|[^\s"'\],])*""", paths[1][:_LEAD_CHARS])):
+        names = _GLOB.findall(paths[1][:_LEAD_CHARS]) if paths else []
+        if names:
             self._files = f"For {', '.join(names)}"
         else:
             self._leave_out(block, "the front matter")
@@ -104,14 +119,16 @@ class MarkdownNotes:
         self._close_parents(block.level)
         has_children = following is not None and following.kind != "heading" and following.level > block.level
         is_label = block.text.rstrip("*_").endswith(":") or (has_children and is_bold(block.text))
-        if _LINK_WITHIN.fullmatch(block.text):
+        if _INTERNAL_LINK.fullmatch(block.text):
             self._leave_out(block, "a link within the file")
             return
         if not is_label:
             self._add(block, block.text)
         elif not has_children:
-            self._leave_out(block, _quoted(block.text))
-        self._parents = [*self._parents[:1], *self._parents[1:][-_DEEPEST:], (block.level, _as_lead(block.text))]
+            self._leave_out(block, _quote(block.text))
+        outermost = self._parents[:1]
+        innermost = self._parents[1:][-_MAX_LEADS:]
+        self._parents = [*outermost, *innermost, (block.level, _as_lead(block.text))]
 
     def _read_paragraph(self, block: Block, following: Block | None) -> None:
         *sentences, last = _SENTENCE_END.split(block.text)
@@ -119,32 +136,38 @@ class MarkdownNotes:
         text = " ".join(sentences) if is_lead else block.text
         is_too_slight = text.count(" ") < 2 and not self._parents and not _LIMITS.search(text)
         if text and (is_too_slight or _MARKUP.fullmatch(text) or _ABOUT_THE_FILE.fullmatch(text)):
-            self._leave_out(block, _quoted(block.text))
+            self._leave_out(block, _quote(block.text))
         elif text:
             self._add(block, text)
         if is_lead and following and following.kind not in ("code", "heading"):
-            self._parents = [*self._parents[-_DEEPEST:], (block.level - 1, _as_lead(last))]
+            self._parents = [*self._parents[-_MAX_LEADS:], (block.level - 1, _as_lead(last))]
             self._is_introduced = True
         elif is_lead:
-            self._leave_out(block, _quoted(last))
+            self._leave_out(block, _quote(last))
 
     def _end_list(self) -> None:
-        """A label in bold is about its own list. "Don't" before what comes after would turn that round."""
+        """Drop the leads of a list that has ended. A bold "Don't" would turn round whatever comes next."""
         self._headings.pop(LABEL_LEVEL, None)
         self._parents = []
 
     def _close_parents(self, indent: int) -> None:
-        self._parents = [parent for parent in self._parents if parent[0] < indent]
+        self._parents = [(level, lead) for level, lead in self._parents if level < indent]
 
     def _add(self, block: Block, text: str) -> None:
-        marks = _MARKS.search(text)
-        if not (text := text[: marks.start()] if marks else text):
+        """Add a note with *text*, after the leads that apply to it."""
+        comment = _EXPORT_COMMENT.search(text)
+        if comment:
+            text = text[: comment.start()]
+        if not text:
             return
-        limits = [name for name in self._headings.values() if _LIMITS.search(name) and not _SCOPE.fullmatch(name)]
+        limits = [
+            name for name in self._headings.values() if _LIMITS.search(name) and not _SCOPE_HEADING.fullmatch(name)
+        ]
         leads = [self._files, *limits, *(name for _, name in self._parents)]
-        note = _note(": ".join(filter(None, [*leads, text])), block.box, self._headings)
-        if marks:
-            note["values"][0]["time"], note["pinned"] = marks[1], bool(marks[2])
+        note = _build_note(": ".join(filter(None, [*leads, text])), block.box, self._headings)
+        if comment:
+            note["values"][0]["time"] = comment["date"]
+            note["pinned"] = bool(comment["pinned"])
         self.notes.append(note)
 
     def _leave_out(self, block: Block, what: str) -> None:
@@ -163,22 +186,25 @@ def _is_lead(sentence: str, following: Block | None) -> bool:
 
 
 def _as_lead(text: str) -> str:
+    """Return a heading or an item without its markup and closing punctuation, to be put before other text."""
     text = text[:_LEAD_CHARS]
     if is_bold(text):
         text = re.sub(r"\*\*|__|</?[bu]>", "", text)
     return text.rstrip(" #").rstrip(":.")
 
 
-def _quoted(text: str) -> str:
-    return f"“{one_line(text, 70)}”"
+def _quote(text: str) -> str:
+    return f"“{one_line(text, _QUOTE_CHARS)}”"
 
 
-def _note(text: str, box: str | None, headings: dict[int, str]) -> Note:
-    scope = _SCOPE.fullmatch(headings.get(1, ""))
-    kinds = [
-        kind for level, name in headings.items() if not (scope and level == 1) and (kind := kind_under(name)) != "fact"
-    ]
-    note = Note(values=[Value(text=text)], origin="person", kind="open_item" if box else kinds[-1] if kinds else "fact")
+def _build_note(text: str, box: str | None, headings: dict[int, str]) -> Note:
+    scope = _SCOPE_HEADING.fullmatch(headings.get(1, ""))
+    kind: Kind = "fact"
+    for level, name in headings.items():
+        is_scope = scope and level == 1
+        if not is_scope and kind_under(name) != "fact":
+            kind = kind_under(name)  # The lowest heading that names a kind wins.
+    note = Note(values=[Value(text=text)], origin="person", kind="open_item" if box else kind)
     note["state"] = "done" if box in ("x", "X") else "active"
     if scope and scope["actor"]:
         note["actor"] = scope["actor"]

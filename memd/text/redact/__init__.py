@@ -1,4 +1,4 @@
-"""Replace secrets with a marker.
+"""Replace secrets, such as passwords and API keys, with the marker `[REDACTED]`.
 
 The rules come in generations, each applied to what the one before it left. A released generation never changes, so a
 text that an earlier release stored can be brought up to date, and ids that hash a redacted text stay the same.
@@ -12,8 +12,9 @@ __all__ = ["GENERATION", "GENERATIONS", "MARKER", "redact"]
 
 GENERATIONS = (RuleSet(first_rules.RULES), FinderSet(second.RULES))
 GENERATION = len(GENERATIONS)
+"""The number of the latest generation, from 1."""
 
-_MOST_PASSES = 16
+_MAX_PASSES = 16
 """Texts settle in two or three passes. The limit keeps the time linear for one that was made not to."""
 
 
@@ -26,7 +27,7 @@ def redact(text: str, generation: int = GENERATION) -> str:
     if generation == 1:  # Ids hash the outcome of exactly one pass.
         return GENERATIONS[0].apply(raw).decode()
     # A marker changes how the text around it reads, so the rules are applied until none of them finds more.
-    for _ in range(_MOST_PASSES):
+    for _ in range(_MAX_PASSES):
         changed = _first_change(raw, generation)
         if changed is None:
             break

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from memd.text.redact.rule import MARKER, Patterns, Span, replace_spans
 
 HOLE = "§"
+"""Where the secret goes in a rule's sample."""
 DUMMY = "q7Lm2Xv9Rt4Bz8Kc1Np6"
 """What stands for a secret in the samples."""
 
@@ -26,20 +27,27 @@ class Cue(NamedTuple):
 
     @property
     def matched(self) -> str:
+        """The text of the cue."""
         return self.text[self.start : self.end]
 
     def before(self, length: int) -> str:
+        """Return up to *length* characters before the cue."""
         return self.text[max(0, self.start - length) : self.start]
 
     def after(self, length: int) -> str:
+        """Return up to *length* characters after the cue."""
         return self.text[self.end : self.end + length]
 
 
 Reader = Callable[[Cue], Iterable[Span]]
+"""Returns where the secrets around a cue are, if there are any."""
 
 
 class Finder(NamedTuple):
-    """A rule. It must find `secret`, and nothing else, when that is put in place of the `§` in `sample`."""
+    """A rule: `pattern` finds cues, and `read` tells where the secrets at each cue are.
+
+    It must find `secret`, and nothing else, when that is put in place of the `§` in `sample`.
+    """
 
     name: str
     pattern: str
@@ -77,16 +85,19 @@ class FinderSet:
         text = raw.decode()
         for number in numbers:
             rule = self.rules[number]
-            done = 0
+            read_until = 0
             for cue in self._cues(number, raw, text):
-                if cue.end < done:  # Reading a long secret again from each cue inside it would take quadratic time.
+                if (
+                    cue.end < read_until
+                ):  # Reading a long secret again from each cue inside it would take quadratic time.
                     continue
                 for start, end in rule.read(cue):
-                    done = max(done, end)
+                    read_until = max(read_until, end)
                     if start < end and text[start:end] != MARKER:
                         yield rule.name, _with_whole_markers(text, start, end)
 
     def _cues(self, number: int, raw: bytes, text: str) -> Iterator[Cue]:
+        """Yield each match of a rule's pattern, with RE2's byte offsets turned into positions in *text*."""
         pattern = self._patterns.compiled(number)
         bytes_done = 0
         characters_done = 0

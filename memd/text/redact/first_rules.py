@@ -13,16 +13,19 @@ from memd.text.redact.first_values import (
 )
 from memd.text.redact.rule import Rule
 
-_SUFFIX = r"(?:_(?:base|prod\w*|stag\w*|dev|test|live|old|new|\d))?"
-_PASSWORD = rf"(?:(?:^|[^/])pass(?:word|wd|phrase)|[_.;-]pass|[_.;-]pwd){_SUFFIX}"
+_SUFFIX = r"(?:_(?:base|prod\w*|stag\w*|dev|test|live|old|new|\d))?"  # _prod
+_PASSWORD = rf"(?:(?:^|[^/])pass(?:word|wd|phrase)|[_.;-]pass|[_.;-]pwd){_SUFFIX}"  # db_password
 _KEY_OF = r"(?:api|access|secret|private|account|auth|signing|encryption|master|license)"
-_KEY = rf"(?:secret|token|{_KEY_OF}[_ -]?key){_SUFFIX}"
+_KEY = rf"(?:secret|token|{_KEY_OF}[_ -]?key){_SUFFIX}"  # api_key
 _CLOSING = r"""\\?["'`]?\]?\*{0,2}"""  # Of a name in quotes, brackets or Markdown's bold.
-_ASSIGNED = rf"{_CLOSING}(?:: ?(?:str|string))?[ \t]*(?::=|=>|[:=])\*{{0,2}}[ \t]*"
+_ASSIGNED = rf"{_CLOSING}(?:: ?(?:str|string))?[ \t]*(?::=|=>|[:=])\*{{0,2}}[ \t]*"  # ": str = "
+
+# The forms of a value: in any quotes, bare in code, bare in a shell, and a long one such as a key.
 _QUOTED = r"""(?:\\"([^"\n\\]{3,})\\"|"([^"\n]{3,})"|'([^'\n]{3,})'|`([^`\n]{3,})`)"""
 _BARE = r"""([^\s"'`\\,;&=>)}][^\s"'`\\,;]{3,})"""
 _WORD = r"""([^\s"'`\\]{3,}[^\s"'`\\;,])"""
 _KEY_VALUE = r"""\\?["'`]?([\w.~+/=-][\w.~+/=:-]{10,}[\w+/=-])"""
+
 _PEM = r"[A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----"
 _BREAK = r"(?:\s|\\[nr]|\d+(?:→|\t))"  # A line break, also inside JSON or a numbered listing.
 

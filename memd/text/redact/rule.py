@@ -11,12 +11,17 @@ import re2
 
 MARKER = "[REDACTED]"
 _JUDGED_BYTES = 200
+"""`is_secret` sees only this much of a value, which bounds its time."""
+_AUTOMATON_BYTES = 16 * 2**20
 
 Span = tuple[int, int]
 
 
 class Rule(NamedTuple):
-    """The secret is the pattern's one group that took part in the match."""
+    """A pattern for one kind of secret, which is the one group that took part in the match.
+
+    `is_secret` can turn down a value that is a placeholder, code or prose.
+    """
 
     name: str
     pattern: str
@@ -32,22 +37,23 @@ class Patterns:
 
     def matching(self, raw: bytes) -> list[int]:
         """Return the numbers of the patterns that match somewhere in *raw*."""
-        return self._together.Match(raw) or []
+        return self._pattern_set.Match(raw) or []
 
     def compiled(self, number: int) -> Any:
+        """Return the RE2 pattern, for bytes, that has this position among the sources."""
         if number not in self._compiled:
             self._compiled[number] = re2.compile(self._sources[number].encode())
         return self._compiled[number]
 
     @cached_property
-    def _together(self) -> Any:
+    def _pattern_set(self) -> Any:
         options = re2.Options()
-        options.max_mem = 16 * 2**20
-        together = re2.Set.SearchSet(options)
+        options.max_mem = _AUTOMATON_BYTES
+        pattern_set = re2.Set.SearchSet(options)
         for source in self._sources:
-            together.Add(source)
-        together.Compile()
-        return together
+            pattern_set.Add(source)
+        pattern_set.Compile()
+        return pattern_set
 
 
 class RuleSet:
@@ -80,10 +86,10 @@ class RuleSet:
 def replace_spans(text: AnyStr, spans: Iterable[Span], marker: AnyStr) -> AnyStr:
     """Return *text* with *marker* in place of each span. Spans that overlap share one marker."""
     pieces: list[AnyStr] = []
-    done = 0
+    position = 0
     for start, end in sorted(spans):
-        if start >= done:
-            pieces += [text[done:start], marker]
-        done = max(done, end)
-    pieces.append(text[done:])
+        if start >= position:
+            pieces += [text[position:start], marker]
+        position = max(position, end)
+    pieces.append(text[position:])
     return text[:0].join(pieces)
