@@ -1,7 +1,9 @@
-"""Find the sentences of a text that say a statement again.
+"""Find the sentences of a text that say a forgotten statement again, so that they can be erased too.
 
 `Wording.restatements` is strict, and fit for any message. `Wording.mentions` is generous, and only for the turn that
 answered the statement, where a sentence that touches on it is most likely about it.
+
+A term is a word's stem. All words for a person are one term, since a reply says "you" where the statement said "I".
 """
 
 import re
@@ -32,7 +34,10 @@ _ONE_IDENTIFIER = re.compile(r"[\w./-]+", re.ASCII)
 _ENDS_IN_SUBJECT = re.compile(r" (?:is|are) (?:the|my|our) [a-z ]+\.?$")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 
-_PERSON, _BE, _STOP = "you", "be", "."
+# The terms that stand for any person, any form of "to be", and any end of a sentence.
+_PERSON = "you"
+_BE = "be"
+_STOP = "."
 _SAME_TERM = {
     **dict.fromkeys(["i", "we", "you", "my", "our", "your", "me", "us", "user", "owner"], _PERSON),
     **dict.fromkeys(["am", "is", "are", "was", "were", "be", "as", ":", "="], _BE),
@@ -40,88 +45,105 @@ _SAME_TERM = {
 }
 _ARTICLES = ("a", "an", "the", _PERSON)
 _NEGATIVE_WORDS = "not no never avoid without dislike hate stop"
-_LIGHT_WORDS = """always only now still also really usually ever use prefer like love want decided chose picked agreed
+_FILLER_WORDS = """always only now still also really usually ever use prefer like love want decided chose picked agreed
     settled went go switched must remember note todo here instead repo repository project codebase team"""
 _NEGATIVE = frozenset(analysis.terms(_NEGATIVE_WORDS))
-_LIGHT = _NEGATIVE | frozenset(analysis.terms(_LIGHT_WORDS))
+_FILLER = _NEGATIVE | frozenset(analysis.terms(_FILLER_WORDS))
 """They say how a statement is meant, and not what it is about."""
 _CLAUSE_STARTS = (_PERSON, _STOP, ":", "=", ",", ";", "(", "—", "and", "that", "they", "he", "she")
 
 _FEW_TERMS = 2
-"""So few telling words turn up together by chance, so they count only in the statement's own construction."""
-_LONGEST_NAME = 3
-_SHORT_STATEMENT = 4
-"""These two also count telling words."""
-_LONGEST_SENTENCE = 300
+"""So few meaningful words turn up together by chance, so they count only in the statement's own construction."""
+_MAX_NAME_TERMS = 3
+_SHORT_STATEMENT_TERMS = 4
+_MAX_SENTENCE_CHARS = 300
 """How far a cut reaches to either side in a line that has no end, as minified JSON has."""
 
 
+class _Word(NamedTuple):
+    word: str
+    term: str
+    meaningful: bool
+
+
 class _Token(NamedTuple):
+    """A word or a punctuation mark, and where it is in its text."""
+
     start: int
     end: int
     word: str
     """In lower case."""
     term: str
     """What the word's forms have in common."""
-    telling: bool
+    meaningful: bool
+    """Whether it says what a statement is about, unlike a stop word, a filler word or punctuation."""
     named: bool
     """Whether it is written as a name or a number."""
 
 
-class _Claim:
-    """One way to put a statement."""
+class _Phrasing:
+    """One form of a statement to search for: all of it, one of its sentences, or its main part without the reason."""
 
     def __init__(self, text: str) -> None:
-        self.tokens = _tokens(text.strip().rstrip(".!"))
-        places = [number for number, token in enumerate(self.tokens) if token.telling]
-        self.terms = {self.tokens[place].term for place in places}
+        self.tokens = _tokenize(text.strip().rstrip(".!"))
+        positions = [number for number, token in enumerate(self.tokens) if token.meaningful]
+        self.terms = {self.tokens[position].term for position in positions}
         self.negative = any(token.term in _NEGATIVE for token in self.tokens)
-        is_one_name = all(after == before + 1 for before, after in pairwise(places))  # "dark mode"
+        is_one_name = all(after == before + 1 for before, after in pairwise(positions))  # "dark mode"
         self.is_brief = is_one_name or len(self.terms) <= _FEW_TERMS
-        first, last = (places[0], places[-1]) if places else (0, len(self.tokens) - 1)
+        first, last = (positions[0], positions[-1]) if positions else (0, len(self.tokens) - 1)
         # A name alone states nothing, so the words that lead up to it count too: "I prefer dark mode".
-        self._core = [token.term for token in self.tokens[0 if is_one_name else first : last + 1] if _counts(token)]
+        self._sequence = [
+            token.term for token in self.tokens[0 if is_one_name else first : last + 1] if _is_structural(token)
+        ]
         self.is_personal = bool(self.tokens) and self.tokens[0].word in ("i", "my")
-        self._needs_subject = self.is_personal or (is_one_name and len(self.terms) <= _LONGEST_NAME)
-        self._width = len(places) + 1 + len(places) // 4
+        self._needs_subject = self.is_personal or (is_one_name and len(self.terms) <= _MAX_NAME_TERMS)
+        self._width = len(positions) + 1 + len(positions) // 4  # A restatement may put in a few words of its own.
         self._stops = sum(token.term == _STOP for token in self.tokens)
-        self._reach = 3 * len(text) + _LONGEST_SENTENCE
-        # A stem may end in a letter that its word has not, as "happi" does.
-        self._beginnings = sorted({_beginning(term) for term in self.terms or self._core}, key=len, reverse=True)
+        self._reach = 3 * len(text) + _MAX_SENTENCE_CHARS
+        self._prefixes = sorted({_prefix_of(term) for term in self.terms or self._sequence}, key=len, reverse=True)
 
-    def found_in(self, text: str, lower: str) -> Iterator[Span]:
-        """Yield where *text* makes this claim. *lower* is the text without case and accents."""
-        if len(self._core) < 2 or not all(beginning in lower for beginning in self._beginnings):
+    def find_in(self, text: str, lower: str) -> Iterator[Span]:
+        """Yield where *text* says this. *lower* is the text without case and accents."""
+        if len(self._sequence) < 2 or not all(prefix in lower for prefix in self._prefixes):
             return
-        done = 0
-        while (at := lower.find(self._beginnings[0], done)) >= 0:
-            done = at + self._reach
-            start, end = max(0, at - self._reach), done + self._reach
+        # Tokenizing is slow, so only the stretches around the longest prefix are tokenized.
+        hit = lower.find(self._prefixes[0])
+        while hit >= 0:
+            start = max(0, hit - self._reach)
+            end = hit + 2 * self._reach
             nearby = lower[start:end]
-            if all(beginning in nearby for beginning in self._beginnings):
-                tokens = _tokens(text, start, end)
-                for first, last in self._literally(tokens) if self.is_brief else self._in_any_order(tokens):
-                    if not self.negative or _is_negated(tokens, first, last):
-                        yield tokens[first].start, tokens[last].end
+            if all(prefix in nearby for prefix in self._prefixes):
+                yield from self._find_in_tokens(_tokenize(text, start, end))
+            hit = lower.find(self._prefixes[0], hit + self._reach)
 
-    def _literally(self, tokens: list[_Token]) -> Iterator[Span]:
-        places = [number for number, token in enumerate(tokens) if _counts(token)]
-        terms = [tokens[place].term for place in places]
-        can_turn = len(self._core) == 3 and self._core[1] == _BE  # "Helix is your editor"
-        for number in range(len(terms) - len(self._core) + 1):
-            found = terms[number : number + len(self._core)]
-            first, last = places[number], places[number + len(self._core) - 1]
-            is_same = found == self._core or (can_turn and found[::-1] == self._core)
+    def _find_in_tokens(self, tokens: list[_Token]) -> Iterator[Span]:
+        matches = self._find_literally(tokens) if self.is_brief else self._find_in_any_order(tokens)
+        for first, last in matches:
+            if not self.negative or _is_negated(tokens, first, last):
+                yield tokens[first].start, tokens[last].end
+
+    def _find_literally(self, tokens: list[_Token]) -> Iterator[Span]:
+        """Yield the first and last token of each place that has the statement's terms in sequence."""
+        positions = [number for number, token in enumerate(tokens) if _is_structural(token)]
+        terms = [tokens[position].term for position in positions]
+        is_reversible = len(self._sequence) == 3 and self._sequence[1] == _BE  # "Helix is your editor"
+        for number in range(len(terms) - len(self._sequence) + 1):
+            found = terms[number : number + len(self._sequence)]
+            first = positions[number]
+            last = positions[number + len(self._sequence) - 1]
+            is_same = found == self._sequence or (is_reversible and found[::-1] == self._sequence)
             if is_same and (not self._needs_subject or _has_no_other_subject(tokens, first)):
                 yield first, last
 
-    def _in_any_order(self, tokens: list[_Token]) -> Iterator[Span]:
-        places = [number for number, token in enumerate(tokens) if token.telling]
-        for number, first in enumerate(places):
+    def _find_in_any_order(self, tokens: list[_Token]) -> Iterator[Span]:
+        """Yield the first and last token of each short stretch that has all the meaningful terms."""
+        positions = [number for number, token in enumerate(tokens) if token.meaningful]
+        for number, first in enumerate(positions):
             if tokens[first].term not in self.terms:
                 continue
             missing = set(self.terms)
-            for last in places[number : number + self._width]:
+            for last in positions[number : number + self._width]:
                 missing.discard(tokens[last].term)
                 if not missing:
                     if sum(token.term == _STOP for token in tokens[first:last]) <= self._stops:
@@ -130,17 +152,20 @@ class _Claim:
 
 
 class Wording:
-    """A statement. *said_beside* is the rest of the message that made it, whose words a reply may repeat freely."""
+    """The words of a statement, to search other texts for.
+
+    *said_beside* is the rest of the message that made the statement, whose words a reply may repeat freely.
+    """
 
     def __init__(self, text: str, said_beside: str = "") -> None:
-        whole = _Claim(text)
+        whole = _Phrasing(text)
         main = _ASIDE.sub("", text)
-        sentences = [_Claim(text[start:end]) for start, end in _sentences(text) if text[start:end] != text]
-        self._claims = [whole, *(claim for claim in sentences if len(claim.terms) >= _FEW_TERMS)]
+        sentences = [_Phrasing(text[start:end]) for start, end in _sentence_spans(text) if text[start:end] != text]
+        self._phrasings = [whole, *(phrasing for phrasing in sentences if len(phrasing.terms) >= _FEW_TERMS)]
         if main != text:
-            self._claims.append(_Claim(main))
-        beside = {token.term for token in _tokens(said_beside.replace(FORGOTTEN, "")) if token.telling}
-        own = [token for token in whole.tokens if token.telling and token.term not in beside]
+            self._phrasings.append(_Phrasing(main))
+        beside = {token.term for token in _tokenize(said_beside.replace(FORGOTTEN, "")) if token.meaningful}
+        own = [token for token in whole.tokens if token.meaningful and token.term not in beside]
         self._terms = whole.terms
         self._own_words = {token.word for token in own}
         self._names = {token.word for token in own if token.named}
@@ -153,26 +178,29 @@ class Wording:
         self._is_personal = whole.is_personal
 
     def restatements(self, text: str) -> list[Span]:
-        """Return the sentences that make the whole statement."""
+        """Return the spans of the sentences in *text* that make the whole statement."""
         lower = _lower(text)
-        return [_sentence_around(text, span) for claim in self._claims for span in claim.found_in(text, lower)]
+        found = []
+        for phrasing in self._phrasings:
+            found += [_sentence_around(text, span) for span in phrasing.find_in(text, lower)]
+        return found
 
     def mentions(self, text: str, sign: Sign = "value") -> list[Span]:
-        """Return the sentences that touch on the statement. *sign* is the least that is taken to show that."""
+        """Return the spans of the sentences that touch on the statement. *sign* is the least that shows that."""
         lower = _lower(text)
-        beginnings = [_beginning(term) for term in self._terms]
+        prefixes = [_prefix_of(term) for term in self._terms]
         found = []
-        for start, end in _sentences(text):
+        for start, end in _sentence_spans(text):
             sentence = lower[start:end]
-            if not any(beginning in sentence for beginning in beginnings):
+            if not any(prefix in sentence for prefix in prefixes):
                 continue
-            shared = [token for token in _tokens(text, start, end) if token.telling and token.term in self._terms]
+            shared = [token for token in _tokenize(text, start, end) if token.meaningful and token.term in self._terms]
             own = [token for token in shared if token.word in self._own_words or token.term == self._value]
-            if own and (self._is_much_of_it(text, shared, sign) or self._gives_away(sentence, own, sign)):
+            if own and (self._shares_enough(text, shared, sign) or self._has_decisive_word(sentence, own, sign)):
                 found.append(_sentence_around(text, (shared[0].start, shared[-1].end)))
         return found
 
-    def _is_much_of_it(self, text: str, shared: list[_Token], sign: Sign) -> bool:
+    def _shares_enough(self, text: str, shared: list[_Token], sign: Sign) -> bool:
         """Whether a sentence's *shared* words are enough. One path or identifier is not, however many parts it has."""
         if _ONE_IDENTIFIER.fullmatch(text, shared[0].start, shared[-1].end):
             return False
@@ -180,10 +208,10 @@ class Wording:
         share = 1 / 2 if has_name or sign == "value" else 3 / 4
         return len({token.term for token in shared}) >= max(_FEW_TERMS, share * len(self._terms))
 
-    def _gives_away(self, sentence: str, own: list[_Token], sign: Sign) -> bool:
+    def _has_decisive_word(self, sentence: str, own: list[_Token], sign: Sign) -> bool:
         """Whether one word of a sentence is enough. It says less of a long statement, or beside another request."""
         acknowledges = bool(_ACKNOWLEDGES.search(sentence))
-        is_short = len(self._terms) <= _SHORT_STATEMENT
+        is_short = len(self._terms) <= _SHORT_STATEMENT_TERMS
         if any(token.word in self._names for token in own):
             return sign != "words" and (acknowledges or is_short or self._was_said_alone)
         if sign != "value":
@@ -199,54 +227,63 @@ def joined(spans: Sequence[Span]) -> list[Span]:
     result: list[Span] = []
     for start, end in sorted(spans):
         if result and start < result[-1][1]:
-            result[-1] = result[-1][0], max(result[-1][1], end)
+            last_start, last_end = result[-1]
+            result[-1] = last_start, max(last_end, end)
         else:
             result.append((start, end))
     return result
 
 
 def without(text: str, spans: Sequence[Span]) -> str:
+    """Return *text* with the marker for forgotten text in place of each span."""
     for start, end in reversed(joined(spans)):
         text = text[:start] + FORGOTTEN + text[end:]
     return text
 
 
-def _tokens(text: str, start: int = 0, end: int | None = None) -> list[_Token]:
+def _tokenize(text: str, start: int = 0, end: int | None = None) -> list[_Token]:
     tokens: list[_Token] = []
     for match in _TOKEN.finditer(_with_real_breaks(text[start:end])):
         span = start + match.start(), start + match.end()
         if not match["word"]:
             sign = _STOP if match["stop"] else match[0]
-            tokens.append(_Token(*span, sign, _SAME_TERM.get(sign, sign), telling=False, named=False))
+            tokens.append(_Token(*span, sign, _SAME_TERM.get(sign, sign), meaningful=False, named=False))
             continue
         starts_sentence = not tokens or tokens[-1].word in (_STOP, ":") or text[span[0] - 1] == "\n"
         capitals = match[0][1:] if starts_sentence else match[0]
         named = capitals != capitals.lower() or any(map(str.isdigit, match[0]))
-        tokens += [_Token(*span, word, term, telling, named) for word, term, telling in _words(match[0])]
+        tokens += [
+            _Token(*span, word, term, meaningful=meaningful, named=named)
+            for word, term, meaningful in _analyse_word(match[0])
+        ]
     return tokens
 
 
 @lru_cache(4096)
-def _words(written: str) -> tuple[tuple[str, str, bool], ...]:
-    """Return each word of a contraction, or the only word, with its term and whether it is telling."""
+def _analyse_word(written: str) -> tuple[_Word, ...]:
+    """Return each word of a contraction, or the only word, with its term and whether it is meaningful."""
     found = []
     for spelled in spelled_out(fold(written)).split():
         word = spelled.partition("'")[0]
-        term = _SAME_TERM.get(word) or (word.isalpha() and "".join(analysis.terms(word))) or word
-        found.append((word, term, word not in STOP_WORDS and word not in _SAME_TERM and term not in _LIGHT))
+        stem = "".join(analysis.terms(word)) if word.isalpha() else ""
+        term = _SAME_TERM.get(word) or stem or word
+        meaningful = word not in STOP_WORDS and word not in _SAME_TERM and term not in _FILLER
+        found.append(_Word(word, term, meaningful))
     return tuple(found)
 
 
-def _counts(token: _Token) -> bool:
+def _is_structural(token: _Token) -> bool:
     """Whether a token is part of a construction. Who is meant, and an article, change when another says it."""
     return token.term not in _ARTICLES
 
 
-def _beginning(term: str) -> str:
+def _prefix_of(term: str) -> str:
+    """Return what every word with this term starts with. A stem may end in a letter of its own, as "happi" does."""
     return term[:-1] if len(term) > 3 and term.isalpha() else term
 
 
 def _is_negated(tokens: list[_Token], first: int, last: int) -> bool:
+    """Whether the sentences around the tokens from *first* to *last* hold a negation."""
     while first > 0 and tokens[first - 1].term != _STOP:
         first -= 1
     while last + 1 < len(tokens) and tokens[last + 1].term != _STOP:
@@ -259,12 +296,12 @@ def _has_no_other_subject(tokens: list[_Token], first: int) -> bool:
     for token in reversed(tokens[:first]):
         if token.word in _CLAUSE_STARTS or token.term in _CLAUSE_STARTS:
             return True
-        if token.term not in _LIGHT and token.term not in (*_ARTICLES, _BE, "do"):
+        if token.term not in _FILLER and token.term not in (*_ARTICLES, _BE, "do"):
             return False
     return True
 
 
-def _sentences(text: str) -> Iterator[Span]:
+def _sentence_spans(text: str) -> Iterator[Span]:
     start = 0
     for ending in _SENTENCE_END.finditer(_with_real_breaks(text)):
         yield start, ending.end()
@@ -274,7 +311,8 @@ def _sentences(text: str) -> Iterator[Span]:
 
 def _sentence_around(text: str, span: Span) -> Span:
     """Widen *span* to the ends of its sentence or line."""
-    floor, ceiling = max(0, span[0] - _LONGEST_SENTENCE), span[1] + _LONGEST_SENTENCE
+    floor = max(0, span[0] - _MAX_SENTENCE_CHARS)
+    ceiling = span[1] + _MAX_SENTENCE_CHARS
     before = _with_real_breaks(text[floor : span[0] + 1])
     after = _with_real_breaks(text[span[1] : ceiling])
     endings = [ending.end() for ending in _SENTENCE_END.finditer(before) if ending.end() < len(before)]

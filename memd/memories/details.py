@@ -1,4 +1,8 @@
-"""The details of a person that have one value at a time, such as a phone number, however they are worded."""
+"""Find a person's details in a statement, however it is worded.
+
+A detail has one value at a time: a phone number, an e-mail or postal address, a plan, a way of contact, or a choice
+between delivery and collection.
+"""
 
 import re
 
@@ -16,6 +20,8 @@ _TIER = any_of(
 CHOICES = ("way of contact", "delivery or collection")
 """The details that are a preference. The others are facts."""
 _REFUSED = "not "
+_ADDRESS_WORDS = 3
+"""An address is known by its number and street, since people often leave the town out."""
 
 _IS = r"(?: is| has changed to| changed to|:)(?: now)?"
 _REACH_ME = r"\b(?:reach|call|ring|text|contact|e-?mail|write to) me (?:at|on)"
@@ -88,16 +94,21 @@ _PERSONAL = re.compile(r"\b(?:i|me|my|we|our)\b")
 
 
 def details_of(plain: str) -> dict[str, str]:
-    """Return, by name, the details that a statement gives. It is in lower case, with its contractions spelled out."""
+    """Return the speaker's details that a statement gives, by name, each value in a form that can be compared.
+
+    *plain* is the statement in lower case, with its contractions spelled out.
+    """
     if not _PERSONAL.search(plain):
         return {}
     found = {
-        "phone number": re.sub(r"\D", "", _value(plain, _PHONE)),
-        "email address": _value(plain, _EMAIL),
-        "postal address": " ".join(re.findall(r"\w+", _value(plain, _ADDRESS))[:3]),
-        "plan": _value(plain, *_PLANS),
-        "way of contact": _choice(plain, _WANTED_CHANNELS) or _refusal(plain),
-        "delivery or collection": "delivery" if _DELIVER_HOME.match(plain) else _choice(plain, _WANTED_DELIVERIES),
+        "phone number": re.sub(r"\D", "", _first_value(plain, _PHONE)),
+        "email address": _first_value(plain, _EMAIL),
+        "postal address": " ".join(re.findall(r"\w+", _first_value(plain, _ADDRESS))[:_ADDRESS_WORDS]),
+        "plan": _first_value(plain, *_PLANS),
+        "way of contact": _first_choice(plain, _WANTED_CHANNELS) or _refusal(plain),
+        "delivery or collection": "delivery"
+        if _DELIVER_HOME.match(plain)
+        else _first_choice(plain, _WANTED_DELIVERIES),
     }
     return {name: value for name, value in found.items() if value}
 
@@ -114,14 +125,22 @@ def are_at_odds(one: str, other: str) -> bool:
     return one != other
 
 
-def _value(plain: str, *patterns: re.Pattern[str]) -> str:
-    return next((match[1] for pattern in patterns if (match := pattern.search(plain))), "")
+def _first_value(plain: str, *patterns: re.Pattern[str]) -> str:
+    """Return the group of the first pattern that is found, or ""."""
+    for pattern in patterns:
+        if match := pattern.search(plain):
+            return match[1]
+    return ""
 
 
-def _choice(plain: str, options: dict[str, re.Pattern[str]]) -> str:
-    return next((name for name, pattern in options.items() if pattern.search(plain)), "")
+def _first_choice(plain: str, options: dict[str, re.Pattern[str]]) -> str:
+    """Return the name of the first option whose pattern is found, or ""."""
+    for name, pattern in options.items():
+        if pattern.search(plain):
+            return name
+    return ""
 
 
 def _refusal(plain: str) -> str:
-    channel = _choice(plain, _REFUSED_CHANNELS)
-    return channel and _REFUSED + channel
+    channel = _first_choice(plain, _REFUSED_CHANNELS)
+    return _REFUSED + channel if channel else ""

@@ -1,15 +1,23 @@
-"""What a distiller returns. docs/plugins.md shows how to write one."""
+"""The types of a distiller: a plugin that finds what is worth remembering in a person's messages.
+
+docs/plugins.md shows how to write one.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from memd.protocol import Kind
 
-NO_CHANGE, FROM_NOW_ON, REPLACES = range(3)
+# How clearly a statement announces a change, from the least to the most.
+NO_CHANGE = 0
+FROM_NOW_ON = 1
+REPLACES = 2
 
 
 @dataclass(frozen=True, slots=True)
 class Statement:
+    """Something that a person said and that lasts beyond the conversation. It becomes a memory, or updates one."""
+
     text: str
     """One statement that reads on its own."""
     kind: Kind
@@ -27,8 +35,8 @@ class Statement:
 
 @dataclass(frozen=True, slots=True)
 class Amendment(Statement):
-    """A change that counts only if there is a memory that it bears on, or if it gives one of a person's details."""
+    """A change that is kept only if it updates an existing memory, or gives a detail such as a phone number."""
 
 
 Distiller = Callable[[str], Iterable[Statement]]
-"""Takes the text of one of a person's messages."""
+"""Takes the text of one of a person's messages, and returns the statements in it."""

@@ -1,7 +1,7 @@
-"""The id by which a tombstone recognises a forgotten statement in other wordings.
+"""Compute the id by which a tombstone (the record of a forget) recognises a statement in other wordings.
 
 Stored tombstones hold these ids, so nothing here may change. The word lists and patterns are this module's own, which
-leaves those of the distiller and of `likeness` free to improve. tests/test_ids.py pins the values.
+leaves those of the distiller and of `parsing` free to improve. tests/model/test_ids.py pins the values.
 """
 
 import re
@@ -13,7 +13,7 @@ from memd.model.memories import Revision
 from memd.text.contractions import spelled_out
 from memd.text.words import fold
 
-_LONGEST_STATEMENT = 1000
+_MAX_STATEMENT_CHARS = 1000
 _WORD = re.compile(r"\w+(?:[.:/@]\w+)*(?:\+\+|#)?")
 _GO_THE_LANGUAGE = re.compile(r"(?<=\w )Go\b")
 _REASON = re.compile(r",? \(?(?:because|since (?!\d)|so that|due to|as (?:i|we|it|they)\b|given that|which ).*")
@@ -57,41 +57,41 @@ _FILLER = re.compile("|".join(_FILLER_WORDS.split()))
 
 
 def statement_id(revision: Revision) -> int:
-    """Return what all wordings of a statement have in common, for one actor and the projects of one name."""
+    """Return an id that all wordings of a memory's text share, for one actor and the projects of one name."""
     project_name = (revision.project or "").rpartition("/")[2]
     return make_id(revision.actor, project_name, statement_key(revision.text))
 
 
 @lru_cache(4096)
 def statement_key(text: str) -> str:
-    """Return the stems of a statement's telling words: "We always use pnpm in this repo." gives "pnpm"."""
-    if len(text) > _LONGEST_STATEMENT:
+    """Return the stems of a statement's meaningful words: "We always use pnpm in this repo." gives "pnpm"."""
+    if len(text) > _MAX_STATEMENT_CHARS:
         return fold(text)
-    claim = _main_claim(text)
-    stems = [_stem(word) for word in _WORD.findall(claim) if not _FILLER.fullmatch(word)]
+    core = _core_of(text)
+    stems = [_stem(word) for word in _WORD.findall(core) if not _FILLER.fullmatch(word)]
     if not stems:
         return fold(text)
     key = " ".join(dict.fromkeys(stems))
-    return f"not {key}" if _NEGATIVE.search(claim) else key
+    return f"not {key}" if _NEGATIVE.search(core) else key
 
 
-def _main_claim(text: str) -> str:
+def _core_of(text: str) -> str:
     """Return a statement in lower case, without its reason and without what it turns down."""
-    claim = spelled_out(fold(_GO_THE_LANGUAGE.sub("golang", text)))
-    claim = claim.replace("vs code", "vscode")
-    claim = _REASON.sub("", claim).rstrip(" .!")
-    compares = _COMPARING.search(claim)
-    claim = _without(_TURNED_DOWN, claim)
+    core = spelled_out(fold(_GO_THE_LANGUAGE.sub("golang", text)))
+    core = core.replace("vs code", "vscode")
+    core = _REASON.sub("", core).rstrip(" .!")
+    compares = _COMPARING.search(core)
+    core = _remove_matches(_TURNED_DOWN, core)
     if compares:
-        claim = _without(_PREFERRED_TO, claim)
-    return _VALUE_FIRST.sub(r"\2 is \1", " ".join(claim.split()))
+        core = _remove_matches(_PREFERRED_TO, core)
+    return _VALUE_FIRST.sub(r"\2 is \1", " ".join(core.split()))
 
 
-def _without(pattern: re.Pattern[str], claim: str) -> str:
-    for match in reversed(list(pattern.finditer(claim))):
+def _remove_matches(pattern: re.Pattern[str], core: str) -> str:
+    for match in reversed(list(pattern.finditer(core))):
         start = match.start(_MOVED_FROM_GROUP) if match.lastindex == _MOVED_FROM_GROUP else match.start()
-        claim = f"{claim[:start]} {claim[match.end() :]}"
-    return claim
+        core = f"{core[:start]} {core[match.end() :]}"
+    return core
 
 
 def _stem(word: str) -> str:

@@ -1,9 +1,11 @@
-"""Things of which people use one in place of another. Two from one topic hint that a value has changed."""
+"""Groups of things that stand in for one another, such as editors. Naming another of a group hints at a change."""
 
 from typing import NamedTuple
 
 
 class Topic(NamedTuple):
+    """One group. `members` are its words in lower case, with spaces between them."""
+
     name: str
     members: str
     single: bool = False

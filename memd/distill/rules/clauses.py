@@ -10,8 +10,7 @@ from memd.text.contractions import spelled_out
 _SUBJECT = r"(?:i|i['’]?(?:m|ve|d|ll)|we|we['’](?:re|ve|ll)|my|our)\b"
 _REQUEST = any_of(
     r"""(?:can|could|would|will|do|did|are)_(?:you|u|we|i) (?:is|are|does)_(?:it|there|that|this) should_(?:i|we)
-    what\S*
-    how why any_(?:ideas?|tips|suggestions) please pls plz (?:now|just|go)_(?:fix|add|run|write|do|make|update)
+    what\S* how why any_(?:ideas?|tips|suggestions) please pls plz (?:now|just|go)_(?:fix|add|run|write|do|make|update)
     fix add write make update create suggest recommend find help give show tell explain check book plan pick set_up
     keep_that keep_going go_ahead let['’]?s remind_me don['’]?t do_not from_now_on going_forward whenever
     always_\w+_(?:the|a|me|my)"""
@@ -27,12 +26,10 @@ _BOUNDARY = re.compile(
     rf"| (?=(?:can|could) (?:you|u)\b|btw \w))"
 )
 _CHANGED = any_of(
-    r"""actually (?:correction|update)(?=_?[,.!:;–—-]|$) change_(?:of|in)_plans? plans?_(?:have_)?changed
-    scratch_that on_second_thoughts?
-    (?:i|we)(?:['’]ve|_have)?_changed_(?:my|our)_minds? new_plan these_days nowadays
-    as_of_(?:today|now|this_\w+|last_\w+)
-    (?:i|we)(?:['’]ve|_have|_just)?_(?:changed|switched)_\w+(?=[,.!:;]|$) (?:i|we)_(?:just_)?moved(?=[,.!:;]|$)
-    forget_(?:what_i_said|that|the_\w+_rule)[\w_]* things_(?:have_)?changed"""
+    r"""actually (?:correction|update)(?=_?[,.!:;–—-]|$) change_(?:of|in)_plans? plans?_(?:have_)?changed scratch_that
+    on_second_thoughts? (?:i|we)(?:['’]ve|_have)?_changed_(?:my|our)_minds? new_plan these_days nowadays
+    as_of_(?:today|now|this_\w+|last_\w+) (?:i|we)(?:['’]ve|_have|_just)?_(?:changed|switched)_\w+(?=[,.!:;]|$)
+    (?:i|we)_(?:just_)?moved(?=[,.!:;]|$) forget_(?:what_i_said|that|the_\w+_rule)[\w_]* things_(?:have_)?changed"""
 )
 _LEADS = {
     "chat": any_of(

@@ -91,11 +91,10 @@ _CONVEYS = any_of(
     saw found got received spotted came_across"""
 )
 _OF_WORDS = any_of(
-    r"""proofread rewrite tighten polish shorten second_opinion
-    translate summari[sz]e paraphrase reword rephrase fact-?check critique interpret decipher spelling
-    grammar grammatical\w* typos? english tone sounds? rude polite sarcas\w+ joking kidding serious lying offensive
-    passive.aggressive annoyed angry credible legit fake spam scam phishing viral true fair agree meant? thoughts
-    answer reply respond (?:make|think)_(?:of|about)"""
+    r"""proofread rewrite tighten polish shorten second_opinion translate summari[sz]e paraphrase reword rephrase
+    fact-?check critique interpret decipher spelling grammar grammatical\w* typos? english tone sounds? rude polite
+    sarcas\w+ joking kidding serious lying offensive passive.aggressive annoyed angry credible legit fake spam scam
+    phishing viral true fair agree meant? thoughts answer reply respond (?:make|think)_(?:of|about)"""
 )
 _CUES = {
     "a text": (  # "a PR comment", but not "the error message" or "you review"

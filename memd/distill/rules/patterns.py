@@ -43,30 +43,32 @@ _LIVING = any_of(
     pay visit code write engage"""
 )
 _PERCEIVING = any_of(
-    r"""get got see saw seen hear\w* forget forgot know knew thought said told asked meant wanted noticed understood end_up
-    seem have_to had did was been mind reach\w* receiv\w* mess confus\w* wonder\w* need_(?:you|to|the|a) \w+ed(?<!eed)"""
+    r"""get got see saw seen hear\w* forget forgot know knew thought said told asked meant wanted noticed understood
+    end_up seem have_to had did was been mind reach\w* receiv\w* mess confus\w* wonder\w* need_(?:you|to|the|a)
+    \w+ed(?<!eed)"""
 )
 _STATIVE = any_of(
     r"""is are has have runs? uses? lives? listens? works? speaks? owns? supports? targets? requires? needs? deploys?
     ships? goes go expires? starts? ends? lasts? happens? holds? stores? sits? handles? serves? takes? allows? does
-    can_not moved changed depends? comes? talks? belongs? loves? likes? hates? prefers? eats? must rotates? resets?
-    only closes? opens? freezes? manages? maintains? reviews? approves?"""
+    can_not moved changed depends? comes? talks? belongs? loves? likes? hates? prefers? eats? must rotates? resets? only
+    closes? opens? freezes? manages? maintains? reviews? approves?"""
 )
 _NOT_PASSING = r"(?! (?:not |still |now )?(?:\w+ing\b(?! (?:on|in) )|done|ready|fine|ok|good|great|here|back|up\b|gone|late|busy|out\b|too\b|a mess|that|to\b|about|how|why|what|whether|open\b|green|merged|attached|finished|asleep|away|sick))"
 _ABOUT_THE_TALK = any_of(
-    r"""question guess point concern idea bad mistake fault understanding thinking plan hunch theory suspicion worry issue
-    problem request take impression assumption suggestion answer tests? code changes? pr commit branch build output
-    input function script query error fix attempt diff message prompt first last next"""
+    r"""question guess point concern idea bad mistake fault understanding thinking plan hunch theory suspicion worry
+    issue problem request take impression assumption suggestion answer tests? code changes? pr commit branch build
+    output input function script query error fix attempt diff message prompt first last next"""
 )
 _LOCATING = any_of(
     r"""(?:runs?|listens?)_(?:on|at|in|every|nightly|daily|behind|under) (?:lives?|sits?)_(?:in|at|on|under|behind)
     (?:is|are)_(?:\w+ly_|all_|now_|always_)?(?:hosted|deployed|stored|kept|located|written|owned|maintained|managed|called|generated|pinned|frozen|served|built|cut|rotated|capped|limited|backed_up)_?(?:on|at|in|by|under|to|from|with|every|via)?
     (?:is|are)_(?:now_)?(?:on_port|read-only|deprecated|off[_-]limits|the_source_of_truth|due) (?:has_|have_)?moved_to
-    belongs?_to owns maintains expires?_(?:on|in|after|every) (?:goes|go)_(?:out|through|live) resets?_(?:every|at|on)"""
+    belongs?_to owns maintains expires?_(?:on|in|after|every) (?:goes|go)_(?:out|through|live)
+    resets?_(?:every|at|on)"""
 )
 _CHOOSING = any_of(
-    r"""chose chosen picked settled_on opted standardi[sz]ed(?:_on)? adopted voted landed_on committed_to
-    ruled_out went_with gone_with ended_up_(?:going_with|choosing|picking) made_the_(?:call|decision) signed_off_on"""
+    r"""chose chosen picked settled_on opted standardi[sz]ed(?:_on)? adopted voted landed_on committed_to ruled_out
+    went_with gone_with ended_up_(?:going_with|choosing|picking) made_the_(?:call|decision) signed_off_on"""
 )
 _CHANGING = any_of("switched migrated moved replaced renamed dropped ditched deprecated upgraded stopped_using swapped")
 _ORDER = rf"(?!{_PERCEIVING}\b|(?:the|a|an|on|in|at|when|again|ever again|null|true|false|happy|nice|good|fun|ending)\b|\w+[^s\W]s\b|\w+ing\b(?<!bring)(?<!ping))[a-z-]+"

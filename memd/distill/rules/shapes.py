@@ -8,13 +8,12 @@ from memd.memories.vocabulary import ORDER, any_of
 from memd.protocol import Kind
 
 _ROUTINE = any_of(
-    r"""commit push merge rebase amend squash force[_-]?push deploy publish release skip bypass mock hard-?code
-    disable suppress
-    run use add edit touch modify delete remove create write include mention install ask store check_in"""
+    r"""commit push merge rebase amend squash force[_-]?push deploy publish release skip bypass mock hard-?code disable
+    suppress run use add edit touch modify delete remove create write include mention install ask store check_in"""
 )
 _FOR_GOOD = any_of(
-    r"""directly ever anywhere any_?more automatically yourself by_hand manually without_(?:asking|my|me|\w+ing)
-    unless (?:to|on|into)_(?:main|master|trunk|prod\w*) in_(?:this|our)_(?:repo\w*|project|code_?base|app)
+    r"""directly ever anywhere any_?more automatically yourself by_hand manually without_(?:asking|my|me|\w+ing) unless
+    (?:to|on|into)_(?:main|master|trunk|prod\w*) in_(?:this|our)_(?:repo\w*|project|code_?base|app)
     (?:in|to|from)_(?:commits|commit_messages|prs|tests)"""
 )
 _LIMIT = any_of(

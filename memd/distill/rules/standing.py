@@ -20,8 +20,7 @@ _SEEN_ON_SCREEN = any_of(
 )
 _OPENERS = any_of(
     r"""(?:make_sure|ensure|be_sure)(?:_that|_to)? in_(?:such_)?a_way_that remember(?:_that|_to)? keep_in_mind(?:_that)?
-    it(?:_is|['’]s)_(?:important|critical|essential)_that
-    i_told_you(?:_to|_that)? (?:as|like)_i_said"""
+    it(?:_is|['’]s)_(?:important|critical|essential)_that i_told_you(?:_to|_that)? (?:as|like)_i_said"""
 )
 _NEW_CLAUSE = any_of(rf"i we you our the all every each no only always never don['’]?t make ensure {ORDER}")
 _JOINT = re.compile(

@@ -35,16 +35,14 @@ _OWN_LIST = re.compile(
 )
 _HANDLING = any_of(
     r"""translate proofread proof-read rewrite reword rephrase paraphrase summari[sz]e polish shorten classify
-    transcribe
-    (?:fix|check|correct)_(?:the_|my_)?(?:grammar|spelling|typos) reply_to respond_to
+    transcribe (?:fix|check|correct)_(?:the_|my_)?(?:grammar|spelling|typos) reply_to respond_to
     make_(?:this|it)_(?:sound|more|shorter)"""
 )
 _OF_TEXT = any_of(
     r"""says? said saying wrote writes written sent posted reads? states? told tells quote[sd]? replied asks? asked
-    claims?
-    following below this these here text email e-mail mail message ticket review comment bio draft letter post tweet
-    readme docs? guide output logs? example sample sentence paragraph copy prompt transcript lyrics story feedback line
-    title caption string placeholder notes from"""
+    claims? following below this these here text email e-mail mail message ticket review comment bio draft letter post
+    tweet readme docs? guide output logs? example sample sentence paragraph copy prompt transcript lyrics story feedback
+    line title caption string placeholder notes from"""
 )
 _DOCUMENT = any_of(
     "letter e-?mail message bio cv resume post review essay draft text paragraph profile ticket tweet note"
