@@ -1,4 +1,7 @@
-"""Recognise a message that says that something is different now, so that no old value is left to stand alone."""
+"""Recognise a message that says that something is different now, so that the memory of the old value is updated.
+
+Such a change is returned as an `Amendment`, which need not be worth a memory of its own.
+"""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +14,7 @@ from memd.protocol import Kind
 from memd.text.contractions import spelled_out
 from memd.text.redact import MARKER
 
-_LONGEST_MESSAGE = 600
+_MAX_MESSAGE_CHARS = 600
 """In a longer message, "now" is nearly always about the work in hand."""
 _HINT_WORDS = "new now update change correct switch stop quit no_more in_future the_future forward added enabled set"
 _HINT = re.compile(rf"(?i)\b{any_of(_HINT_WORDS)}\b")
@@ -30,15 +33,15 @@ _CLAUSE_END = re.compile(  # ", so", "; " or ", can you"
 
 _GUESSING = r"maybe|perhaps|might|probably|possibly|i (?:think|guess|wonder|wish|hope)|not sure|seems?|should|whether"
 _SUPPOSING = r"if|unless|once|in case|when|would have|used to"
-_PASSING = r"tonight|right now|for now|for the moment|temporarily|this (?:once|time|week|order|one)|just once|until"
+_TEMPORARY = r"tonight|right now|for now|for the moment|temporarily|this (?:once|time|week|order|one)|just once|until"
 _DONE = re.compile(r"\b(?:i|we) (?:have |just )*(?:\w+ed|got)\b")  # What was done today lasts beyond today.
-_DOUBT = re.compile(rf"\b(?:{_GUESSING}|{_SUPPOSING}|{_PASSING})\b")
+_DOUBT = re.compile(rf"\b(?:{_GUESSING}|{_SUPPOSING}|{_TEMPORARY})\b")
 _ABOUT_THE_WORK = re.compile(rf"\b{TROUBLE}\b|[{{}}]|=>|==|\w\(.*\)")
 _POINTING = re.compile(r"\b(?:it|they|them|this|that|those|you|your|these(?! days))\b|[\0\1\2]")
 _ASKING = re.compile(
     rf"(?:what|which|who|where|why|how|can|could|would|will|is|are|does|did|has|now|{ORDER}(?! (?:is|are|has)\b))\b"
 )
-_LASTING = re.compile(r"\b(?:from now on|going forward|in (?:the )?future|instead|any ?more|no more|stop|quit)\b")
+_FROM_NOW_ON = re.compile(r"\b(?:from now on|going forward|in (?:the )?future|instead|any ?more|no more|stop|quit)\b")
 _NEW_LIKING = re.compile(r"\bi (?:now )?(?:would rather|would prefer|prefer)\b")  # I'd rather sit by the window
 _PROVIDED = re.compile(r"(?:i|we) (?:have )?(?:just |finally )?(?:added|enabled|set up)\b")  # We set up backups
 
@@ -68,7 +71,7 @@ _CONTACT_DETAILS = tuple(
 )
 
 
-def with_changes(text: str, found: list[Statement]) -> list[Statement]:
+def add_changes(text: str, found: list[Statement]) -> list[Statement]:
     """Return the statements that were *found* in a message, together with the changes that it tells of.
 
     A change of a personal detail takes the place of what was found in the same words. Changes come first, so that one
@@ -76,10 +79,14 @@ def with_changes(text: str, found: list[Statement]) -> list[Statement]:
     """
     changes = []
     for change in amendments(text):
-        overlapping = [each for each in found if each.quote in change.quote or change.quote in each.quote]
-        if change.everywhere and all(each.quote.rstrip(".!") in change.quote for each in overlapping):
-            found = [each for each in found if each not in overlapping]
-        elif any(each.sure and (each.change == REPLACES or each.quote != change.quote) for each in overlapping):
+        overlapping = [statement for statement in found if _overlap(statement, change)]
+        is_detail = change.everywhere
+        if is_detail and all(statement.quote.rstrip(".!") in change.quote for statement in overlapping):
+            found = [statement for statement in found if statement not in overlapping]
+        elif any(
+            statement.sure and (statement.change == REPLACES or statement.quote != change.quote)
+            for statement in overlapping
+        ):
             continue
         changes.append(change)
     return [*changes, *found]
@@ -87,26 +94,30 @@ def with_changes(text: str, found: list[Statement]) -> list[Statement]:
 
 def amendments(text: str) -> Iterator[Amendment]:
     """Yield the changes that a short message tells of in the person's own words."""
-    if len(text) > _LONGEST_MESSAGE or not (tells_of_change(text) or _HINT.search(text)):
+    if len(text) > _MAX_MESSAGE_CHARS or not (tells_of_change(text) or _HINT.search(text)):
         return
     spoken = _COLON_BEFORE_VALUE.sub(r"\1,", text)  # What follows a colon would be taken for a paste.
+    # The fast, rough reading rules out most messages.
     if any(_amendments_in(text, voice.own_sentences(spoken, roughly=True))):
         yield from _amendments_in(text, voice.own_sentences(spoken))
 
 
 def _amendments_in(text: str, own_sentences: list[str]) -> Iterator[Amendment]:
-    sentences = [each for each in own_sentences if not _is_in_doubt(_plain(each))]
+    sentences = [sentence for sentence in own_sentences if not _is_in_doubt(_plain(sentence))]
     new_values = list(_new_values(text, sentences))
-    others = [
-        change
-        for sentence in sentences
-        for change in _changes_in(sentence)
-        if not any(change.quote in each.quote or each.quote in change.quote for each in new_values)
-    ]
+    others = []
+    for sentence in sentences:
+        for change in _changes_in(sentence):
+            if not any(_overlap(change, new_value) for new_value in new_values):
+                others.append(change)
     yield from (change for change in new_values + others if change.quote in text and MARKER not in change.quote)
 
 
-def may_amend(clause: str) -> bool:
+def _overlap(one: Statement, other: Statement) -> bool:
+    return one.quote in other.quote or other.quote in one.quote
+
+
+def _may_amend(clause: str) -> bool:
     """Whether a clause plainly says that something is different now, whether or not that would last."""
     plain = _plain(clause)
     if " " not in plain or _ASKING.match(plain) or _ABOUT_THE_WORK.search(plain) or _POINTING.search(plain):
@@ -119,14 +130,16 @@ def _new_values(text: str, sentences: list[str]) -> Iterator[Amendment]:
     for pattern in _NEW_VALUES:
         for match in pattern.finditer(text):
             opening = text[match.start() : match.end("thing")].lstrip(",. ")
-            sentence = next((each for each in sentences if opening in each), None)
+            sentence = next((sentence for sentence in sentences if opening in sentence), None)
             if sentence is None or _NEGATED.search(sentence.partition(match["thing"])[0]):
                 continue
-            thing, value = match["thing"], _SIGN_OFF.sub("", match["value"].rstrip(" .!?,"))
+            thing = match["thing"]
+            value = _SIGN_OFF.sub("", match["value"].rstrip(" .!?,"))
             contact = _contact_detail(thing, value)
             if not contact and (not value or _ASKING.match(_plain(value)) or _POINTING.search(_plain(value))):
                 continue
-            thing = "phone number" if contact and thing.lower() == "number" else thing
+            if contact and thing.lower() == "number":
+                thing = "phone number"
             value = contact or value
             quote = text[match.start() : text.index(value, match.start("value")) + len(value)].lstrip(",. ")
             yield Amendment(f"My {thing} is {value}.", "fact", quote, everywhere=bool(contact), change=REPLACES)
@@ -135,22 +148,28 @@ def _new_values(text: str, sentences: list[str]) -> Iterator[Amendment]:
 def _contact_detail(thing: str, value: str) -> str | None:
     """Return the phone number or address that a value starts with, if the *thing* is named as one."""
     for name, form in _CONTACT_DETAILS:
-        if name.fullmatch(thing) and (match := form.match(value)):
+        match = form.match(value)
+        if match and name.fullmatch(thing):
             return match[0]
     return None
 
 
 def _changes_in(sentence: str) -> Iterator[Amendment]:
+    """Yield the clauses of a sentence that tell of a change, each in its own words."""
     parts = _CLAUSE_END.split(sentence)
-    for part in parts[:-1] if sentence.endswith("?") else parts:
+    if sentence.endswith("?"):
+        parts.pop()  # The last clause is the question.
+    for part in parts:
         clause = _SIGN_OFF.sub("", _LEADS_IN.sub("", part, count=1).rstrip(" .!,"))
         plain = _plain(clause)
-        changed = details.details_of(plain) if tells_of_change(plain) or _LASTING.search(plain) else {}
+        changed = details.details_of(plain) if tells_of_change(plain) or _FROM_NOW_ON.search(plain) else {}
         is_choice = _is_new_liking(plain) or bool(changed.keys() & details.CHOICES)
-        redirects = bool(_LASTING.search(plain) and details.contacts_in(plain))  # Send it to sam@mail.example instead
-        if changed or redirects or may_amend(clause):
+        redirects = bool(
+            _FROM_NOW_ON.search(plain) and details.contacts_in(plain)
+        )  # Send it to sam@mail.example instead
+        if changed or redirects or _may_amend(clause):
             kind: Kind = "preference" if is_choice else "fact"
-            yield Amendment(_as_sentence(clause), kind, clause, everywhere=bool(changed), change=REPLACES)
+            yield Amendment(_capitalise(clause), kind, clause, everywhere=bool(changed), change=REPLACES)
 
 
 def _is_in_doubt(plain: str) -> bool:
@@ -158,15 +177,15 @@ def _is_in_doubt(plain: str) -> bool:
 
 
 def _is_new_liking(plain: str) -> bool:
-    return bool(_NEW_LIKING.search(plain) and (_LASTING.search(plain) or tells_of_change(plain)))
+    return bool(_NEW_LIKING.search(plain) and (_FROM_NOW_ON.search(plain) or tells_of_change(plain)))
 
 
 def _plain(text: str) -> str:
     return spelled_out(text.lower())
 
 
-def _as_sentence(clause: str) -> str:
-    """Start with a capital, unless the first word is a name such as `iOS` or `app.py`."""
+def _capitalise(clause: str) -> str:
+    """Add a full stop, and start with a capital unless the first word is a name such as `iOS` or `app.py`."""
     first = clause.split()[0]
     is_word = re.fullmatch(r"[a-z'’]+,?", first)
     return f"{clause[0].upper() if is_word else clause[0]}{clause[1:]}."

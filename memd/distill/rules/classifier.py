@@ -5,6 +5,7 @@ tests/bench/train.py makes `weights.tsv` from the examples in tests/data/trainin
 
 import math
 import re
+from collections.abc import Iterator
 from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import pairwise
@@ -14,6 +15,10 @@ from memd.memories.vocabulary import ATTRIBUTE, CONDITION, KIN, LATER, NUMBER, R
 from memd.protocol import Kind
 
 KINDS: tuple[Kind, ...] = ("fact", "preference", "decision", "open_item")
+_BIAS = ""
+"""The feature that every clause has."""
+_WORDS_PER_LENGTH_STEP = 4
+_OPENING_WORDS = 3
 _WORD = re.compile(r"[a-z]+(?:['./_-]\w+)*|\d\w*|[:>]")
 _LATER = re.compile(rf"\b{LATER}\b")
 _PROPER = re.compile(r" (?!I\b)[A-Z]")
@@ -46,30 +51,46 @@ _CLASS = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _CLAS
 
 
 def features(text: str, plain: str, rule: str) -> set[str]:
-    """*plain* is *text* in lower case with contractions spelled out, and *rule* names the pattern that it fits."""
+    """Return the names of the features of a clause.
+
+    *plain* is *text* in lower case with contractions spelled out. *rule* says how strong a pattern the clause fits:
+    "none", "weak" or "strong".
+    """
     words = _WORD.findall(plain)
     classes = [_class_of(word) for word in words]
-    found = {"", f"rule {rule}", *words, *classes, *map(" ".join, pairwise(["^", *words, "$"]))}
-    found.update(
-        map(" ".join, pairwise(["^", *classes, "$"])), (f"^^ {' '.join(classes[:3])}", f"length {len(words) // 4}")
-    )
-    found.update(name for name, seen in (("LATER", _LATER.search(plain)), ("PROPER", _PROPER.search(text))) if seen)
+    found = {_BIAS, f"rule {rule}", f"length {len(words) // _WORDS_PER_LENGTH_STEP}", *words, *classes}
+    found.update(_pairs(words), _pairs(classes))
+    found.add(f"^^ {' '.join(classes[:_OPENING_WORDS])}")
+    if _LATER.search(plain):
+        found.add("LATER")
+    if _PROPER.search(text):
+        found.add("PROPER")
     return found
 
 
 def classify(found: set[str]) -> tuple[float, Kind]:
     """Return how likely a clause with these features is to last, and its likeliest kind."""
     weights = _weights()
-    lasting, *kinds = map(sum, zip(*(weights[name] for name in found if name in weights), strict=True))
-    return 1 / (1 + math.exp(-lasting)), KINDS[kinds.index(max(kinds))]
+    rows = [weights[name] for name in found if name in weights]
+    lasting_score, *kind_scores = map(sum, zip(*rows, strict=True))
+    chance = 1 / (1 + math.exp(-lasting_score))
+    return chance, KINDS[kind_scores.index(max(kind_scores))]
+
+
+def _pairs(tokens: list[str]) -> Iterator[str]:
+    """Return each two neighbouring tokens as one feature. "^" and "$" stand for the two ends."""
+    return map(" ".join, pairwise(["^", *tokens, "$"]))
 
 
 @lru_cache(16_384)
 def _class_of(word: str) -> str:
-    return str(match.lastgroup) if (match := _CLASS.fullmatch(word)) else word
+    """Return the name of the first class that a word is in, or else the word."""
+    match = _CLASS.fullmatch(word)
+    return str(match.lastgroup) if match else word
 
 
 @cache
 def _weights() -> dict[str, tuple[float, ...]]:
+    """Return each feature's weights: the first for whether a clause lasts, and then one for each of `KINDS`."""
     rows = (line.split("\t") for line in files(__package__).joinpath("weights.tsv").read_text().splitlines())
     return {name: tuple(map(float, numbers)) for name, *numbers in rows}

@@ -1,19 +1,33 @@
-"""Decide whether a clause says something that lasts, of what kind, and where it holds."""
+"""Decide whether a clause says something that lasts, of what kind, and whether it holds in every project.
+
+A strong pattern decides alone. A weak pattern needs the classifier to agree. A clause that fits no pattern can still
+be guessed by the classifier. In each case, a clause is turned down if it hedges, is temporary or is vague.
+An argument named `plain` is a clause in lower case, with its contractions spelled out.
+"""
 
 import math
 import re
 from typing import Literal, NamedTuple
 
-from memd.distill.rules import classifier
-from memd.distill.rules import patterns as p
+from memd.distill.rules import classifier, patterns
 from memd.distill.rules.clauses import Clause
 from memd.memories.vocabulary import LATER, ORDER, TROUBLE
 from memd.protocol import Kind
 
-PLAUSIBLE, LIKELY, SURE, CERTAIN = 0.3, 0.5, 0.65, 0.78
-"""What the classifier must give a clause that fits a weak pattern, one that comes with a cue, one in which the person
-speaks of themselves or their team, and any other."""
+# The chance of lasting that the classifier must give a clause, by what else speaks for the clause.
+_CHANCE_WITH_PATTERN = 0.3
+_CHANCE_WITH_TWO_SIGNS = 0.5  # A cue, in a clause in which the person speaks of themselves or their team.
+_CHANCE_WITH_ONE_SIGN = 0.65
+_CHANCE_ALONE = 0.78
+
+_MAX_WORDS = 55
+_MIN_WORDS_WITHOUT_PATTERN = 3
+_OPENING_WORDS = 5
+_REST_CHARS = 40
+"""How far into the rest of its sentence a clause's "next week" may stand."""
+
 ENDED = re.compile(r"\b(?:no longer|any ?more|stopped|quit|gave up|dropped|ditched|sold|i left)\b")
+"""Words that say that something has stopped."""
 
 _QUESTION = re.compile(
     r"(?:what|which|who|where|why|how|should|shall|would|could|can|is|are|does|did|was|were|will|has|any)\b(?! not)|"
@@ -30,7 +44,7 @@ _CONDITION = re.compile(
     r"(?:if|unless|what if|even if|assuming|in case|once|when(?! (?:you|writing|\w+ing)\b)|after(?! (?:you|every|each|"
     r"any|\w+ing)\b))\b"
 )
-_PASSING = re.compile(
+_TEMPORARY = re.compile(
     r"\b(?:today|tonight|right now|for now|for the moment|for the time being|at the moment|atm|temporarily|this once|"
     r"just once|"
     r"this (?:time|morning|afternoon|evening|session|conversation|chat)|in this case|for a (?:sec\w*|minute|bit|"
@@ -39,6 +53,7 @@ _PASSING = re.compile(
     r"demo|example|\w+ only)|"
     r"until (?:i|we|you|it|the)|for the (?:rest|next)|so far)\b"
 )
+# Words that point into the conversation: "this", "the second option", or the mark left for a paste.
 _POINTING = re.compile(
     r"\b(?:this|these|those|that(?= (?:one|way|approach|idea|option|version|part|change|line|file|folder|name)\b|$))\b"
     r"(?! (?:repo\w*|project|code ?base|team|company|app|service|monorepo|package|library|machine|laptop|org\w*|"
@@ -47,6 +62,7 @@ _POINTING = re.compile(
     r"new) (?:one|option|approach|version|way|idea|suggestion|design|draft)|"
     r"(?:what|how|where) you)\b|[\0\1\2]|\[image|(?<!\S)@\S*[./]"
 )
+_REASON = re.compile(r",? (?:because|since|as) .*")
 _PRONOUN = re.compile(r"\b(?:it|them|him|her|they|he|she)\b")
 _CODE = re.compile(r"[{};]|=>|==|\w\(.*\).*\w\(|\\$")
 _TROUBLE = re.compile(rf"\b{TROUBLE}\b")
@@ -55,24 +71,29 @@ _EVERYWHERE = re.compile(
     r"\b(?:(?:all|any|every) (?:of )?(?:my |our )?(?:projects?|repos?)|my (?:projects|repos)|everywhere i|globally)\b"
 )
 _HERE = re.compile(r"\b(?:this|our|the) (?:repo\w*|project|code ?base|monorepo|app|service|package|library)\b|\bhere\b")
+# "Fix the build", but not "release is on Friday".
 _ORDERING = re.compile(rf"{ORDER}\b(?! (?:is|are|has|have|must|should|\w+s (?:are|go|live|happen))\b)")
 _GENERAL = re.compile(
     r"\b(?:always|ever|every|any|whenever|(?<=[a-z] to )me|my|as a general rule|all (?:our|my)|by default|in general|"
     r"future)\b"
 )
+# "I just ran the tests"
 _NARRATING = re.compile(
     r"(?:i|we) (?:\w+ly |have |had )?(?:just|saw|seen|noticed|ran|tried|found|got|added|made|did|was|were|needed|felt|"
     r"feel|"
     r"would like|want to|am (?:(?!living|learning|studying|moving|going with|dropping|keeping)\w+ing|headed|in need)|"
     r"will|been \w+ing)\b|(?:had|ideally|\w+ing) (?:we|i|it|to|the)\b|(?:it|there|here|all i|based on|let us) |\*\*"
 )
+# "That sounds good"
 _REACTING = re.compile(
     r"\b(?:worried|concerned|excited|nervous|anxious|stressed|curious|glad|kinda|can not wait|looking forward|sounds?|"
     r"will be (?!\w+ed\b)|should (?:help|work|be)|is (?:crucial|key|final|important)|thanks?)\b"
 )
+# Code, a path, an option, or a character of another script.
 _TECHNICAL = re.compile(r"`[^`]*`|\S*(?:[/@_=\[<~]|[a-z][A-Z]|--|\w\.\w+\.)\S*|\S: |\(|[^\x00-\u024f’—–€]")
 _PERSONAL = re.compile(r"\b(?:i|my|me)\b")
 _SHARED = re.compile(r"\b(?:we|our|us)\b")
+# What may stand before the main clause: "In this repo, we ..."
 _SETTING = re.compile(
     r"(?:(?:in|for|on|across|at|within|due to|as an?) [\w '-]{2,40}?|around here|here|by default),? "
     r"(?=(?:we|i|always|never|do not|please)\b)|(?:in|for) (?:this|our) \w+,? "
@@ -82,141 +103,185 @@ _PROJECT_SETTING = re.compile(
 )
 
 
-Ground = Literal["pattern", "weak pattern", "guess"]
+Support = Literal["pattern", "weak pattern", "guess"]
 """What speaks for a statement. A weak pattern has the classifier's backing, and a guess has only that."""
 
 
 class Verdict(NamedTuple):
+    """The finding that a clause is a lasting statement."""
+
     kind: Kind
     everywhere: bool
-    ground: Ground
+    """Whether it holds in every project."""
+    support: Support
 
 
-class Found(NamedTuple):
+class PatternMatch(NamedTuple):
+    """What a pattern, a cue or the classifier makes of a clause."""
+
     kind: Kind
-    personal: bool
-    weak: bool
     object: str
-    """What follows the words that marked it."""
+    """What follows the words that marked the clause."""
+    personal: bool = False
+    """Whether it is about the person, and not about the project."""
+    weak: bool = False
+    """Whether it counts only if the classifier agrees."""
 
 
-def is_own(clause: Clause) -> bool:
-    """Whether the person speaks of themselves or their team."""
+def is_first_person(clause: Clause) -> bool:
+    """Return whether the person speaks of themselves or their team."""
     return bool(_PERSONAL.search(clause.plain) or _SHARED.search(clause.plain))
 
 
-def verdict_on(clause: Clause, *, brief: bool) -> Verdict | None:
-    """Some things rule a clause out. Otherwise a pattern decides, or failing that the classifier, if it is sure.
+def classify_clause(clause: Clause, *, brief: bool) -> Verdict | None:
+    """Return what kind of lasting statement a clause is, or None if it is none.
 
     The classifier alone is trusted only in a *brief* message, since a long one is mostly about the work at hand.
     """
-    plain = clause.plain
-    if clause.asks or not 1 <= plain.count(" ") < 55 or _QUESTION.match(plain):
-        return None
-    if (_CONDITION.match(clause.sentence) or _CONDITION.match(plain)) and not p.CONDITIONAL_RULE.match(plain):
+    if not _may_be_statement(clause):
         return None
     found = recognised(clause)
-    ground: Ground = "guess" if not found else "weak pattern" if found.weak else "pattern"
-    if not found or found.weak:
-        if not found and not _may_be_guessed(clause, brief):
+    support: Support
+    if not found:
+        support = "guess"
+        found = _guess(clause) if brief else None
+        if not found:
             return None
-        chance, kind = classifier.classify(features_of(clause, found))
-        if chance < (PLAUSIBLE if found else LIKELY) or chance < _needed(clause, found, brief):
+    elif found.weak:
+        support = "weak pattern"
+        if not _classifier_agrees(clause, found, brief=brief):
             return None
-        personal = kind != "decision" and bool(_PERSONAL.search(plain)) and not _SHARED.search(plain)
-        found = found or Found(kind, personal, True, "")
-    if _UNSURE.search(plain) or _CODE.search(clause.text):
+    else:
+        support = "pattern"
+
+    plain = clause.plain
+    if is_unsure(plain) or is_code(clause.text) or _is_vague(plain, found.object, personal=found.personal):
         return None
-    if _is_vague(plain, found) or (
-        found.kind != "open_item" and (_PASSING.search(plain) or _PASSING.match(clause.sentence))
-    ):
+    if found.kind != "open_item" and (_TEMPORARY.search(plain) or _TEMPORARY.match(clause.sentence)):
         return None
-    everywhere = bool(_EVERYWHERE.search(plain)) or (
-        found.personal and found.kind != "open_item" and not _HERE.search(plain)
-    )
-    return Verdict(found.kind, everywhere, ground)
+    follows_the_person = found.personal and found.kind != "open_item" and not _HERE.search(plain)
+    return Verdict(found.kind, names_all_projects(plain) or follows_the_person, support)
 
 
 def is_unsure(plain: str) -> bool:
+    """Return whether a clause hedges, as with "maybe" or "I think"."""
     return bool(_UNSURE.search(plain))
 
 
 def is_code(text: str) -> bool:
+    """Return whether a text looks like source code."""
     return bool(_CODE.search(text))
 
 
 def names_all_projects(plain: str) -> bool:
+    """Return whether a clause says that it holds everywhere, as with "in all my projects"."""
     return bool(_EVERYWHERE.search(plain))
 
 
-def leans_on_conversation(plain: str) -> bool:
-    """Whether it opens with a pronoun or points at something, and so would mean nothing to a later conversation."""
-    return _is_vague(plain, Found("fact", False, True, "")) or bool(_PRONOUN.search(" ".join(plain.split()[:5])))
+def needs_its_conversation(plain: str) -> bool:
+    """Return whether a clause opens with a pronoun or points at something, and so would mean nothing later."""
+    opening = " ".join(plain.split()[:_OPENING_WORDS])
+    return _is_vague(plain, "", personal=False) or bool(_PRONOUN.search(opening))
 
 
-def _may_be_guessed(clause: Clause, brief: bool) -> bool:
-    """Whether a clause that fits no pattern is one that the classifier may judge: no narration, and no plain order."""
-    plain = clause.plain
-    if not brief or plain.count(" ") < 2 or _NARRATING.match(plain):
-        return False
-    return not _ORDERING.match(plain) or bool(_GENERAL.search(plain))
-
-
-def _needed(clause: Clause, found: Found | None, brief: bool) -> float:
-    """Return the chance that the classifier must give a clause. Trouble, reactions and code make it out of reach."""
-    plain, own = clause.plain, is_own(clause)
+def features_of(clause: Clause, found: PatternMatch | None) -> set[str]:
+    """Return the classifier's features for a clause, one of which is how strong a pattern it was *found* to fit."""
+    strength = "none"
     if found:
-        return SURE if not (brief or own) or _TROUBLE.search(plain + clause.rest) else PLAUSIBLE
-    if _REACTING.search(plain) or _TROUBLE.search(plain + clause.rest):
-        return math.inf
-    cued = "aside" in clause.cues or bool(clause.change)
-    if len(_TECHNICAL.findall(clause.text)) > (own or cued):
-        return math.inf
-    return LIKELY if cued and own else SURE if own or cued or _ORDERING.match(plain) else CERTAIN
+        strength = "weak" if found.weak else "strong"
+    return classifier.features(clause.text, clause.plain, strength)
 
 
-def features_of(clause: Clause, found: Found | None) -> set[str]:
-    rule = "none" if not found else "weak" if found.weak else "strong"
-    return classifier.features(clause.text, clause.plain, rule)
-
-
-def recognised(clause: Clause) -> Found | None:
-    plain, cues = clause.plain, clause.cues
+def recognised(clause: Clause) -> PatternMatch | None:
+    """Return what the patterns and the cues make of a clause, or None if it fits none."""
+    plain = clause.plain
+    cues = clause.cues
     setting = _SETTING.match(plain)
     main = plain[setting.end() :] if setting else plain
-    if "todo" in cues or (p.INTENDING.match(main) and _LATER.search(plain + clause.rest[:40])):
-        return Found("open_item", False, False, main[intent.end() :] if (intent := p.INTENDING.match(main)) else main)
-    for rule in p.RULES:
-        if (match := rule.pattern.match(main)) and (not rule.named or _names_something(clause.text)):
-            told = bool(cues & {"remember", "rule"})
-            return Found(rule.kind, rule.personal, rule.weak and not told, main[match.end() :])
+
+    intention = patterns.INTENDING.match(main)
+    if "todo" in cues or (intention and _LATER.search(plain + clause.rest[:_REST_CHARS])):
+        return PatternMatch("open_item", main[intention.end() :] if intention else main)
+    for rule in patterns.RULES:
+        match = rule.pattern.match(main)
+        if match and (not rule.named or _names_something(clause.text)):
+            is_weak = rule.weak and cues.isdisjoint({"remember", "rule"})
+            return PatternMatch(rule.kind, main[match.end() :], personal=rule.personal, weak=is_weak)
     if "decision" in cues:
-        return Found("decision", False, False, main)
-    if plain.count(" ") < 2:
+        return PatternMatch("decision", main)
+    if clause.word_count < _MIN_WORDS_WITHOUT_PATTERN:
         return None
-    if "rule" in cues or p.STANDING.search(plain) or p.CONDITIONAL_RULE.match(plain):
-        return Found("preference", False, False, main)
-    if _PROJECT_SETTING.match(plain) and p.DESCRIBING.search(main):
-        return Found("preference", False, True, main)
+    if "rule" in cues or patterns.STANDING.search(plain) or patterns.CONDITIONAL_RULE.match(plain):
+        return PatternMatch("preference", main)
+    if _PROJECT_SETTING.match(plain) and patterns.DESCRIBING.search(main):
+        return PatternMatch("preference", main, weak=True)
     if "remember" in cues:
-        return Found("fact", main.startswith(("i ", "my ")), False, main)
+        return PatternMatch("fact", main, personal=main.startswith(("i ", "my ")))
     return None
 
 
-def _is_vague(plain: str, found: Found) -> bool:
-    """Whether it leans on the conversation around it, and so would mean nothing to a later one."""
-    opening = " ".join(found.object.removeprefix(" to").split()[:2])
-    if (
-        (_PRONOUN.match(plain) and not p.EMPTY_IT.match(plain))
-        or plain.startswith("that ")
-        or ((_PRONOUN.search(opening) or opening.startswith("that")) and not p.EMPTY_IT.match(found.object.strip()))
-    ):
+def _may_be_statement(clause: Clause) -> bool:
+    """Whether a clause is of a plausible length, no question, and under no condition that holds only once."""
+    if clause.asks or not 1 < clause.word_count <= _MAX_WORDS or _QUESTION.match(clause.plain):
+        return False
+    is_conditional = _CONDITION.match(clause.sentence) or _CONDITION.match(clause.plain)
+    return not is_conditional or bool(patterns.CONDITIONAL_RULE.match(clause.plain))
+
+
+def _classifier_agrees(clause: Clause, found: PatternMatch, *, brief: bool) -> bool:
+    """Whether the classifier backs a weak pattern. It must be surer if the clause may be part of a bug report."""
+    chance, _ = classifier.classify(features_of(clause, found))
+    if chance < _CHANCE_WITH_PATTERN:
+        return False
+    is_suspect = not (brief or is_first_person(clause)) or _TROUBLE.search(clause.plain + clause.rest)
+    return not is_suspect or chance >= _CHANCE_WITH_ONE_SIGN
+
+
+def _guess(clause: Clause) -> PatternMatch | None:
+    """Ask the classifier about a clause that fits no pattern, unless that is narration or a plain order."""
+    plain = clause.plain
+    if clause.word_count < _MIN_WORDS_WITHOUT_PATTERN or _NARRATING.match(plain):
+        return None
+    if _ORDERING.match(plain) and not _GENERAL.search(plain):
+        return None
+    chance, kind = classifier.classify(features_of(clause, None))
+    # Most clauses fail the lowest bar, which spares them the patterns that set their own.
+    if chance < _CHANCE_WITH_TWO_SIGNS or chance < _chance_needed_to_guess(clause):
+        return None
+    personal = kind != "decision" and bool(_PERSONAL.search(plain)) and not _SHARED.search(plain)
+    return PatternMatch(kind, "", personal=personal, weak=True)
+
+
+def _chance_needed_to_guess(clause: Clause) -> float:
+    """Return the chance that the classifier must give a clause. Trouble, reactions and code put it out of reach."""
+    plain = clause.plain
+    if _REACTING.search(plain) or _TROUBLE.search(plain + clause.rest):
+        return math.inf
+    is_own = is_first_person(clause)
+    has_cue = "aside" in clause.cues or bool(clause.change)
+    technical_words_allowed = 1 if is_own or has_cue else 0
+    if len(_TECHNICAL.findall(clause.text)) > technical_words_allowed:
+        return math.inf
+    if is_own and has_cue:
+        return _CHANCE_WITH_TWO_SIGNS
+    if is_own or has_cue or _ORDERING.match(plain):
+        return _CHANCE_WITH_ONE_SIGN
+    return _CHANCE_ALONE
+
+
+def _is_vague(plain: str, its_object: str, *, personal: bool) -> bool:
+    """Whether a clause's subject, its object or anything before its reason points into the conversation."""
+    if plain.startswith("that ") or (_PRONOUN.match(plain) and not patterns.DUMMY_PRONOUN.match(plain)):
         return True
-    return bool(_POINTING.search(re.sub(r",? (?:because|since|as) .*", "", plain))) or (
-        found.personal and plain.endswith(" here")
-    )
+    opening = " ".join(its_object.removeprefix(" to").split()[:2])
+    object_points = _PRONOUN.search(opening) or opening.startswith("that")
+    if object_points and not patterns.DUMMY_PRONOUN.match(its_object.strip()):
+        return True
+    if personal and plain.endswith(" here"):
+        return True
+    return bool(_POINTING.search(_REASON.sub("", plain)))
 
 
 def _names_something(text: str) -> bool:
-    """Whether there is a name, a number or a well-known tool in it."""
-    return bool(p.NAME.search(text) or p.TOOL.search(text.lower()))
+    """Whether there is a name, a number or a well-known tool in a text."""
+    return bool(patterns.NAME.search(text) or patterns.TOOL.search(text.lower()))

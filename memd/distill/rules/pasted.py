@@ -58,6 +58,7 @@ _SENDER_LINES = (
     rf"(?i:(?:{_PERSON}|{_MODEL})(?: \d)?):\s",  # Reviewer: Squash these
 )
 _SENDER = re.compile(rf"\s*(?:{'|'.join(_SENDER_LINES)})")
+_SENDER_CHARS = 120
 _NAMED_SPEAKER = re.compile(r"\s*([A-Z][a-z]+(?: [A-Z][a-z]+)?): (?:I\b|[Mm]y\b|i\b)")  # Anna: I moved
 _LABEL = re.compile(
     "(?i)"
@@ -130,7 +131,7 @@ _STATES_ITSELF = re.compile(r"(?i)\b(?:i|we|always|never|from now on|remember)\b
 _ABOUT_OWN = re.compile(r"(?i)(?:my|our) ")  # My husband works at the post office.
 _QUESTION_WORD = any_of("is are does do did was what how why who where should can could would")
 _ASKS = re.compile(rf"(?i)^{_QUESTION_WORD}\b(?! not)|\?$")
-_SENTENCE_CHARS = 160
+_MAX_POINTER_CHARS = 160
 """A sentence that only points at a paste is short."""
 
 # Some such sentences have one cue, in a set phrase. These patterns are for RE2.
@@ -190,7 +191,7 @@ _CLAUSE_START = re.compile(r"(?i),? (?:and|but|because|though) |[,;] ")
 
 def names_sender(line: str, *, alone: bool) -> bool:
     """Whether a line starts a message from a chat, a tracker or a feed. *alone* says that it is the only line."""
-    if _SENDER.match(line[:120]):
+    if _SENDER.match(line[:_SENDER_CHARS]):
         return True
     speaker = _NAMED_SPEAKER.match(line)
     # A program may put the user's own name before all that they say.
@@ -198,7 +199,10 @@ def names_sender(line: str, *, alone: bool) -> bool:
 
 
 def without_signed_mail(text: str) -> str:
-    """Return what follows a mail's signature. People do not go on writing after their own."""
+    """Return what follows a pasted mail's signature, or all of *text* if it has none.
+
+    People do not go on writing after their own signature, so one with more text after it is someone else's.
+    """
     if "," not in text and "\n" not in text:
         return text
     signature = _SIGNED_MAIL.search(text)
@@ -238,7 +242,7 @@ def without_reported_speech(sentence: str) -> list[str]:
 
 def _points_at_paste(sentence: str) -> bool:
     """Whether a sentence asks about a text that is beside it, or says where that text is from."""
-    if len(sentence) > _SENTENCE_CHARS:
+    if len(sentence) > _MAX_POINTER_CHARS:
         return False
     if _SET_PHRASE.search(sentence):
         return True
@@ -246,13 +250,13 @@ def _points_at_paste(sentence: str) -> bool:
         return False
     if not _ASKS.search(sentence) and (_STATES_ITSELF.search(sentence) or _says_what_was_told(sentence)):
         return False
-    cues = _cues(sentence)
+    cues = _find_cues(sentence)
     if _ABOUT_OWN.match(sentence) and cues.isdisjoint({"conveying", "pointing"}):
         return False
     return len(cues) >= 2 and cues not in _TOO_COMMON
 
 
-def _cues(sentence: str) -> set[str]:
+def _find_cues(sentence: str) -> set[str]:
     """Return the kinds of cue in a sentence. A word such as "reply" counts once."""
     kind_by_end = {}
     for kind, pattern in _CUE_PATTERNS.items():

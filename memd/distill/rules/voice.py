@@ -1,4 +1,7 @@
-"""Tell the sentences that a person says in their own voice from those that they paste, quote or imagine."""
+"""Tell the sentences that are a person's own words from those that they paste, quote or imagine.
+
+Only a person's own words may become their memories.
+"""
 
 import re
 from collections.abc import Iterator
@@ -8,25 +11,37 @@ import re2
 from memd.distill.rules import pasted
 from memd.memories.vocabulary import any_of
 
-LONG_CHARS = 1500
+_LONG_CHARS = 1500
 """Nobody types much more than this in one go. Of a longer message, only the short paragraphs at its ends count."""
-_MOST_CHARS = 40_000
+_SHORT_PARAGRAPH_CHARS = _LONG_CHARS // 3
+_MAX_CHARS = 40_000
+_PRESENTING_CHARS = 300
+
+# What stands in for a paste. Stored text holds no control characters, so other patterns can look for these.
+_BLOCK_MASK = "\0"
+_QUOTATION_MASK = "\1"
+_LONG_PASTE_MASK = "\2"
+
 _BLANK_LINE = re.compile(r"\n[ \t]*\n")
 _FENCE = re.compile(r'```.*?(?:```|\Z)|~~~.*?(?:~~~|\Z)|""".*?(?:"""|\Z)', re.DOTALL)
 _ELEMENT = re.compile(r"^<([a-zA-Z][\w-]*)[^>\n]{0,200}>.*?(?:</\1(?: [^>\n]{0,200})?>|\Z)", re.DOTALL | re.MULTILINE)
-_QUOTATION = re.compile(
-    r"""(?:(?<!\w)"|[“«])[^"“”«»]{25,}["”»]|(?<!\w)['‘][^\n]{25,600}?['’](?!\w)|["“][^"“”]*[.!?]["”]"""
-)
+_LONG_IN_DOUBLE_QUOTES = r"""(?:(?<!\w)"|[“«])[^"“”«»]{25,}["”»]"""
+_LONG_IN_SINGLE_QUOTES = r"(?<!\w)['‘][^\n]{25,600}?['’](?!\w)"
+_QUOTED_SENTENCE = r"""["“][^"“”]*[.!?]["”]"""
+_QUOTATION = re.compile(f"{_LONG_IN_DOUBLE_QUOTES}|{_LONG_IN_SINGLE_QUOTES}|{_QUOTED_SENTENCE}")
 _MARKED_PASTE = re.compile(r"[\x00\x01]|^\s?>|\[Image", re.MULTILINE)  # A fence, a quotation or a screenshot
 _SENTENCE_END = re.compile(r" (?<=[.!?] )(?<!\be\.g\. )(?<!\bi\.e\. )(?<!\b(?:vs|Dr|Mr|Ms|St)\. )")
 _GAP = re.compile(r"\.{2,}(?!/)|\[forgotten\]")
 _BULLET = re.compile(r"\s{0,3}(?:[-*•]|\d{1,2}[.)]|[A-Da-d]\))\s+")
+# Indented code, a shell's prompt, markup, a log's timestamp or a call.
 _NOT_PROSE = re.compile(r"(?: {4}|\t)|\s*(?:[>|$❯➜#{}\[<+@!/]|--|\d{4}-\d\d|\d\d:\d\d|\w+\(.*\)[;:]?$)")
+# A heading, a shell session, a mail's header or greeting, a traceback, a diff, or "You are a ...".
 _PASTE_STARTS = re.compile(
     r"(?i)\s*(?:#{1,4} \w|[❯➜$] |-{3,}|={3,}|(?:from|to|subject|user|assistant|customer|agent|human|system|q|a):\s|"
     r"(?:dear \w[\w .]{0,30}|(?:hi|hello|hey) (?!claude|codex|gemini|there|again)\w+),\s*$|traceback \(|diff --git|"
     r"you are an? )"
 )
+# Words before a colon after which the person goes on in their own words: "A few rules:".
 _OWN_LIST = re.compile(
     r"(?i)\b(?:about (?:me|us|myself)|remember|keep in mind|(?:my|our|ground|house|new|some|few) (?:\w+ )?(?:rules?|"
     r"preferences|conventions)"
@@ -47,11 +62,14 @@ _OF_TEXT = any_of(
 _DOCUMENT = any_of(
     "letter e-?mail message bio cv resume post review essay draft text paragraph profile ticket tweet note"
 )
+# Words before a colon after which a paste follows: "Translate this:", "He wrote:".
 _INTRODUCES = re.compile(rf"(?i)\b(?:{_HANDLING}|{_OF_TEXT})\b")
+# "Summarise the above", "That is what Bob wrote"
 _POINTS_BACK = (
     rf"(?i)\b{_HANDLING} (?:this|that|it|the (?:above|text|following)|above)\b|\bthe (?:text |\w+ )?above\b|"
     r"\b(?:that|this) (?:is|was|'s) (?:from|what (?:\w+ ){1,3}(?:said|wrote|sent))|^\W*\^"
 )
+# "Pretend that I am a pilot"
 _IMAGINING = (
     r"(?i)(?:^|[,;:] |\b(?:let'?s|now|just|please) )(?:pretend|imagine|suppose|assume|assuming|hypothetically|"
     r"role-?play|play a game|act as|"
@@ -59,10 +77,12 @@ _IMAGINING = (
     r"you(?: are|'re) (?:now )?(?:an?|my|playing) |(?:write|draft|compose) (?:me )?an? (?:\w+ ){0,2}(?:story|poem|bio|"
     r"monologue|dialogue|persona|letter))"
 )
+# "I got this e-mail", with the thing itself on the next line.
 _PRESENTS = re.compile(
     rf"(?i)\b(?:(?:this|the following|my|an?) (?:\w+ )?(?:{_DOCUMENT})|(?:sent|forwarded|got|received|found|wrote)"
     r"(?: me| us)? (?:this|these|the following)|(?:look at|read|check|think of|about) (?:this|these)\W*$)"
 )
+# The person takes up their own words again: "By the way".
 _OWN_AGAIN = re.compile(
     r"(?i)\s*(?:by the way|btw|also|anyway|unrelated|separately|p\.?s\b|oh,? and|and |remember|from now on|"
     r"for (?:future|the record))"
@@ -71,77 +91,129 @@ _OWN_AGAIN = re.compile(
 
 # One pass of RE2 over a whole message is much faster than `re` on each sentence, and nearly always finds nothing.
 _FRAMINGS = re2.Set.SearchSet()
-_IS_IMAGINED, _IS_POINTED_AT = (_FRAMINGS.Add(f"(?m){pattern}") for pattern in (_IMAGINING, _POINTS_BACK))
+_IS_IMAGINED = _FRAMINGS.Add(f"(?m){_IMAGINING}")
+_IS_POINTED_AT = _FRAMINGS.Add(f"(?m){_POINTS_BACK}")
 _FRAMINGS.Compile()
 
 
 def own_sentences(text: str, *, roughly: bool = False) -> list[str]:
-    """Return them as they stand in *text*, but that a long quotation is blanked out.
+    """Return the sentences of a message that are the person's own words.
 
+    They are as they stand in *text*, except that a control character takes the place of a long quotation.
     *roughly* is several times as fast, and leaves in short unmarked pastes and reported speech.
     """
-    if len(text) > _MOST_CHARS:
-        text = text[:_MOST_CHARS] + "\n\n\2"  # Its end cannot be told from the inside of what was pasted.
-    prose = _FENCE.sub("\n\0\n", text) if "```" in text or "~~~" in text or '"""' in text else text
-    prose = _ELEMENT.sub("\0", prose) if "</" in prose else prose
-    if '"' in prose or " '" in prose or prose.startswith("'") or not prose.isascii():
-        prose = _QUOTATION.sub("\1", prose)
-    if len(prose) <= LONG_CHARS:
+    prose = _mask_marked_pastes(text)
+    if len(prose) <= _LONG_CHARS:
         prose = pasted.without_signed_mail(prose)
-    paragraphs = [each for each in _BLANK_LINE.split(prose) if each.strip()] if "\n" in prose else [prose]
-    if len(prose) > LONG_CHARS:
-        ends = (0, len(paragraphs) - 1)
-        paragraphs = [each if n in ends and len(each) < LONG_CHARS // 3 else "\2" for n, each in enumerate(paragraphs)]
-    sentences = _unframed(list(_unpasted(paragraphs)), prose, len(paragraphs))
+    paragraphs = _split_paragraphs(prose)
+    sentences = _without_framed(list(_typed_sentences(paragraphs)), prose, len(paragraphs))
     if roughly:
         return sentences
     if not _MARKED_PASTE.search(prose):  # Otherwise that is what a question about "this comment" is about.
         sentences = pasted.without_paste(sentences)
-    return [part for sentence in sentences for part in pasted.without_reported_speech(sentence)]
+    own = []
+    for sentence in sentences:
+        own += pasted.without_reported_speech(sentence)
+    return own
 
 
-def _unframed(sentences: list[str], prose: str, paragraphs: int) -> list[str]:
+def _mask_marked_pastes(text: str) -> str:
+    """Put a mask in place of each code block, element and quotation. A cheap test comes before each pattern."""
+    if len(text) > _MAX_CHARS:  # The end of such a message cannot be told from the inside of what was pasted.
+        text = f"{text[:_MAX_CHARS]}\n\n{_LONG_PASTE_MASK}"
+    if "```" in text or "~~~" in text or '"""' in text:
+        text = _FENCE.sub(f"\n{_BLOCK_MASK}\n", text)
+    if "</" in text:
+        text = _ELEMENT.sub(_BLOCK_MASK, text)
+    if '"' in text or " '" in text or text.startswith("'") or not text.isascii():
+        text = _QUOTATION.sub(_QUOTATION_MASK, text)
+    return text
+
+
+def _split_paragraphs(prose: str) -> list[str]:
+    """Return the paragraphs. Of a long message, all are masked but a short one at either end."""
+    paragraphs = [prose]
+    if "\n" in prose:
+        paragraphs = [paragraph for paragraph in _BLANK_LINE.split(prose) if paragraph.strip()]
+    if len(prose) > _LONG_CHARS:
+        for position, paragraph in enumerate(paragraphs):
+            if position not in (0, len(paragraphs) - 1) or len(paragraph) >= _SHORT_PARAGRAPH_CHARS:
+                paragraphs[position] = _LONG_PASTE_MASK
+    return paragraphs
+
+
+def _without_framed(sentences: list[str], prose: str, paragraph_count: int) -> list[str]:
     """Leave out what is imagined, and what is given to be translated or rewritten."""
     if not _FRAMINGS.Match("\n".join(sentences)):
         return sentences
-    framings = [_FRAMINGS.Match(sentence) or () for sentence in sentences]
-    real = sentences[: next((n for n, found in enumerate(framings) if _IS_IMAGINED in found), None)]
-    pointer = next((n for n, found in enumerate(framings[: len(real)]) if _IS_POINTED_AT in found), None)
-    if pointer is None or ":" in real[pointer] or "\0" in prose or "\1" in prose:
+    real: list[str] = []
+    pointer = None
+    for sentence in sentences:
+        framings = _FRAMINGS.Match(sentence) or ()
+        if _IS_IMAGINED in framings:
+            break
+        if pointer is None and _IS_POINTED_AT in framings:
+            pointer = len(real)
+        real.append(sentence)
+    if pointer is None or ":" in real[pointer] or _BLOCK_MASK in prose or _QUOTATION_MASK in prose:
         return real
     # "Translate this" is about the unmarked text around it, unless that is one sentence just before.
-    lead_in = real[:1] if pointer == 1 and paragraphs == 1 else []
-    return lead_in + [each for each in real[len(lead_in) :] if _OWN_AGAIN.match(each)]
+    lead_in = real[:1] if pointer == 1 and paragraph_count == 1 else []
+    return lead_in + [sentence for sentence in real[len(lead_in) :] if _OWN_AGAIN.match(sentence)]
 
 
-def _sentences(line: str) -> list[str]:
-    pieces = _GAP.split(line) if ".." in line or "[" in line else [line]
-    return [sentence for piece in pieces for sentence in _SENTENCE_END.split(piece) if sentence.strip()]
-
-
-def _unpasted(paragraphs: list[str]) -> Iterator[str]:
-    pasting = fresh = False
-    lines = [line for paragraph in paragraphs for line in paragraph.split("\n", 1)]
+def _typed_sentences(paragraphs: list[str]) -> Iterator[str]:
+    """Yield the sentences of prose, but not those from where a paste starts until the person speaks again."""
+    reader = _PasteSkipper(is_one_line=len(paragraphs) == 1 and "\n" not in paragraphs[0])
     for paragraph in paragraphs:
-        if paragraph == "\2":
-            pasting = True
-        elif pasting and not fresh and _OWN_AGAIN.match(paragraph):
-            pasting = False
+        reader.start_paragraph(paragraph)
         for line in paragraph.split("\n"):
-            if not line.strip():
-                continue
-            marked = line == "\0" or line.lstrip().startswith((">", "\1"))
-            if fresh and marked:  # What was introduced has an end of its own.
-                pasting = False
-            fresh = False
-            pasting = pasting or bool(_PASTE_STARTS.match(line)) or pasted.names_sender(line, alone=len(lines) == 1)
-            if pasting or marked or (not (bullet := _BULLET.match(line)) and _NOT_PROSE.match(line)):
-                continue
-            for sentence in _sentences(line[bullet.end() :] if bullet else line):
-                lead, colon, rest = (sentence + " ").partition(": ")
-                if colon and not _OWN_LIST.search(lead) and (not rest.strip() or _INTRODUCES.search(lead)):
-                    pasting, fresh = not rest.startswith("\1"), not rest.strip()
-                    break
-                yield sentence.strip()
-            if not pasting and len(lines) > 1 and _PRESENTS.search(line[:300]):  # What comes next is that thing.
-                pasting = fresh = True
+            if line.strip():
+                yield from reader.read_line(line)
+
+
+class _PasteSkipper:
+    """Reads a message line by line, and keeps track of whether it is inside an unmarked paste."""
+
+    def __init__(self, *, is_one_line: bool) -> None:
+        self._is_one_line = is_one_line
+        self._in_paste = False
+        self._just_introduced = False
+        """Whether the last line announced a paste that has not begun yet, as "Here is the mail:" does."""
+
+    def start_paragraph(self, paragraph: str) -> None:
+        """End a paste at a paragraph that opens as the person's own, such as "By the way"."""
+        if paragraph == _LONG_PASTE_MASK:
+            self._in_paste = True
+        elif self._in_paste and not self._just_introduced and _OWN_AGAIN.match(paragraph):
+            self._in_paste = False
+
+    def read_line(self, line: str) -> Iterator[str]:
+        """Yield the sentences of a line that are no part of a paste."""
+        is_marked = line == _BLOCK_MASK or line.lstrip().startswith((">", _QUOTATION_MASK))
+        if self._just_introduced and is_marked:  # What was introduced has an end of its own.
+            self._in_paste = False
+        self._just_introduced = False
+        if not self._in_paste:
+            self._in_paste = bool(_PASTE_STARTS.match(line)) or pasted.names_sender(line, alone=self._is_one_line)
+        if self._in_paste or is_marked:
+            return
+        bullet = _BULLET.match(line)
+        if not bullet and _NOT_PROSE.match(line):
+            return
+        for sentence in _split_sentences(line[bullet.end() :] if bullet else line):
+            lead, colon, rest = (sentence + " ").partition(": ")
+            if colon and not _OWN_LIST.search(lead) and (not rest.strip() or _INTRODUCES.search(lead)):
+                self._in_paste = not rest.startswith(_QUOTATION_MASK)
+                self._just_introduced = not rest.strip()
+                break
+            yield sentence.strip()
+        if not self._in_paste and not self._is_one_line and _PRESENTS.search(line[:_PRESENTING_CHARS]):
+            self._in_paste = True
+            self._just_introduced = True
+
+
+def _split_sentences(line: str) -> Iterator[str]:
+    pieces = _GAP.split(line) if ".." in line or "[" in line else [line]
+    for piece in pieces:
+        yield from (sentence for sentence in _SENTENCE_END.split(piece) if sentence.strip())

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from memd.distill.rules import standing
+from memd.distill.rules import passing_rules
 from memd.distill.turn import Surroundings
 from memd.memories.statement import Statement
 from memd.memories.vocabulary import any_of
@@ -26,6 +26,7 @@ _POINTS_BACK = re.compile(
 )
 _DOUBT = re.compile(r"(?i)\b(?:if|unless|never|not|maybe)\b|n['’]t\b")
 _NORM = re.compile(r"(?i)\b(?:always|never|must|should|do not|don['’]t|not|before|after|only|instead|whenever)\b")
+# Lines under a heading such as "Don't" mean the opposite, and a dependency's file is not the person's.
 _UNSAFE = re.compile(
     r"(?im)^(?:\w+: )?#+ .*\b(?:don['’]?ts?|not|never|avoid|bad|anti\W?patterns?)\b|/(?:node_modules|vendor)/"
 )
@@ -33,8 +34,9 @@ _FETCHES = re.compile(r"(?i)\A\S*(?:web|fetch|mcp|browse)|\b(?:curl|wget) |https
 _EDIT = re.compile(rf"(?im)^(?:file_?path|path): (?:.*/)?{_FILE}$")
 _FIELD = re.compile(r"(?m)^(file_?path|path|old_?string|new_?string|replace_?all|content): ", re.IGNORECASE)
 _MARKUP = re.compile(r"^\s*(?:[-*]|\d+\.)\s+|\*\*")
-_MOST_EDIT_LINES = 3
-_MOST_EDIT_CHARS = 400
+_MASK = re.compile(r"[\0-\2]")  # What was left in place of a paste or a quotation.
+_MAX_EDIT_LINES = 3
+_MAX_EDIT_CHARS = 400
 
 
 def points_back(sentence: str) -> bool:
@@ -43,19 +45,20 @@ def points_back(sentence: str) -> bool:
     return bool(request and not _DOUBT.search(sentence, 0, request.start()))
 
 
-def dictated(sentences: list[str]) -> Iterator[tuple[str, str]]:
+def find_dictated(sentences: list[str]) -> Iterator[tuple[str, str]]:
     """Yield each sentence that dictates a rule, with the words that are to be written down."""
     request = None
     for sentence in sentences:
+        # "Also add that ..." counts only right after another dictation.
         request = (request and _MORE_DICTATION.match(sentence)) or _DICTATION.search(sentence)
-        if request and not _DOUBT.search(sentence, 0, request.start()) and not re.search(r"[\0-\2]", sentence):
+        if request and not _DOUBT.search(sentence, 0, request.start()) and not _MASK.search(sentence):
             words = sentence[request.end() :].rstrip(" ,.!;?")
-            if standing.stands_alone(words) or words.lower().startswith("this is a"):
+            if passing_rules.stands_alone(words) or words.lower().startswith("this is a"):
                 yield sentence, words
 
 
-def written_down(request: str, surroundings: Surroundings) -> Statement | None:
-    """Return the few lines that the agent went on to add to its instruction file.
+def find_written_rule(request: str, surroundings: Surroundings) -> Statement | None:
+    """Return, as one statement, the few lines that the agent added to its instruction file on *request*.
 
     They are the agent's words. They are sure only if they read as a rule, and cannot have come from the web.
     """
@@ -65,17 +68,19 @@ def written_down(request: str, surroundings: Surroundings) -> Statement | None:
         if _EDIT.search(call):
             lines = _added_lines(call)
             text = " ".join(line if line[-1] in ".:!" else f"{line}." for line in lines)
-            fits = len(lines) <= _MOST_EDIT_LINES and len(text) <= _MOST_EDIT_CHARS and text.count(" ") > 2
-            if not fits or _UNSAFE.search(call) or not standing.stands_alone(text):
+            fits = len(lines) <= _MAX_EDIT_LINES and len(text) <= _MAX_EDIT_CHARS and text.count(" ") > 2
+            if not fits or _UNSAFE.search(call) or not passing_rules.stands_alone(text):
                 return None
             return Statement(text, "preference", request, sure=bool(_NORM.search(text)) and not has_fetched)
     return None
 
 
 def _added_lines(call: str) -> list[str]:
+    """Return the lines of prose that an edit or a write adds, given the tool call as `name: value` lines."""
     _, *parts = _FIELD.split(call)
     fields = {name.lower().replace("_", ""): value for name, value in zip(parts[::2], parts[1::2], strict=True)}
     old = set(fields.get("oldstring", "").splitlines())
     new = (fields.get("newstring") or fields.get("content", "")).splitlines()
-    prose = (line for line in new if line not in old and not line.startswith(("#", "```")))
-    return [text for line in prose if (text := _MARKUP.sub("", line).strip())]
+    prose = [line for line in new if line not in old and not line.startswith(("#", "```"))]
+    texts = [_MARKUP.sub("", line).strip() for line in prose]
+    return [text for text in texts if text]

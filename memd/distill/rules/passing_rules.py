@@ -1,6 +1,7 @@
-"""Find the rules and reasons that people state in passing, in the middle of work.
+"""Find the rules and reasons that people state in passing, in the middle of work: "Fix it, and never push to main".
 
 A sentence is cut only where what follows stands alone, and keeps its reasons and exceptions to the end.
+An argument named `plain` is in lower case, with its contractions spelled out.
 """
 
 import re
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 from memd.distill.rules import clauses, judge
 from memd.distill.rules.clauses import Clause
-from memd.distill.rules.shapes import SHAPES
+from memd.distill.rules.passing_patterns import PATTERN_GROUPS
 from memd.memories.vocabulary import ORDER, TROUBLE, any_of
 from memd.protocol import Kind
 from memd.text.contractions import spelled_out
@@ -23,17 +24,17 @@ _OPENERS = any_of(
     it(?:_is|['’]s)_(?:important|critical|essential)_that i_told_you(?:_to|_that)? (?:as|like)_i_said"""
 )
 _NEW_CLAUSE = any_of(rf"i we you our the all every each no only always never don['’]?t make ensure {ORDER}")
-_JOINT = re.compile(
-    rf"(?i)(?:[,;:]| [-–—]{{1,2}}) +(?:(?:and|but|also|especially|please) )*|,? (?:but|and)"
-    rf" (?:also |please )?(?={_NEW_CLAUSE}\b)|\("
-    rf"|\b{_OPENERS},? (?!you )"
-)
+_AFTER_PUNCTUATION = r"(?:[,;:]| [-–—]{1,2}) +(?:(?:and|but|also|especially|please) )*"  # fix it, and also |
+_AFTER_CONJUNCTION = rf",? (?:but|and) (?:also |please )?(?={_NEW_CLAUSE}\b)"  # fix it but | never push
+_AFTER_OPENER = rf"\b{_OPENERS},? (?!you )"  # make sure that |
+_JOINT = re.compile(rf"(?i){_AFTER_PUNCTUATION}|{_AFTER_CONJUNCTION}|\(|{_AFTER_OPENER}")
+"""A place in a sentence after which a rule could begin."""
 _OPINION = re.compile(r"(?i)\bi think (?=it['’]?s (?:better|best|safer)|it is (?:better|best|safer))")
+# Where a rule ends because a request follows: "..., now can you".
 _NEXT_REQUEST = re.compile(
     r"(?i)(?:[,;]| [-–—]{1,2}|,? (?:and|but|so))(?: (?:and|but|so|then|now))* "
     r"(?:(?:can|could|would|will) (?:you|we)|let['’]?s|what|how|why|go ahead|now |then |i think |(?<=so )"
-    r"(?:this|that) is|"
-    r"please (?!never|always|do))"
+    r"(?:this|that) is|please (?!never|always|do))"
 )
 _HEDGED = re.compile(
     r"\b(?:if|unless|when|whether|what|why|how|maybe|may be|perhaps|might|could|would|in case|says?|said|claims?|"
@@ -57,6 +58,7 @@ _TAG_QUESTION = re.compile(r"\b(?:right|correct|no|or|is not it|isn't it)\W*$")
 _TROUBLE = re.compile(rf"\b(?!\d+ \w+s\b)(?:{TROUBLE}|caus(?:es|ing)|incorrectly)\b")
 _ON_SCREEN = re.compile(rf"\b{_SEEN_ON_SCREEN}\b")
 _QUOTED = re.compile(r"`[^`]*`|\"[^\"]*\"")
+# "Never do that again", "How many times ..."
 _VAGUE_RULE = re.compile(
     r"(?:^|[,;:] |\b(?:and|but|please|you|should|must) )(?:(?:always|never|do not ever) \w+ (?:it|this|that|them|so)\b|"
     r"do not \w+ (?:it|this|that) again|stop \w+ing (?:this|that)\b|(?:from now on|going forward|next time)"
@@ -64,26 +66,34 @@ _VAGUE_RULE = re.compile(
     r"\b(?:how many times|i (?:have )?(?:already )?told you|i keep telling you)\b"
 )
 _OPENS_VAGUELY = re.compile(r"(?:i think )?(?:it|this|that(?! is why)|these|those|they|both|same|which|then)\b")
-_FEWEST_WORDS = 4
-_MOST_SURE_WORDS = 32
-_MOST_WORDS = 45
+_MASK = re.compile(r"[\0-\2]")  # What was left in place of a paste or a quotation.
+_MIN_WORDS = 4
+_MAX_SURE_WORDS = 32
+_MAX_WORDS = 45
 
 
-class Found(NamedTuple):
+class PassingRule(NamedTuple):
+    """A rule or a reason, found in a sentence. Unless it is `sure`, it is only suggested to the person."""
+
     text: str
     """As it stands in the sentence."""
     kind: Kind
     sure: bool
 
 
-def in_sentence(sentence: str) -> Found | None:
+def find_rule(sentence: str) -> PassingRule | None:
     """Return the rule or reason that a sentence states: a sure one if there is any, and else the longest."""
-    found = [each for start in _starts(sentence) if (each := _at(sentence, start))]
-    return max(found, key=lambda each: each.sure, default=None)
+    first = None
+    for start in _possible_starts(sentence):
+        rule = _rule_at(sentence, start)
+        if rule and rule.sure:
+            return rule
+        first = first or rule
+    return first
 
 
 def is_about_the_screen(plain: str) -> bool:
-    """Whether it tells how the product should look, which is a task and no rule."""
+    """Whether a clause tells how the product should look, which is a task and no rule."""
     return bool(_ON_SCREEN.search(plain))
 
 
@@ -95,7 +105,7 @@ def is_vague_rule(sentence: str) -> bool:
 def stands_alone(text: str) -> bool:
     """Whether a statement would be understood without its conversation, and is no question."""
     clause = clauses.whole(text)
-    return not (clause.asks or is_vague_rule(text) or judge.leans_on_conversation(_without_reason(clause)))
+    return not (clause.asks or is_vague_rule(text) or judge.needs_its_conversation(_without_reason(clause)))
 
 
 def opens_clearly(plain: str) -> bool:
@@ -103,7 +113,7 @@ def opens_clearly(plain: str) -> bool:
     return not _OPENS_VAGUELY.match(plain)
 
 
-def _starts(sentence: str) -> Iterator[int]:
+def _possible_starts(sentence: str) -> Iterator[int]:
     """Yield the places where a statement could begin, up to the first word that makes the rest doubtful."""
     first = sentence.find(clauses.whole(sentence).text)
     yield first
@@ -129,26 +139,27 @@ def _governs_the_rest(before: str, joint: str) -> bool:
     return not (ends_a_clause or "but" in joint)
 
 
-def _at(sentence: str, start: int) -> Found | None:
+def _rule_at(sentence: str, start: int) -> PassingRule | None:
+    """Return the rule that begins at *start*, if those words fit a pattern and hold beyond the moment."""
     request = _NEXT_REQUEST.search(sentence, start)
-    text = clauses.trimmed(sentence[start : request.start() if request else None])
+    text = clauses.trim_punctuation(sentence[start : request.start() if request else None])
     if text.count(")") > text.count("("):
         text = text[: text.rindex(")")]
     plain = spelled_out(text.lower())
     words = len(plain.split())
-    if not _FEWEST_WORDS <= words <= _MOST_WORDS or "?" in text or _TAG_QUESTION.search(plain):
+    if not _MIN_WORDS <= words <= _MAX_WORDS or "?" in text or _TAG_QUESTION.search(plain):
         return None
-    shape = next((shape for shape in SHAPES if shape.pattern.match(plain)), None)
-    if not shape or re.search(r"[\0-\2]", text) or judge.is_code(text):
+    group = next((group for group in PATTERN_GROUPS if group.pattern.match(plain)), None)
+    if not group or _MASK.search(text) or judge.is_code(text):
         return None
-    is_passing = _FOR_THE_MOMENT.search(_LATER_CLAUSE.sub("", plain)) or _ON_SCREEN.search(plain)
-    if is_passing or judge.is_unsure(plain) or plain.startswith(("which ", "then ")):
+    is_temporary = _FOR_THE_MOMENT.search(_LATER_CLAUSE.sub("", plain)) or _ON_SCREEN.search(plain)
+    if is_temporary or judge.is_unsure(plain) or plain.startswith(("which ", "then ")):
         return None
     is_trouble = _TROUBLE.search(_without_reason(clauses.whole(text)))
     is_clear = not is_trouble and (plain.startswith(("it is", "its")) or stands_alone(text))
-    if not (is_clear or shape.sure):
+    if not (is_clear or group.sure):
         return None
-    return Found(text, shape.kind, shape.sure and is_clear and words <= _MOST_SURE_WORDS)
+    return PassingRule(text, group.kind, sure=group.sure and is_clear and words <= _MAX_SURE_WORDS)
 
 
 def _without_reason(clause: Clause) -> str:

@@ -1,4 +1,4 @@
-"""The shapes of the rules and reasons that people state amid work."""
+"""The patterns of the rules and reasons that people state in passing, amid work. Comments give samples."""
 
 import re
 from typing import NamedTuple
@@ -31,18 +31,20 @@ _TOOL = patterns.TOOL.pattern
 _NO_OBJECT = r"(?!(?:it|this|that|these|those|them|one|any of|to|so|the same)\b)"
 
 
-class Shape(NamedTuple):
+class PatternGroup(NamedTuple):
+    """Patterns for statements of one kind. Unless the group is `sure`, a match is only suggested to the person."""
+
     kind: Kind
     sure: bool
     pattern: re.Pattern[str]
     """It matches from the start of the statement, in lower case with contractions spelled out."""
 
 
-def _shape(kind: Kind, *patterns: str, sure: bool) -> Shape:
-    return Shape(kind, sure, re.compile("|".join(patterns)))
+def _group(kind: Kind, *alternatives: str, sure: bool) -> PatternGroup:
+    return PatternGroup(kind, sure, re.compile("|".join(alternatives)))
 
 
-_SURE_RULES = _shape(
+_SURE_RULES = _group(
     "preference",
     # Never edit the lock file.
     rf"(?:(?:we|you|let us) )?(?:{_MUST} )?(?:always|never) (?:{ORDER}|{_ROUTINE}|prefer|be \w+ed) {_NO_OBJECT}\S+",
@@ -78,7 +80,7 @@ _SURE_RULES = _shape(
     rf"(?:please )?use {_TOOL},? (?:and )?(?:not|instead of|rather than) {_TOOL}$",
     sure=True,
 )
-_SURE_DECISIONS = _shape(
+_SURE_DECISIONS = _group(
     "decision",
     # We pinned the driver on purpose.
     rf"we (?:\w+ ){{0,12}}?{_ON_PURPOSE}\b",
@@ -94,7 +96,7 @@ _SURE_DECISIONS = _shape(
     rf"we (?:use|keep|store|pin|vendor) {_NO_OBJECT}.*\b(?:because|since|so that|to (?:not|avoid))\b",
     sure=True,
 )
-_PLAUSIBLE_RULES = _shape(
+_PLAUSIBLE_RULES = _group(
     "preference",
     # Don't use jargon.
     rf"(?:(?:we|you|i) )?(?:do|should|must|can) not (?:want |like |need to |ever )?(?!{_PERCEIVING})\w+ \S+ ",
@@ -129,7 +131,7 @@ _PLAUSIBLE_RULES = _shape(
     r"i want (?:all|every|no|you to (?:always|never|stop)) .* .* ",
     sure=False,
 )
-_PLAUSIBLE_FACTS = _shape(
+_PLAUSIBLE_FACTS = _group(
     "fact",
     r"that is (?:why|the reason) (?:we|i) .* ",
     r"the (?:idea|point|goal|principle|intention|reason)(?: \w+){0,4}? is (?:that|to) .* ",
@@ -153,4 +155,5 @@ _PLAUSIBLE_FACTS = _shape(
     r"(?:auto-?)?generated|(?:not )?(?:yet )?released|(?:only )?meant (?:to|for)|(?:only|never) (?:for|used|run))",
     sure=False,
 )
-SHAPES = (_SURE_RULES, _SURE_DECISIONS, _PLAUSIBLE_RULES, _PLAUSIBLE_FACTS)
+PATTERN_GROUPS = (_SURE_RULES, _SURE_DECISIONS, _PLAUSIBLE_RULES, _PLAUSIBLE_FACTS)
+"""The first group that matches decides."""

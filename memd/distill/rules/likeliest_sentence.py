@@ -1,11 +1,12 @@
-"""Pick the sentence of a message that is likeliest to last, when none has the shape of a rule.
+"""Pick the sentence of a message that is likeliest to last, when none fits a pattern.
 
-Each sign says little alone. What is picked is only ever suggested, and is the sentence as it was said.
+It counts signs, such as a "must" or a reason, of which each says little alone. What is picked is only ever
+suggested to the person, and is the sentence as it was said.
 """
 
 import re
 
-from memd.distill.rules import clauses, judge, standing
+from memd.distill.rules import clauses, judge, passing_rules
 from memd.memories.vocabulary import TROUBLE
 
 _SIGNS = tuple(
@@ -19,9 +20,9 @@ _SIGNS = tuple(
             r"\b(?:because|since|that is why|otherwise|the reason|so that)\b",  # A reason
             # All cases
             r"\b(?:always|never|every|any|only|ever|default|general\w*|usually|normally|consistent\w*|across)\b",
+            # How work is done
             r"\b(?:convention|principle|policy|workflow|process|practice|standard|naming|terminology|production|"
-            r"prod|staging|"
-            r"branch(?:es)?|master|release[sd]?|compatib\w+|credentials?|environments?|secrets?)\b",  # How work is done
+            r"prod|staging|branch(?:es)?|master|release[sd]?|compatib\w+|credentials?|environments?|secrets?)\b",
         ),
     )
 )
@@ -37,26 +38,38 @@ _NOT_A_STATEMENT = re.compile(
     rf"\b{TROUBLE}\b|\b(?:for now|yet|right now|screenshot|not sure|wonder\w*|maybe|may be|might|probably|guess|"
     r"ideally)\b|[\0-\2]|"
     r"^(?:let us|unless|because|since|while|or|where|consider|if|when|can|could|what|why|how|is|are|does|did|"
-    r"which|should|"
-    r"would|like)\b|"
+    r"which|should|would|like)\b|"
     r"\b(?:can|could|would|how do) (?:you|we)\b"
 )
-_FEWEST_SIGNS = 3
-_WORDS = range(6, 46)
+_MIN_SIGNS = 3
+_WORD_COUNTS = range(6, 46)
 
 
-def likeliest(sentences: list[str], *, is_objection: bool) -> str | None:
-    """Return the sentence with the most signs of lasting, if it has enough. An objection to a tool call is one."""
+def pick_likeliest(sentences: list[str], *, is_objection: bool) -> str | None:
+    """Return the sentence with the most signs of lasting, if it has enough.
+
+    *is_objection* says that the person has just rejected a tool call, which counts as one sign.
+    """
     text = " ".join(sentences)
-    from_message = bool(is_objection or _CORRECTS.search(text)) + bool(_TO_KEEP.search(text))
-    signs, words = max(map(_counted, sentences), default=(0, ""))
-    return words if signs and signs + from_message >= _FEWEST_SIGNS else None
+    signs, words = max(map(_count_signs, sentences), default=(0, ""))
+    if not signs:
+        return None
+    if is_objection or _CORRECTS.search(text):
+        signs += 1
+    if _TO_KEEP.search(text):
+        signs += 1
+    return words if signs >= _MIN_SIGNS else None
 
 
-def _counted(sentence: str) -> tuple[int, str]:
+def _count_signs(sentence: str) -> tuple[int, str]:
+    """Return how many signs a sentence has, and its words without any chatty opening."""
     clause = clauses.whole(sentence)
-    if "?" in sentence or len(clause.plain.split()) not in _WORDS:
+    if "?" in sentence or len(clause.plain.split()) not in _WORD_COUNTS:
         return 0, ""
-    if _NOT_A_STATEMENT.search(clause.plain) or judge.is_code(clause.text) or not standing.opens_clearly(clause.plain):
+    if (
+        _NOT_A_STATEMENT.search(clause.plain)
+        or judge.is_code(clause.text)
+        or not passing_rules.opens_clearly(clause.plain)
+    ):
         return 0, ""
     return sum(bool(sign.search(clause.plain)) for sign in _SIGNS), clause.text

@@ -8,15 +8,14 @@ from memd.memories.vocabulary import ORDER
 # For the next hour, … While I debug, … In my last job …
 _LIMITED = re.compile(
     r"(?i)\W*(?:until|till|during|while (?:i|we)\b(?!['’]re (?:at it|here|there))|in my (?:last|old|previous)|"
-    r"yeah,? right|"
-    r"error(?=:)|warning(?=:)|for the (?:next \w+|benchmark|demo|spike|prototype|experiment|moment|rest)|"
-    r"for (?:an?|one)"
-    r" (?:hour|day|minute))\b"
+    r"yeah,? right|error(?=:)|warning(?=:)|for the (?:next \w+|benchmark|demo|spike|prototype|experiment|moment|rest)|"
+    r"for (?:an?|one) (?:hour|day|minute))\b"
 )
 # …, so delete it.
 _LEADS_TO_A_STEP = re.compile(
     rf"(?i)(?:,|,? so|,? and) (?:please |just )?(?:{ORDER}|rip) (?:it|them|both|some|one)\b(?! for)"
 )
+# The build is always red. The last step is …
 _REPORTS = re.compile(
     r"\b(?:always|never) (?:red|green|fail\w*|crash\w*|hang\w*|broken|slow|get|gets)\b|\b(?:is|are)"
     r" (?:down|showing|failing)\b|"
@@ -24,7 +23,7 @@ _REPORTS = re.compile(
 )
 _EDITS_INSTRUCTIONS = re.compile(r"(?i)(?:add|put|update|extend) .*\b(?:claude|agents|gemini)\.md")
 # Write a script that …
-_COMMISSIONS = re.compile(
+_ORDERS_A_PIECE_OF_WORK = re.compile(
     r"(?i)\W*(?:(?:please|can you|could you) )?(?:write|build|create|draft|generate|make) (?:me )?an? "
 )
 _BEYOND_THE_TASK = re.compile(
@@ -32,7 +31,7 @@ _BEYOND_THE_TASK = re.compile(
     r"in (?:this|any|every) (?:repo|project|code ?base))\b"
 )
 # Don't write any code. Don't touch the tests, just fix it.
-_HOLDS_BACK = re.compile(
+_RESTRAINS_THE_AGENT = re.compile(
     r"(?i)(?:do not|don['’]?t) (?:(?:write|change|touch|modify|edit|make|implement|start|run|remove|delete|fix)"
     r" (?:any|the)\b|.*, just )"
 )
@@ -43,7 +42,7 @@ _FOR_A_TEST = re.compile(
 
 def is_of_the_task(statement: Statement, sentence: str, sentences: list[str]) -> bool:
     """Whether a statement in one of a message's sentences is about the task that the message sets or reports on."""
-    after = sentence.partition(statement.quote)[2]
+    _, _, after = sentence.partition(statement.quote)
     if (
         _LIMITED.match(sentence)
         or _EDITS_INSTRUCTIONS.match(statement.quote)
@@ -52,9 +51,9 @@ def is_of_the_task(statement: Statement, sentence: str, sentences: list[str]) ->
         return True
     if statement.kind != "open_item" and not statement.everywhere and _is_a_reason_for_a_step(statement.quote, after):
         return True
-    if not statement.sure and _HOLDS_BACK.match(statement.quote):
+    if not statement.sure and _RESTRAINS_THE_AGENT.match(statement.quote):
         return True
-    is_a_requirement = sentence != sentences[0] and _COMMISSIONS.match(sentences[0])
+    is_a_requirement = sentence != sentences[0] and _ORDERS_A_PIECE_OF_WORK.match(sentences[0])
     return bool(is_a_requirement and not _BEYOND_THE_TASK.search(sentence) and statement.kind == "preference")
 
 
