@@ -5,18 +5,18 @@ _SPANISH_LETTERS = "TRWAGMYFPDXBNJZSQVHLCKE"
 
 
 def passes_luhn(number: str) -> bool:
-    """Payment cards, and the ids of Canada and Sweden."""
+    """Whether a number passes Luhn's check, as payment cards and the ids of Canada and Sweden do."""
     total = 0
-    for place, digit in enumerate(map(int, reversed(number))):
-        total += sum(divmod(2 * digit, 10)) if place % 2 else digit
+    for position, digit in enumerate(map(int, reversed(number))):
+        total += sum(divmod(2 * digit, 10)) if position % 2 else digit
     return total % 10 == 0
 
 
 def passes_verhoeff(number: str) -> bool:
-    """India's Aadhaar."""
+    """Whether a number passes Verhoeff's check, as India's Aadhaar does."""
     check = 0
-    for place, digit in enumerate(map(int, reversed(number))):
-        for _ in range(place % 8):
+    for position, digit in enumerate(map(int, reversed(number))):
+        for _ in range(position % 8):
             digit = _VERHOEFF_STEP[digit]
         check = _dihedral_product(check, digit)
     return check == 0
@@ -30,23 +30,26 @@ def _dihedral_product(left: int, right: int) -> int:
 
 
 def is_spanish_id(number: str) -> bool:
-    """A DNI, or an NIE, whose first letter stands for a digit."""
+    """Whether the check letter is right for a DNI, or for an NIE, whose first letter stands for a digit."""
     digits = number[:-1].translate(str.maketrans("XYZ", "012"))
     return _SPANISH_LETTERS[int(digits) % 23] == number[-1]
 
 
 def is_brazilian_cpf(number: str) -> bool:
+    """Whether the last two of eleven digits are the check digits of a CPF."""
     for length in (9, 10):
-        total = sum(int(digit) * (length + 1 - place) for place, digit in enumerate(number[:length]))
+        total = sum(int(digit) * (length + 1 - position) for position, digit in enumerate(number[:length]))
         if total * 10 % 11 % 10 != int(number[length]):
             return False
     return True
 
 
 def is_chinese_id(number: str) -> bool:
-    total = sum(int(digit) * 2 ** (17 - place) for place, digit in enumerate(number[:17]))
+    """Whether the last of eighteen characters is the check character of a resident id."""
+    total = sum(int(digit) * 2 ** (17 - position) for position, digit in enumerate(number[:17]))
     return "10X98765432"[total % 11] == number[17].upper()
 
 
 def is_french_nir(number: str) -> bool:
+    """Whether the last two of fifteen digits are the key of a French social security number."""
     return 97 - int(number[:13]) % 97 == int(number[13:])

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from memd.text.redact.finder import Cue, Finder, Reader
 from memd.text.redact.rule import Span
 from memd.text.redact.second import values
-from memd.text.redact.second.labels import LABEL, judge_for, name_at
+from memd.text.redact.second.labels import LABEL, name_at, secret_test_for
 from memd.text.redact.second.values import LINE_BREAK, QUOTE, Value, read_value, secret_in, value_after
 
 # Between two arguments, in a shell or in a list in JSON or YAML.
@@ -44,6 +44,7 @@ _SQL_LOGIN = (
 
 
 def password_in(text: str, value: Value) -> Iterator[Span]:
+    """Yield the span of a command's argument if it is a password, and no port mapping such as 80:80."""
     is_port_mapping = re.fullmatch(r"[\d.]+:[\d:]+", value.text)
     if not is_port_mapping:
         yield from secret_in(text, value, values.is_password)
@@ -57,11 +58,11 @@ def _argument_at(text: str, start: int) -> Value:
     return value
 
 
-def _password(cue: Cue) -> Iterator[Span]:
+def _read_password(cue: Cue) -> Iterator[Span]:
     return password_in(cue.text, _argument_at(cue.text, cue.end))
 
 
-def _after_user(separator: str) -> Reader:
+def _login_reader(separator: str) -> Reader:
     """Return a reader for an argument such as `user:password`."""
 
     def read(cue: Cue) -> Iterator[Span]:
@@ -71,6 +72,7 @@ def _after_user(separator: str) -> Reader:
 
 
 def password_after_user(text: str, login: Value, separator: str) -> Iterator[Span]:
+    """Yield the span of the password in a *login* such as `user:password`, and of a user that is a key."""
     user, found, password = login.text.partition(separator)
     if not found or " " in user:
         return
@@ -81,51 +83,52 @@ def password_after_user(text: str, login: Value, separator: str) -> Iterator[Spa
         yield login.start, start - 1
 
 
-def _password_beside_user(cue: Cue) -> Iterator[Span]:
-    """For a program that we do not know, `-p` can be a port or a project, even after `-u`."""
+def _read_password_beside_user(cue: Cue) -> Iterator[Span]:
+    """Read `-p` for an unknown program, where it can be a port or a project even after `-u`."""
     value = _argument_at(cue.text, cue.end)
     is_name_or_port = re.fullmatch(r"[a-z]+\d?(?:[-_.][a-z\d]+)*|[\d.:]+(?:/\w+)?", value.text)
-    if not is_name_or_port and values.is_coined(value):
+    if not is_name_or_port and values.is_password_like(value):
         yield from password_in(cue.text, value)
 
 
-def _key_as_user(cue: Cue) -> Iterator[Span]:
+def _read_key_as_user(cue: Cue) -> Iterator[Span]:
     value = read_value(cue.text, cue.end)
     if cue.text[value.end : value.end + 1] == ":":
         yield from secret_in(cue.text, value, values.is_long_key)
 
 
-def _named_argument(cue: Cue) -> Iterator[Span]:
+def _read_named_argument(cue: Cue) -> Iterator[Span]:
     """Read the value after an argument that names it, as in `--api-key X` or `config set token X`."""
-    label = re.search(rf"(?i){LABEL}(?=[\W]*$)", cue.matched[-80:])
+    ending = cue.matched[-80:]
+    label = re.search(rf"(?i){LABEL}(?=[\W]*$)", ending)
     if not label:
         return
-    name = name_at(Cue(cue.text, cue.end - len(cue.matched[-80:]) + label.start(), cue.end))
-    judge = judge_for(name)
+    name = name_at(Cue(cue.text, cue.end - len(ending) + label.start(), cue.end))
+    is_secret = secret_test_for(name)
     value = _argument_at(cue.text, cue.end)
-    if judge is values.is_key and values.is_coined(value):
-        judge = values.is_coined
-    if judge and not name.startswith("--no-") and not re.match(r"--?[a-z-]+(?:=|$)|id=", value.text):
-        yield from secret_in(cue.text, value, judge)
+    if is_secret is values.is_key and values.is_password_like(value):
+        is_secret = values.is_password_like
+    if is_secret and not name.startswith("--no-") and not re.match(r"--?[a-z-]+(?:=|$)|id=", value.text):
+        yield from secret_in(cue.text, value, is_secret)
 
 
-def _entries_of_secret(cue: Cue) -> Iterator[Span]:
+def _read_entries_of_secret(cue: Cue) -> Iterator[Span]:
     """In `secrets set A=... B=...`, each value is a secret whatever its name."""
     command = re.split(r"(?<!\\)\n| [|&]|secret(?:s set| generic)", cue.after(4 * values.REACH), maxsplit=1)[0]
     for entry in re.finditer(r"(?:--from-literal[= ]|\s)[A-Za-z_][\w.-]*=", command):
-        yield from secret_in(cue.text, read_value(cue.text, cue.end + entry.end()), values.is_coined)
+        yield from secret_in(cue.text, read_value(cue.text, cue.end + entry.end()), values.is_password_like)
 
 
-def _sql_password(cue: Cue) -> Iterator[Span]:
+def _read_sql_password(cue: Cue) -> Iterator[Span]:
     value = read_value(cue.text, cue.end)
     is_statement = re.search(
         r"(?i)\b(?:(?:create|alter) (?:user|role|login)|grant|set password)\b", cue.before(200) + cue.matched
     )
-    if is_statement and cue.after(1) != "`" and (value.is_quoted or values.is_coined(value)):
+    if is_statement and cue.after(1) != "`" and (value.is_quoted or values.is_password_like(value)):
         yield from secret_in(cue.text, value, values.is_password)
 
 
-def _option(name: str, programs: str, options: str, read: Reader, sample: str) -> Finder:
+def _option_rule(name: str, programs: str, options: str, read: Reader, sample: str) -> Finder:
     """Return a rule for *options* that take a secret only when they are given to one of *programs*."""
     program = rf"""\b(?:{programs})(?:\.exe)?"""
     pattern = rf"""{program}(?:[\s"']{ARGUMENTS})?[\s"'](?:{options})(?:=|{_GAP})"""
@@ -136,60 +139,60 @@ RULES = (
     Finder(
         "long option",
         rf"(?i)((?:^|[\s\"'`])--?[\w.-]*{LABEL}{_GAP})\S{{4}}",
-        _named_argument,
+        _read_named_argument,
         "run --api-key §",
         hint=rf"(?i){LABEL}(?:[ \t]|{QUOTE},|{QUOTE}?\n|\\n)",
     ),
-    _option("option -p", _TAKES_SMALL_P, "-p", _password, "podman login -u ann -p § quay.example"),
+    _option_rule("option -p", _TAKES_SMALL_P, "-p", _read_password, "podman login -u ann -p § quay.example"),
     Finder(
         "option -p after -u",
         r" (?:-[uU]|--user(?:name)?)[ =]\S+ -[pP] +",
-        _password_beside_user,
+        _read_password_beside_user,
         "deploy -u ann -p § now",
         hint=" -[pP] ",
     ),
-    _option("option -P", _TAKES_CAPITAL_P, "-P", _password, "sqlcmd -S db -U sa -P '§'"),
-    _option("option -N", "ssh-keygen", "-N", _password, "ssh-keygen -t ed25519 -N '§'"),
-    _option("option -a", "(?:redis|valkey|keydb)-(?:cli|benchmark)", "-a", _password, "valkey-cli -a §"),
-    _option("option -k", "openssl (?:enc|aes[\\w-]+)|nuget push", "-k|-K", _password, "openssl enc -d -k §"),
-    _option(
+    _option_rule("option -P", _TAKES_CAPITAL_P, "-P", _read_password, "sqlcmd -S db -U sa -P '§'"),
+    _option_rule("option -N", "ssh-keygen", "-N", _read_password, "ssh-keygen -t ed25519 -N '§'"),
+    _option_rule("option -a", "(?:redis|valkey|keydb)-(?:cli|benchmark)", "-a", _read_password, "valkey-cli -a §"),
+    _option_rule("option -k", "openssl (?:enc|aes[\\w-]+)|nuget push", "-k|-K", _read_password, "openssl enc -d -k §"),
+    _option_rule(
         "option -w",
         r"ldap(?:search|add|modify|delete|passwd|whoami)|security add-\w+-password",
         "-w",
-        _password,
+        _read_password,
         "ldapsearch -x -D cn=admin -w §",
     ),
     Finder(
         "joined option -p",
         rf"(\b(?:{_TAKES_JOINED_P})\b{ARGUMENTS} -p)\S",
-        _password,
+        _read_password,
         "mysqladmin -p§ ping",
         hint=" -p",
     ),
-    Finder("sshpass", rf"\bsshpass{_GAP}-p{_GAP}", _password, "sshpass -p § ssh db", hint="sshpass"),
-    _option(
+    Finder("sshpass", rf"\bsshpass{_GAP}-p{_GAP}", _read_password, "sshpass -p § ssh db", hint="sshpass"),
+    _option_rule(
         "user and password",
         "curl|https?|xh|wget|etcdctl",
         "-[a-zA-Z]*u|-U|-a|--user|--proxy-user|--auth",
-        _after_user(":"),
+        _login_reader(":"),
         "http -a ann:§ localhost",
     ),
-    _option("key as the user", "curl", "-u", _key_as_user, "curl localhost -u §:"),
-    _option("Samba login", "smbclient|rpcclient|smbget", "-U", _after_user("%"), "smbclient -U ann%§"),
-    _option("lftp login", "lftp", "-u", _after_user(","), "lftp -u ann,§ files.example"),
+    _option_rule("key as the user", "curl", "-u", _read_key_as_user, "curl localhost -u §:"),
+    _option_rule("Samba login", "smbclient|rpcclient|smbget", "-U", _login_reader("%"), "smbclient -U ann%§"),
+    _option_rule("lftp login", "lftp", "-u", _login_reader(","), "lftp -u ann,§ files.example"),
     Finder("OpenSSL", r"-pass(?:in|out|word)? +[\"']?pass:", value_after(values.is_password), "-passin pass:§ -in a"),
     Finder(
         "setting by name",
         rf"(?i)(\b(?:set|setx|setenv|config|put)(?: +-[\w-]+)* +[^\s=]*{LABEL}{QUOTE}? +)[^\s]{{4}}",
-        _named_argument,
+        _read_named_argument,
         "aws configure set aws_session_token §",
         hint=r"(?i)\b(?:set|setx|setenv|config|put) ",
     ),
-    _option(
+    _option_rule(
         "body of a secret",
         _STORES_SECRET,
         "-b|--body|--value|--secret-string",
-        _password,
+        _read_password,
         "gh secret set DEPLOY --body §",
     ),
     Finder(
@@ -202,7 +205,7 @@ RULES = (
     Finder(
         "password as an argument",
         rf"\b(?:{'|'.join(_BEFORE_PASSWORD)}) +",
-        _password,
+        _read_password,
         "htpasswd -bc .htpasswd ann §",
         hint="htpasswd|rabbitmqctl|mysqladmin|wpa_passphrase|net use|mc alias|SecureString",
     ),
@@ -212,11 +215,11 @@ RULES = (
         value_after(values.is_key),
         "cargo login §",
     ),
-    Finder("entries of a secret", r"secrets set|create secret generic", _entries_of_secret, "fly secrets set A=§"),
+    Finder("entries of a secret", r"secrets set|create secret generic", _read_entries_of_secret, "fly secrets set A=§"),
     Finder(
         "SQL login",
         rf"(?i)(?:{_SQL_LOGIN}) +",
-        _sql_password,
+        _read_sql_password,
         "ALTER ROLE app PASSWORD '§';",
         hint="(?i)identified |password",
     ),

@@ -45,7 +45,7 @@ def _is_login_password(value: Value) -> bool:
     return not shapes.is_placeholder(value.text) and not re.fullmatch(r"[A-Z_]+|.*\$\{\w+\}.*", value.text)
 
 
-def _password_in_url(cue: Cue) -> Iterator[Span]:
+def _read_password_in_url(cue: Cue) -> Iterator[Span]:
     password = _password_up_to_host(cue.text, cue.end)
     if not password or "[" in cue.matched.replace(MARKER, ""):  # The colon is one of an IPv6 address.
         return
@@ -57,14 +57,14 @@ def _password_in_url(cue: Cue) -> Iterator[Span]:
         yield password.span
 
 
-def _token_as_user(cue: Cue) -> Iterator[Span]:
+def _read_token_as_user(cue: Cue) -> Iterator[Span]:
     start = cue.start + len("://")
     user = cue.text[start : cue.end]
     if shapes.is_random_key(user, shortest=16):
         yield start, cue.end
 
 
-def _password_without_scheme(cue: Cue) -> Iterator[Span]:
+def _read_password_without_scheme(cue: Cue) -> Iterator[Span]:
     """Read `user:password@host` backwards from its host, which is the cue."""
     word = re.split(r"\s", cue.before(shapes.JUDGED_CHARS))[-1]
     login = re.search(r"""(?:^|[="'`(])([\w.%@-]+):(?!//)""", word)
@@ -76,12 +76,12 @@ def _password_without_scheme(cue: Cue) -> Iterator[Span]:
         is_secret = MARKER in password.text or _is_login_password(password)
     else:
         is_other_syntax = re.search(r"""^\d+:|["']:|/.*/""", password.text)  # A port, a key in JSON, or a path.
-        is_secret = not is_other_syntax and values.is_coined(password)
+        is_secret = not is_other_syntax and values.is_password_like(password)
     if is_secret:
         yield password.span
 
 
-def _oracle_password(cue: Cue) -> Iterator[Span]:
+def _read_oracle_password(cue: Cue) -> Iterator[Span]:
     value = read_value(cue.text, cue.end)
     if not value.is_quoted:
         value = _password_up_to_host(cue.text, cue.end) or value
@@ -89,14 +89,14 @@ def _oracle_password(cue: Cue) -> Iterator[Span]:
         yield value.span
 
 
-def _password_before_alias(cue: Cue) -> Iterator[Span]:
+def _read_password_before_alias(cue: Cue) -> Iterator[Span]:
     """Read `user/password@alias` backwards. An image or a package has that shape too, but no random name."""
     login = re.search(r"""(?:^|[\s="'])[A-Za-z]\w+/([^\s/@]{8,})\Z""", cue.before(100))
     if login and re.fullmatch(r"[\w#$!]+", login[1]) and shapes.is_generated(login[1]):
         yield cue.start - len(login[1]), cue.start
 
 
-def _password_among_settings(cue: Cue) -> Iterator[Span]:
+def _read_password_among_settings(cue: Cue) -> Iterator[Span]:
     """In `Server=db;Password=...`, the value is no variable, and can hold spaces up to the semicolon."""
     line_before = cue.before(shapes.JUDGED_CHARS).rpartition("\n")[2]
     line_after = cue.after(shapes.JUDGED_CHARS).partition("\n")[0]
@@ -112,7 +112,7 @@ def _password_among_settings(cue: Cue) -> Iterator[Span]:
     yield from secret_in(cue.text, value, values.is_password)
 
 
-def _pgpass(cue: Cue) -> Iterator[Span]:
+def _read_pgpass(cue: Cue) -> Iterator[Span]:
     port, database, user = cue.matched.split(":")[1:4]
     if re.fullmatch(r"[0-9a-f]{1,4}:[0-9a-f]{1,4}", f"{database}:{user}"):  # An IPv6 address.
         return
@@ -121,7 +121,7 @@ def _pgpass(cue: Cue) -> Iterator[Span]:
     yield from secret_in(cue.text, value, values.is_password if is_usual_port else values.is_key)
 
 
-def _password_hash(cue: Cue) -> Iterator[Span]:
+def _read_password_hash(cue: Cue) -> Iterator[Span]:
     if shapes.is_generated(cue.matched[-20:]):
         yield cue.start, cue.end
 
@@ -133,7 +133,7 @@ RULES = (
     Finder(
         "password in a URL",
         rf"(:\\*/\\*/{_USER}:)[^\s@]{{0,300}}@",
-        _password_in_url,
+        _read_password_in_url,
         "amqp://a@b.example:§@mq/x",
         "k/3#@?:z9",
         hint=r":\\*/\\*/",
@@ -141,50 +141,52 @@ RULES = (
     Finder(
         "token as a URL's user",
         r"(://[\w.~%+=-]{16,})(?::[^\s@/]*)?@",
-        _token_as_user,
+        _read_token_as_user,
         "https://§@git.example",
         hint="://",
     ),
     Finder(
         "login without a scheme",
         r"@(?:(?:tcp[46]?|unix|cloudsql)?\(|/[a-z]|[a-z][\w.-]*(?::\d{2,5}\b|/[\w/]+\?)|\d+\.\d+\.\d+\.\d+)",
-        _password_without_scheme,
+        _read_password_without_scheme,
         "DSN=app:§@tcp(db:3306)/shop",
         hint=r"\S@[a-z\d(/]",
     ),
     Finder(
         "Oracle login",
         rf"""(?i)((?:jdbc:oracle:\w+:|\b{_ORACLE_TOOL})["']?[\w$#]+/)\S""",
-        _oracle_password,
+        _read_oracle_password,
         "sqlplus -s scott/§@orcl",
         hint="(?i)oracle:|sqlplus|sqlldr|sqlcl|expdp|impdp|rman ",
     ),
     Finder(
         "Oracle connect string",
         r"""(?i)(\bconn(?:ect)? +\w+/)[^\s@]{1,100}@\w""",
-        _oracle_password,
+        _read_oracle_password,
         "CONNECT scott/§@orcl",
         hint="(?i)conn(?:ect)? ",
     ),
     Finder(
         "Oracle address",
         r"""((?:^|[\s="'])\w+/)[^\s@]{1,100}@(?://)?[\w.-]+:15\d\d\b""",
-        _oracle_password,
+        _read_oracle_password,
         "DB=scott/§@db:1521/orcl",
         hint=r":15\d\d",
     ),
-    Finder("Oracle alias", r"""@[A-Za-z_]{3,}\d?(?:[\s"';]|$)""", _password_before_alias, "scott/§@orcl", hint=r"\w@"),
+    Finder(
+        "Oracle alias", r"""@[A-Za-z_]{3,}\d?(?:[\s"';]|$)""", _read_password_before_alias, "scott/§@orcl", hint=r"\w@"
+    ),
     Finder(
         "password among settings",
         r"(?i)(\b(?:password|pwd)=)\S",
-        _password_among_settings,
+        _read_password_among_settings,
         "Server=db;Pwd=§;Encrypt=yes",
         "{two; words}",
     ),
     Finder(
         ".pgpass",
         r"(:(?:\d{4,5}|\*):[\w*-]+:[\w*.@-]+:)\S{3}",
-        _pgpass,
+        _read_pgpass,
         "db.example:5432:*:app:§",
         hint=r":(?:\d{4,5}|\*):",
     ),
@@ -198,7 +200,7 @@ RULES = (
     Finder(
         "password hash",
         rf"{_CRYPT_HASH}|\{{S?SHA\d*\}}[\w+/=]{{20,}}",
-        _password_hash,
+        _read_password_hash,
         "ann:§",
         f"$apr1$salt${DUMMY}",
         hint=r"\$(?:apr1|2[abxy]|[156y]|argon2\w+)\$|\{S?SHA",

@@ -14,16 +14,21 @@ _TO_VALUE = rf"(?:{ASSIGNED}\[?(?:f?{QUOTE})?|{QUOTE}?,?\s+{QUOTE}?value{ASSIGNE
 
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{1,24} +(?=\S)")
 _USUAL_SCHEME = re.compile(r"(?i)(?:basic|bearer|token|bot|key|api-?key|ssws|oauth|splunk|ntlm|negotiate) +")
-_PARAMETER = re.compile(r"""(?:,? *)([\w-]+)=(?:\\*"([^"\\\n]*)\\*"|([^\s,"'\\=][^\s,"'\\]*))""")
+_PARAMETER = re.compile(
+    r"""(?:,? *)(?P<name>[\w-]+)=(?:\\*"(?P<quoted>[^"\\\n]*)\\*"|(?P<bare>[^\s,"'\\=][^\s,"'\\]*))"""
+)
 _SECRET_PARAMETER = re.compile(r"(?i).*(?:response|signature|sig|token|key|secret|mac|password|auth)")
 
-_COOKIE = re.compile(r""" *([\w.$%\[\]-]+)(?:=(?:\\*"([^\s;"\\]+)\\*"|([^\s;"'`\\]*)))?(?: [^;\n="']*)?(;?)""")
+_COOKIE_NAME = r"(?P<name>[\w.$%\[\]-]+)"
+_COOKIE_VALUE = r"""\\*"(?P<quoted>[^\s;"\\]+)\\*"|(?P<bare>[^\s;"'`\\]*)"""
+_FURTHER_WORDS = r"""(?: [^;\n="']*)?"""  # The rest of the date in Expires=Wed, 21 Oct 2026
+_COOKIE = re.compile(f" *{_COOKIE_NAME}(?:=(?:{_COOKIE_VALUE}))?{_FURTHER_WORDS}(?P<semicolon>;?)")
 _COOKIE_ATTRIBUTES = ("path", "domain", "expires", "max-age", "samesite", "priority", "version")
 _LOGIN_COOKIE = re.compile(r"(?i)sess|sid|auth|token|jwt|login|remember|csrf|xsrf")
-_LONGEST_HEADER = 16_000
+_MAX_HEADER_CHARS = 16_000
 
 
-def _authorization(cue: Cue) -> Iterator[Span]:
+def _read_authorization(cue: Cue) -> Iterator[Span]:
     start = cue.end
     scheme = _SCHEME.match(cue.text, start, start + 40)
     if scheme and (scheme[0].isupper() or not shapes.is_random_key(scheme[0].strip(), shortest=8)):
@@ -34,29 +39,29 @@ def _authorization(cue: Cue) -> Iterator[Span]:
         return
     value = values.read_value(cue.text, start)
     is_usual = _USUAL_SCHEME.fullmatch(cue.text, cue.end, start) and len(value.text) >= 8
-    yield from secret_in(cue.text, value, values.is_likely_password if is_usual else values.is_coined)
+    yield from secret_in(cue.text, value, values.is_likely_password if is_usual else values.is_password_like)
 
 
 def _parameters(text: str, start: int) -> Iterator[tuple[str, Value]]:
     """Yield the names and values in a header such as `Digest username="ann", response="..."`."""
     limit = start + 4 * REACH
     while found := _PARAMETER.match(text, start, limit):
-        group = 2 if found[2] is not None else 3
-        yield found[1], Value(found[group], *found.span(group))
+        group = "bare" if found["quoted"] is None else "quoted"
+        yield found["name"], Value(found[group], *found.span(group))
         start = found.end()
 
 
 def _is_secret_parameter(name: str, value: Value) -> bool:
-    return bool(_SECRET_PARAMETER.fullmatch(name[-20:])) and values.is_coined(value)
+    return bool(_SECRET_PARAMETER.fullmatch(name[-20:])) and values.is_password_like(value)
 
 
-def _cookies(cue: Cue) -> Iterator[Span]:
+def _read_cookies(cue: Cue) -> Iterator[Span]:
     position = cue.end
-    while cookie := _COOKIE.match(cue.text, position, cue.end + _LONGEST_HEADER):
-        group = 2 if cookie[2] else 3
-        if cookie[group] and _is_secret_cookie(cookie[1], cookie[group]):
+    while cookie := _COOKIE.match(cue.text, position, cue.end + _MAX_HEADER_CHARS):
+        group = "quoted" if cookie["quoted"] else "bare"
+        if cookie[group] and _is_secret_cookie(cookie["name"], cookie[group]):
             yield cookie.span(group)
-        if not cookie[4]:
+        if not cookie["semicolon"]:
             return
         position = cookie.end()
 
@@ -70,31 +75,36 @@ def _is_secret_cookie(name: str, value: str) -> bool:
     return shapes.is_random_key(value, shortest=8) or (len(value) >= 6 and bool(_LOGIN_COOKIE.search(name)))
 
 
-def _lone_cookie(cue: Cue) -> Iterator[Span]:
+def _read_lone_cookie(cue: Cue) -> Iterator[Span]:
     value = read_word(cue.text, cue.end)
     if "=" not in value.text.rstrip("="):
         yield from secret_in(cue.text, value, values.is_long_key)
+
+
+def _is_session_secret(value: Value) -> bool:
+    is_uuid = value.text.count("-") == 4
+    return values.is_long_key(value) and not is_uuid
 
 
 RULES = (
     Finder(
         "Authorization header",
         rf"(?i)((?:authori[sz]ation|\bauthentication|x-auth){_TO_VALUE})\S",
-        _authorization,
+        _read_authorization,
         "Proxy-Authorization: SSWS §",
         hint="(?i)authori[sz]ation|authentication|x-auth",
     ),
     Finder(
         "Cookie header",
         rf"(?i)((?:cookies?{_TO_VALUE}|(?:--cookie| -b)[ =]{QUOTE}?))[\w.$%\[\]-]+=",
-        _cookies,
+        _read_cookies,
         "Set-Cookie: id=§; Path=/account; Secure",
         hint="(?i)cookie| -b[ =]",
     ),
     Finder(
         "cookie without a name",
         rf"(?i)(cookie{_TO_VALUE})[\w%+/.-]{{16}}",
-        _lone_cookie,
+        _read_lone_cookie,
         "SESSION_COOKIE=§",
         hint="(?i)cookie",
     ),
@@ -108,7 +118,7 @@ RULES = (
     Finder(
         "session cookie",
         rf"(?:\bsessionid|connect\.sid|_session|NET_SessionId)(?:=|{QUOTE}: *)",
-        values.value_after(lambda value: values.is_long_key(value) and value.text.count("-") != 4),
+        values.value_after(_is_session_secret),
         "it sends connect.sid=§",
         hint=r"sessionid|connect\.sid|_session\b|NET_SessionId",
     ),

@@ -1,4 +1,4 @@
-"""The words that name a secret, and how sure each makes us that its value is one."""
+"""The words that name a secret, such as "password" or "token", and the test that each calls for of its value."""
 
 import re
 import string
@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from memd.text.redact.finder import Cue
 from memd.text.redact.second import shapes, values
-from memd.text.redact.second.values import Judge, Value
+from memd.text.redact.second.values import SecretTest, Value
 
 _IN_LATIN_SCRIPT = (
     "passwort|kennwort|zugangscode",  # German
@@ -38,11 +38,11 @@ _VARIANT = r"prod(?:uction)?|stag(?:e|ing)|dev|test|live|local|old|new|value|dat
 
 PASSWORD_LABEL = rf"(?:{_LONG_PASSWORD}|{_SHORT_PASSWORD}|{FOREIGN_PASSWORD})"
 LABEL = rf"(?:{_LONG_PASSWORD}|{_SHORT_PASSWORD}|{_KEY})(?:[_.-]?(?:{_VARIANT}))?"
-"""How the name of a secret ends, in English. `judge_for` decides on the whole name."""
+"""How the name of a secret ends, in English. `secret_test_for` decides on the whole name."""
 ANY_LABEL = rf"(?:{LABEL}|{FOREIGN_PASSWORD})"
 
 _NAME_CHARACTERS = string.ascii_letters + string.digits + "_.-"
-_CAMEL_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
+_CAMEL_CASE_BOUNDARY = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
 _ENDING = re.compile(rf"_?(?:{_VARIANT})$")
 _PASSWORD_NAME = re.compile(
     r"(?:pass_?(?:word|wd|phrase|code)|(?:require|store|key|db|admin|root|ssh)_?pass|(?:redis(?:cli)?|master)_?auth)$"
@@ -72,20 +72,21 @@ def name_at(cue: Cue) -> str:
     head = before[len(before.rstrip(_NAME_CHARACTERS)) :]
     if before.endswith("\\" + head):  # The `n` of an escaped line break.
         head = head[1:]
-    if not head and (word := re.search(r"(?i)\b(?:api|access|secret|private|license|cache|public) $", before[-9:])):
-        head = word[0]
+    if not head:  # A name can be two words, as "API key" is.
+        word = re.search(r"(?i)\b(?:api|access|secret|private|license|cache|public) $", before[-9:])
+        head = word[0] if word else ""
     label = re.match(r"[\w.-]*", cue.text[cue.start : cue.start + 40])
     assert label
     return head + label[0]
 
 
 @lru_cache(maxsize=1024)
-def judge_for(name: str, *, is_code: bool = True) -> Judge | None:
+def secret_test_for(name: str, *, is_code: bool = True) -> SecretTest | None:
     """Return the test for the value of something called *name*, or None if that is no name of a secret.
 
     *is_code* says that an unquoted value could be a variable.
     """
-    words = re.sub(r"[ .-]", "_", _CAMEL_HUMP.sub("_", name)).lower()
+    words = re.sub(r"[ .-]", "_", _CAMEL_CASE_BOUNDARY.sub("_", name)).lower()
     words = _ENDING.sub("", words)
     for_password = values.is_likely_password if is_code else values.is_password
     if _NO_SECRET_NAME.search(words):
@@ -94,7 +95,7 @@ def judge_for(name: str, *, is_code: bool = True) -> Judge | None:
         return for_password
     is_setting = name.isupper() and "_" in name
     if _SHORT_NAME.search(words):
-        return for_password if is_setting else values.is_coined
+        return for_password if is_setting else values.is_password_like
     if words.endswith("secret"):
         return _is_secret_setting if is_setting else _is_secret
     if _KEY_NAME.search(words):
@@ -104,7 +105,7 @@ def judge_for(name: str, *, is_code: bool = True) -> Judge | None:
     if words.endswith(("key", "_salt", "hmac")):
         return values.is_long_key
     if _AMBIGUOUS_FOREIGN_NAME.search(words):
-        return values.is_coined
+        return values.is_password_like
     return for_password if _is_foreign(name) else None
 
 
@@ -116,7 +117,7 @@ def _is_foreign(name: str) -> bool:
 def _is_secret(value: Value) -> bool:
     """`secret: db-login-v2` names a secret, and `secret: Winter2026` is one."""
     is_name = re.fullmatch(r"[a-z0-9]+(?:[-_./][a-z0-9]+)+", value.text[: shapes.JUDGED_CHARS]) is not None
-    return values.is_key(value) or (values.is_coined(value) and not is_name)
+    return values.is_key(value) or (values.is_password_like(value) and not is_name)
 
 
 def _is_secret_setting(value: Value) -> bool:

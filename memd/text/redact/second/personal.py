@@ -9,7 +9,9 @@ from memd.text.redact.second import checksums
 
 _NUMBERS_AFTER = r"""(?:[A-Za-z]\w{0,30}"?[:=]|[^A-Za-z])*"""
 """Ends a pattern, so that a long table of numbers, with or without names, is one cue and not a million."""
-_MOST_MISSES = 4
+_MAX_MISSES = 4
+_MIN_CARD_DIGITS = 13
+_MAX_CARD_DIGITS = 19
 
 _CARD = (
     r"[2-6]\d{3}(?:\d{9,15}"  # 4111111111111111
@@ -73,7 +75,7 @@ def _stands_alone(text: str, start: int, end: int) -> bool:
     return not _OTHER_NUMBER_BEFORE.search(before) and not _UNIT_AFTER.match(text, end)
 
 
-def _numbers(shape: str, is_valid: Callable[[str], bool]) -> Reader:
+def _number_reader(shape: str, is_valid: Callable[[str], bool]) -> Reader:
     """Return a reader for the numbers of some *shape* in a cue. Some of any table's numbers are valid by chance."""
 
     def read(cue: Cue) -> Iterator[Span]:
@@ -84,7 +86,7 @@ def _numbers(shape: str, is_valid: Callable[[str], bool]) -> Reader:
                 found.append(number.span())
             else:
                 misses += 1
-            if misses >= len(found) + _MOST_MISSES:
+            if misses >= len(found) + _MAX_MISSES:
                 return
         if len(found) >= misses:
             yield from found
@@ -92,28 +94,28 @@ def _numbers(shape: str, is_valid: Callable[[str], bool]) -> Reader:
     return read
 
 
-def _by_shape(name: str, shape: str, is_valid: Callable[[str], bool], sample: str, hint: str) -> Finder:
+def _rule_by_shape(name: str, shape: str, is_valid: Callable[[str], bool], sample: str, hint: str) -> Finder:
     pattern = rf"(?:\b|\\n)(?:{shape})\b{_NUMBERS_AFTER}"
-    return Finder(name, pattern, _numbers(shape, is_valid), "It is §.", sample, hint=hint)
+    return Finder(name, pattern, _number_reader(shape, is_valid), "It is §.", sample, hint=hint)
 
 
-def _labelled_card(cue: Cue) -> Iterator[Span]:
+def _read_labelled_card(cue: Cue) -> Iterator[Span]:
     """After a label, the check digit is enough, whoever issued the card and however its digits are grouped."""
     digits = list(re.finditer(r"[ -]?[0-9]", cue.after(40)))
     number = ""
     end = 0
-    for digit in digits[:19]:
+    for digit in digits[:_MAX_CARD_DIGITS]:
         if digit.start() != end:
             return
         number += digit[0][-1]
         end = digit.end()
         is_whole = not cue.after(41)[end : end + 1].isdigit()
-        if len(number) >= 13 and is_whole and checksums.passes_luhn(number):
+        if len(number) >= _MIN_CARD_DIGITS and is_whole and checksums.passes_luhn(number):
             yield cue.end, cue.end + end
             return
 
 
-def _labelled_id(cue: Cue) -> Iterator[Span]:
+def _read_labelled_id(cue: Cue) -> Iterator[Span]:
     number = _LABELLED_ID.match(cue.text, cue.end, cue.end + 30)
     if number and not _DATE.fullmatch(number[0]):
         digits = re.sub(r"\D", "", number[0])
@@ -121,7 +123,7 @@ def _labelled_id(cue: Cue) -> Iterator[Span]:
             yield number.span()
 
 
-def _labelled_digits(cue: Cue) -> Iterator[Span]:
+def _read_labelled_digits(cue: Cue) -> Iterator[Span]:
     if digits := re.match(r"[0-9]{3,8}\b(?![.-]\d)", cue.after(12), re.ASCII):
         yield cue.end, cue.end + digits.end()
 
@@ -146,48 +148,50 @@ def _is_dni(number: str) -> bool:
 _MONTH_DAY = r"(?:0[1-9]|1[0-2])[0-3]\d"
 
 RULES = (
-    _by_shape("card number", _CARD, _is_card, "4111 " + "1111 1111 1111", hint=r"\d{4}[ .\xa0-]\d{4}|\d{13}"),
-    _by_shape("US SSN", r"\d{3}-\d\d-\d{4}", _is_ssn, "078-05" + "-1120", hint=r"-\d\d-\d{4}"),
-    _by_shape(
+    _rule_by_shape("card number", _CARD, _is_card, "4111 " + "1111 1111 1111", hint=r"\d{4}[ .\xa0-]\d{4}|\d{13}"),
+    _rule_by_shape("US SSN", r"\d{3}-\d\d-\d{4}", _is_ssn, "078-05" + "-1120", hint=r"-\d\d-\d{4}"),
+    _rule_by_shape(
         "UK NINO", r"[A-CEGHJ-PR-TW-Z]{2} ?\d\d ?\d\d ?\d\d ?[A-D]", _is_nino, "AB 12 34 56 C", hint=r"\d\d ?[A-D]\b"
     ),
-    _by_shape("Canadian SIN", r"\d{3}(?: \d{3} |-\d{3}-)\d{3}", _is_sin, "046 454 286", hint=r"\d[ -]\d{3}[ -]\d"),
-    _by_shape(
+    _rule_by_shape("Canadian SIN", r"\d{3}(?: \d{3} |-\d{3}-)\d{3}", _is_sin, "046 454 286", hint=r"\d[ -]\d{3}[ -]\d"),
+    _rule_by_shape(
         "Spanish DNI or NIE",
         r"(?:\d{8}|[XYZ]-?\d{7}|\d\d\.\d{3}\.\d{3})-?[A-Z]",
         _is_dni,
         "12345678Z",
         hint=r"\d{3}-?[A-Z]\b",
     ),
-    _by_shape(
+    _rule_by_shape(
         "Brazilian CPF", r"\d{3}\.\d{3}\.\d{3}-\d\d", checksums.is_brazilian_cpf, "111.444.777-35", hint=r"\.\d{3}-\d"
     ),
-    _by_shape(
+    _rule_by_shape(
         "Chinese resident id",
         rf"[1-8]\d{{5}}(?:19|20)\d\d{_MONTH_DAY}\d{{3}}[\dXx]",
         checksums.is_chinese_id,
         "11010519491231002X",
         hint=r"\d{13}",
     ),
-    _by_shape(
+    _rule_by_shape(
         "Aadhaar", r"[2-9]\d{3}[ -]\d{4}[ -]\d{4}", checksums.passes_verhoeff, "9999 4105 7058", hint=r"\d{4}[ -]\d{4}"
     ),
-    _by_shape(
+    _rule_by_shape(
         "French NIR",
         r"[12] \d\d \d\d \d\d \d{3} \d{3} \d\d",
         checksums.is_french_nir,
         "2 55 08 14 168 025 38",
         hint=r"\d \d{3} \d",
     ),
-    _by_shape("Korean resident number", rf"\d\d{_MONTH_DAY}-[1-4]\d{{6}}", bool, "900101-1234567", hint=r"\d{6}-\d"),
-    _by_shape(
+    _rule_by_shape(
+        "Korean resident number", rf"\d\d{_MONTH_DAY}-[1-4]\d{{6}}", bool, "900101-1234567", hint=r"\d{6}-\d"
+    ),
+    _rule_by_shape(
         "Italian tax code",
         r"[A-Z]{6}\d\d[A-EHLMPRST]\d\d[A-Z]\d{3}[A-Z]",
         bool,
         "RSSMRA85T10A562S",
         hint=r"\d{3}[A-Z]\b",
     ),
-    _by_shape(
+    _rule_by_shape(
         "Mexican CURP",
         rf"[A-Z]{{4}}\d\d{_MONTH_DAY}[HM][A-Z]{{5}}[A-Z\d]\d",
         bool,
@@ -197,7 +201,7 @@ RULES = (
     Finder(
         "labelled card",
         rf"(?i)((?:{_CARD_LABEL}){_NUMBER_WORD}{_IS})\d{{4}}",
-        _labelled_card,
+        _read_labelled_card,
         "card_number=§",
         "4222" + "222222222",
         hint="(?i)" + _CARD_LABEL,
@@ -205,7 +209,7 @@ RULES = (
     Finder(
         "labelled id",
         rf"(?i)((?:{_ID_LABEL}){_NUMBER_WORD}{_IS})(?-i:[A-Z]{{0,6}})[ -]?\d",
-        _labelled_id,
+        _read_labelled_id,
         "My passport number is §.",
         "C01X00T47",
         hint="(?i)" + _ID_LABEL,
@@ -213,7 +217,7 @@ RULES = (
     Finder(
         "card's code",
         rf"(?i)((?:{_CODE_LABEL}){_NUMBER_WORD}{_IS})\d{{3}}",
-        _labelled_digits,
+        _read_labelled_digits,
         "CVC: §",
         "737",
         hint="(?i)" + _CODE_LABEL,
@@ -221,7 +225,7 @@ RULES = (
     Finder(
         "PIN",
         rf"(?i)({_PIN_LABEL}{_NUMBER_WORD}{_IS})\d{{4}}",
-        _labelled_digits,
+        _read_labelled_digits,
         "My PIN is §.",
         "4821",
         hint="(?i)" + _PIN_LABEL,

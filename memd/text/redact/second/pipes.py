@@ -20,27 +20,27 @@ _PRINTS = re.compile(r"""\b(?:echo(?: +-[neE]+)*|printf(?: +["']?%s(?:\\n)?["']?
 _LINE_BREAK_IN_STRING = re.compile(r"(.+?)(?:\\n|$)")
 
 
-def _piped(cue: Cue) -> Iterator[Span]:
+def _read_piped(cue: Cue) -> Iterator[Span]:
     """Read what `echo` or `printf` prints into the program that the cue names."""
     line = cue.before(values.REACH).replace("\\\n", "  ").rpartition("\n")[2]
     commands = list(_PRINTS.finditer(line))
     if not commands:
         rest_of_line = re.match(r".*\n *", cue.after(values.REACH))
         if rest_of_line and re.search(_HERE_DOCUMENT, line):
-            yield from _input_of(cue, read_value(cue.text, cue.end + rest_of_line.end()))
+            yield from _secrets_in_input(cue, read_value(cue.text, cue.end + rest_of_line.end()))
         return
     value = read_value(cue.text, cue.start - len(line) + commands[-1].end())
     if "|" in value.text and not value.is_quoted and value.end > cue.start:
         value = value._replace(text=cue.text[value.start : cue.start], end=cue.start)
     if re.fullmatch(r"""[\s\\"'`]*(?:\| *(?:base64|tr)\b[^|]*)?""", cue.text[value.end : cue.start]):
-        yield from _input_of(cue, value)
+        yield from _secrets_in_input(cue, value)
 
 
-def _here_string(cue: Cue) -> Iterator[Span]:
-    return _input_of(cue, read_value(cue.text, cue.end))
+def _read_here_string(cue: Cue) -> Iterator[Span]:
+    return _secrets_in_input(cue, read_value(cue.text, cue.end))
 
 
-def _input_of(cue: Cue, value: Value) -> Iterator[Span]:
+def _secrets_in_input(cue: Cue, value: Value) -> Iterator[Span]:
     for line in _LINE_BREAK_IN_STRING.finditer(value.text):
         entry = Value(line[1], value.start + line.start(), value.start + line.end(1), is_quoted=value.is_quoted)
         if "chpasswd" in cue.matched:
@@ -51,13 +51,13 @@ def _input_of(cue: Cue, value: Value) -> Iterator[Span]:
             yield from password_in(cue.text, entry)
 
 
-def _written_to_file(cue: Cue) -> Iterator[Span]:
+def _read_written_to_file(cue: Cue) -> Iterator[Span]:
     line = cue.before(values.REACH).rpartition("\n")[2]
     commands = list(_PRINTS.finditer(line))
     if not commands:
         return
     value = read_value(cue.text, cue.start - len(line) + commands[-1].end())
-    if cue.start - value.end <= 2 and "=" not in value.text.rstrip("=") and values.is_coined(value):
+    if cue.start - value.end <= 2 and "=" not in value.text.rstrip("=") and values.is_password_like(value):
         yield value.span
 
 
@@ -65,21 +65,21 @@ RULES = (
     Finder(
         "pipe",
         rf"\|{ARGUMENTS}(?:{_READS_PASSWORD})",
-        _piped,
+        _read_piped,
         "printf '%s' '§' | gh auth login --with-token",
         hint=_READS_PASSWORD,
     ),
     Finder(
         "file of a secret",
         r"(?i)> *[\w~./$-]*(?:token|secret|password|api_?key)s?(?:\.txt)?(?:\s|$)",
-        _written_to_file,
+        _read_written_to_file,
         "echo § > ~/.vault-token",
         hint="(?:echo|printf) ",
     ),
     Finder(
         "here-string",
         rf"(?:{_READS_PASSWORD}){ARGUMENTS}(?:<<< *|{_HERE_DOCUMENT}\n\s*)",
-        _here_string,
+        _read_here_string,
         "chpasswd <<< 'ann:§'",
         hint="<<",
     ),

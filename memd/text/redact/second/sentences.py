@@ -38,28 +38,38 @@ _SEED_WORD = re.compile(rf"(?:[ ,\n]|\\n|{LINE_NUMBER}|\d{{1,2}}[.)]|[\"'](?=,)|
 _NO_SEED_WORDS = frozenset(["the", "and", "for", "with", "from", "are", "was", "not", "which", "should", "words"])
 _SEED_LENGTHS = range(12, 26)
 
+# Code points: Greek and other alphabets follow the first, and symbols and the scripts of East Asia the second.
+_END_OF_LATIN = 0x370
+_END_OF_ALPHABETS = 0x2000
 
-def _told(cue: Cue) -> Iterator[Span]:
+
+def _read_told_password(cue: Cue) -> Iterator[Span]:
     value = read_value(cue.text, cue.end)
     is_in_backticks = cue.after(1) == "`"
     is_after_verb = not cue.matched.rstrip().endswith((":", "-", "—", "–", " to", " a", " on", " e"))
     # In a script without Latin letters, a Latin word stands out as a quoted one does.
-    stands_out = (value.is_quoted and not is_in_backticks) or (ord(cue.matched[0]) > 0x370 and value.ends_line)
+    stands_out = (value.is_quoted and not is_in_backticks) or (ord(cue.matched[0]) > _END_OF_LATIN and value.ends_line)
     if (stands_out and is_after_verb) or (is_after_verb and value.text.isdigit()):
         yield from secret_in(cue.text, value, values.is_likely_password)
-    elif value.text.isascii() or ord(max(value.text)) < 0x2000:
-        yield from secret_in(cue.text, value, values.is_coined)
+    elif value.text.isascii() or ord(max(value.text)) < _END_OF_ALPHABETS:
+        yield from secret_in(cue.text, value, values.is_password_like)
 
 
-def _after_label(cue: Cue) -> Iterator[Span]:
-    is_apart = cue.matched[-1].isspace() or ord(cue.matched[-1]) > 0x2000
+def _read_after_label(cue: Cue) -> Iterator[Span]:
+    is_apart = cue.matched[-1].isspace() or ord(cue.matched[-1]) > _END_OF_ALPHABETS
     value = read_value(cue.text, cue.end)
     is_setting = re.match(r"[=:(]|\w+=", value.text)
-    if is_apart and not is_setting and MARKER not in value.text and value.text.isascii() and values.is_coined(value):
+    if (
+        is_apart
+        and not is_setting
+        and MARKER not in value.text
+        and value.text.isascii()
+        and values.is_password_like(value)
+    ):
         yield value.span
 
 
-def _told_key(cue: Cue) -> Iterator[Span]:
+def _read_told_key(cue: Cue) -> Iterator[Span]:
     value = read_value(cue.text, cue.end)
     phrase = cue.before(30) + cue.matched
     is_of_a_map = _KEY_OF_A_MAP.search(phrase)
@@ -69,25 +79,28 @@ def _told_key(cue: Cue) -> Iterator[Span]:
         yield from secret_in(cue.text, value, values.is_long_key)
 
 
-def _told_first(cue: Cue) -> Iterator[Span]:
+def _read_before_label(cue: Cue) -> Iterator[Span]:
     before = cue.before(shapes.JUDGED_CHARS)
     word = re.split(r"\s", before)[-1]
     value = read_value(cue.text, cue.start - len(word))
-    if MARKER not in word and values.is_coined(value):
+    if MARKER not in word and values.is_password_like(value):
         yield value.span
 
 
-def _user_and_password(cue: Cue) -> Iterator[Span]:
+def _read_user_and_password(cue: Cue) -> Iterator[Span]:
     value = read_value(cue.text, cue.end)
     if "/" not in value.text and re.search("[A-Z0-9]", value.text):
-        yield from secret_in(cue.text, value, values.is_coined)
+        yield from secret_in(cue.text, value, values.is_password_like)
 
 
-def _seed_phrase(cue: Cue) -> Iterator[Span]:
+def _read_seed_phrase(cue: Cue) -> Iterator[Span]:
     # The first generation can have taken the first word for a password.
     position = cue.end + len(MARKER) if cue.after(len(MARKER)) == MARKER else cue.end
     words: list[Value] = []
-    while len(words) < _SEED_LENGTHS[-1] and (word := _SEED_WORD.match(cue.text, position, position + 40)):
+    while len(words) < _SEED_LENGTHS[-1]:
+        word = _SEED_WORD.match(cue.text, position, position + 40)
+        if not word:
+            break
         starts_other_line = "\n" in word[0] and len(words) in (12, 24) and "\n" not in cue.text[cue.end : position]
         if word[1] in _NO_SEED_WORDS or (starts_other_line and not cue.text.startswith(" ", word.end())):
             break
@@ -103,35 +116,35 @@ RULES = (
     Finder(
         "password in a sentence",
         rf"(?i)({_ENGLISH_PASSWORD}{_FEW_WORDS}{_VERB})\S{{4}}",
-        _told,
+        _read_told_password,
         "The pw for the router is §.",
         hint="(?i)" + _ENGLISH_PASSWORD,
     ),
     Finder(
         "password in a sentence in another language",
         rf"(?i)((?:{FOREIGN_PASSWORD}){_FEW_WORDS}{_FOREIGN_VERB})(?:« |\S{{4}})",
-        _told,
+        _read_told_password,
         "Das Passwort für den Server lautet §.",
         hint=FOREIGN_HINT,
     ),
     Finder(
         "password in a sentence without spaces",
         rf"(?i)((?:{FOREIGN_PASSWORD})[^\x00-\x7f]{{0,6}}?(?:{_IS_WITHOUT_SPACES})[:：、]? ?)[!-~“「『]",
-        _told,
+        _read_told_password,
         "数据库的密码是§，别忘了",
         hint=FOREIGN_HINT,
     ),
     Finder(
         "password after its label",
         rf"(?i)((?:{_ENGLISH_PASSWORD}|{FOREIGN_PASSWORD})[ \t]*)(?:{_NO_PLAIN_WORD})",
-        _after_label,
+        _read_after_label,
         "usuario ana, contraseña § y listo",
         hint=f"(?i){_ENGLISH_PASSWORD}|{FOREIGN_PASSWORD}",
     ),
     Finder(
         "key in a sentence",
         rf"(?i)({_ENGLISH_KEY}{_FEW_WORDS}{_VERB})\S{{16}}",
-        _told_key,
+        _read_told_key,
         "The token for the staging cluster is §.",
         hint="(?i)" + _ENGLISH_KEY,
     ),
@@ -145,21 +158,21 @@ RULES = (
     Finder(
         "password before its label",
         r"(?i) (?:as|is) (?:the|my|your|our|a) (?:\w+ )?pass(?:word|phrase)\b",
-        _told_first,
+        _read_before_label,
         "Use § as the password.",
         hint="(?i)" + _ENGLISH_PASSWORD,
     ),
     Finder(
         "user and password in a sentence",
         r"(?i)(\b(?:login|credentials|creds|log in with|zugangsdaten)(?: is| are)?:? +`?[\w.@-]+(?:`? / |:))\S{6}",
-        _user_and_password,
+        _read_user_and_password,
         "The login is admin / §",
         hint=r"(?i)login|cred(?:ential)?s|log in with|zugangsdaten",
     ),
     Finder(
         "seed phrase",
         rf"(?i)(?:{_SEED_LABEL})(?:(?:[ _][^\s:=]+){{0,5}}?(?:{QUOTE}?\** ?[:：=]| is:?|是))?{_BEFORE_SEED}",
-        _seed_phrase,
+        _read_seed_phrase,
         "My recovery phrase is §.",
         " ".join(["llama", "zoo", "wrong"] * 4),
         hint="(?i)" + _SEED_LABEL,

@@ -121,7 +121,7 @@ def _is_technical(value: str) -> bool:
     return bool(_QUANTITY.fullmatch(value)) or (terms > 0 and not is_generated(without_terms))
 
 
-def is_coined(value: str) -> bool:
+def is_password_like(value: str) -> bool:
     """Whether a value could be nothing but a password: generated, or a word with digits or signs, like `Winter2026`."""
     value = value[:JUDGED_CHARS]
     if len(value) < 6 or " " in value or is_placeholder(value) or is_reference(value) or _is_technical(value):

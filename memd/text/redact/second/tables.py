@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from memd.text.redact.finder import Cue, Finder
 from memd.text.redact.rule import MARKER, Span
 from memd.text.redact.second import values
-from memd.text.redact.second.labels import ANY_LABEL, judge_for, name_at
-from memd.text.redact.second.values import REACH, Judge, Value, read_value
+from memd.text.redact.second.labels import ANY_LABEL, name_at, secret_test_for
+from memd.text.redact.second.values import REACH, SecretTest, Value, read_value
 
 _DECORATION = " `*\"'"
 _RULER = re.compile(r"[\s|:+-]+")
@@ -20,66 +20,66 @@ def _cell(text: str, start: int) -> Value:
     return Value(content, start, start + len(content), ends_line=True)
 
 
-def _holds_secret(cell: Value, judge: Judge) -> bool:
+def _holds_secret(cell: Value, is_secret: SecretTest) -> bool:
     """A cell more often describes a secret than holds one, so a plain word is left alone."""
-    return MARKER not in cell.text and values.is_coined(cell) and judge(cell)
+    return MARKER not in cell.text and values.is_password_like(cell) and is_secret(cell)
 
 
-def _beside_name(cue: Cue) -> Iterator[Span]:
-    judge = judge_for(name_at(cue))
+def _read_cell_beside_name(cue: Cue) -> Iterator[Span]:
+    is_secret = secret_test_for(name_at(cue))
     value = read_value(cue.text, cue.end)
     fills_cell = re.match(r"[`*\"']* *(?:\||$)", cue.text[value.end : value.end + 80].partition("\n")[0])
-    if judge and fills_cell and "|" not in value.text and _holds_secret(value, judge):
+    if is_secret and fills_cell and "|" not in value.text and _holds_secret(value, is_secret):
         yield value.span
 
 
-def _in_columns(cue: Cue) -> Iterator[Span]:
+def _read_columns(cue: Cue) -> Iterator[Span]:
     text = cue.text
     before = cue.before(REACH).rpartition("\n")[2]
     header = before + cue.matched.partition("\n")[0]
     separator = "|" if "|" in header else ","
-    judges = [_judge_for_column(title) for title in header.split(separator)]
-    if not any(judges) or (separator == "," and ", " in header):
+    tests = [_secret_test_for_column(title) for title in header.split(separator)]
+    if not any(tests) or (separator == "," and ", " in header):
         return
     position = text.index("\n", cue.start) + 1
     while row := text[position : position + 4 * REACH].partition("\n")[0]:
         cells = row.split(separator)
-        if row == header or (len(cells) != len(judges) and not _RULER.fullmatch(row)):
+        if row == header or (len(cells) != len(tests) and not _RULER.fullmatch(row)):
             return
         start = position
-        for cell, judge in zip(cells, judges, strict=False):
+        for cell, is_secret in zip(cells, tests, strict=False):
             value = _cell(cell, start)
-            if judge and _holds_secret(value, judge):
+            if is_secret and _holds_secret(value, is_secret):
                 yield value.span
             start += len(cell) + 1
         position += len(row) + 1
         yield position, position  # No secret, but the rows up to here need not be read from another cue.
 
 
-def _judge_for_column(title: str) -> Judge | None:
+def _secret_test_for_column(title: str) -> SecretTest | None:
     name = title.strip(_DECORATION)
-    return judge_for(name) if (len(name) <= 40 and name.isascii()) or len(name) <= 12 else None
+    return secret_test_for(name) if (len(name) <= 40 and name.isascii()) or len(name) <= 12 else None
 
 
 RULES = (
     Finder(
         "cell beside a name",
         rf"(?i)({ANY_LABEL}[`*]* *\| *)[^\s|]{{6}}",
-        _beside_name,
+        _read_cell_beside_name,
         "| `SMTP_PW` | `§` |",
         hint=rf"(?i){ANY_LABEL}[`*]* *\|",
     ),
     Finder(
         "column of a table",
         rf"(?i)({ANY_LABEL}[`*]* *(?:\|[^\n]*)?\n)[ \d→\t]*[|+ :]*---",
-        _in_columns,
+        _read_columns,
         "| User | Password |\n| --- | --- |\n| ann | § |",
         hint=r"\| ?:?---|---[+ ]?\|",
     ),
     Finder(
         "column of a CSV file",
         r"(?i),\"?(?:password|secret|token|api_?key|secret access key)\"?(?:,[\w\"]+)*\n",
-        _in_columns,
+        _read_columns,
         "user,password,role\nann,§,admin",
         hint=r"(?i),\"?(?:password|secret|token|api_?key)",
     ),

@@ -1,4 +1,7 @@
-"""Read the value that starts at some place in a text, however it is quoted, and judge whether it is a secret."""
+"""Read the value that starts at some place in a text, however it is quoted, and test whether it is a secret.
+
+There are several tests, since the place where a value stands decides how much like a secret it must look.
+"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -39,12 +42,12 @@ _REST_OF_KEY = re.compile(r"[\w+/=.~%-]*")
 _END_OF_LINE = re.compile(r"""[.,;\\"'`)\]}*]*[ \t]*(?:$|\n|\\n|#|//|\||</)|\\+n|[;&]\w""")
 _SYNTAX = re.compile(r"""\$\{\w+[}:]|://|\w\\*":\\*"|^\([a-z_]+\)$""")  # Of a template, a URL, JSON or a call.
 _ASSIGNS_MARKER = re.compile(rf"""[A-Za-z]{{3}}[=:]["']{re.escape(MARKER)}""")  # Another setting's secret.
-_MOST_INNER_QUOTES = 12
+_MAX_INNER_QUOTES = 12
 _PAIRS = {")": "(", "]": "[", "}": "{", ">": "<"}
 
 
 class Value(NamedTuple):
-    """A value without its quotes."""
+    """A value without its quotes, and where it is in its text. `ends_line` is set only for an unquoted value."""
 
     text: str
     start: int
@@ -54,22 +57,24 @@ class Value(NamedTuple):
 
     @property
     def span(self) -> Span:
+        """The value's start and end."""
         return self.start, self.end
 
 
-Judge = Callable[[Value], bool]
+SecretTest = Callable[[Value], bool]
+"""Returns whether a value is a secret."""
 
 
 def read_value(text: str, start: int) -> Value:
     """Return the quoted string or the word that begins at *start*."""
     if opening := _OPENING.match(text, start, start + 20):
-        end = _closing(text, opening)
+        end = _find_closing_quote(text, opening)
         if end is not None:
-            return _trimmed(text, opening.end(), end)
+            return _quoted_value(text, opening.end(), end)
     return read_word(text, start)
 
 
-def _trimmed(text: str, start: int, end: int) -> Value:
+def _quoted_value(text: str, start: int, end: int) -> Value:
     """Return a quoted value, less the spaces that French puts inside guillemets and the breaks in triple quotes."""
     inside = text[start:end]
     if text[start - 1] == "«" or inside.startswith("\n"):
@@ -78,7 +83,7 @@ def _trimmed(text: str, start: int, end: int) -> Value:
     return Value(inside, start, start + len(inside), is_quoted=True)
 
 
-def _closing(text: str, opening: re.Match[str]) -> int | None:
+def _find_closing_quote(text: str, opening: re.Match[str]) -> int | None:
     """Return where the string that *opening* begins ends, or None if it does not end on that line."""
     start = opening.end()
     escapes, quote = opening.groups()
@@ -90,7 +95,7 @@ def _closing(text: str, opening: re.Match[str]) -> int | None:
         return min((start + rest.index(closer) for closer in closers if closer in rest), default=None)
     if quote == "'":
         rest = _INNER_APOSTROPHE.sub(lambda inner: "_" * len(inner[0]), rest)
-    for found in islice(re.finditer(rf"(?<!\\)(\\*){quote}", rest), _MOST_INNER_QUOTES):
+    for found in islice(re.finditer(rf"(?<!\\)(\\*){quote}", rest), _MAX_INNER_QUOTES):
         # Each level of JSON doubles the backslashes, and adds one before a quote.
         is_escaped = len(found[1]) % (2 * len(escapes) + 2) != len(escapes)
         is_last = found.end() == len(rest)
@@ -110,7 +115,8 @@ def read_word(text: str, start: int) -> Value:
         if not ending["name"] or not shapes.is_generated(ending["name"] * 2):
             word = word[: ending.start()]
             break
-    if ";" in word and (setting := _NEXT_SETTING.search(text, start, start + len(word) + 40)):
+    setting = _NEXT_SETTING.search(text, start, start + len(word) + 40) if ";" in word else None
+    if setting:
         word = word[: setting.start() - start]
     word = _without_punctuation(word)
     end = start + len(word)
@@ -120,7 +126,8 @@ def read_word(text: str, start: int) -> Value:
 def _without_punctuation(word: str) -> str:
     """Remove from the end of a word what closes the sentence, the string or the call that the word is in."""
     while True:
-        word = word.rstrip(".,;:\\\"'`") if not word.endswith("...") else word
+        if not word.endswith("..."):
+            word = word.rstrip(".,;:\\\"'`")
         last = word[-1:]
         if word.endswith("**") and not word.endswith("***"):
             word = word[:-2]
@@ -130,7 +137,7 @@ def _without_punctuation(word: str) -> str:
             return word
 
 
-def secret_in(text: str, value: Value, is_secret: Judge) -> Iterator[Span]:
+def secret_in(text: str, value: Value, is_secret: SecretTest) -> Iterator[Span]:
     """Yield the value's span if it is a secret, or if it is the rest of one that was redacted in part."""
     found = _is_cut_secret(value) if MARKER in value.text else is_secret(value)
     if not found:
@@ -142,6 +149,7 @@ def secret_in(text: str, value: Value, is_secret: Judge) -> Iterator[Span]:
 
 
 def _is_cut_secret(value: Value) -> bool:
+    """Whether what is left around a marker in a value is more of the same secret, and no host or syntax."""
     rest = value.text.replace(MARKER, "").replace("\\n", "")
     if _ASSIGNS_MARKER.search(value.text):
         return False
@@ -153,7 +161,7 @@ def _is_cut_secret(value: Value) -> bool:
     return any(character.isalnum() for character in rest) and not _SYNTAX.search(rest)
 
 
-def value_after(is_secret: Judge) -> Reader:
+def value_after(is_secret: SecretTest) -> Reader:
     """Return a reader that takes the value right after the cue, if *is_secret* says so."""
 
     def read(cue: Cue) -> Iterator[Span]:
@@ -163,7 +171,7 @@ def value_after(is_secret: Judge) -> Reader:
 
 
 def is_password(value: Value) -> bool:
-    """For a place where only a password can stand, so that even a plain word is one."""
+    """Test a value where only a password can stand, so that even a plain word is one."""
     text = value.text[: shapes.JUDGED_CHARS]
     if len(text) < 3 or text != text.strip() or shapes.is_placeholder(text):
         return False
@@ -171,31 +179,31 @@ def is_password(value: Value) -> bool:
         return not re.match(r"[,;)+]|\$\(", text)
     if shapes.is_reference(text) or (text.startswith("{") and _SYNTAX.search(text)):
         return False
-    if shapes.is_coined(text):
+    if shapes.is_password_like(text):
         return True
     is_option_or_constant = re.fullmatch(r"--?[A-Za-z][a-z-]*(?:=.*)?|[A-Z]+|[<>|&$(\\\"'`].*", text)
     return not is_option_or_constant and first_values.is_password(text)
 
 
 def is_likely_password(value: Value) -> bool:
-    """For a place where code or prose can stand too. A plain word counts only if it is quoted or ends the line."""
-    if shapes.is_coined(value.text):
+    """Test a value where code or prose can stand too. A plain word counts only if quoted or last in line."""
+    if shapes.is_password_like(value.text):
         return True
     is_one_word = re.fullmatch(r"[A-Za-z\u00c0-\u024f][a-z\u00c0-\u024f]{3,}!*|[0-9]{4,}", value.text) is not None
     is_quoted_name = value.is_quoted and value.text.isascii() and " " not in value.text
     return (is_quoted_name or (is_one_word and (value.is_quoted or value.ends_line))) and is_password(value)
 
 
-def is_coined(value: Value) -> bool:
-    """For a place where a password is only one of the things that can stand."""
-    return shapes.is_coined(value.text)
+def is_password_like(value: Value) -> bool:
+    """Test a value where a password is only one of many things that can stand, so that it must look like one."""
+    return shapes.is_password_like(value.text)
 
 
 def is_key(value: Value) -> bool:
-    """For the value of something that is called a token, a secret or an API key."""
+    """Test the value of something that is called a token, a secret or an API key."""
     return shapes.is_random_key(value.text, shortest=8)
 
 
 def is_long_key(value: Value) -> bool:
-    """For the value of something that is called a key, which could be a key of a map."""
+    """Test the value of something that is only called a key, and so could be a key of a map."""
     return shapes.is_random_key(value.text, shortest=16)

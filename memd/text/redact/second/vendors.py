@@ -77,8 +77,8 @@ _PREFIX = "|".join(prefixes for prefixes, _ in PREFIXES.values())
 _TOKEN = re.compile(r"[\w+/=%-]+(?:\.[\w+/=%-]{8,})*", re.ASCII)
 
 
-def _token(cue: Cue) -> Iterator[Span]:
-    start = cue.start + 2 if cue.matched.startswith("\\n") else cue.start
+def _read_prefixed_token(cue: Cue) -> Iterator[Span]:
+    start = cue.start + len("\\n") if cue.matched.startswith("\\n") else cue.start
     rest = _TOKEN.match(cue.text, cue.end, cue.end + shapes.JUDGED_CHARS)
     # Ordinary names begin as the short prefixes do, but go on in words.
     runs = re.findall(r"[A-Za-z0-9]{10,}", rest[0][:60]) if rest else []
@@ -88,23 +88,23 @@ def _token(cue: Cue) -> Iterator[Span]:
         yield start, whole.end()
 
 
-def _whole(cue: Cue) -> Iterator[Span]:
+def _read_whole_cue(cue: Cue) -> Iterator[Span]:
     if shapes.is_random_key(cue.matched):
         yield cue.start, cue.end
 
 
-def _telegram(cue: Cue) -> Iterator[Span]:
+def _read_telegram_token(cue: Cue) -> Iterator[Span]:
     digits = re.search(r"\d{6,12}$", cue.before(12))
     if digits and shapes.is_random_key(cue.matched):
         yield cue.start - len(digits[0]), cue.end
 
 
-def _azure(cue: Cue) -> Iterator[Span]:
+def _read_azure_secret(cue: Cue) -> Iterator[Span]:
     if re.search(r"[\w~.]{3}\d$", cue.before(4)):
         yield cue.start - 4, cue.end
 
 
-def _putty_key(cue: Cue) -> Iterator[Span]:
+def _read_putty_key(cue: Cue) -> Iterator[Span]:
     yield cue.text.index("\n", cue.start) + 1, cue.end
 
 
@@ -112,49 +112,61 @@ RULES = (
     Finder(
         "vendor's prefix",
         rf"({_START}(?:{_PREFIX}))[\w+/=%.-]{{20}}",
-        _token,
+        _read_prefixed_token,
         "use §.",
         f"tvly-{_LONG}",
         hint=f"{_START}(?:{_PREFIX})",
     ),
-    Finder("Telegram", r":AA[\w-]{30,}", _telegram, "/bot§/getMe", f"1234567890:AA{_LONG[:33]}", hint=":AA"),
+    Finder("Telegram", r":AA[\w-]{30,}", _read_telegram_token, "/bot§/getMe", f"1234567890:AA{_LONG[:33]}", hint=":AA"),
     Finder(
         "Resend",
         r"\bre_[A-Za-z0-9]{8}_[A-Za-z0-9]{16,}",
-        _whole,
+        _read_whole_cue,
         "use §",
         f"re_{DUMMY[:8]}_{_LONG[:24]}",
         hint=r"\bre_",
     ),
-    Finder("Notion", r"\bsecret_[A-Za-z0-9]{40,}", _whole, "use §", f"secret_{_LONG}abc", hint="secret_"),
-    Finder("Neon's password", r"\bnpg_[A-Za-z0-9]{12,}", _whole, "use §", f"npg_{DUMMY[:12]}", hint="npg_"),
-    Finder("Mailgun, Firecrawl", r"\b(?:key|fc)-[0-9a-f]{32}\b", _whole, "use §", f"key-{_HEX}", hint="(?:key|fc)-"),
-    Finder("Mailchimp", r"\b[0-9a-f]{32}-us\d\d?\b", _whole, "use §", f"{_HEX}-us6", hint=r"-us\d"),
-    Finder("Twilio", r"\bSK[0-9a-f]{32}\b", _whole, "use §", f"SK{_HEX}", hint=r"\bSK[0-9a-f]"),
+    Finder("Notion", r"\bsecret_[A-Za-z0-9]{40,}", _read_whole_cue, "use §", f"secret_{_LONG}abc", hint="secret_"),
+    Finder("Neon's password", r"\bnpg_[A-Za-z0-9]{12,}", _read_whole_cue, "use §", f"npg_{DUMMY[:12]}", hint="npg_"),
+    Finder(
+        "Mailgun, Firecrawl",
+        r"\b(?:key|fc)-[0-9a-f]{32}\b",
+        _read_whole_cue,
+        "use §",
+        f"key-{_HEX}",
+        hint="(?:key|fc)-",
+    ),
+    Finder("Mailchimp", r"\b[0-9a-f]{32}-us\d\d?\b", _read_whole_cue, "use §", f"{_HEX}-us6", hint=r"-us\d"),
+    Finder("Twilio", r"\bSK[0-9a-f]{32}\b", _read_whole_cue, "use §", f"SK{_HEX}", hint=r"\bSK[0-9a-f]"),
     Finder(
         "Airtable",
         r"\bpat[A-Za-z0-9]{14}\.[0-9a-f]{40,}",
-        _whole,
+        _read_whole_cue,
         "use §",
         f"pat{DUMMY[:14]}.{_HEX * 2}",
         hint=r"\.[0-9a-f]{8}",
     ),
     Finder(
-        "Terraform", r"\b\w{14}\.atlasv1\.[\w=-]{40,}", _whole, "use §", f"{DUMMY[:14]}.atlasv1.{_LONG}", hint="atlasv1"
+        "Terraform",
+        r"\b\w{14}\.atlasv1\.[\w=-]{40,}",
+        _read_whole_cue,
+        "use §",
+        f"{DUMMY[:14]}.atlasv1.{_LONG}",
+        hint="atlasv1",
     ),
     Finder(
         "Discord",
         r"\b[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,}",
-        _whole,
+        _read_whole_cue,
         "use §",
         f"M{_LONG[:23]}.G1abcd.{_LONG}",
         hint=r"\.[GXYZ][\w-]{5}\.",
     ),
-    Finder("Microsoft Entra", r"Q~[\w~.-]{30,}[\w~-]", _azure, "use §", f"abc8Q~{_LONG[:34]}", hint="Q~"),
+    Finder("Microsoft Entra", r"Q~[\w~.-]{30,}[\w~-]", _read_azure_secret, "use §", f"abc8Q~{_LONG[:34]}", hint="Q~"),
     Finder(
         "private key in base64",
         r"LS0tLS1CRUdJTiB(?:QUklWQVRF|SU0EgUFJJ|FQyBQUklW|PUEVOU1NI)[\w+/=]{20,}",
-        _whole,
+        _read_whole_cue,
         "§",
         "LS0tLS1CRUdJTiB" + "QUklWQVRF" + _LONG,
         hint="LS0tLS1",
@@ -162,7 +174,7 @@ RULES = (
     Finder(
         "PuTTY key",
         r"Private-Lines: \d+(?:\n[A-Za-z0-9+/=]{8,})+",
-        _putty_key,
+        _read_putty_key,
         "Private-Lines: 1\n§",
         hint="Private-Lines",
     ),
