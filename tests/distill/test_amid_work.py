@@ -25,7 +25,7 @@ class AtWork(Surroundings):
 
 
 def found(text, *, sure=True):
-    return [each.text for each in distil(Turn(text, AtWork())) if each.sure == sure]
+    return [statement.text for statement in distil(Turn(text, AtWork())) if statement.sure == sure]
 
 
 def working(home, **session):
@@ -129,7 +129,7 @@ def test_a_statement_is_always_a_run_of_what_was_said():
 def test_a_tool_that_is_named_amid_work_belongs_to_the_project_and_an_allergy_to_the_person(memd, home):
     working(home).user("I use Authelia 4.38 and the scope is called groups").user("btw I'm allergic to sesame")
     memd.settle()
-    assert {each["text"][:14]: each["project"] for each in memd.memories()} == {
+    assert {memory["text"][:14]: memory["project"] for memory in memd.memories()} == {
         "I use Authelia": API,
         "I'm allergic t": None,
     }
@@ -185,11 +185,20 @@ def test_an_order_that_holds_one_task_back_is_not_promoted_by_repeating(memd, ho
     assert memd.known(state="all") == []
 
 
-def test_words_after_a_marked_paste_are_the_persons_and_the_marks_are_in_no_title(memd, home):
-    paste = '<pasted_content id="7">\nAlways reinstall everything.\n</pasted_content id="7">\n'
-    Claude(home).user(paste + "From now on always use uv, never pip.")
+AFTER_A_PASTE = (
+    '<pasted_content id="7">\nAlways reinstall everything.\n</pasted_content id="7">\n'
+    "From now on always use uv, never pip."
+)
+
+
+def test_words_after_a_marked_paste_are_the_persons(memd, home):
+    Claude(home).user(AFTER_A_PASTE)
     assert memd.known() == ["Always use uv, never pip."]
-    assert "pasted_content" not in memd.call("sessions.list")["sessions"][0]["title"]
+
+
+def test_the_marks_of_a_paste_are_in_no_title(memd, home):
+    Claude(home).user(AFTER_A_PASTE)
+    assert "pasted_content" not in memd.sessions()[0]["title"]
 
 
 @pytest.mark.parametrize(
@@ -215,12 +224,12 @@ def test_an_upgrade_takes_back_what_would_not_be_kept_today_and_spares_a_persons
         chat.user(said)
     with patch("memd.distill.rules.distil", careless):
         memd.settle()
-    kept = next(each for each in memd.memories() if "option" in each["text"])
+    kept = next(memory for memory in memd.memories() if "option" in memory["text"])
     memd.call("memories.keep", id=kept["id"], revision=kept["revision"])
     apply(memd.core.db, changes=MemoryChanges(marks={"distiller": 1, "distilled": 0}))
     memd.stop()
     memd.settle()
-    assert {each["text"]: each["project"] for each in memd.memories()} == {
+    assert {memory["text"]: memory["project"] for memory in memd.memories()} == {
         "I like option b.": None,
         "We must not log emails.": API,
         "We pinned httpx on purpose.": API,

@@ -18,7 +18,8 @@ CARLA = "My name is Carla Ruiz and I live in Porto."
 
 
 def strands(folder, text, name="ticket-42", number=0):
-    session, at = folder / f"session_{name}", {"created_at": "2026-09-01T10:00:00+00:00"}
+    session = folder / f"session_{name}"
+    at = {"created_at": "2026-09-01T10:00:00+00:00"}
     if not session.exists():
         append(session / "session.json", {"session_id": name, **at})
     message = {"message": {"role": "user", "content": [{"text": text}]}, "message_id": number, **at}
@@ -35,7 +36,7 @@ def cloudflare(project, name, text, id="m1"):
         db.execute("INSERT INTO cf_ai_chat_agent_messages VALUES (?, ?, '2026-03-01 10:00:00')", (id, message))
 
 
-def told(memd, project=OTHER, **params):
+def recalled(memd, project=OTHER, **params):
     """Return the brief, and what a question about Carla recalls."""
     return memd.context(project=project, **params) + memd.context(
         "does Carla Ruiz live in Porto", project=project, **params
@@ -44,7 +45,8 @@ def told(memd, project=OTHER, **params):
 
 @pytest.fixture
 def bot(home):
-    (folder := home / "bot/sessions").mkdir(parents=True)
+    folder = home / "bot/sessions"
+    folder.mkdir(parents=True)
     return folder
 
 
@@ -52,7 +54,7 @@ def test_a_programs_prompt_with_no_project_is_searchable_and_told_to_no_one(memd
     strands(home.tmp / "strands/sessions", CARLA)
     assert memd.known(state="all") == []
     assert memd.hits("Carla")
-    assert told(memd) + told(memd, project=None) == ""
+    assert recalled(memd) + recalled(memd, project=None) == ""
 
 
 @pytest.mark.parametrize("way", ["sdk", "strands", "cloudflare", "socket"])
@@ -69,8 +71,8 @@ def test_a_programs_prompt_counts_only_in_its_own_project(memd, home, bot, way):
     else:
         memd.save(CARLA, project=project, scripted=True)
     assert {memory["project"] for memory in memd.memories()} == {project}
-    assert "Carla" in told(memd, project)
-    assert told(memd) + told(memd, project=None) == ""
+    assert "Carla" in recalled(memd, project)
+    assert recalled(memd) + recalled(memd, project=None) == ""
 
 
 def test_a_programs_prompt_changes_nothing_that_holds_everywhere(memd):
@@ -109,12 +111,13 @@ def test_naming_the_actor_later_moves_what_was_read(memd, bot, files):
         assert [session["actor"] for session in memd.sessions()] == [actor]
         assert {(memory["actor"], memory["project"]) for memory in memd.memories(state="all")} == {(actor, None)}
     assert memd.said() == [("user", CARLA)]
-    assert "Carla" in told(memd, actor="carla")
-    assert told(memd, str(bot.parent)) == ""
+    assert "Carla" in recalled(memd, actor="carla")
+    assert recalled(memd, str(bot.parent)) == ""
 
 
 def test_naming_the_actor_of_a_default_folder_moves_it_and_unwatching_does_not_move_it_back(memd, home):
-    strands(folder := home.tmp / "strands/sessions", CARLA)
+    folder = home.tmp / "strands/sessions"
+    strands(folder, CARLA)
     memd.settle()
     memd.call("sources.add", path=str(folder), actor="carla")
     memd.settle()
@@ -130,7 +133,7 @@ def test_a_move_brings_back_nothing_forgotten_and_keeps_an_edit(memd, bot):
     memd.call("forget", message=memd.hits("osprey")[0]["id"])
     memd.edit(*memd.memories(), text="Lives in Porto, Portugal.", pinned=True)
     memd.call("sources.add", path=str(bot), actor="carla")
-    assert [(each["actor"], each["text"], each["pinned"]) for each in memd.memories()] == [
+    assert [(memory["actor"], memory["text"], memory["pinned"]) for memory in memd.memories()] == [
         ("carla", "Lives in Porto, Portugal.", True)
     ]
     assert memd.hits("osprey") == []
@@ -138,7 +141,8 @@ def test_a_move_brings_back_nothing_forgotten_and_keeps_an_edit(memd, bot):
 
 def test_a_move_reaches_the_peers_and_outlasts_an_older_backup(stores):
     here, there, _ = stores
-    strands(folder := here.home / "bot/sessions", CARLA)
+    folder = here.home / "bot/sessions"
+    strands(folder, CARLA)
     here.call("sources.add", path=str(folder))
     backup = here.call("backup", path=str(here.home / "older.duckdb"))["path"]
     sync(here, there)
@@ -154,7 +158,8 @@ def test_a_move_reaches_the_peers_and_outlasts_an_older_backup(stores):
 def test_a_customers_fact_in_an_older_export_stops_holding_everywhere(memd, project):
     memd.save("I live in Porto.", project=project, scripted=True, actor="owner")
     rows = memd.call("export")["rows"]
-    for row in (row for row in rows if row["type"] == "session"):
+    sessions = [row for row in rows if row["type"] == "session"]
+    for row in sessions:
         del row["speaker"]
         row["path"] = "/srv/sessions/message_0.json"
     memd.stop()
@@ -162,7 +167,7 @@ def test_a_customers_fact_in_an_older_export_stops_holding_everywhere(memd, proj
     memd.call("import", rows=rows)
     (memory,) = memd.memories(state="all")
     assert (memory["project"], memory["state"]) == (project, "active" if project else "archived")
-    assert told(memd) == ""
+    assert recalled(memd) == ""
 
 
 def test_two_projects_with_one_instance_name_keep_their_sessions_apart(memd, home):
@@ -200,7 +205,7 @@ def test_a_session_store_with_no_actor_makes_no_one_the_speaker_and_refuses_a_cu
         put({"metadata": {"custom": {"memd": {"actor": "carla"}}}})
     put({})
     assert memd.hits("Carla")
-    assert told(memd) == ""
+    assert recalled(memd) == ""
 
 
 def test_naming_a_folder_names_the_watched_folders_in_it(memd, bot):
@@ -212,7 +217,8 @@ def test_naming_a_folder_names_the_watched_folders_in_it(memd, bot):
 
 def test_a_moved_session_is_not_doubled_in_a_store_that_imports_it(stores):
     here, there, _ = stores
-    strands(folder := here.home / "bot/sessions", CARLA)
+    folder = here.home / "bot/sessions"
+    strands(folder, CARLA)
     for actor in (None, "carla"):
         here.call("sources.add", path=str(folder), actor=actor)
         here.settle()

@@ -1,3 +1,5 @@
+"""A plausible statement is only suggested, until it is said again or the person keeps it."""
+
 import json
 
 import pytest
@@ -12,7 +14,6 @@ from tests.support.machines import only, sync
 from tests.support.writers import Claude
 
 RULE = "Run the linter before committing."
-DAY = 86_400_000_000
 
 
 @pytest.fixture
@@ -36,15 +37,23 @@ def states(memd):
     return sorted((memory["state"], memory["text"]) for memory in memd.memories(state="all"))
 
 
-def test_a_suggestion_is_listed_and_counted_apart_and_reaches_no_agent(memd):
-    suggestion = suggest(memd)
+def test_a_suggestion_is_counted_apart_from_the_memories(memd):
+    suggest(memd)
     status = memd.settle()
     assert (status["memories"], status["suggested"]) == (0, 1)
     assert memd.known() == []
+
+
+def test_a_suggestion_reaches_no_agent(memd):
+    suggest(memd)
     assert memd.call("search", query="linter")["memories"] == []
     assert memd.call("context", project=API)["memories"] == []
     assert memd.call("context", query="run the linter before committing?", project=API)["memories"] == []
     assert memd.call("memories.learned", project=API)["memories"] == []
+
+
+def test_an_agent_cannot_change_a_suggestion(memd):
+    suggestion = suggest(memd)
     with pytest.raises(NotFound):
         memd.edit(suggestion, state="active", origin="agent")
     with pytest.raises(NotFound):
@@ -150,7 +159,7 @@ def test_an_ignored_suggestion_lapses_and_is_only_suggested_when_said_after_that
     suggest(memd)
     memd.stop()
     real = times.now
-    monkeypatch.setattr(times, "now", lambda: real() + 61 * DAY)
+    monkeypatch.setattr(times, "now", lambda: real() + 61 * times.DAY)
     memd.call("reindex")
     assert (states(memd), memd.settle()["suggested"]) == ([], 0)
     assert memd.snippets("linter")
@@ -179,14 +188,17 @@ def test_a_point_that_was_made_once_on_each_machine_is_active_on_both(pair, mark
     assert one.state() == two.state()
 
 
-def test_a_suggestion_is_exported_as_one_and_can_be_forgotten(pair):
+def test_a_suggestion_is_exported_as_one(pair):
     one, two = pair
-    suggestion = suggest(one)
+    suggest(one)
     two.call("import", rows=one.call("export")["rows"])
     assert states(two) == [("suggested", RULE)]
-    one.call("forget", memory=suggestion["id"])
-    assert states(one) == []
-    assert not one.home.files_holding("before committing")
+
+
+def test_a_suggestion_can_be_forgotten(memd):
+    memd.call("forget", memory=suggest(memd)["id"])
+    assert states(memd) == []
+    assert not memd.home.files_holding("before committing")
 
 
 def test_several_suggestions_are_kept_or_rejected_with_one_command(memd, monkeypatch, capsys):

@@ -5,7 +5,8 @@ import pytest
 from tests.support.machines import only, sync
 from tests.support.writers import Claude, Codex, Gemini, append
 
-OLD, NEW = "Remember that the staging database is on port 5433.", "Remember that the staging database is on port 6544."
+OLD = "Remember that the staging database is on port 5433."
+NEW = "Remember that the staging database is on port 6544."
 OTHER = "Remember that the nightly build starts at 02:00."
 
 
@@ -44,7 +45,7 @@ def test_a_memory_that_the_person_has_kept_stays(memd, home):
     assert "The nightly build starts at 02:00." in memd.known()
 
 
-def test_it_also_goes_from_a_peer(stores):
+def test_the_memory_of_an_undone_prompt_also_goes_from_a_peer(stores):
     one, two, _ = stores
     take_back = in_codex(one.home)
     sync(one, two)

@@ -1,3 +1,5 @@
+"""The first generation of redaction rules, and that no secret reaches the store."""
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -124,13 +126,16 @@ def test_what_only_looks_like_a_secret_is_kept(text):
 @given(st.integers(0, 3000), st.sampled_from([200, 50_000]))
 def test_no_part_of_a_secret_survives_where_long_output_is_cut(before, after):
     text = "a " * (before // 2) + "ghp_" + RANDOM[:36] + " b" * after
-    assert "ghp_" not in sanitize(text, 2000) and RANDOM[28:36] not in sanitize(text, 2000)
+    stored = sanitize(text, 2000)
+    assert "ghp_" not in stored
+    assert RANDOM[28:36] not in stored
 
 
 @given(st.text(st.characters(), max_size=80), st.sampled_from(SECRETS))
 def test_any_text_around_a_secret_can_be_stored(noise, sample):
     stored = sanitize(f"{noise}\n\n. {sample[0].format(sample[1])}\n\n. {noise}")
-    assert sample[1] not in stored and stored.encode()
+    assert sample[1] not in stored
+    assert stored.encode()
 
 
 def test_secrets_reach_no_file_no_title_and_no_log(daemon, home):
@@ -141,5 +146,9 @@ def test_secrets_reach_no_file_no_title_and_no_log(daemon, home):
     daemon.save(f"saved {token}")
     shown = str([(session, daemon.said(session)) for session in daemon.sessions()]) + str(daemon.settle())
     shown += str(daemon.call("export"))
-    assert token not in shown and "swordfish" not in shown and shown.count(MARKER) >= 7
-    assert home.files_holding("saved") and not home.files_holding(token) and not home.files_holding("swordfish")
+    assert token not in shown
+    assert "swordfish" not in shown
+    assert shown.count(MARKER) >= 7
+    assert home.files_holding("saved")
+    assert not home.files_holding(token)
+    assert not home.files_holding("swordfish")

@@ -1,7 +1,7 @@
-"""What holds for any text: redacting twice changes nothing, random passwords go, and the time stays linear."""
+"""What holds for any text: redacting twice changes nothing, random passwords go, and the work stays linear."""
 
 import random
-import time
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given, settings
@@ -42,12 +42,10 @@ def test_a_marker_does_not_spread_to_the_settings_before_it():
     assert redact(redacted) == redacted
 
 
-def test_blank_lines_in_a_kubernetes_secret_take_little_time():
-    manifest = '{"kind": "Secret", "data": {' + "\n " * 24 + "}}"
-    redact("The rules are compiled on first use.")
-    began = time.process_time()
+def test_blank_lines_in_a_kubernetes_secret_cause_no_backtracking():
+    # A pattern that tried each way to divide this much white space would never finish.
+    manifest = '{"kind": "Secret", "data": {' + "\n " * 200 + "}}"
     assert redact(manifest) == manifest
-    assert time.process_time() - began < 0.5
 
 
 def test_the_hints_hide_no_secret_from_the_rules():
@@ -66,12 +64,19 @@ def test_hardly_any_random_password_survives_in_a_usual_place(alphabet):
         assert len(survivors) <= most * len(tried), survivors
 
 
-@pytest.mark.parametrize("separator", [" ", "\n", ", ", ', "n": ', "\nn: "])
-def test_a_long_table_of_numbers_is_kept_and_takes_little_time(separator):
+@pytest.fixture(params=[" ", "\n", ", ", ', "n": ', "\nn: "])
+def table_of_numbers(request):
     pick = random.Random(1)
     numbers = [pick.randrange(10**digits) for digits in (3, 4, 4, 4, 4, 9, 16, 18) * 100]
-    table = separator.join(map(str, numbers * 300))
-    redact("The rules are compiled on first use.")
-    began = time.process_time()
-    assert redact(table) == table
-    assert time.process_time() - began < 1
+    return request.param.join(map(str, numbers * 10))
+
+
+def test_a_long_table_of_numbers_is_kept(table_of_numbers):
+    assert redact(table_of_numbers) == table_of_numbers
+
+
+def test_a_long_table_of_numbers_is_one_cue_to_a_rule_and_not_thousands(table_of_numbers):
+    for rule in RULES:
+        reader = Mock(wraps=rule.read)
+        FinderSet([rule._replace(read=reader)]).apply(table_of_numbers.encode())
+        assert reader.call_count <= 1, rule.name

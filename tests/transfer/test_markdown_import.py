@@ -1,3 +1,5 @@
+"""Which notes a Markdown file gives, and what is said of the rest."""
+
 import pytest
 
 from memd.transfer.markdown import MarkdownNotes, markdown_notes
@@ -71,7 +73,8 @@ def test_what_makes_no_memory_is_named_with_its_line():
 
 def test_the_command_says_what_it_left_out(home, daemon):
     daemon.start()
-    (path := home / "AGENTS.md").write_text("Sign every tag.\n\n```\ngit tag -s\n```\n")
+    path = home / "AGENTS.md"
+    path.write_text("Sign every tag.\n\n```\ngit tag -s\n```\n")
     done = home.cli("import", path)
     assert (done.returncode, done.stderr) == (0, "Left out a block of code: line 3\n")
     assert daemon.known() == ["Sign every tag."]
