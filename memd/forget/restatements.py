@@ -252,7 +252,8 @@ def _tokenize(text: str, start: int = 0, end: int | None = None) -> list[_Token]
         starts_sentence = not tokens or tokens[-1].word in (_STOP, ":") or text[span[0] - 1] == "\n"
         capitals = match[0][1:] if starts_sentence else match[0]
         named = capitals != capitals.lower() or any(map(str.isdigit, match[0]))
-        tokens += [_Token(*span, *word, named) for word in _analyse_word(match[0])]
+        for word, term, meaningful in _analyse_word(match[0]):
+            tokens.append(_Token(*span, word, term, meaningful, named))
     return tokens
 
 
