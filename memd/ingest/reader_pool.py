@@ -82,8 +82,8 @@ class ReaderPool:
 
 def _receive_readings(child: Child) -> list[Reading]:
     """Wait for the child's readings, and write what it logged to the daemon's log."""
-    readings: list[Reading]
-    readings, log_entries = child.receive(_TIMEOUT_SECONDS)
+    answer: tuple[list[Reading], list[tuple[int, str]]] = child.receive(_TIMEOUT_SECONDS)
+    readings, log_entries = answer
     for level, message in log_entries:
         log.log(level, "%s", message)
     return readings
