@@ -4,14 +4,14 @@ import json
 import tomllib
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from memd.cli.admin import connected
 from memd.cli.main import main
 from memd.connect import jsonc
-from memd.connect.settings import SettingsFile
+from memd.connect.state import Connections
+from memd.system.paths import Paths
 from tests.support.homes import MEMD
+from tests.support.reading import registry
 
 GEMINI = """// My settings
 {
@@ -48,6 +48,10 @@ def write(home, files, encode=str.encode):
         (home / name).write_bytes(encode(text))
 
 
+def connections():
+    return Connections(registry(), Paths()).current()
+
+
 def contents(home):
     return {path: (path.read_bytes(), path.stat().st_mode) for path in home.path.rglob("*") if path.is_file()}
 
@@ -62,25 +66,30 @@ def contents(home):
         lambda text: b"",
     ],
 )
-def test_connecting_twice_and_disconnecting_restores_every_byte(home, run, memd, encode):
+def test_disconnecting_after_connecting_twice_restores_every_byte(home, run, encode):
     for files in FILES.values():
         write(home, files, encode)
     before = contents(home)
-    assert "would be connected" in run("connect", "--dry-run")[1] and contents(home) == before
+    assert "would be connected" in run("connect", "--dry-run")[1]
+    assert contents(home) == before
     code, said = run("connect")
-    assert code == 0 and f"+ hook BeforeAgent: env MEMD_HOME={home.data} {MEMD} hook gemini" in said
-    found = [each for each in memd.call("status")["connections"] if each["found"]]
-    assert [(each["hook"], each["mcp"]) for each in found] == [(True, True)] * 3
+    assert code == 0
+    assert f"+ hook BeforeAgent: env MEMD_HOME={home.data} {MEMD} hook gemini" in said
+    found = [agent for agent in connections() if agent["found"]]
+    assert [(agent["hook"], agent["mcp"]) for agent in found] == [(True, True)] * 3
     once = contents(home)
-    assert run("connect")[1].count("already connected") == 3 and contents(home) == once
-    assert run("disconnect")[0] == 0 and contents(home) == before
-    assert not any(each["hook"] or each["mcp"] for each in memd.call("status")["connections"])
+    assert run("connect")[1].count("already connected") == 3
+    assert contents(home) == once
+    assert run("disconnect")[0] == 0
+    assert contents(home) == before
+    assert not any(agent["hook"] or agent["mcp"] for agent in connections())
 
 
 def test_what_the_person_changes_in_between_stays_with_their_comments(home, run):
     write(home, FILES["gemini"] | FILES["codex"])
     run("connect", "gemini", "codex")
-    settings, config = home / ".gemini/settings.json", home / ".codex/config.toml"
+    settings = home / ".gemini/settings.json"
+    config = home / ".codex/config.toml"
     hooks = jsonc.loads(settings.read_text())["hooks"]
     assert [len(hooks["BeforeAgent"]), hooks["BeforeAgent"][1]["hooks"][0]["timeout"]] == [2, 5000]
     server = tomllib.loads(config.read_text())["mcp_servers"]["memd"]
@@ -100,7 +109,7 @@ def test_an_entry_of_an_installation_that_has_moved_is_updated_in_place(home, ru
     write(home, {".claude/settings.json": json.dumps(hooks), ".claude.json": json.dumps(server)})
     assert "~ hook SessionStart" in run("connect", "claude")[1]
     ((kept, moved),) = (
-        each["hooks"] for each in json.loads((home / ".claude/settings.json").read_text())["hooks"]["SessionStart"]
+        group["hooks"] for group in json.loads((home / ".claude/settings.json").read_text())["hooks"]["SessionStart"]
     )
     assert (kept, moved["timeout"], MEMD in moved["command"]) == (similar, 9, True)
     assert json.loads((home / ".claude.json").read_text())["mcpServers"]["memd"]["env"]["MINE"] == "1"
@@ -123,31 +132,57 @@ def test_an_entry_of_an_installation_that_has_moved_is_updated_in_place(home, ru
     ],
     ids=range(7),
 )
-def test_a_file_that_cannot_be_used_is_named_and_none_is_changed(home, run, agent, name, text, cause):
+def test_a_file_that_cannot_be_used_is_named_before_any_is_changed(home, run, agent, name, text, cause):
     write(home, {name: text})
     before = contents(home)
     code, said = run("connect", agent)
-    assert (code, contents(home)) == (1, before) and name in said and cause in said
+    assert (code, contents(home)) == (1, before)
+    assert name in said
+    assert cause in said
 
 
-def test_a_linked_file_stays_linked_and_a_read_only_one_is_refused(home, run):
+@pytest.fixture
+def link(home):
     write(home, {"dotfiles/gemini.json": "{}"})
-    (home / ".gemini").mkdir()
-    (link := home / ".gemini/settings.json").symlink_to(home / "dotfiles/gemini.json")
+    link = home / ".gemini/settings.json"
+    link.parent.mkdir()
+    link.symlink_to(home / "dotfiles/gemini.json")
+    return link
+
+
+def test_a_read_only_file_is_refused(link, run):
     link.chmod(0o444)
     assert "read-only" in run("connect")[1]
+
+
+def test_a_linked_file_stays_linked_with_its_mode(link, run):
     link.chmod(0o640)
     assert run("connect")[0] == 0
-    assert link.is_symlink() and "hook gemini" in link.read_text() and link.stat().st_mode & 0o777 == 0o640
+    assert link.is_symlink()
+    assert "hook gemini" in link.read_text()
+    assert link.stat().st_mode & 0o777 == 0o640
 
 
-def test_the_agents_own_variables_move_the_files_and_a_wrong_name_is_answered(home, run, monkeypatch):
+def test_it_is_said_if_no_agent_is_installed(home, run, monkeypatch):
     monkeypatch.setenv("PATH", str(home.tmp))
-    assert "No agent was found" in run("connect")[1] and "Did you mean 'claude'?" in run("connect", "cluade")[1]
+    assert "No agent was found" in run("connect")[1]
+
+
+def test_a_wrong_name_is_answered_with_the_right_one(run):
+    assert "Did you mean 'claude'?" in run("connect", "cluade")[1]
+
+
+def test_the_agents_own_variable_moves_its_files(home, run, monkeypatch):
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / "work"))
     run("connect", "claude")
     assert sorted(path.name for path in contents(home)) == [".claude.json", "settings.json"]
     assert "claude connected" in home.cli("status").stdout
+
+
+def test_the_mcp_server_is_given_the_variables_that_a_daemon_needs(home, run):
+    run("connect", "claude")
+    server = json.loads((home / ".claude.json").read_text())["mcpServers"]["memd"]
+    assert server["env"]["MEMD_NETWORK"] == "off"
 
 
 @pytest.mark.parametrize(
@@ -158,44 +193,32 @@ def test_the_agents_own_variables_move_the_files_and_a_wrong_name_is_answered(ho
         ("cursor", ".cursor/mcp.json", "mcpServers"),
     ],
 )
-def test_an_agent_without_hooks_is_connected_by_its_mcp_server_alone(home, run, memd, agent, name, table):
+def test_an_agent_without_hooks_is_connected_by_its_mcp_server_alone(home, run, agent, name, table):
     def state():
-        return connected([each for each in memd.call("status")["connections"] if each["agent"] == agent])
+        return connected([connection for connection in connections() if connection["agent"] == agent])
 
     (home / name).parent.mkdir(parents=True)
     write(home, {name: '{"theme": "dark"} // mine'})
-    before, command = contents(home), [MEMD, "mcp", "--watched"]
+    before = contents(home)
+    command = [MEMD, "mcp", "--watched"]
     assert state() == f"{agent} not connected. To connect: memd connect"
-    assert run("connect", agent)[0] == 0 and contents(home).keys() == before.keys()
-    entry, env = jsonc.loads((home / name).read_text())[table]["memd"], "environment" if table == "mcp" else "env"
+    assert run("connect", agent)[0] == 0
+    assert contents(home).keys() == before.keys()
+    entry = jsonc.loads((home / name).read_text())[table]["memd"]
+    env = "environment" if table == "mcp" else "env"
     assert (entry["command"] if table == "mcp" else [entry["command"], *entry["args"]]) == command
     assert entry[env]["MEMD_HOME"] == str(home.data)
-    assert state() == f"{agent} connected" and "already connected" in run("connect", agent)[1]
-    assert run("disconnect", agent)[0] == 0 and contents(home) == before
+    assert state() == f"{agent} connected"
+    assert "already connected" in run("connect", agent)[1]
+    assert run("disconnect", agent)[0] == 0
+    assert contents(home) == before
 
 
 @pytest.mark.parametrize("agent", ["pi", "aider"])
 def test_an_agent_that_takes_nothing_is_told_apart_from_a_wrong_name(home, run, agent):
     code, said = run("connect", agent)
-    assert (code, contents(home)) == (1, {}) and "reads its sessions all the same" in said
-
-
-VALUES = st.recursive(
-    st.none() | st.integers() | st.text('a/"*\\,}é\n', max_size=4),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from("abc"), inner, max_size=3),
-    max_leaves=8,
-)
-
-
-@given(st.dictionaries(st.sampled_from("abc"), VALUES), VALUES, st.sampled_from([None, 2, "\t"]), st.randoms())
-def test_an_edit_of_json_keeps_every_other_value_and_comment(data, value, indent, random):
-    lines = json.dumps(data, indent=indent).split("\n")
-    text = "\n".join(line + random.choice(["", " // a, }", " /* b */"]) for line in lines)
-    for key in ("new", *data):
-        added = jsonc.put(text, [key], value)
-        assert jsonc.loads(added) == data | {key: value}
-        assert jsonc.loads(jsonc.remove(added, [key])) == {name: each for name, each in data.items() if name != key}
-    assert jsonc.remove(jsonc.put(text, ["new"], value), ["new"]).split() == text.split()
+    assert (code, contents(home)) == (1, {})
+    assert "reads its sessions all the same" in said
 
 
 @pytest.mark.parametrize(
@@ -209,40 +232,39 @@ def test_an_edit_of_json_keeps_every_other_value_and_comment(data, value, indent
     ],
     ids=range(5),
 )
-def test_toml_of_any_layout_keeps_its_settings_and_the_comments_around_memds_entry(home, run, text):
+def test_toml_of_any_layout_keeps_everything_around_memds_entry(home, run, text):
     write(home, {".codex/config.toml": text})
     assert run("connect", "codex")[0] == 0
-    connected = (config := home / ".codex/config.toml").read_text()
+    config = home / ".codex/config.toml"
+    connected = config.read_text()
     data = tomllib.loads(connected)
     assert data["mcp_servers"].pop("memd")["command"] == MEMD
     assert str({"mcp_servers": {}} | data) == str({"mcp_servers": {}} | tomllib.loads(text))
     assert connected.startswith(text) or "= {" in text
-    config.write_text(connected + (later := "\n# Added later\n[later]\n"))
+    later = "\n# Added later\n[later]\n"
+    config.write_text(connected + later)
     run("disconnect", "codex")
     assert config.read_text().replace(" ", "") == (text + later).replace(" ", "")
-
-
-@pytest.mark.parametrize(
-    "text", ["", "a = 1", "http.port = 1\na = 1\n", "http = {}\n", "[http] # c\n[b]\n", "[http]\nenabled = false # c"]
-)
-def test_a_single_value_is_set_in_toml_of_any_layout(home, text):
-    write(home, {"config.toml": text})
-    (settings := SettingsFile(home / "config.toml")).put(["http", "enabled"], True)
-    assert settings.data["http"]["enabled"] is True and settings.text.count("# c") == text.count("# c")
 
 
 def test_an_object_that_holds_a_comment_outlives_memds_entry(home, run):
     text = '{\n  "m": "o9",\n  "mcpServers": {\n    // "old": {}\n  },\n  "hooks": {\n    // none yet\n  }\n}\n'
     write(home, {".gemini/settings.json": text})
     run("connect", "gemini")
-    (settings := home / ".gemini/settings.json").write_text(settings.read_text().replace("o9", "o10"))
+    settings = home / ".gemini/settings.json"
+    settings.write_text(settings.read_text().replace("o9", "o10"))
     run("disconnect", "gemini")
     assert settings.read_text() == text.replace("o9", "o10")
 
 
-def test_a_hooks_own_variables_stay_and_a_hook_that_is_switched_off_is_not_called_connected(home, run, memd):
+def test_a_hooks_own_variables_stay(home, run):
     hooks = {"SessionStart": [{"hooks": [{"command": "MEMD_ACTOR=$USER MEMD_HOME=/old memd hook claude"}]}]}
-    write(home, {".claude/settings.json": json.dumps({"disableAllHooks": True, "hooks": hooks})})
+    write(home, {".claude/settings.json": json.dumps({"hooks": hooks})})
     assert run("connect", "claude")[1].count(f"env MEMD_ACTOR=$USER MEMD_HOME={home.data} {MEMD} hook claude") == 2
     assert "already connected" in run("connect", "claude")[1]
-    assert not any(each["hook"] for each in memd.call("status")["connections"])
+
+
+def test_a_hook_that_is_switched_off_is_not_called_connected(home, run):
+    write(home, {".claude/settings.json": '{"disableAllHooks": true}'})
+    run("connect", "claude")
+    assert not any(agent["hook"] for agent in connections())

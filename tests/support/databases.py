@@ -16,8 +16,14 @@ db.close()
 """
 
 
+def _for_pipe(value):
+    if isinstance(value, dict):
+        return json.dumps(value)
+    return list(value) if isinstance(value, bytes) else value
+
+
 class Writer:
-    """It does not wait for locks, so a reader that held it up would end it."""
+    """A process that writes a database. It does not wait for locks, so a reader that held it up would end it."""
 
     def __init__(self, path, schema):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -33,8 +39,8 @@ class Writer:
         self.close()
 
     def run(self, query, *values):
-        values = [json.dumps(v) if isinstance(v, dict) else list(v) if isinstance(v, bytes) else v for v in values]
-        print(json.dumps([query, values]), file=self._process.stdin, flush=True)
+        """Run a query, and return its rows. A dict is stored as JSON."""
+        print(json.dumps([query, [_for_pipe(value) for value in values]]), file=self._process.stdin, flush=True)
         return json.loads(self._process.stdout.readline())
 
     def put(self, table, *values):
@@ -48,6 +54,8 @@ class Writer:
 
 
 class OpenCode(Writer):
+    """OpenCode's database, with the tables of 1.x and 2.x, and a secret that memd must not read."""
+
     SESSION = "(id PRIMARY KEY, directory, title, parent_id, time_updated, time_created)"
     SCHEMA = f"""
         CREATE TABLE session {SESSION}; CREATE TABLE session_v2 {SESSION};
@@ -67,13 +75,16 @@ class OpenCode(Writer):
     def say(self, number, role, *parts, session="ses_1", **fields):
         """The same number again updates the parts. Neither the session's nor the message's time shows that."""
         self.clock += 1
-        id, began = f"msg_{number}", 1_780_000_000_000 + 1000 * number
+        id = f"msg_{number}"
+        began = 1_780_000_000_000 + 1000 * number
         self.put("message", id, session, began, began, {"role": role, **fields})
         for place, part in enumerate(parts):
             self.put("part", f"prt_{number}_{place}", id, session, self.clock, part)
 
 
 class Cloudflare(Writer):
+    """The database of one instance of a Cloudflare Agent, with a secret that memd must not read."""
+
     SCHEMA = """
         CREATE TABLE __miniflare_do_name (id PRIMARY KEY, name); CREATE TABLE _cf_KV (key PRIMARY KEY, value);
         CREATE TABLE cf_agents_state (id PRIMARY KEY, state);

@@ -6,6 +6,7 @@ import uuid
 
 
 def append(path, *records):
+    """Append records as JSON Lines, and bytes as they are. The file and its folders are made if need be."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("ab") as file:
         for record in records:
@@ -14,13 +15,20 @@ def append(path, *records):
 
 
 def uuid7(milliseconds):
+    """Return a random version 7 UUID of that time."""
     stamp = f"{milliseconds:012x}"
     return f"{stamp[:8]}-{stamp[8:]}-7{str(uuid.uuid4())[15:]}"
 
 
 class Claude:
+    """A session of Claude Code. Each record is a second later than the last, and has the *common* fields."""
+
     def __init__(self, home, cwd="/home/dev/api", day="2026-03-01", name=None, path=None, **common):
-        self.id, self.cwd, self.day, self.count, self.common = name or str(uuid.uuid4()), str(cwd), day, 0, common
+        self.id = name or str(uuid.uuid4())
+        self.cwd = str(cwd)
+        self.day = day
+        self.count = 0
+        self.common = common
         self.path = path or home / ".claude/projects" / re.sub(r"\W", "-", self.cwd) / f"{self.id}.jsonl"
 
     def record(self, kind, content=None, **extra):
@@ -48,8 +56,11 @@ class Claude:
 
 
 class Codex:
+    """A rollout of Codex, begun at the millisecond *born*. *meta* goes into its header."""
+
     def __init__(self, home, cwd="/home/dev/api", born=1_775_000_000_000, **meta):
-        self.id, self.clock = meta.get("id") or uuid7(born), born
+        self.id = meta.get("id") or uuid7(born)
+        self.clock = born
         self.path = home / f".codex/sessions/2026/04/01/rollout-2026-04-01T10-00-00-{self.id}.jsonl"
         self.write("session_meta", {"id": self.id, "cwd": str(cwd), "source": "cli", **meta})
 
@@ -82,6 +93,8 @@ class Codex:
 
 
 class Gemini:
+    """A JSON Lines session of Gemini CLI."""
+
     def __init__(self, home, project="api", project_hash="0" * 64, path=None, **header):
         self.id = str(uuid.uuid4())
         self.path = path or home / f".gemini/tmp/{project}/chats/session-2026-05-01T10-00-{self.id[:8]}.jsonl"

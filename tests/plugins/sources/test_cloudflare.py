@@ -1,8 +1,11 @@
+"""The source plugin for Cloudflare Agents."""
+
 from tests.support.databases import Cloudflare, text
+from tests.support.reading import said_in
 from tests.support.writers import Claude
 
 
-def test_messages_summaries_and_state_are_the_instances_and_survive_an_upgrade_and_a_move(memd, home, project):
+def test_an_instance_stays_one_session_when_it_is_upgraded_then_moved(memd, home, project):
     use = {"type": "tool-stock", "state": "output-available", "input": {"item": "tea"}, "output": {"left": 3}}
     own = {"type": "dynamic-tool", "toolName": "tool_x7Kq_get_context", "input": {}, "output": "an old note"}
     memd.call("sources.add", path=str(home.path))
@@ -30,27 +33,26 @@ def test_messages_summaries_and_state_are_the_instances_and_survive_an_upgrade_a
         ("other", "State\ndelivery: by bike"),
         ("other", "memory\nLikes tea"),
     ]
-    assert [(each["actor"], each["project"]) for each in memd.sessions()] == [("alice", str(moved))]
+    assert [(session["actor"], session["project"]) for session in memd.sessions()] == [("alice", str(moved))]
     assert not home.files_holding("hunter2")
 
 
-def test_instances_are_found_where_a_session_ran_and_one_without_a_name_is_not_the_owner(memd, home, project):
+def test_instances_found_where_a_session_ran_are_never_the_owners(memd, home, project):
     with Cloudflare(project, None, "a") as unnamed, Cloudflare(project, None, "b") as old:
         old.put("_cf_KV", "__ps_name", b'\xff\x0f"\x03bob')
         for db in (unnamed, old):
             db.say(1, "user", text("I live in Lyon."))
     Claude(home, project).user("run the worker")
-    assert {each["actor"] for each in memd.sessions(agent="cloudflare")} == {"bob", "unnamed-" + "a" * 16}
+    assert {session["actor"] for session in memd.sessions(agent="cloudflare")} == {"bob", "unnamed-" + "a" * 16}
     assert memd.known(actor="owner") == []
 
 
-def test_memds_tools_are_told_from_another_servers_by_the_name_in_their_results(memd, project):
+def test_memds_tools_are_told_from_another_servers_by_the_name_in_their_results(project):
     def search(server, found):
         meta = {"io.modelcontextprotocol/serverInfo": {"name": server}}
         return {"type": "tool-tool_x7_search", "input": {"query": "tea"}, "output": {"_meta": meta, "content": found}}
 
-    memd.call("sources.add", path=str(project))
     with Cloudflare(project, "alice") as db:
         db.say(1, "assistant", search("memd", [text("An old note.")]), search("docs", [text("Green.")]))
     said = ["memd_search", "(recalled)", "tool_x7_search\nquery: tea", "content: Green."]
-    assert [each for _, each in memd.said()] == said
+    assert [words for _, words in said_in(db.path)] == said

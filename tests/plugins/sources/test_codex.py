@@ -1,8 +1,11 @@
+"""The source plugin for Codex."""
+
 import json
 
 import pytest
 import zstandard
 
+from tests.support.reading import said_in
 from tests.support.writers import Codex, append, uuid7
 
 
@@ -53,7 +56,7 @@ def test_the_first_generation_has_no_envelope(memd, home):
     assert [(s["project"], s["started"][:10]) for s in memd.sessions()] == [("/home/dev/old", "2025-08-01")]
 
 
-def test_the_third_generation_can_follow_the_second_in_one_file(memd, home):
+def test_the_third_generation_can_follow_the_second_in_one_file(home):
     chat = (
         Codex(home)
         .user("old style")
@@ -67,7 +70,7 @@ def test_the_third_generation_can_follow_the_second_in_one_file(memd, home):
             "event_msg", {"type": "item_completed", "item": {"type": kind, "content": [{"type": "text", "text": text}]}}
         )
     chat.item("assistant", "New.")
-    assert [text for _, text in memd.said()] == ["old style", "Old.", "new style", "New."]
+    assert [text for _, text in said_in(chat.path)] == ["old style", "Old.", "new style", "New."]
 
 
 @pytest.mark.parametrize(
@@ -82,9 +85,9 @@ def test_the_third_generation_can_follow_the_second_in_one_file(memd, home):
         ("<skill> tags are not parsed, why?", "<skill> tags are not parsed, why?"),
     ],
 )
-def test_the_ides_wrapping_is_removed(memd, home, wrapped, typed):
-    Codex(home).user(wrapped)
-    assert memd.said() == [("user", typed)]
+def test_the_ides_wrapping_is_removed(home, wrapped, typed):
+    chat = Codex(home).user(wrapped)
+    assert said_in(chat.path) == [("user", typed)]
 
 
 @pytest.mark.parametrize("parent_first", [True, False])
@@ -106,7 +109,7 @@ def test_a_forked_subagent_shares_its_parents_messages(memd, home, parent_first)
     assert [(hit["session"], hit["time"]) for hit in memd.hits("estuary")] == [(main["id"], main["started"])]
 
 
-def test_archiving_and_compressing_repeat_nothing(memd, home):
+def test_a_compressed_archive_repeats_nothing(memd, home):
     chat = Codex(home).user("keep this").assistant("Kept.")
     memd.settle()
     chat.user("and this")

@@ -1,14 +1,17 @@
+"""The source plugin for Gemini CLI."""
+
 import json
 from hashlib import sha256
 
 import pytest
 
+from tests.support.reading import said_in
 from tests.support.writers import Claude, Gemini, append
 
 HASH = sha256(b"/home/dev/shop").hexdigest()
 
 
-def test_the_log_is_replayed_and_nothing_once_said_is_dropped(memd, home):
+def test_replaying_the_log_drops_nothing_once_said(memd, home):
     chat = Gemini(home).say("user", [{"text": "list the files"}]).say("info", "Update available").say("gemini", "Look")
     memd.settle()
     call = {
@@ -32,16 +35,16 @@ def test_the_log_is_replayed_and_nothing_once_said_is_dropped(memd, home):
     assert memd.sessions()[0]["title"] == "Files"
 
 
-def test_only_what_was_typed_is_the_users(memd, home):
+def test_only_what_was_typed_is_the_users(home):
     chat = Gemini(home).say("user", [{"text": "You are an agent that..."}], displayContent=[{"text": "/init"}])
     chat.say("user", [{"text": "tidy @a.md"}, {"text": "\n--- Content from referenced files ---"}, {"text": "# A"}])
     chat.say("user", "System: Please continue.").say("user", [{"functionResponse": {}}])
     chat.say("user", [{"text": "<session_context>today</session_context>"}]).say("user", "[Function Response: ls] a")
     chat.say("user", "go<hook_context>recalled</hook_context>")
-    assert memd.said() == [("user", "/init"), ("user", "tidy @a.md"), ("user", "go")]
+    assert said_in(chat.path) == [("user", "/init"), ("user", "tidy @a.md"), ("user", "go")]
 
 
-def test_a_json_session_and_its_resumed_copy_are_one(memd, home):
+def test_a_json_session_is_one_with_its_resumed_copy(memd, home):
     chat = Gemini(home).say("user", "begun long ago")
     chat.path.with_suffix(".json").write_text(json.dumps(chat.header | {"messages": chat.messages}, indent=2))
     chat.path.with_suffix(".json.tmp-1").write_text("{")
@@ -50,7 +53,7 @@ def test_a_json_session_and_its_resumed_copy_are_one(memd, home):
     assert memd.settle()["problems"] == []
 
 
-def test_a_subagent_is_linked_and_its_prompt_is_not_the_users(memd, home):
+def test_a_subagents_prompt_is_its_parents_work(memd, home):
     parent = Gemini(home).say("user", "look around")
     Gemini(home, path=parent.path.parent / parent.id / "child.jsonl", kind="subagent").say("user", "Investigate")
     memd.settle()
@@ -78,7 +81,10 @@ def test_the_project_is_found_though_only_its_hash_is_recorded(memd, home, clue)
 def test_a_session_known_only_by_hash_is_excluded_by_a_pattern(memd, home, clue):
     home.configure('[exclude]\nprojects = ["~/clients/*"]')
     folder = home / "clients/acme"
-    folder.mkdir(parents=True) if clue == "the folder exists" else Claude(home, folder).user("hello")
+    if clue == "the folder exists":
+        folder.mkdir(parents=True)
+    else:
+        Claude(home, folder).user("hello")
     memd.settle()
     Gemini(home, "x", sha256(bytes(folder)).hexdigest()).say("user", "confidential")
     assert memd.sessions() == []

@@ -1,3 +1,5 @@
+"""The source plugin for OpenCode."""
+
 import json
 
 from tests.support.databases import OpenCode, text
@@ -18,13 +20,14 @@ def test_only_what_was_typed_is_the_users(memd, home):
         db.say(3, "assistant", tool("bash", None, "error", error=refusal))
         db.say(4, "assistant", text("So far: tidied."), summary=True)
         db.say(5, "user", text("Explore the code"), session="ses_2")
-        (session,) = [each for each in memd.sessions() if not each["parent"]]
-    assert [each for each in memd.said(session) if each[0] != "tool"] == [
+        (session,) = [listed for listed in memd.sessions() if not listed["parent"]]
+    assert [(role, words) for role, words in memd.said(session) if role != "tool"] == [
         ("user", "tidy up"),
         ("user", "use uv"),
         ("other", "So far: tidied."),
     ]
-    assert not memd.hits("secret") and [hit["role"] for hit in memd.hits("explore")] == ["other"]
+    assert not memd.hits("secret")
+    assert [hit["role"] for hit in memd.hits("explore")] == ["other"]
     assert (session["title"], session["project"]) == ("Basket", "/home/dev/shop")
     assert memd.call("sessions.resume", id=session["id"])["command"] == ["opencode", "-s", "ses_1"]
 
@@ -33,7 +36,8 @@ def test_a_session_stays_one_through_all_three_layouts(memd, home):
     def write(name, document):
         append(storage / name).write_text(json.dumps(document, indent=2))
 
-    storage, read = home / ".local/share/opencode/storage", tool("read", "x = 9", input={"path": "a.py"})
+    storage = home / ".local/share/opencode/storage"
+    read = tool("read", "x = 9", input={"path": "a.py"})
     write("session/shop/ses_1.json", {"id": "ses_1", "directory": "/home/dev/shop", "title": "Old"})
     for number, role, parts in ((1, "user", [text("price the basket")]), (2, "assistant", [read, text("Ni")])):
         write(f"message/ses_1/msg_{number}.json", {"role": role, "time": {"created": 1_780_000_000_000 + number}})
@@ -54,7 +58,8 @@ def test_a_session_stays_one_through_all_three_layouts(memd, home):
         db.session(title="New", table="session_v2")
         memd.core.ingester.sweep(reread=True)
         assert memd.said() == [*SAID, ("user", "go on")]
-    assert memd.sessions()[0]["title"] == "New" and memd.settle()["problems"] == []
+    assert memd.sessions()[0]["title"] == "New"
+    assert memd.settle()["problems"] == []
 
 
 def test_a_database_that_a_variable_has_moved_is_read(memd, home, monkeypatch):

@@ -1,4 +1,4 @@
-"""The sessions here are written by Strands itself."""
+"""The source plugin for Strands Agents. The sessions here are written by Strands itself."""
 
 import pytest
 from strands import Agent, tool
@@ -46,7 +46,10 @@ def test_a_conversation_is_read_in_order_across_a_restart(memd, home, manager):
         ("tool", "rain in Oslo"),
         ("assistant", "Take a coat."),
     ]
-    assert memd.said() == first + [pair for each in "abcde" for pair in (("user", each), ("assistant", each.upper()))]
+    later = []
+    for prompt in "abcde":
+        later += [("user", prompt), ("assistant", prompt.upper())]
+    assert memd.said() == first + later
     assert [(s["native_id"], s["agent"], s["project"]) for s in memd.sessions()] == [
         ("chat", "strands", str(home / "app"))
     ]
@@ -83,7 +86,7 @@ def test_a_summary_is_not_the_users(memd, manager):
     assert [hit["role"] for hit in memd.hits("gist")] == ["other"]
 
 
-def test_a_graph_and_a_swarm_give_their_task_and_replies(memd, manager):
+def test_a_team_gives_its_task_with_each_nodes_reply(memd, manager):
     graph = GraphBuilder()
     graph.add_node(agent("Found it.", name="find"), "find")
     graph.add_node(agent("Wrote it.", name="write"), "write")
@@ -109,7 +112,7 @@ def test_a_prompt_from_another_agent_is_not_the_users(memd, manager):
     assert memd.said(child) == [("other", "Count the crates."), ("assistant", "Twelve.")]
 
 
-def test_default_folders_are_found_and_equal_ids_in_them_stay_apart(memd, home):
+def test_equal_ids_in_the_default_folders_stay_apart(memd, home):
     agent("One.", session_manager=FileSessionManager("default"))("at home")
     agent("Two.", session_manager=FileSessionManager("default", storage_dir=str(home.tmp / "strands/sessions")))(
         "in tmp"
@@ -136,7 +139,7 @@ def test_a_watched_folder_can_belong_to_another_actor(memd, home):
     assert (len(memd.hits("gate", actor="customer-7")), memd.hits("gate", actor="owner")) == (1, [])
 
 
-def test_a_moved_project_keeps_its_session_and_a_reused_id_overwrites_nothing(memd, home):
+def test_a_reused_id_does_not_overwrite_the_session_of_a_moved_project(memd, home):
     def talk(prompt):
         agent("Fine.", session_manager=FileSessionManager("one", storage_dir=str(home / "code/bot/sessions")))(prompt)
 

@@ -9,7 +9,7 @@ from tests.support.databases import OpenCode, files_in, text
 from tests.support.homes import eventually
 
 
-def test_a_live_database_is_followed_without_a_sweep_and_its_writer_is_never_held_up(memd, home):
+def test_a_live_database_is_followed_without_holding_up_its_writer(memd, home):
     with OpenCode(home).session() as db:
         db.say(1, "user", text("price the basket"))
         db.say(2, "assistant", text("It comes"))
@@ -24,7 +24,7 @@ def test_a_live_database_is_followed_without_a_sweep_and_its_writer_is_never_hel
 
 
 @pytest.mark.parametrize("writer", ["open", "closed", "killed", "killed, and its index is gone"])
-def test_no_byte_changes_and_no_file_appears(memd, home, writer):
+def test_reading_leaves_no_trace_on_disk(memd, home, writer):
     with OpenCode(home).session() as db:
         db.say(1, "user", text("price the basket"))
         if writer != "open":
@@ -36,7 +36,8 @@ def test_no_byte_changes_and_no_file_appears(memd, home, writer):
         assert memd.said() == [("user", "price the basket")]
         memd.stop()
         db.path.parent.chmod(0o755)
-        assert files_in(db.path.parent) == before and not os.listdir(home.tmp)
+        assert files_in(db.path.parent) == before
+        assert not os.listdir(home.tmp)
 
 
 def test_only_the_named_tables_can_be_read(home):
@@ -44,7 +45,7 @@ def test_only_the_named_tables_can_be_read(home):
         opened.value("SELECT access_token FROM account")
 
 
-def test_a_large_database_takes_many_passes_and_then_only_what_changed_is_read(memd, home, monkeypatch):
+def test_only_changes_are_read_after_the_many_passes_of_a_large_database(memd, home, monkeypatch):
     for name, value in {"PASS_BYTES": 1, "SMALL_BYTES": 0, "SESSIONS_ALWAYS_CHECKED": 1}.items():
         monkeypatch.setattr(sqlite, name, value)
     monkeypatch.setattr("memd.ingest.reader_pool.INLINE_BYTES", 2**30)
@@ -55,10 +56,11 @@ def test_a_large_database_takes_many_passes_and_then_only_what_changed_is_read(m
         db.say(49, "user", text("the last item"))
         eventually(lambda: memd.hits("last"), 10)
         cursor = memd.core.ingester.scanner.cursors[str(db.path)]
-        assert cursor.messages == 51 and b"item" not in cursor.state
+        assert cursor.messages == 51
+        assert b"item" not in cursor.state
 
 
-def test_a_locked_database_is_reported_and_tried_again(memd, home):
+def test_a_locked_database_is_reported_until_it_can_be_read(memd, home):
     with OpenCode(home).session() as db:
         db.say(1, "user", text("price the basket"))
         memd.settle()
@@ -67,10 +69,11 @@ def test_a_locked_database_is_reported_and_tried_again(memd, home):
         assert "locked" in memd.settle()["problems"][0]["reason"]
         db.run("PRAGMA locking_mode = NORMAL")
         db.run("SELECT count(*) FROM part")
-        assert len(memd.said()) == 2 and memd.settle()["problems"] == []
+        assert len(memd.said()) == 2
+        assert memd.settle()["problems"] == []
 
 
-def test_a_bad_row_costs_only_itself_and_a_bad_file_is_reported(memd, home):
+def test_each_bad_row_or_file_costs_only_a_report(memd, home):
     with OpenCode(home).session() as db, OpenCode(home, db.path.with_name("opencode-next.db")) as newer:
         db.say(1, "user", '{"type": "te', text("price the basket"))
         newer.run("ALTER TABLE session RENAME directory TO place")
@@ -78,4 +81,6 @@ def test_a_bad_row_costs_only_itself_and_a_bad_file_is_reported(memd, home):
         db.path.with_name("opencode-new.db").touch()
         assert memd.said() == [("user", "price the basket")]
         newer, damaged, skipped = (problem["reason"] for problem in memd.settle()["problems"])
-        assert "format may be newer" in newer and "damaged" in damaged and "a row is not valid JSON" in skipped
+        assert "format may be newer" in newer
+        assert "damaged" in damaged
+        assert "a row is not valid JSON" in skipped
