@@ -12,7 +12,7 @@ import re
 import threading
 import uuid
 from collections import OrderedDict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from functools import partial, update_wrapper
@@ -44,18 +44,13 @@ from memd.sdk.hook_events import truncate_middle
 from memd.sdk.remote import Remote
 from memd.sdk.tools import SAVING, TOOLS, Toolbox
 from memd_plugins.strands_messages import MARK, mark_of, text_of
+from memd_plugins.strands_turns import to_turns, unwrap_request
 
 AGENT = "strands"
 _TOOLS = ("remember", "list_memories", "archive_memory")
 _MAX_PROMPTS = 100
 _CONVERSATION = "_memd_conversation"
 
-# The parts of the prompt that a Swarm builds around a task.
-_SWARM_OPENING = r"Context:\n(?>(?:Handoff Message: (?P<handoff>.*?)\n\n)?User Request: )"
-_SWARM_SECTION = r"Previous agents who worked|Shared knowledge from|Other agents available|You have access to swarm"
-_SWARM_REQUEST = rf"(?>(?P<request>.*?)\n\n(?={_SWARM_SECTION}))"  # Up to the first of the Swarm's own sections.
-_SWARM_CLOSING = r".*consider the task complete\.\s*(?P<rest>.*)"
-_SWARM_PROMPT = re.compile(_SWARM_OPENING + _SWARM_REQUEST + _SWARM_CLOSING, re.DOTALL)
 
 _SESSION_KEY = re.compile(r"(?:.*/)?([^/]+)/scopes/.*")  # session/my-session-id/scopes/agent/...
 _callers: ContextVar[tuple[threading.Event, ...]] = ContextVar("memd_callers", default=())
@@ -105,7 +100,7 @@ class MemdStore:
         """Return the text that memd recalls for *query*, as one entry or none. A failure is only logged."""
         session = self._session_by_prompt.get(query.strip())
         params = {
-            "query": truncate_middle(_unwrap_request(query)),
+            "query": truncate_middle(unwrap_request(query)),
             "session": session,
             "brief": self._brief and bool(session),
         }
@@ -122,7 +117,7 @@ class MemdStore:
         """Save messages as turns of this store's own session, unless the store only recalls."""
         if not self._saves:
             return
-        if turns := _to_turns((message, datetime.now(UTC)) for message in messages):
+        if turns := to_turns((message, datetime.now(UTC)) for message in messages):
             await asyncio.to_thread(self._remote.call, "turns.save", **self._save_params(self._session, turns))
 
     async def initialize(self) -> None:
@@ -259,7 +254,7 @@ class _Conversation:
     async def _save(self, event: AfterInvocationEvent) -> None:
         """Save the turn. The texts are read only now, after any guardrail has replaced them."""
         self._awaiting_tools.clear()
-        turns = _to_turns(self._added)
+        turns = to_turns(self._added)
         self._added.clear()
         for store in self._stores:
             if store._saves:
@@ -338,34 +333,3 @@ def _with_mark(message: Message, scope: dict[str, Any]) -> Message:
     metadata = message.get("metadata", {})
     custom = {**metadata.get("custom", {}), MARK: (mark_of(message) or {}) | scope}
     return {**message, "metadata": {**metadata, "custom": custom}}
-
-
-def _unwrap_request(prompt: str) -> str:
-    """Return the user's request in a prompt, without the instructions that a Swarm wraps it in."""
-    if found := _SWARM_PROMPT.fullmatch(prompt):
-        return found["rest"] or found["request"]
-    return prompt
-
-
-def _to_turns(messages: Iterable[tuple[Message, datetime]]) -> list[dict[str, Any]]:
-    """Convert messages, each with its time, to the form that `turns.save` takes. Those without text are left out."""
-    turns = []
-    for message, time in messages:
-        role, text = _role_and_text(message)
-        if text.strip():
-            turns.append(
-                {"role": role, "text": text, "time": time.isoformat(), "native_id": message.get("tracking_id")}
-            )
-    return turns
-
-
-def _role_and_text(message: Message) -> tuple[str, str]:
-    """Return who wrote a message and what they wrote. A prompt that a model wrote has the role "other"."""
-    text = text_of(message)
-    if message["role"] != "user":
-        return str(message["role"]), text
-    if not (mark_of(message) or {}).get("relayed"):
-        return "user", _unwrap_request(text)
-    if found := _SWARM_PROMPT.fullmatch(text):
-        return "other", found["handoff"] or ""
-    return "other", text

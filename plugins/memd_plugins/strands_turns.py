@@ -1,0 +1,48 @@
+"""Turn a Strands agent's messages into the turns that memd saves, without what a Swarm wraps around a prompt."""
+
+import re
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+from strands.types.content import Message
+
+from memd_plugins.strands_messages import mark_of, text_of
+
+# The parts of the prompt that a Swarm builds around a task.
+_SWARM_OPENING = r"Context:\n(?>(?:Handoff Message: (?P<handoff>.*?)\n\n)?User Request: )"
+_SWARM_SECTION = r"Previous agents who worked|Shared knowledge from|Other agents available|You have access to swarm"
+_SWARM_REQUEST = rf"(?>(?P<request>.*?)\n\n(?={_SWARM_SECTION}))"  # Up to the first of the Swarm's own sections.
+_SWARM_CLOSING = r".*consider the task complete\.\s*(?P<rest>.*)"
+_SWARM_PROMPT = re.compile(_SWARM_OPENING + _SWARM_REQUEST + _SWARM_CLOSING, re.DOTALL)
+
+
+def unwrap_request(prompt: str) -> str:
+    """Return the user's request in a prompt, without the instructions that a Swarm wraps it in."""
+    if found := _SWARM_PROMPT.fullmatch(prompt):
+        return found["rest"] or found["request"]
+    return prompt
+
+
+def to_turns(messages: Iterable[tuple[Message, datetime]]) -> list[dict[str, Any]]:
+    """Convert messages, each with its time, to the form that `turns.save` takes. Those without text are left out."""
+    turns = []
+    for message, time in messages:
+        role, text = _role_and_text(message)
+        if text.strip():
+            turns.append(
+                {"role": role, "text": text, "time": time.isoformat(), "native_id": message.get("tracking_id")}
+            )
+    return turns
+
+
+def _role_and_text(message: Message) -> tuple[str, str]:
+    """Return who wrote a message and what they wrote. A prompt that a model wrote has the role "other"."""
+    text = text_of(message)
+    if message["role"] != "user":
+        return str(message["role"]), text
+    if not (mark_of(message) or {}).get("relayed"):
+        return "user", unwrap_request(text)
+    if found := _SWARM_PROMPT.fullmatch(text):
+        return "other", found["handoff"] or ""
+    return "other", text
