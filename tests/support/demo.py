@@ -6,7 +6,8 @@ from datetime import UTC, datetime, timedelta
 from tests.support.writers import Claude, Codex
 
 NOW = datetime(2026, 5, 6, 15, 30, tzinfo=UTC)
-API, SHOP = "/home/dev/api", "/home/dev/storefront"
+API = "/home/dev/api"
+SHOP = "/home/dev/storefront"
 
 QUEUE_REPLY = """The queue fits in **Postgres** with `SKIP LOCKED`, so Redis can go:
 
@@ -27,9 +28,12 @@ CHORES = [
 
 
 class Chat(Claude):
+    """A Claude Code transcript that began *hours_ago*, and whose ids follow from its *number*."""
+
     def __init__(self, home, number, cwd, hours_ago, **more):
         super().__init__(home, cwd, name=f"{number:08}-0000-4000-8000-000000000000", **more)
-        self.began, self.tag = NOW - timedelta(hours=hours_ago), f"{number:04}{len(more):04}"
+        self.began = NOW - timedelta(hours=hours_ago)
+        self.tag = f"{number:04}{len(more):04}"  # The options set a subagent apart from its parent.
 
     def record(self, kind, content=None, **extra):
         time = (self.began + timedelta(seconds=40 * self.count)).isoformat()
@@ -38,7 +42,7 @@ class Chat(Claude):
 
 
 class SteadyCodex(Codex):
-    """Its turns have the same ids in every run, since the ids of their messages are on the screen."""
+    """A Codex transcript whose turns have the same ids in every run, since messages' ids are on the screen."""
 
     def turn(self):
         turn_id = f"{self.clock >> 16:08x}-{self.clock & 0xFFFF:04x}-7000-8000-000000000001"
@@ -46,18 +50,29 @@ class SteadyCodex(Codex):
 
 
 def codex(home, cwd, hours_ago):
+    """Start a Codex transcript that began *hours_ago*."""
     born = int((NOW - timedelta(hours=hours_ago)).timestamp() * 1000)
     return SteadyCodex(home, cwd, born, id=f"{born >> 16:08x}-{born & 0xFFFF:04x}-7000-8000-000000000000")
 
 
 def write(home):
+    """Write the transcripts: two dozen old chores, and four recent sessions that leave memories."""
+    _write_chores(home)
+    _write_recent_sessions(home)
+
+
+def _write_chores(home):
     pick = random.Random(7)
     for number in range(100, 124):
-        (ask, reply), part = pick.choice(CHORES), pick.choice(["orders", "invoices", "checkout", "search"])
-        cwd, hours = pick.choice([API, SHOP]), pick.randrange(200, 900)
-        chat = codex(home, cwd, hours) if number % 3 == 0 else Chat(home, number, cwd, hours)
-        chat.user(ask.format(part)).assistant(reply)
+        request, reply = pick.choice(CHORES)
+        part = pick.choice(["orders", "invoices", "checkout", "search"])
+        cwd = pick.choice([API, SHOP])
+        hours_ago = pick.randrange(200, 900)
+        chat = codex(home, cwd, hours_ago) if number % 3 == 0 else Chat(home, number, cwd, hours_ago)
+        chat.user(request.format(part)).assistant(reply)
 
+
+def _write_recent_sessions(home):
     chat = Chat(home, 1, API, 190).user("Set up the staging deploy. Our staging database is on port 5433.")
     chat.assistant("The deploy script now points at it.").user("Never deploy to staging on a Friday.")
     chat.assistant("The script refuses to, unless it gets `--force`.")

@@ -2,77 +2,117 @@
 
 import asyncio
 import time
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
+from itertools import chain
+from unittest import mock
 
 from textual import events
+from textual._compositor import Compositor
 from textual.keys import _character_to_key
 
 from memd_tui.app import MemdApp
+from memd_tui.jobs import Job
 
-WIDE, NARROW = (120, 36), (80, 24)
+WIDE = (120, 36)
+NARROW = (80, 24)
+_KEY_NAMES = {"enter", "escape", "tab", "space", "backspace", "f1"}
+_KEY_NAMES |= {"up", "down", "right", "pageup", "pagedown", "home", "end"}
+_ENDLESS_WORKERS = ("connection", "keys")
 
 
 @asynccontextmanager
-async def opened(size=WIDE, *, connect=True, **options):
-    app = MemdApp(**options)
-    async with app.run_test(size=size, notifications=True) as pilot:
-        terminal = Terminal(app, pilot)
-        if connect:
-            await terminal.until(lambda: app.status)
-            await terminal.rest()
-        yield terminal
+async def opened(size=WIDE, *, connect=True, every_frame=False, **app_options):
+    """Run the TUI, and give a `Terminal` on it. Unless *connect* is off, wait until it has loaded.
+
+    Painting frames that nobody reads is a third of a test's time, so the screen is drawn only when the test looks at
+    it, unless *every_frame* is set.
+    """
+    with ExitStack() as patches:
+        patches.enter_context(mock.patch.object(Job, "delay_scale", 0.1))
+        if not every_frame:
+            patches.enter_context(mock.patch.object(Compositor, "render_update", _skip_frame))
+        app = MemdApp(**app_options)
+        async with app.run_test(size=size, notifications=True) as pilot:
+            terminal = Terminal(app, pilot)
+            if connect:
+                await terminal.until(lambda: app.status)
+                await terminal.wait_until_idle()
+            yield terminal
+
+
+def _skip_frame(compositor, *_, **__):
+    compositor._dirty_regions.clear()
 
 
 class Terminal:
+    """The running app, as a person at the keyboard has it."""
+
     def __init__(self, app, pilot):
-        self.app, self.pilot = app, pilot
+        self.app = app
+        self.pilot = pilot
+
+    @property
+    def strips(self):
+        """The rows of the screen, with their styles."""
+        return self.app.screen._compositor.render_strips()
 
     @property
     def lines(self):
-        return [strip.text.rstrip() for strip in self.app.screen._compositor.render_strips()]
+        """The rows of the screen, as plain text."""
+        return [strip.text.rstrip() for strip in self.strips]
 
     @property
     def text(self):
+        """The whole screen, as plain text."""
         return "\n".join(self.lines)
 
     @property
     def selected(self):
-        """The text of the rows that the list's cursor is on."""
+        """The text of the row that the list's cursor is on."""
         pager = self.app.page.list
-        return " ".join(line.plain for line in pager.column.lines(pager.cursor)) if pager.cursor is not None else ""
+        if pager.cursor is None:
+            return ""
+        return " ".join(line.plain for line in pager.column.lines(pager.cursor))
 
     @property
-    def marked(self):
-        """The texts that are highlighted as matches."""
-        strips = self.app.screen._compositor.render_strips()
-        return {
-            each.text for strip in strips for each in strip if each.style and each.style.underline and each.style.bold
-        }
+    def styles(self):
+        """The style of each piece of text on the screen."""
+        return {segment.text: segment.style for segment in chain.from_iterable(self.strips)}
+
+    @property
+    def highlighted(self):
+        """The texts that are highlighted as matches, or as changed words."""
+        segments = [segment for segment in chain.from_iterable(self.strips) if segment.style]
+        return {segment.text for segment in segments if segment.style.underline and segment.style.bold}
 
     def within(self, selector):
+        """Return the text in the area of the widget that a CSS selector names."""
         region = self.app.screen.query_one(selector).region
-        strips = self.app.screen._compositor.render_strips()[region.y : region.bottom]
-        return "\n".join(strip.crop(region.x, region.right).text for strip in strips)
+        return "\n".join(strip.crop(region.x, region.right).text for strip in self.strips[region.y : region.bottom])
 
     async def press(self, *keys):
-        """Send the keys at once, as a fast typist does. What is not the name of a key is typed."""
+        """Send the keys at once, as a fast typist does, and wait for their effects. What names no key is typed."""
         for key in keys:
-            for each in [key] if key in _NAMED or key.startswith(("ctrl+", "shift+")) else key:
-                character = each if len(each) == 1 else " " if each == "space" else None
-                self.app.post_message(events.Key(_character_to_key(each) if len(each) == 1 else each, character))
-        await self.rest()
+            if key in _KEY_NAMES or key.startswith(("ctrl+", "shift+")):
+                self.app.post_message(events.Key(key, " " if key == "space" else None))
+            else:
+                for character in key:
+                    self.app.post_message(events.Key(_character_to_key(character), character))
+        await self.wait_until_idle()
 
     async def click(self, text, times=1):
-        y = next(number for number, line in enumerate(self.lines) if text in line)
-        await self.pilot.click(offset=(self.lines[y].index(text), y), times=times)
-        await self.rest()
+        """Click where *text* first stands on the screen."""
+        y, line = next((y, line) for y, line in enumerate(self.lines) if text in line)
+        await self.pilot.click(offset=(line.index(text), y), times=times)
+        await self.wait_until_idle()
 
     async def wheel_down(self, x, y):
-        """It goes to the app, as a terminal's does. Posted to a widget, it would bubble up and be delivered again."""
-        self.app.post_message(events.MouseScrollDown(None, x, y, 0, 1, 0, False, False, False))
-        await self.rest()
+        """Turn the mouse wheel. The event goes to the app: posted to a widget, it would bubble up and come twice."""
+        buttons = {"button": 0, "shift": False, "meta": False, "ctrl": False}
+        self.app.post_message(events.MouseScrollDown(None, x, y, delta_x=0, delta_y=1, **buttons))
+        await self.wait_until_idle()
 
-    async def rest(self):
+    async def wait_until_idle(self):
         """Wait until every key is handled, and all that it started has ended."""
         for _ in range(2):
             marker = events.Key("f24", None)  # It is looked at once the others have taken effect.
@@ -80,34 +120,25 @@ class Terminal:
             await self.until(lambda marker=marker: marker.is_forwarded and not self._is_working())
         await self.pilot.pause(0.01)
 
-    def _is_working(self):
-        return any(each.group not in ("connection", "keys") and not each.is_finished for each in self.app.workers)
-
-    async def until(self, test, seconds=40):
+    async def until(self, condition, seconds=40):
+        """Wait until *condition* returns something true, or fail with the screen's text."""
         deadline = time.monotonic() + seconds
-        while not test():
+        while not condition():
             assert time.monotonic() < deadline, f"It did not happen in time:\n{self.text}"
             await asyncio.sleep(0.01)
 
     async def sees(self, *texts):
-        await self.until(lambda: all(text in self.text for text in texts))
+        """Wait until all the texts are on the screen."""
+
+        def are_shown():
+            screen = self.text
+            return all(text in screen for text in texts)
+
+        await self.until(are_shown)
 
     async def misses(self, text):
+        """Wait until *text* is not on the screen."""
         await self.until(lambda: text not in self.text)
 
-
-_NAMED = {
-    "enter",
-    "escape",
-    "tab",
-    "space",
-    "up",
-    "down",
-    "right",
-    "backspace",
-    "pageup",
-    "pagedown",
-    "f1",
-    "home",
-    "end",
-}
+    def _is_working(self):
+        return any(worker.group not in _ENDLESS_WORKERS and not worker.is_finished for worker in self.app.workers)

@@ -1,4 +1,4 @@
-"""Draw docs/screenshot.svg from the invented sessions in demo.py. Run it with: uv run python tests/tui/screenshot.py"""
+"""Draw docs/screenshot.svg from invented sessions. Run it with: uv run python -m tests.tui.screenshot"""
 
 import asyncio
 import re

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 from textual.dom import DOMNode
 
@@ -26,6 +26,9 @@ class Job:
         on_error: Is given the `MemdError` that a run raises. With None, such errors are ignored.
         repeat_delay: The seconds to wait before a run that was asked for while another was under way.
     """
+
+    delay_scale: ClassVar[float] = 1
+    """What every delay is multiplied by. Tests lower it, so as not to sit out pauses that are meant for people."""
 
     def __init__(
         self,
@@ -74,7 +77,7 @@ class Job:
                 self.idle.set()
 
     async def _run_once(self, delay: float) -> None:
-        await asyncio.sleep(delay)
+        await asyncio.sleep(delay * self.delay_scale)
         self._repeat_wanted = False
         try:
             await self._work()

@@ -14,7 +14,8 @@ from memd_tui.async_client import AsyncClient
 
 _RETRY_SECONDS = 0.5
 _MIN_SECONDS_BETWEEN_RESTARTS = 30
-_SLOW_REPLY_SECONDS = 3
+SLOW_REPLY_SECONDS = 3
+"""How long a call may wait before the daemon counts as hanging."""
 
 
 class Subscription:
@@ -60,7 +61,7 @@ class Subscription:
     def check_for_hang(self) -> None:
         """Count it as an outage while a connected daemon keeps a call waiting for seconds."""
         if self.is_connected:
-            is_slow = self._client.longest_wait > _SLOW_REPLY_SECONDS
+            is_slow = self._client.longest_wait > SLOW_REPLY_SECONDS
             self._set_outage("Waiting for memd to answer…" if is_slow else None)
 
     async def _follow_changes(self, *, start_daemon: bool) -> None:

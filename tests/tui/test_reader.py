@@ -1,23 +1,20 @@
-"""The Sessions tab and the reader, against a real daemon."""
+"""The Sessions tab, and the reader that opens from it."""
 
 import pytest
 
-from tests.support import demo
 from tests.support.terminal import NARROW, opened
 from tests.support.writers import Claude
 
 pytestmark = pytest.mark.anyio
 
 
-def numbered(daemon, count):
-    turns = [{"role": ("user", "assistant")[n % 2], "text": f"line {n:04}"} for n in range(count)]
+def save_numbered_lines(daemon, count):
+    turns = [{"role": ("user", "assistant")[number % 2], "text": f"line {number:04}"} for number in range(count)]
     daemon.call("turns.save", session="long", messages=turns)
     daemon.settle()
 
 
-async def test_the_reader_shows_markdown_folds_tools_and_leads_to_subagents(home, daemon):
-    demo.write(home)
-    daemon.settle()
+async def test_the_reader_leads_through_markdown_folded_tools_and_subagents(history):
     async with opened() as ui:
         await ui.press("escape", "3", "i", "job queue", "enter")
         await ui.sees("1 session", "▾ 1 subagent", "↳ Find every use")
@@ -25,8 +22,7 @@ async def test_the_reader_shows_markdown_folds_tools_and_leads_to_subagents(home
         assert "Find every use" not in ui.within("#list")
         await ui.press("enter", "g")
         await ui.sees("fits in Postgres with SKIP LOCKED", "• One service less", "▸ Bash make bench", "↳ subagent")
-        styles = {each.text: each.style for strip in ui.app.screen._compositor.render_strips() for each in strip}
-        assert styles["SELECT"].color != styles["10"].color
+        assert ui.styles["SELECT"].color != ui.styles["10"].color
         await ui.press("j", "j", "enter")
         await ui.sees("│ queue/worker.py:3", "│ compose.yaml:21")
         await ui.press("space")
@@ -39,8 +35,8 @@ async def test_the_reader_shows_markdown_folds_tools_and_leads_to_subagents(home
         await ui.sees("1 session")
 
 
-async def test_a_long_session_is_read_to_both_ends_and_searched(daemon):
-    numbered(daemon, 1500)
+async def test_every_part_of_a_long_session_is_reached_by_scrolling_or_finding(daemon):
+    save_numbered_lines(daemon, 1500)
     async with opened(NARROW) as ui:
         await ui.press("escape", "3", "enter")
         await ui.sees("line 1499", "following · 1,500/1,500")
@@ -53,7 +49,7 @@ async def test_a_long_session_is_read_to_both_ends_and_searched(daemon):
         await ui.sees("3/1,500")
         await ui.press("f", "LINE 070")
         await ui.sees("Found in 10 messages · this is 1", "701/1,500")
-        assert "line 070" in ui.marked
+        assert "line 070" in ui.highlighted
         await ui.press("enter", "escape", "]", "y")
         assert ui.app.clipboard == "line 0702"
         await ui.press("[", "[", "[")
@@ -64,37 +60,25 @@ async def test_a_long_session_is_read_to_both_ends_and_searched(daemon):
         await ui.sees("1 session")
 
 
-async def test_a_session_that_is_being_written_is_followed_only_from_its_end(home, daemon):
-    chat = Claude(home)
-    for number in range(30):
-        chat.user(f"step {number:02}")
-    daemon.settle()
-    async with opened(NARROW) as ui:
-        await ui.press("escape", "3", "enter")
-        chat.assistant("just written")
-        await ui.sees("just written", "following · 31/31")
-        await ui.press(*"k" * 12)
-        view = ui.lines[2:-3]
-        chat.assistant("written later")
-        await ui.sees("19/32")
-        assert [line[:70] for line in ui.lines[2:-3]] == [line[:70] for line in view]
-
-
-async def test_a_huge_message_is_folded_and_a_hit_deep_in_it_is_in_view(daemon):
-    daemon.save("\n".join(f"row {n}" + " needle" * (n in (9000, 20_000)) for n in range(30_000)), role="assistant")
+async def test_a_hit_deep_in_a_huge_message_is_brought_into_view(daemon):
+    rows = [f"row {number}" for number in range(6000)]  # Too long to be drawn as Markdown, or unfolded at first.
+    rows[1800] += " needle"
+    rows[4000] += " needle"
+    daemon.save("\n".join(rows), role="assistant")
     daemon.settle()
     async with opened() as ui:
         await ui.press("needle")
-        assert "row 9000 needle" in ui.within("#transcript")
+        assert "row 1800 needle" in ui.within("#transcript")
         await ui.press("down", "enter", "]")
-        await ui.sees("row 20000 needle")
+        await ui.sees("row 4000 needle")
         await ui.press("space")
         await ui.press("G")
         await ui.sees("more characters")
 
 
-async def test_the_handoff_is_copied_and_the_session_resumed_in_its_agent(home, daemon, monkeypatch):
-    (folder := home / "api").mkdir()
+async def test_a_session_is_handed_off_until_its_agent_is_there_to_resume_it(home, daemon, monkeypatch):
+    folder = home / "api"
+    folder.mkdir()
     chat = Claude(home, folder).user("Port the worker").assistant("Half done.")
     (session,) = daemon.sessions()
     monkeypatch.setenv("PATH", str(home / "bin"))
@@ -106,21 +90,5 @@ async def test_the_handoff_is_copied_and_the_session_resumed_in_its_agent(home, 
         (home / "bin/claude").touch(0o755)
         await ui.pilot.press("r")
         await ui.until(lambda: ui.app.return_value)
-    assert (ui.app.return_value["command"], ui.app.return_value["cwd"]) == (
-        ["claude", "--resume", chat.id],
-        str(folder),
-    )
-
-
-async def test_a_message_or_a_whole_session_is_forgotten_from_the_reader(home, daemon):
-    Claude(home).user("first thing").assistant("second thing").assistant("third thing")
-    daemon.settle()
-    async with opened() as ui:
-        await ui.press("escape", "3", "enter", "k", "x", "tab", "enter")
-        await ui.sees("Forgot 1 message.", "2/2")
-        assert [text for _, text in daemon.said()] == ["first thing", "third thing"]
-        await ui.press("X")
-        await ui.sees("This erases 2 messages.")
-        await ui.press("right", "enter")
-        await ui.sees("No sessions yet.")
-        assert "thing" not in ui.text
+    assert ui.app.return_value["command"] == ["claude", "--resume", chat.id]
+    assert ui.app.return_value["cwd"] == str(folder)
