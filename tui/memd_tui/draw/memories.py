@@ -25,7 +25,7 @@ from memd.protocol import (
     Session,
 )
 from memd_tui.draw import rows
-from memd_tui.draw.blocks import Block, heading, paragraph
+from memd_tui.draw.blocks import Block, heading, keep_together, paragraph
 from memd_tui.draw.messages import draw_speaker
 from memd_tui.draw.renderer import Renderer
 from memd_tui.draw.text import one_line
@@ -37,7 +37,8 @@ _LONGEST_WORD = 20
 _REVISIONS_SHOWN = 4
 _MAX_DIFF_WORDS = 600  # Comparing takes quadratic time.
 _CHANGED_WORD = Style(bold=True, underline=True)
-_KEEP_OR_REJECT = "`+` keep   `-` reject"
+_KEEP_OR_REJECT = keep_together("`+` keep   `-` reject")
+_CONFLICT_HINTS = ("`+` keep this", "`-` keep that", "`e` edit")
 
 
 class Evidence(NamedTuple):
@@ -84,7 +85,7 @@ def conflicting_revision(history: Sequence[Memory]) -> Memory | None:
 
 def _key_hints(memory: Memory, *, in_conflict: bool) -> list[Block]:
     if in_conflict:
-        return [paragraph("`+` keep this   `-` keep that   `e` edit")]
+        return [paragraph("   ".join(map(keep_together, _CONFLICT_HINTS)))]
     if memory["state"] == "suggested":
         return [paragraph(f"No agent gets this unless you keep it.  {_KEEP_OR_REJECT}")]
     if rows.is_new(memory):
