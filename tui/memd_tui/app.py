@@ -5,7 +5,7 @@ import signal
 from collections.abc import Awaitable, Callable, Mapping
 from datetime import datetime
 from functools import partial
-from typing import Any, ClassVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from textual import actions
 from textual.binding import Binding, BindingType
@@ -37,7 +37,7 @@ from memd_tui.screens.reader import Reader
 from memd_tui.screens.search import SearchTab
 from memd_tui.screens.sessions import SessionsTab
 from memd_tui.screens.status import StatusTab
-from memd_tui.services import OpenSession
+from memd_tui.services import AppServices, OpenSession
 from memd_tui.subscription import Subscription
 from memd_tui.typeahead import TypeaheadApp
 from memd_tui.widgets.bars import Banner
@@ -297,6 +297,10 @@ class MemdApp(TypeaheadApp[Resumption]):
     def _show_status(self) -> None:
         if self.page and self.page.is_mounted:
             self.page.show_status()
+
+
+if TYPE_CHECKING:  # Screens cast the app to its services, so only this has mypy check that the app provides them.
+    _services: AppServices = MemdApp()
 
 
 def _belongs_in_palette(binding: Binding, owner: DOMNode) -> bool:
