@@ -1,10 +1,9 @@
-"""Every test gets a scratch home, and none of the agent settings of whoever runs it."""
+"""The fixtures of all tests. Every test gets a scratch home, and none of the agent settings of whoever runs it."""
 
 import gc
 import os
 import shutil
 import socket
-import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack
@@ -16,13 +15,17 @@ from hypothesis import settings
 
 from memd.backup.mirror import Mirror
 from memd.system import times
-from tests.support import fork_server, quick_stores
+from tests.support import fork_server
+from tests.support.folders import ROOT
 from tests.support.homes import KEPT, DaemonProcess, Home, isolate
 from tests.support.in_process import InProcess
 from tests.support.machines import Store, clock
 from tests.support.mock_claude import Anthropic
+from tests.support.shortcuts import shortcuts
 
-MODELS = os.environ.get("FASTEMBED_CACHE_PATH") or str(Path(__file__).parent.parent / ".pytest_cache/models")
+MODELS = os.environ.get("FASTEMBED_CACHE_PATH") or str(ROOT / ".pytest_cache/models")
+_MEMORY_FOLDER = "/dev/shm"
+_NEEDED_BYTES = 2**31
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
@@ -33,41 +36,56 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    is_worker = hasattr(config, "workerinput")
-    if sys.platform == "linux" and not is_worker:
+    if sys.platform != "linux":
+        return
+    if hasattr(config, "workerinput"):
+        _share_out_cores(config.workerinput)
+    else:
         stack = ExitStack()
         config.add_cleanup(stack.close)
-        stack.enter_context(fork_server.servers({name: os.environ[name] for name in os.environ if KEPT.match(name)}))
+        inherited = {name: value for name, value in os.environ.items() if KEPT.match(name)}
+        stack.enter_context(fork_server.servers(inherited))
+
+
+def _share_out_cores(worker):
+    """If the workers fill the cores, keep each on one. Its threads take turns anyway, and switch faster there."""
+    cores = sorted(os.sched_getaffinity(0))
+    if worker["workercount"] % len(cores) == 0:
+        number = int(worker["workerid"].removeprefix("gw"))
+        os.sched_setaffinity(0, [cores[number % len(cores)]])
+
+
+@pytest.hookimpl(tryfirst=True)  # Before `-m` selects.
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "with_model" in item.fixturenames:
+            item.add_marker("model")
+
+
+def pytest_collection():
+    gc.disable()  # What is imported stays, and each collection of garbage would look through it all.
 
 
 def pytest_collection_finish():
-    gc.freeze()  # The modules stay, and each full collection would look through them all.
+    gc.freeze()
     gc.set_threshold(20_000)
-
-
-def _scratch_parent():
-    """Return the folder for scratch homes. pytest's own is too long for a socket, and in memory a sync costs nothing."""
-    if os.access("/dev/shm", os.W_OK):
-        disk = os.statvfs("/dev/shm")
-        if disk.f_bavail * disk.f_frsize > 2**31 and not disk.f_flag & os.ST_NOEXEC:
-            return "/dev/shm"
-    return "/tmp"
+    gc.enable()
 
 
 @pytest.fixture(autouse=True)
 def _shortcuts(request):
-    """Fork programs from a server and make stores cheaper, unless the test is marked `no_shortcuts`."""
+    """Take the shortcuts of tests/support/shortcuts.py, unless the test is marked `no_shortcuts`."""
     if request.config.getoption("no_shortcuts") or request.node.get_closest_marker("no_shortcuts"):
         yield
-        return
-    with quick_stores.shortcuts(), mock.patch.object(subprocess, "Popen", fork_server.ForkingPopen):
-        yield
+    else:
+        with shortcuts():
+            yield
 
 
 @pytest.fixture(autouse=True)
 def home(_shortcuts):
     """A scratch home, which is all that the environment knows of."""
-    root = Path(tempfile.mkdtemp(prefix="memd-", dir=_scratch_parent())).resolve()
+    root = Path(tempfile.mkdtemp(prefix="memd-", dir=_scratch_folder())).resolve()
     scratch = Home(root)
     with mock.patch.dict(os.environ):
         isolate(scratch, MODELS)
@@ -76,9 +94,18 @@ def home(_shortcuts):
     shutil.rmtree(root, ignore_errors=True)
 
 
+def _scratch_folder():
+    """Return the folder for scratch homes. pytest's own is too long for a socket, and in memory no write waits."""
+    if os.access(_MEMORY_FOLDER, os.W_OK):
+        disk = os.statvfs(_MEMORY_FOLDER)
+        if disk.f_bavail * disk.f_frsize > _NEEDED_BYTES and not disk.f_flag & os.ST_NOEXEC:
+            return _MEMORY_FOLDER
+    return "/tmp"
+
+
 @pytest.fixture
 def monkeypatch(home, monkeypatch):
-    """Its changes are undone first, while the scratch environment is still in place."""
+    """pytest's own, set up after `home` so that its changes are undone while the scratch environment is in place."""
     return monkeypatch
 
 
@@ -93,7 +120,9 @@ def anthropic(home):
 
 @pytest.fixture
 def project(home, monkeypatch):
-    (folder := home / "shop").mkdir()
+    """A new folder in the scratch home, which is made the current one."""
+    folder = home / "shop"
+    folder.mkdir()
     monkeypatch.chdir(folder)
     return folder
 
@@ -105,6 +134,7 @@ def anyio_backend():
 
 @pytest.fixture
 def with_model(home):
+    """Switch on search by meaning, with the real model."""
     del os.environ["MEMD_EMBEDDINGS"]
 
 
@@ -114,12 +144,6 @@ def memd(home):
     running = InProcess(home)
     yield running
     _discard(running)
-
-
-def _discard(running):
-    """Stop memd's parts without bringing the second copy up to date, since its folder is about to be deleted."""
-    with mock.patch.object(Mirror, "finish"):
-        running.stop()
 
 
 @pytest.fixture
@@ -143,9 +167,16 @@ def web(memd):
 
 @pytest.fixture
 def stores(home, monkeypatch):
+    """Three machines in this process, named a, b and c. Each has a clock of its own."""
     monkeypatch.setattr(times, "now", clock(times.now))
     made = [Store(home.another(name)) for name in "abc"]
     yield made
     Store.acting = None
     for store in made:
         _discard(store)
+
+
+def _discard(running):
+    """Stop memd's parts without bringing the second copy up to date, since its folder is about to be deleted."""
+    with mock.patch.object(Mirror, "finish"):
+        running.stop()

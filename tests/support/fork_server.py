@@ -30,6 +30,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from memd.runtime import plugins
+from tests.support import plugin_cache
 from tests.support.folders import MEMD, STRANDS_PROGRAM
 
 FOLDER_VARIABLE = "PYTEST_FORK_SERVERS"
@@ -211,6 +213,8 @@ def _preload(names):
                 for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
                     if not module.name.endswith("__main__"):
                         importlib.import_module(module.name)
+    plugins.entry_points = plugin_cache.entry_points
+    plugins.entry_points(group="memd.sources")
     gc.freeze()
     gc.enable()
 
