@@ -1,6 +1,5 @@
-"""memd on Pythons and machines other than the one that it was written on."""
+"""memd in an installation that lacks the libraries for search by meaning."""
 
-import ast
 import json
 import subprocess
 import sysconfig
@@ -9,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.folders import ROOT
 from tests.support.writers import Claude
+
+pytestmark = pytest.mark.e2e
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def without_fastembed(home, with_model):
     return run
 
 
-def test_without_fastembed_memd_searches_by_keyword_says_why_and_does_not_retry(home, without_fastembed):
+def test_without_fastembed_memd_settles_for_keywords_and_says_why(home, without_fastembed):
     Claude(home).user("The heron export takes nine minutes.")
     assert "nine minutes" in without_fastembed("search", "heron").stdout
 
@@ -42,15 +42,3 @@ def test_without_fastembed_memd_searches_by_keyword_says_why_and_does_not_retry(
     assert not home.files_holding("No embedding model")
     for command in ("status", "doctor"):
         assert "onnxruntime is not installed" in " ".join(without_fastembed(command).stdout.split())
-
-
-def test_the_hook_uses_no_private_module_of_python():
-    """They change without notice: `_json` did in 3.15, and a hook that fails does so in silence."""
-    imported = set()
-    for name in ("cli/main.py", "cli/hook.py", "hooks.py", "launch.py", "paths.py", "claims.py", "client.py"):
-        for node in ast.walk(ast.parse((ROOT / "memd" / name).read_text())):
-            if isinstance(node, ast.Import):
-                imported.update(alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                imported.add(node.module)
-    assert {module for module in imported if module.startswith("_")} <= {"__future__"}

@@ -1,3 +1,5 @@
+"""Turning text into the terms of the keyword index."""
+
 import os
 import signal
 
@@ -33,40 +35,42 @@ BODIES = [(n % 3 == 0, f"Ada: the tokenStore{n} was migrated. ".encode() * 60) f
 @given(st.lists(PIECES | st.text(max_size=3), max_size=12).map("".join).map(clean))
 @example("parseHTTPResponse calls loadUser, then parseHTTPResponse again in C++")
 def test_a_text_is_indexed_under_the_terms_that_a_query_for_it_has(text):
-    lexicon = StemCache()
-    indexed, own = lexicon.indexed(text).split(), terms(text)
+    stems = StemCache()
+    indexed = stems.indexed(text).split()
+    own = terms(text)
     assert indexed[: len(own)] == own
     assert set(indexed) == set(terms(searchable(text)))
-    assert lexicon.indexed(text).split() == indexed
+    assert stems.indexed(text).split() == indexed
 
 
 def test_a_phrase_is_found_across_a_word_too_long_to_index(memd):
-    memd.save(text := f"digest {'z' * 65} done", "done with the digest")
+    text = f"digest {'z' * 65} done"
+    memd.save(text, "done with the digest")
     assert memd.snippets(f'"{text}"') == [text]
 
 
 @pytest.mark.no_shortcuts
 def test_a_large_batch_reads_as_small_ones_do_even_if_its_process_is_killed(caplog):
-    analyst, before = TokenizerProcess(os.environ), psutil.Process().children()
-    singly = [found for body in BODIES for found in analyst.analyse([body])]
-    assert not analyst.awake and singly[1][0] == "ada" and len(singly[1][1]) == 3
-    assert analyst.analyse(BODIES) == singly
+    tokenizer = TokenizerProcess(os.environ)
+    before = psutil.Process().children()
+    singly = [found for body in BODIES for found in tokenizer.analyse([body])]
+    assert not tokenizer.awake
+    assert singly[1][0] == "ada"
+    assert len(singly[1][1]) == 3
+    assert tokenizer.analyse(BODIES) == singly
     (child,) = set(psutil.Process().children()) - set(before)
     child.send_signal(signal.SIGKILL)
-    assert analyst.analyse(BODIES) == analyst.analyse(BODIES) == singly and not analyst.awake
+    assert tokenizer.analyse(BODIES) == tokenizer.analyse(BODIES) == singly
+    assert not tokenizer.awake
     assert caplog.text.count("its process ended") == 1
 
 
 @pytest.mark.no_shortcuts
-def test_a_backfill_becomes_searchable_unasked_and_leaves_no_process_behind(daemon, home):
+def test_a_backfill_ends_unasked_with_all_searchable_and_no_process_left(daemon, home):
     for number in range(100):
         chat = Claude(home)
-        chat.write(
-            *(
-                chat.record("assistant", [{"type": "text", "text": f"batch{number}x {n} " + "filler " * 60}])
-                for n in range(100)
-            )
-        )
+        texts = [f"batch{number}x {line} " + "filler " * 60 for line in range(100)]
+        chat.write(*(chat.record("assistant", [{"type": "text", "text": text}]) for text in texts))
     eventually(lambda: len(daemon.hits("batch0x batch99x", limit=1000)) == 200, 120)
     eventually(lambda: not daemon.children())
     assert not any(daemon.call("status")["pending"][name] for name in ("files", "keywords"))

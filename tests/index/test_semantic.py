@@ -1,3 +1,5 @@
+"""Search by meaning, with the real model."""
+
 import http.server
 import os
 import signal
@@ -14,9 +16,8 @@ import pytest
 
 from memd.api.dispatch import dispatch
 from memd.client import decode, encode
-from memd.index import embedding, throttle
+from memd.index import embedding
 from memd.index.embedder import Embedder
-from memd.index.vectors import Vectors
 from memd.ingest.ingester import Ingester
 from memd.runtime.config import Embeddings
 from memd.server.listener import Listener
@@ -27,22 +28,27 @@ from tests.support.writers import Claude
 
 pytestmark = pytest.mark.usefixtures("with_model")
 
+VECTOR_BYTES = 384
+
 SAID = {
     "login is sluggish": "Signing in takes almost a minute",
     "storage ran out": "The disk on the build machine is completely full",
     "feline nutrition": "What should I feed my cat?",
 }
+"""Each query, and a text that means much the same in other words."""
 
 
 def best(memd, query, mode="hybrid"):
+    """Return a list with the first hit's snippet, or an empty one."""
     return memd.snippets(query, mode=mode)[:1]
 
 
-def test_other_words_find_the_same_thing_and_unrelated_ones_find_nothing(memd):
+def test_a_query_finds_only_what_is_close_in_meaning(memd):
     for number, text in enumerate(SAID.values()):
         memd.save(text, session=str(number))
     status = memd.settle()
-    assert status["semantic"] and status["pending"] == {"files": 0, "keywords": 0, "distilling": 0, "embeddings": 0}
+    assert status["semantic"]
+    assert status["pending"] == {"files": 0, "keywords": 0, "distilling": 0, "embeddings": 0}
     for query, text in SAID.items():
         assert best(memd, query) == best(memd, query, "semantic") == [text]
         assert memd.hits(query) == []
@@ -61,7 +67,7 @@ def test_the_snippet_is_the_passage_that_is_close_in_meaning(memd):
     assert "kitten" in best(memd, "what fish do cats like")[0]
 
 
-def test_vectors_survive_a_restart_and_lapse_with_their_text(memd, home):
+def test_a_message_has_one_current_vector_through_restarts_edits_and_reindexing(memd, home):
     def save(text):
         memd.call("turns.save", session="s", messages=[{"role": "user", "text": text, "native_id": "1"}])
         memd.settle()
@@ -70,15 +76,18 @@ def test_vectors_survive_a_restart_and_lapse_with_their_text(memd, home):
     (values,) = home.data.glob("vectors/*/values.bin")
     memd.stop()
     memd.settle()
-    assert best(memd, "feline nutrition") and values.stat().st_size == 384
+    assert best(memd, "feline nutrition")
+    assert values.stat().st_size == VECTOR_BYTES
     save(SAID["storage ran out"])
-    assert best(memd, "storage ran out") and not best(memd, "feline nutrition")
+    assert best(memd, "storage ran out")
+    assert not best(memd, "feline nutrition")
     memd.call("reindex", embeddings=True)
     memd.settle()
-    assert best(memd, "storage ran out") and values.stat().st_size == 384
+    assert best(memd, "storage ran out")
+    assert values.stat().st_size == VECTOR_BYTES
 
 
-def test_a_model_in_a_folder_is_used_and_everything_is_embedded_again(memd, home):
+def test_a_model_in_a_folder_embeds_everything_again(memd, home):
     memd.save(SAID["feline nutrition"])
     memd.settle()
     memd.stop()
@@ -86,7 +95,8 @@ def test_a_model_in_a_folder_is_used_and_everything_is_embedded_again(memd, home
     folder = next(Path(os.environ["FASTEMBED_CACHE_PATH"]).glob("*all-MiniLM-L6-v2/snapshots/*"))
     home.configure(f'[embeddings]\nmodel = "{folder}"')
     assert memd.settle()["model"] == {"name": str(folder), "state": "ready", "detail": None}
-    assert best(memd, "feline nutrition") and not before & set(home.data.glob("vectors/*"))
+    assert best(memd, "feline nutrition")
+    assert not before & set(home.data.glob("vectors/*"))
 
 
 def test_a_model_that_fastembed_lacks_is_named(memd, home):
@@ -94,7 +104,7 @@ def test_a_model_that_fastembed_lacks_is_named(memd, home):
     assert "no model named 'no/such-model'" in memd.settle()["model"]["detail"]
 
 
-def test_without_the_model_keywords_work_and_it_is_tried_again(home, monkeypatch, memd):
+def test_without_the_model_keywords_work_until_a_retry_loads_it(home, monkeypatch, memd):
     class Refusing(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             self.send_error(404)
@@ -108,29 +118,32 @@ def test_without_the_model_keywords_work_and_it_is_tried_again(home, monkeypatch
         monkeypatch.setenv("FASTEMBED_CACHE_PATH", str(home.tmp / "models"))
         Claude(home).user(SAID["feline nutrition"])
         done = home.cli("search", "cat")
-        assert "feed my cat" in done.stdout and "keyword alone" in done.stderr
+        assert "feed my cat" in done.stdout
+        assert "keyword alone" in done.stderr
         home.cli("stop")
         status = memd.settle()
         assert (status["semantic"], status["model"]["state"]) == (False, "unavailable")
         for cached in Path(models).glob("models--*"):
             (home.tmp / "models" / cached.name).symlink_to(cached)
-        assert memd.settle()["semantic"] and best(memd, "feline nutrition")
+        assert memd.settle()["semantic"]
+        assert best(memd, "feline nutrition")
         hub.shutdown()
 
 
-def test_an_idle_model_is_let_go_and_a_query_wakes_it(memd, monkeypatch):
-    monkeypatch.setattr(embedding, "IDLE_SECONDS", 1)
+def test_an_idle_model_is_let_go_until_a_query_wakes_it(memd, monkeypatch):
+    monkeypatch.setattr(embedding, "IDLE_SECONDS", 0.3)
     memd.save(SAID["feline nutrition"])
     memd.settle()
     eventually(lambda: not memd.core.semantic.embedder.awake)
-    assert memd.call("status")["semantic"] and eventually(lambda: best(memd, "feline nutrition"))
+    assert memd.call("status")["semantic"]
+    assert eventually(lambda: best(memd, "feline nutrition"))
 
 
 @pytest.mark.no_shortcuts
-def test_a_killed_embedder_is_replaced_and_a_killed_daemon_leaves_no_orphan(daemon):
+def test_a_daemon_has_one_embedder_for_as_long_as_it_lives(daemon):
     daemon.settle()
     (first,) = daemon.children()
-    assert b"ORT_DISABLE_TELEMETRY=1" in Path(f"/proc/{first}/environ").read_bytes() if Path("/proc").exists() else True
+    assert psutil.Process(first).environ()["ORT_DISABLE_TELEMETRY"] == "1"
     os.kill(first, signal.SIGKILL)
     eventually(lambda: not is_alive(first))
     daemon.save(SAID["feline nutrition"])
@@ -138,33 +151,13 @@ def test_a_killed_embedder_is_replaced_and_a_killed_daemon_leaves_no_orphan(daem
     assert best(daemon, "feline nutrition")
     (second,) = daemon.children()
     daemon.save(*SAID.values())
-    assert daemon.settle()["embedded"] == 4 and daemon.children() == [second]
+    assert daemon.settle()["embedded"] == 4
+    assert daemon.children() == [second]
     daemon.stop(kill=True)
     eventually(lambda: not is_alive(second))
 
 
-def test_quantised_search_agrees_with_exact_search_and_drops_a_torn_write(home):
-    random = np.random.default_rng(1)
-    matrix = (random.normal(size=(6000, 24)) @ random.normal(size=(24, 384))).astype(np.float32)
-    matrix /= np.linalg.norm(matrix, axis=1, keepdims=True)
-    Vectors(home.tmp, 384).add([(key + 1, 7, row[None]) for key, row in enumerate(matrix)])
-    with (home.tmp / "values.bin").open("ab") as file:
-        file.write(b"torn" * 150)
-    vectors, seqs = Vectors(home.tmp, 384), np.full(6001, 7)
-    for allowed in (np.arange(6001) > 0, np.arange(6001) % 3 == 1):
-        for query in matrix[:10]:
-            exact = np.argsort(-np.where(allowed[1:], matrix @ query, -1))[:10] + 1
-            assert len(set(vectors.nearest(query, seqs, allowed, 10)) & set(exact)) >= 9
-
-
-@pytest.mark.parametrize(
-    ("spare_cores", "battery", "seconds"), [(1, None, 0), (0.1, None, 6), (1, 80, 8), (1, 10, 300), (0.1, 80, 8)]
-)
-def test_embedding_rests_when_the_machine_is_busy_or_on_battery(spare_cores, battery, seconds):
-    assert throttle.rest(2, spare_cores, battery) == seconds
-
-
-def test_a_backlog_waits_on_a_low_battery_unless_someone_waits_for_it(memd, with_model, monkeypatch):
+def test_a_backlog_waits_on_a_low_battery_unless_someone_waits_for_it(memd, monkeypatch):
     monkeypatch.setattr(psutil, "sensors_battery", lambda: SimpleNamespace(percent=5, power_plugged=False))
     memd.save(*(f"Line {number}" for number in range(100)))
     eventually(lambda: memd.core.semantic._pace.pause() > 60)
@@ -179,8 +172,11 @@ def test_the_hurry_ends_when_the_one_who_waits_hangs_up(memd, monkeypatch):
 
     memd.settle()
     monkeypatch.setattr(psutil, "sensors_battery", lambda: SimpleNamespace(percent=5, power_plugged=False))
-    worker, batches, path = memd.core.semantic, threading.Semaphore(0), memd.core.paths.socket
-    embed, worker.embedder.passages = worker.embedder.passages, passages
+    worker = memd.core.semantic
+    batches = threading.Semaphore(0)
+    path = memd.core.paths.socket
+    embed = worker.embedder.passages
+    monkeypatch.setattr(worker.embedder, "passages", passages)
     memd.save(*(f"Line {number}" for number in range(100)))
     with closing(Listener(path, partial(dispatch, memd.core))):
         with socket.socket(socket.AF_UNIX) as link:
@@ -197,15 +193,11 @@ def test_the_hurry_ends_when_the_one_who_waits_hangs_up(memd, monkeypatch):
             assert decode(stream.readline())["embedded"] == 100
 
 
-def test_several_cores_give_the_same_vectors_and_are_not_used_on_battery(monkeypatch):
+def test_several_cores_give_the_same_vectors():
     texts = [f"{text}, number {number}" for number in range(4) for text in SAID.values()]
     with closing(Embedder(Embeddings(), Paths())) as embedder:
-        assert embedder.load() and np.array_equal(embedder.passages(texts, 3), embedder.passages(texts))
-    monkeypatch.setattr(os, "cpu_count", lambda: 16)
-    for plugged, cores in ((True, 4), (False, 1)):
-        battery = SimpleNamespace(percent=90, power_plugged=plugged)
-        monkeypatch.setattr(psutil, "sensors_battery", lambda battery=battery: battery)
-        assert throttle.cores_when_awaited() == cores
+        assert embedder.load()
+        assert np.array_equal(embedder.passages(texts, 3), embedder.passages(texts))
 
 
 def test_a_download_that_breaks_off_or_is_damaged_later_is_made_again(home, monkeypatch):

@@ -3,6 +3,7 @@
 import json
 import os
 from datetime import UTC, datetime, timedelta
+from functools import cache
 
 import boto3
 import pytest
@@ -13,6 +14,7 @@ from bedrock_agentcore.memory.integrations.strands.converters import OpenAIConve
 from bedrock_agentcore.memory.integrations.strands.session_manager import AgentCoreMemorySessionManager
 from botocore.config import Config
 from botocore.exceptions import ClientError
+from botocore.loaders import create_loader
 from strands import Agent
 
 from tests.support.scripted_model import REDACT, ScriptedModel
@@ -26,14 +28,15 @@ STRATEGIES = [
     {"userPreferenceMemoryStrategy": {"name": "likes", "namespaces": ["/likes/{actorId}/"]}},
     {"summaryMemoryStrategy": {"name": "sums", "namespaces": ["/sums/{actorId}/{sessionId}/"]}},
 ]
+cached_create_loader = cache(create_loader)
 
 
-def aim(running, url):
-    """All that a program changes to use memd."""
+def point_clients_at(running, url):
+    """Point AWS clients at memd, which is all that a program has to change."""
     os.environ.update(AWS_ENDPOINT_URL_BEDROCK_AGENTCORE=url, AWS_ENDPOINT_URL_BEDROCK_AGENTCORE_CONTROL=url)
     token = running.token("*", permissions=["read", "write", "forget", "admin"])
     os.environ.update(AWS_ACCESS_KEY_ID=token, AWS_SECRET_ACCESS_KEY="unused", AWS_DEFAULT_REGION="us-east-1")
-    boto3.DEFAULT_SESSION = None
+    boto3.setup_default_session()
 
 
 def said(text, role="USER"):
@@ -41,6 +44,7 @@ def said(text, role="USER"):
 
 
 def error_of(call, **params):
+    """Return the code and the message of the error that a call must raise."""
     with pytest.raises(ClientError) as raised:
         call(**params)
     return raised.value.response["Error"]["Code"], raised.value.response["Error"]["Message"]
@@ -52,10 +56,10 @@ class Shop:
     def __init__(self, memd, name="shop"):
         config = Config(parameter_validation=False, retries={"total_max_attempts": 1})
         self.data = boto3.client("bedrock-agentcore", config=config)
-        self.control, self.memd = boto3.client("bedrock-agentcore-control", config=config), memd
-        self.memory = self.control.create_memory(name=name, eventExpiryDuration=30, memoryStrategies=STRATEGIES)[
-            "memory"
-        ]
+        self.control = boto3.client("bedrock-agentcore-control", config=config)
+        self.memd = memd
+        created = self.control.create_memory(name=name, eventExpiryDuration=30, memoryStrategies=STRATEGIES)
+        self.memory = created["memory"]
         self.id = self.memory["id"]
         self.chat = {"memoryId": self.id, "actorId": "ann", "sessionId": "one"}
 
@@ -64,19 +68,25 @@ class Shop:
 
     def events(self, **fields):
         found = self.data.list_events(**self.chat, **fields)["events"]
-        return [each["payload"][0]["conversational"]["content"]["text"] for each in found]
+        return [event["payload"][0]["conversational"]["content"]["text"] for event in found]
 
     def records(self, **where):
         self.memd.settle()
         return self.data.list_memory_records(memoryId=self.id, **where)["memoryRecordSummaries"]
 
     def texts(self, **where):
-        return sorted(each["content"]["text"] for each in self.records(**where))
+        return sorted(record["content"]["text"] for record in self.records(**where))
+
+
+@pytest.fixture(autouse=True)
+def _shared_loader(monkeypatch):
+    """Read the services' descriptions once, where each new AWS session would read them again."""
+    monkeypatch.setattr("botocore.session.create_loader", cached_create_loader)
 
 
 @pytest.fixture
 def shop(memd, web):
-    aim(memd, web)
+    point_clients_at(memd, web)
     return Shop(memd)
 
 
@@ -89,15 +99,16 @@ def test_a_customers_preference_reaches_their_next_session_after_a_restart_and_n
         return json.dumps(ScriptedModel.requests[-1])
 
     home.configure("[http]\nenabled = true\nport = 0")
-    aim(daemon, daemon.call("status")["http"])
+    point_clients_at(daemon, daemon.call("status")["http"])
     memory = MemoryClient().create_memory_and_wait("shop", STRATEGIES, poll_interval=0)["id"]
     sent("ann", "monday", PREFERENCE)
     daemon.stop(kill=True)
-    aim(daemon, daemon.settle()["http"])
+    point_clients_at(daemon, daemon.settle()["http"])
     assert "side door" in sent("ann", "tuesday", "Where will my parcel be left?")
     assert "side door" not in sent("bob", "tuesday", "Where will my parcel be left?")
     assert PREFERENCE in sent("ann", "monday", "Thank you.")
-    assert (daemon.known(actor="ann"), daemon.known(actor="owner")) == ([PREFERENCE], [])
+    assert daemon.known(actor="ann") == [PREFERENCE]
+    assert daemon.known(actor="owner") == []
     assert [hit["role"] for hit in daemon.hits('"side door"')] == ["user"]
 
 
@@ -113,19 +124,24 @@ def test_the_session_manager_works_with_a_narrow_token_and_in_openais_format(sho
     config = AgentCoreMemoryConfig(memory_id=shop.id, actor_id="ann", session_id="s")
     manager = AgentCoreMemorySessionManager(config, converter=OpenAIConverseConverter)
     model = ScriptedModel(("track", {"parcel": 7}), "Done.", REDACT)
-    (agent := Agent(model=model, callback_handler=None, session_manager=manager))(PREFERENCE)
+    agent = Agent(model=model, callback_handler=None, session_manager=manager)
+    agent(PREFERENCE)
     agent("I live in Lyon.")
     assert memd.said()[:2] == [("user", PREFERENCE), ("tool", "track\nparcel: 7")]
-    assert (memd.known(), memd.hits("Lyon")) == ([PREFERENCE], [])
+    assert memd.known() == [PREFERENCE]
+    assert memd.hits("Lyon") == []
 
 
 def test_the_sdks_clients_save_and_retrieve(shop, memd):
     client = MemoryClient()
     assert client.create_or_get_memory("shop")["id"] == shop.id
-    assert [each["type"] for each in client.get_memory_strategies(shop.id)][:2] == ["SEMANTIC", "USER_PREFERENCE"]
+    assert [strategy["type"] for strategy in client.get_memory_strategies(shop.id)][:2] == [
+        "SEMANTIC",
+        "USER_PREFERENCE",
+    ]
     client.create_event(shop.id, "ann", "one", [("I live in Lyon.", "USER"), ("Noted.", "ASSISTANT")])
     (turn,) = client.get_last_k_turns(shop.id, "ann", "one")
-    assert [each["content"]["text"] for each in turn] == ["I live in Lyon.", "Noted."]
+    assert [message["content"]["text"] for message in turn] == ["I live in Lyon.", "Noted."]
     session = MemorySessionManager(shop.id).create_memory_session("ann", "two")
     session.add_turns([ConversationalMessage(PREFERENCE, MessageRole.USER)])
     memd.settle()
@@ -145,7 +161,7 @@ def test_events_come_back_untouched_newest_first_and_in_pages(shop, memd):
     later = [shop.say(f"n{number}", **where, eventTimestamp=NOW + timedelta(number // 2)) for number in range(22)]
     pages = list(shop.data.get_paginator("list_events").paginate(**where))
     assert [len(page["events"]) for page in pages] == [20, 3]
-    assert [each for page in pages for each in page["events"]] == [*reversed(later), first]
+    assert [event for page in pages for event in page["events"]] == [*reversed(later), first]
     assert shop.data.list_events(**where, includePayloads=False)["events"][0]["payload"] == []
     assert shop.data.list_actors(memoryId=shop.memory["arn"])["actorSummaries"] == [{"actorId": "org/team:ann"}]
     sessions = shop.data.list_sessions(memoryId=shop.id, actorId="org/team:ann")["sessionSummaries"]
@@ -173,11 +189,9 @@ def test_events_are_filtered_by_metadata_and_branch(shop):
     root = shop.say("root", metadata={"kind": {"stringValue": "a"}})
     shop.say("after", metadata={"kind": {"stringValue": "b"}})
     shop.say("aside", branch={"name": "alt", "rootEventId": root["eventId"]})
-    assert (having("EQUALS_TO", "a"), having("EXISTS"), having("NOT_EXISTS")) == (
-        ["root"],
-        ["after", "root"],
-        ["aside"],
-    )
+    assert having("EQUALS_TO", "a") == ["root"]
+    assert having("EXISTS") == ["after", "root"]
+    assert having("NOT_EXISTS") == ["aside"]
     assert shop.events(filter={"branch": {"name": "alt"}}) == ["aside"]
     assert shop.events(filter={"branch": {"name": "alt", "includeParentBranches": True}}) == ["aside", "root"]
 
@@ -190,7 +204,8 @@ def test_statements_and_summaries_go_to_their_strategies_namespaces(shop):
     shop.say("I work at the post office.", extractionMode="SKIP")
     assert shop.texts(namespace="/facts/ann/") == ["I live in Lyon.", PREFERENCE]
     assert shop.texts(namespacePath="/facts/ann") == ["I live in Lyon.", PREFERENCE]
-    assert (shop.texts(namespace="/facts/"), len(shop.texts(namespacePath="/facts/"))) == ([], 3)
+    assert shop.texts(namespace="/facts/") == []
+    assert len(shop.texts(namespacePath="/facts/")) == 3
     assert shop.texts(namespace="/likes/ann/") == [PREFERENCE]
     summary = f"User: {PREFERENCE}\nUser: I live in Lyon.\nAssistant: I live in the cloud."
     assert shop.texts(namespace="/sums/ann/one/") == [summary]
@@ -215,14 +230,17 @@ def test_records_are_created_changed_filtered_and_deleted(shop):
     made = batch(
         "create", *({"requestIdentifier": f"r{n}", "metadata": {"n": {"numberValue": n}}} | new for n in range(3))
     )
-    one, two, three = (each["memoryRecordId"] for each in made["successfulRecords"])
+    one, two, three = (record["memoryRecordId"] for record in made["successfulRecords"])
     above = {"left": {"metadataKey": "n"}, "operator": "GREATER_THAN", "right": {"metadataValue": {"numberValue": 1}}}
-    assert [each["memoryRecordId"] for each in shop.records(namespace="/notes/", metadataFilters=[above])] == [three]
+    assert [record["memoryRecordId"] for record in shop.records(namespace="/notes/", metadataFilters=[above])] == [
+        three
+    ]
     batch("update", {"memoryRecordId": one, "timestamp": NOW, "content": {"text": "Mondays."}, "namespaces": ["/b/"]})
     shop.data.delete_memory_record(memoryId=shop.id, memoryRecordId=two)
     gone = batch("delete", {"memoryRecordId": two}, {"memoryRecordId": three})
-    assert [each["errorCode"] for each in gone["failedRecords"]] == [404]
-    assert (shop.texts(namespace="/notes/"), shop.texts(namespace="/b/")) == ([], ["Mondays."])
+    assert [record["errorCode"] for record in gone["failedRecords"]] == [404]
+    assert shop.texts(namespace="/notes/") == []
+    assert shop.texts(namespace="/b/") == ["Mondays."]
     assert shop.data.get_memory_record(memoryId=shop.id, memoryRecordId=one)["memoryRecord"]["namespaces"] == ["/b/"]
 
 
@@ -231,7 +249,7 @@ def test_a_batch_does_all_of_its_records(shop):
     shop.data.batch_create_memory_records(memoryId=shop.id, records=[new | {"content": {"text": t}} for t in "ab"])
     assert shop.texts(namespace="/notes/") == ["a", "b"]
     shop.say(PREFERENCE)
-    every = [{"memoryRecordId": each["memoryRecordId"]} for each in shop.records(namespacePath="/")]
+    every = [{"memoryRecordId": record["memoryRecordId"]} for record in shop.records(namespacePath="/")]
     assert shop.data.batch_delete_memory_records(memoryId=shop.id, records=every)["failedRecords"] == []
     assert shop.records(namespacePath="/") == []
 
@@ -261,21 +279,22 @@ def test_a_memory_is_no_way_into_a_project_or_to_an_actor_that_the_token_does_no
 def test_nothing_is_distilled_into_a_self_managed_strategy(shop):
     own = {"name": "own", "configuration": {"selfManagedConfiguration": {}}}
     made = shop.control.create_memory(name="b", eventExpiryDuration=7, memoryStrategies=[{"customMemoryStrategy": own}])
-    shop.say(PREFERENCE, memoryId=(id := made["memory"]["id"]))
-    shop.id = id
+    shop.id = made["memory"]["id"]
+    shop.say(PREFERENCE, memoryId=shop.id)
     assert shop.records(namespacePath="/") == []
 
 
-def test_memories_are_apart_and_deleting_one_erases_what_was_said_in_it(shop, memd, home):
+def test_deleting_a_memory_erases_what_was_said_in_it_alone(shop, memd, home):
     other = Shop(memd, "other")
     shop.say("I live in Ouagadougou.")
     other.say("I live in Oslo.")
-    assert (shop.texts(namespace="/facts/ann/"), other.events()) == (["I live in Ouagadougou."], ["I live in Oslo."])
+    assert shop.texts(namespace="/facts/ann/") == ["I live in Ouagadougou."]
+    assert other.events() == ["I live in Oslo."]
     shop.control.delete_memory(memoryId=shop.id)
-    assert [each["id"] for each in shop.control.list_memories()["memories"]] == [other.id]
+    assert [memory["id"] for memory in shop.control.list_memories()["memories"]] == [other.id]
     assert error_of(shop.control.get_memory, memoryId=shop.id)[0] == "ResourceNotFoundException"
     assert not home.files_holding("Ouagadougou")
-    assert (memd.known(), other.events()) == (["I live in Oslo."], ["I live in Oslo."])
+    assert memd.known() == other.events() == ["I live in Oslo."]
 
 
 def test_forget_reaches_events_and_their_records(shop, memd):
@@ -307,7 +326,8 @@ def test_what_is_past_a_limit_or_unsupported_gets_the_services_errors(shop):
     ]
     for call, params, cause in cases:
         code, message = error_of(call, **params)
-        assert (code, cause in message) == ("ValidationException", True), message
+        assert code == "ValidationException", message
+        assert cause in message
     assert error_of(shop.say, text="x", memoryId="none-0123456789")[0] == "ResourceNotFoundException"
     assert error_of(shop.say, text="x", actorId="owner")[0] == "AccessDeniedException"
     assert "does not support" in error_of(shop.control.list_tags_for_resource, resourceArn=shop.memory["arn"])[1]

@@ -3,6 +3,8 @@
 import asyncio
 import json
 import signal
+from itertools import chain
+from typing import NamedTuple
 
 import pytest
 from strands import Agent, tool
@@ -23,17 +25,22 @@ def agent(*script, **options):
 
 
 def sent():
+    """Return what any model was last sent."""
     return json.dumps(ScriptedModel.requests[-1])
 
 
-def results(agent):
-    blocks = [
-        block["toolResult"] for message in agent.messages for block in message["content"] if "toolResult" in block
-    ]
-    return [(block["status"], json.dumps(block["content"])) for block in blocks]
+class ToolResult(NamedTuple):
+    status: str
+    content: str
 
 
-def test_every_turn_is_saved_once_sync_or_async_and_is_one_hit_with_its_watched_file(daemon, project):
+def tool_results(agent):
+    blocks = chain.from_iterable(message["content"] for message in agent.messages)
+    results = [block["toolResult"] for block in blocks if "toolResult" in block]
+    return [ToolResult(result["status"], json.dumps(result["content"])) for result in results]
+
+
+def test_every_turn_sync_or_async_is_one_hit_though_its_file_is_watched_too(daemon, project):
     daemon.start()
     one = agent("Reply a", "Reply b", memory_manager=memory("guest"), session_manager=FileSessionManager("default"))
     one("First walrus")
@@ -41,7 +48,7 @@ def test_every_turn_is_saved_once_sync_or_async_and_is_one_hit_with_its_watched_
     assert len(daemon.hits("walrus")) == 2
     one.state.set("colour", "walrus grey")
     one("Third")
-    assert {(each["actor"], each["project"]) for each in daemon.sessions()} == {("guest", str(project))}
+    assert {(session["actor"], session["project"]) for session in daemon.sessions()} == {("guest", str(project))}
     assert sorted(hit["role"] for hit in daemon.hits("walrus")) == ["other", "user", "user"]
 
 
@@ -56,8 +63,9 @@ def test_a_customers_files_are_never_the_owners(daemon, project):
     agent(messages=given, memory_manager=memory("guest"), session_manager=FileSessionManager("b"))("Hello")
     failing = Agent(model=ScriptedModel(meanwhile=fail), callback_handler=None, memory_manager=memory("guest"))
     Swarm([failing], session_manager=FileSessionManager("c"))("I live in Dakar.")
-    assert {each["actor"] for each in daemon.sessions()} == {"guest"}
-    assert len(daemon.hits("Lyon Turin Dakar", role="user")) == 3 and daemon.hits("actor") == []
+    assert {session["actor"] for session in daemon.sessions()} == {"guest"}
+    assert len(daemon.hits("Lyon Turin Dakar", role="user")) == 3
+    assert daemon.hits("actor") == []
 
 
 SESSIONS = {
@@ -94,7 +102,8 @@ def test_a_customers_words_never_reach_a_shared_store(daemon, project, sessions,
     serving("erin")("I work as a walrus keeper.")
     assert holders(daemon, "walrus") == {"erin"}
     serving("fred")("Where do I live?")
-    assert "walrus" not in sent().lower() and "five days" in sent()
+    assert "walrus" not in sent().lower()
+    assert "five days" in sent()
 
 
 @pytest.mark.parametrize("writable", [True, False])
@@ -112,7 +121,8 @@ def test_a_store_that_is_called_shared_is_never_the_speakers(daemon, project):
     stores = [handbook(shared=True), MemdStore("erin", writable=False)]
     serving = agent(memory_manager=MemoryManager(stores), session_manager=FileSessionManager("a"))
     serving("I live at 7 Walrus Lane.")
-    assert holders(daemon, "walrus") == {"erin"} and "kb_remember" not in serving.tool_names
+    assert holders(daemon, "walrus") == {"erin"}
+    assert "kb_remember" not in serving.tool_names
     agent(memory_manager=MemoryManager(stores[:1]), session_manager=FileSessionManager("b"))("I keep an otter.")
     assert "kb" not in holders(daemon, "otter")
 
@@ -149,10 +159,12 @@ def test_a_forgotten_memory_or_text_stays_out_of_the_snapshots_of_a_running_agen
     daemon.call("forget", text="Initech")
     running("More")
     held = json.dumps(agent(session_manager=sessions()).messages)
-    assert "diabetes" not in held and "Initech" not in held and "More" in held
+    assert "diabetes" not in held
+    assert "Initech" not in held
+    assert "More" in held
 
 
-def test_a_prompt_that_a_guardrail_redacts_is_never_saved(home, daemon):
+def test_a_prompt_that_a_guardrail_redacts_is_never_saved(daemon):
     daemon.start()
     agent(REDACT, memory_manager=memory())("I live in Graz.")
     assert daemon.said() == [("user", "[withheld]"), ("assistant", "Blocked.")]
@@ -168,24 +180,26 @@ def test_the_model_stores_retrieves_and_lists_by_tool_within_its_scope(daemon):
     script += [("memd_remember", {"text": "x", "all_projects": True})]
     one = agent(*script, memory_manager=MemoryManager([MemdStore("guest", "support")], add_tool_config=True))
     one("Hello")
-    _, _, found, listed, refused = results(one)
-    assert (
-        "side door" in found[1] and "after six" not in found[1] and "after six" in listed[1] and refused[0] == "error"
-    )
-    assert "roof" not in found[1] + listed[1]
-    assert {(m["origin"], m["actor"]) for m in daemon.memories(project="support")} == {("agent", "guest")}
+    _, _, found, listed, refused = tool_results(one)
+    assert "side door" in found.content
+    assert "after six" not in found.content
+    assert "after six" in listed.content
+    assert refused.status == "error"
+    assert "roof" not in found.content + listed.content
+    saved = daemon.memories(project="support")
+    assert {(record["origin"], record["actor"]) for record in saved} == {("agent", "guest")}
     agent(memory_manager=memory("guest", "support"))("Hello again")
     assert "side door" in sent()
     agent(memory_manager=memory("guest", "support", brief=False, writable=False))("Good morning")
-    assert "side door" not in sent() and daemon.hits("morning") == []
+    assert "side door" not in sent()
+    assert daemon.hits("morning") == []
 
 
 def test_what_one_agent_tells_another_is_not_taken_for_the_persons_words(daemon):
     daemon.start()
     helper = agent(name="helper", memory_manager=memory())
-    agent(("helper", {"input": "I live in Oslo."}), tools=[helper.as_tool()], memory_manager=memory())(
-        "I work as a vet."
-    )
+    caller = agent(("helper", {"input": "I live in Oslo."}), tools=[helper.as_tool()], memory_manager=memory())
+    caller("I work as a vet.")
 
     @tool
     def ask(question: str) -> str:
@@ -201,36 +215,39 @@ def test_what_one_agent_tells_another_is_not_taken_for_the_persons_words(daemon)
     assert [hit["role"] for hit in daemon.hits("Oslo")] == ["other"]
 
 
-def test_without_the_daemon_it_warns_once_fails_the_write_tool_and_saves_the_turns_later(daemon, caplog):
+def test_without_the_daemon_the_agent_goes_on_and_its_turns_are_saved_later(daemon, caplog):
     one = agent(("memd_remember", {"text": "Kept?"}), "Reply", memory_manager=memory(start=False))
     assert str(one("First walrus")).strip() == "Reply"
     agent(memory_manager=memory("guest", start=False))("Second walrus")
-    assert [status for status, _ in results(one)] == ["error"]
-    assert len([each for each in caplog.records if each.levelname == "WARNING"]) == 1
+    assert [result.status for result in tool_results(one)] == ["error"]
+    assert len([record for record in caplog.records if record.levelname == "WARNING"]) == 1
     daemon.start()
     one("Third walrus")
-    assert len(daemon.hits("walrus")) == 3 and daemon.known() == []
+    assert len(daemon.hits("walrus")) == 3
+    assert daemon.known() == []
 
 
 def test_a_daemon_that_hangs_is_waited_for_once(daemon, monkeypatch):
     monkeypatch.setattr("memd.sdk.remote.RECALL_SECONDS", 0.5)
-    remote, calls = Remote(), []
     daemon.start().process.send_signal(signal.SIGSTOP)
     try:
-        assert remote.try_call("status") is None
-        monkeypatch.setattr(remote := Remote("guest"), "call", calls.append)
-        assert remote.try_call("status") is None and calls == []
+        assert Remote().try_call("status") is None
+        second = Remote("guest")
+        calls = []
+        monkeypatch.setattr(second, "call", calls.append)
+        assert second.try_call("status") is None
+        assert calls == []
     finally:
         daemon.process.send_signal(signal.SIGCONT)
 
 
 @pytest.mark.parametrize("actor", [None, "", " ", "a\nb"])
-def test_a_missing_actor_is_refused_and_not_taken_for_the_owner(actor):
+def test_a_missing_actor_is_not_taken_for_the_owner(actor):
     with pytest.raises(Invalid, match="actor must name a person"):
         MemdStore(actor)
 
 
-def test_a_session_lives_in_memd_is_searchable_and_loses_what_is_forgotten(home, daemon):
+def test_a_session_that_lives_in_memd_resumes_without_what_is_forgotten(daemon):
     def resumed(actor="guest"):
         sessions = SnapshotSessionManager("ticket", storage=MemdStorage(actor))
         return agent(session_manager=sessions, memory_manager=memory(actor))
@@ -239,27 +256,40 @@ def test_a_session_lives_in_memd_is_searchable_and_loses_what_is_forgotten(home,
     running = resumed()
     running("Ma maison est à Orléans.")
     running("Second turn")
-    assert resumed().messages == running.messages and resumed("other").messages == []
+    assert resumed().messages == running.messages
+    assert resumed("other").messages == []
     (hit,) = daemon.hits("Orléans")
     daemon.call("forget", message=hit["id"])
     running("It goes on, and writes all that it has again")
-    assert [each["content"][0]["text"] for each in resumed().messages[:3]] == ["[forgotten]", "Noted.", "Second turn"]
+    texts = [message["content"][0]["text"] for message in resumed().messages[:3]]
+    assert texts == ["[forgotten]", "Noted.", "Second turn"]
     daemon.call("forget", session=hit["session"])
     assert resumed().messages == []
 
 
 @pytest.mark.anyio
-async def test_the_storage_gives_back_any_bytes_and_raises_when_it_cannot_write(daemon):
+async def test_the_storage_raises_without_the_daemon():
     with pytest.raises(StorageError, match="not running"):
         await MemdStorage(start=False).write("a", b"lost")
+
+
+@pytest.mark.anyio
+async def test_the_storage_gives_back_any_bytes(daemon):
     daemon.start()
-    storage, values = MemdStorage(), {"a/1": b"", "a/2": bytes(range(256)) * 999, "b/%_": "é otter".encode()}
+    storage = MemdStorage()
+    values = {"a/1": b"", "a/2": bytes(range(256)) * 999, "b/%_": "é otter".encode()}
     for key, value in values.items():
         await storage.write(key, b"earlier")
         await storage.write(f"/{key}/", value)
     assert {key: await storage.read(key) for key in await storage.list("")} == values
-    assert [each.key for each in await storage.search("otter")] == ["b/%_"]
+    assert [found.key for found in await storage.search("otter")] == ["b/%_"]
     await storage.delete("a/1")
-    assert (await storage.list("a/"), await storage.read("a/1")) == (["a/2"], None)
+    assert await storage.list("a/") == ["a/2"]
+    assert await storage.read("a/1") is None
+
+
+@pytest.mark.anyio
+async def test_the_storage_raises_for_a_value_that_is_too_large(daemon):
+    daemon.start()
     with pytest.raises(StorageError, match="Nothing was saved"):
-        await storage.write("big", b"x" * 12_000_001)
+        await MemdStorage().write("big", b"x" * 12_000_001)

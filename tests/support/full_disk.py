@@ -13,7 +13,7 @@ from tests.support.writers import Claude
 BULK = random.Random(1).randbytes(5000).hex(" ")  # Less would fit in the last page of the log.
 
 
-def refused(call):
+def assert_refused(call):
     try:
         call()
     except Unavailable as error:
@@ -23,19 +23,20 @@ def refused(call):
 
 
 def run(daemon, home):
+    """Check that reads go on, that writes are refused, and that all resumes once there is room."""
     daemon.save("saved before", "a regret")
     daemon.settle()
     with suppress(OSError), (home.data / "filler").open("wb", buffering=0) as filler:
         while True:
             filler.write(bytes(2**20))
-    refused(lambda: daemon.save(f"refused {BULK}"))
-    refused(lambda: daemon.call("memories.add", text=f"Refused {BULK}"))
+    assert_refused(lambda: daemon.save(f"refused {BULK}"))
+    assert_refused(lambda: daemon.call("memories.add", text=f"Refused {BULK}"))
     Claude(home).user(f"written meanwhile {BULK}")
     eventually(lambda: "No space left" in str(daemon.call("status")["problems"]))
     assert daemon.snippets("saved") == ["saved before"]
     daemon.stop(kill=True)
     assert daemon.snippets("saved") == ["saved before"]
-    refused(lambda: daemon.call("forget", text="regret"))
+    assert_refused(lambda: daemon.call("forget", text="regret"))
     assert daemon.snippets("saved") == ["saved before"]
     (home.data / "filler").unlink()
     daemon.save("saved after")
@@ -49,7 +50,8 @@ if __name__ == "__main__":
     home = Home(Path(sys.argv[1]))
     home.data.mkdir()
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=24m", "tmpfs", home.data], check=True)
+    daemon = DaemonProcess(home)
     try:
-        run(daemon := DaemonProcess(home), home)
+        run(daemon, home)
     finally:
         daemon.stop()

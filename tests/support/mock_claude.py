@@ -12,11 +12,12 @@ CLI = Path(find_spec("claude_agent_sdk").origin).parent / "_bundled/claude"
 
 
 class Anthropic(ThreadingHTTPServer):
-    """`replies` are texts, or a tool's name and input. After them it says "Noted."."""
+    """The API's server. It gives its `replies`, each a text or a tool's name and input, and after them "Noted."."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.replies, self.requests = [], []
+        self.replies = []
+        self.requests = []
         self.env = {
             "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{self.server_port}",
             "ANTHROPIC_API_KEY": "dummy",
@@ -29,10 +30,12 @@ class Anthropic(ThreadingHTTPServer):
 
     def received(self):
         """Return all that the model has been sent since the last call."""
-        sent, self.requests = json.dumps(self.requests, ensure_ascii=False), []
+        sent = json.dumps(self.requests, ensure_ascii=False)
+        self.requests = []
         return sent
 
     def claude(self, prompt, *flags, cwd):
+        """Run Claude Code on one prompt, and return what the model was sent."""
         done = subprocess.run(
             [CLI, "-p", prompt, *flags], cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=120
         )
@@ -50,7 +53,8 @@ class _Handler(BaseHTTPRequestHandler):
             return self._send("application/json", '{"input_tokens": 1}')
         self.server.requests.append(request)
         reply = self.server.replies.pop(0) if self.server.replies and request.get("tools") else "Noted."
-        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": reply}
+        block = {"type": "text", "text": ""}
+        delta = {"type": "text_delta", "text": reply}
         if isinstance(reply, tuple):
             block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": reply[0], "input": {}}
             delta = {"type": "input_json_delta", "partial_json": json.dumps(reply[1])}
@@ -68,9 +72,8 @@ class _Handler(BaseHTTPRequestHandler):
             },
             {"type": "message_stop"},
         ]
-        return self._send(
-            "text/event-stream", "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
-        )
+        stream = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+        return self._send("text/event-stream", stream)
 
     def _send(self, kind, body):
         self.send_response(200)

@@ -9,18 +9,22 @@ COMMIT = "c" * 40
 
 
 class Hub(ThreadingHTTPServer):
+    """It serves at `url` from the start. While `breaks_off` is true, no download gets past its first 12 MiB."""
+
     def __init__(self, folder):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.files = {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-        self.url, self.breaks_off = f"http://127.0.0.1:{self.server_port}", False
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.breaks_off = False
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        files, path = self.server.files, self.path.partition("?")[0]
+        files = self.server.files
+        path = self.path.partition("?")[0]
         if "/resolve/" in path:
-            body = files[path.split("/", 5)[5]]
+            body = files[path.split("/", 5)[5]]  # /OWNER/MODEL/resolve/COMMIT/FILE
         elif "/tree/" in path:
             listed = [{"type": "file", "path": name, "size": len(raw), "oid": _oid(raw)} for name, raw in files.items()]
             body = json.dumps(listed).encode()

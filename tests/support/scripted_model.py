@@ -10,11 +10,14 @@ REDACT = object()
 
 
 class ScriptedModel(Model):
+    """It gives the replies of its *script*, or of *replies* in YAML, and then "Noted.". It first calls *meanwhile*."""
+
     requests = []  # noqa: RUF012
     """The messages of each call to any of them."""
 
     def __init__(self, *script, meanwhile=lambda: None, replies=(), model_id=None):
-        self.replies, self.meanwhile = [*script, *replies], meanwhile
+        self.replies = [*script, *replies]
+        self.meanwhile = meanwhile
 
     def update_config(self, **config):
         pass
@@ -30,12 +33,16 @@ class ScriptedModel(Model):
         self.meanwhile()
         self.requests.append(json.loads(json.dumps(messages, default=str)))
         reply = self.replies.pop(0) if self.replies else "Noted."
-        start, delta, stop = {}, {"text": reply}, "end_turn"
+        start = {}
+        delta = {"text": reply}
+        stop = "end_turn"
         if isinstance(reply, tuple | list):
             start = {"toolUse": {"name": reply[0], "toolUseId": uuid.uuid4().hex}}
-            delta, stop = {"toolUse": {"input": json.dumps(reply[1])}}, "tool_use"
+            delta = {"toolUse": {"input": json.dumps(reply[1])}}
+            stop = "tool_use"
         elif reply is REDACT:
-            delta, stop = {"text": "Blocked."}, "guardrail_intervened"
+            delta = {"text": "Blocked."}
+            stop = "guardrail_intervened"
         yield {"messageStart": {"role": "assistant"}}
         yield {"contentBlockStart": {"start": start}}
         yield {"contentBlockDelta": {"delta": delta}}

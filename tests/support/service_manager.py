@@ -7,7 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-home, words = Path(os.environ["HOME"]), sys.argv[1:]
+home = Path(os.environ["HOME"])
+words = sys.argv[1:]
 with (home / "asked").open("a") as asked:
     print(*words, file=asked)
 if (home / "no-manager").exists():
@@ -19,7 +20,9 @@ if "start" in words:
     env = dict(shlex.split(value)[0].split("=", 1) for key, _, value in pairs if key == "Environment")
 elif "bootstrap" in words:
     agent = plistlib.loads(Path(words[-1]).read_bytes())
-    command, env = agent["ProgramArguments"], agent["EnvironmentVariables"]
+    command = agent["ProgramArguments"]
+    env = agent["EnvironmentVariables"]
 else:
     sys.exit(0)
-(home / "service.pid").write_text(str(subprocess.Popen(command, env=env, start_new_session=True).pid))
+service = subprocess.Popen(command, env=env, start_new_session=True)
+(home / "service.pid").write_text(str(service.pid))

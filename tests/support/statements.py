@@ -1,33 +1,65 @@
-"""Put the labelled statements to memd, each as a new person."""
+"""Say the labelled statements of tests/data to memd, each as a new actor, and judge what it remembers."""
 
 import json
+from typing import NamedTuple
 
 from tests.support.folders import DATA
+from tests.support.homes import API
+
+
+class Case(NamedTuple):
+    """What one actor says, the phrases that their memories must then hold, and any value that has been replaced."""
+
+    kind: str
+    said: list[str]
+    holds: list[str]
+    replaced: str | None = None
+
+
+class Trial(NamedTuple):
+    """How one case went. `kept` has the texts of the actor's memories."""
+
+    is_right: bool
+    said: list[str]
+    kept: list[str]
 
 
 def trials(memd, name):
-    """Return for each kind of case a list of (was it right, what was said, what was kept)."""
-    cases = json.loads((DATA / f"statements-{name}.json").read_text())
-    asked = [("keep", [c["say"]], [c["holds"]], None) for c in cases["keep"]]
-    asked += [("skip", [say], [], None) for say in cases["skip"]]
-    asked += [("replace", [c["first"], c["then"]], [c["now"]], c["old"]) for c in cases["replace"]]
-    asked += [("coexist", [c["first"], c["then"]], c["holds"], None) for c in cases["coexist"]]
-    for number, (_, said, _, _) in enumerate(asked):
-        turns = [{"role": "user", "text": text, "time": f"2026-0{n + 1}-01T10:00:00Z"} for n, text in enumerate(said)]
-        memd.call("turns.save", session="chat", actor=str(number), project="/home/dev/api", messages=turns)
+    """Try each case of tests/data/statements-NAME.json, and return a list of Trials for each kind of case."""
+    cases = _load_cases(name)
+    for number, case in enumerate(cases):
+        turns = [
+            {"role": "user", "text": text, "time": f"2026-{month:02}-01T10:00:00Z"}
+            for month, text in enumerate(case.said, start=1)
+        ]
+        memd.call("turns.save", session="chat", actor=str(number), project=API, messages=turns)
     memd.settle()
     results = {}
-    for number, (kind, said, holds, old) in enumerate(asked):
-        kept = [memory["text"] for memory in memd.call("memories.list", actor=str(number))["memories"]]
-        joined = " | ".join(kept).lower()
-        right = (
-            all(each.lower() in joined for each in holds) and not (old and old.lower() in joined) if holds else not kept
-        )
-        if kind == "replace" and right:  # It counts only if the first was kept, and then became history.
-            revisions = [
-                memd.call("memories.history", id=m["id"])
-                for m in memd.call("memories.list", actor=str(number))["memories"]
-            ]
-            right = old.lower() in json.dumps(revisions, ensure_ascii=False).lower()
-        results.setdefault(kind, []).append((right, said, kept))
+    for number, case in enumerate(cases):
+        memories = memd.call("memories.list", actor=str(number))["memories"]
+        trial = Trial(_is_right(memd, case, memories), case.said, [memory["text"] for memory in memories])
+        results.setdefault(case.kind, []).append(trial)
     return results
+
+
+def _load_cases(name):
+    labelled = json.loads((DATA / f"statements-{name}.json").read_text())
+    cases = [Case("keep", [row["say"]], [row["holds"]]) for row in labelled["keep"]]
+    cases += [Case("skip", [text], []) for text in labelled["skip"]]
+    cases += [Case("replace", [row["first"], row["then"]], [row["now"]], row["old"]) for row in labelled["replace"]]
+    cases += [Case("coexist", [row["first"], row["then"]], row["holds"]) for row in labelled["coexist"]]
+    return cases
+
+
+def _is_right(memd, case, memories):
+    if not case.holds:
+        return not memories
+    current = " | ".join(memory["text"] for memory in memories).lower()
+    if not all(phrase.lower() in current for phrase in case.holds):
+        return False
+    if not case.replaced:
+        return True
+    # A replacement counts only if the first value was kept, and then became history.
+    histories = [memd.call("memories.history", id=memory["id"]) for memory in memories]
+    old = case.replaced.lower()
+    return old not in current and old in json.dumps(histories, ensure_ascii=False).lower()

@@ -31,6 +31,7 @@ entry: team
 
 
 def build(kind, actor):
+    """Return a plain agent, a harness or a composed swarm, which has the actor's memory."""
     if kind == "harness":
         from strands_harness import create_harness
 
@@ -46,5 +47,7 @@ def build(kind, actor):
 
 
 if __name__ == "__main__":
-    build(*sys.argv[1:3])(sys.argv[3])
+    kind, actor, prompt = sys.argv[1:]
+    agent = build(kind, actor)
+    agent(prompt)
     print(json.dumps(ScriptedModel.requests))

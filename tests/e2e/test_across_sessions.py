@@ -2,6 +2,7 @@
 
 import json
 import re
+from typing import NamedTuple
 
 import anyio
 import pytest
@@ -9,7 +10,10 @@ from claude_agent_sdk import ClaudeAgentOptions, query
 
 from memd_plugins.claude_sdk import with_memory
 
-FACT, CHANGE = "Our staging database is on port 5433.", "Our staging database is now on port 6543."
+pytestmark = pytest.mark.e2e
+
+FACT = "Our staging database is on port 5433."
+CHANGE = "Our staging database is now on port 6543."
 QUESTION = "Which port is the staging database on?"
 
 
@@ -17,7 +21,8 @@ def ports(sent):
     return set(re.findall(r"port (5433|6543)", sent))
 
 
-def crosses_sessions(daemon, say):
+def assert_fact_crosses_sessions(daemon, say):
+    """*say* runs a new session on one prompt, and returns what its model was sent."""
     daemon.start()
     for statement, port in ((FACT, "5433"), (CHANGE, "6543")):
         say(statement)
@@ -25,37 +30,46 @@ def crosses_sessions(daemon, say):
         assert ports(say(QUESTION)) == {port}
 
 
-def sdk(anthropic, prompt, actor, **options):
+class Turn(NamedTuple):
+    session: str
+    sent: str
+    """What the model was sent."""
+
+
+def run_sdk(anthropic, prompt, actor, **options):
     async def run():
-        return [
-            each async for each in query(prompt=prompt, options=with_memory(ClaudeAgentOptions(**options), actor=actor))
-        ]
+        with_actor = with_memory(ClaudeAgentOptions(**options), actor=actor)
+        return [message async for message in query(prompt=prompt, options=with_actor)]
 
     session = anyio.run(run)[-1].session_id
-    return session, anthropic.received()
+    return Turn(session, anthropic.received())
 
 
-def test_claude_code(home, daemon, anthropic, project):
+def actors(daemon):
+    return {record["actor"] for record in daemon.sessions() + daemon.memories()}
+
+
+def test_a_fact_crosses_sessions_of_claude_code(home, daemon, anthropic, project):
     assert home.cli("connect", "claude").returncode == 0
-    crosses_sessions(daemon, lambda prompt: anthropic.claude(prompt, cwd=project))
+    assert_fact_crosses_sessions(daemon, lambda prompt: anthropic.claude(prompt, cwd=project))
     assert daemon.snippets("6543") == [CHANGE]  # What was injected has not come back as a message.
 
 
-def test_the_agent_sdk(daemon, anthropic, project):
-    crosses_sessions(daemon, lambda prompt: sdk(anthropic, prompt, "customer-7")[1])
-    assert {each["actor"] for each in daemon.sessions() + daemon.memories()} == {"customer-7"}
+def test_a_fact_crosses_sessions_of_the_agent_sdk(daemon, anthropic, project):
+    assert_fact_crosses_sessions(daemon, lambda prompt: run_sdk(anthropic, prompt, "customer-7").sent)
+    assert actors(daemon) == {"customer-7"}
 
 
 @pytest.mark.parametrize("kind", ["agent", "harness", "compose"])
-def test_strands(home, daemon, project, kind):
-    crosses_sessions(daemon, lambda prompt: home.strands(kind, "customer-7", prompt))
+def test_a_fact_crosses_sessions_of_strands(home, daemon, project, kind):
+    assert_fact_crosses_sessions(daemon, lambda prompt: home.strands(kind, "customer-7", prompt))
     daemon.call("sources.add", path=str(project))
-    assert {each["actor"] for each in daemon.sessions() + daemon.memories()} == {"customer-7"}
+    assert actors(daemon) == {"customer-7"}
     assert daemon.known() == [CHANGE]  # And nothing of what one agent told another.
     assert daemon.snippets("6543") == [CHANGE]
 
 
-def test_from_strands_to_claude_code_which_writes_back_by_tool_and_is_briefed_after_compacting(
+def test_after_compacting_claude_code_is_briefed_on_what_strands_and_its_own_tool_have_saved(
     home, daemon, anthropic, project
 ):
     daemon.start()
@@ -65,12 +79,14 @@ def test_from_strands_to_claude_code_which_writes_back_by_tool_and_is_briefed_af
     session = "00000000-0000-4000-8000-000000000001"
     anthropic.replies = [("mcp__memd__remember", {"text": "Retries stop after five attempts.", "kind": "decision"})]
     sent = anthropic.claude(QUESTION, "--session-id", session, "--allowedTools", "mcp__memd", cwd=project)
-    assert ports(sent) == {"5433"} and "in your own words" in sent
+    assert ports(sent) == {"5433"}
+    assert "in your own words" in sent
     (saved,) = daemon.memories(kind="decision")
     assert (saved["origin"], saved["reviewed"], saved["project"]) == ("agent", False, str(project))
     anthropic.claude("/compact", "--resume", session, cwd=project)
     last = json.loads(anthropic.claude("Go on.", "--resume", session, cwd=project))[-1]
-    assert json.dumps(last).count("port 5433") == 1 and "five attempts" in json.dumps(last)
+    assert json.dumps(last).count("port 5433") == 1
+    assert "five attempts" in json.dumps(last)
 
 
 def test_two_actors_and_the_owner_never_see_each_others_facts(home, daemon, anthropic, project):
@@ -78,9 +94,9 @@ def test_two_actors_and_the_owner_never_see_each_others_facts(home, daemon, anth
     home.cli("connect", "claude")
     daemon.call("memories.add", text="I live in Graz.", project=str(project))
     settings = {"setting_sources": ["user"]}
-    first, sent = sdk(anthropic, "I live in Lyon.", "customer-1", **settings)
+    first, sent = run_sdk(anthropic, "I live in Lyon.", "customer-1", **settings)
     assert "Graz" not in sent
-    sdk(anthropic, "Thanks.", "customer-1", resume=first, fork_session=True, **settings)
+    run_sdk(anthropic, "Thanks.", "customer-1", resume=first, fork_session=True, **settings)
     home.strands("harness", "customer-2", "I live in Turin.")
     daemon.settle()
     anthropic.replies = [
@@ -89,9 +105,10 @@ def test_two_actors_and_the_owner_never_see_each_others_facts(home, daemon, anth
         ("mcp__memd__read_session", {"session": first}),
     ]
     seen = {
-        "Turin": sdk(anthropic, "Where do I live?", "customer-2", **settings)[1],
+        "Turin": run_sdk(anthropic, "Where do I live?", "customer-2", **settings).sent,
         "Lyon": home.strands("agent", "customer-1", "Where do I live?"),
         "Graz": anthropic.claude("Where do I live?", cwd=project),
     }
-    assert {own: set(re.findall("Graz|Lyon|Turin", sent)) for own, sent in seen.items()} == {own: {own} for own in seen}
+    for own_city, sent in seen.items():
+        assert set(re.findall("Graz|Lyon|Turin", sent)) == {own_city}
     assert "There is no session" in seen["Turin"]
