@@ -37,11 +37,11 @@ PACKAGES = [ROOT / "memd", ROOT / "plugins/memd_plugins"]
 BOUNDED = {
     "memd.text.redact.(first_values|second.shapes)": 200,
     "memd.text.redact.second": 400,  # `secrets` times the rules that use them on long texts.
-    "memd.distill.rules.(clauses|judge|patterns|classifier|__init__)": 450,
-    "memd.memories.(likeness|vocabulary|statement_ids)": 1000,
+    "memd.distill.rules.(?!voice|pasted)": 450,
+    "memd.memories.(compare|parsing|attributes|vocabulary|statement_ids)": 1000,
     "memd.recall.relevance _IDENTIFIER": 200,
     "memd.sync.projects": 400,
-    r"memd.(config|ingest.projects|sync|connect.plan)|.* _(FILE|LAYOUTS|IN_PROJECT|PLACE|SESSION_KEY)\b": 4096,
+    r"memd.(runtime.(config|folder_patterns)|system.projects|sync|connect.plan)|.* _(FILE|LAYOUTS|IN_PROJECT|PLACE|SESSION_KEY)\b": 4096,
 }
 """The patterns that only ever see so many characters: a secret, a sentence, a name or a path."""
 SIGNS = " a\n1A_-./\\\"'<>`#*:=!é\u0301"
@@ -162,7 +162,7 @@ def readers(folder):
         samples.read(sample, content.encode(), folder, registry)
 
     registry = SourceRegistry()
-    yield from {"clean": clean, "storable": sanitize, "shape": parse_statement, "jsonc": settings}.items()
+    yield from {"clean": clean, "sanitize": sanitize, "statement": parse_statement, "jsonc": settings}.items()
     yield "distil", lambda text: list(distil(text))
     yield "markdown", lambda text: list(markdown_notes(text))
     yield "phrase", query.parse('"a a b"').is_met_by

@@ -14,22 +14,23 @@ from memd.entries import reader as entry_reader
 from memd.ingest import reader
 from memd.ingest.registry import SourceRegistry
 from memd.model.cursor import Cursor
+from tests.support.folders import ROOT
 
-TESTS = Path(__file__).parent.parent
-KEPT = TESTS.parent / ".pytest_cache/samples.jsonl"
-WRITERS = ["claude", "codex", "gemini", "more_agents", "opencode", "cloudflare", "strands"]
+KEPT = ROOT / ".pytest_cache/samples.jsonl"
 _MOST_BYTES = 30_000
 
 
 def samples(agent):
-    """Each has a `path` and a `text`. A database has a `schema` too, and its text is a JSON list for each row."""
+    """Return an agent's samples. The first call runs the tests that write them.
+
+    Each has a `path` and a `text`. A database has a `schema` too, and its text is a JSON list for each row.
+    """
     if agent == "agentcore":
         return [_events()]
     if not KEPT.exists():
-        tests = [TESTS / f"test_{name}.py" for name in WRITERS]
-        env = os.environ | {"PYTHONPATH": str(TESTS / "bench")}
-        subprocess.run([sys.executable, "-m", "pytest", "-n0", "-p", "samples", *tests], env=env, check=True)
-    return [each for line in KEPT.read_text().splitlines() if (each := json.loads(line))["agent"] == agent]
+        command = [sys.executable, "-m", "pytest", "-n0", "-p", "samples", ROOT / "tests/plugins/sources"]
+        subprocess.run(command, env=os.environ | {"PYTHONPATH": str(ROOT / "tests/bench")}, check=True)
+    return [sample for sample in map(json.loads, KEPT.read_text().splitlines()) if sample["agent"] == agent]
 
 
 def read(sample, content, folder, registry):
@@ -42,15 +43,20 @@ def read(sample, content, folder, registry):
         ), cursor
     path.parent.mkdir(parents=True, exist_ok=True)
     path.unlink(missing_ok=True)
-    write_database(path, sample["schema"], content) if sample["schema"] else path.write_bytes(content)
+    if sample["schema"]:
+        write_database(path, sample["schema"], content)
+    else:
+        path.write_bytes(content)
     reading = reader.read(reader.Job(str(path), "owner", None, cursor), registry)
     return reading.sessions, reading.cursor
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item):
+    """After each test, keep every small transcript that it has written."""
     result = yield
-    root, registry = item.funcargs["home"].root, SourceRegistry()
+    root = item.funcargs["home"].root
+    registry = SourceRegistry()
     KEPT.parent.mkdir(exist_ok=True)
     with KEPT.open("a") as kept:
         for path in root.rglob("*"):
@@ -58,7 +64,8 @@ def pytest_runtest_call(item):
                 with suppress(UnicodeDecodeError, sqlite3.Error):
                     schema, text = _dumped(path) if path.read_bytes()[:6] == b"SQLite" else ("", path.read_text())
                     sample = {"agent": agent, "path": str(path.relative_to(root)), "schema": schema, "text": text}
-                    kept.write((json.dumps(sample) + "\n") * (len(text) < _MOST_BYTES))
+                    if len(text) < _MOST_BYTES:
+                        print(json.dumps(sample), file=kept)
     return result
 
 

@@ -27,12 +27,12 @@ KEPT = re.compile(f"{_BASIC_VARIABLES}|{_DOWNLOAD_VARIABLES}")
 
 def eventually(test, seconds=30):
     """Call *test* until it returns something true, and return that. Fail if that takes longer than *seconds*."""
-    deadline = time.monotonic() + seconds
-    pause = 0.01
+    began = time.monotonic()
     while not (result := test()):
-        assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(pause)
-        pause = min(pause * 1.5, 0.15)  # Asking often for long would take the processor from what is awaited.
+        waited = time.monotonic() - began
+        assert waited < seconds, "it did not happen in time"
+        # Asking often for long would take the processor from what is awaited. Benchmarks time the short waits.
+        time.sleep(0.02 if waited < 1 else 0.1)
     return result
 
 
