@@ -4,6 +4,7 @@ import gc
 import os
 import shutil
 import socket
+import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack
@@ -74,11 +75,11 @@ def pytest_collection_finish():
 
 @pytest.fixture(autouse=True)
 def _shortcuts(request):
-    """Take the shortcuts of tests/support/shortcuts.py, unless the test is marked `no_shortcuts`."""
+    """Use tests/support/shortcuts.py and fork_server.py, unless the test is marked `no_shortcuts`."""
     if request.config.getoption("no_shortcuts") or request.node.get_closest_marker("no_shortcuts"):
         yield
     else:
-        with shortcuts():
+        with shortcuts(), mock.patch.object(subprocess, "Popen", fork_server.ForkingPopen):
             yield
 
 

@@ -2,8 +2,9 @@
 
 A daemon spends about a second on imports and a Strands program about two, and the tests start hundreds of them.
 While `ForkingPopen` stands in for `subprocess.Popen`, each of those programs is still a process of its own, with the
-arguments, environment, folder and streams that it was given. It differs in two ways: more modules are loaded, and its
-parent is not the process that asked for it. A test that depends on either is marked `no_shortcuts`.
+arguments, environment, folder and streams that it was given. It differs in three ways: more modules are loaded, its
+parent is not the process that asked for it, and it takes the shortcuts of shortcuts.py. A test that depends on any of
+these is marked `no_shortcuts`.
 
 It is used only on Linux, since macOS forbids a forked process what file events need.
 """
@@ -30,8 +31,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from memd.runtime import plugins
-from tests.support import plugin_cache
 from tests.support.folders import MEMD, STRANDS_PROGRAM
 
 FOLDER_VARIABLE = "PYTEST_FORK_SERVERS"
@@ -42,9 +41,10 @@ _PRELOADED = {
     "strands": ["memd_plugins.strands_agents", "strands_compose", "strands_harness"],
 }
 _EMBEDDER_MODULE = "memd.index.embedder_process"
-# memd sets these for its children, and the libraries read them as they are imported.
+# Libraries read these as they are loaded. memd sets them for its children, but for glibc's: see tests/__init__.py.
 _SERVER_VARIABLES = {
     "OPENBLAS_NUM_THREADS": "1",
+    "GLIBC_TUNABLES": "glibc.malloc.tcache_count=4000:glibc.malloc.mxfast=0",
     "NUMPY_MADVISE_HUGEPAGE": "0",
     "ORT_DISABLE_TELEMETRY": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
@@ -56,6 +56,7 @@ _NUMBER = struct.Struct("i")
 _MAX_REQUEST_BYTES = 2**17
 _MAX_DESCRIPTORS = 16
 _FIRST_SPARE_DESCRIPTOR = 512
+_never_closed = ExitStack()
 
 
 class _Request(NamedTuple):
@@ -68,6 +69,7 @@ class _Request(NamedTuple):
     """The numbers that the descriptors sent with the request are to have."""
     new_session: bool
     namespaces: list[str]
+    cores: set[int]
 
 
 @contextmanager
@@ -124,6 +126,7 @@ class ForkingPopen(subprocess.Popen):
             descriptors=list(descriptors),
             new_session=self._options.get("start_new_session", False),
             namespaces=namespaces,
+            cores=os.sched_getaffinity(0),
         )
         message = pickle.dumps(tuple(request))
         if len(message) > _MAX_REQUEST_BYTES:
@@ -188,11 +191,11 @@ def _server_for(command):
 
 def _serve(name, listener):
     """Fork for each connection, and return the connection in the new process. Exit when standard input closes."""
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # The system reaps the forks.
     is_loaded = False
     while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
         if not is_loaded:  # A run that starts no such program never pays for the imports.
-            _preload(_PRELOADED[name])
+            _preload(name)
+            signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # The system reaps the forks.
             is_loaded = True
         link, _ = listener.accept()
         if not os.fork():
@@ -203,20 +206,39 @@ def _serve(name, listener):
     os._exit(0)
 
 
-def _preload(names):
-    """Import the modules. A name that ends in `.*` stands for a whole package."""
+def _preload(server):
+    """Import a server's modules. A name that ends in `.*` stands for a whole package."""
     gc.disable()
-    for name in names:
+    for name in _PRELOADED[server]:
         with suppress(ModuleNotFoundError):  # strands_harness is not installed on every Python.
             package = importlib.import_module(name.removesuffix(".*"))
             if name.endswith(".*"):
                 for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
                     if not module.name.endswith("__main__"):
                         importlib.import_module(module.name)
-    plugins.entry_points = plugin_cache.entry_points
-    plugins.entry_points(group="memd.sources")
+    if server == "memd":
+        _warm_up()
     gc.freeze()
     gc.enable()
+
+
+def _warm_up():
+    """Take the shortcuts for good, and run memd's parts once, so that each fork starts with its caches filled."""
+    from tests.support.homes import Home, eventually, isolate
+    from tests.support.in_process import InProcess
+    from tests.support.shortcuts import shortcuts
+
+    _never_closed.enter_context(shortcuts())
+    with tempfile.TemporaryDirectory() as root:
+        home = Home(Path(root))
+        isolate(home, models=root)
+        memd = InProcess(home)
+        memd.tell("Our staging database is on port 5433.", month=1)
+        memd.context("Which port is the staging database on?")
+        memd.hits("staging")
+        memd.stop()
+    gc.collect()  # tantivy ends its last thread with the index's object.
+    eventually(lambda: len(os.listdir("/proc/self/task")) == 1)  # A fork would lack any other thread.
 
 
 def _supervise(link):
@@ -250,6 +272,7 @@ def _become(request, received):
     if request.new_session:
         os.setsid()
     os.chdir(request.cwd)
+    os.sched_setaffinity(0, request.cores)
     os.environ.clear()
     os.environ.update(request.env)
     time.tzset()
