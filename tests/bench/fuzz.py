@@ -25,7 +25,7 @@ with atheris.instrument_imports(include=["memd_plugins", "memd"]):
     import samples
 
     from memd import protocol
-    from memd.cli import import_
+    from memd.cli import import_, import_files
     from memd.connect.settings import SettingsFile
     from memd.errors import MemdError
     from memd.ingest.registry import SourceRegistry
@@ -88,7 +88,7 @@ def importers(home):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.unlink(missing_ok=True)
         samples.write_database(path, mem0, data[1:]) if path.suffix == ".db" else path.write_bytes(data[1:])
-        for batch in import_._batches(import_._rows(str(path), {}, [])):
+        for batch in import_.split_into_batches(import_files.read_rows(str(path), {}, [])):
             memd.call("import", rows=json.loads(json.dumps([row for _, row in batch])))
 
     return check, [bytes([number]) + text.encode() for number, text in enumerate(files.values())]

@@ -41,7 +41,8 @@ BOUNDED = {
     "memd.memories.(compare|parsing|attributes|vocabulary|statement_ids)": 1000,
     "memd.recall.relevance _IDENTIFIER": 200,
     "memd.sync.projects": 400,
-    r"memd.(runtime.(config|folder_patterns)|system.projects|sync|connect.plan)|.* _(FILE|LAYOUTS|IN_PROJECT|PLACE|SESSION_KEY)\b": 4096,
+    "memd.(runtime.(config|folder_patterns)|system.projects|sync|connect.plan)": 4096,
+    r".* _(FILE|LAYOUTS|IN_PROJECT|PLACE|SESSION_KEY)\b": 4096,
 }
 """The patterns that only ever see so many characters: a secret, a sentence, a name or a path."""
 SIGNS = " a\n1A_-./\\\"'<>`#*:=!é\u0301"
