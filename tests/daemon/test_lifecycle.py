@@ -46,7 +46,8 @@ def test_clients_that_are_killed_while_starting_leave_one_daemon(home):
     assert (home.data / "memd.log").read_text().count("is listening") == 1
 
 
-def test_the_mcp_bridge_ends_with_its_input(home):
+def test_the_mcp_bridge_ends_with_its_input(daemon, home):
+    daemon.start()  # Otherwise the bridge starts one in the background, which may come up after the test.
     assert home.cli("mcp").returncode == 0
 
 
