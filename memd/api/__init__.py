@@ -1,1 +1,1 @@
-"""The methods of the protocol: `dispatch`, and a handler for each method."""
+"""The methods of the protocol. `dispatch` checks a call and hands it to its handler in `handlers/`."""

@@ -10,15 +10,19 @@ from pathlib import Path
 
 from memd.backup import backup_file, mirror, recovery
 from memd.backup.mirror import Mirror
-from memd.backup.restore import RestoreEndpoint, restore
-from memd.errors import Conflict, Invalid, Unavailable
-from memd.memories.repository import MemoryRepository
+from memd.backup.recovery import Repairer
+from memd.backup.restore import restore
+from memd.errors import Conflict, Invalid, NotFound, Unavailable
+from memd.ingest.intake import Route
+from memd.protocol import Restored
 from memd.runtime.logs import log_failure
+from memd.runtime.parts import WorkerPart
+from memd.runtime.signal import Signal
 from memd.runtime.worker import Worker
-from memd.store import feed, memories, recoveries
-from memd.store.apply import apply
-from memd.store.database import Database, remove
-from memd.store.memories import MemoryChanges
+from memd.store import feed, marks, recoveries, session_reads
+from memd.store.database import remove
+from memd.store.marks import Mark
+from memd.sync.local_store import LocalStore
 
 _FIRST_SECONDS, _EVERY_SECONDS = 5, 60
 _MOST_BEHIND_SECONDS = 240
@@ -26,16 +30,22 @@ _MOST_BEHIND_SECONDS = 240
 _CHECK_SECONDS = 86_400
 
 
-class Backups:
+class Backups(WorkerPart):
     """`mirror` is the second copy, which follows the store unasked. `whole` is the last `memd backup`."""
 
-    def __init__(self, db: Database, repository: MemoryRepository, busy: Callable[[], bool]) -> None:
+    def __init__(self, store: LocalStore, repairer: Repairer, busy: Callable[[], bool]) -> None:
+        db = store.db
         self.worker = Worker("Writing the second copy", self._step)
         self.mirror = Mirror(db)
         self.whole = db.path.parent / "backups/memd.duckdb"
         self._memories = self.whole.with_name("memories.duckdb")  # The only automatic copy of a format 1 store.
         self._draft = db.path.with_name("draft.duckdb")
-        self._db, self._repository, self._busy = db, repository, busy
+        self.restored = Signal()
+        """Emitted after a restore or a recovery, which may have brought back pauses and watched S3 prefixes."""
+        self._db = db
+        self._store = store
+        self._repairer = repairer
+        self._busy = busy
         self._whole_lock = threading.RLock()
         self._due = time.monotonic() + _FIRST_SECONDS
         self._check_at = self._due + _EVERY_SECONDS
@@ -55,6 +65,34 @@ class Backups:
             backup_file.write(self._db, self.mirror, self._draft, target)
             return target
 
+    def restore(self, path: Path | None) -> Restored:
+        """Add what a backup holds to the store. Without a *path*, memd's own last backup or second copy is used."""
+        if not path:
+            own = [candidate for candidate in (self.whole, self.mirror.folder) if candidate.exists()]
+            if not own:
+                raise NotFound("memd has no backup of its own. Name the file: memd restore FILE")
+            path = own[0]
+        _, messages_before = session_reads.counts(self._db)
+        memories_before = self._store.repository.count(None)
+        try:
+            unreadable = restore(self._store, path, Route.BACKUP)
+        finally:
+            self.restored.emit()
+        _, messages = session_reads.counts(self._db)
+        return Restored(
+            path=str(path),
+            messages=max(0, messages - messages_before),
+            memories=max(0, self._store.repository.count(None) - memories_before),
+            unreadable=unreadable,
+        )
+
+    def copy_last_writes(self) -> None:
+        """Bring the second copy up to date for the last time, before the store is closed."""
+        try:
+            self._repairer.retrying(self.mirror.finish)
+        except Unavailable as error:
+            log_failure("Finishing the second copy", error)
+
     def copy_now(self) -> None:
         """Bring the second copy up to date. A failure is left for the worker to meet again and to report."""
         with suppress(Unavailable):
@@ -63,7 +101,7 @@ class Backups:
     def wait(self) -> None:
         """Return once no copy that memd can rewrite holds anything that has been forgotten."""
         last = self._last_erasure()
-        self.worker.wait_for(lambda: memories.marks(self._db)["copied"] >= last)
+        self.worker.wait_for(lambda: marks.load(self._db)[Mark.COPIED_SEQ] >= last)
 
     def _out_of_reach(self) -> list[Path]:
         """Return the stores in memd's folder that it cannot rewrite."""
@@ -81,10 +119,10 @@ class Backups:
         advice = f"Once you have restored what you need, delete it: {removals}"
         return f"A damaged or foreign store that memd cannot rewrite may still hold it. {advice}" if removals else None
 
-    def take_in_others(self) -> bool:
+    def take_in_others(self) -> None:
         """Add the second copies of other stores, and to a new store or one that has lost rows, the backups too.
 
-        Return whether there were any. One that cannot be added now stays, and the worker tries again.
+        One that cannot be added now stays, and the worker tries again.
         """
         latest = recoveries.load(self._db)[-1:]
         has_lost = not self._db.found_format or any(not each.whole for each in latest)
@@ -95,13 +133,14 @@ class Backups:
                 self._take_in(path)
             except Unavailable as error:
                 log_failure("Restoring one of memd's own copies", error)
-        return bool(others)
+        if others:
+            self.restored.emit()
 
     def _step(self) -> float:
         now = time.monotonic()
-        if (last := self._last_erasure()) > memories.marks(self._db)["copied"]:
+        if (last := self._last_erasure()) > marks.load(self._db)[Mark.COPIED_SEQ]:
             self._rewrite_copies()
-            apply(self._db, changes=MemoryChanges(marks={"copied": last}))
+            marks.save(self._db, Mark.COPIED_SEQ, last)
         elif now >= self._due:
             if self._busy() and now < self._due + _MOST_BEHIND_SECONDS:
                 return _FIRST_SECONDS
@@ -115,8 +154,8 @@ class Backups:
 
     def _last_erasure(self) -> int:
         """Return the seq of the last tombstone, or of the last prompt that was replaced and has been purged."""
-        marks = memories.marks(self._db)
-        replaced = marks["replaced"] if marks["purged"] >= marks["replaced"] else 0
+        values = marks.load(self._db)
+        replaced = values[Mark.REPLACED_SEQ] if values[Mark.PURGED_SEQ] >= values[Mark.REPLACED_SEQ] else 0
         return max(feed.last_stone(self._db), replaced)
 
     def _rewrite_copies(self) -> None:
@@ -147,7 +186,7 @@ class Backups:
         """Add to the store whatever one of memd's own copies has and the store lacks."""
         with self._whole_lock, suppress(Invalid):  # Nothing of it can be read.
             if path.is_dir() or not backup_file.is_covered_by(path, self._db):
-                restore(RestoreEndpoint(self._db, self._repository), path)
+                restore(self._store, path, Route.OWN)
 
     def _other_copies(self) -> list[Path]:
         return [folder for folder in mirror.folders(self._db.path.parent) if folder != self.mirror.folder]

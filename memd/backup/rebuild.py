@@ -11,7 +11,7 @@ import duckdb
 
 from memd.backup.parts import FilePart, FramePart, Part, format_of_log, logged_rows
 from memd.errors import Unavailable
-from memd.forget import planning
+from memd.forget.forgetter import Forgetter
 from memd.memories.repository import MemoryRepository
 from memd.store import feed, repair, tables, wal
 from memd.store.database import Counters, Database, NewerFormat, Sql, log_of, summary
@@ -191,8 +191,9 @@ def _mend(db: Database, result: Rebuilt, least: Counters | None) -> None:
     if not result.whole:
         repair.tie_loose_ends(db)
     later = [stone for _, stone in feed.stones(db, min(result.seqs, default=0), limit=2**62)]
-    repository = MemoryRepository(db, on_change=lambda: None)
+    repository = MemoryRepository(db)
     if later:
-        planning.retract_as_told(repository, {stone.target for stone in later if stone.kind == "citation"})
-        planning.execute(repository, planning.plan(db, repository, later, told=True))
+        forgetter = Forgetter(db, repository)
+        forgetter.retract_citations(later)
+        forgetter.erase(later, from_other_store=True)
     repair.drop_deleted_entries(db, after=min(result.seqs, default=0))

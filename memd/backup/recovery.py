@@ -14,7 +14,10 @@ from memd.backup.parts import FramePart
 from memd.backup.rebuild import SCRATCH, Rebuilt, rebuild, scratch_folder
 from memd.errors import Unavailable
 from memd.memories.repository import MemoryRepository
+from memd.protocol import Problem
 from memd.runtime.logs import log
+from memd.runtime.parts import WorkerPart
+from memd.runtime.signal import Signal
 from memd.runtime.worker import Worker
 from memd.store import recoveries, wal
 from memd.store.database import Damaged, Database, NewerFormat, log_of, read_log, read_through, remove
@@ -128,17 +131,20 @@ def removal(file: Path) -> str:
     return f"rm {shlex.quote(str(file))}*"
 
 
-class Repairer:
+class Repairer(WorkerPart):
     """Recovers the open store as soon as a read finds damage. Each day it reads every block, to find damage early."""
 
-    def __init__(self, db: Database, repository: MemoryRepository, on_loss: Callable[[], None]) -> None:
+    def __init__(self, db: Database, repository: MemoryRepository) -> None:
         self.worker = Worker("Repairing the store", self._step)
-        self._db, self._repository, self._on_loss = db, repository, on_loss
+        self._db = db
+        self._repository = repository
+        self.lost_rows = Signal()
+        """Emitted after a repair that could not bring everything back."""
         self.losses = 0
         """How many repairs could not bring everything back."""
         self._repairs = 0
         self._check_at = time.monotonic() + _FIRST_CHECK_SECONDS
-        db.on_damage = self.worker.wake
+        db.damaged.subscribe(self.worker.wake)
 
     def retrying(self, action: Callable[[], T]) -> T:
         """Return what *action* returns. If it fails on a damaged store, repair that and try once more."""
@@ -151,11 +157,19 @@ class Repairer:
                 raise
         return action()
 
+    def check_now(self) -> None:
+        """Read every block, and repair any damage. Raise Unavailable if that fails."""
+        self.retrying(lambda: read_through(self._db))
+
+    def problems(self) -> list[Problem]:
+        """Return a report of each recent recovery."""
+        return [Problem(path=path, reason=report) for path, report in reports(self._db)]
+
     def _step(self) -> float:
         self._repair()
         if time.monotonic() >= self._check_at:
             self._check_at = time.monotonic() + _CHECK_SECONDS
-            self.retrying(lambda: read_through(self._db))
+            self.check_now()
             self._db.shed()
         return max(0, self._check_at - time.monotonic())
 
@@ -175,10 +189,9 @@ class Repairer:
             db.read_counters()
             db.commits += 1
             if not whole:
-                with self._repository.writing():
-                    self._repository.reload()
+                self._repository.reload()
         if not whole:
-            self._on_loss()
+            self.lost_rows.emit()
 
 
 def _report(trouble: str, rebuilt: Rebuilt) -> str:

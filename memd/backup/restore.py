@@ -9,16 +9,19 @@ from memd.backup import backup_file
 from memd.backup.parts import FramePart
 from memd.backup.rebuild import Rebuilt, rebuild, scratch_folder
 from memd.errors import Invalid, NotFound, Unavailable
+from memd.forget.forgetter import Forgetter
+from memd.ingest.intake import Route
 from memd.memories.repository import MemoryRepository
-from memd.runtime.config import Config, Exclude
+from memd.runtime.config import Config
 from memd.store import feed, pause_times, s3_objects, session_reads, tombstones, watched_folders
 from memd.store.database import Database, NewerFormat, read_log
 from memd.store.feed import FeedPosition, ProjectFingerprint
+from memd.sync.local_store import LocalStore
 from memd.sync.privacy import Privacy
 from memd.sync.projects import Projects
 from memd.sync.receiving import Receiver
+from memd.sync.receiving_tombstones import TombstoneReceiver
 from memd.sync.sending import Sender
-from memd.transfer.forgets import keep_unconfirmed
 
 _HERE = "here"
 
@@ -34,38 +37,7 @@ class _SameNames(Projects):
         return [id]
 
 
-class RestoreEndpoint:
-    def __init__(
-        self, db: Database, repository: MemoryRepository | None = None, exclude: Exclude | None = None
-    ) -> None:
-        self.db = db
-        self.repository = repository = repository or MemoryRepository(db, on_change=lambda: None)
-        projects = _SameNames(db, repository, "/")
-        self._sender = Sender(
-            db, repository, projects, Privacy(db, Config()), f"{_HERE} {_HERE}", lambda _: False, memories_only=False
-        )
-        self._receiver = Receiver(db, repository, projects, exclude or Exclude(), _HERE)
-
-    def pass_tombstones(self, other: "RestoreEndpoint") -> None:
-        at = FeedPosition()
-        while at.stones < feed.last_stone(self.db):
-            with self.db.write_lock():
-                batch = self._sender.stones(at)
-            with other.db.write_lock():
-                other._receiver.stones(batch, 0)
-            at = batch.position
-
-    def pass_rows(self, other: "RestoreEndpoint") -> None:
-        at, applied = FeedPosition(), -1
-        while at.rows < self.db.seq:
-            with other.db.write_lock():
-                if applied != (applied := feed.last_stone(other.db)):
-                    other.pass_tombstones(self)
-                other._receiver.rows(batch := self._sender.rows(at), _HERE)
-            at = batch.position
-
-
-def restore(live: RestoreEndpoint, path: Path) -> int:
+def restore(live: LocalStore, path: Path, route: Route) -> int:
     """Add a backup, a store or the folder of a second copy. Return how many rows and log records could not be read.
 
     Tokens are not brought back, as they may have been revoked.
@@ -74,13 +46,52 @@ def restore(live: RestoreEndpoint, path: Path) -> int:
         rebuilt = _rebuilt(path, scratch)
         with closing(Database(rebuilt.path)) as db:
             _add_settings(db, live.db)
-            backup = RestoreEndpoint(db)
-            backup.pass_tombstones(live)
-            backup.pass_rows(live)
+            backup = _Side(db, MemoryRepository(db))
+            _pass_everything(backup, live, route)
             with db.read() as sql:
                 unconfirmed = tombstones.unconfirmed(sql)
-            keep_unconfirmed(live.db, live.repository, unconfirmed)
+            live.forgetter.keep_unconfirmed(unconfirmed)
     return rebuilt.lost_rows + rebuilt.bad_log_records
+
+
+class _Side:
+    """One of the two stores of a restore: the live store, or the backup in a scratch file."""
+
+    def __init__(self, db: Database, repository: MemoryRepository, forgetter: Forgetter | None = None) -> None:
+        self.db = db
+        self.forgetter = forgetter or Forgetter(db, repository)
+        self.projects = _SameNames(db, repository, self.forgetter, "/")
+        privacy = Privacy(db, Config())
+        self.sender = Sender(
+            db, repository, self.projects, privacy, f"{_HERE} {_HERE}", lambda _: False, memories_only=False
+        )
+
+    def send_tombstones(self, target: "_Side") -> None:
+        """Apply all of this store's tombstones to the other store."""
+        position = FeedPosition()
+        while position.stones < feed.last_stone(self.db):
+            with self.db.write_lock():
+                batch = self.sender.stones(position)
+            with target.db.write_lock():
+                TombstoneReceiver(target.db, target.forgetter, target.projects).receive(batch, ahead=0)
+            position = batch.position
+
+
+def _pass_everything(backup: _Side, store: LocalStore, route: Route) -> None:
+    """Send the backup's tombstones to the live store, and then its rows, without those that the live store forgot."""
+    live = _Side(store.db, store.repository, store.forgetter)
+    backup.send_tombstones(live)
+    receiver = Receiver(store, live.projects, route, _HERE)
+    position = FeedPosition()
+    applied_seq = -1
+    while position.rows < backup.db.seq:
+        with live.db.write_lock():
+            if applied_seq != feed.last_stone(live.db):  # Something can be forgotten between two batches.
+                applied_seq = feed.last_stone(live.db)
+                live.send_tombstones(backup)
+            batch = backup.sender.rows(position)
+            receiver.rows(batch, _HERE)
+        position = batch.position
 
 
 def _add_settings(source: Database, target: Database) -> None:

@@ -1,61 +1,105 @@
-"""Serve HTTP for as long as the settings say so."""
+"""Serve HTTP for as long as `[http]` in the settings says so, on the port that it names."""
 
 import socket
 import threading
-from collections.abc import Callable
+from typing import Protocol
 
-from memd.daemon.wiring import Core
+from memd.api.http_endpoint import HttpEndpoint
+from memd.protocol import Problem
+from memd.protocol.dispatching import Dispatch
+from memd.runtime.config import Settings
 from memd.runtime.logs import log, log_failure
+from memd.runtime.parts import WorkerPart
 from memd.runtime.worker import Worker
+from memd.store.tokens import TokenStore
+from memd.system.paths import Paths
 
 _LOOK_SECONDS = 10
 
 
-class HttpSupervisor:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-        self._lock = threading.Lock()
-        self._port: int | None = None
-        self._stop: Callable[[], None] | None = None
+class RunningServer(Protocol):
+    """`memd.web.app.HttpServer`, which is imported only once HTTP is turned on."""
 
-    def start(self) -> None:
-        self._core.sync_http = self._sync
-        Worker("Serving HTTP", self._step).start()
+    problems: list[Problem]
+
+    def stop(self) -> None:
+        """Stop serving, and close the socket."""
+
+
+class HttpSupervisor(WorkerPart):
+    """Looks at the settings every few seconds, and whenever a handler asks the *endpoint* for its address."""
+
+    def __init__(
+        self, dispatch: Dispatch, tokens: TokenStore, endpoint: HttpEndpoint, *, settings: Settings, paths: Paths
+    ) -> None:
+        self.worker = Worker("Serving HTTP", self._step)
+        self._dispatch = dispatch
+        self._tokens = tokens
+        self._endpoint = endpoint
+        self._settings = settings
+        self._paths = paths
+        self._lock = threading.Lock()
+        self._server: RunningServer | None = None
+        self._port: int | None = None
+        """The port that the settings named for the running server. With 0, the system has chosen one."""
+        self._failure: str | None = None
+        endpoint.asked.subscribe(self._follow_settings)
+
+    def ask_to_stop(self) -> None:
+        """Stop serving at once, so that no request meets the other parts while they stop."""
+        super().ask_to_stop()
+        with self._lock:
+            self._stop_serving()
+
+    def problems(self) -> list[Problem]:
+        """Return why HTTP is not served although it is turned on, or the services that did not load."""
+        if failure := self._failure:
+            return [Problem(path=self._paths.config, reason=failure)]
+        server = self._server
+        return server.problems if server else []
+
+    def serve(self, listening: socket.socket) -> RunningServer:
+        """Start a server on a socket that is listening, and return it."""
+        from memd.web.app import HttpServer  # Importing Starlette and MCP takes most of a second.
+
+        return HttpServer(listening, self._dispatch, self._tokens, self._settings)
 
     def _step(self) -> float:
-        self._sync()
+        self._follow_settings()
         return _LOOK_SECONDS
 
-    def _sync(self) -> None:
-        core = self._core
+    def _follow_settings(self) -> None:
         with self._lock:
-            settings = core.settings.current().http
-            if (port := settings.port if settings.enabled else None) == self._port:
-                core.http_problem = None
+            http = self._settings.current().http
+            port = http.port if http.enabled and not self.worker.stopping else None
+            self._failure = None
+            if port == self._port:
                 return
-            if self._stop:
-                self._stop()
-            core.http = core.http_problem = self._port = self._stop = None
+            self._stop_serving()
             if port is not None:
-                self._serve(port)
+                self._start_serving(port)
 
-    def _serve(self, port: int) -> None:
-        core = self._core
+    def _start_serving(self, port: int) -> None:
         try:
-            link = socket.create_server(("127.0.0.1", port))
+            listening = socket.create_server(("127.0.0.1", port))
         except OSError as error:
-            core.http_problem = (
-                f"Cannot serve HTTP on port {port}: {error.strerror}. Choose another with: memd http on --port N"
-            )
+            advice = "Choose another with: memd http on --port N"
+            self._failure = f"Cannot serve HTTP on port {port}: {error.strerror}. {advice}"
             return
         try:
-            from memd.web.app import serve
-
-            self._stop = serve(core, link)
+            self._server = self.serve(listening)
         except Exception as error:
-            link.close()
+            listening.close()
             log_failure("Starting HTTP", error)
-            core.http_problem = f"HTTP did not start: {error!r}"
+            self._failure = f"HTTP did not start: {error!r}"
             return
-        self._port, core.http = port, f"http://127.0.0.1:{link.getsockname()[1]}"
-        log.info("Serving %s", core.http)
+        self._port = port
+        self._endpoint.url = f"http://127.0.0.1:{listening.getsockname()[1]}"
+        log.info("Serving %s", self._endpoint.url)
+
+    def _stop_serving(self) -> None:
+        if self._server:
+            self._server.stop()
+        self._server = None
+        self._port = None
+        self._endpoint.url = None

@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
-from functools import partial
 
 from memd import __version__
 from memd.runtime import malloc
@@ -42,22 +41,18 @@ def run(paths: Paths, *, detached: bool) -> None:
 
     gc.disable()  # All that is loaded now stays.
     # These take a third of a second, which a daemon that finds the lock taken need not spend.
-    from memd.api.dispatch import dispatch
-    from memd.api.subscription import Subscription
-    from memd.daemon.http import HttpSupervisor
-    from memd.daemon.wiring import Core
+    from memd.daemon.wiring import open_daemon
     from memd.server.listener import Listener
 
-    core = Core(paths)
+    daemon = open_daemon(paths)
     os.chdir("/")
     gc.freeze()
     gc.set_threshold(20_000)
     gc.enable()
     sys.setswitchinterval(0.001)  # A query gives up the GIL many times, and must not wait long for it each time.
     malloc.trim()
-    core.start()
-    HttpSupervisor(core).start()
-    listener = Listener(paths.socket, partial(dispatch, core), partial(Subscription, core))
+    daemon.start()
+    listener = Listener(paths.socket, daemon.dispatch, daemon.changes.subscribe)
     log.info("memd %s is listening, as process %d", __version__, os.getpid())
     if detached:
         for descriptor in (0, 1, 2):
@@ -66,7 +61,7 @@ def run(paths: Paths, *, detached: bool) -> None:
         print(f"memd is listening on {paths.socket}", file=sys.stderr, flush=True)
     os.read(wakeups, 1)
     listener.close()
-    core.stop()
+    daemon.stop()
     log.info("Stopped")
     os._exit(0)  # Connections' threads may be inside a native library, which would abort the interpreter's shutdown.
 

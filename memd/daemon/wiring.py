@@ -1,284 +1,314 @@
-"""The daemon's parts, wired together."""
+"""Build the daemon's parts and connect them. No other module knows more than its own neighbours.
 
-import time
-from collections.abc import Callable
+Each part is built after those that it uses, and is handed them. Where one has to tell a later part of something, it
+emits a signal, and `_connect_signals` says who listens.
+"""
+
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
+from memd.api.access import AccessControl
+from memd.api.dispatch import Dispatcher
+from memd.api.http_endpoint import HttpEndpoint
+from memd.api.pipeline import Pipeline
+from memd.api.status_report import StatusReport
 from memd.backup import recovery
 from memd.backup.keeper import Backups
 from memd.backup.recovery import Repairer
-from memd.backup.restore import RestoreEndpoint, restore
 from memd.connect.state import Connections
+from memd.daemon.http import HttpSupervisor
+from memd.distill.distillers import Distillers
+from memd.distill.review import Reviewer
 from memd.distill.worker import DistillWorker
+from memd.doctor.service import Doctor
+from memd.entries.claims import ClaimedSessions
 from memd.entries.reader import EntryReader
-from memd.errors import Unavailable
-from memd.forget import planning
-from memd.forget.purge import Purge
+from memd.entries.service import EntryService
+from memd.forget.claim_names import seal_claims
+from memd.forget.forgetter import Forgetter
 from memd.forget.redaction import RedactionUpgrade
 from memd.forget.retention import RetentionWorker
+from memd.forget.service import ForgetService
+from memd.forget.text_store import TextStore
 from memd.index.embedder import Embedder
 from memd.index.embedding import EmbeddingWorker
 from memd.index.indexer import Indexer
 from memd.ingest.ingester import Ingester
+from memd.ingest.intake import Intake
+from memd.ingest.pauses import Pauses
 from memd.ingest.registry import SourceRegistry
 from memd.ingest.s3.poller import BucketPoller
+from memd.ingest.saved_turns import TurnSaver
+from memd.ingest.watched import WatchedSources
+from memd.memories.editor import MemoryEditor
+from memd.memories.project_names import ProjectNames
 from memd.memories.repository import MemoryRepository
 from memd.memories.vectors import MemoryVectors
-from memd.model.tombstones import Tombstone
-from memd.protocol import Filters, Pending
+from memd.recall.changes import ChangeFeed
+from memd.recall.combined_search import CombinedSearch
 from memd.recall.context import ContextBuilder
 from memd.recall.exclusions import Exclusions
+from memd.recall.injection_history import InjectionHistory
 from memd.recall.injections import InjectionLog
-from memd.recall.phrasing import SaveRequests
-from memd.recall.scope import Scope, resolve
+from memd.recall.memories import MemoryReader
+from memd.recall.overview import Overview
+from memd.recall.scope_resolver import ScopeResolver
 from memd.recall.search import Searcher
+from memd.recall.sessions import SessionReader
+from memd.recall.unasked import UnaskedRecall
 from memd.runtime.config import Settings
-from memd.runtime.logs import log_failure
-from memd.runtime.notifier import ChangeNotifier
-from memd.store.database import Damaged, read_through
+from memd.runtime.gate import Gate
+from memd.runtime.parts import Parts
+from memd.store.database import Damaged, Database, read_through
+from memd.store.tokens import TokenStore
+from memd.sync.local_store import LocalStore
 from memd.sync.peers import Peers
 from memd.system.paths import Paths
+from memd.transfer.service import Transfer
 
-_FRESH_SECONDS, _HASTY_SECONDS = 2, 0.3
-_FEW_MESSAGES = 100
+_LARGE_TABLES = ("messages", "places", "records")
+_INDEX_BACKLOG = 2000
+"""With more messages than this waiting for the keyword index, embedding makes way."""
 
 
-class Core:
-    """Files feed the store. The keyword index follows the store, and vectors and memories follow the index."""
+def open_daemon(paths: Paths) -> "Daemon":
+    """Open the store and build the parts on it, but start none. A store that turns out damaged is recovered first."""
+    settings = Settings(paths)
+    path = Path(paths.data, "memd.duckdb")
+    db = recovery.open_store(path)
+    try:
+        return Daemon(paths, settings, db)
+    except Damaged:
+        db.close()
+        recovery.recover(path, "was damaged")
+        return Daemon(paths, settings, recovery.open_store(path))
 
-    def __init__(self, paths: Paths) -> None:
-        data = Path(paths.data)
+
+class Daemon:
+    """All the parts of a running memd, without its process and its socket. `dispatch` answers calls."""
+
+    def __init__(self, paths: Paths, settings: Settings, db: Database) -> None:
         self.paths = paths
-        self.settings = Settings(paths)
-        self.registry = SourceRegistry()
-        self.notifier = ChangeNotifier()
-        self._open_store(data)
-        db, embedder = self.db, Embedder(self.settings.at_start.embeddings, paths)
-        self.redacting = RedactionUpgrade(db, self.repository, on_done=lambda: self.ingester.worker.wake())
-        self.ingester = Ingester(
-            db,
-            self.registry,
-            paths,
-            self.settings,
-            on_write=self.indexer.worker.wake,
-            may_read=lambda: self.redacting.done,
-        )
-        self.pauses = self.ingester.pauses
-        self.backups = Backups(db, self.repository, busy=self._is_backfilling)
-        self.repairer = Repairer(db, self.repository, on_loss=self._after_loss)
-        self.ageing = RetentionWorker(db, self.repository, self.settings)
-        self.memory_vectors = MemoryVectors(
-            db, self.repository, embedder, on_change=lambda: self.distilling.worker.wake()
-        )
-        self.distilling = DistillWorker(
-            db,
-            self.repository,
-            self.memory_vectors,
-            self.settings,
-            lambda: self.indexer.view,
-            is_reading=lambda: bool(self.ingester.backlog() + self.buckets.backlog),
-        )
-        self.exclusions = Exclusions(db, self.repository, self.settings)
-        self.semantic = EmbeddingWorker(
-            db,
-            data / "vectors",
-            embedder,
-            view=lambda: self.indexer.view,
-            busy=lambda: self._is_backfilling() or self.indexer.backlog() > 2000,
-            extra=self.memory_vectors,
-        )
-        self.searcher = Searcher(db, self.indexer, self.semantic)
-        self.contexts = ContextBuilder(db, self.searcher, self.repository, self.memory_vectors)
-        self.purge = Purge(db, self.indexer, self.semantic, self.repository, self.memory_vectors)
-        self.given = InjectionLog(db, on_write=self.notifier.ring)
-        self.phrasing = SaveRequests(db)
-        self.holder = EntryReader(self.registry)
-        self.buckets = BucketPoller(
-            db, self.registry, paths, self.settings, self.pauses, on_write=self.indexer.worker.wake
-        )
-        self.http: str | None = None
-        """Where HTTP is served, while it is."""
-        self.http_problem: str | None = None
-        self.sync_http: Callable[[], None] = lambda: None
-        """Start or stop serving, as the settings now say."""
-        self.peers = Peers(db, self.repository, self.settings, paths, self._wake_all, before_erasing=self.given.save)
-        self.connections = Connections(self.registry, paths)
-        self.workers = [
-            each.worker
-            for each in (
-                self.redacting,
-                self.ingester,
-                self.indexer,
-                self.distilling,
-                self.semantic,
-                self.purge,
-                self.given,
-                self.buckets,
-                self.backups,
-                self.repairer,
-                self.ageing,
-            )
-        ]
-        self._saved_through = 0
-        if self.backups.take_in_others():  # Their tombstones must be in force before any file is read.
-            self._after_restore()
-
-    def start(self) -> None:
-        self.peers.start()
-        for worker in self.workers:
-            worker.start()
-        self.ingester.watcher.start()
-
-    def stop(self) -> None:
-        self.peers.close()
-        for worker in self.workers:
-            worker.stop()
-        self.semantic.embedder.close()
-        self.ingester.close()
-        for each in (
-            self.redacting,
-            self.semantic,
-            self.distilling,
-            self.purge,
-            self.given,
+        self.settings = settings
+        self.db = db
+        self._parts = Parts(paths.data)
+        read_through(db, without=_LARGE_TABLES)  # Damage must show now, before any part holds a file or a thread.
+        self._build_ingest()
+        self._load_indexes()
+        self._build_upkeep()
+        self._build_followers()
+        self._register_text_stores()
+        self._build_api()
+        self._connect_signals()
+        self._parts.add(
+            self.peers,  # It notes this opening of the store, which has to come before any write.
+            self.redaction,
+            self.ingester,
+            self.indexer,
+            self.distiller,
+            self.embedding,
+            self.forgetter.purge,
+            self.injections,
+            self.buckets,
             self.backups,
             self.repairer,
-            self.ageing,
-        ):
-            each.worker.join()
-        self.buckets.worker.join(1)  # It may be waiting for the network, and what it has not saved is read again.
-        self.indexer.close()
+            self.retention,
+            self.http,
+        )
+        self.backups.take_in_others()  # Their tombstones must be in force before any file is read.
+
+    def start(self) -> None:
+        """Start the background work."""
+        self._parts.start()
+
+    def stop(self) -> None:
+        """Stop the background work, and close the store."""
+        self._parts.stop()
         with self.db.write_lock():
-            with suppress(Unavailable):
-                self.given.save()
-            try:
-                self.repairer.retrying(self.backups.mirror.finish)
-            except Unavailable as error:
-                log_failure("Finishing the second copy", error)
+            self.backups.copy_last_writes()
             self.db.close()
 
-    def pending(self) -> Pending:
-        # Work moves down this list, so counting in this order can count it twice but cannot miss it.
-        return Pending(
-            files=self.ingester.backlog() + self.buckets.backlog,
-            keywords=self.indexer.backlog(),
-            distilling=self.distilling.backlog(),
-            embeddings=self.semantic.backlog(),
+    def _build_ingest(self) -> None:
+        """Build what brings transcripts into the store."""
+        db, paths, settings = self.db, self.paths, self.settings
+        self.registry = SourceRegistry()
+        self.pauses = Pauses(db)
+        self.intake = Intake(db, paths, settings, self.pauses)
+        # A file that is read again must meet its stored messages redacted by the same rules.
+        self._redacted = Gate()
+        self.ingester = Ingester(
+            db, self.intake, registry=self.registry, paths=paths, settings=settings, may_read=self._redacted
+        )
+        self.buckets = BucketPoller(db, self.intake, self.registry, settings)
+        self.sources = WatchedSources(
+            db,
+            self.intake,
+            ingester=self.ingester,
+            buckets=self.buckets,
+            registry=self.registry,
+            paths=paths,
+            settings=settings,
         )
 
-    def settle(self, *, embeddings: bool, buckets: bool = True) -> None:
-        self.redacting.wait()
-        self.ageing.apply()
-        self.ingester.settle()
-        if buckets:
-            self.buckets.settle()
-        self.indexer.wait_for(seq := self.db.seq)
-        self.distilling.wait_for(seq)
-        self.distilling.confine()
-        if embeddings:
-            self.semantic.wait_for(seq)
-            if self.semantic.embedder.usable:
-                self.distilling.wait_for_review()
-                self.semantic.wait_for(seq)
-
-    def catch_up(self) -> None:
-        """Settle as far as that can be done now. What is stored can be exported or forgotten all the same."""
-        with suppress(Unavailable):
-            self.settle(embeddings=False, buckets=False)
-
-    def erase(
-        self, tombstones: Callable[[], list[Tombstone]], text: str | None = None, *, wait: bool = True
-    ) -> planning.Plan:
-        """Erase what the tombstones cover, and unless told not to *wait*, return once it is in none of the files."""
-        losses = self.repairer.losses
-        with self.db.write_lock():
-            self.given.save()
-            stones = tombstones()
-            plan = planning.plan(self.db, self.repository, stones, text)
-            planning.execute(self.repository, plan)
-        if wait:
-            self.repairer.retrying(self.purge.wait)
-            self.repairer.retrying(self.backups.wait)
-            if self.repairer.losses > losses:  # The erasure may be among what was lost.
-                self.erase(lambda: stones, text)
-        return plan
-
-    def restore(self, path: Path) -> int:
-        """Return how many rows of the file could not be read."""
-        self.given.save()
-        try:
-            return restore(RestoreEndpoint(self.db, self.repository, self.settings.current().exclude), path)
-        finally:
-            self._after_restore()
-
-    def scope(self, filters: Filters) -> Scope:
-        """Return what a call with these parameters may see."""
-        return resolve(self.db, self.paths.home, filters, self.repository, self.exclusions.hidden())
-
-    def saved(self) -> None:
-        """Note a caller's write, which its next call should find."""
-        self._saved_through = self.db.seq
-        self.indexer.worker.wake()
-
-    def await_saved(self, *, short_wait: bool = False) -> None:
-        """Let what callers have saved become searchable. Behind a backlog, or if *hasty*, it gets only a moment."""
-        if (seq := self._saved_through) <= self.distilling.through and seq <= self.indexer.through:
-            return
-        behind = self._is_backfilling() or self.indexer.backlog() + self.distilling.backlog() > _FEW_MESSAGES
-        deadline = time.monotonic() + (seconds := _HASTY_SECONDS if short_wait or behind else _FRESH_SECONDS)
-        with suppress(Unavailable):  # What is indexed can still be searched.
-            self.indexer.wait_for(seq, seconds)
-            self.distilling.wait_for(seq, max(0, deadline - time.monotonic()))
-
-    def _open_store(self, data: Path) -> None:
-        path = data / "memd.duckdb"
-        self.db = recovery.open_store(path)
-        try:
-            self._load(data)
-        except Damaged:
-            self.db.close()
-            recovery.recover(path, "was damaged")
-            self.db = recovery.open_store(path)
-            self._load(data)
-
-    def _load(self, data: Path) -> None:
-        """Read all that a start needs of the store, so that no part that is built later meets damage."""
-        read_through(self.db, without=("messages", "places", "records"))
-        with ThreadPoolExecutor(1) as aside:  # The indexer loads mostly outside the GIL.
-            indexer = aside.submit(
-                Indexer, self.db, data / "keywords", self.paths.env, self._wake_followers, self._is_backfilling
-            )
+    def _load_indexes(self) -> None:
+        """Load the messages' indexes and the memories side by side. The former load mostly outside the GIL."""
+        folder = Path(self.paths.data, "keywords")
+        with ThreadPoolExecutor(1) as pool:
+            indexer = pool.submit(Indexer, self.db, folder, self.paths.env, busy=self.sources.is_backfilling)
             try:
-                self.repository = MemoryRepository(self.db, on_change=self._wake_all)
+                self.repository = MemoryRepository(self.db)
             except Damaged:
-                indexer.result().close()
+                indexer.result().finish()
                 raise
         self.indexer = indexer.result()
 
-    def _is_backfilling(self) -> bool:
-        return self.ingester.backlog() > 20
+    def _build_upkeep(self) -> None:
+        """Build what erases from the store, repairs it, copies it and syncs it."""
+        db, repository = self.db, self.repository
+        self.forgetter = Forgetter(db, repository)
+        self.redaction = RedactionUpgrade(db, repository, done=self._redacted)
+        self.retention = RetentionWorker(db, self.forgetter, self.settings)
+        self.repairer = Repairer(db, repository)
+        self._store = LocalStore(db, repository, self.intake, self.forgetter)
+        self.backups = Backups(self._store, self.repairer, busy=self.sources.is_backfilling)
+        self.peers = Peers(self._store, self.settings, self.paths)
 
-    def _after_restore(self) -> None:
+    def _build_followers(self) -> None:
+        """Build what follows the keyword index: the vectors, the distiller, and the notices of change."""
+        db, repository = self.db, self.repository
+        embedder = Embedder(self.settings.at_start.embeddings, self.paths)
+        self.memory_vectors = MemoryVectors(db, repository, embedder)
+        self.embedding = EmbeddingWorker(
+            db,
+            Path(self.paths.data, "vectors"),
+            embedder,
+            view=lambda: self.indexer.view,
+            busy=lambda: self.sources.is_backfilling() or self.indexer.backlog() > _INDEX_BACKLOG,
+            extra=self.memory_vectors,
+        )
+        self.distiller = DistillWorker(
+            db,
+            repository,
+            indexer=self.indexer,
+            forgetter=self.forgetter,
+            distillers=Distillers(self.settings),
+            reviewer=Reviewer(db, repository, self.memory_vectors),
+            is_reading=self.sources.is_reading,
+        )
+        self.injections = InjectionLog(db)
+        self.changes = ChangeFeed(db, repository, self.indexer, self.injections)
+
+    def _register_text_stores(self) -> None:
+        """Name every place that keeps users' text, or something derived from it, in the order of their purging."""
+        register = self.forgetter.register
+        register(TextStore(name="injection log", flush=self.injections.save))
+        # The claims come first, since a full disk may keep the database from being rewritten.
+        register(TextStore(name="claims", purge=partial(seal_claims, self.db), purge_at_start=True))
+        register(TextStore(name="memories' vectors", purge=self.memory_vectors.prune))
+        register(TextStore(name="database", purge=self.db.rewrite))
+        register(TextStore(name="keyword index", purge=self.indexer.rebuild))
+        register(TextStore(name="messages' vectors", purge=self.embedding.scrub))
+        register(TextStore(name="backups", wait=self.backups.wait, leftovers=self.backups.unreached))
+
+    def _build_api(self) -> None:
+        """Build the services that handlers can ask for, the dispatcher, and the HTTP server's supervisor."""
+        db, repository, paths, settings = self.db, self.repository, self.paths, self.settings
+        projects = ProjectNames(db, repository, paths.home)
+        exclusions = Exclusions(db, repository, settings)
+        scopes = ScopeResolver(db, projects, exclusions)
+        searcher = Searcher(db, self.indexer, self.embedding)
+        sessions = SessionReader(db, repository, scopes, self.registry)
+        memories = MemoryReader(db, repository, vectors=self.memory_vectors, searcher=searcher, scopes=scopes)
+        entries = EntryService(db, self.intake, EntryReader(self.registry))
+        overview = Overview(db, repository, self.indexer, settings)
+        connections = Connections(self.registry, paths)
+        endpoint = HttpEndpoint()
+        self.tokens = TokenStore(db)
+        pipeline = Pipeline(
+            redaction=self.redaction,
+            retention=self.retention,
+            sources=self.sources,
+            ingester=self.ingester,
+            buckets=self.buckets,
+            intake=self.intake,
+            indexer=self.indexer,
+            distiller=self.distiller,
+            embedding=self.embedding,
+        )
+        report = StatusReport(
+            paths=paths,
+            settings=settings,
+            parts=self._parts,
+            pipeline=pipeline,
+            overview=overview,
+            exclusions=exclusions,
+            pauses=self.pauses,
+            peers=self.peers,
+            connections=connections,
+            http=endpoint,
+        )
+        forgetting = ForgetService(
+            db,
+            repository,
+            self.forgetter,
+            repairs=self.repairer,
+            projects=projects,
+            settings=settings,
+            hidden=exclusions.hidden,
+        )
+        services = [
+            ClaimedSessions(db, self.forgetter, self.ingester, paths),
+            CombinedSearch(searcher, repository, indexer=self.indexer, vectors=self.memory_vectors, scopes=scopes),
+            Doctor(db, self.repairer, paths),
+            InjectionHistory(db, repository, searcher),
+            MemoryEditor(db, repository, intake=self.intake, projects=projects, hidden=exclusions.hidden),
+            Transfer(self._store, entries, projects),
+            TurnSaver(db, self.intake),
+            UnaskedRecall(db, ContextBuilder(db, searcher, repository, self.memory_vectors), scopes, self.injections),
+            self.backups,
+            self.injections,
+            self.pauses,
+            self.peers,
+            self.registry,
+            self.sources,
+            self.tokens,
+            connections,
+            endpoint,
+            entries,
+            forgetting,
+            memories,
+            overview,
+            paths,
+            pipeline,
+            projects,
+            report,
+            sessions,
+        ]
+        access = AccessControl(memories, sessions, projects)
+        dispatcher = Dispatcher(services, access=access, repairer=self.repairer, indexer=self.indexer, sync=self.peers)
+        self.dispatch = dispatcher.dispatch
+        self.http = HttpSupervisor(self.dispatch, self.tokens, endpoint, settings=settings, paths=paths)
+
+    def _connect_signals(self) -> None:
+        """Say what wakes each part."""
+        self.db.committed.subscribe(self.indexer.worker.wake)
+        self.repository.changed.subscribe(self.backups.worker.wake)
+        for signal in (self.indexer.advanced, self.repository.changed):
+            signal.subscribe(self.embedding.worker.wake)
+            signal.subscribe(self.distiller.worker.wake)
+            signal.subscribe(self.forgetter.purge.worker.wake)
+            signal.subscribe(self.changes.notifier.notify)
+        self.memory_vectors.changed.subscribe(self.distiller.worker.wake)
+        self.injections.saved.subscribe(self.changes.notifier.notify)
+        self.backups.restored.subscribe(self.pauses.load)
+        self.backups.restored.subscribe(self.buckets.load)
+        self.repairer.lost_rows.subscribe(self._make_up_for_loss)
+
+    def _make_up_for_loss(self) -> None:
+        """Get back from the backups and the transcripts what a repair of the store could not."""
+        self.backups.take_in_others()
         self.pauses.load()
         self.buckets.load()
-        self.saved()
-
-    def _after_loss(self) -> None:
-        """Get back from the backups and the transcripts what a repair could not."""
-        self.backups.take_in_others()
-        self._after_restore()
         self.ingester.read_again(set(self.ingester.scanner.cursors))
-        self._wake_all()
-
-    def _wake_followers(self) -> None:
-        self.semantic.worker.wake()
-        self.distilling.worker.wake()
-        self.purge.worker.wake()
-        self.notifier.ring()
-
-    def _wake_all(self) -> None:
         self.indexer.worker.wake()
-        self.backups.worker.wake()
-        self._wake_followers()

@@ -1,42 +1,19 @@
 """Read the entries that a framework hands over, as its source plugin would read them from a file."""
 
-import io
 import threading
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 
-from memd.ingest import jsonl
 from memd.ingest.attribution import Attribution
-from memd.ingest.jsonl import BadRecord, Record
+from memd.ingest.memory_transcript import ROOT, Entries
 from memd.ingest.registry import SourceRegistry
 from memd.ingest.session import Session
-from memd.ingest.transcript import Transcript
 from memd.model.cursor import Cursor
 from memd.model.messages import SessionRow
 from memd.runtime.logs import log_failure
 from memd.system import times
 
-ROOT = "/dev/null"  # Nothing can lie under it, so a plugin that looks for side files finds none.
 _REMEMBERED = 1000
-
-
-class Entries(Transcript):
-    """Some JSON objects that stand for a file at *path*, under `ROOT`. The cursor must have a time."""
-
-    def __init__(self, path: str, entries: Sequence[bytes], cursor: Cursor, whose: Attribution) -> None:
-        super().__init__(Path(path), io.BufferedReader(io.BytesIO()), cursor, whose, None)
-        self._entries = entries
-
-    def lines(self) -> Iterator[Record]:
-        for entry in self._entries:
-            try:
-                yield from filter(None, [jsonl.document(io.BytesIO(entry))])
-            except BadRecord as error:
-                self.skip(str(error))
-
-    def document(self) -> Record | None:
-        return next(self.lines(), None)
 
 
 class _Given(Entries):

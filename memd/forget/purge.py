@@ -1,65 +1,60 @@
-"""Get erased text out of the files. It lingers in DuckDB's blocks and tantivy's segments until both are rewritten."""
+"""Get erased text out of the files. It lingers in DuckDB's blocks and tantivy's segments until they are rewritten."""
 
 import time
+from collections.abc import Sequence
 
-from memd.forget.claim_names import seal_claims
-from memd.index.embedding import EmbeddingWorker
-from memd.index.indexer import Indexer
-from memd.memories.repository import MemoryRepository
-from memd.memories.vectors import MemoryVectors
+from memd.forget.text_store import TextStore
+from memd.runtime.parts import WorkerPart
 from memd.runtime.worker import Worker
-from memd.store import memories
-from memd.store.apply import apply
+from memd.store import marks
 from memd.store.database import Database
-from memd.store.memories import MemoryChanges
+from memd.store.marks import Mark
 
 REPLACED_SECONDS = 3600
-"""Text that a framework redacted in place leaves the files within this time. A rewrite is too dear to do for each."""
+"""Text that a framework redacted in place leaves the files within this time. A purge is too dear to do for each."""
 
 
-class Purge:
-    """The store notes what is owed in the same transaction that erases, so a purge that is cut short is done again."""
+class Purge(WorkerPart):
+    """Purges every store of text, in order, whenever the database says that a purge is due.
 
-    def __init__(
-        self,
-        db: Database,
-        indexer: Indexer,
-        semantic: EmbeddingWorker,
-        repository: MemoryRepository,
-        memory_vectors: MemoryVectors,
-    ) -> None:
+    The transaction that erases also notes that, so a purge that is cut short is done again.
+    """
+
+    def __init__(self, db: Database, stores: Sequence[TextStore]) -> None:
         self.worker = Worker("Erasing from the files", self._step)
-        self._db, self._indexer, self._semantic, self._repository, self._memory_vectors = (
-            db,
-            indexer,
-            semantic,
-            repository,
-            memory_vectors,
-        )
-        self._purged = memories.marks(db)["purged"]
-        self._not_before = 0.0
-        self._sealed = -1
+        self._db = db
+        self._stores = stores
+        self._purged_seq = marks.load(db)[Mark.PURGED_SEQ]
+        self._rest_until = 0.0
+        """Until this moment, replaced text alone does not call for another purge."""
+        self._has_started = False
 
     def wait(self) -> None:
-        erased = memories.marks(self._db)["erased"]
-        self.worker.wait_for(lambda: self._purged >= erased)
+        """Return once all that has been erased so far is purged."""
+        erased_seq = marks.load(self._db)[Mark.ERASED_SEQ]
+        self.worker.wait_for(lambda: self._purged_seq >= erased_seq)
 
     def _step(self) -> float | None:
-        marks = memories.marks(self._db)
-        if self._sealed < marks["erased"]:  # It comes first, since a full disk may keep the rest from being done.
-            seal_claims(self._db)
-            self._sealed = marks["erased"]
-        # The memories of a replaced prompt go only once the distiller has seen it.
-        owed = max(marks["erased"], marks["replaced"] if marks["distilled"] >= marks["replaced"] else 0)
-        if owed <= self._purged:
+        if not self._has_started:
+            for store in self._stores:
+                if store.purge_at_start:
+                    store.purge()
+            self._has_started = True
+
+        values = marks.load(self._db)
+        due_seq = values[Mark.ERASED_SEQ]
+        # The memories of a replaced prompt go only once the distiller has seen the new text.
+        if values[Mark.DISTILLED_SEQ] >= values[Mark.REPLACED_SEQ]:
+            due_seq = max(due_seq, values[Mark.REPLACED_SEQ])
+        if due_seq <= self._purged_seq:
             return None
-        if marks["erased"] <= self._purged and (pause := self._not_before - time.monotonic()) > 0:
-            return pause
-        with self._repository.writing():
-            self._memory_vectors.prune()
-        self._db.rewrite()
-        self._indexer.rebuild()
-        self._semantic.scrub()
-        apply(self._db, changes=MemoryChanges(marks={"purged": owed}))
-        self._purged, self._not_before = owed, time.monotonic() + REPLACED_SECONDS
+        rest = self._rest_until - time.monotonic()
+        if values[Mark.ERASED_SEQ] <= self._purged_seq and rest > 0:
+            return rest
+
+        for store in self._stores:
+            store.purge()
+        marks.save(self._db, Mark.PURGED_SEQ, due_seq)
+        self._purged_seq = due_seq
+        self._rest_until = time.monotonic() + REPLACED_SECONDS
         return 0

@@ -1,13 +1,14 @@
-"""Once a day, erase the messages that are past the age limit. Their memories stay."""
+"""Erase the messages that are past the age limit in `[retention]`. The memories that were made of them stay."""
 
 import time
 
-from memd.memories.repository import MemoryRepository
+from memd.forget.forgetter import Forgetter
 from memd.runtime.config import Retention, Settings
+from memd.runtime.parts import WorkerPart
 from memd.runtime.worker import Worker
-from memd.store import memories, retention
+from memd.store import marks, retention
 from memd.store.database import Database
-from memd.store.erase import Erasure
+from memd.store.marks import Mark
 from memd.system import times
 
 DAY = 86_400 * 10**6
@@ -15,37 +16,56 @@ MOST_DAYS_AT_ONCE = 2
 """How far one pass may move today's date on. A clock that jumps ahead by years must not erase the history."""
 _LOOK_SECONDS = 10
 _LEAST_REST_SECONDS = 4 * 3600
+"""The least time between two moves of today's date."""
 
 
-class RetentionWorker:
-    def __init__(self, db: Database, repository: MemoryRepository, settings: Settings) -> None:
+class RetentionWorker(WorkerPart):
+    """Keeps a date of its own for today, which follows the clock by whole days, and erases what falls behind it."""
+
+    def __init__(self, db: Database, forgetter: Forgetter, settings: Settings) -> None:
         self.worker = Worker("Applying the age limit", self._step)
-        self._db, self._repository, self._settings = db, repository, settings
+        self._db = db
+        self._forgetter = forgetter
+        self._settings = settings
         self._applied: Retention | None = None
-        self._moved: float | None = None
+        self._moved_at: float | None = None
 
     def apply(self) -> None:
-        """Return once the settings are in force."""
-        limits, now = self._settings.current().retention, times.now()
+        """Put the present settings in force, and return once what they call for is erased."""
+        limits = self._settings.current().retention
         if limits == self._applied and limits == Retention():
             return
         with self._db.write_lock():
-            marks = memories.marks(self._db)
-            today = min(now, marks["aged"] or now)
-            if now - today >= DAY and (self._moved is None or time.monotonic() - self._moved >= _LEAST_REST_SECONDS):
-                today, self._moved = min(now, today + MOST_DAYS_AT_ONCE * DAY), time.monotonic()
-            self._cut(limits, today, marks)
+            stored = marks.load(self._db)
+            today = self._today(stored[Mark.RETENTION_TODAY])
+            tool_days = limits.tool_days or limits.conversation_days
+            cutoffs = retention.Cutoffs(
+                tool=_cutoff(today, tool_days), conversation=_cutoff(today, limits.conversation_days)
+            )
+            wanted = {
+                Mark.TOOL_CUTOFF: cutoffs.tool,
+                Mark.CONVERSATION_CUTOFF: cutoffs.conversation,
+                Mark.RETENTION_TODAY: today if tool_days else 0,
+            }
+            if any(stored[mark] != value for mark, value in wanted.items()):
+                self._forgetter.erase_expired(retention.expired(self._db, cutoffs), wanted)
             self._applied = limits
 
     def _step(self) -> float:
         self.apply()
         return _LOOK_SECONDS
 
-    def _cut(self, limits: Retention, today: int, marks: dict[str, int]) -> None:
-        days = limits.tool_days or limits.conversation_days, limits.conversation_days
-        cutoffs = retention.Cutoffs(*(max(0, today - each * DAY) if each else 0 for each in days))
-        wanted = {**cutoffs._asdict(), "aged": today if any(days) else 0}
-        if any(marks[name] != value for name, value in wanted.items()):
-            doomed = retention.expired(self._db, cutoffs)
-            with self._repository.changing(erasure=Erasure([], doomed) if doomed else None) as changes:
-                changes.marks |= wanted
+    def _today(self, last: int) -> int:
+        """Return the time that the limits count back from. *last* is the one used before, or 0."""
+        now = times.now()
+        today = min(now, last or now)
+        has_rested = self._moved_at is None or time.monotonic() - self._moved_at >= _LEAST_REST_SECONDS
+        if now - today < DAY or not has_rested:
+            return today
+        self._moved_at = time.monotonic()
+        return min(now, today + MOST_DAYS_AT_ONCE * DAY)
+
+
+def _cutoff(today: int, days: int | None) -> int:
+    """Return the time before which messages are erased, or 0 if there is no limit."""
+    return max(0, today - days * DAY) if days else 0

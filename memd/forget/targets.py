@@ -1,104 +1,78 @@
-"""The handler of `forget`."""
+"""Turn what a caller wants forgotten into tombstones. Each function here serves one kind of target."""
 
-from memd import protocol as p
-from memd.daemon.wiring import Core
-from memd.errors import Invalid
-from memd.forget import planning as forgetting
+from collections.abc import Iterable
+
+from memd.forget.widening import memory_tombstones
+from memd.memories.memory import Memory
+from memd.memories.memory_set import MemorySet
 from memd.model.ids import make_id
 from memd.model.tombstones import Tombstone
-from memd.recall import scope
-from memd.store import feed, forks, memories, message_reads, session_reads, tombstones
+from memd.runtime.config import Exclude
+from memd.store import feed, forks, memory_rows, message_reads, session_reads
+from memd.store.database import Database
+from memd.store.excluded import Hidden
 from memd.store.rows import StoredSession
+from memd.store.session_reads import SessionFilter
 from memd.system import times
-from memd.text.clean import clean
-from memd.text.phrases import Phrase
-
-MIN_TEXT_CHARS = 3
-_TARGETS = ("memory", "message", "session", "project", "actor", "text", "excluded")
 
 
-def forget(core: Core, params: p.ForgetParams) -> p.Forgotten:
-    if sum(params.get(name, False) is not False for name in _TARGETS) != 1:
-        raise Invalid(f"forget takes exactly one of {', '.join(_TARGETS)}.")
-    text = clean(params["text"]) if "text" in params else None
-    if text is not None and len(text.strip()) < (MIN_TEXT_CHARS if text.isascii() else 2):
-        raise Invalid(f"text must have at least {MIN_TEXT_CHARS} characters.")
-    core.catch_up()
-    _notice_projects(core, params)
-    if preview := bool(params.get("preview")):
-        with core.db.write_lock():
-            plan = forgetting.plan(core.db, core.repository, _tombstones(core, params, text), text)
-    else:
-        plan = core.erase(lambda: _tombstones(core, params, text), text)
-    return forgetting.summary(core.db, plan, preview=preview)
+def for_message(db: Database, name: str) -> list[Tombstone]:
+    """Return the tombstones of the message whose id starts with *name*, and of the messages that it is a copy of."""
+    (message,) = message_reads.messages(db, [message_reads.find_message(db, name)])
+    until = max(times.now(), message.time)
+    originals = [original.id for original in forks.originals_of(db, message.id)]
+    return [Tombstone("message", id, until, digest=message.digest) for id in [message.id, *originals]]
 
 
-def _notice_projects(core: Core, params: p.ForgetParams) -> None:
-    """Keep what tells a project on other machines. By the time of a pairing, no row may name the project any more."""
-    names: set[str | None] = set()
-    if "project" in params:
-        names = {_project(core, params["project"])}
-    elif "memory" in params:
-        with core.repository.lock:
-            names = {revision.project for revision in core.repository.find(params["memory"]).revisions.values()}
-    core.peers.replica.projects.notice(filter(None, names))
+def for_session(db: Database, name: str) -> list[Tombstone]:
+    """Return the tombstones of the session that goes by *name*, and of its subagents' sessions."""
+    session = session_reads.find_session(db, name)
+    # A subagent's prompt quotes its parent, so it has to be forgotten too.
+    return for_sessions([session, *session_reads.descendants(db, [session.id])])
 
 
-def _project(core: Core, name: str) -> str:
-    return scope.known_project(core.db, core.paths.home, name, core.repository.projects(), above=False)
+def for_sessions(sessions: Iterable[StoredSession]) -> list[Tombstone]:
+    """Return the tombstones that cover these sessions up to their last stored message."""
+    return [Tombstone("session", session.id, session.updated) for session in sessions]
 
 
-def _tombstones(core: Core, params: p.ForgetParams, text: str | None) -> list[Tombstone]:
+def for_project(db: Database, memories: MemorySet, project: str) -> list[Tombstone]:
+    """Return the tombstones for all that has been said or noted in a project so far."""
+    own = [memory for memory in memories.by_id.values() if memory.current.project == project]
+    return _for_scope(db, Tombstone("project", make_id(project), times.now()), own, SessionFilter(project=project))
+
+
+def for_actor(db: Database, memories: MemorySet, actor: str) -> list[Tombstone]:
+    """Return the tombstones for all that is stored of an actor so far."""
+    own = [memory for memory in memories.by_id.values() if memory.current.actor == actor]
+    return _for_scope(db, Tombstone("actor", make_id(actor), times.now()), own, SessionFilter(actor=actor))
+
+
+def for_excluded(db: Database, memories: MemorySet, exclude: Exclude, hidden: Hidden) -> list[Tombstone]:
+    """Return the tombstones for all that was stored before `[exclude]` covered it, which is what is *hidden*."""
     now = times.now()
-    if text is not None:
-        return tombstones.for_phrase(Phrase(text), now)
-    if params.get("excluded"):
-        return _for_excluded(core, now)
-    if "memory" in params:
-        return forgetting.stones_for(core.repository.find(params["memory"]), now)
-    if "message" in params:
-        (message,) = message_reads.messages(core.db, [message_reads.find_message(core.db, params["message"])])
-        until = max(now, message.time)
-        ids = [message.id, *(original.id for original in forks.originals_of(core.db, message.id))]
-        return [Tombstone("message", id, until, message.digest) for id in ids]
-    if "session" in params:
-        sessions, found = dict[int, StoredSession](), [session_reads.find_session(core.db, params["session"])]
-        while found := [each for each in found if each.id not in sessions]:  # Its subagents were told what it was.
-            sessions |= {each.id: each for each in found}
-            found = session_reads.children(core.db, [each.id for each in found])
-        stones = []
-    else:
-        project = _project(core, params["project"]) if "project" in params else None
-        keys = session_reads.session_keys(
-            core.db, session_reads.SessionFilter(actor=params.get("actor"), project=project)
-        )
-        sessions = session_reads.sessions(core.db, keys.tolist())
-        stones = [
-            Tombstone("project", make_id(project), now)
-            if project
-            else Tombstone("actor", make_id(params["actor"]), now)
-        ]
-        for memory in core.repository.by_id.values():  # One that is dated later than this clock goes too.
-            within = memory.current.project == project if project else memory.current.actor == params["actor"]
-            if within and max(map(memory.said, memory.revisions.values())) > now:
-                stones += forgetting.stones_for(memory, now)
-    return stones + [Tombstone("session", each.id, each.updated) for each in sessions.values()]
-
-
-def _for_excluded(core: Core, now: int) -> list[Tombstone]:
-    """Return the tombstones for all that was stored before `[exclude]` covered it."""
-    exclude, hidden = core.settings.current().exclude, core.exclusions.hidden()
-    stones = [Tombstone("project", make_id(name), now) for name in feed.projects(core.db) if exclude.covers("", name)]
-    stones += [
-        Tombstone("session", each.id, each.updated)
-        for each in session_reads.sessions(core.db, hidden.sessions).values()
-    ]
-    for message in message_reads.messages(core.db, sorted(hidden.messages)):
-        stones.append(Tombstone("message", message.id, max(now, message.time), message.digest))
-    visitors, absent = session_reads.sessions(core.db, hidden.titles), memories.missing_evidence(core.db)
-    stones += [Tombstone("title", each.id, 0) for each in visitors.values() if each.title]
-    for memory in (core.repository.by_id[id] for id in hidden.memories):
+    tombstones = [Tombstone("project", make_id(name), now) for name in feed.projects(db) if exclude.covers("", name)]
+    tombstones += for_sessions(session_reads.sessions(db, hidden.sessions).values())
+    for message in message_reads.messages(db, sorted(hidden.messages)):
+        tombstones.append(Tombstone("message", message.id, max(now, message.time), digest=message.digest))
+    for session in session_reads.sessions(db, hidden.titles).values():
+        if session.title:
+            tombstones.append(Tombstone("title", session.id, until=0))
+    missing_evidence = memory_rows.missing_evidence(db)
+    for memory_id in hidden.memories:
+        memory = memories.by_id[memory_id]
+        lacks_evidence = any(citation.message in missing_evidence for citation in memory.evidence())
         # What was distilled goes with its project or its messages, if those are still there.
-        if memory.current.origin != "distilled" or any(each.message in absent for each in memory.evidence()):
-            stones += forgetting.stones_for(memory, now)
-    return stones
+        if memory.current.origin != "distilled" or lacks_evidence:
+            tombstones += memory_tombstones(memory, now)
+    return tombstones
+
+
+def _for_scope(db: Database, of_scope: Tombstone, memories: list[Memory], sessions: SessionFilter) -> list[Tombstone]:
+    """Add to a project's or an actor's tombstone those for what a clock that was ahead has dated later than now."""
+    tombstones = [of_scope]
+    for memory in memories:
+        if max(map(memory.said, memory.revisions.values())) > of_scope.until:
+            tombstones += memory_tombstones(memory, of_scope.until)
+    keys = session_reads.session_keys(db, sessions).tolist()
+    return tombstones + for_sessions(session_reads.sessions(db, keys).values())

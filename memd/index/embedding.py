@@ -16,6 +16,7 @@ from memd.index.throttle import Throttle, cores_when_awaited
 from memd.index.vectors import Vectors, is_intact
 from memd.model.ids import make_id, show_id
 from memd.runtime import request
+from memd.runtime.parts import WorkerPart
 from memd.runtime.worker import Worker
 from memd.store import message_reads
 from memd.store.database import Database
@@ -40,7 +41,7 @@ class VectorBacklog(Protocol):
     def catch_up(self, cores: int) -> None: ...
 
 
-class EmbeddingWorker:
+class EmbeddingWorker(WorkerPart):
     """Prompts, replies and summaries get vectors. Tool calls and their output do not."""
 
     def __init__(
@@ -69,6 +70,11 @@ class EmbeddingWorker:
     @property
     def enabled(self) -> bool:
         return self.embedder.status["state"] != "off"
+
+    def ask_to_stop(self) -> None:
+        """Tell the worker to stop, and end the model's process, for which the worker may be waiting."""
+        super().ask_to_stop()
+        self.embedder.close()
 
     def backlog(self) -> int:
         """Every search asks, so it is counted again only after a change."""

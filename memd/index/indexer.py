@@ -13,6 +13,8 @@ from memd.index.keywords import KeywordIndex, KeywordReader
 from memd.index.tokenizer_process import TokenizerProcess
 from memd.runtime import malloc
 from memd.runtime.logs import log, log_failure
+from memd.runtime.parts import WorkerPart
+from memd.runtime.signal import Signal
 from memd.runtime.worker import Worker, floor
 from memd.store import message_reads
 from memd.store.database import Database
@@ -24,7 +26,7 @@ _POLL_SECONDS, _IDLE_SECONDS = 0.1, 3
 _TRIM_MESSAGES = 500
 
 
-class Indexer:
+class Indexer(WorkerPart):
     """The store commits first. The index knows its own last seq, and after a crash goes on from there."""
 
     def __init__(
@@ -32,10 +34,11 @@ class Indexer:
         db: Database,
         folder: Path,
         env: Mapping[str, str],
-        on_change: Callable[[], None],
         busy: Callable[[], bool],
     ) -> None:
-        self._db, self._folder, self._on_change, self._busy = db, folder, on_change, busy
+        self.advanced = Signal()
+        """Emitted when the arrays have taken in new messages, or have been built anew."""
+        self._db, self._folder, self._busy = db, folder, busy
         self._prefix = keywords.folder_prefix(db.identity)
         self._catalog = MessageArrays(db)
         self._catalog.catch_up()
@@ -55,6 +58,11 @@ class Indexer:
     def through(self) -> int:
         """The store's last seq that can be found."""
         return self._live.through
+
+    @property
+    def stored_seq(self) -> int:
+        """The store's last seq, which the index will reach."""
+        return self._db.seq
 
     def snapshot(self) -> tuple[KeywordReader, Snapshot]:
         """The catalog is taken second, so it knows every key in the index."""
@@ -81,7 +89,8 @@ class Indexer:
         self._checks_asked = asked = self._checks_asked + 1
         self.worker.wait_for(lambda: self._checked >= asked)
 
-    def close(self) -> None:
+    def finish(self) -> None:
+        """Wait for the worker, close the index, and end the tokenizer's process."""
         if self.worker.join():
             self._live.close()
         self._analyst.rest()
@@ -99,10 +108,10 @@ class Indexer:
             catalog = MessageArrays(self._db)  # Following the store shows what is added, but not what was erased.
             catalog.catch_up()
             self._catalog = catalog
-            self._on_change()
+            self.advanced.emit()
         if self._catalog.view.through < self._db.seq:
             self._catalog.catch_up()
-            self._on_change()
+            self.advanced.emit()
         behind = self._advance(self._live)
         due = self._committed_at + _COMMIT_SECONDS - time.monotonic()
         if due <= 0 or self._live.through < self._awaited <= self._live.added or not (behind or self._busy()):

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import traceback
 import zlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -227,3 +228,8 @@ class KeywordReader:
 def _first_of_each(keys: Array, scores: Array, wanted: int) -> dict[int, float]:
     firsts = np.sort(np.unique(keys, return_index=True)[1])[:wanted]
     return dict(zip(keys[firsts].tolist(), scores[firsts].tolist(), strict=True))
+
+
+def came_from_index(error: BaseException) -> bool:
+    """Whether an error was raised while reading a keyword index. tantivy meets damage with any type of error."""
+    return any(frame.f_globals is globals() for frame, _ in traceback.walk_tb(error.__traceback__))

@@ -1,4 +1,4 @@
-"""Keep what `[exclude]` covers out of the rows that are about to be stored, wherever they come from."""
+"""Keep what `[exclude]` covers out of the rows that are about to be stored."""
 
 from collections.abc import Iterable
 
@@ -10,15 +10,15 @@ from memd.store import message_reads
 from memd.store.database import Database
 
 
-def covered_messages(exclude: Exclude, row: SessionRow) -> list[MessageRow]:
+def excluded_messages(exclude: Exclude, row: SessionRow) -> list[MessageRow]:
     """Return all of an excluded session's messages, or those of the turns that it spent in an excluded folder."""
     if exclude.covers_session(row):
         return row.messages
     return [message for message in row.messages if exclude.covers_turn(message.folders)]
 
 
-def admitted(db: Database, exclude: Exclude, rows: Iterable[SessionRow]) -> list[SessionRow]:
-    """Return *rows* without what is excluded. Such a session also loses its title, which may sum that up.
+def drop_excluded(db: Database, exclude: Exclude, rows: Iterable[SessionRow]) -> list[SessionRow]:
+    """Return *rows* without their excluded messages. A session with any loses its title, which may sum them up.
 
     A message that is stored already passes, since its row may be the first to tell that it has to be hidden.
     """
@@ -26,9 +26,10 @@ def admitted(db: Database, exclude: Exclude, rows: Iterable[SessionRow]) -> list
         return list(rows)
     kept = []
     for row in rows:
-        covered = {message.id for message in covered_messages(exclude, row)}
-        if covered or exclude.covers_session(row):
-            unwanted = covered - message_reads.keys_of(db, covered).keys()
-            row = replace(row, title=None, messages=[each for each in row.messages if each.id not in unwanted])
+        excluded = {message.id for message in excluded_messages(exclude, row)}
+        if excluded or exclude.covers_session(row):
+            unwanted = excluded - message_reads.keys_of(db, excluded).keys()
+            messages = [message for message in row.messages if message.id not in unwanted]
+            row = replace(row, title=None, messages=messages)
         kept.append(row)
     return kept

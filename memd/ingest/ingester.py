@@ -3,12 +3,11 @@
 import os
 import threading
 import time
-from collections.abc import Callable
 from glob import glob
 from hashlib import sha256
 
 from memd.ingest import exclusion, id_collisions
-from memd.ingest.pauses import Pauses
+from memd.ingest.intake import Admitted, Intake, Route
 from memd.ingest.reader import Reading
 from memd.ingest.reader_pool import ReaderPool
 from memd.ingest.registry import SourceRegistry
@@ -18,12 +17,13 @@ from memd.ingest.watcher import Watcher
 from memd.model.cursor import Cursor
 from memd.model.messages import SessionRow
 from memd.runtime.config import Settings
+from memd.runtime.gate import Gate
+from memd.runtime.parts import WorkerPart
 from memd.runtime.worker import Worker
 from memd.store import file_cursors, session_reads, watched_folders
-from memd.store.apply import apply
 from memd.store.database import Database
 from memd.system.paths import Paths
-from memd.system.projects import folders_in_home, project_of
+from memd.system.projects import folders_in_home
 
 SWEEP_SECONDS = 60
 BLIND_SWEEP_SECONDS = 2
@@ -32,23 +32,26 @@ _SWEEP_SHARE, _BLIND_SWEEP_SHARE = 0.0007, 0.05
 _LONGEST_PAUSE = 900
 
 
-class Ingester:
+class Ingester(WorkerPart):
     """Rows and their file's cursor are committed together, so a kill at any point loses and repeats nothing."""
 
     def __init__(
         self,
         db: Database,
+        intake: Intake,
+        *,
         registry: SourceRegistry,
         paths: Paths,
         settings: Settings,
-        on_write: Callable[[], None],
-        may_read: Callable[[], bool],
+        may_read: Gate,
     ) -> None:
-        """No file is read until *may_read*, after which the worker must be woken."""
-        self._may_read = may_read
-        self._db, self._paths, self._settings, self._on_write = db, paths, settings, on_write
+        """No file is read until the gate *may_read* is open."""
+        self._db = db
+        self._intake = intake
         self._registry = registry
-        self.pauses = Pauses(db)
+        self._paths = paths
+        self._settings = settings
+        self._may_read = may_read
         self.roots = Roots(registry, paths)
         self.scanner = Scanner(registry, self.roots, {}, paths.data)
         self.worker = Worker("Reading sessions", self._step)
@@ -65,7 +68,8 @@ class Ingester:
         self._loaded = self._reread = False
         self._folders: dict[str, str] = {}  # Where sessions ran, by the path's SHA-256.
         self._searched = {""}  # The hashes whose folder has been looked for.
-        self._projects: dict[str, str] = {}
+        self._projects: dict[str, str | None] = {}
+        may_read.opened.subscribe(self.worker.wake)
 
     def backlog(self) -> int:
         """How many files wait to be read. Until the first sweep has counted them, one."""
@@ -99,10 +103,16 @@ class Ingester:
         self.sweep()
         self.worker.wait_for(lambda: not self._owed)
 
-    def close(self) -> None:
+    def start(self) -> None:
+        """Begin to read, and to watch for file events."""
+        super().start()
+        self.watcher.start()
+
+    def ask_to_stop(self) -> None:
+        """Tell the worker to stop, and end the watcher and the reading child, for which the worker may be waiting."""
+        super().ask_to_stop()
         self._pool.close()
         self.watcher.stop()
-        self.worker.join()
 
     def _hint(self, paths: set[str]) -> None:
         with self._lock:
@@ -110,7 +120,7 @@ class Ingester:
         self.worker.wake()
 
     def _step(self) -> float | None:
-        if not self._may_read():
+        if not self._may_read.is_open:
             return None
         if self.worker.failure or not self._loaded:  # A commit that raised may have been durable all the same.
             self._pool.rest()
@@ -178,8 +188,9 @@ class Ingester:
         self._learn({row.cwd for reading in readings for row in reading.sessions if row.cwd})
         self._search_for({reading.cursor.folder_hash for reading in readings if reading.cursor})
         projects: dict[int, str | None] = {}
-        rows = [row for reading in readings for row in self._admitted(reading, projects)]
-        self._save(rows, {reading.path: reading.cursor for reading in readings})
+        batches = [self._admitted(reading, reading.cursor, projects) for reading in readings if reading.cursor]
+        rows = [row for batch in batches for row in batch]
+        self._save(batches, {reading.path: reading.cursor for reading in readings})
         unfinished = {r.path for r in readings if r.cursor and r.cursor.more and self.scanner.consider(r.path)}
         folders = {folder for row in rows for folder in (row.cwd, row.project) if folder and row.messages}
         self._learn(folders)
@@ -190,23 +201,21 @@ class Ingester:
             discovered = self.scanner.dirty.keys() - waiting if readings else set()
             self._owed = (self._owed - {reading.path for reading in readings}) | unfinished | discovered
 
-    def _admitted(self, reading: Reading, projects: dict[int, str | None]) -> list[SessionRow]:
+    def _admitted(self, reading: Reading, cursor: Cursor, projects: dict[int, str | None]) -> Admitted:
         """Return a file's rows with their projects, less what a pause or the settings keep out."""
-        cursor, exclude = reading.cursor, self.scanner.exclude
-        if not cursor:
-            return []
+        exclude = self.scanner.exclude
         rows = [self._placed(row, cursor) for row in reading.sessions]
         source = self._registry.sources.get(cursor.agent)
         if source and source.ids_repeat_across_projects:
             rows = [id_collisions.kept_apart(self._db, row, projects) for row in rows]
-        rows = self.pauses.heard(rows, self._written(reading.path, cursor))
         for row in rows:
-            if exclude.covers_session(row) or exclusion.covered_messages(exclude, row):
+            if exclude.covers_session(row) or exclusion.excluded_messages(exclude, row):
                 cursor.excluded = exclude.fingerprint
                 cursor.unplaced = not row.cwd and bool(row.folder_hint)
             if exclude.covers_turn("\n".join(cursor.folders)):  # It may sum up a turn that was left out.
                 row.title = None
-        return exclusion.admitted(self._db, exclude, rows)
+        written_at = self._written(reading.path, cursor)
+        return self._intake.admit(rows, Route.TRANSCRIPT, written_at=written_at, exclude=exclude)
 
     def _written(self, path: str, cursor: Cursor) -> int:
         """What is new in a file that had been read to its end was said when the file was last written."""
@@ -221,7 +230,7 @@ class Ingester:
             row.cwd, cursor.folder_hash = self._folders[cursor.folder_hash], ""
         if row.cwd:
             if row.cwd not in self._projects:
-                self._projects[row.cwd] = project_of(row.cwd, self._paths.home)
+                self._projects[row.cwd] = self._intake.project_of(row.cwd)
             row.project = self._projects[row.cwd]
         return row
 
@@ -241,16 +250,15 @@ class Ingester:
             self._save([], dict.fromkeys(named))
             self.scanner.look_at(named)
 
-    def _save(self, rows: list[SessionRow], cursors: dict[str, Cursor | None]) -> None:
+    def _save(self, batches: list[Admitted], cursors: dict[str, Cursor | None]) -> None:
         if not cursors:
             return
-        apply(self._db, rows, cursors)
+        self._intake.store(batches, Route.TRANSCRIPT, cursors=cursors)
         for path, cursor in cursors.items():
             if cursor:
                 self.scanner.cursors[path] = cursor
             else:
                 self.scanner.cursors.pop(path, None)
-        self._on_write()
 
 
 def _hash(folder: str) -> str:

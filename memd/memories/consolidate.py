@@ -19,8 +19,9 @@ from memd.memories.compare import (
     restates,
 )
 from memd.memories.memory import Memory, as_parents, is_reviewed
-from memd.memories.repository import MemoryRepository
+from memd.memories.memory_set import MemorySet
 from memd.memories.statement import REPLACES, Statement
+from memd.memories.transaction import MemoryTransaction
 from memd.model.ids import make_id
 from memd.model.memories import BY_DISTILLER, Citation, Revision
 from memd.protocol import State
@@ -54,55 +55,55 @@ def drafted(statement: Statement, citation: Citation, actor: str, project: str |
     )
 
 
-def take(repository: MemoryRepository, new: Revision, citation: Citation) -> None:
-    """Call inside `library.changing`. The citation's basis is filled in here."""
-    if any(known.quote == citation.quote for _, known in repository.citing(citation.message)):
+def take(transaction: MemoryTransaction, new: Revision, citation: Citation) -> None:
+    """File a distilled revision under its memory, or a new one. The citation's basis is filled in here."""
+    if any(known.quote == citation.quote for _, known in transaction.citing(citation.message)):
         return None
     if new.state == "suggested":
-        return _suggest(repository, new, citation)
-    if (suggestion := suggestion_of(repository, new)) and not _overrules_rejection(new, suggestion):
-        return _confirm(repository, suggestion, new, citation)
+        return _suggest(transaction, new, citation)
+    if (suggestion := suggestion_of(transaction, new)) and not _overrules_rejection(new, suggestion):
+        return _confirm(transaction, suggestion, new, citation)
     typed, shape = not citation.scripted, _shape(new)
-    for memory in _sharing(repository, new, [shape.key]):
+    for memory in _sharing(transaction, new, [shape.key]):
         for known in sorted(memory.revisions.values(), key=memory.said, reverse=True):
             if _shape(known).key != shape.key:
                 continue
             if contrasts(known.text, new.text):
                 if _is_open(memory, new.time, typed) or new.time <= memory.time:
-                    return _join(repository, memory, new, [citation])
+                    return _join(transaction, memory, new, [citation])
                 break
             if known.basis == memory.current.basis or new.time <= memory.time:
-                repository.cite(memory, replace(citation, basis=known.basis))
-                return _absorb(repository, memory) if _may_overtake(memory, new) else None
+                transaction.cite(memory, replace(citation, basis=known.basis))
+                return _absorb(transaction, memory) if _may_overtake(memory, new) else None
             if _is_open(memory, new.time, typed):  # It has gone back to an earlier value.
-                return _join(repository, memory, new, [citation])
+                return _join(transaction, memory, new, [citation])
             break
-    related = _related(repository, new)
+    related = _related(transaction, new)
     for memory in related:
         if _is_outdated_by(memory, new, typed):
-            return _join(repository, memory, new, [citation])
-    _absorb(repository, repository.add(new, [replace(citation, basis=new.id)]), related)
+            return _join(transaction, memory, new, [citation])
+    _absorb(transaction, transaction.add(new, [replace(citation, basis=new.id)]), related)
     return None
 
 
-def suggestion_of(repository: MemoryRepository, new: Revision) -> Memory | None:
+def suggestion_of(memories: MemorySet, new: Revision) -> Memory | None:
     """Return the suggestion, waiting or rejected, that makes the same point as a revision."""
-    return next((memory for memory in _making_the_point(repository, new) if memory.is_suggestion), None)
+    return next((memory for memory in _making_the_point(memories, new) if memory.is_suggestion), None)
 
 
-def _suggest(repository: MemoryRepository, new: Revision, citation: Citation) -> None:
+def _suggest(transaction: MemoryTransaction, new: Revision, citation: Citation) -> None:
     """File a statement that is only plausible: as evidence for what is known already, or else as a suggestion."""
-    known = _making_the_point(repository, new)
+    known = _making_the_point(transaction, new)
     if not new.confined:
-        everywhere = _making_the_point(repository, replace(new, project=None))
+        everywhere = _making_the_point(transaction, replace(new, project=None))
         known += [memory for memory in everywhere if memory.current.state == "active"]
     if not known:
-        repository.add(new, [replace(citation, basis=new.id)])
+        transaction.add(new, [replace(citation, basis=new.id)])
         return
     memory = min(known, key=lambda each: each.is_suggestion)
-    repository.cite(memory, replace(citation, basis=memory.current.basis))
+    transaction.cite(memory, replace(citation, basis=memory.current.basis))
     if 0 < memory.lapses <= times.now():
-        repository.add(restated(memory, "suggested"))
+        transaction.add(restated(memory, "suggested"))
 
 
 def _overrules_rejection(new: Revision, suggestion: Memory) -> bool:
@@ -110,17 +111,17 @@ def _overrules_rejection(new: Revision, suggestion: Memory) -> bool:
     return suggestion.current.state == "archived" and bool(new.change) and new.time > suggestion.current.written
 
 
-def _confirm(repository: MemoryRepository, suggestion: Memory, new: Revision, citation: Citation) -> None:
+def _confirm(transaction: MemoryTransaction, suggestion: Memory, new: Revision, citation: Citation) -> None:
     """Give a suggestion the wording of a sure statement, and make it active unless a person has rejected it."""
     current = suggestion.current
     if current.state != "suggested":
-        repository.cite(suggestion, replace(citation, basis=current.basis))
+        transaction.cite(suggestion, replace(citation, basis=current.basis))
         return
     parents = as_parents([head.id for head in suggestion.heads()])
     earlier = [each for head in suggestion.heads() for each in suggestion.evidence(head)]
     evidence = [replace(each, basis=new.id) for each in [citation, *earlier]]
-    repository.add(replace(new, memory=suggestion.id, parents=parents), evidence)
-    fit_in(repository, suggestion)
+    transaction.add(replace(new, memory=suggestion.id, parents=parents), evidence)
+    fit_in(transaction, suggestion)
 
 
 def restated(memory: Memory, state: State) -> Revision:
@@ -136,18 +137,18 @@ def restated(memory: Memory, state: State) -> Revision:
     )
 
 
-def _making_the_point(repository: MemoryRepository, new: Revision) -> list[Memory]:
+def _making_the_point(memories: MemorySet, new: Revision) -> list[Memory]:
     """Return the memories in a revision's scope, in any state, whose statement it repeats."""
-    found = _with_clues(repository, new, [_shape(new).key, *_telling_clues(repository, new)])
+    found = _with_clues(memories, new, [_shape(new).key, *_telling_clues(memories, new)])
     return [memory for memory in found if is_same_point(new.text, memory.current.text)]
 
 
-def amended(repository: MemoryRepository, new: Revision, citation: Citation) -> Revision | None:
+def amended(memories: MemorySet, new: Revision, citation: Citation) -> Revision | None:
     """Return an amendment in the kind and scope of the memory that it bears on, or None if it is worth no memory."""
     said_in = new.project or new.written_in
     for project in [new.project] if new.confined else dict.fromkeys([said_in, None]):
         scoped = replace(new, project=project, written_in=None if project else said_in)
-        for memory in _related(repository, scoped):
+        for memory in _related(memories, scoped):
             if _is_amended_by(memory, scoped, typed=not citation.scripted):
                 return replace(scoped, kind=memory.current.kind)
     return new if _shape(new).details else None
@@ -166,14 +167,14 @@ def _is_amended_by(memory: Memory, new: Revision, *, typed: bool) -> bool:
     return is_close and _replaces(new, known)
 
 
-def later_values(repository: MemoryRepository, memory: Memory) -> list[Memory]:
+def later_values(memories: MemorySet, memory: Memory) -> list[Memory]:
     """Return the later memories that may have made this one untrue, but stand beside it. It is not given without them.
 
     They stand beside it if a person wrote it, if they hold in another scope, or if it is unclear whether both hold.
     """
     known = memory.current
     scopes = [replace(known, project=project) for project in dict.fromkeys([known.project, known.written_in, None])]
-    later = [other for scoped in scopes for other in _related(repository, scoped) if other.time > memory.time]
+    later = [other for scoped in scopes for other in _related(memories, scoped) if other.time > memory.time]
     return [
         other
         for other in dict.fromkeys(later)
@@ -181,10 +182,10 @@ def later_values(repository: MemoryRepository, memory: Memory) -> list[Memory]:
     ]
 
 
-def home_for_written(repository: MemoryRepository, written: Revision, hidden: Collection[int] = ()) -> Memory | None:
+def home_for_written(memories: MemorySet, written: Revision, hidden: Collection[int] = ()) -> Memory | None:
     """Return the active memory that has a hand-written text already, or one that it updates and no person wrote."""
     shape = _shape(written)
-    for memory in _related(repository, written):
+    for memory in _related(memories, written):
         current = memory.current
         if current.state == "active" and current.project == written.project and memory.id not in hidden:
             updates = _shape(current).key == shape.key or _replaces(written, current)
@@ -198,13 +199,13 @@ def is_repeat(text: str, known: str) -> bool:
     return parse_statement(text).key == parse_statement(known).key and not contrasts(text, known)
 
 
-def has_text(repository: MemoryRepository, revision: Revision) -> bool:
+def has_text(memories: MemorySet, revision: Revision) -> bool:
     """Whether a memory in the revision's scope has, or once had, its very text."""
-    found = _sharing(repository, revision, [_shape(revision).key])
+    found = _sharing(memories, revision, [_shape(revision).key])
     return any(each.text == revision.text for memory in found for each in memory.revisions.values())
 
 
-def link(repository: MemoryRepository, older: Memory, newer: Memory) -> bool:
+def link(transaction: MemoryTransaction, older: Memory, newer: Memory) -> bool:
     """Make one memory of two that the model finds to be about one thing, if the later announced a change."""
     later, earlier = newer.current, older.current
     alone = len({each.basis for each in newer.revisions.values()}) == 1
@@ -216,30 +217,30 @@ def link(repository: MemoryRepository, older: Memory, newer: Memory) -> bool:
         and may_replace(_shape(later), _shape(earlier))
     ):
         return False
-    return _merge(repository, older, newer)
+    return _merge(transaction, older, newer)
 
 
-def twin(repository: MemoryRepository, memory: Memory) -> Memory | None:
+def twin(memories: MemorySet, memory: Memory) -> Memory | None:
     """Return a memory that would be one with this, had one machine made both."""
     for own in memory.revisions.values():
-        for other in _with_clues(repository, own, [_shape(own).key]):
+        for other in _with_clues(memories, own, [_shape(own).key]):
             if other is not memory and any(_are_twins(memory, own, other, each) for each in other.revisions.values()):
                 return other
     if memory.is_suggestion:
-        alike = (other for other in _making_the_point(repository, memory.current) if other is not memory)
+        alike = (other for other in _making_the_point(memories, memory.current) if other is not memory)
         return next((other for other in alike if other.is_suggestion), None)
     return None
 
 
-def fit_in(repository: MemoryRepository, memory: Memory) -> list[Memory]:
+def fit_in(transaction: MemoryTransaction, memory: Memory) -> list[Memory]:
     """Join a memory from a peer with any that it replaces or is replaced by. Return those that may have changed."""
     if memory.is_suggestion:
         return [memory]
-    related = _related(repository, memory.current)
+    related = _related(transaction, memory.current)
     later = (each for each in related if each.time > memory.time and each.current.origin == "distilled")
-    outdated = any(_replaces(each.current, memory.current) and _merge(repository, memory, each) for each in later)
+    outdated = any(_replaces(each.current, memory.current) and _merge(transaction, memory, each) for each in later)
     if not outdated and memory.current.origin == "distilled":
-        _absorb(repository, memory, related)
+        _absorb(transaction, memory, related)
     return [memory, *related]
 
 
@@ -254,16 +255,16 @@ def _are_twins(memory: Memory, own: Revision, other: Memory, theirs: Revision) -
     return shown and own.origin == "person" and own.text == theirs.text
 
 
-def _absorb(repository: MemoryRepository, memory: Memory, related: list[Memory] | None = None) -> None:
+def _absorb(transaction: MemoryTransaction, memory: Memory, related: list[Memory] | None = None) -> None:
     """Join *memory* with each of the others whose value it replaces."""
     new = memory.current
-    for other in _related(repository, new) if related is None else related:
+    for other in _related(transaction, new) if related is None else related:
         outdated = other is not memory and other.revisions and _replaces(new, other.current)
-        if outdated and _merge(repository, other, memory) and other.revisions:
+        if outdated and _merge(transaction, other, memory) and other.revisions:
             memory = other
 
 
-def _merge(repository: MemoryRepository, older: Memory, newer: Memory) -> bool:
+def _merge(transaction: MemoryTransaction, older: Memory, newer: Memory) -> bool:
     if newer.current.state != "active" or not _is_open(older, newer.time, newer.is_typed(newer.current)):
         return False
     # The one that a person has touched keeps its id. If they have touched both, both stay.
@@ -271,13 +272,13 @@ def _merge(repository: MemoryRepository, older: Memory, newer: Memory) -> bool:
     if not is_untouched(moved):
         return False
     revisions = [(revision, moved.evidence(revision)) for revision in sorted(moved.revisions.values(), key=moved.said)]
-    repository.delete(moved, [revision for revision, _ in revisions])
+    transaction.delete(moved, [revision for revision, _ in revisions])
     for revision, citations in revisions:
-        _join(repository, kept, revision, citations)
+        _join(transaction, kept, revision, citations)
     return True
 
 
-def _join(repository: MemoryRepository, memory: Memory, revision: Revision, citations: list[Citation]) -> None:
+def _join(transaction: MemoryTransaction, memory: Memory, revision: Revision, citations: list[Citation]) -> None:
     """Add a distilled revision to a memory: in place of the shown one if it was said later, and else as history."""
     current = memory.current
     revision = replace(revision, memory=memory.id, parents="")
@@ -290,7 +291,7 @@ def _join(repository: MemoryRepository, memory: Memory, revision: Revision, cita
             kind=current.kind if chosen else revision.kind,
             project=current.project if chosen else revision.project,
         )
-    repository.add(revision, [replace(citation, basis=revision.basis) for citation in citations])
+    transaction.add(revision, [replace(citation, basis=revision.basis) for citation in citations])
 
 
 def _may_overtake(memory: Memory, repeat: Revision) -> bool:
@@ -320,9 +321,9 @@ def _is_open(memory: Memory, time: int, typed: bool) -> bool:
     return current.origin != "person" and current.state == "active" and time > memory.time and trusted
 
 
-def is_overruled(repository: MemoryRepository, revision: Revision) -> bool:
+def is_overruled(memories: MemorySet, revision: Revision) -> bool:
     """Whether a typed memory for all projects gives another value than a revision of one project."""
-    general = _related(repository, replace(revision, project=None, confined=False))
+    general = _related(memories, replace(revision, project=None, confined=False))
     typed = (each.current for each in general if each.current.state == "active" and each.is_typed(each.current))
     return any(each.project is None and _replaces(each, revision) for each in typed)
 
@@ -339,23 +340,23 @@ def _is_outdated_by(memory: Memory, old: Revision, typed: bool) -> bool:
     )
 
 
-def _related(repository: MemoryRepository, new: Revision) -> list[Memory]:
+def _related(memories: MemorySet, new: Revision) -> list[Memory]:
     """Return the memories in the statement's scope that it could bear on, the latest first."""
-    return _sharing(repository, new, _telling_clues(repository, new))
+    return _sharing(memories, new, _telling_clues(memories, new))
 
 
-def _telling_clues(repository: MemoryRepository, new: Revision) -> list[str]:
+def _telling_clues(memories: MemorySet, new: Revision) -> list[str]:
     shape = _shape(new)
-    return [clue for clue in shape.clues if clue in shape.slots or len(repository.index.sharing(new, clue)) <= _CROWD]
+    return [clue for clue in shape.clues if clue in shape.slots or len(memories.index.sharing(new, clue)) <= _CROWD]
 
 
-def _sharing(repository: MemoryRepository, new: Revision, clues: list[str]) -> list[Memory]:
+def _sharing(memories: MemorySet, new: Revision, clues: list[str]) -> list[Memory]:
     """Return the memories with any of the clues. Suggestions are left out: they neither replace nor are replaced."""
-    return [memory for memory in _with_clues(repository, new, clues) if not memory.is_suggestion]
+    return [memory for memory in _with_clues(memories, new, clues) if not memory.is_suggestion]
 
 
-def _with_clues(repository: MemoryRepository, new: Revision, clues: list[str]) -> list[Memory]:
-    found = {memory for clue in clues for memory in repository.index.sharing(new, clue) if memory.revisions}
+def _with_clues(memories: MemorySet, new: Revision, clues: list[str]) -> list[Memory]:
+    found = {memory for clue in clues for memory in memories.index.sharing(new, clue) if memory.revisions}
     if new.confined:  # A memory that began in the project may have been moved out of it.
         found = {memory for memory in found if memory.current.project == new.project}
     return sorted(found, key=lambda memory: (-memory.time, memory.id))

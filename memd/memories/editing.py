@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from memd.errors import Conflict, Denied, Invalid, NotFound
 from memd.memories import consolidate
 from memd.memories.memory import Memory, as_parents, is_reviewed
-from memd.memories.repository import MemoryRepository
+from memd.memories.memory_set import MemorySet
+from memd.memories.transaction import MemoryTransaction
 from memd.model.ids import show_id
 from memd.model.memories import BY_AGENT, BY_PERSON, CONFLICTING, Citation, Revision
 from memd.protocol import Kind, Origin
@@ -26,7 +27,7 @@ def memory_text(text: str) -> str:
 
 
 def write(
-    repository: MemoryRepository,
+    transaction: MemoryTransaction,
     text: str,
     kind: Kind | None,
     actor: str,
@@ -58,34 +59,33 @@ def write(
         now,
         written_in=written_in,
     )
-    with repository.changing():
-        if not distinct and (suggestion := _waiting_suggestion(repository, first)) and suggestion.id not in hidden:
-            fields = {"text": text, "kind": kind or suggestion.current.kind, "written_in": written_in}
-            return _rewrite(repository, suggestion, fields | {"state": "active"}, cited, by_agent), None
-        if distinct or not (known := consolidate.home_for_written(repository, first, hidden)):
-            return repository.add(first, [replace(each, basis=id) for each in cited]), None
-        current = known.current
-        if by_agent:  # Its repeat of what the person said must not take the place of their words and evidence.
-            unchanged = consolidate.is_repeat(text, current.text)
-        else:
-            unchanged = (current.text, current.origin, current.kind) == (text, origin, kind or current.kind)
-        if unchanged:
-            repository.cite(known, *(replace(each, basis=current.basis) for each in cited))
-            return known, current.text
-        fields = {"text": text, "kind": kind or current.kind, "written_in": written_in}
-        return _rewrite(repository, known, fields, cited, by_agent), current.text
+    if not distinct and (suggestion := _waiting_suggestion(transaction, first)) and suggestion.id not in hidden:
+        fields = {"text": text, "kind": kind or suggestion.current.kind, "written_in": written_in}
+        return _rewrite(transaction, suggestion, fields | {"state": "active"}, cited, by_agent), None
+    if distinct or not (known := consolidate.home_for_written(transaction, first, hidden)):
+        return transaction.add(first, [replace(each, basis=id) for each in cited]), None
+    current = known.current
+    if by_agent:  # Its repeat of what the person said must not take the place of their words and evidence.
+        unchanged = consolidate.is_repeat(text, current.text)
+    else:
+        unchanged = (current.text, current.origin, current.kind) == (text, origin, kind or current.kind)
+    if unchanged:
+        transaction.cite(known, *(replace(each, basis=current.basis) for each in cited))
+        return known, current.text
+    fields = {"text": text, "kind": kind or current.kind, "written_in": written_in}
+    return _rewrite(transaction, known, fields, cited, by_agent), current.text
 
 
-def _waiting_suggestion(repository: MemoryRepository, written: Revision) -> Memory | None:
+def _waiting_suggestion(memories: MemorySet, written: Revision) -> Memory | None:
     """Return the suggestion whose place a written text takes, unless an active memory is the text's home."""
-    suggestion = consolidate.suggestion_of(repository, written)
-    if not suggestion or suggestion.current.state != "suggested" or consolidate.home_for_written(repository, written):
+    suggestion = consolidate.suggestion_of(memories, written)
+    if not suggestion or suggestion.current.state != "suggested" or consolidate.home_for_written(memories, written):
         return None
     return suggestion
 
 
 def supersede(
-    repository: MemoryRepository,
+    transaction: MemoryTransaction,
     memory: Memory,
     fields: dict[str, Any],
     cited: Sequence[Citation] = (),
@@ -93,68 +93,63 @@ def supersede(
     by_agent: bool = False,
 ) -> Memory:
     """Give a memory a new value, whatever its revision is now."""
-    with repository.changing():
-        _guard_suggestion(memory, by_agent)
-        _guard_pin(memory, by_agent)
-        return _rewrite(repository, memory, fields | {"state": "active"}, cited, by_agent)
+    _guard_suggestion(memory, by_agent)
+    _guard_pin(memory, by_agent)
+    return _rewrite(transaction, memory, fields | {"state": "active"}, cited, by_agent)
 
 
 def update(
-    repository: MemoryRepository, name: str, revision: str, fields: dict[str, Any], *, by_agent: bool = False
-) -> Memory:
-    """Apply an edit that started from *revision*. If its fields have changed since, keep it beside and raise."""
-    with repository.changing():
-        memory = repository.find(name)
-        current = memory.current
-        _guard_suggestion(memory, by_agent)
-        if fields.get("state") == "suggested" != current.state:
-            raise Invalid("Only memd suggests a memory. To keep this one from agents, archive it.")
-        _guard_pin(memory, by_agent and not (current.kind == "open_item" and fields == {"state": "done"}))
-        try:
-            base: Revision | None = _revision(memory, revision)
-        except NotFound:
-            if "text" not in fields:
-                raise
-            base = None
-        # Without its base, which may have been forgotten, an edit can only be kept beside the rest.
-        edits = {field: value for field, value in fields.items() if not base or value != getattr(base, field)}
-        clashes = [f for f, value in edits.items() if getattr(current, f) not in (value, base and getattr(base, f))]
-        if not clashes:
-            if any(getattr(current, field) != value for field, value in edits.items()) or (
-                base is current and memory.rivals() and not by_agent
-            ):
-                repository.add(
-                    revised(current, _settled(memory, by_agent) if base is current else [current], edits, by_agent)
-                )
-            return memory
-        repository.add(replace(revised(base or current, [base] if base else [], edits, by_agent), standing=CONFLICTING))
-    short = show_id(memory.id)[:8]
-    raise Conflict(
-        f"Memory {short} was changed while you were editing it. Your version is saved beside that one. "
-        f"Compare them with: memd memory history {short}"
-    )
+    transaction: MemoryTransaction, name: str, revision: str, fields: dict[str, Any], *, by_agent: bool = False
+) -> Memory | None:
+    """Apply an edit that started from *revision*, and return the memory.
 
-
-def keep(repository: MemoryRepository, name: str, revision: str) -> Memory:
-    """Show a revision as a person's choice. That approves a new memory, settles a conflict or restores an old value."""
-    with repository.changing():
-        memory = repository.find(name)
-        chosen = _revision(memory, revision)
-        if chosen is not memory.current or not is_reviewed(chosen) or memory.rivals():
-            repository.add(revised(chosen, memory.heads(), {}))
+    If the edited fields have changed since, the edit is kept beside the shown revision, and the result is None.
+    """
+    memory = transaction.find(name)
+    current = memory.current
+    _guard_suggestion(memory, by_agent)
+    if fields.get("state") == "suggested" != current.state:
+        raise Invalid("Only memd suggests a memory. To keep this one from agents, archive it.")
+    _guard_pin(memory, by_agent and not (current.kind == "open_item" and fields == {"state": "done"}))
+    try:
+        base: Revision | None = _revision(memory, revision)
+    except NotFound:
+        if "text" not in fields:
+            raise
+        base = None
+    # Without its base, which may have been forgotten, an edit can only be kept beside the rest.
+    edits = {field: value for field, value in fields.items() if not base or value != getattr(base, field)}
+    clashes = [f for f, value in edits.items() if getattr(current, f) not in (value, base and getattr(base, f))]
+    if not clashes:
+        if any(getattr(current, field) != value for field, value in edits.items()) or (
+            base is current and memory.rivals() and not by_agent
+        ):
+            transaction.add(
+                revised(current, _settled(memory, by_agent) if base is current else [current], edits, by_agent)
+            )
         return memory
+    transaction.add(replace(revised(base or current, [base] if base else [], edits, by_agent), standing=CONFLICTING))
+    return None
 
 
-def undo(repository: MemoryRepository, name: str, revision: str, to: str) -> Memory:
+def keep(transaction: MemoryTransaction, name: str, revision: str) -> Memory:
+    """Show a revision as a person's choice. That approves a new memory, settles a conflict or restores an old value."""
+    memory = transaction.find(name)
+    chosen = _revision(memory, revision)
+    if chosen is not memory.current or not is_reviewed(chosen) or memory.rivals():
+        transaction.add(revised(chosen, memory.heads(), {}))
+    return memory
+
+
+def undo(transaction: MemoryTransaction, name: str, revision: str, to: str) -> Memory:
     """Replace the shown *revision* with a copy of an earlier one, which counts as made by whoever made that."""
-    with repository.changing():
-        memory = repository.find(name)
-        if show_id(memory.current.id) != revision.lower():
-            raise Conflict(f"Memory {show_id(memory.id)[:8]} has been changed since, so nothing was undone.")
-        earlier = _revision(memory, to)
-        standing = BY_PERSON if is_reviewed(earlier) else earlier.standing
-        copy = revised(earlier, _settled(memory, leave_rivals=True), {})
-        return repository.add(replace(copy, standing=standing, state=earlier.state))
+    memory = transaction.find(name)
+    if show_id(memory.current.id) != revision.lower():
+        raise Conflict(f"Memory {show_id(memory.id)[:8]} has been changed since, so nothing was undone.")
+    earlier = _revision(memory, to)
+    standing = BY_PERSON if is_reviewed(earlier) else earlier.standing
+    copy = revised(earlier, _settled(memory, leave_rivals=True), {})
+    return transaction.add(replace(copy, standing=standing, state=earlier.state))
 
 
 def revised(base: Revision, parents: list[Revision], edits: dict[str, Any], by_agent: bool = False) -> Revision:
@@ -172,13 +167,13 @@ def revised(base: Revision, parents: list[Revision], edits: dict[str, Any], by_a
 
 
 def _rewrite(
-    repository: MemoryRepository, memory: Memory, fields: dict[str, Any], cited: Sequence[Citation], by_agent: bool
+    transaction: MemoryTransaction, memory: Memory, fields: dict[str, Any], cited: Sequence[Citation], by_agent: bool
 ) -> Memory:
     """A value that is written anew stands by itself, and does not rest on the old one's evidence."""
     revision = revised(memory.current, _settled(memory, by_agent), fields, by_agent)
     same = revision.text == memory.current.text
     citations = [replace(each, basis=revision.id) for each in [*(memory.evidence() if same else []), *cited]]
-    return repository.add(
+    return transaction.add(
         replace(revision, basis=revision.id, origin=_AUTHORS[by_agent][0], time=revision.written), citations
     )
 

@@ -74,6 +74,10 @@ class Memory:
     def evidence(self, revision: Revision | None = None) -> list[Citation]:
         return list(self.citations.get((revision or self.current).basis, {}).values())
 
+    def all_citations(self) -> list[Citation]:
+        """Return the evidence of every revision."""
+        return [citation for by_message in self.citations.values() for citation in by_message.values()]
+
     def is_typed(self, revision: Revision) -> bool:
         """Whether more than a script's prompts stands behind it."""
         return revision.origin != "distilled" or not all(

@@ -10,25 +10,25 @@ from msgspec.structs import replace
 
 from memd.memories import consolidate
 from memd.memories.memory import Memory, as_parents, parents_of
-from memd.memories.repository import MemoryRepository
+from memd.memories.transaction import MemoryTransaction
 from memd.model.memories import Citation, Revision
 
 
 class Merger:
-    """Use it inside one `library.changing`."""
+    """Joins the memories of one batch, within one transaction."""
 
-    def __init__(self, repository: MemoryRepository) -> None:
-        self._repository = repository
+    def __init__(self, transaction: MemoryTransaction) -> None:
+        self._transaction = transaction
         self._homes: dict[int, Memory] | None = None
 
     def join(self, revisions: Sequence[Revision], citations: Sequence[Citation], *, whole: bool) -> None:
         """Unless the state is *whole*, the two machines see different things, and might never agree on its id."""
-        repository, forgotten = self._repository, self._repository.confirmed_graves
+        transaction, forgotten = self._transaction, self._transaction.confirmed_tombstones
         sent = [each for each in revisions if not forgotten.of("revision", each.id)]
         if not sent or any(forgotten.of("memory", id) for each in sent for id in (each.memory, each.basis)):
             return
         known = {
-            repository.by_id.get(sent[0].memory),
+            transaction.by_id.get(sent[0].memory),
             *(self._home(id) for each in sent for id in (each.id, each.basis)),
         }
         before = {(c.basis, c.message) for m in known if m for by in m.citations.values() for c in by.values()}
@@ -37,11 +37,11 @@ class Merger:
         )
         memory = self._unite([each for each in known if each], sent, citations)
         if whole and any(_filing(memory.revisions[each.id]) != _filing(each) for each in sent):
-            repository.put(memory, memory.current)  # Stamping it anew tells the peer, whose filing has lost.
-        while news and (twin := consolidate.twin(repository, memory)):
+            transaction.put(memory, memory.current)  # Stamping it anew tells the peer, whose filing has lost.
+        while news and (twin := consolidate.twin(transaction, memory)):
             memory = self._unite([memory, twin], [], [])
         if news:
-            for moved in consolidate.fit_in(repository, memory):
+            for moved in consolidate.fit_in(transaction, memory):
                 self._note(moved)
 
     def _unite(self, known: list[Memory], sent: Sequence[Revision], citations: Iterable[Citation]) -> Memory:
@@ -54,21 +54,21 @@ class Merger:
         cited = [*(c for memory in known for by in memory.citations.values() for c in by.values()), *citations]
         for memory in known:
             if memory.id != id:
-                self._repository.delete(memory, list(memory.revisions.values()))
+                self._transaction.delete(memory, list(memory.revisions.values()))
         for revision in revisions.values():
-            if not (found := self._repository.by_id.get(id)) or revision.id not in found.revisions:
-                self._repository.add(revision)
+            if not (found := self._transaction.by_id.get(id)) or revision.id not in found.revisions:
+                self._transaction.add(revision)
             elif found.revisions[revision.id] != revision:
-                self._repository.put(found, revision)
-        memory, bases = self._repository.by_id[id], {each.basis for each in revisions.values()}
-        self._repository.cite(memory, *(each for each in cited if each.basis in bases))
+                self._transaction.put(found, revision)
+        memory, bases = self._transaction.by_id[id], {each.basis for each in revisions.values()}
+        self._transaction.cite(memory, *(each for each in cited if each.basis in bases))
         self._note(memory)
         return memory
 
     def _home(self, revision: int) -> Memory | None:
         if self._homes is None:
             self._homes = {}
-            for memory in self._repository.by_id.values():
+            for memory in self._transaction.by_id.values():
                 self._note(memory)
         return found if (found := self._homes.get(revision)) and found.revisions else None
 

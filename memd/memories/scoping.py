@@ -4,25 +4,27 @@ from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
-from memd.forget import planning
+from memd.memories import retraction
 from memd.memories.consolidate import is_overruled, is_untouched, restated
 from memd.memories.memory import Memory, as_parents, is_reviewed, parents_of
+from memd.memories.memory_set import MemorySet
 from memd.memories.repository import MemoryRepository
+from memd.memories.transaction import MemoryTransaction
 from memd.model.ids import make_id
 from memd.model.memories import BY_DISTILLER, Citation, Revision
 from memd.model.tombstones import Tombstone
 from memd.protocol import OWNER
-from memd.store import memories, retention
+from memd.store import memory_rows, retention
 from memd.store.database import Database
 from memd.store.erase import Erasure
-from memd.store.memories import Voice
+from memd.store.memory_rows import Voice
 from memd.system import times
 
 
-def within_limits(repository: MemoryRepository, draft: Revision, voice: Voice) -> Revision | None:
+def within_limits(memories: MemorySet, draft: Revision, voice: Voice) -> Revision | None:
     """Return a statement's draft as its speaker may have it, or None if it may make no memory."""
     id = draft.id
-    while voice.is_changed and repository.tombstone_set.of(
+    while voice.is_changed and memories.tombstones.of(
         "revision", id
     ):  # It was filed under another actor or scope before.
         id = make_id("refiled", str(id))
@@ -38,58 +40,54 @@ def withdraw_misfiled(repository: MemoryRepository, voices: dict[int, Voice]) ->
 
     The distiller then makes it anew. What a person has edited moves to the new actor as it is.
     """
-    with repository.writing():
+    with repository.frozen() as memories:
         misfiled: dict[Memory, list[Citation]] = {}
         for message, voice in voices.items():
-            for memory, citation in repository.citing(message):
+            for memory, citation in memories.citing(message):
                 if _is_misfiled(memory, citation, voice):
                     misfiled.setdefault(memory, []).append(citation)
         if not misfiled:
             return False
         erasure = Erasure([])
-        with repository.changing(erasure=erasure):
+        with repository.transaction(erasure=erasure) as transaction:
             for memory, citations in misfiled.items():
-                doomed = planning.unsupported(memory, citations)
-                if doomed and not is_untouched(memory):
-                    _copy_to(repository, voices[citations[0].message].actor, doomed, citations)
-                erasure.tombstones += [Tombstone("revision", revision.id, times.now()) for revision in doomed]
-                erasure.tombstones += [
-                    planning.retract(repository, memory, each) for each in citations if memory.revisions
-                ]
+                withdrawn = retraction.revisions_without_evidence(memory, citations)
+                if withdrawn and not is_untouched(memory):
+                    _copy_to(transaction, voices[citations[0].message].actor, withdrawn, citations)
+                erasure.tombstones += [Tombstone("revision", revision.id, times.now()) for revision in withdrawn]
+                for citation in citations:
+                    if memory.revisions:
+                        erasure.tombstones.append(retraction.retract(transaction, memory, citation))
     return True
 
 
-def confine_unattributed(db: Database, repository: MemoryRepository, memory_ids: Collection[int]) -> None:
+def confine_unattributed(db: Database, transaction: MemoryTransaction, memory_ids: Collection[int]) -> None:
     """Narrow those memories for all projects that rest only on what nobody is known to have said.
 
     They come from earlier releases, by way of the store, a backup or an export. One with no project is archived.
     """
     with db.read() as sql:
         too_old = retention.cutoffs(sql).conversation
-    with repository.changing():
-        suspects = [memory for id in memory_ids if (memory := repository.by_id.get(id)) and _is_suspect(memory)]
-        evidence = {citation.message for memory in suspects for citation in memory.evidence()}
-        voices = memories.voices(db, evidence)
-        for memory in suspects:
-            heard = [voices[each.message] for each in memory.evidence() if each.message in voices]
-            # Of messages past the age limit, nothing tells who spoke. Today's releases note where that was.
-            is_aged = memory.time < too_old and memory.current.actor == OWNER and not memory.current.written_in
-            if (heard or is_aged) and all(voice.speaker == "unknown" for voice in heard):
-                repository.add(_narrowed(memory, heard[0].project if heard else None))
+    suspects = [memory for id in memory_ids if (memory := transaction.by_id.get(id)) and _is_suspect(memory)]
+    evidence = {citation.message for memory in suspects for citation in memory.evidence()}
+    voices = memory_rows.voices(db, evidence)
+    for memory in suspects:
+        heard = [voices[each.message] for each in memory.evidence() if each.message in voices]
+        # Of messages past the age limit, nothing tells who spoke. Today's releases note where that was.
+        is_aged = memory.time < too_old and memory.current.actor == OWNER and not memory.current.written_in
+        if (heard or is_aged) and all(voice.speaker == "unknown" for voice in heard):
+            transaction.add(_narrowed(memory, heard[0].project if heard else None))
 
 
-def put_owner_first(repository: MemoryRepository, memory_ids: Collection[int]) -> None:
+def put_owner_first(transaction: MemoryTransaction, memory_ids: Collection[int]) -> None:
     """Make a suggestion of what a program's prompt said about "me", where the owner has said otherwise."""
-    with repository.changing():
-        revised = [
-            memory for id in memory_ids if (memory := repository.by_id.get(id)) and memory.current.actor == OWNER
-        ]
-        has_news = any(memory.current.project is None for memory in revised)
-        for memory in list(repository.by_id.values()) if has_news else revised:
-            current = memory.current
-            is_doubtful = current.confined and current.actor == OWNER and not memory.is_typed(current)
-            if is_doubtful and current.state == "active" and is_untouched(memory) and is_overruled(repository, current):
-                repository.add(restated(memory, "suggested"))
+    revised = [memory for id in memory_ids if (memory := transaction.by_id.get(id)) and memory.current.actor == OWNER]
+    has_news = any(memory.current.project is None for memory in revised)
+    for memory in list(transaction.by_id.values()) if has_news else revised:
+        current = memory.current
+        is_doubtful = current.confined and current.actor == OWNER and not memory.is_typed(current)
+        if is_doubtful and current.state == "active" and is_untouched(memory) and is_overruled(transaction, current):
+            transaction.add(restated(memory, "suggested"))
 
 
 def _is_misfiled(memory: Memory, citation: Citation, voice: Voice) -> bool:
@@ -123,7 +121,7 @@ def _narrowed(memory: Memory, project: str | None) -> Revision:
 
 
 def _copy_to(
-    repository: MemoryRepository, actor: str, revisions: Sequence[Revision], citations: Sequence[Citation]
+    transaction: MemoryTransaction, actor: str, revisions: Sequence[Revision], citations: Sequence[Citation]
 ) -> None:
     def moved(id: int) -> int:
         return make_id("moved", actor, str(id))
@@ -137,4 +135,4 @@ def _copy_to(
             parents=as_parents(list(map(moved, parents_of(revision)))),
             actor=actor,
         )
-        repository.add(copy, [replace(each, basis=copy.basis) for each in citations if each.basis == revision.basis])
+        transaction.add(copy, [replace(each, basis=copy.basis) for each in citations if each.basis == revision.basis])

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from memd.memories import consolidate
 from memd.memories.memory import Memory
-from memd.memories.repository import MemoryRepository
+from memd.memories.transaction import MemoryTransaction
 from memd.model.memories import Citation
-from memd.store import memories
+from memd.store import memory_rows
 from memd.store.database import Database
-from memd.store.memories import Saying
+from memd.store.memory_rows import Saying
 
 _RESENT_WITHIN = 3_600_000_000
 """The same prompt within this many microseconds is a second try, as after a crash or with another agent."""
@@ -20,19 +20,18 @@ _LONGEST_RETYPED = 200
 _LATEST_COMPARED = 20
 
 
-def promote_repeated(db: Database, repository: MemoryRepository, candidates: Iterable[Memory]) -> None:
-    """Make active those of the *candidates* that are suggested and have been said again. Call in `library.changing`."""
+def promote_repeated(db: Database, transaction: MemoryTransaction, candidates: Iterable[Memory]) -> None:
+    """Make active those of the *candidates* that are suggested and have been said again."""
     for memory in dict.fromkeys(candidates):
         if memory.revisions and memory.current.state == "suggested" and was_said_again(db, memory):
             promoted = consolidate.restated(memory, "active")
-            repository.add(promoted, [replace(each, basis=promoted.basis) for each in _evidence(memory)])
-            consolidate.fit_in(repository, memory)
+            transaction.add(promoted, [replace(each, basis=promoted.basis) for each in _evidence(memory)])
+            consolidate.fit_in(transaction, memory)
 
 
-def promote_arrived(db: Database, repository: MemoryRepository, memory_ids: Collection[int]) -> None:
+def promote_arrived(db: Database, transaction: MemoryTransaction, memory_ids: Collection[int]) -> None:
     """Promote the suggestions that a peer or an import has given more evidence."""
-    with repository.changing():
-        promote_repeated(db, repository, [repository.by_id[id] for id in memory_ids if id in repository.by_id])
+    promote_repeated(db, transaction, [transaction.by_id[id] for id in memory_ids if id in transaction.by_id])
 
 
 def was_said_again(db: Database, memory: Memory) -> bool:
@@ -40,7 +39,7 @@ def was_said_again(db: Database, memory: Memory) -> bool:
     evidence = sorted(_counting(memory), key=lambda citation: citation.time)[-_LATEST_COMPARED:]
     if len(evidence) < 2 or not _is_news(memory, evidence[-1]):
         return False
-    sayings = memories.sayings(db, [citation.message for citation in evidence])
+    sayings = memory_rows.sayings(db, [citation.message for citation in evidence])
     return any(_are_apart(one, other) for one, other in combinations(sayings.values(), 2))
 
 

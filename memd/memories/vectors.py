@@ -1,7 +1,5 @@
 """The memories' vectors. They are few enough to be held whole, and are kept in the store by a hash of their text."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from memd.index.arrays import Array
@@ -9,81 +7,97 @@ from memd.index.embedder import Embedder
 from memd.memories.index import MemoryIndex
 from memd.memories.repository import MemoryRepository
 from memd.model.ids import make_id
-from memd.store import memories
+from memd.runtime.signal import Signal
+from memd.store import memory_rows
 from memd.store.database import Database
 
-_BATCH = 32
+_BATCH_TEXTS = 32
+_SPARE_ROWS = 256
+_STORED_TYPE = np.dtype(np.float16)
 
 
 class MemoryVectors:
-    """The embedding thread calls `catch_up`. Hold the library's lock for the rest."""
+    """A matrix with a row for each slot of the memories' index. The embedding thread fills it through `catch_up`."""
 
-    def __init__(
-        self, db: Database, repository: MemoryRepository, embedder: Embedder, on_change: Callable[[], None]
-    ) -> None:
-        self._db, self._repository, self._embedder = db, repository, embedder
-        self._on_change = on_change
-        self._shelf: MemoryIndex | None = None
+    def __init__(self, db: Database, repository: MemoryRepository, embedder: Embedder) -> None:
+        self.changed = Signal()
+        """Emitted after each batch of new vectors."""
+        self._db = db
+        self._repository = repository
+        self._embedder = embedder
         self._matrix = np.zeros((0, 0), np.float32)
+        self._matrix_index: MemoryIndex | None = None
+        """The index whose slots the rows follow. Reloading the memories makes a new index, with other slots."""
 
     @property
     def usable(self) -> bool:
+        """Whether there is a model to make vectors with."""
         return self._embedder.usable
 
     def backlog(self) -> int:
-        return len(self._repository.index.changed)
+        """Return how many memories wait for their vector."""
+        return self._repository.count_without_vectors()
 
-    def cosines(self, vector: Array) -> Array:
+    def cosines(self, index: MemoryIndex, vector: Array) -> Array:
         """Return how close each slot is to *vector*, or NaN where its text has no vector yet."""
-        index = self._repository.index
         cosines = np.full(len(index), np.nan, np.float32)
-        if index is self._shelf and (rows := min(len(index), len(self._matrix))):
+        rows = min(len(index), len(self._matrix))
+        if index is self._matrix_index and rows:
             cosines[:rows] = self._matrix[:rows] @ vector
             cosines[list(index.changed)] = np.nan
         return cosines
 
-    def vector(self, slot: int) -> Array | None:
-        index = self._repository.index
-        return self._matrix[slot] if index is self._shelf and slot not in index.changed else None
+    def vector(self, index: MemoryIndex, slot: int) -> Array | None:
+        """Return a slot's vector, or None if its text has none yet."""
+        if index is not self._matrix_index or slot in index.changed:
+            return None
+        vector: Array = self._matrix[slot]
+        return vector
 
     def catch_up(self, cores: int) -> None:
-        """Give a batch of texts their vectors."""
-        with self._repository.writing():
-            index = self._repository.index
-            if index is not self._shelf:
-                self._restore(index)
-            newest = sorted(index.changed, key=index.times.__getitem__)[-_BATCH:]
+        """Embed and store a batch of the newest texts that have no vector."""
+        with self._repository.frozen(), self._repository.reading() as memories:
+            index = memories.index
+            if index is not self._matrix_index:
+                self._load(index)
+            newest = sorted(index.changed, key=index.times.__getitem__)[-_BATCH_TEXTS:]
             texts = {slot: index.texts[slot] for slot in newest}
         vectors = list(self._embedder.passages(list(texts.values()), cores)) if texts else []
-        with self._db.write_lock():  # Nothing changes the library meanwhile, and a search need not wait for the disk.
-            made = {
-                slot: vector
-                for slot, vector in zip(texts, vectors, strict=True)
-                if index.texts[slot] == texts[slot] and index is self._repository.index
-            }
-            stored = {self._id(texts[slot]): vector.astype(np.float16).tobytes() for slot, vector in made.items()}
-            memories.change_vectors(self._db, stored, stored)
-            with self._repository.lock:
+        with self._repository.frozen() as memories:  # A search need not wait for the disk.
+            made = {}
+            for (slot, text), vector in zip(texts.items(), vectors, strict=True):
+                if index is memories.index and index.texts[slot] == text:  # It may have been edited meanwhile.
+                    made[slot] = vector
+            rows = {self._id(texts[slot]): vector.astype(_STORED_TYPE).tobytes() for slot, vector in made.items()}
+            memory_rows.change_vectors(self._db, added=rows, dropped=rows)
+            with self._repository.reading():
                 for slot, vector in made.items():
                     self._set(index, slot, vector)
-        self._on_change()
+        self.changed.emit()
 
     def prune(self) -> None:
-        """Delete the stored vectors of texts that no memory shows, and of other models."""
-        wanted = set(map(self._id, self._repository.index.texts))
-        memories.change_vectors(self._db, {}, memories.vectors(self._db).keys() - wanted)
+        """Delete the stored vectors of texts that no memory shows, and those of other models."""
+        with self._repository.frozen() as memories:
+            wanted = {self._id(text) for text in memories.index.texts}
+            unwanted = memory_rows.vectors(self._db).keys() - wanted
+            memory_rows.change_vectors(self._db, added={}, dropped=unwanted)
 
-    def _restore(self, index: MemoryIndex) -> None:
-        self._shelf, self._matrix = index, np.zeros((0, self._embedder.dimensions), np.float32)
-        self.prune()
-        stored = memories.vectors(self._db)
+    def _load(self, index: MemoryIndex) -> None:
+        """Start a new matrix for *index*, with the vectors that are stored."""
+        self._matrix_index = index
+        self._matrix = np.zeros((0, self._embedder.dimensions), np.float32)
+        stored = memory_rows.vectors(self._db)
+        wanted = {self._id(text) for text in index.texts}
+        memory_rows.change_vectors(self._db, added={}, dropped=stored.keys() - wanted)
         for slot in list(index.changed):
-            if len(raw := stored.get(self._id(index.texts[slot]), b"")) == 2 * self._embedder.dimensions:
-                self._set(index, slot, np.frombuffer(raw, np.float16))
+            raw = stored.get(self._id(index.texts[slot]), b"")
+            if len(raw) == _STORED_TYPE.itemsize * self._embedder.dimensions:
+                self._set(index, slot, np.frombuffer(raw, _STORED_TYPE))
 
     def _set(self, index: MemoryIndex, slot: int, vector: Array) -> None:
-        if len(self._matrix) < len(index):
-            self._matrix = np.pad(self._matrix, ((0, len(index) - len(self._matrix) + 256), (0, 0)))
+        missing_rows = len(index) - len(self._matrix)
+        if missing_rows > 0:
+            self._matrix = np.pad(self._matrix, ((0, missing_rows + _SPARE_ROWS), (0, 0)))
         self._matrix[slot] = vector
         index.changed.discard(slot)
 

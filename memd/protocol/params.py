@@ -1,8 +1,16 @@
 """What the socket's methods take."""
 
-from typing import Literal, NotRequired, Required, TypedDict
+from typing import Annotated, Literal, NotRequired, Required, TypedDict
 
+from memd.protocol.annotations import FreeText, Mark
+from memd.protocol.limits import MAX_MEMORY_CHARS, MAX_NAME_CHARS, MAX_QUERY_CHARS
 from memd.protocol.records import Entry, Kind, Mode, Occasion, Permission, Role, State
+
+QueryText = Annotated[str, FreeText(MAX_QUERY_CHARS)]
+OptionalQueryText = Annotated[str | None, FreeText(MAX_QUERY_CHARS)]
+MemoryText = Annotated[str, FreeText(MAX_MEMORY_CHARS)]
+MemoryId = Annotated[str, Mark.MEMORY_ID]
+PageSize = Annotated[int, Mark.PAGE_SIZE]
 
 
 class NoParams(TypedDict):
@@ -56,22 +64,22 @@ class Filters(Scope, Confinable, total=False):
 
 
 class SearchOptions(Filters, total=False):
-    limit: int
+    limit: PageSize
     mode: Mode
     prefix: bool
     explain: bool
 
 
 class SearchParams(SearchOptions):
-    query: str
+    query: QueryText
 
 
 class RecentParams(Filters, total=False):
-    limit: int
+    limit: PageSize
 
 
 class Paging(TypedDict, total=False):
-    limit: int
+    limit: PageSize
     cursor: str | None
 
 
@@ -88,11 +96,15 @@ class IdParams(TypedDict):
     id: str
 
 
+class MemoryIdParams(TypedDict):
+    id: MemoryId
+
+
 class ActorOption(TypedDict, total=False):
     actor: str | None
 
 
-class OwnedParams(IdParams, ActorOption):
+class OwnedParams(MemoryIdParams, ActorOption):
     pass
 
 
@@ -128,18 +140,18 @@ class MemoryOptions(Confinable, total=False):
     kind: Kind
     project: str | None
     actor: str | None
-    replaces: str | None
+    replaces: Annotated[str | None, Mark.MEMORY_ID]
     evidence: list[str]
     origin: Literal["person", "agent"]
     distinct: bool
 
 
 class AddMemoryParams(MemoryOptions):
-    text: str
+    text: MemoryText
 
 
 class ListMemoriesParams(Paging, Confinable, total=False):
-    query: str | None
+    query: OptionalQueryText
     kind: Kind | None
     state: State | Literal["all"]
     reviewed: bool | None
@@ -149,19 +161,19 @@ class ListMemoriesParams(Paging, Confinable, total=False):
 
 
 class MemoryFields(TypedDict, total=False):
-    text: str
+    text: MemoryText
     kind: Kind
     state: State
     pinned: bool
-    project: str | None
+    project: Annotated[str | None, Mark.NULLABLE]
 
 
-class UpdateMemoryParams(IdParams, MemoryFields):
+class UpdateMemoryParams(MemoryIdParams, MemoryFields):
     revision: str
     origin: NotRequired[Literal["person", "agent"]]
 
 
-class RevisionParams(IdParams):
+class RevisionParams(MemoryIdParams):
     revision: str
 
 
@@ -178,14 +190,14 @@ class ContextOptions(Confinable, total=False):
 
 
 class ContextParams(ContextOptions, total=False):
-    query: str | None
+    query: OptionalQueryText
 
 
 class OfferParams(TypedDict):
     agent: str
     session: str
     occasion: Occasion
-    query: NotRequired[str | None]
+    query: NotRequired[OptionalQueryText]
     project: NotRequired[str | None]
     actor: NotRequired[str | None]
 
@@ -197,7 +209,7 @@ class ConfirmParams(TypedDict):
 class ListInjectionsParams(ActorOption, total=False):
     agent: str | None
     session: str | None
-    limit: int
+    limit: PageSize
 
 
 class Space(ActorOption):
@@ -229,7 +241,7 @@ class ListActorsParams(TypedDict):
 
 class LearnedParams(ActorOption):
     project: str
-    query: NotRequired[str | None]
+    query: NotRequired[OptionalQueryText]
 
 
 class ListKeysParams(Space, Paging, total=False):
@@ -247,12 +259,12 @@ class HandoffParams(ActorOption):
 
 
 class ForgetParams(TypedDict, total=False):
-    memory: str
+    memory: MemoryId
     message: str
     session: str
     project: str
     actor: str
-    text: str
+    text: MemoryText
     excluded: bool
     preview: bool
 
@@ -272,7 +284,7 @@ class InviteParams(TypedDict, total=False):
 
 
 class JoinParams(TypedDict):
-    invite: str
+    invite: Annotated[str, FreeText(MAX_NAME_CHARS)]
     address: NotRequired[str | None]
 
 

@@ -11,6 +11,7 @@ from memd import protocol
 from memd.index.arrays import USER, Array
 from memd.memories.consolidate import later_values
 from memd.memories.memory import Memory
+from memd.memories.memory_set import MemorySet
 from memd.memories.repository import MemoryRepository
 from memd.memories.vectors import MemoryVectors
 from memd.model.ids import show_id
@@ -66,7 +67,7 @@ class ContextBuilder:
         """
         briefing = self._brief(scope, own, brief_budget) if brief_budget else []
         bearing = self._about(query, scope, own, budget, patient=known is None) if query else []
-        with self._repository.lock:
+        with self._repository.reading():
             told = AlreadyInjected(dict(known.memories), set(known.messages)) if known else AlreadyInjected({}, set())
             briefing, bearing = _news(briefing, told), _news(bearing, told)
             lines = []
@@ -80,9 +81,9 @@ class ContextBuilder:
     def _brief(self, scope: Scope, own: list[int], budget: int) -> list[Item]:
         """Pinned memories go in first. The kinds then take turns, newest first, so that none crowds out the rest."""
         last = self._past.last_exchange(scope, own)
-        with self._repository.lock:
-            index, most = self._repository.index, budget // _SHORTEST_LINE + 1
-            active = self._in_scope(scope)
+        with self._repository.reading() as memories:
+            index, most = memories.index, budget // _SHORTEST_LINE + 1
+            active = self._in_scope(memories, scope)
             groups = {"pinned": active & (index.pinned > 0)}
             groups |= {kind: active & (index.pinned == 0) & index.where(kind=kind) for kind in list(HEADINGS)[1:-1]}
             pinned, *kinds = (
@@ -93,8 +94,8 @@ class ContextBuilder:
                 for name, mask in groups.items()
             )
             # The reply to something that was corrected later would repeat it.
-            last = [] if any(outdated.was_revised(self._repository, item) for item in last) else last
-            last = [item for item in last if not self._says_only_memories(item)]
+            last = [] if any(outdated.was_revised(memories, item) for item in last) else last
+            last = [item for item in last if not self._says_only_memories(memories, item)]
             return fitting(chain(pinned, filter(None, chain.from_iterable(zip_longest(*kinds, last)))), budget)
 
     def _about(self, query: Query, scope: Scope, own: list[int], budget: int, *, patient: bool) -> list[Item]:
@@ -106,16 +107,16 @@ class ContextBuilder:
         live = view.in_sessions(np.array(own, np.int64))
         live_ids = set(message_reads.ids_of(self._db, np.flatnonzero(live & (view.role == USER)).tolist()).values())
         excerpts = self._past.bearing_on(query, scope, evidence, live, budget)
-        with self._repository.lock:
-            index = self._repository.index
+        with self._repository.reading() as memories:
+            index = memories.index
             found = memory_search.fit(index, self._memory_vectors, query, evidence.vector)
-            active = self._in_scope(scope)
+            active = self._in_scope(memories, scope)
             bearing = active & relevance.bearing_memories(found, len(query.units))
             bearing &= bool(excerpts) or (bearing & relevance.convincing_memories(found, len(query.units))).any()
             known = index.at(memory_search.best(index, query, found, bearing, budget // _SHORTEST_LINE + 1))
-            known = [each for old in known for each in (*later_values(self._repository, old), old) if active[each.slot]]
+            known = [each for old in known for each in (*later_values(memories, old), old) if active[each.slot]]
             # What was said about an old value leads to the memory that has the new one.
-            stale = {item.line: outdated.newer(self._repository, item) for each in excerpts for item in each.items}
+            stale = {item.line: outdated.newer(memories, item) for each in excerpts for item in each.items}
             known += [memory for newer in stale.values() for memory in newer if active[memory.slot]]
             excerpts = [excerpt.without({line for line in stale if stale[line]}) for excerpt in excerpts]
             noted = [memory_item(each, scope) for each in dict.fromkeys(known) if not _is_only_from(each, live_ids)]
@@ -126,14 +127,14 @@ class ContextBuilder:
             said = fitting_excerpts([_without_echoes(excerpt, first) for excerpt in excerpts], first, budget)
             return fitting(chain(first, said, rest), budget)
 
-    def _says_only_memories(self, item: Item) -> bool:
+    def _says_only_memories(self, memories: MemorySet, item: Item) -> bool:
         assert item.hit
-        cited = self._repository.citing(int(item.hit["id"], 16))
+        cited = memories.citing(int(item.hit["id"], 16))
         quotes = [citation.quote for memory, citation in cited if not memory.is_suggestion]
         return _is_all_quoted(item.hit["snippet"], quotes)
 
-    def _in_scope(self, scope: Scope) -> Array:
-        return scope.memories(self._repository, state="active")
+    def _in_scope(self, memories: MemorySet, scope: Scope) -> Array:
+        return scope.memories(memories, state="active")
 
 
 def _subject_of(query: Query) -> Query:

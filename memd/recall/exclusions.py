@@ -1,49 +1,85 @@
-"""What `[exclude]` hides of the history that was read before it was set."""
+"""Work out what `[exclude]` hides of the history that was stored before the setting covered it."""
+
+from typing import NamedTuple
 
 from memd.memories.memory import Memory
 from memd.memories.repository import MemoryRepository
 from memd.runtime.config import Exclude, Settings
-from memd.store import excluded, message_reads
+from memd.store import excluded, memory_rows, message_reads
 from memd.store.database import Database
 from memd.store.excluded import Hidden
-from memd.store.memories import missing_evidence
+
+
+class _Cached(NamedTuple):
+    exclude: Exclude
+    seq: int
+    hidden: Hidden
 
 
 class Exclusions:
-    """Works it out again when the settings or the store have changed."""
+    """Keeps the last result until the settings or the store change."""
 
     def __init__(self, db: Database, repository: MemoryRepository, settings: Settings) -> None:
-        self._db, self._repository, self._settings = db, repository, settings
-        self._known: tuple[Exclude, int, Hidden] | None = None
+        self._db = db
+        self._repository = repository
+        self._settings = settings
+        self._cached: _Cached | None = None
 
     def hidden(self) -> Hidden:
-        exclude, seq = self._settings.current().exclude, self._db.seq
+        """Return the stored sessions, messages, memories and titles that must not be recalled."""
+        exclude = self._settings.current().exclude
         if exclude == Exclude():
             return Hidden()
-        known = self._known
-        if not known or known[:2] != (exclude, seq):
-            known = self._known = exclude, seq, self._find(exclude)
-        return known[2]
+        seq = self._db.seq
+        cached = self._cached
+        if not cached or cached.exclude != exclude or cached.seq != seq:
+            cached = _Cached(exclude, seq, self._find(exclude))
+            self._cached = cached
+        return cached.hidden
+
+    def reminder(self) -> str | None:
+        """Say how much is hidden but still stored, and how to erase it. Return None if nothing is hidden."""
+        hidden = self.hidden()
+        kinds = {
+            "sessions": hidden.sessions,
+            "messages of other sessions": hidden.messages,
+            "memories": hidden.memories,
+        }
+        amounts = ", ".join(f"{name}: {len(items):,}" for name, items in kinds.items() if items)
+        if not amounts:
+            return None
+        return (
+            f"What was read before [exclude] covered it is no longer recalled, but still stored ({amounts}). "
+            "To erase it: memd forget --excluded"
+        )
 
     def _find(self, exclude: Exclude) -> Hidden:
         with self._db.read() as sql:
-            said = Hidden(excluded.sessions(sql, exclude), excluded.messages(sql, exclude))
-        cited = excluded.cited(self._db, said)
-        absent = missing_evidence(self._db)
-        with self._repository.lock:
-            memories = [each.id for each in self._repository.by_id.values() if _is_hidden(each, exclude, cited, absent)]
-        visitors = frozenset(session for session, _ in message_reads.places_of(self._db, said.messages))
-        return Hidden(said.sessions, said.messages, frozenset(memories), visitors)
+            sessions = excluded.sessions(sql, exclude)
+            messages = excluded.messages(sql, exclude)
+        hidden_evidence = excluded.cited(self._db, Hidden(sessions, messages))
+        missing_evidence = memory_rows.missing_evidence(self._db)
+        with self._repository.reading() as memories:
+            memory_ids = frozenset(
+                memory.id
+                for memory in memories.by_id.values()
+                if _is_hidden(memory, exclude, hidden_evidence, missing_evidence)
+            )
+        # The title of a session with a hidden message may sum that message up.
+        titles = frozenset(session for session, _ in message_reads.places_of(self._db, messages))
+        return Hidden(sessions=sessions, messages=messages, memories=memory_ids, titles=titles)
 
 
-def _is_hidden(memory: Memory, exclude: Exclude, hidden_messages: set[int], absent_messages: set[int]) -> bool:
-    """Whether a memory holds in an excluded project, is an agent's note from one, or was said nowhere else."""
+def _is_hidden(memory: Memory, exclude: Exclude, hidden_evidence: set[int], missing_evidence: set[int]) -> bool:
+    """Whether a memory applies in an excluded project, is an agent's note from one, or was said nowhere else."""
     current = memory.current
-    if exclude.covers("", current.project, current.written_in if current.origin == "agent" else None):
+    noted_in = current.written_in if current.origin == "agent" else None
+    if exclude.covers("", current.project, noted_in):
         return True
-    evidence = memory.citations.get(current.basis, {}).keys()
+    evidence = set(memory.citations.get(current.basis, {}))
     if not evidence or current.origin != "distilled":
         return False
-    # Of a message that is past the age limit, only the memory still tells where it was said.
-    stored = evidence - absent_messages if exclude.covers("", current.written_in) else evidence
-    return hidden_messages.issuperset(stored)
+    if exclude.covers("", current.written_in):
+        # Of a message that is past the age limit, only the memory still tells where it was said.
+        evidence -= missing_evidence
+    return hidden_evidence.issuperset(evidence)

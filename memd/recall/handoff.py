@@ -121,9 +121,9 @@ def handoff(
     trail = _Trail(session)
     for message in messages:
         trail.read(message, session.opener)
-    with repository.lock:
-        cited = {memory: None for id in trail.prompts for memory, _ in repository.citing(id)}
-        active = scope.memories(repository, state="active")
+    with repository.reading() as memories:
+        cited = {memory: None for id in trail.prompts for memory, _ in memories.citing(id)}
+        active = scope.memories(memories, state="active")
         noted = [(memory.current, memory.time) for memory in cited if active[memory.slot]]
     steps = [text for text, status in trail.plan.values() if status not in _DONE]
     open_items = [*steps, *(revision.text for revision, _ in noted if revision.kind == "open_item")]

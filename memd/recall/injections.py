@@ -4,14 +4,18 @@ import secrets
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from memd.errors import Unavailable
 from memd.protocol import Context, Hit, Occasion
 from memd.recall.context import AlreadyInjected
+from memd.runtime.parts import WorkerPart
+from memd.runtime.signal import Signal
 from memd.runtime.worker import Worker
 from memd.store import injections, message_reads
 from memd.store.database import Database
@@ -42,14 +46,16 @@ class SessionInjections(Struct):
         self.briefed |= row.briefed
 
 
-class InjectionLog:
+class InjectionLog(WorkerPart):
     """An offer counts once it is confirmed, since a hook may give up waiting. Rows are written behind the answer."""
 
-    def __init__(self, db: Database, on_write: Callable[[], None]) -> None:
+    def __init__(self, db: Database) -> None:
         self.worker = Worker("Noting what was injected", self._step)
         self.saves = 0
         self._due = 0.0
-        self._db, self._on_write = db, on_write
+        self._db = db
+        self.saved = Signal()
+        """Emitted after injections have been stored."""
         self._lock = threading.Lock()
         self._states: OrderedDict[SessionKey, SessionInjections] = OrderedDict()
         self._offers: OrderedDict[str, tuple[Row, Context]] = OrderedDict()
@@ -104,7 +110,13 @@ class InjectionLog:
                     del self._unsaved[: len(waiting)]
         if any(row.memory or row.message for row, _ in waiting):
             self.saves += 1
-            self._on_write()
+            self.saved.emit()
+
+    def finish(self) -> None:
+        """Wait for the worker, and store what it has not."""
+        super().finish()
+        with suppress(Unavailable):
+            self.save()
 
     def _step(self) -> float | None:
         if (pause := self._due - time.monotonic()) > 0:

@@ -48,7 +48,7 @@ def fit(
         held[slots] += weight
         matched[slots] += 1
         whole += weight
-    cosine = np.zeros(len(index)) if vector is None else np.nan_to_num(memory_vectors.cosines(vector))
+    cosine = np.zeros(len(index)) if vector is None else np.nan_to_num(memory_vectors.cosines(index, vector))
     return MemoryScores(held / whole, matched, cosine)
 
 

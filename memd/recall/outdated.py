@@ -1,44 +1,44 @@
-"""Find the messages that state a value which a memory has since replaced. Hold the library's lock."""
+"""Find the messages that state a value which a memory has since replaced."""
 
 from memd.memories.compare import parse_statement, terms_of
 from memd.memories.memory import Memory
-from memd.memories.repository import MemoryRepository
+from memd.memories.memory_set import MemorySet
 from memd.recall.items import Item
 
 
-def newer(repository: MemoryRepository, item: Item) -> list[Memory]:
+def newer(memories: MemorySet, item: Item) -> list[Memory]:
     """Return the memories whose earlier value a message's item states, or echoes in reply."""
     assert item.hit
     shown = item.hit["snippet"]
-    stated = _old_statements(repository, int(item.hit["id"], 16))
+    stated = _old_statements(memories, int(item.hit["id"], 16))
     found = [memory for memory, quote in stated if " ".join(quote.split())[:30] in shown]
-    for memory, quote in _old_statements(repository, item.answers):
+    for memory, quote in _old_statements(memories, item.answers):
         still = parse_statement(memory.current.text).terms if memory.current.state == "active" else ()
         gone = set(parse_statement(quote).terms) - set(still)
         found += [memory] if not gone.isdisjoint(terms_of(shown)) else []
-    return found + _superseding(repository, item)
+    return found + _superseding(memories, item)
 
 
-def was_revised(repository: MemoryRepository, item: Item) -> bool:
+def was_revised(memories: MemorySet, item: Item) -> bool:
     """Whether anything in an item's message, shown or not, has been replaced since."""
     assert item.hit
-    return bool(_old_statements(repository, int(item.hit["id"], 16)) or _superseding(repository, item))
+    return bool(_old_statements(memories, int(item.hit["id"], 16)) or _superseding(memories, item))
 
 
-def _old_statements(repository: MemoryRepository, message: int) -> list[tuple[Memory, str]]:
+def _old_statements(memories: MemorySet, message: int) -> list[tuple[Memory, str]]:
     """Return the statements in a message that have since been replaced, corrected or put away."""
     return [
         (memory, citation.quote)
-        for memory, citation in repository.citing(message)
+        for memory, citation in memories.citing(message)
         if citation.quote and memory.outdates(citation)
     ]
 
 
-def _superseding(repository: MemoryRepository, item: Item) -> list[Memory]:
+def _superseding(memories: MemorySet, item: Item) -> list[Memory]:
     """Return the memories that were given a new value after a message spoke of an earlier one, cited or not."""
     assert item.hit
     terms = set(terms_of(item.hit["snippet"]))
-    revised = repository.index.revised(item.hit["actor"], item.hit["project"], terms)
+    revised = memories.index.revised(item.hit["actor"], item.hit["project"], terms)
     found = [memory for memory in revised if item.time <= memory.time and _has_old_value(terms, memory)]
     return sorted(found, key=lambda memory: memory.id)
 

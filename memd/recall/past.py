@@ -65,7 +65,7 @@ class Past:
         for scripted in (False, True):
             limit = len(own) + _LAST_SESSIONS
             listed = session_reads.list_sessions(self._db, only, limit=limit, subagents=False, scripted=scripted)
-            if others := [scope.shown(session) for session in listed if session.key not in own]:
+            if others := [scope.without_hidden_title(session) for session in listed if session.key not in own]:
                 return others[:_LAST_SESSIONS]
         return []
 

@@ -97,7 +97,11 @@ class Searcher:
         """Return for each message the session in scope where it was first said, going by the store and not an index."""
         holders = view.sessions_of(keys)
         sessions = session_reads.sessions(self._db, {key for each in holders.values() for key in each}, brief=True)
-        admitted = {key: scope.shown(session) for key, session in sessions.items() if scope.sessions.admits(session)}
+        admitted = {
+            key: scope.without_hidden_title(session)
+            for key, session in sessions.items()
+            if scope.sessions.admits(session)
+        }
         return {
             key: min(candidates, key=StoredSession.seniority)
             for key, each in holders.items()

@@ -6,13 +6,14 @@ import struct
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Protocol
 
-from memd.api.subscription import Subscription
 from memd.errors import Denied, Invalid, Unavailable
-from memd.protocol import MAX_CONNECTIONS, MAX_REQUEST_BYTES
+from memd.protocol import MAX_CONNECTIONS, MAX_REQUEST_BYTES, Change
+from memd.protocol.dispatching import Dispatch
+from memd.protocol.grants import OWNER_GRANT
 from memd.runtime import request
 from memd.runtime.logs import log_failure
 from memd.server import rpc
@@ -21,10 +22,19 @@ SMALL_BYTES, MOST_LARGE, LARGE_WAIT_SECONDS = 2**18, 4, 60
 _large = threading.BoundedSemaphore(MOST_LARGE)
 
 
+class Subscription(Protocol):
+    """The changes that one client is told of."""
+
+    def __iter__(self) -> Iterator[Change]: ...
+
+    def close(self) -> None:
+        """End the iteration, from any thread."""
+
+
 class Listener:
     """The caller must hold the daemon's lock, since any socket that is already there is replaced."""
 
-    def __init__(self, path: str, dispatch: rpc.Dispatch, subscribe: Callable[[], Subscription] | None = None) -> None:
+    def __init__(self, path: str, dispatch: Dispatch, subscribe: Callable[[], Subscription] | None = None) -> None:
         self._path, self._dispatch, self._subscribe = path, dispatch, subscribe
         self._places = threading.BoundedSemaphore(MAX_CONNECTIONS)
         self._closed = False
@@ -69,9 +79,7 @@ class Listener:
 class _Connection:
     """Calls are answered in order. After `subscribe`, a second thread sends notifications between the answers."""
 
-    def __init__(
-        self, link: socket.socket, dispatch: rpc.Dispatch, subscribe: Callable[[], Subscription] | None
-    ) -> None:
+    def __init__(self, link: socket.socket, dispatch: Dispatch, subscribe: Callable[[], Subscription] | None) -> None:
         self._link, self._dispatch, self._subscribe = link, dispatch, subscribe
         self._subscription: Subscription | None = None
         self._sending = threading.Lock()
@@ -118,7 +126,7 @@ class _Connection:
             _large.release()
 
     def _call(self, method: str, params: dict[str, Any]) -> object:
-        result = self._dispatch(method, params)
+        result = self._dispatch(OWNER_GRANT, method, params)
         if method == "subscribe" and self._subscribe and not self._subscription:
             self._subscription = self._subscribe()
         return result

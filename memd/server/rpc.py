@@ -6,9 +6,9 @@ from typing import Any
 
 import msgspec
 
-from memd.api.dispatch import UnknownMethod
-from memd.api.limits import check_shape
 from memd.errors import Invalid, MemdError
+from memd.protocol.dispatching import UnknownMethod
+from memd.runtime.json_limits import check_shape
 from memd.runtime.logs import log_failure
 
 Dispatch = Callable[[str, dict[str, Any]], object]

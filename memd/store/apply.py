@@ -9,18 +9,10 @@ from msgspec import Struct
 from memd.model.cursor import Cursor
 from memd.model.messages import SPEAKERS, TAKEN_BACK, MessageRow, SessionRow
 from memd.runtime.worker import floor
-from memd.store import (
-    erase,
-    file_cursors,
-    memories,
-    raw_entries,
-    retention,
-    tombstone_clock,
-    tombstones,
-)
+from memd.store import erase, file_cursors, memory_rows, raw_entries, retention, tombstone_clock, tombstones
 from memd.store.database import Counters, Database, Sql, columns_of, insert, query_in
 from memd.store.erase import Erasure
-from memd.store.memories import MemoryChanges
+from memd.store.memory_rows import MemoryChanges
 from memd.store.rows import TITLE_CHARS, Place, StoredMessage, StoredSession, digest_of, opener_rank, pack
 from memd.text.clean import one_line
 
@@ -58,7 +50,7 @@ def apply(
         raw_entries.void(sql, counters, voids)
         raw_entries.save(sql, counters, held)
         if changes:
-            memories.save(sql, counters, changes)
+            memory_rows.save(sql, counters, changes)
         file_cursors.save_cursors(sql, cursors or {})
 
 

@@ -4,7 +4,8 @@ import os
 import re
 import shutil
 import threading
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from msgspec.structs import astuple
 from memd.errors import Unavailable
 from memd.runtime import malloc
 from memd.runtime.logs import log, log_failure
+from memd.runtime.signal import Signal
 from memd.store.migrations import MIGRATIONS
 
 Sql = duckdb.DuckDBPyConnection
@@ -63,7 +65,8 @@ class Database:
         self.path, self._read_only = path, read_only
         self._writing = threading.RLock()
         self._gate = threading.Condition()
-        self._users = 0
+        self._borrowers: Counter[int] = Counter()
+        """How many cursors each thread holds, by the thread's id."""
         self._barred = False
         self._idle: list[Sql] = []
         self._root: Sql | None = None
@@ -72,7 +75,10 @@ class Database:
         """What a read has found wrong with the file, until it is repaired."""
         self.is_replaced = False
         """Whether the file under its name is no longer the one that it has been writing."""
-        self.on_damage: Callable[[], None] = lambda: None
+        self.damaged = Signal()
+        """Emitted when a read finds damage."""
+        self.committed = Signal()
+        """Emitted after each transaction that has raised the seq."""
         self.found_format = 0
         """The format that the file had before any migration, or 0 if it is new."""
         self.commits = 0
@@ -108,14 +114,17 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Sql]:
-        """Lend a cursor. Do not ask for another while holding it."""
+        """Lend a cursor."""
+        thread = threading.get_ident()
         with self._gate:
-            self._gate.wait_for(lambda: not self._barred)
+            # Whoever wants to close the file is waiting for this thread's first cursor, so its second must not wait.
+            is_nested = thread in self._borrowers
+            self._gate.wait_for(lambda: is_nested or not self._barred)
             if self._closed:
                 raise Unavailable("memd is stopping.")
             self._root = self._root or self._reopen()
             sql = self._idle.pop() if self._idle else self._root.cursor().execute("USE memd")
-            self._users += 1
+            self._borrowers[thread] += 1
         broken = False
         try:
             yield sql
@@ -130,9 +139,9 @@ class Database:
         finally:
             with self._gate:
                 self._idle.append(sql)
-                self._users -= 1
+                self._borrowers -= Counter([thread])
                 self._gate.notify_all()
-            if broken:  # After a failed checkpoint even reads fail, until the file is opened again.
+            if broken and not is_nested:  # After a failed checkpoint even reads fail, until the file is opened again.
                 with self.released():
                     pass
 
@@ -157,6 +166,8 @@ class Database:
                 raise
             self.counters = counters
             self.commits += 1
+        if counters.seq != before:
+            self.committed.emit()
 
     @contextmanager
     def write_lock(self) -> Iterator[None]:
@@ -213,7 +224,7 @@ class Database:
         with self._gate:
             self._gate.wait_for(lambda: not self._barred)
             self._barred = True
-            self._gate.wait_for(lambda: not self._users)
+            self._gate.wait_for(lambda: not self._borrowers)
         try:
             for sql in filter(None, [*self._idle, self._root]):
                 sql.close()
@@ -253,7 +264,7 @@ class Database:
     def _damaged(self, error: Exception) -> Damaged:
         """Note that the file is damaged, and return the error for the caller."""
         self.damage = summary(error)
-        self.on_damage()
+        self.damaged.emit()
         return Damaged(self.path, self.damage)
 
     def _migrate(self, sql: Sql, migrations: Sequence[str]) -> None:

@@ -218,3 +218,15 @@ def titled_with(db: Database, texts: Collection[str]) -> list[int]:
 def children(db: Database, ids: Collection[int]) -> list[StoredSession]:
     with db.read() as sql:
         return [StoredSession(*each) for each in query_in(sql, _SESSIONS + " WHERE parent IN ({})", ids)]
+
+
+def descendants(db: Database, ids: Collection[int]) -> list[StoredSession]:
+    """Return the sessions of these sessions' subagents, of those subagents' own subagents, and so on."""
+    found: dict[int, StoredSession] = {}
+    parents = list(ids)
+    while parents:
+        # A transcript can name any parent, so the parents may form a circle.
+        level = [session for session in children(db, parents) if session.id not in found and session.id not in ids]
+        found |= {session.id: session for session in level}
+        parents = [session.id for session in level]
+    return list(found.values())

@@ -1,37 +1,68 @@
 """The tokens for HTTP. Each is random, so a plain hash is enough to keep it from being read back."""
 
+import secrets
 from hashlib import sha256
 
 import msgspec
 from msgspec import Struct
 
+from memd.errors import Conflict, NotFound, suggest
 from memd.protocol.grants import Grant
 from memd.store.database import Database
+from memd.system import times
+
+_RANDOM_BYTES = 24
 
 
-class Stored(Struct, frozen=True):
+class StoredToken(Struct):
+    """What is known of a token. The token itself is not."""
+
     name: str
     created: int
     grant: Grant
 
 
-def add(db: Database, token: str, stored: Stored) -> None:
-    with db.write() as (sql, _):
-        values = [stored.name, _hash(token), stored.created, msgspec.json.encode(stored.grant).decode()]
-        sql.execute("INSERT INTO tokens VALUES (?, ?, ?, ?)", values)
+class TokenStore:
+    """Makes, finds and revokes tokens."""
 
+    def __init__(self, db: Database) -> None:
+        self._db = db
 
-def remove(db: Database, name: str) -> None:
-    with db.write() as (sql, _):
-        sql.execute("DELETE FROM tokens WHERE name = ?", [name])
+    def create(self, name: str, grant: Grant) -> tuple[str, StoredToken]:
+        """Make a token, and return it with what is stored of it. Raise Conflict if the name is taken."""
+        token = f"memd_{secrets.token_hex(_RANDOM_BYTES)}"
+        stored = StoredToken(name, times.now(), grant)
+        with self._db.write() as (sql, _):
+            if sql.execute("SELECT 1 FROM tokens WHERE name = ?", [name]).fetchall():
+                raise Conflict(f"There is a token named {name!r} already. Choose another name, or revoke that one.")
+            values = [name, _hash(token), stored.created, msgspec.json.encode(grant).decode()]
+            sql.execute("INSERT INTO tokens VALUES (?, ?, ?, ?)", values)
+        return token, stored
 
+    def listing(self) -> list[StoredToken]:
+        """Return every token, oldest first."""
+        return self._select("true")
 
-def find(db: Database, token: str | None = None) -> list[Stored]:
-    """Return the one that is *token*, or without that all of them."""
-    query = 'SELECT name, created, "grant" FROM tokens WHERE hash = coalesce(?, hash) ORDER BY created'
-    with db.read() as sql:
-        found = sql.execute(query, [None if token is None else _hash(token)]).fetchall()
-    return [Stored(name, created, msgspec.json.decode(grant, type=Grant)) for name, created, grant in found]
+    def find(self, token: str) -> StoredToken | None:
+        """Return what is stored of a token, or None if it is unknown or was revoked."""
+        found = self._select("hash = ?", _hash(token))
+        return found[0] if found else None
+
+    def revoke(self, name_or_token: str) -> None:
+        """Delete a token. The token itself will do for its name, since that is what is at hand when one has leaked."""
+        found = self.find(name_or_token)
+        name = found.name if found else name_or_token
+        names = [stored.name for stored in self.listing()]
+        if name not in names:
+            raise NotFound(f"There is no such token. {suggest(name, names)}")
+        with self._db.write() as (sql, _):
+            sql.execute("DELETE FROM tokens WHERE name = ?", [name])
+
+    def _select(self, condition: str, *values: str) -> list[StoredToken]:
+        query = f'SELECT name, created, "grant" FROM tokens WHERE {condition} ORDER BY created'
+        with self._db.read() as sql:
+            rows = sql.execute(query, values).fetchall()
+        return [StoredToken(name, created, msgspec.json.decode(grant, type=Grant)) for name, created, grant in rows]
 
 
 def _hash(token: str) -> str:

@@ -4,20 +4,20 @@ Tombstones go first, and a machine sends other rows only once it has applied all
 nothing forgotten is ever sent, and each row is judged on the side whose clock dated it.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from memd.memories.repository import MemoryRepository
+from memd.ingest.intake import Route
 from memd.model.ids import make_id
 from memd.runtime.config import Config, Settings
 from memd.store import feed
-from memd.store.database import Database
 from memd.store.feed import FeedPosition, Runs
+from memd.sync.local_store import LocalStore
 from memd.sync.privacy import Privacy
 from memd.sync.projects import Projects
 from memd.sync.receiving import Receiver
+from memd.sync.receiving_tombstones import TombstoneReceiver
 from memd.sync.sending import Sender
 from memd.sync.wire import Batch, Turn
 from memd.system import times
@@ -27,20 +27,13 @@ _ECHOES_KEPT = 1000
 
 
 class Replica:
-    """This machine's store, as all exchanges share it. *before_erasing* is called ahead of each batch of tombstones."""
+    """This machine's store, as all exchanges share it."""
 
-    def __init__(
-        self,
-        db: Database,
-        repository: MemoryRepository,
-        settings: Settings,
-        home: str,
-        on_write: Callable[[], None],
-        before_erasing: Callable[[], None],
-    ) -> None:
-        self.db, self.repository, self.settings = db, repository, settings
-        self.on_write, self.before_erasing = on_write, before_erasing
-        self.projects = Projects(db, repository, home)
+    def __init__(self, store: LocalStore, settings: Settings, home: str) -> None:
+        self.store = store
+        self.db = db = store.db
+        self.settings = settings
+        self.projects = Projects(db, store.repository, store.forgetter, home)
         self.run, self._earlier = 0, Runs()
         self._opened_at = db.seq
 
@@ -102,15 +95,12 @@ class Exchange:
         ahead, replica, self.heard = times.now() - turn.now, self._replica, turn
         if not (batch := turn.batch) or not self._said:
             return
-        receiver = Receiver(
-            self._db, replica.repository, replica.projects, replica.settings.current().exclude, self._machine.split()[0]
-        )
-        if batch.stones:
-            replica.before_erasing()
+        receiver = Receiver(replica.store, replica.projects, Route.PEER, self._machine.split()[0])
         with self._db.write_lock():
             first = self._db.seq + 1
             if batch.stones:
-                receiver.stones(batch, ahead if abs(ahead) > _SAME_CLOCK else 0)
+                tombstones = TombstoneReceiver(self._db, replica.store.forgetter, replica.projects)
+                tombstones.receive(batch, ahead if abs(ahead) > _SAME_CLOCK else 0)
             elif feed.last_stone(self._db) != self._said.last_stone:
                 return  # Something has been forgotten here since it was asked for.
             else:
@@ -118,7 +108,6 @@ class Exchange:
                 self._echoes = [*self._echoes[-_ECHOES_KEPT:], _ReceivedRange(first, self._db.seq, batch.position)]
             feed.set_position(self._db, self._peer, batch.position)
             self._position = batch.position
-        replica.on_write()
 
     def _answer(self, asked: Turn, own: Turn, config: Config) -> tuple[Batch | None, int]:
         replica, only = self._replica, asked.memories_only or own.memories_only
@@ -132,7 +121,9 @@ class Exchange:
         def has(seq: int) -> bool:
             return any(each.first <= seq <= each.last for each in echoes)
 
-        sender = Sender(self._db, replica.repository, replica.projects, privacy, self._machine, has, memories_only=only)
+        sender = Sender(
+            self._db, replica.store.repository, replica.projects, privacy, self._machine, has, memories_only=only
+        )
         applied = self._position.stones if self._position.is_in(asked.runs) else 0
         batch = None
         if at.stones < own.last_stone:

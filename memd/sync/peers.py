@@ -1,19 +1,19 @@
 """Pairing and the peers, as the socket offers them. Until the first `pair` it loads and opens nothing."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memd import protocol as p
 from memd.errors import Invalid, MemdError, NotFound, Unavailable
-from memd.memories.repository import MemoryRepository
 from memd.runtime.config import Settings
+from memd.runtime.parts import Part
 from memd.store import feed
-from memd.store.database import Database
 from memd.sync import invite as invites
 from memd.sync.exchange import Replica
+from memd.sync.local_store import LocalStore
 from memd.sync.peer_list import Peer, PeerList
 from memd.sync.unpairing import UNPAIRED
 from memd.system import times
@@ -26,19 +26,12 @@ if TYPE_CHECKING:
 INVITE_SECONDS = 300
 
 
-class Peers:
-    def __init__(
-        self,
-        db: Database,
-        repository: MemoryRepository,
-        settings: Settings,
-        paths: Paths,
-        on_write: Callable[[], None],
-        before_erasing: Callable[[], None],
-    ) -> None:
+class Peers(Part):
+    def __init__(self, store: LocalStore, settings: Settings, paths: Paths) -> None:
+        db = store.db
         self._db, self._settings, self._paths, self._folder = db, settings, paths, Path(paths.data, "sync")
         self._offline = paths.env.get("MEMD_NETWORK", "").lower() in ("off", "0", "false", "no")
-        self.replica = Replica(db, repository, settings, paths.home, on_write, before_erasing)
+        self.replica = Replica(store, settings, paths.home)
         self._network: Network | None = None
         self._problem: str | None = None
         self._lock = threading.Lock()
@@ -51,7 +44,8 @@ class Peers:
         if paired:
             threading.Thread(target=self._resume, name="Starting to sync", daemon=True).start()
 
-    def close(self) -> None:
+    def ask_to_stop(self) -> None:
+        """Stop listening, and hang up on the peers."""
         with self._lock:
             if self._network:
                 self._network.close()
@@ -68,6 +62,14 @@ class Peers:
         """A folder that a caller names may be a clone of a project that so far only a peer has."""
         if self.replica.run and folder.startswith("/"):
             self.replica.projects.notice([project_of(folder, self._paths.home)])
+
+    def notice_projects(self, projects: Collection[str]) -> None:
+        """Keep what tells these projects on other machines. By the time of a pairing, no row may name them any more."""
+        self.replica.projects.notice(projects)
+
+    def has_ever_synced(self) -> bool:
+        """Whether this machine has a peer, or has read from one."""
+        return bool(self.views() or feed.positions(self._db))
 
     def invite(self, params: p.InviteParams) -> p.Invitation:
         from memd.sync.discovery import LOOPBACK, own_hosts

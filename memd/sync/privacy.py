@@ -43,11 +43,9 @@ class Privacy:
             keys, turns = set(excluded.sessions(sql, self._kept)), excluded.messages(sql, self._kept)
         keys.update(session for session, _ in message_reads.places_of(self._db, turns))
         keys.update(feed.orphans(self._db) if self._kept.projects else ())
-        kept, found = dict[int, StoredSession](), list(session_reads.sessions(self._db, keys).values())
-        while found := [each for each in found if each.key not in kept]:
-            kept |= {each.key: each for each in found}
-            found = session_reads.children(self._db, [each.id for each in found])
-        return kept
+        kept = session_reads.sessions(self._db, keys)
+        subagents = session_reads.descendants(self._db, {session.id for session in kept.values()})
+        return kept | {session.key: session for session in subagents}
 
     def releases(self) -> int:
         """Return a number that rises when a session turns out to be of a shared project. Its rows were passed over."""

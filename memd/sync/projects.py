@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from memd.forget import planning
+from memd.forget.forgetter import Forgetter
 from memd.memories.repository import MemoryRepository
 from memd.model.ids import make_id
 from memd.store import feed, tombstones
@@ -18,7 +18,8 @@ _REMOTE = re.compile(r"(?:[a-z+]+://)?(?:[^/]*@)?([^/:]+)(?::\d+(?=/))?[:/]++(.+
 
 
 class Projects:
-    def __init__(self, db: Database, repository: MemoryRepository, home: str) -> None:
+    def __init__(self, db: Database, repository: MemoryRepository, forgetter: Forgetter, home: str) -> None:
+        self._forgetter = forgetter
         self._db, self._repository, self._home = db, repository, os.path.realpath(home)
         self._traits = feed.traits(db)
         self._looked_at: dict[str, object] = {}
@@ -90,8 +91,7 @@ class Projects:
             moved = [replace(stone, target=own.id) for stone in told if stone.kind in tombstones.OF_PROJECTS]
             new = tombstones.unknown(sql, moved, confirmed_only=True)
         if new:
-            with self._db.write_lock():
-                planning.execute(self._repository, planning.plan(self._db, self._repository, new, told=True))
+            self._forgetter.erase(new, from_other_store=True)
 
     def _state(self, name: str) -> object:
         """Return what changes when a folder appears, becomes a repository, or gets a remote or its first commit."""
@@ -111,7 +111,7 @@ class Projects:
             self._traits = self._traits | {each.id: each for each in changed}
 
     def _rename(self, old: str, new: str) -> None:
-        with self._repository.writing():
+        with self._repository.frozen():
             feed.rename_project(self._db, old, new)
             self._repository.reload()
 

@@ -57,7 +57,8 @@ class Sender:
         batch = Batch(replace(at, rows=window.through), voids=window.voids)
         places = [each for each in window.places if not self._has(each.seq)]
         batch.sessions = self._sessions(places, window.sessions)
-        batch.memories = self._memories([self._repository.by_id[id] for id in window.memories])
+        with self._repository.frozen() as memories:
+            batch.memories = self._memories([memories.by_id[id] for id in window.memories])
         batch.held = self._held(sorted({(id, position) for seq, id, position in window.entries if not self._has(seq)}))
         ids = set(map(make_id, batch.project_names()))
         if len(self._projects.traits(ids)) < len(ids):

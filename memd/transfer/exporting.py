@@ -6,7 +6,7 @@ from itertools import groupby
 from memd.memories.memory import Memory
 from memd.memories.repository import MemoryRepository
 from memd.model.ids import show_id
-from memd.store import memories, message_reads, raw_entries, session_reads, tombstones
+from memd.store import memory_rows, message_reads, raw_entries, session_reads, tombstones
 from memd.store.database import Database
 from memd.store.rows import Place, StoredMessage, StoredSession
 from memd.system.times import iso
@@ -30,12 +30,12 @@ def rows_from(db: Database, repository: MemoryRepository, start: Position) -> It
             )
     if stage <= 1:
         yield from _sessions(db, max(start, (1, 0, 0)))
-    with repository.lock:
-        ids = sorted(id for id in repository.by_id if stage < 2 or (stage == 2 and id >= thing))
-    absent = memories.missing_evidence(db) if ids else set()
+    with repository.reading() as memories:
+        ids = sorted(id for id in memories.by_id if stage < 2 or (stage == 2 and id >= thing))
+    absent = memory_rows.missing_evidence(db) if ids else set()
     for id in ids:
-        with repository.lock:
-            row = _memory(repository.by_id[id], absent) if id in repository.by_id else None
+        with repository.reading() as memories:
+            row = _memory(memories.by_id[id], absent) if id in memories.by_id else None
         yield from [((2, id, 0), row)] if row else []
     for h in raw_entries.holdings(db):
         if stage < 3 or h.id >= thing:

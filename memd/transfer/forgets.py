@@ -2,46 +2,42 @@
 
 from collections import deque
 
-from memd.forget import planning
-from memd.forget.planning import Plan
-from memd.memories.repository import MemoryRepository
+from memd.forget.forgetter import Forgetter
+from memd.forget.plan import Plan
 from memd.model.tombstones import Tombstone
-from memd.store import tombstones
-from memd.store.database import Database
 
 _MOST_TRIALS = 64
-"""Each takes a plan. The tombstones that are still in doubt after so many are taken to erase something."""
+"""Each trial makes a plan. The tombstones that are still in doubt after so many are taken to erase something."""
 
 
-def harmless(db: Database, repository: MemoryRepository, stones: list[Tombstone], plan: Plan) -> list[Tombstone]:
-    """Return those of *stones* that erase nothing. *plan* is what all of them together erase."""
+def harmless(forgetter: Forgetter, tombstones: list[Tombstone], plan: Plan) -> list[Tombstone]:
+    """Return those of the *tombstones* that erase nothing. *plan* is what all of them together erase."""
     if plan.is_empty:
-        return stones
-    hit = {message.id for message in plan.erasure.messages}
-    hit |= {message.id for session in plan.shortened for message in session.messages}
-    hit |= {id for memory in plan.revisions for id in (memory.id, *memory.revisions)}
+        return tombstones
+    erased_ids = _erased_ids(plan)
     by_kind: dict[str, list[Tombstone]] = {}
-    for stone in stones:
-        if stone.target not in hit:
-            by_kind.setdefault(stone.kind, []).append(stone)
+    for tombstone in tombstones:
+        if tombstone.target not in erased_ids:
+            by_kind.setdefault(tombstone.kind, []).append(tombstone)
+    # A group that erases something is halved, until the tombstones that do so stand alone.
     groups = deque(by_kind.values())
     cleared: set[Tombstone] = set()
     for _ in range(_MOST_TRIALS):
         if not groups:
             break
         group = groups.popleft()
-        if planning.plan(db, repository, group, told=True).is_empty:
+        if forgetter.preview(group, from_other_store=True).is_empty:
             cleared.update(group)
         elif half := len(group) // 2:
             groups += [group[:half], group[half:]]
-    return [stone for stone in stones if stone in cleared]
+    return [tombstone for tombstone in tombstones if tombstone in cleared]
 
 
-def keep_unconfirmed(db: Database, repository: MemoryRepository, stones: list[Tombstone]) -> None:
-    """Store tombstones that only keep out what is read or imported later."""
-    if not stones:
-        return
-    with repository.writing():
-        with db.write() as (sql, counters):
-            tombstones.save_unconfirmed(sql, counters, stones)
-        repository.reload()
+def _erased_ids(plan: Plan) -> set[int]:
+    """Return the ids of the messages, memories and revisions that a plan takes, in whole or in part."""
+    ids = {message.id for message in plan.erasure.messages}
+    for session in plan.shortened:
+        ids.update(message.id for message in session.messages)
+    for memory in plan.revisions:
+        ids.update([memory.id, *memory.revisions])
+    return ids

@@ -7,22 +7,23 @@ from typing import Any
 import msgspec
 
 from memd.errors import Invalid
-from memd.forget import planning
+from memd.ingest.intake import Route
 from memd.memories import consolidate
 from memd.memories.editing import memory_text
+from memd.memories.forgotten_statements import statement_until
 from memd.memories.memory import as_parents
-from memd.memories.repository import MemoryRepository, statement_until
+from memd.memories.memory_set import MemorySet
+from memd.memories.transaction import MemoryTransaction
 from memd.model.ids import make_id
 from memd.model.memories import BY_AGENT, BY_DISTILLER, BY_PERSON, Citation, Revision
 from memd.model.messages import MessageRow, SessionRow, Speaker
 from memd.model.tombstones import Tombstone
 from memd.protocol import OWNER, Refusal
 from memd.store import message_reads, retention, session_reads, tombstones
-from memd.store.database import Database
-from memd.store.erase import Erasure
 from memd.store.fingerprint import MAX_BYTES
 from memd.store.redaction import redacted_detail
 from memd.store.rows import earlier_digests
+from memd.sync.local_store import LocalStore
 from memd.system import times
 from memd.text.clean import MESSAGE_CHARS, clean, sanitize
 from memd.transfer import rows
@@ -49,45 +50,40 @@ class Batch:
             except (ValueError, Invalid, msgspec.ValidationError, RecursionError) as error:
                 self.refused.append(Refusal(row=number, reason=str(error).replace("`$.", "`")[:200]))
 
-    def store(self, db: Database, repository: MemoryRepository) -> tuple[int, int]:
+    def store(self, store: LocalStore) -> tuple[int, int]:
         """Return how many messages and memories are new. The tombstones must be in force already."""
-        with repository.writing():
-            before = session_reads.counts(db)[1], len(repository.by_id)
-            for stored in session_reads.sessions_by_id(
-                db, self.sessions
-            ):  # What this machine knows is at least as new.
-                row = self.sessions[stored.id]
+        db, repository = store.db, store.repository
+        with repository.frozen() as memories:
+            before = session_reads.counts(db)[1], len(memories.by_id)
+            rows = store.intake.admit(self.sessions.values(), Route.IMPORT)
+            by_id = {row.id: row for row in rows}
+            for stored in session_reads.sessions_by_id(db, by_id):  # What this machine knows is at least as new.
+                row = by_id[stored.id]
                 row.title, row.path = stored.title or row.title, stored.path or row.path
                 row.project, row.cwd = stored.project or row.project, stored.cwd or row.cwd
                 row.actor, row.speaker = stored.actor, stored.speaker
-            with repository.changing(list(self.sessions.values())):
-                pass
+            store.intake.store([rows], Route.IMPORT)
             present = {*message_reads.keys_of(db, {each.message for _, cited in self.memories for each in cited})}
             with db.read() as sql:
                 too_old = retention.cutoffs(sql).conversation
                 self._absent |= {c.message for _, cited in self.memories for c in cited if c.time < too_old}
                 present |= self._absent - {each.target for each in tombstones.with_targets(sql, self._absent)}
-            with repository.changing():
+            with repository.transaction() as transaction:
                 for revisions, citations in self.memories:
-                    _add_memory(repository, revisions, [each for each in citations if each.message in present])
+                    _add_memory(transaction, revisions, [each for each in citations if each.message in present])
                 for revisions, time in self.notes:
-                    _add_note(repository, revisions, time)
-            self._cut_forgotten_statements(db, repository)
-            return session_reads.counts(db)[1] - before[0], max(0, len(repository.by_id) - before[1])
+                    _add_note(transaction, revisions, time)
+            store.forgetter.erase_late_arrivals(self._of_forgotten_statements(memories))
+            return session_reads.counts(db)[1] - before[0], max(0, len(memories.by_id) - before[1])
 
-    def _cut_forgotten_statements(self, db: Database, repository: MemoryRepository) -> None:
+    def _of_forgotten_statements(self, memories: MemorySet) -> list[Citation]:
         """Imported messages are not distilled, so only their memories tell that they make a forgotten statement."""
         buried = []
         for revisions, citations in self.memories:
             for revision in revisions:
-                until = statement_until(repository.tombstone_set, revision) if revision.origin == "distilled" else -1
+                until = statement_until(memories.tombstones, revision) if revision.origin == "distilled" else -1
                 buried += [each for each in citations if each.basis == revision.basis and each.time <= until]
-        buried = [each for each in buried if not any(c.quote == each.quote for _, c in repository.citing(each.message))]
-        if buried:
-            erasure = Erasure([])
-            plan = planning.Plan(erasure, {}, {}, planning.shortened(db, erasure, buried))
-            if not plan.is_empty:
-                planning.execute(repository, plan)
+        return [each for each in buried if not any(c.quote == each.quote for _, c in memories.citing(each.message))]
 
     def _take(self, row: rows.AnyRow) -> None:
         match row:
@@ -158,39 +154,39 @@ class Batch:
         self.notes.append((revisions, times.parse_timestamp(row.values[-1].time) or 0))
 
 
-def _add_memory(repository: MemoryRepository, revisions: list[Revision], citations: list[Citation]) -> None:
+def _add_memory(transaction: MemoryTransaction, revisions: list[Revision], citations: list[Citation]) -> None:
     """What was distilled needs its evidence, which is absent only if it has been forgotten."""
     supported = {each.basis for each in citations} | {each.id for each in revisions if each.standing != BY_DISTILLER}
-    kept = [each for each in revisions if each.basis in supported and not repository.is_forgotten(each, each.time)]
-    if revisions[-1] not in kept and revisions[0].memory not in repository.by_id:
+    kept = [each for each in revisions if each.basis in supported and not transaction.is_forgotten(each, each.time)]
+    if revisions[-1] not in kept and revisions[0].memory not in transaction.by_id:
         return  # Its older values must not become current.
     distilled = any(each.origin == "distilled" for each in revisions)
     for revision in kept:
         cited = [each for each in citations if each.basis == revision.basis]
         # This machine may have distilled the same message itself, and filed the statement under another memory.
         twins = [
-            (m, c) for each in cited for m, c in repository.citing(each.message) if distilled and c.quote == each.quote
+            (m, c) for each in cited for m, c in transaction.citing(each.message) if distilled and c.quote == each.quote
         ]
         for memory, citation in twins:
             if memory.id != revision.memory and citation.basis in memory.revisions and consolidate.is_untouched(memory):
-                repository.delete(memory, [memory.revisions[citation.basis]])
+                transaction.delete(memory, [memory.revisions[citation.basis]])
         if not any(memory.id != revision.memory and revision.id in memory.revisions for memory, _ in twins):
-            repository.add(revision, cited)
+            transaction.add(revision, cited)
 
 
-def _add_note(repository: MemoryRepository, revisions: list[Revision], time: int) -> None:
+def _add_note(transaction: MemoryTransaction, revisions: list[Revision], time: int) -> None:
     last = revisions[-1]
-    if _is_forgotten(repository, last, time) or time <= statement_until(repository.tombstone_set, last):
+    if _is_forgotten(transaction, last, time) or time <= statement_until(transaction.tombstones, last):
         return
-    if last.memory in repository.by_id or not consolidate.has_text(repository, last):
+    if last.memory in transaction.by_id or not consolidate.has_text(transaction, last):
         for revision in revisions:
-            if not _is_forgotten(repository, revision, time):
-                repository.add(revision)
+            if not _is_forgotten(transaction, revision, time):
+                transaction.add(revision)
 
 
-def _is_forgotten(repository: MemoryRepository, revision: Revision, time: int) -> bool:
+def _is_forgotten(transaction: MemoryTransaction, revision: Revision, time: int) -> bool:
     """A note with no date may be old, so a forgotten string covers it. A forgotten project covers only those it had."""
-    return repository.is_forgotten(revision, time or revision.time) or repository.tombstone_set.cover_text(
+    return transaction.is_forgotten(revision, time or revision.time) or transaction.tombstones.cover_text(
         revision.text, time
     )
 

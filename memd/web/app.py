@@ -1,12 +1,12 @@
-"""The HTTP server: MCP at /mcp, and the plugins' services."""
+"""The HTTP server: MCP at /mcp, and each service plugin under its own name."""
 
 import json
 import logging
 import socket
 import threading
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from importlib.metadata import entry_points
+from contextvars import ContextVar
 from typing import Any
 from urllib.parse import unquote
 
@@ -18,116 +18,154 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from memd.api.dispatch import dispatch
-from memd.api.limits import check_shape
-from memd.daemon.wiring import Core
 from memd.errors import MemdError, NotFound
-from memd.protocol import MAX_CONNECTIONS, MAX_REQUEST_BYTES, Problem
+from memd.protocol import MAX_CONNECTIONS, MAX_REQUEST_BYTES
+from memd.protocol.dispatching import Dispatch
+from memd.protocol.grants import OWNER_GRANT, Grant
+from memd.runtime.config import Settings
+from memd.runtime.json_limits import check_shape
 from memd.runtime.logs import log_failure
+from memd.runtime.plugins import Plugins, load_plugins
+from memd.store.tokens import TokenStore
 from memd.web import guard, mcp
-from memd.web.service import Reply, Request, Service
+from memd.web.service import Call, Reply, Request, Service
 
 GROUP = "memd.services"
 _STATUSES = {"invalid": 400, "denied": 403, "not_found": 404, "conflict": 409, "unavailable": 503}
+_STATUSES_OF_TRANSPORT = (413, 421)
+"""Too large, and misdirected. These are sent whatever status a service would give the error."""
+_STOP_SECONDS = 3
+
+_request_grant: ContextVar[Grant] = ContextVar("request_grant", default=OWNER_GRANT)
+"""The grant of the request that the present thread is answering for a service."""
 
 
-def serve(core: Core, link: socket.socket) -> Callable[[], None]:
-    """Serve on *link* in a thread, and return what stops that."""
-    for name in ("mcp", "uvicorn"):  # What they log can quote a request.
-        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
-    link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Else each reply waits 40 ms between its head and body.
-    gate = _Gate(core)
+class HttpServer:
+    """Serves on a socket that is listening, in a thread of its own, from the moment that it is made."""
 
-    @asynccontextmanager
-    async def lifespan(_: Starlette) -> AsyncIterator[None]:
-        async with gate.mcp.run():
-            yield
+    def __init__(self, listening: socket.socket, dispatch: Dispatch, tokens: TokenStore, settings: Settings) -> None:
+        for name in ("mcp", "uvicorn"):  # What they log can quote a request.
+            logging.getLogger(name).setLevel(logging.CRITICAL + 1)
+        # Without this, each response waits 40 ms between its head and its body.
+        listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        router = _Router(dispatch, tokens, settings)
+        config = uvicorn.Config(
+            Starlette(routes=[Route("/{path:path}", router)], lifespan=router.lifespan),
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            ws="none",
+            limit_concurrency=MAX_CONNECTIONS,
+            timeout_graceful_shutdown=1,
+        )
+        self.problems = router.services.problems
+        """The service plugins that did not load."""
+        self._socket = listening
+        self._server = uvicorn.Server(config)
+        self._thread = threading.Thread(target=self._server.run, args=([listening],), name="HTTP", daemon=True)
+        self._thread.start()
 
-    config = uvicorn.Config(
-        Starlette(routes=[Route("/{path:path}", gate)], lifespan=lifespan),
-        log_config=None,
-        access_log=False,
-        proxy_headers=False,
-        server_header=False,
-        ws="none",
-        limit_concurrency=MAX_CONNECTIONS,
-        timeout_graceful_shutdown=1,
-    )
-    server = uvicorn.Server(config)
-    thread = threading.Thread(target=server.run, args=([link],), name="HTTP", daemon=True)
-    thread.start()
-
-    def stop() -> None:
-        server.should_exit = True
-        thread.join(3)
-        link.close()
-
-    return stop
+    def stop(self) -> None:
+        """Stop serving, and close the socket."""
+        self._server.should_exit = True
+        self._thread.join(_STOP_SECONDS)
+        self._socket.close()
 
 
-class _Gate:
+class _Router:
     """The one route. No request reaches anything else without passing the guard here."""
 
-    def __init__(self, core: Core) -> None:
-        self._core = core
-        self.mcp = mcp.manager()
-        self._services: dict[str, Service] = {}
-        for entry in entry_points(group=GROUP):
-            try:
-                self._services[entry.name] = entry.load()(self._call)
-            except Exception as error:
-                core.registry.problems.append(Problem(path=entry.value, reason=f"This plugin did not load: {error!r}"))
+    def __init__(self, dispatch: Dispatch, tokens: TokenStore, settings: Settings) -> None:
+        self._dispatch = dispatch
+        self._tokens = tokens
+        self._settings = settings
+        self._mcp = mcp.session_manager()
+        self.services: Plugins[Service] = load_plugins(GROUP, lambda service_class: service_class(self._call))
+
+    @asynccontextmanager
+    async def lifespan(self, _: Starlette) -> AsyncIterator[None]:
+        async with self._mcp.run():
+            yield
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = requests.Request(scope, receive)
-        first, *steps = [unquote(step) for step in scope["raw_path"].decode(errors="replace").split("/")[1:]] or [""]
-        service = self._services.get(first)
+        name, *steps = _path_steps(scope)
+        service = self.services.loaded.get(name)
         try:
-            hosts = self._core.settings.current().http.hosts
-            grant = await run_in_threadpool(guard.admit, self._core.db, request.headers, hosts)
-            if first == "mcp" and not any(steps):
-                scope[mcp.TOOLBOX] = await run_in_threadpool(mcp.toolbox, self._call, grant, request)
+            hosts = self._settings.current().http.hosts
+            grant = await run_in_threadpool(guard.admit, self._tokens, request.headers, hosts)
+            if name == "mcp" and not any(steps):
+                scope[mcp.TOOLBOX] = mcp.toolbox(self._call_with, grant, request)
                 if request.method == "POST":
-                    return await self.mcp.handle_request(scope, receive, send)
-                reply = Reply(
-                    405, {"error": "memd sends nothing unasked, and keeps no MCP session."}, {"Allow": "POST"}
-                )
+                    await self._mcp.handle_request(scope, receive, send)
+                    return
+                body = {"error": "memd sends nothing unasked, and keeps no MCP session."}
+                reply = Reply(405, body, {"Allow": "POST"})
             elif service:
-                given = Request(grant, request.method, steps, request.query_params, await _body(request))
-                reply = await run_in_threadpool(service.answer, given)
+                reply = await self._ask(service, grant, request, steps)
             else:
-                raise NotFound(f"memd does not support this. It serves /{', /'.join(['mcp', *self._services])}.")
+                served = ", ".join(f"/{name}" for name in ["mcp", *self.services.loaded])
+                raise NotFound(f"memd does not support this. It serves {served}.")
         except guard.Refusal as refusal:
-            reply = _refusal(service, refusal.error, refusal.status)
+            reply = _error_reply(service, refusal.error, refusal.status)
         except MemdError as error:
-            reply = _refusal(service, error)
+            reply = _error_reply(service, error)
         except requests.ClientDisconnect:
-            return None
+            return
         except Exception as error:
             log_failure("An HTTP request", error)
-            reply = _refusal(service, MemdError(f"It failed with {type(error).__name__}. memd's log has details."))
-        return await Response(json.dumps(reply.body), reply.status, reply.headers, "application/json")(
-            scope, receive, send
+            reply = _error_reply(service, MemdError(f"It failed with {type(error).__name__}. memd's log has details."))
+        response = Response(json.dumps(reply.body), reply.status, reply.headers, media_type="application/json")
+        await response(scope, receive, send)
+
+    async def _ask(self, service: Service, grant: Grant, request: requests.Request, steps: list[str]) -> Reply:
+        """Have a service answer a request, on a thread whose calls are kept within the request's grant."""
+        given = Request(
+            grant=grant,
+            method=request.method,
+            steps=steps,
+            query=request.query_params,
+            body=await _read_body(request),
+            call_with=self._call_with,
         )
+        _request_grant.set(grant)  # Each request is a task with its own context, which the thread gets a copy of.
+        return await run_in_threadpool(service.answer, given)
 
     def _call(self, method: str, /, **params: object) -> Any:
-        return dispatch(self._core, method, dict(params))
+        return self._dispatch(_request_grant.get(), method, params)
+
+    def _call_with(self, grant: Grant) -> Call:
+        def call(method: str, /, **params: object) -> Any:
+            return self._dispatch(grant, method, params)
+
+        return call
 
 
-async def _body(request: requests.Request) -> bytes:
-    body = bytearray()
+def _path_steps(scope: Scope) -> list[str]:
+    """Split a request's path, and only then decode it, so that a step can hold an escaped slash."""
+    raw_steps = scope["raw_path"].decode(errors="replace").split("/")[1:]
+    return [unquote(step) for step in raw_steps] or [""]
+
+
+async def _read_body(request: requests.Request) -> bytes:
+    received = bytearray()
     async for piece in request.stream():
-        body += piece
-        if len(body) > MAX_REQUEST_BYTES:
+        received += piece
+        if len(received) > MAX_REQUEST_BYTES:
             raise guard.too_large()
-    check_shape(whole := bytes(body))
-    return whole
+    body = bytes(received)
+    check_shape(body)
+    return body
 
 
-def _refusal(service: Service | None, error: MemdError, status: int | None = None) -> Reply:
+def _error_reply(service: Service | None, error: MemdError, status: int | None = None) -> Reply:
+    """Return the response for an error, in the form of the service that was asked, if any."""
     if service:
         reply = service.refuse(error)
-        return Reply(status, reply.body, reply.headers) if status in (413, 421) else reply
+        if status in _STATUSES_OF_TRANSPORT:
+            return Reply(status, reply.body, reply.headers)
+        return reply
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
-    body = dict.fromkeys(("error", "message"), str(error))  # AWS's clients show the second.
+    body = {"error": str(error), "message": str(error)}  # AWS's clients show the second.
     return Reply(status or _STATUSES.get(error.code, 500), body, headers)

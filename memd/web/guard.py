@@ -8,8 +8,7 @@ from starlette.datastructures import Headers
 from memd.errors import Denied, Invalid, MemdError
 from memd.protocol import MAX_REQUEST_BYTES
 from memd.protocol.grants import Grant
-from memd.store import tokens
-from memd.store.database import Database
+from memd.store.tokens import TokenStore
 
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
 _HOST = re.compile(r"([^:\[\]]+?|\[.*\])\.?(?::\d+)?")
@@ -25,7 +24,7 @@ def too_large() -> Refusal:
     return Refusal(413, Invalid(f"A request is at most {MAX_REQUEST_BYTES >> 20} MiB."))
 
 
-def admit(db: Database, headers: Headers, hosts: Collection[str]) -> Grant:
+def admit(tokens: TokenStore, headers: Headers, hosts: Collection[str]) -> Grant:
     """Return what the request's token may do, or raise Refusal. An AWS client sends it as its access key id."""
     host = headers.get("host", "").lower()
     if not (name := _HOST.fullmatch(host)) or name[1] not in (*_LOOPBACK, *hosts):
@@ -35,9 +34,9 @@ def admit(db: Database, headers: Headers, hosts: Collection[str]) -> Grant:
     if headers.get("origin", own[0]).lower() not in own:
         raise Refusal(403, Denied("Requests from other sites' pages are refused."))
     given = _TOKEN.fullmatch(headers.get("authorization", ""))
-    if not given or not (found := tokens.find(db, given[1] or given[2])):
+    if not given or not (found := tokens.find(given[1] or given[2])):
         problem = "This token is not known, or was revoked." if given else "A token is needed."
         raise Refusal(401, Denied(f"{problem} To make one: memd token create NAME"))
     if (length := headers.get("content-length", "")).isdecimal() and int(length) > MAX_REQUEST_BYTES:
         raise too_large()
-    return found[0].grant
+    return found.grant

@@ -1,32 +1,45 @@
-"""The interface of a plugin's HTTP API. Its entry point's name, under `memd.services`, is its paths' first step."""
+"""The interface of a plugin that adds an API to memd's HTTP server.
 
-from collections.abc import Mapping
+The plugin is a class, registered under the entry point group `memd.services`. The entry point's name is the first step
+of the paths that it answers.
+"""
+
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from memd.errors import MemdError
-from memd.protocol.grants import Grant
+from memd.protocol.grants import OWNER_GRANT, Grant
+
+__all__ = ["OWNER_GRANT", "Call", "Grant", "Reply", "Request", "Service"]
 
 
 class Call(Protocol):
-    """Calls a method of the socket, as the owner."""
+    """Calls a method of memd's protocol, and returns its result or raises MemdError."""
 
     def __call__(self, method: str, /, **params: object) -> Any: ...
 
 
 @dataclass(frozen=True)
 class Request:
+    """An HTTP request whose host, origin, token and size have passed."""
+
     grant: Grant
-    """Of its token. The service must keep within it."""
+    """What its token may do."""
     method: str
     steps: list[str]
     """The rest of the path, split and then decoded."""
     query: Mapping[str, str]
     body: bytes
+    call_with: Callable[[Grant], Call]
+    """Returns a `Call` that is kept within another grant than the token's, such as `OWNER_GRANT` for the service's own
+    bookkeeping. The service then answers for what it shows of the results."""
 
 
 @dataclass(frozen=True)
 class Reply:
+    """An HTTP response."""
+
     status: int
     body: object
     """Sent as JSON."""
@@ -34,10 +47,16 @@ class Reply:
 
 
 class Service(Protocol):
-    def __init__(self, call: Call) -> None: ...
+    """One instance answers all requests, on several threads at once."""
+
+    def __init__(self, call: Call) -> None:
+        """*call* keeps within the grant of the request that the calling thread is answering.
+
+        Outside `answer`, where there is no token, it acts for the owner.
+        """
 
     def answer(self, request: Request) -> Reply:
-        """Called in a thread of its own, once the host, origin, token and size have passed."""
+        """Return the response to a request. A MemdError that it raises goes to `refuse`."""
 
     def refuse(self, error: MemdError) -> Reply:
         """Return an error as this API's clients expect it."""

@@ -42,13 +42,13 @@ def test_an_actor_who_was_forgotten_elsewhere_leaves_no_name(stores, route):
 
 
 def test_a_name_that_a_failed_purge_left_goes_at_the_next_start(memd, monkeypatch):
-    def full(_):
+    def full(*_):
         raise Unavailable("No space left on device")
 
     memd.settle()
     chat = claimed(memd).user("where is my parcel")
     with monkeypatch.context() as patch:
-        patch.setattr(purge, "seal_claims", full)
+        patch.setattr(claims, "seal", full)
         with pytest.raises(Unavailable, match="No space"):
             memd.call("forget", actor=NAME)
         memd.stop()

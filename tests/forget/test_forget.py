@@ -174,9 +174,9 @@ def test_an_erasure_that_is_cut_short_is_finished_at_the_next_start(memd, home, 
     def full(_):
         raise Unavailable("No space left on device")
 
-    memd.save(f"about {WORD}")
     with monkeypatch.context() as patch:
         patch.setattr(Database, "rewrite", full)
+        memd.save(f"about {WORD}")
         with pytest.raises(Unavailable, match="No space"):
             memd.call("forget", text=WORD)
         assert memd.hits(WORD) == [] and home.files_holding(WORD)

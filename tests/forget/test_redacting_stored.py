@@ -11,6 +11,7 @@ import zstandard
 
 from memd.backup import frames
 from memd.forget import redaction
+from memd.ingest import redacted_rows
 from memd.text import clean
 from memd.text.redact import redact
 from tests.support.writers import Claude, append
@@ -24,7 +25,8 @@ def as_the_first_release(memd, do):
     first = partial(redact, generation=1)
     with (
         mock.patch.object(clean, "redact", lambda text, _: first(text)),
-        mock.patch.multiple(redaction, GENERATION=1, redact=first),
+        mock.patch.object(redaction, "GENERATION", 1),
+        mock.patch.object(redacted_rows, "redact", first),
     ):
         result = do()
         memd.settle()

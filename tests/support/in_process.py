@@ -3,8 +3,8 @@
 import json
 import os
 
-from memd.api.dispatch import dispatch
-from memd.daemon.wiring import Core
+from memd.daemon.wiring import open_daemon
+from memd.protocol.grants import OWNER_GRANT
 from memd.system.paths import Paths
 from tests.support.homes import Running
 
@@ -18,14 +18,17 @@ class InProcess(Running):
         if not self._core:
             paths = Paths(os.environ | self.home.env)
             paths.prepare()
-            self._core = Core(paths)
+            self._core = open_daemon(paths)
             self._core.start()
         return self._core
 
     def call(self, method, **params):
+        return self.call_with(OWNER_GRANT, method, **params)
+
+    def call_with(self, grant, method, **params):
         if method in ("search", "context"):  # On a slow machine, the index may take longer than a search waits.
             self.core.indexer.wait_for(self.core.db.seq)
-        return json.loads(json.dumps(dispatch(self.core, method, params)))
+        return json.loads(json.dumps(self.core.dispatch(grant, method, params)))
 
     def stop(self):
         if self._core:

@@ -8,12 +8,12 @@ from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
 
-from memd.entries.reader import ROOT, Entries
 from memd.errors import Denied, Invalid, MemdError, NotFound, suggest
-from memd.ingest import attribution, exclusion
+from memd.ingest import actor_naming, attribution
 from memd.ingest.attribution import Attribution
+from memd.ingest.intake import Admitted, Intake, Route
 from memd.ingest.jsonl import MAX_RECORD_BYTES, Record
-from memd.ingest.pauses import Pauses
+from memd.ingest.memory_transcript import ROOT, Entries
 from memd.ingest.registry import SourceRegistry
 from memd.ingest.s3 import client
 from memd.model.cursor import Cursor
@@ -21,13 +21,12 @@ from memd.model.ids import make_id
 from memd.model.messages import SessionRow
 from memd.protocol import OWNER, Problem, Source
 from memd.runtime.config import Settings
+from memd.runtime.logs import log_failure
+from memd.runtime.parts import WorkerPart
 from memd.runtime.worker import Worker
 from memd.store import s3_objects, watched_folders
-from memd.store.apply import apply
 from memd.store.database import Database
 from memd.store.s3_objects import Bucket, Object
-from memd.system.paths import Paths
-from memd.system.projects import project_of
 from memd.text.clean import clean
 
 _BATCH_OBJECTS, _BATCH_BYTES = 200, 16 * 2**20
@@ -55,22 +54,22 @@ class _Fetched(Entries):
         return self._beside(str(path))
 
 
-class BucketPoller:
+class BucketPoller(WorkerPart):
     """A bucket that cannot be reached is a problem in `status`, and holds up nothing else."""
 
     def __init__(
         self,
         db: Database,
+        intake: Intake,
         registry: SourceRegistry,
-        paths: Paths,
         settings: Settings,
-        pauses: Pauses,
-        on_write: Callable[[], None],
     ) -> None:
         self.worker = Worker("Reading S3", self._step)
         self.backlog = 0
-        self._db, self._registry, self._paths, self._settings, self._on_write = db, registry, paths, settings, on_write
-        self._pauses = pauses
+        self._db = db
+        self._intake = intake
+        self._registry = registry
+        self._settings = settings
         self._objects: dict[str, dict[str, Object]] = {}
         self._failures: dict[str, str] = {}
         self._open = lru_cache(16)(client.Prefix)
@@ -84,6 +83,15 @@ class BucketPoller:
         self._buckets = buckets
         self.worker.wake()
 
+    def finish(self) -> None:
+        """Wait a moment for the worker. It may be waiting for the network, and what it has not saved is read again."""
+        self.worker.join(timeout=1)
+
+    def actor_of(self, url: str) -> str | None:
+        """Return the actor who was named for a watched prefix, if any."""
+        bucket = self._buckets.get(url)
+        return bucket.actor if bucket else None
+
     def add(self, bucket: Bucket) -> None:
         """Raise, and add nothing, if it cannot be listed."""
         self._open.cache_clear()
@@ -92,7 +100,9 @@ class BucketPoller:
         if earlier != bucket:
             if bucket.actor:
                 before = earlier.actor if earlier else None
-                attribution.name_actor(self._db, bucket.url, bucket.actor, before, was_watched=bool(earlier))
+                actor_naming.name_actor(
+                    self._db, self._intake, bucket.url, actor=bucket.actor, before=before, was_watched=bool(earlier)
+                )
             self._set(bucket.url, bucket)
 
     def remove(self, url: str) -> None:
@@ -183,21 +193,20 @@ class BucketPoller:
                 while waiting and len(batch) < _BATCH_OBJECTS and sum(each.size for each in batch) < _BATCH_BYTES:
                     batch.append(waiting.pop())
                 read = list(pool.map(partial(self._read, bucket, whose, prefix, listed), batch))
-                rows = exclusion.admitted(self._db, exclude, [row for _, some in read for row in some])
-                self._save(bucket, known, rows, [each for each, _ in read], [])
+                rows = self._intake.admit([row for _, some in read for row in some], Route.TRANSCRIPT, exclude=exclude)
+                self._save(bucket, known, [rows], [each for each, _ in read], [])
 
     def _save(
-        self, bucket: Bucket, known: dict[str, Object], rows: list[SessionRow], read: list[Object], gone: list[str]
+        self, bucket: Bucket, known: dict[str, Object], rows: list[Admitted], read: list[Object], gone: list[str]
     ) -> None:
         """The rows go first. A kill in between only has them read again."""
         with self._db.write_lock():
             if self._objects[bucket.url] is known:
-                apply(self._db, self._pauses.heard(rows))
+                self._intake.store(rows, Route.TRANSCRIPT)
                 s3_objects.save_objects(self._db, bucket.url, read, gone)
                 known.update((each.key, each) for each in read)
                 for key in gone:
                     del known[key]
-        self._on_write()
 
     def _agent(self, prefix: client.Prefix, key: str) -> str | None:
         return (self._registry.claimant(_path(prefix, key)) or None) if key.endswith(".json") else None
@@ -228,11 +237,11 @@ class BucketPoller:
         except MemdError:
             raise
         except Exception as error:
+            log_failure(f"The source {cursor.agent}", error)
             return failed(f"it is not of the expected shape ({type(error).__name__}).")
         rows = [session.row() for session in file.sessions.values()]
         for row in rows:
             row.path = clean(f"s3://{prefix.name}/{each.key}")
-            row.project = project_of(row.cwd, self._paths.home) if row.cwd else None
         fault = f"Skipped: {cursor.reason}." if cursor.skipped else None
         return Object(bucket.url, each.key, each.etag, sum(len(row.messages) for row in rows), fault), rows
 

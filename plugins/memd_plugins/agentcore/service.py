@@ -3,7 +3,7 @@
 import json
 
 from memd.errors import Invalid, MemdError
-from memd.web.service import Call, Reply, Request
+from memd.web.service import OWNER_GRANT, Call, Reply, Request
 from memd_plugins.agentcore import events, memory_records
 from memd_plugins.agentcore.common import Json
 from memd_plugins.agentcore.control import Control
@@ -27,7 +27,7 @@ class AgentCoreMemory:
         self._call = call
 
     def answer(self, request: Request) -> Reply:
-        control, body = Control(self._call, request.grant), _decoded(request.body)
+        control, body = Control(request.call_with(OWNER_GRANT), request.grant), _decoded(request.body)
         match request.method, request.steps:
             case "POST", [] | [""]:
                 return Reply(200, control.list_memories(body))

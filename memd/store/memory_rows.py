@@ -8,7 +8,9 @@ from msgspec import Struct
 from memd.model.memories import Citation, Revision
 from memd.model.messages import SPEAKERS, TAKEN_BACK, Speaker
 from memd.model.tombstones import Tombstone
+from memd.store import marks
 from memd.store.database import Counters, Database, Sql, columns_of, insert, query_in
+from memd.store.marks import Mark
 
 
 class MemoryChanges(Struct):
@@ -19,7 +21,7 @@ class MemoryChanges(Struct):
     deleted_revisions: set[int] = set()
     recited: set[int] = set()
     """The bases whose stored citations are all deleted. Those that stay are in `citations` again."""
-    marks: dict[str, int] = {}
+    marks: dict[Mark, int] = {}
     tombstones: list[Tombstone] = []
     """Of what is deleted here without a forget, and so that the peers delete it too."""
 
@@ -84,8 +86,7 @@ def save(sql: Sql, counters: Counters, changes: MemoryChanges) -> None:
     insert(sql, "revisions", changes.revisions.values(), counters)
     insert(sql, "citations", changes.citations.values(), counters)
     insert(sql, "tombstones", changes.tombstones, counters)
-    for name, seq in changes.marks.items():
-        sql.execute("UPDATE marks SET seq = ? WHERE name = ?", [seq, name])
+    marks.update(sql, changes.marks)
 
 
 def load(db: Database) -> tuple[list[Revision], list[Citation]]:
@@ -93,11 +94,6 @@ def load(db: Database) -> tuple[list[Revision], list[Citation]]:
         revisions = sql.execute(f"SELECT {columns_of(Revision)} FROM revisions ORDER BY seq").fetchall()
         citations = sql.execute(f"SELECT {columns_of(Citation)} FROM citations ORDER BY seq").fetchall()
     return [Revision(*each) for each in revisions], [Citation(*each) for each in citations]
-
-
-def marks(db: Database) -> dict[str, int]:
-    with db.read() as sql:
-        return dict(sql.execute("SELECT name, seq FROM marks").fetchall())
 
 
 def revised_since(db: Database, after: int, up_to: int) -> list[int]:

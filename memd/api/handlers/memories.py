@@ -1,0 +1,57 @@
+"""The handlers that write, list and read memories."""
+
+from memd import protocol
+from memd.api.pipeline import Pipeline
+from memd.api.registry import handles
+from memd.memories.editor import MemoryEditor
+from memd.recall.memories import MemoryReader
+
+
+@handles("memories.add")
+def add(params: protocol.AddMemoryParams, editor: MemoryEditor) -> protocol.Added:
+    """Write a memory, or a new value for one."""
+    return editor.add(params)
+
+
+@handles("memories.update")
+def update(params: protocol.UpdateMemoryParams, editor: MemoryEditor) -> protocol.Memory:
+    """Change some fields of a memory, by adding a revision."""
+    return editor.update(params)
+
+
+@handles("memories.keep")
+def keep(params: protocol.RevisionParams, editor: MemoryEditor) -> protocol.Memory:
+    """Approve one of a memory's revisions, and show that one."""
+    return editor.keep(params["id"], params["revision"])
+
+
+@handles("memories.undo")
+def undo(params: protocol.UndoParams, editor: MemoryEditor) -> protocol.Memory:
+    """Put a memory back as it was in an earlier revision."""
+    return editor.undo(params["id"], params["revision"], params["to"])
+
+
+@handles("memories.list")
+def list_memories(params: protocol.ListMemoriesParams, pipeline: Pipeline, reader: MemoryReader) -> protocol.MemoryPage:
+    """Return a page of memories, newest first or by how well they fit a query."""
+    pipeline.await_saved()
+    return reader.page(params)
+
+
+@handles("memories.get")
+def get(params: protocol.OwnedParams, reader: MemoryReader) -> protocol.Sourced:
+    """Return a memory with the messages that it cites."""
+    return reader.with_evidence(params["id"], params.get("actor"))
+
+
+@handles("memories.learned")
+def learned(params: protocol.LearnedParams, pipeline: Pipeline, reader: MemoryReader) -> protocol.LearnedList:
+    """Return the memories that belong to a project or were said in it."""
+    pipeline.await_saved()
+    return protocol.LearnedList(memories=reader.learned_in(params))
+
+
+@handles("memories.history")
+def history(params: protocol.MemoryIdParams, reader: MemoryReader) -> protocol.History:
+    """Return a memory's revisions, oldest first."""
+    return protocol.History(revisions=reader.history(params["id"]))

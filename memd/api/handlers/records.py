@@ -1,0 +1,102 @@
+"""The handlers of the raw entries that frameworks keep in memd. The protocol calls them records."""
+
+import base64
+
+from memd import protocol
+from memd.api.registry import handles
+from memd.entries.claims import ClaimedSessions
+from memd.entries.service import EntryService, NewEntry, Put, Space
+from memd.errors import Invalid
+from memd.ingest.intake import confinement
+from memd.protocol import MAX_NAME_CHARS, MAX_RESULTS, MAX_TURNS, OWNER
+from memd.protocol.paging import format_cursor, parse_cursor
+from memd.system import times
+
+_PAGE_BYTES = 4 * 2**20
+_ENTRY_BYTES = 50
+"""About how much JSON an entry has besides its data."""
+
+
+@handles("records.put")
+def put(params: protocol.PutParams, entries: EntryService, claims: ClaimedSessions) -> protocol.Count:
+    """Keep entries under a key, index the messages in them, and return how many entries were new."""
+    if not 1 <= len(params["entries"]) <= MAX_TURNS:
+        raise Invalid(f"entries must hold from 1 to {MAX_TURNS:,} entries.")
+    request = Put(
+        space=_space(params),
+        key=params["key"],
+        entries=[_decode(entry, number) for number, entry in enumerate(params["entries"])],
+        actor_is_named=bool(params.get("actor")),
+        session=params.get("session"),
+        folder=params.get("project"),
+        confined_to=confinement(params),
+        replace_all=params.get("replace", False),
+        overwrite=params.get("overwrite", False),
+    )
+    if request.session:
+        claims.take_from_owner(request.space.agent, request.session, request.space.actor)
+    return protocol.Count(count=entries.put(request))
+
+
+@handles("records.get")
+def get(params: protocol.GetEntriesParams, entries: EntryService) -> protocol.EntryPage:
+    """Return a page of a key's entries, as they were given."""
+    page: list[protocol.Entry] = []
+    size = 0
+    for entry in entries.entries(_space(params), params["key"], *parse_cursor(params.get("cursor"), 1)):
+        if size > _PAGE_BYTES or len(page) == params.get("limit"):
+            return protocol.EntryPage(entries=page, next=format_cursor(entry.position))
+        page.append(_encode(entry.name, entry.data))
+        size += _ENTRY_BYTES + len(entry.data)
+    return protocol.EntryPage(entries=page, next=None)
+
+
+@handles("records.list")
+def list_keys(params: protocol.ListKeysParams, entries: EntryService) -> protocol.KeyPage:
+    """Return a page of the keys in a space, in order."""
+    limit = params.get("limit", MAX_RESULTS)
+    found = entries.keys(
+        _space(params),
+        prefix=params.get("prefix") or "",
+        after=params.get("cursor") or "",
+        limit=limit + 1,  # One more tells whether there is another page.
+    )
+    keys = [protocol.Key(key=stored.key, updated=times.iso(stored.updated)) for stored in found[:limit]]
+    return protocol.KeyPage(keys=keys, next=keys[-1]["key"] if len(found) > limit else None)
+
+
+@handles("records.actors")
+def list_actors(params: protocol.ListActorsParams, entries: EntryService) -> protocol.Actors:
+    """Return the actors who have keys in a space."""
+    return protocol.Actors(actors=entries.actors(params["agent"].lower(), params["space"], params.get("prefix") or ""))
+
+
+@handles("records.delete")
+def delete(params: protocol.DeleteParams, entries: EntryService) -> protocol.Count:
+    """Delete one entry of a key, or else the key and the keys under `prefix`. Their messages stay."""
+    if name := params.get("id"):
+        return protocol.Count(count=entries.delete_entry(_space(params), params["key"], name))
+    return protocol.Count(count=entries.delete_keys(_space(params), params["key"], params.get("prefix")))
+
+
+def _space(params: protocol.Space) -> Space:
+    return Space(actor=params.get("actor") or OWNER, agent=params["agent"].lower(), name=params["space"])
+
+
+def _decode(entry: protocol.Entry, number: int) -> NewEntry:
+    name = entry.get("id") or None
+    if name and (len(name) > MAX_NAME_CHARS or not name.isprintable()):
+        raise Invalid(f"An entry's id is at most {MAX_NAME_CHARS:,} printable characters.")
+    is_base64 = entry.get("base64", False)
+    try:
+        data = base64.b64decode(entry["data"], validate=True) if is_base64 else entry["data"].encode()
+    except ValueError:
+        raise Invalid(f"entries[{number}].data is not valid {'base64' if is_base64 else 'Unicode'}.") from None
+    return NewEntry(name, data)
+
+
+def _encode(name: str | None, data: bytes) -> protocol.Entry:
+    try:
+        return protocol.Entry(id=name, data=data.decode())
+    except UnicodeDecodeError:
+        return protocol.Entry(id=name, data=base64.b64encode(data).decode(), base64=True)

@@ -1,0 +1,40 @@
+"""The handlers of `export` and `import`."""
+
+from memd import protocol
+from memd.api.pipeline import Pipeline
+from memd.api.registry import handles
+from memd.forget.service import ForgetService
+from memd.sync.peers import Peers
+from memd.transfer.service import Transfer
+
+
+@handles("export")
+def export(params: protocol.ExportParams, pipeline: Pipeline, transfer: Transfer) -> protocol.ExportPage:
+    """Return a page of all that is stored."""
+    if not params.get("cursor"):
+        pipeline.catch_up()  # An imported message is not distilled, so its memories must be in the export.
+    return transfer.export_page(params.get("cursor"))
+
+
+@handles("import")
+def import_rows(
+    params: protocol.ImportParams, *, pipeline: Pipeline, transfer: Transfer, forgetting: ForgetService, peers: Peers
+) -> protocol.Imported:
+    """Store rows of an export, or notes from elsewhere. An export's tombstones erase something only with `forget`."""
+    batch = transfer.parse(params["rows"])
+    preview = params.get("preview", False)
+    erasure = None
+    if tombstones := transfer.unknown_tombstones(batch):
+        pipeline.catch_up()  # A transcript that has not been read yet is this machine's history too.
+        erase = params.get("forget", False)
+        erasure = transfer.take_tombstones(tombstones, erase=erase, preview=preview, paired=peers.has_ever_synced())
+    if preview:
+        return protocol.Imported(messages=0, memories=0, refused=batch.refused, erasure=erasure)
+    if erasure and erasure["applied"]:
+        forgetting.wait()
+        if leftovers := forgetting.leftovers():
+            batch.refused.append(
+                protocol.Refusal(row=0, reason=f"What the export has forgotten is erased. {leftovers}")
+            )
+    messages, memories = transfer.store(batch)
+    return protocol.Imported(messages=messages, memories=memories, refused=batch.refused, erasure=erasure)

@@ -1,0 +1,58 @@
+"""File the statements of one prompt as memories, and take back those that the prompt no longer makes."""
+
+from memd.distill import upgrade
+from memd.memories import consolidate, retraction, scoping
+from memd.memories.memory import is_reviewed
+from memd.memories.statement import Amendment, Statement
+from memd.memories.transaction import MemoryTransaction
+from memd.model.memories import Citation, Revision
+from memd.store.memory_rows import Prompt, Voice
+from memd.store.rows import unpack
+from memd.text.redact import redact
+
+
+def file_statements(
+    transaction: MemoryTransaction, prompt: Prompt, statements: list[Statement], voice: Voice
+) -> list[Citation]:
+    """Make or revise a memory for each statement. Return the citations of those that were forgotten earlier."""
+    forgotten = []
+    for statement in upgrade.without_settled(transaction, prompt, statements):
+        citation = Citation(
+            basis=0, message=prompt.id, time=prompt.time, quote=statement.quote, scripted=prompt.scripted
+        )
+        revision = _draft(transaction, statement, citation, voice)
+        if not revision:
+            continue
+        if transaction.is_forgotten(revision, prompt.time):
+            forgotten.append(citation)
+        else:
+            consolidate.take(transaction, revision, citation)
+    return forgotten
+
+
+def retract_removed(transaction: MemoryTransaction, prompt: Prompt) -> None:
+    """Take back the statements that a prompt no longer makes: it was redacted in place, or the person undid it."""
+    cited = transaction.citing(prompt.id) if prompt.version > 1 else []
+    if not cited:
+        return
+    text = unpack(prompt.body) if prompt.role == "user" else ""
+    removed = []
+    for memory, citation in cited:
+        if citation.quote in text or redact(citation.quote) in text:
+            continue
+        resting_on_it = retraction.revisions_without_evidence(memory, [citation])
+        # What a person has since kept or edited is their own, even if they undid the prompt.
+        if not (prompt.is_taken_back and any(map(is_reviewed, resting_on_it))):
+            removed.append((memory, citation))
+    for memory, citation in removed:
+        if memory.revisions:
+            transaction.changes.tombstones.append(retraction.retract(transaction, memory, citation))
+
+
+def _draft(transaction: MemoryTransaction, statement: Statement, citation: Citation, voice: Voice) -> Revision | None:
+    """Return the revision that a statement makes, or None if its speaker may make none, or it amends nothing."""
+    draft = consolidate.drafted(statement, citation, voice.actor, voice.project)
+    limited = scoping.within_limits(transaction, draft, voice)
+    if limited and isinstance(statement, Amendment):
+        return consolidate.amended(transaction, limited, citation)
+    return limited

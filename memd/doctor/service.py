@@ -1,0 +1,28 @@
+"""The check-up as the running daemon does it, with its open store."""
+
+from contextlib import suppress
+
+from memd.backup.recovery import Repairer
+from memd.doctor import checks
+from memd.errors import Unavailable
+from memd.protocol import Finding, Status
+from memd.store.database import Database
+from memd.system.paths import Paths
+
+
+class Doctor:
+    """Runs the checks of `memd doctor`."""
+
+    def __init__(self, db: Database, repairer: Repairer, paths: Paths) -> None:
+        self._db = db
+        self._repairer = repairer
+        self._paths = paths
+
+    def repair(self) -> None:
+        """Read the whole store, and have any damage repaired. Damage that stays is named by `examine`."""
+        with suppress(Unavailable):
+            self._repairer.check_now()
+
+    def examine(self, status: Status) -> list[Finding]:
+        """Return the result of every check."""
+        return checks.examine(self._paths, self._db, status)

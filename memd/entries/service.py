@@ -1,0 +1,196 @@
+"""Keep the raw entries that a framework hands over, return them as they came, and index what they say.
+
+Entries are kept in order under a key, such as a session's file name. A key lies in a space of one actor and agent.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from memd.entries.reader import EntryReader
+from memd.errors import Denied
+from memd.forget import entry_plan
+from memd.forget.scrub import Scrubber
+from memd.ingest.attribution import Attribution
+from memd.ingest.intake import Intake, Route
+from memd.model.messages import SessionRow
+from memd.protocol import OWNER
+from memd.store import raw_entries
+from memd.store.database import Database
+from memd.store.raw_entries import Entry, EntryChange, EntryKey
+from memd.system import times
+
+
+class Space(NamedTuple):
+    """Where a key lies."""
+
+    actor: str
+    agent: str
+    name: str
+
+
+class NewEntry(NamedTuple):
+    """An entry as a caller gives it. The name, if any, tells it when it is sent again."""
+
+    name: str | None
+    data: bytes
+
+
+class Put(Struct, kw_only=True):
+    """A request to add entries to a key."""
+
+    space: Space
+    key: str
+    entries: list[NewEntry]
+    actor_is_named: bool
+    """Whether the caller named the space's actor. If not, nobody is known to have spoken."""
+    session: str | None
+    """The agent's id of the session that the entries belong to."""
+    folder: str | None
+    confined_to: str | None
+    """The one project that the caller reaches, if they reach no other."""
+    replace_all: bool
+    """Whether the entries take the place of all that the key holds."""
+    overwrite: bool
+    """Whether an entry replaces a stored one of the same name. If not, it is taken for a repeat and left out."""
+
+
+class EntryService:
+    """Raw entries are stored unredacted and never recalled. The messages in them are stored like any others."""
+
+    def __init__(self, db: Database, intake: Intake, reader: EntryReader) -> None:
+        self._db = db
+        self._intake = intake
+        self._reader = reader
+
+    def put(self, request: Put) -> int:
+        """Store the entries and the messages in them, and return how many entries were new."""
+        rows = self._read_messages(request)
+        key_id = _key_id(request.space, request.key)
+        earlier = None if request.replace_all else raw_entries.holding(self._db, key_id)
+        earlier_project = earlier.project if earlier else None
+        projects = [row.project for row in rows if row.project]
+        project = projects[0] if projects else self._intake.project_of(request.folder)
+        self._intake.require(Route.ENTRIES, request.space.agent, request.folder, project, earlier_project)
+
+        with self._db.write_lock():
+            admitted = self._intake.admit(rows, Route.ENTRIES, written_at=times.now(), confined_to=request.confined_to)
+            entries, overwritten = self._numbered(request, key_id)
+            if not entries:
+                return 0
+            key = _entry_key(request, project or earlier_project)
+            kept = _without_paused(entries, rows, admitted)
+            allowed = entry_plan.admitted(self._db, key, kept, rows, anew=request.replace_all)
+            change = EntryChange(key, allowed, clear=request.replace_all, dropped=overwritten)
+            self._intake.store([admitted], Route.ENTRIES, entries=[change])
+        return len(entries)
+
+    def put_exported(self, key: EntryKey, entries: Sequence[Entry]) -> None:
+        """Store a key's entries from an export, at their old positions. A key written to since is left alone."""
+        if not self._intake.admits(Route.IMPORT, key.agent, key.project):
+            return
+        texts = [entry.data for entry in entries]
+        rows, _ = self._reader.read(key.agent, Attribution.to(key.actor), key.space, key.key, texts, anew=True)
+        for row in rows:
+            row.project = key.project
+        with self._db.write_lock():
+            stored = raw_entries.holding(self._db, key.id)
+            if stored and stored.updated != key.updated:
+                return
+            present = raw_entries.names(self._db, key.id)
+            missing = {entry.position: entry for entry in entries if entry.position not in present}
+            if allowed := entry_plan.admitted(self._db, key, list(missing.values()), rows):
+                self._intake.store([], Route.IMPORT, entries=[EntryChange(key, allowed)])
+
+    def entries(self, space: Space, key: str, start: int = 0) -> Iterator[Entry]:
+        """Yield a key's entries in order, from the position *start* on."""
+        return raw_entries.entries(self._db, _key_id(space, key), start)
+
+    def keys(self, space: Space, *, prefix: str, after: str, limit: int) -> list[EntryKey]:
+        """Return, in order, the keys of a space that start with *prefix* and come after the key *after*."""
+        return raw_entries.under(self._db, *space, prefix, after, limit)
+
+    def actors(self, agent: str, space_name: str, prefix: str) -> list[str]:
+        """Return the actors who have a key that starts with *prefix* in a space of this name."""
+        return raw_entries.actors(self._db, agent, space_name, prefix)
+
+    def delete_entry(self, space: Space, key: str, name: str) -> int:
+        """Delete a key's entries that have this name, and return how many there were. Their messages stay."""
+        key_id = _key_id(space, key)
+        with self._db.write_lock():
+            names = raw_entries.names(self._db, key_id)
+            positions = [position for position, stored_name in names.items() if stored_name == name]
+            stored = raw_entries.holding(self._db, key_id)
+            if positions and stored:
+                change = EntryChange(stored, clear=len(positions) == len(names), dropped=positions)
+                self._intake.store([], Route.ENTRIES, entries=[change])
+        return len(positions)
+
+    def delete_keys(self, space: Space, key: str, prefix: str | None) -> int:
+        """Delete a key, and the keys that start with *prefix*, and return how many there were. Their messages stay."""
+        with self._db.write_lock():
+            keys = set(raw_entries.under(self._db, *space, prefix)) if prefix else set()
+            if stored := raw_entries.holding(self._db, _key_id(space, key)):
+                keys.add(stored)
+            self._intake.store([], Route.ENTRIES, entries=[EntryChange(found, clear=True) for found in keys])
+        return len(keys)
+
+    def _read_messages(self, request: Put) -> list[SessionRow]:
+        """Return what the entries say. Raise Denied if they are marked as another actor's."""
+        actor, agent, space_name = request.space
+        whose = Attribution.to(actor) if request.actor_is_named else Attribution()
+        texts = [entry.data for entry in request.entries]
+        rows, speakers = self._reader.read(agent, whose, space_name, request.key, texts, anew=request.replace_all)
+        if others := speakers - {actor, OWNER}:
+            raise Denied(
+                f"Nothing was saved: these entries are marked as {min(others)!r}'s, and the store is {actor!r}'s. "
+                "Give the session store the same actor as the memory."
+            )
+        for row in rows:
+            row.cwd = row.cwd or request.folder
+            row.project = self._intake.project_of(row.cwd)
+        return rows
+
+    def _numbered(self, request: Put, key_id: int) -> tuple[list[Entry], list[int]]:
+        """Return the new entries with their positions, and the positions of the stored entries that they overwrite."""
+        stored_names = {} if request.replace_all else raw_entries.names(self._db, key_id)
+        overwritten = {entry.name for entry in request.entries if entry.name and request.overwrite}
+        taken = {name for name in stored_names.values() if name and name not in overwritten}
+        positions = raw_entries.new_positions(self._db, key_id)
+        entries = []
+        for name, data in request.entries:
+            if name in taken:  # A batch may be sent again.
+                continue
+            entries.append(Entry(next(positions), name, data))
+            if name:
+                taken.add(name)
+        return entries, [position for position, name in stored_names.items() if name in overwritten]
+
+
+def _key_id(space: Space, key: str) -> int:
+    return raw_entries.holding_id(space.actor, space.agent, space.name, key)
+
+
+def _entry_key(request: Put, project: str | None) -> EntryKey:
+    return EntryKey(
+        id=_key_id(request.space, request.key),
+        actor=request.space.actor,
+        agent=request.space.agent,
+        space=request.space.name,
+        key=request.key,
+        session=request.session,
+        project=project,
+        updated=times.now(),
+    )
+
+
+def _without_paused(entries: list[Entry], rows: Sequence[SessionRow], admitted: Sequence[SessionRow]) -> list[Entry]:
+    """Cut out of entries what was said in a pause, which a framework sends again with the rest of its conversation."""
+    kept = {message.id: message.text for row in admitted for message in row.messages}
+    paused = [message.text for row in rows for message in row.messages if message.id not in kept]
+    if not paused:
+        return entries
+    scrubber = Scrubber(messages=paused, nearby=True, spared=kept.values())
+    return [replace(entry, data=scrubber.scrubbed(entry.data)) for entry in entries]

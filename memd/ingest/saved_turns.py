@@ -1,0 +1,56 @@
+"""Store messages that a caller hands over, because no transcript holds them."""
+
+from memd.errors import Invalid
+from memd.ingest.attribution import Attribution
+from memd.ingest.intake import Intake, Route, confinement
+from memd.ingest.session import Origin, Session
+from memd.model.messages import SessionRow
+from memd.protocol import MAX_NAME_CHARS, MAX_TURNS, SaveTurnsParams
+from memd.store import session_reads
+from memd.store.database import Database
+from memd.store.rows import StoredSession
+from memd.system import times
+
+DEFAULT_AGENT = "api"
+
+
+class TurnSaver:
+    """Cleans and redacts a caller's messages as a transcript's would be, and passes them to the intake."""
+
+    def __init__(self, db: Database, intake: Intake) -> None:
+        self._db = db
+        self._intake = intake
+
+    def save(self, params: SaveTurnsParams) -> StoredSession:
+        """Store the messages, and return their session. Raise if nothing of the session is stored."""
+        row = _session_row(params)
+        admitted = self._intake.admit([row], Route.TURNS, confined_to=confinement(params))
+        if admitted[0].messages:
+            self._intake.store([admitted], Route.TURNS)
+        stored = session_reads.session_by_id(self._db, row.id)
+        if not stored:
+            raise Invalid(
+                "Nothing was saved: every message is blank, past the age limit, or covered by a forget or a pause."
+            )
+        return stored
+
+
+def _session_row(params: SaveTurnsParams) -> SessionRow:
+    if not 1 <= len(params["messages"]) <= MAX_TURNS:
+        raise Invalid(f"messages must hold from 1 to {MAX_TURNS:,} messages.")
+    agent = (params.get("agent") or DEFAULT_AGENT).lower()
+    actor = params.get("actor")
+    now = times.now()
+    session = Session(agent, Attribution.to(actor) if actor else Attribution(), params["session"], time=now)
+    session.cwd = params.get("project")
+    for number, turn in enumerate(params["messages"]):
+        given_time = turn.get("time")
+        # Messages without a time are a microsecond apart, which keeps their order.
+        time = now + number if given_time is None else times.parse_timestamp(given_time)
+        if time is None:
+            raise Invalid(f"messages[{number}].time is not an ISO 8601 time.")
+        if len(turn.get("native_id") or "") > MAX_NAME_CHARS:
+            raise Invalid(f"messages[{number}].native_id is longer than {MAX_NAME_CHARS:,} characters.")
+        origin = Origin(native_id=turn.get("native_id"), time=times.iso(time), copy=params.get("copy", False))
+        session.add(turn["role"], turn["text"], scripted=params.get("scripted", False), **origin)
+    return session.row()

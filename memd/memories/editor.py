@@ -1,0 +1,156 @@
+"""Carry out a caller's request to write or change a memory, each in a transaction of its own."""
+
+import os
+from collections.abc import Callable
+from typing import Any, cast
+
+from memd import protocol
+from memd.errors import Conflict, Invalid
+from memd.ingest.intake import Intake, confinement
+from memd.memories import editing
+from memd.memories.project_names import ProjectNames
+from memd.memories.repository import MemoryRepository
+from memd.model.ids import show_id
+from memd.model.memories import Citation
+from memd.protocol import MAX_EVIDENCE, OWNER
+from memd.store import message_reads, session_reads
+from memd.store.database import Database
+from memd.store.excluded import Hidden
+
+_SHORT_ID_DIGITS = 8
+_LONGEST_ID = 80
+
+
+class MemoryEditor:
+    """Resolves a request's projects and evidence, and applies it with `editing`. *hidden* returns what is excluded."""
+
+    def __init__(
+        self,
+        db: Database,
+        repository: MemoryRepository,
+        *,
+        intake: Intake,
+        projects: ProjectNames,
+        hidden: Callable[[], Hidden],
+    ) -> None:
+        self._db = db
+        self._repository = repository
+        self._intake = intake
+        self._projects = projects
+        self._hidden = hidden
+
+    def add(self, params: protocol.AddMemoryParams) -> protocol.Added:
+        """Write a memory, or a new value for the memory that `replaces` names or that the text turns out to revise."""
+        text = editing.memory_text(params["text"])
+        by_agent = params.get("origin") == "agent"
+        project, written_in = self._admitted_projects(params)
+        hidden = self._hidden().memories
+        with self._repository.transaction() as transaction:
+            replaces = params.get("replaces")
+            old = transaction.find(replaces, params.get("actor")) if replaces else None
+            actor = old.current.actor if old else params.get("actor") or OWNER
+            cited = self._citations(params.get("evidence", []), actor, text)
+            if old:
+                previous: str | None = old.current.text
+                project = project or old.current.project
+                fields = {
+                    "text": text,
+                    "kind": params.get("kind", old.current.kind),
+                    "project": project,
+                    "written_in": _if_elsewhere(written_in, project),
+                }
+                memory = editing.supersede(transaction, old, fields, cited, by_agent=by_agent)
+            else:
+                memory, previous = editing.write(
+                    transaction,
+                    text,
+                    kind=params.get("kind"),
+                    actor=actor,
+                    project=project,
+                    cited=cited,
+                    by_agent=by_agent,
+                    distinct=params.get("distinct", False),
+                    written_in=_if_elsewhere(written_in, project),
+                    hidden=hidden,
+                )
+            added = cast(protocol.Added, memory.view())
+        if previous:
+            added["previous"] = previous
+        return added
+
+    def update(self, params: protocol.UpdateMemoryParams) -> protocol.Memory:
+        """Change a memory's fields. If they have changed since `revision`, keep both versions and raise Conflict."""
+        fields: dict[str, Any] = {
+            name: value for name, value in params.items() if name in protocol.MemoryFields.__annotations__
+        }
+        if "text" in params:
+            fields["text"] = editing.memory_text(params["text"])
+        if "project" in params:
+            fields["project"] = self._project(params["project"])
+        by_agent = params.get("origin") == "agent"
+        with self._repository.transaction() as transaction:
+            memory = transaction.find(params["id"])
+            if by_agent and "project" in fields:
+                # An agent must not free a text from the exclusions and sync limits of the project that it came from.
+                origin = memory.current.written_in or memory.current.project
+                fields["written_in"] = _if_elsewhere(origin, fields["project"])
+            if editing.update(transaction, params["id"], params["revision"], fields, by_agent=by_agent):
+                return memory.view()
+        short_id = show_id(memory.id)[:_SHORT_ID_DIGITS]
+        raise Conflict(
+            f"Memory {short_id} was changed while you were editing it. Your version is saved beside that one. "
+            f"Compare them with: memd memory history {short_id}"
+        )
+
+    def keep(self, name: str, revision: str) -> protocol.Memory:
+        """Show one of a memory's revisions as the person's choice."""
+        with self._repository.transaction() as transaction:
+            return editing.keep(transaction, name, revision).view()
+
+    def undo(self, name: str, revision: str, to: str) -> protocol.Memory:
+        """Replace a memory's shown *revision* with a copy of the earlier revision *to*."""
+        with self._repository.transaction() as transaction:
+            return editing.undo(transaction, name, revision, to).view()
+
+    def _admitted_projects(self, params: protocol.AddMemoryParams) -> tuple[str | None, str | None]:
+        """Return where a new memory applies, and where it was written. Raise Denied if the intake refuses it."""
+        confined_to = confinement(params)
+        project = self._projects.find_exactly(confined_to) if confined_to else self._project(params.get("project"))
+        # An exclusion may cover a folder, and not the project that holds it.
+        folder = _as_folder(params.get("project"))
+        given_origin = params.get("written_in")
+        written_in = _as_folder(given_origin) or self._project(given_origin) or folder
+        by_agent = params.get("origin") == "agent"
+        folders = [project, folder, written_in, given_origin] if by_agent else [project, folder]
+        self._intake.require_memory(folders, by_agent=by_agent)
+        return project, written_in
+
+    def _project(self, name: str | None) -> str | None:
+        return self._projects.find(name) if name else None
+
+    def _citations(self, message_ids: list[str], actor: str, text: str) -> list[Citation]:
+        """Return a citation of each message. Raise unless all of them are the actor's."""
+        if len(message_ids) > MAX_EVIDENCE:
+            raise Invalid(f"evidence holds at most {MAX_EVIDENCE} messages.")
+        keys = [message_reads.find_message(self._db, id[:_LONGEST_ID]) for id in message_ids]
+        citations = []
+        for message in message_reads.messages(self._db, keys):
+            session = session_reads.home_of(self._db, message.key)
+            if not session or session.actor != actor:
+                raise Invalid(f"Message {show_id(message.id)} is another actor's, so this memory cannot cite it.")
+            # Forgetting cuts a quote out of its message, so only the memory's very text is quoted.
+            quote = text if text in message.text else ""
+            citations.append(
+                Citation(basis=0, message=message.id, time=message.time, quote=quote, scripted=message.scripted)
+            )
+        return citations
+
+
+def _as_folder(name: str | None) -> str | None:
+    """Return a name that is an absolute path in its normal form, and None for any other."""
+    return os.path.normpath(name) if name and os.path.isabs(name) else None
+
+
+def _if_elsewhere(written_in: str | None, project: str | None) -> str | None:
+    """Return where a text was written, unless that is the project in which it applies."""
+    return None if written_in == project else written_in

@@ -1,0 +1,39 @@
+"""Tell whether tombstones cover a revision of a memory, or the statement that the revision makes."""
+
+from memd.memories.statement_ids import statement_id, statement_key
+from memd.model.ids import make_id
+from memd.model.memories import Revision
+from memd.model.tombstones import Tombstone
+from memd.store.tombstones import TombstoneSet
+
+
+def covers_revision(tombstones: TombstoneSet, revision: Revision, time: int) -> bool:
+    """Whether any of the tombstones covers a revision whose text was said at *time*."""
+    if not tombstones:
+        return False
+    if tombstones.of("memory", revision.memory) or tombstones.of("revision", revision.id):
+        return True
+    if time <= tombstones.scope_until(revision.actor, revision.project):
+        return True
+    if revision.origin == "distilled" and time <= statement_until(tombstones, revision):
+        return True
+    return tombstones.cover_text(f"{revision.text}\n{revision.instead_of}", time)
+
+
+def statement_tombstone(revision: Revision, until: int) -> Tombstone:
+    """Return the tombstone that keeps a revision's statement from being distilled again, in any wording.
+
+    The tombstone of a project's rule names the project apart, so that a peer can put its own clone's id in that place.
+    """
+    if not revision.project:
+        return Tombstone("statement", statement_id(revision), until)
+    wording = make_id(revision.actor, statement_key(revision.text)) >> 1
+    return Tombstone("rule", make_id(revision.project), until, digest=wording)
+
+
+def statement_until(tombstones: TombstoneSet, revision: Revision) -> int:
+    """Return the time up to which a revision's statement is forgotten, or -1 if it is not."""
+    wanted = statement_tombstone(revision, until=0)
+    rule_times = [rule.until for rule in tombstones.of("rule", wanted.target) if rule.digest == wanted.digest]
+    # Stores of format 1 hold a statement's id for a project's rule too.
+    return max([tombstones.until("statement", statement_id(revision)), *rule_times])

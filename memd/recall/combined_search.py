@@ -1,0 +1,87 @@
+"""Answer a caller's search with the messages and the memories that fit it."""
+
+from typing import NamedTuple
+
+from memd import protocol
+from memd.index.arrays import Array
+from memd.index.indexer import Indexer
+from memd.memories.repository import MemoryRepository
+from memd.memories.vectors import MemoryVectors
+from memd.recall import memory_search, prefix, query, relevance, typos
+from memd.recall.query import Query
+from memd.recall.scope import Scope
+from memd.recall.scope_resolver import ScopeResolver
+from memd.recall.search import Searcher
+
+_DEFAULT_LIMIT = 10
+_MOST_MEMORIES = 5
+_LEAST_WORD_SHARE = 0.25
+"""A memory with this share of the query's words is shown, whatever its meaning."""
+
+
+class SearchResult(NamedTuple):
+    """What a search found, best first."""
+
+    hits: list[protocol.Hit]
+    memories: list[protocol.Memory]
+    used_model: bool
+
+
+class CombinedSearch:
+    """Reads the query, completing or correcting its words, and runs it over the messages and over the memories."""
+
+    def __init__(
+        self,
+        searcher: Searcher,
+        repository: MemoryRepository,
+        *,
+        indexer: Indexer,
+        vectors: MemoryVectors,
+        scopes: ScopeResolver,
+    ) -> None:
+        self._searcher = searcher
+        self._repository = repository
+        self._indexer = indexer
+        self._vectors = vectors
+        self._scopes = scopes
+
+    def search(self, params: protocol.SearchParams) -> SearchResult:
+        """Return the best messages and memories within the scope that the parameters ask for."""
+        mode = params.get("mode", "hybrid")
+        limit = params.get("limit", _DEFAULT_LIMIT)
+        is_typing = params.get("prefix", False)
+        asked = self._query(params["query"], mode, is_typing=is_typing)
+        scope = self._scopes.resolve(params)
+        inputs = self._searcher.evidence(asked, mode, scope, patient=not is_typing)
+        hits = self._searcher.hits(asked, mode, scope, inputs, limit, explain=params.get("explain", False))
+        memories = self._memories(asked, scope, mode=mode, vector=inputs.vector, limit=min(limit, _MOST_MEMORIES))
+        return SearchResult(hits, memories, used_model=inputs.vector is not None)
+
+    def recent(self, params: protocol.RecentParams) -> list[protocol.Hit]:
+        """Return the last thing that was said in each of the latest sessions."""
+        return self._searcher.recent(self._scopes.resolve(params), params.get("limit", _DEFAULT_LIMIT))
+
+    def _query(self, text: str, mode: protocol.Mode, *, is_typing: bool) -> Query:
+        if not is_typing and mode != "hybrid":
+            return query.parse(text)
+        keywords, _ = self._indexer.snapshot()
+        with self._repository.reading() as memories:
+            if is_typing:
+                return prefix.completed(text, keywords, memories.index)
+            return typos.corrected(query.parse(text), keywords, memories.index)
+
+    def _memories(
+        self, asked: Query, scope: Scope, *, mode: protocol.Mode, vector: Array | None, limit: int
+    ) -> list[protocol.Memory]:
+        if scope.sessions.agent or scope.sessions.key or scope.role:
+            return []  # A memory belongs to no one agent, session or role.
+        with self._repository.reading() as memories:
+            index = memories.index
+            scores = memory_search.fit(index, self._vectors, asked, vector, words=mode != "semantic")
+            allowed = scope.memories(memories, state="active") & scores.is_match()
+            allowed &= (scores.share >= _LEAST_WORD_SHARE) | relevance.bearing_memories(scores, len(asked.units))
+            allowed &= index.times >= (scope.since or 0)
+            if scope.until is not None:
+                allowed &= index.times <= scope.until
+            best = memory_search.best(index, asked, scores, allowed, limit)
+            return [memory.view() for memory in index.at(best)]

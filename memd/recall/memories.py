@@ -1,0 +1,135 @@
+"""List and read memories."""
+
+import numpy as np
+
+from memd import protocol
+from memd.index.arrays import Array
+from memd.memories.index import MemoryIndex
+from memd.memories.repository import MemoryRepository
+from memd.memories.vectors import MemoryVectors
+from memd.protocol import MAX_EVIDENCE, OWNER, Filters
+from memd.protocol.paging import format_cursor, parse_cursor
+from memd.recall import memory_search, prefix, query
+from memd.recall.scope_resolver import ScopeResolver
+from memd.recall.search import Searcher
+from memd.recall.views import message_view
+from memd.store import memory_rows, message_reads, session_reads
+from memd.store.database import Database
+
+_PAGE_MEMORIES = 100
+
+
+class MemoryReader:
+    """Reads memories within the scope that a call's parameters ask for."""
+
+    def __init__(
+        self,
+        db: Database,
+        repository: MemoryRepository,
+        *,
+        vectors: MemoryVectors,
+        searcher: Searcher,
+        scopes: ScopeResolver,
+    ) -> None:
+        self._db = db
+        self._repository = repository
+        self._vectors = vectors
+        self._searcher = searcher
+        self._scopes = scopes
+
+    def page(self, params: protocol.ListMemoriesParams) -> protocol.MemoryPage:
+        """Return a page of memories: those that match a query, best first, or else all of them, newest first."""
+        is_typing = params.get("prefix", False)
+        asked = self._query(params.get("query") or "", is_typing=is_typing)
+        vector = self._searcher.vector(asked, patient=not is_typing)
+        scope = self._scopes.resolve(
+            Filters(actor=params.get("actor"), project=params.get("project"), confined=params.get("confined", False))
+        )
+        state = params.get("state", "active")
+        limit = params.get("limit", _PAGE_MEMORIES)
+        with self._repository.reading() as memories:
+            index = memories.index
+            allowed = scope.memories(memories, kind=params.get("kind"), state=None if state == "all" else state)
+            if params.get("reviewed") is not None:
+                allowed &= index.reviewed == params["reviewed"]
+            if not asked.text:
+                return _page_by_time(index, allowed, params.get("cursor"), limit)
+            scores = memory_search.fit(index, self._vectors, asked, vector)
+            matches = memory_search.best(index, asked, scores, allowed & scores.is_match())
+            return _page_by_rank(index, matches, params.get("cursor"), limit)
+
+    def get(self, name: str, actor: str | None = None) -> protocol.Memory:
+        """Return the memory whose id starts with *name*. With *actor*, another actor's is not found."""
+        with self._repository.reading() as memories:
+            return memories.find(name, actor).view()
+
+    def with_evidence(self, name: str, actor: str | None) -> protocol.Sourced:
+        """Return a memory as `get` does, with the latest messages that it cites, unless `[exclude]` hides them."""
+        memory = self.get(name, actor)
+        ids = [int(id, 16) for id in memory["evidence"][-MAX_EVIDENCE:]]
+        keys = message_reads.keys_of(self._db, ids)
+        hidden = self._scopes.resolve(Filters()).hidden
+        messages = []
+        for message in message_reads.messages(self._db, [keys[id] for id in ids if id in keys]):
+            session = session_reads.home_of(self._db, message.key)
+            if session and session.key not in hidden.sessions and message.key not in hidden.messages:
+                messages.append(message_view(message, session))
+        return protocol.Sourced(memory=memory, messages=messages)
+
+    def history(self, name: str) -> list[protocol.Memory]:
+        """Return a memory's revisions, oldest first."""
+        with self._repository.reading() as memories:
+            memory = memories.find(name)
+            return [memory.view(revision) for revision in memory.history()]
+
+    def learned_in(self, params: protocol.LearnedParams) -> list[protocol.Learned]:
+        """Return the memories that belong to a project or were said in it, each scored against the query, if any.
+
+        Unlike a listing, this leaves out what applies everywhere but was said elsewhere.
+        """
+        actor = params.get("actor") or OWNER
+        project = self._scopes.resolve(Filters(project=params["project"], actor=actor)).sessions.project
+        of_actor = self._scopes.resolve(Filters(actor=actor))
+        asked = self._query(params.get("query") or "", is_typing=False)
+        vector = self._searcher.vector(asked)
+        sessions_by_basis = memory_rows.said_in(self._db, actor, project)
+        learned = []
+        with self._repository.reading() as memories:
+            index = memories.index
+            scores = np.tanh(memory_search.fit(index, self._vectors, asked, vector).score)
+            for memory in index.at(np.flatnonzero(of_actor.memories(memories, state="active"))):
+                sessions = sessions_by_basis.get(memory.current.basis, [])
+                if sessions or memory.current.project == project:
+                    score = round(float(scores[memory.slot]), 4)
+                    learned.append(protocol.Learned(memory=memory.view(), sessions=sessions, score=score))
+        return learned
+
+    def _query(self, text: str, *, is_typing: bool) -> query.Query:
+        if not is_typing:
+            return query.parse(text.strip())
+        with self._repository.reading() as memories:
+            return prefix.completed(text, memories.index)
+
+
+def _page_by_rank(index: MemoryIndex, slots: Array, cursor: str | None, limit: int) -> protocol.MemoryPage:
+    """Return a page of the memories in *slots*, in that order. The cursor is a position among them."""
+    (start,) = parse_cursor(cursor, 1) or [0]
+    end = start + limit
+    views = [memory.view() for memory in index.at(slots[start:end])]
+    return protocol.MemoryPage(memories=views, total=len(slots), next=format_cursor(end) if end < len(slots) else None)
+
+
+def _page_by_time(index: MemoryIndex, allowed: Array, cursor: str | None, limit: int) -> protocol.MemoryPage:
+    """Return a page of the *allowed* memories, newest first. The cursor is a time and a slot, so edits skip nothing."""
+    total = int(allowed.sum())
+    if last := parse_cursor(cursor, 2):
+        last_time, last_slot = last
+        is_tied = (index.times == last_time) & (np.arange(len(index)) < last_slot)
+        allowed = allowed & ((index.times < last_time) | is_tied)
+    slots = np.flatnonzero(allowed)
+    slots = slots[np.lexsort((-slots, -index.times[slots]))]
+    following = None
+    if len(slots) > limit:
+        following = format_cursor(index.times[slots[limit - 1]], slots[limit - 1])
+    views = [memory.view() for memory in index.at(slots[:limit])]
+    return protocol.MemoryPage(memories=views, total=total, next=following)

@@ -1,0 +1,100 @@
+"""Sum up what is stored: counts, the names that can be filtered by, disk use, and activity by day."""
+
+import os
+from collections import Counter
+from contextlib import suppress
+from datetime import date, timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from memd import protocol
+from memd.index.arrays import ASSISTANT, USER
+from memd.index.indexer import Indexer
+from memd.memories.repository import MemoryRepository
+from memd.runtime.config import Settings
+from memd.store import session_reads
+from memd.store.database import Database
+from memd.store.session_reads import SessionFilter
+from memd.system import times
+
+ACTIVITY_DAYS = 3660
+_DISK_PARTS = {"memd.duckdb": "store", "memd.duckdb.wal": "store", "keywords": "keywords", "vectors": "vectors"}
+"""What each entry of the data folder counts as. All else is "other"."""
+_BLOCK_BYTES = 512
+
+
+class Counts(NamedTuple):
+    """How much is stored."""
+
+    sessions: int
+    messages: int
+    memories: int
+    suggested: int
+
+
+class Overview:
+    """Its answers cover every actor and project."""
+
+    def __init__(self, db: Database, repository: MemoryRepository, indexer: Indexer, settings: Settings) -> None:
+        self._db = db
+        self._repository = repository
+        self._indexer = indexer
+        self._settings = settings
+
+    def counts(self) -> Counts:
+        """Return the numbers of sessions, messages, active memories and suggestions."""
+        sessions, messages = session_reads.counts(self._db)
+        return Counts(
+            sessions, messages, memories=self._repository.count(), suggested=self._repository.count("suggested")
+        )
+
+    def names(self) -> protocol.Names:
+        """Return the agents, projects and actors, the latest first, without those that are excluded."""
+        exclude = self._settings.current().exclude
+        return protocol.Names(
+            agents=[agent for agent in session_reads.by_recency(self._db, "agent") if not exclude.covers(agent)],
+            projects=[project for project in self._values_of("project") if not exclude.covers("", project)],
+            actors=self._values_of("actor"),
+        )
+
+    def disk_use(self) -> dict[str, int]:
+        """Return the bytes that the store, each index and the rest of the data folder take."""
+        folder = self._db.path.parent
+        sizes = Counter(dict.fromkeys([*_DISK_PARTS.values(), "other"], 0))
+        for parent, _, names in os.walk(folder):
+            for name in names:
+                path = Path(parent, name)
+                part = _DISK_PARTS.get(path.relative_to(folder).parts[0], "other")
+                with suppress(OSError):  # An index merges its files at any time.
+                    sizes[part] += _BLOCK_BYTES * path.lstat().st_blocks
+        return dict(sizes)
+
+    def activity(self) -> list[protocol.Activity]:
+        """Return how many prompts and replies each agent had on each local day, oldest first."""
+        snapshot = self._indexer.view
+        spoken = (snapshot.seq > 0) & ((snapshot.role == USER) | (snapshot.role == ASSISTANT))
+        days = _days_until_tomorrow(since=int(snapshot.time[spoken].min(initial=times.now())))
+        midnights = np.array([times.parse_user_time(day) for day in days])
+        activity = []
+        for agent in session_reads.distinct(self._db, "agent"):
+            of_agent = spoken & snapshot.in_sessions(session_reads.session_keys(self._db, SessionFilter(agent=agent)))
+            counts = np.bincount(np.searchsorted(midnights, snapshot.time[of_agent], "right"), minlength=len(days))
+            # The first count is of what came before the first day, and the last of what is dated after today.
+            for day, count in zip(days, counts[1 : len(days)].tolist(), strict=False):
+                if count:
+                    activity.append(protocol.Activity(day=day, agent=agent, messages=count))
+        return sorted(activity, key=lambda item: (item["day"], item["agent"]))
+
+    def _values_of(self, field: str) -> list[str]:
+        """Return the values that sessions have in a field, the latest first, and then those that only memories have."""
+        with self._repository.reading() as memories:
+            of_memories = sorted(memories.index.values(field))
+        return list(dict.fromkeys([*session_reads.by_recency(self._db, field), *of_memories]))
+
+
+def _days_until_tomorrow(since: int) -> list[str]:
+    today = date.fromisoformat(times.day(times.now()))
+    span = min((today - date.fromisoformat(times.day(since))).days, ACTIVITY_DAYS)
+    return [(today + timedelta(days=offset)).isoformat() for offset in range(-span, 2)]

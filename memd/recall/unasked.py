@@ -1,0 +1,73 @@
+"""Make the text that goes into an agent's prompt: the brief for a new session, and what is relevant to a prompt."""
+
+from memd import protocol
+from memd.errors import Invalid
+from memd.protocol import MAX_BUDGET, OWNER
+from memd.recall import phrasing, query
+from memd.recall.context import BRIEF_BUDGET, QUERY_BUDGET, ContextBuilder
+from memd.recall.injections import InjectionLog, SessionKey
+from memd.recall.phrasing import SaveRequests
+from memd.recall.scope_resolver import ScopeResolver
+from memd.store import session_reads
+from memd.store.database import Database
+
+
+class UnaskedRecall:
+    """Chooses the scope and the budgets, and has the `ContextBuilder` fill them."""
+
+    def __init__(self, db: Database, builder: ContextBuilder, scopes: ScopeResolver, injections: InjectionLog) -> None:
+        self._db = db
+        self._builder = builder
+        self._scopes = scopes
+        self._injections = injections
+        self._save_requests = SaveRequests(db)
+
+    def context(self, params: protocol.ContextParams) -> protocol.Context:
+        """Return the brief, or with a query what is relevant to it, or with a query and `brief` half of each."""
+        prompt = (params.get("query") or "").strip()
+        wants_brief = not prompt or params.get("brief", False)
+        budget = params.get("budget")
+        if budget is None:
+            budget = BRIEF_BUDGET if wants_brief else QUERY_BUDGET
+        if not 0 <= budget <= MAX_BUDGET:
+            raise Invalid(f"budget must be from 0 to {MAX_BUDGET:,} characters.")
+        brief_budget = 0
+        if wants_brief:
+            brief_budget = budget // 2 if prompt else budget
+        scope = self._scopes.for_unasked_recall(
+            params.get("actor") or OWNER, params.get("project"), confined=params.get("confined", False)
+        )
+        native_id = params.get("session")
+        return self._builder.compose(
+            query.parse(prompt) if prompt else None,
+            scope,
+            own=session_reads.named_sessions(self._db, native_id) if native_id else [],
+            brief_budget=brief_budget,
+            budget=budget - brief_budget,
+        )
+
+    def offer(self, session: SessionKey, params: protocol.OfferParams, *, can_save: bool) -> protocol.Offer:
+        """Return the context for a running session, without what it has been given already.
+
+        A session that has had no brief, as when the daemon was down at its start, gets it with its next prompt.
+
+        Args:
+            can_save: Whether the agent could save a memory, and so may be asked to.
+        """
+        _, actor, native_id = session
+        occasion = params["occasion"]
+        prompt = (params.get("query") or "").strip()
+        given = self._injections.state(session, occasion)
+        needs_brief = occasion != "prompt" or not given.briefed
+        context = self._builder.compose(
+            query.parse(prompt) if prompt else None,
+            self._scopes.for_unasked_recall(actor, params.get("project")),
+            own=session_reads.named_sessions(self._db, native_id),
+            brief_budget=BRIEF_BUDGET if needs_brief else 0,
+            budget=QUERY_BUDGET,
+            known=given.known,
+        )
+        if occasion == "prompt" and self._save_requests.is_due(actor, prompt, can_save=can_save):
+            self._injections.note_request(session)
+            context = phrasing.with_request(context)
+        return protocol.Offer(**context, offer=self._injections.offer(session, occasion, context, briefed=needs_brief))

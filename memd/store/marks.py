@@ -1,0 +1,52 @@
+"""The `marks` table: single numbers by which the background jobs know where they stand."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+
+from memd.store.database import Database, Sql
+
+
+class Mark(StrEnum):
+    """The rows of the table. The values are stored, so they never change."""
+
+    # The last seq that a job has dealt with.
+    DISTILLED_SEQ = "distilled"
+    REVIEWED_SEQ = "reviewed"
+    SCOPED_SEQ = "scoped"
+    PURGED_SEQ = "purged"
+    COPIED_SEQ = "copied"
+
+    # The last seq at which text was erased, or a prompt was replaced in place. Either calls for a purge.
+    ERASED_SEQ = "erased"
+    REPLACED_SEQ = "replaced"
+
+    # Times: the day that the age limit takes for today, and the cutoffs that follow from it.
+    RETENTION_TODAY = "aged"
+    TOOL_CUTOFF = "tool"
+    CONVERSATION_CUTOFF = "conversation"
+
+    # The generation of rules that all stored texts, or all stored memories, have passed.
+    REDACTION_GENERATION = "redacted"
+    DISTILLER_GENERATION = "distiller"
+
+    # How often a session that was kept from the peers has become free to send.
+    RELEASE_COUNT = "released"
+
+
+def load(db: Database) -> dict[Mark, int]:
+    """Return every mark's value."""
+    with db.read() as sql:
+        rows = sql.execute("SELECT name, seq FROM marks").fetchall()
+    return {Mark(name): value for name, value in rows}
+
+
+def update(sql: Sql, values: Mapping[Mark, int]) -> None:
+    """Set marks as part of a transaction."""
+    for mark, value in values.items():
+        sql.execute("UPDATE marks SET seq = ? WHERE name = ?", [value, mark.value])
+
+
+def save(db: Database, mark: Mark, value: int) -> None:
+    """Set one mark in a transaction of its own."""
+    with db.write() as (sql, _):
+        update(sql, {mark: value})

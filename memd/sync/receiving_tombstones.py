@@ -1,0 +1,89 @@
+"""Apply a batch of another store's tombstones here. Applying a batch again changes nothing."""
+
+from msgspec.structs import replace
+
+from memd.forget.forgetter import Forgetter
+from memd.model.messages import SessionRow
+from memd.model.tombstones import Tombstone
+from memd.store import message_reads, session_reads, tombstones
+from memd.store.database import Database
+from memd.store.tombstones import OF_PROJECTS
+from memd.sync.projects import Projects
+from memd.sync.wire import Batch
+from memd.system import times
+
+_BY_THE_CLOCK = ("project", "actor", "text", "phrase", "statement", "rule", "ending")
+"""The kinds of tombstone that cover whatever was said up to the moment of the forget."""
+_OLDER_THAN_ANY = -1
+"""A version of a session's title and folder that never replaces the stored ones."""
+
+
+class TombstoneReceiver:
+    """Puts the tombstones in terms of this machine's clock and projects, and hands the new ones to the forgetter."""
+
+    def __init__(self, db: Database, forgetter: Forgetter, projects: Projects) -> None:
+        self._db = db
+        self._forgetter = forgetter
+        self._projects = projects
+
+    def receive(self, batch: Batch, ahead: int) -> None:
+        """Erase what the tombstones cover. This machine's clock is *ahead* microseconds ahead of the sender's."""
+        with self._db.write_lock():
+            new = self._unknown([_on_this_clock(tombstone, ahead) for tombstone in self._in_own_projects(batch)])
+            self._forgetter.retract_citations(new)
+            # Knowing the forgotten memory, this machine cuts its statement out of the message just as the sender did.
+            self._erase([tombstone for tombstone in new if tombstone.kind != "excerpt"])
+            # Where it could not, the batch has the message as the sender has cut it.
+            if of_cut_messages := self._unknown([tombstone for tombstone in new if tombstone.kind == "excerpt"]):
+                self._forgetter.take_shortened(self._shortened(batch, of_cut_messages))
+                self._erase(of_cut_messages)
+
+    def _erase(self, new: list[Tombstone]) -> None:
+        if new:
+            self._forgetter.erase(new, from_other_store=True)
+
+    def _shortened(self, batch: Batch, of_cut_messages: list[Tombstone]) -> list[SessionRow]:
+        """Return the batch's shortened forms of those messages that are stored here."""
+        stored = message_reads.keys_of(self._db, {tombstone.target for tombstone in of_cut_messages})
+        rows = []
+        for row in batch.sessions:
+            if session_reads.session_by_id(self._db, row.id):
+                messages = [message for message in row.messages if message.id in stored]
+                rows.append(replace(row, messages=messages, project=None, edition=_OLDER_THAN_ANY))
+        return rows
+
+    def _in_own_projects(self, batch: Batch) -> list[Tombstone]:
+        """Return the batch's tombstones, with those of a project aimed at each of its clones here."""
+        aimed = []
+        for tombstone in batch.stones:
+            if tombstone.kind in OF_PROJECTS:
+                ids = self._projects.ids_here(tombstone.target, batch.projects)
+                aimed += [replace(tombstone, target=id) for id in ids]
+            else:
+                aimed.append(tombstone)
+        return aimed
+
+    def _unknown(self, given: list[Tombstone]) -> list[Tombstone]:
+        """Return those of the *given* tombstones that are not stored yet."""
+        with self._db.read() as sql:
+            stored = tombstones.with_targets(sql, {tombstone.target for tombstone in given}, confirmed_only=True)
+            if any(tombstone.kind in OF_PROJECTS for tombstone in given):
+                stored += tombstones.load(sql, OF_PROJECTS, confirmed_only=True)
+        known = {_identity(tombstone) for tombstone in stored}
+        return [tombstone for tombstone in given if _identity(tombstone) not in known]
+
+
+def _identity(tombstone: Tombstone) -> tuple[object, ...]:
+    """Return what is the same of a tombstone on every machine. That of a project has another target on each."""
+    target = None if tombstone.kind in OF_PROJECTS else tombstone.target
+    return tombstone.kind, target, tombstone.digest, tombstone.made or tombstone.until
+
+
+def _on_this_clock(tombstone: Tombstone, ahead: int) -> Tombstone:
+    """Date a tombstone by this machine's clock. It covers nothing said after it has arrived, whatever its date was."""
+    if tombstone.kind not in _BY_THE_CLOCK:
+        return tombstone
+    until = min(tombstone.until + ahead, times.now())
+    if until == tombstone.until:
+        return tombstone
+    return replace(tombstone, until=until, made=tombstone.made or tombstone.until)

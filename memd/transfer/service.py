@@ -1,0 +1,114 @@
+"""Export all that is stored, a page at a time, and import a batch of rows."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+import msgspec
+
+from memd import protocol
+from memd.entries.service import EntryService
+from memd.forget.plan import summary
+from memd.memories.project_names import ProjectNames
+from memd.model.tombstones import Tombstone
+from memd.protocol.paging import format_cursor, parse_cursor
+from memd.store import raw_entries
+from memd.store import tombstones as stored_tombstones
+from memd.store.raw_entries import Entry, EntryKey
+from memd.sync.local_store import LocalStore
+from memd.system import times
+from memd.transfer import exporting, forgets, rows
+from memd.transfer.importing import Batch
+
+_PAGE_BYTES = 4 * 2**20
+_ROW_BYTES = 250
+"""About how much JSON a row has besides its text."""
+_REVISION_BYTES = 400
+
+
+class Transfer:
+    """An import overwrites nothing, so importing the same rows twice changes nothing."""
+
+    def __init__(self, store: LocalStore, entries: EntryService, projects: ProjectNames) -> None:
+        self._store = store
+        self._entries = entries
+        self._projects = projects
+
+    def export_page(self, cursor: str | None) -> protocol.ExportPage:
+        """Return about 4 MiB of rows, from the start or from the `next` of an earlier page."""
+        stage, item, offset = parse_cursor(cursor, 3) or [0, 0, 0]
+        page: list[dict[str, object]] = []
+        size = 0
+        for position, row in exporting.rows_from(self._store.db, self._store.repository, (stage, item, offset)):
+            if size > _PAGE_BYTES:
+                return protocol.ExportPage(rows=page, next=format_cursor(*position))
+            page.append(msgspec.to_builtins(row))
+            size += _estimated_bytes(row)
+        return protocol.ExportPage(rows=page, next=None)
+
+    def parse(self, given: list[dict[str, object]]) -> Batch:
+        """Check rows that are to be imported. The batch lists those that are refused."""
+        return Batch(given, self._projects.find)
+
+    def unknown_tombstones(self, batch: Batch) -> list[Tombstone]:
+        """Return the batch's tombstones that are not yet in force here."""
+        with self._store.db.read() as sql:
+            return stored_tombstones.unknown(sql, batch.tombstones, confirmed_only=True)
+
+    def take_tombstones(
+        self, tombstones: list[Tombstone], *, erase: bool, preview: bool, paired: bool
+    ) -> protocol.ImportErasure | None:
+        """Apply an export's tombstones if asked to *erase*, and else keep those that erase nothing.
+
+        Return what they erase or would erase, or None if that is nothing.
+
+        Args:
+            preview: Change nothing.
+            paired: Whether this machine has peers. The tombstones may then erase something there, so none is kept
+                unasked.
+        """
+        forgetter = self._store.forgetter
+        applied = erase and not preview
+        with self._store.repository.frozen():
+            if applied:
+                plan = forgetter.erase(tombstones, from_other_store=True)
+            else:
+                plan = forgetter.preview(tombstones, from_other_store=True)
+            forgotten = summary(self._store.db, plan, preview=not applied)
+            if not erase and not preview and not paired:
+                forgetter.keep_unconfirmed(forgets.harmless(forgetter, tombstones, plan))
+        if plan.is_empty and not paired:
+            return None
+        return protocol.ImportErasure(**forgotten, applied=applied, paired=paired)
+
+    def store(self, batch: Batch) -> tuple[int, int]:
+        """Store a batch's sessions, memories and raw entries. Return how many messages and memories are new."""
+        counts = batch.store(self._store)
+        self._store_entries(batch.records)
+        return counts
+
+    def _store_entries(self, exported: Sequence[rows.HoldingRow]) -> None:
+        for address, group in groupby(exported, key=lambda row: (row.actor, row.agent, row.space, row.key)):
+            of_key = list(group)
+            first = of_key[0]
+            key = EntryKey(
+                id=raw_entries.holding_id(*address),
+                actor=first.actor,
+                agent=first.agent,
+                space=first.space,
+                key=first.key,
+                session=first.session,
+                project=first.project,
+                updated=times.parse_timestamp(first.updated) or 0,
+            )
+            self._entries.put_exported(key, [Entry(row.position, row.name, row.data) for row in of_key])
+
+
+def _estimated_bytes(row: rows.Row) -> int:
+    match row:
+        case rows.MessageLine():
+            return _ROW_BYTES + len(row.text)
+        case rows.HoldingRow():
+            return _ROW_BYTES + len(row.data)
+        case rows.MemoryRow():
+            return _ROW_BYTES + _REVISION_BYTES * len(row.revisions)
+    return _ROW_BYTES

@@ -1,0 +1,144 @@
+"""`dispatch` keeps every call within its grant, whichever surface the call comes from."""
+
+import pytest
+
+from memd.api.validation import parameters_of
+from memd.errors import Denied, Invalid, NotFound
+from memd.protocol import OPERATIONS
+from memd.protocol.annotations import Mark
+from memd.protocol.grants import Grant
+from memd.protocol.operations import Reach
+
+ALL = ("read", "write", "forget", "admin")
+ANN = Grant(("ann",), (), ALL)
+ANN_IN_SHOP = Grant(("ann",), ("shop",), ALL)
+CUSTOMERS = Grant(("ann", "amy"), (), ALL)
+REQUIRED = {
+    "query": "parcel",
+    "session": "chat",
+    "messages": [{"role": "user", "text": "hello"}],
+    "text": "A new note.",
+    "agent": "claude",
+    "occasion": "start",
+    "space": "shop",
+    "key": "log",
+    "entries": [{"data": "{}"}],
+    "project": "shop",
+    "path": "/nowhere",
+    "rows": [],
+} | dict.fromkeys(["id", "revision", "to", "name", "invite", "peer", "offer"], "0" * 16)
+
+
+def least_params(method):
+    return {name: REQUIRED[name] for name in OPERATIONS[method].params.__required_keys__}
+
+
+def methods(test):
+    return [method for method, operation in OPERATIONS.items() if test(operation.access, parameters_of(method))]
+
+
+def note(memd, actor, project=None):
+    return memd.call("memories.add", text=f"A parcel for {actor} in {project}.", actor=actor, project=project)
+
+
+def test_a_method_needs_its_permission(memd):
+    for method in methods(lambda access, _: access.permission):
+        others = tuple(set(ALL) - {OPERATIONS[method].access.permission})
+        with pytest.raises(Denied, match="lacks the permission"):
+            memd.call_with(Grant(("owner", "*"), (), others), method, **least_params(method))
+
+
+def test_no_method_takes_an_actor_beyond_the_grant(memd):
+    for method in methods(lambda _, parameters: "actor" in parameters):
+        with pytest.raises(Denied):
+            memd.call_with(ANN, method, **least_params(method) | {"actor": "bob"})
+
+
+def test_no_method_takes_a_project_beyond_the_grant(memd):
+    own = note(memd, "ann", "shop")
+    for method in methods(lambda _, parameters: "project" in parameters):
+        with pytest.raises(Denied):
+            params = least_params(method) | {"project": "bank"}
+            memd.call_with(ANN_IN_SHOP, method, **params | ({"id": own["id"]} if "id" in params else {}))
+
+
+def test_a_method_that_tells_of_the_whole_machine_is_refused_to_a_customer(memd):
+    for method in methods(lambda access, _: access.reach in (Reach.OWNER, Reach.EVERYTHING)):
+        with pytest.raises(Denied):
+            memd.call_with(ANN, method, **least_params(method))
+
+
+def test_a_method_open_to_a_customer_has_a_parameter_that_keeps_it_to_them():
+    unbounded = methods(
+        lambda access, parameters: access.reach in (Reach.PROJECT, Reach.ACTOR)
+        and "actor" not in parameters
+        and Mark.MEMORY_ID not in parameters.get("id", ())
+    )
+    # An offer's id is a secret, and the results of the other two are trimmed.
+    assert sorted(unbounded) == ["projects.find", "recall.confirm", "records.actors"]
+
+
+def test_a_method_open_to_one_project_has_a_parameter_that_keeps_it_there():
+    unbounded = methods(
+        lambda access, parameters: access.reach is Reach.PROJECT
+        and not {"project", "space"} & parameters.keys()
+        and Mark.MEMORY_ID not in parameters.get("id", ())
+    )
+    assert unbounded == []
+
+
+@pytest.mark.parametrize(
+    ("grant", "actor", "project"), [(ANN, "bob", None), (ANN_IN_SHOP, "ann", "bank"), (ANN_IN_SHOP, "ann", None)]
+)
+def test_a_memory_beyond_the_grant_is_not_found_by_any_method(memd, grant, actor, project):
+    other = note(memd, actor, project)
+    for method in OPERATIONS:
+        for name, marks in parameters_of(method).items():
+            if Mark.MEMORY_ID in marks:
+                with pytest.raises(NotFound, match="There is no memory"):
+                    memd.call_with(grant, method, **least_params(method) | {name: other["id"]})
+
+
+def test_a_call_that_names_no_actor_is_for_the_grants_only_one(memd):
+    note(memd, "bob")
+    note(memd, "owner")
+    own = note(memd, "ann")
+    assert [memory["id"] for memory in memd.call_with(ANN, "memories.list")["memories"]] == [own["id"]]
+
+
+def test_a_call_that_names_no_project_is_for_the_grants_only_one(memd):
+    assert memd.call_with(ANN_IN_SHOP, "memories.add", text="Ship on Fridays.")["project"] == "shop"
+
+
+def test_a_grant_for_several_actors_must_name_one(memd):
+    with pytest.raises(Invalid, match="several actors"):
+        memd.call_with(CUSTOMERS, "search", query="parcel")
+
+
+def test_a_writer_who_may_not_read_learns_no_memorys_text(memd):
+    own = note(memd, "ann")
+    found = memd.call_with(Grant(("ann",), (), ("write",)), "memories.get", id=own["id"])["memory"]
+    assert (found["revision"], found["text"]) == (own["revision"], "")
+
+
+def test_the_actors_of_a_space_are_those_that_the_grant_reaches(memd):
+    for actor in ("ann", "bob"):
+        memd.call("records.put", **least_params("records.put"), actor=actor)
+    assert memd.call_with(CUSTOMERS, "records.actors", agent="claude", space="shop") == {"actors": ["ann"]}
+
+
+def test_a_customers_token_forgets_their_own_session(memd):
+    session = memd.save("my parcel is late", actor="ann")
+    assert memd.call_with(ANN, "forget", session=session["id"])["messages"] == 1
+
+
+def test_a_customers_token_does_not_find_anothers_session_to_forget(memd):
+    session = memd.save("my parcel is late", actor="bob")
+    with pytest.raises(NotFound):
+        memd.call_with(CUSTOMERS, "forget", session=session["id"])
+
+
+@pytest.mark.parametrize("target", [{"text": "parcel"}, {"project": "shop"}, {"message": "0" * 16}, {"excluded": True}])
+def test_a_customers_token_forgets_nothing_that_spans_actors(memd, target):
+    with pytest.raises(Denied):
+        memd.call_with(ANN, "forget", **target)
