@@ -4,9 +4,7 @@ import codecs
 import io
 import json
 import os
-import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import IO, Any
 
 import zstandard
@@ -18,12 +16,8 @@ MAX_LINE_BYTES = 64 * 2**20
 _HEAD_BYTES = 4096
 # UTF-32 without a byte-order mark is left out: the zeros that a crash leaves in a file look like it.
 _WIDE_ENCODINGS = ("utf-16", "utf-16-le", "utf-16-be", "utf-32")
-_NON_ASCII_CHARACTER = re.compile(
-    rb"[\xf0-\xf4][\x80-\xbf]{3}"  # 😀
-    rb"|[\xe0-\xef][\x80-\xbf]{2}"  # €
-    rb"|[\xc2-\xdf][\x80-\xbf]"  # é
-    rb"|[\x80-\xff]"  # a byte on its own
-)
+_LINE_ENCODINGS = ("utf_8", "cp1252", "latin_1")
+"""In order of preference. Every byte is valid in Latin-1, so no line is refused."""
 
 
 def as_utf8(file: io.BufferedReader) -> IO[bytes]:
@@ -49,11 +43,9 @@ def is_plain(file: io.BufferedReader) -> bool:
 
 
 def decode_line(raw: bytes) -> str:
-    """Return the text of a line that may hold bytes which are not UTF-8.
-
-    The encoding is chosen for each character, so that one stray byte does not garble the rest of the line.
-    """
-    return _NON_ASCII_CHARACTER.sub(lambda match: _character_as_utf8(match[0]), raw).decode("utf-8-sig")
+    """Return the text of a line, which is UTF-8 unless a person has saved the file as Windows-1252."""
+    encoding = "ascii" if raw.isascii() else encoding_of(raw, _LINE_ENCODINGS)  # Most lines are spared the look-up.
+    return raw.decode(encoding).removeprefix("\N{BYTE ORDER MARK}")
 
 
 def text_lines(stream: IO[bytes]) -> Iterator[tuple[list[str], int]]:
@@ -72,12 +64,6 @@ def read_both_ends(path: os.PathLike[str], size: int) -> str:
             file.seek(-size, os.SEEK_END)
             raw = head + b"\n" + file.read(size)
     return io.TextIOWrapper(io.BytesIO(raw), "utf-8-sig", "replace").read()
-
-
-@lru_cache(16_384)
-def _character_as_utf8(raw: bytes) -> bytes:
-    # Every byte is valid in Latin-1, so no line is refused.
-    return raw.decode(encoding_of(raw, ("utf_8", "cp1252", "latin_1"))).encode()
 
 
 def _records_end_in_carriage_return(head: bytes) -> bool:
