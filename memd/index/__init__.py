@@ -1,1 +1,1 @@
-"""What is derived from the store and can be rebuilt: the catalog, keywords and vectors."""
+"""The indexes of the messages, all derived from the store and rebuilt if lost: arrays, keywords and vectors."""

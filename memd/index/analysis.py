@@ -4,12 +4,13 @@ from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
 from memd.text.words import humps, signs, spaced
 
-_BREAKS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
-_MOST_WORDS = 100_000
+_PUNCTUATION_TO_SPACE = bytes(byte if byte > 127 or chr(byte).isalnum() else ord(" ") for byte in range(256))
+"""A table for `bytes.translate`. It leaves ASCII letters and digits, and all that is not ASCII."""
+_MOST_CACHED_WORDS = 100_000
 _LONGEST_WORD = 64
 
 
-def _analyzer() -> TextAnalyzer:
+def _build_analyzer() -> TextAnalyzer:
     builder = TextAnalyzerBuilder(Tokenizer.simple())
     for step in (
         Filter.remove_long(_LONGEST_WORD + 1),
@@ -21,7 +22,7 @@ def _analyzer() -> TextAnalyzer:
     return builder.build()
 
 
-_ANALYZER = _analyzer()
+_ANALYZER = _build_analyzer()
 
 
 def terms(text: str) -> list[str]:
@@ -30,25 +31,37 @@ def terms(text: str) -> list[str]:
 
 
 class StemCache(dict[str, str]):
-    """Each word's terms, and between tabs those of its parts. Looking a word up is cheaper than stemming it."""
+    """Turns whole texts into terms, and caches each word's, since looking a word up is cheaper than stemming it.
+
+    A word maps to its terms. For a camel-case word, the terms of its parts follow between two tabs.
+    """
 
     def indexed(self, text: str) -> str:
-        """Return the terms of *text* and then of its hidden words, with spaces between. So phrases stay whole."""
-        if len(self) > _MOST_WORDS:
+        """Return the terms under which *text* is indexed, with spaces between.
+
+        The extra terms, for the parts of camel-case words and for names such as C++, come last, so that they break
+        up no phrase.
+        """
+        if len(self) > _MOST_CACHED_WORDS:
             self.clear()
-        words = text.encode().translate(_BREAKS).decode().split()
+        words = text.encode().translate(_PUNCTUATION_TO_SPACE).decode().split()
         pieces = " ".join(map(self.__getitem__, words)).split("\t")
         if len(pieces) > 1:
-            pieces = [*pieces[::2], *dict.fromkeys(pieces[1::2])]
-        if hidden := signs(text):
-            pieces += terms(" ".join(hidden))
+            whole_words = pieces[::2]
+            word_parts = dict.fromkeys(pieces[1::2])
+            pieces = [*whole_words, *word_parts]
+        if names_with_signs := signs(text):
+            pieces += terms(" ".join(names_with_signs))
         return " ".join(pieces)
 
     def __missing__(self, word: str) -> str:
+        # The stemmer leaves alone a word that ends in a digit, as many ids and numbers do.
         is_stem = word[-1].isdigit() and word.isascii() and len(word) <= _LONGEST_WORD
-        found = word.lower() if is_stem else " ".join(terms(word))
-        if word != word.lower() and (parts := humps(word)):
-            found += f"\t{' '.join(terms(' '.join(parts)))}\t"
+        entry = word.lower() if is_stem else " ".join(terms(word))
+        parts = humps(word) if word != word.lower() else None
+        if parts:
+            part_terms = " ".join(terms(" ".join(parts)))
+            entry += f"\t{part_terms}\t"
         if len(word) <= _LONGEST_WORD:
-            self[word] = found
-        return found
+            self[word] = entry
+        return entry

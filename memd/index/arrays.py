@@ -1,4 +1,9 @@
-"""The numbers of every message, as arrays in memory, so that filtering and ranking need no SQL."""
+"""Keep the time, role, length and session of every message in numpy arrays, so that ranking needs no SQL.
+
+A *key* is the small integer that stands for a message or a session in this store. A *seq* is the number that the store
+gives to each write, in rising order. A *place* says that a session holds a message: a forked session shares messages
+with its origin, so a message may have several places. A *mask* is an array of booleans, indexed by message key.
+"""
 
 from collections.abc import Collection
 from typing import Any
@@ -17,10 +22,13 @@ Array = NDArray[Any]
 
 
 class Snapshot(Struct, frozen=True):
-    """The catalog at one moment. The first arrays are indexed by message key, and 0 is no message."""
+    """The arrays at one moment.
+
+    The `place_` arrays have a row for each place. The others are indexed by message key, and key 0 is no message.
+    """
 
     seq: Array
-    """0 where a key has no message."""
+    """The seq of the message's last change, or 0 where a key has no message."""
     time: Array
     length: Array
     role: Array
@@ -29,81 +37,106 @@ class Snapshot(Struct, frozen=True):
     places: Array
     """How many sessions hold it."""
     before: Array
-    """The neighbouring prompt or reply, past any tool calls."""
+    """The key of the previous message in the session, skipping tool calls and results, or 0."""
     after: Array
+    """The key of the next such message, or 0."""
     place_session: Array
     place_message: Array
     place_part: Array
+    """What orders the messages within a session."""
     through: int = 0
-    """The store's last seq that it reflects."""
+    """The store's last seq that the arrays reflect."""
 
     def in_sessions(self, sessions: Array) -> Array:
         """Return a mask of the messages that any of *sessions* holds."""
         mask = np.zeros(len(self.seq), bool)
-        mask[self.place_message[_among(self.place_session, sessions)]] = True
+        mask[self.place_message[_is_among(self.place_session, sessions)]] = True
         return mask
 
     def only_in(self, sessions: Array) -> Array:
         """Return a mask of the messages that no session but *sessions* holds."""
         mask = np.zeros(len(self.seq), bool)
         if len(sessions):
-            inside = _among(self.place_session, sessions)
+            inside = _is_among(self.place_session, sessions)
             mask[self.place_message[inside]] = True
             mask[self.place_message[~inside]] = False
         return mask
 
     def keys_in(self, sessions: Collection[int]) -> dict[int, Array]:
         """Return the keys of each session's messages, in order."""
-        places = np.flatnonzero(_among(self.place_session, np.array(list(sessions), np.int64)))
+        places = np.flatnonzero(_is_among(self.place_session, np.array(list(sessions), np.int64)))
         places = places[np.argsort(self.place_part[places], kind="stable")]
         return {session: self.place_message[places[self.place_session[places] == session]] for session in sessions}
 
     def sessions_of(self, keys: list[int]) -> dict[int, list[int]]:
-        held = {key: self.places[key] if key < len(self.places) else 0 for key in keys}
-        found = {key: [int(self.session[key])] if count == 1 else [] for key, count in held.items()}
-        if not (shared := [key for key, count in held.items() if count > 1]):
-            return found
-        places = _among(self.place_message, np.array(shared, np.int64))
+        """Return, for each message key, the keys of the sessions that hold the message."""
+        place_counts = {key: self.places[key] if key < len(self.places) else 0 for key in keys}
+        sessions = {key: [int(self.session[key])] if count == 1 else [] for key, count in place_counts.items()}
+        shared = [key for key, count in place_counts.items() if count > 1]
+        if not shared:
+            return sessions
+        places = _is_among(self.place_message, np.array(shared, np.int64))
         for key, session in zip(self.place_message[places].tolist(), self.place_session[places].tolist(), strict=True):
-            found[key].append(session)
-        return found
+            sessions[key].append(session)
+        return sessions
 
 
-_BY_KEY = {"seq": "i8", "time": "i8", "role": "i1"} | dict.fromkeys(
-    ("length", "session", "places", "before", "after"), "i4"
-)
-_BY_PLACE = {"place_session": "i4", "place_message": "i4", "place_part": "i8"}
+_TYPES_BY_KEY = {
+    "seq": np.int64,
+    "time": np.int64,
+    "role": np.int8,
+    "length": np.int32,
+    "session": np.int32,
+    "places": np.int32,
+    "before": np.int32,
+    "after": np.int32,
+}
+_TYPES_BY_PLACE = {"place_session": np.int32, "place_message": np.int32, "place_part": np.int64}
+_FIRST_CAPACITY = 1024
 
 
 class MessageArrays:
-    """One thread calls `catch_up`; any thread reads `view`."""
+    """Owns the arrays, and extends them as the store grows. One thread calls `catch_up`, and any reads the snapshot.
+
+    Snapshots share the arrays' memory, so an older snapshot may show later values for the keys that it covers.
+    """
 
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._arrays = {name: np.zeros(1024, kind) for name, kind in (_BY_KEY | _BY_PLACE).items()}
-        self._keys, self._places = 1, 0
-        self.view = self._view(0)
+        types = _TYPES_BY_KEY | _TYPES_BY_PLACE
+        self._arrays: dict[str, Array] = {name: np.zeros(_FIRST_CAPACITY, dtype) for name, dtype in types.items()}
+        self._key_count = 1
+        self._place_count = 0
+        self.view = self._make_snapshot(0)
 
     def catch_up(self) -> None:
-        through, last_key, messages, places = message_reads.changed_numbers(self._db, self.view.through)
-        first_place = self._places
-        self._keys = last_key + 1
-        self._places += len(places["seq"])
-        for name, array in self._arrays.items():
-            self._arrays[name] = grown(array, self._keys if name in _BY_KEY else self._places)
-        view = self._view(through)
-        for name in ("time", "length", "role", "seq"):
-            getattr(view, name)[messages["key"]] = messages[name]
-        arrival = np.argsort(places["seq"], kind="stable")
-        for name in ("session", "message", "part"):
-            getattr(view, f"place_{name}")[first_place:] = places[name][arrival]
-        _link(view, places["session"])
-        np.add.at(view.places, places["message"], np.int32(1))
-        self.view = view
+        """Read what the store has added or changed since the last snapshot, and publish a new one.
 
-    def _view(self, through: int) -> Snapshot:
-        cut = {name: array[: self._keys if name in _BY_KEY else self._places] for name, array in self._arrays.items()}
-        return Snapshot(**cut, through=through)
+        Erased messages are not noticed. After an erasure, a new `MessageArrays` is needed.
+        """
+        last_seq, last_key, messages, places = message_reads.changed_numbers(self._db, self.view.through)
+        first_new_place = self._place_count
+        self._key_count = last_key + 1
+        self._place_count += len(places["seq"])
+        for name, array in self._arrays.items():
+            self._arrays[name] = grown(array, self._used_length(name))
+
+        snapshot = self._make_snapshot(last_seq)
+        for name in ("time", "length", "role", "seq"):
+            getattr(snapshot, name)[messages["key"]] = messages[name]
+        arrival_order = np.argsort(places["seq"], kind="stable")
+        for name in ("session", "message", "part"):
+            getattr(snapshot, f"place_{name}")[first_new_place:] = places[name][arrival_order]
+        _link_neighbours(snapshot, places["session"])
+        np.add.at(snapshot.places, places["message"], np.int32(1))
+        self.view = snapshot
+
+    def _used_length(self, name: str) -> int:
+        return self._key_count if name in _TYPES_BY_KEY else self._place_count
+
+    def _make_snapshot(self, last_seq: int) -> Snapshot:
+        used = {name: array[: self._used_length(name)] for name, array in self._arrays.items()}
+        return Snapshot(**used, through=last_seq)
 
 
 def grown(array: Array, size: int) -> Array:
@@ -115,19 +148,32 @@ def grown(array: Array, size: int) -> Array:
     return larger
 
 
-def _among(values: Array, wanted: Array) -> Array:
-    table = np.zeros(int(wanted.max(initial=0)) + 2, bool)
+def first_occurrences(values: Array) -> Array:
+    """Return, in rising order, the index at which each distinct value first occurs."""
+    _, indices = np.unique(values, return_index=True)
+    return np.sort(indices)
+
+
+def _is_among(values: Array, wanted: Array) -> Array:
+    """Do what `np.isin` does, for small integers, with a lookup table."""
+    table = np.zeros(int(wanted.max(initial=0)) + 2, bool)  # Larger values are clipped to the last entry, a False.
     table[wanted] = True
     return table.take(values, mode="clip")
 
 
-def _link(view: Snapshot, changed_sessions: Array) -> None:
-    places = np.flatnonzero(_among(view.place_session, changed_sessions))
-    places = places[np.lexsort((view.place_part[places], view.place_session[places]))]
-    keys, sessions = view.place_message[places], view.place_session[places]
-    view.session[keys] = sessions
-    spoken = view.role[keys] != TOOL
-    keys, sessions = keys[spoken], sessions[spoken]
-    joined = sessions[1:] == sessions[:-1]
-    view.before[keys[1:][joined]] = keys[:-1][joined]
-    view.after[keys[:-1][joined]] = keys[1:][joined]
+def _link_neighbours(snapshot: Snapshot, changed_sessions: Array) -> None:
+    """Fill in `session`, `before` and `after` for all the messages of these sessions."""
+    places = np.flatnonzero(_is_among(snapshot.place_session, changed_sessions))
+    places = places[np.lexsort((snapshot.place_part[places], snapshot.place_session[places]))]
+    keys = snapshot.place_message[places]
+    sessions = snapshot.place_session[places]
+    snapshot.session[keys] = sessions
+
+    is_spoken = snapshot.role[keys] != TOOL
+    keys = keys[is_spoken]
+    sessions = sessions[is_spoken]
+    in_same_session = sessions[1:] == sessions[:-1]
+    earlier = keys[:-1][in_same_session]
+    later = keys[1:][in_same_session]
+    snapshot.before[later] = earlier
+    snapshot.after[earlier] = later

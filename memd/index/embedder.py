@@ -1,4 +1,4 @@
-"""The daemon's handle on the model: start its process, say how it stands, and let it go when idle."""
+"""Turn texts into vectors, by asking the child process that holds the embedding model (`embedder_process`)."""
 
 import os
 import threading
@@ -8,19 +8,23 @@ from importlib.util import find_spec
 
 from memd.index.arrays import Array
 from memd.protocol import Model
-from memd.runtime.child import Child, ChildDied
+from memd.runtime.child import Child, ChildDied, OnDemandChild
 from memd.runtime.config import Embeddings
 from memd.runtime.logs import log
 from memd.system.paths import Paths
 
 IDLE_SECONDS = 300
+"""How long the model's process is kept after its last use."""
 _STALLED_SECONDS = 120
-_BACKLOG, _QUERIES = 0, 1
+_BATCH_TIMEOUT_SECONDS = 600
+_PROGRESS_SECONDS = 0.2
+_QUERY_CHANNEL = 1
+"""Loading and passages go over channel 0."""
 _NOT_INSTALLED = (
     "fastembed or onnxruntime is not installed, as they are not built for the newest Pythons on every machine. "
     "To search by meaning, install memd again with Python 3.13"
 )
-_QUIET = {
+_CHILD_VARIABLES = {
     "ORT_DISABLE_TELEMETRY": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1",
@@ -30,104 +34,125 @@ _QUIET = {
 
 
 class Embedder:
-    """One thread calls `load`, `passages` and `rest`. Any thread calls `query`."""
+    """Starts and stops the model's process, and keeps the model's `status`.
+
+    One thread calls `load`, `passages` and `stop_process`. Any thread calls `embed_query`.
+    """
 
     def __init__(self, settings: Embeddings, paths: Paths) -> None:
-        self.status = _first_status(settings)
+        self.status = _initial_status(settings)
         self.dimensions = 0
         self.failures = 0
+        """How many times `load` has failed."""
         self.last_used = time.monotonic()
         self._paths = paths
-        self._child: Child | None = None
-        self._awake = False
-        self._closed = False
-        self._querying = threading.Lock()
+        self._process = OnDemandChild("memd.index.embedder_process", paths.env | _CHILD_VARIABLES, channels=2)
+        self._has_loaded = False
+        self._query_lock = threading.Lock()
 
     @property
     def usable(self) -> bool:
-        """Whether the model has loaded. It may be resting now."""
+        """Whether the last attempt to load the model succeeded. Its process may have been stopped since."""
         return self.status["state"] == "ready"
 
     @property
     def awake(self) -> bool:
-        return self._awake and self._child is not None and self._child.alive
+        """Whether the process is running, with the model loaded."""
+        child = self._process.current
+        return self._has_loaded and child is not None and child.is_alive
 
     def load(self) -> bool:
-        """Start the process, downloading the model if need be, and return whether it is ready."""
-        self.rest()
-        if self._closed:
-            return False
-        self._child = child = Child("memd.index.embedder_process", self._paths.env | _QUIET, channels=2)
+        """Start the process, downloading the model if need be, and return whether the model is ready."""
+        self.stop_process()
         try:
-            news, value = child.ask((self.status["name"], self._paths.models), _STALLED_SECONDS)
-            if news == "downloading":
-                news, value = self._follow_download(child, value)
+            child = self._process.get_or_start()
+        except ChildDied:  # memd is stopping.
+            return False
+        try:
+            state, value = child.ask((self.status["name"], self._paths.models), _STALLED_SECONDS)
+            if state == "downloading":
+                state, value = self._await_download(child, expected_bytes=value)
         except ChildDied as error:
-            news, value = "failed", f"the model did not load: {error}"
-        if news == "ready":
-            self.dimensions, self._awake, self.last_used = value, True, time.monotonic()
-            self.status = Model(name=self.status["name"], state="ready", detail=None)
-            return True
-        self.rest()
-        log.warning("No embedding model: %s", value)
-        self.status = Model(name=self.status["name"], state="unavailable", detail=value)
-        self.failures += 1
-        return False
+            self._record_failure(f"the model did not load: {error}")
+            return False
+        if state != "ready":
+            self._record_failure(value)
+            return False
+        self.dimensions = value
+        self._has_loaded = True
+        self.last_used = time.monotonic()
+        self.status = Model(name=self.status["name"], state="ready", detail=None)
+        return True
 
     def passages(self, texts: list[str], cores: int = 1) -> Array:
-        """Return a unit vector for each text. Raise ChildDied if the process fails."""
-        assert self._child
+        """Return a unit vector for each text. The model must be loaded. Raise ChildDied if its process fails."""
+        child = self._process.current
+        assert child
         self.last_used = time.monotonic()
         try:
-            vectors: Array = self._child.ask((texts, cores), 600)
+            vectors: Array = child.ask((texts, cores), _BATCH_TIMEOUT_SECONDS)
         except ChildDied:
-            self.rest()
+            self.stop_process()
             raise
         return vectors
 
-    def query(self, text: str, timeout: float) -> Array | None:
-        """Return the unit vector of a query, or None if the model is not there to give it in time."""
+    def embed_query(self, text: str, timeout: float) -> Array | None:
+        """Return the unit vector of a query, or None if the model is not loaded or does not answer in time."""
         self.last_used = time.monotonic()
-        if not self._querying.acquire(timeout=timeout):
+        if not self._query_lock.acquire(timeout=timeout):
             return None
         try:
-            if self._awake and (child := self._child):
-                try:
-                    vector: Array = child.ask([text], timeout, _QUERIES)[0]
-                    return vector
-                except ChildDied:
-                    child.close()  # Its late answer would be taken for the next query's.
-            return None
+            return self._ask_for_query(text, timeout)
         finally:
-            self._querying.release()
+            self._query_lock.release()
 
-    def rest(self) -> None:
-        """End the process, which gives its memory back."""
-        child, self._awake, self._child = self._child, False, None
-        if child:
-            child.close()
+    def stop_process(self) -> None:
+        """End the process, which gives its memory back. `load` starts another."""
+        self._has_loaded = False
+        self._process.stop_process()
 
     def close(self) -> None:
-        self._closed = True
-        if child := self._child:
-            child.close()
+        """End the process for good. Any thread may call this."""
+        self._process.close()
 
-    def _follow_download(self, child: Child, expected: float) -> tuple[str, object]:
-        before = done = _bytes_under(self._paths.models)
-        moved = time.monotonic()
-        while not child.has_news(0.2):
-            if (size := _bytes_under(self._paths.models)) != done:
-                done, moved = size, time.monotonic()
-            if time.monotonic() - moved > _STALLED_SECONDS:
+    def _ask_for_query(self, text: str, timeout: float) -> Array | None:
+        child = self._process.current
+        if not (child and self._has_loaded):
+            return None
+        try:
+            vector: Array = child.ask([text], timeout, _QUERY_CHANNEL)[0]
+        except ChildDied:
+            child.close()  # Its late answer would be taken for the next query's.
+            return None
+        return vector
+
+    def _record_failure(self, reason: str) -> None:
+        self.stop_process()
+        log.warning("No embedding model: %s", reason)
+        self.status = Model(name=self.status["name"], state="unavailable", detail=reason)
+        self.failures += 1
+
+    def _await_download(self, child: Child, expected_bytes: float) -> tuple[str, object]:
+        """Show the download's progress in `status`, and return the child's next report."""
+        size_at_start = _bytes_under(self._paths.models)
+        last_size = size_at_start
+        last_change = time.monotonic()
+        while not child.poll(_PROGRESS_SECONDS):
+            size = _bytes_under(self._paths.models)
+            if size != last_size:
+                last_size = size
+                last_change = time.monotonic()
+            if time.monotonic() - last_change > _STALLED_SECONDS:
                 return "failed", "the model's download stalled"
-            detail = f"{min(max(done - before, 0), expected) / 1e6:.0f} of {expected / 1e6:.0f} MB"
+            downloaded = min(max(size - size_at_start, 0), expected_bytes)
+            detail = f"{downloaded / 1e6:.0f} of {expected_bytes / 1e6:.0f} MB"
             self.status = Model(name=self.status["name"], state="downloading", detail=detail)
-        news: tuple[str, object] = child.receive(0)
-        return news
+        report: tuple[str, object] = child.receive(0)
+        return report
 
 
-def _first_status(settings: Embeddings) -> Model:
-    """Return how the model stands at the start. Without its libraries it is off, since no retry could load it."""
+def _initial_status(settings: Embeddings) -> Model:
+    """Return the model's status before any load. Without its libraries it is off, since no retry could load it."""
     if not settings.enabled:
         return Model(name=settings.model, state="off", detail=None)
     if find_spec("fastembed") and find_spec("onnxruntime"):

@@ -1,11 +1,16 @@
-"""Fill in the vectors behind the keyword index, newest message first."""
+"""The background worker that makes the vectors for search by meaning, newest message first.
+
+It also decides when the model's process runs: it is started for a query or a backlog, and stopped when idle. A long
+message is cut into passages, each with a vector of its own.
+"""
 
 import shutil
 import threading
 import time
 from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -13,36 +18,61 @@ from memd.errors import Unavailable
 from memd.index.arrays import TOOL, Array, Snapshot, grown
 from memd.index.embedder import IDLE_SECONDS, Embedder
 from memd.index.throttle import Throttle, cores_when_awaited
-from memd.index.vectors import Vectors, is_intact
+from memd.index.vectors import TextVectors, Vectors, dimensions_of, is_intact
 from memd.model.ids import make_id, show_id
 from memd.runtime import request
 from memd.runtime.parts import WorkerPart
 from memd.runtime.worker import Worker
 from memd.store import message_reads
 from memd.store.database import Database
+from memd.store.rows import StoredMessage
 from memd.text.passages import passages
 
 VERSION = 1
 """Raise it when the files' layout or the passages change. Everything is then embedded again."""
 PASSAGES_PER_MESSAGE = 12
+EMBEDDED_CHARS = 20_000
+"""How much of a message is cut into passages."""
 _BATCH_MESSAGES = 32
-_PROMPT_MESSAGES = 20
+_UNTHROTTLED_MESSAGES = 20
 """A backlog up to this size is what an agent has just written, and is not held back."""
-_WAKE_SECONDS = 5
-_COUNT_SECONDS = 0.3
+_QUERY_SECONDS = 5
+"""How long a query waits for the model to load, and then for its vector."""
+_QUERY_POLL_SECONDS = 0.1
+_BUSY_POLL_SECONDS = 0.2
+_STARTUP_SECONDS = 0.3
 """How long after a start it takes to know whether there is a backlog."""
+_RETRY_SECONDS = 15
+"""The pause after a failure to load the model is this, doubled for each failure so far."""
+_LONGEST_RETRY_SECONDS = 3600
 
 
 class VectorBacklog(Protocol):
     """Other texts that need vectors, and go before the messages."""
 
-    def backlog(self) -> int: ...
+    def backlog(self) -> int:
+        """Return how many texts have no vector yet."""
 
-    def catch_up(self, cores: int) -> None: ...
+    def catch_up(self, cores: int) -> None:
+        """Embed some of those texts, on this many cores."""
+
+
+class _MissingCount(NamedTuple):
+    """How many messages lacked vectors, and the state in which they were counted."""
+
+    snapshot: Snapshot
+    changes: int
+    messages: int
 
 
 class EmbeddingWorker(WorkerPart):
-    """Prompts, replies and summaries get vectors. Tool calls and their output do not."""
+    """Makes the vectors of prompts, replies and summaries, and of queries. Tool calls and their output get none.
+
+    Args:
+        view: Returns the current snapshot of the message arrays.
+        busy: Returns whether reading or keyword indexing has a backlog, for which embedding makes way.
+        extra: The other texts to embed.
+    """
 
     def __init__(
         self,
@@ -55,20 +85,30 @@ class EmbeddingWorker(WorkerPart):
     ) -> None:
         self.embedder = embedder
         self.vectors: Vectors | None = None
+        """None until the model has loaded, since the model decides their size."""
         self.worker = Worker("Embedding", self._step)
-        self._db, self._folder, self._view, self._busy = db, folder, view, busy
-        self._embedded = np.zeros(0, np.int64)  # By key, the seq that has vectors.
+        self._db = db
+        self._folder = folder
+        self._snapshot = view
+        self._is_busy = busy
+        self._other_texts = extra
+        self._embedded_seqs = np.zeros(0, np.int64)
+        """By message key, the seq of the text that has vectors."""
         self._changes = 0
-        self._counted: tuple[Snapshot, int, int] | None = None
-        self._extra = extra
-        self._scrubbing = threading.Lock()
-        self._wanted = False
-        self._retry_at, self._counted_at = 0.0, time.monotonic() + _COUNT_SECONDS
-        self._reset = False
-        self._pace, self._waiters = Throttle(), set[int]()
+        """How often `_embedded_seqs` has changed."""
+        self._last_count: _MissingCount | None = None
+        self._files_lock = threading.Lock()
+        self._is_query_waiting = False
+        self._is_reset_asked = False
+        self._retry_at = 0.0
+        self._startup_ends_at = time.monotonic() + _STARTUP_SECONDS
+        self._pace = Throttle()
+        self._waiters: set[int] = set()
+        """The threads that are in `wait_for`."""
 
     @property
     def enabled(self) -> bool:
+        """Whether search by meaning is switched on and its libraries are installed."""
         return self.embedder.status["state"] != "off"
 
     def ask_to_stop(self) -> None:
@@ -77,157 +117,230 @@ class EmbeddingWorker(WorkerPart):
         self.embedder.close()
 
     def backlog(self) -> int:
-        """Every search asks, so it is counted again only after a change."""
+        """Return how many messages and other texts still need vectors."""
         if not self.enabled:
             return 0
-        view, changes, counted = self._view(), self._changes, self._counted
-        if not counted or counted[0] is not view or counted[1] != changes:
-            counted = self._counted = view, changes, int(np.count_nonzero(self._missing(view)))
-        return counted[2] + self._extra.backlog()
+        snapshot = self._snapshot()
+        changes = self._changes
+        counted = self._last_count
+        # Every search asks, so the messages are counted again only after a change.
+        if not counted or counted.snapshot is not snapshot or counted.changes != changes:
+            counted = _MissingCount(snapshot, changes, int(np.count_nonzero(self._lacks_vectors(snapshot))))
+            self._last_count = counted
+        return counted.messages + self._other_texts.backlog()
 
     def count(self) -> int:
-        """How many messages have their vectors."""
-        view = self._view()
-        return int(np.count_nonzero((view.seq > 0) & (view.role != TOOL) & ~self._missing(view)))
+        """Return how many messages have their vectors."""
+        snapshot = self._snapshot()
+        return int(np.count_nonzero(_needs_vectors(snapshot) & ~self._lacks_vectors(snapshot)))
 
     def wake(self) -> None:
-        """Have a resting model loaded, since a query is likely."""
-        if self.embedder.status["state"] in ("ready", "loading") and not self.embedder.awake:
-            self._wanted = True
+        """Have the model loaded if its process is stopped, since a query is likely. This does not wait."""
+        if self._may_load() and not self.embedder.awake:
+            self._is_query_waiting = True
             self.worker.wake()
 
-    def query(self, text: str, timeout: float = _WAKE_SECONDS, *, needed: bool = False) -> Array | None:
-        """Return the query's vector, or None if there is no model to be had.
+    def query(self, text: str, timeout: float = _QUERY_SECONDS, *, needed: bool = False) -> Array | None:
+        """Return the vector of a query, or None if there is no model to be had.
 
-        One that rests gets *timeout* to wake. Unless it is *needed*, it is not waited for behind a backlog.
+        Args:
+            timeout: How many seconds to wait for the model to load, if its process is stopped.
+            needed: Whether to wait for that even while keyword indexing has a backlog.
         """
-
-        def has_woken() -> bool:
-            return not self._wanted or self.embedder.status["state"] == "downloading"
-
-        if self.embedder.status["state"] in ("ready", "loading") and not (self.embedder.awake and self.vectors):
-            self._wanted, deadline = True, time.monotonic() + timeout
+        if self._may_load() and not (self.embedder.awake and self.vectors):
             try:
-                while not self.worker.wait_for(has_woken, min(timeout, 0.1)):
-                    if time.monotonic() > deadline or (self._busy() and not needed):
-                        break
+                self._wait_for_model(timeout, even_if_busy=needed)
             except Unavailable:
                 return None
-        return self.embedder.query(text, _WAKE_SECONDS) if self.vectors else None
+        return self.embedder.embed_query(text, _QUERY_SECONDS) if self.vectors else None
 
     def wait_for(self, seq: int) -> None:
         """Wait until the messages up to *seq* have vectors, or one more attempt to get the model has failed.
 
-        The work is hurried meanwhile, so the wait also ends if the caller leaves.
+        The work is hurried meanwhile, so the wait also ends if the caller's client disconnects.
         """
-        failures, self._retry_at, has_left = self.embedder.failures, 0, request.has_left.get()
+        failures_before = self.embedder.failures
+        has_left = request.has_left.get()
+        self._retry_at = 0
 
-        def done() -> bool:
-            view = self._view()
-            ready = self.embedder.usable and not self._reset and self.vectors is not None and not self._extra.backlog()
-            return self.embedder.failures > failures or (ready and not (self._missing(view) & (view.seq <= seq)).any())
+        def is_over() -> bool:
+            return self.embedder.failures > failures_before or self._has_embedded(seq) or has_left()
 
         self._waiters.add(threading.get_ident())
         try:
             if self.enabled:
-                self.worker.wait_for(lambda: done() or has_left())
+                self.worker.wait_for(is_over)
         finally:
             self._waiters.discard(threading.get_ident())
 
     def reset(self) -> None:
-        """Throw the vectors away, to be made again."""
-        self._reset = True
-        self.worker.wait_for(lambda: not self._reset)
+        """Delete all vectors, to be made again. Return once they are deleted."""
+        self._is_reset_asked = True
+        self.worker.wait_for(lambda: not self._is_reset_asked)
 
     def scrub(self) -> None:
         """Wipe the vectors of erased messages from the files, whether or not the model is in use."""
-        with self._scrubbing:
+        with self._files_lock:
             for folder in self._folder.glob("*"):
+                seq_by_key = self._snapshot().seq
                 if self.vectors and folder == self.vectors.folder:
-                    self.vectors.scrub(self._view().seq)
-                elif is_intact(folder, len(self._view().seq)):
-                    Vectors(folder, int(folder.name.rpartition("-")[2])).scrub(self._view().seq)
+                    self.vectors.scrub(seq_by_key)
+                elif is_intact(folder, len(seq_by_key)):
+                    Vectors(folder, dimensions_of(folder)).scrub(seq_by_key)
                 else:
                     shutil.rmtree(folder, ignore_errors=True)
 
+    def _may_load(self) -> bool:
+        return self.embedder.status["state"] in ("ready", "loading")
+
+    def _wait_for_model(self, timeout: float, *, even_if_busy: bool) -> None:
+        """Ask the worker to load the model, and wait until it has, has failed to, or has begun a download."""
+
+        def is_over() -> bool:
+            return not self._is_query_waiting or self.embedder.status["state"] == "downloading"
+
+        self._is_query_waiting = True
+        deadline = time.monotonic() + timeout
+        while not self.worker.wait_for(is_over, min(timeout, _QUERY_POLL_SECONDS)):
+            if time.monotonic() > deadline or (self._is_busy() and not even_if_busy):
+                return
+
+    def _has_embedded(self, seq: int) -> bool:
+        """Return whether the other texts, and the messages up to *seq*, all have vectors."""
+        snapshot = self._snapshot()
+        if not self.embedder.usable or self._is_reset_asked or self.vectors is None or self._other_texts.backlog():
+            return False
+        return not (self._lacks_vectors(snapshot) & (snapshot.seq <= seq)).any()
+
     def _step(self) -> float | None:
-        if self._reset:
-            self.vectors, self._embedded = None, np.zeros(0, np.int64)
-            shutil.rmtree(self._folder, ignore_errors=True)
-            self._reset, self._changes = False, self._changes + 1
+        """Do the most urgent piece of work, and return the pause before the next, as `Worker` expects."""
+        if self._is_reset_asked:
+            self._delete_vectors()
         if not self.enabled:
             return None
-        view = self._view()
-        missing = np.flatnonzero(self._missing(view))
-        if not self.embedder.awake and (
-            self._wanted or len(missing) or self._extra.backlog() or not self.embedder.usable
-        ):
-            if (pause := self._retry_at - time.monotonic()) > 0:
+        snapshot = self._snapshot()
+        missing = np.flatnonzero(self._lacks_vectors(snapshot))
+        if self._needs_loading(missing):
+            if pause := self._pause_before_loading():
                 return pause
-            if not self._wanted and not self._waiters and (time.monotonic() < self._counted_at or self._busy()):
-                return 0.2
-            if not self.embedder.load():
-                self._wanted = False
-                self._retry_at = time.monotonic() + min(15 * 2**self.embedder.failures, 3600)
+            if not self._load_model():
                 return 0
         if not self.vectors:
-            with self._scrubbing:
-                self._open(view)
+            self._open_vectors(snapshot)
             return 0
-        if self._wanted:  # Let the waiting query go before the next batch.
-            self._wanted = False
+        if self._is_query_waiting:  # Let the query go before the next batch.
+            self._is_query_waiting = False
             return 0
-        if (len(missing) or self._extra.backlog()) and self._busy():  # Keywords come first.
-            return 0.2
-        if self._extra.backlog():
-            self._extra.catch_up(self._cores())
+        if self._has_backlog(missing) and self._is_busy():  # Keywords come first.
+            return _BUSY_POLL_SECONDS
+        if self._other_texts.backlog():
+            self._other_texts.catch_up(self._cores())
             return 0
         if len(missing):
-            newest = np.argpartition(-view.time[missing], min(_BATCH_MESSAGES, len(missing) - 1))[:_BATCH_MESSAGES]
-            if len(missing) > _PROMPT_MESSAGES and not self._waiters and (pause := self._pace.pause()):
-                return pause
-            with self._pace.working():
-                self._embed(self.vectors, missing[newest].tolist(), view)
-            return 0
-        if self.embedder.awake and (left := self.embedder.last_used + IDLE_SECONDS - time.monotonic()) > 0:
-            return left
-        was_awake = self.embedder.awake
-        self.embedder.rest()
-        if was_awake:
+            return self._embed_newest(self.vectors, missing, snapshot)
+        return self._stop_model_if_idle()
+
+    def _has_backlog(self, missing: Array) -> bool:
+        return len(missing) > 0 or self._other_texts.backlog() > 0
+
+    def _delete_vectors(self) -> None:
+        self.vectors = None
+        self._embedded_seqs = np.zeros(0, np.int64)
+        shutil.rmtree(self._folder, ignore_errors=True)
+        self._is_reset_asked = False
+        self._changes += 1
+
+    def _needs_loading(self, missing: Array) -> bool:
+        if self.embedder.awake:
+            return False
+        return self._is_query_waiting or self._has_backlog(missing) or not self.embedder.usable
+
+    def _pause_before_loading(self) -> float:
+        """Return the seconds by which to put off loading the model, or 0 to load it now."""
+        now = time.monotonic()
+        if now < self._retry_at:
+            return self._retry_at - now
+        is_awaited = self._is_query_waiting or self._waiters
+        if not is_awaited and (now < self._startup_ends_at or self._is_busy()):
+            return _BUSY_POLL_SECONDS
+        return 0
+
+    def _load_model(self) -> bool:
+        """Load the model, and return whether that worked. If not, let waiting queries go, and plan a retry."""
+        if self.embedder.load():
+            return True
+        self._is_query_waiting = False
+        self._retry_at = time.monotonic() + min(_RETRY_SECONDS * 2**self.embedder.failures, _LONGEST_RETRY_SECONDS)
+        return False
+
+    def _open_vectors(self, snapshot: Snapshot) -> None:
+        """Open this model's vectors for this store, and delete any that are damaged or of another."""
+        dimensions = self.embedder.dimensions
+        identity = make_id(str(VERSION), self._db.identity, self.embedder.status["name"])
+        name = f"{show_id(identity)}-{dimensions}"
+        with self._files_lock:
+            for folder in self._folder.glob("*"):
+                if folder.name != name or not is_intact(folder, len(snapshot.seq)):
+                    shutil.rmtree(folder, ignore_errors=True)
+            vectors = Vectors(self._folder / name, dimensions)
+            self._embedded_seqs = np.where(vectors.done(snapshot.seq), snapshot.seq, 0)
+            self.vectors = vectors
+            self._changes += 1
+
+    def _embed_newest(self, vectors: Vectors, missing: Array, snapshot: Snapshot) -> float:
+        """Embed a batch of the *missing* keys and return 0, or return the pause that the throttle asks for."""
+        is_throttled = len(missing) > _UNTHROTTLED_MESSAGES and not self._waiters
+        pause = self._pace.pause() if is_throttled else 0
+        if pause:
+            return pause
+        newest = np.argpartition(-snapshot.time[missing], min(_BATCH_MESSAGES, len(missing) - 1))[:_BATCH_MESSAGES]
+        keys = missing[newest].tolist()
+        with self._pace.timing_batch():
+            messages = list(message_reads.messages(self._db, keys))
+            if messages:
+                self._add_vectors(vectors, messages)
+            self._embedded_seqs = grown(self._embedded_seqs, len(snapshot.seq))
+            self._embedded_seqs[keys] = snapshot.seq[keys]  # Also those that the store no longer has.
+            self._embedded_seqs[[message.key for message in messages]] = [message.seq for message in messages]
+            self._changes += 1
+        return 0
+
+    def _add_vectors(self, vectors: Vectors, messages: list[StoredMessage]) -> None:
+        by_message = [passages(message.text[:EMBEDDED_CHARS])[:PASSAGES_PER_MESSAGE] for message in messages]
+        matrix = self.embedder.passages(list(chain.from_iterable(by_message)), self._cores())
+        ends = np.cumsum([len(texts) for texts in by_message])
+        with self._files_lock:  # A message that was erased meanwhile must not be added after the scrub.
+            seq_by_key = self._snapshot().seq
+            made = [
+                TextVectors(message.key, message.seq, rows)
+                for message, rows in zip(messages, np.split(matrix, ends[:-1]), strict=True)
+                if seq_by_key[message.key]
+            ]
+            if made:
+                vectors.add(made)
+
+    def _stop_model_if_idle(self) -> float | None:
+        """Stop the model's process, or return the seconds until it will have been idle for long enough."""
+        was_running = self.embedder.awake
+        seconds_left = self.embedder.last_used + IDLE_SECONDS - time.monotonic()
+        if was_running and seconds_left > 0:
+            return seconds_left
+        self.embedder.stop_process()
+        if was_running:
             self._db.shed()
         return None
 
     def _cores(self) -> int:
         return cores_when_awaited() if self._waiters else 1
 
-    def _missing(self, view: Snapshot) -> Array:
-        embedded = self._embedded[: len(view.seq)]
-        missing: Array = (view.seq > 0) & (view.role != TOOL)
-        missing[: len(embedded)] &= embedded < view.seq[: len(embedded)]
+    def _lacks_vectors(self, snapshot: Snapshot) -> Array:
+        """Return a mask of the messages whose present text has still to be embedded."""
+        embedded = self._embedded_seqs[: len(snapshot.seq)]
+        missing = _needs_vectors(snapshot)
+        missing[: len(embedded)] &= embedded < snapshot.seq[: len(embedded)]
         return missing
 
-    def _embed(self, vectors: Vectors, keys: list[int], view: Snapshot) -> None:
-        messages = list(message_reads.messages(self._db, keys))
-        texts = [passages(message.text[:20_000])[:PASSAGES_PER_MESSAGE] for message in messages]
-        if messages:
-            matrix = self.embedder.passages([passage for text in texts for passage in text], self._cores())
-            pieces = np.split(matrix, np.cumsum([len(text) for text in texts])[:-1])
-            with self._scrubbing:  # One that was erased meanwhile must not be added after the scrub.
-                alive = self._view().seq
-                if made := [(m.key, m.seq, piece) for m, piece in zip(messages, pieces, strict=True) if alive[m.key]]:
-                    vectors.add(made)
-        self._embedded = grown(self._embedded, len(view.seq))
-        self._embedded[keys] = view.seq[keys]
-        self._embedded[[message.key for message in messages]] = [message.seq for message in messages]
-        self._changes += 1
 
-    def _open(self, view: Snapshot) -> None:
-        """Open this model's vectors for this store, and delete any that are damaged or of another."""
-        dimensions = self.embedder.dimensions
-        name = f"{show_id(make_id(str(VERSION), self._db.identity, self.embedder.status['name']))}-{dimensions}"
-        for other in self._folder.glob("*"):
-            if other.name != name or not is_intact(other, len(view.seq)):
-                shutil.rmtree(other, ignore_errors=True)
-        vectors = Vectors(self._folder / name, dimensions)
-        self._embedded = np.where(vectors.done(view.seq), view.seq, 0)
-        self.vectors, self._changes = vectors, self._changes + 1
+def _needs_vectors(snapshot: Snapshot) -> Array:
+    mask: Array = (snapshot.seq > 0) & (snapshot.role != TOOL)
+    return mask

@@ -1,4 +1,8 @@
-"""Keep the catalog and the keyword index level with the store."""
+"""The background worker that keeps the message arrays and the keyword index up to date with the store.
+
+A *seq* is the number that the store gives to each write, in rising order. The store commits first. The keyword index
+knows its own last seq, and after a crash goes on from there.
+"""
 
 import shutil
 import time
@@ -8,10 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from memd.index import keywords
-from memd.index.arrays import MessageArrays, Snapshot
+from memd.index.arrays import Array, MessageArrays, Snapshot
 from memd.index.keywords import KeywordIndex, KeywordReader
 from memd.index.tokenizer_process import TokenizerProcess
 from memd.runtime import malloc
+from memd.runtime.job_counter import JobCounter
 from memd.runtime.logs import log, log_failure
 from memd.runtime.parts import WorkerPart
 from memd.runtime.signal import Signal
@@ -20,43 +25,53 @@ from memd.store import message_reads
 from memd.store.database import Database
 
 _BATCH_CHARS = 6_000_000
+_OVERHEAD_CHARS = 200
+"""What each message counts for in a batch besides its text."""
 _COMMIT_SECONDS = 2
 """How far apart commits are during a backfill that nobody waits for. Each one adds a segment to merge and to search."""
-_POLL_SECONDS, _IDLE_SECONDS = 0.1, 3
+_POLL_SECONDS = 0.1
+_TOKENIZER_IDLE_SECONDS = 3
 _TRIM_MESSAGES = 500
+"""After this many messages, freed memory is returned to the system."""
 
 
 class Indexer(WorkerPart):
-    """The store commits first. The index knows its own last seq, and after a crash goes on from there."""
+    """Owns the message arrays and the keyword index. Its worker writes them, and any thread may read them.
 
-    def __init__(
-        self,
-        db: Database,
-        folder: Path,
-        env: Mapping[str, str],
-        busy: Callable[[], bool],
-    ) -> None:
+    Args:
+        busy: Returns whether a backfill of transcripts is going on, during which commits are put off.
+    """
+
+    def __init__(self, db: Database, folder: Path, env: Mapping[str, str], busy: Callable[[], bool]) -> None:
         self.advanced = Signal()
         """Emitted when the arrays have taken in new messages, or have been built anew."""
-        self._db, self._folder, self._busy = db, folder, busy
+        self._db = db
+        self._folder = folder
+        self._is_busy = busy
         self._prefix = keywords.folder_prefix(db.identity)
-        self._catalog = MessageArrays(db)
-        self._catalog.catch_up()
-        self._live = self._open()
-        self._next: KeywordIndex | None = None
-        self._rebuilds_asked = self._rebuilds_begun = self._rebuilds_done = 0
-        self._checks_asked = self._checked = self._untrimmed = 0
-        self._analyst, self._committed_at, self._awaited = TokenizerProcess(env), 0.0, 0
-        self._check()
+        self._arrays = _load_arrays(db)
+        self._live = self._open_index()
+        self._replacement: KeywordIndex | None = None
+        """The index that a rebuild is filling."""
+        self._rebuilds = JobCounter()
+        self._rebuild_ticket = 0
+        """The last request that the replacement serves."""
+        self._checks = JobCounter()
+        self._tokenizer = TokenizerProcess(env)
+        self._committed_at = 0.0
+        self._awaited_seq = 0
+        self._messages_since_trim = 0
+        self._replace_if_damaged()
         self.worker = Worker("Indexing keywords", self._step)
 
     @property
     def view(self) -> Snapshot:
-        return self._catalog.view
+        """The current snapshot of the message arrays."""
+        return self._arrays.view
 
     @property
     def through(self) -> int:
-        """The store's last seq that can be found."""
+        """The seq up to which messages can be found by keyword."""
         return self._live.through
 
     @property
@@ -65,129 +80,180 @@ class Indexer(WorkerPart):
         return self._db.seq
 
     def snapshot(self) -> tuple[KeywordReader, Snapshot]:
-        """The catalog is taken second, so it knows every key in the index."""
-        return self._live.reader(), self._catalog.view
+        """Return the keyword index as of its last commit, and a snapshot of the arrays that knows every key in it."""
+        return self._live.reader(), self._arrays.view  # The order matters: the arrays are always ahead.
 
     def backlog(self) -> int:
-        """Roughly how many messages are stored but cannot be found yet."""
-        view = self._catalog.view
+        """Return roughly how many messages are stored but cannot be found yet."""
+        snapshot = self._arrays.view
         if self._live.through >= self._db.seq:
             return 0
-        return max(1, int(np.count_nonzero(view.seq > self._live.through)) + (self._db.seq - view.through) // 2)
+        in_arrays = int(np.count_nonzero(snapshot.seq > self._live.through))
+        in_store_only = (self._db.seq - snapshot.through) // 2  # A message takes one seq, and its place another.
+        return max(1, in_arrays + in_store_only)
 
     def wait_for(self, seq: int, timeout: float | None = None) -> bool:
-        self._awaited = max(self._awaited, seq)
+        """Wait until the messages up to *seq* can be found. Return False if *timeout* seconds pass first."""
+        self._awaited_seq = max(self._awaited_seq, seq)
         return self.worker.wait_for(lambda: self._live.through >= seq, timeout)
 
     def rebuild(self) -> None:
-        """Index everything anew. The old index serves until the new one is whole, and is then deleted."""
-        self._rebuilds_asked = asked = self._rebuilds_asked + 1
-        self.worker.wait_for(lambda: self._rebuilds_done >= asked)
+        """Index everything anew, and wait. The old index serves until the new one is whole, and is then deleted."""
+        ticket = self._rebuilds.ask()
+        self.worker.wait_for(lambda: self._rebuilds.is_finished(ticket))
 
     def check(self) -> None:
         """Return once the index is known to be intact, or has been replaced by an empty one that is being filled."""
-        self._checks_asked = asked = self._checks_asked + 1
-        self.worker.wait_for(lambda: self._checked >= asked)
+        ticket = self._checks.ask()
+        self.worker.wait_for(lambda: self._checks.is_finished(ticket))
 
     def finish(self) -> None:
         """Wait for the worker, close the index, and end the tokenizer's process."""
         if self.worker.join():
             self._live.close()
-        self._analyst.rest()
+        self._tokenizer.stop_process()
 
     def _step(self) -> float | None:
+        """Index one batch, and return the pause before the next step, as `Worker` expects."""
         if self.worker.failure:  # A failed commit leaves tantivy's writer unusable.
-            self._reopen()
-        if self._checked < self._checks_asked or self.worker.failure:
-            self._check()
-        if self._rebuilds_begun < self._rebuilds_asked:
-            self._rebuilds_begun = self._rebuilds_asked
-            if self._next:
-                self._next.destroy()
-            self._next = self._create()
-            catalog = MessageArrays(self._db)  # Following the store shows what is added, but not what was erased.
-            catalog.catch_up()
-            self._catalog = catalog
+            self._reopen_index()
+        if self._checks.is_pending or self.worker.failure:
+            self._replace_if_damaged()
+        if self._rebuilds.is_pending and self._rebuild_ticket < self._rebuilds.last_ticket:
+            self._begin_rebuild()
+        if self._arrays.view.through < self._db.seq:
+            self._arrays.catch_up()
             self.advanced.emit()
-        if self._catalog.view.through < self._db.seq:
-            self._catalog.catch_up()
-            self.advanced.emit()
-        behind = self._advance(self._live)
-        due = self._committed_at + _COMMIT_SECONDS - time.monotonic()
-        if due <= 0 or self._live.through < self._awaited <= self._live.added or not (behind or self._busy()):
+
+        is_behind = self._add_batch(self._live)
+        if self._is_commit_due(is_behind=is_behind):
             self._commit(self._live)
-        if self._next and not self._advance(self._next):
-            self._commit(self._next)
-            old, self._live, self._next = self._live, self._next, None
-            old.destroy()
-            self._rebuilds_done = self._rebuilds_begun
-        if behind or self._next:
+        if self._replacement:
+            self._continue_rebuild(self._replacement)
+
+        if is_behind or self._replacement:
             return 0
-        if self._live.through < self._live.added:
-            return min(due, _POLL_SECONDS)
-        if self._analyst.awake and (left := self._committed_at + _IDLE_SECONDS - time.monotonic()) > 0:
-            return left
-        self._analyst.rest()
+        if self._live.through < self._live.added_seq:
+            return min(self._seconds_to_commit(), _POLL_SECONDS)
+        return self._stop_tokenizer_if_idle()
+
+    def _seconds_to_commit(self) -> float:
+        return max(0, self._committed_at + _COMMIT_SECONDS - time.monotonic())
+
+    def _is_commit_due(self, *, is_behind: bool) -> bool:
+        would_end_a_wait = self._live.through < self._awaited_seq <= self._live.added_seq
+        return self._seconds_to_commit() == 0 or would_end_a_wait or not (is_behind or self._is_busy())
+
+    def _stop_tokenizer_if_idle(self) -> float | None:
+        """Stop the tokenizer's process, or return the seconds until it will have been idle for long enough."""
+        seconds_left = self._committed_at + _TOKENIZER_IDLE_SECONDS - time.monotonic()
+        if self._tokenizer.awake and seconds_left > 0:
+            return seconds_left
+        self._tokenizer.stop_process()
         return None
 
-    def _check(self) -> None:
-        asked = self._checks_asked
+    def _begin_rebuild(self) -> None:
+        self._rebuild_ticket = self._rebuilds.last_ticket
+        if self._replacement:
+            self._replacement.destroy()
+        self._replacement = self._create_index()
+        self._arrays = _load_arrays(self._db)  # Following the store shows what is added, but not what was erased.
+        self.advanced.emit()
+
+    def _continue_rebuild(self, replacement: KeywordIndex) -> None:
+        """Add a batch to the replacement. If that makes it whole, put it in the live index's place."""
+        if self._add_batch(replacement):
+            return
+        self._commit(replacement)
+        self._replacement = None
+        self._replace_live(replacement)
+        self._rebuilds.finish(self._rebuild_ticket)
+
+    def _replace_if_damaged(self) -> None:
+        ticket = self._checks.last_ticket
         if not keywords.is_intact(self._live.folder):
             log.warning("The keyword index is damaged, and is being rebuilt")
-            old, self._live = self._live, self._create()
-            old.destroy()
-        self._checked = asked
+            self._replace_live(self._create_index())
+        self._checks.finish(ticket)
 
-    def _advance(self, index: KeywordIndex) -> bool:
-        """Add one batch, and return whether more is waiting."""
-        view = self._catalog.view
-        if index.added >= view.through:
+    def _replace_live(self, index: KeywordIndex) -> None:
+        old = self._live
+        self._live = index
+        old.destroy()
+
+    def _add_batch(self, index: KeywordIndex) -> bool:
+        """Add the next batch of messages to *index*, without committing. Return whether more are waiting."""
+        snapshot = self._arrays.view
+        if index.added_seq >= snapshot.through:
             return False
-        waiting = np.flatnonzero(view.seq > index.added)
-        waiting = waiting[np.argsort(view.seq[waiting], kind="stable")]
-        full = int(np.searchsorted(np.cumsum(view.length[waiting] + 200, dtype=np.int64), _BATCH_CHARS))
-        through = int(view.seq[waiting[full]]) if full < len(waiting) else view.through
+        waiting = np.flatnonzero(snapshot.seq > index.added_seq)
+        last_seq = _end_of_batch(snapshot, waiting)
         if len(waiting):
-            changed = sorted(message_reads.changed_texts(self._db, index.added, through))
-            analysed = self._analyst.analyse([(role == "tool", body) for *_, role, body in changed])
+            changed = sorted(message_reads.changed_texts(self._db, index.added_seq, last_seq))
+            analysed = self._tokenizer.analyse([(role == "tool", body) for _, _, role, body in changed])
             with floor():
                 for (key, seq, _, _), (speaker, passages) in zip(changed, analysed, strict=True):
-                    index.add(key, seq, speaker, passages)
-        index.added = through
-        return through < view.through
+                    index.add(key, seq, speaker, passages=passages)
+        index.added_seq = last_seq
+        return last_seq < snapshot.through
 
     def _commit(self, index: KeywordIndex) -> None:
         count = index.uncommitted
         index.commit()
         if count:
             self._committed_at = time.monotonic()
-        self._untrimmed += count
-        if self._untrimmed > _TRIM_MESSAGES and not self._busy():
-            self._untrimmed = 0
+        self._messages_since_trim += count
+        if self._messages_since_trim > _TRIM_MESSAGES and not self._is_busy():
+            self._messages_since_trim = 0
             malloc.trim()
 
-    def _create(self) -> KeywordIndex:
+    def _create_index(self) -> KeywordIndex:
         return KeywordIndex(self._folder / f"{self._prefix}{time.time_ns()}")
 
-    def _reopen(self) -> None:
-        for index in filter(None, (self._live, self._next)):
-            index.close()
-        self._next, self._rebuilds_begun = None, self._rebuilds_done
-        self._live = self._open()
+    def _reopen_index(self) -> None:
+        """Open the live index again. A rebuild that was under way is dropped, and begins anew."""
+        self._live.close()
+        if self._replacement:
+            self._replacement.close()
+        self._replacement = None
+        self._rebuild_ticket = 0
+        self._live = self._open_index()
 
-    def _open(self) -> KeywordIndex:
+    def _open_index(self) -> KeywordIndex:
         """Open the oldest index that suits this store, since a newer one is an unfinished rebuild. Delete the rest."""
         index = None
         for folder in sorted(self._folder.glob("*")):
-            try:
-                if not index and folder.name.startswith(self._prefix):
-                    index = KeywordIndex(folder)
-                    if index.through <= self._db.seq:
-                        continue
-                    index.close()
-                    index = None
-            except BaseException as error:  # A damaged index can make tantivy panic.
-                log_failure("Opening the keyword index", error)
+            if not index:
+                index = self._open_if_suitable(folder)
+                if index:
+                    continue
             log.info("Removing the keyword index %s", folder.name)
             shutil.rmtree(folder, ignore_errors=True)
-        return index or self._create()
+        return index or self._create_index()
+
+    def _open_if_suitable(self, folder: Path) -> KeywordIndex | None:
+        """Open an index, unless it is of another store or version, is damaged, or is ahead of the store."""
+        if not folder.name.startswith(self._prefix):
+            return None
+        try:
+            index = KeywordIndex(folder)
+            if index.through <= self._db.seq:
+                return index
+            index.close()
+        except BaseException as error:  # A damaged index can make tantivy panic.
+            log_failure("Opening the keyword index", error)
+        return None
+
+
+def _load_arrays(db: Database) -> MessageArrays:
+    arrays = MessageArrays(db)
+    arrays.catch_up()
+    return arrays
+
+
+def _end_of_batch(snapshot: Snapshot, waiting: Array) -> int:
+    """Return the seq at which the *waiting* keys, taken in order of seq, fill a batch."""
+    waiting = waiting[np.argsort(snapshot.seq[waiting], kind="stable")]
+    total_chars = np.cumsum(snapshot.length[waiting] + _OVERHEAD_CHARS, dtype=np.int64)
+    last = int(np.searchsorted(total_chars, _BATCH_CHARS))
+    return int(snapshot.seq[waiting[last]]) if last < len(waiting) else snapshot.through

@@ -1,4 +1,8 @@
-"""The keyword index, in tantivy. It holds each passage's terms and its message's key, and no text."""
+"""The keyword index, in tantivy: writing it, searching it, and checking its files.
+
+It holds no text. Each document is one passage of a message: the passage's terms (see `analysis`), the message's key
+and seq, and the terms of the speaker's name if the message starts with one, as in "Ada: hello".
+"""
 
 import json
 import os
@@ -13,12 +17,20 @@ import msgspec
 import numpy as np
 from tantivy import FieldType, Index, Occur, Query, SchemaBuilder, Searcher
 
-from memd.index.arrays import Array
+from memd.index.arrays import Array, first_occurrences
 
 VERSION = 2
 """Raise it when the schema or the analysis changes. The index is then rebuilt."""
 _SEGMENT_FILES = ("idx", "pos", "term", "fast", "fieldnorm", "store")
 _KEYS_AT_ONCE = 50_000
+_WRITER_HEAP_BYTES = 48_000_000
+_FOOTER_END_BYTES = 8
+_LONGEST_FOOTER_BYTES = 4096
+_READ_BYTES = 2**20
+_RETRY_FACTOR = 4
+"""How many times as many passages are asked for, when a search's passages were of too few messages."""
+_RARE_PASSAGES = 10
+_RARE_ONE_IN = 300
 
 
 _SCHEMA = (
@@ -32,7 +44,7 @@ _SCHEMA = (
 
 
 class _Passage(msgspec.Struct, omit_defaults=True, gc=False):
-    """tantivy takes it faster as JSON than as a `Document`."""
+    """One document of the index. tantivy takes it faster as JSON than as a `Document`."""
 
     key: int
     seq: int
@@ -55,11 +67,13 @@ def starting_with(prefix: str, score: float) -> Query:
 
 
 def combined(*, should: Iterable[Query] = (), must: Iterable[Query] = ()) -> Query:
+    """Return the query that requires all of *must*, and sums the scores of all the queries that match."""
     clauses = [(Occur.Must, query) for query in must] + [(Occur.Should, query) for query in should]
     return Query.boolean_query(clauses) if clauses else Query.empty_query()
 
 
 def best_of(queries: Iterable[Query]) -> Query:
+    """Return the query that matches any of *queries*, with the score of the one that matches best."""
     return Query.disjunction_max_query(list(queries))
 
 
@@ -69,88 +83,75 @@ def said_by(names: list[str]) -> Query:
 
 
 def folder_prefix(store: str) -> str:
+    """Return how an index's folder name starts, given the store's identity. An index named otherwise is not used."""
     return f"v{VERSION}-{store[:8]}-"
 
 
 def is_intact(folder: Path) -> bool:
-    """Check each segment's files against the checksum in their footers, which tantivy does not do when it reads."""
-
-    def segments() -> list[str]:
-        return [
-            each["segment_id"].replace("-", "") for each in json.loads((folder / "meta.json").read_bytes())["segments"]
-        ]
-
-    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-        names = segments()
-        with suppress(FileNotFoundError):
-            return all(_has_its_checksum(folder / f"{name}.{kind}") for name in names for kind in _SEGMENT_FILES)
-        return names != segments() and is_intact(folder)  # Some were merged meanwhile.
-    return False
+    """Return whether each segment's files match their checksums, which tantivy does not check when it reads."""
+    try:
+        segments = _segment_names(folder)
+        try:
+            return all(_is_segment_intact(folder, segment) for segment in segments)
+        except FileNotFoundError:
+            were_merged_meanwhile = segments != _segment_names(folder)
+            return were_merged_meanwhile and is_intact(folder)
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return False
 
 
 def contents(folder: Path) -> tuple[Array, int]:
-    """Return the keys in an index and its last seq, without taking its writer."""
-    searcher, found = Index.open(str(folder)).searcher(), [np.zeros(0, np.int64)]
+    """Return the message key of each passage in an index, and the index's last seq, without taking its writer."""
+    searcher = Index.open(str(folder)).searcher()
+    keys: list[Array] = [np.zeros(0, np.int64)]
     for start in range(0, _highest(searcher, "key") + 1, _KEYS_AT_ONCE):
-        within = Query.range_query(_SCHEMA, "key", FieldType.Integer, start, start + _KEYS_AT_ONCE, True, False)
-        limit = _KEYS_AT_ONCE
-        while len(hits := searcher.search(within, limit := 2 * limit, count=False, order_by_field="key").hits) == limit:
-            pass
-        found.append(np.array([key for key, _ in hits], np.int64))
-    return np.concatenate(found), _highest(searcher, "seq")
+        keys.append(_keys_between(searcher, start, start + _KEYS_AT_ONCE))
+    return np.concatenate(keys), _highest(searcher, "seq")
 
 
-def _has_its_checksum(path: Path) -> bool:
-    """A file ends in JSON, that JSON's length, and four bytes of magic."""
-    with path.open("rb") as file:
-        file.seek(-8, os.SEEK_END)
-        length = min(int.from_bytes(file.read(4), "little"), 4096)
-        left, crc = file.seek(-8 - length, os.SEEK_END), 0
-        expected = json.loads(file.read(length))["crc"]
-        file.seek(0)
-        while piece := file.read(min(left, 2**20)):
-            left, crc = left - len(piece), zlib.crc32(piece, crc)
-    return bool(crc == expected)
-
-
-def _highest(searcher: Searcher, field: str) -> int:
-    hits = searcher.search(Query.all_query(), 1, count=False, order_by_field=field).hits
-    return int(hits[0][0]) if hits else 0
+def came_from_index(error: BaseException) -> bool:
+    """Return whether an error was raised while reading a keyword index. tantivy meets damage with any type of error."""
+    return any(frame.f_globals is globals() for frame, _ in traceback.walk_tb(error.__traceback__))
 
 
 class KeywordIndex:
-    """One thread writes; any thread searches."""
+    """The index in one folder, open for writing. One thread writes, and any thread may take a `reader`."""
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
         self._index = Index(_SCHEMA, str(folder))
         self._index.config_reader("manual")
-        self._writer = self._index.writer(48_000_000, 1)
+        self._writer = self._index.writer(heap_size=_WRITER_HEAP_BYTES, num_threads=1)
         self.through = _highest(self._index.searcher(), "seq")
-        """The store's last seq that is indexed."""
-        self.added = self.through
-        """The last seq that the next commit will cover."""
+        """The store's last seq that is indexed and committed."""
+        self.added_seq = self.through
+        """The last seq that the next commit will cover. Whoever calls `add` sets it."""
         self.uncommitted = 0
+        """How many messages were added since the last commit."""
         self._last_key = _highest(self._index.searcher(), "key")
 
     def add(self, key: int, seq: int, speaker: str, passages: list[str]) -> None:
-        """Index a message's terms in place of what was there for its key. `commit` makes it count."""
+        """Index a message's terms in place of what was there for its key. They can be found after `commit`."""
         if key <= self._last_key:
             self._writer.delete_documents_by_term("key", key)
         else:
             self._last_key = key
         self.uncommitted += 1
         for passage in passages:
-            self._writer.add_json(msgspec.json.encode(_Passage(key, seq, passage, speaker)).decode())
+            document = _Passage(key=key, seq=seq, text=passage, speaker=speaker)
+            self._writer.add_json(msgspec.json.encode(document).decode())
 
     def commit(self) -> None:
+        """Write what was added to disk, and let new readers find it."""
         if self.uncommitted:
             self._writer.commit()
             self._index.reload()
-        self.through, self.uncommitted = self.added, 0
+        self.through = self.added_seq
+        self.uncommitted = 0
 
     def reader(self) -> "KeywordReader":
+        """Return the index as of its last commit."""
         return KeywordReader(self._index.searcher())
 
     def close(self) -> None:
@@ -159,12 +160,13 @@ class KeywordIndex:
             self._writer.wait_merging_threads()
 
     def destroy(self) -> None:
+        """Close the index and delete its folder."""
         self.close()
         shutil.rmtree(self.folder)
 
 
 class KeywordReader:
-    """The index at one commit. A message's score is that of its best passage."""
+    """The index at one commit. A message's score is the BM25 score of its best passage. `len` counts the passages."""
 
     def __init__(self, searcher: Searcher) -> None:
         self._searcher = searcher
@@ -173,36 +175,37 @@ class KeywordReader:
         return self._searcher.num_docs
 
     def best(self, query: Query, allowed: Array, wanted: int) -> dict[int, float]:
-        """Return the scores of the *wanted* best messages among those that the mask allows."""
-        count = int(np.count_nonzero(allowed))
+        """Return by key, best first, the scores of the *wanted* best messages among those that the mask allows."""
+        allowed_count = int(np.count_nonzero(allowed))
+        allows_all = allowed_count == len(allowed) - 1  # Key 0 is no message.
         # The index knows nothing of scopes. A wide one is applied to a longer list of hits, and a narrow one is
         # given as a set of keys, whichever takes fewer of them.
-        limit = 2 * wanted * len(allowed) // max(count, 1)
-        while limit < count or count == len(allowed) - 1:
+        limit = 2 * wanted * len(allowed) // max(allowed_count, 1)
+        while limit < allowed_count or allows_all:
             keys, scores = self._search(query, limit)
-            passed = allowed.take(keys, mode="clip") & (keys < len(allowed))
-            found = _first_of_each(keys[passed], scores[passed], wanted)
+            is_allowed = allowed.take(keys, mode="clip") & (keys < len(allowed))
+            found = _best_by_message(keys[is_allowed], scores[is_allowed], wanted)
             if len(found) == wanted or len(keys) < limit:
                 return found
-            limit *= 4
+            limit *= _RETRY_FACTOR
         return self.score(query, np.flatnonzero(allowed).tolist(), wanted)
 
     def score(self, query: Query, keys: list[int], wanted: int | None = None) -> dict[int, float]:
-        """Return the scores of those of *keys* that match, or of the *wanted* best."""
+        """Return by key, best first, the scores of those of *keys* that match, or of the *wanted* best."""
         within = Query.const_score_query(Query.term_set_query(_SCHEMA, "key", keys), 0)
         wanted = min(wanted or len(keys), len(keys))
-        limit = 3 * wanted
+        limit = 3 * wanted  # A message may have several passages that match.
         while limit:
             matched, scores = self._search(combined(must=[within, query]), limit)
-            found = _first_of_each(matched, scores, wanted)
+            found = _best_by_message(matched, scores, wanted)
             if len(found) == wanted or len(matched) < limit:
                 return found
-            limit *= 4
+            limit *= _RETRY_FACTOR
         return {}
 
     def rarity(self, term: str) -> float:
-        """Return BM25's weight for a term."""
-        holding = self._searcher.doc_freq("text", term)
+        """Return BM25's weight for a term: its inverse document frequency."""
+        holding = self.frequency(term)
         return float(np.log1p((max(self._searcher.num_docs - holding, 0) + 0.5) / (holding + 0.5)))
 
     def starting(self, prefix: str, limit: int) -> dict[str, int]:
@@ -210,26 +213,68 @@ class KeywordReader:
         return dict(self._searcher.terms_with_prefix("text", prefix, limit=limit))
 
     def frequency(self, term: str) -> int:
+        """Return how many passages hold a term."""
         return self._searcher.doc_freq("text", term)
 
-    def turns_of(self, name: str) -> int:
+    def speaker_frequency(self, term: str) -> int:
         """Return how many passages have this term in their speaker's name."""
-        return self._searcher.doc_freq("speaker", name)
+        return self._searcher.doc_freq("speaker", term)
 
     def is_rare(self, term: str) -> bool:
-        return self._searcher.doc_freq("text", term) <= max(10, self._searcher.num_docs // 300)
+        """Return whether only a few passages, or a very small share of them, hold a term."""
+        return self.frequency(term) <= max(_RARE_PASSAGES, self._searcher.num_docs // _RARE_ONE_IN)
 
     def _search(self, query: Query, limit: int) -> tuple[Array, Array]:
+        """Return the message keys and the scores of the *limit* best passages, best first."""
         hits = self._searcher.search(query, limit, count=False).hits
         keys = self._searcher.fast_field_values("key", [address for _, address in hits])
         return np.array(keys, np.int64), np.array([score for score, _ in hits])
 
 
-def _first_of_each(keys: Array, scores: Array, wanted: int) -> dict[int, float]:
-    firsts = np.sort(np.unique(keys, return_index=True)[1])[:wanted]
+def _best_by_message(keys: Array, scores: Array, wanted: int) -> dict[int, float]:
+    """Return the first score of each of the first *wanted* distinct keys."""
+    firsts = first_occurrences(keys)[:wanted]
     return dict(zip(keys[firsts].tolist(), scores[firsts].tolist(), strict=True))
 
 
-def came_from_index(error: BaseException) -> bool:
-    """Whether an error was raised while reading a keyword index. tantivy meets damage with any type of error."""
-    return any(frame.f_globals is globals() for frame, _ in traceback.walk_tb(error.__traceback__))
+def _highest(searcher: Searcher, field: str) -> int:
+    hits = searcher.search(Query.all_query(), 1, count=False, order_by_field=field).hits
+    return int(hits[0][0]) if hits else 0
+
+
+def _keys_between(searcher: Searcher, start: int, end: int) -> Array:
+    within = Query.range_query(_SCHEMA, "key", FieldType.Integer, start, end, include_lower=True, include_upper=False)
+    limit = 2 * (end - start)
+    while True:
+        hits = searcher.search(within, limit, count=False, order_by_field="key").hits
+        if len(hits) < limit:
+            return np.array([key for key, _ in hits], np.int64)
+        limit *= 2
+
+
+def _segment_names(folder: Path) -> list[str]:
+    meta = json.loads((folder / "meta.json").read_bytes())
+    return [segment["segment_id"].replace("-", "") for segment in meta["segments"]]
+
+
+def _is_segment_intact(folder: Path, segment: str) -> bool:
+    return all(_matches_checksum(folder / f"{segment}.{kind}") for kind in _SEGMENT_FILES)
+
+
+def _matches_checksum(path: Path) -> bool:
+    """Compare a segment file with the CRC in its footer: JSON, then that JSON's length and four bytes of magic.
+
+    The footer is tantivy's own format. It is read here because the Python binding does not expose the Rust
+    library's `validate_checksum`.
+    """
+    with path.open("rb") as file:
+        file.seek(-_FOOTER_END_BYTES, os.SEEK_END)
+        json_length = min(int.from_bytes(file.read(4), "little"), _LONGEST_FOOTER_BYTES)
+        bytes_left = file.seek(-_FOOTER_END_BYTES - json_length, os.SEEK_END)
+        expected = json.loads(file.read(json_length))["crc"]
+        file.seek(0)
+        crc = 0
+        while piece := file.read(min(bytes_left, _READ_BYTES)):
+            bytes_left -= len(piece)
+            crc = zlib.crc32(piece, crc)
+    return bool(crc == expected)

@@ -1,5 +1,8 @@
-"""How fast a backlog may be embedded. A low priority is not enough: it spares no battery, and on Linux it counts only
-against processes of the same login session."""
+"""Slow the embedding of a backlog down when the machine is busy or on battery.
+
+A low priority is not enough: it spares no battery, and on Linux it counts only against processes of the same login
+session.
+"""
 
 import os
 import time
@@ -8,15 +11,20 @@ from contextlib import contextmanager, suppress
 
 import psutil
 
-REST_WHEN_BUSY, REST_ON_BATTERY = 3, 4
-"""How many times as long as a batch took, to rest after it."""
-LOW_BATTERY_PERCENT, LOW_BATTERY_REST_SECONDS = 20, 300
+# How many times as long as a batch took, to pause after it.
+_PAUSE_FACTOR_WHEN_BUSY = 3
+_PAUSE_FACTOR_ON_BATTERY = 4
+_LONGEST_PAUSE_SECONDS = 60
+_LOW_BATTERY_PERCENT = 20
+_LOW_BATTERY_PAUSE_SECONDS = 300
 _MOST_CORES = 4
-_SPARE_CORES = 0.25
-_LONGEST_REST_SECONDS = 60
+_FEWEST_SPARE_CORES = 0.25
+"""With fewer cores idle than this, the machine counts as busy."""
 
 
 class Throttle:
+    """Times each batch, and says how long to pause before the next."""
+
     def __init__(self) -> None:
         self._resume_at = 0.0
 
@@ -25,25 +33,41 @@ class Throttle:
         return max(0, self._resume_at - time.monotonic())
 
     @contextmanager
-    def working(self) -> Iterator[None]:
-        began, idle = time.monotonic(), _idle_seconds()
+    def timing_batch(self) -> Iterator[None]:
+        """Measure the batch that runs in this block, and set when the next is due."""
+        began = time.monotonic()
+        idle_before = _idle_seconds()
         yield
         took = time.monotonic() - began
-        spare = (_idle_seconds() - idle) / max(took, 1e-3)
-        self._resume_at = time.monotonic() + rest(took, spare, _battery_percent())
+        spare_cores = (_idle_seconds() - idle_before) / max(took, 1e-3)
+        self._resume_at = time.monotonic() + rest(took, spare_cores, _battery_percent())
 
 
 def rest(took: float, spare_cores: float, battery: float | None) -> float:
-    """*spare_cores* were idle during the batch. *battery* is its charge in percent, while it is drawn on."""
-    if battery is not None and battery < LOW_BATTERY_PERCENT:
-        return LOW_BATTERY_REST_SECONDS
-    times = REST_ON_BATTERY if battery is not None else REST_WHEN_BUSY if spare_cores < _SPARE_CORES else 0
-    return min(times * took, _LONGEST_REST_SECONDS)
+    """Return the seconds to pause after a batch.
+
+    Args:
+        took: The seconds that the batch took.
+        spare_cores: How many cores were idle meanwhile, on average.
+        battery: The battery's charge in percent, or None if the machine is not running on it.
+    """
+    if battery is not None:
+        if battery < _LOW_BATTERY_PERCENT:
+            return _LOW_BATTERY_PAUSE_SECONDS
+        return min(_PAUSE_FACTOR_ON_BATTERY * took, _LONGEST_PAUSE_SECONDS)
+    if spare_cores < _FEWEST_SPARE_CORES:
+        return min(_PAUSE_FACTOR_WHEN_BUSY * took, _LONGEST_PAUSE_SECONDS)
+    return 0
 
 
 def cores_when_awaited() -> int:
-    """A backlog otherwise gets one, so that no fan turns for work that nobody asked for."""
-    return 1 if _battery_percent() is not None else min(os.cpu_count() or 1, _MOST_CORES)
+    """Return how many cores to embed on while someone waits for the result.
+
+    A backlog otherwise gets one, so that no fan turns for work that nobody asked for.
+    """
+    if _battery_percent() is not None:
+        return 1
+    return min(os.cpu_count() or 1, _MOST_CORES)
 
 
 def _idle_seconds() -> float:
@@ -51,7 +75,9 @@ def _idle_seconds() -> float:
 
 
 def _battery_percent() -> float | None:
-    with suppress(Exception):  # Its drivers report in many ways.
-        if (battery := psutil.sensors_battery()) and battery.power_plugged is False:
+    """Return the battery's charge, or None if the machine is plugged in or has no battery."""
+    with suppress(Exception):  # Battery drivers report in many ways.
+        battery = psutil.sensors_battery()
+        if battery and battery.power_plugged is False:
             return float(battery.percent)
     return None

@@ -1,4 +1,7 @@
-"""Analyse batches of messages for the keyword index: a small one at once, and a large one in a child process."""
+"""Turn batches of stored messages into the keyword index's terms.
+
+A large batch goes to a child process, which runs this module, so that it does not hold the daemon's GIL.
+"""
 
 import gc
 import os
@@ -7,7 +10,7 @@ from collections.abc import Mapping
 
 from memd.index.analysis import StemCache, terms
 from memd.runtime import malloc
-from memd.runtime.child import Child, ChildDied, attach
+from memd.runtime.child import ChildDied, OnDemandChild, attach
 from memd.runtime.logs import log
 from memd.store.rows import unpack
 from memd.text.passages import passages
@@ -19,60 +22,65 @@ Analysed = tuple[str, list[str]]
 """The terms of a message's speaker, and of each of its passages."""
 
 _INLINE_BYTES = 256 * 1024
-_PATIENCE_SECONDS, _RETRY_SECONDS = 120, 600
+"""A batch up to this size is not worth a child process."""
+_TIMEOUT_SECONDS = 120
+_RETRY_SECONDS = 600
+"""How long to do without a child after one has failed."""
+_NICENESS = 5
 
 
 class TokenizerProcess:
-    """Used by one thread."""
+    """Analyses batches, and starts the child process when one is large. Only one thread may use it."""
 
     def __init__(self, env: Mapping[str, str]) -> None:
-        self._env = env
-        self._child: Child | None = None
+        self._process = OnDemandChild(__name__, env)
         self._retry_at = 0.0
 
     @property
     def awake(self) -> bool:
-        return self._child is not None
+        """Whether a child process has been started and not stopped."""
+        return self._process.current is not None
 
     def analyse(self, bodies: list[Body]) -> list[Analysed]:
-        if sum(len(body) for _, body in bodies) > _INLINE_BYTES and time.monotonic() >= self._retry_at:
+        """Return the terms of each message. If the child fails, the work is done in this process."""
+        size = sum(len(body) for _, body in bodies)
+        if size > _INLINE_BYTES and time.monotonic() >= self._retry_at:
             try:
-                self._child = self._child or Child(__name__, self._env)
-                found: list[Analysed] = self._child.ask(bodies, _PATIENCE_SECONDS)
-                return found
-            except (ChildDied, OSError) as error:  # The child only spares the daemon's GIL.
+                analysed: list[Analysed] = self._process.get_or_start().ask(bodies, _TIMEOUT_SECONDS)
+                return analysed
+            except (ChildDied, OSError) as error:
                 log.warning("Indexing goes on more slowly, without its helper: %s", error)
                 self._retry_at = time.monotonic() + _RETRY_SECONDS
-                self.rest()
+                self.stop_process()
         return _analyse(bodies, StemCache())
 
-    def rest(self) -> None:
-        """End the process, which gives its memory back."""
-        child, self._child = self._child, None
-        if child:
-            child.close()
+    def stop_process(self) -> None:
+        """End the child process, which gives its memory back."""
+        self._process.stop_process()
 
 
-def _analyse(bodies: list[Body], lexicon: StemCache) -> list[Analysed]:
-    found: list[Analysed] = []
-    for is_tools, body in bodies:
+def _analyse(bodies: list[Body], stems: StemCache) -> list[Analysed]:
+    analysed: list[Analysed] = []
+    for is_from_tool, body in bodies:
         text = unpack(body)
-        if is_tools:
-            found.append(("", [lexicon.indexed(text)]))
-        else:
-            name = speaker(text)
-            found.append((name and " ".join(terms(name)), [*map(lexicon.indexed, passages(text))]))
-    return found
+        if is_from_tool:  # It has no speaker, and is indexed as one passage.
+            analysed.append(("", [stems.indexed(text)]))
+            continue
+        name = speaker(text)
+        speaker_terms = " ".join(terms(name)) if name else ""
+        analysed.append((speaker_terms, [stems.indexed(passage) for passage in passages(text)]))
+    return analysed
 
 
 def main() -> None:
+    """In the child: answer batches until the daemon ends this process."""
     (parent,) = attach()
-    os.nice(5)
+    os.nice(_NICENESS)
     malloc.hoard()
     gc.disable()  # Nothing here makes a cycle.
-    lexicon = StemCache()
+    stems = StemCache()
     while True:
-        parent.send(_analyse(parent.recv(), lexicon))
+        parent.send(_analyse(parent.recv(), stems))
 
 
 if __name__ == "__main__":

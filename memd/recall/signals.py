@@ -80,7 +80,7 @@ def named_speakers(query: Query, words: KeywordReader, allowed: Array) -> list[s
     return [
         term
         for term, *_ in query.units
-        if (turns := words.turns_of(term)) >= _FEWEST_TURNS
+        if (turns := words.speaker_frequency(term)) >= _FEWEST_TURNS
         and 4 * turns >= words.frequency(term)
         and words.best(keywords.said_by([term]), allowed, 1)
     ]

@@ -6,9 +6,15 @@ from logging.handlers import RotatingFileHandler
 
 log = logging.getLogger("memd")
 
+_FILE_BYTES = 1_000_000
+_OLD_FILES_KEPT = 2
+
 
 def open_log(path: str) -> None:
-    handler = RotatingFileHandler(path, maxBytes=1_000_000, backupCount=2, encoding="utf-8", errors="backslashreplace")
+    """Send the log to the file at *path*, which is rotated when full. A failure to write it is ignored."""
+    handler = RotatingFileHandler(
+        path, maxBytes=_FILE_BYTES, backupCount=_OLD_FILES_KEPT, encoding="utf-8", errors="backslashreplace"
+    )
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
     log.addHandler(handler)
     log.setLevel(logging.INFO)
@@ -17,6 +23,10 @@ def open_log(path: str) -> None:
 
 
 def log_failure(doing: str, error: BaseException) -> None:
-    """Log where *error* arose and its type. Its message is left out, because it can quote the text at hand."""
+    """Log the type and traceback of *error*. Its message is left out, because it can quote the text at hand.
+
+    Args:
+        doing: What failed, as the start of a sentence, such as "Indexing keywords".
+    """
     frames = "".join(traceback.format_tb(error.__traceback__))
     log.error("%s failed with %s\n%s", doing, type(error).__name__, frames.rstrip())

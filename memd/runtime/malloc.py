@@ -3,23 +3,31 @@
 import ctypes
 
 _LIBC = ctypes.CDLL(None)
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_IS_GLIBC = hasattr(_LIBC, "malloc_trim")
+# The parameters of mallopt, from <malloc.h>.
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
+_M_ARENA_MAX = -8
+_MEBIBYTE = 2**20
 
 
 def share_arenas() -> None:
-    """Call before any thread starts, or each gets a heap of its own that never shrinks."""
-    if hasattr(_LIBC, "malloc_trim"):
+    """Make all threads share two heaps. Call it before any thread starts, or each gets a heap that never shrinks."""
+    if _IS_GLIBC:
         _LIBC.mallopt(_M_ARENA_MAX, 2)
 
 
 def hoard() -> None:
-    """For a process that ends with its work, and would otherwise ask the system anew for each batch's memory."""
-    if hasattr(_LIBC, "malloc_trim"):
-        _LIBC.mallopt(_M_TRIM_THRESHOLD, 2**28)
-        _LIBC.mallopt(_M_MMAP_THRESHOLD, 2**25)
+    """Keep freed memory for reuse, rather than ask the system anew for each batch's memory.
+
+    This suits only a process that ends with its work.
+    """
+    if _IS_GLIBC:
+        _LIBC.mallopt(_M_TRIM_THRESHOLD, 256 * _MEBIBYTE)
+        _LIBC.mallopt(_M_MMAP_THRESHOLD, 32 * _MEBIBYTE)
 
 
 def trim() -> None:
     """Return freed memory to the system. A first index of 120,000 messages leaves about 190 MB of it."""
-    if hasattr(_LIBC, "malloc_trim"):
+    if _IS_GLIBC:
         _LIBC.malloc_trim(0)

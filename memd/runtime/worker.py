@@ -1,4 +1,4 @@
-"""A background thread that does a step of work whenever it is woken, and outlasts its own failures."""
+"""Background threads: a worker that does a step whenever it is woken, a one-off job, and turns at the GIL."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -10,22 +10,25 @@ from memd.errors import MemdError, Unavailable
 from memd.runtime.logs import log_failure
 
 T = TypeVar("T")
-_FLOOR = threading.Lock()
-_FLOOR_SECONDS = 1
+_GIL_TURN = threading.Lock()
+_GIL_TURN_WAIT_SECONDS = 1
+_FIRST_RETRY_SECONDS = 1.0
+_LONGEST_RETRY_SECONDS = 60
 
 
 @contextmanager
 def floor() -> Iterator[None]:
-    """Take turns at a long stretch of Python. Threads that run theirs at once spend as long on passing the GIL.
+    """Take turns with other threads at a long stretch of Python code.
 
-    It guards nothing, so a thread that has waited a while goes ahead without it.
+    Threads that run such stretches at once spend as long again on passing the GIL between them. The lock guards no
+    data, so a thread that has waited a while goes ahead without it.
     """
-    taken = _FLOOR.acquire(timeout=_FLOOR_SECONDS)
+    taken = _GIL_TURN.acquire(timeout=_GIL_TURN_WAIT_SECONDS)
     try:
         yield
     finally:
         if taken:
-            _FLOOR.release()
+            _GIL_TURN.release()
 
 
 def run_in_thread(job: Callable[[], T]) -> Future[T]:
@@ -37,7 +40,11 @@ def run_in_thread(job: Callable[[], T]) -> Future[T]:
 
 
 class Worker:
-    """*step* returns the seconds after which it wants to run again unasked, or None to wait for `wake`."""
+    """A thread that calls *step* again and again, and sleeps in between.
+
+    *step* returns the seconds to sleep, or None to sleep until `wake`. A step that raises is logged and tried again,
+    after a pause that doubles with each failure in a row.
+    """
 
     def __init__(self, name: str, step: Callable[[], float | None]) -> None:
         self.name = name
@@ -48,16 +55,22 @@ class Worker:
         self._woken = threading.Event()
         self._progress = threading.Condition()
         self._failures = 0
+        self._retry_seconds = _FIRST_RETRY_SECONDS
         self._thread = threading.Thread(target=self._run, name=name, daemon=True)
 
     def start(self) -> None:
+        """Start the thread, which does its first step at once."""
         self._thread.start()
 
     def wake(self) -> None:
+        """Have another step done at once, or as soon as the current one ends."""
         self._woken.set()
 
     def wait_for(self, done: Callable[[], object], timeout: float | None = None) -> bool:
-        """Wait until *done*, which is tried after each step. Raise Unavailable if a step fails meanwhile."""
+        """Wake the worker and wait until *done* returns true. Return False if *timeout* seconds pass first.
+
+        *done* is called after each step. Raise Unavailable if a step fails meanwhile, or the worker is stopped.
+        """
         with self._progress:
             failures = self._failures
             if not done():
@@ -77,26 +90,35 @@ class Worker:
             self._progress.notify_all()
 
     def join(self, timeout: float = 10) -> bool:
-        """Return whether the thread has ended."""
+        """Wait up to *timeout* seconds for the thread to end, and return whether it has."""
         if self._thread.is_alive():
             self._thread.join(timeout)
         return not self._thread.is_alive()
 
     def _run(self) -> None:
-        retry = 1.0
         while not self.stopping:
             self._woken.clear()
             try:
-                pause, self.failure, retry = self._step(), None, 1.0
+                pause = self._step()
             except BaseException as error:  # A panic in a Rust library is not an Exception.
                 if self.stopping:
                     break
-                log_failure(self.name, error)
-                cause = error if isinstance(error, MemdError | OSError) else f"{type(error).__name__} (see the log)"
-                self.failure = f"{self.name} failed, and will be tried again: {cause}"
-                pause, retry = retry, min(retry * 2, 60)
+                pause = self._record_failure(error)
+            else:
+                self.failure = None
+                self._retry_seconds = _FIRST_RETRY_SECONDS
             with self._progress:
-                self._failures += self.failure is not None
+                if self.failure is not None:
+                    self._failures += 1
                 self._progress.notify_all()
             if not self.stopping:
                 self._woken.wait(pause)
+
+    def _record_failure(self, error: BaseException) -> float:
+        """Log a step's error and set `failure`. Return the seconds to wait before the next attempt."""
+        log_failure(self.name, error)
+        cause = error if isinstance(error, MemdError | OSError) else f"{type(error).__name__} (see the log)"
+        self.failure = f"{self.name} failed, and will be tried again: {cause}"
+        pause = self._retry_seconds
+        self._retry_seconds = min(2 * pause, _LONGEST_RETRY_SECONDS)
+        return pause
