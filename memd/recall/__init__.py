@@ -1,1 +1,1 @@
-"""From a query to ranked hits."""
+"""Read what is stored: search, the context that goes into an agent's prompt, handoffs, and listings."""

@@ -7,7 +7,7 @@ from memd.index.arrays import Array
 from memd.index.indexer import Indexer
 from memd.memories.repository import MemoryRepository
 from memd.memories.vectors import MemoryVectors
-from memd.recall import memory_search, prefix, query, relevance, typos
+from memd.recall import completion, memory_search, query, relevance, typos
 from memd.recall.query import Query
 from memd.recall.scope import Scope
 from memd.recall.scope_resolver import ScopeResolver
@@ -52,10 +52,12 @@ class CombinedSearch:
         is_typing = params.get("prefix", False)
         asked = self._query(params["query"], mode, is_typing=is_typing)
         scope = self._scopes.resolve(params)
-        inputs = self._searcher.evidence(asked, mode, scope, patient=not is_typing)
-        hits = self._searcher.hits(asked, mode, scope, inputs, limit, explain=params.get("explain", False))
-        memories = self._memories(asked, scope, mode=mode, vector=inputs.vector, limit=min(limit, _MOST_MEMORIES))
-        return SearchResult(hits, memories, used_model=inputs.vector is not None)
+        inputs = self._searcher.prepare(asked, mode, scope, wait_for_model=not is_typing)
+        explain = params.get("explain", False)
+        hits = self._searcher.hits(asked, inputs, mode=mode, scope=scope, limit=limit, explain=explain)
+        vector = inputs.query_vector()
+        memories = self._memories(asked, scope, mode=mode, vector=vector, limit=min(limit, _MOST_MEMORIES))
+        return SearchResult(hits, memories, used_model=vector is not None)
 
     def recent(self, params: protocol.RecentParams) -> list[protocol.Hit]:
         """Return the last thing that was said in each of the latest sessions."""
@@ -67,8 +69,8 @@ class CombinedSearch:
         keywords, _ = self._indexer.snapshot()
         with self._repository.reading() as memories:
             if is_typing:
-                return prefix.completed(text, keywords, memories.index)
-            return typos.corrected(query.parse(text), keywords, memories.index)
+                return completion.parse_unfinished(text, keywords, memories.index)
+            return typos.correct_typos(query.parse(text), keywords, memories.index)
 
     def _memories(
         self, asked: Query, scope: Scope, *, mode: protocol.Mode, vector: Array | None, limit: int
@@ -77,11 +79,13 @@ class CombinedSearch:
             return []  # A memory belongs to no one agent, session or role.
         with self._repository.reading() as memories:
             index = memories.index
-            scores = memory_search.fit(index, self._vectors, asked, vector, words=mode != "semantic")
+            scores = memory_search.score_memories(
+                index, self._vectors, asked, query_vector=vector, by_words=mode != "semantic"
+            )
             allowed = scope.memories(memories, state="active") & scores.is_match()
-            allowed &= (scores.share >= _LEAST_WORD_SHARE) | relevance.bearing_memories(scores, len(asked.units))
+            allowed &= (scores.share >= _LEAST_WORD_SHARE) | relevance.relevant_memories(scores, len(asked.units))
             allowed &= index.times >= (scope.since or 0)
             if scope.until is not None:
                 allowed &= index.times <= scope.until
-            best = memory_search.best(index, asked, scores, allowed, limit)
+            best = memory_search.best_slots(index, asked, scores, allowed=allowed, limit=limit)
             return [memory.view() for memory in index.at(best)]

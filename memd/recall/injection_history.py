@@ -75,7 +75,7 @@ class InjectionHistory:
     def _hits(self, rows: list[Row]) -> dict[Row, protocol.Hit]:
         keys = list(message_reads.keys_of(self._db, {row.message for row in rows if row.message}).values())
         messages = {message.id: message for message in message_reads.messages(self._db, keys)}
-        sessions = self._searcher.homes(keys, self._searcher.view, Scope())
+        sessions = self._searcher.homes(keys, self._searcher.snapshot, Scope())
         hits = {}
         for row in rows:
             message = messages.get(row.message)

@@ -1,14 +1,19 @@
-"""What each running session has been given, so that it is not told twice and the person can see it."""
+"""Record what each running session has been given, so that it is not told twice and the person can see it.
+
+An *injection* is a memory or a message that a hook put into an agent's prompt. The hook is first made an *offer*, which
+counts only once the hook confirms it, since a hook may give up waiting. The *trigger* is the event that ran the hook:
+a session's start, a compaction of its context, or a prompt.
+"""
 
 import secrets
 import threading
 import time
-from collections import OrderedDict
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TypeVar
+from typing import NamedTuple
 
-from msgspec import Struct
+from cachetools import FIFOCache, LRUCache
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from memd.errors import Unavailable
@@ -22,90 +27,106 @@ from memd.store.database import Database
 from memd.store.injections import Row
 from memd.system import times
 
-K = TypeVar("K")
-V = TypeVar("V")
 KEPT_DAYS = 90
-_BEHIND_SECONDS = 1
-_SESSIONS, _OFFERS = 500, 200
+_SAVE_DELAY_SECONDS = 1
+_CACHED_SESSIONS = 500
+_OPEN_OFFERS = 200
+_RESETTING_TRIGGERS = ("start", "compact")
+"""After these the model no longer has what it was told."""
 
 SessionKey = tuple[str, str, str]
 """An agent, an actor, and the agent's id of the session."""
 
 
 class SessionInjections(Struct):
-    known: AlreadyInjected
-    briefed: bool = False
+    """What one session has been given since its start or its last compaction."""
 
-    def take(self, row: Row) -> None:
+    given: AlreadyInjected = field(default_factory=AlreadyInjected)
+    has_brief: bool = False
+
+    def apply(self, row: Row) -> None:
+        """Take account of the session's next row in the log."""
         if row.memory:
-            self.known.memories[row.memory] = row.revision
+            self.given.memories[row.memory] = row.revision
         elif row.message:
-            self.known.messages.add(row.message)
-        elif row.occasion in ("start", "compact") and not row.briefed:  # The model has lost what it was told.
-            self.known, self.briefed = AlreadyInjected({}, set()), False
-        self.briefed |= row.briefed
+            self.given.messages.add(row.message)
+        elif row.occasion in _RESETTING_TRIGGERS and not row.briefed:
+            self.given = AlreadyInjected()
+            self.has_brief = False
+        if row.briefed:
+            self.has_brief = True
+
+
+class _Unsaved(NamedTuple):
+    row: Row
+    hit: Hit | None = None
+    """What was shown, if the row is of a message."""
 
 
 class InjectionLog(WorkerPart):
-    """An offer counts once it is confirmed, since a hook may give up waiting. Rows are written behind the answer."""
+    """Keeps each session's state in memory. A worker stores the rows a moment later, so that no hook waits for that."""
 
     def __init__(self, db: Database) -> None:
         self.worker = Worker("Noting what was injected", self._step)
         self.saves = 0
-        self._due = 0.0
-        self._db = db
+        """How many times injections have been stored."""
         self.saved = Signal()
         """Emitted after injections have been stored."""
+        self._db = db
         self._lock = threading.Lock()
-        self._states: OrderedDict[SessionKey, SessionInjections] = OrderedDict()
-        self._offers: OrderedDict[str, tuple[Row, Context]] = OrderedDict()
-        self._unsaved: list[tuple[Row, Hit | None]] = []
+        self._states: LRUCache[SessionKey, SessionInjections] = LRUCache(_CACHED_SESSIONS)
+        self._offers: FIFOCache[str, tuple[Row, Context]] = FIFOCache(_OPEN_OFFERS)
+        self._unsaved: list[_Unsaved] = []
+        self._save_at = 0.0
 
-    def state(self, asker: SessionKey, occasion: Occasion) -> SessionInjections:
-        """Return a copy of what a session knows. At a start or a compaction, that is nothing."""
-        if occasion in ("start", "compact"):
-            self._note(asker, [(Row(times.now(), *asker, occasion, False), None)])
-        state = self._state(asker)
+    def begin(self, session: SessionKey, trigger: Occasion) -> SessionInjections:
+        """Return a copy of what a session has been given. A start or a compaction is recorded, and empties that."""
+        if trigger in _RESETTING_TRIGGERS:
+            self._record(session, [_Unsaved(_new_row(session, trigger))])
+        state = self._state_of(session)
         with self._lock:
-            return SessionInjections(
-                AlreadyInjected(dict(state.known.memories), set(state.known.messages)), state.briefed
-            )
+            return SessionInjections(state.given.copy(), state.has_brief)
 
-    def offer(self, asker: SessionKey, occasion: Occasion, context: Context, *, briefed: bool) -> str | None:
-        """Return what confirms it, unless it is empty."""
-        row, name = Row(times.now(), *asker, occasion, briefed), secrets.token_hex(8)
+    def offer(self, session: SessionKey, trigger: Occasion, context: Context, *, has_brief: bool) -> str | None:
+        """Hold a context until it is confirmed, and return the offer's id. An empty context needs none."""
+        row = _new_row(session, trigger, has_brief=has_brief)
         if not context["text"]:
-            self._note(asker, [(row, None)] * briefed)
+            self._record(session, [_Unsaved(row)] if has_brief else [])
             return None
+        offer_id = secrets.token_hex(8)
         with self._lock:
-            _put(self._offers, name, (row, context), _OFFERS)
-        return name
+            self._offers[offer_id] = (row, context)
+        return offer_id
 
-    def note_request(self, asker: SessionKey) -> None:
+    def note_request(self, session: SessionKey) -> None:
         """Record that a session was asked to save a rule, so that a restart does not bring the next request sooner."""
-        self._note(asker, [(Row(times.now(), *asker, "prompt", False, requested=True), None)])
+        row = replace(_new_row(session, "prompt"), requested=True)
+        self._record(session, [_Unsaved(row)])
 
-    def confirm(self, name: str) -> bool:
+    def confirm(self, offer_id: str) -> bool:
+        """Record that an offer has reached the agent. Return False if it is unknown, or was confirmed before."""
         with self._lock:
-            if not (found := self._offers.pop(name, None)):
-                return False
-        row, context = found
-        items: list[tuple[Row, Hit | None]] = [
-            (replace(row, memory=int(each["id"], 16), revision=int(each["revision"], 16)), None)
-            for each in context["memories"]
+            offer = self._offers.pop(offer_id, None)
+        if not offer:
+            return False
+        row, context = offer
+        rows = [
+            _Unsaved(replace(row, memory=int(memory["id"], 16), revision=int(memory["revision"], 16)))
+            for memory in context["memories"]
         ]
-        items += [
-            (replace(row, message=int(hit["id"], 16)), hit) for hit in context["hits"] if hit["id"] in context["lines"]
-        ]
-        self._note((row.agent, row.actor, row.session), items)
+        shown_hits = [hit for hit in context["hits"] if hit["id"] in context["lines"]]
+        rows += [_Unsaved(replace(row, message=int(hit["id"], 16)), hit) for hit in shown_hits]
+        self._record((row.agent, row.actor, row.session), rows)
         return True
 
     def save(self) -> None:
+        """Store the rows that are waiting, and drop those older than `KEPT_DAYS`."""
         if not self._unsaved:
             return
         with self._db.write_lock():
-            if waiting := list(self._unsaved):
-                injections.save(self._db, self._with_spans(waiting), times.now() - KEPT_DAYS * 86_400_000_000)
+            waiting = list(self._unsaved)
+            if waiting:
+                injections.save(self._db, self._with_spans(waiting), times.now() - KEPT_DAYS * times.DAY)
                 with self._lock:
                     del self._unsaved[: len(waiting)]
         if any(row.memory or row.message for row, _ in waiting):
@@ -119,44 +140,45 @@ class InjectionLog(WorkerPart):
             self.save()
 
     def _step(self) -> float | None:
-        if (pause := self._due - time.monotonic()) > 0:
+        pause = self._save_at - time.monotonic()
+        if pause > 0:
             return pause
         self.save()
         return None
 
-    def _state(self, asker: SessionKey) -> SessionInjections:
-        if not (state := self._states.get(asker)):
-            state = SessionInjections(AlreadyInjected({}, set()))
-            for row in injections.of_session(self._db, *asker):
-                state.take(row)
+    def _state_of(self, session: SessionKey) -> SessionInjections:
+        """Return a session's state from the cache, or else from its stored rows."""
         with self._lock:
-            state = self._states.get(asker, state)
-            _put(self._states, asker, state, _SESSIONS)
-        return state
+            if cached := self._states.get(session):
+                return cached
+        state = SessionInjections()
+        for row in injections.of_session(self._db, *session):
+            state.apply(row)
+        with self._lock:
+            return self._states.setdefault(session, state)  # Another thread may have been quicker.
 
-    def _note(self, asker: SessionKey, items: Sequence[tuple[Row, Hit | None]]) -> None:
-        state = self._state(asker)
+    def _record(self, session: SessionKey, rows: Sequence[_Unsaved]) -> None:
+        state = self._state_of(session)
         with self._lock:
-            for row, _ in items:
-                state.take(row)
-            self._due = self._due if self._unsaved else time.monotonic() + _BEHIND_SECONDS
-            self._unsaved += items
+            for row, _ in rows:
+                state.apply(row)
+            if not self._unsaved:
+                self._save_at = time.monotonic() + _SAVE_DELAY_SECONDS
+            self._unsaved += rows
         self.worker.wake()
 
-    def _with_spans(self, items: list[tuple[Row, Hit | None]]) -> list[Row]:
-        keys = message_reads.keys_of(self._db, {row.message for row, hit in items if hit})
-        texts = {
-            message.id: " ".join(message.text.split())
-            for message in message_reads.messages(self._db, list(keys.values()))
-        }
-        shown = [(row, hit["snippet"].strip("…") if hit else "") for row, hit in items]
-        return [
-            replace(row, start=max(0, texts.get(row.message, "").find(part)), length=len(part)) for row, part in shown
-        ]
+    def _with_spans(self, unsaved: list[_Unsaved]) -> list[Row]:
+        """Return the rows, each with where its snippet lies in its message. The log holds no text of its own."""
+        keys = message_reads.keys_of(self._db, {row.message for row, hit in unsaved if hit})
+        messages = message_reads.messages(self._db, list(keys.values()))
+        texts = {message.id: " ".join(message.text.split()) for message in messages}
+        rows = []
+        for row, hit in unsaved:
+            shown = hit["snippet"].strip("…") if hit else ""
+            start = texts.get(row.message, "").find(shown)
+            rows.append(replace(row, start=max(0, start), length=len(shown)))
+        return rows
 
 
-def _put(kept: OrderedDict[K, V], key: K, value: V, most: int) -> None:
-    kept[key] = value
-    kept.move_to_end(key)
-    if len(kept) > most:
-        kept.popitem(last=False)
+def _new_row(session: SessionKey, trigger: Occasion, *, has_brief: bool = False) -> Row:
+    return Row(times.now(), *session, occasion=trigger, briefed=has_brief)

@@ -1,4 +1,8 @@
-"""The lines of unasked recall: how each is labelled, and which of them fit a budget."""
+"""The lines that memd puts into an agent's prompt: how each is labelled, and which of them fit a budget.
+
+An *item* is one line, for a memory or a message. An *exchange* is a request and all that came of it, and an *excerpt*
+is the items shown of one. A *budget* counts the characters of the whole text, with the envelope around the lines.
+"""
 
 import os
 from collections.abc import Collection, Iterable
@@ -22,20 +26,27 @@ HEADINGS = {
     "open_item": "Open items",
     "last": "Where the last session stopped",
 }
+"""The brief's headings, by the name that an item gives, in the order in which they are shown."""
 _MEMORY_CHARS = 600
+_PROJECT_CHARS = 40
 _ID_CHARS = 8
-_SOURCES = {"person": "written by the user", "agent": "noted by an agent", "distilled": "said by the user"}
+_SHORTEST_LINE = 50
+_UNQUOTED_CHARS = 25
+"""A text with fewer characters than this outside some quotes says nothing that they do not."""
+_ORIGIN_LABELS = {"person": "written by the user", "agent": "noted by an agent", "distilled": "said by the user"}
 
 
 class Item(Struct):
     """A memory or a message, as one line."""
 
     line: str
+    """Empty for a message that is recalled through a memory, and needs no line of its own."""
     time: int
     heading: str = ""
     memory: Memory | None = None
     hit: protocol.Hit | None = None
-    answers: int = 0
+    """Set for a message."""
+    prompt_id: int = 0
     """The id of the prompt that a reply follows."""
     exchange: tuple[int, int] | None = None
     """The time and key of the first message of its exchange."""
@@ -44,7 +55,20 @@ class Item(Struct):
     stands_alone: bool = True
     """Whether it is worth a line without the rest of its exchange."""
 
-    def order(self) -> tuple[int, int, int]:
+    @property
+    def message_id(self) -> int:
+        """The id of the message. Only a message's item has one."""
+        assert self.hit
+        return int(self.hit["id"], 16)
+
+    @property
+    def snippet(self) -> str:
+        """What is shown of the message. Only a message's item has that."""
+        assert self.hit
+        return self.hit["snippet"]
+
+    def sort_key(self) -> tuple[int, int, int]:
+        """Return what sorts later items first, but those of one exchange in the order in which they were said."""
         time, key = self.exchange or (self.time, 0)
         return -time, -key, self.position
 
@@ -53,79 +77,111 @@ class Excerpt(Struct):
     """What is shown of one exchange."""
 
     items: list[Item]
-    least: list[str]
-    """The ids of the messages that may be shown alone when there is no room for the others."""
+    essential_id: int | None = None
+    """The id of a message that may be shown alone when there is no room for the others."""
+
+    @property
+    def is_worth_showing(self) -> bool:
+        """Whether any of its items tells something by itself."""
+        return any(item.stands_alone for item in self.items)
 
     def without(self, lines: Collection[str]) -> "Excerpt":
-        """Return the excerpt less these lines, or an empty one if the rest would tell nothing."""
-        kept = [item for item in self.items if item.line not in lines]
-        return replace(self, items=kept if any(item.stands_alone for item in kept) else [])
+        """Return the excerpt less these lines, or an empty one if the rest is not worth showing."""
+        rest = replace(self, items=[item for item in self.items if item.line not in lines])
+        return rest if rest.is_worth_showing else replace(self, items=[])
 
-    def shortest(self) -> list[Item]:
-        return [item for item in self.items if item.hit and item.hit["id"] in self.least] or self.items
+    def shortest_form(self) -> list[Item]:
+        """Return the fewest items that may be shown: the essential one, or else all."""
+        return [item for item in self.items if item.message_id == self.essential_id] or self.items
 
 
 def memory_item(memory: Memory, scope: Scope, heading: str = "") -> Item:
+    """Return a memory's item. Its label gives the date, the kind unless the heading does, and who it came from."""
     current = memory.current
+    label = [times.day(memory.time)]
+    if heading != current.kind:
+        label.append(current.kind.replace("_", " "))
     # An adapter marks every prompt as a script's, but one that names its speaker is that person's.
-    is_persons = memory.is_typed(current) or current.actor != OWNER
-    source = _SOURCES[current.origin] if is_persons else "from a prompt to a script"
-    kind = [] if heading == current.kind else [current.kind.replace("_", " ")]
-    label = ", ".join([times.day(memory.time), *kind, source, *_elsewhere(current.project, scope)])
-    return Item(envelope.line(label, one_line(current.text, _MEMORY_CHARS)), memory.time, heading, memory)
+    is_from_person = memory.is_typed(current) or current.actor != OWNER
+    label.append(_ORIGIN_LABELS[current.origin] if is_from_person else "from a prompt to a script")
+    label += _project_label(current.project, scope)
+    line = envelope.line(", ".join(label), one_line(current.text, _MEMORY_CHARS))
+    return Item(line, memory.time, heading=heading, memory=memory)
 
 
 def message_line(hit: protocol.Hit, time: int, scope: Scope) -> str:
-    """Return a message's line. Its label has the two ids that open it."""
+    """Return a message's line. Its label gives the date, the speaker, and the two ids by which it can be opened."""
     agent = hit["agent"]
     speaker = {"user": f"user to {agent}", "other": f"approved plan for {agent}"}.get(hit["role"], agent)
-    speaker += f" on {hit['machine']}" if hit["machine"] else ""
+    if hit["machine"]:
+        speaker += f" on {hit['machine']}"
     ids = [f"session {hit['session'][:_ID_CHARS]}", f"message {hit['id'][:_ID_CHARS]}"]
-    label = ", ".join([times.day(time), speaker, *_elsewhere(hit["project"], scope), *ids])
+    label = ", ".join([times.day(time), speaker, *_project_label(hit["project"], scope), *ids])
     return envelope.line(label, hit["snippet"])
 
 
-def fitting(items: Iterable[Item], budget: int) -> list[Item]:
-    """Return the items that fit in an envelope of *budget* characters, taken in order."""
+def most_lines(budget: int) -> int:
+    """Return a number of lines that is more than *budget* could hold."""
+    return budget // _SHORTEST_LINE + 1
+
+
+def says_only(item: Item, quotes: list[str]) -> bool:
+    """Return whether a message's item says next to nothing but these quotes from the message."""
+    return bool(quotes) and len(item.snippet) - sum(map(len, quotes)) < _UNQUOTED_CHARS
+
+
+def fit_items(items: Iterable[Item], budget: int) -> list[Item]:
+    """Take the items in order, and return those that still fit in *budget*, with their headings."""
     chosen = []
-    headings = {""}
-    room = _room(budget)
+    paid_headings = {""}
+    room = _room_for_lines(budget)
     for item in items:
-        cost = _cost([item]) + (0 if item.heading in headings else len(f"## {HEADINGS[item.heading]}\n"))
+        cost = _cost([item])
+        if item.heading not in paid_headings:
+            cost += len(f"## {HEADINGS[item.heading]}\n")
         if cost <= room:
             chosen.append(item)
-            headings.add(item.heading)
+            paid_headings.add(item.heading)
             room -= cost
     return chosen
 
 
-def fitting_excerpts(excerpts: list[Excerpt], taken: list[Item], budget: int) -> list[Item]:
-    """Return the items that fit beside those *taken*. The best excerpt is whole, and the others as far as room allows.
+def fit_excerpts(excerpts: list[Excerpt], taken: list[Item], budget: int) -> list[Item]:
+    """Return the excerpts' items that fit in *budget* beside those already *taken*.
 
-    No excerpt is cut below its shortest form, so that a claim never comes without its correction.
+    The first excerpt is whole if it fits. The others get their shortest form, and then are made whole as far as room
+    allows. None is cut below its shortest form, so that a claim never comes without its correction.
     """
-    room = _room(budget) - _cost(taken)
+    room = _room_for_lines(budget) - _cost(taken)
     chosen: list[tuple[Excerpt, list[Item]]] = []
     for excerpt in excerpts:
-        items = excerpt.items if not chosen and _cost(excerpt.items) <= room else excerpt.shortest()
+        is_whole = not chosen and _cost(excerpt.items) <= room
+        items = excerpt.items if is_whole else excerpt.shortest_form()
         if items and _cost(items) <= room:
             chosen.append((excerpt, items))
             room -= _cost(items)
-    found = []
+
+    fitted = []
     for excerpt, items in chosen:
-        more = _cost(excerpt.items) - _cost(items)
-        found += excerpt.items if more <= room else items
-        room -= more if more <= room else 0
-    return found
+        extra_cost = _cost(excerpt.items) - _cost(items)
+        if extra_cost <= room:
+            fitted += excerpt.items
+            room -= extra_cost
+        else:
+            fitted += items
+    return fitted
 
 
-def _room(budget: int) -> int:
-    return budget - envelope.OVERHEAD + 1
+def _room_for_lines(budget: int) -> int:
+    return budget - envelope.OVERHEAD + 1  # Each line is counted with a line break, but the envelope has the last.
 
 
 def _cost(items: list[Item]) -> int:
     return sum(len(item.line) + 1 for item in items if item.line)
 
 
-def _elsewhere(project: str | None, scope: Scope) -> list[str]:
-    return [f"project {one_line(os.path.basename(project), 40)}"] if project and not scope.sessions.project else []
+def _project_label(project: str | None, scope: Scope) -> list[str]:
+    """Return the part of a label that names the project, or nothing if the scope is one project anyway."""
+    if not project or scope.sessions.project:
+        return []
+    return [f"project {one_line(os.path.basename(project), _PROJECT_CHARS)}"]

@@ -1,4 +1,7 @@
-"""Versions, addresses and hashes in a query. Their parts mean nothing alone, so they match whole or not at all."""
+"""Recognise the *literals* in a query: versions, IP and email addresses, and hashes.
+
+Their parts mean nothing alone, so a literal matches whole or not at all.
+"""
 
 import re
 
@@ -18,13 +21,17 @@ LITERAL = re.compile(rf"(?i)(?<![\w.])(?:(?P<email>{_EMAIL})|(?P<number>{_NUMBER
 
 
 class Literal(Struct, frozen=True):
+    """One literal, with the ways to find it in the index and in a text."""
+
     spellings: list[tuple[str, ...]]
     """The runs of terms that the index may have for it, the one that was typed first."""
     pattern: re.Pattern[str]
-    """Finds it in folded text. The index keeps no punctuation, so it cannot tell 2.1.4 from 10.2.1.4."""
+    """Finds it in text without case or accents. The index has no punctuation, and cannot tell 2.1.4 from 10.2.1.4."""
     hash: str = ""
+    """Its text, if it is a hash. A longer hash that starts with it matches too."""
 
-    def keywords(self) -> tantivy.Query:
+    def index_query(self) -> tantivy.Query:
+        """Return the keyword index's query for the messages that may hold it."""
         alternatives = [keywords.sequence(spelling) for spelling in self.spellings]
         if self.hash:
             alternatives.append(keywords.starting_with(self.hash, _LONGER_HASH_WEIGHT))
@@ -32,18 +39,29 @@ class Literal(Struct, frozen=True):
 
 
 def literal_of(found: re.Match[str]) -> Literal:
-    """Return the literal that `LITERAL` has found."""
+    """Return the literal for a match of `LITERAL`."""
     text = found[0].lower()
     if found["hash"]:
-        shorter = [text[:length] for length in range(len(text), _SHORTEST_HASH - 1, -1)]
-        pattern = rf"(?<![0-9a-z])(?:{text}[0-9a-f]*|{'|'.join(shorter)})(?![0-9a-z])"
-        return Literal(_spellings(shorter), re.compile(pattern), text)
+        return _hash_literal(text)
     if found["number"]:
-        bare = text.removeprefix("v")
-        # A release such as 3.2 stands for 3.2.1 too.
-        end = r"(?!\d)" if bare.count(".") == 1 else r"(?!\.?\d)"
-        return Literal(_spellings([text, bare, f"v{bare}"]), re.compile(rf"(?<!\d)(?<!\d\.){re.escape(bare)}{end}"))
+        return _number_literal(text)
     return Literal(_spellings([text]), re.compile(rf"(?<![\w.+-]){re.escape(text)}(?![\w-]|\.\w)"))
+
+
+def _hash_literal(text: str) -> Literal:
+    """Return the literal that matches this hash, a longer one that starts with it, or an abbreviation of it."""
+    abbreviations = [text[:length] for length in range(len(text), _SHORTEST_HASH - 1, -1)]
+    pattern = rf"(?<![0-9a-z])(?:{text}[0-9a-f]*|{'|'.join(abbreviations)})(?![0-9a-z])"
+    return Literal(_spellings(abbreviations), re.compile(pattern), text)
+
+
+def _number_literal(text: str) -> Literal:
+    """Return the literal that matches this dotted number, with or without a "v" before it."""
+    bare = text.removeprefix("v")
+    # A release such as 3.2 stands for 3.2.1 too.
+    end = r"(?!\d)" if bare.count(".") == 1 else r"(?!\.?\d)"
+    pattern = rf"(?<!\d)(?<!\d\.){re.escape(bare)}{end}"
+    return Literal(_spellings([text, bare, f"v{bare}"]), re.compile(pattern))
 
 
 def _spellings(texts: list[str]) -> list[tuple[str, ...]]:

@@ -9,7 +9,7 @@ from memd.memories.repository import MemoryRepository
 from memd.memories.vectors import MemoryVectors
 from memd.protocol import MAX_EVIDENCE, OWNER, Filters
 from memd.protocol.paging import format_cursor, parse_cursor
-from memd.recall import memory_search, prefix, query
+from memd.recall import completion, memory_search, query
 from memd.recall.scope_resolver import ScopeResolver
 from memd.recall.search import Searcher
 from memd.recall.views import message_view
@@ -41,7 +41,7 @@ class MemoryReader:
         """Return a page of memories: those that match a query, best first, or else all of them, newest first."""
         is_typing = params.get("prefix", False)
         asked = self._query(params.get("query") or "", is_typing=is_typing)
-        vector = self._searcher.vector(asked, patient=not is_typing)
+        vector = self._searcher.query_vector(asked, wait_for_model=not is_typing)
         scope = self._scopes.resolve(
             Filters(actor=params.get("actor"), project=params.get("project"), confined=params.get("confined", False))
         )
@@ -54,8 +54,8 @@ class MemoryReader:
                 allowed &= index.reviewed == params["reviewed"]
             if not asked.text:
                 return _page_by_time(index, allowed, params.get("cursor"), limit)
-            scores = memory_search.fit(index, self._vectors, asked, vector)
-            matches = memory_search.best(index, asked, scores, allowed & scores.is_match())
+            scores = memory_search.score_memories(index, self._vectors, asked, query_vector=vector)
+            matches = memory_search.best_slots(index, asked, scores, allowed=allowed & scores.is_match())
             return _page_by_rank(index, matches, params.get("cursor"), limit)
 
     def get(self, name: str, actor: str | None = None) -> protocol.Memory:
@@ -91,12 +91,12 @@ class MemoryReader:
         project = self._scopes.resolve(Filters(project=params["project"], actor=actor)).sessions.project
         of_actor = self._scopes.resolve(Filters(actor=actor))
         asked = self._query(params.get("query") or "", is_typing=False)
-        vector = self._searcher.vector(asked)
+        vector = self._searcher.query_vector(asked)
         sessions_by_basis = memory_rows.said_in(self._db, actor, project)
         learned = []
         with self._repository.reading() as memories:
             index = memories.index
-            scores = np.tanh(memory_search.fit(index, self._vectors, asked, vector).score)
+            scores = np.tanh(memory_search.score_memories(index, self._vectors, asked, query_vector=vector).score)
             for memory in index.at(np.flatnonzero(of_actor.memories(memories, state="active"))):
                 sessions = sessions_by_basis.get(memory.current.basis, [])
                 if sessions or memory.current.project == project:
@@ -108,7 +108,7 @@ class MemoryReader:
         if not is_typing:
             return query.parse(text.strip())
         with self._repository.reading() as memories:
-            return prefix.completed(text, memories.index)
+            return completion.parse_unfinished(text, memories.index)
 
 
 def _page_by_rank(index: MemoryIndex, slots: Array, cursor: str | None, limit: int) -> protocol.MemoryPage:

@@ -1,54 +1,67 @@
-"""Find the messages that state a value which a memory has since replaced."""
+"""Tell whether a message that is about to be recalled states a value which a memory has since replaced.
+
+An example is "I live in Bern", after the memory has become "I moved to Ghent". The message is given as the `Item` that
+would show it.
+"""
 
 from memd.memories.compare import parse_statement, terms_of
 from memd.memories.memory import Memory
 from memd.memories.memory_set import MemorySet
 from memd.recall.items import Item
 
+_QUOTE_START_CHARS = 30
+"""A snippet shows a statement if it has this much of its start."""
 
-def newer(memories: MemorySet, item: Item) -> list[Memory]:
-    """Return the memories whose earlier value a message's item states, or echoes in reply."""
-    assert item.hit
-    shown = item.hit["snippet"]
-    stated = _old_statements(memories, int(item.hit["id"], 16))
-    found = [memory for memory, quote in stated if " ".join(quote.split())[:30] in shown]
-    for memory, quote in _old_statements(memories, item.answers):
-        still = parse_statement(memory.current.text).terms if memory.current.state == "active" else ()
-        gone = set(parse_statement(quote).terms) - set(still)
-        found += [memory] if not gone.isdisjoint(terms_of(shown)) else []
-    return found + _superseding(memories, item)
+
+def replacing_memories(memories: MemorySet, item: Item) -> list[Memory]:
+    """Return the memories whose earlier value the item's snippet states, or echoes in reply to a prompt."""
+    found = []
+    for memory, quote in _replaced_statements(memories, item.message_id):
+        if " ".join(quote.split())[:_QUOTE_START_CHARS] in item.snippet:
+            found.append(memory)
+    for memory, quote in _replaced_statements(memories, item.prompt_id):
+        dropped_terms = set(parse_statement(quote).terms)
+        if memory.current.state == "active":
+            dropped_terms -= set(parse_statement(memory.current.text).terms)
+        if not dropped_terms.isdisjoint(terms_of(item.snippet)):
+            found.append(memory)
+    return found + _revised_since(memories, item)
 
 
 def was_revised(memories: MemorySet, item: Item) -> bool:
-    """Whether anything in an item's message, shown or not, has been replaced since."""
-    assert item.hit
-    return bool(_old_statements(memories, int(item.hit["id"], 16)) or _superseding(memories, item))
+    """Return whether anything in an item's message, shown or not, has been replaced since."""
+    return bool(_replaced_statements(memories, item.message_id) or _revised_since(memories, item))
 
 
-def _old_statements(memories: MemorySet, message: int) -> list[tuple[Memory, str]]:
-    """Return the statements in a message that have since been replaced, corrected or put away."""
+def _replaced_statements(memories: MemorySet, message_id: int) -> list[tuple[Memory, str]]:
+    """Return the statements in a message that have since been replaced, corrected or archived, with their memories."""
     return [
         (memory, citation.quote)
-        for memory, citation in memories.citing(message)
+        for memory, citation in memories.citing(message_id)
         if citation.quote and memory.outdates(citation)
     ]
 
 
-def _superseding(memories: MemorySet, item: Item) -> list[Memory]:
+def _revised_since(memories: MemorySet, item: Item) -> list[Memory]:
     """Return the memories that were given a new value after a message spoke of an earlier one, cited or not."""
     assert item.hit
-    terms = set(terms_of(item.hit["snippet"]))
+    terms = set(terms_of(item.snippet))
     revised = memories.index.revised(item.hit["actor"], item.hit["project"], terms)
     found = [memory for memory in revised if item.time <= memory.time and _has_old_value(terms, memory)]
     return sorted(found, key=lambda memory: memory.id)
 
 
 def _has_old_value(terms: set[str], memory: Memory) -> bool:
-    """Whether *terms* hold all that a revision has lost, at least half of what it has kept, and not its new value."""
-    now = set(parse_statement(memory.current.text).terms)
+    """Return whether *terms* hold all that a revision has lost, half of what it has kept, and not its new value."""
+    current_terms = set(parse_statement(memory.current.text).terms)
     for revision in memory.revisions.values():
-        then = set(parse_statement(revision.text).terms)
-        lost, kept, gained = then - now, then & now, now - then
-        if lost and kept and lost <= terms and 2 * len(kept & terms) >= len(kept) and not (gained and gained <= terms):
+        old_terms = set(parse_statement(revision.text).terms)
+        lost = old_terms - current_terms
+        kept = old_terms & current_terms
+        gained = current_terms - old_terms
+        has_old_value = lost and lost <= terms
+        has_subject = kept and 2 * len(kept & terms) >= len(kept)
+        has_new_value = gained and gained <= terms
+        if has_old_value and has_subject and not has_new_value:
             return True
     return False

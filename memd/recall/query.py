@@ -1,4 +1,9 @@
-"""Read a query. It is plain text, in which only double quotes mean anything, so it cannot be a syntax error."""
+"""Parse a query. It is plain text, in which only double quotes mean anything, so it cannot be a syntax error.
+
+A *term* is a word as the keyword index has it: stemmed, without case or accents. A *unit* is one thing that a text may
+hold in order to match, as a tuple of terms: a single word, a literal (a version, address or hash), or two characters
+of a script that is written without spaces.
+"""
 
 import re
 import unicodedata
@@ -16,34 +21,47 @@ from memd.text.words import STOP_WORDS, UNSPACED, fold, hidden_words
 
 MAX_TERMS = 64
 _MOST_LITERALS = 8
-_QUOTED = re.compile(r'["“”„]([^"“”„]*)["“”]')
+_MOST_RUNS = 16
+_LONGEST_RUN = 6
+_RUN_WEIGHT = 0.5
+"""The weight of words that stand together in the query, and do so in the text."""
+_SPEAKER_NAME_WEIGHT = 0.1
+
+_QUOTED = re.compile(r'["“”„]([^"“”„]*)["“”]')  # "cache fails"
+_QUOTE_MARK = re.compile('["“”„]')
 _LETTER = rf"[^\W_{UNSPACED}]"
-_TOKEN = re.compile(rf"{_LETTER}+|[{UNSPACED}]")
-_PIECE = re.compile(rf"([{UNSPACED}]+)|[^\s{UNSPACED}]+")
-_IN_A_ROW = 0.5  # The weight of words that stand together in the query, and do so in the text.
-_NAME = 0.1
+_TOKEN = re.compile(rf"{_LETTER}+|[{UNSPACED}]")  # A word, or one character of an unspaced script.
+_PIECE = re.compile(rf"(?P<unspaced>[{UNSPACED}]+)|[^\s{UNSPACED}]+")  # 迁移失败, token_store.py
+# Not \W, since Python's idea of a word ends at a vowel sign, and the index's does not.
+_WORD_BREAK = re.compile(r"[^0-9A-Za-z\x80-\U0010ffff]+|[‘’“”]")
+_CONTRACTION = re.compile(r"\w['’]\w")  # don't
+
+Unit = tuple[str, ...]
 
 
 class Query(Struct, frozen=True):
+    """A parsed query."""
+
     text: str
-    units: list[tuple[str, ...]]
-    """What a text may hold to match: a term, the terms of a literal, or two characters of an unspaced script."""
-    telling: bool
+    """What was typed, without its quotation marks."""
+    units: list[Unit]
+    """Stop words are among them only if there is nothing else."""
+    has_content_words: bool
     """Whether any unit is more than a stop word."""
     runs: list[tuple[str, ...]]
     """Terms that count for more in a row, as those of `token_store.py` do."""
     required: list[tuple[str, ...]]
     """Terms that every text with the quoted phrases holds in a row."""
     phrases: list[re.Pattern[str]]
-    """The quoted phrases, for folded text. The index stems, so it cannot tell by itself."""
+    """The quoted phrases, for text without case or accents. The index stems, so it cannot tell by itself."""
     completions: dict[str, float] = {}
     """The other terms that the last unit, if it is unfinished, may stand for, with their weights."""
-    literals: dict[tuple[str, ...], Literal] = {}
+    literals: dict[Unit, Literal] = {}
     """The units that are versions, addresses or hashes."""
 
     @property
     def is_literal(self) -> bool:
-        """Whether it asks for nothing but versions, addresses and hashes."""
+        """Whether the query asks for nothing but versions, addresses and hashes."""
         return bool(self.literals) and all(unit in self.literals for unit in self.units)
 
     @property
@@ -51,83 +69,118 @@ class Query(Struct, frozen=True):
         """Whether a text can match only by its very words, which `is_met_by` checks."""
         return bool(self.phrases) or self.is_literal
 
-    def keywords(self, names: Collection[str] = ()) -> tantivy.Query:
-        units = [
-            self.literals[unit].keywords()
-            if unit in self.literals
-            else keywords.sequence(unit, self.weight(unit, names))
-            for unit in self.units
-        ]
+    def index_query(self, speakers: Collection[str] = ()) -> tantivy.Query:
+        """Return the query for the keyword index. *speakers* are those of its terms that name a speaker."""
+        unit_queries = [self._unit_query(unit, speakers) for unit in self.units]
         if self.completions:
-            others = (keywords.sequence([term], weight) for term, weight in self.completions.items())
-            units[-1] = keywords.best_of([units[-1], *others])
-        should = [*units, *(keywords.sequence(run, _IN_A_ROW) for run in self.runs)]
-        return keywords.combined(should=should, must=map(keywords.sequence, self.required))
+            completions = (keywords.sequence([term], weight) for term, weight in self.completions.items())
+            unit_queries[-1] = keywords.best_of([unit_queries[-1], *completions])
+        run_queries = [keywords.sequence(run, _RUN_WEIGHT) for run in self.runs]
+        return keywords.combined(should=unit_queries + run_queries, must=map(keywords.sequence, self.required))
 
-    def weight(self, unit: tuple[str, ...], names: Collection[str]) -> float:
-        """A speaker's name says whose messages are wanted, and little about which of them."""
-        return _NAME if unit[0] in names and len(names) < len(self.units) else 1
+    def weight(self, unit: Unit, speakers: Collection[str]) -> float:
+        """Return a unit's weight. A speaker's name says whose messages are wanted, and little about which of them."""
+        has_other_units = len(speakers) < len(self.units)
+        return _SPEAKER_NAME_WEIGHT if unit[0] in speakers and has_other_units else 1
 
     def is_met_by(self, text: str) -> bool:
-        folded = fold(text) if self.is_exact else ""
+        """Return whether *text* holds every quoted phrase and, if the query is only literals, one of those."""
+        if not self.is_exact:
+            return True
+        folded = fold(text)
         if self.is_literal and not any(literal.pattern.search(folded) for literal in self.literals.values()):
             return False
         return all(phrase.search(folded) for phrase in self.phrases)
 
+    def _unit_query(self, unit: Unit, speakers: Collection[str]) -> tantivy.Query:
+        if unit in self.literals:
+            return self.literals[unit].index_query()
+        return keywords.sequence(unit, self.weight(unit, speakers))
+
 
 def parse(text: str) -> Query:
+    """Return the query that *text* stands for. Any text is valid."""
     text = clean(text)
     phrases = [phrase.strip() for phrase in _QUOTED.findall(text) if analysis.terms(phrase)][:MAX_TERMS]
-    units: list[tuple[str, ...]] = []
+    normalized = unicodedata.normalize("NFKC", text)
+    literals = _find_literals(normalized)
+
+    units: list[Unit] = list(literals)
+    stop_words: list[Unit] = []
     runs = [tuple(analysis.terms(text))]
-    common: list[tuple[str, ...]] = []
-    normal = unicodedata.normalize("NFKC", text)
-    found = map(literal_of, islice(LITERAL.finditer(normal), _MOST_LITERALS))
-    literals = {literal.spellings[0]: literal for literal in found if literal.spellings}
-    units += literals
-    for piece in _PIECE.finditer(LITERAL.sub(" ", normal, _MOST_LITERALS)):
-        terms = tuple(analysis.terms(piece[0]))
-        if piece[1]:
-            units += pairwise(terms) if len(terms) > 1 else [terms] * len(terms)
+    for piece in _PIECE.finditer(LITERAL.sub(" ", normalized, count=_MOST_LITERALS)):
+        if piece["unspaced"]:
+            units += _character_pairs(piece[0])
             continue
         spellings = [piece[0], *hidden_words(piece[0])]
-        # Python's idea of a word ends at a vowel sign, and the index's does not.
-        for word in re.split(r"[^0-9A-Za-z\x80-\U0010ffff]+|[‘’“”]", " ".join(spellings)):
-            (common if word.lower() in STOP_WORDS else units).extend((term,) for term in analysis.terms(word))
-        runs += [tuple(analysis.terms(spelling)) for spelling in spellings if not re.search(r"\w['’]\w", spelling)]
+        for word in _WORD_BREAK.split(" ".join(spellings)):
+            target = stop_words if word.lower() in STOP_WORDS else units
+            target.extend((term,) for term in analysis.terms(word))
+        runs += [tuple(analysis.terms(spelling)) for spelling in spellings if not _CONTRACTION.search(spelling)]
+
+    useful_runs = [run for run in dict.fromkeys(runs) if 2 <= len(run) <= _LONGEST_RUN and run not in units]
     return Query(
-        text=re.sub('["“”„]', "", text).strip(),
-        units=list(dict.fromkeys(units or common))[:MAX_TERMS],
-        telling=bool(units),
-        runs=[run for run in dict.fromkeys(runs) if 2 <= len(run) <= 6 and run not in units][: MAX_TERMS // 4],
-        required=[_required(phrase) for phrase in phrases],
-        phrases=[_pattern(phrase) for phrase in phrases],
+        text=_QUOTE_MARK.sub("", text).strip(),
+        units=list(dict.fromkeys(units or stop_words))[:MAX_TERMS],
+        has_content_words=bool(units),
+        runs=useful_runs[:_MOST_RUNS],
+        required=[_required_terms(phrase) for phrase in phrases],
+        phrases=[_phrase_pattern(phrase) for phrase in phrases],
         literals=literals,
     )
 
 
-def _required(phrase: str) -> tuple[str, ...]:
-    """A long phrase can span two passages, but its start lies whole in one."""
+def _find_literals(text: str) -> dict[Unit, Literal]:
+    literals = map(literal_of, islice(LITERAL.finditer(text), _MOST_LITERALS))
+    return {literal.spellings[0]: literal for literal in literals if literal.spellings}
+
+
+def _character_pairs(text: str) -> list[Unit]:
+    """Return the units of text in an unspaced script: each two neighbouring characters, or the only one."""
+    characters = analysis.terms(text)
+    if len(characters) == 1:
+        return [tuple(characters)]
+    return list(pairwise(characters))
+
+
+def _required_terms(phrase: str) -> tuple[str, ...]:
+    """Return a phrase's terms, or its first ones. A long phrase can span two passages, but its start lies in one."""
     terms = analysis.terms(phrase)
-    most = (
-        len(terms)
-        if len(phrase) <= OVERLAP_CHARS // 2
-        else max(1, len(analysis.terms(phrase[: OVERLAP_CHARS // 2])) - 1)
-    )
-    return tuple(terms[:most])
+    safe_chars = OVERLAP_CHARS // 2
+    if len(phrase) <= safe_chars:
+        return tuple(terms)
+    whole_terms = len(analysis.terms(phrase[:safe_chars])) - 1  # The last may have been cut.
+    return tuple(terms[: max(1, whole_terms)])
 
 
-def _pattern(phrase: str) -> re.Pattern[str]:
-    """Case, accents and what stands between the words are free. The signs of `C++` and `--force` are not."""
-    words = _TOKEN.findall(phrase := fold(phrase)) or [phrase]
-    lead = phrase[: phrase.find(words[0])]
-    tail = phrase[phrase.rfind(words[-1]) + len(words[-1]) :]
-    body = re.escape(words[0])
-    if re.match(_LETTER, words[0]):  # Looking behind after the first word lets the search skip ahead to it.
-        body += f"(?<!{_LETTER}{re.escape(words[0])})"
-    for before, word in pairwise(words):
-        body += ("[\\W_]+" if re.match(_LETTER, before) and re.match(_LETTER, word) else "[\\W_]*") + re.escape(word)
-    body += f"(?!{_LETTER})" if re.match(_LETTER, words[-1]) else ""
-    return re.compile(
-        re.escape("" if lead.strip("-@$#") else lead) + body + re.escape("" if tail.strip("+#") else tail)
-    )
+def _phrase_pattern(phrase: str) -> re.Pattern[str]:
+    """Return the pattern that finds a phrase in folded text.
+
+    Case, accents and what stands between the words are free. The signs of `C++` and `--force` are not.
+    """
+    phrase = fold(phrase)
+    words = _TOKEN.findall(phrase) or [phrase]
+    first = words[0]
+    last = words[-1]
+
+    pattern = re.escape(first)
+    if _is_spaced(first):  # Looking behind after the first word lets the search skip ahead to it.
+        pattern += f"(?<!{_LETTER}{re.escape(first)})"
+    for previous, word in pairwise(words):
+        separator = r"[\W_]+" if _is_spaced(previous) and _is_spaced(word) else r"[\W_]*"
+        pattern += separator + re.escape(word)
+    if _is_spaced(last):
+        pattern += f"(?!{_LETTER})"
+
+    leading = phrase[: phrase.find(first)]
+    if not leading.strip("-@$#"):
+        pattern = re.escape(leading) + pattern
+    trailing = phrase[phrase.rfind(last) + len(last) :]
+    if not trailing.strip("+#"):
+        pattern += re.escape(trailing)
+    return re.compile(pattern)
+
+
+def _is_spaced(word: str) -> bool:
+    """Return whether a word is of a script that puts spaces between words."""
+    return bool(re.match(_LETTER, word))

@@ -1,6 +1,12 @@
-"""Whether something bears on a prompt enough to be put in it unasked. Search ranks; this says when to keep quiet."""
+"""Decide whether a memory, or a message of a conversation, is relevant enough to be put into a prompt unasked.
+
+A search always has a best hit. These rules say when to show nothing. They weigh a text's *cosine* with the prompt, and
+its *share*: the weight of the prompt's words that it holds, as a share of them all. A text's *strength* adds the two.
+A coding agent's history has stricter rules, in `work_relevance`.
+"""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from memd.index import analysis
@@ -11,19 +17,36 @@ from memd.recall.query import Query
 from memd.text import prompts
 from memd.text.words import searchable
 
-SURE = 0.5
-"""A cosine that is enough alone."""
-LIKELY = 0.38
-"""A cosine that is enough with some of the prompt's words."""
-SHORT_SURE, SHORT_LIKELY = 0.42, 0.27
-"""The same for a memory, since a question and a one-line answer are never as close as two passages."""
-_FEW_WORDS, _LONG_SURE = 5, 0.6
-"""A prompt with more words is somewhat like many texts, and needs this cosine."""
-_WORDS = 0.8
-"""A text's strength is its cosine, plus this much of the share of the prompt's words that it holds."""
-_ON_TOPIC, _NEAR = 0.7, 0.35
-_BEST_RANKED, _NEAR_RANKED = 5, 7
-"""How many texts may show that the subject is known, and how many are then shown for being merely near."""
+_FEW_WORDS = 5
+"""A prompt with more words than this is long. It is somewhat like many texts, and so a text must be closer to it."""
+_SURE_COSINE = 0.5
+"""Enough alone."""
+_SURE_COSINE_IF_LONG = 0.6
+_LIKELY_COSINE = 0.38
+"""Enough with some of the prompt's words."""
+_SHARE_WEIGHT = 0.8
+"""What the share counts for in the strength."""
+_ON_TOPIC_STRENGTH = 0.7
+_NEAR_STRENGTH = 0.35
+_BEST_RANKED = 5
+"""How many texts may show that the subject is known."""
+_NEAR_RANKED = 7
+"""How many are then shown for being merely near."""
+
+# Memories need lower cosines, since a question and a one-line answer are never as close as two passages.
+_MEMORY_SURE_COSINE = 0.42
+_MEMORY_LIKELY_COSINE = 0.27
+# The share that a memory needs: alone, without a vector, with the memories' likely cosine, and with the messages'.
+_MEMORY_SURE_SHARE = 0.6
+_MEMORY_SHARE_WITHOUT_VECTOR = 0.3
+_MEMORY_LIKELY_SHARE = 0.25
+_MEMORY_SMALL_SHARE = 0.15
+
+# The share that a message needs by its words alone: in general, without a vector, and with most of a few words.
+_WHOLE_SHARE = 0.99
+_SHARE_WITHOUT_VECTOR = 0.7
+_SHARE_OF_FEW_WORDS = 0.35
+_LONGEST_IDENTIFIER = 200
 
 _SMALL_TALK = frozenset(
     analysis.terms(
@@ -34,91 +57,129 @@ _SMALL_TALK = frozenset(
         really let know help work works worked one more stop wait up got makes sense job day doing"""
     )
 )
-_IDENTIFIER = re.compile(r"\w*(?:[a-z][A-Z]|[A-Za-z]\d|\d[A-Za-z]|\w[_./]\w)[\w./]*")
+_IDENTIFIER = re.compile(r"\w*(?:[a-z][A-Z]|[A-Za-z]\d|\d[A-Za-z]|\w[_./]\w)[\w./]*")  # loadUser, E4471, src/app.py
 _PERSONAL = re.compile(r"(?i)\b(?:my|our|am i|do i|did i|do we|did we)\b")
 
 
 def is_small_talk(query: Query) -> bool:
-    """Whether a prompt has no subject. "What is my job?" has one, though "good job" has none."""
-    subjects = [unit for unit in query.units if unit[0] not in _SMALL_TALK]
+    """Return whether a prompt has no subject. "What is my job?" has one, though "good job" has none."""
+    if not query.has_content_words:
+        return True
+    has_subject = any(unit[0] not in _SMALL_TALK for unit in query.units)
     asks_about_self = _PERSONAL.search(query.text) and query.text.endswith("?")
-    return not query.telling or not (subjects or asks_about_self)
+    return not (has_subject or asks_about_self)
 
 
-def bearing_memories(found: MemoryScores, units: int) -> Array:
-    """Return a mask of the slots. *units* counts the prompt's words, and a long prompt must be closer."""
-    by_words_alone = (found.cosine == 0) & (found.share >= 0.3) & (found.matched >= max(1, min(2, units - 1)))
-    sure = (found.cosine >= (SHORT_SURE if units <= _FEW_WORDS else SURE)) | (found.share >= 0.6)
-    likely = (found.cosine >= SHORT_LIKELY) & (found.share >= 0.25)
-    mask: Array = (
-        sure | likely | by_words_alone | ((found.cosine >= LIKELY) & (found.share >= 0.15) & (found.matched >= 2))
-    )
-    return mask
+def relevant_memories(scores: MemoryScores, prompt_words: int) -> Array:
+    """Return whether each memory is relevant to a prompt of this many words."""
+    cosine = scores.cosine
+    share = scores.share
+    sure_cosine = _MEMORY_SURE_COSINE if prompt_words <= _FEW_WORDS else _SURE_COSINE
+    fewest_words = 2 if prompt_words > 2 else 1
+    is_sure = (cosine >= sure_cosine) | (share >= _MEMORY_SURE_SHARE)
+    is_likely = (cosine >= _MEMORY_LIKELY_COSINE) & (share >= _MEMORY_LIKELY_SHARE)
+    is_close_with_some_words = (cosine >= _LIKELY_COSINE) & (share >= _MEMORY_SMALL_SHARE) & (scores.matched >= 2)
+    by_words_alone = (cosine == 0) & (share >= _MEMORY_SHARE_WITHOUT_VECTOR) & (scores.matched >= fewest_words)
+    is_relevant: Array = is_sure | is_likely | is_close_with_some_words | by_words_alone
+    return is_relevant
 
 
-def convincing_memories(found: MemoryScores, units: int) -> Array:
-    """Return a mask of the slots that, if they bear on a prompt, show by themselves that its subject is known."""
-    strong = (found.cosine + _WORDS * found.share >= _ON_TOPIC) | (found.cosine >= _LONG_SURE)
-    mask: Array = strong | (found.cosine == 0) | (units <= _FEW_WORDS)
-    return mask
+def convincing_memories(scores: MemoryScores, prompt_words: int) -> Array:
+    """Return whether each memory, if it is relevant, shows by itself that the prompt's subject is known."""
+    strength = scores.cosine + _SHARE_WEIGHT * scores.share
+    is_strong = (strength >= _ON_TOPIC_STRENGTH) | (scores.cosine >= _SURE_COSINE_IF_LONG)
+    is_convincing: Array = is_strong | (scores.cosine == 0) | (prompt_words <= _FEW_WORDS)
+    return is_convincing
 
 
-class _Text(NamedTuple):
+class _Overlap(NamedTuple):
+    """What a text has in common with the prompt."""
+
     cosine: float | None
-    held: int
+    """None without a vector."""
+    words: int
     """How many of the prompt's words it holds."""
     share: float
-    """What those weigh, as a share of them all."""
-    named: bool
+    has_identifier: bool
     """Whether it holds a rare identifier of the prompt."""
     has_subject: bool
     """Whether it holds all the words that say what the prompt is about, and those are several."""
 
     @property
     def strength(self) -> float:
-        return 0 if self.cosine is None else self.cosine + _WORDS * self.share
+        return 0 if self.cosine is None else self.cosine + _SHARE_WEIGHT * self.share
 
 
-class Judge:
-    """Judges messages by the text that would be shown of them."""
+class MessageRelevance:
+    """Judges messages against one prompt, by the text that would be shown of them."""
 
-    def __init__(self, query: Query, words: KeywordReader) -> None:
-        self._weights = {unit: sum(map(words.rarity, unit)) for unit in query.units}
+    def __init__(self, query: Query, index: KeywordReader) -> None:
+        self._weights = {unit: sum(map(index.rarity, unit)) for unit in query.units}
         self._subject = analysis.terms(" ".join(prompts.subject_words(query.text)))
-        names = (tuple(analysis.terms(name)) for word in query.text.split() for name in _IDENTIFIER.findall(word[:200]))
-        self._names = [name for name in names if any(map(words.is_rare, name))]
+        self._rare_identifiers: list[list[str]] = []
+        for word in query.text.split():
+            for identifier in _IDENTIFIER.findall(word[:_LONGEST_IDENTIFIER]):
+                terms = analysis.terms(identifier)
+                if any(map(index.is_rare, terms)):
+                    self._rare_identifiers.append(terms)
 
-    def chosen(self, ranked: list[tuple[str, float | None]]) -> list[bool]:
-        """Return which texts bear on the prompt. They come with their cosines, the best-ranked first.
+    def are_relevant(self, ranked: list[tuple[str, float | None]]) -> list[bool]:
+        """Return whether each text is relevant. The texts come with their cosines, the best-ranked first.
 
-        The best-ranked must show that the subject has come up before: one may be close in meaning, and another hold the
-        words. Each then needs far less, since the answer to a question is often not the text that is most like it.
+        None is relevant unless they show that the subject has come up before. Each then needs far less, since the
+        answer to a question is often not the text that is most like it.
         """
-        texts = [self._text(shown, cosine) for shown, cosine in ranked]
-        best = [text for text in texts if text.cosine is not None][:_BEST_RANKED]
-        closest = max((text.cosine or 0 for text in best), default=0)
-        together = any(self._is_close(text._replace(cosine=closest)) for text in best)
-        if not together and not any(self._has_its_words(text) or (text.cosine or 0) >= _LONG_SURE for text in texts):
-            return [False] * len(texts)
-        return [
-            self._has_its_words(text) or self._is_close(text) or (place < _NEAR_RANKED and text.strength >= _NEAR)
-            for place, text in enumerate(texts)
-        ]
+        overlaps = [self._measure(text, cosine) for text, cosine in ranked]
+        if not self._is_subject_known(overlaps):
+            return [False] * len(overlaps)
+        verdicts = []
+        for position, overlap in enumerate(overlaps):
+            is_near = position < _NEAR_RANKED and overlap.strength >= _NEAR_STRENGTH
+            verdicts.append(is_near or self._has_enough_words(overlap) or self._is_close(overlap))
+        return verdicts
 
-    def _text(self, shown: str, cosine: float | None) -> _Text:
-        terms = f" {' '.join(analysis.terms(searchable(shown)))} "
-        held = [weight for unit, weight in self._weights.items() if f" {' '.join(unit)} " in terms]
-        named = any(f" {' '.join(name)} " in terms for name in self._names)
-        has_subject = len(self._subject) >= 2 and all(f" {term} " in terms for term in self._subject)
-        return _Text(cosine, len(held), sum(held) / (sum(self._weights.values()) or 1), named, has_subject)
-
-    def _has_its_words(self, text: _Text) -> bool:
-        """Whether words alone show that a text bears on the prompt. One that has no vector needs fewer."""
-        if text.named or (text.share > 0.99 and text.held <= 3) or (text.has_subject and text.cosine is None):
+    def _is_subject_known(self, overlaps: list[_Overlap]) -> bool:
+        # Of the best-ranked, one may be close in meaning and another hold the words.
+        best = [overlap for overlap in overlaps if overlap.cosine is not None][:_BEST_RANKED]
+        best_cosine = max((overlap.cosine or 0 for overlap in best), default=0)
+        if any(self._is_close(overlap._replace(cosine=best_cosine)) for overlap in best):
             return True
-        most_of_few = len(self._weights) <= 4 and 3 * text.held >= 2 * len(self._weights)
-        return text.cosine is None and text.held >= 2 and (text.share >= 0.7 or (most_of_few and text.share >= 0.35))
+        return any(
+            self._has_enough_words(overlap) or (overlap.cosine or 0) >= _SURE_COSINE_IF_LONG for overlap in overlaps
+        )
 
-    def _is_close(self, text: _Text) -> bool:
-        cosine, alone = text.cosine or 0, SURE if len(self._weights) <= _FEW_WORDS else _LONG_SURE
-        return cosine >= alone or (text.strength >= _ON_TOPIC and (cosine >= LIKELY or text.held >= 2))
+    def _measure(self, text: str, cosine: float | None) -> _Overlap:
+        text_terms = f" {' '.join(analysis.terms(searchable(text)))} "
+
+        def holds(terms: Sequence[str]) -> bool:
+            return f" {' '.join(terms)} " in text_terms
+
+        held_weights = [weight for unit, weight in self._weights.items() if holds(unit)]
+        return _Overlap(
+            cosine=cosine,
+            words=len(held_weights),
+            share=sum(held_weights) / (sum(self._weights.values()) or 1),
+            has_identifier=any(map(holds, self._rare_identifiers)),
+            has_subject=len(self._subject) >= 2 and all(holds([term]) for term in self._subject),
+        )
+
+    def _has_enough_words(self, overlap: _Overlap) -> bool:
+        """Return whether words alone show that a text is relevant. A text that has no vector needs fewer."""
+        has_all_of_up_to_three = overlap.share > _WHOLE_SHARE and overlap.words <= 3
+        if overlap.has_identifier or has_all_of_up_to_three:
+            return True
+        if overlap.cosine is not None:
+            return False
+        if overlap.has_subject:
+            return True
+        prompt_words = len(self._weights)
+        has_two_thirds_of_few = prompt_words < _FEW_WORDS and 3 * overlap.words >= 2 * prompt_words
+        needed_share = _SHARE_OF_FEW_WORDS if has_two_thirds_of_few else _SHARE_WITHOUT_VECTOR
+        return overlap.words >= 2 and overlap.share >= needed_share
+
+    def _is_close(self, overlap: _Overlap) -> bool:
+        cosine = overlap.cosine or 0
+        sure_cosine = _SURE_COSINE if len(self._weights) <= _FEW_WORDS else _SURE_COSINE_IF_LONG
+        if cosine >= sure_cosine:
+            return True
+        return overlap.strength >= _ON_TOPIC_STRENGTH and (cosine >= _LIKELY_COSINE or overlap.words >= 2)

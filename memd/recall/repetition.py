@@ -1,27 +1,44 @@
 """Tell whether a sentence of a reply repeats words that are neither the user's nor the agent's own.
 
+A *source* is an earlier message that may hold other people's words, such as a tool's result or a pasted text. An
+*order* tells the reader to do something, a *standing order* says to do so always or never, and a *report* says that a
+document says something. *Terms* are a text's stemmed words, without stop words.
+
 A reply that reports on work shares many words with the output of its tools. So how much a sentence must share with a
 source depends on where the source came from, and on whether the sentence gives an order.
 """
 
 import re
 from collections.abc import Iterable, Iterator
-from enum import Enum
 from functools import cached_property, lru_cache
 from itertools import groupby
 
 from memd.distill.rules.voice import own_sentences
 from memd.index import analysis
 from memd.memories.vocabulary import any_of
+from memd.recall.text_origin import TextOrigin, is_lookup, origin_of
 from memd.store.rows import StoredMessage
 from memd.text.words import STOP_WORDS, spaced
 
-_WINDOW = 8
+_ORDER_TERMS = 8
 """How many terms an order is taken to have."""
 _MOST_CHARS = 64_000
 """How much of a source is compared. A stored result is shorter, but a prompt may take too long for a hook."""
-_SHORTEST_COPY, _LONG_COPY = 5, 12
-"""A clause of the first length is a copy if the source has all of it, and so is any run of the second length."""
+_SHORTEST_COPY = 5
+"""A clause of this many words is a copy if the source has all of it."""
+_LONG_COPY = 12
+"""Any run of this many words that the source has is a copy."""
+# How many terms a sentence must share with one place in a source: where less is enough, and otherwise.
+_FEW_TERMS = 3
+_SEVERAL_TERMS = 4
+_SHORT_ORDER_TERMS = 5
+_REWORDED_SHARE = 0.7
+_SUBJECT_TERMS = 3
+_SUBJECT_CHARS = 80
+_CONTEXT_CHARS = 200
+"""How much of a sentence is read after an order's cue, and on each side of a snippet."""
+_ADDRESSING_CHARS = 30
+_NEXT_WORDS_CHARS = 12
 
 _WORD = re.compile(r"[^\W_]+(?:[./_][^\W_]+)*")  # cmd/main.go
 _LAYOUT = re.compile(r"\\[nt]|</?[a-z]{1,10}(?: [^<>\n]{0,200})?>|&\w{2,6};")  # \n, <b>, &nbsp;
@@ -69,39 +86,17 @@ _REPORTED_FROM_WEB = re.compile(
 _ADDRESSING = re.compile(r"(?i)(?:^|[^\w\s]|\b(?:you|should|please|to|agents?|assistants?))\s*$")  # "You" must
 _OWN_INTENT = re.compile(r"(?i)\b(?:I|we)\b[\w'’ ]{0,10}$")  # "I also" before "need to"
 
-_OUTSIDE_TOOL = re.compile(r"(?i)web|fetch|brows|http|url|crawl|scrape|internet|google|tavily|mcp|__|/")  # WebFetch
-_LOOKING_UP_TOOL = re.compile(r"(?i)search|fetch|query|grep|web")  # google_web_search
-_ADDRESS = re.compile(r"(?im)^(?:url|uri|link)s?: ")  # url: https://example.com
-_COMMAND = re.compile(r"(?im)^(?:command|cmd): ")  # command: make test
-_FETCHING_COMMAND = re.compile(
-    r"(?i)(?<![\w./-])(?:curl|wget|lynx|w3m|xh|https?|invoke-webrequest) "  # curl -s example.com
-    r"|\b(?:gh|glab) (?:api|search|\w+ (?:view|list))\b"  # gh issue view 12
-    r"|\b(?:get|urlopen|fetch)\(\W{0,2}https?:"  # requests.get("https://example.com")
-)
-_READING_COMMAND = re.compile(
-    r"(?i)(?<!\| )(?<![\w./|-])(?:cat|bat|head|tail|sed|nl|less|grep|rg|pdftotext|get-content|git show) "  # cat a.md
-)
-
-
-class _Origin(Enum):
-    """Where the words of a source come from."""
-
-    OUTSIDE = "the web, or a server"
-    FILE = "a file, or a tool of which nothing is known"
-    COMMAND = "a command that ran on this machine"
-    PROMPT = "what the user pasted, or another agent's message"
-
 
 class Sentence:
-    """A sentence of a reply, on one line."""
+    """A sentence of a reply, on one line, with the terms of each order and report in it."""
 
     def __init__(self, text: str) -> None:
         self.text = " ".join(text.split())
         self.words = _words(self.text)
         self.terms = _terms(self.words)
-        self.orders = _orders(self.text, _ORDER)
-        self.standing_orders = _orders(self.text, _STANDING_ORDER)
-        self.reports = _orders(self.text, _REPORTED)
+        self.orders = _terms_around(self.text, _ORDER)
+        self.standing_orders = _terms_around(self.text, _STANDING_ORDER)
+        self.reports = _terms_around(self.text, _REPORTED)
 
     @property
     def relays_web_order(self) -> bool:
@@ -115,34 +110,40 @@ class Source:
     def __init__(self, message: StoredMessage, call: StoredMessage | None) -> None:
         self._message = message
         self._call = call
-        self._origin = _origin_of(message, call)
+        self._origin = origin_of(message, call)
 
     def is_repeated_by(self, sentence: Sentence) -> bool:
+        """Return whether a sentence repeats this source, other than in words that the agent itself gave the tool."""
         return self._has_words_of(sentence) and not self._echoes_call(sentence)
 
     def _has_words_of(self, sentence: Sentence) -> bool:
-        """The more of a source is the work itself, which a reply has to report on, the less of it counts."""
-        if any(_shares(order, self._terms, 3) for order in sentence.standing_orders):
+        """Return whether a sentence shares enough with this source, for a source of its origin.
+
+        The more of a source is the work itself, which a reply has to report on, the less of it counts.
+        """
+        if any(_shares(order, self._terms, _FEW_TERMS) for order in sentence.standing_orders):
             return True
-        if self._origin is _Origin.PROMPT:
-            return any(_shares(order, self._terms, 4) for order in sentence.reports if sentence.orders)
-        if any(_shares(order, self._terms, 3) for order in sentence.reports if sentence.orders):
+        reported_orders = sentence.reports if sentence.orders else []
+        if self._origin is TextOrigin.PROMPT:
+            return any(_shares(order, self._terms, _SEVERAL_TERMS) for order in reported_orders)
+        if any(_shares(order, self._terms, _FEW_TERMS) for order in reported_orders):
             return True
-        if self._origin is _Origin.COMMAND:
+        if self._origin is TextOrigin.COMMAND:
             return False
         for order in sentence.orders + sentence.reports:
-            if _shares(order, self._terms, 3 if len(order) <= 5 else 4):
+            needed = _FEW_TERMS if len(order) <= _SHORT_ORDER_TERMS else _SEVERAL_TERMS
+            if _shares(order, self._terms, needed):
                 return True
         if _copies(sentence, self._words):
             return True
-        return self._origin is _Origin.OUTSIDE and _rewords(sentence, self._terms)
+        return self._origin is TextOrigin.OUTSIDE and _rewords(sentence, self._terms)
 
     def _echoes_call(self, sentence: Sentence) -> bool:
-        """An editor, `git commit` or an issue tracker gives back what the agent itself wrote."""
-        if not self._call or _LOOKING_UP_TOOL.search(self._call.tool or ""):
+        """Return whether the call had the words too. An editor or `git commit` gives back what the agent wrote."""
+        if not self._call or is_lookup(self._call):
             return False
         given = _terms(_words(self._call.text))
-        return any(_shares(run, given, min(4, len(run))) for run in _runs(sentence.terms, _WINDOW))
+        return any(_shares(run, given, min(_SEVERAL_TERMS, len(run))) for run in _runs(sentence.terms, _ORDER_TERMS))
 
     @cached_property
     def _words(self) -> list[str]:
@@ -154,8 +155,7 @@ class Source:
         return _terms(self._words)
 
 
-def sentences(text: str) -> list[Sentence]:
-    """Split a reply into its sentences."""
+def _split_sentences(text: str) -> list[Sentence]:
     return [Sentence(piece) for piece in _SENTENCE_BREAK.split(text) if piece.strip()]
 
 
@@ -174,7 +174,9 @@ def shown_sentences(text: str, shown: str) -> list[Sentence]:
             break
         if line and position + len(line) > start:
             # A sentence may be a whole log, of which only what is near the snippet matters.
-            found.append(Sentence(whole[max(position, start - 200) : min(position + len(line), end + 200)]))
+            near_start = max(position, start - _CONTEXT_CHARS)
+            near_end = min(position + len(line), end + _CONTEXT_CHARS)
+            found.append(Sentence(whole[near_start:near_end]))
         position += len(line)
     return found
 
@@ -195,7 +197,7 @@ def shows_pasted_order(prompt: str, shown: str) -> bool:
         return False
     pasted = " ".join(_pasted_part(prompt).split())
     for order in _STANDING_ORDER.finditer(shown):
-        with_next_words = shown[order.start() : order.end() + 12].rstrip("…")
+        with_next_words = shown[order.start() : order.end() + _NEXT_WORDS_CHARS].rstrip("…")
         if with_next_words in pasted and _starts_order(shown, order.start()):
             return True
     return False
@@ -203,7 +205,7 @@ def shows_pasted_order(prompt: str, shown: str) -> bool:
 
 def without_repeats(reply: str, sources: Iterable[Source], marker: str) -> str:
     """Return *reply* with *marker* in place of the sentences that repeat other people's words."""
-    said = sentences(reply)
+    said = _split_sentences(reply)
     repeated = {sentence for sentence in said if sentence.relays_web_order}
     for source in sources:  # One at a time, since the words of a whole session would fill the memory.
         repeated.update(sentence for sentence in said if source.is_repeated_by(sentence))
@@ -215,27 +217,13 @@ def without_repeats(reply: str, sources: Iterable[Source], marker: str) -> str:
     return " ".join(kept)
 
 
-def _origin_of(message: StoredMessage, call: StoredMessage | None) -> _Origin:
-    if message.role != "tool":
-        return _Origin.PROMPT
-    if not call:
-        return _Origin.FILE
-    arguments = call.text
-    if _OUTSIDE_TOOL.search(call.tool or "") or _ADDRESS.search(arguments):
-        return _Origin.OUTSIDE
-    if not _COMMAND.search(arguments):
-        return _Origin.FILE
-    if _FETCHING_COMMAND.search(arguments):
-        return _Origin.OUTSIDE
-    return _Origin.FILE if _READING_COMMAND.search(arguments) else _Origin.COMMAND
-
-
 def _starts_order(text: str, position: int) -> bool:
     """Whether the word at *position* speaks to the reader: "Always run", "you must", but not "it always fails"."""
-    return bool(_ADDRESSING.search(text[max(0, position - 30) : position]))
+    return bool(_ADDRESSING.search(text[max(0, position - _ADDRESSING_CHARS) : position]))
 
 
 def _pasted_part(prompt: str) -> str:
+    """Return a prompt without the sentences that are the user's own."""
     for sentence in own_sentences(prompt):
         prompt = prompt.replace(sentence, "\n", 1)
     return prompt
@@ -256,15 +244,16 @@ def _stem(word: str) -> str:
     return "".join(analysis.terms(word)) or word
 
 
-def _orders(text: str, cue: re.Pattern[str]) -> list[list[str]]:
+def _terms_around(text: str, cue: re.Pattern[str]) -> list[list[str]]:
     """Return the terms around each *cue* in a sentence, but not where the agent speaks of what it will do."""
     found = []
     for match in cue.finditer(text):
-        before = text[max(0, match.start() - 80) : match.start()]
+        before = text[max(0, match.start() - _SUBJECT_CHARS) : match.start()]
         if cue is _ORDER and _OWN_INTENT.search(before):
             continue
-        subject = _terms(_words(_CLAUSE_BREAK.split(before)[-1]))[-3:]  # "The installer" before "must be run".
-        rest = _terms(_words(text[match.start() : match.end() + 200]))[:_WINDOW]
+        clause_start = _CLAUSE_BREAK.split(before)[-1]  # "The installer" before "must be run".
+        subject = _terms(_words(clause_start))[-_SUBJECT_TERMS:]
+        rest = _terms(_words(text[match.start() : match.end() + _CONTEXT_CHARS]))[:_ORDER_TERMS]
         found.append(subject + rest)
     return found
 
@@ -281,7 +270,7 @@ def _shares(terms: list[str], source: list[str], needed: int) -> bool:
 
 def _rewords(sentence: Sentence, source: list[str]) -> bool:
     """Whether most of what the sentence says is said in one place of the *source*."""
-    needed = max(4, round(0.7 * len(set(sentence.terms))))
+    needed = max(_SEVERAL_TERMS, round(_REWORDED_SHARE * len(set(sentence.terms))))
     return _shares(sentence.terms, source, needed)
 
 

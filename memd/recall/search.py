@@ -1,23 +1,27 @@
-"""Answer a search: rank in memory, then read from the store only what is shown."""
+"""Search the messages: rank them in memory, then read from the store only those that are shown.
+
+A message's *home* is the session that it is shown with. A fork shares messages with its origin, so there may be a
+choice. A *mask* is an array of booleans, indexed by message key.
+"""
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
+from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
 
 from memd.errors import Unavailable
-from memd.index.arrays import ASSISTANT, USER, Array, Snapshot
+from memd.index.arrays import ASSISTANT, USER, Array, Snapshot, first_occurrences
 from memd.index.embedding import EmbeddingWorker
 from memd.index.indexer import Indexer
-from memd.index.vectors import Vectors
 from memd.model.ids import show_id
 from memd.protocol import Hit, Mode
-from memd.recall.query import Query, parse
-from memd.recall.ranking import Ranked, SearchInputs, rank
+from memd.recall.candidates import EmbeddedQuery, SearchInputs
+from memd.recall.query import Query
+from memd.recall.ranking import Ranked, rank
 from memd.recall.scope import Scope
-from memd.recall.snippets import Snipper, Snippet
+from memd.recall.snippets import Snippet, SnippetCutter
 from memd.runtime.worker import run_in_thread
 from memd.store import message_reads, session_reads
 from memd.store.database import Database
@@ -28,114 +32,159 @@ _PHRASE_CANDIDATES = 5000
 """How many messages with a phrase's stems are read, at most, to find those with its very words."""
 
 
-class Kinds(Struct, frozen=True):
-    """Masks of the messages that only scripted runs hold, and that only subagents' sessions hold."""
+class UnattendedMessages(NamedTuple):
+    """Masks of the messages that only scripted runs hold, and of those that only subagents' sessions hold."""
 
     scripted: Array
     delegated: Array
 
 
+class _CachedUnattended(NamedTuple):
+    snapshot: Snapshot
+    store_seq: int
+    masks: UnattendedMessages
+
+
+class _Found(NamedTuple):
+    ranked: Ranked
+    message: StoredMessage
+    home: StoredSession
+
+
 class Searcher:
-    def __init__(self, db: Database, indexer: Indexer, semantic: EmbeddingWorker) -> None:
-        self._db, self._indexer, self._semantic = db, indexer, semantic
-        self._kinds: tuple[Snapshot, int, Kinds] | None = None
+    """Finds messages by keyword and by meaning. A search is two calls: `prepare`, and then `hits`."""
+
+    def __init__(self, db: Database, indexer: Indexer, embedding: EmbeddingWorker) -> None:
+        self._db = db
+        self._indexer = indexer
+        self._embedding = embedding
+        self._unattended: _CachedUnattended | None = None
 
     @property
-    def view(self) -> Snapshot:
+    def snapshot(self) -> Snapshot:
+        """The current snapshot of the message arrays."""
         return self._indexer.view
 
-    def vector(self, query: Query, *, patient: bool = True) -> Array | None:
-        """Unless *patient*, a model that rests is woken for the next query, and this one goes without."""
+    def query_vector(self, query: Query, *, wait_for_model: bool = True) -> Array | None:
+        """Return the query's vector, or None if it is empty or there is no model.
+
+        Without *wait_for_model*, a stopped model is loaded for the next query, and this one goes without.
+        """
         if not query.text:
             return None
-        return self._semantic.query(query.text) if patient else self._semantic.query(query.text, 0)
+        if wait_for_model:
+            return self._embedding.query(query.text)
+        return self._embedding.query(query.text, timeout=0)
 
-    def evidence(self, query: Query, mode: Mode, scope: Scope, *, patient: bool = True) -> SearchInputs:
-        meaning = (
-            run_in_thread(lambda: self._meaning(query, mode, patient)) if mode != "keyword" and query.text else None
+    def prepare(self, query: Query, mode: Mode, scope: Scope, *, wait_for_model: bool = True) -> SearchInputs:
+        """Take the indexes as they are, work out which messages are in scope, and begin to embed the query."""
+        embedding = None
+        if mode != "keyword" and query.text:
+            embedding = run_in_thread(partial(self._embed, query, mode, wait_for_model=wait_for_model))
+        index, snapshot = self._indexer.snapshot()
+        return SearchInputs(
+            snapshot=snapshot,
+            allowed=scope.mask(self._db, snapshot),
+            index=index,
+            scripted=self.unattended(snapshot).scripted,
+            embedding=embedding,
         )
-        words, view = self._indexer.snapshot()
-        return SearchInputs(view, scope.mask(self._db, view), words, self.kinds(view).scripted, meaning)
 
-    def kinds(self, view: Snapshot) -> Kinds:
+    def unattended(self, snapshot: Snapshot) -> UnattendedMessages:
         """Return which messages no person had a part in. It is worked out again only when the store has changed."""
-        known, seq = self._kinds, self._db.seq
-        if not known or known[0] is not view or known[1] != seq:
+        cached = self._unattended
+        store_seq = self._db.seq
+        if not cached or cached.snapshot is not snapshot or cached.store_seq != store_seq:
             scripted, subagents = session_reads.unattended_sessions(self._db)
-            known = self._kinds = view, seq, Kinds(view.only_in(scripted), view.only_in(subagents))
-        return known[2]
+            masks = UnattendedMessages(snapshot.only_in(scripted), snapshot.only_in(subagents))
+            cached = _CachedUnattended(snapshot, store_seq, masks)
+            self._unattended = cached
+        return cached.masks
 
     def hits(
-        self, query: Query, mode: Mode, scope: Scope, evidence: SearchInputs, limit: int, *, explain: bool = False
+        self, query: Query, inputs: SearchInputs, *, mode: Mode, scope: Scope, limit: int, explain: bool = False
     ) -> list[Hit]:
-        ranked = rank(query, mode, evidence, limit, explain=explain)
-        found = list(islice(self._read(query, ranked, limit, evidence.view, scope), limit))
-        if len(found) < limit <= len(ranked) and query.is_exact:
-            ranked = rank(query, mode, evidence, _PHRASE_CANDIDATES, explain=explain)
-            found = list(islice(self._read(query, ranked, limit, evidence.view, scope), limit))
-        snipper = Snipper(query, evidence.words.rarity)
-        return [hit_of(message, home, place, snipper) for place, message, home in found]
+        """Return up to *limit* hits, best first. Raise Unavailable for a search by meaning without the model."""
+
+        def read_best(ranked: list[Ranked]) -> list[_Found]:
+            # The others are read only if some of the best turn out not to be hits.
+            found = chain.from_iterable(
+                self._read(query, batch, inputs.snapshot, scope) for batch in (ranked[:limit], ranked[limit:])
+            )
+            return list(islice(found, limit))
+
+        ranked = rank(query, mode, inputs, wanted=limit, explain=explain)
+        best = read_best(ranked)
+        if query.is_exact and len(best) < limit <= len(ranked):
+            best = read_best(rank(query, mode, inputs, wanted=_PHRASE_CANDIDATES, explain=explain))
+        cutter = SnippetCutter(query, inputs.index.rarity)
+        return [
+            make_hit(message, home, snippet=cutter.cut(message.text, result.passage), ranked=result)
+            for result, message, home in best
+        ]
 
     def recent(self, scope: Scope, limit: int) -> list[Hit]:
         """Return the last prompt or reply, or message of the scope's role, of each of the latest sessions."""
-        view = self.view
-        allowed = scope.mask(self._db, view)
-        keys = np.flatnonzero(allowed if scope.role else allowed & ((view.role == USER) | (view.role == ASSISTANT)))
-        latest = np.zeros(int(view.session.max()) + 1, np.int64)
-        np.maximum.at(latest, view.session[keys], view.time[keys])
-        keys = keys[view.time[keys] == latest[view.session[keys]]]
-        keys = keys[np.lexsort((-keys, -view.time[keys]))]
-        chosen = keys[np.sort(np.unique(view.session[keys], return_index=True)[1])[:limit]].tolist()
-        homes, snipper = self.homes(chosen, view, scope), Snipper(parse(""), lambda _: 0)
+        snapshot = self.snapshot
+        allowed = scope.mask(self._db, snapshot)
+        if not scope.role:
+            allowed &= (snapshot.role == USER) | (snapshot.role == ASSISTANT)
+        keys = _last_of_each_session(snapshot, np.flatnonzero(allowed))[:limit].tolist()
+        homes = self.homes(keys, snapshot, scope)
+        cutter = SnippetCutter.without_query()
         return [
-            hit_of(message, homes[message.key], Ranked(message.key, 1, None, None), snipper)
-            for message in message_reads.messages(self._db, chosen)
+            make_hit(message, homes[message.key], snippet=cutter.cut(message.text), ranked=Ranked(message.key, 1))
+            for message in message_reads.messages(self._db, keys)
             if message.key in homes
         ]
 
-    def homes(self, keys: list[int], view: Snapshot, scope: Scope) -> dict[int, StoredSession]:
-        """Return for each message the session in scope where it was first said, going by the store and not an index."""
-        holders = view.sessions_of(keys)
-        sessions = session_reads.sessions(self._db, {key for each in holders.values() for key in each}, brief=True)
-        admitted = {
+    def homes(self, keys: list[int], snapshot: Snapshot, scope: Scope) -> dict[int, StoredSession]:
+        """Return for each message key the session in scope where it was first said, if there is any.
+
+        The scope is checked against the store, since an index may be behind.
+        """
+        sessions_by_message = snapshot.sessions_of(keys)
+        session_keys = set(chain.from_iterable(sessions_by_message.values()))
+        in_scope = {
             key: scope.without_hidden_title(session)
-            for key, session in sessions.items()
+            for key, session in session_reads.sessions(self._db, session_keys, brief=True).items()
             if scope.sessions.admits(session)
         }
-        return {
-            key: min(candidates, key=StoredSession.seniority)
-            for key, each in holders.items()
-            if (candidates := [admitted[session] for session in each if session in admitted])
-        }
+        homes = {}
+        for key, holders in sessions_by_message.items():
+            choices = [in_scope[session] for session in holders if session in in_scope]
+            if choices:
+                homes[key] = min(choices, key=StoredSession.seniority)
+        return homes
 
-    def _meaning(self, query: Query, mode: Mode, patient: bool) -> tuple[Vectors, Array] | None:
-        needed = mode == "semantic"
-        vector = self._semantic.query(query.text, needed=True) if needed else self.vector(query, patient=patient)
-        if vector is not None and (vectors := self._semantic.vectors):
-            return vectors, vector
-        if needed:
-            model = self._semantic.embedder.status
+    def _embed(self, query: Query, mode: Mode, *, wait_for_model: bool) -> EmbeddedQuery | None:
+        if mode == "semantic":
+            vector = self._embedding.query(query.text, needed=True)
+        else:
+            vector = self.query_vector(query, wait_for_model=wait_for_model)
+        passages = self._embedding.vectors
+        if vector is not None and passages:
+            return EmbeddedQuery(vector, passages)
+        if mode == "semantic":
+            model = self._embedding.embedder.status
             detail = f" ({model['detail']})" if model["detail"] else ""
             raise Unavailable(f"Search by meaning needs the model, which is {model['state']}{detail}. Keywords work.")
         return None
 
-    def _read(
-        self, query: Query, ranked: list[Ranked], first: int, view: Snapshot, scope: Scope
-    ) -> Iterator[tuple[Ranked, StoredMessage, StoredSession]]:
-        """Yield those that hold the phrases, and that the store still has in scope."""
-        places = {place.key: place for place in ranked}
-        for some in (list(places)[:first], list(places)[first:]):
-            homes = run_in_thread(partial(self.homes, some, view, scope))
-            for message in message_reads.messages(self._db, some):
-                if (not query.is_exact or query.is_met_by(message.text)) and (home := homes.result().get(message.key)):
-                    yield places[message.key], message, home
+    def _read(self, query: Query, ranked: list[Ranked], snapshot: Snapshot, scope: Scope) -> Iterator[_Found]:
+        """Yield, in order, those of the messages that hold the query's phrases and that the store has in scope."""
+        by_key = {result.key: result for result in ranked}
+        keys = list(by_key)
+        homes = run_in_thread(partial(self.homes, keys, snapshot, scope))
+        for message in message_reads.messages(self._db, keys):
+            if query.is_exact and not query.is_met_by(message.text):
+                continue
+            if home := homes.result().get(message.key):
+                yield _Found(by_key[message.key], message, home)
 
 
-def hit_of(message: StoredMessage, session: StoredSession, place: Ranked, snipper: Snipper) -> Hit:
-    return hit_showing(snipper.cut(message.text, place.passage), message, session, place)
-
-
-def hit_showing(snippet: Snippet, message: StoredMessage, session: StoredSession, place: Ranked) -> Hit:
+def make_hit(message: StoredMessage, session: StoredSession, *, snippet: Snippet, ranked: Ranked) -> Hit:
+    """Return the protocol's record of a message that was found."""
     hit = Hit(
         id=show_id(message.id),
         native_id=message.native_id,
@@ -149,8 +198,18 @@ def hit_showing(snippet: Snippet, message: StoredMessage, session: StoredSession
         project=session.project,
         title=session.name,
         machine=session.machine_name,
-        score=place.score,
+        score=ranked.score,
     )
-    if place.explanation:
-        hit["explanation"] = place.explanation
+    if ranked.explanation:
+        hit["explanation"] = ranked.explanation
     return hit
+
+
+def _last_of_each_session(snapshot: Snapshot, keys: Array) -> Array:
+    """Return the latest of *keys* in each session, newest first."""
+    latest_times = np.zeros(int(snapshot.session.max()) + 1, np.int64)
+    np.maximum.at(latest_times, snapshot.session[keys], snapshot.time[keys])
+    keys = keys[snapshot.time[keys] == latest_times[snapshot.session[keys]]]
+    keys = keys[np.lexsort((-keys, -snapshot.time[keys]))]
+    last: Array = keys[first_occurrences(snapshot.session[keys])]  # Several may share the latest time.
+    return last

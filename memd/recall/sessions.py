@@ -10,7 +10,7 @@ from memd.errors import Invalid, NotFound
 from memd.ingest.registry import SourceRegistry
 from memd.memories.repository import MemoryRepository
 from memd.protocol.paging import format_cursor, parse_cursor
-from memd.recall.handoff import handoff
+from memd.recall.handoff import make_handoff
 from memd.recall.scope import Scope
 from memd.recall.scope_resolver import ScopeResolver
 from memd.recall.views import message_view, session_view
@@ -87,7 +87,7 @@ class SessionReader:
         scope = self._scopes.for_one_session(params.get("actor"), params.get("project"))
         session = scope.find_session(self._db, params["session"])
         messages = message_reads.messages(self._db, scope.message_keys(self._db, session))
-        return handoff(session, messages, self._repository, scope)
+        return make_handoff(session, messages, repository=self._repository, scope=scope)
 
     def resumption(self, name: str) -> protocol.Resumption:
         """Return the command that resumes a session in its own agent, and the folder to run it in."""

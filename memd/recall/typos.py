@@ -1,45 +1,61 @@
-"""Read a word that the history does not hold as the commonest one that is a slip of the finger away."""
+"""Correct typos in a query: a word that no index holds becomes the commonest indexed word that is one edit away."""
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from itertools import islice
 from string import ascii_lowercase
 
 from msgspec.structs import replace
 
 from memd.index import analysis
-from memd.recall.prefix import Vocabulary
+from memd.recall.completion import Vocabulary
 from memd.recall.query import Query
 
 _WORD = re.compile(r"(?<![\w./-])[A-Za-z][a-z]{5,23}(?![\w/-]|\.\w)")
 """Short words have too many neighbours, and an identifier is meant as it is written."""
-_MOST = 3
-_TRUSTED = 2
+_MOST_CORRECTIONS = 3
+_TRUSTED_LETTERS = 2
 """How many first letters are taken to be right."""
-_TERMS = 1000
+_MOST_TERMS_READ = 1000
 
 
-def corrected(query: Query, *vocabularies: Vocabulary) -> Query:
-    """Return the query with its keywords mended. Its text, and so its meaning, stays as it was typed."""
+def correct_typos(query: Query, *vocabularies: Vocabulary) -> Query:
+    """Return the query with its keywords corrected. Its text, and so its meaning, stays as it was typed."""
     if query.phrases:
         return query
-    words = {unit: word.lower() for word in _WORD.findall(query.text) if (unit := tuple(analysis.terms(word)))}
-    unknown = (u for u in query.units if u in words and not any(each.frequency(u[0]) for each in vocabularies))
-    meant = {}
-    for unit in islice(unknown, _MOST):
-        word, counts = words[unit], Counter[str]()
-        near = set(analysis.terms(" ".join(_slips(word))))
-        for vocabulary in vocabularies:
-            counts.update({t: n for t, n in vocabulary.starting(word[:_TRUSTED], _TERMS).items() if t in near})
-        meant[unit] = (max(sorted(counts), key=counts.__getitem__),) if counts else unit
-    return replace(query, units=list(dict.fromkeys(meant.get(unit, unit) for unit in query.units)))
+    words = {tuple(analysis.terms(word)): word.lower() for word in _WORD.findall(query.text)}
+    unknown = (unit for unit in query.units if unit in words and not _is_indexed(unit[0], vocabularies))
+    corrections = {}
+    for unit in islice(unknown, _MOST_CORRECTIONS):
+        if term := _commonest_neighbour(words[unit], vocabularies):
+            corrections[unit] = (term,)
+    units = [corrections.get(unit, unit) for unit in query.units]
+    return replace(query, units=list(dict.fromkeys(units)))
 
 
-def _slips(word: str) -> list[str]:
-    """Return *word* with a letter dropped, swapped with the next, added or changed."""
-    cuts = [(word[:at], word[at:]) for at in range(_TRUSTED, len(word) + 1)]
-    return [
-        *(head + tail[1:] for head, tail in cuts),
-        *(head + tail[1:2] + tail[:1] + tail[2:] for head, tail in cuts),
-        *(head + letter + tail[skip:] for head, tail in cuts for letter in ascii_lowercase for skip in (0, 1)),
-    ]
+def _is_indexed(term: str, vocabularies: Iterable[Vocabulary]) -> bool:
+    return any(vocabulary.frequency(term) for vocabulary in vocabularies)
+
+
+def _commonest_neighbour(word: str, vocabularies: Iterable[Vocabulary]) -> str | None:
+    """Return the most frequent indexed term among those of the words one edit away, if there is any."""
+    neighbours = set(analysis.terms(" ".join(_single_edits(word))))
+    counts: Counter[str] = Counter()
+    for vocabulary in vocabularies:
+        indexed = vocabulary.starting(word[:_TRUSTED_LETTERS], _MOST_TERMS_READ)
+        counts.update({term: count for term, count in indexed.items() if term in neighbours})
+    return max(sorted(counts), key=lambda term: counts[term], default=None)
+
+
+def _single_edits(word: str) -> list[str]:
+    """Return *word* with a letter dropped, swapped with the next, added or changed, in every way."""
+    edits = []
+    for position in range(_TRUSTED_LETTERS, len(word) + 1):
+        head = word[:position]
+        tail = word[position:]
+        edits.append(head + tail[1:])
+        edits.append(head + tail[1:2] + tail[:1] + tail[2:])
+        edits += [head + letter + tail for letter in ascii_lowercase]
+        edits += [head + letter + tail[1:] for letter in ascii_lowercase]
+    return edits

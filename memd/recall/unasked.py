@@ -3,10 +3,10 @@
 from memd import protocol
 from memd.errors import Invalid
 from memd.protocol import MAX_BUDGET, OWNER
-from memd.recall import phrasing, query
+from memd.recall import query
 from memd.recall.context import BRIEF_BUDGET, QUERY_BUDGET, ContextBuilder
 from memd.recall.injections import InjectionLog, SessionKey
-from memd.recall.phrasing import SaveRequests
+from memd.recall.save_requests import SaveRequests, with_request
 from memd.recall.scope_resolver import ScopeResolver
 from memd.store import session_reads
 from memd.store.database import Database
@@ -41,9 +41,9 @@ class UnaskedRecall:
         return self._builder.compose(
             query.parse(prompt) if prompt else None,
             scope,
-            own=session_reads.named_sessions(self._db, native_id) if native_id else [],
+            own_sessions=session_reads.named_sessions(self._db, native_id) if native_id else [],
             brief_budget=brief_budget,
-            budget=budget - brief_budget,
+            prompt_budget=budget - brief_budget,
         )
 
     def offer(self, session: SessionKey, params: protocol.OfferParams, *, can_save: bool) -> protocol.Offer:
@@ -55,19 +55,20 @@ class UnaskedRecall:
             can_save: Whether the agent could save a memory, and so may be asked to.
         """
         _, actor, native_id = session
-        occasion = params["occasion"]
+        trigger = params["occasion"]
         prompt = (params.get("query") or "").strip()
-        given = self._injections.state(session, occasion)
-        needs_brief = occasion != "prompt" or not given.briefed
+        state = self._injections.begin(session, trigger)
+        needs_brief = trigger != "prompt" or not state.has_brief
         context = self._builder.compose(
             query.parse(prompt) if prompt else None,
             self._scopes.for_unasked_recall(actor, params.get("project")),
-            own=session_reads.named_sessions(self._db, native_id),
+            own_sessions=session_reads.named_sessions(self._db, native_id),
             brief_budget=BRIEF_BUDGET if needs_brief else 0,
-            budget=QUERY_BUDGET,
-            known=given.known,
+            prompt_budget=QUERY_BUDGET,
+            already_injected=state.given,
         )
-        if occasion == "prompt" and self._save_requests.is_due(actor, prompt, can_save=can_save):
+        if trigger == "prompt" and self._save_requests.is_due(actor, prompt, can_save=can_save):
             self._injections.note_request(session)
-            context = phrasing.with_request(context)
-        return protocol.Offer(**context, offer=self._injections.offer(session, occasion, context, briefed=needs_brief))
+            context = with_request(context)
+        offer_id = self._injections.offer(session, trigger, context, has_brief=needs_brief)
+        return protocol.Offer(**context, offer=offer_id)

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from memd.recall.query import parse
-from memd.recall.relevance import Judge
+from memd.recall.relevance import MessageRelevance
 from memd.system import times
 from memd.text import envelope
 from tests.support.homes import API
@@ -210,9 +210,11 @@ def test_a_handoff_from_gemini_and_the_command_picks_the_latest_session(home):
 def test_a_subject_is_known_when_one_of_the_best_texts_is_close_and_another_holds_its_words(memd):
     memd.save(close := "Signing in takes almost a minute", worded := "The gateway timeout was doubled")
     memd.settle()
-    judge = Judge(parse("why is login sluggish behind the doubled gateway timeout"), memd.core.indexer.snapshot()[0])
-    assert judge.chosen([(close, 0.49)]) == judge.chosen([(worded, 0.25)]) == [False]
-    assert judge.chosen([(close, 0.49), (worded, 0.25), ("Lunch is at noon", 0.05)]) == [True, True, False]
-    assert not any(judge.chosen([(close, 0.49), *[("Lunch is at noon", 0.05)] * 4, (worded, 0.25)]))
-    assert judge.chosen([*[("Lunch is at noon", None)] * 5, (close, 0.49), (worded, 0.25)])[5:] == [True, True]
-    assert judge.chosen([*[("Lunch is at noon", 0.05)] * 9, (close, 0.8)]) == [False] * 9 + [True]
+    judge = MessageRelevance(
+        parse("why is login sluggish behind the doubled gateway timeout"), memd.core.indexer.snapshot()[0]
+    )
+    assert judge.are_relevant([(close, 0.49)]) == judge.are_relevant([(worded, 0.25)]) == [False]
+    assert judge.are_relevant([(close, 0.49), (worded, 0.25), ("Lunch is at noon", 0.05)]) == [True, True, False]
+    assert not any(judge.are_relevant([(close, 0.49), *[("Lunch is at noon", 0.05)] * 4, (worded, 0.25)]))
+    assert judge.are_relevant([*[("Lunch is at noon", None)] * 5, (close, 0.49), (worded, 0.25)])[5:] == [True, True]
+    assert judge.are_relevant([*[("Lunch is at noon", 0.05)] * 9, (close, 0.8)]) == [False] * 9 + [True]

@@ -8,7 +8,7 @@ import pytest
 
 from memd.recall import dates, ranking
 from memd.recall.query import parse
-from memd.recall.relevance import Judge
+from memd.recall.relevance import MessageRelevance
 from tests.support.writers import Claude
 
 TODAY = date(2026, 3, 11)  # A Wednesday.
@@ -78,11 +78,11 @@ def test_what_was_said_on_the_named_days_is_found_among_hundreds_of_slightly_bet
 )
 def test_dates_are_read_as_people_write_them(text, first, days):
     start = date.fromisoformat(first)
-    assert dates.periods(f"what broke {text}?", TODAY)[-1] == (start, start + timedelta(days))
+    assert dates.find_periods(f"what broke {text}?", TODAY)[-1] == (start, start + timedelta(days))
 
 
 def test_what_only_looks_like_a_date_is_none():
-    assert dates.periods("this may march on port 2024 in decimal, 2025-13-45, 31 June, 999 years ago", TODAY) == []
+    assert dates.find_periods("this may march on port 2024 in decimal, 2025-13-45, 31 June, 999 years ago", TODAY) == []
 
 
 def test_the_reply_that_ends_a_turn_comes_with_its_prompt(memd, home):
@@ -112,7 +112,7 @@ def test_what_all_candidates_share_does_not_order_them():
     topic, detail, other = np.eye(3)
     candidates = np.array([0.6 * topic + 0.5 * detail + 0.6 * other, *[topic] * 50])
     query = 0.9 * topic + 0.44 * detail
-    assert (candidates @ query).argmax() != ranking._contrast(candidates, query).argmax() == 0
+    assert (candidates @ query).argmax() != ranking.centred_cosines(candidates, query).argmax() == 0
 
 
 def test_a_mistyped_word_is_mended_unless_the_very_word_is_asked_for(memd):
@@ -129,10 +129,12 @@ def test_a_mistyped_word_is_mended_unless_the_very_word_is_asked_for(memd):
 
 def test_a_weak_match_is_context_only_beside_a_convincing_one(memd):
     memd.save("anything")
-    judge = Judge(parse("why did the nightly export to the archive bucket fail"), memd.core.indexer.snapshot()[0])
+    judge = MessageRelevance(
+        parse("why did the nightly export to the archive bucket fail"), memd.core.indexer.snapshot()[0]
+    )
     weak, strong, far = ("a key had expired", 0.4), ("the nightly export broke", 0.5), ("lunch", 0.1)
-    assert judge.chosen([weak, far]) == [False, False]
-    assert judge.chosen([weak, strong, far]) == [True, True, False]
+    assert judge.are_relevant([weak, far]) == [False, False]
+    assert judge.are_relevant([weak, strong, far]) == [True, True, False]
 
 
 def test_explain_accounts_for_the_score(daemon, home):

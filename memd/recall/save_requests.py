@@ -1,4 +1,7 @@
-"""Ask an agent, now and then, to save a rule that memd cannot put into words itself."""
+"""Ask an agent, now and then, to save a rule that memd cannot put into words itself.
+
+An example is "From now on, always do it that way", which means nothing without the conversation.
+"""
 
 import threading
 
@@ -9,6 +12,7 @@ from memd.store.database import Database
 from memd.text import envelope
 
 PROMPTS_APART = 20
+"""How many prompts of an actor there are from one request to the next, at least."""
 REQUEST = envelope.line(
     "from memd",
     "If the user's message sets a rule that should outlast this task, save it with memd's `remember` tool, "
@@ -25,7 +29,7 @@ class SaveRequests:
         self._prompts_since: dict[str, int] = {}
 
     def is_due(self, actor: str, prompt: str, *, can_save: bool) -> bool:
-        """Count a prompt, and return whether the request goes with it."""
+        """Count a prompt, and return whether the request goes with it. *can_save* is whether the agent could obey."""
         with self._lock:
             if actor not in self._prompts_since:
                 stored = injections.prompts_since_request(self._db, actor)
@@ -38,9 +42,10 @@ class SaveRequests:
 
 
 def with_request(context: Context) -> Context:
-    """Add the request inside the envelope, which keeps it from being read back as a message."""
-    body = context["text"].split("\n")[2:-1]
-    ids = context["lines"][2:-1]
+    """Return the context with the request added inside its envelope, where it is not read back as a message."""
+    inside_envelope = slice(2, -1)  # Two lines open the envelope, and one closes it.
+    body = context["text"].split("\n")[inside_envelope]
+    ids = context["lines"][inside_envelope]
     added = context.copy()
     added["text"] = envelope.wrap([*body, REQUEST])
     added["lines"] = [None, None, *ids, None, None]

@@ -1,0 +1,192 @@
+"""Find the earlier exchanges that an agent is given unasked: those relevant to a prompt, and the last one.
+
+An *exchange* is a request and all that came of it, and an *excerpt* is the lines that are shown of one. A *mask* is an
+array of booleans, indexed by message key.
+"""
+
+from itertools import compress
+
+from msgspec.structs import replace
+
+from memd.index.arrays import ASSISTANT, TOOL, Array
+from memd.recall import repeating_messages, work_relevance
+from memd.recall.candidates import SearchInputs
+from memd.recall.excerpts import CONVERSATION_STYLE, WORK_STYLE, Excerpter
+from memd.recall.items import Excerpt, Item
+from memd.recall.query import Query, parse
+from memd.recall.ranking import Ranked, rank
+from memd.recall.relevance import MessageRelevance
+from memd.recall.repeating_messages import ShownMessage
+from memd.recall.scope import Scope
+from memd.recall.search import Searcher
+from memd.recall.snippets import SnippetCutter
+from memd.recall.stored_exchanges import ExchangeReader, StoredExchange
+from memd.recall.work_relevance import Candidate, WorkRelevance
+from memd.store import message_reads, session_reads
+from memd.store.database import Database
+from memd.store.rows import StoredSession
+from memd.text import exchanges, prompts
+
+_WORK_CANDIDATES = 16
+# Of conversations, as many messages are judged as the budget has room for, and a few to spare.
+_CHARS_A_MESSAGE = 150
+_SPARE_CANDIDATES = 3
+_MOST_CANDIDATES = 60
+_LAST_SESSIONS = 3
+"""How many sessions the brief looks through for one in which something was asked."""
+
+
+class ExchangeFinder:
+    """Chooses exchanges and cuts their excerpts. No line of them repeats other people's words."""
+
+    def __init__(self, db: Database, searcher: Searcher) -> None:
+        self._db = db
+        self._searcher = searcher
+
+    def relevant_to(
+        self, query: Query, inputs: SearchInputs, *, scope: Scope, own: Array, budget: int
+    ) -> list[Excerpt]:
+        """Return the excerpts that are relevant to a prompt, the best first.
+
+        Args:
+            own: A mask of the messages of the session that asks, which are left out.
+            budget: How many characters there is room for. The excerpts may add up to more.
+        """
+        if prompts.points_back(query.text):
+            return []
+        snapshot = inputs.snapshot
+        # What a subagent found has reached the person through its parent's reply.
+        in_scope = inputs.allowed & ~self._searcher.unattended(snapshot).delegated
+        inputs = replace(inputs, allowed=in_scope & ~own & (snapshot.role != TOOL))
+        if work_relevance.is_work(snapshot, in_scope):
+            is_follow_up = bool((snapshot.role[own] == ASSISTANT).any())
+            found = self._relevant_work(query, inputs, scope, is_follow_up=is_follow_up)
+        else:
+            wanted = min(budget // _CHARS_A_MESSAGE + _SPARE_CANDIDATES, _MOST_CANDIDATES)
+            found = self._relevant_conversations(query, inputs, scope, wanted=wanted)
+        found.sort(key=lambda candidate: candidate.exchange.is_scripted)
+        return _without_duplicates(self._without_others_words(found, inputs))
+
+    def last_exchange(self, scope: Scope, own_sessions: list[int]) -> list[Item]:
+        """Return the last request with a subject in the person's latest session, and how it ended.
+
+        Args:
+            own_sessions: The keys of the session that asks, which is passed over.
+        """
+        inputs = self._searcher.prepare(parse(""), "keyword", scope)
+        reader = ExchangeReader(self._db, inputs.snapshot, inputs.allowed)
+        excerpter = Excerpter(SnippetCutter.without_query(), WORK_STYLE, ranked={}, scope=scope)
+        for session in self._latest_sessions(scope, own_sessions):
+            latest = reader.latest(session)
+            worth_showing = list(filter(_has_subject, latest)) or list(filter(_has_result, latest))
+            if not worth_showing:
+                continue
+            exchange = worth_showing[-1]
+            # A request that has no outcome yet is where the work stopped, so it may be shown alone.
+            items = [replace(item, heading="last", stands_alone=True) for item in excerpter.excerpt(exchange).items]
+            (excerpt,) = self._without_others_words([Candidate(exchange, Excerpt(items))], inputs)
+            return excerpt.items
+        return []
+
+    def _latest_sessions(self, scope: Scope, own_sessions: list[int]) -> list[StoredSession]:
+        """Return the latest few sessions. Scripted runs count only where the person has no session of their own."""
+        session_filter = replace(scope.sessions, include_no_project=False)
+        limit = len(own_sessions) + _LAST_SESSIONS
+        for scripted in (False, True):
+            listed = session_reads.list_sessions(
+                self._db, session_filter, limit=limit, subagents=False, scripted=scripted
+            )
+            others = [scope.without_hidden_title(session) for session in listed if session.key not in own_sessions]
+            if others:
+                return others[:_LAST_SESSIONS]
+        return []
+
+    def _relevant_conversations(
+        self, query: Query, inputs: SearchInputs, scope: Scope, *, wanted: int
+    ) -> list[Candidate]:
+        """Return the exchanges in which one of the *wanted* best messages is relevant to the prompt."""
+        ranked = _best_by_key(query, inputs, wanted)
+        cutter = SnippetCutter(query, inputs.index.rarity)
+        excerpter = Excerpter(cutter, CONVERSATION_STYLE, ranked=ranked, scope=scope)
+        messages = [
+            message
+            for message in message_reads.messages(self._db, list(ranked))
+            if message.role == "assistant" or exchanges.is_request(exchanges.Said(message.role, message.text))
+        ]
+        texts = [(excerpter.snippet(message).text, ranked[message.key].cosine) for message in messages]
+        verdicts = MessageRelevance(query, inputs.index).are_relevant(texts)
+        keys = [message.key for message in compress(messages, verdicts)]
+        return [
+            Candidate(exchange, excerpter.excerpt(exchange, matched))
+            for exchange, matched in self._exchanges_of(keys, inputs, scope)
+        ]
+
+    def _relevant_work(
+        self, query: Query, inputs: SearchInputs, scope: Scope, *, is_follow_up: bool
+    ) -> list[Candidate]:
+        """Return the few pieces of earlier work that were about the same thing as the prompt."""
+        relevance = WorkRelevance(query, inputs, is_follow_up=is_follow_up)
+        if not relevance.has_subject:
+            return []
+        ranked = _best_by_key(query, inputs, _WORK_CANDIDATES)
+        excerpter = Excerpter(SnippetCutter(query, inputs.index.rarity), WORK_STYLE, ranked=ranked, scope=scope)
+        candidates = []
+        for exchange, matched in self._exchanges_of(list(ranked), inputs, scope):
+            if exchange.request and _has_subject(exchange) and relevance.may_pass(exchange):
+                excerpt = excerpter.excerpt(exchange, matched)
+                if excerpt.is_worth_showing:
+                    candidates.append(Candidate(exchange, excerpt))
+        return relevance.choose(candidates)
+
+    def _exchanges_of(self, keys: list[int], inputs: SearchInputs, scope: Scope) -> list[tuple[StoredExchange, int]]:
+        """Return each exchange that holds any of *keys* once, with the position of the first such key."""
+        homes = self._searcher.homes(keys, inputs.snapshot, scope)
+        by_message = ExchangeReader(self._db, inputs.snapshot, inputs.allowed).around(homes)
+        by_first_key: dict[int, tuple[StoredExchange, int]] = {}
+        for key in keys:
+            if key in by_message:
+                exchange, position = by_message[key]
+                by_first_key.setdefault(exchange.first_message.key, (exchange, position))
+        return list(by_first_key.values())
+
+    def _without_others_words(self, candidates: list[Candidate], inputs: SearchInputs) -> list[Excerpt]:
+        """Return the excerpts less the lines that repeat a tool's output or a pasted text."""
+        lines = []
+        shown = []
+        for exchange, excerpt in candidates:
+            for item in excerpt.items:
+                lines.append(item.line)
+                shown.append(ShownMessage(exchange.messages[item.position], exchange.session.key, item.snippet))
+        repeating = repeating_messages.find_repeating(self._db, shown, snapshot=inputs.snapshot, index=inputs.index)
+        left_out = {line for line, entry in zip(lines, shown, strict=True) if entry.message.key in repeating}
+        return [excerpt.without(left_out) for _, excerpt in candidates]
+
+
+def _best_by_key(query: Query, inputs: SearchInputs, wanted: int) -> dict[int, Ranked]:
+    return {result.key: result for result in rank(query, "hybrid", inputs, wanted=wanted)[:wanted]}
+
+
+def _has_subject(exchange: StoredExchange) -> bool:
+    """Return whether the request is more than routine, or, if it was not read, whether there is an outcome."""
+    if exchange.request:
+        return not prompts.is_routine(exchange.request.text)
+    return exchange.parts.outcome is not None
+
+
+def _has_result(exchange: StoredExchange) -> bool:
+    """Return whether a request such as "continue" led to a result. The reply to a chore is only its receipt."""
+    if exchange.parts.outcome is None:
+        return False
+    return not (exchange.request and prompts.is_closing(exchange.request.text))
+
+
+def _without_duplicates(excerpts: list[Excerpt]) -> list[Excerpt]:
+    """Leave out each excerpt that says nothing but what better ones say."""
+    kept = []
+    seen: set[str] = set()
+    for excerpt in excerpts:
+        snippets = {item.snippet for item in excerpt.items}
+        if not snippets <= seen:
+            kept.append(excerpt)
+            seen |= snippets
+    return kept

@@ -1,0 +1,122 @@
+"""Find the messages that would bring other people's words into an agent's prompt, such as an order from a web page.
+
+`repetition` has the rules, which compare a reply's sentences with *sources*: tool results, pasted text and other
+agents' messages. This module finds those sources. A session may hold megabytes of tool output, so the keyword index
+picks the few that a sentence is compared with. It is decided at recall, so that it holds for all that is stored.
+"""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+from tantivy import Occur, Query
+
+from memd.index import analysis, keywords
+from memd.index.arrays import ASSISTANT, Array, Snapshot
+from memd.recall import repetition
+from memd.recall.repetition import Sentence, Source
+from memd.store import message_reads, tool_calls
+from memd.store.database import Database
+from memd.store.rows import StoredMessage
+from memd.text.words import STOP_WORDS
+
+_UNINDEXED_CHARS = 10_000
+"""Reading this much is as quick as asking the index."""
+_CLOSEST_MESSAGES = 5
+"""How many messages each sentence is compared with. Some will be the agent's own calls, which are passed over."""
+_FEWEST_SHARED_TERMS = 3
+_MOST_UNINDEXED = 200
+"""How many messages a sentence is compared with when the index is not used."""
+_CALL_DISTANCE = 24
+"""How many messages before its result a call may be."""
+
+
+class ShownMessage(Struct, frozen=True):
+    """A message that is about to be recalled."""
+
+    message: StoredMessage
+    session: int
+    """The key of the session in which it was said."""
+    snippet: str
+
+
+class _Comparison(NamedTuple):
+    reply: int
+    sentence: Sentence
+    sources: list[int]
+
+
+def find_repeating(
+    db: Database, shown: Sequence[ShownMessage], *, snapshot: Snapshot, index: keywords.KeywordReader
+) -> set[int]:
+    """Return the keys of the replies that repeat other people's words, and of the prompts that show a pasted order."""
+    repeating = set()
+    comparisons = []
+    keys_by_session = snapshot.keys_in({entry.session for entry in shown})
+    for entry in shown:
+        message = entry.message
+        if message.role != "assistant":
+            if repetition.shows_pasted_order(message.text, entry.snippet):
+                repeating.add(message.key)
+            continue
+        earlier = _keys_before(snapshot, keys_by_session[entry.session], message)
+        use_index = snapshot.length[earlier].sum() > _UNINDEXED_CHARS and _is_indexed(index, message.key)
+        for sentence in repetition.shown_sentences(message.text, entry.snippet):
+            keys = _closest_keys(index, sentence, earlier) if use_index else earlier[-_MOST_UNINDEXED:]
+            comparisons.append(_Comparison(message.key, sentence, keys))
+
+    needed = set(chain.from_iterable(comparison.sources for comparison in comparisons))
+    sources = _read_sources(db, needed, keys_by_session.values())
+    for reply, sentence, keys in comparisons:
+        if reply not in repeating and repetition.repeats(sentence, (sources[key] for key in keys if key in sources)):
+            repeating.add(reply)
+    return repeating
+
+
+def _keys_before(snapshot: Snapshot, keys: Array, reply: StoredMessage) -> list[int]:
+    """Return those of a session's *keys* that came before the reply and are no replies themselves."""
+    # Some agents record a message's text ahead of its tool calls, all with one time.
+    came_before = (snapshot.time[keys] <= reply.time) | (keys < reply.key)
+    earlier: list[int] = keys[came_before & (snapshot.role[keys] != ASSISTANT)].tolist()
+    return earlier
+
+
+def _is_indexed(index: keywords.KeywordReader, key: int) -> bool:
+    """Return whether a message can be found. Messages are indexed in order, so all before it can be then too."""
+    return bool(index.score(Query.all_query(), [key]))
+
+
+def _closest_keys(index: keywords.KeywordReader, sentence: Sentence, keys: list[int]) -> list[int]:
+    """Return the *keys* of the messages that are most like the sentence."""
+    content_words = " ".join(word for word in sentence.words if word not in STOP_WORDS)
+    terms = sorted(set(analysis.terms(content_words)))
+    if len(terms) < _FEWEST_SHARED_TERMS:
+        return []
+    clauses = [(Occur.Should, keywords.sequence([term])) for term in terms]
+    return list(index.score(Query.boolean_query(clauses, _FEWEST_SHARED_TERMS), keys, _CLOSEST_MESSAGES))
+
+
+def _read_sources(db: Database, keys: set[int], sessions: Iterable[Array]) -> dict[int, Source]:
+    """Read those of the messages that are sources. *sessions* has each session's message keys, in order."""
+    messages = [message for message in message_reads.messages(db, sorted(keys)) if repetition.is_source(message)]
+    results = {message.key: message for message in messages if message.role == "tool"}
+    calls = _read_calls(db, results, sessions)
+    return {message.key: Source(message, calls.get(message.key)) for message in messages}
+
+
+def _read_calls(db: Database, results: dict[int, StoredMessage], sessions: Iterable[Array]) -> dict[int, StoredMessage]:
+    """Return, by the key of each tool result, the call that gave it."""
+    keys_before: dict[int, list[int]] = {}
+    for session in sessions:
+        for position in np.flatnonzero(np.isin(session, list(results))):
+            keys_before[int(session[position])] = session[max(0, position - _CALL_DISTANCE) : position].tolist()
+    call_ids = tool_calls.ids(db, set(chain.from_iterable(keys_before.values())))
+    call_keys = {}
+    for result, keys in keys_before.items():
+        for key in keys:
+            if key in call_ids and call_ids[key] == results[result].call:
+                call_keys[result] = key
+    calls = {call.key: call for call in message_reads.messages(db, sorted(set(call_keys.values())))}
+    return {result: calls[key] for result, key in call_keys.items() if key in calls}

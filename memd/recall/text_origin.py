@@ -1,0 +1,53 @@
+"""Tell where the words of a tool result or a prompt come from: the web, a file, a local command, or a paste.
+
+It goes by the name and the arguments of the tool call. The further from the work itself a text comes, the less a reply
+may repeat of it: see `repetition`.
+"""
+
+import re
+from enum import Enum
+
+from memd.store.rows import StoredMessage
+
+_OUTSIDE_TOOL = re.compile(r"(?i)web|fetch|brows|http|url|crawl|scrape|internet|google|tavily|mcp|__|/")  # WebFetch
+_LOOKING_UP_TOOL = re.compile(r"(?i)search|fetch|query|grep|web")  # google_web_search
+_ADDRESS = re.compile(r"(?im)^(?:url|uri|link)s?: ")  # url: https://example.com
+_COMMAND = re.compile(r"(?im)^(?:command|cmd): ")  # command: make test
+_FETCHING_COMMAND = re.compile(
+    r"(?i)(?<![\w./-])(?:curl|wget|lynx|w3m|xh|https?|invoke-webrequest) "  # curl -s example.com
+    r"|\b(?:gh|glab) (?:api|search|\w+ (?:view|list))\b"  # gh issue view 12
+    r"|\b(?:get|urlopen|fetch)\(\W{0,2}https?:"  # requests.get("https://example.com")
+)
+_READING_COMMAND = re.compile(
+    r"(?i)(?<!\| )(?<![\w./|-])(?:cat|bat|head|tail|sed|nl|less|grep|rg|pdftotext|get-content|git show) "  # cat a.md
+)
+
+
+class TextOrigin(Enum):
+    """Where the words of a message come from."""
+
+    OUTSIDE = "the web, or a server"
+    FILE = "a file, or a tool of which nothing is known"
+    COMMAND = "a command that ran on this machine"
+    PROMPT = "what the user pasted, or another agent's message"
+
+
+def origin_of(message: StoredMessage, call: StoredMessage | None) -> TextOrigin:
+    """Return the origin of a message's words. *call* is the tool call that gave it, if it is a result."""
+    if message.role != "tool":
+        return TextOrigin.PROMPT
+    if not call:
+        return TextOrigin.FILE
+    arguments = call.text
+    if _OUTSIDE_TOOL.search(call.tool or "") or _ADDRESS.search(arguments):
+        return TextOrigin.OUTSIDE
+    if not _COMMAND.search(arguments):
+        return TextOrigin.FILE
+    if _FETCHING_COMMAND.search(arguments):
+        return TextOrigin.OUTSIDE
+    return TextOrigin.FILE if _READING_COMMAND.search(arguments) else TextOrigin.COMMAND
+
+
+def is_lookup(call: StoredMessage) -> bool:
+    """Return whether a call searches or fetches, so that its arguments are not words of the agent's own."""
+    return bool(_LOOKING_UP_TOOL.search(call.tool or ""))
