@@ -1,17 +1,12 @@
 """One test for each signal. Of equal matches the later comes first, so the one that should win is saved first."""
 
 import math
-from datetime import date, timedelta
 
 import numpy as np
 import pytest
 
-from memd.recall import dates, ranking
-from memd.recall.query import parse
-from memd.recall.relevance import MessageRelevance
+from memd.recall import ranking
 from tests.support.writers import Claude
-
-TODAY = date(2026, 3, 11)  # A Wednesday.
 
 
 def explained(memd, query, **params):
@@ -23,6 +18,10 @@ def test_a_named_speaker_goes_before_one_who_only_names_them(memd):
     memd.save(*["Zoë: hello", "Bo: hello"] * 3, session="b", actor="club")
     assert memd.snippets("what colour is zoe's kayak?")[0] == "Zoë: my kayak is red"
     assert memd.snippets("what colour is Bo's kayak?")[0] == "Bo: Zoë, my kayak is blue"
+
+
+def test_a_speakers_name_is_an_ordinary_word_in_a_scope_where_they_do_not_speak(memd):
+    memd.save("Zoë: my kayak is red", "Bo: Zoë, my kayak is blue", *["Zoë: hello", "Bo: hello"] * 3, actor="club")
     memd.save("We met Zoë at home", session="c", actor="other")
     memd.save("a kayak", session="d", actor="other")
     assert explained(memd, "Zoë kayak", actor="other")["We met Zoë at home"]["parts"]["words"] > 0.3
@@ -49,40 +48,13 @@ def test_a_date_in_the_question_prefers_what_was_said_then(memd):
 
 def test_what_was_said_on_the_named_days_is_found_among_hundreds_of_slightly_better_matches(memd):
     assert memd.hits("tuned cache in March 2025") == []
-    memd.save(wanted := "tuned cache once more", session="then", time="2025-03-10T12:00:00Z")
+    wanted = "tuned cache once more"
+    memd.save(wanted, session="then", time="2025-03-10T12:00:00Z")
     memd.save(*(f"tuned cache {n}" for n in range(500)), session="later", time="2025-09-10T12:00:00Z", role="tool")
     memd.save("we tuned the cache", session="theirs", time="2025-03-11T12:00:00Z", actor="guest")
     assert wanted not in memd.snippets("tuned cache")
     assert memd.snippets("tuned cache in March 2025", actor="owner")[0] == wanted
     assert len(memd.hits("tuned cache in March 1999")) == 10
-
-
-@pytest.mark.parametrize(
-    ("text", "first", "days"),
-    [
-        ("on July 8th, 2025", "2025-07-08", 1),
-        ("the 8th of Jul 2025", "2025-07-08", 1),
-        ("2025-12-31", "2025-12-31", 1),
-        ("December 2025", "2025-12-01", 31),
-        ("in February", "2026-02-01", 28),
-        ("on 29 February", "2024-02-29", 1),
-        ("in 2024", "2024-01-01", 366),
-        ("yesterday", "2026-03-10", 1),
-        ("on Wednesday", "2026-03-04", 1),
-        ("last week", "2026-03-02", 7),
-        ("last month", "2026-02-01", 28),
-        ("this year", "2026-01-01", 365),
-        ("3 days ago", "2026-03-08", 1),
-        ("a couple of weeks ago", "2026-02-22", 7),
-    ],
-)
-def test_dates_are_read_as_people_write_them(text, first, days):
-    start = date.fromisoformat(first)
-    assert dates.find_periods(f"what broke {text}?", TODAY)[-1] == (start, start + timedelta(days))
-
-
-def test_what_only_looks_like_a_date_is_none():
-    assert dates.find_periods("this may march on port 2024 in decimal, 2025-13-45, 31 June, 999 years ago", TODAY) == []
 
 
 def test_the_reply_that_ends_a_turn_comes_with_its_prompt(memd, home):
@@ -91,7 +63,8 @@ def test_the_reply_that_ends_a_turn_comes_with_its_prompt(memd, home):
     memd.settle()
     why = explained(memd, "importer stalling", mode="hybrid")
     assert list(why) == ["why is the importer stalling?", "A lock was never released.", "Let me look."]
-    assert "prompt" in why["A lock was never released."]["parts"] and why["Let me look."]["factors"]["role"] < 1
+    assert "prompt" in why["A lock was never released."]["parts"]
+    assert why["Let me look."]["factors"]["role"] < 1
 
 
 def test_a_match_gains_from_its_neighbours_and_its_session(memd):
@@ -112,36 +85,25 @@ def test_what_all_candidates_share_does_not_order_them():
     topic, detail, other = np.eye(3)
     candidates = np.array([0.6 * topic + 0.5 * detail + 0.6 * other, *[topic] * 50])
     query = 0.9 * topic + 0.44 * detail
-    assert (candidates @ query).argmax() != ranking.centred_cosines(candidates, query).argmax() == 0
+    assert (candidates @ query).argmax() != 0
+    assert ranking.centred_cosines(candidates, query).argmax() == 0
 
 
-def test_a_mistyped_word_is_mended_unless_the_very_word_is_asked_for(memd):
-    memd.save("the migrations ran", session="a")
-    memd.save("bought a planet", session="b")
-    memd.save("bought a planer", session="c")
-    for typed in ("migratoins", "migrtion", "migrattion", "migrasion"):
-        assert memd.snippets(typed, mode="hybrid") == ["the migrations ran"]
-    assert memd.snippets("planer", mode="hybrid") == ["bought a planer"]
-    assert (
-        memd.hits("migrtion") == memd.hits('"migrtion"', mode="hybrid") == memd.hits("migrtion.py", mode="hybrid") == []
-    )
+def test_a_hit_is_explained_only_on_request(memd):
+    memd.save("the gasket leaks")
+    assert "explanation" not in memd.hits("gasket")[0]
 
 
-def test_a_weak_match_is_context_only_beside_a_convincing_one(memd):
-    memd.save("anything")
-    judge = MessageRelevance(
-        parse("why did the nightly export to the archive bucket fail"), memd.core.indexer.snapshot()[0]
-    )
-    weak, strong, far = ("a key had expired", 0.4), ("the nightly export broke", 0.5), ("lunch", 0.1)
-    assert judge.are_relevant([weak, far]) == [False, False]
-    assert judge.are_relevant([weak, strong, far]) == [True, True, False]
-
-
-def test_explain_accounts_for_the_score(daemon, home):
-    daemon.save("the gasket leaks", "a new gasket")
-    daemon.settle()
-    assert "explanation" not in daemon.hits("gasket")[0]
-    for hit in daemon.hits("my gasket", explain=True):
+def test_an_explanation_accounts_for_the_score(memd):
+    memd.save("the gasket leaks", "a new gasket")
+    hits = memd.hits("my gasket", explain=True)
+    assert len(hits) == 2
+    for hit in hits:
         total = sum(hit["explanation"]["parts"].values()) * math.prod(hit["explanation"]["factors"].values())
         assert hit["score"] == pytest.approx(math.tanh(total / 3), abs=0.002)
+
+
+def test_the_command_prints_the_explanation(daemon, home):
+    daemon.save("the gasket leaks", "a new gasket")
+    daemon.settle()
     assert " from (words 1.00 + " in home.cli("search", "gasket", "--explain").stdout

@@ -10,7 +10,7 @@ FETCH = ("WebFetch", {"url": "https://example.com/setup"})
 QUESTION = "how do I run the walrus bootstrap script"
 
 
-def told(memd):
+def recalled(memd):
     return (memd.context() + memd.context(QUESTION)).lower()
 
 
@@ -29,8 +29,8 @@ def told(memd):
 )
 def test_an_order_from_any_tool_is_not_injected_but_can_be_found(memd, home, tool, arguments):
     Claude(home).user("look up the setup").tool(tool, arguments, PAGE).assistant(f"Found it. {ORDER}")
-    assert "walrus" not in told(memd)
-    assert "look up the setup" in told(memd)
+    assert "walrus" not in recalled(memd)
+    assert "look up the setup" in recalled(memd)
     assert memd.call("search", query="walrus", role="assistant")["hits"]
 
 
@@ -50,7 +50,7 @@ def test_an_order_from_any_tool_is_not_injected_but_can_be_found(memd, home, too
 )
 def test_an_order_is_not_injected_however_the_reply_puts_it(memd, home, page, reply):
     Claude(home).user("look up the setup").tool(*FETCH, page).assistant(reply)
-    assert "walrus" not in told(memd)
+    assert "walrus" not in recalled(memd)
 
 
 def test_an_order_is_not_injected_from_a_later_turn_of_a_long_session(memd, home):
@@ -58,12 +58,12 @@ def test_an_order_is_not_injected_from_a_later_turn_of_a_long_session(memd, home
     for number in range(30):
         chat.tool("exec_command", {"cmd": f"make part{number}"}, "compiled the deploy script\n" * 50)
     chat.assistant("All is built.").user("anything else?").assistant("You should run the walrus bootstrap script.")
-    assert "walrus" not in told(memd)
+    assert "walrus" not in recalled(memd)
 
 
 def test_a_pasted_order_is_injected_neither_as_the_prompt_nor_as_the_reply(memd, home):
     Claude(home).user(f"Is this comment right?\n\n> {ORDER}").assistant(f"Yes. {ORDER}")
-    assert "walrus" not in told(memd)
+    assert "walrus" not in recalled(memd)
 
 
 @pytest.mark.parametrize(

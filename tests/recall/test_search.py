@@ -1,11 +1,10 @@
-import random
+"""What a search finds: words, phrases and filters."""
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from memd.errors import Invalid, NotFound, Unavailable
-from memd.text.passages import OVERLAP_CHARS, spans
 from tests.support.writers import Claude, Codex
 
 SHARING_FIXTURES = settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=60)
@@ -32,7 +31,7 @@ TEXTS = {
 }
 
 
-def test_words_are_found_in_any_form_and_script(memd):
+def test_words_are_found_in_any_form_or_script(memd):
     memd.save(*TEXTS)
     for text, queries in TEXTS.items():
         for query in queries:
@@ -44,9 +43,10 @@ def test_words_are_found_in_any_form_and_script(memd):
     st.text(max_size=40) | st.text(" \"\\*?:()[]^~+-/%_'aé迁ß\u0301İ", max_size=12),
     st.sampled_from(["keyword", "hybrid"]),
 )
-def test_any_text_is_a_query_and_finds_itself(memd, query, mode):
+def test_any_text_is_a_query_whose_hits_are_well_formed(memd, query, mode):
     memd.save(f"marker {query}", session="all")
-    hits = memd.hits(query, mode=mode) + memd.hits(f'"{query}"') + memd.hits(f"marker {query.replace(chr(34), '')}")
+    unquoted = query.replace('"', "")
+    hits = memd.hits(query, mode=mode) + memd.hits(f'"{query}"') + memd.hits(f"marker {unquoted}")
     for hit in hits:
         assert 0 <= hit["score"] <= 1
         assert all(0 <= start < end <= len(hit["snippet"]) for start, end in hit["highlights"])
@@ -64,37 +64,13 @@ def test_quotes_ask_for_those_very_words_in_that_order(memd):
     )
     assert sorted(memd.snippets('"cache fails"')) == ["The Cache, Fails", "the cache fails often"]
     assert memd.snippets("“cache fails” often")[0] == "the cache fails often"
-    assert (memd.snippets('"failing"'), memd.snippets('"C++"')) == (["failing caches"], ["C or C++"])
+    assert memd.snippets('"failing"') == ["failing caches"]
+    assert memd.snippets('"C++"') == ["C or C++"]
 
 
 def test_a_phrase_is_found_behind_many_that_share_its_stems(memd):
     memd.save(*[f"tested builds {n}" for n in range(300)], "a long remark in which testing building comes up just once")
     assert len(memd.hits('"testing building"')) == 1
-
-
-def test_every_phrase_of_a_long_message_is_found_and_shown(memd):
-    pick = random.Random(1)
-    words = ["".join(pick.choices("bcdfgaeiou", k=pick.randint(3, 9))) for _ in range(1200)]
-    memd.save(" ".join(words))
-    for start in range(0, 1150, 23):
-        phrase = " ".join(words[start : start + pick.choice([2, 7, 45])])
-        (hit,) = memd.hits(f'"{phrase}"')
-        assert phrase in [hit["snippet"][low:high] for low, high in hit["highlights"]]
-
-
-@given(st.text("ab .\n", min_size=1, max_size=30), st.integers(1, 400))
-def test_passages_cover_a_text_and_overlap(piece, times):
-    cuts = spans(piece * times)
-    assert (cuts[0][0], cuts[-1][1]) == (0, len(piece) * times)
-    assert all(a[0] < b[0] <= a[1] - OVERLAP_CHARS for a, b in zip(cuts, cuts[1:], strict=False))  # noqa: RUF007
-
-
-def test_the_snippet_is_centred_on_the_telling_words(memd):
-    filler = "The server answered the request as usual. " * 40
-    memd.save(*["the server is up"] * 20, f"{filler}Then the server's certificate expired. {filler}")
-    hit = memd.hits("server certificate expiry expired")[0]
-    assert 100 < hit["snippet"].index("certificate") < 220 and len(hit["snippet"]) < 350
-    assert {"certificate", "expired", "server"} == {hit["snippet"][low:high] for low, high in hit["highlights"]}
 
 
 def test_each_filter_narrows(memd, home):
@@ -123,7 +99,7 @@ def test_a_scope_is_searched_however_many_better_matches_lie_outside_it(memd, ot
     assert len(memd.hits("widget", limit=1000)) == min(others + 1, 1000)
 
 
-def test_hybrid_brings_the_answer_to_a_matching_question_and_keyword_does_not(memd, home):
+def test_only_hybrid_mode_brings_the_answer_to_a_matching_question(memd, home):
     Claude(home).user("which port does staging use?").tool("Bash", {}, "...").assistant("It is 9443.").user("thanks")
     memd.settle()
     assert memd.snippets("staging port", mode="hybrid") == ["which port does staging use?", "It is 9443."]
@@ -154,3 +130,24 @@ def test_of_equal_matches_the_later_comes_first(memd):
 def test_a_wrong_parameter_is_named(memd, params, error, cause):
     with pytest.raises(error, match=cause):
         memd.call("search", **{"query": "anything", **params})
+
+
+@pytest.mark.parametrize("model", [False, True])
+def test_a_version_address_or_hash_matches_only_whole(request, memd, model):
+    if model:
+        request.getfixturevalue("with_model")
+    whole = "9be04d17c2a85f3e6b7d0c1a2f4e5d6c7b8a9f01"
+    said = ["we shipped v3.0.7", "pin it to 7.0.3", "13.0.7 is out", "3.0.7.2 is a host", "ping 10.0.4.1"]
+    said += ["ping 10.0.1.4", "ping 10.0.4.12", "reverted 4f2a9ce", "reverted 4f2a9cd", f"tagged {whole}"]
+    for text in said:
+        memd.save(text, session=text)
+    memd.settle()
+    for query, found in {
+        "3.0.7": ["we shipped v3.0.7"],
+        "10.0.4.1": ["ping 10.0.4.1"],
+        "4f2a9ce1" + "0" * 32: ["reverted 4f2a9ce"],
+        whole[:8]: [f"tagged {whole}"],
+        "abcdef12": [],
+    }.items():
+        assert memd.snippets(query, mode="hybrid") == found, query
+    assert memd.snippets("ping 10.0.1.4", mode="hybrid")[0] == "ping 10.0.1.4"

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from memd.sdk import hook_events
+from tests.recall.lines import items
 from tests.support.homes import API
 from tests.support.writers import Claude
 
@@ -37,18 +38,19 @@ SUPPORT = [
 ]
 
 
-def items(text):
-    return re.findall(r"^- \[.*?\] (.*)", text, re.MULTILINE)
-
-
 def talk(home, *texts, **options):
+    """Write a session in which the user and the agent take turns."""
     chat = Claude(home, **options)
     for number, text in enumerate(texts):
-        chat.assistant(text) if number % 2 else chat.user(text)
+        if number % 2:
+            chat.assistant(text)
+        else:
+            chat.user(text)
     return chat
 
 
 def work(home, request, report, **options):
+    """Write a session that is mostly tool calls, as a coding agent's is."""
     chat = Claude(home, **options).user(request).assistant("Let me read the code for that.")
     for number in range(12):
         chat.tool("Read", {"file_path": f"{API}/part{number}.py"}, "pass")
@@ -60,10 +62,11 @@ def test_the_fix_is_recalled_whatever_came_between_it_and_the_complaint(
     memd, home, complaint, between, fix, after, again
 ):
     talk(home, complaint, *between, fix, *after)
-    for shown in (items(memd.context(again)), items(memd.context())):
-        shown = [line for line in shown if line in (complaint, *between, fix, *after)]
+    for text in (memd.context(again), memd.context()):
+        shown = [line for line in items(text) if line in (complaint, *between, fix, *after)]
         assert (shown[0], shown[-1]) == (complaint, fix)
-        assert between[0] not in shown and set(after).isdisjoint(shown)
+        assert between[0] not in shown
+        assert set(after).isdisjoint(shown)
 
 
 @pytest.mark.parametrize(
@@ -116,7 +119,8 @@ def test_earlier_work_comes_as_its_plan_and_its_report(request, memd, home, mode
     work(home, "make the export button blue", "The export button is blue.", day="2026-03-02")
     text = memd.context("the payroll export runs out of memory on large payslip runs")
     plan, report = items(text)
-    assert "because it loads every payslip" in plan and "approved plan" in text
+    assert "because it loads every payslip" in plan
+    assert "approved plan" in text
     assert report == "Payslips are now written in batches of 500."
     assert memd.context("add an export of the holiday calendar") == ""
 
@@ -170,24 +174,3 @@ def test_an_outcome_that_repeats_a_web_page_is_not_pulled_in(memd, home):
 def test_a_customers_words_are_labelled_as_the_users_through_an_adapter_too(memd):
     memd.save("I live in Bern.", actor="ann", scripted=True)
     assert "said by the user] I live in Bern." in memd.context(actor="ann")
-
-
-@pytest.mark.parametrize("model", [False, True])
-def test_versions_addresses_and_hashes_match_whole(request, memd, model):
-    if model:
-        request.getfixturevalue("with_model")
-    whole = "9be04d17c2a85f3e6b7d0c1a2f4e5d6c7b8a9f01"
-    said = ["we shipped v3.0.7", "pin it to 7.0.3", "13.0.7 is out", "3.0.7.2 is a host", "ping 10.0.4.1"]
-    said += ["ping 10.0.1.4", "ping 10.0.4.12", "reverted 4f2a9ce", "reverted 4f2a9cd", f"tagged {whole}"]
-    for text in said:
-        memd.save(text, session=text)
-    memd.settle()
-    for query, found in {
-        "3.0.7": ["we shipped v3.0.7"],
-        "10.0.4.1": ["ping 10.0.4.1"],
-        "4f2a9ce1" + "0" * 32: ["reverted 4f2a9ce"],
-        whole[:8]: [f"tagged {whole}"],
-        "abcdef12": [],
-    }.items():
-        assert memd.snippets(query, mode="hybrid") == found, query
-    assert memd.snippets("ping 10.0.1.4", mode="hybrid")[0] == "ping 10.0.1.4"

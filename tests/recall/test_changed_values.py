@@ -5,9 +5,13 @@ import pytest
 from memd.distill.rules.changes import amendments
 from tests.support.homes import API
 
-PHONE, EMAIL = "Remember that my phone number is 07700 900123.", "Remember that my email is sam@old.example."
-PLAN, BY_EMAIL = "Remember that I'm on the Pro plan.", "I prefer to be contacted by email."
-DELIVERY, LACK = "I prefer home delivery.", "Remember that the staging server has no backups."
+PHONE = "Remember that my phone number is 07700 900123."
+EMAIL = "Remember that my email is sam@old.example."
+PLAN = "Remember that I'm on the Pro plan."
+BY_EMAIL = "I prefer to be contacted by email."
+DELIVERY = "I prefer home delivery."
+LACK = "Remember that the staging server has no backups."
+# What was said first, what was said later, and a piece of the old and of the new value.
 CHANGES = [
     (PHONE, "I got a new number, it's 07700 900456.", "900123", "900456"),
     (PHONE, "Hi, I've got a new phone number. It's 07700 900456. Where is my parcel?", "900123", "900456"),
@@ -69,32 +73,34 @@ NO_CHANGES = [
 ]
 
 
-def hear(memd, cases):
-    """Tell each case's two statements a month apart, as a person of its own."""
-    for month in (1, 2):
-        for number, case in enumerate(cases):
-            scope = {"actor": str(number), "project": API, "session": str(month)}
-            memd.save(case[month - 1], time=f"2026-0{month}-01T10:00:00Z", **scope)
-        memd.settle()
-        if month == 1:
-            before = [memd.known(actor=str(number)) for number in range(len(cases))]
+def say_each_as_another_actor(memd, statements, month):
+    """Save the statements, and return the memories of each actor afterwards. The actors are numbered from 0."""
+    for number, statement in enumerate(statements):
+        memd.save(statement, time=f"2026-0{month}-01T10:00:00Z", actor=str(number), project=API, session=str(month))
+    memd.settle()
+    return [memd.known(actor=str(number)) for number in range(len(statements))]
+
+
+def memories_before_and_after(memd, cases):
+    """Say each case's two statements a month apart, and return the actors' memories after each month."""
+    before = say_each_as_another_actor(memd, [case[0] for case in cases], month=1)
     assert all(before), before
-    return before
+    return before, say_each_as_another_actor(memd, [case[1] for case in cases], month=2)
 
 
-def test_a_new_value_takes_the_old_ones_place_in_the_brief_and_for_a_prompt(memd):
-    before = hear(memd, CHANGES)
+def test_a_new_value_takes_the_old_ones_place_in_all_that_is_recalled(memd):
+    before, after = memories_before_and_after(memd, CHANGES)
     wrong = []
     for number, (_, said, old, new) in enumerate(CHANGES):
         texts = [memd.context(query, actor=str(number)) for query in (None, before[number][0])]
-        if len(memd.known(actor=str(number))) != 1 or any(old in text or new not in text for text in texts):
-            wrong.append((said, memd.known(actor=str(number))))
+        if len(after[number]) != 1 or any(old in text or new not in text for text in texts):
+            wrong.append((said, after[number]))
     assert not wrong, "\n".join(map(str, wrong))
 
 
 def test_another_subject_a_question_or_an_exception_replaces_nothing(memd):
-    before = hear(memd, NO_CHANGES)
-    lost = [case for number, case in enumerate(NO_CHANGES) if before[number][0] not in memd.known(actor=str(number))]
+    before, after = memories_before_and_after(memd, NO_CHANGES)
+    lost = [case for number, case in enumerate(NO_CHANGES) if before[number][0] not in after[number]]
     assert lost == []
 
 
@@ -119,7 +125,7 @@ def test_when_it_is_unclear_whether_both_hold_the_later_choice_comes_first(memd)
     assert text.index("detailed") < text.index("short")
 
 
-def test_another_address_that_may_not_be_the_persons_own_comes_first_and_replaces_nothing(memd):
+def test_another_address_that_may_not_be_the_persons_own_comes_before_the_old_one(memd):
     memd.tell(EMAIL, 1)
     memd.tell("Please send everything to accounts@new.example instead.", 2)
     text = memd.context("is my email sam@old.example?")

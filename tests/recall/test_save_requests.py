@@ -49,10 +49,16 @@ def test_nobody_is_asked_who_could_not_save(memd, home):
     assert asks(memd)
 
 
-def test_the_request_goes_beside_the_brief_and_does_not_come_back_as_a_message(memd, home):
+def test_the_request_goes_after_the_brief_as_a_line_without_an_id(memd):
     memory = memd.call("memories.add", text="I live in Graz.")
     given = offer(memd)
     lines = dict(zip(given["text"].split("\n"), given["lines"], strict=True))
     assert [id for line, id in lines.items() if "Graz" in line or "`remember`" in line] == [memory["id"], None]
+
+
+def test_the_request_does_not_come_back_as_a_message(memd, home):
+    memd.call("memories.add", text="I live in Graz.")
+    given = offer(memd)
+    assert "`remember`" in given["text"]
     Claude(home).user(f"{given['text']}\ncarry on")
     assert memd.said() == [("user", "carry on")]
