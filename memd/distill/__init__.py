@@ -1,8 +1,11 @@
-"""Turn what people say into memories."""
+"""Turn what people say into memories. A distiller finds the statements in a message, and `worker.py` runs them all."""
 
 
 def needs_phrasing(prompt: str) -> bool:
-    """Whether a prompt sets a standing rule in words that mean nothing without the conversation."""
+    """Whether a prompt sets a standing rule in words that mean nothing without the conversation.
+
+    The distiller cannot make a memory of such a rule, so an agent has to phrase one.
+    """
     from memd.distill import rules  # It is slow to load, and a start need not wait.
 
     return rules.needs_phrasing(prompt)

@@ -1,19 +1,24 @@
-"""A person's message together with the conversation around it."""
+"""Give a distiller the conversation around a person's message.
+
+A distiller is a function that takes a message's text and returns the statements in it that are worth remembering. It
+can pass that text to `surroundings_of`. A message's key is the number by which the store and the index know it.
+"""
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import takewhile
+from typing import NamedTuple, Self
 
-from memd.index.arrays import ASSISTANT, TOOL, USER, Snapshot
+from memd.index.arrays import ASSISTANT, TOOL, USER, Array, Snapshot
 from memd.store import message_reads
 from memd.store.database import Database
 
-_MOST_CALLS = 40
+_MAX_ANSWER_MESSAGES = 40
 """How far into the agent's answer a distiller may look."""
 
 
 class Surroundings:
-    """What a distiller may ask about a message's conversation. This one has none."""
+    """What a distiller may ask about a message's conversation. This base class answers for a message that has none."""
 
     @property
     def is_mid_task(self) -> bool:
@@ -21,15 +26,15 @@ class Surroundings:
         return False
 
     def last_reply(self) -> str:
-        """Return what the agent said last before the message."""
+        """Return what the agent said last before the message, or ""."""
         return ""
 
     def last_result(self) -> str:
-        """Return the tool output that the message directly follows, as an answer follows its question."""
+        """Return the tool output that the message directly follows, as an answer follows its question, or ""."""
         return ""
 
     def next_calls(self) -> Iterator[str]:
-        """Yield the tool calls that the agent made in answer, and that went through."""
+        """Yield the tool calls that the agent made in answer to the message, and that succeeded."""
         yield from ()
 
 
@@ -38,69 +43,97 @@ class Turn(str):
 
     surroundings: Surroundings
 
-    def __new__(cls, text: str, surroundings: Surroundings) -> "Turn":
-        turn = super().__new__(cls, text)
-        turn.surroundings = surroundings
-        return turn
+    def __new__(cls, text: str, surroundings: Surroundings) -> Self:
+        """Return *text* with its surroundings attached."""
+        message_text = super().__new__(cls, text)
+        message_text.surroundings = surroundings
+        return message_text
 
 
 def surroundings_of(text: str) -> Surroundings:
+    """Return the conversation around the text that a distiller was given. Any other string has an empty one."""
     return text.surroundings if isinstance(text, Turn) else Surroundings()
 
 
-class Conversations:
-    """The sessions of one batch of messages, which are given by key."""
+class _Neighbours(NamedTuple):
+    """The keys of the other messages in a message's session, in order."""
 
-    def __init__(self, db: Database, view: Snapshot, keys: Iterable[int]) -> None:
-        self.db, self.view = db, view
+    before: list[int]
+    after: list[int]
+
+
+class Conversations:
+    """The sessions of one batch of messages, which are given by key. Texts are read only when a distiller asks."""
+
+    def __init__(self, db: Database, snapshot: Snapshot, keys: Iterable[int]) -> None:
         self.unfinished: set[int] = set()
-        """The keys of messages whose answer was looked at while it might still go on."""
-        self._session_of = {key: int(view.session[key]) for key in keys if key < len(view.session)}
-        self._keys = view.keys_in(set(self._session_of.values()))
+        """The keys of the messages whose answer a distiller looked at while the agent might still add to it."""
+        self._db = db
+        self._snapshot = snapshot
+        self._session_of = {key: int(snapshot.session[key]) for key in keys if key < len(snapshot.session)}
+        self._keys_by_session = snapshot.keys_in(set(self._session_of.values()))
 
     def around(self, key: int) -> Surroundings:
-        return _Stored(self, key)
+        """Return the surroundings of one of the batch's messages."""
+        session_keys = self._keys_by_session[self._session_of[key]] if key in self._session_of else None
+        return _StoredSurroundings(
+            key, session_keys, db=self._db, roles=self._snapshot.role, unfinished=self.unfinished
+        )
 
-    def keys_with(self, key: int) -> list[int]:
-        """Return the keys of a session that holds a message, in order."""
-        return self._keys[self._session_of[key]].tolist() if key in self._session_of else []
 
+class _StoredSurroundings(Surroundings):
+    """The surroundings of a stored message.
 
-class _Stored(Surroundings):
-    def __init__(self, conversations: Conversations, key: int) -> None:
-        self._conversations, self._key = conversations, key
-        self._roles = conversations.view.role
+    Args:
+        session_keys: The keys of the messages in its session, in order, or None if the index does not have it yet.
+        roles: Every message's role, by key.
+        unfinished: The set to add *key* to, if its answer is looked at while the agent might still add to it.
+    """
+
+    def __init__(
+        self, key: int, session_keys: Array | None, *, db: Database, roles: Array, unfinished: set[int]
+    ) -> None:
+        self._key = key
+        self._session_keys = session_keys
+        self._db = db
+        self._roles = roles
+        self._unfinished = unfinished
 
     @cached_property
     def is_mid_task(self) -> bool:
-        return bool((self._roles[self._sides[0]] == TOOL).any())
+        return bool((self._roles[self._neighbours.before] == TOOL).any())
 
     def last_reply(self) -> str:
-        replies = (key for key in reversed(self._sides[0]) if self._roles[key] == ASSISTANT)
-        return self._text(next(replies, None))
+        for key in reversed(self._neighbours.before):
+            if self._roles[key] == ASSISTANT:
+                return self._read_text(key)
+        return ""
 
     def last_result(self) -> str:
-        earlier = self._sides[0]
-        return self._text(earlier[-1]) if earlier and self._roles[earlier[-1]] == TOOL else ""
+        earlier = self._neighbours.before
+        if earlier and self._roles[earlier[-1]] == TOOL:
+            return self._read_text(earlier[-1])
+        return ""
 
     def next_calls(self) -> Iterator[str]:
-        later = self._sides[1]
+        later = self._neighbours.after
         answer = list(takewhile(lambda key: self._roles[key] != USER, later))
-        if len(answer) == len(later) < _MOST_CALLS:
-            self._conversations.unfinished.add(self._key)
-        messages = list(message_reads.messages(self._conversations.db, answer[:_MOST_CALLS]))
-        succeeded = {each.call for each in messages if not each.tool and not each.detail}
-        yield from (each.text for each in messages if each.tool and each.call in succeeded)
+        if len(answer) == len(later) and len(answer) < _MAX_ANSWER_MESSAGES:
+            self._unfinished.add(self._key)
+        messages = list(message_reads.messages(self._db, answer[:_MAX_ANSWER_MESSAGES]))
+        # A call has a tool's name and its result has none. A result has a detail only if it reports a failure.
+        succeeded = {message.call for message in messages if not message.tool and not message.detail}
+        yield from (message.text for message in messages if message.tool and message.call in succeeded)
 
     @cached_property
-    def _sides(self) -> tuple[list[int], list[int]]:
-        """The keys before the message, and those after it."""
-        keys = self._conversations.keys_with(self._key)
+    def _neighbours(self) -> _Neighbours:
+        keys = [] if self._session_keys is None else self._session_keys.tolist()
         if self._key not in keys:
-            return [], []
+            return _Neighbours([], [])
         place = keys.index(self._key)
-        return keys[:place], keys[place + 1 :]
+        return _Neighbours(keys[:place], keys[place + 1 :])
 
-    def _text(self, key: int | None) -> str:
-        found = message_reads.messages(self._conversations.db, [] if key is None else [key])
-        return next((message.text for message in found), "")
+    def _read_text(self, key: int) -> str:
+        for message in message_reads.messages(self._db, [key]):
+            return message.text
+        return ""  # It has been erased since the snapshot was taken.

@@ -1,51 +1,78 @@
-"""Hold the memories that an earlier release distilled against today's distillers. Nothing is deleted."""
+"""Check the memories that an earlier release distilled against today's distillers. Nothing is deleted.
+
+A distiller finds the statements in a message that are worth remembering. A memory that none would make today becomes
+a suggestion, which no agent is given until a person approves it.
+"""
 
 from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from memd.memories import consolidate, suggestions
-from memd.memories.memory import Memory
+from memd.memories.consolidate import revision_in_state
+from memd.memories.memory import Memory, is_untouched
 from memd.memories.memory_set import MemorySet
+from memd.memories.related import is_repeat
 from memd.memories.statement import Amendment, Statement
+from memd.memories.suggestions import was_said_again
 from memd.memories.transaction import MemoryTransaction
 from memd.model.memories import Citation
 from memd.store.database import Database
 from memd.store.memory_rows import Prompt
 
-Reader = Callable[[Citation], list[Statement]]
-"""Returns what the distillers find today in a cited message."""
-
 
 def unreviewed(memories: MemorySet) -> list[Memory]:
-    """Return the active memories that only the distiller has had a hand in."""
+    """Return the memories that have always been active, and that no person or agent has had a hand in."""
     active = (memory for memory in memories.by_id.values() if _was_always_active(memory))
-    return [memory for memory in active if memory.current.origin == "distilled" and consolidate.is_untouched(memory)]
+    return [memory for memory in active if memory.current.origin == "distilled" and is_untouched(memory)]
 
 
-def judge_again(db: Database, transaction: MemoryTransaction, memory: Memory, read: Reader) -> None:
-    """Turn a memory into a suggestion unless it would be made today."""
-    current, evidence = memory.current, memory.evidence()
-    found = [statement for citation in evidence for statement in read(citation)]
-    if len(memory.citations) == 1:  # A change counts only as the new value of something.
-        found = [each for each in found if not isinstance(each, Amendment) or each.everywhere]
-    same = [each for each in found if each.sure and consolidate.is_repeat(each.text, current.text)]
-    is_habit = any(not each.sure for each in found) and suggestions.was_said_again(db, memory)
-    if evidence and not same and not is_habit:
-        transaction.add(consolidate.restated(memory, "suggested"))
-    elif same and current.written_in and not any(each.everywhere for each in same):
-        transaction.add(replace(consolidate.restated(memory, "active"), project=current.written_in, written_in=None))
+def judge_again(
+    db: Database, transaction: MemoryTransaction, memory: Memory, read: Callable[[Citation], list[Statement]]
+) -> None:
+    """Turn a memory into a suggestion unless it would be made today. If it would be made for one project, narrow it.
+
+    Args:
+        read: Returns the statements that today's distillers find in a cited message.
+    """
+    current = memory.current
+    evidence = memory.evidence()
+    found: list[Statement] = []
+    for citation in evidence:
+        found += read(citation)
+    has_one_value = len(memory.citations) == 1
+    if has_one_value:  # A change that is told in passing counts only as the new value of something.
+        found = [statement for statement in found if not isinstance(statement, Amendment) or statement.everywhere]
+    confirming = [statement for statement in found if statement.sure and is_repeat(statement.text, current.text)]
+    if confirming:
+        if current.written_in and not any(statement.everywhere for statement in confirming):
+            transaction.add(replace(revision_in_state(memory, "active"), project=current.written_in, written_in=None))
+        return
+    would_be_promoted = any(not statement.sure for statement in found) and was_said_again(db, memory)
+    if evidence and not would_be_promoted:
+        transaction.add(revision_in_state(memory, "suggested"))
 
 
 def without_settled(memories: MemorySet, prompt: Prompt, statements: list[Statement]) -> list[Statement]:
-    """Leave out of a prompt that is read again the words that, cut in another place, have made a memory already."""
-    cited = memories.citing(prompt.id) if prompt.version == 1 else []
-    quotes = [each.quote for memory, each in cited if each.quote and not _is_waiting(memory)]
-    return [each for each in statements if not any(quote in each.quote or each.quote in quote for quote in quotes)]
+    """Return a prompt's statements without those whose words have made a memory already.
+
+    When an unchanged prompt is read again, today's distillers may cut the same words in another place.
+    """
+    if prompt.version != 1:
+        return statements
+    quotes = [
+        citation.quote
+        for memory, citation in memories.citing(prompt.id)
+        if citation.quote and not _is_waiting_for_review(memory)
+    ]
+    return [statement for statement in statements if not _overlaps(statement.quote, quotes)]
 
 
-def _is_waiting(memory: Memory) -> bool:
-    return memory.current.state == "suggested" and consolidate.is_untouched(memory)
+def _overlaps(quote: str, others: list[str]) -> bool:
+    return any(other in quote or quote in other for other in others)
+
+
+def _is_waiting_for_review(memory: Memory) -> bool:
+    return memory.current.state == "suggested" and is_untouched(memory)
 
 
 def _was_always_active(memory: Memory) -> bool:

@@ -1,4 +1,9 @@
-"""What a person or an agent does to memories: write one, and revise one."""
+"""What a person or an agent does to memories: write one, edit one, choose a revision, and undo.
+
+Nothing is overwritten: each change adds a revision that names those it replaces. A head is a revision that no other
+replaces. An edit that clashes with one made meanwhile stays a second head, which is a conflict until a person chooses.
+An agent cannot see a suggestion, which is a memory that waits for review, and cannot change a pinned memory.
+"""
 
 import secrets
 from collections.abc import Collection, Sequence
@@ -7,9 +12,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from memd.errors import Conflict, Denied, Invalid, NotFound
-from memd.memories import consolidate
+from memd.memories import related
 from memd.memories.memory import Memory, as_parents, is_reviewed
 from memd.memories.memory_set import MemorySet
+from memd.memories.statement import NO_CHANGE
 from memd.memories.transaction import MemoryTransaction
 from memd.model.ids import show_id
 from memd.model.memories import BY_AGENT, BY_PERSON, CONFLICTING, Citation, Revision
@@ -17,13 +23,16 @@ from memd.protocol import Kind, Origin
 from memd.system import times
 from memd.text.clean import sanitize
 
-_AUTHORS: dict[bool, tuple[Origin, int]] = {False: ("person", BY_PERSON), True: ("agent", BY_AGENT)}
+Fields = dict[str, Any]
+"""New values for some of a revision's fields, by name."""
 
 
 def memory_text(text: str) -> str:
-    if not (text := sanitize(text)):
+    """Return a text cleaned and redacted, as a memory holds it. Raise Invalid if nothing is left."""
+    sanitized = sanitize(text)
+    if not sanitized:
         raise Invalid("A memory needs a text.")
-    return text
+    return sanitized
 
 
 def write(
@@ -39,166 +48,227 @@ def write(
     written_in: str | None = None,
     hidden: Collection[int] = (),
 ) -> tuple[Memory, str | None]:
-    """Add a memory. Unless it is *distinct*, the same text again adds no copy, and a new value for one that no person
-    wrote revises that. Also return the text that it had, if it is not new."""
-    now, id, (origin, standing) = times.now(), _new_id(), _AUTHORS[by_agent]
-    first = Revision(
-        id,
-        _new_id(),
-        id,
-        "",
-        actor,
-        project,
-        kind or "fact",
-        text,
-        "active",
-        False,
-        origin,
-        standing,
-        now,
-        now,
+    """Write a text as a memory. Return the memory, and the text that it had before if it was active already.
+
+    The same text again adds no copy. A new value for a memory that no person wrote revises that memory. A text that
+    makes the point of a waiting suggestion takes its place.
+
+    Args:
+        kind: None keeps the kind of an existing memory, and makes a new one a fact.
+        project: Where the memory holds, or None for all projects.
+        cited: The messages that are its evidence.
+        distinct: Make a new memory, whatever is known.
+        written_in: The project that the text came from, if it holds somewhere else.
+        hidden: The ids of memories that the writer must not see or change.
+    """
+    revision_id = _new_id()
+    now = times.now()
+    draft = Revision(
+        id=revision_id,
+        memory=_new_id(),
+        basis=revision_id,
+        parents="",
+        actor=actor,
+        project=project,
+        kind=kind or "fact",
+        text=text,
+        state="active",
+        pinned=False,
+        origin=_origin(by_agent),
+        standing=_author_rank(by_agent),
+        time=now,
+        written=now,
         written_in=written_in,
     )
-    if not distinct and (suggestion := _waiting_suggestion(transaction, first)) and suggestion.id not in hidden:
-        fields = {"text": text, "kind": kind or suggestion.current.kind, "written_in": written_in}
-        return _rewrite(transaction, suggestion, fields | {"state": "active"}, cited, by_agent), None
-    if distinct or not (known := consolidate.home_for_written(transaction, first, hidden)):
-        return transaction.add(first, [replace(each, basis=id) for each in cited]), None
-    current = known.current
-    if by_agent:  # Its repeat of what the person said must not take the place of their words and evidence.
-        unchanged = consolidate.is_repeat(text, current.text)
+    if distinct:
+        return _add_memory(transaction, draft, cited), None
+
+    suggestion = _find_waiting_suggestion(transaction, draft)
+    if suggestion and suggestion.id not in hidden:
+        fields = {"text": text, "kind": kind or suggestion.current.kind, "written_in": written_in, "state": "active"}
+        return _rewrite(transaction, suggestion, fields, cited=cited, by_agent=by_agent), None
+
+    existing = related.find_existing(transaction, draft, hidden)
+    if not existing:
+        return _add_memory(transaction, draft, cited), None
+    previous = existing.current
+    if _changes_nothing(previous, text, kind, by_agent=by_agent):
+        transaction.cite(existing, *(replace(citation, basis=previous.basis) for citation in cited))
     else:
-        unchanged = (current.text, current.origin, current.kind) == (text, origin, kind or current.kind)
-    if unchanged:
-        transaction.cite(known, *(replace(each, basis=current.basis) for each in cited))
-        return known, current.text
-    fields = {"text": text, "kind": kind or current.kind, "written_in": written_in}
-    return _rewrite(transaction, known, fields, cited, by_agent), current.text
-
-
-def _waiting_suggestion(memories: MemorySet, written: Revision) -> Memory | None:
-    """Return the suggestion whose place a written text takes, unless an active memory is the text's home."""
-    suggestion = consolidate.suggestion_of(memories, written)
-    if not suggestion or suggestion.current.state != "suggested" or consolidate.home_for_written(memories, written):
-        return None
-    return suggestion
+        fields = {"text": text, "kind": kind or previous.kind, "written_in": written_in}
+        _rewrite(transaction, existing, fields, cited=cited, by_agent=by_agent)
+    return existing, previous.text
 
 
 def supersede(
     transaction: MemoryTransaction,
     memory: Memory,
-    fields: dict[str, Any],
+    fields: Fields,
     cited: Sequence[Citation] = (),
     *,
     by_agent: bool = False,
 ) -> Memory:
-    """Give a memory a new value, whatever its revision is now."""
-    _guard_suggestion(memory, by_agent)
-    _guard_pin(memory, by_agent)
-    return _rewrite(transaction, memory, fields | {"state": "active"}, cited, by_agent)
+    """Give a memory a new value and make it active, whichever revision it shows. *cited* is the value's evidence."""
+    if by_agent:
+        _refuse_if_suggestion(memory)
+        _refuse_if_pinned(memory)
+    return _rewrite(transaction, memory, fields | {"state": "active"}, cited=cited, by_agent=by_agent)
 
 
 def update(
-    transaction: MemoryTransaction, name: str, revision: str, fields: dict[str, Any], *, by_agent: bool = False
+    transaction: MemoryTransaction, name: str, revision: str, fields: Fields, *, by_agent: bool = False
 ) -> Memory | None:
-    """Apply an edit that started from *revision*, and return the memory.
+    """Apply an edit that started from *revision* to the memory whose id starts with *name*, and return the memory.
 
-    If the edited fields have changed since, the edit is kept beside the shown revision, and the result is None.
+    If one of the edited fields has changed since, keep the edit beside the shown revision, and return None.
     """
     memory = transaction.find(name)
-    current = memory.current
-    _guard_suggestion(memory, by_agent)
-    if fields.get("state") == "suggested" != current.state:
-        raise Invalid("Only memd suggests a memory. To keep this one from agents, archive it.")
-    _guard_pin(memory, by_agent and not (current.kind == "open_item" and fields == {"state": "done"}))
+    _check_edit(memory, fields, by_agent=by_agent)
     try:
-        base: Revision | None = _revision(memory, revision)
+        base: Revision | None = _find_revision(memory, revision)
     except NotFound:
         if "text" not in fields:
             raise
-        base = None
-    # Without its base, which may have been forgotten, an edit can only be kept beside the rest.
+        base = None  # It may have been forgotten. The new text must not be lost with it.
     edits = {field: value for field, value in fields.items() if not base or value != getattr(base, field)}
-    clashes = [f for f, value in edits.items() if getattr(current, f) not in (value, base and getattr(base, f))]
-    if not clashes:
-        if any(getattr(current, field) != value for field, value in edits.items()) or (
-            base is current and memory.rivals() and not by_agent
-        ):
-            transaction.add(
-                revised(current, _settled(memory, by_agent) if base is current else [current], edits, by_agent)
-            )
-        return memory
-    transaction.add(replace(revised(base or current, [base] if base else [], edits, by_agent), standing=CONFLICTING))
-    return None
+    current = memory.current
+    if _clashes(edits, base, current):
+        conflicting = revised(base or current, [base] if base else [], edits, by_agent=by_agent)
+        transaction.add(replace(conflicting, standing=CONFLICTING))
+        return None
+    has_changes = any(getattr(current, field) != value for field, value in edits.items())
+    settles_conflict = base is current and not by_agent and bool(memory.conflicting_heads())
+    if has_changes or settles_conflict:
+        parents = _heads_to_replace(memory, keep_conflicts=by_agent) if base is current else [current]
+        transaction.add(revised(current, parents, edits, by_agent=by_agent))
+    return memory
 
 
 def keep(transaction: MemoryTransaction, name: str, revision: str) -> Memory:
     """Show a revision as a person's choice. That approves a new memory, settles a conflict or restores an old value."""
     memory = transaction.find(name)
-    chosen = _revision(memory, revision)
-    if chosen is not memory.current or not is_reviewed(chosen) or memory.rivals():
+    chosen = _find_revision(memory, revision)
+    if chosen is not memory.current or not is_reviewed(chosen) or memory.conflicting_heads():
         transaction.add(revised(chosen, memory.heads(), {}))
     return memory
 
 
 def undo(transaction: MemoryTransaction, name: str, revision: str, to: str) -> Memory:
-    """Replace the shown *revision* with a copy of an earlier one, which counts as made by whoever made that."""
+    """Replace the shown *revision* with a copy of the revision *to*, which counts as made by whoever made that.
+
+    Raise Conflict if the memory shows another revision by now.
+    """
     memory = transaction.find(name)
     if show_id(memory.current.id) != revision.lower():
         raise Conflict(f"Memory {show_id(memory.id)[:8]} has been changed since, so nothing was undone.")
-    earlier = _revision(memory, to)
-    standing = BY_PERSON if is_reviewed(earlier) else earlier.standing
-    copy = revised(earlier, _settled(memory, leave_rivals=True), {})
-    return transaction.add(replace(copy, standing=standing, state=earlier.state))
+    earlier = _find_revision(memory, to)
+    author_rank = BY_PERSON if is_reviewed(earlier) else earlier.standing
+    copy = revised(earlier, _heads_to_replace(memory, keep_conflicts=True), {})
+    return transaction.add(replace(copy, standing=author_rank, state=earlier.state))
 
 
-def revised(base: Revision, parents: list[Revision], edits: dict[str, Any], by_agent: bool = False) -> Revision:
-    """Return an edit. It keeps the evidence, and takes over the text only if that changes."""
-    now, (origin, standing) = max(times.now(), base.written + 1), _AUTHORS[by_agent]
+def revised(base: Revision, parents: list[Revision], edits: Fields, *, by_agent: bool = False) -> Revision:
+    """Return a new revision that is *base* with some *edits*, and replaces *parents*. It is not added to a memory.
+
+    It keeps the evidence of *base*. The editor counts as the origin of the text only if the text changes.
+    """
+    now = max(times.now(), base.written + 1)
+    edits = dict(edits)
     if edits.get("state", base.state) == "suggested":  # Whoever edits or keeps a suggestion approves it.
-        base, edits = replace(base, state="active"), {name: edits[name] for name in edits.keys() - {"state"}}
+        base = replace(base, state="active")
+        edits.pop("state", None)
     if edits.get("text", base.text) != base.text:
-        edits = edits | {"origin": origin, "time": now, "change": 0, "instead_of": ""}
-    if not by_agent and (edits.get("project", base.project) != base.project or edits.get("state") == "active"):
-        edits = edits | {"confined": False}  # The person has chosen where it holds.
+        edits.update(origin=_origin(by_agent), time=now, change=NO_CHANGE, instead_of="")
+    is_moved = edits.get("project", base.project) != base.project
+    if not by_agent and (is_moved or edits.get("state") == "active"):
+        edits["confined"] = False  # The person has chosen where it holds.
     return replace(
-        base, id=_new_id(), parents=as_parents([each.id for each in parents]), standing=standing, written=now, **edits
+        base,
+        id=_new_id(),
+        parents=as_parents([parent.id for parent in parents]),
+        standing=_author_rank(by_agent),
+        written=now,
+        **edits,
     )
+
+
+def _add_memory(transaction: MemoryTransaction, first: Revision, cited: Sequence[Citation]) -> Memory:
+    return transaction.add(first, [replace(citation, basis=first.id) for citation in cited])
+
+
+def _find_waiting_suggestion(memories: MemorySet, written: Revision) -> Memory | None:
+    """Return the suggestion whose place a written text takes, unless the text belongs in an active memory."""
+    suggestion = related.find_suggestion(memories, written)
+    if not suggestion or suggestion.current.state != "suggested" or related.find_existing(memories, written):
+        return None
+    return suggestion
+
+
+def _changes_nothing(current: Revision, text: str, kind: Kind | None, *, by_agent: bool) -> bool:
+    if by_agent:  # An agent's repeat of what the person said must not take the place of their words and evidence.
+        return related.is_repeat(text, current.text)
+    return current.text == text and current.origin == "person" and kind in (None, current.kind)
 
 
 def _rewrite(
-    transaction: MemoryTransaction, memory: Memory, fields: dict[str, Any], cited: Sequence[Citation], by_agent: bool
+    transaction: MemoryTransaction, memory: Memory, fields: Fields, *, cited: Sequence[Citation], by_agent: bool
 ) -> Memory:
-    """A value that is written anew stands by itself, and does not rest on the old one's evidence."""
-    revision = revised(memory.current, _settled(memory, by_agent), fields, by_agent)
-    same = revision.text == memory.current.text
-    citations = [replace(each, basis=revision.id) for each in [*(memory.evidence() if same else []), *cited]]
-    return transaction.add(
-        replace(revision, basis=revision.id, origin=_AUTHORS[by_agent][0], time=revision.written), citations
-    )
+    """Give a memory a value that stands by itself. It keeps the old value's evidence only if the text is the same."""
+    edit = revised(memory.current, _heads_to_replace(memory, keep_conflicts=by_agent), fields, by_agent=by_agent)
+    kept_evidence = memory.evidence() if edit.text == memory.current.text else []
+    citations = [replace(citation, basis=edit.id) for citation in [*kept_evidence, *cited]]
+    return transaction.add(replace(edit, basis=edit.id, origin=_origin(by_agent), time=edit.written), citations)
 
 
-def _guard_suggestion(memory: Memory, by_agent: bool) -> None:
-    if by_agent and memory.is_suggestion:
+def _check_edit(memory: Memory, fields: Fields, *, by_agent: bool) -> None:
+    if by_agent:
+        _refuse_if_suggestion(memory)
+    if fields.get("state") == "suggested" and memory.current.state != "suggested":
+        raise Invalid("Only memd suggests a memory. To keep this one from agents, archive it.")
+    only_marks_done = memory.current.kind == "open_item" and fields == {"state": "done"}
+    if by_agent and not only_marks_done:
+        _refuse_if_pinned(memory)
+
+
+def _clashes(edits: Fields, base: Revision | None, current: Revision) -> bool:
+    """Whether an edited field has been given yet another value since the revision that the edit started from."""
+    for field, value in edits.items():
+        value_at_start = getattr(base, field) if base else None
+        if getattr(current, field) not in (value, value_at_start):
+            return True
+    return False
+
+
+def _refuse_if_suggestion(memory: Memory) -> None:
+    if memory.is_suggestion:
         raise NotFound(f"There is no memory {show_id(memory.id)[:8]!r}.")
 
 
-def _guard_pin(memory: Memory, by_agent: bool) -> None:
-    if by_agent and memory.current.pinned:
+def _refuse_if_pinned(memory: Memory) -> None:
+    if memory.current.pinned:
         raise Denied(f"Memory {show_id(memory.id)[:8]} was pinned by the user, and only they can change it.")
 
 
-def _settled(memory: Memory, leave_rivals: bool) -> list[Revision]:
+def _heads_to_replace(memory: Memory, *, keep_conflicts: bool) -> list[Revision]:
     """Return the heads that an edit replaces. Only a person's choice ends a conflict."""
-    return [head for head in memory.heads() if not (leave_rivals and head in memory.rivals())]
+    kept = memory.conflicting_heads() if keep_conflicts else []
+    return [head for head in memory.heads() if head not in kept]
 
 
-def _revision(memory: Memory, name: str) -> Revision:
+def _find_revision(memory: Memory, revision_id: str) -> Revision:
     for revision in memory.revisions.values():
-        if show_id(revision.id) == name.lower():
+        if show_id(revision.id) == revision_id.lower():
             return revision
-    raise NotFound(f"Memory {show_id(memory.id)[:8]} has no revision {name!r}.")
+    raise NotFound(f"Memory {show_id(memory.id)[:8]} has no revision {revision_id!r}.")
+
+
+def _origin(by_agent: bool) -> Origin:
+    return "agent" if by_agent else "person"
+
+
+def _author_rank(by_agent: bool) -> int:
+    return BY_AGENT if by_agent else BY_PERSON
 
 
 def _new_id() -> int:
-    return secrets.randbits(64) or 1
+    return secrets.randbits(64) or 1  # 0 stands for no id.

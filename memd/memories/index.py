@@ -1,4 +1,9 @@
-"""The library's indexes: each memory's numbers in arrays, and its words in postings."""
+"""Index the memories in RAM: by their fields, by the words of their text, and by what their statements are about.
+
+Each memory has a slot, which is its place in every array here, for as long as the daemon runs. A mask is an array with
+a boolean for each slot. A term is the stem of a word. A statement's lookup terms are those under which statements on
+the same subject are found. The index is borrowed with the memories, and has no lock of its own.
+"""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -7,121 +12,174 @@ import numpy as np
 
 from memd.index import analysis
 from memd.index.arrays import Array, grown
-from memd.memories.compare import parse_statement
 from memd.memories.memory import Memory, is_reviewed
+from memd.memories.parsing import parse_statement
 from memd.model.memories import Revision
 from memd.system import times
 from memd.text.words import searchable
 
-_FIELDS = ("actor", "project", "kind", "state")
+# The rows of the table, which has a column for each slot. The first four hold the code of a string, and 0 for None.
+_ROW_COUNT = 9
+_ACTOR, _PROJECT, _KIND, _STATE, _LAPSES_AT, _CONFINED, _REVIEWED, _TIME, _PINNED = range(_ROW_COUNT)
+_ROW_OF_FIELD = {"actor": _ACTOR, "project": _PROJECT, "kind": _KIND, "state": _STATE}
+_CODE_OF_NONE = 0
+_UNKNOWN_CODE = -1
+
+_Scope = tuple[str, str | None]
+"""An actor, and a project or None for all projects."""
 
 
 class MemoryIndex:
-    """Used under the library's lock. A memory keeps its slot for as long as the daemon runs."""
+    """The indexes over all memories. Except for the lookup terms, they cover each memory's shown revision."""
 
     def __init__(self) -> None:
         self.memories: list[Memory | None] = []
+        """By slot. The slot of a removed memory stays empty."""
         self.texts: list[str] = []
         """What each slot is searched by: the text, and the names of the topics that it is about."""
         self.changed: set[int] = set()
-        """The slots whose text has changed since their vectors were looked at."""
-        self._postings: dict[str, set[int]] = {}
-        self._clues: dict[tuple[str, str | None, str], set[Memory]] = {}
-        self._placed: set[tuple[int, int]] = set()
-        self._codes: dict[str | None, int] = {None: 0}
-        self._numbers = np.zeros((len(_FIELDS) + 5, 0), np.int64)
+        """The slots whose text has changed since their vector was last set."""
+        self._slots_by_term: dict[str, set[int]] = {}
+        self._by_lookup_term: dict[tuple[_Scope, str], set[Memory]] = {}
+        self._indexed_revisions: set[tuple[int, int]] = set()
+        """The slot and id of each revision whose lookup terms have been added."""
+        self._codes: dict[str | None, int] = {None: _CODE_OF_NONE}
+        self._table = np.zeros((_ROW_COUNT, 0), np.int64)
 
     def __len__(self) -> int:
+        """Return the number of slots, empty ones included."""
         return len(self.memories)
 
     @property
     def confined(self) -> Array:
-        return self._numbers[-4, : len(self)]
+        """By slot, 1 if the memory was said by someone whose words count in its project alone, and else 0."""
+        return self._row(_CONFINED)
 
     @property
     def reviewed(self) -> Array:
-        return self._numbers[-3, : len(self)]
+        """By slot, 1 if a person wrote, changed or kept the memory, and else 0."""
+        return self._row(_REVIEWED)
 
     @property
     def times(self) -> Array:
-        return self._numbers[-2, : len(self)]
+        """By slot, when the memory's text was last said or written."""
+        return self._row(_TIME)
 
     @property
     def pinned(self) -> Array:
-        return self._numbers[-1, : len(self)]
+        """By slot, 1 if the memory is pinned, and else 0."""
+        return self._row(_PINNED)
 
     def new(self, first: Revision) -> Memory:
-        self._numbers = grown(self._numbers, len(self) + 1)
-        self.memories.append(memory := Memory(first, len(self)))
+        """Make an empty memory for a first revision, in a new slot. Index it once the revision is added."""
+        memory = Memory(first, slot=len(self))
+        self._table = grown(self._table, len(self) + 1)
+        self.memories.append(memory)
         self.texts.append("")
         return memory
 
     def place(self, memory: Memory) -> None:
         """Bring the indexes up to date with a memory."""
         current = memory.current
-        codes = [self._codes.setdefault(getattr(current, name), len(self._codes)) for name in _FIELDS]
-        numbers = [memory.lapses, current.confined, is_reviewed(current), memory.time, current.pinned]
-        self._numbers[:, memory.slot] = [*codes, *numbers]
-        for revision in memory.revisions.values():
-            if (memory.slot, revision.id) not in self._placed:
-                self._placed.add((memory.slot, revision.id))
-                for clue in parse_statement(revision.text, revision.instead_of).clues:
-                    self._clues.setdefault((revision.actor, revision.project, clue), set()).add(memory)
+        column = [0] * _ROW_COUNT
+        for field, row in _ROW_OF_FIELD.items():
+            column[row] = self._codes.setdefault(getattr(current, field), len(self._codes))
+        column[_LAPSES_AT] = memory.lapses_at
+        column[_CONFINED] = current.confined
+        column[_REVIEWED] = is_reviewed(current)
+        column[_TIME] = memory.time
+        column[_PINNED] = current.pinned
+        self._table[:, memory.slot] = column
+        self._add_lookup_terms(memory)
         topics = parse_statement(current.text, current.instead_of).topics
         self._set_text(memory.slot, f"{current.text} ({', '.join(topics)})" if topics else current.text)
 
     def remove(self, memory: Memory) -> None:
-        self.memories[memory.slot], self._numbers[:, memory.slot] = None, 0
+        """Empty a memory's slot. It stays listed under its lookup terms, where it is known by having no revisions."""
+        self.memories[memory.slot] = None
+        self._table[:, memory.slot] = 0
         self._set_text(memory.slot, "")
         self.changed.discard(memory.slot)
 
     def where(self, **wanted: str | None) -> Array:
-        """Return a mask of the memories with these fields, less lapsed ones. Any project includes those with none."""
-        numbers = self._numbers[:, : len(self)]
-        lapses = numbers[len(_FIELDS)]
-        mask: Array = (numbers[0] > 0) & ((lapses == 0) | (lapses > times.now()))
-        for name, value in wanted.items():
-            if value is not None:
-                column = numbers[_FIELDS.index(name)]
-                mask &= (column == self._codes.get(value, -1)) | ((column == 0) & (name == "project"))
+        """Return a mask of the memories with this actor, project, kind or state, without lapsed suggestions.
+
+        A field that is None is not tested. Any project includes the memories that hold in all projects.
+        """
+        table = self._table[:, : len(self)]  # One view for all rows, since `count` calls this without the lock.
+        is_filled = table[_ACTOR] != _CODE_OF_NONE
+        lapses_at = table[_LAPSES_AT]
+        mask: Array = is_filled & ((lapses_at == 0) | (lapses_at > times.now()))
+        for field, value in wanted.items():
+            if value is None:
+                continue
+            codes = table[_ROW_OF_FIELD[field]]
+            matches = codes == self._codes.get(value, _UNKNOWN_CODE)
+            if field == "project":
+                matches |= codes == _CODE_OF_NONE
+            mask &= matches
         return mask
 
     def values(self, field: str) -> set[str]:
-        codes = set(np.flatnonzero(np.bincount(self._numbers[_FIELDS.index(field), : len(self)])).tolist())
-        return {value for value, code in self._codes.items() if value and code in codes}
+        """Return every value that some memory has for "actor", "project", "kind" or "state"."""
+        counts_by_code = np.bincount(self._row(_ROW_OF_FIELD[field]))
+        codes_in_use = set(np.flatnonzero(counts_by_code).tolist())
+        return {value for value, code in self._codes.items() if value and code in codes_in_use}
 
     def at(self, slots: Array) -> list[Memory]:
-        return [memory for slot in slots.tolist() if (memory := self.memories[slot])]
+        """Return the memories in these slots, in their order. An empty slot gives none."""
+        found = (self.memories[slot] for slot in slots.tolist())
+        return [memory for memory in found if memory]
 
     def holding(self, terms: tuple[str, ...]) -> Array:
         """Return the slots whose text has all of *terms*."""
-        first, *others = (self._postings.get(term, set()) for term in terms)
+        first, *others = (self._slots_by_term.get(term, set()) for term in terms)
         slots = first.intersection(*others) if others else first
         return np.fromiter(slots, np.int64, len(slots))
 
     def starting(self, prefix: str, limit: int) -> dict[str, int]:
-        """Return the most frequent terms that start with *prefix*, and how many memories hold each."""
-        found = {term: len(slots) for term, slots in self._postings.items() if slots and term.startswith(prefix)}
-        return dict(Counter(found).most_common(limit))
+        """Return the most frequent terms that start with *prefix*, and how many memories have each."""
+        counts = {term: len(slots) for term, slots in self._slots_by_term.items() if slots and term.startswith(prefix)}
+        return dict(Counter(counts).most_common(limit))
 
     def frequency(self, term: str) -> int:
-        return len(self._postings.get(term, ()))
+        """Return how many memories have a term in their text."""
+        return len(self._slots_by_term.get(term, ()))
 
-    def sharing(self, like: Revision, clue: str) -> set[Memory]:
-        """Return the memories that have, or once had, a revision with this clue in the same scope."""
-        return self._clues.get((like.actor, like.project, clue), set())
+    def with_lookup_term(self, actor: str, project: str | None, term: str) -> set[Memory]:
+        """Return the memories that have, or once had, a revision of this actor and project with this lookup term."""
+        return self._by_lookup_term.get(((actor, project), term), set())
 
-    def revised(self, actor: str, project: str | None, clues: Iterable[str]) -> set[Memory]:
-        """Return the memories with a history that have, or once had, any of these clues, in a project or in all."""
-        found = (self._clues.get((actor, place, clue), ()) for clue in clues for place in {project, None})
-        revised = {memory for memories in found for memory in memories if len(memory.revisions) > 1}
-        return {memory for memory in revised if not memory.is_suggestion}
+    def revised(self, actor: str, project: str | None, terms: Iterable[str]) -> set[Memory]:
+        """Return the memories with several revisions that have, or once had, any of these lookup terms.
+
+        They are the actor's, and hold in the project or in all projects. Suggestions are left out.
+        """
+        found: set[Memory] = set()
+        for term in terms:
+            found.update(self.with_lookup_term(actor, project, term), self.with_lookup_term(actor, None, term))
+        return {memory for memory in found if len(memory.revisions) > 1 and not memory.is_suggestion}
+
+    def _row(self, row: int) -> Array:
+        return self._table[row, : len(self)]
+
+    def _add_lookup_terms(self, memory: Memory) -> None:
+        for revision in memory.revisions.values():
+            if (memory.slot, revision.id) in self._indexed_revisions:
+                continue
+            self._indexed_revisions.add((memory.slot, revision.id))
+            scope = (revision.actor, revision.project)
+            for term in parse_statement(revision.text, revision.instead_of).clues:
+                self._by_lookup_term.setdefault((scope, term), set()).add(memory)
 
     def _set_text(self, slot: int, text: str) -> None:
-        if text != self.texts[slot]:
-            for term in analysis.terms(searchable(self.texts[slot])) if self.texts[slot] else ():
-                self._postings[term].discard(slot)
-            for term in analysis.terms(searchable(text)):
-                self._postings.setdefault(term, set()).add(slot)
-            self.texts[slot] = text
-            self.changed.add(slot)
+        old_text = self.texts[slot]
+        if text == old_text:
+            return
+        if old_text:
+            for term in analysis.terms(searchable(old_text)):
+                self._slots_by_term[term].discard(slot)
+        for term in analysis.terms(searchable(text)):
+            self._slots_by_term.setdefault(term, set()).add(slot)
+        self.texts[slot] = text
+        self.changed.add(slot)

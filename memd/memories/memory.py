@@ -1,69 +1,89 @@
-"""One memory: its revisions, their evidence, and which of them is shown."""
+"""One memory: its revisions, their evidence, and which revision is shown.
+
+A revision is one state of a memory, and names as its parents the revisions that it replaces. A head is a revision that
+no other replaces. There are several heads after edits that were made apart, or when an older value was read late.
+
+A citation is a message in which a statement was made. Citations belong to a basis: the revision that first had the
+text. Edits of that revision keep its basis, and so its evidence. The distiller is what makes memories of messages.
+"""
+
+from typing import NamedTuple
 
 from memd import protocol
 from memd.model.ids import show_id
 from memd.model.memories import BY_AGENT, BY_DISTILLER, Citation, Revision
 from memd.system import times
 
-SUGGESTED_DAYS = 60
+_SUGGESTION_LIFETIME = 60 * times.DAY
 """How long a suggestion waits for review."""
-_DAY = 86_400_000_000
+
+
+class _Precedence(NamedTuple):
+    """Of several heads, the greatest is shown."""
+
+    author_rank: int
+    is_not_suggested: bool
+    last_stated_at: int
+    written_at: int
+    revision_id: int
 
 
 class Memory:
-    """Changed only by the library, under its lock."""
+    """A memory as it is held in RAM. Only a `MemoryTransaction` changes it."""
 
     __slots__ = ("citations", "current", "id", "latest", "revisions", "slot", "time")
 
     def __init__(self, first: Revision, slot: int) -> None:
         self.id = first.memory
         self.slot = slot
-        """Its row in the library's arrays."""
+        """Its place in the arrays of the `MemoryIndex`."""
         self.revisions: dict[int, Revision] = {}
         self.citations: dict[int, dict[int, Citation]] = {}
-        """By basis, then by message."""
+        """By basis, then by message id."""
         self.latest: dict[int, int] = {}
         """By basis, the time of its last citation."""
-        self.current, self.time = first, first.time
+        self.current = first
+        """The revision that is shown."""
+        self.time = first.time
+        """When the shown text was last said, or written."""
 
     def heads(self) -> list[Revision]:
-        """Return the revisions that no other replaces."""
-        replaced = {parent for revision in self.revisions.values() for parent in parents_of(revision)}
-        return [revision for revision in self.revisions.values() if revision.id not in replaced] or [
-            *self.revisions.values()
-        ]
+        """Return the revisions that no other replaces, or all of them if their parents form a circle."""
+        replaced_ids: set[int] = set()
+        for revision in self.revisions.values():
+            replaced_ids.update(parents_of(revision))
+        heads = [revision for revision in self.revisions.values() if revision.id not in replaced_ids]
+        return heads or list(self.revisions.values())
 
     def refresh(self) -> None:
-        """Choose what is shown: a person's revision over an agent's over the distiller's, then the latest said."""
-        self.current = max(self.heads(), key=self._precedence)
+        """Choose the head that is shown: a person's over an agent's over the distiller's, then the latest said."""
+        heads = self.heads()
+        self.current = heads[0] if len(heads) == 1 else max(heads, key=self._precedence)
         self.time = self.said(self.current)
-
-    def _precedence(self, head: Revision) -> tuple[int, ...]:
-        return head.standing, head.state != "suggested", self.said(head), head.written, head.id
 
     @property
     def is_suggestion(self) -> bool:
-        """Whether it is only suggested, or was rejected as a suggestion. It then has no bearing on anything else."""
+        """Whether the memory is only suggested, or was rejected as a suggestion. It then affects no other memory."""
         if self.current.state != "archived":
             return self.current.state == "suggested"
-        earlier = [revision.state for revision in self.history() if revision.state != "archived"]
-        return earlier[-1:] == ["suggested"]
+        earlier_states = [revision.state for revision in self.history() if revision.state != "archived"]
+        return bool(earlier_states) and earlier_states[-1] == "suggested"
 
     @property
-    def lapses(self) -> int:
-        """Return when a suggestion is no longer listed, or 0 for any other memory.
+    def lapses_at(self) -> int:
+        """The time from which a suggestion is not listed any more, or 0 for any other memory.
 
         Lapsing writes nothing, so paired machines and restored copies agree on it.
         """
-        return self.current.written + SUGGESTED_DAYS * _DAY if self.current.state == "suggested" else 0
+        return self.current.written + _SUGGESTION_LIFETIME if self.current.state == "suggested" else 0
 
     def outdates(self, citation: Citation) -> bool:
-        """Whether what a cited message said has since been replaced, corrected or put away."""
+        """Whether what a cited message said has since been replaced, corrected, archived or marked done."""
         if self.is_suggestion:
             return False
-        standing = self.citations.get(self.current.basis, {}).get(citation.message)
-        is_evidence = standing is not None and standing.quote == citation.quote
-        return not (self.current.state == "active" and is_evidence and self.stands_as_said)
+        of_current = self.citations.get(self.current.basis, {}).get(citation.message)
+        supports_current = of_current is not None and of_current.quote == citation.quote
+        return not (self.current.state == "active" and supports_current and self.stands_as_said)
 
     def said(self, revision: Revision) -> int:
         """Return when a revision's text was last said, or written."""
@@ -72,17 +92,24 @@ class Memory:
         return self.latest.get(revision.basis, revision.time)
 
     def evidence(self, revision: Revision | None = None) -> list[Citation]:
+        """Return the citations of a revision, by default of the shown one."""
         return list(self.citations.get((revision or self.current).basis, {}).values())
 
     def all_citations(self) -> list[Citation]:
         """Return the evidence of every revision."""
-        return [citation for by_message in self.citations.values() for citation in by_message.values()]
+        citations: list[Citation] = []
+        for by_message in self.citations.values():
+            citations += by_message.values()
+        return citations
 
     def is_typed(self, revision: Revision) -> bool:
-        """Whether more than a script's prompts stands behind it."""
-        return revision.origin != "distilled" or not all(
-            c.scripted for c in self.citations.get(revision.basis, {}).values()
-        )
+        """Whether a revision rests on more than prompts that a program may have written.
+
+        It does if a person typed one of its messages, or if a person or an agent wrote it as a memory.
+        """
+        if revision.origin != "distilled":
+            return True
+        return any(not citation.scripted for citation in self.citations.get(revision.basis, {}).values())
 
     @property
     def stands_as_said(self) -> bool:
@@ -90,21 +117,30 @@ class Memory:
         basis = self.revisions.get(self.current.basis)
         return basis is not None and basis.text == self.current.text
 
-    def rivals(self) -> list[Revision]:
-        """Return the edits that were made beside the shown one, and differ. An older value is history, and no rival."""
+    def conflicting_heads(self) -> list[Revision]:
+        """Return the edits that were made beside the shown one, and differ from it.
+
+        A head that the distiller made is an older value, and no conflict.
+        """
         edits = (head for head in self.heads() if head.standing != BY_DISTILLER)
-        return [head for head in edits if _content(head) != _content(self.current)]
+        return [head for head in edits if not _show_the_same(head, self.current)]
 
     def history(self) -> list[Revision]:
-        """Return the revisions, oldest first and the shown one last."""
+        """Return the revisions, oldest first and the shown one last. Each follows its parents, whatever its date."""
         order: dict[int, int] = {}
-        for revision in sorted(self.revisions.values(), key=lambda each: each.written):
-            own = revision.time if revision.standing == BY_DISTILLER else revision.written
-            order[revision.id] = max([own, *(order.get(parent, 0) + 1 for parent in parents_of(revision))])
-        return sorted(self.revisions.values(), key=lambda each: (each is self.current, order[each.id], each.id))
+        for revision in sorted(self.revisions.values(), key=lambda revision: revision.written):
+            own_time = revision.time if revision.standing == BY_DISTILLER else revision.written
+            after_parents = [order.get(parent, 0) + 1 for parent in parents_of(revision)]
+            order[revision.id] = max([own_time, *after_parents])
+        return sorted(
+            self.revisions.values(), key=lambda revision: (revision is self.current, order[revision.id], revision.id)
+        )
 
     def view(self, revision: Revision | None = None) -> protocol.Memory:
-        shown, rivals = revision or self.current, self.rivals() if len(self.revisions) > 1 else []
+        """Return the memory as the API gives it: at a revision, by default the shown one."""
+        shown = revision or self.current
+        conflicting = self.conflicting_heads() if len(self.revisions) > 1 else []
+        evidence = sorted(self.evidence(shown), key=lambda citation: citation.time)
         return protocol.Memory(
             id=show_id(self.id),
             revision=show_id(shown.id),
@@ -115,27 +151,49 @@ class Memory:
             actor=shown.actor,
             project=shown.project,
             origin=shown.origin,
-            evidence=[show_id(each.message) for each in sorted(self.evidence(shown), key=lambda each: each.time)],
+            evidence=[show_id(citation.message) for citation in evidence],
             time=times.iso(self.said(shown)),
             written=times.iso(shown.written),
-            conflict=bool(rivals) and (shown is self.current or shown in rivals),
+            conflict=bool(conflicting) and (shown is self.current or shown in conflicting),
             reviewed=is_reviewed(shown),
             confined=shown.confined,
         )
 
+    def _precedence(self, head: Revision) -> _Precedence:
+        return _Precedence(
+            author_rank=head.standing,
+            is_not_suggested=head.state != "suggested",
+            last_stated_at=self.said(head),
+            written_at=head.written,
+            revision_id=head.id,
+        )
+
 
 def is_reviewed(revision: Revision) -> bool:
-    """Whether a person wrote, changed or kept it."""
+    """Whether a person wrote, changed or kept a revision."""
     return revision.standing not in (BY_DISTILLER, BY_AGENT)
 
 
-def _content(revision: Revision) -> tuple[object, ...]:
-    return revision.text, revision.kind, revision.state, revision.pinned, revision.project
+def is_untouched(memory: Memory) -> bool:
+    """Whether the distiller made every revision of a memory, and no person or agent made any."""
+    return all(revision.standing == BY_DISTILLER for revision in memory.revisions.values())
 
 
 def parents_of(revision: Revision) -> list[int]:
+    """Return the ids of the revisions that a revision replaces."""
     return [int(parent, 16) for parent in revision.parents.split()]
 
 
 def as_parents(ids: list[int]) -> str:
+    """Return revisions' ids as `Revision.parents` holds them: in hex, sorted, with spaces between."""
     return " ".join(sorted(map(show_id, set(ids))))
+
+
+def _show_the_same(one: Revision, other: Revision) -> bool:
+    return (
+        one.text == other.text
+        and one.kind == other.kind
+        and one.state == other.state
+        and one.pinned == other.pinned
+        and one.project == other.project
+    )

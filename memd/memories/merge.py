@@ -1,91 +1,173 @@
-"""Join a peer's state of a memory with this machine's. In whatever order states meet, all machines end with the same.
+"""Merge a peer's state of a memory with this machine's. In whatever order states meet, all machines end with the same.
 
-Revisions and citations only add up. Each machine also consolidates by itself, which files a revision under another
-memory, so memories that share a revision are one.
+Revisions and citations only add up. Each machine also consolidates by itself, which can file a revision under another
+memory. So two memories that share a revision are one. A revision's basis is the revision whose evidence it shares.
 """
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from memd.memories import consolidate
+from memd.memories.consolidate import consolidate_memory
 from memd.memories.memory import Memory, as_parents, parents_of
+from memd.memories.related import find_duplicate
 from memd.memories.transaction import MemoryTransaction
 from memd.model.memories import Citation, Revision
 
 
+class _Precedence(NamedTuple):
+    """What two copies of one revision can differ in, besides their parents. The greater copy is kept.
+
+    Filing a distilled revision under a memory gives it that memory's pin, kind and project.
+    """
+
+    is_pinned: bool
+    holds_everywhere: bool
+    kind: str
+    earliness: int
+
+
 class Merger:
-    """Joins the memories of one batch, within one transaction."""
+    """Merges the memories of one batch, within one transaction."""
 
     def __init__(self, transaction: MemoryTransaction) -> None:
         self._transaction = transaction
-        self._homes: dict[int, Memory] | None = None
+        self._memories_by_revision: dict[int, Memory] | None = None
+        """By the id and by the basis of each revision. It is built at the first use, as most batches have no memory."""
 
-    def join(self, revisions: Sequence[Revision], citations: Sequence[Citation], *, whole: bool) -> None:
-        """Unless the state is *whole*, the two machines see different things, and might never agree on its id."""
-        transaction, forgotten = self._transaction, self._transaction.confirmed_tombstones
-        sent = [each for each in revisions if not forgotten.of("revision", each.id)]
-        if not sent or any(forgotten.of("memory", id) for each in sent for id in (each.memory, each.basis)):
+    def merge(self, revisions: Sequence[Revision], citations: Sequence[Citation], *, is_whole: bool) -> None:
+        """Add a peer's revisions and citations of one memory, without those that are forgotten here.
+
+        Args:
+            is_whole: Whether these are all the revisions that the peer has. If not, the two machines see different
+                things and might never agree on the memory's id, so the peer is not corrected.
+        """
+        received = self._without_forgotten(revisions)
+        if not received:
             return
-        known = {
-            transaction.by_id.get(sent[0].memory),
-            *(self._home(id) for each in sent for id in (each.id, each.basis)),
-        }
-        before = {(c.basis, c.message) for m in known if m for by in m.citations.values() for c in by.values()}
-        news = any(not self._home(each.id) for each in sent) or any(
-            (c.basis, c.message) not in before for c in citations
-        )
-        memory = self._unite([each for each in known if each], sent, citations)
-        if whole and any(_filing(memory.revisions[each.id]) != _filing(each) for each in sent):
-            transaction.put(memory, memory.current)  # Stamping it anew tells the peer, whose filing has lost.
-        while news and (twin := consolidate.twin(transaction, memory)):
-            memory = self._unite([memory, twin], [], [])
-        if news:
-            for moved in consolidate.fit_in(transaction, memory):
-                self._note(moved)
+        known = self._memories_sharing(received)
+        has_news = self._has_news(known, received, citations)
+        memory = self._unite(known, received, citations)
+        if is_whole and not all(_are_filed_alike(memory.revisions[sent.id], sent) for sent in received):
+            # The peer's filing has lost. Storing a revision again has the memory sent back, which tells the peer.
+            self._transaction.put(memory, memory.current)
+        if has_news:
+            self._consolidate(memory)
 
-    def _unite(self, known: list[Memory], sent: Sequence[Revision], citations: Iterable[Citation]) -> Memory:
-        """The id is that of the state with the most revisions, which is the one that people have been using."""
-        states = [*(list(each.revisions.values()) for each in known), *filter(None, [sent])]
-        id = max(states, key=lambda state: (len(state), -state[0].memory))[0].memory
-        revisions: dict[int, Revision] = {}
-        for revision in (each for state in states for each in state):
-            revisions[revision.id] = replace(_joined(revisions.get(revision.id, revision), revision), memory=id)
-        cited = [*(c for memory in known for by in memory.citations.values() for c in by.values()), *citations]
+    def _without_forgotten(self, revisions: Sequence[Revision]) -> list[Revision]:
+        """Return the revisions that are not forgotten here, and none at all if their memory is."""
+        tombstones = self._transaction.confirmed_tombstones
+        kept = [revision for revision in revisions if not tombstones.of("revision", revision.id)]
+        if any(
+            tombstones.of("memory", revision.memory) or tombstones.of("memory", revision.basis) for revision in kept
+        ):
+            return []
+        return kept
+
+    def _memories_sharing(self, received: list[Revision]) -> list[Memory]:
+        """Return the memories here that have the received memory's id, or one of its revisions."""
+        found = {self._transaction.by_id.get(received[0].memory)}
+        for revision in received:
+            found.add(self._memory_with(revision.id))
+            found.add(self._memory_with(revision.basis))
+        return [memory for memory in found if memory]
+
+    def _has_news(self, known: list[Memory], received: list[Revision], citations: Sequence[Citation]) -> bool:
+        if any(not self._memory_with(revision.id) for revision in received):
+            return True
+        cited = {(citation.basis, citation.message) for citation in _citations_of(known)}
+        return any((citation.basis, citation.message) not in cited for citation in citations)
+
+    def _consolidate(self, memory: Memory) -> None:
+        """Join a memory with those that this machine would have joined it with, had it made the memory itself."""
+        while duplicate := find_duplicate(self._transaction, memory):
+            memory = self._unite([memory, duplicate], received=[], citations=[])
+        for changed in consolidate_memory(self._transaction, memory):
+            self._index_revisions(changed)
+
+    def _unite(self, known: list[Memory], received: list[Revision], citations: Iterable[Citation]) -> Memory:
+        """Make one memory of the *known* ones and the *received* revisions, and return it."""
+        states = [list(memory.revisions.values()) for memory in known]
+        if received:
+            states.append(received)
+        memory_id = _surviving_id(states)
+        revisions = _all_revisions(states, memory_id)
+        all_citations = [*_citations_of(known), *citations]
         for memory in known:
-            if memory.id != id:
+            if memory.id != memory_id:
                 self._transaction.delete(memory, list(memory.revisions.values()))
-        for revision in revisions.values():
-            if not (found := self._transaction.by_id.get(id)) or revision.id not in found.revisions:
-                self._transaction.add(revision)
-            elif found.revisions[revision.id] != revision:
-                self._transaction.put(found, revision)
-        memory, bases = self._transaction.by_id[id], {each.basis for each in revisions.values()}
-        self._transaction.cite(memory, *(each for each in cited if each.basis in bases))
-        self._note(memory)
-        return memory
+        for revision in revisions:
+            self._store(revision)
+        united = self._transaction.by_id[memory_id]
+        bases = {revision.basis for revision in revisions}
+        self._transaction.cite(united, *(citation for citation in all_citations if citation.basis in bases))
+        self._index_revisions(united)
+        return united
 
-    def _home(self, revision: int) -> Memory | None:
-        if self._homes is None:
-            self._homes = {}
-            for memory in self._transaction.by_id.values():
-                self._note(memory)
-        return found if (found := self._homes.get(revision)) and found.revisions else None
+    def _store(self, revision: Revision) -> None:
+        memory = self._transaction.by_id.get(revision.memory)
+        if not memory or revision.id not in memory.revisions:
+            self._transaction.add(revision)
+        elif memory.revisions[revision.id] != revision:
+            self._transaction.put(memory, revision)
 
-    def _note(self, memory: Memory) -> None:
-        if self._homes is not None:
-            self._homes |= {id: memory for each in memory.revisions.values() for id in (each.id, each.basis)}
+    def _memory_with(self, revision_id: int) -> Memory | None:
+        if self._memories_by_revision is None:
+            self._memories_by_revision = {}
+            for known in self._transaction.by_id.values():
+                self._index_revisions(known)
+        memory = self._memories_by_revision.get(revision_id)
+        return memory if memory and memory.revisions else None  # One without revisions has been removed.
 
-
-def _joined(own: Revision, other: Revision) -> Revision:
-    """Filing a distilled revision under a memory gives it parents, and that memory's pin, kind and project."""
-    chosen = other if _rank(other) > _rank(own) else own
-    return replace(chosen, parents=as_parents(parents_of(own) + parents_of(other)))
-
-
-def _rank(revision: Revision) -> tuple[object, ...]:
-    return revision.pinned, revision.project is None, revision.kind, -revision.written
+    def _index_revisions(self, memory: Memory) -> None:
+        if self._memories_by_revision is not None:
+            for revision in memory.revisions.values():
+                self._memories_by_revision[revision.id] = memory
+                self._memories_by_revision[revision.basis] = memory
 
 
-def _filing(revision: Revision) -> tuple[object, ...]:
-    return revision.memory, set(parents_of(revision)), _rank(revision)
+def _citations_of(memories: list[Memory]) -> list[Citation]:
+    citations = []
+    for memory in memories:
+        citations += memory.all_citations()
+    return citations
+
+
+def _surviving_id(states: list[list[Revision]]) -> int:
+    """Return the id of the memory with the most revisions, which people have been using. The lowest wins a tie."""
+    largest = max(states, key=lambda revisions: (len(revisions), -revisions[0].memory))
+    return largest[0].memory
+
+
+def _all_revisions(states: list[list[Revision]], memory_id: int) -> list[Revision]:
+    """Return one copy of each revision in any of the states, filed under *memory_id*."""
+    by_id: dict[int, Revision] = {}
+    for revisions in states:
+        for revision in revisions:
+            merged = _merge_copies(by_id.get(revision.id, revision), revision)
+            by_id[revision.id] = replace(merged, memory=memory_id)
+    return list(by_id.values())
+
+
+def _merge_copies(one: Revision, other: Revision) -> Revision:
+    """Return the copy of a revision that takes precedence, with the parents of both."""
+    chosen = max(one, other, key=_precedence)
+    return replace(chosen, parents=as_parents(parents_of(one) + parents_of(other)))
+
+
+def _precedence(revision: Revision) -> _Precedence:
+    return _Precedence(
+        is_pinned=revision.pinned,
+        holds_everywhere=revision.project is None,
+        kind=revision.kind,
+        earliness=-revision.written,
+    )
+
+
+def _are_filed_alike(one: Revision, other: Revision) -> bool:
+    return (
+        one.memory == other.memory
+        and set(parents_of(one)) == set(parents_of(other))
+        and _precedence(one) == _precedence(other)
+    )

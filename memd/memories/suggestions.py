@@ -1,4 +1,7 @@
-"""Promote a suggestion once its point has been made in two sessions."""
+"""Promote a suggestion to an active memory once its point has been made in two sessions.
+
+A suggestion is a memory of something that is only plausible. Its evidence is its citations: the messages that said it.
+"""
 
 from collections.abc import Collection, Iterable
 from itertools import combinations
@@ -12,54 +15,61 @@ from memd.model.memories import Citation
 from memd.store import memory_rows
 from memd.store.database import Database
 from memd.store.memory_rows import Saying
+from memd.system import times
 
-_RESENT_WITHIN = 3_600_000_000
-"""The same prompt within this many microseconds is a second try, as after a crash or with another agent."""
+_RESENT_WITHIN = times.HOUR
+"""The same prompt within this time is a second try, as after a crash or with another agent."""
 _LONGEST_RETYPED = 200
 """Nobody types more characters than this twice, letter for letter. Such a prompt is pasted, or a template."""
 _LATEST_COMPARED = 20
+"""Every pair of citations is compared, so only so many of the latest are."""
 
 
 def promote_repeated(db: Database, transaction: MemoryTransaction, candidates: Iterable[Memory]) -> None:
     """Make active those of the *candidates* that are suggested and have been said again."""
     for memory in dict.fromkeys(candidates):
         if memory.revisions and memory.current.state == "suggested" and was_said_again(db, memory):
-            promoted = consolidate.restated(memory, "active")
-            transaction.add(promoted, [replace(each, basis=promoted.basis) for each in _evidence(memory)])
-            consolidate.fit_in(transaction, memory)
+            promoted = consolidate.revision_in_state(memory, "active")
+            evidence = [replace(citation, basis=promoted.basis) for citation in _evidence_of_heads(memory)]
+            transaction.add(promoted, evidence)
+            consolidate.consolidate_memory(transaction, memory)
 
 
 def promote_arrived(db: Database, transaction: MemoryTransaction, memory_ids: Collection[int]) -> None:
-    """Promote the suggestions that a peer or an import has given more evidence."""
-    promote_repeated(db, transaction, [transaction.by_id[id] for id in memory_ids if id in transaction.by_id])
+    """Promote those of these memories that are suggestions, and that a peer or an import has given enough evidence."""
+    arrived = [transaction.by_id[memory_id] for memory_id in memory_ids if memory_id in transaction.by_id]
+    promote_repeated(db, transaction, arrived)
 
 
 def was_said_again(db: Database, memory: Memory) -> bool:
     """Whether a memory's point has been made in two sessions."""
-    evidence = sorted(_counting(memory), key=lambda citation: citation.time)[-_LATEST_COMPARED:]
-    if len(evidence) < 2 or not _is_news(memory, evidence[-1]):
+    evidence = sorted(_countable_evidence(memory), key=lambda citation: citation.time)[-_LATEST_COMPARED:]
+    if len(evidence) < 2 or not _is_new_enough(memory, evidence[-1]):
         return False
     sayings = memory_rows.sayings(db, [citation.message for citation in evidence])
-    return any(_are_apart(one, other) for one, other in combinations(sayings.values(), 2))
+    return any(_are_independent(one, other) for one, other in combinations(sayings.values(), 2))
 
 
-def _evidence(memory: Memory) -> list[Citation]:
-    """Return the evidence of every head. A suggestion that two machines made has a head from each."""
-    return [citation for head in memory.heads() for citation in memory.evidence(head)]
+def _evidence_of_heads(memory: Memory) -> list[Citation]:
+    """Return the evidence of every revision that no other replaces. A suggestion that two machines made has two."""
+    evidence = []
+    for head in memory.heads():
+        evidence += memory.evidence(head)
+    return evidence
 
 
-def _counting(memory: Memory) -> list[Citation]:
+def _countable_evidence(memory: Memory) -> list[Citation]:
     """Return the evidence that can count as a repeat. A program with no named speaker repeats its own template."""
-    return [citation for citation in _evidence(memory) if not (citation.scripted and memory.current.confined)]
+    return [citation for citation in _evidence_of_heads(memory) if not (citation.scripted and memory.current.confined)]
 
 
-def _is_news(memory: Memory, latest: Citation) -> bool:
+def _is_new_enough(memory: Memory, latest: Citation) -> bool:
     """Whether the evidence can promote. For a suggestion that had lapsed or was active once, it must be said anew."""
     was_put_back = bool(memory.current.parents)
     return not was_put_back or latest.time > memory.current.written
 
 
-def _are_apart(one: Saying, other: Saying) -> bool:
+def _are_independent(one: Saying, other: Saying) -> bool:
     """Whether two messages are of different sessions, and neither is a copy of the other."""
     if one.sessions & other.sessions:
         return False

@@ -1,110 +1,138 @@
-"""A TLS connection that carries frames: a length, the format, and compressed MessagePack."""
+"""Send and receive frames over a TLS connection to another machine.
 
-import re
+On the wire, a frame is a header with its length and the sync format, and then a `Frame` as compressed MessagePack.
+"""
+
 import socket
 import ssl
 import struct
 from contextlib import suppress
 from multiprocessing.connection import wait
+from typing import Self
 
 import msgspec
 import zstandard
 
 from memd.errors import Denied, Invalid, MemdError, Unavailable
-from memd.sync.identity import id_of
+from memd.sync.address import Address
+from memd.sync.identity import certificate_id
 from memd.sync.wire import FORMAT, Frame
 
-TO_SYNC, TO_PAIR = b"S", b"P"
-"""The one byte that is sent before TLS begins. A machine that is not paired yet cannot show a known certificate."""
-GREETING_SECONDS, GREETING_BYTES = 5, 16 * 1024
+# A caller sends one of these bytes before TLS begins, since a machine that is not paired yet has no known certificate.
+TO_SYNC = b"S"
+TO_PAIR = b"P"
+
+# Limits on the TLS handshake and the first frames, which may be a stranger's.
+GREETING_SECONDS = 5
+GREETING_BYTES = 16 * 1024
+
 _CONNECT_SECONDS = 2
-_MOST_BYTES = 256 * 2**20
-_HEAD = struct.Struct(">IH")
-_ADDRESS = re.compile(r"(?:\[([\w:.%]+)\]|([\w.-]+))(?::(\d{1,5}))?|([\w.%]*:[\w.%]*:[\w:.%]*)")
-
-Address = tuple[str, int]
-
-
-def address_of(text: str, port: int) -> Address:
-    """Read HOST or HOST:PORT."""
-    if not (found := _ADDRESS.fullmatch(text.strip())) or not 0 < int(found[3] or 1) <= 65535:
-        raise Invalid(f"{text!r} is not an address. Write HOST or HOST:PORT, with an IPv6 address in brackets.")
-    return found[1] or found[2] or found[4], int(found[3] or port)
+_MAX_FRAME_BYTES = 256 * 2**20
+_PIECE_BYTES = 64 * 1024
+_FASTEST_COMPRESSION = 1
+_HEADER = struct.Struct(">IH")  # The body's length, and the format.
+_IPV4_IN_IPV6 = "::ffff:"  # A dual-stack socket puts this before an IPv4 address.
 
 
 class Channel:
-    """One thread uses it, and any may `close` it. A lost connection raises OSError."""
+    """An open TLS connection. One thread uses it, and any thread may `interrupt` it. Its loss raises OSError."""
 
     def __init__(self, link: ssl.SSLSocket) -> None:
-        self._link, self._closed = link, False
-        self.host: str = link.getpeername()[0].removeprefix("::ffff:")
-        self.own_host: str = link.getsockname()[0].removeprefix("::ffff:")
-        shown = link.getpeercert(binary_form=True)
-        self.peer = id_of(shown) if shown else None
-        self.certificate = ssl.DER_cert_to_PEM_cert(shown) if shown else ""
+        self._link = link
+        self._is_interrupted = False
+        self.remote_host: str = link.getpeername()[0].removeprefix(_IPV4_IN_IPV6)
+        self.own_host: str = link.getsockname()[0].removeprefix(_IPV4_IN_IPV6)
+        certificate = link.getpeercert(binary_form=True)
+        self.remote_id = certificate_id(certificate) if certificate else None
+        """The id of the machine at the other end, if it has shown a certificate."""
+        self.remote_certificate = ssl.DER_cert_to_PEM_cert(certificate) if certificate else ""
         link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
     @classmethod
-    def dial(cls, address: Address, purpose: bytes, context: ssl.SSLContext) -> "Channel":
+    def dial(cls, address: Address, purpose: bytes, context: ssl.SSLContext) -> Self:
+        """Connect to another machine. *purpose* is TO_SYNC or TO_PAIR. Raise OSError if it cannot be reached."""
         try:
-            plain = socket.create_connection(address, _CONNECT_SECONDS)
+            plain_socket = socket.create_connection(address, _CONNECT_SECONDS)
         except UnicodeError:
             raise OSError("that is not a host's name") from None
-        with plain:
-            plain.settimeout(GREETING_SECONDS)
-            plain.sendall(purpose)
-            return cls(context.wrap_socket(plain))
+        with plain_socket:
+            plain_socket.settimeout(GREETING_SECONDS)
+            plain_socket.sendall(purpose)
+            return cls(context.wrap_socket(plain_socket))
 
-    def allow(self, seconds: float) -> None:
-        """Set how long the other side may be silent."""
+    def set_timeout(self, seconds: float) -> None:
+        """Set how long the other side may be silent before a send or a receive fails."""
         self._link.settimeout(seconds)
 
-    def is_ready(self, seconds: float) -> bool:
+    def wait_for_data(self, seconds: float) -> bool:
+        """Wait at most so long for something to receive, and return whether there is something."""
         return bool(self._link.pending() or wait([self._link], seconds))  # Not every Python on macOS has `poll`.
 
     def send(self, frame: Frame) -> None:
-        body = memoryview(zstandard.compress(msgspec.msgpack.encode(frame), 1))
-        self._link.sendall(_HEAD.pack(len(body), FORMAT))
-        for start in range(0, len(body), 2**16):  # The timeout is for each piece.
-            self._link.sendall(body[start : start + 2**16])
+        """Send one frame."""
+        body = memoryview(zstandard.compress(msgspec.msgpack.encode(frame), _FASTEST_COMPRESSION))
+        self._link.sendall(_HEADER.pack(len(body), FORMAT))
+        # The timeout applies to each call, and a large frame on a slow network must not run into it.
+        for start in range(0, len(body), _PIECE_BYTES):
+            self._link.sendall(body[start : start + _PIECE_BYTES])
 
-    def receive(self, most: int = _MOST_BYTES) -> Frame:
-        """A refusal is raised."""
-        length, format = _HEAD.unpack(self._read(_HEAD.size))
-        if format != FORMAT:
-            with suppress(OSError):
-                self.send(Frame())  # Its head tells the other side the same.
-            where = "this machine" if format > FORMAT else "that machine"
-            raise Unavailable(f"It syncs in format {format}, and this memd in {FORMAT}. Upgrade memd on {where}.")
-        try:
-            if length > most or not 0 <= zstandard.frame_content_size(body := self._read(length)) <= most:
-                raise Invalid("It sent more at once than memd takes.")
-            frame = msgspec.msgpack.decode(zstandard.decompress(body), type=Frame)
-        except (zstandard.ZstdError, msgspec.DecodeError, RecursionError, UnicodeError):
-            raise Invalid("It sent something that this memd cannot read. Upgrade memd on both machines.") from None
-        if self._closed:
+    def receive(self, max_bytes: int = _MAX_FRAME_BYTES) -> Frame:
+        """Wait for the next frame, and return it.
+
+        Raises:
+            Unavailable: The other machine syncs in another format.
+            Invalid: The frame is unreadable, or has more than *max_bytes* before or after it is decompressed.
+            Denied: The frame is the other machine's refusal.
+        """
+        length, their_format = _HEADER.unpack(self._read(_HEADER.size))
+        self._check_format(their_format)
+        frame = self._read_frame(length, max_bytes)
+        if self._is_interrupted:
             raise ConnectionAbortedError
         if frame.refusal:
             raise Denied(frame.refusal)
         return frame
 
     def refuse(self, error: MemdError) -> None:
+        """Tell the other machine why this one will not go on, if it can still be told."""
         with suppress(OSError):
             self.send(Frame(refusal=str(error)))
 
-    def close(self) -> None:
-        """Its own thread notices at once, and must then `release` it."""
-        self._closed = True
+    def interrupt(self) -> None:
+        """End the connection. The thread that uses the channel gets an OSError at once, and must then `release` it."""
+        self._is_interrupted = True
         with suppress(OSError):
             socket.socket.shutdown(self._link, socket.SHUT_RDWR)  # SSLSocket's own would go on without TLS.
 
     def release(self) -> None:
+        """Close the socket. Only the thread that uses the channel may do so."""
         self._link.close()
+
+    def _check_format(self, their_format: int) -> None:
+        if their_format == FORMAT:
+            return
+        with suppress(OSError):
+            self.send(Frame())  # Its header shows the mismatch to the other side too.
+        older = "this machine" if their_format > FORMAT else "that machine"
+        raise Unavailable(f"It syncs in format {their_format}, and this memd in {FORMAT}. Upgrade memd on {older}.")
+
+    def _read_frame(self, length: int, max_bytes: int) -> Frame:
+        too_large = "It sent more at once than memd takes."
+        if length > max_bytes:
+            raise Invalid(too_large)
+        body = self._read(length)
+        try:
+            if not 0 <= zstandard.frame_content_size(body) <= max_bytes:  # A size that is not stated is -1.
+                raise Invalid(too_large)
+            return msgspec.msgpack.decode(zstandard.decompress(body), type=Frame)
+        except (zstandard.ZstdError, msgspec.DecodeError, RecursionError, UnicodeError):
+            raise Invalid("It sent something that this memd cannot read. Upgrade memd on both machines.") from None
 
     def _read(self, size: int) -> bytearray:
         data = bytearray()
         while len(data) < size:
-            if not (piece := self._link.recv(min(size - len(data), 2**16))):
+            piece = self._link.recv(min(size - len(data), _PIECE_BYTES))
+            if not piece:
                 raise ConnectionResetError("the connection was closed")
             data += piece
         return data

@@ -1,4 +1,4 @@
-"""The store on this machine, as sync and restore need it."""
+"""The store on this machine, as sync, restore and import need it."""
 
 from dataclasses import dataclass
 
@@ -14,5 +14,8 @@ class LocalStore:
 
     db: Database
     repository: MemoryRepository
+    """Changes the memories."""
     intake: Intake
+    """Adds sessions and raw entries."""
     forgetter: Forgetter
+    """Erases."""

@@ -1,331 +1,240 @@
-"""Listen for the peers, call them, and keep one connection to each."""
+"""This machine on the network: it pairs with other machines, listens for its peers, and dials them.
 
-import random
-import socket
-import ssl
+It listens and announces itself only while there is a peer or an open invite.
+"""
+
 import threading
 import time
-from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
-from memd.errors import Denied, MemdError, Unavailable
-from memd.runtime.logs import log, log_failure
+from memd import protocol
+from memd.errors import MemdError, Unavailable
 from memd.runtime.worker import Worker
-from memd.store import feed
 from memd.sync import pairing
-from memd.sync.channel import GREETING_BYTES, GREETING_SECONDS, TO_PAIR, TO_SYNC, Address, Channel, address_of
-from memd.sync.discovery import LOOPBACK, Discovery
-from memd.sync.exchange import Exchange, Replica
-from memd.sync.identity import Identity
-from memd.sync.link import Link
+from memd.sync.address import Address, parse_address
+from memd.sync.channel import TO_SYNC, Channel
+from memd.sync.connections import PeerConnection, PeerConnections
+from memd.sync.discovery import LOOPBACK, Discovery, own_hosts
+from memd.sync.identity import Identity, short_id
+from memd.sync.invite import Invite
+from memd.sync.listener import Listener
 from memd.sync.peer_list import Peer, PeerList
-from memd.sync.unpairing import UNPAIRED, Unpairing
-from memd.sync.wire import Frame, Hello
-from memd.system import times
-from memd.text.clean import clean, one_line
+from memd.sync.replica import Replica
+from memd.sync.wire import Frame
 
-_GREETINGS_AT_ONCE = 16
-_LONGEST_PAUSE = 30
-_CROSSING_SECONDS = 3
-_NAME_CHARS = 40
-_UNKNOWN_CERTIFICATE = "TLSV1_ALERT_UNKNOWN_CA"
+_SAVE_SECONDS = 60
+"""How often the peers' progress is saved, and the projects' folders are checked for changes."""
+_MIN_WAIT_SECONDS = 0.2
+_MAX_WAIT_SECONDS = 5
+"""Nothing wakes the worker when the settings change or an invite expires."""
+_STOP_SECONDS = 3
 
 
-@dataclass
-class PeerConnection:
-    """What is known of a peer while the daemon runs."""
+class PeerStatus(NamedTuple):
+    """How things stand with a peer at this moment."""
 
-    channel: Channel | None = None
-    since: float = 0
-    by_lower: bool = False
-    """Whether the machine with the lower id made the connection."""
-    problem: str | None = None
-    calling: bool = False
-    due: float = 0
-    pause: float = 0.5
-    exchange: Exchange | None = None
-    using: threading.Lock = field(default_factory=threading.Lock)
+    short_id: str
+    is_connected: bool
+    problem: str | None
+    unpairings_to_send: int
 
 
 class Network:
-    """It listens and announces only while there is a peer or an open invite. If *offline*, only on loopback."""
+    """Keeps this machine connected to its peers, from `start` until `close`. If *offline*, only over loopback."""
 
     def __init__(self, replica: Replica, identity: Identity, peer_list: PeerList, *, offline: bool) -> None:
-        self.worker = Worker("Syncing", self._step)
-        self.invites = pairing.Invites()
-        self._replica, self.identity, self.peer_list, self._offline = replica, identity, peer_list, offline
-        self._contacts: dict[str, PeerConnection] = {}
-        self._lock, self._switching = threading.Lock(), threading.RLock()
-        self._listener: socket.socket | None = None
+        self._replica = replica
+        self._identity = identity
+        self._peer_list = peer_list
+        self._offline = offline
+        self._worker = Worker("Syncing", self._keep_connected)
+        self._invites = pairing.OpenInvites()
+        self._connections = PeerConnections(replica, peer_list, own_id=identity.id, dialler=self._worker)
+        self._listener = Listener(
+            identity,
+            peer_list,
+            loopback_only=offline,
+            on_joiner=self._admit,
+            on_peer=partial(self._connections.sync_over, is_client=False),
+        )
         self._discovery: Discovery | None = None
-        self._greetings = threading.BoundedSemaphore(_GREETINGS_AT_ONCE)
-        self._saved = time.monotonic()
+        self._listening_lock = threading.RLock()
+        """Held to start or stop the listener and discovery."""
+        self._saved_at = time.monotonic()
 
-    @property
-    def port(self) -> int | None:
-        return self.peer_list.port if self._listener else None
-
-    def contact(self, id: str) -> PeerConnection:
-        return self._contacts.setdefault(id, PeerConnection())
-
-    def hello(self) -> Hello:
-        name = self._replica.settings.current().sync.name or socket.gethostname().partition(".")[0]
-        return Hello(name, self.peer_list.port)
-
-    def join(self, how: Callable[[], Peer]) -> Peer:
-        with self._switching:  # The other machine is told the port, and calls it at once.
-            self.listen()
-            try:
-                return self._add(how())
-            finally:
-                self.worker.wake()
-
-    def remove(self, peer: Peer) -> None:
-        """Unpair a peer here, and have the other peers told."""
-        with self._lock:
-            self.peer_list.unpair(peer, self.identity.id)
-            contact = self._disconnect(peer)
-        self.peer_list.save()
-        with contact.using:  # A batch that is being stored is the last.
-            feed.set_position(self._replica.db, peer.id, None)
-
-    def _take_unpairings(self, heard: list[Unpairing], sender: Peer) -> None:
-        with self._lock:
-            ended = self.peer_list.merge(heard, sender)
-            for peer in ended:
-                self._disconnect(peer)
-        self.peer_list.save()
-        for peer in ended:
-            log.info("Unpaired %s, as %s passed on", peer.id[:8], sender.id[:8])
-            feed.set_position(self._replica.db, peer.id, None)
-
-    def _disconnect(self, peer: Peer) -> PeerConnection:
-        contact = self._contacts.pop(peer.id, PeerConnection())
-        if contact.channel:
-            contact.channel.close()
-        self.worker.wake()
-        return contact
-
-    def call_now(self) -> None:
-        for contact in list(self._contacts.values()):
-            contact.due, contact.pause = 0, 0.5
-        self.worker.wake()
-
-    def listen(self) -> None:
-        with self._switching:
-            chosen = self._replica.settings.current().sync.port
-            if self._listener and chosen in (0, self.peer_list.port):
-                return
-            self._stop_listening()
-            self._listener = listener = self._bound(chosen)
-            self.peer_list.port = listener.getsockname()[1]
-            self.peer_list.save()
-            threading.Thread(target=self._accept, args=(listener,), name="Listening for peers", daemon=True).start()
+    def start(self) -> None:
+        """Start listening and dialling, in the background."""
+        self._worker.start()
 
     def close(self) -> None:
-        self.worker.stop()
-        self.worker.join(3)
+        """Stop listening and dialling, hang up on the peers, and save their progress."""
+        self._worker.stop()
+        self._worker.join(_STOP_SECONDS)
         self._stop_listening()
-        for contact in list(self._contacts.values()):
-            if contact.channel:
-                contact.channel.close()
+        self._connections.hang_up_all()
         with suppress(Unavailable):
-            self.peer_list.save()
+            self._peer_list.save()
 
-    def _hang_up(self, own_hosts: Collection[str]) -> None:
-        for contact in list(self._contacts.values()):
-            if (channel := contact.channel) and channel.own_host in own_hosts:
-                channel.close()
+    def failure(self) -> str | None:
+        """Return why listening or dialling has failed as a whole, if it has."""
+        return self._worker.failure
 
-    def _bound(self, chosen: int) -> socket.socket:
-        def bind(port: int) -> socket.socket:
-            if self._offline or not socket.has_dualstack_ipv6():
-                return socket.create_server((LOOPBACK if self._offline else "", port))
-            return socket.create_server(("", port), family=socket.AF_INET6, dualstack_ipv6=True)
+    def describe_machine(self) -> protocol.Machine:
+        """Return this machine's short id and name, and its port if it is listening."""
+        port = self._peer_list.port if self._listener.is_open else None
+        return protocol.Machine(id=short_id(self._identity.id), name=self._connections.hello().name, port=port)
 
-        try:
-            with suppress(*() if chosen else (OSError,)):
-                return bind(chosen or self.peer_list.port)
-            return bind(0)
-        except OSError as error:
-            raise Unavailable(f"Cannot listen for peers on port {chosen}: {error.strerror}.") from None
+    def peers(self) -> list[Peer]:
+        """Return the paired machines."""
+        return list(self._peer_list.peers.values())
 
-    def _stop_listening(self) -> None:
-        self._discover(False)
-        listener, self._listener = self._listener, None
-        if listener:
-            with suppress(OSError):
-                listener.shutdown(socket.SHUT_RDWR)
-            listener.close()
+    def find_peer(self, name: str) -> Peer:
+        """Return the one peer that has this name, or whose id starts so. Raise NotFound or Invalid otherwise."""
+        return self._peer_list.find(name)
 
-    def _discover(self, wanted: bool) -> None:
-        if self._discovery and not wanted:
-            self._discovery.close()
-            self._discovery = None
-        elif wanted and not self._discovery:
-            self._discovery = Discovery(
-                self.identity.id, self.peer_list.port, lambda: self.peer_list.peers, self.call_now, self._hang_up
-            )
-            self._discovery.worker.start()
+    def status_of(self, peer: Peer) -> PeerStatus:
+        """Return how things stand with a peer."""
+        connection = self._connections.get(peer)
+        return PeerStatus(
+            short_id=short_id(peer.id),
+            is_connected=bool(connection.channel) and not connection.problem,
+            problem=connection.problem,
+            unpairings_to_send=self._peer_list.count_unpairings_to_send(peer),
+        )
 
-    def _step(self) -> float | None:
-        with self._switching:
-            if not self.peer_list.peers and not self.invites:
-                self._stop_listening()
-                return None
-            self.listen()
-            self._discover(
-                bool(self.peer_list.peers and self._replica.settings.current().sync.discover) and not self._offline
-            )
-        for peer in self.peer_list.peers.values():
-            contact = self.contact(peer.id)
-            if not contact.channel and not contact.calling and time.monotonic() >= contact.due:
-                contact.calling, contact.due = True, float("inf")
-                threading.Thread(target=self._call, args=(peer, contact), name="Calling a peer", daemon=True).start()
-        if time.monotonic() > self._saved + 60:
-            self._saved = time.monotonic()
-            self._replica.projects.notice()
-            self.peer_list.save()
-        waits = [each.due - time.monotonic() for each in map(self.contact, self.peer_list.peers) if not each.channel]
-        return max(0.2, min([5, *waits]))
+    def create_invite(self, seconds: int) -> Invite:
+        """Return an invite with which one machine can pair within so many seconds, and listen for its call."""
+        hosts = [LOOPBACK] if self._offline else own_hosts()
+        secret = self._invites.create_secret(seconds)
+        self._listen()
+        self._worker.wake()
+        return Invite(id=self._identity.id, secret=secret, port=self._peer_list.port, hosts=hosts)
 
-    def _call(self, peer: Peer, contact: PeerConnection) -> None:
-        def reach(addresses: list[Address]) -> bool:
-            for address in addresses:
-                if contact.channel or self.worker.stopping or peer.id not in self.peer_list.peers:
-                    return True
-                with suppress(OSError):
-                    context = self.identity.context([peer.certificate], server=False)
-                    self._serve(Channel.dial(address, TO_SYNC, context), peer, calling=True)
-                    return True
-            return False
-
-        try:
-            known = [address_of(peer.address, peer.port)] if peer.address else []
-            known += [(host, peer.port) for host in peer.hosts if (host, peer.port) not in known]
-            if not reach(known) and (discovery := self._discovery):
-                reach([each for each in discovery.addresses(peer.id) if each not in known])
-        finally:
-            contact.due = min(contact.due, time.monotonic() + contact.pause * random.uniform(1, 1.5))
-            contact.pause, contact.calling = min(2 * contact.pause, _LONGEST_PAUSE), False
-            self.worker.wake()
-
-    def _accept(self, listener: socket.socket) -> None:
-        while self._listener is listener:
+    def join(self, invite: Invite, addresses: list[Address]) -> Peer:
+        """Pair with the machine that made an invite, at the first of the addresses where it answers, and return it."""
+        with self._listening_lock:  # The other machine is told the port, and calls it at once.
+            self._listen()
             try:
-                plain, _ = listener.accept()
-            except OSError:
-                time.sleep(0.1)
-                continue
-            if self._greetings.acquire(blocking=False):
-                threading.Thread(target=self._answer, args=(plain,), name="Answering a peer", daemon=True).start()
-            else:
-                plain.close()
+                peer = pairing.join(invite, addresses, identity=self._identity, hello=self._connections.hello())
+                self._connections.add_peer(peer)
+                return peer
+            finally:
+                self._worker.wake()
 
-    def _answer(self, plain: socket.socket) -> None:
-        channel = None
-        try:
-            with plain, suppress(OSError):
-                plain.settimeout(GREETING_SECONDS)
-                if (purpose := plain.recv(1)) == TO_PAIR:
-                    self._admit(Channel(self.identity.context(None, server=True).wrap_socket(plain, server_side=True)))
-                elif purpose == TO_SYNC:
-                    trusted = [each.certificate for each in self.peer_list.peers.values()]
-                    channel = Channel(self.identity.context(trusted, server=True).wrap_socket(plain, server_side=True))
-        finally:
-            self._greetings.release()
-        if channel and (peer := self.peer_list.peers.get(channel.peer or "")):
-            self._serve(channel, peer, calling=False)
-        elif channel:
-            channel.release()
+    def set_address(self, peer: Peer, address: str | None) -> None:
+        """Save the address at which a peer is tried first, or with None drop it."""
+        peer.address = address
+        self._peer_list.save()
+
+    def dial_now(self) -> None:
+        """Try every peer that is not connected, without waiting for its next turn to be dialled."""
+        self._connections.dial_now()
+
+    def unpair(self, peer: Peer) -> None:
+        """Unpair a peer here, and have the other peers told."""
+        self._connections.unpair(peer)
 
     def _admit(self, channel: Channel) -> None:
+        """Pair with a machine that has called with an invite, or tell it why not."""
         try:
-            self._add(pairing.admit(channel, self.invites, self.identity))
-            channel.send(Frame(hello=self.hello()))
+            self._connections.add_peer(pairing.admit(channel, self._invites, self._identity))
+            channel.send(Frame(hello=self._connections.hello()))
         except MemdError as error:
             channel.refuse(error)
         finally:
             channel.release()
 
-    def _add(self, peer: Peer) -> Peer:
-        peer.name, peer.reached = _name(peer.name), times.now()
-        with self._lock:
-            peer.address = self.peer_list.peers.get(peer.id, peer).address
-            self.peer_list.add(peer)
-            self.peer_list.save()
-            contact = self.contact(peer.id)
-            contact.problem, contact.due, contact.pause = None, time.monotonic() + 0.2, 0.5
-        if contact.channel:  # It was paired already, and this connection reports to the old entry.
-            contact.channel.close()
-        log.info("Paired with %s", peer.id[:8])
-        self.worker.wake()
-        return peer
+    def _keep_connected(self) -> float | None:
+        """Do one round of the worker's. Return the seconds until the next, or None to wait until it is woken."""
+        with self._listening_lock:
+            if not self._peer_list.peers and self._invites.is_empty():
+                self._stop_listening()
+                return None
+            self._listen()
+            if self._peer_list.peers and self._replica.settings.current().sync.discover and not self._offline:
+                self._start_discovery()
+            else:
+                self._stop_discovery()
+        self._dial_due_peers()
+        if time.monotonic() > self._saved_at + _SAVE_SECONDS:
+            self._saved_at = time.monotonic()
+            self._replica.projects.notice()
+            self._peer_list.save()
+        return self._seconds_until_next_dial()
 
-    def _serve(self, channel: Channel, peer: Peer, *, calling: bool) -> None:
-        contact = self.contact(peer.id)
-        try:
-            channel.send(Frame(hello=self.hello()))
-            hello = channel.receive(GREETING_BYTES).hello
-            if hello and channel.peer == peer.id and self._adopt(channel, peer, contact, calling):
-                peer.name, peer.port, peer.hosts = _name(hello.name), hello.port, [channel.host]
-                peer.refuses = False
-                self.peer_list.save()
-                with contact.using:
-                    self._converse(channel, peer, contact, calling)
-        except ssl.SSLError as error:
-            if error.reason == _UNKNOWN_CERTIFICATE and self.peer_list.has(peer):
-                peer.refuses = True
-                contact.problem = UNPAIRED
-                with suppress(Unavailable):
-                    self.peer_list.save()
-        except OSError:
-            pass
-        except Denied as error:
-            contact.problem = one_line(str(error), 300)
-        except Exception as error:
-            if not isinstance(error, MemdError):
-                log_failure("Syncing", error)
-            contact.problem = (
-                str(error) if isinstance(error, MemdError) else f"Syncing failed with {type(error).__name__}."
+    def _listen(self) -> None:
+        """Listen on the configured port, unless the listener does so already."""
+        with self._listening_lock:
+            configured_port = self._replica.settings.current().sync.port
+            if self._listener.is_open and configured_port in (0, self._peer_list.port):
+                return
+            self._stop_listening()
+            self._listener.open(configured_port)
+
+    def _stop_listening(self) -> None:
+        self._stop_discovery()
+        self._listener.close()
+
+    def _start_discovery(self) -> None:
+        if not self._discovery:
+            self._discovery = Discovery(
+                self._identity.id,
+                self._peer_list.port,
+                peer_ids=lambda: self._peer_list.peers,
+                on_change=self._connections.dial_now,
+                on_hosts_lost=self._connections.hang_up_on_hosts,
             )
-            channel.refuse(Denied(f"It reports: {contact.problem}"))
+            self._discovery.start()
+
+    def _stop_discovery(self) -> None:
+        if self._discovery:
+            self._discovery.close()
+            self._discovery = None
+
+    def _dial_due_peers(self) -> None:
+        for peer in self.peers():
+            connection = self._connections.get(peer)
+            if connection.is_due_to_dial():
+                connection.start_dialling()
+                threading.Thread(target=self._dial, args=(peer, connection), name="Calling a peer", daemon=True).start()
+
+    def _seconds_until_next_dial(self) -> float:
+        seconds: float = _MAX_WAIT_SECONDS
+        for peer in self.peers():
+            connection = self._connections.get(peer)
+            if not connection.channel:
+                seconds = min(seconds, connection.next_dial_at - time.monotonic())
+        return max(_MIN_WAIT_SECONDS, seconds)
+
+    def _dial(self, peer: Peer, connection: PeerConnection) -> None:
+        """Try a peer's known addresses and then any that discovery finds, and sync for as long as the call lasts."""
+        try:
+            known = _known_addresses(peer)
+            if self._try_addresses(known, peer, connection):
+                return
+            if discovery := self._discovery:
+                found = [address for address in discovery.addresses_of(peer.id) if address not in known]
+                self._try_addresses(found, peer, connection)
         finally:
-            with self._lock:
-                contact.channel = None if contact.channel is channel else contact.channel
-            channel.release()
-            self.worker.wake()
+            connection.finish_dialling()
+            self._worker.wake()
 
-    def _adopt(self, channel: Channel, peer: Peer, contact: PeerConnection, calling: bool) -> bool:
-        """A new connection replaces one that may have died unnoticed. Of two at once, the lower id's call stays."""
-        by_lower = calling == (self.identity.id < peer.id)
-        with self._lock:
-            crossed = contact.channel and time.monotonic() < contact.since + _CROSSING_SECONDS
-            if not self.peer_list.has(peer) or self.worker.stopping or (crossed and contact.by_lower > by_lower):
-                return False
-            if contact.channel:
-                contact.channel.close()
-            contact.channel, contact.since, contact.by_lower = channel, time.monotonic(), by_lower
-        return True
-
-    def _converse(self, channel: Channel, peer: Peer, contact: PeerConnection, calling: bool) -> None:
-        def on_turn() -> None:
-            if heard := exchange.heard:
-                peer.reached, peer.position, peer.waiting = times.now(), heard.position, heard.waiting
-                peer.memories_only = heard.memories_only
-            if exchange.is_level():
-                contact.problem, contact.pause = None, 0.5
-
-        exchange = contact.exchange = contact.exchange or Exchange(self._replica, peer.id)
-        exchange.begin(f"{self.identity.id[:16]} {_name(self.hello().name)}", peer.name)
-        link = Link(channel, exchange, self.peer_list, peer, partial(self._take_unpairings, sender=peer), on_turn)
-        if calling:
-            link.lead()
-        else:
-            link.follow()
+    def _try_addresses(self, addresses: list[Address], peer: Peer, connection: PeerConnection) -> bool:
+        """Sync at the first address where the peer answers. Return False if further addresses should be tried."""
+        for address in addresses:
+            if connection.channel or self._worker.stopping or peer.id not in self._peer_list.peers:
+                return True
+            with suppress(OSError):
+                context = self._identity.context([peer.certificate], server=False)
+                self._connections.sync_over(Channel.dial(address, TO_SYNC, context), peer, is_client=True)
+                return True
+        return False
 
 
-def _name(given: str) -> str:
-    return one_line(clean(given), _NAME_CHARS) or "unnamed"
+def _known_addresses(peer: Peer) -> list[Address]:
+    """Return the address that the user gave for a peer, and then where it was last reached."""
+    given = [parse_address(peer.address, peer.port)] if peer.address else []
+    last_reached = [(host, peer.port) for host in peer.hosts]
+    return given + [address for address in last_reached if address not in given]

@@ -1,4 +1,7 @@
-"""Pairing and the peers, as the socket offers them. Until the first `pair` it loads and opens nothing."""
+"""Sync as the API offers it: pair this machine with others, which are then its peers, list them, and unpair them.
+
+Until the first `memd pair`, it opens no socket, writes no file and does not load the network's modules.
+"""
 
 import threading
 from collections.abc import Collection
@@ -6,15 +9,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memd import protocol as p
+from memd import protocol
 from memd.errors import Invalid, MemdError, NotFound, Unavailable
 from memd.runtime.config import Settings
 from memd.runtime.parts import Part
 from memd.store import feed
-from memd.sync import invite as invites
-from memd.sync.exchange import Replica
+from memd.store.feed import FeedPosition
+from memd.sync import invite as invite_text
+from memd.sync.address import parse_address
 from memd.sync.local_store import LocalStore
 from memd.sync.peer_list import Peer, PeerList
+from memd.sync.replica import Replica
 from memd.sync.unpairing import UNPAIRED
 from memd.system import times
 from memd.system.paths import Paths
@@ -23,26 +28,33 @@ from memd.system.projects import project_of
 if TYPE_CHECKING:
     from memd.sync.network import Network
 
-INVITE_SECONDS = 300
+_MAX_INVITE_SECONDS = 300
 
 
 class Peers(Part):
+    """The part of the daemon that syncs. It starts the network when that is first needed."""
+
     def __init__(self, store: LocalStore, settings: Settings, paths: Paths) -> None:
-        db = store.db
-        self._db, self._settings, self._paths, self._folder = db, settings, paths, Path(paths.data, "sync")
-        self._offline = paths.env.get("MEMD_NETWORK", "").lower() in ("off", "0", "false", "no")
         self.replica = Replica(store, settings, paths.home)
+        self._db = store.db
+        self._settings = settings
+        self._home = paths.home
+        self._folder = Path(paths.data, "sync")
+        self._peers_file = self._folder / "peers.json"
+        self._identity_file = self._folder / "identity.pem"
+        self._offline = paths.env.get("MEMD_NETWORK", "").lower() in ("off", "0", "false", "no")
         self._network: Network | None = None
-        self._problem: str | None = None
+        self._start_failure: str | None = None
         self._lock = threading.Lock()
 
     def start(self) -> None:
-        paired = (self._folder / "peers.json").exists()
-        with suppress(Unavailable):  # Before any write, since a restored store reuses seqs that a peer has read.
-            if paired or feed.has_runs(self._db):
-                self.replica.begin()
-        if paired:
-            threading.Thread(target=self._resume, name="Starting to sync", daemon=True).start()
+        """Go on syncing, in the background, if this machine has ever paired. Call it before any write to the store."""
+        has_paired = self._peers_file.exists()
+        with suppress(Unavailable):
+            if has_paired or feed.has_runs(self._db):
+                self.replica.begin_run()  # A restored store reuses seqs that a peer has read, and this tells it so.
+        if has_paired:
+            threading.Thread(target=self._resume_syncing, name="Starting to sync", daemon=True).start()
 
     def ask_to_stop(self) -> None:
         """Stop listening, and hang up on the peers."""
@@ -50,112 +62,125 @@ class Peers(Part):
             if self._network:
                 self._network.close()
 
-    def problems(self) -> list[p.Problem]:
-        network, path = self._network, str(self._folder)
-        reasons = [self._problem, network and network.worker.failure]
-        for peer in network.peer_list.peers.values() if network else ():
-            if network and (problem := network.contact(peer.id).problem):
-                reasons.append(f"Peer {peer.name}: {problem}")
-        return [p.Problem(path=path, reason=reason) for reason in reasons if reason]
+    def problems(self) -> list[protocol.Problem]:
+        """Return what keeps this machine from syncing, at all or with some peer."""
+        reasons = [self._start_failure]
+        if network := self._network:
+            reasons.append(network.failure())
+            for peer in network.peers():
+                if problem := network.status_of(peer).problem:
+                    reasons.append(f"Peer {peer.name}: {problem}")
+        return [protocol.Problem(path=str(self._folder), reason=reason) for reason in reasons if reason]
 
     def notice(self, folder: str) -> None:
-        """A folder that a caller names may be a clone of a project that so far only a peer has."""
+        """Check whether a folder that a caller works in is a clone of a project that so far only a peer has.
+
+        If so, the peer's sessions and memories of that project move to the folder's project.
+        """
         if self.replica.run and folder.startswith("/"):
-            self.replica.projects.notice([project_of(folder, self._paths.home)])
+            self.replica.projects.notice([project_of(folder, self._home)])
 
     def notice_projects(self, projects: Collection[str]) -> None:
-        """Keep what tells these projects on other machines. By the time of a pairing, no row may name them any more."""
+        """Save the fingerprints by which other machines recognise these projects, which are about to be forgotten.
+
+        By the time of a pairing, no row may name the projects any more.
+        """
         self.replica.projects.notice(projects)
 
     def has_ever_synced(self) -> bool:
         """Whether this machine has a peer, or has read from one."""
         return bool(self.views() or feed.positions(self._db))
 
-    def invite(self, params: p.InviteParams) -> p.Invitation:
-        from memd.sync.discovery import LOOPBACK, own_hosts
+    def invite(self, params: protocol.InviteParams) -> protocol.Invitation:
+        """Make an invite with which one other machine can pair."""
+        seconds = params.get("seconds", _MAX_INVITE_SECONDS)
+        if not 1 <= seconds <= _MAX_INVITE_SECONDS:
+            raise Invalid(f"seconds must be from 1 to {_MAX_INVITE_SECONDS}.")
+        invite = self._open_network().create_invite(seconds)
+        return protocol.Invitation(invite=str(invite), expires=times.iso(times.now() + seconds * times.SECOND))
 
-        if not 1 <= (seconds := params.get("seconds", INVITE_SECONDS)) <= INVITE_SECONDS:
-            raise Invalid(f"seconds must be from 1 to {INVITE_SECONDS}.")
-        network, hosts = self._open(), [LOOPBACK] if self._offline else own_hosts()
-        secret = network.invites.new(seconds)
-        network.listen()
-        network.worker.wake()
-        text = str(invites.Invite(network.identity.id, secret, network.peer_list.port, hosts))
-        return p.Invitation(invite=text, expires=times.iso(times.now() + seconds * 10**6))
+    def join(self, params: protocol.JoinParams) -> protocol.Peer:
+        """Pair with the machine that made an invite. An `address` is used in place of the invite's, and is kept."""
+        invite = invite_text.parse(params["invite"])
+        given_address = params.get("address")
+        if given_address:
+            addresses = [parse_address(given_address, invite.port)]
+        else:
+            addresses = [(host, invite.port) for host in invite.hosts]
+        network = self._open_network()
+        peer = network.join(invite, addresses)
+        network.set_address(peer, given_address or peer.address)
+        return self._describe(network, peer)
 
-    def join(self, params: p.JoinParams) -> p.Peer:
-        from memd.sync import pairing
-        from memd.sync.channel import address_of
+    def listing(self) -> protocol.Peers:
+        """Describe this machine and its peers. A machine that has never begun to pair has no id, and is None."""
+        if not self._network and not self._peers_file.exists():
+            return protocol.Peers(peers=[], machine=None)
+        machine = self._open_network().describe_machine()
+        return protocol.Peers(peers=self.views(), machine=machine)
 
-        invite, given = invites.parse(params["invite"]), params.get("address")
-        addresses = [address_of(given, invite.port)] if given else [(host, invite.port) for host in invite.hosts]
-        network = self._open()
-        peer = network.join(lambda: pairing.join(invite, addresses, network.identity, network.hello()))
-        peer.address = given or peer.address
-        network.peer_list.save()
-        return self._view(network, peer)
-
-    def listing(self) -> p.Peers:
-        if not self._network and not (self._folder / "peers.json").exists():
-            return p.Peers(peers=[], machine=None)
-        network = self._open()
-        machine = p.Machine(id=network.identity.id[:16], name=network.hello().name, port=network.port)
-        return p.Peers(peers=self.views(), machine=machine)
-
-    def views(self) -> list[p.Peer]:
+    def views(self) -> list[protocol.Peer]:
+        """Describe each peer. This does not start the network, and returns none until that has started."""
         network = self._network
-        return [self._view(network, each) for each in network.peer_list.peers.values()] if network else []
+        return [self._describe(network, peer) for peer in network.peers()] if network else []
 
-    def update(self, params: p.UpdatePeerParams) -> p.Peer:
-        from memd.sync.channel import address_of
+    def update(self, params: protocol.UpdatePeerParams) -> protocol.Peer:
+        """Set or drop the address at which a peer is tried first, and try the peer at once."""
+        peer = self._find(params["peer"])
+        address = params.get("address")
+        if address:
+            parse_address(address, peer.port)  # Only to refuse one that is malformed.
+        network = self._open_network()
+        network.set_address(peer, address)
+        network.dial_now()
+        return self._describe(network, peer)
 
-        network, peer = self._find(params["peer"])
-        if address := params.get("address"):
-            address_of(address, peer.port)
-        peer.address = address
-        network.peer_list.save()
-        network.call_now()
-        return self._view(network, peer)
-
-    def remove(self, params: p.PeerParams) -> p.Peers:
-        network, peer = self._find(params["peer"])
-        network.remove(peer)
+    def remove(self, params: protocol.PeerParams) -> protocol.Peers:
+        """Unpair a peer, and describe those that are left."""
+        peer = self._find(params["peer"])
+        self._open_network().unpair(peer)
         return self.listing()
 
-    def _find(self, name: str) -> tuple["Network", Peer]:
+    def _find(self, name: str) -> Peer:
         if not self.listing()["peers"]:
             raise NotFound("This machine has no peers. To pair one: memd pair")
-        return (network := self._open()), network.peer_list.find(name)
+        return self._open_network().find_peer(name)
 
-    def _view(self, network: "Network", peer: Peer) -> p.Peer:
-        contact = network.contact(peer.id)
-        only = peer.memories_only or self._settings.current().sync.share != "all"
-        at = peer.position if peer.position.is_in(self.replica.runs()) else feed.FeedPosition()
-        return p.Peer(
-            id=peer.id[:16],
+    def _describe(self, network: "Network", peer: Peer) -> protocol.Peer:
+        status = network.status_of(peer)
+        return protocol.Peer(
+            id=status.short_id,
             name=peer.name,
-            connected=bool(contact.channel) and not contact.problem,
-            reached=times.iso(peer.reached) if peer.reached else None,
-            to_send=feed.waiting(self._db, at, memories_only=only) + network.peer_list.untold(peer),
+            connected=status.is_connected,
+            reached=times.iso(peer.reached_at) if peer.reached_at else None,
+            to_send=self._count_unread_changes(peer) + status.unpairings_to_send,
             to_receive=peer.waiting,
             address=peer.address,
-            problem=UNPAIRED if peer.refuses else contact.problem,
+            problem=UNPAIRED if peer.refuses else status.problem,
         )
 
-    def _resume(self) -> None:
-        try:
-            self._open()
-        except MemdError as error:
-            self._problem = str(error)
+    def _count_unread_changes(self, peer: Peer) -> int:
+        memories_only = peer.memories_only or self._settings.current().sync.share != "all"
+        position = peer.position if peer.position.is_in(self.replica.runs()) else FeedPosition()
+        return feed.waiting(self._db, position, memories_only=memories_only)
 
-    def _open(self) -> "Network":
+    def _resume_syncing(self) -> None:
+        try:
+            self._open_network()
+        except MemdError as error:
+            self._start_failure = str(error)
+
+    def _open_network(self) -> "Network":
+        """Return the network, after starting it if this is the first call."""
         from memd.sync.identity import Identity
         from memd.sync.network import Network
 
         with self._lock:
             if not self._network:
-                peer_list, identity = PeerList(self._folder / "peers.json"), Identity(self._folder / "identity.pem")
-                self.replica.begin()
-                self._network, self._problem = Network(self.replica, identity, peer_list, offline=self._offline), None
-                self._network.worker.start()
+                peer_list = PeerList(self._peers_file)
+                identity = Identity(self._identity_file)
+                self.replica.begin_run()
+                self._network = Network(self.replica, identity, peer_list, offline=self._offline)
+                self._start_failure = None
+                self._network.start()
             return self._network

@@ -1,7 +1,12 @@
-"""Tell what `local_projects` and `[exclude]` keep on this machine."""
+"""Tell which rows stay on this machine, and are sent to no peer.
+
+A folder is local if `local_projects` or `[exclude]` in the settings covers it. What was said or written in a local
+folder stays here, and so do the sessions and raw entries of an excluded agent.
+"""
 
 from collections.abc import Collection
 from functools import cached_property
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -14,60 +19,99 @@ from memd.store.raw_entries import EntryKey
 from memd.store.rows import StoredSession
 
 
+class _EntryOwner(NamedTuple):
+    """What ties a key of raw entries to a session."""
+
+    agent: str
+    actor: str
+    native_session_id: str | None
+    project: str | None
+
+
 class Privacy:
-    """It holds for the store as it is, so make one for each batch."""
+    """Answers what is local. It caches what it reads from the store, so make one for each batch."""
 
     def __init__(self, db: Database, config: Config) -> None:
         self._db = db
-        self._kept = Exclude(config.exclude.agents, (*config.exclude.projects, *config.sync.local_projects))
-        self._any = self._kept != Exclude()
+        self._local = Exclude(config.exclude.agents, (*config.exclude.projects, *config.sync.local_projects))
+        self._shares_everything = self._local == Exclude()
 
-    def keeps(self, *folders: str | None) -> bool:
-        """Whether what is of any of these folders stays on this machine."""
-        return self._kept.covers("", *folders)
+    def is_local_folder(self, *folders: str | None) -> bool:
+        """Whether any of these folders is local."""
+        return self._local.covers("", *folders)
 
-    def keeps_revision(self, revision: Revision) -> bool:
-        """Whether it holds in, or was written in, such a folder. For what was distilled, the evidence decides."""
-        return self.keeps(revision.project, None if revision.origin == "distilled" else revision.written_in)
+    def is_local_revision(self, revision: Revision) -> bool:
+        """Whether a revision holds in, or was written in, a local folder. For a distilled one, its evidence decides."""
+        written_in = None if revision.origin == "distilled" else revision.written_in
+        return self.is_local_folder(revision.project, written_in)
 
-    def without_origin(self, revision: Revision) -> Revision:
-        """Return a revision without the name of such a folder, where it was first said."""
-        return replace(revision, written_in=None) if self.keeps(revision.written_in) else revision
+    def is_local_entry_key(self, key: EntryKey) -> bool:
+        """Whether the raw entries under a key stay here, for their agent, their project or their session."""
+        if self._local.covers(key.agent, key.project):
+            return True
+        owner = _EntryOwner(agent=key.agent, actor=key.actor, native_session_id=key.session, project=key.project)
+        return owner in self._local_entry_owners
+
+    def hide_local_origin(self, revision: Revision) -> Revision:
+        """Return a revision without the name of the folder where it was first said, if that folder is local."""
+        return replace(revision, written_in=None) if self.is_local_folder(revision.written_in) else revision
 
     @cached_property
-    def sessions(self) -> dict[int, StoredSession]:
-        """By key. One that has been in such a folder stays whole, and a subagent was told what its parent was."""
-        if not self._any:
+    def local_sessions(self) -> dict[int, StoredSession]:
+        """The sessions that stay here, by key.
+
+        A session that has ever been in a local folder stays whole. So do its subagents, whose prompts quote it.
+        """
+        if self._shares_everything:
             return {}
         with self._db.read() as sql:
-            keys, turns = set(excluded.sessions(sql, self._kept)), excluded.messages(sql, self._kept)
-        keys.update(session for session, _ in message_reads.places_of(self._db, turns))
-        keys.update(feed.orphans(self._db) if self._kept.projects else ())
-        kept = session_reads.sessions(self._db, keys)
-        subagents = session_reads.descendants(self._db, {session.id for session in kept.values()})
-        return kept | {session.key: session for session in subagents}
+            session_keys = set(excluded.sessions(sql, self._local))
+            message_keys = excluded.messages(sql, self._local)
+        session_keys.update(session_key for session_key, _ in message_reads.places_of(self._db, message_keys))
+        if self._local.projects:
+            session_keys.update(feed.orphans(self._db))  # Their folder is not known yet, and may be local.
+        sessions = session_reads.sessions(self._db, session_keys)
+        subagents = session_reads.descendants(self._db, {session.id for session in sessions.values()})
+        return sessions | {session.key: session for session in subagents}
 
-    def releases(self) -> int:
-        """Return a number that rises when a session turns out to be of a shared project. Its rows were passed over."""
-        return feed.withhold(self._db, set(self.sessions)) if self._any else 0
+    def record_local_sessions(self) -> int:
+        """Note in the store which sessions stay here. Return a count that rises when one turns out to be shared.
 
-    def messages(self, ids: Collection[int]) -> set[int]:
-        """Return those of these message ids that stay."""
-        keys = message_reads.keys_of(self._db, ids) if self.sessions else {}
-        kept = {key for session, key in message_reads.places_of(self._db, keys.values()) if session in self.sessions}
-        return {id for id, key in keys.items() if key in kept}
+        Such a session's rows were passed over, so the peers have to be offered all rows again.
+        """
+        if self._shares_everything:
+            return 0
+        return feed.withhold(self._db, set(self.local_sessions))
 
-    def absent_evidence(self, memory: Memory) -> set[int]:
-        """Return the ids of a memory's messages that are no longer stored, if it was first said in such a folder."""
-        bases = {revision.basis for revision in memory.revisions.values() if self.keeps(revision.written_in)}
-        cited = {id for basis in bases for id in memory.citations.get(basis, {})}
-        return cited - message_reads.keys_of(self._db, cited).keys() if cited else set()
+    def local_messages(self, message_ids: Collection[int]) -> set[int]:
+        """Return those of these message ids that are in a session that stays here."""
+        if not self.local_sessions:
+            return set()
+        keys_by_id = message_reads.keys_of(self._db, message_ids)
+        places = message_reads.places_of(self._db, keys_by_id.values())
+        local_keys = {message_key for session_key, message_key in places if session_key in self.local_sessions}
+        return {message_id for message_id, key in keys_by_id.items() if key in local_keys}
 
-    def keeps_holding(self, holding: EntryKey) -> bool:
-        return self._kept.covers(holding.agent, holding.project) or (
-            (holding.agent, holding.actor, holding.session, holding.project) in self._holders
-        )
+    def deleted_local_evidence(self, memory: Memory) -> set[int]:
+        """Return the ids of the deleted messages that a memory cites for what was first said in a local folder.
+
+        No session is left to show that they were local, and their quotes must stay here all the same.
+        """
+        cited_ids: set[int] = set()
+        for revision in memory.revisions.values():
+            if self.is_local_folder(revision.written_in):
+                cited_ids.update(memory.citations.get(revision.basis, {}))
+        if not cited_ids:
+            return set()
+        return cited_ids - message_reads.keys_of(self._db, cited_ids).keys()
 
     @cached_property
-    def _holders(self) -> set[tuple[str, str, str, str | None]]:
-        return {(s.agent, s.actor, s.native_id, each) for s in self.sessions.values() for each in (s.project, None)}
+    def _local_entry_owners(self) -> set[_EntryOwner]:
+        owners = set()
+        for session in self.local_sessions.values():
+            owner = _EntryOwner(
+                agent=session.agent, actor=session.actor, native_session_id=session.native_id, project=session.project
+            )
+            owners.add(owner)
+            owners.add(owner._replace(project=None))  # A framework need not give its entries a project.
+        return owners

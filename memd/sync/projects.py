@@ -1,8 +1,11 @@
-"""Tell which project here is which on another machine. Each machine stores a project under its own name for it."""
+"""Tell which project on this machine is which on a peer.
+
+Each machine stores a project under its own name for it, which is the path of its folder there. A project's id is the
+hash of that name. Machines recognise each other's projects by their fingerprints: hashes of the git remote, the first
+commit and the like. A project that has no clone here goes by the peer's name, and is renamed when a clone turns up.
+"""
 
 import os
-import re
-import subprocess
 from collections.abc import Iterable
 
 from msgspec.structs import replace
@@ -13,159 +16,150 @@ from memd.model.ids import make_id
 from memd.store import feed, tombstones
 from memd.store.database import Database
 from memd.store.feed import ProjectFingerprint
-
-_REMOTE = re.compile(r"(?:[a-z+]+://)?(?:[^/]*@)?([^/:]+)(?::\d+(?=/))?[:/]++(.+?)(?:\.git)?/*")
+from memd.sync.fingerprints import FolderState, are_same_project, folder_state, is_folder_here, take_fingerprint
 
 
 class Projects:
+    """Keeps the fingerprints of all known projects, and translates a peer's names and ids into this machine's."""
+
     def __init__(self, db: Database, repository: MemoryRepository, forgetter: Forgetter, home: str) -> None:
+        self._db = db
+        self._repository = repository
         self._forgetter = forgetter
-        self._db, self._repository, self._home = db, repository, os.path.realpath(home)
-        self._traits = feed.traits(db)
-        self._looked_at: dict[str, object] = {}
-        """Each name with the state that its folder was in."""
+        self._home = os.path.realpath(home)
+        # These two are replaced and never changed, so any thread can iterate over them.
+        self._fingerprints = feed.traits(db)
+        self._folder_states: dict[str, FolderState] = {}
+        """By name, the state that each project's folder was in when it was last checked."""
 
     def notice(self, names: Iterable[str] | None = None) -> None:
-        """Look at this machine's projects, or at these. One that went by a peer's name takes its name here."""
-        if names is None:
-            stored = feed.projects(self._db)
-            names = [name for name, ran_here in stored.items() if ran_here or self._is_own(name, unknown=True)]
-        for name in sorted(set(names)):
-            if self._looked_at.get(name) == (state := self._state(name)):
-                continue
-            if (here := _is_folder(name)) or make_id(name) not in self._traits:
-                self._keep([own := self._read(name)])
-                for other in feed.projects(self._db) if here else ():
-                    if self._is_at(other, own) and not self._is_own(other):
-                        self._rename(other, name)
-                self._take_over_forgets(own)
-            self._looked_at = self._looked_at | {name: state}
+        """Bring the fingerprints of this machine's projects up to date, or those of the named ones.
 
-    def traits(self, ids: Iterable[int]) -> list[ProjectFingerprint]:
-        return [self._traits[id] for id in set(ids) if id in self._traits]
+        Where one turns out to be a clone of a project that went by a peer's name, that project's rows take the name
+        of the clone, and what was forgotten of that project is erased from the clone too.
+        """
+        for name in sorted(set(self._own_projects() if names is None else names)):
+            state = folder_state(name, self._fingerprint_of(name))
+            if self._folder_states.get(name) == state:
+                continue
+            if state.exists or not self._fingerprint_of(name):
+                self._refresh(name, has_folder=state.exists)
+            self._folder_states = self._folder_states | {name: state}
+
+    def fingerprints(self, project_ids: Iterable[int]) -> list[ProjectFingerprint]:
+        """Return the fingerprints of those of these projects that have one."""
+        return [self._fingerprints[project_id] for project_id in set(project_ids) if project_id in self._fingerprints]
 
     def names_here(self, names: Iterable[str], sent: Iterable[ProjectFingerprint], peer: str) -> dict[str, str]:
-        """Return this machine's name for each of a peer's projects."""
-        by_id, found = {each.id: each for each in sent}, dict[str, str]()
-        stored = {*feed.projects(self._db)} if (names := set(names)) else set()
-        for name in sorted(names):
-            if _is_folder(name) and make_id(name) not in self._traits:
-                self._keep([replace(self._read(name), own=False)])
-            theirs = by_id.get(make_id(name))
-            same = [each for each in {name, *stored, *self._looked_at} if theirs and self._is_at(each, theirs)]
-            if same or not theirs:
-                found[name] = min(same, key=lambda each: (not self._is_own(each), each != name, each), default=name)
-                for brought in {name, f"{peer}:{name}"}.intersection(same):
-                    if theirs and not self._is_own(brought):
-                        self._update(brought, theirs, found[name], stored)
-            else:  # The same path may be another repository's here.
-                found[name] = f"{peer}:{name}" if make_id(name) in self._traits else name
-                self._keep([replace(theirs, id=make_id(found[name]), own=False)])
-            stored.add(found[name])
-        return found
+        """Return this machine's name for each of a peer's *names* of projects, and remember those that are new.
+
+        Args:
+            sent: The peer's fingerprints of those projects.
+            peer: The peer's name. It is put before a project's name that means another project here.
+        """
+        their_names = sorted(set(names))
+        if not their_names:
+            return {}
+        sent_by_id = {fingerprint.id: fingerprint for fingerprint in sent}
+        stored_names = set(feed.projects(self._db))
+        translations = {}
+        for name in their_names:
+            if is_folder_here(name) and not self._fingerprint_of(name):
+                # The same path exists here, and only its own fingerprint can tell whether it is the same project.
+                self._save(replace(take_fingerprint(name, self._home, known=None), own=False))
+            theirs = sent_by_id.get(make_id(name))
+            translations[name] = self._translate(name, theirs, peer=peer, stored_names=stored_names) if theirs else name
+            stored_names.add(translations[name])
+        return translations
 
     def ids_here(self, id: int, sent: Iterable[ProjectFingerprint]) -> list[int]:
-        """Return the ids that a peer's project has or had here. Its name may be forgotten on both sides."""
-        if not (theirs := next((each for each in sent if each.id == id), None)):
+        """Return the ids that a peer's project has or had here, and remember the project if it is new.
+
+        It takes an id and not a name, since the project's name may be forgotten on both machines.
+        """
+        theirs = next((fingerprint for fingerprint in sent if fingerprint.id == id), None)
+        if not theirs:
             return [id]
-        if not (same := [each.id for each in self._traits.values() if _are_same(each, theirs)]):
-            self._keep([replace(theirs, id=make_id("other", str(id)) if id in self._traits else id, own=False)])
-            return self.ids_here(id, [theirs])
-        return same
+        if not self._matching(theirs):
+            free_id = make_id("other", str(id)) if id in self._fingerprints else id
+            self._save(replace(theirs, id=free_id, own=False))
+        return [fingerprint.id for fingerprint in self._matching(theirs)]
 
-    def _update(self, name: str, theirs: ProjectFingerprint, best: str, stored: set[str]) -> None:
-        """A peer's folder may have become a repository, or been given a remote, since it brought the name."""
-        own = self._traits[make_id(name)]
-        if theirs.remote and not own.remote:
-            own = replace(own, remote=theirs.remote, leaf=theirs.leaf)
-        self._keep([replace(own, root=own.root or theirs.root)])
-        if name != best and name in stored and self._is_own(best):
-            self._rename(name, best)
-            stored.remove(name)
+    def _own_projects(self) -> list[str]:
+        """Return the stored projects, without those that only a peer brought and that no session here ran in."""
+        names = []
+        for name, ran_here in feed.projects(self._db).items():
+            if ran_here or self._is_own(name) or not self._fingerprint_of(name):
+                names.append(name)
+        return names
 
-    def _take_over_forgets(self, own: ProjectFingerprint) -> None:
+    def _refresh(self, name: str, *, has_folder: bool) -> None:
+        fingerprint = take_fingerprint(name, self._home, known=self._fingerprint_of(name))
+        self._save(fingerprint)
+        if has_folder:
+            for other_name in feed.projects(self._db):
+                if self._matches(other_name, fingerprint) and not self._is_own(other_name):
+                    self._rename(other_name, name)
+        self._take_over_forgets(fingerprint)
+
+    def _take_over_forgets(self, clone: ProjectFingerprint) -> None:
         """Apply to a clone what was forgotten of its project while only a peer's name for that was known here."""
-        others = {each.id for each in self._traits.values() if not each.own and _are_same(each, own)}
+        ids_from_peers = {fingerprint.id for fingerprint in self._matching(clone) if not fingerprint.own}
         with self._db.read() as sql:
-            told = tombstones.with_targets(sql, others, confirmed_only=True)
-            moved = [replace(stone, target=own.id) for stone in told if stone.kind in tombstones.OF_PROJECTS]
-            new = tombstones.unknown(sql, moved, confirmed_only=True)
+            stored = tombstones.with_targets(sql, ids_from_peers, confirmed_only=True)
+            of_projects = [tombstone for tombstone in stored if tombstone.kind in tombstones.OF_PROJECTS]
+            for_clone = [replace(tombstone, target=clone.id) for tombstone in of_projects]
+            new = tombstones.unknown(sql, for_clone, confirmed_only=True)
         if new:
             self._forgetter.erase(new, from_other_store=True)
 
-    def _state(self, name: str) -> object:
-        """Return what changes when a folder appears, becomes a repository, or gets a remote or its first commit."""
-        known = self._traits.get(make_id(name))
-        signs = [".git/config", *([] if known and known.root else [".git/logs/HEAD"])] if os.path.isabs(name) else []
-        return _is_folder(name), *(_changed(os.path.join(name, each)) for each in signs)
+    def _translate(self, name: str, theirs: ProjectFingerprint, *, peer: str, stored_names: set[str]) -> str:
+        """Return this machine's name for one of a peer's projects. A renamed project leaves *stored_names*."""
+        qualified_name = f"{peer}:{name}"
+        candidates = {name, *stored_names, *self._folder_states}
+        matches = [candidate for candidate in candidates if self._matches(candidate, theirs)]
+        if not matches:
+            new_name = qualified_name if self._fingerprint_of(name) else name  # The path may be another repository's.
+            self._save(replace(theirs, id=make_id(new_name), own=False))
+            return new_name
+        # A clone of this machine's comes first, and then the peer's own name.
+        best = min(matches, key=lambda match: (not self._is_own(match), match != name, match))
+        for brought in (name, qualified_name):
+            if brought in matches and not self._is_own(brought):
+                self._complete_fingerprint(brought, theirs)
+                if brought in stored_names and self._is_own(best):
+                    self._rename(brought, best)
+                    stored_names.remove(brought)
+        return best
 
-    def _is_at(self, name: str, traits: ProjectFingerprint) -> bool:
-        return (own := self._traits.get(make_id(name))) is not None and _are_same(own, traits)
+    def _complete_fingerprint(self, name: str, theirs: ProjectFingerprint) -> None:
+        """A peer's folder may have become a repository, or been given a remote, since the peer brought its name."""
+        fingerprint = self._fingerprints[make_id(name)]
+        if theirs.remote and not fingerprint.remote:
+            fingerprint = replace(fingerprint, remote=theirs.remote, leaf=theirs.leaf)
+        self._save(replace(fingerprint, root=fingerprint.root or theirs.root))
 
-    def _is_own(self, name: str, *, unknown: bool = False) -> bool:
-        return found.own if (found := self._traits.get(make_id(name))) else unknown
+    def _fingerprint_of(self, name: str) -> ProjectFingerprint | None:
+        return self._fingerprints.get(make_id(name))
 
-    def _keep(self, found: list[ProjectFingerprint]) -> None:
-        if changed := [each for each in found if self._traits.get(each.id) != each]:
-            feed.save_traits(self._db, changed)
-            self._traits = self._traits | {each.id: each for each in changed}
+    def _matching(self, wanted: ProjectFingerprint) -> list[ProjectFingerprint]:
+        return [fingerprint for fingerprint in self._fingerprints.values() if are_same_project(fingerprint, wanted)]
+
+    def _matches(self, name: str, wanted: ProjectFingerprint) -> bool:
+        fingerprint = self._fingerprint_of(name)
+        return fingerprint is not None and are_same_project(fingerprint, wanted)
+
+    def _is_own(self, name: str) -> bool:
+        """Whether a name is known to be this machine's, and not one that a peer brought."""
+        fingerprint = self._fingerprint_of(name)
+        return fingerprint is not None and fingerprint.own
+
+    def _save(self, fingerprint: ProjectFingerprint) -> None:
+        if self._fingerprints.get(fingerprint.id) != fingerprint:
+            feed.save_traits(self._db, [fingerprint])
+            self._fingerprints = self._fingerprints | {fingerprint.id: fingerprint}
 
     def _rename(self, old: str, new: str) -> None:
         with self._repository.frozen():
             feed.rename_project(self._db, old, new)
             self._repository.reload()
-
-    def _read(self, name: str) -> ProjectFingerprint:
-        inside = name == self._home or name.startswith(self._home + "/")
-        folder = _hash("~" + name.removeprefix(self._home) if inside else name)
-        own = ProjectFingerprint(make_id(name), leaf=_hash(os.path.basename(name)), folder=folder, own=True)
-        if not _is_folder(name) or not os.path.lexists(os.path.join(name, ".git")):
-            return own
-        remotes = dict(line.partition(" ")[::2] for line in _git(name, "config", "--get-regexp", r"^remote\..*\.url$"))
-        url = remotes.get("remote.origin.url") or next(iter(remotes.values()), "")
-        if not url.startswith(("/", ".", "file:")) and (hosted := _REMOTE.fullmatch(url[:400].lower())):
-            own = replace(own, remote=_hash(f"{hosted[1]}/{hosted[2]}"), leaf=_hash(hosted[2].rpartition("/")[2]))
-        if (earlier := self._traits.get(own.id)) and earlier.root and earlier.remote == own.remote != 0:
-            return replace(own, root=earlier.root)
-        first = _git(name, "rev-list", "--max-parents=0", "--first-parent", "HEAD")
-        return replace(own, root=_hash(first[0]) if first else 0)
-
-
-def _are_same(one: ProjectFingerprint, two: ProjectFingerprint) -> bool:
-    """Repositories that were made from one template share their first commit, and neither remote nor name."""
-    if one.remote and one.remote == two.remote:
-        return True
-    if one.root and one.root == two.root:
-        return one.leaf == two.leaf or not (one.remote and two.remote)
-    return one.folder == two.folder and not ((one.remote or one.root) and (two.remote or two.root))
-
-
-def _is_folder(name: str) -> bool:
-    return os.path.isabs(name) and os.path.isdir(name)
-
-
-def _changed(path: str) -> int:
-    try:
-        return os.stat(path).st_mtime_ns
-    except (OSError, ValueError):
-        return 0
-
-
-def _git(folder: str, *words: str) -> list[str]:
-    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    try:
-        done = subprocess.run(
-            ["git", *words],
-            cwd=folder,
-            env=env | {"GIT_NO_LAZY_FETCH": "1"},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=10,
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return []
-    return [] if done.returncode else done.stdout.decode(errors="replace").splitlines()
-
-
-def _hash(text: str) -> int:
-    return make_id(text.lower()) >> 1

@@ -1,4 +1,10 @@
-"""Apply a batch of another store's tombstones here. Applying a batch again changes nothing."""
+"""Apply a batch of another store's tombstones here. Applying a batch again changes nothing.
+
+A tombstone is the record of something forgotten. One of the kind "excerpt" says that a forgotten memory's statement
+was cut out of a message, and the batch then also holds that message as it is without the statement.
+"""
+
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -18,6 +24,14 @@ _OLDER_THAN_ANY = -1
 """A version of a session's title and folder that never replaces the stored ones."""
 
 
+class _TombstoneIdentity(NamedTuple):
+    kind: str
+    target: int | None
+    digest: int
+    first_until: int
+    """`until` as the machine that made the tombstone wrote it."""
+
+
 class TombstoneReceiver:
     """Puts the tombstones in terms of this machine's clock and projects, and hands the new ones to the forgetter."""
 
@@ -29,20 +43,21 @@ class TombstoneReceiver:
     def receive(self, batch: Batch, ahead: int) -> None:
         """Erase what the tombstones cover. This machine's clock is *ahead* microseconds ahead of the sender's."""
         with self._db.write_lock():
-            new = self._unknown([_on_this_clock(tombstone, ahead) for tombstone in self._in_own_projects(batch)])
+            received = [_on_this_clock(tombstone, ahead) for tombstone in self._aim_at_own_projects(batch)]
+            new = self._unknown(received)
             self._forgetter.retract_citations(new)
             # Knowing the forgotten memory, this machine cuts its statement out of the message just as the sender did.
             self._erase([tombstone for tombstone in new if tombstone.kind != "excerpt"])
             # Where it could not, the batch has the message as the sender has cut it.
             if of_cut_messages := self._unknown([tombstone for tombstone in new if tombstone.kind == "excerpt"]):
-                self._forgetter.take_shortened(self._shortened(batch, of_cut_messages))
+                self._forgetter.take_shortened(self._shortened_messages(batch, of_cut_messages))
                 self._erase(of_cut_messages)
 
     def _erase(self, new: list[Tombstone]) -> None:
         if new:
             self._forgetter.erase(new, from_other_store=True)
 
-    def _shortened(self, batch: Batch, of_cut_messages: list[Tombstone]) -> list[SessionRow]:
+    def _shortened_messages(self, batch: Batch, of_cut_messages: list[Tombstone]) -> list[SessionRow]:
         """Return the batch's shortened forms of those messages that are stored here."""
         stored = message_reads.keys_of(self._db, {tombstone.target for tombstone in of_cut_messages})
         rows = []
@@ -52,13 +67,13 @@ class TombstoneReceiver:
                 rows.append(replace(row, messages=messages, project=None, edition=_OLDER_THAN_ANY))
         return rows
 
-    def _in_own_projects(self, batch: Batch) -> list[Tombstone]:
+    def _aim_at_own_projects(self, batch: Batch) -> list[Tombstone]:
         """Return the batch's tombstones, with those of a project aimed at each of its clones here."""
         aimed = []
-        for tombstone in batch.stones:
+        for tombstone in batch.tombstones:
             if tombstone.kind in OF_PROJECTS:
-                ids = self._projects.ids_here(tombstone.target, batch.projects)
-                aimed += [replace(tombstone, target=id) for id in ids]
+                project_ids = self._projects.ids_here(tombstone.target, batch.projects)
+                aimed += [replace(tombstone, target=project_id) for project_id in project_ids]
             else:
                 aimed.append(tombstone)
         return aimed
@@ -73,10 +88,11 @@ class TombstoneReceiver:
         return [tombstone for tombstone in given if _identity(tombstone) not in known]
 
 
-def _identity(tombstone: Tombstone) -> tuple[object, ...]:
+def _identity(tombstone: Tombstone) -> _TombstoneIdentity:
     """Return what is the same of a tombstone on every machine. That of a project has another target on each."""
     target = None if tombstone.kind in OF_PROJECTS else tombstone.target
-    return tombstone.kind, target, tombstone.digest, tombstone.made or tombstone.until
+    first_until = tombstone.made or tombstone.until
+    return _TombstoneIdentity(kind=tombstone.kind, target=target, digest=tombstone.digest, first_until=first_until)
 
 
 def _on_this_clock(tombstone: Tombstone, ahead: int) -> Tombstone:

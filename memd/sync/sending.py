@@ -1,7 +1,11 @@
-"""Make the batch that follows a position in this store's feed. Be the store's sole writer."""
+"""Make the batches that a peer, or a store that is being restored, is sent.
+
+A batch is the stretch of this store's feed that follows a position. The feed is the store's rows in the order of their
+seq, the number that each write gets. The caller must hold the store's write lock.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import groupby, islice
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -15,16 +19,26 @@ from memd.store.database import Database
 from memd.store.feed import FeedPosition, Placed
 from memd.store.rows import Place, StoredMessage, StoredSession
 from memd.store.tombstones import OF_PROJECTS
+from memd.sync.fields import shared_field_reader
 from memd.sync.privacy import Privacy
 from memd.sync.projects import Projects
-from memd.sync.wire import Batch, Held, Remembered
+from memd.sync.wire import Batch, KeyEntries, MemoryState
 
+# The write lock is held while a batch is made, and while it is stored.
 BATCH_BYTES = 4 * 2**20
-BATCH_STONES = 20_000
+_BATCH_TOMBSTONES = 20_000
+
+_read_message_fields = shared_field_reader(StoredMessage, MessageRow)
 
 
 class Sender:
-    """*machine* is this one's id and name. *has* tells whether the row with a seq came from the peer itself."""
+    """Makes batches for one receiver, without what *privacy* keeps on this machine.
+
+    Args:
+        machine: This machine's id and name, with a space between. The sessions that began here are marked with it.
+        came_from_peer: Tells whether the row with a seq came from the receiver, which does not need it back.
+        memories_only: Whether to leave out sessions and raw entries.
+    """
 
     def __init__(
         self,
@@ -33,113 +47,152 @@ class Sender:
         projects: Projects,
         privacy: Privacy,
         machine: str,
-        has: Callable[[int], bool],
+        came_from_peer: Callable[[int], bool],
         *,
         memories_only: bool,
     ) -> None:
-        self._db, self._repository, self._projects, self._privacy = db, repository, projects, privacy
-        self._machine, self._has, self._memories_only = machine, has, memories_only
+        self._db = db
+        self._repository = repository
+        self._projects = projects
+        self._privacy = privacy
+        self._machine = machine
+        self._came_from_peer = came_from_peer
+        self._memories_only = memories_only
 
-    def stones(self, at: FeedPosition) -> Batch:
-        """They hold only ids and fingerprints, so all are sent, whatever the settings keep here."""
-        found = feed.stones(self._db, at.stones, BATCH_STONES)
-        batch = Batch(replace(at, stones=found[-1][0]), [stone for _, stone in found])
-        batch.projects = self._projects.traits(each.target for each in batch.stones if each.kind in OF_PROJECTS)
+    def stones(self, start: FeedPosition) -> Batch:
+        """Return the batch of tombstones that follows a position. There must be at least one.
+
+        Tombstones hold only ids and fingerprints, so all are sent, whatever the settings keep here.
+        """
+        with_seqs = feed.stones(self._db, start.stones, _BATCH_TOMBSTONES)
+        last_seq, _ = with_seqs[-1]
+        tombstones = [tombstone for _, tombstone in with_seqs]
+        batch = Batch(replace(start, stones=last_seq), tombstones)
+        project_ids = [tombstone.target for tombstone in tombstones if tombstone.kind in OF_PROJECTS]
+        batch.projects = self._projects.fingerprints(project_ids)
         if not self._memories_only:
-            cut = message_reads.keys_of(self._db, {each.target for each in batch.stones if each.kind == "excerpt"})
-            batch.sessions = self._sessions(
-                [Place(0, *place, 0, False) for place in message_reads.places_of(self._db, cut.values())]
-            )
+            shortened_ids = {tombstone.target for tombstone in tombstones if tombstone.kind == "excerpt"}
+            batch.sessions = self._sessions_with(shortened_ids)
         return batch
 
-    def rows(self, at: FeedPosition) -> Batch:
-        window = feed.window(self._db, at.rows, BATCH_BYTES, memories_only=self._memories_only)
-        batch = Batch(replace(at, rows=window.through), voids=window.voids)
-        places = [each for each in window.places if not self._has(each.seq)]
-        batch.sessions = self._sessions(places, window.sessions)
+    def rows(self, start: FeedPosition) -> Batch:
+        """Return the batch of sessions, memories and raw entries that follows a position."""
+        window = feed.window(self._db, start.rows, BATCH_BYTES, memories_only=self._memories_only)
+        batch = Batch(replace(start, rows=window.through), deleted_entries=window.voids)
+        places = [place for place in window.places if not self._came_from_peer(place.seq)]
+        batch.sessions = self._sessions(places, changed_keys=window.sessions)
         with self._repository.frozen() as memories:
-            batch.memories = self._memories([memories.by_id[id] for id in window.memories])
-        batch.held = self._held(sorted({(id, position) for seq, id, position in window.entries if not self._has(seq)}))
-        ids = set(map(make_id, batch.project_names()))
-        if len(self._projects.traits(ids)) < len(ids):
+            batch.memories = self._memories([memories.by_id[memory_id] for memory_id in window.memories])
+        batch.held = self._raw_entries(window.entries)
+        project_ids = {make_id(name) for name in batch.project_names()}
+        if len(self._projects.fingerprints(project_ids)) < len(project_ids):
             self._projects.notice()
-        batch.projects = self._projects.traits(ids)
+        batch.projects = self._projects.fingerprints(project_ids)
         return batch
 
-    def _sessions(self, places: Sequence[Place | Placed], changed: Iterable[int] = ()) -> list[SessionRow]:
-        stored = session_reads.sessions(self._db, {*changed, *(place.session for place in places)})
-        rows = {key: self._session(each) for key, each in stored.items() if key not in self._privacy.sessions}
-        places = [each for each in places if each.session in rows]
-        messages = {
-            each.key: each for each in message_reads.messages(self._db, sorted({place.message for place in places}))
+    def _sessions_with(self, message_ids: set[int]) -> list[SessionRow]:
+        """Return the sessions that hold these messages, with no other message."""
+        message_keys = message_reads.keys_of(self._db, message_ids).values()
+        places = [
+            Place(seq=0, session=session_key, message=message_key, part=0, inherited=False)
+            for session_key, message_key in message_reads.places_of(self._db, message_keys)
+        ]
+        return self._sessions(places)
+
+    def _sessions(self, places: Sequence[Place | Placed], changed_keys: Iterable[int] = ()) -> list[SessionRow]:
+        """Return the sessions that have changed or that have one of the *places*, with the messages at those places."""
+        session_keys = {*changed_keys, *(place.session for place in places)}
+        rows = {
+            key: self._session_row(session)
+            for key, session in session_reads.sessions(self._db, session_keys).items()
+            if key not in self._privacy.local_sessions
         }
-        for place in places:
-            rows[place.session].messages.append(_message(messages[place.message], place))
+        shared_places = [place for place in places if place.session in rows]
+        message_keys = sorted({place.message for place in shared_places})
+        messages = {message.key: message for message in message_reads.messages(self._db, message_keys)}
+        for place in shared_places:
+            rows[place.session].messages.append(_message_row(messages[place.message], place))
         return list(rows.values())
 
-    def _session(self, s: StoredSession) -> SessionRow:
+    def _session_row(self, session: StoredSession) -> SessionRow:
         return SessionRow(
-            s.id,
-            s.native_id,
-            s.agent,
-            s.actor,
-            [],
-            project=s.project,
-            cwd=s.cwd,
-            title=s.title,
-            parent=s.parent,
-            machine=s.machine or self._machine,
-            edition=s.edition,
-            speaker=s.speaker,
-            folder_hint=s.folder_hint,
+            id=session.id,
+            native_id=session.native_id,
+            agent=session.agent,
+            actor=session.actor,
+            messages=[],
+            project=session.project,
+            cwd=session.cwd,
+            title=session.title,
+            parent=session.parent,
+            machine=session.machine or self._machine,
+            edition=session.edition,
+            speaker=session.speaker,
+            folder_hint=session.folder_hint,
         )
 
-    def _memories(self, memories: list[Memory]) -> list[Remembered]:
-        """What was said in a project that stays here stays too, even if it holds in every project."""
-        cited = {id for memory in memories for by in memory.citations.values() for id in by}
-        said_there, found = self._privacy.messages(cited), []
+    def _memories(self, memories: list[Memory]) -> list[MemoryState]:
+        cited_ids: set[int] = set()
         for memory in memories:
-            private = said_there | self._privacy.absent_evidence(memory)
-            citations = [each for by in memory.citations.values() for id, each in by.items() if id not in private]
-            written = {each.id for each in memory.revisions.values() if each.standing != BY_DISTILLER}
-            unsaid = {basis for basis, by in memory.citations.items() if by and private >= by.keys()} - written
-            revisions = [
-                self._privacy.without_origin(each)
-                for each in memory.revisions.values()
-                if each.basis not in unsaid and not self._privacy.keeps_revision(each)
-            ]
-            if revisions and not self._privacy.keeps(memory.current.project):
-                bases = {each.basis for each in revisions}
-                citations = [each for each in citations if each.basis in bases]
-                found.append(Remembered(revisions, citations, len(revisions) == len(memory.revisions)))
-        return found
+            cited_ids.update(citation.message for citation in memory.all_citations())
+        local_ids = self._privacy.local_messages(cited_ids)
+        states = []
+        for memory in memories:
+            if state := self._shared_state(memory, local_ids | self._privacy.deleted_local_evidence(memory)):
+                states.append(state)
+        return states
 
-    def _held(self, changed: list[tuple[int, int]]) -> list[Held]:
+    def _shared_state(self, memory: Memory, local_message_ids: set[int]) -> MemoryState | None:
+        """Return what may be sent of a memory, if anything.
+
+        What was said only in a local project stays here, even if it holds in every project.
+        """
+        if self._privacy.is_local_folder(memory.current.project):
+            return None
+        local_bases = _bases_distilled_only_from(memory, local_message_ids)
+        revisions = [
+            self._privacy.hide_local_origin(revision)
+            for revision in memory.revisions.values()
+            if revision.basis not in local_bases and not self._privacy.is_local_revision(revision)
+        ]
+        if not revisions:
+            return None
+        shared_bases = {revision.basis for revision in revisions}
+        citations = [
+            citation
+            for citation in memory.all_citations()
+            if citation.basis in shared_bases and citation.message not in local_message_ids
+        ]
+        return MemoryState(revisions, citations, is_whole=len(revisions) == len(memory.revisions))
+
+    def _raw_entries(self, changed: Iterable[tuple[int, int, int]]) -> list[KeyEntries]:
+        """Return the entries that have *changed*, each of which is given by its seq, its key's id and its position."""
+        positions_by_key: dict[int, set[int]] = {}
+        for seq, key_id, position in changed:
+            if not self._came_from_peer(seq):
+                positions_by_key.setdefault(key_id, set()).add(position)
         found = []
-        for id, group in groupby(changed, key=lambda each: each[0]):
-            positions, holding = {position for _, position in group}, raw_entries.holding(self._db, id)
-            if holding and not self._privacy.keeps_holding(holding):
-                entries = (
-                    each for each in raw_entries.entries(self._db, id, min(positions)) if each.position in positions
-                )
-                found.append(Held(holding, list(islice(entries, len(positions)))))
+        for key_id, positions in sorted(positions_by_key.items()):
+            key = raw_entries.holding(self._db, key_id)
+            if key and not self._privacy.is_local_entry_key(key):
+                from_first = raw_entries.entries(self._db, key_id, min(positions))
+                wanted = (entry for entry in from_first if entry.position in positions)
+                # Entries are fetched as they are needed, so this reads none beyond the last that is wanted.
+                found.append(KeyEntries(key, list(islice(wanted, len(positions)))))
         return found
 
 
-def _message(m: StoredMessage, place: Place | Placed) -> MessageRow:
-    return MessageRow(
-        m.id,
-        m.role,
-        m.time,
-        m.text,
-        native_id=m.native_id,
-        part=place.part,
-        scripted=m.scripted,
-        tool=m.tool,
-        call=m.call,
-        detail=m.detail,
-        settled=True,
-        version=m.version,
-        inherited=place.inherited,
-        folders=m.folders,
-    )
+def _bases_distilled_only_from(memory: Memory, message_ids: set[int]) -> set[int]:
+    """Return the ids of a memory's distilled revisions that have evidence, all of it among these messages."""
+    written_ids = {revision.id for revision in memory.revisions.values() if revision.standing != BY_DISTILLER}
+    return {
+        basis
+        for basis, by_message in memory.citations.items()
+        if by_message and by_message.keys() <= message_ids and basis not in written_ids
+    }
+
+
+def _message_row(message: StoredMessage, place: Place | Placed) -> MessageRow:
+    row = MessageRow(text=message.text, part=place.part, inherited=place.inherited, **_read_message_fields(message))
+    row.settled = True  # Its memories are made here, and sent as memories.
+    return row

@@ -1,6 +1,10 @@
-"""What two machines say to each other."""
+"""What two machines send each other. Everything travels in a `Frame`.
 
-from msgspec import Struct
+A store's feed is its rows in the order of their seq, the number that each write gets. A tombstone is the record of
+something forgotten. The fields' encoded names are part of the format: rename one only with `field(name=...)`.
+"""
+
+from msgspec import Struct, field
 
 from memd.model.memories import Citation, Revision
 from memd.model.messages import SessionRow
@@ -13,60 +17,75 @@ FORMAT = 2
 """Raise it with any change to these records, or to those that they hold."""
 
 
-class Held(Struct):
-    holding: EntryKey
+class KeyEntries(Struct):
+    """Some of the raw entries that a framework keeps under one key."""
+
+    key: EntryKey = field(name="holding")
     entries: list[Entry]
 
 
-class Remembered(Struct):
-    """A memory."""
+class MemoryState(Struct):
+    """One memory as the sender has it."""
 
     revisions: list[Revision]
     citations: list[Citation]
-    whole: bool
+    is_whole: bool = field(name="whole")
     """Whether the sender's settings have kept none of its revisions back."""
 
 
 class Batch(Struct):
-    """Tombstones or other rows, never both."""
+    """A stretch of the sender's feed: tombstones or other rows, never both."""
 
     position: FeedPosition
-    """Where it ends."""
-    stones: list[Tombstone] = []
+    """Where the stretch ends."""
+    tombstones: list[Tombstone] = field(default_factory=list, name="stones")
     sessions: list[SessionRow] = []
-    """With tombstones: the messages that these have cut a statement out of."""
-    memories: list[Remembered] = []
-    held: list[Held] = []
-    voids: list[DeletedRange] = []
+    """In a batch of tombstones: the messages that these have cut a statement out of."""
+    memories: list[MemoryState] = []
+    held: list[KeyEntries] = field(default_factory=list, name="held")
+    """The new and changed raw entries."""
+    deleted_entries: list[DeletedRange] = field(default_factory=list, name="voids")
     projects: list[ProjectFingerprint] = []
+    """What the receiver needs to recognise the projects that the rest of the batch refers to."""
 
     def project_names(self) -> set[str]:
-        found = {each.project for memory in self.memories for each in memory.revisions}
-        found |= {each.project for each in self.sessions} | {each.holding.project for each in self.held}
-        return {name for name in found if name}
+        """Return the sender's names of the projects that the batch's rows belong to."""
+        names = {session.project for session in self.sessions}
+        names.update(of_key.key.project for of_key in self.held)
+        for memory in self.memories:
+            names.update(revision.project for revision in memory.revisions)
+        return {name for name in names if name}
 
 
 class Turn(Struct):
-    """The two take turns. Each answers the other's last, and asks for what follows its own position."""
+    """One side's turn in an exchange. It answers the other side's last turn, and asks for what follows `position`."""
 
     now: int
+    """The sender's clock."""
     runs: Runs
-    last_stone: int
+    """How far the sender's feed reaches. A position beyond that is from before the sender was restored."""
+    last_tombstone_seq: int = field(name="last_stone")
     position: FeedPosition
+    """How far the sender has read the receiver's feed."""
     memories_only: bool
-    basis: int
-    """A fingerprint of the settings by which it takes rows."""
+    """Whether the sender is set to share memories alone, without sessions and raw entries."""
+    settings_hash: int = field(name="basis")
+    """A hash of the settings by which the sender accepts rows. When it changes, the rows are offered again."""
     batch: Batch | None = None
     waiting: int = 0
-    """How many more changes it has for the other."""
+    """How many more changes the sender has for the receiver."""
 
 
 class Hello(Struct):
+    """A machine's greeting: its name, and the port that it listens on."""
+
     name: str
     port: int
 
 
 class Join(Struct):
+    """A request to pair, with the secret of an invite."""
+
     secret: bytes
     certificate: str
     hello: Hello
@@ -81,12 +100,13 @@ class Unpairings(Struct):
 
 
 class Frame(Struct, omit_defaults=True):
-    """One of these, except that unpairings go with a turn."""
+    """The unit that is sent. One field is set, except that unpairings go with a turn."""
 
     turn: Turn | None = None
     unpairings: Unpairings | None = None
     hello: Hello | None = None
     join: Join | None = None
     nudge: bool = False
-    """The side that was called has something new."""
+    """The side that was called has something new, and asks the caller to begin a round of turns."""
     refusal: str | None = None
+    """Why the sender will not go on."""

@@ -1,4 +1,8 @@
-"""Sort an export's tombstones into those that would erase something here, and those that would not."""
+"""Sort an export's tombstones into those that would erase something here, and those that would not.
+
+A tombstone is the record of something forgotten. An import erases nothing unasked, but keeps the harmless tombstones,
+so that what they cover stays out if it is read later.
+"""
 
 from collections import deque
 
@@ -7,10 +11,10 @@ from memd.forget.plan import Plan
 from memd.model.tombstones import Tombstone
 
 _MOST_TRIALS = 64
-"""Each trial makes a plan. The tombstones that are still in doubt after so many are taken to erase something."""
+"""Each trial makes a plan, which is slow. A tombstone that is in doubt after so many is taken to erase something."""
 
 
-def harmless(forgetter: Forgetter, tombstones: list[Tombstone], plan: Plan) -> list[Tombstone]:
+def find_harmless(forgetter: Forgetter, tombstones: list[Tombstone], plan: Plan) -> list[Tombstone]:
     """Return those of the *tombstones* that erase nothing. *plan* is what all of them together erase."""
     if plan.is_empty:
         return tombstones
@@ -21,16 +25,17 @@ def harmless(forgetter: Forgetter, tombstones: list[Tombstone], plan: Plan) -> l
             by_kind.setdefault(tombstone.kind, []).append(tombstone)
     # A group that erases something is halved, until the tombstones that do so stand alone.
     groups = deque(by_kind.values())
-    cleared: set[Tombstone] = set()
+    harmless: set[Tombstone] = set()
     for _ in range(_MOST_TRIALS):
         if not groups:
             break
         group = groups.popleft()
         if forgetter.preview(group, from_other_store=True).is_empty:
-            cleared.update(group)
-        elif half := len(group) // 2:
+            harmless.update(group)
+        elif len(group) > 1:
+            half = len(group) // 2
             groups += [group[:half], group[half:]]
-    return [tombstone for tombstone in tombstones if tombstone in cleared]
+    return [tombstone for tombstone in tombstones if tombstone in harmless]
 
 
 def _erased_ids(plan: Plan) -> set[int]:

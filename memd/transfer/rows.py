@@ -1,33 +1,46 @@
-"""The rows of an export, as they are written and as they are checked when they come back."""
+"""The format of an export: its rows as they are written, and as they are checked when they come back.
+
+Each row is one line of JSON, whose "type" is the row's tag. Ids are 16 hex digits and times are ISO 8601. The other
+fields mean what those of the same name in `memd.model` do. A field's name and a row's tag are part of the format.
+"""
 
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from memd.memories.statement import NO_CHANGE, REPLACES
 from memd.model.memories import BY_PERSON, CONFLICTING
 from memd.model.messages import Speaker
 from memd.model.tombstones import TombstoneKind
 from memd.protocol import MAX_MEMORY_CHARS, MAX_NAME_CHARS, Kind, Origin, Role, State
 
+MAX_NUMBER = 2**63 - 1
+"""The most that the store's signed columns hold."""
+
 Id = Annotated[str, Meta(pattern="^[0-9a-f]{16}$")]
 Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_CHARS)]
-Text = Annotated[str, Meta(min_length=1, max_length=2 * MAX_MEMORY_CHARS)]  # Redacting can lengthen one.
-Number = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+MemoryText = Annotated[str, Meta(min_length=1, max_length=2 * MAX_MEMORY_CHARS)]  # Redacting can lengthen a text.
+Number = Annotated[int, Meta(ge=0, le=MAX_NUMBER)]
+Proof = Annotated[str, Meta(pattern="^([0-9a-f]{32}:[0-9a-f]{32})?$")]  # A salt and a hash, or nothing.
 
 
 class Row(Struct, tag_field="type", omit_defaults=True):
-    pass
+    """One line of an export."""
 
 
-class TombstoneRow(Row, tag="tombstone"):
+class ExportedTombstone(Row, tag="tombstone"):
+    """The record of something forgotten. It holds ids and hashes, and no text."""
+
     kind: TombstoneKind
     target: Id
     until: str
     digest: Id = "0" * 16
-    proof: Annotated[str, Meta(pattern="^([0-9a-f]{32}:[0-9a-f]{32})?$")] = ""
+    proof: Proof = ""
 
 
-class SessionLine(Row, tag="session"):
+class ExportedSession(Row, tag="session"):
+    """A session. Its messages follow it."""
+
     id: Id
     native_id: Name
     agent: Name
@@ -41,7 +54,12 @@ class SessionLine(Row, tag="session"):
     folder_hint: Name | None = None
 
 
-class MessageLine(Row, tag="message"):
+class ExportedMessage(Row, tag="message"):
+    """A message in one session.
+
+    A string, number or boolean that `StoredMessage` and `MessageRow` have too is exported and imported by its name.
+    """
+
     id: Id
     session: Id
     role: Role
@@ -57,11 +75,13 @@ class MessageLine(Row, tag="message"):
     folders: str | None = None
 
 
-class RevisionLine(Struct, omit_defaults=True):
+class ExportedRevision(Struct, omit_defaults=True):
+    """One state of a memory, within the memory's row."""
+
     id: Id
     basis: Id
     parents: list[Id]
-    text: Text
+    text: MemoryText
     kind: Kind
     state: State
     pinned: bool
@@ -70,13 +90,15 @@ class RevisionLine(Struct, omit_defaults=True):
     standing: Annotated[int, Meta(ge=CONFLICTING, le=BY_PERSON)]
     time: str
     written: str
-    change: Annotated[int, Meta(ge=0, le=2)] = 0
+    change: Annotated[int, Meta(ge=NO_CHANGE, le=REPLACES)] = NO_CHANGE
     instead_of: str = ""
     written_in: Name | None = None
     confined: bool = False
 
 
-class CitationLine(Struct, omit_defaults=True):
+class ExportedCitation(Struct, omit_defaults=True):
+    """A message in which a revision's statement was made, within the memory's row."""
+
     basis: Id
     message: Id
     time: str
@@ -86,15 +108,17 @@ class CitationLine(Struct, omit_defaults=True):
     """The message is not in the export, though it was not forgotten."""
 
 
-class MemoryRow(Row, tag="memory"):
+class ExportedMemory(Row, tag="memory"):
+    """A memory with its whole history. The last revision is the one that is shown."""
+
     id: Id
     actor: Name
-    revisions: Annotated[list[RevisionLine], Meta(min_length=1)]
-    citations: list[CitationLine] = []
+    revisions: Annotated[list[ExportedRevision], Meta(min_length=1)]
+    citations: list[ExportedCitation] = []
 
 
-class HoldingRow(Row, tag="record"):
-    """One raw entry of a framework's."""
+class ExportedEntry(Row, tag="record"):
+    """One of the raw entries that a framework keeps in memd, with the key that it is kept under."""
 
     actor: Name
     agent: Name
@@ -108,17 +132,20 @@ class HoldingRow(Row, tag="record"):
     project: Name | None = None
 
 
-class Value(Struct):
+class NoteValue(Struct):
+    """A text that a note has had, and since when."""
+
     text: Annotated[str, Meta(max_length=MAX_MEMORY_CHARS)]
     time: str | int | float | None = None
 
 
-class NoteRow(Row, tag="note"):
-    """A memory from another program or a list, which has no ids of memd's."""
+class ImportedNote(Row, tag="note"):
+    """A memory from another program or from a list, which has no ids of memd's. memd never exports one."""
 
-    values: Annotated[list[Value], Meta(min_length=1)]
+    values: Annotated[list[NoteValue], Meta(min_length=1)]
     """Oldest first."""
     key: Name | None = None
+    """The other program's id for the note, by which it is known when it is imported again."""
     kind: Kind = "fact"
     state: State = "active"
     pinned: bool = False
@@ -127,4 +154,4 @@ class NoteRow(Row, tag="note"):
     project: Name | None = None
 
 
-AnyRow = TombstoneRow | SessionLine | MessageLine | MemoryRow | HoldingRow | NoteRow
+AnyRow = ExportedTombstone | ExportedSession | ExportedMessage | ExportedMemory | ExportedEntry | ImportedNote

@@ -1,4 +1,8 @@
-"""Export all that is stored, a page at a time, and import a batch of rows."""
+"""Export all that is stored, a page at a time, and import a batch of rows.
+
+An export holds tombstones, the records of what was forgotten. Importing those can erase things here, so an import has
+three steps: parse the rows, deal with the tombstones that are new, and store the rest.
+"""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -17,7 +21,9 @@ from memd.store.raw_entries import Entry, EntryKey
 from memd.sync.local_store import LocalStore
 from memd.system import times
 from memd.transfer import exporting, forgets, rows
-from memd.transfer.importing import Batch
+from memd.transfer.exporting import ExportPosition
+from memd.transfer.importing import ImportCounts, store_import
+from memd.transfer.parsing import ParsedImport, parse_rows
 
 _PAGE_BYTES = 4 * 2**20
 _ROW_BYTES = 250
@@ -26,7 +32,7 @@ _REVISION_BYTES = 400
 
 
 class Transfer:
-    """An import overwrites nothing, so importing the same rows twice changes nothing."""
+    """Exports and imports. An import overwrites nothing, so importing the same rows twice changes nothing."""
 
     def __init__(self, store: LocalStore, entries: EntryService, projects: ProjectNames) -> None:
         self._store = store
@@ -35,24 +41,25 @@ class Transfer:
 
     def export_page(self, cursor: str | None) -> protocol.ExportPage:
         """Return about 4 MiB of rows, from the start or from the `next` of an earlier page."""
-        stage, item, offset = parse_cursor(cursor, 3) or [0, 0, 0]
+        numbers = parse_cursor(cursor, len(ExportPosition._fields))
+        start = ExportPosition(*numbers) if numbers else ExportPosition()
         page: list[dict[str, object]] = []
         size = 0
-        for position, row in exporting.rows_from(self._store.db, self._store.repository, (stage, item, offset)):
+        for position, row in exporting.rows_from(self._store.db, self._store.repository, start):
             if size > _PAGE_BYTES:
                 return protocol.ExportPage(rows=page, next=format_cursor(*position))
             page.append(msgspec.to_builtins(row))
             size += _estimated_bytes(row)
         return protocol.ExportPage(rows=page, next=None)
 
-    def parse(self, given: list[dict[str, object]]) -> Batch:
-        """Check rows that are to be imported. The batch lists those that are refused."""
-        return Batch(given, self._projects.find)
+    def parse(self, given: list[dict[str, object]]) -> ParsedImport:
+        """Check rows that are to be imported. The result lists those that are refused."""
+        return parse_rows(given, self._projects.find)
 
-    def unknown_tombstones(self, batch: Batch) -> list[Tombstone]:
-        """Return the batch's tombstones that are not yet in force here."""
+    def unknown_tombstones(self, parsed: ParsedImport) -> list[Tombstone]:
+        """Return the import's tombstones that are not yet in force here."""
         with self._store.db.read() as sql:
-            return stored_tombstones.unknown(sql, batch.tombstones, confirmed_only=True)
+            return stored_tombstones.unknown(sql, parsed.tombstones, confirmed_only=True)
 
     def take_tombstones(
         self, tombstones: list[Tombstone], *, erase: bool, preview: bool, paired: bool
@@ -75,23 +82,23 @@ class Transfer:
                 plan = forgetter.preview(tombstones, from_other_store=True)
             forgotten = summary(self._store.db, plan, preview=not applied)
             if not erase and not preview and not paired:
-                forgetter.keep_unconfirmed(forgets.harmless(forgetter, tombstones, plan))
+                forgetter.keep_unconfirmed(forgets.find_harmless(forgetter, tombstones, plan))
         if plan.is_empty and not paired:
             return None
         return protocol.ImportErasure(**forgotten, applied=applied, paired=paired)
 
-    def store(self, batch: Batch) -> tuple[int, int]:
-        """Store a batch's sessions, memories and raw entries. Return how many messages and memories are new."""
-        counts = batch.store(self._store)
-        self._store_entries(batch.records)
+    def store(self, parsed: ParsedImport) -> ImportCounts:
+        """Store an import's sessions, memories and raw entries. Return how many messages and memories are new."""
+        counts = store_import(self._store, parsed)
+        self._store_entries(parsed.entries)
         return counts
 
-    def _store_entries(self, exported: Sequence[rows.HoldingRow]) -> None:
-        for address, group in groupby(exported, key=lambda row: (row.actor, row.agent, row.space, row.key)):
+    def _store_entries(self, exported: Sequence[rows.ExportedEntry]) -> None:
+        for key_id, group in groupby(exported, key=_key_id):
             of_key = list(group)
             first = of_key[0]
             key = EntryKey(
-                id=raw_entries.holding_id(*address),
+                id=key_id,
                 actor=first.actor,
                 agent=first.agent,
                 space=first.space,
@@ -103,12 +110,16 @@ class Transfer:
             self._entries.put_exported(key, [Entry(row.position, row.name, row.data) for row in of_key])
 
 
+def _key_id(row: rows.ExportedEntry) -> int:
+    return raw_entries.holding_id(row.actor, row.agent, row.space, row.key)
+
+
 def _estimated_bytes(row: rows.Row) -> int:
     match row:
-        case rows.MessageLine():
+        case rows.ExportedMessage():
             return _ROW_BYTES + len(row.text)
-        case rows.HoldingRow():
+        case rows.ExportedEntry():
             return _ROW_BYTES + len(row.data)
-        case rows.MemoryRow():
+        case rows.ExportedMemory():
             return _ROW_BYTES + _REVISION_BYTES * len(row.revisions)
     return _ROW_BYTES

@@ -70,9 +70,11 @@ def test_a_method_that_tells_of_the_whole_machine_is_refused_to_a_customer(memd)
 
 def test_a_method_open_to_a_customer_has_a_parameter_that_keeps_it_to_them():
     unbounded = methods(
-        lambda access, parameters: access.reach in (Reach.PROJECT, Reach.ACTOR)
-        and "actor" not in parameters
-        and Mark.MEMORY_ID not in parameters.get("id", ())
+        lambda access, parameters: (
+            access.reach in (Reach.PROJECT, Reach.ACTOR)
+            and "actor" not in parameters
+            and Mark.MEMORY_ID not in parameters.get("id", ())
+        )
     )
     # An offer's id is a secret, and the results of the other two are trimmed.
     assert sorted(unbounded) == ["projects.find", "recall.confirm", "records.actors"]
@@ -80,9 +82,11 @@ def test_a_method_open_to_a_customer_has_a_parameter_that_keeps_it_to_them():
 
 def test_a_method_open_to_one_project_has_a_parameter_that_keeps_it_there():
     unbounded = methods(
-        lambda access, parameters: access.reach is Reach.PROJECT
-        and not {"project", "space"} & parameters.keys()
-        and Mark.MEMORY_ID not in parameters.get("id", ())
+        lambda access, parameters: (
+            access.reach is Reach.PROJECT
+            and not {"project", "space"} & parameters.keys()
+            and Mark.MEMORY_ID not in parameters.get("id", ())
+        )
     )
     assert unbounded == []
 

@@ -33,7 +33,7 @@ class Store(InProcess):
 
     def toward(self, other):
         self.settle()
-        self.core.peers.replica.begin()
+        self.core.peers.replica.begin_run()
         exchange = self._exchanges.setdefault(other.name, Exchange(self.core.peers.replica, other.name))
         exchange.begin(f"id-{self.name} {self.name}", other.name)
         return exchange
@@ -60,13 +60,13 @@ def sync(one, two, turns=None, meanwhile=lambda: None):
     for number in range(turns) if turns else count():
         (speaker, own), (hearer, other) = sides[number % 2], sides[1 - number % 2]
         Store.acting = speaker
-        turn = msgspec.msgpack.decode(msgspec.msgpack.encode(own.speak()), type=Turn)
+        turn = msgspec.msgpack.decode(msgspec.msgpack.encode(own.next_turn()), type=Turn)
         if turn.batch:
             sent.append(turn.batch)
             meanwhile()
         Store.acting = hearer
-        other.hear(turn)
-        if other.is_level():
+        other.apply_turn(turn)
+        if other.is_in_sync():
             break
         assert number < 200, "they never come level"
     return sent

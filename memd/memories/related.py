@@ -1,0 +1,171 @@
+"""Find the memories that a revision repeats, replaces or is replaced by. Nothing is changed here.
+
+Every search stays within the revision's scope: its actor, and its project or else all projects. A statement's key is
+the same for all wordings of it. A suggestion is a memory that is only plausible, and waits for a person's review.
+"""
+
+from collections.abc import Collection
+
+from msgspec.structs import replace
+
+from memd.memories.compare import contrasts, is_same_point, replaces
+from memd.memories.memory import Memory
+from memd.memories.memory_set import MemorySet
+from memd.memories.parsing import ParsedStatement, parse_statement
+from memd.memories.statement import REPLACES
+from memd.model.memories import Revision
+
+_COMMON_TERM_MEMORIES = 40
+"""A term that more memories than this share says little about which of them is meant."""
+
+
+def parse_revision(revision: Revision) -> ParsedStatement:
+    """Return a revision's statement, parsed for comparing. The result is cached."""
+    return parse_statement(revision.text, revision.instead_of)
+
+
+def is_repeat(text: str, known: str) -> bool:
+    """Whether a text says what the *known* text says, in the same or other words."""
+    return parse_statement(text).key == parse_statement(known).key and not contrasts(text, known)
+
+
+def makes_untrue(new: Revision, old: Revision) -> bool:
+    """Whether the statement of *new*, if it was made later, makes that of *old* untrue."""
+    if "open_item" in (new.kind, old.kind):
+        # Two things to do can differ in a number alone, so one replaces another only if that is announced.
+        is_announced = new.kind == old.kind and new.change >= REPLACES
+        if not is_announced:
+            return False
+    return replaces(parse_revision(new), parse_revision(old), new.change)
+
+
+def find_related(memories: MemorySet, revision: Revision) -> list[Memory]:
+    """Return the memories that may be on the subject of a revision, the latest first.
+
+    Suggestions are left out: they neither replace nor are replaced.
+    """
+    found = _find_with_terms(memories, revision, _distinctive_terms(memories, revision))
+    return [memory for memory in found if not memory.is_suggestion]
+
+
+def find_with_same_key(memories: MemorySet, revision: Revision) -> list[Memory]:
+    """Return the memories that have, or once had, a statement with a revision's key. Suggestions are left out."""
+    found = _find_with_terms(memories, revision, [parse_revision(revision).key])
+    return [memory for memory in found if not memory.is_suggestion]
+
+
+def find_same_point(memories: MemorySet, revision: Revision) -> list[Memory]:
+    """Return the memories, in any state, whose shown text makes the same point as a revision."""
+    terms = [parse_revision(revision).key, *_distinctive_terms(memories, revision)]
+    found = _find_with_terms(memories, revision, terms)
+    return [memory for memory in found if is_same_point(revision.text, memory.current.text)]
+
+
+def find_suggestion(memories: MemorySet, revision: Revision) -> Memory | None:
+    """Return the suggestion, waiting or rejected, that makes the same point as a revision."""
+    for memory in find_same_point(memories, revision):
+        if memory.is_suggestion:
+            return memory
+    return None
+
+
+def find_existing(memories: MemorySet, written: Revision, hidden: Collection[int] = ()) -> Memory | None:
+    """Return the active memory in which a text that a person or an agent has *written* belongs, if any.
+
+    That memory has the very text already, or is one that the text updates and that no person wrote.
+
+    Args:
+        hidden: The ids of memories to pass over.
+    """
+    for memory in find_related(memories, written):
+        current = memory.current
+        if current.state != "active" or current.project != written.project or memory.id in hidden:
+            continue
+        if current.text == written.text or _may_update(written, current):
+            return memory
+    return None
+
+
+def find_duplicate(memories: MemorySet, memory: Memory) -> Memory | None:
+    """Return another memory that would be one with *memory*, had a single machine made both."""
+    for revision in memory.revisions.values():
+        for other in _find_with_terms(memories, revision, [parse_revision(revision).key]):
+            if other is not memory and _has_duplicate_revision(other, memory, revision):
+                return other
+    if memory.is_suggestion:
+        for other in find_same_point(memories, memory.current):
+            if other is not memory and other.is_suggestion:
+                return other
+    return None
+
+
+def is_known_text(memories: MemorySet, revision: Revision) -> bool:
+    """Whether a memory has, or once had, a revision's very text."""
+    for memory in find_with_same_key(memories, revision):
+        if any(known.text == revision.text for known in memory.revisions.values()):
+            return True
+    return False
+
+
+def is_overruled(memories: MemorySet, revision: Revision) -> bool:
+    """Whether a revision of one project is contradicted by a memory for all projects that is not only a program's."""
+    for memory in find_related(memories, replace(revision, project=None, confined=False)):
+        current = memory.current
+        holds_everywhere = current.state == "active" and current.project is None
+        if holds_everywhere and memory.is_typed(current) and makes_untrue(current, revision):
+            return True
+    return False
+
+
+def _may_update(written: Revision, current: Revision) -> bool:
+    if current.origin == "person":
+        return False
+    if written.origin == "agent" and current.pinned and not is_repeat(written.text, current.text):
+        return False
+    return parse_revision(current).key == parse_revision(written).key or makes_untrue(written, current)
+
+
+def _has_duplicate_revision(other: Memory, memory: Memory, revision: Revision) -> bool:
+    """Whether *other* has a revision that one machine would have put in the same memory as *memory*'s *revision*."""
+    for candidate in other.revisions.values():
+        if candidate.project != revision.project or not is_repeat(revision.text, candidate.text):
+            continue
+        if memory.said(revision) >= other.said(candidate):
+            would_join = _would_have_joined(memory, revision, earlier_memory=other, earlier=candidate)
+        else:
+            would_join = _would_have_joined(other, candidate, earlier_memory=memory, earlier=revision)
+        if would_join:
+            return True
+    return False
+
+
+def _would_have_joined(later_memory: Memory, later: Revision, *, earlier_memory: Memory, earlier: Revision) -> bool:
+    """Whether the *later* of two revisions that say the same would have gone to the memory of the *earlier*."""
+    if later.origin == "distilled":
+        repeats_shown_value = earlier.basis == earlier_memory.current.basis
+        return repeats_shown_value or later_memory.said(later) <= earlier_memory.time
+    are_shown = later == later_memory.current and earlier == earlier_memory.current
+    are_active = later.state == earlier.state == "active"
+    return are_shown and are_active and later.origin == "person" and later.text == earlier.text
+
+
+def _distinctive_terms(memories: MemorySet, revision: Revision) -> list[str]:
+    """Return a revision's lookup terms that few memories share, and those that name an attribute, such as a home."""
+    statement = parse_revision(revision)
+    return [
+        term
+        for term in statement.clues
+        if term in statement.slots
+        or len(memories.index.with_lookup_term(revision.actor, revision.project, term)) <= _COMMON_TERM_MEMORIES
+    ]
+
+
+def _find_with_terms(memories: MemorySet, revision: Revision, terms: list[str]) -> list[Memory]:
+    """Return the memories in a revision's scope that have any of the lookup terms, the latest first."""
+    listed: set[Memory] = set()
+    for term in terms:
+        listed |= memories.index.with_lookup_term(revision.actor, revision.project, term)
+    found = [memory for memory in listed if memory.revisions]  # The index still lists those that were removed.
+    if revision.confined:  # It counts in its project alone, and a memory that began there may have been moved out.
+        found = [memory for memory in found if memory.current.project == revision.project]
+    return sorted(found, key=lambda memory: (-memory.time, memory.id))
