@@ -1,4 +1,4 @@
-"""The file format of the second copy: frames that are each compressed and checked by themselves.
+"""The file format of memd's second copy of the store: frames that are each compressed and checked by themselves.
 
 A frame is the magic bytes, the payload's length and CRC-32, and the payload, which is MessagePack under zstd. Damage
 costs only the frames that it touches, since a reader goes on at the next magic bytes.
@@ -18,28 +18,32 @@ _PREFIX = struct.Struct(f"<{len(MAGIC)}sII")
 
 
 class Summary(Struct, tag=True):
-    """The first frame of a file."""
+    """The first frame of a file, which says what the file is a copy of."""
 
     store: str
     """The store's identity."""
     format: int
+    """The store's format: the number of migrations that it has had."""
     seq: int
-    """The store's last seq when the file was written."""
+    """The store's count of changes when the file was written."""
     time: int
+    """When the file was written."""
     fingerprint: str
-    """Of the rows in the file."""
+    """A hash of the rows in the file, which shows whether the store still has the same."""
     counts: dict[str, int] = {}
     """In the file of the small tables, how many rows each table of the whole store had."""
 
 
 class Rows(Struct, tag=True):
+    """A frame with some rows of one table."""
+
     table: str
     columns: list[str]
     rows: list[Any]
 
 
 class End(Struct, tag=True):
-    """The last frame of a file."""
+    """The last frame of a file, which shows that the file was not cut short."""
 
 
 Frame = Summary | Rows | End
@@ -47,17 +51,24 @@ _DECODER = msgspec.msgpack.Decoder(Frame)
 
 
 def encode(frame: Frame) -> bytes:
+    """Return a frame as it is written to a file."""
     payload = zstandard.compress(msgspec.msgpack.encode(frame))
     return _PREFIX.pack(MAGIC, len(payload), crc32(payload)) + payload
 
 
 def decode(payload: bytes) -> Frame:
+    """Return the frame that has this payload."""
     frame: Frame = _DECODER.decode(zstandard.decompress(payload))
     return frame
 
 
+def decode_all(raw: bytes) -> Iterator[Frame]:
+    """Yield each intact frame in the bytes of a file."""
+    return map(decode, payloads(raw))
+
+
 def payloads(raw: bytes) -> Iterator[bytes]:
-    """Yield the payload of each intact frame."""
+    """Yield the payload of each intact frame in the bytes of a file."""
     start = raw.find(MAGIC)
     while 0 <= start <= len(raw) - _PREFIX.size:
         _, length, checksum = _PREFIX.unpack_from(raw, start)
@@ -71,7 +82,7 @@ def payloads(raw: bytes) -> Iterator[bytes]:
 
 
 def is_intact(raw: bytes) -> bool:
-    """Whether a file is nothing but intact frames, up to its end frame."""
-    found = list(payloads(raw))
-    covered = sum(_PREFIX.size + len(payload) for payload in found)
-    return bool(found) and covered == len(raw) and isinstance(decode(found[-1]), End)
+    """Whether the bytes of a file are nothing but intact frames, of which the last is an end frame."""
+    intact = list(payloads(raw))
+    intact_bytes = sum(_PREFIX.size + len(payload) for payload in intact)
+    return bool(intact) and intact_bytes == len(raw) and isinstance(decode(intact[-1]), End)

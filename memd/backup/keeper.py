@@ -1,4 +1,8 @@
-"""The copies in memd's own folder: keep them up to date, and never replace one with something that holds less."""
+"""Look after the copies of the store in memd's own folder, and make and restore backups.
+
+There are two kinds of copy. The second copy follows the store unasked. A backup is one file, written by `memd backup`.
+Neither is ever replaced by something that holds less, and both are rewritten after a forget.
+"""
 
 import os
 import shutil
@@ -20,74 +24,84 @@ from memd.runtime.parts import WorkerPart
 from memd.runtime.signal import Signal
 from memd.runtime.worker import Worker
 from memd.store import feed, marks, recoveries, session_reads
-from memd.store.database import remove
+from memd.store.database_files import delete_database
 from memd.store.marks import Mark
 from memd.sync.local_store import LocalStore
 
-_FIRST_SECONDS, _EVERY_SECONDS = 5, 60
-_MOST_BEHIND_SECONDS = 240
-"""A first index goes before the copy for this long. Its transcripts are still there."""
-_CHECK_SECONDS = 86_400
+_FIRST_SECONDS = 5
+"""How long after the start the second copy is first updated, and how soon an update that was put off is tried again."""
+_EVERY_SECONDS = 60
+"""How often the second copy is updated."""
+_MAX_DELAY_SECONDS = 240
+"""How long an update is put off for a first index, whose transcripts are still there to be read again."""
+_CHECK_SECONDS = 24 * 3600
+"""How often the second copy is checked for damage."""
 
 
 class Backups(WorkerPart):
-    """`mirror` is the second copy, which follows the store unasked. `whole` is the last `memd backup`."""
+    """Keeps the second copy, `mirror`, up to date on a worker thread, and makes and restores backups on request.
+
+    *busy* tells whether a first index is under way.
+    """
 
     def __init__(self, store: LocalStore, repairer: Repairer, busy: Callable[[], bool]) -> None:
-        db = store.db
         self.worker = Worker("Writing the second copy", self._step)
-        self.mirror = Mirror(db)
-        self.whole = db.path.parent / "backups/memd.duckdb"
-        self._memories = self.whole.with_name("memories.duckdb")  # The only automatic copy of a format 1 store.
-        self._draft = db.path.with_name("draft.duckdb")
+        self.mirror = Mirror(store.db)
         self.restored = Signal()
         """Emitted after a restore or a recovery, which may have brought back pauses and watched S3 prefixes."""
-        self._db = db
+        self._db = store.db
         self._store = store
         self._repairer = repairer
-        self._busy = busy
-        self._whole_lock = threading.RLock()
-        self._due = time.monotonic() + _FIRST_SECONDS
-        self._check_at = self._due + _EVERY_SECONDS
-        with suppress(OSError):  # What a kill has left of a backup.
-            remove(self._draft)
-            for partial in self.whole.parent.glob("*.part"):
-                partial.unlink()
+        self._is_busy = busy
+        self._folder = self.mirror.folder.parent
+        self._own_backup = self._folder / "memd.duckdb"
+        """Where `memd backup` writes if it is given no file."""
+        self._format_1_copy = self._folder / "memories.duckdb"
+        """The only automatic copy that the first release made."""
+        self._draft = store.db.path.with_name("draft.duckdb")
+        self._backup_lock = threading.RLock()
+        self._next_update = time.monotonic() + _FIRST_SECONDS
+        self._next_check = self._next_update + _EVERY_SECONDS
+        self._delete_unfinished_backups()
 
     def make(self, target: Path | None) -> Path:
-        """Write a backup. Without a *target*, the last one is replaced."""
-        with self._whole_lock:
+        """Write a backup, and return its path. Raise Conflict if *target* exists.
+
+        Without a *target*, memd's own backup is replaced.
+        """
+        with self._backup_lock:
             if not target:
-                self._replace_whole()
-                return self.whole
+                self._replace_own_backup()
+                return self._own_backup
             if os.path.lexists(target):
                 raise Conflict(f"{target} exists already, and was left as it is.")
-            backup_file.write(self._db, self.mirror, self._draft, target)
+            backup_file.write(self._db, self.mirror, draft=self._draft, target=target)
             return target
 
     def restore(self, path: Path | None) -> Restored:
-        """Add what a backup holds to the store. Without a *path*, memd's own last backup or second copy is used."""
+        """Add what a backup holds to the store. Without a *path*, memd's own backup or else its second copy is used."""
         if not path:
-            own = [candidate for candidate in (self.whole, self.mirror.folder) if candidate.exists()]
-            if not own:
+            own_copies = [copy for copy in (self._own_backup, self.mirror.folder) if copy.exists()]
+            if not own_copies:
                 raise NotFound("memd has no backup of its own. Name the file: memd restore FILE")
-            path = own[0]
+            path = own_copies[0]
         _, messages_before = session_reads.counts(self._db)
         memories_before = self._store.repository.count(None)
         try:
             unreadable = restore(self._store, path, Route.BACKUP)
         finally:
             self.restored.emit()
-        _, messages = session_reads.counts(self._db)
+        _, messages_after = session_reads.counts(self._db)
+        memories_after = self._store.repository.count(None)
         return Restored(
             path=str(path),
-            messages=max(0, messages - messages_before),
-            memories=max(0, self._store.repository.count(None) - memories_before),
+            messages=max(0, messages_after - messages_before),
+            memories=max(0, memories_after - memories_before),
             unreadable=unreadable,
         )
 
     def copy_last_writes(self) -> None:
-        """Bring the second copy up to date for the last time, before the store is closed."""
+        """Bring the second copy up to date for the last time, before the store is closed. A failure is only logged."""
         try:
             self._repairer.retrying(self.mirror.finish)
         except Unavailable as error:
@@ -100,93 +114,107 @@ class Backups(WorkerPart):
 
     def wait(self) -> None:
         """Return once no copy that memd can rewrite holds anything that has been forgotten."""
-        last = self._last_erasure()
-        self.worker.wait_for(lambda: marks.load(self._db)[Mark.COPIED_SEQ] >= last)
-
-    def _out_of_reach(self) -> list[Path]:
-        """Return the stores in memd's folder that it cannot rewrite."""
-        own = {self.whole}
-        others = [
-            file
-            for file in self.whole.parent.glob("*.duckdb*")
-            if file not in own and file.suffix not in (".wal", ".part")
-        ]
-        return [*recovery.set_aside_files(self._db.path), *sorted(others)]
+        last_erasure = self._last_erasure_seq()
+        self.worker.wait_for(lambda: marks.load(self._db)[Mark.COPIED_SEQ] >= last_erasure)
 
     def unreached(self) -> str | None:
-        """Say which files may still hold what is forgotten, if there are any."""
-        removals = "; ".join(map(recovery.removal, self._out_of_reach()))
-        advice = f"Once you have restored what you need, delete it: {removals}"
-        return f"A damaged or foreign store that memd cannot rewrite may still hold it. {advice}" if removals else None
+        """Return a warning about the files that memd cannot rewrite after a forget, or None if there are none."""
+        files = [*recovery.set_aside_files(self._db.path), *self._foreign_backups()]
+        if not files:
+            return None
+        commands = "; ".join(recovery.removal(file) for file in files)
+        advice = f"Once you have restored what you need, delete it: {commands}"
+        return f"A damaged or foreign store that memd cannot rewrite may still hold it. {advice}"
 
     def take_in_others(self) -> None:
-        """Add the second copies of other stores, and to a new store or one that has lost rows, the backups too.
+        """Add to the store what the second copies of earlier stores in this folder hold.
 
-        One that cannot be added now stays, and the worker tries again.
+        A store that is new, or that lost rows in its last recovery, also gets what memd's own backups hold. A copy that
+        cannot be added now stays, and the worker tries again.
         """
-        latest = recoveries.load(self._db)[-1:]
-        has_lost = not self._db.found_format or any(not each.whole for each in latest)
-        files = [file for file in (self._memories, self.whole) if has_lost and os.path.exists(file)]
-        others = [*self._other_copies(), *files]
-        for path in others:
+        paths = self._other_second_copies()
+        past_recoveries = recoveries.load(self._db)
+        is_new = not self._db.found_format
+        if is_new or (past_recoveries and not past_recoveries[-1].whole):
+            paths += [file for file in (self._format_1_copy, self._own_backup) if os.path.exists(file)]
+        for path in paths:
             try:
-                self._take_in(path)
+                self._add_missing_rows(path)
             except Unavailable as error:
                 log_failure("Restoring one of memd's own copies", error)
-        if others:
+        if paths:
             self.restored.emit()
 
     def _step(self) -> float:
+        """Do what is due, and return the seconds until the next update."""
         now = time.monotonic()
-        if (last := self._last_erasure()) > marks.load(self._db)[Mark.COPIED_SEQ]:
+        last_erasure = self._last_erasure_seq()
+        if last_erasure > marks.load(self._db)[Mark.COPIED_SEQ]:
             self._rewrite_copies()
-            marks.save(self._db, Mark.COPIED_SEQ, last)
-        elif now >= self._due:
-            if self._busy() and now < self._due + _MOST_BEHIND_SECONDS:
+            marks.save(self._db, Mark.COPIED_SEQ, last_erasure)
+        elif now >= self._next_update:
+            if self._is_busy() and now < self._next_update + _MAX_DELAY_SECONDS:
                 return _FIRST_SECONDS
-            if now >= self._check_at:
+            if now >= self._next_check:
                 self.mirror.check()
-                self._check_at = now + _CHECK_SECONDS
+                self._next_check = now + _CHECK_SECONDS
             self.mirror.update(should_stop=lambda: self.worker.stopping)
-            self._due = time.monotonic() + _EVERY_SECONDS
-            self._retire_others()
-        return max(0, self._due - time.monotonic())
+            self._next_update = time.monotonic() + _EVERY_SECONDS
+            self._absorb_other_copies()
+        return max(0, self._next_update - time.monotonic())
 
-    def _last_erasure(self) -> int:
-        """Return the seq of the last tombstone, or of the last prompt that was replaced and has been purged."""
+    def _last_erasure_seq(self) -> int:
+        """Return the seq (a change's number) of the last forget, or of the last replaced prompt once it is purged."""
         values = marks.load(self._db)
-        replaced = values[Mark.REPLACED_SEQ] if values[Mark.PURGED_SEQ] >= values[Mark.REPLACED_SEQ] else 0
-        return max(feed.last_stone(self._db), replaced)
+        last_forget = feed.last_stone(self._db)
+        if values[Mark.PURGED_SEQ] < values[Mark.REPLACED_SEQ]:
+            return last_forget
+        return max(last_forget, values[Mark.REPLACED_SEQ])
 
     def _rewrite_copies(self) -> None:
         """Get what has been forgotten or redacted out of every copy."""
         self.mirror.update()
-        self._retire_others()
-        recovery.discard_recovered(self._db)
-        with self._whole_lock:
-            if self.whole.exists():
-                self._replace_whole()
+        self._absorb_other_copies()
+        recovery.delete_recovered_files(self._db)
+        with self._backup_lock:
+            if self._own_backup.exists():
+                self._replace_own_backup()
 
-    def _replace_whole(self) -> None:
-        if self.whole.exists():
-            self._take_in(self.whole)
-        backup_file.write(self._db, self.mirror, self._draft, self.whole)
+    def _replace_own_backup(self) -> None:
+        if self._own_backup.exists():
+            self._add_missing_rows(self._own_backup)
+        backup_file.write(self._db, self.mirror, draft=self._draft, target=self._own_backup)
 
-    def _retire_others(self) -> None:
-        """Delete the automatic copies besides this store's own, once that holds all of them."""
-        for path in [*self._other_copies(), *filter(os.path.exists, [self._memories])]:
-            self._take_in(path)
+    def _absorb_other_copies(self) -> None:
+        """Delete the automatic copies besides this store's own, once that holds all that they do."""
+        paths = self._other_second_copies()
+        if os.path.exists(self._format_1_copy):
+            paths.append(self._format_1_copy)
+        for path in paths:
+            self._add_missing_rows(path)
             self.mirror.update()
             if path.is_dir():
                 shutil.rmtree(path)
             else:
-                remove(path)
+                delete_database(path)
 
-    def _take_in(self, path: Path) -> None:
+    def _add_missing_rows(self, path: Path) -> None:
         """Add to the store whatever one of memd's own copies has and the store lacks."""
-        with self._whole_lock, suppress(Invalid):  # Nothing of it can be read.
+        with self._backup_lock, suppress(Invalid):  # Invalid means that nothing of the copy can be read.
             if path.is_dir() or not backup_file.is_covered_by(path, self._db):
                 restore(self._store, path, Route.OWN)
 
-    def _other_copies(self) -> list[Path]:
+    def _other_second_copies(self) -> list[Path]:
         return [folder for folder in mirror.folders(self._db.path.parent) if folder != self.mirror.folder]
+
+    def _foreign_backups(self) -> list[Path]:
+        """Return the stores in the folder of backups, other than memd's own backup."""
+        files = sorted(self._folder.glob("*.duckdb*"))
+        return [file for file in files if file != self._own_backup and file.suffix not in (".wal", ".part")]
+
+    def _delete_unfinished_backups(self) -> None:
+        """Delete what a kill has left of a backup."""
+        with suppress(OSError):
+            delete_database(self._draft)
+            for partial in self._folder.glob("*.part"):
+                partial.unlink()

@@ -1,4 +1,8 @@
-"""Put a store together from what can be read of its file, its log and a copy. Rows keep their keys and seqs."""
+"""Build a new store from what can be read of a store's file, its write-ahead log and a second copy.
+
+The file and the copy are states of the store: each shows it at one moment. Rows keep their keys and their seqs, the
+rising numbers that tell which of two changes is later. A format is the number of migrations that a store has had.
+"""
 
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,191 +13,248 @@ from pathlib import Path
 
 import duckdb
 
-from memd.backup.parts import FilePart, FramePart, Part, format_of_log, logged_rows
+from memd.backup.formats import format_of_log
+from memd.backup.logged_rows import read_logged_rows
+from memd.backup.store_states import FileState, FrameState, StoreState
 from memd.errors import Unavailable
 from memd.forget.forgetter import Forgetter
 from memd.memories.repository import MemoryRepository
 from memd.store import feed, repair, tables, wal
-from memd.store.database import Counters, Database, NewerFormat, Sql, log_of, summary
+from memd.store.connection import error_summary
+from memd.store.counters import Counters
+from memd.store.database import Database
+from memd.store.database_files import log_path
 from memd.store.migrations import MIGRATIONS
+from memd.store.queries import Sql
+from memd.store.schema import REBUILDABLE, STAMPED, TABLES
 from memd.store.tables import Batch
+from memd.store.upgrade import NewerFormat
 
-SCRATCH = "restoring"
-_KEYS = {**tables.STAMPED, "holdings": ("id",)}
-"""The tables whose rows can be gathered from several parts. Any other comes from one."""
+SCRATCH_FOLDER = "restoring"
+"""The folder, beside the store's file, in which new stores are built."""
+_GATHERED_TABLES = [name for name, table in TABLES.items() if table.row_key]
+"""The tables whose rows can be gathered from several states. Any other table comes whole from one state."""
+_NO_LIMIT = 2**62
 
 
 @dataclass
 class Rebuilt:
+    """A new store, and how much of the old one it lacks."""
+
     path: Path
-    """The new store, in the scratch folder."""
+    """The new store's file, in the scratch folder."""
     found_any: bool = False
-    """Whether any part could be read at all."""
+    """Whether anything could be read at all."""
     has_last_write: bool = False
-    """Whether a part is known to reach the store's last write."""
+    """Whether the file or the copy is known to reach the store's last write."""
     lost_rows: int = 0
     bad_log_records: int = 0
     copy_time: int | None = None
-    """When the copy was made, if it was needed."""
-    seqs: list[int] = field(default_factory=list)
-    """How far each part had got that gave rows."""
+    """When the second copy was made, if it was needed."""
+    source_seqs: list[int] = field(default_factory=list)
+    """The seq of each state that was read."""
 
     @property
-    def whole(self) -> bool:
+    def is_whole(self) -> bool:
+        """Whether it is certain that nothing was lost."""
         return self.has_last_write and not self.lost_rows and not self.bad_log_records
 
 
 @contextmanager
-def scratch_folder(data: Path) -> Iterator[Path]:
-    """Yield an empty folder on the store's disk."""
+def scratch_folder(data_folder: Path) -> Iterator[Path]:
+    """Yield an empty folder on the store's disk, and delete it afterwards. Raise Unavailable if none can be made."""
+    parent = data_folder / SCRATCH_FOLDER
     try:
-        (data / SCRATCH).mkdir(exist_ok=True)
-        folder = tempfile.TemporaryDirectory(dir=data / SCRATCH)
+        parent.mkdir(exist_ok=True)
+        folder = tempfile.TemporaryDirectory(dir=parent)
     except OSError as error:
-        raise Unavailable(f"Could not make a folder in {data}: {error.strerror}.") from None
+        raise Unavailable(f"Could not make a folder in {data_folder}: {error.strerror}.") from None
     with folder as name:
         yield Path(name)
 
 
 def rebuild(
-    scratch: Path, file: Path | None, log: bytes, copies: Sequence[FramePart], least: Counters | None = None
+    scratch: Path,
+    *,
+    file: Path | None = None,
+    log: bytes = b"",
+    copies: Sequence[FrameState] = (),
+    min_counters: Counters | None = None,
 ) -> Rebuilt:
-    """Make a new store of today's format. *file* must lie in *scratch*, without its log.
+    """Make a new store of the current format in *scratch*. Raise NewerFormat, or Unavailable for other failures.
 
-    The first of *copies* that is of the same store is used. The new counters are at *least* these, so that running
-    indexes see no number twice.
+    Args:
+        file: The store's file. It must lie in *scratch*, without its log.
+        log: The bytes of that file's write-ahead log.
+        copies: Second copies, of which the first that is of the same store is used.
+        min_counters: The counters of a store that is in use. The new ones are no lower, so that running indexes see no
+            number twice.
     """
     result = Rebuilt(scratch / "rebuilt.duckdb")
-    records = wal.read(log)
-    result.bad_log_records = records.bad_places
+    parsed_log = wal.read(log)
     try:
         with ExitStack() as stack:
-            stored = _open_file(file, records, result) if file else None
+            stored, refuses_log = _open_file(file, parsed_log) if file else (None, False)
             if stored:
                 stack.callback(stored.close)
-            copy = next((each for each in copies if not stored or _is_copy_of(each, stored)), None)
-            parts = _newest_first(stored, copy)
-            result.found_any = bool(parts)
-            result.has_last_write = bool(stored and parts[0] is stored) or bool(copy and copy.final)
-            if least and parts and parts[0].seq < least.seq:
-                result.has_last_write = False
+            result.bad_log_records = parsed_log.bad_places
+            if refuses_log:  # Only the log's inserts can be had.
+                result.bad_log_records += 1
+            copy = _matching_copy(copies, stored)
+            states = _newest_first(stored, copy)
+            result.has_last_write = _has_last_write(states, copy, min_counters)
+
             # Beside a store that has none of the copies, a log that it refuses is that of the store which it replaced.
-            is_foreign = stored and copies and not copy and result.bad_log_records > records.bad_places
-            log_format = format_of_log(records.widths) if records.widths and not is_foreign else None
-            result.found_any |= bool(log_format)
-            format = max((part.format for part in parts), default=log_format or len(MIGRATIONS))
+            is_foreign_log = refuses_log and bool(copies) and not copy
+            log_format = None
+            if parsed_log.column_counts and not is_foreign_log:
+                log_format = format_of_log(parsed_log.column_counts)
+            result.found_any = bool(states or log_format)
+            format = max((state.format for state in states), default=log_format or len(MIGRATIONS))
             if format > len(MIGRATIONS):
                 raise NewerFormat(file or scratch, format)
-            # Where a block is lost, its rows may also be in the log.
-            after = min((part.seq for part in parts), default=0)
-            logged = logged_rows(records.inserts, min(log_format, format), after, scratch) if log_format else {}
+            logged = {}
+            if log_format:
+                # Where a block is lost, its rows may also be in the log. So the log is read from the oldest state on.
+                after = min((state.seq for state in states), default=0)
+                logged = read_logged_rows(
+                    parsed_log.inserts, format=min(log_format, format), after=after, scratch=scratch
+                )
             with closing(Database(result.path, MIGRATIONS[:format])) as db, db.read() as sql:
-                _fill(sql, parts, logged, result)
+                _Filler(sql, states, result).fill(logged)
                 sql.execute(f"UPDATE counters SET format = {format:d}")
-        with closing(Database(result.path)) as db:
-            _mend(db, result, least)
+        with closing(Database(result.path)) as db:  # Opening it runs the remaining migrations.
+            _make_consistent(db, result, min_counters)
     except duckdb.Error as error:
-        raise Unavailable(f"Could not put the store together again: {summary(error)}") from error
+        raise Unavailable(f"Could not put the store together again: {error_summary(error)}") from error
     return result
 
 
-def _open_file(file: Path, records: wal.Log, result: Rebuilt) -> FilePart | None:
-    """Open the file with the intact start of its log, or failing that without."""
-    if records.intact_start:
-        log_of(file).write_bytes(records.intact_start)
-        if part := FilePart.open(file):
-            return part
-        log_of(file).unlink()
-    part = FilePart.open(file)
-    if part and records.intact_start:  # Only the log's inserts can be had.
-        result.bad_log_records += 1
-    return part
+def _open_file(file: Path, log: wal.Log) -> tuple[FileState | None, bool]:
+    """Open the file with the intact start of its log, or else without. Also return whether it refused the log."""
+    if not log.intact_start:
+        return FileState.open(file), False
+    log_path(file).write_bytes(log.intact_start)
+    if stored := FileState.open(file):
+        return stored, False
+    log_path(file).unlink()
+    stored = FileState.open(file)
+    return stored, stored is not None
 
 
-def _is_copy_of(copy: FramePart, stored: FilePart) -> bool:
-    """A store of an older format than its copy was put back for an older release, and has gone its own way since."""
-    return stored.identity in (None, copy.identity) and copy.format <= stored.format
+def _matching_copy(copies: Sequence[FrameState], stored: FileState | None) -> FrameState | None:
+    """Return the first copy that is of the same store as the file. Without a file, any copy is."""
+    for copy in copies:
+        # A store of an older format than its copy was put back for an older release, and has gone its own way since.
+        if not stored or (stored.identity in (None, copy.identity) and copy.format <= stored.format):
+            return copy
+    return None
 
 
-def _newest_first(stored: FilePart | None, copy: FramePart | None) -> list[Part]:
-    parts: list[Part] = [part for part in (stored, copy) if part]
-    return sorted(parts, key=lambda part: -part.seq)
+def _newest_first(stored: FileState | None, copy: FrameState | None) -> list[StoreState]:
+    states: list[StoreState] = [state for state in (stored, copy) if state]
+    return sorted(states, key=lambda state: -state.seq)
 
 
-def _fill(sql: Sql, parts: Sequence[Part], logged: dict[str, Batch], result: Rebuilt) -> None:
-    for table in _KEYS:
-        _gather(sql, table, parts, logged.get(table), result)
-    for table in set(tables.unstamped(sql)) - _KEYS.keys():
-        if not any(_take_whole(sql, table, part) for part in parts):
-            result.lost_rows += max((part.count(table) or 0 for part in parts), default=0)
-    if result.whole:  # Otherwise the transcripts are read again, and the peers start over.
-        for table in tables.REBUILDABLE:
-            _take_whole(sql, table, parts[0])
-
-
-def _gather(sql: Sql, table: str, parts: Sequence[Part], logged: Batch | None, result: Rebuilt) -> None:
-    """Take each row from the latest place that has it, and go no further back than a part that has the whole table."""
-    taken: set[object] = set()
-    if logged and not parts:
-        _add(sql, [logged], taken)
-    elif logged and table in tables.STAMPED:
-        seq = logged.columns.index("seq")
-        later = [each for each in logged.rows if each[seq] > parts[0].seq]
-        _add(sql, [logged._replace(rows=later)], taken)
-    for number, part in enumerate(parts):
-        read = _add(sql, part.batches(table), taken)
-        result.seqs.append(part.seq)
-        if isinstance(part, FramePart):
-            result.copy_time = part.time
-        is_whole = read == part.count(table)
-        if logged and number == 0 and (not is_whole or (table == "holdings" and not result.whole)):
-            _add(sql, [logged], taken)
-        if is_whole:
-            break
-    expected = next((count for part in parts if (count := part.count(table)) is not None), None)
-    if expected is None:
-        result.has_last_write = False
-    else:
-        result.lost_rows += max(0, expected - len(taken))
-
-
-def _add(sql: Sql, batches: Iterable[Batch], taken: set[object]) -> int:
-    """Insert the rows that have not been *taken* yet, and return how many there were in all."""
-    read = 0
-    for batch in batches:
-        key_of = itemgetter(*map(batch.columns.index, _KEYS[batch.table]))
-        new = []
-        for each in batch.rows:
-            if (key := key_of(each)) not in taken:
-                taken.add(key)
-                new.append(each)
-        if new:
-            tables.insert_batch(sql, batch._replace(rows=new))
-        read += len(batch.rows)
-    return read
-
-
-def _take_whole(sql: Sql, table: str, part: Part) -> bool:
-    """Replace a table's rows with a part's, if all of those can be read."""
-    batches = list(part.batches(table))
-    if sum(len(batch.rows) for batch in batches) != part.count(table):
+def _has_last_write(states: Sequence[StoreState], copy: FrameState | None, min_counters: Counters | None) -> bool:
+    if not states or (min_counters and states[0].seq < min_counters.seq):
         return False
-    sql.execute(f"DELETE FROM {table}")
-    for batch in batches:
-        tables.insert_batch(sql, batch)
-    return True
+    return isinstance(states[0], FileState) or bool(copy and copy.is_final)
 
 
-def _mend(db: Database, result: Rebuilt, least: Counters | None) -> None:
-    """Make rows of different moments agree. An older part may have brought back something that was forgotten since."""
-    repair.raise_counters(db, least)
+class _Filler:
+    """Fills an empty store from *states*, the newest first, and records in *result* what is missing."""
+
+    def __init__(self, sql: Sql, states: Sequence[StoreState], result: Rebuilt) -> None:
+        self._sql = sql
+        self._states = states
+        self._result = result
+
+    def fill(self, logged: dict[str, Batch]) -> None:
+        """Fill every table. *logged* has the rows of the write-ahead log, by table."""
+        for table in _GATHERED_TABLES:
+            self._gather(table, logged.get(table))
+        for table in set(tables.small_tables(self._sql)).difference(_GATHERED_TABLES):
+            if not any(self._take_whole_table(table, state) for state in self._states):
+                self._result.lost_rows += max((state.count(table) or 0 for state in self._states), default=0)
+        if self._result.is_whole:  # Otherwise the transcripts are read again, and the peers start over.
+            for table in REBUILDABLE:
+                self._take_whole_table(table, self._states[0])
+
+    def _gather(self, table: str, logged: Batch | None) -> None:
+        """Take each row from the latest place that has it. Go no further back than a state with the whole table."""
+        taken: set[object] = set()
+        if logged:
+            self._add_new_rows(self._newer_than_states(logged), taken)
+        for state in self._states:
+            rows_read = self._add_new_rows(state.batches(table), taken)
+            self._result.source_seqs.append(state.seq)
+            if isinstance(state, FrameState):
+                self._result.copy_time = state.time
+            has_whole_table = rows_read == state.count(table)
+            # Logged rows without a seq may or may not be newer than the state, so they are added only after a loss.
+            may_lack_logged = table not in STAMPED and not self._result.is_whole
+            if logged and state is self._states[0] and (not has_whole_table or may_lack_logged):
+                self._add_new_rows([logged], taken)
+            if has_whole_table:
+                break
+        self._count_losses(table, rows_taken=len(taken))
+
+    def _newer_than_states(self, logged: Batch) -> list[Batch]:
+        """Return those of the logged rows that are known to be newer than every state."""
+        if not self._states:
+            return [logged]
+        if logged.table not in STAMPED:
+            return []
+        seq_column = logged.columns.index("seq")
+        return [logged._replace(rows=[row for row in logged.rows if row[seq_column] > self._states[0].seq])]
+
+    def _add_new_rows(self, batches: Iterable[Batch], taken: set[object]) -> int:
+        """Insert the rows whose keys are not in *taken*, and add their keys. Return how many rows there were in all."""
+        rows_read = 0
+        for batch in batches:
+            key_of = itemgetter(*(batch.columns.index(column) for column in TABLES[batch.table].row_key))
+            new_rows = []
+            for row in batch.rows:
+                key = key_of(row)
+                if key not in taken:
+                    taken.add(key)
+                    new_rows.append(row)
+            if new_rows:
+                tables.insert_batch(self._sql, batch._replace(rows=new_rows))
+            rows_read += len(batch.rows)
+        return rows_read
+
+    def _count_losses(self, table: str, rows_taken: int) -> None:
+        for state in self._states:
+            expected = state.count(table)
+            if expected is not None:
+                self._result.lost_rows += max(0, expected - rows_taken)
+                return
+        self._result.has_last_write = False  # Nothing says how many rows there were.
+
+    def _take_whole_table(self, table: str, state: StoreState) -> bool:
+        """Replace a table's rows with those of a state, if all of those can be read. Return whether they could."""
+        batches = list(state.batches(table))
+        if sum(len(batch.rows) for batch in batches) != state.count(table):
+            return False
+        self._sql.execute(f"DELETE FROM {table}")
+        for batch in batches:
+            tables.insert_batch(self._sql, batch)
+        return True
+
+
+def _make_consistent(db: Database, result: Rebuilt, min_counters: Counters | None) -> None:
+    """Make rows of different moments agree. An older state may have brought back something that was forgotten since."""
+    repair.raise_counters(db, min_counters)
     repair.drop_forgotten_strays(db)
-    if not result.whole:
-        repair.tie_loose_ends(db)
-    later = [stone for _, stone in feed.stones(db, min(result.seqs, default=0), limit=2**62)]
+    if not result.is_whole:
+        repair.fix_broken_references(db)
+    oldest_seq = min(result.source_seqs, default=0)
+    later_tombstones = [tombstone for _, tombstone in feed.stones(db, oldest_seq, limit=_NO_LIMIT)]
     repository = MemoryRepository(db)
-    if later:
+    if later_tombstones:
         forgetter = Forgetter(db, repository)
-        forgetter.retract_citations(later)
-        forgetter.erase(later, from_other_store=True)
-    repair.drop_deleted_entries(db, after=min(result.seqs, default=0))
+        forgetter.retract_citations(later_tombstones)
+        forgetter.erase(later_tombstones, from_other_store=True)
+    repair.drop_deleted_entries(db, after=oldest_seq)

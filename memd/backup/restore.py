@@ -1,4 +1,8 @@
-"""Add what a backup holds to the store. It is a one-way sync: nothing is lost, and nothing forgotten returns."""
+"""Add what a backup holds to the live store.
+
+A restore is a one-way sync from the backup, which plays the peer. So nothing in the live store is lost, and nothing
+returns that either store has a tombstone for, the record of something forgotten.
+"""
 
 import shutil
 from collections.abc import Iterable
@@ -6,16 +10,18 @@ from contextlib import closing
 from pathlib import Path
 
 from memd.backup import backup_file
-from memd.backup.parts import FramePart
 from memd.backup.rebuild import Rebuilt, rebuild, scratch_folder
+from memd.backup.store_states import FrameState
 from memd.errors import Invalid, NotFound, Unavailable
 from memd.forget.forgetter import Forgetter
 from memd.ingest.intake import Route
 from memd.memories.repository import MemoryRepository
 from memd.runtime.config import Config
 from memd.store import feed, pause_times, s3_objects, session_reads, tombstones, watched_folders
-from memd.store.database import Database, NewerFormat, read_log
+from memd.store.database import Database
+from memd.store.database_files import read_log
 from memd.store.feed import FeedPosition, ProjectFingerprint
+from memd.store.upgrade import NewerFormat
 from memd.sync.local_store import LocalStore
 from memd.sync.privacy import Privacy
 from memd.sync.projects import Projects
@@ -23,10 +29,34 @@ from memd.sync.receiving import Receiver
 from memd.sync.receiving_tombstones import TombstoneReceiver
 from memd.sync.sending import Sender
 
-_HERE = "here"
+_THIS_MACHINE = "here"
+"""The id and the name of the machine, for both ends of the sync. So the backup's own sessions stay this machine's."""
 
 
-class _SameNames(Projects):
+def restore(live: LocalStore, path: Path, route: Route) -> int:
+    """Add the rows at *path* to the live store. Return how many rows and log records could not be read.
+
+    *path* is a backup, a store's file or the folder of a second copy. *route* decides which of the settings apply to
+    its rows. Tokens are not brought back, as they may have been revoked.
+
+    Raise NotFound if *path* is missing, Invalid if nothing in it can be read, and Unavailable for other failures.
+    """
+    with scratch_folder(live.db.path.parent) as scratch:
+        rebuilt = _rebuild_backup(path, scratch)
+        with closing(Database(rebuilt.path)) as db:
+            _add_pauses(db, live.db)
+            _add_watched_places(db, live.db)
+            repository = MemoryRepository(db)
+            _sync_to_live_store(_Endpoint(db, repository, Forgetter(db, repository)), live, route)
+            with db.read() as sql:
+                unconfirmed = tombstones.load_unconfirmed(sql)  # An import left these, and sync does not send them.
+            live.forgetter.keep_unconfirmed(unconfirmed)
+    return rebuilt.lost_rows + rebuilt.bad_log_records
+
+
+class _UnchangedProjects(Projects):
+    """Matches projects by name alone. Peers have their own names for a project, but a backup has this machine's."""
+
     def notice(self, names: Iterable[str] | None = None) -> None:
         pass
 
@@ -37,36 +67,20 @@ class _SameNames(Projects):
         return [id]
 
 
-def restore(live: LocalStore, path: Path, route: Route) -> int:
-    """Add a backup, a store or the folder of a second copy. Return how many rows and log records could not be read.
-
-    Tokens are not brought back, as they may have been revoked.
-    """
-    with scratch_folder(live.db.path.parent) as scratch:
-        rebuilt = _rebuilt(path, scratch)
-        with closing(Database(rebuilt.path)) as db:
-            _add_settings(db, live.db)
-            backup = _Side(db, MemoryRepository(db))
-            _pass_everything(backup, live, route)
-            with db.read() as sql:
-                unconfirmed = tombstones.unconfirmed(sql)
-            live.forgetter.keep_unconfirmed(unconfirmed)
-    return rebuilt.lost_rows + rebuilt.bad_log_records
-
-
-class _Side:
+class _Endpoint:
     """One of the two stores of a restore: the live store, or the backup in a scratch file."""
 
-    def __init__(self, db: Database, repository: MemoryRepository, forgetter: Forgetter | None = None) -> None:
+    def __init__(self, db: Database, repository: MemoryRepository, forgetter: Forgetter) -> None:
         self.db = db
-        self.forgetter = forgetter or Forgetter(db, repository)
-        self.projects = _SameNames(db, repository, self.forgetter, "/")
-        privacy = Privacy(db, Config())
+        self.forgetter = forgetter
+        self.projects = _UnchangedProjects(db, repository, forgetter, "/")
+        nothing_private = Privacy(db, Config())
+        machine = f"{_THIS_MACHINE} {_THIS_MACHINE}"
         self.sender = Sender(
-            db, repository, self.projects, privacy, f"{_HERE} {_HERE}", lambda _: False, memories_only=False
+            db, repository, self.projects, nothing_private, machine, lambda _seq: False, memories_only=False
         )
 
-    def send_tombstones(self, target: "_Side") -> None:
+    def send_tombstones(self, target: "_Endpoint") -> None:
         """Apply all of this store's tombstones to the other store."""
         position = FeedPosition()
         while position.stones < feed.last_stone(self.db):
@@ -77,48 +91,60 @@ class _Side:
             position = batch.position
 
 
-def _pass_everything(backup: _Side, store: LocalStore, route: Route) -> None:
+def _sync_to_live_store(backup: _Endpoint, store: LocalStore, route: Route) -> None:
     """Send the backup's tombstones to the live store, and then its rows, without those that the live store forgot."""
-    live = _Side(store.db, store.repository, store.forgetter)
+    live = _Endpoint(store.db, store.repository, store.forgetter)
     backup.send_tombstones(live)
-    receiver = Receiver(store, live.projects, route, _HERE)
+    receiver = Receiver(store, live.projects, route, _THIS_MACHINE)
     position = FeedPosition()
-    applied_seq = -1
+    last_applied_tombstone = None
     while position.rows < backup.db.seq:
         with live.db.write_lock():
-            if applied_seq != feed.last_stone(live.db):  # Something can be forgotten between two batches.
-                applied_seq = feed.last_stone(live.db)
+            last_tombstone = feed.last_stone(live.db)
+            if last_tombstone != last_applied_tombstone:  # Something can be forgotten between two batches.
+                last_applied_tombstone = last_tombstone
                 live.send_tombstones(backup)
             batch = backup.sender.rows(position)
-            receiver.rows(batch, _HERE)
+            receiver.rows(batch, _THIS_MACHINE)
         position = batch.position
 
 
-def _add_settings(source: Database, target: Database) -> None:
-    (spans, unheard), (own_spans, own_unheard) = pause_times.pauses(source), pause_times.pauses(target)
-    pause_times.add_pauses(target, [each for each in spans if each[0] not in dict(own_spans)])
-    pause_times.add_unheard(target, unheard - own_unheard)
-    own_id_actors = watched_folders.id_actors(target)
-    for path, name in watched_folders.id_actors(source).items():
-        if path not in own_id_actors and not session_reads.sessions_under(target, path):
-            watched_folders.set_id_actor(target, path, name)
-    if not watched_folders.added_sources(target) and not s3_objects.buckets(target):
-        for path, actor in watched_folders.added_sources(source).items():
-            watched_folders.set_source(target, path, actor)
-        for url, bucket in s3_objects.buckets(source).items():
-            s3_objects.set_bucket(target, url, bucket)
+def _add_pauses(backup: Database, live: Database) -> None:
+    """Add the backup's record of pauses, so that what was said during them stays out."""
+    backup_pauses, backup_ids = pause_times.pauses(backup)
+    live_pauses, live_ids = pause_times.pauses(live)
+    known_starts = {began for began, _ in live_pauses}
+    pause_times.add_pauses(live, [(began, ended) for began, ended in backup_pauses if began not in known_starts])
+    pause_times.add_unheard(live, backup_ids - live_ids)
 
 
-def _rebuilt(path: Path, scratch: Path) -> Rebuilt:
+def _add_watched_places(backup: Database, live: Database) -> None:
+    """Watch the backup's folders and S3 prefixes, if the live store watches none."""
+    # The name in the ids of a folder's sessions must be the backup's, or reading the folder would store them twice.
+    live_id_actors = watched_folders.id_actors(live)
+    for path, name in watched_folders.id_actors(backup).items():
+        if path not in live_id_actors and not session_reads.sessions_under(live, path):
+            watched_folders.set_id_actor(live, path, name)
+    if watched_folders.added_sources(live) or s3_objects.buckets(live):
+        return
+    for path, actor in watched_folders.added_sources(backup).items():
+        watched_folders.set_source(live, path, actor)
+    for url, bucket in s3_objects.buckets(backup).items():
+        s3_objects.set_bucket(live, url, bucket)
+
+
+def _rebuild_backup(path: Path, scratch: Path) -> Rebuilt:
     """Make a store of what can be read of *path*, which is left alone, since opening a store can write to it."""
     if not path.exists():
         raise NotFound(f"There is no file {path}")
     try:
         if path.is_dir():
-            rebuilt = rebuild(scratch, None, b"", list(filter(None, [FramePart.of_folder(path)])))
+            copy = FrameState.open_folder(path)
+            rebuilt = rebuild(scratch, copies=[copy] if copy else [])
         else:
-            given = shutil.copyfile(path, scratch / "given.duckdb")
-            rebuilt = rebuild(scratch, given, read_log(path), backup_file.copies_in(path))
+            file = shutil.copyfile(path, scratch / "given.duckdb")
+            copy = backup_file.read_frames(path)
+            rebuilt = rebuild(scratch, file=file, log=read_log(path), copies=[copy] if copy else [])
     except OSError as error:
         raise Unavailable(f"Could not read {path} into {scratch}: {error.strerror}.") from None
     except NewerFormat as error:

@@ -1,1 +1,1 @@
-"""The check-up. It only reads, and works with or without the daemon."""
+"""The checks of `memd doctor`. They only read, and work with or without the daemon."""

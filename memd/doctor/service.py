@@ -1,4 +1,4 @@
-"""The check-up as the running daemon does it, with its open store."""
+"""Run the checks of `memd doctor` inside the daemon, which has the store open and can repair it first."""
 
 from contextlib import suppress
 
@@ -24,5 +24,5 @@ class Doctor:
             self._repairer.check_now()
 
     def examine(self, status: Status) -> list[Finding]:
-        """Return the result of every check."""
+        """Run every check, and return the results. *status* is the daemon's own."""
         return checks.examine(self._paths, self._db, status)

@@ -1,1 +1,1 @@
-"""The rows that are written to the store, and their ids."""
+"""The records that are written to the store, and the formulas for their ids."""

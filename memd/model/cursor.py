@@ -1,46 +1,57 @@
-"""How far a transcript has been read."""
+"""The cursor: memd's bookmark in one transcript file, from which the next reading of that file resumes."""
 
 from msgspec import Struct
 
 
 class Cursor(Struct, omit_defaults=True):
-    """How far a file has been read, and what came of it. It holds none of the file's text."""
+    """How far a file has been read, and what came of reading it. A cursor holds none of the file's text.
+
+    A source is the plugin that reads one agent's files. Cursors are stored under these field names.
+    """
 
     basis: str
-    """The reader and actor that it holds for. With others, the file is read again."""
+    """Names the version of the reader and the actor that the file was read with. If they change, it is read again."""
     signature: tuple[int, int, int, int] = (0, 0, 0, 0)
     """The file's inode, size, mtime and ctime when it was last read. A database's `-wal` file counts too."""
     offset: int = 0
+    """The number of bytes that have been read."""
     lines: int = 0
+    """The number of lines that have been read."""
     fingerprint: int = 0
-    """Of the file's start and the bytes before the offset."""
+    """A hash of the file's start and of the bytes before the offset, which shows whether the file was rewritten."""
     more: bool = False
-    """The last pass stopped before the end."""
+    """Whether the last reading stopped before the end of the file."""
     state: bytes = b"{}"
-    """The source's own, as JSON."""
+    """What the source wants to remember between readings, as JSON."""
     own_calls: list[str] = []
-    """The latest calls to memd itself, whose results are not stored."""
+    """The ids of the agent's latest calls to memd's own tools, whose results are not stored."""
     time: int | None = None
+    """The last time that the file gave, for records that have none of their own."""
     agent: str = ""
+    """The name of the agent that wrote the file."""
     records: int = 0
+    """How many records have been read."""
     messages: int = 0
+    """How many messages those records gave."""
     unknown: int = 0
+    """How many records were of a type that the source does not know."""
     skipped: int = 0
+    """How many records could not be read."""
     reason: str = ""
     """Why the first skipped record was skipped."""
     failure: str = ""
     """Why the file as a whole was not read."""
     excluded: int = 0
-    """If the settings kept some of it out, their fingerprint."""
+    """The fingerprint of the `[exclude]` settings, if they kept some of the file out. Otherwise 0."""
     folder_hash: str = ""
-    """The SHA-256 of a working directory that is not known yet."""
+    """The SHA-256 of the session's working directory, while only that hash is known."""
     unplaced: bool = False
-    """It was kept out only because its folder is not known."""
+    """Whether the file was kept out only because its working directory is not known."""
     turn_folders: list[str] = []
     """The folders that the agent has been in since the last prompt, the present one last."""
     folders: list[str] = []
     """All the folders that the agent has been in."""
     database: bool = False
-    """The state holds however the file changes, as long as it is the same file."""
+    """Whether the file is a database: `state` then stays valid however the file changes, until it is replaced."""
     may_be_empty: bool = False
-    """The source expects no message of it."""
+    """Whether the source expects no message in this file, so that finding none is no problem."""

@@ -1,8 +1,12 @@
-"""The ids of sessions and messages. Stored data holds them, so their formulas never change."""
+"""The ids of sessions and messages: hashes that every machine computes alike for the same thing.
+
+A native id is the id that the agent itself gave. Stored data holds the ids, so these formulas never change.
+"""
 
 from hashlib import blake2b
 
 _BLANK_HASH = blake2b(digest_size=8)
+_UUID_CHARS = 36
 
 
 def make_id(*parts: str) -> int:
@@ -14,19 +18,23 @@ def make_id(*parts: str) -> int:
 
 
 def show_id(number: int) -> str:
+    """Return an id as users see it: 16 hex digits."""
     return f"{number:016x}"
 
 
 def is_uuid(text: str) -> bool:
     """Whether *text* starts with a UUID, and so names one thing wherever it turns up."""
-    return len(text) >= 36 and text[8] == text[13] == text[18] == text[23] == "-"
+    return len(text) >= _UUID_CHARS and text[8] == text[13] == text[18] == text[23] == "-"
 
 
 def session_id(agent: str, actor: str, native_id: str, scope: str = "") -> int:
-    """*scope* tells apart sessions whose native ids can collide."""
+    """Return a session's id. *scope* tells apart sessions whose native ids can collide."""
     return make_id("session", agent, actor, scope, native_id)
 
 
 def message_id(actor: str, session: int, native_id: str) -> int:
-    """A UUID gives the same id in every session, so that a fork shares its parent's messages."""
+    """Return the id of a message in the session whose id is *session*.
+
+    A native id that is a UUID gives the same id in every session, so that a fork shares its parent's messages.
+    """
     return make_id("message", actor, "" if is_uuid(native_id) else str(session), native_id)

@@ -1,23 +1,35 @@
-"""A memory's revisions, and the messages that they cite."""
+"""A memory's revisions, and their citations of the messages that they come from.
+
+A memory is a chain of revisions. A revision that no other replaces is a head, and a memory with several heads is in
+conflict. The field names are columns of the store, and are sent to peers.
+"""
 
 from msgspec import Struct
 
 from memd.protocol import Kind, Origin, State
 
-CONFLICTING, BY_DISTILLER, BY_AGENT, BY_PERSON = range(-1, 3)
+# The values of `Revision.standing`.
+CONFLICTING = -1
+"""An edit that started from an outdated revision. It is kept beside the current revision, and does not replace it."""
+BY_DISTILLER = 0
+BY_AGENT = 1
+BY_PERSON = 2
 
 
 class Revision(Struct, frozen=True):
-    """One state of a memory. It is never changed; an edit adds another."""
+    """One state of a memory. A revision is never changed: an edit adds another."""
 
     id: int
     memory: int
+    """The id of the memory."""
     basis: int
-    """The revision whose citations are this one's evidence: its own id, or that of the one it was edited from."""
+    """The revision whose citations are this one's evidence: its own id, or that of the revision it was edited from."""
     parents: str
     """The ids of the revisions that it replaces, in hex, with spaces between."""
     actor: str
+    """Whose memory it is."""
     project: str | None
+    """The project in which the memory applies, or None for every project."""
     kind: Kind
     text: str
     state: State
@@ -25,24 +37,31 @@ class Revision(Struct, frozen=True):
     origin: Origin
     """Who wrote the text."""
     standing: int
-    """Who made this revision, or BESIDE for an edit from a stale one. Of several heads, the highest is shown."""
+    """The rank of whoever made this revision, such as BY_PERSON. Of several heads, the highest in rank is shown."""
     time: int
     """When the text was said or written."""
     written: int
+    """When this revision was made."""
     change: int = 0
     """How clearly the statement announced a change: 0 not, 1 from now on, 2 in place of something earlier."""
     instead_of: str = ""
+    """What the statement says that it replaces: "npm" in "Use pnpm instead of npm"."""
     written_in: str | None = None
-    """The project that the text came from, if it holds somewhere else."""
+    """The project that the text came from, if the memory applies somewhere else."""
     confined: bool = False
-    """It was said by someone whose words count in its project alone."""
+    """Whether it was said by someone whose words may make memories in one project only."""
 
 
 class Citation(Struct, frozen=True, gc=False):
     """A message in which a revision's statement was made."""
 
     basis: int
+    """The citation is evidence for every revision whose `basis` is this."""
     message: int
+    """The id of the message."""
     time: int
+    """When the message was said."""
     quote: str
+    """The part of the message that makes the statement."""
     scripted: bool
+    """Whether a program may have written the message."""

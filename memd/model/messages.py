@@ -1,4 +1,8 @@
-"""Sessions and messages on their way into the store."""
+"""Sessions and messages on their way into the store, from a transcript, a caller, an import or a peer.
+
+A session is one conversation with an agent, and its actor is the person whose conversation it is. A native id is the
+agent's own. Times are microseconds since the epoch. Peers receive these rows under these field names.
+"""
 
 from typing import Literal, get_args
 
@@ -8,20 +12,24 @@ from memd.protocol import Role
 
 ROLES: tuple[Role, ...] = get_args(Role)
 Speaker = Literal["assumed", "unknown", "named", "limited"]
-"""How sure memd is that a session's prompts are its actor's. Each gives way to those after it.
+"""How sure memd is that a session's prompts are its actor's. A stored value is replaced only by a later one here.
 
 assumed: they were typed to one of the owner's agents.
 unknown: a program passed some in, and nothing says who spoke. Those make memories only in the session's project.
 named: an adapter, a claim, the caller or `watch --actor` says who spoke.
 limited: they came with a project's token, and make memories only in that project.
 """
-
-
 SPEAKERS: tuple[Speaker, ...] = get_args(Speaker)
 CONFINED_SPEAKERS: tuple[Speaker, ...] = ("unknown", "limited")
-HASH_HINT, SLUG_HINT, NO_HINT = "sha256:", "slug:", "none"
-"""What a `folder_hint` starts with: the folder's hash, its path in dashes, or nothing but that it has a folder."""
+"""The speakers whose prompts make memories only in the session's own project."""
 
+# What a `SessionRow.folder_hint` starts with.
+HASH_HINT = "sha256:"
+"""The hash of the folder's path follows."""
+SLUG_HINT = "slug:"
+"""The folder's path follows, with dashes for slashes."""
+NO_HINT = "none"
+"""The session ran in some folder, of which nothing is known."""
 
 TAKEN_BACK = '{"taken_back": true}'
 """The `detail` of a prompt that the person undid in their agent."""
@@ -38,25 +46,25 @@ class MessageRow(Struct, gc=False):
     part: int = 0
     """A session's messages are ordered by part, then by arrival."""
     copy: bool = False
-    """A second-hand record of the message. It never replaces a stored one, and gives way to the original."""
+    """Whether this is a second-hand record. It never replaces a stored message, and the original replaces it."""
     scripted: bool = False
-    """A prompt that a program may have written."""
+    """Whether this is a prompt that a program may have written."""
     tool: str | None = None
     """The tool's name, on a call."""
     call: str | None = None
-    """What pairs a tool call with its result."""
+    """The id that a tool call and its result have in common."""
     detail: str | None = None
-    """What a handoff needs of a call or a result, as JSON."""
+    """What a handoff (a summary for another agent) needs of a call or a result, as JSON. Or TAKEN_BACK."""
     settled: bool = False
-    """Its memories were made elsewhere or earlier, so it is not to be distilled."""
+    """Whether the distiller is to skip it, because its memories were made elsewhere or earlier."""
     version: int | None = None
-    """Its version on the peer that sent it. Of two, the higher is kept."""
+    """Its version on the peer that sent it, or None if no peer did. Of two versions, the higher is kept."""
     inherited: bool = False
-    """This session only copied it from another, as a fork does."""
+    """Whether this session only copied it from another session, as a fork does."""
     folders: str | None = None
     """The folders besides the session's own that its turn has been in, one to a line."""
     earlier_digests: tuple[int, ...] = ()
-    """Its digests under earlier generations of redaction rules, where they differ. A tombstone may hold one."""
+    """The text's checksums under earlier redaction rules, where they differ. An old tombstone may hold one."""
 
 
 class SessionRow(Struct):
@@ -69,15 +77,21 @@ class SessionRow(Struct):
     messages: list[MessageRow]
     project: str | None = None
     cwd: str | None = None
+    """The folder that the agent ran in."""
     title: str | None = None
     parent: int | None = None
+    """For a subagent's session, the id of the session that started it."""
     path: str | None = None
+    """The transcript that it was read from."""
     machine: str | None = None
-    """The id and name of the machine that it is from, if that is another."""
+    """If it is from another machine, that machine's id, a space, and its name."""
     edition: int | None = None
-    """How often its title, folder or parent has changed on the peer that sent it. Of two, the higher is kept."""
+    """The version of its title, folder, parent and speaker on the peer that sent it, or None if no peer did.
+
+    Of two editions, the higher is kept.
+    """
     speaker: Speaker = "assumed"
     folder_hint: str | None = None
-    """What its agent records in place of `cwd`."""
+    """What its agent records in place of `cwd`. See HASH_HINT."""
     taken_back: list[int] = []
     """The ids of prompts, among its messages or stored earlier, that the person has undone."""

@@ -1,22 +1,28 @@
-"""Find the stored messages that tombstones cover, and delete them."""
+"""Find the stored messages and titles that tombstones cover. Nothing is changed here: `deletion` does that.
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+A tombstone is the record of something forgotten. A key is this store's number for a session or message. A fork is a
+session that began as a copy of another, and a twin is a fork's copy of a message that has an id of its own.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from memd.model.tombstones import Tombstone
-from memd.store import forks, injections, raw_entries, replies, tombstones
-from memd.store.database import Counters, Database, Sql, columns_of, insert, query_in, row
-from memd.store.forks import Placed, Sharing
-from memd.store.rows import TITLE_CHARS, StoredSession, opener_rank, unpack
-from memd.store.tombstones import TombstoneSet
-from memd.text.clean import one_line
+from memd.store import forks, raw_entries, replies
+from memd.store.database import Database
+from memd.store.forks import Division, HeldMessage, Sharing
+from memd.store.queries import Sql, columns_of, one_number
+from memd.store.rows import StoredSession, unpack
+from memd.store.tombstones import NOT_FORGOTTEN, TombstoneSet
 
-_SCAN_KEYS = 4096
-_HELD = "FROM places JOIN messages ON message = key WHERE session IN ({})"
+_KEYS_PER_SCAN = 4096
 
 
 class MessageToErase(Struct, frozen=True):
+    """What is needed of a message to delete it, and to write its tombstone."""
+
     key: int
     id: int
     digest: int
@@ -24,146 +30,152 @@ class MessageToErase(Struct, frozen=True):
 
 
 class Erasure(Struct):
+    """What one transaction is to erase, and the tombstones that it is to store."""
+
     tombstones: list[Tombstone]
     messages: list[MessageToErase] = []
     untitled: list[int] = []
     """The keys of the sessions that lose their title."""
     held: list[raw_entries.EntryChange] = []
-    """What becomes of the raw records that hold any of it."""
+    """The changes to the frameworks' raw entries that hold any of the forgotten text."""
     lingers: bool = False
-    """Other text goes in the same transaction, and must also leave the files."""
+    """Whether the files must be rewritten even if nothing here is deleted, as other text goes in the transaction."""
     unplaced: dict[int, list[int]] = {}
-    """By the key of each forgotten session, the keys of its messages that stay for other sessions."""
+    """By the key of each forgotten session, the keys of the messages that it loses but that other sessions keep."""
     shared: list[Sharing] = []
+    """The other sessions that hold some of the same messages, for the report to the user."""
     entries: int = 0
-    """How many raw entries `held` deletes or changes."""
+    """How many raw entries are deleted or changed."""
     copies: set[int] = set()
-    """The ids of those of `messages` that were only inherited."""
+    """The ids of those of `messages` that were only a fork's copies."""
     singled_out: set[int] = set()
     """The ids of those of `messages` that go by themselves, and not with their session or for a text."""
     outdated: set[int] = set()
     """The ids of those of `messages` that go only because another store has cut something out of them."""
 
 
-def find(
-    db: Database, stones: list[Tombstone], covers_text: Callable[[str, int], bool] | None, *, told: bool = False
-) -> Erasure:
-    """Return what *stones* erase. *covers_text* tests a text and its time, if any of them is of a text.
+class _Candidates(NamedTuple):
+    """The stored messages that tombstones of sessions and of single messages concern."""
 
-    They are *told* if they come from another store. That one has judged which forks lose what, and has said so in them.
+    division: Division
+    """The messages of the forgotten sessions."""
+    named: list[HeldMessage]
+    """The messages that have a tombstone of their own."""
+    alike: list[HeldMessage]
+    """Other messages with the same text as any of those, or as a forgotten message that is not stored."""
+    absent_digests: set[int]
+    """The digests of the forgotten messages that are not stored."""
+
+
+def find(
+    db: Database, tombstones: list[Tombstone], covers_text: Callable[[str, int], bool] | None, *, told: bool = False
+) -> Erasure:
+    """Return the messages and titles that *tombstones* erase.
+
+    Args:
+        covers_text: Tells whether a text that was said at some time holds a forgotten string. None if none is.
+        told: True if the tombstones come from another store. That store has judged which forks lose what, and its
+            tombstones say so, so nothing is guessed here.
     """
-    tombstone_set = TombstoneSet(stones)
-    of_messages = [stone for stone in stones if stone.kind in ("message", "excerpt")]
+    tombstone_set = TombstoneSet(tombstones)
     sessions = replies.sessions(db)
     until = _forgotten_until(sessions, tombstone_set)
     with db.read() as sql:
         division = forks.divide(sql, sessions, until, guess=not told)
-        stored = forks.with_ids(sql, {stone.target for stone in of_messages})
-        named = [each for each in stored if tombstone_set.cover_message(each.id, each.digest, each.time, settled=True)]
-        stored_ids = {each.id for each in stored}
-        absent_digests = {stone.digest for stone in of_messages if stone.target not in stored_ids}
-        concerned = [*division.originals, *division.copies, *division.spared, *named]
-        alike = forks.with_digests(sql, absent_digests | {each.digest for each in concerned})
-    concerned_keys = {each.key for each in concerned}
-    alike = [each for each in alike if each.key not in concerned_keys]
-    outdated = {each.id for each in named if not tombstone_set.of("message", each.id)}
-    forgotten = [*division.originals, *(each for each in named if each.id not in outdated)]
-    twins = forks.twins([*alike, *division.spared], forgotten, absent_digests, sessions)
+        candidates = _find_candidates(sql, tombstones, tombstone_set, division)
+    outdated = {message.id for message in candidates.named if not tombstone_set.of("message", message.id)}
+    forgotten = division.originals + [message for message in candidates.named if message.id not in outdated]
+    twins = forks.twins(candidates.alike + division.spared, forgotten, candidates.absent_digests, sessions)
 
-    for_a_text = set(_holding(db, covers_text)) if covers_text else set()
-    with_a_session = set(map(_doomed, [*division.originals, *division.copies, *twins]))
-    doomed = for_a_text | with_a_session | set(map(_doomed, named))
-    erasure = Erasure(stones, sorted(doomed, key=lambda each: each.key))
-    named_only = {each.id for each in doomed - for_a_text - with_a_session}
-    erasure.singled_out = named_only - outdated
-    erasure.outdated = named_only & outdated
-    erasure.copies = {each.id for each in [*division.copies, *twins]} - {each.id for each in for_a_text}
+    for_a_text = set(_messages_with_text(db, covers_text)) if covers_text else set()
+    with_a_session = _to_erase(division.originals + division.copies + twins)
+    erased = for_a_text | with_a_session | _to_erase(candidates.named)
+    only_named = _ids(erased - for_a_text - with_a_session)
+    erasure = Erasure(
+        tombstones,
+        messages=sorted(erased, key=lambda message: message.key),
+        copies=_ids(division.copies + twins) - _ids(for_a_text),
+        singled_out=only_named - outdated,
+        outdated=only_named & outdated,
+    )
 
-    doomed_keys = {each.key for each in doomed}
-    spared = [each for each in division.spared if each.key not in doomed_keys]
-    for message in spared:
-        for holder in forks.forgotten_holders(message, until):
-            erasure.unplaced.setdefault(holder, []).append(message.key)
-    inherited = {(each.digest, each.time) for each in [*division.copies, *spared]}
-    kept = [each for each in alike if (each.digest, each.time) in inherited and each.key not in doomed_keys]
-    lost = {each.key: each for each in [*division.originals, *twins]}
-    lost |= {each.key: each for each in forgotten if len(each.holders) > 1}
-    erasure.shared = forks.sharing(sessions, until, [*spared, *kept], lost.values())
+    lost_by_forks = {message.key: message for message in division.originals + twins}
+    lost_by_forks |= {message.key: message for message in forgotten if len(message.holders) > 1}
+    kept_by_forks = _spare(erasure, candidates, until)
+    erasure.shared = forks.sharing(sessions, until, kept=kept_by_forks, lost=lost_by_forks.values())
 
     for session in sessions.values():
+        if not session.title:
+            continue
         # A fork's title comes from the history that it begins with.
-        loses_its_start = session.opener in lost and lost[session.opener].id not in erasure.singled_out
-        is_forgotten = session.started <= until.get(session.key, -1) or tombstone_set.of("title", session.id)
-        if session.title and (loses_its_start or is_forgotten or (covers_text and covers_text(session.title, 0))):
+        lost_opener = lost_by_forks.get(session.opener)
+        loses_its_start = lost_opener and lost_opener.id not in erasure.singled_out
+        is_forgotten = session.started <= until.get(session.key, NOT_FORGOTTEN) or tombstone_set.of("title", session.id)
+        if loses_its_start or is_forgotten or (covers_text and covers_text(session.title, 0)):
             erasure.untitled.append(session.key)
     return erasure
 
 
-def carry_out(sql: Sql, counters: Counters, erasure: Erasure) -> None:
-    """Store the tombstones and delete what they cover. It is the purge that gets it out of the files."""
-    tombstones.save(sql, counters, erasure.tombstones)
-    keys = {each.key for each in erasure.messages}
-    touched = {key for (key,) in query_in(sql, "SELECT DISTINCT session FROM places WHERE message IN ({})", keys)}
-    query_in(sql, "DELETE FROM places WHERE message IN ({})", keys)
-    query_in(sql, "DELETE FROM messages WHERE key IN ({})", keys)
-    for session, spared in erasure.unplaced.items():
-        query_in(sql, f"DELETE FROM places WHERE session = {session:d} AND message IN ({{}})", spared)
-    _describe_again(sql, counters, erasure, touched | erasure.unplaced.keys() | set(erasure.untitled))
-    raw_entries.save(sql, counters, erasure.held)
-    injections.erase(sql, erasure.tombstones)
-    if erasure.lingers or erasure.held or erasure.messages or erasure.unplaced or erasure.untitled:
-        counters.seq += 1  # A daemon that is killed before it has rewritten its files goes on at its next start.
-        sql.execute(f"UPDATE marks SET seq = {counters.seq:d} WHERE name = 'erased'")
-
-
-def _describe_again(sql: Sql, counters: Counters, erasure: Erasure, touched: Collection[int]) -> None:
-    """Bring the sessions that have lost something up to date, and delete those that are left empty."""
-    erased = {each.key for each in erasure.messages}
-    untitled = set(erasure.untitled)
-    select = f"SELECT {columns_of(StoredSession)} FROM sessions WHERE key IN ({{}})"
-    sessions = [StoredSession(*each) for each in query_in(sql, select, touched)]
-    # An agent repeats its title in the transcript, so it needs a tombstone of its own.
-    tombstones.save(sql, counters, [Tombstone("title", each.id, 0) for each in sessions if each.key in untitled])
-    spans = query_in(sql, f"SELECT session, min(time), max(time), count(*) {_HELD} GROUP BY 1", touched)
-    left = {key: span for key, *span in spans}
-    sessions = [session for session in sessions if session.key in left]
-    for session in sessions:
-        session.started, session.updated, session.messages = left[session.key]
-        if session.key in untitled:
-            session.title = None
-        if session.opener in erased or session.opener in erasure.unplaced.get(session.key, ()):
-            _choose_opener(sql, session)
-    query_in(sql, "DELETE FROM sessions WHERE key IN ({})", touched)
-    insert(sql, "sessions", sessions, counters)
-
-
-def _choose_opener(sql: Sql, session: StoredSession) -> None:
-    first = f"SELECT key, role, time {_HELD} AND role != 'tool' ORDER BY role != 'user', time LIMIT 1"
-    session.opening, session.opener, session.opener_rank = None, 0, 0
-    for key, role, time in query_in(sql, first, [session.key]):
-        text = unpack(row(sql, f"SELECT body FROM messages WHERE key = {key:d}")[0])
-        session.opening = one_line(text, TITLE_CHARS)
-        session.opener = key
-        session.opener_rank = opener_rank(role, text, time)
-
-
 def _forgotten_until(sessions: Mapping[int, StoredSession], tombstone_set: TombstoneSet) -> dict[int, int]:
     """Return, by the key of each forgotten session, the time up to which it is forgotten."""
-    until = {key: tombstone_set.scope_until(each.actor, each.project, each.id) for key, each in sessions.items()}
-    return {key: time for key, time in until.items() if time >= 0}
+    until = {}
+    for key, session in sessions.items():
+        time = tombstone_set.scope_until(session.actor, session.project, session.id)
+        if time > NOT_FORGOTTEN:
+            until[key] = time
+    return until
 
 
-def _doomed(message: Placed) -> MessageToErase:
-    return MessageToErase(message.key, message.id, message.digest, message.time)
+def _find_candidates(
+    sql: Sql, tombstones: list[Tombstone], tombstone_set: TombstoneSet, division: Division
+) -> _Candidates:
+    of_messages = [tombstone for tombstone in tombstones if tombstone.kind in ("message", "excerpt")]
+    stored = forks.with_ids(sql, {tombstone.target for tombstone in of_messages})
+    named = [
+        message
+        for message in stored
+        if tombstone_set.cover_message(message.id, message.digest, message.time, settled=True)
+    ]
+    stored_ids = _ids(stored)
+    absent_digests = {tombstone.digest for tombstone in of_messages if tombstone.target not in stored_ids}
+    concerned = division.originals + division.copies + division.spared + named
+    concerned_keys = {message.key for message in concerned}
+    with_same_text = forks.with_digests(sql, absent_digests | {message.digest for message in concerned})
+    alike = [message for message in with_same_text if message.key not in concerned_keys]
+    return _Candidates(division=division, named=named, alike=alike, absent_digests=absent_digests)
 
 
-def _holding(db: Database, covers_text: Callable[[str, int], bool]) -> Iterator[MessageToErase]:
+def _spare(erasure: Erasure, candidates: _Candidates, until: Mapping[int, int]) -> list[HeldMessage]:
+    """Add to *erasure* the messages that only leave the forgotten sessions. Return all that other sessions keep."""
+    erased_keys = {message.key for message in erasure.messages}
+    spared = [message for message in candidates.division.spared if message.key not in erased_keys]
+    for message in spared:
+        for holder in forks.forgotten_holders(message, until):
+            erasure.unplaced.setdefault(holder, []).append(message.key)
+    inherited = {(message.digest, message.time) for message in candidates.division.copies + spared}
+    under_other_ids = [message for message in candidates.alike if (message.digest, message.time) in inherited]
+    return spared + [message for message in under_other_ids if message.key not in erased_keys]
+
+
+def _messages_with_text(db: Database, covers_text: Callable[[str, int], bool]) -> Iterator[MessageToErase]:
+    """Yield the messages that hold a forgotten string. Every message is read."""
     with db.read() as sql:
-        last = row(sql, "SELECT message FROM counters")[0]
-    for start in range(0, last + 1, _SCAN_KEYS):
+        last_key = one_number(sql, "SELECT message FROM counters")
+    query = f"SELECT body, {columns_of(MessageToErase)} FROM messages"
+    for start in range(0, last_key + 1, _KEYS_PER_SCAN):
         with db.read() as sql:
-            where = f"key >= {start} AND key < {start + _SCAN_KEYS}"
-            found = sql.execute(f"SELECT body, {columns_of(MessageToErase)} FROM messages WHERE {where}").fetchall()
-        for body, *rest in found:
-            if covers_text(unpack(body), (each := MessageToErase(*rest)).time):
-                yield each
+            rows = sql.execute(f"{query} WHERE key >= {start} AND key < {start + _KEYS_PER_SCAN}").fetchall()
+        for body, *fields in rows:
+            message = MessageToErase(*fields)
+            if covers_text(unpack(body), message.time):
+                yield message
+
+
+def _to_erase(messages: Iterable[HeldMessage]) -> set[MessageToErase]:
+    return {
+        MessageToErase(key=message.key, id=message.id, digest=message.digest, time=message.time) for message in messages
+    }
+
+
+def _ids(messages: Iterable[HeldMessage | MessageToErase]) -> set[int]:
+    return {message.id for message in messages}

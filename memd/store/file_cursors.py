@@ -1,4 +1,4 @@
-"""How far each transcript has been read."""
+"""The table `cursors`: for each transcript file, the bookmark that says how far it has been read."""
 
 import os
 from collections.abc import Mapping
@@ -7,7 +7,11 @@ import msgspec
 from msgspec import Struct
 
 from memd.model.cursor import Cursor
-from memd.store.database import Database, Sql, insert
+from memd.store.database import Database
+from memd.store.queries import Sql, as_arrays, as_batch
+
+_DROPPED = b""
+"""Stands for a dropped cursor, so that one batch serves both the delete and the insert."""
 
 
 class _CursorRow(Struct):
@@ -16,17 +20,20 @@ class _CursorRow(Struct):
 
 
 def cursors(db: Database) -> dict[str, Cursor]:
+    """Return the cursor of every file, by the file's path."""
     with db.read() as sql:
-        found = sql.execute("SELECT path, cursor FROM cursors").fetchall()
-    return {os.fsdecode(path): msgspec.msgpack.decode(cursor, type=Cursor) for path, cursor in found}
+        rows = sql.execute("SELECT path, cursor FROM cursors").fetchall()
+    return {os.fsdecode(path): msgspec.msgpack.decode(cursor, type=Cursor) for path, cursor in rows}
 
 
 def save_cursors(sql: Sql, changes: Mapping[str, Cursor | None]) -> None:
-    """None drops a file's cursor. An empty value stands for that here, so that one batch serves both steps."""
+    """Replace the cursors of these paths as part of a transaction. None drops a file's cursor."""
     if not changes:
         return
-    rows = [_CursorRow(os.fsencode(path), msgspec.msgpack.encode(c) if c else b"") for path, c in changes.items()]
-    sql.execute("CREATE OR REPLACE TEMP TABLE changes (path BLOB, cursor BLOB)")
-    insert(sql, "changes", rows)
-    sql.execute("DELETE FROM cursors WHERE path IN (SELECT path FROM changes)")
-    sql.execute("INSERT INTO cursors SELECT * FROM changes WHERE cursor != ''::BLOB")
+    rows = []
+    for path, cursor in changes.items():
+        encoded = msgspec.msgpack.encode(cursor) if cursor else _DROPPED
+        rows.append(_CursorRow(os.fsencode(path), encoded))
+    with as_batch(sql, as_arrays("cursors", rows)):
+        sql.execute("DELETE FROM cursors WHERE path IN (SELECT path FROM batch)")
+        sql.execute("INSERT INTO cursors SELECT path, cursor FROM batch WHERE cursor != ''::BLOB")

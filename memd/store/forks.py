@@ -1,7 +1,8 @@
 """Decide what forgetting does to the messages that several sessions hold, as a fork and its original do.
 
-A fork's copy of a message usually has the original's id, and is then only another place of that message. In a fork of
-a fork it has an id of its own. Such a twin is known by its digest and time.
+A fork is a session that began as a copy of another, whose messages it inherits. An inherited message usually has the
+original's id, and is then stored once for both sessions. In a fork of a fork it has an id of its own. Such a twin is
+known by its time and its digest, the checksum of its text. A key is this store's number for a session or message.
 """
 
 from collections import Counter, defaultdict
@@ -9,16 +10,15 @@ from collections.abc import Collection, Mapping
 
 from msgspec import Struct
 
-from memd.store.database import Database, Sql, query_in
-from memd.store.rows import StoredSession
+from memd.store.database import Database
+from memd.store.queries import Sql, query_in
+from memd.store.rows import StoredSession, length_in_digest
 
-_TELLING_BYTES = 40
+_MIN_DISTINCTIVE_BYTES = 40
 """A shorter text, such as "yes", is often said again, so its digest alone does not show a copy."""
-_LENGTH_BITS = 2**31 - 1
-_SELECT = "SELECT key, id, digest, time, session, inherited FROM messages JOIN places ON message = key"
 
 
-class Placed(Struct):
+class HeldMessage(Struct):
     """A stored message, and the sessions that hold it."""
 
     key: int
@@ -26,10 +26,11 @@ class Placed(Struct):
     digest: int
     time: int
     holders: dict[int, bool]
-    """By the key of each session, whether its place is inherited."""
+    """By the key of each session that holds the message, whether that session only inherited it."""
 
     @property
     def is_copy(self) -> bool:
+        """Whether every session that holds the message only inherited it."""
         return all(self.holders.values())
 
 
@@ -42,118 +43,142 @@ class Sharing(Struct):
 
 
 class Division(Struct):
-    originals: list[Placed] = []
+    """The messages of the forgotten sessions, by what becomes of them."""
+
+    originals: list[HeldMessage] = []
     """What was said in the forgotten sessions. It goes from every session."""
-    copies: list[Placed] = []
+    copies: list[HeldMessage] = []
     """What they only inherited, and no other session holds. It goes, and its original is not forgotten."""
-    spared: list[Placed] = []
-    """What only loses its places in them."""
+    spared: list[HeldMessage] = []
+    """What leaves the forgotten sessions, and stays in the others."""
 
 
 def divide(sql: Sql, sessions: Mapping[int, StoredSession], until: Mapping[int, int], *, guess: bool) -> Division:
-    """Sort the messages of the forgotten sessions. *until* gives, by key, the time up to which each is forgotten.
+    """Sort the messages of the forgotten sessions by what becomes of them.
 
-    Some forks do not mark what they copied. With *guess*, a session is taken for the original of those that hold all
-    of its messages. In any other doubt the message is spared.
+    Args:
+        sessions: Every session, by key.
+        until: By the key of each forgotten session, the time up to which it is forgotten.
+        guess: Some forks do not mark what they copied. With this, a session is taken for the original of those that
+            hold all of its messages. In any other doubt the message is spared.
     """
     messages = _load(sql, "key IN (SELECT message FROM places WHERE session IN ({}))", until)
-    contents: dict[int, set[int]] = defaultdict(set)
+    keys_by_session: dict[int, set[int]] = defaultdict(set)
     for message in messages:
         for holder in message.holders:
-            contents[holder].add(message.key)
+            keys_by_session[holder].add(message.key)
 
-    def is_continued_by(forgotten: list[int], other: int) -> bool:
-        return guess and any(contents[session] <= contents[other] for session in forgotten)
+    def seems_fork_of(other: int, forgotten: list[int]) -> bool:
+        return guess and any(keys_by_session[session] <= keys_by_session[other] for session in forgotten)
 
     division = Division()
     for message in messages:
         forgotten = forgotten_holders(message, until)
         if not forgotten:
             continue
-        names = {_name(sessions[holder]) for holder in forgotten}
-        others = [holder for holder in message.holders if _name(sessions[holder]) not in names]
-        authors = [holder for holder in message.holders if holder not in others and not message.holders[holder]]
-        if not authors:
-            (division.spared if others else division.copies).append(message)
-        elif all(message.holders[other] or is_continued_by(forgotten, other) for other in others):
+        conversations = {_conversation(sessions[holder]) for holder in forgotten}
+        others = [holder for holder in message.holders if _conversation(sessions[holder]) not in conversations]
+        was_said_there = any(not inherited and holder not in others for holder, inherited in message.holders.items())
+        if was_said_there and all(message.holders[other] or seems_fork_of(other, forgotten) for other in others):
             division.originals.append(message)
-        else:
+        elif others:
             division.spared.append(message)
+        else:
+            division.copies.append(message)
     return division
 
 
-def forgotten_holders(message: Placed, until: Mapping[int, int]) -> list[int]:
-    return [holder for holder in message.holders if message.time <= until.get(holder, -1)]
+def forgotten_holders(message: HeldMessage, until: Mapping[int, int]) -> list[int]:
+    """Return the keys of the sessions that hold a message and, by *until*, are forgotten as far as its time."""
+    return [holder for holder in message.holders if holder in until and message.time <= until[holder]]
 
 
-def with_ids(sql: Sql, ids: Collection[int]) -> list[Placed]:
+def with_ids(sql: Sql, ids: Collection[int]) -> list[HeldMessage]:
+    """Return the stored messages that have these ids."""
     return _load(sql, "id IN ({})", ids)
 
 
-def with_digests(sql: Sql, digests: Collection[int]) -> list[Placed]:
+def with_digests(sql: Sql, digests: Collection[int]) -> list[HeldMessage]:
+    """Return the stored messages that have these digests."""
     return _load(sql, "digest IN ({})", digests)
 
 
 def twins(
-    alike: Collection[Placed],
-    erased: Collection[Placed],
+    alike: Collection[HeldMessage],
+    erased: Collection[HeldMessage],
     absent_digests: Collection[int],
     sessions: Mapping[int, StoredSession],
-) -> list[Placed]:
-    """Return those of *alike* that are copies of the *erased* messages, or of forgotten ones that are not stored."""
-    times: dict[tuple[int, str], set[int]] = defaultdict(set)
+) -> list[HeldMessage]:
+    """Return those of *alike* that are copies of the *erased* messages, or of forgotten ones that are not stored.
+
+    *absent_digests* are the digests of the latter, and *sessions* is every session, by key.
+    """
+    erased_times: dict[tuple[int, str], set[int]] = defaultdict(set)  # By digest and actor
     for message in erased:
         for holder in message.holders:
-            times[message.digest, sessions[holder].actor].add(message.time)
-    staying = {(message.digest, message.time) for message in alike if not message.is_copy}
-    sure, doubtful = [], []
+            erased_times[message.digest, sessions[holder].actor].add(message.time)
+    staying_originals = {(message.digest, message.time) for message in alike if not message.is_copy}
+
+    certain = []
+    doubtful = []
     for message in alike:
-        if not message.is_copy or (message.digest, message.time) in staying:
+        if not message.is_copy or (message.digest, message.time) in staying_originals:
             continue
-        said_at = {time for holder in message.holders for time in times[message.digest, sessions[holder].actor]}
+        said_at: set[int] = set()
+        for holder in message.holders:
+            said_at |= erased_times[message.digest, sessions[holder].actor]
         if not said_at and message.digest not in absent_digests:
             continue
-        if message.time in said_at or message.digest & _LENGTH_BITS >= _TELLING_BYTES:
-            sure.append(message)
+        if message.time in said_at or length_in_digest(message.digest) >= _MIN_DISTINCTIVE_BYTES:
+            certain.append(message)
         else:
             doubtful.append(message)
+
     # The Agent SDK gives a fork's last line a new time. The lines before it show where it came from.
-    losing = {holder for message in [*erased, *sure] for holder in message.holders}
-    return sure + [message for message in doubtful if losing.issuperset(message.holders)]
+    losing_sessions = {holder for message in [*erased, *certain] for holder in message.holders}
+    return certain + [message for message in doubtful if losing_sessions.issuperset(message.holders)]
 
 
-def originals_of(db: Database, id: int) -> list[Placed]:
-    """Return the messages of which the one with *id* is a twin."""
+def originals_of(db: Database, id: int) -> list[HeldMessage]:
+    """Return the messages of which the message with *id* is a twin. There are none unless it is inherited."""
     with db.read() as sql:
         copies = [message for message in with_ids(sql, [id]) if message.is_copy]
         alike = with_digests(sql, [copy.digest for copy in copies])
         actors = dict(sql.execute("SELECT key, actor FROM sessions").fetchall())
 
-    def moment(message: Placed) -> tuple[int, str]:
+    def time_and_actor(message: HeldMessage) -> tuple[int, str]:
         return message.time, min(actors[holder] for holder in message.holders)
 
-    return [message for message in alike if not message.is_copy and moment(message) in map(moment, copies)]
+    wanted = set(map(time_and_actor, copies))
+    return [message for message in alike if not message.is_copy and time_and_actor(message) in wanted]
 
 
 def sharing(
-    sessions: Mapping[int, StoredSession], until: Mapping[int, int], kept: Collection[Placed], lost: Collection[Placed]
+    sessions: Mapping[int, StoredSession],
+    until: Mapping[int, int],
+    *,
+    kept: Collection[HeldMessage],
+    lost: Collection[HeldMessage],
 ) -> list[Sharing]:
-    """Return the sessions, other than the forgotten ones, that hold any of the *kept* or *lost* messages."""
-    keeps = Counter(holder for message in kept for holder in message.holders)
-    loses = Counter(holder for message in lost for holder in message.holders)
-    others = sorted((keeps.keys() | loses.keys()) - until.keys())
-    return [Sharing(sessions[key], keeps[key], loses[key]) for key in others]
+    """Return the sessions, other than the forgotten ones in *until*, that hold any of the *kept* or *lost* messages."""
+    kept_counts = Counter(holder for message in kept for holder in message.holders)
+    lost_counts = Counter(holder for message in lost for holder in message.holders)
+    others = sorted((kept_counts.keys() | lost_counts.keys()) - until.keys())
+    return [Sharing(sessions[key], kept=kept_counts[key], lost=lost_counts[key]) for key in others]
 
 
-def _name(session: StoredSession) -> tuple[str, str, str]:
-    """One conversation can be two sessions with the same name, if an adapter and a file both tell of it."""
+def _conversation(session: StoredSession) -> tuple[str, ...]:
+    """Return what names a conversation. It can be stored as two sessions, if an adapter and a file both tell of it."""
     return session.agent, session.actor, session.native_id
 
 
-def _load(sql: Sql, where: str, numbers: Collection[int]) -> list[Placed]:
-    found: dict[int, Placed] = {}
-    for key, id, digest, time, session, inherited in query_in(sql, f"{_SELECT} WHERE {where}", numbers):
-        if key not in found:
-            found[key] = Placed(key, id, digest, time, {})
-        found[key].holders[session] = inherited
-    return list(found.values())
+def _load(sql: Sql, condition: str, numbers: Collection[int]) -> list[HeldMessage]:
+    """Return the messages that meet an SQL condition, in which `{}` stands for *numbers*."""
+    query = f"""SELECT key, id, digest, time, session, inherited FROM messages JOIN places ON message = key
+                WHERE {condition}"""
+    by_key: dict[int, HeldMessage] = {}
+    for key, id, digest, time, session, inherited in query_in(sql, query, numbers):
+        if key not in by_key:
+            by_key[key] = HeldMessage(key=key, id=id, digest=digest, time=time, holders={})
+        by_key[key].holders[session] = inherited
+    return list(by_key.values())

@@ -1,4 +1,7 @@
-"""What hooks have put into sessions. A row holds ids and offsets, so there is no text here to forget."""
+"""The table `injections`: the log of which memories and messages memd's hooks have put into agents' sessions.
+
+A row holds ids and offsets, so there is no text here to forget.
+"""
 
 from collections.abc import Sequence
 
@@ -7,67 +10,80 @@ from msgspec import Struct
 from memd.model.ids import make_id
 from memd.model.tombstones import Tombstone
 from memd.protocol import Occasion
-from memd.store.database import Database, Sql, columns_of, insert
+from memd.store.database import Database
+from memd.store.queries import Sql, insert, one_number, one_row, records, values
 
 
 class Row(Struct, frozen=True):
-    """The rows of one injection share all up to `briefed`. One with no id stands for the occasion alone."""
+    """One memory or message that a hook put into a session.
+
+    The rows of one injection share the fields up to `briefed`. A row with no id only records that the hook ran.
+    """
 
     time: int
     agent: str
     actor: str
     session: str
+    """The agent's own id of the session."""
     occasion: Occasion
+    """What made the hook run, such as a prompt."""
     briefed: bool
+    """Whether the injection included the brief, the memories that a session is given at its start."""
     memory: int = 0
+    """The id of the memory that was shown, or 0."""
     revision: int = 0
+    """The id of that memory's revision."""
     message: int = 0
+    """The id of the message that was shown, or 0."""
     start: int = 0
-    """Of the part of the message that was shown, once its white space is made single spaces."""
+    """Where the part that was shown starts in the message, once its white space is made single spaces."""
     length: int = 0
+    """The length of that part."""
     requested: bool = False
     """Whether the agent was asked to save a rule."""
 
 
-_SELECT = f"SELECT {columns_of(Row)} FROM injections"
-
-
 def save(db: Database, rows: Sequence[Row], keep_since: int) -> None:
+    """Add rows to the log, and delete all rows from before the time *keep_since*."""
     with db.write() as (sql, _):
         insert(sql, "injections", rows)
         sql.execute(f"DELETE FROM injections WHERE time < {keep_since:d}")
 
 
 def of_session(db: Database, agent: str, actor: str, session: str) -> list[Row]:
+    """Return the rows of one session, oldest first."""
+    source = "injections WHERE agent = ? AND actor = ? AND session = ? ORDER BY time, rowid"
     with db.read() as sql:
-        query = f"{_SELECT} WHERE agent = ? AND actor = ? AND session = ? ORDER BY time, rowid"
-        return [Row(*each) for each in sql.execute(query, [agent, actor, session]).fetchall()]
+        return records(sql, Row, source, [agent, actor, session])
 
 
 def latest(db: Database, limit: int, agent: str | None, actor: str | None, session: str | None) -> list[Row]:
-    """Return the rows of the last injections that held anything. A filter that is None lets all through."""
-    where = """(memory != 0 OR message != 0)
-               AND agent = coalesce($1, agent) AND actor = coalesce($2, actor) AND session = coalesce($3, session)"""
-    recent = f"SELECT DISTINCT time FROM injections WHERE {where} ORDER BY time DESC LIMIT {limit:d}"
+    """Return the rows of the last *limit* injections that held anything, newest first. None is no filter."""
+    wanted = """(memory != 0 OR message != 0)
+                AND agent = coalesce($1, agent) AND actor = coalesce($2, actor) AND session = coalesce($3, session)"""
+    recent_times = f"SELECT DISTINCT time FROM injections WHERE {wanted} ORDER BY time DESC LIMIT {limit:d}"
+    source = f"injections WHERE {wanted} AND time IN ({recent_times}) ORDER BY time DESC, rowid"
     with db.read() as sql:
-        query = f"{_SELECT} WHERE {where} AND time IN ({recent}) ORDER BY time DESC, rowid"
-        return [Row(*each) for each in sql.execute(query, [agent, actor, session]).fetchall()]
+        return records(sql, Row, source, [agent, actor, session])
 
 
 def prompts_since_request(db: Database, actor: str) -> int | None:
-    """Return how many prompts an actor has typed since an agent was last asked to save a rule, if one ever was."""
-    last_request = "SELECT max(time) FROM injections WHERE requested AND actor = ?"
-    prompts = """SELECT count(DISTINCT messages.key)
-                 FROM messages JOIN places ON message = messages.key JOIN sessions ON session = sessions.key
-                 WHERE role = 'user' AND NOT scripted AND actor = ? AND time > ?"""
+    """Return how many prompts an actor has typed since an agent was last asked to save a rule, or None if none was."""
+    count_prompts = """SELECT count(DISTINCT messages.key)
+                       FROM messages JOIN places ON message = messages.key JOIN sessions ON session = sessions.key
+                       WHERE role = 'user' AND NOT scripted AND actor = ? AND time > ?"""
     with db.read() as sql:
-        ((time,),) = sql.execute(last_request, [actor]).fetchall()
-        return None if time is None else int(sql.execute(prompts, [actor, time]).fetchall()[0][0])
+        (requested_at,) = one_row(sql, "SELECT max(time) FROM injections WHERE requested AND actor = ?", [actor])
+        if requested_at is None:
+            return None
+        return one_number(sql, count_prompts, [actor, requested_at])
 
 
-def erase(sql: Sql, stones: Sequence[Tombstone]) -> None:
-    """Drop the rows that name a forgotten actor."""
-    if gone := {stone.target for stone in stones if stone.kind == "actor"}:
-        for (actor,) in sql.execute("SELECT DISTINCT actor FROM injections").fetchall():
-            if make_id(actor) in gone:
-                sql.execute("DELETE FROM injections WHERE actor = ?", [actor])
+def erase(sql: Sql, tombstones: Sequence[Tombstone]) -> None:
+    """Delete the rows of the actors that these tombstones forget, since each row holds its actor's name."""
+    forgotten_ids = {tombstone.target for tombstone in tombstones if tombstone.kind == "actor"}
+    if not forgotten_ids:
+        return
+    for actor in values(sql, "SELECT DISTINCT actor FROM injections"):
+        if make_id(actor) in forgotten_ids:
+            sql.execute("DELETE FROM injections WHERE actor = ?", [actor])

@@ -1,9 +1,14 @@
-"""The `marks` table: single numbers by which the background jobs know where they stand."""
+"""The table `marks`: single numbers by which the background jobs know where they stand.
+
+Most marks are seqs: a row gets a new seq, from one rising counter, whenever it changes. The column that holds a mark's
+value is named `seq`, also for the marks that are times or counts. A purge rewrites the files to remove deleted text.
+"""
 
 from collections.abc import Mapping
 from enum import StrEnum
 
-from memd.store.database import Database, Sql
+from memd.store.database import Database
+from memd.store.queries import Sql
 
 
 class Mark(StrEnum):
@@ -36,7 +41,12 @@ class Mark(StrEnum):
 def load(db: Database) -> dict[Mark, int]:
     """Return every mark's value."""
     with db.read() as sql:
-        rows = sql.execute("SELECT name, seq FROM marks").fetchall()
+        return read(sql)
+
+
+def read(sql: Sql) -> dict[Mark, int]:
+    """Return every mark's value, using a cursor that the caller holds."""
+    rows = sql.execute("SELECT name, seq FROM marks").fetchall()
     return {Mark(name): value for name, value in rows}
 
 

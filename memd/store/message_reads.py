@@ -1,93 +1,124 @@
-"""Read messages, and their places in sessions."""
+"""Read stored messages, and their places: the rows that say which sessions hold them, and in what order.
+
+An id names a message on every machine. A key is this store's own number for a message or session. A seq is a number
+from one rising counter, which a row gets anew whenever it changes.
+"""
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from memd.errors import Invalid, NotFound
 from memd.model.messages import ROLES
-from memd.store.database import Database, Sql, columns_of, query_in, row
-from memd.store.id_prefixes import id_test
+from memd.store.database import Database
+from memd.store.id_prefixes import id_condition
+from memd.store.queries import number_list, one_row, query_in, records, records_in, values
 from memd.store.rows import Place, StoredMessage
 
-_FETCH_ROWS = 200  # A thousand scattered keys in one query can exhaust DuckDB's memory.
-_MESSAGES = f"SELECT {columns_of(StoredMessage)} FROM messages"
+_KEYS_PER_FETCH = 200
+"""A thousand scattered keys in one query can exhaust DuckDB's memory."""
 
 
-def find_message(db: Database, name: str, session: int | None = None) -> int:
-    """Return the key of the only message whose id starts with *name*, in one session or in all."""
-    held = f"AND key IN (SELECT message FROM places WHERE session = {session:d})" if session else ""
+class ChangedText(NamedTuple):
+    """A new or changed message, as the keyword index needs it."""
+
+    key: int
+    seq: int
+    role: str
+    body: bytes
+    """The text, for `rows.unpack`."""
+
+
+class ChangedNumbers(NamedTuple):
+    """The numeric columns of the new or changed messages and places, each column as an array."""
+
+    last_seq: int
+    """The seq up to which the changes are given."""
+    last_key: int
+    """The highest key that any message has."""
+    message_columns: dict[str, Any]
+    """key, seq, time, length, and role as an index into ROLES."""
+    place_columns: dict[str, Any]
+    """seq, session, message and part."""
+
+
+def find_message(db: Database, id_prefix: str, session: int | None = None) -> int:
+    """Return the key of the only message whose id starts with *id_prefix*. Raise NotFound, or Invalid for several.
+
+    If the key of a *session* is given, only its messages count.
+    """
+    condition = id_condition(id_prefix)
+    if session:
+        condition += f" AND key IN (SELECT message FROM places WHERE session = {session:d})"
     with db.read() as sql:
-        found = sql.execute(f"SELECT key FROM messages WHERE {id_test(name)} {held} LIMIT 2").fetchall()
-    if not found:
-        raise NotFound(f"There is no message {name!r}{' in this session' if session else ''}.")
-    if len(found) > 1:
-        raise Invalid(f"{name!r} fits several messages. Give more of the id.")
-    return int(found[0][0])
+        keys = values(sql, f"SELECT key FROM messages WHERE {condition} LIMIT 2")
+    if not keys:
+        where = " in this session" if session else ""
+        raise NotFound(f"There is no message {id_prefix!r}{where}.")
+    if len(keys) > 1:
+        raise Invalid(f"{id_prefix!r} fits several messages. Give more of the id.")
+    return int(keys[0])
 
 
 def keys_of(db: Database, ids: Collection[int]) -> dict[int, int]:
-    """Return the keys of those messages that are stored, by id."""
+    """Return, by id, the keys of those of these messages that are stored."""
     with db.read() as sql:
         return dict(query_in(sql, "SELECT id, key FROM messages WHERE id IN ({})", ids))
 
 
 def ids_of(db: Database, keys: Collection[int]) -> dict[int, int]:
-    """Return the ids of those messages that are stored, by key."""
+    """Return, by key, the ids of those of these messages that are stored."""
     if not keys:
         return {}
     with db.read() as sql:
         return dict(query_in(sql, "SELECT key, id FROM messages WHERE key IN ({})", keys))
 
 
-def places(db: Database, sessions: Collection[int]) -> list[Place]:
-    """Return the places of these sessions' messages, in order."""
-    query = f"SELECT {columns_of(Place)} FROM places WHERE session IN ({{}}) ORDER BY session, part, seq"
+def places(db: Database, session_keys: Collection[int]) -> list[Place]:
+    """Return the places of these sessions' messages, session by session and in order."""
     with db.read() as sql:
-        return [Place(*found) for found in query_in(sql, query, sessions)]
+        return records_in(sql, Place, "places WHERE session IN ({}) ORDER BY session, part, seq", session_keys)
 
 
-def places_of(db: Database, messages: Collection[int]) -> list[tuple[int, int]]:
-    """Return the session and message of each place that holds one of these."""
+def places_of(db: Database, keys: Collection[int]) -> list[tuple[int, int]]:
+    """Return a pair of the session's key and the message's key, for each session that holds one of these messages."""
     with db.read() as sql:
-        return query_in(sql, "SELECT session, message FROM places WHERE message IN ({})", messages)
+        return query_in(sql, "SELECT session, message FROM places WHERE message IN ({})", keys)
 
 
 def message_keys(db: Database, session: int) -> list[int]:
-    """Return the keys of a session's messages, in order."""
+    """Return, in order, the keys of the messages of the session whose key is *session*."""
     with db.read() as sql:
-        found = sql.execute(f"SELECT message FROM places WHERE session = {session:d} ORDER BY part, seq").fetchall()
-    return [key for (key,) in found]
+        return values(sql, f"SELECT message FROM places WHERE session = {session:d} ORDER BY part, seq")
 
 
 def messages(db: Database, keys: Sequence[int]) -> Iterator[StoredMessage]:
-    """Yield the messages with these keys, in that order, fetching them as they are needed."""
-    for start in range(0, len(keys), _FETCH_ROWS):
-        some = keys[start : start + _FETCH_ROWS]
+    """Yield the messages with these keys, in that order, fetching them as they are needed. Unknown keys are skipped."""
+    for start in range(0, len(keys), _KEYS_PER_FETCH):
+        batch = keys[start : start + _KEYS_PER_FETCH]
         with db.read() as sql:
-            found = sql.execute(f"{_MESSAGES} WHERE key IN ({','.join(str(int(key)) for key in some)})").fetchall()
-        by_key = {each[0]: StoredMessage(*each) for each in found}
-        yield from (by_key[key] for key in some if key in by_key)
+            stored = records(sql, StoredMessage, f"messages WHERE key IN ({number_list(batch)})")
+        by_key = {message.key: message for message in stored}
+        yield from (by_key[key] for key in batch if key in by_key)
 
 
-def changed_texts(db: Database, after: int, up_to: int) -> list[tuple[int, int, str, bytes]]:
-    """Return the key, seq, role and body of the messages stamped in a range."""
+def changed_texts(db: Database, after: int, up_to: int) -> list[ChangedText]:
+    """Return the messages that were added or changed in a range of seqs."""
+    query = f"SELECT key, seq, role, body FROM messages WHERE seq > {after:d} AND seq <= {up_to:d}"
     with db.read() as sql:
-        query = f"SELECT key, seq, role, body FROM messages WHERE seq > {after:d} AND seq <= {up_to:d}"
-        return sql.execute(query).fetchall()
+        return [ChangedText(*row) for row in sql.execute(query).fetchall()]
 
 
-def changed_numbers(db: Database, after: int) -> tuple[int, int, dict[str, Any], dict[str, Any]]:
-    """Return the last seq and message key, and the numbers of the messages and places stamped after *after*."""
+def changed_numbers(db: Database, after: int) -> ChangedNumbers:
+    """Return the numeric columns of the messages and places that were added or changed after a seq."""
+    role_index = f"(list_position({list(ROLES)}, role) - 1)::TINYINT"
+    of_messages = f"SELECT key::INT AS key, seq, time, length::INT AS length, {role_index} AS role FROM messages"
+    of_places = "SELECT seq, session::INT AS session, message::INT AS message, part FROM places"
     with db.read() as sql:
-        last, last_key = row(sql, "SELECT seq, message FROM counters")
-        role = f"(list_position({list(ROLES)}, role) - 1)::TINYINT AS role"
-        return (
-            last,
-            last_key,
-            _arrays(sql, f"key::INT AS key, seq, time, length::INT AS length, {role} FROM messages", after, last),
-            _arrays(sql, "seq, session::INT AS session, message::INT AS message, part FROM places", after, last),
+        last_seq, last_key = one_row(sql, "SELECT seq, message FROM counters")
+        in_range = f"seq > {after:d} AND seq <= {last_seq:d}"
+        return ChangedNumbers(
+            last_seq=last_seq,
+            last_key=last_key,
+            message_columns=dict(sql.execute(f"{of_messages} WHERE {in_range}").fetchnumpy()),
+            place_columns=dict(sql.execute(f"{of_places} WHERE {in_range}").fetchnumpy()),
         )
-
-
-def _arrays(sql: Sql, select: str, after: int, last: int) -> dict[str, Any]:
-    return dict(sql.execute(f"SELECT {select} WHERE seq > {after:d} AND seq <= {last:d}").fetchnumpy())

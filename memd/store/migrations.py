@@ -1,13 +1,18 @@
-"""The stored format. Migrations are only ever appended, and the format version is how many have run."""
+"""The SQL scripts that create the store's tables and change them from one release to the next.
+
+Migrations are only ever appended, and a store's format is the number of migrations that have run on it. A new table
+must also be declared in `schema`. Stored names never change, so the comments say what the less obvious ones mean.
+"""
 
 MIGRATIONS = (
     """
-    -- `seq` ascends over all rows of all tables, and is stamped anew when a row changes. `key` is a dense local
-    -- number that a row keeps for good. Times are microseconds since the epoch.
+    -- `seq` is a number from one counter for all tables, which a row gets anew whenever it changes. `key` is a small
+    -- number that a row keeps for good, in this store only. `id` is a hash that is the same on every machine. Times
+    -- are microseconds since the epoch. `counters` has one row: the last seq and keys, and the identity of the store.
     CREATE TABLE counters (format BIGINT, seq BIGINT, message BIGINT, session BIGINT, store UUID);
     INSERT INTO counters VALUES (0, 0, 0, 0, uuid());
 
-    -- What the peers get.
+    -- The tables from here to `voids` are sent to peers. `store.rows` and `model` explain their columns.
     CREATE TABLE sessions (
         key BIGINT, seq BIGINT, id UBIGINT, native_id VARCHAR, agent VARCHAR, actor VARCHAR,
         project VARCHAR, cwd VARCHAR, path VARCHAR, parent UBIGINT, title VARCHAR,
@@ -19,18 +24,21 @@ MIGRATIONS = (
         role VARCHAR, time BIGINT, scripted BOOLEAN, tool VARCHAR, call VARCHAR, detail VARCHAR, settled BOOLEAN,
         length BIGINT, body BLOB USING COMPRESSION uncompressed
     );
-    -- Which sessions hold a message. A session's order is (part, seq).
+    -- Which sessions hold a message, both by key. A session's order is (part, seq).
     CREATE TABLE places (seq BIGINT, session BIGINT, message BIGINT, part BIGINT);
+    -- The states of each memory, and the messages that are their evidence. `basis` joins the two.
     CREATE TABLE revisions (
         seq BIGINT, id UBIGINT, memory UBIGINT, basis UBIGINT, parents VARCHAR, actor VARCHAR, project VARCHAR,
         kind VARCHAR, text VARCHAR, state VARCHAR, pinned BOOLEAN, origin VARCHAR, standing BIGINT,
         time BIGINT, written BIGINT, change BIGINT, instead_of VARCHAR
     );
     CREATE TABLE citations (seq BIGINT, basis UBIGINT, message UBIGINT, time BIGINT, quote VARCHAR, scripted BOOLEAN);
+    -- What was forgotten, as ids and hashes.
     CREATE TABLE tombstones (
         seq BIGINT, kind VARCHAR, target UBIGINT, until BIGINT, digest BIGINT, proof VARCHAR, made BIGINT
     );
-    -- What a framework asked memd to hold. An entry is cut in pieces, since large values exhaust a checkpoint.
+    -- The raw entries that frameworks keep in memd: `holdings` has their keys, and `records` the entries under each
+    -- key. An entry is cut in pieces, since large values exhaust the memory of a checkpoint.
     CREATE TABLE holdings (
         id UBIGINT, actor VARCHAR, agent VARCHAR, space VARCHAR, key VARCHAR, session VARCHAR, project VARCHAR,
         updated BIGINT
@@ -39,10 +47,10 @@ MIGRATIONS = (
         seq BIGINT, holding UBIGINT, position BIGINT, piece BIGINT, name VARCHAR,
         body BLOB USING COMPRESSION uncompressed
     );
-    -- The positions of a holding's entries that were deleted or replaced.
+    -- The ranges of positions under a key whose entries were deleted or replaced.
     CREATE TABLE voids (seq BIGINT, holding UBIGINT, first BIGINT, last BIGINT);
 
-    -- What this machine reads, and how far it has got.
+    -- The folders and S3 prefixes that this machine watches, and how far it has read their files and objects.
     CREATE TABLE sources (path VARCHAR, actor VARCHAR);
     CREATE TABLE cursors (path BLOB, cursor BLOB);
     CREATE TABLE buckets (url VARCHAR, actor VARCHAR, endpoint VARCHAR, profile VARCHAR, region VARCHAR);
@@ -51,9 +59,10 @@ MIGRATIONS = (
     CREATE TABLE pauses (began BIGINT, ended BIGINT);
     CREATE TABLE unheard (id UBIGINT);
 
+    -- The tokens for HTTP, and the embeddings of the memories.
     CREATE TABLE tokens (name VARCHAR, hash VARCHAR, created BIGINT, "grant" VARCHAR);
     CREATE TABLE memory_vectors (id UBIGINT, vector BLOB);
-    -- What a hook put into a session: ids and offsets, never text. A row with neither id marks the occasion itself.
+    -- What a hook put into a session: ids and offsets, never text. A row with neither id says that the hook ran.
     CREATE TABLE injections (
         time BIGINT, agent VARCHAR, actor VARCHAR, session VARCHAR, occasion VARCHAR, briefed BOOLEAN,
         memory UBIGINT, revision UBIGINT, message UBIGINT, start BIGINT, length BIGINT
@@ -65,20 +74,21 @@ MIGRATIONS = (
     CREATE TABLE positions (peer VARCHAR, run BIGINT, stones BIGINT, rows BIGINT, basis BIGINT);
     -- The keys of the sessions that were kept from the peers.
     CREATE TABLE withheld (session BIGINT);
-    -- What tells a project on other machines, as hashes. The id is that of its name.
+    -- The hashes by which a project is recognised on other machines. The id is the hash of its name.
     CREATE TABLE traits (id UBIGINT, remote BIGINT, root BIGINT, leaf BIGINT, folder BIGINT, own BOOLEAN);
 
+    -- Single numbers, by name. See `store.marks`.
     CREATE TABLE marks (name VARCHAR, seq BIGINT);
     -- The last seq that each background job has dealt with, and the last at which text was erased or replaced.
     INSERT INTO marks VALUES ('distilled', 0), ('reviewed', 0), ('purged', 0), ('copied', 0);
     INSERT INTO marks VALUES ('erased', 0), ('replaced', 0);
-    -- How often a withheld session has been let go.
+    -- How often a withheld session has become free to send.
     INSERT INTO marks VALUES ('released', 0);
     -- Times: the age limit's today, and its cutoffs.
     INSERT INTO marks VALUES ('aged', 0), ('tool', 0), ('conversation', 0);
     """,
     """
-    -- Who spoke in a session (see `model.Speaker`), and what hints at its folder while that is unknown.
+    -- Who spoke in a session (see `model.messages.Speaker`), and what hints at its folder while that is unknown.
     ALTER TABLE sessions ADD COLUMN speaker VARCHAR DEFAULT 'assumed';
     ALTER TABLE sessions ADD COLUMN folder_hint VARCHAR;
     UPDATE sessions SET speaker = 'unknown'
@@ -92,7 +102,7 @@ MIGRATIONS = (
     ALTER TABLE messages ADD COLUMN folders VARCHAR;
     -- Whether the session only copied the message from another, as a fork does.
     ALTER TABLE places ADD COLUMN inherited BOOLEAN DEFAULT false;
-    -- The project that a text came from, if it holds somewhere else, and whether it may hold in one project alone.
+    -- The project that a text came from, if it applies somewhere else, and whether it may apply in one project only.
     ALTER TABLE revisions ADD COLUMN written_in VARCHAR;
     ALTER TABLE revisions ADD COLUMN confined BOOLEAN DEFAULT false;
     UPDATE revisions SET written_in = said.project FROM (

@@ -1,61 +1,83 @@
-"""The raw entries that frameworks ask memd to hold. They are the one thing stored unredacted, and never recalled."""
+"""Read and write raw entries: the data that agent frameworks keep in memd, such as snapshots of their sessions.
+
+Entries are the one thing that is stored unredacted, and they are never recalled. They are kept in order of position
+under a key that the framework chooses. The table `holdings` has the keys, `records` the entries in pieces, and `voids`
+the ranges of positions that were deleted. A column named `holding` is the id of a key.
+"""
 
 import secrets
 from collections.abc import Collection, Iterator, Sequence
 from itertools import count, groupby
+from operator import attrgetter
 
 import zstandard
 from msgspec import Struct
-from msgspec.structs import astuple
 
 from memd.model.ids import make_id
-from memd.store.database import Counters, Database, Sql, columns_of, insert, query_in, row
+from memd.store.counters import Counters
+from memd.store.database import Database
+from memd.store.queries import Sql, insert, one_number, one_row, query_in, records, records_in, values
 from memd.system import times
 
 PIECE_BYTES = 32 * 1024
-_FETCH_PIECES = 200
+"""A compressed entry is stored in pieces of this size, since large values exhaust the memory of a checkpoint."""
+_PIECES_PER_FETCH = 200
 _RANDOM_BITS = 18
+"""The low bits of a position, which tell apart the positions that two machines give out at the same moment."""
+_NO_LIMIT = 2**31
 
 
 class EntryKey(Struct, frozen=True):
-    """One key and whose it is."""
+    """A key that entries are stored under, and whose it is."""
 
     id: int
     actor: str
     agent: str
     space: str
+    """The framework's name for a group of keys."""
     key: str
     session: str | None
-    """The agent's own id of the session that it belongs to."""
+    """The agent's own id of the session that the entries belong to."""
     project: str | None
     updated: int
+    """When the entries last changed."""
 
 
 class Entry(Struct, frozen=True):
+    """One entry under a key."""
+
     position: int
+    """Orders the entries of one key. Positions rise, with gaps."""
     name: str | None
+    """The framework's own id of the entry, if it gave one."""
     data: bytes
 
 
 class EntryChange(Struct):
+    """A change to the entries under one key."""
+
     holding: EntryKey
+    """The key, as it is to be stored."""
     entries: Sequence[Entry] = ()
-    """Each takes the place of any that has its position."""
+    """The entries to store. An entry replaces any stored one that has its position."""
     clear: bool = False
-    """The stored entries go first. With no new ones, the key goes too."""
+    """Whether the stored entries are deleted first. With no new entries, the key is deleted too."""
     dropped: Sequence[int] = ()
-    """The positions of single entries that go."""
+    """The positions of single entries to delete."""
 
 
 class DeletedRange(Struct, frozen=True):
-    """A range of a holding's positions whose entries are gone. It tells the peers."""
+    """A range of a key's positions whose entries are gone. It is stored so that the peers delete them too."""
 
     holding: int
+    """The id of the key."""
     first: int
     last: int
 
 
 class _Piece(Struct):
+    """A row of `records`: one piece of a compressed entry."""
+
     holding: int
     position: int
     piece: int
@@ -64,129 +86,146 @@ class _Piece(Struct):
 
 
 def holding_id(actor: str, agent: str, space: str, key: str) -> int:
+    """Return the id of a key, which is the same on every machine."""
     return make_id("holding", actor, agent, space, key)
 
 
-def new_positions(db: Database, id: int) -> Iterator[int]:
-    """Yield positions after all that a key has had. Two machines that add to it apart get different ones."""
+def new_positions(db: Database, key_id: int) -> Iterator[int]:
+    """Yield rising positions after all that a key has had. Two machines that add to it apart get different ones."""
     with db.read() as sql:
-        step = max((_last(sql, id) >> _RANDOM_BITS) + 1, times.now() // 1000)
-    own = secrets.randbits(_RANDOM_BITS)
-    return (each << _RANDOM_BITS | own for each in count(step))
+        last_step = _last_position(sql, key_id) >> _RANDOM_BITS
+    first_step = max(last_step + 1, times.now() // times.MILLISECOND)
+    random_part = secrets.randbits(_RANDOM_BITS)
+    return (step << _RANDOM_BITS | random_part for step in count(first_step))
 
 
 def save(sql: Sql, counters: Counters, changes: Sequence[EntryChange]) -> None:
+    """Make changes to entries as part of a transaction."""
     if not changes:
         return
-    voids = [DeletedRange(each.holding.id, position, position) for each in changes for position in each.dropped]
-    for each in changes:
-        if each.clear:  # New entries also replace those that another machine wrote before them.
-            last = each.entries[0].position - 1 if each.entries else _last(sql, each.holding.id)
-            voids.append(DeletedRange(each.holding.id, 0, last))
-    void(sql, counters, voids)
-    query_in(sql, "DELETE FROM holdings WHERE id IN ({})", [each.holding.id for each in changes])
-    insert(sql, "holdings", [each.holding for each in changes if each.entries or not each.clear])
+    delete_ranges(sql, counters, _ranges_to_delete(sql, changes))
+    query_in(sql, "DELETE FROM holdings WHERE id IN ({})", [change.holding.id for change in changes])
+    insert(sql, "holdings", [change.holding for change in changes if change.entries or not change.clear])
     compressor = zstandard.ZstdCompressor(level=3)
     for change in changes:
-        id, pieces = change.holding.id, []
+        key_id = change.holding.id
         if not change.clear:
             positions = [entry.position for entry in change.entries]
-            query_in(sql, f"DELETE FROM records WHERE holding = {id:d} AND position IN ({{}})", positions)
+            query_in(sql, f"DELETE FROM records WHERE holding = {key_id:d} AND position IN ({{}})", positions)
+        pieces: list[_Piece] = []
         for entry in change.entries:
-            body = compressor.compress(entry.data)
-            cuts = enumerate(range(0, len(body), PIECE_BYTES))
-            pieces += [_Piece(id, entry.position, n, entry.name, body[at : at + PIECE_BYTES]) for n, at in cuts]
+            pieces += _cut_in_pieces(key_id, entry, compressor)
         insert(sql, "records", pieces, counters)
 
 
-def void(sql: Sql, counters: Counters, voids: Sequence[DeletedRange]) -> None:
-    """Delete the entries in these ranges, and the keys that this leaves empty."""
-    for id, first, last in map(astuple, voids):
-        sql.execute(f"DELETE FROM records WHERE holding = {id:d} AND position BETWEEN {first:d} AND {last:d}")
-        sql.execute(f"DELETE FROM voids WHERE holding = {id:d} AND first >= {first:d} AND last <= {last:d}")
-    for id in {each.holding for each in voids}:
-        sql.execute(f"DELETE FROM holdings WHERE id = {id:d} AND NOT EXISTS (FROM records WHERE holding = {id:d})")
-    insert(sql, "voids", voids, counters)
+def delete_ranges(sql: Sql, counters: Counters, ranges: Sequence[DeletedRange]) -> None:
+    """Delete the entries in these ranges and the keys that this leaves empty, and record the ranges for the peers."""
+    for deleted in ranges:
+        of_key = f"holding = {deleted.holding:d}"
+        sql.execute(f"DELETE FROM records WHERE {of_key} AND position BETWEEN {deleted.first:d} AND {deleted.last:d}")
+        sql.execute(f"DELETE FROM voids WHERE {of_key} AND first >= {deleted.first:d} AND last <= {deleted.last:d}")
+    for key_id in {deleted.holding for deleted in ranges}:
+        is_empty = f"NOT EXISTS (FROM records WHERE holding = {key_id:d})"
+        sql.execute(f"DELETE FROM holdings WHERE id = {key_id:d} AND {is_empty}")
+    insert(sql, "voids", ranges, counters)
 
 
-def voids_of(db: Database, ids: Collection[int]) -> dict[int, list[DeletedRange]]:
-    found: dict[int, list[DeletedRange]] = {id: [] for id in ids}
+def voids_of(db: Database, key_ids: Collection[int]) -> dict[int, list[DeletedRange]]:
+    """Return, for each of these keys, the ranges of positions that have been deleted under it."""
+    ranges: dict[int, list[DeletedRange]] = {key_id: [] for key_id in key_ids}
     with db.read() as sql:
-        for each in query_in(sql, f"SELECT {columns_of(DeletedRange)} FROM voids WHERE holding IN ({{}})", ids):
-            found[each[0]].append(DeletedRange(*each))
-    return found
-
-
-def _last(sql: Sql, id: int) -> int:
-    """Return the highest position that a key has had, or -1."""
-    stored, gone = (
-        f"(SELECT max({c}) FROM {t} WHERE holding = {id:d})" for c, t in (("position", "records"), ("last", "voids"))
-    )
-    return int(row(sql, f"SELECT greatest({stored}, {gone}, -1)")[0])
+        for deleted in records_in(sql, DeletedRange, "voids WHERE holding IN ({})", key_ids):
+            ranges[deleted.holding].append(deleted)
+    return ranges
 
 
 def any_held(db: Database) -> bool:
+    """Whether any key is stored."""
     with db.read() as sql:
-        return bool(row(sql, "SELECT count(*) FROM holdings")[0])
+        return one_number(sql, "SELECT count(*) FROM holdings") > 0
 
 
 def holdings(db: Database) -> list[EntryKey]:
+    """Return every key, in the order of their ids."""
     with db.read() as sql:
-        return [
-            EntryKey(*each)
-            for each in sql.execute(f"SELECT {columns_of(EntryKey)} FROM holdings ORDER BY id").fetchall()
-        ]
+        return records(sql, EntryKey, "holdings ORDER BY id")
 
 
-def holding(db: Database, id: int) -> EntryKey | None:
+def holding(db: Database, key_id: int) -> EntryKey | None:
+    """Return the key with this id, or None if it is not stored."""
     with db.read() as sql:
-        return next(
-            (
-                EntryKey(*each)
-                for each in query_in(sql, f"SELECT {columns_of(EntryKey)} FROM holdings WHERE id IN ({{}})", [id])
-            ),
-            None,
-        )
+        keys = records_in(sql, EntryKey, "holdings WHERE id IN ({})", [key_id])
+    return keys[0] if keys else None
 
 
 def under(
-    db: Database, actor: str, agent: str, space: str, prefix: str, after: str = "", limit: int = 2**31
+    db: Database, actor: str, agent: str, space: str, prefix: str, after: str = "", limit: int = _NO_LIMIT
 ) -> list[EntryKey]:
-    """Return the holdings whose key starts with *prefix*, in the order of their keys."""
-    where = "actor = ? AND agent = ? AND space = ? AND starts_with(key, ?) AND key > ?"
+    """Return, in order, the first *limit* keys in a space that start with *prefix* and sort after *after*."""
+    condition = "actor = ? AND agent = ? AND space = ? AND starts_with(key, ?) AND key > ?"
+    source = f"holdings WHERE {condition} ORDER BY key LIMIT {limit:d}"
     with db.read() as sql:
-        query = f"SELECT {columns_of(EntryKey)} FROM holdings WHERE {where} ORDER BY key LIMIT {limit:d}"
-        return [EntryKey(*each) for each in sql.execute(query, [actor, agent, space, prefix, after]).fetchall()]
+        return records(sql, EntryKey, source, [actor, agent, space, prefix, after])
 
 
 def actors(db: Database, agent: str, space: str, prefix: str) -> list[str]:
-    query = "SELECT DISTINCT actor FROM holdings WHERE agent = ? AND space = ? AND starts_with(key, ?) ORDER BY 1"
+    """Return, in order, the actors who have a key in a space that starts with *prefix*."""
+    query = "SELECT DISTINCT actor FROM holdings WHERE agent = ? AND space = ? AND starts_with(key, ?) ORDER BY actor"
     with db.read() as sql:
-        return [actor for (actor,) in sql.execute(query, [agent, space, prefix]).fetchall()]
+        return values(sql, query, [agent, space, prefix])
 
 
-def names(db: Database, id: int) -> dict[int, str | None]:
-    """Return the name of each entry, by position."""
+def names(db: Database, key_id: int) -> dict[int, str | None]:
+    """Return the name of each entry under a key, by position."""
+    query = f"SELECT position, name FROM records WHERE holding = {key_id:d} AND piece = 0"
     with db.read() as sql:
-        return dict(sql.execute(f"SELECT position, name FROM records WHERE holding = {id:d} AND piece = 0").fetchall())
+        return dict(sql.execute(query).fetchall())
 
 
-def entries(db: Database, id: int, start: int = 0) -> Iterator[Entry]:
-    """Yield a key's entries from a position on, fetching them as they are needed."""
-    select = f"FROM records WHERE holding = {id:d} AND position >= {{:d}}"
-    while True:
-        with db.read() as sql:
-            sql.begin()  # The bodies must be those of the positions.
-            try:
-                ends = f"SELECT position {select.format(start)} ORDER BY 1 LIMIT {_FETCH_PIECES}"
-                last = row(sql, f"SELECT max(position) FROM ({ends})")[0]
-                query = f"SELECT position, piece, name, body {select.format(start)} AND position <= {last or 0:d}"
-                found = sorted(sql.execute(query).fetchall(), key=lambda piece: piece[:2])
-            finally:
-                sql.rollback()
-        if last is None:
-            return
-        for position, group in groupby(found, key=lambda piece: piece[0]):
+def entries(db: Database, key_id: int, start: int = 0) -> Iterator[Entry]:
+    """Yield a key's entries in order, from the position *start* on, fetching them as they are needed."""
+    while fetched := _fetch_pieces(db, key_id, start):
+        for position, group in groupby(fetched, key=attrgetter("position")):
             pieces = list(group)
-            yield Entry(position, pieces[0][2], zstandard.decompress(b"".join(piece[3] for piece in pieces)))
-        start = last + 1
+            data = zstandard.decompress(b"".join(piece.body for piece in pieces))
+            yield Entry(position, pieces[0].name, data)
+        start = fetched[-1].position + 1
+
+
+def _fetch_pieces(db: Database, key_id: int, start: int) -> list[_Piece]:
+    """Return, in order, all pieces of the next few entries from a position on."""
+    source = f"records WHERE holding = {key_id:d} AND position >= {start:d}"
+    next_positions = f"SELECT position FROM {source} ORDER BY position LIMIT {_PIECES_PER_FETCH}"
+    with db.read() as sql:
+        sql.begin()  # Both queries must see the same entries.
+        try:
+            (last,) = one_row(sql, f"SELECT max(position) FROM ({next_positions})")
+            pieces = [] if last is None else records(sql, _Piece, f"{source} AND position <= {last:d}")
+        finally:
+            sql.rollback()
+    return sorted(pieces, key=attrgetter("position", "piece"))
+
+
+def _ranges_to_delete(sql: Sql, changes: Sequence[EntryChange]) -> list[DeletedRange]:
+    ranges = []
+    for change in changes:
+        ranges += [DeletedRange(change.holding.id, first=position, last=position) for position in change.dropped]
+    for change in changes:
+        if change.clear:  # New entries also replace those that another machine wrote before them.
+            last = change.entries[0].position - 1 if change.entries else _last_position(sql, change.holding.id)
+            ranges.append(DeletedRange(change.holding.id, first=0, last=last))
+    return ranges
+
+
+def _cut_in_pieces(key_id: int, entry: Entry, compressor: zstandard.ZstdCompressor) -> Iterator[_Piece]:
+    compressed = compressor.compress(entry.data)
+    for number, start in enumerate(range(0, len(compressed), PIECE_BYTES)):
+        body = compressed[start : start + PIECE_BYTES]
+        yield _Piece(key_id, position=entry.position, piece=number, name=entry.name, body=body)
+
+
+def _last_position(sql: Sql, key_id: int) -> int:
+    """Return the highest position that a key has had, or -1."""
+    last_stored = f"SELECT max(position) FROM records WHERE holding = {key_id:d}"
+    last_deleted = f"SELECT max(last) FROM voids WHERE holding = {key_id:d}"
+    return one_number(sql, f"SELECT greatest(({last_stored}), ({last_deleted}), -1)")

@@ -1,26 +1,30 @@
-"""The record of each time that the store was put together again."""
+"""The table `recoveries`: a report of each time that a damaged, missing or outdated store was recovered."""
 
 from msgspec import Struct
 
-from memd.store.database import Database, columns_of, insert
+from memd.store.database import Database
+from memd.store.queries import insert, records
 
 
 class Recovery(Struct, frozen=True):
+    """One recovery of the store."""
+
     time: int
     aside: str | None
-    """The name of the file that was set aside."""
+    """The name under which the old file was set aside in the data folder, if there was one."""
     whole: bool
     """Whether it is certain that nothing was lost."""
     report: str
+    """What happened, in words for the user."""
 
 
 def add(db: Database, recovery: Recovery) -> None:
+    """Record a recovery."""
     with db.write() as (sql, _):
         insert(sql, "recoveries", [recovery])
 
 
 def load(db: Database) -> list[Recovery]:
-    """Return them, oldest first."""
+    """Return every recovery, oldest first."""
     with db.read() as sql:
-        found = sql.execute(f"SELECT {columns_of(Recovery)} FROM recoveries ORDER BY time").fetchall()
-    return [Recovery(*each) for each in found]
+        return records(sql, Recovery, "recoveries ORDER BY time")

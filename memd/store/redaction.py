@@ -1,67 +1,80 @@
-"""Apply today's redaction rules to texts that were stored under earlier ones. Ids and versions stay as they are."""
+"""Redact secrets from messages and titles that were stored under earlier redaction rules.
+
+Ids and versions stay as they are. A changed row gets a new seq, the rising number by which indexes find changes.
+"""
 
 import json
 
-import zstandard
 from msgspec.structs import replace
 
-from memd.store.database import Counters, Database, Sql, columns_of, insert, query_in, row
-from memd.store.rows import TITLE_CHARS, StoredMessage, StoredSession, digest_of, pack
-from memd.text.clean import one_line
+from memd.store import marks
+from memd.store.counters import Counters
+from memd.store.database import Database
+from memd.store.marks import Mark
+from memd.store.queries import Sql, insert, query_in, records, records_in
+from memd.store.rows import StoredMessage, StoredSession, digest_of, new_compressor, opening_of, pack
 from memd.text.redact import MARKER, redact
 
 FOUND_SOME = 0
-"""The mark `redacted` has this value while the work is under way and has changed something."""
+"""The value of `Mark.REDACTION_GENERATION` while the work is under way and has changed something."""
 
 
 def messages(db: Database, first_key: int, last_key: int) -> None:
-    """Redact the messages in a range of keys, and the openings of the sessions that they name."""
+    """Redact the messages in a range of keys, and the openings (stand-in titles) that sessions took from them."""
     with db.write_lock():
         with db.read() as sql:
-            query = f"SELECT {columns_of(StoredMessage)} FROM messages WHERE key BETWEEN {first_key:d} AND {last_key:d}"
-            stored = [StoredMessage(*each) for each in sql.execute(query).fetchall()]
-            (distilled,) = row(sql, "SELECT seq FROM marks WHERE name = 'distilled'")
-        changed = [new for message in stored if (new := _redacted(message, distilled))]
+            stored = records(sql, StoredMessage, f"messages WHERE key BETWEEN {first_key:d} AND {last_key:d}")
+            distilled_seq = marks.read(sql)[Mark.DISTILLED_SEQ]
+        changed = []
+        for message in stored:
+            if redacted := _redact_message(message, distilled_seq):
+                changed.append(redacted)
         if not changed:
             return
+        openings = {message.key: opening_of(message.text) for message in changed}
         with db.write() as (sql, counters):
             query_in(sql, "DELETE FROM messages WHERE key IN ({})", [message.key for message in changed])
             insert(sql, "messages", changed, counters)
-            openings = {message.key: one_line(message.text, TITLE_CHARS) for message in changed}
-            named = query_in(sql, f"SELECT {columns_of(StoredSession)} FROM sessions WHERE opener IN ({{}})", openings)
-            sessions = [StoredSession(*each) for each in named]
-            _save(sql, counters, [replace(session, opening=openings[session.opener]) for session in sessions])
-            sql.execute(f"UPDATE marks SET seq = {FOUND_SOME} WHERE name = 'redacted'")
+            sessions = records_in(sql, StoredSession, "sessions WHERE opener IN ({})", openings)
+            for session in sessions:
+                session.opening = openings[session.opener]
+            _replace_sessions(sql, counters, sessions)
+            marks.update(sql, {Mark.REDACTION_GENERATION: FOUND_SOME})
 
 
 def titles(db: Database) -> None:
+    """Redact the title of every session."""
     with db.write() as (sql, counters):
-        titled = sql.execute(f"SELECT {columns_of(StoredSession)} FROM sessions WHERE title IS NOT NULL").fetchall()
         changed = []
-        for session in (StoredSession(*each) for each in titled):
-            if (title := redact(session.title or "")) != session.title:
+        for session in records(sql, StoredSession, "sessions WHERE title IS NOT NULL"):
+            title = redact(session.title or "")
+            if title != session.title:
                 changed.append(replace(session, title=title))
         if changed:
-            _save(sql, counters, changed)
-            sql.execute(f"UPDATE marks SET seq = {FOUND_SOME} WHERE name = 'redacted'")
+            _replace_sessions(sql, counters, changed)
+            marks.update(sql, {Mark.REDACTION_GENERATION: FOUND_SOME})
 
 
 def redacted_detail(detail: str | None, before: str, after: str) -> str | None:
-    """Return a call's detail without the pieces that its text has lost."""
+    """Return a tool call's JSON *detail* without the secrets that the call's text lost from *before* to *after*."""
 
-    def kept(value: object) -> object:
+    def redact_value(value: object) -> object:
         if isinstance(value, dict):
-            return {name: kept(item) for name, item in value.items()}
+            return {name: redact_value(item) for name, item in value.items()}
         if isinstance(value, list):
-            return list(map(kept, value))
+            return [redact_value(item) for item in value]
         if not isinstance(value, str) or value in after or value not in before:
             return value
-        return redact(value) if redact(value) in after else MARKER
+        # Without the text around it, the rules may not recognise the secret. Then the whole value goes.
+        redacted = redact(value)
+        return redacted if redacted in after else MARKER
 
-    return detail and json.dumps(kept(json.loads(detail)))
+    if not detail:
+        return detail
+    return json.dumps(redact_value(json.loads(detail)))
 
 
-def _redacted(message: StoredMessage, distilled: int) -> StoredMessage | None:
+def _redact_message(message: StoredMessage, distilled_seq: int) -> StoredMessage | None:
     """Return the message as it is to be stored, or None if it holds no secret."""
     before = message.text
     after = redact(before)
@@ -72,12 +85,12 @@ def _redacted(message: StoredMessage, distilled: int) -> StoredMessage | None:
         message,
         digest=digest_of(message.role, raw),
         detail=redacted_detail(message.detail, before, after),
-        settled=message.settled or message.seq <= distilled,  # Its new seq must not have it distilled twice.
+        settled=message.settled or message.seq <= distilled_seq,  # Its new seq must not have it distilled twice.
         length=len(after),
-        body=pack(raw, zstandard.ZstdCompressor(level=1)),
+        body=pack(raw, new_compressor()),
     )
 
 
-def _save(sql: Sql, counters: Counters, sessions: list[StoredSession]) -> None:
+def _replace_sessions(sql: Sql, counters: Counters, sessions: list[StoredSession]) -> None:
     query_in(sql, "DELETE FROM sessions WHERE key IN ({})", [session.key for session in sessions])
     insert(sql, "sessions", sessions, counters)

@@ -1,33 +1,40 @@
-"""Make the tables of a store agree with each other, after it was put together with rows missing."""
+"""Make the tables of a store agree with each other, after it was recovered from copies of different ages or with gaps.
+
+A place is a row that says that a session holds a message, both by key. A stray is a message that has no place. A seq is
+a number from one rising counter, which a row gets whenever it changes.
+"""
 
 import zstandard
 
 from memd.model.ids import make_id
-from memd.store import raw_entries
-from memd.store.database import Counters, Database, Sql, insert, row
+from memd.store import marks, raw_entries
+from memd.store.counters import Counters
+from memd.store.database import Database
+from memd.store.marks import Mark
+from memd.store.queries import Sql, insert, values
 from memd.store.rows import Place, StoredSession
-from memd.store.tables import STAMPED
+from memd.store.schema import STAMPED
 
-UNKNOWN = "unknown"
+_UNKNOWN = "unknown"
 """The agent and the actor of a session whose own row was lost. Its words may be anyone's."""
 
 
-def raise_counters(db: Database, least: Counters | None) -> None:
-    """Put the counters past every number that is in use, and at *least* at these."""
-    least = least or Counters(0, 0, 0)
+def raise_counters(db: Database, minimum: Counters | None) -> None:
+    """Raise the store's counters to the highest numbers that are in use, and at least to *minimum*."""
+    minimum = minimum or Counters(seq=0, message=0, session=0)
     seqs = ", ".join(f"(SELECT max(seq) FROM {table})" for table in STAMPED)
     with db.write() as (sql, _):
         sql.execute(
             f"""UPDATE counters SET seq = greatest(seq, ?, {seqs}),
                 message = greatest(message, ?, (SELECT max(key) FROM messages), (SELECT max(message) FROM places)),
                 session = greatest(session, ?, (SELECT max(key) FROM sessions), (SELECT max(session) FROM places))""",
-            [least.seq, least.message, least.session],
+            [minimum.seq, minimum.message, minimum.session],
         )
     db.read_counters()
 
 
 def drop_forgotten_strays(db: Database) -> None:
-    """Delete the forgotten messages that an older part gave back without their places."""
+    """Delete the forgotten messages that an older copy gave back without their places."""
     with db.write() as (sql, _):
         sql.execute(
             """DELETE FROM messages WHERE key NOT IN (SELECT message FROM places)
@@ -36,26 +43,19 @@ def drop_forgotten_strays(db: Database) -> None:
         )
 
 
-def tie_loose_ends(db: Database) -> None:
+def fix_broken_references(db: Database) -> None:
     """Drop what points at a lost row, give messages whose session is lost a stand-in, and have the indexes rebuilt."""
     _drop_broken_entries(db)
     with db.write() as (sql, counters):
         sql.execute("DELETE FROM places WHERE message NOT IN (SELECT key FROM messages)")
         _place_strays(sql, counters)
-        _add_lost_sessions(sql, counters, db.identity)
-        sql.execute(
-            """UPDATE sessions SET messages = 0;
-               UPDATE sessions SET started = held.first, updated = held.last, messages = held.count
-               FROM (SELECT session, min(time) AS first, max(time) AS last, count(*) AS count
-                     FROM places JOIN messages ON message = key GROUP BY session) AS held
-               WHERE held.session = key"""
-        )
-        counters.seq += 1
-        sql.execute(f"UPDATE marks SET seq = {counters.seq:d} WHERE name = 'erased'")
+        _add_stand_in_sessions(sql, counters, db.identity)
+        _recount_sessions(sql)
+        marks.update(sql, {Mark.ERASED_SEQ: counters.next_seq()})  # The purge that this calls for rebuilds the indexes.
 
 
 def drop_deleted_entries(db: Database, after: int) -> None:
-    """Delete again the raw entries that were deleted after a seq, and the keys that have none."""
+    """Delete again the frameworks' raw entries that were deleted after a seq, and the keys that have no entries."""
     with db.write() as (sql, _):
         sql.execute(
             f"""DELETE FROM records USING voids WHERE voids.seq > {after:d} AND records.seq < voids.seq
@@ -65,46 +65,59 @@ def drop_deleted_entries(db: Database, after: int) -> None:
 
 
 def _drop_broken_entries(db: Database) -> None:
-    """An entry is of no use without its key, or with a piece missing."""
+    """Delete the raw entries that have lost their key or one of their pieces, and so are of no use."""
+    may_have_several_pieces = f"piece > 0 OR octet_length(body) = {raw_entries.PIECE_BYTES}"
     with db.write() as (sql, _):
         sql.execute("DELETE FROM records WHERE holding NOT IN (SELECT id FROM holdings)")
-        has_pieces = f"piece > 0 OR octet_length(body) = {raw_entries.PIECE_BYTES}"
-        pieced = f"SELECT DISTINCT holding, position FROM records WHERE {has_pieces}"
-        for holding, position in sql.execute(pieced).fetchall():
-            entry = f"FROM records WHERE holding = {holding:d} AND position = {position:d}"
-            pieces = sql.execute(f"SELECT body {entry} ORDER BY piece").fetchall()
+        query = f"SELECT DISTINCT holding, position FROM records WHERE {may_have_several_pieces}"
+        for key_id, position in sql.execute(query).fetchall():
+            of_entry = f"holding = {key_id:d} AND position = {position:d}"
+            pieces = values(sql, f"SELECT body FROM records WHERE {of_entry} ORDER BY piece")
             try:
-                zstandard.decompress(b"".join(body for (body,) in pieces))
+                zstandard.decompress(b"".join(pieces))
             except zstandard.ZstdError:
-                sql.execute(f"DELETE {entry}")
+                sql.execute(f"DELETE FROM records WHERE {of_entry}")
 
 
 def _place_strays(sql: Sql, counters: Counters) -> None:
-    """Put the messages that no session holds into a new one."""
-    strays = sql.execute(
-        "SELECT key FROM messages WHERE key NOT IN (SELECT message FROM places) ORDER BY key"
-    ).fetchall()
-    if strays:
+    """Put the messages that no session holds into a new session, which has no row yet."""
+    keys = values(sql, "SELECT key FROM messages WHERE key NOT IN (SELECT message FROM places) ORDER BY key")
+    if keys:
         counters.session += 1
-        insert(sql, "places", [Place(0, counters.session, key, 0, inherited=True) for (key,) in strays], counters)
+        places = [Place(seq=0, session=counters.session, message=key, part=0, inherited=True) for key in keys]
+        insert(sql, "places", places, counters)
 
 
-def _add_lost_sessions(sql: Sql, counters: Counters, store: str) -> None:
-    """Their places count as inherited, so that the real session owns the messages once its transcript is read again."""
+def _add_stand_in_sessions(sql: Sql, counters: Counters, store_identity: str) -> None:
+    """Add a row for each session that has places and no row.
+
+    Its places count as inherited, so that the real session owns the messages once its transcript is read again.
+    """
     is_lost = "session NOT IN (SELECT key FROM sessions)"
-    (keys,) = row(sql, f"SELECT coalesce(list(DISTINCT session), []) FROM places WHERE {is_lost}")
+    keys = values(sql, f"SELECT DISTINCT session FROM places WHERE {is_lost}")
     sql.execute(f"UPDATE places SET inherited = true WHERE {is_lost}")
     stand_ins = [
         StoredSession(
-            key,
-            0,
-            make_id("recovered", store, str(key)),
-            f"recovered-{key}",
-            UNKNOWN,
-            UNKNOWN,
+            key=key,
+            seq=0,
+            id=make_id("recovered", store_identity, str(key)),
+            native_id=f"recovered-{key}",
+            agent=_UNKNOWN,
+            actor=_UNKNOWN,
             title="Recovered messages",
             speaker="named",
         )
         for key in keys
     ]
     insert(sql, "sessions", stand_ins, counters)
+
+
+def _recount_sessions(sql: Sql) -> None:
+    """Set each session's number of messages, and its first and last time, from the messages that it has."""
+    sql.execute(
+        """UPDATE sessions SET messages = 0;
+           UPDATE sessions SET started = totals.first, updated = totals.last, messages = totals.count
+           FROM (SELECT session, min(time) AS first, max(time) AS last, count(*) AS count
+                 FROM places JOIN messages ON message = key GROUP BY session) AS totals
+           WHERE totals.session = key"""
+    )

@@ -1,42 +1,57 @@
-"""The age limit: which messages are past it. It is this machine's own, so it leaves no tombstones."""
+"""Find the messages that are past the age limit of the `[retention]` settings, stored or arriving.
+
+The limit is this machine's own, so nothing tells the peers to delete those messages too.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from memd.model.messages import SessionRow
-from memd.store.database import Database, Sql, columns_of
+from memd.model.messages import MessageRow, SessionRow
+from memd.store import marks
+from memd.store.database import Database
 from memd.store.erase import MessageToErase
+from memd.store.marks import Mark
+from memd.store.queries import Sql, records
 
 
 class Cutoffs(NamedTuple):
     """The times before which no message is kept. 0 keeps all."""
 
     tool: int
+    """For tool calls and their results."""
     conversation: int
+    """For all other messages."""
 
 
 def cutoffs(sql: Sql) -> Cutoffs:
-    found = dict(sql.execute("SELECT name, seq FROM marks WHERE name IN ('tool', 'conversation')").fetchall())
-    return Cutoffs(found["tool"], found["conversation"])
+    """Return the cutoffs that are in force."""
+    values = marks.read(sql)
+    return Cutoffs(tool=values[Mark.TOOL_CUTOFF], conversation=values[Mark.CONVERSATION_CUTOFF])
 
 
-def young(sql: Sql, rows: Sequence[SessionRow]) -> Sequence[SessionRow]:
-    """Return *rows* without the messages that are too old. A session that had only those gets no title."""
-    if not rows or not any(limits := cutoffs(sql)):
+def within_retention(sql: Sql, rows: Sequence[SessionRow]) -> Sequence[SessionRow]:
+    """Return *rows* without the messages that are too old. A row that had only those goes, with its title."""
+    if not rows:
         return rows
-    kept = (
-        (row, [m for m in row.messages if m.time >= (limits.tool if m.role == "tool" else limits.conversation)])
-        for row in rows
-    )
-    return [replace(row, messages=messages) for row, messages in kept if messages or not row.messages]
+    limits = cutoffs(sql)
+    if not any(limits):
+        return rows
+
+    def is_kept(message: MessageRow) -> bool:
+        return message.time >= (limits.tool if message.role == "tool" else limits.conversation)
+
+    kept_rows = []
+    for row in rows:
+        messages = [message for message in row.messages if is_kept(message)]
+        if messages or not row.messages:
+            kept_rows.append(replace(row, messages=messages))
+    return kept_rows
 
 
 def expired(db: Database, limits: Cutoffs) -> list[MessageToErase]:
-    where = f"time < CASE role WHEN 'tool' THEN {limits.tool:d} ELSE {limits.conversation:d} END"
+    """Return the stored messages that are older than *limits* allow."""
+    cutoff = f"CASE role WHEN 'tool' THEN {limits.tool:d} ELSE {limits.conversation:d} END"
     with db.read() as sql:
-        return [
-            MessageToErase(*each)
-            for each in sql.execute(f"SELECT {columns_of(MessageToErase)} FROM messages WHERE {where}").fetchall()
-        ]
+        return records(sql, MessageToErase, f"messages WHERE time < {cutoff}")

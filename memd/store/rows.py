@@ -1,7 +1,12 @@
-"""The tables' rows, and how a text is kept in one."""
+"""The rows of the tables `sessions`, `messages` and `places`, and how a message's text is kept in its row.
+
+An id names a row on every machine, and a key in this store only. A seq is a number that a row gets anew with each
+change. The fields that `memd.model.messages` also has are explained there.
+"""
 
 import threading
 from functools import lru_cache
+from operator import attrgetter
 from zlib import crc32
 
 import zstandard
@@ -9,16 +14,23 @@ from msgspec import Struct
 
 from memd.model.messages import Speaker
 from memd.protocol import Role
-from memd.text.clean import sanitize
+from memd.text.clean import one_line, sanitize
 from memd.text.redact import GENERATION, MARKER
 
-TITLE_CHARS = 100
-# DuckDB's own zstd unpacks 2,048 rows to fetch one, which took 3 ms a hit. So long texts are packed one by one.
-_PACK_FROM_BYTES = 512
+_OPENING_CHARS = 100
+_MIN_COMPRESSED_BYTES = 512
+"""Longer texts are compressed one by one. DuckDB's own zstd unpacks 2,048 rows to fetch one, which took 3 ms a hit."""
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # No UTF-8 text starts so.
+_LENGTH_BITS = 31
+"""The low bits of a digest, which hold the text's length."""
+_TIME_BITS = 59
+"""The low bits of an opener's rank, which hold its time."""
+_PROMPT, _COMMAND, _OTHER_AGENT, _REPLY = range(4)
 
 
 class StoredSession(Struct):
+    """A row of `sessions`: one conversation with an agent."""
+
     key: int
     seq: int
     id: int
@@ -29,90 +41,151 @@ class StoredSession(Struct):
     cwd: str | None = None
     path: str | None = None
     parent: int = 0
+    """For a subagent's session, the id of the session that started it. Otherwise 0."""
     title: str | None = None
     started: int = 0
+    """The time of its first message."""
     updated: int = 0
+    """The time of its last message."""
     messages: int = 0
+    """How many messages it has."""
     opening: str | None = None
-    """The start of the message that names the session when the agent gave it no title."""
+    """The start of the opener's text, which stands in for a missing title."""
     opener: int = 0
+    """The key of the message that names the session when the agent gave it no title, or 0."""
     opener_rank: int = 0
+    """How well that message names the session. A message of a lower rank takes its place."""
     machine: str | None = None
+    """If it is from another machine, that machine's id, a space, and its name."""
     edition: int = 0
+    """How often its title, folder, parent or speaker has changed. Between peers, the higher edition wins."""
     speaker: Speaker = "assumed"
     folder_hint: str | None = None
 
     @property
     def machine_name(self) -> str | None:
+        """The name of the machine that the session is from, or None for this machine."""
         return self.machine and self.machine.partition(" ")[2]
 
     @property
     def name(self) -> str:
+        """What to call the session: its title, or else the start of its first prompt."""
         return self.title or self.opening or ""
 
     def seniority(self) -> tuple[bool, int, int]:
-        """Of the sessions that share a message, the least is the one where it was first said."""
+        """Return a sort key. Of the sessions that share a message, the first is where the message was first said."""
         return bool(self.parent), self.started, self.updated
 
 
-class StoredMessage(Struct, gc=False):
-    key: int
-    seq: int
+class _CopiedFields(Struct, gc=False):
+    """The fields of a stored message that are copied as they are from the `MessageRow` field of the same name."""
+
     id: int
     native_id: str | None
-    version: int
-    """0 for a copy. Otherwise 1, and one more for each change."""
-    digest: int
     role: Role
-    time: int
     scripted: bool
     tool: str | None
     call: str | None
     detail: str | None
     settled: bool
+    """Whether the distiller is to skip the message."""
+
+
+copied_fields = attrgetter(*_CopiedFields.__struct_fields__)
+"""Returns those fields of a `MessageRow`, as the first arguments for a `StoredMessage`."""
+
+
+class StoredMessage(_CopiedFields, gc=False):
+    """A row of `messages`. A message is stored once, however many sessions hold it."""
+
+    key: int
+    seq: int
+    version: int
+    """0 for a second-hand record. Otherwise 1, and one more for each change."""
+    digest: int
+    """The checksum of the role and text, from `digest_of`."""
+    time: int
     length: int
+    """The length of the text, in characters."""
     body: bytes
+    """The text as `pack` returns it."""
     folders: str | None
 
     @property
     def text(self) -> str:
+        """The message's text, which is unpacked at each use."""
         return unpack(self.body)
 
 
 class Place(Struct, gc=False):
+    """A row of `places`, which says that a session holds a message. A session's order is by `part`, then by `seq`."""
+
     seq: int
     session: int
+    """The session's key."""
     message: int
+    """The message's key."""
     part: int
     inherited: bool
+    """Whether the session only copied the message from another session, as a fork does."""
+
+
+def opening_of(text: str) -> str:
+    """Return the start of a message's text as one line, to stand in for a session's title."""
+    return one_line(text, _OPENING_CHARS)
 
 
 def opener_rank(role: str, text: str, time: int) -> int:
-    """The earliest prompt names a session; failing that a command, another agent's prompt, or a reply."""
-    return {"user": int(text.startswith(("/", "!"))), "other": 2}.get(role, 3) << 59 | time
+    """Return how well a message would name its session: the lower the better, and never less than *time*.
+
+    The earliest prompt is best. Failing that comes a command, another agent's prompt, or a reply.
+    """
+    if role == "user":
+        kind = _COMMAND if text.startswith(("/", "!")) else _PROMPT
+    else:
+        kind = _OTHER_AGENT if role == "other" else _REPLY
+    return kind << _TIME_BITS | time
 
 
 def digest_of(role: str, raw: bytes) -> int:
-    return crc32(raw, crc32(role.encode())) << 31 | len(raw)
+    """Return the checksum of a message's role and UTF-8 text. Tombstones hold digests, so the formula never changes."""
+    return crc32(raw, crc32(role.encode())) << _LENGTH_BITS | len(raw)
+
+
+def length_in_digest(digest: int) -> int:
+    """Return the length in bytes of the text that has this digest."""
+    return digest & ((1 << _LENGTH_BITS) - 1)
 
 
 def earlier_digests(role: str, text: str, stored: str, limit: int) -> tuple[int, ...]:
-    """Return the other digests that earlier releases gave *text*, which today's redaction turns into *stored*."""
+    """Return the other digests that *text* had under earlier generations of the redaction rules.
+
+    *stored* is what the current rules make of *text*, and *limit* is the length to which it was cut.
+    """
     if MARKER not in stored:
         return ()
-    earlier = {sanitize(text, limit, generation) for generation in range(1, GENERATION)} - {stored}
-    return tuple(digest_of(role, each.encode()) for each in earlier)
+    earlier_texts = {sanitize(text, limit, generation) for generation in range(1, GENERATION)} - {stored}
+    return tuple(digest_of(role, earlier.encode()) for earlier in earlier_texts)
+
+
+def new_compressor() -> zstandard.ZstdCompressor:
+    """Return a compressor for `pack`. Two threads cannot share one."""
+    return zstandard.ZstdCompressor(level=1)
 
 
 def pack(raw: bytes, compressor: zstandard.ZstdCompressor) -> bytes:
-    return compressor.compress(raw) if len(raw) >= _PACK_FROM_BYTES else raw
+    """Return a UTF-8 text as it is kept in a message's `body`: compressed, unless it is short."""
+    return compressor.compress(raw) if len(raw) >= _MIN_COMPRESSED_BYTES else raw
+
+
+def unpack(body: bytes) -> str:
+    """Return the text that is kept in a message's `body`."""
+    if body.startswith(_ZSTD_MAGIC):
+        body = _decompressor(threading.get_ident()).decompress(body)
+    return body.decode()
 
 
 @lru_cache(16)
 def _decompressor(thread: int) -> zstandard.ZstdDecompressor:
-    """Making one takes longer than using it, and two threads cannot share one."""
+    """Return a thread's own decompressor. Making one takes longer than using it, and two threads cannot share one."""
     return zstandard.ZstdDecompressor()
-
-
-def unpack(body: bytes) -> str:
-    return (_decompressor(threading.get_ident()).decompress(body) if body.startswith(_ZSTD_MAGIC) else body).decode()

@@ -1,4 +1,8 @@
-"""Read sessions."""
+"""Read stored sessions.
+
+A session has three names: its id, which is the same on every machine; its key, a number in this store only; and its
+native id, which the agent gave it. A subagent's session has the id of the session that started it as its `parent`.
+"""
 
 from collections.abc import Collection
 from typing import Any
@@ -8,17 +12,19 @@ from msgspec import Struct
 from memd.errors import Invalid, NotFound
 from memd.model.ids import show_id
 from memd.model.messages import CONFINED_SPEAKERS
-from memd.store.database import Database, columns_of, query_in, row
-from memd.store.id_prefixes import MIN_PREFIX, id_test
+from memd.store.database import Database
+from memd.store.id_prefixes import MIN_PREFIX, id_condition
+from memd.store.queries import Sql, one_row, query_in, records, records_in, values, values_in
 from memd.store.rows import StoredSession
 
-_TITLE_WORDS = 16
-_SESSIONS = f"SELECT {columns_of(StoredSession)} FROM sessions"
-_BRIEF_SESSIONS = f"SELECT * REPLACE ('' AS native_id, NULL AS cwd, NULL AS path) FROM ({_SESSIONS})"
+_MAX_TITLE_WORDS = 16
+_MAX_MATCHES_NAMED = 6
+_BRIEF_SESSIONS = "(SELECT * REPLACE ('' AS native_id, NULL AS cwd, NULL AS path) FROM sessions)"
+_SEARCHED_NAMES = "strip_accents(lower(concat_ws(' ', coalesce(title, opening), native_id)))"
 
 
 class SessionFilter(Struct, frozen=True):
-    """A field that is None lets every session through."""
+    """Which sessions are wanted. A field that is None lets every session through."""
 
     agent: str | None = None
     actor: str | None = None
@@ -31,95 +37,111 @@ class SessionFilter(Struct, frozen=True):
     hidden: frozenset[int] = frozenset()
     """The keys of sessions that never pass."""
 
-    def where(self) -> tuple[str, list[object]]:
-        given = self._given()
-        tests = ["messages > 0", *(f"({name} = ? OR {name} IS NULL AND {self.include_no_project})" for name in given)]
-        values = list(given.values())
+    def as_sql(self) -> tuple[str, list[object]]:
+        """Return the filter as an SQL condition and its parameters. Sessions without messages do not meet it."""
+        conditions = ["messages > 0"]
+        parameters: list[object] = []
+        for column, wanted in self._wanted_values().items():
+            conditions.append(f"({column} = ? OR {column} IS NULL AND {self.include_no_project})")
+            parameters.append(wanted)
         if not self.with_confined:
-            tests.append(f"(speaker NOT IN {CONFINED_SPEAKERS} OR project = ?)")
-            values.append(self.project)
+            conditions.append(f"(speaker NOT IN {CONFINED_SPEAKERS} OR project = ?)")
+            parameters.append(self.project)
         if self.hidden:
-            tests.append("key NOT IN (SELECT unnest(?))")
-            values.append(list(self.hidden))
-        return " AND ".join(tests), values
+            conditions.append("key NOT IN (SELECT unnest(?))")
+            parameters.append(list(self.hidden))
+        return " AND ".join(conditions), parameters
 
     def admits(self, session: StoredSession) -> bool:
-        is_own_project = self.project is not None and session.project == self.project
-        if session.key in self.hidden or (
-            session.speaker in CONFINED_SPEAKERS and not (self.with_confined or is_own_project)
-        ):
+        """Whether a session passes the filter."""
+        if session.key in self.hidden:
             return False
-        found = ((getattr(session, name), value) for name, value in self._given().items())
-        return all(has == value or (has is None and self.include_no_project) for has, value in found)
+        is_wanted_project = self.project is not None and session.project == self.project
+        if session.speaker in CONFINED_SPEAKERS and not self.with_confined and not is_wanted_project:
+            return False
+        for column, wanted in self._wanted_values().items():
+            actual = getattr(session, column)
+            if actual != wanted and not (actual is None and self.include_no_project):
+                return False
+        return True
 
-    def _given(self) -> dict[str, object]:
-        return {
-            name: value for name in ("agent", "actor", "project", "key") if (value := getattr(self, name)) is not None
-        }
+    def _wanted_values(self) -> dict[str, object]:
+        fields = {"agent": self.agent, "actor": self.actor, "project": self.project, "key": self.key}
+        return {column: value for column, value in fields.items() if value is not None}
 
 
 def counts(db: Database) -> tuple[int, int]:
-    """Return the numbers of sessions and messages."""
+    """Return the number of sessions that have messages, and the number of messages."""
+    query = "SELECT (SELECT count(*) FROM sessions WHERE messages > 0), (SELECT count(*) FROM messages)"
     with db.read() as sql:
-        return row(sql, "SELECT (SELECT count(*) FROM sessions WHERE messages > 0), (SELECT count(*) FROM messages)")
+        return one_row(sql, query)
 
 
 def distinct(db: Database, column: str) -> list[str]:
-    """Return the values that a column of the sessions has."""
+    """Return the values, other than empty ones, that a column of the sessions has."""
     with db.read() as sql:
-        return [value for (value,) in sql.execute(f"SELECT DISTINCT {column} FROM sessions").fetchall() if value]
+        return [value for value in values(sql, f"SELECT DISTINCT {column} FROM sessions") if value]
 
 
 def by_recency(db: Database, column: str) -> list[str]:
-    """Return the values that a column of the sessions has, the most recently active first."""
-    query = f"SELECT {column} FROM sessions WHERE messages > 0 GROUP BY 1 ORDER BY max(updated) DESC, 1"
+    """Return the values, other than empty ones, that a column of the sessions has, the most recently active first."""
+    query = f"SELECT {column} FROM sessions WHERE messages > 0 GROUP BY {column} ORDER BY max(updated) DESC, {column}"
     with db.read() as sql:
-        return [value for (value,) in sql.execute(query).fetchall() if value]
+        return [value for value in values(sql, query) if value]
 
 
 def changed_sessions(db: Database, after: int, keys: Collection[int], limit: int) -> list[int]:
-    """Return the ids of the sessions that were stamped after a seq, and of those with these keys."""
+    """Return up to *limit* ids: of the sessions that changed after the seq *after*, and of those with these keys."""
     query = f"SELECT id FROM sessions WHERE seq > {after:d} OR key IN ({{}}) LIMIT {limit:d}"
     with db.read() as sql:
-        return [id for (id,) in query_in(sql, query, [0, *keys])]
+        return values_in(sql, query, [0, *keys])  # No session has the key 0. An empty list would skip the query.
 
 
 def project_of(db: Database, cwd: str) -> str | None:
-    """Return the project of the sessions that ran in *cwd*, which may be gone by now."""
+    """Return the project of the latest session that ran in the folder *cwd*, which need not exist any more."""
     with db.read() as sql:
-        project: str | None = row(sql, "SELECT arg_max(project, updated) FROM sessions WHERE cwd = ?", cwd)[0]
+        project: str | None = one_row(sql, "SELECT arg_max(project, updated) FROM sessions WHERE cwd = ?", [cwd])[0]
     return project
 
 
 def session_keys(db: Database, only: SessionFilter) -> Any:
-    """Return an array of the keys of the sessions that pass."""
-    where, values = only.where()
+    """Return a numpy array of the keys of the sessions that pass a filter."""
+    condition, parameters = only.as_sql()
     with db.read() as sql:
-        return sql.execute(f"SELECT key FROM sessions WHERE {where}", values).fetchnumpy()["key"]
+        return sql.execute(f"SELECT key FROM sessions WHERE {condition}", parameters).fetchnumpy()["key"]
 
 
 def unattended_sessions(db: Database) -> tuple[Any, Any]:
-    """Return arrays of the keys of the scripted runs with their subagents, and of all subagents' sessions."""
-    scripted = "speaker = 'unknown' OR parent IN (SELECT id FROM sessions WHERE speaker = 'unknown')"
+    """Return two numpy arrays of keys: the sessions that a program ran, with their subagents; and all subagents."""
+    is_scripted = "speaker = 'unknown' OR parent IN (SELECT id FROM sessions WHERE speaker = 'unknown')"
+    query = f"SELECT key, {is_scripted} AS is_scripted, parent != 0 AS is_subagent FROM sessions"
     with db.read() as sql:
-        found = sql.execute(f"SELECT key, {scripted} AS scripted, parent != 0 AS delegated FROM sessions").fetchnumpy()
-    return found["key"][found["scripted"]], found["key"][found["delegated"]]
+        columns = sql.execute(query).fetchnumpy()
+    keys = columns["key"]
+    return keys[columns["is_scripted"]], keys[columns["is_subagent"]]
 
 
 def sessions(db: Database, keys: Collection[int], *, brief: bool = False) -> dict[int, StoredSession]:
-    """*brief* leaves the native id, folder and file empty, which halves the time."""
-    query = f"{_BRIEF_SESSIONS if brief else _SESSIONS} WHERE key IN ({{}})"
+    """Return, by key, those of these sessions that are stored.
+
+    *brief* leaves `native_id`, `cwd` and `path` empty, which halves the time.
+    """
+    table = _BRIEF_SESSIONS if brief else "sessions"
     with db.read() as sql:
-        return {found[0]: StoredSession(*found) for found in query_in(sql, query, keys)}
+        found = records_in(sql, StoredSession, f"{table} WHERE key IN ({{}})", keys)
+    return {session.key: session for session in found}
 
 
 def sessions_by_id(db: Database, ids: Collection[int]) -> list[StoredSession]:
+    """Return the stored sessions that have these ids."""
     with db.read() as sql:
-        return [StoredSession(*found) for found in query_in(sql, _SESSIONS + " WHERE id IN ({})", ids)]
+        return records_in(sql, StoredSession, "sessions WHERE id IN ({})", ids)
 
 
 def session_by_id(db: Database, id: int) -> StoredSession | None:
-    return next(iter(sessions_by_id(db, [id])), None)
+    """Return the session with this id, or None if it is not stored."""
+    found = sessions_by_id(db, [id])
+    return found[0] if found else None
 
 
 def list_sessions(
@@ -136,97 +158,111 @@ def list_sessions(
     title: str | None = None,
     parent: int | None = None,
 ) -> list[StoredSession]:
-    """Return sessions by their last message, newest first. *after* is the time and key at which a page ended.
+    """Return one page of the sessions that pass a filter, by their last message, newest first.
 
-    *roots* leaves out the subagents whose parent is stored. Each word of *title* must be in the title or native id.
+    Args:
+        after: The `updated` and `key` of the last session of the page before.
+        since: Only sessions with a message at or after this time.
+        until: Only sessions with a message at or before this time.
+        subagents: False leaves out all subagents.
+        roots: True leaves out the subagents whose parent is stored.
+        scripted: False leaves out the sessions that a program ran.
+        title: Words that must each be in the title or native id, or be the start of the id.
+        parent: Only the subagents of the session with this id.
     """
-    where, values = only.where()
+    filter_condition, parameters = only.as_sql()
+    conditions = [filter_condition]
     if after:
-        where += f" AND (updated < {after[0]:d} OR updated = {after[0]:d} AND key < {after[1]:d})"
-    where += f" AND updated >= {since:d}" if since is not None else ""
-    where += f" AND started <= {until:d}" if until is not None else ""
-    where += "" if subagents else " AND parent = 0"
-    where += "" if scripted else " AND speaker != 'unknown'"
-    where += " AND parent NOT IN (SELECT id FROM sessions WHERE messages > 0)" if roots else ""
-    where += f" AND parent = {parent:d}" if parent else ""
-    for word in (title or "").split()[:_TITLE_WORDS]:
-        named = "strip_accents(lower(concat_ws(' ', coalesce(title, opening), native_id)))"
-        where += f" AND (contains({named}, strip_accents(lower(?))) OR {id_test(word)})"
-        values.append(word)
+        updated, key = after
+        conditions.append(f"(updated < {updated:d} OR updated = {updated:d} AND key < {key:d})")
+    if since is not None:
+        conditions.append(f"updated >= {since:d}")
+    if until is not None:
+        conditions.append(f"started <= {until:d}")
+    if not subagents:
+        conditions.append("parent = 0")
+    if not scripted:
+        conditions.append("speaker != 'unknown'")
+    if roots:
+        conditions.append("parent NOT IN (SELECT id FROM sessions WHERE messages > 0)")
+    if parent:
+        conditions.append(f"parent = {parent:d}")
+    for word in (title or "").split()[:_MAX_TITLE_WORDS]:
+        conditions.append(f"(contains({_SEARCHED_NAMES}, strip_accents(lower(?))) OR {id_condition(word)})")
+        parameters.append(word)
+    source = f"sessions WHERE {' AND '.join(conditions)} ORDER BY updated DESC, key DESC LIMIT {limit:d}"
     with db.read() as sql:
-        found = sql.execute(f"{_SESSIONS} WHERE {where} ORDER BY updated DESC, key DESC LIMIT {limit:d}", values)
-        return [StoredSession(*each) for each in found.fetchall()]
+        return records(sql, StoredSession, source, parameters)
 
 
 def find_session(db: Database, name: str, only: SessionFilter | None = None) -> StoredSession:
-    """Return the session with this id or native id, or the only one whose id or native id starts so."""
-    where, values = (only or SessionFilter()).where()
-    tests = [f"{id_test(name, whole=True)} OR native_id = ?"]
+    """Return the session whose id or native id is *name*, or else the only one where either starts with *name*.
+
+    Raise NotFound if there is none, and Invalid if there are several.
+    """
+    filter_condition, parameters = (only or SessionFilter()).as_sql()
+    name_conditions = [f"{id_condition(name, whole=True)} OR native_id = ?"]
     if len(name) >= MIN_PREFIX:
-        tests.append(f"{id_test(name)} OR starts_with(native_id, ?)")
-    for test in tests:
+        name_conditions.append(f"{id_condition(name)} OR starts_with(native_id, ?)")
+    for name_condition in name_conditions:
+        source = f"sessions WHERE {filter_condition} AND ({name_condition}) ORDER BY key LIMIT {_MAX_MATCHES_NAMED}"
         with db.read() as sql:
-            query = f"{_SESSIONS} WHERE {where} AND ({test}) ORDER BY key LIMIT 6"
-            found = [StoredSession(*each) for each in sql.execute(query, [*values, name]).fetchall()]
-        if len(found) == 1:
-            return found[0]
-        if found:
-            raise Invalid(f"{name!r} fits several sessions: {', '.join(show_id(each.id) for each in found)}.")
+            matches = records(sql, StoredSession, source, [*parameters, name])
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            ids = ", ".join(show_id(session.id) for session in matches)
+            raise Invalid(f"{name!r} fits several sessions: {ids}.")
     hint = "" if len(name) >= MIN_PREFIX else f" Give at least {MIN_PREFIX} characters of its id."
     raise NotFound(f"There is no session {name!r}.{hint}")
 
 
-def home_of(db: Database, message: int) -> StoredSession | None:
-    """Return the session in which a message was first said."""
-    held = f"key IN (SELECT session FROM places WHERE message = {message:d})"
+def home_of(db: Database, message_key: int) -> StoredSession | None:
+    """Return the session in which a message was first said, or None if no session holds the message."""
+    source = f"sessions WHERE key IN (SELECT session FROM places WHERE message = {message_key:d})"
     with db.read() as sql:
-        found = sql.execute(f"{_SESSIONS} WHERE {held}").fetchall()
-    return min((StoredSession(*each) for each in found), key=StoredSession.seniority, default=None)
+        return min(records(sql, StoredSession, source), key=StoredSession.seniority, default=None)
 
 
 def sessions_after(db: Database, key: int, limit: int) -> list[StoredSession]:
-    """Return the sessions from *key* on, in the order of their keys."""
+    """Return, in the order of their keys, the first *limit* sessions with messages whose key is *key* or higher."""
+    source = f"sessions WHERE key >= {key:d} AND messages > 0 ORDER BY key LIMIT {limit:d}"
     with db.read() as sql:
-        found = sql.execute(
-            f"{_SESSIONS} WHERE key >= {key:d} AND messages > 0 ORDER BY key LIMIT {limit:d}"
-        ).fetchall()
-    return [StoredSession(*each) for each in found]
+        return records(sql, StoredSession, source)
 
 
 def sessions_under(db: Database, path: str) -> list[StoredSession]:
-    """Return the sessions whose file is, or was, in or under a folder or an S3 prefix."""
+    """Return the sessions whose transcript is, or was, in or under a folder or an S3 prefix."""
     with db.read() as sql:
-        found = sql.execute(f"{_SESSIONS} WHERE starts_with(path, ?)", [path.rstrip("/") + "/"]).fetchall()
-    return [StoredSession(*each) for each in found]
+        return records(sql, StoredSession, "sessions WHERE starts_with(path, ?)", [path.rstrip("/") + "/"])
 
 
 def named_sessions(db: Database, name: str) -> list[int]:
-    """Return the keys of the sessions with this id or native id, and of their subagents."""
-    named = f"SELECT id FROM sessions WHERE native_id = $1 OR {id_test(name, whole=True)}"
+    """Return the keys of the sessions whose id or native id is *name*, and of their direct subagents."""
+    named_ids = f"SELECT id FROM sessions WHERE native_id = $1 OR {id_condition(name, whole=True)}"
     with db.read() as sql:
-        found = sql.execute(f"SELECT key FROM sessions WHERE id IN ({named}) OR parent IN ({named})", [name]).fetchall()
-    return [key for (key,) in found]
-
-
-def titled_with(db: Database, texts: Collection[str]) -> list[int]:
-    """Return the keys of the sessions whose title holds any of *texts*, in any case."""
-    with db.read() as sql:
-        query = "SELECT key FROM sessions WHERE contains(lower(title), lower(?))"
-        return [key for text in texts for (key,) in sql.execute(query, [text]).fetchall()]
-
-
-def children(db: Database, ids: Collection[int]) -> list[StoredSession]:
-    with db.read() as sql:
-        return [StoredSession(*each) for each in query_in(sql, _SESSIONS + " WHERE parent IN ({})", ids)]
+        return values(sql, f"SELECT key FROM sessions WHERE id IN ({named_ids}) OR parent IN ({named_ids})", [name])
 
 
 def descendants(db: Database, ids: Collection[int]) -> list[StoredSession]:
-    """Return the sessions of these sessions' subagents, of those subagents' own subagents, and so on."""
-    found: dict[int, StoredSession] = {}
-    parents = list(ids)
-    while parents:
-        # A transcript can name any parent, so the parents may form a circle.
-        level = [session for session in children(db, parents) if session.id not in found and session.id not in ids]
-        found |= {session.id: session for session in level}
-        parents = [session.id for session in level]
-    return list(found.values())
+    """Return the sessions of these sessions' subagents, then of those subagents' own subagents, and so on."""
+    with db.read() as sql:
+        keys = descendant_keys(sql, ids)
+    by_key = sessions(db, keys)
+    return [by_key[key] for key in keys if key in by_key]
+
+
+def descendant_keys(sql: Sql, ids: Collection[int]) -> list[int]:
+    """Return only the keys of the sessions that `descendants` returns, using a cursor that the caller holds."""
+    keys = []
+    seen_ids = set(ids)  # A transcript can name any parent, so the parents may form a circle.
+    parent_ids = list(ids)
+    while parent_ids:
+        children = query_in(sql, "SELECT id, key FROM sessions WHERE parent IN ({})", parent_ids)
+        parent_ids = []
+        for id, key in children:
+            if id not in seen_ids:
+                seen_ids.add(id)
+                parent_ids.append(id)
+                keys.append(key)
+    return keys

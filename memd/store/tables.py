@@ -1,33 +1,29 @@
-"""What each table is to a copy of the store, and the SQL that moves whole rows between stores."""
+"""The SQL with which backups and recovery handle whole tables: copy their rows, and compare two stores.
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, cast
+A stamped table is one whose rows carry a seq, a number from one rising counter that a row gets whenever it changes. The
+small tables are the others that a backup must keep. A tombstone is the record of something forgotten. An unconfirmed
+tombstone, which an import left, has a negative seq and does not count as a forget here.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from memd.store.database import Database, Sql, query_in, registered, row, tables
+from memd.store.database import Database
+from memd.store.queries import Sql, insert_arrays, one_number, one_row, table_names, values, values_in
+from memd.store.schema import REBUILDABLE, STAMPED, TABLES
 
-STAMPED = {
-    "sessions": ("key",),
-    "messages": ("key",),
-    "places": ("session", "message"),
-    "revisions": ("id",),
-    "citations": ("basis", "message"),
-    "tombstones": ("seq",),
-    "records": ("holding", "position", "piece"),
-    "voids": ("seq",),
-}
-"""The tables whose rows carry a seq, each with the columns that tell one row from another."""
-REBUILDABLE = ("cursors", "objects", "memory_vectors", "injections", "runs", "positions", "withheld")
-"""The tables that memd can do without. Every other table is truth."""
-_WITH_BODIES = ("messages", "records")
-"""Their rows get a new seq with every change, so the seq can stand for the row."""
-_IDS = {"messages": "id", "revisions": "id", "holdings": "id", "tombstones": "target"}
-_FETCH_ROWS = 256
+_ROWS_PER_FETCH = 256
 _BATCH_BYTES = 2**18
+_ROW_OVERHEAD_BYTES = 100
+"""Roughly the size of a row, besides any body."""
 _INTEGER_TYPES = {"BIGINT": np.int64, "UBIGINT": np.uint64}
+_CONTENT_ID_COLUMNS = {name: table.content_id for name, table in TABLES.items() if table.content_id}
 
 Row = Sequence[Any]
+ContentIds = set[tuple[str, int]]
+"""What a store holds or has forgotten: the table and id of each message, revision, entry key and tombstone's target."""
 
 
 class Batch(NamedTuple):
@@ -38,88 +34,107 @@ class Batch(NamedTuple):
     rows: Sequence[Row]
 
 
-def unstamped(sql: Sql) -> list[str]:
-    """Return the tables of truth whose rows carry no seq. They are small."""
-    return sorted(set(tables(sql)) - {*STAMPED, *REBUILDABLE})
+def small_tables(sql: Sql) -> list[str]:
+    """Return the names of the store's small tables. A store of an older format has fewer."""
+    return sorted(set(table_names(sql)) - {*STAMPED, *REBUILDABLE})
 
 
-def counts(sql: Sql) -> dict[str, int]:
-    """Return the number of rows in each table of truth."""
-    return {table: row(sql, f"SELECT count(*) FROM {table}")[0] for table in [*STAMPED, *unstamped(sql)]}
+def row_counts(sql: Sql) -> dict[str, int]:
+    """Return the number of rows in each stamped or small table."""
+    return {table: one_number(sql, f"SELECT count(*) FROM {table}") for table in [*STAMPED, *small_tables(sql)]}
 
 
 def range_fingerprints(sql: Sql, width: int) -> dict[int, str]:
     """Cut the seqs into numbered ranges of *width*. For each range with rows, return a text that changes with them."""
-    found: dict[int, str] = {}
     # An unconfirmed tombstone has a negative seq, and DuckDB's division rounds towards zero.
-    number_of_range = f"if(seq < 0, seq - {width - 1:d}, seq) // {width:d}"
+    range_number = f"if(seq < 0, seq - {width - 1:d}, seq) // {width:d}"
+    fingerprints: dict[int, str] = {}
     for table in STAMPED:
-        hashed = "seq" if table in _WITH_BODIES else table
-        query = f"SELECT {number_of_range}, count(*), sum(hash({hashed})) FROM {table} GROUP BY 1"
-        for number, count, total in sql.execute(query).fetchall():
-            found[number] = f"{found.get(number, '')}{table}:{count}:{total} "
-    return found
+        # A row with a body gets a new seq with every change, so its seq can stand for it.
+        hashed = "seq" if TABLES[table].has_body else table
+        query = f"SELECT {range_number}, count(*), sum(hash({hashed})) FROM {table} GROUP BY 1"
+        for number, count, hash_sum in sql.execute(query).fetchall():
+            fingerprints[number] = fingerprints.get(number, "") + f"{table}:{count}:{hash_sum} "
+    return fingerprints
 
 
-def unstamped_fingerprint(sql: Sql) -> str:
+def small_tables_fingerprint(sql: Sql) -> str:
     """Return a text that changes with the rows of the small tables."""
-    return " ".join(str(row(sql, f"SELECT count(*), sum(hash({table})) FROM {table}")) for table in unstamped(sql))
+    totals = [one_row(sql, f"SELECT count(*), sum(hash({table})) FROM {table}") for table in small_tables(sql)]
+    return " ".join(map(str, totals))
 
 
-def select(sql: Sql, table: str, where: str = "true") -> Iterator[Batch]:
-    """Yield the rows that pass, in batches of modest size. The cursor is in use until the last."""
-    result = sql.execute(f"FROM {table} WHERE {where}")
+def select_batches(sql: Sql, table: str, condition: str = "true") -> Iterator[Batch]:
+    """Yield the rows that meet an SQL condition, in batches of modest size. The cursor is in use until the last."""
+    result = sql.execute(f"FROM {table} WHERE {condition}")
     columns = [column[0] for column in result.description]
-    rows, size = list[Row](), 0
-    while fetched := result.fetchmany(_FETCH_ROWS):
+    has_body = table in TABLES and TABLES[table].has_body  # A later release's file can have other tables.
+    rows: list[Row] = []
+    size = 0
+    while fetched := result.fetchmany(_ROWS_PER_FETCH):
         rows += fetched
-        size += sum(len(each[columns.index("body")]) for each in fetched) if table in _WITH_BODIES else 0
-        if size + 100 * len(rows) >= _BATCH_BYTES:
+        size += _ROW_OVERHEAD_BYTES * len(fetched)
+        if has_body:
+            body_column = columns.index("body")
+            size += sum(len(row[body_column]) for row in fetched)
+        if size >= _BATCH_BYTES:
             yield Batch(table, columns, rows)
-            rows, size = [], 0
+            rows = []
+            size = 0
     if rows:
         yield Batch(table, columns, rows)
 
 
 def insert_batch(sql: Sql, batch: Batch) -> None:
     """Add rows as they are. Columns that the batch lacks get their defaults."""
-    types = {name: kind for name, kind, *_ in sql.execute(f"DESCRIBE {batch.table}").fetchall()}
+    sql_types = {name: sql_type for name, sql_type, *_ in sql.execute(f"DESCRIBE {batch.table}").fetchall()}
     arrays = {}
-    for name, values in zip(batch.columns, zip(*batch.rows, strict=True), strict=True):
-        kind = object if None in values else _INTEGER_TYPES.get(types[name], object)
-        arrays[name] = np.array(values, kind)
-    with registered(sql, arrays):
-        sql.execute(f"INSERT INTO {batch.table} BY NAME SELECT * FROM batch")
+    for name, column in zip(batch.columns, zip(*batch.rows, strict=True), strict=True):
+        array_type = object if None in column else _INTEGER_TYPES.get(sql_types[name], object)
+        arrays[name] = np.array(column, array_type)
+    insert_arrays(sql, batch.table, arrays)
 
 
-def ids(sql: Sql) -> set[tuple[str, int]]:
-    """Return the table and id of each message, revision and key of raw entries, and of what is forgotten."""
-    found = set[tuple[str, int]]()
-    for table, column in _IDS.items():
-        confirmed = "WHERE seq > 0" if table == "tombstones" else ""
-        found.update((table, id) for (id,) in sql.execute(f"SELECT {column} FROM {table} {confirmed}").fetchall())
-    return found
+def content_ids(sql: Sql) -> ContentIds:
+    """Return the ids of all that a store holds or has forgotten."""
+    ids: ContentIds = set()
+    for table, column in _CONTENT_ID_COLUMNS.items():
+        ids.update((table, id) for id in values(sql, f"SELECT {column} FROM {_confirmed_rows(table)}"))
+    return ids
 
 
-def ids_in(table: str, columns: Sequence[str], rows: Sequence[Row]) -> set[tuple[str, int]]:
-    """Return the same of some rows."""
-    if table == "tombstones":
-        rows = [each for each in rows if cast(int, each[columns.index("seq")]) > 0]
-    return {(table, each[columns.index(_IDS[table])]) for each in rows} if table in _IDS else set()
+def content_ids_in(batch: Batch) -> ContentIds:
+    """Return what some rows add to the content ids of their store."""
+    if batch.table not in _CONTENT_ID_COLUMNS:
+        return set()
+    rows = batch.rows
+    if batch.table == "tombstones":
+        seq_column = batch.columns.index("seq")
+        rows = [row for row in rows if row[seq_column] > 0]
+    id_column = batch.columns.index(_CONTENT_ID_COLUMNS[batch.table])
+    return {(batch.table, row[id_column]) for row in rows}
 
 
-def knows_all(db: Database, wanted: set[tuple[str, int]]) -> bool:
-    """Whether a store holds, has forgotten or has deleted each of these. An unconfirmed tombstone does not count."""
-    confirmed = "(FROM tombstones WHERE seq > 0)"
+def knows_all(db: Database, wanted: ContentIds) -> bool:
+    """Whether a store holds, has forgotten or has deleted each of these."""
     with db.read() as sql:
-        for table, column in _IDS.items():
-            missing = {id for name, id in wanted if name == table}
-            held = (confirmed if table == "tombstones" else table, column)
-            gone = ("voids", "holding") if table == "holdings" else (confirmed, "target")
-            for place, name in (held, gone):
-                missing -= {
-                    id for (id,) in query_in(sql, f"SELECT {name} FROM {place} WHERE {name} IN ({{}})", missing)
-                }
+        for table, column in _CONTENT_ID_COLUMNS.items():
+            missing = {id for wanted_table, id in wanted if wanted_table == table}
+            missing -= _present(sql, missing, table=table, column=column)
+            if table == "holdings":  # An entry key has no tombstone. It goes when all its entries are deleted.
+                missing -= _present(sql, missing, table="voids", column="holding")
+            else:
+                missing -= _present(sql, missing, table="tombstones", column="target")
             if missing:
                 return False
     return True
+
+
+def _present(sql: Sql, ids: Collection[int], *, table: str, column: str) -> set[int]:
+    """Return those of *ids* that occur in a column."""
+    return set(values_in(sql, f"SELECT {column} FROM {_confirmed_rows(table)} WHERE {column} IN ({{}})", ids))
+
+
+def _confirmed_rows(table: str) -> str:
+    """Return what to select from, to get a table's rows without any unconfirmed tombstones."""
+    return "(FROM tombstones WHERE seq > 0)" if table == "tombstones" else table

@@ -1,4 +1,7 @@
-"""The tokens for HTTP. Each is random, so a plain hash is enough to keep it from being read back."""
+"""The table `tokens`: the bearer tokens of HTTP clients, each with its grant, which says what the client may do.
+
+Only a token's hash is stored. A token is random, so a plain hash is enough to keep it from being read back.
+"""
 
 import secrets
 from hashlib import sha256
@@ -15,7 +18,7 @@ _RANDOM_BYTES = 24
 
 
 class StoredToken(Struct):
-    """What is known of a token. The token itself is not."""
+    """What is stored of a token, besides its hash."""
 
     name: str
     created: int
@@ -49,7 +52,7 @@ class TokenStore:
         return found[0] if found else None
 
     def revoke(self, name_or_token: str) -> None:
-        """Delete a token. The token itself will do for its name, since that is what is at hand when one has leaked."""
+        """Delete a token, or raise NotFound. The token will do for its name, as that is at hand when it has leaked."""
         found = self.find(name_or_token)
         name = found.name if found else name_or_token
         names = [stored.name for stored in self.listing()]
@@ -58,10 +61,10 @@ class TokenStore:
         with self._db.write() as (sql, _):
             sql.execute("DELETE FROM tokens WHERE name = ?", [name])
 
-    def _select(self, condition: str, *values: str) -> list[StoredToken]:
+    def _select(self, condition: str, *parameters: str) -> list[StoredToken]:
         query = f'SELECT name, created, "grant" FROM tokens WHERE {condition} ORDER BY created'
         with self._db.read() as sql:
-            rows = sql.execute(query, values).fetchall()
+            rows = sql.execute(query, parameters).fetchall()
         return [StoredToken(name, created, msgspec.json.decode(grant, type=Grant)) for name, created, grant in rows]
 
 

@@ -1,25 +1,32 @@
-"""Date back the tombstones of a clock that was ahead, which would otherwise go on discarding what is said."""
+"""Correct the tombstones that were written while the clock was ahead.
 
-from memd.store.database import Database, row
+A tombstone forgets what was said up to its `until` time. If that lies in the future, new messages would be discarded.
+"""
+
+from memd.store.database import Database
+from memd.store.queries import one_number
 from memd.system import times
 
-_SLACK = 300 * 10**6
-_DAY = 86_400 * 10**6
-_AHEAD = "kind IN ('project', 'actor', 'text', 'phrase', 'statement', 'rule', 'session', 'ending') AND until > ?"
-_WRITTEN = "if(made = 0, until, made)"
+_TOLERANCE = 5 * times.MINUTE
+_KINDS_WITH_TIME_LIMIT = ("project", "actor", "text", "phrase", "statement", "rule", "session", "ending")
+_IS_AHEAD = f"kind IN {_KINDS_WITH_TIME_LIMIT} AND until > ?"
+_FIRST_UNTIL = "if(made = 0, until, made)"
 
 
 def date_back(db: Database) -> None:
-    """What such a tombstone erased has tombstones of its own, and stays erased.
+    """Move the `until` of each tombstone that lies in the future into the past. `made` keeps its first value.
 
-    The clock may have been put right some hours before memd sees it, so the new date is a day ago. It may also be wrong
-    now and not then, so the date stays after the history that was over a week old at the time of the forget.
+    The clock may have been put right some hours before memd sees it, so the new time is a day ago. The clock may also
+    be wrong now and not then, so the new time stays after the messages that were over a week old at the forget.
+
+    What such a tombstone erased has tombstones of its own, and stays erased.
     """
     now = times.now()
     with db.read() as sql:
-        if not row(sql, f"SELECT count(*) FROM tombstones WHERE {_AHEAD}", now + _SLACK)[0]:
+        if not one_number(sql, f"SELECT count(*) FROM tombstones WHERE {_IS_AHEAD}", [now + _TOLERANCE]):
             return
-    history = f"SELECT max(time) FROM messages m WHERE m.seq < tombstones.seq AND time < {_WRITTEN} - {7 * _DAY}"
+    last_old_message = f"""SELECT max(time) FROM messages
+                           WHERE messages.seq < tombstones.seq AND time < {_FIRST_UNTIL} - {times.WEEK}"""
+    update = f"UPDATE tombstones SET made = {_FIRST_UNTIL}, until = greatest(?, ({last_old_message})) WHERE {_IS_AHEAD}"
     with db.write() as (sql, _):
-        change = f"made = {_WRITTEN}, until = greatest(?, ({history}))"
-        sql.execute(f"UPDATE tombstones SET {change} WHERE {_AHEAD}", [now - _DAY, now + _SLACK])
+        sql.execute(update, [now - times.DAY, now + _TOLERANCE])

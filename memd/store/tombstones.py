@@ -1,8 +1,8 @@
-"""Keep what was forgotten from being stored again.
+"""Store tombstones, the records of what was forgotten, and ask what they cover. `memd.model.tombstones` has the kinds.
 
 An import that was not asked to erase leaves its tombstones unconfirmed. They keep out what is read or imported later,
 and do no more: they are never passed on, and they do not apply to the rows of a backup or a peer. They have negative
-seqs, which is what keeps them out of the feed.
+seqs (the rising numbers by which peers ask for changes), which is what keeps them from being sent.
 """
 
 from collections.abc import Collection, Iterable, Sequence
@@ -13,8 +13,9 @@ from memd.model.ids import make_id
 from memd.model.messages import MessageRow, SessionRow
 from memd.model.tombstones import Tombstone
 from memd.store import forks
-from memd.store.database import Counters, Sql, columns_of, insert, query_in, row
-from memd.store.fingerprint import fingerprint, holds
+from memd.store.counters import Counters
+from memd.store.fingerprint import ROLLING_HASH_BITS, Fingerprint, fingerprint, holds
+from memd.store.queries import Sql, columns_of, insert, one_number, query_in, records, records_in, values_in
 from memd.store.rows import digest_of
 from memd.text.phrases import Phrase, normal_form, readings
 
@@ -22,160 +23,192 @@ OF_TEXTS = ("text", "phrase")
 """The kinds that hold a fingerprint: of a string letter for letter, and of its normal form."""
 OF_PROJECTS = ("project", "rule")
 """The kinds whose target is a project's id, which each machine has its own of."""
-_SIGNED = 1 << 24
-"""Set above a phrase's rolling hash, if the fingerprint is of the normal form that keeps signs."""
-_FIRST_UNCONFIRMED = -(2**62)
-_SELECT = f"SELECT {columns_of(Tombstone)} FROM tombstones"
+NOT_FORGOTTEN = -1
+"""The time up to which something is forgotten that has no tombstone. It is before every real time."""
+_SIGNED_FLAG = 1 << ROLLING_HASH_BITS
+"""Set in a phrase's target, above its rolling hash, if the fingerprint is of the normal form that keeps signs."""
+_FIRST_UNCONFIRMED_SEQ = -(2**62)
 
 
 class TombstoneSet:
-    """Some tombstones, arranged for asking what they cover."""
+    """Some tombstones, arranged for asking what they cover. The set is false if it is empty."""
 
     def __init__(self, tombstones: Iterable[Tombstone]) -> None:
-        self.texts: list[Tombstone] = []
+        tombstones = list(tombstones)
+        self.texts = [tombstone for tombstone in tombstones if tombstone.kind in OF_TEXTS]
+        """The tombstones of strings and phrases."""
+        self.latest = max((tombstone.until for tombstone in tombstones), default=0)
+        """The latest `until` of any tombstone."""
         self._by_target: dict[tuple[str, int], list[Tombstone]] = {}
         for tombstone in tombstones:
             self._by_target.setdefault((tombstone.kind, tombstone.target), []).append(tombstone)
-            self.texts += [tombstone] if tombstone.kind in OF_TEXTS else []
-        self.latest = max((each.until for alike in self._by_target.values() for each in alike), default=0)
 
     def __len__(self) -> int:
         return len(self._by_target)
 
     def of(self, kind: str, target: int) -> list[Tombstone]:
+        """Return the tombstones of one kind that have this target."""
         return self._by_target.get((kind, target), [])
 
     def until(self, kind: str, target: int) -> int:
-        """Return the time up to which something is forgotten, or -1."""
-        return max((tombstone.until for tombstone in self.of(kind, target)), default=-1)
+        """Return the time up to which a target is forgotten, or NOT_FORGOTTEN."""
+        return max((tombstone.until for tombstone in self.of(kind, target)), default=NOT_FORGOTTEN)
 
     def scope_until(self, actor: str, project: str | None, session: int = 0) -> int:
-        by_project = self.until("project", make_id(project)) if project else -1
-        return max(self.until("actor", make_id(actor)), by_project, self.until("session", session))
+        """Return the latest time up to which the actor, project or session id is forgotten, or NOT_FORGOTTEN."""
+        project_until = self.until("project", make_id(project)) if project else NOT_FORGOTTEN
+        return max(self.until("actor", make_id(actor)), project_until, self.until("session", session))
 
     def cover_text(self, text: str, time: int) -> bool:
         """Whether *text*, which was said at *time*, holds a string or a phrase that was forgotten since."""
-        exact, plain, signed = [], [], []
-        for stone in self.texts:
-            if time > stone.until:
+        exact = []
+        unsigned = []
+        signed = []
+        for tombstone in self.texts:
+            if time > tombstone.until:
                 continue
-            if stone.kind == "text":
-                exact.append((stone.target, stone.digest, stone.proof))
-            elif stone.target & _SIGNED:
-                signed.append((stone.target ^ _SIGNED, stone.digest, stone.proof))
+            if tombstone.kind == "text":
+                exact.append(Fingerprint(tombstone.target, tombstone.digest, tombstone.proof))
+            elif tombstone.target & _SIGNED_FLAG:
+                signed.append(Fingerprint(tombstone.target ^ _SIGNED_FLAG, tombstone.digest, tombstone.proof))
             else:
-                plain.append((stone.target, stone.digest, stone.proof))
+                unsigned.append(Fingerprint(tombstone.target, tombstone.digest, tombstone.proof))
         if exact and holds(text.encode(), exact):
             return True
-        for reading in readings(text) if plain or signed else ():
-            if plain and holds(normal_form(reading), plain):
+        if not unsigned and not signed:
+            return False
+        for reading in readings(text):
+            if unsigned and holds(normal_form(reading), unsigned):
                 return True
             if signed and holds(normal_form(reading, signed=True), signed):
                 return True
         return False
 
     def cover_message(self, id: int, digest: int, time: int, *, settled: bool) -> bool:
-        """A reused id with another text and a later time is a new message.
+        """Whether a message is forgotten by a tombstone of its own. *digest* is the checksum of its text.
 
-        A message that had a statement cut out may only arrive in that shortened form, as an import brings it.
+        A reused id with another text and a later time is a new message. A message that had a statement cut out passes
+        only in a shortened form that is *settled* (not to be distilled), as an import brings it.
         """
-        return any(each.digest == digest or time <= each.until for each in self.of("message", id)) or any(
-            each.digest == digest or not settled for each in self.of("excerpt", id)
-        )
+        if any(tombstone.digest == digest or time <= tombstone.until for tombstone in self.of("message", id)):
+            return True
+        return any(tombstone.digest == digest or not settled for tombstone in self.of("excerpt", id))
 
 
 def for_phrase(phrase: Phrase, until: int) -> list[Tombstone]:
-    """Return the tombstones that cover every text which holds *phrase*."""
-    rolling, length, proof = fingerprint(phrase.text)
-    stones = [Tombstone("text", rolling, until, length, proof)]
+    """Return the tombstones that cover every text which holds *phrase* and was said up to a time."""
+    exact = fingerprint(phrase.text)
+    tombstones = [Tombstone("text", exact.rolling_hash, until, digest=exact.length, proof=exact.proof)]
     if phrase.form:
-        rolling, length, proof = fingerprint(phrase.form.decode())
-        stones.append(Tombstone("phrase", rolling | _SIGNED if phrase.signed else rolling, until, length, proof))
-    return stones
+        normal = fingerprint(phrase.form.decode())
+        target = normal.rolling_hash | _SIGNED_FLAG if phrase.signed else normal.rolling_hash
+        tombstones.append(Tombstone("phrase", target, until, digest=normal.length, proof=normal.proof))
+    return tombstones
 
 
 def load(
     sql: Sql, kinds: Collection[str] | None = None, *, skip: int = 0, confirmed_only: bool = False
 ) -> list[Tombstone]:
+    """Return the stored tombstones of these *kinds*, or of all, in order of seq, but for the first *skip*."""
     of_kinds = f"kind IN {tuple(kinds)}" if kinds else "true"
-    query = f"{_SELECT} WHERE {of_kinds} AND {_seq_test(confirmed_only)} ORDER BY seq OFFSET {skip:d}"
-    return [Tombstone(*found) for found in sql.execute(query).fetchall()]
+    source = f"tombstones WHERE {of_kinds} AND {_seq_condition(confirmed_only)} ORDER BY seq OFFSET {skip:d}"
+    return records(sql, Tombstone, source)
 
 
-def unconfirmed(sql: Sql) -> list[Tombstone]:
-    return [Tombstone(*found) for found in sql.execute(f"{_SELECT} WHERE seq < 0 ORDER BY seq").fetchall()]
+def load_unconfirmed(sql: Sql) -> list[Tombstone]:
+    """Return the unconfirmed tombstones, oldest first."""
+    return records(sql, Tombstone, "tombstones WHERE seq < 0 ORDER BY seq")
 
 
 def with_targets(sql: Sql, targets: Collection[int], *, confirmed_only: bool = False) -> list[Tombstone]:
-    query = f"{_SELECT} WHERE target IN ({{}}) AND {_seq_test(confirmed_only)}"
-    return [Tombstone(*found) for found in query_in(sql, query, targets)]
+    """Return the stored tombstones, of any kind, that have one of these targets."""
+    source = f"tombstones WHERE target IN ({{}}) AND {_seq_condition(confirmed_only)}"
+    return records_in(sql, Tombstone, source, targets)
 
 
-def unknown(sql: Sql, stones: Collection[Tombstone], *, confirmed_only: bool) -> list[Tombstone]:
-    """Return those of *stones* that are not stored, each once."""
-    stored = set(with_targets(sql, {stone.target for stone in stones}, confirmed_only=confirmed_only))
-    return [stone for stone in dict.fromkeys(stones) if stone not in stored]
+def forgotten_digests(sql: Sql, digests: Collection[int], *, confirmed_only: bool) -> set[int]:
+    """Return those of *digests* that are the checksum of a forgotten message's text."""
+    query = f"""SELECT DISTINCT digest FROM tombstones WHERE kind IN ('message', 'excerpt', 'copy')
+                AND {_seq_condition(confirmed_only)} AND digest IN ({{}})"""
+    return set(values_in(sql, query, digests))
 
 
-def save(sql: Sql, counters: Counters, stones: Collection[Tombstone]) -> None:
-    """Store those that are new, and confirm those that are unconfirmed."""
-    new = unknown(sql, stones, confirmed_only=True)
+def unknown(sql: Sql, tombstones: Collection[Tombstone], *, confirmed_only: bool) -> list[Tombstone]:
+    """Return those of *tombstones* that are not stored, each once. *confirmed_only* ignores stored unconfirmed ones."""
+    stored = set(with_targets(sql, {tombstone.target for tombstone in tombstones}, confirmed_only=confirmed_only))
+    return [tombstone for tombstone in dict.fromkeys(tombstones) if tombstone not in stored]
+
+
+def save(sql: Sql, counters: Counters, tombstones: Collection[Tombstone]) -> None:
+    """Store the tombstones that are new, and confirm those that are stored as unconfirmed."""
+    new = unknown(sql, tombstones, confirmed_only=True)
     query = f"SELECT seq, {columns_of(Tombstone)} FROM tombstones WHERE seq < 0 AND target IN ({{}})"
-    unconfirmed = {Tombstone(*fields): seq for seq, *fields in query_in(sql, query, {stone.target for stone in new})}
-    query_in(
-        sql, "DELETE FROM tombstones WHERE -seq IN ({})", [-unconfirmed[each] for each in new if each in unconfirmed]
-    )
+    rows = query_in(sql, query, {tombstone.target for tombstone in new})
+    unconfirmed_seqs = {Tombstone(*fields): seq for seq, *fields in rows}
+    # The seqs are negated, since a list of numbers for a query cannot hold negative ones.
+    negated_seqs = [-unconfirmed_seqs[tombstone] for tombstone in new if tombstone in unconfirmed_seqs]
+    query_in(sql, "DELETE FROM tombstones WHERE -seq IN ({})", negated_seqs)
     insert(sql, "tombstones", new, counters)
 
 
-def save_unconfirmed(sql: Sql, counters: Counters, stones: Collection[Tombstone]) -> None:
-    last = row(sql, f"SELECT coalesce(max(seq), {_FIRST_UNCONFIRMED}) FROM tombstones WHERE seq < 0")[0]
-    insert(sql, "tombstones", unknown(sql, stones, confirmed_only=False), replace(counters, seq=last))
+def save_unconfirmed(sql: Sql, counters: Counters, tombstones: Collection[Tombstone]) -> None:
+    """Store as unconfirmed the tombstones that are not stored at all. The store's own seq does not rise."""
+    last_seq = one_number(sql, f"SELECT coalesce(max(seq), {_FIRST_UNCONFIRMED_SEQ}) FROM tombstones WHERE seq < 0")
+    new = unknown(sql, tombstones, confirmed_only=False)
+    insert(sql, "tombstones", new, replace(counters, seq=last_seq))
+
+
+def _seq_condition(confirmed_only: bool) -> str:
+    return "seq > 0" if confirmed_only else "true"
 
 
 def admit(sql: Sql, counters: Counters, rows: Sequence[SessionRow], *, erasing: bool) -> Sequence[SessionRow]:
-    """Return what may be stored of *rows*. While *erasing*, they are the shortened forms of stored messages."""
-    kept = surviving(sql, rows, confirmed_only=erasing or any(session.edition is not None for session in rows))
+    """Return what may be stored of *rows*, and store a tombstone for the title of each fork that loses its start.
+
+    While *erasing*, the rows are the shortened forms of stored messages. Unconfirmed tombstones, which an import left,
+    apply neither to those nor to a peer's rows.
+    """
+    is_from_peer = any(row.edition is not None for row in rows)
+    kept = surviving(sql, rows, confirmed_only=erasing or is_from_peer)
     # A fork is titled after the history that it begins with, and its agent may write that title later, or again.
     untitled = [after.id for before, after in zip(rows, kept, strict=True) if _loses_inherited_start(before, after)]
     if untitled:
-        save(sql, counters, [Tombstone("title", id, 0) for id in untitled])
+        save(sql, counters, [Tombstone("title", id, until=0) for id in untitled])
     return kept
 
 
 def surviving(sql: Sql, rows: Sequence[SessionRow], *, confirmed_only: bool = False) -> Sequence[SessionRow]:
-    """Return *rows* without the messages and titles that a tombstone covers."""
-    if not rows or not row(sql, "SELECT count(*) FROM tombstones")[0]:
+    """Return each of *rows* without the messages and the title that a tombstone covers. Nothing is changed."""
+    if not rows or not one_number(sql, "SELECT count(*) FROM tombstones"):
         return rows
-    ids = {session.id for session in rows} | {message.id for session in rows for message in session.messages}
-    broad = load(sql, ("project", "actor", *OF_TEXTS), confirmed_only=confirmed_only)
-    tombstone_set = TombstoneSet([*broad, *with_targets(sql, ids, confirmed_only=confirmed_only)])
-    kept = [_surviving_part(session, tombstone_set) for session in rows]
-    twins = _forgotten_twins(sql, [message for session in kept for message in session.messages], confirmed_only)
+    ids = {row.id for row in rows} | {message.id for message in _messages_of(rows)}
+    relevant = load(sql, ("project", "actor", *OF_TEXTS), confirmed_only=confirmed_only)
+    relevant += with_targets(sql, ids, confirmed_only=confirmed_only)
+    tombstone_set = TombstoneSet(relevant)
+    kept = [_without_forgotten(row, tombstone_set) for row in rows]
+    twin_ids = _forgotten_twins(sql, _messages_of(kept), confirmed_only)
     for before, after in zip(rows, kept, strict=True):
-        after.messages = [message for message in after.messages if message.id not in twins]
+        after.messages = [message for message in after.messages if message.id not in twin_ids]
         if _loses_inherited_start(before, after):
             after.title = None
     return kept
 
 
-def _surviving_part(session: SessionRow, tombstone_set: TombstoneSet) -> SessionRow:
+def _without_forgotten(session: SessionRow, tombstone_set: TombstoneSet) -> SessionRow:
     # A peer has had these tombstones, and has judged the times by the clock that they come from.
-    judged = session.edition is not None
-    if judged:
+    is_from_peer = session.edition is not None
+    if is_from_peer:
         until = tombstone_set.until("session", session.id)
     else:
         until = tombstone_set.scope_until(session.actor, session.project, session.id)
 
     def is_covered(message: MessageRow) -> bool:
-        return (
-            message.time <= until
-            or any(
-                tombstone_set.cover_message(message.id, d, message.time, settled=message.settled)
-                for d in _digests(message)
-            )
-            or (not judged and tombstone_set.cover_text(message.text, message.time))
-        )
+        if message.time <= until:
+            return True
+        for digest in _digests(message):
+            if tombstone_set.cover_message(message.id, digest, message.time, settled=message.settled):
+                return True
+        return not is_from_peer and tombstone_set.cover_text(message.text, message.time)
 
     # A title has no time, and may sum up the part that was forgotten.
     loses_title = (
@@ -191,34 +224,42 @@ def _surviving_part(session: SessionRow, tombstone_set: TombstoneSet) -> Session
 def _forgotten_twins(sql: Sql, arriving: list[MessageRow], confirmed_only: bool) -> set[int]:
     """Return the ids of the arriving messages that are a fork's copies of forgotten ones, under whatever id."""
     copies = [(message, _digests(message)) for message in arriving if message.inherited]
-    query = f"""SELECT DISTINCT digest FROM tombstones
-                WHERE kind IN ('message', 'excerpt', 'copy') AND {_seq_test(confirmed_only)} AND digest IN ({{}})"""
-    forgotten = {digest for (digest,) in query_in(sql, query, {digest for _, digests in copies for digest in digests})}
+    copied_digests = {digest for _, digests in copies for digest in digests}
+    forgotten = forgotten_digests(sql, copied_digests, confirmed_only=confirmed_only)
     suspects = [(message, digests) for message, digests in copies if forgotten.intersection(digests)]
     if not suspects:
         return set()
+
     # The same words may also have been said in a session that stays, and be copied from there.
     originals = [message for message in arriving if not message.inherited]
-    known = {each.id for each in forks.with_ids(sql, [message.id for message, _ in suspects])}
-    known |= {message.id for message in originals}
-    said = {(each.digest, each.time) for each in forks.with_digests(sql, forgotten) if not each.is_copy}
-    said |= {(_digests(message)[0], message.time) for message in originals}
-    return {
-        message.id
-        for message, digests in suspects
-        if message.id not in known and not any((digest, message.time) in said for digest in digests)
+    staying_ids = {stored.id for stored in forks.with_ids(sql, [message.id for message, _ in suspects])}
+    staying_ids |= {message.id for message in originals}
+    staying_texts = {
+        (stored.digest, stored.time) for stored in forks.with_digests(sql, forgotten) if not stored.is_copy
     }
+    staying_texts |= {(digest_of(message.role, message.text.encode()), message.time) for message in originals}
+    twin_ids = set()
+    for message, digests in suspects:
+        has_staying_original = any((digest, message.time) in staying_texts for digest in digests)
+        if message.id not in staying_ids and not has_staying_original:
+            twin_ids.add(message.id)
+    return twin_ids
 
 
 def _loses_inherited_start(before: SessionRow, after: SessionRow) -> bool:
-    if not before.messages or not before.messages[0].inherited or before.messages[0].role != "user":
+    """Whether a row began with a prompt that it copied from another session, and has lost that prompt."""
+    if not before.messages:
         return False
-    return not after.messages or after.messages[0] is not before.messages[0]
+    first = before.messages[0]
+    if not first.inherited or first.role != "user":
+        return False
+    return not after.messages or after.messages[0] is not first
+
+
+def _messages_of(rows: Sequence[SessionRow]) -> list[MessageRow]:
+    return [message for row in rows for message in row.messages]
 
 
 def _digests(message: MessageRow) -> tuple[int, ...]:
+    """Return every checksum by which a tombstone may know the message's text."""
     return digest_of(message.role, message.text.encode()), *message.earlier_digests
-
-
-def _seq_test(confirmed_only: bool) -> str:
-    return "seq > 0" if confirmed_only else "true"

@@ -1,15 +1,16 @@
-"""Find tool calls without reading their texts."""
+"""Find out which stored messages are tool calls, without reading their texts."""
 
 from collections.abc import Collection
 
-from memd.store.database import Database, query_in
+from memd.store.database import Database
+from memd.store.queries import query_in
 
 
 def ids(db: Database, keys: Collection[int]) -> dict[int, str | None]:
-    """Return, for each of these messages that is a tool call, the id that its result repeats."""
+    """Return, by key, the call id of each of these messages that is a tool call. The call's result has the same one."""
     if not keys:
         return {}
-    within = f"key BETWEEN {min(keys):d} AND {max(keys):d}"
+    in_range = f"key BETWEEN {min(keys):d} AND {max(keys):d}"  # This lets DuckDB skip most of the table.
+    query = f"SELECT key, call FROM messages WHERE {in_range} AND tool IS NOT NULL AND key IN ({{}})"
     with db.read() as sql:
-        query = f"SELECT key, call FROM messages WHERE {within} AND tool IS NOT NULL AND key IN ({{}})"
         return dict(query_in(sql, query, keys))

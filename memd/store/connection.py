@@ -1,0 +1,78 @@
+"""Connect to a DuckDB file, and tell damage to the file from DuckDB's other errors.
+
+An engine is a DuckDB instance in memory. The file is attached to it under the name `memd`.
+"""
+
+import re
+from pathlib import Path
+
+import duckdb
+
+from memd.store.queries import Sql, string_literal
+
+WRITE_OPTIONS = "TYPE duckdb, ROW_GROUP_SIZE 8192"
+"""How a file is attached for writing. Small row groups keep checkpoints short."""
+
+_DAMAGE_PHRASES = (
+    "Corrupt database file",
+    "Corrupt WAL file",
+    "not a valid DuckDB database file",
+    "Could not read enough bytes",
+    "data may be corrupt",
+    "WAL does not match database file",
+    "WAL checkpoint iteration does not match",
+)
+_DAMAGE_ERRORS = (duckdb.Error, duckdb.IOException, duckdb.FatalException, duckdb.TransactionException)
+"""The exact types that report damage. Other types may quote stored text."""
+_LOCKED_PHRASE = "Could not set lock on file"
+_QUOTED_PATH = re.compile(r'"/.*"')
+_SUMMARY_CHARS = 300
+
+
+def connect(path: Path, *, read_only: bool) -> Sql:
+    """Return a new engine with the file attached. The caller closes it."""
+    sql = start_engine(path.parent)
+    try:
+        attach(sql, path, read_only=read_only)
+    except BaseException:
+        sql.close()
+        raise
+    return sql
+
+
+def start_engine(folder: Path) -> Sql:
+    """Return an engine that can reach nothing but the files in *folder*, and uses one thread and little memory."""
+    sql = duckdb.connect(
+        config={
+            "threads": 1,
+            "memory_limit": "160MB",
+            "temp_directory": str(folder / "tmp"),
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+            "storage_compatibility_version": "v2.0.0",
+        }
+    )
+    allowed = string_literal(f"{folder}/")
+    return sql.execute(f"SET allowed_directories=[{allowed}]; SET enable_external_access=false")
+
+
+def attach(sql: Sql, path: Path, *, read_only: bool) -> None:
+    """Attach a file to an engine, and make it the database that queries go to."""
+    options = "TYPE duckdb, READ_ONLY" if read_only else WRITE_OPTIONS
+    sql.execute(f"ATTACH {string_literal(str(path))} AS memd ({options}); USE memd")
+
+
+def is_damage(error: Exception) -> bool:
+    """Whether DuckDB found a file's bytes wrong. A path in the message, which can hold any words, does not count."""
+    if isinstance(error, duckdb.SerializationException):
+        return True
+    if type(error) not in _DAMAGE_ERRORS or _LOCKED_PHRASE in str(error):
+        return False
+    message = _QUOTED_PATH.sub("", str(error))
+    return any(phrase in message for phrase in _DAMAGE_PHRASES)
+
+
+def error_summary(error: Exception) -> str:
+    """Return the start of an error's first line, for a message to the user."""
+    return str(error).partition("\n")[0][:_SUMMARY_CHARS]

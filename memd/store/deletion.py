@@ -1,0 +1,75 @@
+"""Delete from the store what an `Erasure` lists, and store its tombstones, the records of what is forgotten.
+
+Deleted text stays in the file's blocks until the purge rewrites the file. A key is this store's number for a session or
+message, and the table `places` says which sessions hold which messages.
+"""
+
+from collections.abc import Collection
+
+from memd.model.tombstones import Tombstone
+from memd.store import injections, marks, raw_entries, tombstones
+from memd.store.counters import Counters
+from memd.store.erase import Erasure
+from memd.store.marks import Mark
+from memd.store.queries import Sql, insert, one_row, query_in, records_in, values_in
+from memd.store.rows import StoredSession, opener_rank, opening_of, unpack
+
+_MESSAGES_OF_SESSIONS = "places JOIN messages ON message = key WHERE session IN ({})"
+
+
+def execute(sql: Sql, counters: Counters, erasure: Erasure) -> None:
+    """Carry out an erasure as part of a transaction, and record that a purge is due if any text went."""
+    tombstones.save(sql, counters, erasure.tombstones)
+    message_keys = {message.key for message in erasure.messages}
+    session_keys = set(values_in(sql, "SELECT DISTINCT session FROM places WHERE message IN ({})", message_keys))
+    query_in(sql, "DELETE FROM places WHERE message IN ({})", message_keys)
+    query_in(sql, "DELETE FROM messages WHERE key IN ({})", message_keys)
+    for session_key, spared_keys in erasure.unplaced.items():
+        query_in(sql, f"DELETE FROM places WHERE session = {session_key:d} AND message IN ({{}})", spared_keys)
+    session_keys.update(erasure.unplaced, erasure.untitled)
+    _update_sessions(sql, counters, erasure, session_keys)
+    raw_entries.save(sql, counters, erasure.held)
+    injections.erase(sql, erasure.tombstones)
+    if erasure.lingers or erasure.held or erasure.messages or erasure.unplaced or erasure.untitled:
+        # By this mark, a daemon that is killed before it has rewritten its files goes on at its next start.
+        marks.update(sql, {Mark.ERASED_SEQ: counters.next_seq()})
+
+
+def _update_sessions(sql: Sql, counters: Counters, erasure: Erasure, keys: Collection[int]) -> None:
+    """Bring the sessions that have lost something up to date, and delete those that are left empty."""
+    erased = {message.key for message in erasure.messages}
+    untitled = set(erasure.untitled)
+    sessions = records_in(sql, StoredSession, "sessions WHERE key IN ({})", keys)
+    # An agent repeats its title in the transcript, so the title needs a tombstone of its own.
+    of_titles = [Tombstone("title", session.id, until=0) for session in sessions if session.key in untitled]
+    tombstones.save(sql, counters, of_titles)
+
+    query = f"SELECT session, min(time), max(time), count(*) FROM {_MESSAGES_OF_SESSIONS} GROUP BY session"
+    totals = {key: total for key, *total in query_in(sql, query, keys)}
+    remaining = [session for session in sessions if session.key in totals]
+    for session in remaining:
+        session.started, session.updated, session.messages = totals[session.key]
+        if session.key in untitled:
+            session.title = None
+        if session.opener in erased or session.opener in erasure.unplaced.get(session.key, ()):
+            _choose_opener(sql, session)
+    query_in(sql, "DELETE FROM sessions WHERE key IN ({})", keys)
+    insert(sql, "sessions", remaining, counters)
+
+
+def _choose_opener(sql: Sql, session: StoredSession) -> None:
+    """Choose another message to name a session that has no title: its first prompt, or else its first reply."""
+    query = f"""SELECT key, role, time FROM {_MESSAGES_OF_SESSIONS} AND role != 'tool'
+                ORDER BY role != 'user', time LIMIT 1"""
+    found = query_in(sql, query, [session.key])
+    if not found:
+        session.opening = None
+        session.opener = 0
+        session.opener_rank = 0
+        return
+    key, role, time = found[0]
+    (body,) = one_row(sql, f"SELECT body FROM messages WHERE key = {key:d}")
+    text = unpack(body)
+    session.opening = opening_of(text)
+    session.opener = key
+    session.opener_rank = opener_rank(role, text, time)
