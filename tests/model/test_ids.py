@@ -23,7 +23,24 @@ TEXTS = {
     "recall": "before <memd-recall>\n- [a] b\n</memd-recall> after",
     "cut": "line of output\n" * 70_000,
 }
-REVISION = Revision(1, 1, 1, "", "owner", "/home/dev/api", "fact", "", "active", False, "distilled", BY_DISTILLER, 0, 0)
+REVISION = Revision(
+    id=1,
+    memory=1,
+    basis=1,
+    parents="",
+    actor="owner",
+    project="/home/dev/api",
+    kind="fact",
+    text="",
+    state="active",
+    pinned=False,
+    origin="distilled",
+    standing=BY_DISTILLER,
+    time=0,
+    written=0,
+)
+STORED_FINGERPRINT = (1256386, 14, "acf10fba9295e02041d17578c034c30c:d11fc599f436fac9752607541487a49d")
+"""Of "Project Osprey"."""
 
 
 def save_turn(memd, home, text):
@@ -81,13 +98,18 @@ WRITERS = {
 }
 
 
+def test_the_formula_for_ids_never_changes():
+    assert make_id("session", "claude", "owner", "", "é") == 0x58432877D958AAE5
+
+
 @pytest.mark.parametrize("write", WRITERS)
 def test_the_ids_of_sessions_and_messages_never_change(memd, home, write):
     ids = []
     for text in TEXTS.values():
         write(memd, home, text)
         (session,) = memd.sessions()
-        ids += [session["id"], *(each["id"] for each in memd.call("sessions.get", id=session["id"])["messages"])]
+        messages = memd.call("sessions.get", id=session["id"])["messages"]
+        ids += [session["id"], *(message["id"] for message in messages)]
         if write in (write_claude, write_cloudflare):  # Their ids do not depend on the text.
             break
     assert show_id(make_id(*ids)) == WRITERS[write]
@@ -119,6 +141,8 @@ def test_the_digest_of_a_message_never_changes():
 
 
 def test_a_stored_fingerprint_still_finds_its_text():
-    stored = (1256386, 14, "acf10fba9295e02041d17578c034c30c:d11fc599f436fac9752607541487a49d")
-    assert holds(b"It is Project Osprey, they said.", [stored])
-    assert not holds(b"It is Project Heron, they said.", [stored])
+    assert holds(b"It is Project Osprey, they said.", [STORED_FINGERPRINT])
+
+
+def test_a_stored_fingerprint_finds_no_other_text():
+    assert not holds(b"It is Project Heron, they said.", [STORED_FINGERPRINT])

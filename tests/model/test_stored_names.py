@@ -34,24 +34,31 @@ ENCODED_TYPES = {
 
 
 def encoded_structs(shape):
-    """Yield a line for each struct within a type: its tag, and its fields as they are encoded."""
-    if isinstance(shape, msgspec.inspect.StructType):
+    """Yield a line for each struct or dataclass within a type: its tag, and its fields as they are encoded."""
+    if isinstance(shape, msgspec.inspect.StructType | msgspec.inspect.DataclassType):
         names = [field.encode_name for field in shape.fields]
-        yield f"{shape.tag or ''}: " + " ".join(names if shape.array_like else sorted(names))
-        inner = [field.type for field in shape.fields]
+        if not getattr(shape, "array_like", False):  # The order of the fields matters only in an array.
+            names.sort()
+        tag = getattr(shape, "tag", None) or ""
+        yield f"{tag}: {' '.join(names)}"
+        inner_shapes = [field.type for field in shape.fields]
     else:
-        inner = [*getattr(shape, "types", ()), *getattr(shape, "item_types", ())]
-        inner += [getattr(shape, name) for name in ("item_type", "value_type", "type") if hasattr(shape, name)]
-    for part in inner:
-        yield from encoded_structs(part)
+        inner_shapes = [*getattr(shape, "types", ()), *getattr(shape, "item_types", ())]
+        inner_shapes += [getattr(shape, name) for name in ("item_type", "value_type", "type") if hasattr(shape, name)]
+    for inner_shape in inner_shapes:
+        yield from encoded_structs(inner_shape)
 
 
 def id_prefixes():
     """Yield the literal first argument of every call of `make_id`."""
     for path in Path(memd.__file__).parent.rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.Call) and ast.unparse(node.func) == "make_id":
-                yield from (first.value for first in node.args[:1] if isinstance(first, ast.Constant))
+        source = path.read_text()
+        if "make_id(" not in source:
+            continue
+        for node in ast.walk(ast.parse(source)):
+            is_call = isinstance(node, ast.Call) and ast.unparse(node.func) == "make_id"
+            if is_call and node.args and isinstance(node.args[0], ast.Constant):
+                yield node.args[0].value
 
 
 @pytest.fixture
