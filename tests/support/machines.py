@@ -10,18 +10,26 @@ import msgspec
 
 from memd.sync.exchange import Exchange
 from memd.sync.wire import Turn
+from memd.system.times import SECOND
 from tests.support.homes import DaemonProcess, eventually
 from tests.support.in_process import InProcess
 
+_PATH = os.environ["PATH"] + ":/usr/sbin:/sbin"
+_MAX_TURNS = 200
+
 
 class Store(InProcess):
-    """Its clock is *ahead* by so many seconds, where `clock` stands in for `times.now`."""
+    """A machine that runs in this process, and that `sync` syncs with another."""
 
     acting = None
+    """The store that is being called, whose time `clock` gives."""
 
     def __init__(self, home):
         super().__init__(home)
-        self.name, self.ahead, self._exchanges = home.root.name, 0, {}
+        self.name = home.root.name
+        self.ahead = 0
+        """By how many seconds its clock is ahead, where `clock` stands in for `times.now`."""
+        self._exchanges = {}
 
     def call(self, method, **params):
         Store.acting = self
@@ -32,65 +40,78 @@ class Store(InProcess):
         self._exchanges = {}
 
     def toward(self, other):
+        """Return this store's side of an exchange with another, as on a new connection."""
         self.settle()
-        self.core.peers.replica.begin_run()
-        exchange = self._exchanges.setdefault(other.name, Exchange(self.core.peers.replica, other.name))
+        replica = self.core.peers.replica
+        replica.begin_run()
+        exchange = self._exchanges.setdefault(other.name, Exchange(replica, other.name))
         exchange.begin(f"id-{self.name} {self.name}", other.name)
         return exchange
 
     def state(self):
-        """All that machines must agree on."""
-        memories = {
-            each["id"]: (
-                each | {"evidence": sorted(each["evidence"])},
-                sorted(r["revision"] for r in self.call("memories.history", id=each["id"])["revisions"]),
-            )
-            for each in self.memories(state="all")
-        }
-        return memories, {each["id"]: (each["title"], sorted(self.said(each))) for each in self.sessions()}
+        """Return all that machines must agree on: the memories with their revisions, and the sessions."""
+        memories = {}
+        for memory in self.memories(state="all"):
+            revisions = self.call("memories.history", id=memory["id"])["revisions"]
+            revision_ids = sorted(revision["revision"] for revision in revisions)
+            memories[memory["id"]] = (memory | {"evidence": sorted(memory["evidence"])}, revision_ids)
+        sessions = {session["id"]: (session["title"], sorted(self.said(session))) for session in self.sessions()}
+        return memories, sessions
 
 
 def clock(real):
-    return lambda: real() + (Store.acting.ahead * 10**6 if Store.acting else 0)
+    """Return a stand-in for `times.now` that gives the time of the acting store."""
+    return lambda: real() + (Store.acting.ahead * SECOND if Store.acting else 0)
 
 
 def sync(one, two, turns=None, meanwhile=lambda: None):
-    """Take turns until the two are level, or so many times. Return the batches that were sent."""
-    sides, sent = [(one, one.toward(two)), (two, two.toward(one))], []
+    """Take turns until two stores are in sync, or so many times. Return the batches that were sent.
+
+    *meanwhile* is called while each batch is on its way.
+    """
+    exchanges = {one: one.toward(two), two: two.toward(one)}
+    sender, receiver = one, two
+    batches = []
     for number in range(turns) if turns else count():
-        (speaker, own), (hearer, other) = sides[number % 2], sides[1 - number % 2]
-        Store.acting = speaker
-        turn = msgspec.msgpack.decode(msgspec.msgpack.encode(own.next_turn()), type=Turn)
+        Store.acting = sender
+        encoded = msgspec.msgpack.encode(exchanges[sender].next_turn())
+        turn = msgspec.msgpack.decode(encoded, type=Turn)
         if turn.batch:
-            sent.append(turn.batch)
+            batches.append(turn.batch)
             meanwhile()
-        Store.acting = hearer
-        other.apply_turn(turn)
-        if other.is_in_sync():
+        Store.acting = receiver
+        exchanges[receiver].apply_turn(turn)
+        if exchanges[receiver].is_in_sync():
             break
-        assert number < 200, "they never come level"
-    return sent
+        assert number < _MAX_TURNS, "they never get in sync"
+        sender, receiver = receiver, sender
+    return batches
 
 
 def only(store, **params):
+    """Return the one memory that a store lists."""
     (memory,) = store.memories(**params)
     return memory
 
 
 def put(store, *entries, key="log", **params):
-    given = [{"id": each.partition(":")[0], "data": each} for each in entries]
+    """Save raw entries, each given as "ID:more". The whole of that is its data."""
+    given = [{"id": entry.partition(":")[0], "data": entry} for entry in entries]
     store.call("records.put", agent="app", space="s", key=key, entries=given, **params)
 
 
 def held(store, key="log"):
-    return [each["data"] for each in store.call("records.get", agent="app", space="s", key=key)["entries"]]
+    """Return the data of the raw entries that `put` has saved under a key."""
+    return [entry["data"] for entry in store.call("records.get", agent="app", space="s", key=key)["entries"]]
 
 
 @cache
 def unshare():
     """Return the command that makes a network namespace here, or None."""
+    if not shutil.which("unshare"):
+        return None
     probe = ["sh", "-c", "ip link add one type veth peer name two && nsenter --version"]
-    for command in (["unshare", "-rn"], ["unshare", "-n"]) if shutil.which("unshare") else ():
+    for command in (["unshare", "-rn"], ["unshare", "-n"]):
         if not subprocess.run([*command, *probe], capture_output=True, env={"PATH": _PATH}).returncode:
             return command
     return None
@@ -103,13 +124,14 @@ class Host(DaemonProcess):
         self.name = home.root.name
         home.configure(f'[sync]\nname = "{self.name}"')
         make = [*first.enter, "unshare", "-n"] if first else unshare()
-        self.holder = beside.holder if beside else _held(make)
+        self.holder = beside.holder if beside else _hold_namespace(make)
         as_user = ["-U", "--preserve-credentials"] if "-rn" in unshare() else []
         self.enter = ["nsenter", "-t", str(self.holder.pid), "-n", *as_user]
         super().__init__(home, [*self.enter, "env", "-u", "MEMD_NETWORK"])
         self.ip("link set lo up")
 
     def run(self, *words):
+        """Run a command in the host's namespace, and return its output."""
         done = subprocess.run([*self.enter, *words], capture_output=True, text=True, env=os.environ | {"PATH": _PATH})
         assert done.returncode == 0, done.stderr
         return done.stdout
@@ -118,7 +140,7 @@ class Host(DaemonProcess):
         self.run("ip", *words.split())
 
     def wire(self, other, subnet):
-        """Each end of the cable is named after the host at the other."""
+        """Connect two hosts by a virtual cable. Each end is named after the host at the other."""
         self.ip(f"link add {other.name} type veth peer name {self.name} netns {other.holder.pid}")
         for host, device, number in ((self, other.name, 1), (other, self.name, 2)):
             host.ip(f"addr add {subnet}.{number}/24 dev {device}")
@@ -131,16 +153,14 @@ class Host(DaemonProcess):
 
 
 def pair(one, two):
+    """Pair two daemons, and wait until they are connected."""
     two.call("peers.join", invite=one.call("peers.invite")["invite"])
-    eventually(lambda: all(each["connected"] for each in two.call("peers.list")["peers"]))
+    eventually(lambda: all(peer["connected"] for peer in two.call("peers.list")["peers"]))
 
 
-def _held(make):
-    """The namespace lasts until this process's stdin is closed."""
+def _hold_namespace(make):
+    """Return a process in a new network namespace, which lasts until that process's stdin is closed."""
     holder = subprocess.Popen([*make, "sh", "-c", "echo; cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     with holder.stdout:
         assert holder.stdout.readline() == b"\n"
     return holder
-
-
-_PATH = os.environ["PATH"] + ":/usr/sbin:/sbin"
