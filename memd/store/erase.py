@@ -74,8 +74,8 @@ def find(
 
     Args:
         covers_text: Tells whether a text that was said at some time holds a forgotten string. None if none is.
-        told: True if the tombstones come from another store. That store has judged which forks lose what, and its
-            tombstones say so, so nothing is guessed here.
+        told: True if the tombstones come from another store. That store has judged which forks lose
+            what, and its tombstones say so, so nothing is guessed here.
     """
     tombstone_set = TombstoneSet(tombstones)
     sessions = replies.sessions(db)
