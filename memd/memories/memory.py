@@ -7,8 +7,6 @@ A citation is a message in which a statement was made. Citations belong to a bas
 text. Edits of that revision keep its basis, and so its evidence. The distiller is what makes memories of messages.
 """
 
-from typing import NamedTuple
-
 from memd import protocol
 from memd.model.ids import show_id
 from memd.model.memories import BY_AGENT, BY_DISTILLER, Citation, Revision
@@ -16,16 +14,6 @@ from memd.system import times
 
 _SUGGESTION_LIFETIME = 60 * times.DAY
 """How long a suggestion waits for review."""
-
-
-class _Precedence(NamedTuple):
-    """Of several heads, the greatest is shown."""
-
-    author_rank: int
-    is_not_suggested: bool
-    last_stated_at: int
-    written_at: int
-    revision_id: int
 
 
 class Memory:
@@ -49,6 +37,8 @@ class Memory:
 
     def heads(self) -> list[Revision]:
         """Return the revisions that no other replaces, or all of them if their parents form a circle."""
+        if len(self.revisions) == 1:
+            return list(self.revisions.values())
         replaced_ids: set[int] = set()
         for revision in self.revisions.values():
             replaced_ids.update(parents_of(revision))
@@ -57,8 +47,7 @@ class Memory:
 
     def refresh(self) -> None:
         """Choose the head that is shown: a person's over an agent's over the distiller's, then the latest said."""
-        heads = self.heads()
-        self.current = heads[0] if len(heads) == 1 else max(heads, key=self._precedence)
+        self.current = max(self.heads(), key=self._precedence)
         self.time = self.said(self.current)
 
     @property
@@ -159,14 +148,10 @@ class Memory:
             confined=shown.confined,
         )
 
-    def _precedence(self, head: Revision) -> _Precedence:
-        return _Precedence(
-            author_rank=head.standing,
-            is_not_suggested=head.state != "suggested",
-            last_stated_at=self.said(head),
-            written_at=head.written,
-            revision_id=head.id,
-        )
+    def _precedence(self, head: Revision) -> tuple[int, ...]:
+        """Return the sort key by which the greatest head is shown."""
+        is_past_suggestion = head.state != "suggested"
+        return head.standing, is_past_suggestion, self.said(head), head.written, head.id
 
 
 def is_reviewed(revision: Revision) -> bool:

@@ -1,6 +1,6 @@
 """Keep distilled memories with the person who spoke, and within the project where nobody knows who that was.
 
-An actor is someone whom memories are about, and the owner is the actor who runs memd. A `Voice` says who said a message
+An actor is someone whom memories are about, and the owner is the actor who runs memd. A message's voice is who said it,
 and where. A revision is confined if its speaker's words count in its project alone, as do those of a program's prompt.
 """
 

@@ -16,7 +16,7 @@ from memd.model.memories import BY_DISTILLER
 from memd.model.messages import MessageRow, SessionRow
 from memd.store import feed, message_reads, raw_entries, session_reads
 from memd.store.database import Database
-from memd.store.feed import FeedPosition, Placed
+from memd.store.feed import ChangedEntry, FeedPosition, Placed
 from memd.store.rows import Place, StoredMessage, StoredSession
 from memd.store.tombstones import OF_PROJECTS
 from memd.sync.fields import shared_field_reader
@@ -165,8 +165,8 @@ class Sender:
         ]
         return MemoryState(revisions, citations, is_whole=len(revisions) == len(memory.revisions))
 
-    def _raw_entries(self, changed: Iterable[tuple[int, int, int]]) -> list[KeyEntries]:
-        """Return the entries that have *changed*, each of which is given by its seq, its key's id and its position."""
+    def _raw_entries(self, changed: Iterable[ChangedEntry]) -> list[KeyEntries]:
+        """Read the raw entries that have *changed*, and return them by key."""
         positions_by_key: dict[int, set[int]] = {}
         for seq, key_id, position in changed:
             if not self._came_from_peer(seq):
