@@ -57,8 +57,8 @@ class Listener:
         server = self._bind_first_choice(configured_port)
         self._server = server
         self._peer_list.port = server.getsockname()[1]
-        self._peer_list.save()
         threading.Thread(target=self._accept_calls, args=(server,), name="Listening for peers", daemon=True).start()
+        self._peer_list.save()  # Last: if this fails, the socket stays open, and its calls must be answered.
 
     def close(self) -> None:
         """Stop listening. The calls that have been accepted go on."""
