@@ -72,7 +72,7 @@ class Memory:
             return False
         of_current = self.citations.get(self.current.basis, {}).get(citation.message)
         supports_current = of_current is not None and of_current.quote == citation.quote
-        return not (self.current.state == "active" and supports_current and self.stands_as_said)
+        return not (self.current.state == "active" and supports_current and self._shows_cited_text)
 
     def said(self, revision: Revision) -> int:
         """Return when a revision's text was last said, or written."""
@@ -101,7 +101,7 @@ class Memory:
         return any(not citation.scripted for citation in self.citations.get(revision.basis, {}).values())
 
     @property
-    def stands_as_said(self) -> bool:
+    def _shows_cited_text(self) -> bool:
         """Whether the shown text is still the one that its evidence gave, and no correction of it."""
         basis = self.revisions.get(self.current.basis)
         return basis is not None and basis.text == self.current.text
