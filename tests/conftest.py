@@ -158,10 +158,8 @@ def daemon(home):
 @pytest.fixture
 def web(memd):
     """The URL of the HTTP server of the `memd` fixture."""
-    from memd.web.app import serve
-
     link = socket.create_server(("127.0.0.1", 0))
-    stop = serve(memd.core, link)
+    stop = memd.core.http.serve(link).stop
     yield f"http://127.0.0.1:{link.getsockname()[1]}"
     stop()
 

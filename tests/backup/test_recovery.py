@@ -10,7 +10,6 @@ import zstandard
 
 from memd.backup import recovery
 from memd.errors import MemdError, Unavailable
-from memd.store import tokens
 from memd.store.database import Database
 from memd.store.migrations import MIGRATIONS
 from tests.backup.damage import crash, exported_rows, fill, fill_many_blocks, lose_data_folder, reported_problems, spoil
@@ -44,7 +43,7 @@ def test_a_ruined_store_comes_back_whole_with_a_report(memd, store, harm):
     assert exported_rows(memd) == before
     assert "Nothing was lost." in reported_problems(memd)
     assert memd.snippets("project") == ["The heron project is early."]
-    assert tokens.find(memd.core.db, token)
+    assert memd.core.tokens.find(token)
 
 
 def test_a_bad_block_costs_nothing(memd, home, store):

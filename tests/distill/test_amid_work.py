@@ -10,7 +10,8 @@ from memd.distill.rules import distil, needs_phrasing
 from memd.distill.turn import Surroundings, Turn
 from memd.memories.statement import Statement
 from memd.store.apply import apply
-from memd.store.memories import MemoryChanges
+from memd.store.marks import Mark
+from memd.store.memory_rows import MemoryChanges
 from tests.support.homes import API
 from tests.support.writers import Claude
 
@@ -226,7 +227,7 @@ def test_an_upgrade_takes_back_what_would_not_be_kept_today_and_spares_a_persons
         memd.settle()
     kept = next(memory for memory in memd.memories() if "option" in memory["text"])
     memd.call("memories.keep", id=kept["id"], revision=kept["revision"])
-    apply(memd.core.db, changes=MemoryChanges(marks={"distiller": 1, "distilled": 0}))
+    apply(memd.core.db, changes=MemoryChanges(marks={Mark.DISTILLER_GENERATION: 1, Mark.DISTILLED_SEQ: 0}))
     memd.stop()
     memd.settle()
     assert {memory["text"]: memory["project"] for memory in memd.memories()} == {

@@ -44,7 +44,7 @@ def test_a_prompt_redacted_in_place_takes_its_memory_out_of_the_files(memd, home
     assert home.files_holding("Wren")
     save("[withheld]")
     assert memd.known(state="all") == []
-    memd.core.purge.worker.wait_for(lambda: not home.files_holding("Wren"), 60)
+    memd.core.forgetter.purge.worker.wait_for(lambda: not home.files_holding("Wren"), 60)
     assert home.files_holding("Wren") == []
 
 

@@ -4,7 +4,6 @@ import pytest
 
 from memd import claims
 from memd.errors import Unavailable
-from memd.forget import purge
 from tests.support.homes import eventually
 from tests.support.machines import sync
 from tests.support.writers import Claude
@@ -36,7 +35,7 @@ def test_an_actor_who_was_forgotten_elsewhere_leaves_no_name(stores, route):
         here.call("restore", path=laptop.call("backup")["path"])
     else:
         sync(laptop, here)
-    here.core.purge.wait()
+    here.core.forgetter.purge.wait()
     assert claims.is_sealed(claimant(here, chat)) and claims.is_sealed(claimant(here, silent))
     assert here.sessions() == []
 

@@ -181,7 +181,7 @@ def test_an_erasure_that_is_cut_short_is_finished_at_the_next_start(memd, home, 
             memd.call("forget", text=WORD)
         assert memd.hits(WORD) == [] and home.files_holding(WORD)
         memd.stop()
-    memd.core.purge.wait()
+    memd.core.forgetter.purge.wait()
     assert home.files_holding(WORD) == [] and terms(memd) == []
 
 

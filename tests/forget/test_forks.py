@@ -55,7 +55,7 @@ def test_forgetting_a_fork_spares_its_original_on_every_machine(stores, marked):
     for store in stores:
         assert texts(store) == {original.id: [SECRET, "Noted."]}
         assert store.known() == ["The buyer is Kestrel Holdings."]
-        store.core.purge.wait()
+        store.core.forgetter.purge.wait()
         assert len(store.hits("Kestrel")) == 1 and not store.hits("walruses")
 
 

@@ -58,7 +58,7 @@ def test_the_store_the_indexes_and_the_copies_are_cleaned(memd, home):
     assert SECRET not in exported
     assert exported.count("redis-cli -a [REDACTED] ping") == 6
     assert SECRET not in str(memd.sessions())
-    memd.core.purge.wait()
+    memd.core.forgetter.purge.wait()
     memd.core.backups.wait()
     assert files_with_secret(home) == []
 

@@ -6,7 +6,6 @@ import signal
 import socket
 import threading
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,7 +13,6 @@ import numpy as np
 import psutil
 import pytest
 
-from memd.api.dispatch import dispatch
 from memd.client import decode, encode
 from memd.index import embedding
 from memd.index.embedder import Embedder
@@ -134,7 +132,7 @@ def test_an_idle_model_is_let_go_until_a_query_wakes_it(memd, monkeypatch):
     monkeypatch.setattr(embedding, "IDLE_SECONDS", 0.3)
     memd.save(SAID["feline nutrition"])
     memd.settle()
-    eventually(lambda: not memd.core.semantic.embedder.awake)
+    eventually(lambda: not memd.core.embedding.embedder.awake)
     assert memd.call("status")["semantic"]
     assert eventually(lambda: best(memd, "feline nutrition"))
 
@@ -160,7 +158,7 @@ def test_a_daemon_has_one_embedder_for_as_long_as_it_lives(daemon):
 def test_a_backlog_waits_on_a_low_battery_unless_someone_waits_for_it(memd, monkeypatch):
     monkeypatch.setattr(psutil, "sensors_battery", lambda: SimpleNamespace(percent=5, power_plugged=False))
     memd.save(*(f"Line {number}" for number in range(100)))
-    eventually(lambda: memd.core.semantic._pace.pause() > 60)
+    eventually(lambda: memd.core.embedding._pace.pause() > 60)
     assert memd.call("status")["embedded"] == 32
     assert memd.settle()["embedded"] == 100
 
@@ -172,13 +170,13 @@ def test_the_hurry_ends_when_the_one_who_waits_hangs_up(memd, monkeypatch):
 
     memd.settle()
     monkeypatch.setattr(psutil, "sensors_battery", lambda: SimpleNamespace(percent=5, power_plugged=False))
-    worker = memd.core.semantic
+    worker = memd.core.embedding
     batches = threading.Semaphore(0)
     path = memd.core.paths.socket
     embed = worker.embedder.passages
     monkeypatch.setattr(worker.embedder, "passages", passages)
     memd.save(*(f"Line {number}" for number in range(100)))
-    with closing(Listener(path, partial(dispatch, memd.core))):
+    with closing(Listener(path, memd.core.dispatch)):
         with socket.socket(socket.AF_UNIX) as link:
             link.connect(path)
             link.sendall(encode("settle", {}))

@@ -60,7 +60,7 @@ def test_the_age_limit_takes_tool_output_and_conversation_apart_and_leaves_the_m
     memd.settle()
     memd.call("reindex")
     assert [text for _, text in memd.said()] == ["The heron?", "Bash\ncommand: ls otter", "otter"]
-    memd.core.purge.wait()
+    memd.core.forgetter.purge.wait()
     assert memd.known() == ["I live in Lyon."] and not home.files_holding("osprey") and not home.files_holding("walrus")
     other = InProcess(home.another("other"))
     other.call("import", rows=memd.call("export")["rows"])

@@ -29,4 +29,4 @@ def add_subagent(store, parent, text, id=7):
     """Store a session that names no folder, as a subagent of the session *parent*."""
     messages = [MessageRow(id, "user", 10**15, text)]
     apply(store.core.db, [SessionRow(id, f"agent-{id}", "app", "owner", messages, parent=int(parent["id"], 16))])
-    store.core.saved()
+    store.settle()

@@ -15,7 +15,7 @@ from tests.sync.helpers import LYON, YEAR_SECONDS, add_subagent
 def assert_gone(text, *stores):
     """Wait for each store's purge, after which neither a search nor any file may have the text."""
     for store in stores:
-        store.core.purge.wait()
+        store.core.forgetter.purge.wait()
         assert store.hits(text) == []
         assert store.home.files_holding(text) == []
 

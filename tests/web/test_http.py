@@ -226,10 +226,10 @@ def test_the_daemon_loads_no_server_or_framework_that_is_not_in_use():
     code = """
 import sys
 import memd.daemon.main, memd.daemon.http
-from memd.paths import Paths
-from memd.server.core import Core
+from memd.system.paths import Paths
+from memd.daemon.wiring import open_daemon
 Paths().prepare()
-Core(Paths())
+open_daemon(Paths())
 print(*{"starlette", "uvicorn", "mcp", "botocore", "strands", "claude_agent_sdk", "textual"} & set(sys.modules))
 """
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"
