@@ -21,7 +21,7 @@ from memd.api.handlers import (  # noqa: F401  Importing a module registers its 
 )
 from memd.api.registry import bind_handlers
 from memd.api.validation import validate
-from memd.backup.recovery import Repairer
+from memd.backup.repairer import Repairer
 from memd.index import keywords
 from memd.index.indexer import Indexer
 from memd.protocol import OPERATIONS

@@ -12,9 +12,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from memd.backup import backup_file, mirror, recovery
+from memd.backup import backup_file, mirror, set_aside
 from memd.backup.mirror import Mirror
-from memd.backup.recovery import Repairer
+from memd.backup.repairer import Repairer
 from memd.backup.restore import restore
 from memd.errors import Conflict, Invalid, NotFound, Unavailable
 from memd.ingest.intake import Route
@@ -119,10 +119,10 @@ class Backups(WorkerPart):
 
     def unreached(self) -> str | None:
         """Return a warning about the files that memd cannot rewrite after a forget, or None if there are none."""
-        files = [*recovery.set_aside_files(self._db.path), *self._foreign_backups()]
+        files = [*set_aside.set_aside_files(self._db.path), *self._foreign_backups()]
         if not files:
             return None
-        commands = "; ".join(recovery.removal(file) for file in files)
+        commands = "; ".join(set_aside.removal(file) for file in files)
         advice = f"Once you have restored what you need, delete it: {commands}"
         return f"A damaged or foreign store that memd cannot rewrite may still hold it. {advice}"
 
@@ -175,7 +175,7 @@ class Backups(WorkerPart):
         """Get what has been forgotten or redacted out of every copy."""
         self.mirror.update()
         self._absorb_other_copies()
-        recovery.delete_recovered_files(self._db)
+        set_aside.delete_recovered_files(self._db)
         with self._backup_lock:
             if self._own_backup.exists():
                 self._replace_own_backup()

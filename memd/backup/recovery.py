@@ -5,26 +5,18 @@ by itself. The old file is set aside in the data folder.
 """
 
 import os
-import shlex
 import shutil
 import time
-from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from typing import TypeVar
 
 from memd.backup import mirror
 from memd.backup.rebuild import SCRATCH_FOLDER, Rebuilt, rebuild, scratch_folder
 from memd.backup.store_states import FrameState
 from memd.errors import Unavailable
-from memd.memories.repository import MemoryRepository
-from memd.protocol import Problem
 from memd.runtime.logs import log
-from memd.runtime.parts import WorkerPart
-from memd.runtime.signal import Signal
-from memd.runtime.worker import Worker
 from memd.store import recoveries, wal
-from memd.store.database import Damaged, Database, read_through
+from memd.store.database import Damaged, Database
 from memd.store.database_files import delete_database, log_path, read_log
 from memd.store.recoveries import Recovery
 from memd.store.upgrade import NewerFormat
@@ -162,117 +154,3 @@ def _describe_recovery(trouble: str, rebuilt: Rebuilt) -> str:
         losses.append(f"What was saved {since} may be missing.")
     outcome = f"{' '.join(losses)} The transcripts were read again." if losses else "Nothing was lost."
     return f"{opening} memd recovered it from {source}. {outcome}"
-
-
-_REPORTED_FOR = times.WEEK
-"""How long a recovery that set no file aside is reported."""
-
-
-def set_aside_files(store_path: Path) -> list[Path]:
-    """Return the damaged files that recoveries have set aside beside a store, without their logs."""
-    files = store_path.parent.glob(f"{store_path.name}.damaged*")
-    return sorted(file for file in files if file.suffix != ".wal")
-
-
-def delete_recovered_files(db: Database) -> None:
-    """Delete the files that were set aside and that the store is certain to hold all of."""
-    for recovery in recoveries.load(db):
-        if recovery.whole and recovery.aside:
-            delete_database(db.path.with_name(recovery.aside))
-
-
-def recovery_reports(db: Database) -> list[Problem]:
-    """Return a report for each recent recovery, and for each file that is still set aside.
-
-    A report's path is the file that was set aside, or else the store.
-    """
-    unreported = {file.name: file for file in set_aside_files(db.path)}
-    reports = []
-    for recovery in recoveries.load(db):
-        if recovery.aside in unreported:
-            file = unreported.pop(recovery.aside)
-            advice = "" if recovery.whole else " If you have a backup of your own, add it with `memd restore FILE`."
-            kept = f"The old file, which `forget` cannot rewrite, is kept until you run: {removal(file)}"
-            reports.append(Problem(path=str(file), reason=f"{recovery.report}{advice} {kept}"))
-        elif not recovery.aside and times.now() - recovery.time < _REPORTED_FOR:
-            reports.append(Problem(path=str(db.path), reason=recovery.report))
-    for file in unreported.values():
-        advice = f"Get back what can be read with `memd restore` and this file. Then delete it: {removal(file)}"
-        reports.append(Problem(path=str(file), reason=f"A damaged store was set aside here. {advice}"))
-    return reports
-
-
-def removal(file: Path) -> str:
-    """Return the shell command that deletes a store's file with its log."""
-    return f"rm {shlex.quote(str(file))}*"
-
-
-T = TypeVar("T")
-_FIRST_CHECK_SECONDS = 600
-_CHECK_SECONDS = 24 * 3600
-
-
-class Repairer(WorkerPart):
-    """Recovers the open store as soon as a read finds damage. Each day it reads every block, to find damage early."""
-
-    def __init__(self, db: Database, repository: MemoryRepository) -> None:
-        self.worker = Worker("Repairing the store", self._step)
-        self.lost_rows = Signal()
-        """Emitted after a repair that could not bring everything back."""
-        self.losses = 0
-        """How many repairs could not bring everything back."""
-        self._db = db
-        self._repository = repository
-        self._repair_count = 0
-        self._next_check = time.monotonic() + _FIRST_CHECK_SECONDS
-        db.damaged.subscribe(self.worker.wake)
-
-    def retrying(self, action: Callable[[], T]) -> T:
-        """Call *action* and return its result. If it fails on a damaged store, repair that and call it once more."""
-        repairs_before = self._repair_count
-        try:
-            return action()
-        except Unavailable:
-            self._repair_if_damaged()
-            if self._repair_count == repairs_before:  # Neither this thread nor another has repaired anything.
-                raise
-        return action()
-
-    def check_now(self) -> None:
-        """Read every block, and repair any damage. Raise Unavailable if that fails."""
-        self.retrying(lambda: read_through(self._db))
-
-    def problems(self) -> list[Problem]:
-        """Return a report of each recent recovery, for `memd status`."""
-        return recovery_reports(self._db)
-
-    def _step(self) -> float:
-        """Do what is due, and return the seconds until the next check."""
-        self._repair_if_damaged()
-        if time.monotonic() >= self._next_check:
-            self._next_check = time.monotonic() + _CHECK_SECONDS
-            self.check_now()
-            self._db.shed()
-        return max(0, self._next_check - time.monotonic())
-
-    def _repair_if_damaged(self) -> None:
-        db = self._db
-        if not db.damage:
-            return
-        with db.write_lock():
-            if not db.damage:  # Another thread has repaired it meanwhile.
-                return
-            with db.closed():
-                trouble = "was deleted or replaced" if db.is_replaced else "was damaged"
-                is_whole = recover(db.path, trouble, running=db)
-                db.adopt_file()
-                self._repair_count += 1
-                if not is_whole:
-                    self.losses += 1
-                db.damage = None
-            db.read_counters()
-            db.commits += 1  # So that the second copy is brought up to date with the new file.
-            if not is_whole:
-                self._repository.reload()
-        if not is_whole:
-            self.lost_rows.emit()

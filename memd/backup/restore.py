@@ -20,7 +20,8 @@ from memd.runtime.config import Config
 from memd.store import feed, pause_times, s3_objects, session_reads, tombstones, watched_folders
 from memd.store.database import Database
 from memd.store.database_files import read_log
-from memd.store.feed import FeedPosition, ProjectFingerprint
+from memd.store.feed_positions import FeedPosition
+from memd.store.project_rows import ProjectFingerprint
 from memd.store.upgrade import NewerFormat
 from memd.sync.local_store import LocalStore
 from memd.sync.privacy import Privacy
@@ -57,7 +58,7 @@ def restore(live: LocalStore, path: Path, route: Route) -> int:
 class _UnchangedProjects(Projects):
     """Matches projects by name alone. Peers have their own names for a project, but a backup has this machine's."""
 
-    def notice(self, names: Iterable[str] | None = None) -> None:
+    def refresh_fingerprints(self, names: Iterable[str] | None = None) -> None:
         pass
 
     def names_here(self, names: Iterable[str], sent: Iterable[ProjectFingerprint], peer: str) -> dict[str, str]:

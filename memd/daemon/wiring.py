@@ -15,7 +15,7 @@ from memd.api.pipeline import Pipeline
 from memd.api.status_report import StatusReport
 from memd.backup import recovery
 from memd.backup.keeper import Backups
-from memd.backup.recovery import Repairer
+from memd.backup.repairer import Repairer
 from memd.connect.state import Connections
 from memd.daemon.http import HttpSupervisor
 from memd.distill.distillers import Distillers

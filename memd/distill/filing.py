@@ -6,7 +6,7 @@ from memd.memories.memory import is_reviewed
 from memd.memories.statement import Amendment, Statement
 from memd.memories.transaction import MemoryTransaction
 from memd.model.memories import Citation, Revision
-from memd.store.memory_rows import Prompt, Voice
+from memd.store.prompt_reads import Prompt, Voice
 from memd.store.rows import unpack
 from memd.text.redact import redact
 

@@ -17,7 +17,7 @@ from memd.memories.suggestions import was_said_again
 from memd.memories.transaction import MemoryTransaction
 from memd.model.memories import Citation
 from memd.store.database import Database
-from memd.store.memory_rows import Prompt
+from memd.store.prompt_reads import Prompt
 
 
 def unreviewed(memories: MemorySet) -> list[Memory]:

@@ -19,10 +19,10 @@ from memd.model.memories import Citation
 from memd.protocol import Problem
 from memd.runtime.parts import WorkerPart
 from memd.runtime.worker import Worker, floor
-from memd.store import marks, memory_rows
+from memd.store import marks, memory_rows, prompt_reads
 from memd.store.database import Database
 from memd.store.marks import Mark
-from memd.store.memory_rows import Prompt
+from memd.store.prompt_reads import Prompt
 from memd.store.rows import unpack
 from memd.system import times
 
@@ -132,13 +132,13 @@ class DistillWorker(WorkerPart):
     def _distil(self, last_seq: int) -> None:
         """Distil the prompts up to *last_seq*. If the store changes under them, leave them for the next step."""
         erasures = self._repository.erasures
-        prompts = memory_rows.prompts(self._db, self.distilled_seq, last_seq, also=self._unanswered)
+        prompts = prompt_reads.prompts(self._db, self.distilled_seq, last_seq, also=self._unanswered)
         if not prompts:
             self._unanswered = set()
             self.distilled_seq = last_seq
             return
         findings = self._read(prompts)
-        voices = memory_rows.voices(self._db, [finding.prompt.id for finding in findings])
+        voices = prompt_reads.voices(self._db, [finding.prompt.id for finding in findings])
         changed_voices = {id: voice for id, voice in voices.items() if voice.is_changed}
         if scoping.withdraw_misfiled(self._repository, changed_voices):
             return
@@ -188,7 +188,7 @@ class DistillWorker(WorkerPart):
         with self._repository.transaction() as transaction:
             unreviewed = upgrade.unreviewed(transaction)
             message_ids = {citation.message for memory in unreviewed for citation in memory.evidence()}
-            cited = memory_rows.prompts_by_id(self._db, message_ids)
+            cited = prompt_reads.prompts_by_id(self._db, message_ids)
             conversations = Conversations(self._db, snapshot, [prompt.key for prompt in cited.values()])
 
             def read(citation: Citation) -> list[Statement]:

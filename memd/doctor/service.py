@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from memd.backup.recovery import Repairer
+from memd.backup.repairer import Repairer
 from memd.doctor import checks
 from memd.errors import Unavailable
 from memd.protocol import Finding, Status

@@ -4,7 +4,7 @@ import os
 import shlex
 from collections.abc import Iterator
 
-from memd.backup import recovery
+from memd.backup import set_aside
 from memd.doctor.findings import fault, note, ok
 from memd.ingest import report
 from memd.protocol import Finding, Problem, Status
@@ -31,7 +31,7 @@ def check_sources(db: Database, status: Status | None) -> Iterator[Finding]:
 
     cursors = file_cursors.cursors(db)
     all_problems = status["problems"] if status else report.of_files(cursors)
-    reported_elsewhere = {*gone, *(problem["path"] for problem in recovery.recovery_reports(db))}
+    reported_elsewhere = {*gone, *(problem["path"] for problem in set_aside.recovery_reports(db))}
     problems = [problem for problem in all_problems if problem["path"] not in reported_elsewhere]
     for problem in problems[:_PROBLEMS_SHOWN]:
         yield _finding_for(problem)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from memd.backup import mirror, recovery
+from memd.backup import mirror, set_aside
 from memd.doctor.findings import fault, note, ok
 from memd.index import keywords, vectors
 from memd.index.arrays import TOOL, MessageArrays, Snapshot
@@ -24,9 +24,9 @@ def check_store(db: Database, paths: Paths) -> Iterator[Finding]:
     session_count, message_count = session_reads.counts(db)
     yield ok("store", f"Every block is intact. Sessions: {session_count:,}, messages: {message_count:,}")
     yield _check_second_copy(db)
-    for report in recovery.recovery_reports(db):
+    for report in set_aside.recovery_reports(db):
         path = Path(report["path"])
-        yield note("store", report["reason"], None if path == db.path else recovery.removal(path))
+        yield note("store", report["reason"], None if path == db.path else set_aside.removal(path))
     arrays = MessageArrays(db)
     arrays.catch_up()
     yield _check_keywords(Path(paths.keywords), db.identity, arrays.view)

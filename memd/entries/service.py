@@ -69,7 +69,7 @@ class EntryService:
         """Store the entries and the messages in them, and return how many entries were new."""
         rows = self._read_messages(request)
         key_id = _key_id(request.space, request.key)
-        earlier = None if request.replace_all else raw_entries.holding(self._db, key_id)
+        earlier = None if request.replace_all else raw_entries.find_key(self._db, key_id)
         earlier_project = earlier.project if earlier else None
         projects = [row.project for row in rows if row.project]
         project = projects[0] if projects else self._intake.project_of(request.folder)
@@ -96,7 +96,7 @@ class EntryService:
         for row in rows:
             row.project = key.project
         with self._db.write_lock():
-            stored = raw_entries.holding(self._db, key.id)
+            stored = raw_entries.find_key(self._db, key.id)
             if stored and stored.updated != key.updated:
                 return
             present = raw_entries.names(self._db, key.id)
@@ -122,7 +122,7 @@ class EntryService:
         with self._db.write_lock():
             names = raw_entries.names(self._db, key_id)
             positions = [position for position, stored_name in names.items() if stored_name == name]
-            stored = raw_entries.holding(self._db, key_id)
+            stored = raw_entries.find_key(self._db, key_id)
             if positions and stored:
                 change = EntryChange(stored, clear=len(positions) == len(names), dropped=positions)
                 self._intake.store([], Route.ENTRIES, entries=[change])
@@ -132,7 +132,7 @@ class EntryService:
         """Delete a key, and the keys that start with *prefix*, and return how many there were. Their messages stay."""
         with self._db.write_lock():
             keys = set(raw_entries.under(self._db, *space, prefix)) if prefix else set()
-            if stored := raw_entries.holding(self._db, _key_id(space, key)):
+            if stored := raw_entries.find_key(self._db, _key_id(space, key)):
                 keys.add(stored)
             self._intake.store([], Route.ENTRIES, entries=[EntryChange(found, clear=True) for found in keys])
         return len(keys)

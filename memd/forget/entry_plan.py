@@ -13,7 +13,7 @@ from memd.model.ids import make_id
 from memd.model.memories import Revision
 from memd.model.messages import SessionRow
 from memd.model.tombstones import Tombstone
-from memd.store import message_reads, raw_entries, session_reads, tombstone_clock, tombstones
+from memd.store import admission, message_reads, raw_entries, session_reads, tombstone_clock, tombstones
 from memd.store.database import Database
 from memd.store.erase import Erasure
 from memd.store.raw_entries import Entry, EntryChange, EntryKey
@@ -126,7 +126,7 @@ def admitted(
     """
     tombstone_clock.date_back(db)
     with db.read() as sql:
-        surviving = tombstones.surviving(sql, rows)
+        surviving = admission.surviving(sql, rows)
         forgotten = TombstoneSet(tombstones.load(sql, ("actor", "project", *OF_TEXTS)))
         echoes = {stone.digest for stone in tombstones.with_targets(sql, [_target(holding)])}
     if holding.updated <= forgotten.scope_until(holding.actor, holding.project):

@@ -42,7 +42,7 @@ def plan_erasure(
     tombstones = TombstoneSet(tombstone for tombstone in widened if not (phrase and tombstone.kind in OF_TEXTS))
     covers_text = _text_test(tombstones, phrase)
 
-    erasure = erase.find(db, widened, covers_text, told=from_other_store)
+    erasure = erase.find(db, widened, covers_text, from_other_store=from_other_store)
     citations = _lost_citations(db, memories, erasure, covers_text)
     revisions = {}
     for memory in memories.by_id.values():

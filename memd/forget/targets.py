@@ -8,7 +8,7 @@ from memd.memories.memory_set import MemorySet
 from memd.model.ids import make_id
 from memd.model.tombstones import Tombstone
 from memd.runtime.config import Exclude
-from memd.store import feed, forks, memory_rows, message_reads, session_reads
+from memd.store import forks, memory_rows, message_reads, project_rows, session_reads
 from memd.store.database import Database
 from memd.store.excluded import Hidden
 from memd.store.rows import StoredSession
@@ -51,7 +51,9 @@ def for_actor(db: Database, memories: MemorySet, actor: str) -> list[Tombstone]:
 def for_excluded(db: Database, memories: MemorySet, exclude: Exclude, hidden: Hidden) -> list[Tombstone]:
     """Return the tombstones for all that was stored before `[exclude]` covered it, which is what is *hidden*."""
     now = times.now()
-    tombstones = [Tombstone("project", make_id(name), now) for name in feed.projects(db) if exclude.covers("", name)]
+    tombstones = [
+        Tombstone("project", make_id(name), now) for name in project_rows.projects(db) if exclude.covers("", name)
+    ]
     tombstones += for_sessions(session_reads.sessions(db, hidden.sessions).values())
     for message in message_reads.messages(db, sorted(hidden.messages)):
         tombstones.append(Tombstone("message", message.id, max(now, message.time), digest=message.digest))

@@ -79,7 +79,7 @@ class Indexer(WorkerPart):
         """The store's last seq, which the index will reach."""
         return self._db.seq
 
-    def snapshot(self) -> tuple[KeywordReader, Snapshot]:
+    def reader_and_snapshot(self) -> tuple[KeywordReader, Snapshot]:
         """Return the keyword index as of its last commit, and a snapshot of the arrays that knows every key in it."""
         return self._live.reader(), self._arrays.view  # The order matters: the arrays are always ahead.
 

@@ -143,7 +143,7 @@ class Intake:
         if not (rows or cursors or entries or deleted_entries):
             return
         erasure = Erasure([], lingers=True) if needs_purge else None
-        apply(self._db, rows, cursors, held=entries, voids=deleted_entries, erasure=erasure)
+        apply(self._db, rows, cursors, entry_changes=entries, deleted_ranges=deleted_entries, erasure=erasure)
         if _POLICIES[route].is_awaited:
             self.awaited_seq = self._db.seq
 

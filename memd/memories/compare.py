@@ -10,23 +10,10 @@ from typing import NamedTuple
 
 from memd.index import analysis
 from memd.memories.details import are_at_odds
-from memd.memories.parsing import TOPIC_OF, WORD, ParsedStatement, extract_terms, is_number, parse_statement, terms_of
+from memd.memories.parsing import TOPIC_OF, WORD, ParsedStatement, extract_terms, is_number, parse_statement
 from memd.memories.statement import REPLACES
 from memd.memories.topics import Topic
 from memd.text.words import fold
-
-__all__ = [
-    "ParsedStatement",
-    "amends",
-    "competes",
-    "contrasts",
-    "is_same_point",
-    "may_replace",
-    "parse_statement",
-    "replaces",
-    "restates",
-    "terms_of",
-]
 
 _MAX_VALUE_TERMS = 3
 """Statements that differ in more terms than this differ in more than a value."""

@@ -110,20 +110,6 @@ def link(transaction: MemoryTransaction, older: Memory, newer: Memory) -> bool:
     return is_replacement and join_memories(transaction, older, newer)
 
 
-def later_values(memories: MemorySet, memory: Memory) -> list[Memory]:
-    """Return the later memories that may have made this one untrue. An agent is not given it without them.
-
-    They were not joined with it because a person wrote it, they hold in another project, or both may hold.
-    """
-    known = memory.current
-    later: list[Memory] = []
-    for project in dict.fromkeys([known.project, known.written_in, None]):
-        later += [
-            other for other in find_related(memories, replace(known, project=project)) if other.time > memory.time
-        ]
-    return [other for other in dict.fromkeys(later) if _casts_doubt_on(other.current, known)]
-
-
 def revision_in_state(memory: Memory, state: State) -> Revision:
     """Return the distiller's revision that puts a memory in a state. Two machines give it the same id."""
     current = memory.current
@@ -249,12 +235,6 @@ def _is_amended_by(memory: Memory, draft: Revision, *, from_person: bool) -> boo
         return True
     is_close = restates(draft.text, known.text) or amends(new_statement, known_statement)
     return is_close and makes_untrue(draft, known)
-
-
-def _casts_doubt_on(later: Revision, known: Revision) -> bool:
-    if makes_untrue(later, known):
-        return True
-    return bool(later.change) and competes(parse_revision(later), parse_revision(known))
 
 
 def _is_in_scope_of(memory: Memory, revision: Revision) -> bool:

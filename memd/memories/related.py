@@ -8,7 +8,7 @@ from collections.abc import Collection
 
 from msgspec.structs import replace
 
-from memd.memories.compare import contrasts, is_same_point, replaces
+from memd.memories.compare import competes, contrasts, is_same_point, replaces
 from memd.memories.memory import Memory
 from memd.memories.memory_set import MemorySet
 from memd.memories.parsing import ParsedStatement, parse_statement
@@ -169,3 +169,23 @@ def _find_with_terms(memories: MemorySet, revision: Revision, terms: list[str]) 
     if revision.confined:  # It counts in its project alone, and a memory that began there may have been moved out.
         found = [memory for memory in found if memory.current.project == revision.project]
     return sorted(found, key=lambda memory: (-memory.time, memory.id))
+
+
+def later_values(memories: MemorySet, memory: Memory) -> list[Memory]:
+    """Return the later memories that may have made this one untrue. An agent is not given it without them.
+
+    They were not joined with it because a person wrote it, they hold in another project, or both may hold.
+    """
+    known = memory.current
+    later: list[Memory] = []
+    for project in dict.fromkeys([known.project, known.written_in, None]):
+        later += [
+            other for other in find_related(memories, replace(known, project=project)) if other.time > memory.time
+        ]
+    return [other for other in dict.fromkeys(later) if _casts_doubt_on(other.current, known)]
+
+
+def _casts_doubt_on(later: Revision, known: Revision) -> bool:
+    if makes_untrue(later, known):
+        return True
+    return bool(later.change) and competes(parse_revision(later), parse_revision(known))

@@ -19,10 +19,10 @@ from memd.model.ids import make_id
 from memd.model.memories import BY_DISTILLER, Citation, Revision
 from memd.model.tombstones import Tombstone
 from memd.protocol import OWNER
-from memd.store import memory_rows, retention
+from memd.store import prompt_reads, retention
 from memd.store.database import Database
 from memd.store.erase import Erasure
-from memd.store.memory_rows import Voice
+from memd.store.prompt_reads import Voice
 from memd.system import times
 
 
@@ -69,7 +69,7 @@ def confine_unattributed(db: Database, transaction: MemoryTransaction, memory_id
     message_ids: set[int] = set()
     for memory in suspects:
         message_ids.update(citation.message for citation in memory.evidence())
-    voices_by_message = memory_rows.voices(db, message_ids)
+    voices_by_message = prompt_reads.voices(db, message_ids)
     for memory in suspects:
         cited_ids = [citation.message for citation in memory.evidence()]
         voices = [voices_by_message[message_id] for message_id in cited_ids if message_id in voices_by_message]

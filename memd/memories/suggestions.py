@@ -12,9 +12,9 @@ from memd.memories import consolidate
 from memd.memories.memory import Memory
 from memd.memories.transaction import MemoryTransaction
 from memd.model.memories import Citation
-from memd.store import memory_rows
+from memd.store import prompt_reads
 from memd.store.database import Database
-from memd.store.memory_rows import Saying
+from memd.store.prompt_reads import Saying
 from memd.system import times
 
 _RESENT_WITHIN = times.HOUR
@@ -46,7 +46,7 @@ def was_said_again(db: Database, memory: Memory) -> bool:
     evidence = sorted(_countable_evidence(memory), key=lambda citation: citation.time)[-_LATEST_COMPARED:]
     if len(evidence) < 2 or not _is_new_enough(memory, evidence[-1]):
         return False
-    sayings = memory_rows.sayings(db, [citation.message for citation in evidence])
+    sayings = prompt_reads.sayings(db, [citation.message for citation in evidence])
     return any(_are_independent(one, other) for one, other in combinations(sayings.values(), 2))
 
 

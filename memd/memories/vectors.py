@@ -8,7 +8,7 @@ from memd.memories.index import MemoryIndex
 from memd.memories.repository import MemoryRepository
 from memd.model.ids import make_id
 from memd.runtime.signal import Signal
-from memd.store import memory_rows
+from memd.store import vector_rows
 from memd.store.database import Database
 
 _BATCH_TEXTS = 32
@@ -69,7 +69,7 @@ class MemoryVectors:
                 if index is memories.index and index.texts[slot] == text:  # It may have been edited meanwhile.
                     made[slot] = vector
             rows = {self._id(texts[slot]): vector.astype(_STORED_TYPE).tobytes() for slot, vector in made.items()}
-            memory_rows.change_vectors(self._db, added=rows, dropped=rows)
+            vector_rows.change_vectors(self._db, added=rows, dropped=rows)
             with self._repository.reading():
                 for slot, vector in made.items():
                     self._set(index, slot, vector)
@@ -79,16 +79,16 @@ class MemoryVectors:
         """Delete the stored vectors of texts that no memory shows, and those of other models."""
         with self._repository.frozen() as memories:
             wanted = {self._id(text) for text in memories.index.texts}
-            unwanted = memory_rows.vectors(self._db).keys() - wanted
-            memory_rows.change_vectors(self._db, added={}, dropped=unwanted)
+            unwanted = vector_rows.vectors(self._db).keys() - wanted
+            vector_rows.change_vectors(self._db, added={}, dropped=unwanted)
 
     def _load(self, index: MemoryIndex) -> None:
         """Start a new matrix for *index*, with the vectors that are stored."""
         self._matrix_index = index
         self._matrix = np.zeros((0, self._embedder.dimensions), np.float32)
-        stored = memory_rows.vectors(self._db)
+        stored = vector_rows.vectors(self._db)
         wanted = {self._id(text) for text in index.texts}
-        memory_rows.change_vectors(self._db, added={}, dropped=stored.keys() - wanted)
+        vector_rows.change_vectors(self._db, added={}, dropped=stored.keys() - wanted)
         for slot in list(index.changed):
             raw = stored.get(self._id(index.texts[slot]), b"")
             if len(raw) == _STORED_TYPE.itemsize * self._embedder.dimensions:

@@ -66,7 +66,7 @@ class CombinedSearch:
     def _query(self, text: str, mode: protocol.Mode, *, is_typing: bool) -> Query:
         if not is_typing and mode != "hybrid":
             return query.parse(text)
-        keywords, _ = self._indexer.snapshot()
+        keywords, _ = self._indexer.reader_and_snapshot()
         with self._repository.reading() as memories:
             if is_typing:
                 return completion.parse_unfinished(text, keywords, memories.index)

@@ -4,9 +4,9 @@ An example is "I live in Bern", after the memory has become "I moved to Ghent". 
 would show it.
 """
 
-from memd.memories.compare import parse_statement, terms_of
 from memd.memories.memory import Memory
 from memd.memories.memory_set import MemorySet
+from memd.memories.parsing import parse_statement, terms_of
 from memd.recall.items import Item
 
 _QUOTE_START_CHARS = 30

@@ -9,9 +9,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from memd.index.arrays import USER, Array
-from memd.memories.consolidate import later_values
 from memd.memories.memory import Memory
 from memd.memories.memory_set import MemorySet
+from memd.memories.related import later_values
 from memd.memories.repository import MemoryRepository
 from memd.memories.vectors import MemoryVectors
 from memd.recall import memory_search, outdated, relevance

@@ -81,7 +81,7 @@ class Searcher:
         embedding = None
         if mode != "keyword" and query.text:
             embedding = run_in_thread(partial(self._embed, query, mode, wait_for_model=wait_for_model))
-        index, snapshot = self._indexer.snapshot()
+        index, snapshot = self._indexer.reader_and_snapshot()
         return SearchInputs(
             snapshot=snapshot,
             allowed=scope.mask(self._db, snapshot),

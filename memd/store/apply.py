@@ -4,7 +4,15 @@ from collections.abc import Mapping, Sequence
 
 from memd.model.cursor import Cursor
 from memd.model.messages import SessionRow
-from memd.store import deletion, file_cursors, memory_rows, raw_entries, retention, tombstone_clock, tombstones
+from memd.store import (
+    admission,
+    deletion,
+    file_cursors,
+    memory_rows,
+    raw_entries,
+    retention,
+    tombstone_clock,
+)
 from memd.store.database import Database
 from memd.store.erase import Erasure
 from memd.store.memory_rows import MemoryChanges
@@ -18,8 +26,8 @@ def apply(
     *,
     changes: MemoryChanges | None = None,
     erasure: Erasure | None = None,
-    held: Sequence[raw_entries.EntryChange] = (),
-    voids: Sequence[raw_entries.DeletedRange] = (),
+    entry_changes: Sequence[raw_entries.EntryChange] = (),
+    deleted_ranges: Sequence[raw_entries.DeletedRange] = (),
 ) -> None:
     """Write all of the arguments in one transaction. Storing the same rows again changes nothing.
 
@@ -28,8 +36,8 @@ def apply(
         cursors: By path, how far each transcript has been read once the rows are stored. None drops a cursor.
         changes: Changes to memories.
         erasure: What to erase first. With it, *rows* are the shortened forms of stored messages.
-        held: Changes to the raw entries that frameworks keep in memd.
-        voids: Ranges of raw entries to delete, before those changes are made.
+        entry_changes: Changes to the raw entries that frameworks keep in memd.
+        deleted_ranges: Ranges of raw entries to delete, before those changes are made.
     """
     if rows and not erasure:
         tombstone_clock.date_back(db)
@@ -37,11 +45,11 @@ def apply(
         if erasure:
             deletion.execute(sql, counters, erasure)
         rows = retention.within_retention(sql, rows)
-        rows = tombstones.admit(sql, counters, rows, erasing=bool(erasure))
+        rows = admission.admit(sql, counters, rows, erasing=bool(erasure))
         if rows:
             merge_rows(sql, counters, rows)
-        raw_entries.delete_ranges(sql, counters, voids)
-        raw_entries.save(sql, counters, held)
+        raw_entries.delete_ranges(sql, counters, deleted_ranges)
+        raw_entries.save(sql, counters, entry_changes)
         if changes:
             memory_rows.save(sql, counters, changes)
         file_cursors.save_cursors(sql, cursors or {})

@@ -68,20 +68,24 @@ class _Candidates(NamedTuple):
 
 
 def find(
-    db: Database, tombstones: list[Tombstone], covers_text: Callable[[str, int], bool] | None, *, told: bool = False
+    db: Database,
+    tombstones: list[Tombstone],
+    covers_text: Callable[[str, int], bool] | None,
+    *,
+    from_other_store: bool = False,
 ) -> Erasure:
     """Return the messages and titles that *tombstones* erase.
 
     Args:
         covers_text: Tells whether a text that was said at some time holds a forgotten string. None if none is.
-        told: True if the tombstones come from another store. That store has judged which forks lose
+        from_other_store: True if the tombstones come from another store. That store has judged which forks lose
             what, and its tombstones say so, so nothing is guessed here.
     """
     tombstone_set = TombstoneSet(tombstones)
     sessions = replies.sessions(db)
     until = _forgotten_until(sessions, tombstone_set)
     with db.read() as sql:
-        division = forks.divide(sql, sessions, until, guess=not told)
+        division = forks.divide(sql, sessions, until, guess=not from_other_store)
         candidates = _find_candidates(sql, tombstones, tombstone_set, division)
     outdated = {message.id for message in candidates.named if not tombstone_set.of("message", message.id)}
     forgotten = division.originals + [message for message in candidates.named if message.id not in outdated]

@@ -151,7 +151,7 @@ def holdings(db: Database) -> list[EntryKey]:
         return records(sql, EntryKey, "holdings ORDER BY id")
 
 
-def holding(db: Database, key_id: int) -> EntryKey | None:
+def find_key(db: Database, key_id: int) -> EntryKey | None:
     """Return the key with this id, or None if it is not stored."""
     with db.read() as sql:
         keys = records_in(sql, EntryKey, "holdings WHERE id IN ({})", [key_id])

@@ -5,18 +5,15 @@ and do no more: they are never passed on, and they do not apply to the rows of a
 seqs (the rising numbers by which peers ask for changes), which is what keeps them from being sent.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 
 from msgspec.structs import replace
 
 from memd.model.ids import make_id
-from memd.model.messages import MessageRow, SessionRow
 from memd.model.tombstones import Tombstone
-from memd.store import forks
 from memd.store.counters import Counters
 from memd.store.fingerprint import ROLLING_HASH_BITS, Fingerprint, fingerprint, holds
 from memd.store.queries import Sql, columns_of, insert, one_number, query_in, records, records_in, values_in
-from memd.store.rows import digest_of
 from memd.text.phrases import Phrase, normal_form, readings
 
 OF_TEXTS = ("text", "phrase")
@@ -160,106 +157,3 @@ def save_unconfirmed(sql: Sql, counters: Counters, tombstones: Collection[Tombst
 
 def _seq_condition(confirmed_only: bool) -> str:
     return "seq > 0" if confirmed_only else "true"
-
-
-def admit(sql: Sql, counters: Counters, rows: Sequence[SessionRow], *, erasing: bool) -> Sequence[SessionRow]:
-    """Return what may be stored of *rows*, and store a tombstone for the title of each fork that loses its start.
-
-    While *erasing*, the rows are the shortened forms of stored messages. Unconfirmed tombstones, which an import left,
-    apply neither to those nor to a peer's rows.
-    """
-    is_from_peer = any(row.edition is not None for row in rows)
-    kept = surviving(sql, rows, confirmed_only=erasing or is_from_peer)
-    # A fork is titled after the history that it begins with, and its agent may write that title later, or again.
-    untitled = [after.id for before, after in zip(rows, kept, strict=True) if _loses_inherited_start(before, after)]
-    if untitled:
-        save(sql, counters, [Tombstone("title", id, until=0) for id in untitled])
-    return kept
-
-
-def surviving(sql: Sql, rows: Sequence[SessionRow], *, confirmed_only: bool = False) -> Sequence[SessionRow]:
-    """Return each of *rows* without the messages and the title that a tombstone covers. Nothing is changed."""
-    if not rows or not one_number(sql, "SELECT count(*) FROM tombstones"):
-        return rows
-    ids = {row.id for row in rows} | {message.id for message in _messages_of(rows)}
-    relevant = load(sql, ("project", "actor", *OF_TEXTS), confirmed_only=confirmed_only)
-    relevant += with_targets(sql, ids, confirmed_only=confirmed_only)
-    tombstone_set = TombstoneSet(relevant)
-    kept = [_without_forgotten(row, tombstone_set) for row in rows]
-    twin_ids = _forgotten_twins(sql, _messages_of(kept), confirmed_only)
-    for before, after in zip(rows, kept, strict=True):
-        after.messages = [message for message in after.messages if message.id not in twin_ids]
-        if _loses_inherited_start(before, after):
-            after.title = None
-    return kept
-
-
-def _without_forgotten(session: SessionRow, tombstone_set: TombstoneSet) -> SessionRow:
-    # A peer has had these tombstones, and has judged the times by the clock that they come from.
-    is_from_peer = session.edition is not None
-    if is_from_peer:
-        until = tombstone_set.until("session", session.id)
-    else:
-        until = tombstone_set.scope_until(session.actor, session.project, session.id)
-
-    def is_covered(message: MessageRow) -> bool:
-        if message.time <= until:
-            return True
-        for digest in _digests(message):
-            if tombstone_set.cover_message(message.id, digest, message.time, settled=message.settled):
-                return True
-        return not is_from_peer and tombstone_set.cover_text(message.text, message.time)
-
-    # A title has no time, and may sum up the part that was forgotten.
-    loses_title = (
-        tombstone_set.of("session", session.id)
-        or tombstone_set.of("title", session.id)
-        or any(message.time <= until for message in session.messages)
-        or tombstone_set.cover_text(session.title or "", 0)
-    )
-    messages = [message for message in session.messages if not is_covered(message)]
-    return replace(session, messages=messages, title=None if loses_title else session.title)
-
-
-def _forgotten_twins(sql: Sql, arriving: list[MessageRow], confirmed_only: bool) -> set[int]:
-    """Return the ids of the arriving messages that are a fork's copies of forgotten ones, under whatever id."""
-    copies = [(message, _digests(message)) for message in arriving if message.inherited]
-    copied_digests = {digest for _, digests in copies for digest in digests}
-    forgotten = forgotten_digests(sql, copied_digests, confirmed_only=confirmed_only)
-    suspects = [(message, digests) for message, digests in copies if forgotten.intersection(digests)]
-    if not suspects:
-        return set()
-
-    # The same words may also have been said in a session that stays, and be copied from there.
-    originals = [message for message in arriving if not message.inherited]
-    staying_ids = {stored.id for stored in forks.with_ids(sql, [message.id for message, _ in suspects])}
-    staying_ids |= {message.id for message in originals}
-    staying_texts = {
-        (stored.digest, stored.time) for stored in forks.with_digests(sql, forgotten) if not stored.is_copy
-    }
-    staying_texts |= {(digest_of(message.role, message.text.encode()), message.time) for message in originals}
-    twin_ids = set()
-    for message, digests in suspects:
-        has_staying_original = any((digest, message.time) in staying_texts for digest in digests)
-        if message.id not in staying_ids and not has_staying_original:
-            twin_ids.add(message.id)
-    return twin_ids
-
-
-def _loses_inherited_start(before: SessionRow, after: SessionRow) -> bool:
-    """Whether a row began with a prompt that it copied from another session, and has lost that prompt."""
-    if not before.messages:
-        return False
-    first = before.messages[0]
-    if not first.inherited or first.role != "user":
-        return False
-    return not after.messages or after.messages[0] is not first
-
-
-def _messages_of(rows: Sequence[SessionRow]) -> list[MessageRow]:
-    return [message for row in rows for message in row.messages]
-
-
-def _digests(message: MessageRow) -> tuple[int, ...]:
-    """Return every checksum by which a tombstone may know the message's text."""
-    return digest_of(message.role, message.text.encode()), *message.earlier_digests

@@ -13,7 +13,7 @@ from functools import partial
 from memd.errors import Denied, MemdError, Unavailable
 from memd.runtime.logs import log, log_failure
 from memd.runtime.worker import Worker
-from memd.store import feed
+from memd.store import feed_positions
 from memd.sync.channel import GREETING_BYTES, Channel
 from memd.sync.exchange import Exchange
 from memd.sync.identity import short_id
@@ -127,7 +127,7 @@ class PeerConnections:
             connection = self._drop(peer)
         self._peer_list.save()
         with connection.exchange_lock:  # A batch that is being stored is the last.
-            feed.set_position(self._replica.db, peer.id, None)
+            feed_positions.set_position(self._replica.db, peer.id, None)
 
     def dial_now(self) -> None:
         """Have every peer that is not connected dialled at once."""
@@ -237,7 +237,7 @@ class PeerConnections:
         self._peer_list.save()
         for peer in unpaired:
             log.info("Unpaired %s, as %s passed on", peer.id[:8], sender.id[:8])
-            feed.set_position(self._replica.db, peer.id, None)
+            feed_positions.set_position(self._replica.db, peer.id, None)
 
     def _drop(self, peer: Peer) -> PeerConnection:
         """Hang up on a machine that has been unpaired, and return the state that is discarded."""

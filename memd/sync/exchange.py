@@ -12,8 +12,8 @@ from typing import NamedTuple
 from memd.ingest.intake import Route
 from memd.model.ids import make_id
 from memd.runtime.config import Config
-from memd.store import feed
-from memd.store.feed import FeedPosition
+from memd.store import feed, feed_positions
+from memd.store.feed_positions import FeedPosition
 from memd.sync.privacy import Privacy
 from memd.sync.receiving import Receiver
 from memd.sync.receiving_tombstones import TombstoneReceiver
@@ -47,7 +47,7 @@ class Exchange:
         self._peer_id = peer_id
         self._peer_name = ""
         self._machine = ""
-        self._position = feed.positions(replica.db).get(peer_id, FeedPosition())
+        self._position = feed_positions.positions(replica.db).get(peer_id, FeedPosition())
         """How far this machine has read the peer's feed."""
         self._received_ranges: list[_ReceivedRange] = []
         self._last_sent: Turn | None = None
@@ -78,7 +78,7 @@ class Exchange:
         """Return this machine's next turn, with the batch that the peer's last turn asked for, if there is one."""
         config = self._replica.settings.current()
         if self.has_news():
-            self._replica.projects.notice()
+            self._replica.projects.refresh_fingerprints()
         with self._db.write_lock():
             turn = Turn(
                 now=0,
@@ -110,7 +110,7 @@ class Exchange:
                 self._apply_rows(turn.batch)
             else:
                 return  # Something has been forgotten here since the batch was asked for, and the batch may hold it.
-            feed.set_position(self._db, self._peer_id, turn.batch.position)
+            feed_positions.set_position(self._db, self._peer_id, turn.batch.position)
             self._position = turn.batch.position
 
     def _apply_tombstones(self, batch: Batch, clock_ahead: int) -> None:
@@ -147,7 +147,7 @@ class Exchange:
         if start.stones < own_turn.last_tombstone_seq:
             batch = sender.stones(start)
         elif not self._has_applied_tombstones_of(request):
-            return None, max(1, feed.waiting(self._db, start, memories_only=memories_only))
+            return None, max(1, feed_positions.waiting(self._db, start, memories_only=memories_only))
         elif start.rows < self._db.seq:
             batch = sender.rows(start)
         elif start != request.position:
@@ -157,7 +157,7 @@ class Exchange:
         end = batch.position if batch else start
         if end.stones == own_turn.last_tombstone_seq and end.rows == self._db.seq:
             return batch, 0
-        return batch, feed.waiting(self._db, end, memories_only=memories_only)
+        return batch, feed_positions.waiting(self._db, end, memories_only=memories_only)
 
     def _start_for(self, request: Turn, own_turn: Turn, selection_hash: int) -> FeedPosition:
         """Return where in this store's feed the peer's next batch starts.

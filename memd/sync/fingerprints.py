@@ -12,7 +12,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from memd.model.ids import make_id
-from memd.store.feed import ProjectFingerprint
+from memd.store.project_rows import ProjectFingerprint
 
 # The URL of a hosted remote, such as git@github.com:acme/shop.git or ssh://git@github.com:22/acme/shop/
 _SCHEME = r"(?:[a-z+]+://)?"  # https://

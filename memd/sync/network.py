@@ -160,7 +160,7 @@ class Network:
         self._dial_due_peers()
         if time.monotonic() > self._saved_at + _SAVE_SECONDS:
             self._saved_at = time.monotonic()
-            self._replica.projects.notice()
+            self._replica.projects.refresh_fingerprints()
             self._peer_list.save()
         return self._seconds_until_next_dial()
 

@@ -13,7 +13,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from memd.errors import Invalid, NotFound, Unavailable, suggest
-from memd.store.feed import FeedPosition
+from memd.store.feed_positions import FeedPosition
 from memd.store.id_prefixes import MIN_PREFIX
 from memd.sync.private_file import write_privately
 from memd.sync.unpairing import Unpairing, in_force

@@ -13,8 +13,8 @@ from memd import protocol
 from memd.errors import Invalid, MemdError, NotFound, Unavailable
 from memd.runtime.config import Settings
 from memd.runtime.parts import Part
-from memd.store import feed
-from memd.store.feed import FeedPosition
+from memd.store import feed_positions
+from memd.store.feed_positions import FeedPosition
 from memd.sync import invite as invite_text
 from memd.sync.address import parse_address
 from memd.sync.local_store import LocalStore
@@ -40,8 +40,8 @@ class Peers(Part):
         self._settings = settings
         self._home = paths.home
         self._folder = Path(paths.data, "sync")
-        self._peers_file = self._folder / "peers.json"
-        self._identity_file = self._folder / "identity.pem"
+        self._peers_file = Path(paths.peers)
+        self._identity_file = Path(paths.identity)
         self._offline = paths.env.get("MEMD_NETWORK", "").lower() in ("off", "0", "false", "no")
         self._network: Network | None = None
         self._start_failure: str | None = None
@@ -51,7 +51,7 @@ class Peers(Part):
         """Go on syncing, in the background, if this machine has ever paired. Call it before any write to the store."""
         has_paired = self._peers_file.exists()
         with suppress(Unavailable):
-            if has_paired or feed.has_runs(self._db):
+            if has_paired or feed_positions.has_runs(self._db):
                 self.replica.begin_run()  # A restored store reuses seqs that a peer has read, and this tells it so.
         if has_paired:
             threading.Thread(target=self._resume_syncing, name="Starting to sync", daemon=True).start()
@@ -78,18 +78,18 @@ class Peers(Part):
         If so, the peer's sessions and memories of that project move to the folder's project.
         """
         if self.replica.run and folder.startswith("/"):
-            self.replica.projects.notice([project_of(folder, self._home)])
+            self.replica.projects.refresh_fingerprints([project_of(folder, self._home)])
 
     def notice_projects(self, projects: Collection[str]) -> None:
         """Save the fingerprints by which other machines recognise these projects, which are about to be forgotten.
 
         By the time of a pairing, no row may name the projects any more.
         """
-        self.replica.projects.notice(projects)
+        self.replica.projects.refresh_fingerprints(projects)
 
     def has_ever_synced(self) -> bool:
         """Whether this machine has a peer, or has read from one."""
-        return bool(self.views() or feed.positions(self._db))
+        return bool(self.views() or feed_positions.positions(self._db))
 
     def invite(self, params: protocol.InviteParams) -> protocol.Invitation:
         """Make an invite with which one other machine can pair."""
@@ -162,7 +162,7 @@ class Peers(Part):
     def _count_unread_changes(self, peer: Peer) -> int:
         memories_only = peer.memories_only or self._settings.current().sync.share != "all"
         position = peer.position if peer.position.is_in(self.replica.runs()) else FeedPosition()
-        return feed.waiting(self._db, position, memories_only=memories_only)
+        return feed_positions.waiting(self._db, position, memories_only=memories_only)
 
     def _resume_syncing(self) -> None:
         try:

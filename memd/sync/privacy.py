@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from memd.memories.memory import Memory
 from memd.model.memories import Revision
 from memd.runtime.config import Config, Exclude
-from memd.store import excluded, feed, message_reads, session_reads
+from memd.store import excluded, message_reads, session_reads, withheld_sessions
 from memd.store.database import Database
 from memd.store.raw_entries import EntryKey
 from memd.store.rows import StoredSession
@@ -69,7 +69,7 @@ class Privacy:
             message_keys = excluded.messages(sql, self._local)
         session_keys.update(session_key for session_key, _ in message_reads.places_of(self._db, message_keys))
         if self._local.projects:
-            session_keys.update(feed.orphans(self._db))  # Their folder is not known yet, and may be local.
+            session_keys.update(withheld_sessions.orphans(self._db))  # Their folder is not known yet, and may be local.
         sessions = session_reads.sessions(self._db, session_keys)
         subagents = session_reads.descendants(self._db, {session.id for session in sessions.values()})
         return sessions | {session.key: session for session in subagents}
@@ -81,7 +81,7 @@ class Privacy:
         """
         if self._shares_everything:
             return 0
-        return feed.withhold(self._db, set(self.local_sessions))
+        return withheld_sessions.withhold(self._db, set(self.local_sessions))
 
     def local_messages(self, message_ids: Collection[int]) -> set[int]:
         """Return those of these message ids that are in a session that stays here."""

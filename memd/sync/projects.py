@@ -13,9 +13,9 @@ from msgspec.structs import replace
 from memd.forget.forgetter import Forgetter
 from memd.memories.repository import MemoryRepository
 from memd.model.ids import make_id
-from memd.store import feed, tombstones
+from memd.store import project_rows, tombstones
 from memd.store.database import Database
-from memd.store.feed import ProjectFingerprint
+from memd.store.project_rows import ProjectFingerprint
 from memd.sync.fingerprints import FolderState, are_same_project, folder_state, is_folder_here, take_fingerprint
 
 
@@ -28,11 +28,11 @@ class Projects:
         self._forgetter = forgetter
         self._home = os.path.realpath(home)
         # These two are replaced and never changed, so any thread can iterate over them.
-        self._fingerprints = feed.traits(db)
+        self._fingerprints = project_rows.traits(db)
         self._folder_states: dict[str, FolderState] = {}
         """By name, the state that each project's folder was in when it was last checked."""
 
-    def notice(self, names: Iterable[str] | None = None) -> None:
+    def refresh_fingerprints(self, names: Iterable[str] | None = None) -> None:
         """Bring the fingerprints of this machine's projects up to date, or those of the named ones.
 
         Where one turns out to be a clone of a project that went by a peer's name, that project's rows take the name
@@ -61,7 +61,7 @@ class Projects:
         if not their_names:
             return {}
         sent_by_id = {fingerprint.id: fingerprint for fingerprint in sent}
-        stored_names = set(feed.projects(self._db))
+        stored_names = set(project_rows.projects(self._db))
         translations = {}
         for name in their_names:
             if is_folder_here(name) and not self._fingerprint_of(name):
@@ -88,7 +88,7 @@ class Projects:
     def _own_projects(self) -> list[str]:
         """Return the stored projects, without those that only a peer brought and that no session here ran in."""
         names = []
-        for name, ran_here in feed.projects(self._db).items():
+        for name, ran_here in project_rows.projects(self._db).items():
             if ran_here or self._is_own(name) or not self._fingerprint_of(name):
                 names.append(name)
         return names
@@ -97,7 +97,7 @@ class Projects:
         fingerprint = take_fingerprint(name, self._home, known=self._fingerprint_of(name))
         self._save(fingerprint)
         if has_folder:
-            for other_name in feed.projects(self._db):
+            for other_name in project_rows.projects(self._db):
                 if self._matches(other_name, fingerprint) and not self._is_own(other_name):
                     self._rename(other_name, name)
         self._take_over_forgets(fingerprint)
@@ -156,10 +156,10 @@ class Projects:
 
     def _save(self, fingerprint: ProjectFingerprint) -> None:
         if self._fingerprints.get(fingerprint.id) != fingerprint:
-            feed.save_traits(self._db, [fingerprint])
+            project_rows.save_traits(self._db, [fingerprint])
             self._fingerprints = self._fingerprints | {fingerprint.id: fingerprint}
 
     def _rename(self, old: str, new: str) -> None:
         with self._repository.frozen():
-            feed.rename_project(self._db, old, new)
+            project_rows.rename_project(self._db, old, new)
             self._repository.reload()

@@ -61,7 +61,7 @@ def _merge_key(db: Database, received: KeyEntries, merged: MergedEntries) -> Non
         else:
             to_store.append(entry)
     if to_store or to_drop:
-        stored_key = raw_entries.holding(db, key_id)
+        stored_key = raw_entries.find_key(db, key_id)
         newer_key = stored_key if stored_key and stored_key.updated >= received.key.updated else received.key
         merged.changes.append(EntryChange(newer_key, entries=to_store, dropped=to_drop))
 

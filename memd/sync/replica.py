@@ -6,8 +6,8 @@ position counts only if its run reached that far.
 """
 
 from memd.runtime.config import Settings
-from memd.store import feed
-from memd.store.feed import Runs
+from memd.store import feed_positions
+from memd.store.feed_positions import Runs
 from memd.sync.local_store import LocalStore
 from memd.sync.projects import Projects
 
@@ -28,7 +28,7 @@ class Replica:
     def begin_run(self) -> None:
         """Record this opening of the store as a run, unless that is done. Call it before the first exchange."""
         if not self.run:
-            self.run, self._earlier_runs = feed.begin_run(self.db, self._seq_at_opening)
+            self.run, self._earlier_runs = feed_positions.begin_run(self.db, self._seq_at_opening)
 
     def runs(self) -> Runs:
         """Return the last seq of each run, the present one included."""

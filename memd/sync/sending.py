@@ -16,7 +16,8 @@ from memd.model.memories import BY_DISTILLER
 from memd.model.messages import MessageRow, SessionRow
 from memd.store import feed, message_reads, raw_entries, session_reads
 from memd.store.database import Database
-from memd.store.feed import ChangedEntry, FeedPosition, Placed
+from memd.store.feed import ChangedEntry, Placed
+from memd.store.feed_positions import FeedPosition
 from memd.store.rows import Place, StoredMessage, StoredSession
 from memd.store.tombstones import OF_PROJECTS
 from memd.sync.fields import shared_field_reader
@@ -86,7 +87,7 @@ class Sender:
         batch.held = self._raw_entries(window.entries)
         project_ids = {make_id(name) for name in batch.project_names()}
         if len(self._projects.fingerprints(project_ids)) < len(project_ids):
-            self._projects.notice()
+            self._projects.refresh_fingerprints()
         batch.projects = self._projects.fingerprints(project_ids)
         return batch
 
@@ -173,7 +174,7 @@ class Sender:
                 positions_by_key.setdefault(key_id, set()).add(position)
         found = []
         for key_id, positions in sorted(positions_by_key.items()):
-            key = raw_entries.holding(self._db, key_id)
+            key = raw_entries.find_key(self._db, key_id)
             if key and not self._privacy.is_local_entry_key(key):
                 from_first = raw_entries.entries(self._db, key_id, min(positions))
                 wanted = (entry for entry in from_first if entry.position in positions)

@@ -9,7 +9,8 @@ from msgspec import Struct, field
 from memd.model.memories import Citation, Revision
 from memd.model.messages import SessionRow
 from memd.model.tombstones import Tombstone
-from memd.store.feed import FeedPosition, ProjectFingerprint, Runs
+from memd.store.feed_positions import FeedPosition, Runs
+from memd.store.project_rows import ProjectFingerprint
 from memd.store.raw_entries import DeletedRange, Entry, EntryKey
 from memd.sync.unpairing import Unpairing
 

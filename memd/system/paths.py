@@ -51,8 +51,8 @@ class Paths:
         self.vectors = os.path.join(self.data, "vectors")
         self.backups = os.path.join(self.data, "backups")
         self.claims = os.path.join(self.data, "claims")
-        self.peers = os.path.join(self.data, "peers.json")
-        self.identity = os.path.join(self.data, "identity.pem")
+        self.peers = os.path.join(self.data, "sync", "peers.json")
+        self.identity = os.path.join(self.data, "sync", "identity.pem")
 
     def absolute(self, path: str) -> str:
         """Return *path* made absolute, with a leading `~` as this environment's home. An S3 URL is left as it is."""

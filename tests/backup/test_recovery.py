@@ -8,7 +8,7 @@ import sys
 import pytest
 import zstandard
 
-from memd.backup import recovery
+from memd.backup import set_aside
 from memd.errors import MemdError, Unavailable
 from memd.store.database import Database
 from memd.store.migrations import MIGRATIONS
@@ -76,7 +76,7 @@ def test_a_forget_that_meets_damage_gets_nothing_back_from_the_copy(memd, home, 
     assert memd.call("forget", message=hit["id"])["messages"] == 1
     assert memd.call("status")["messages"] == 5999
     assert home.files_holding("Line 1 2999") == []
-    assert recovery.set_aside_files(store) == []
+    assert set_aside.set_aside_files(store) == []
     assert "memd.duckdb" in home.files_holding("Line 0 1500")
 
 
@@ -96,8 +96,8 @@ def test_a_forget_names_a_damaged_store_that_may_hold_more_than_was_recovered(me
     with pytest.raises(MemdError, match=r"messages: 1,.*memd\.duckdb\.damaged"):
         memd.call("forget", text="heron")
     assert memd.hits("heron") == []
-    (aside,) = recovery.set_aside_files(store)
-    subprocess.run(recovery.removal(aside), shell=True, check=True)
+    (aside,) = set_aside.set_aside_files(store)
+    subprocess.run(set_aside.removal(aside), shell=True, check=True)
     assert memd.call("forget", text="heron")["messages"] == 0
 
 
@@ -113,7 +113,7 @@ def test_a_store_that_another_program_has_open_is_not_called_damaged(home, name)
         shell.stdout.readline()
         with pytest.raises(Unavailable, match="left as it is"):
             memd.settle()
-    assert recovery.set_aside_files(store) == []
+    assert set_aside.set_aside_files(store) == []
     assert memd.hits("okapi")
     memd.stop()
 

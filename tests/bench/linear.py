@@ -25,7 +25,7 @@ import samples
 from memd.connect import jsonc
 from memd.distill.rules import distil
 from memd.ingest.registry import SourceRegistry
-from memd.memories.compare import parse_statement
+from memd.memories.parsing import parse_statement
 from memd.recall import query
 from memd.text.clean import clean, sanitize
 from memd.text.redact import GENERATIONS, redact

@@ -5,10 +5,10 @@ import tomllib
 
 import pytest
 
-from memd.cli.admin import connected
 from memd.cli.main import main
 from memd.connect import jsonc
 from memd.connect.state import Connections
+from memd.display.status import connected
 from memd.system.paths import Paths
 from tests.support.homes import MEMD
 from tests.support.reading import registry

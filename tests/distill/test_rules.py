@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memd.distill.rules import distil, statements
-from memd.memories.compare import parse_statement
+from memd.memories.parsing import parse_statement
 from tests.support.folders import DATA
 
 PASTES = json.loads((DATA / "pastes.json").read_text(encoding="utf-8"))

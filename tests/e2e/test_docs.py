@@ -69,7 +69,7 @@ def test_every_field_is_documented(record):
 def test_every_key_is_documented():
     for binding in chain.from_iterable(keys.GROUPS.values()):
         for key in binding.key.split(","):
-            assert f"`{keys.name(key)}`" in page("tui")
+            assert f"`{keys.key_label(key)}`" in page("tui")
 
 
 def test_every_setting_is_documented():

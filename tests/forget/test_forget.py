@@ -17,7 +17,10 @@ WORD = "Qx7osprey"
 
 
 def terms(memd):
-    return [term for term, _ in memd.core.indexer.snapshot()[0]._searcher.terms_with_prefix("text", WORD[:4].lower())]
+    return [
+        term
+        for term, _ in memd.core.indexer.reader_and_snapshot()[0]._searcher.terms_with_prefix("text", WORD[:4].lower())
+    ]
 
 
 def exported(memd):

@@ -42,7 +42,7 @@ def test_clones_of_a_repository_are_one_project_also_one_that_is_made_later(stor
     assert len(a.sessions(project=first)) == 2
     later = repository(c, "checkout", first)
     c.home.git(c.home / "checkout", "config", "remote.origin.url", "ssh://git@git.example.org:22/shop/api.git/")
-    c.core.peers.replica.projects.notice([later])
+    c.core.peers.replica.projects.refresh_fingerprints([later])
     assert c.known(project=later) == [RULE]
     c.call("forget", project=later)
     sync(b, c)

@@ -4,7 +4,7 @@ import pytest
 
 from memd.connect import jsonc
 from memd.distill.rules import distil
-from memd.memories.compare import parse_statement
+from memd.memories.parsing import parse_statement
 from memd.text.clean import clean
 from memd.transfer.markdown import markdown_notes
 

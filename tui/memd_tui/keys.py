@@ -126,7 +126,7 @@ _LABELS = {
 }
 
 
-def name(key: str) -> str:
+def key_label(key: str) -> str:
     """Return a key, given by Textual's name for it, as it is printed on a keyboard."""
     if len(key) == 1:
         return key
@@ -137,10 +137,10 @@ def typed_character(key: str) -> str | None:
     """Return the character that a key types, or None for a key such as Esc."""
     if key == "space":
         return " "
-    label = name(key)
+    label = key_label(key)
     return label if len(label) == 1 else None
 
 
 def binding_label(binding: Binding) -> str:
     """Return all the keys of a binding as they are printed on a keyboard: "Down, j"."""
-    return ", ".join(map(name, binding.key.split(",")))
+    return ", ".join(map(key_label, binding.key.split(",")))

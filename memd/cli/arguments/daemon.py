@@ -25,7 +25,7 @@ def _add_source_commands(commands: Commands) -> None:
 
 
 def _add_process_commands(commands: Commands) -> None:
-    commands.add("status", "admin.show_status", "show counts, pending work and problems")
+    commands.add("status", "status.show_status", "show counts, pending work and problems")
     commands.add("start", "daemon.start", "start the daemon, as any command that needs it does", json=False)
     commands.add("stop", "daemon.stop", "stop the daemon, and wait until it is gone", json=False)
 
@@ -42,7 +42,7 @@ def _add_process_commands(commands: Commands) -> None:
 
 
 def _add_maintenance_commands(commands: Commands) -> None:
-    parser = commands.add("reindex", "admin.reindex", "read every file again, and rebuild the keyword index")
+    parser = commands.add("reindex", "status.reindex", "read every file again, and rebuild the keyword index")
     parser.add_argument("--embeddings", action="store_true", help="also make every vector again")
     commands.add("doctor", "doctor.run", "check everything, change nothing, and name each fix")
 

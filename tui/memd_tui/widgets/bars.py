@@ -82,7 +82,7 @@ class KeyHints(Bar):
             label = active.binding.description
             is_text = focused and focused.check_consume_key(key, keys.typed_character(key))
             if active.binding.show and active.enabled and not is_text and label not in hints:
-                hints[label] = Text.assemble((keys.name(key), palette.accent + BOLD), " ", (label, palette.dim))
+                hints[label] = Text.assemble((keys.key_label(key), palette.accent + BOLD), " ", (label, palette.dim))
                 hints[label].apply_meta({"@click": f"app.simulate_key({key!r})"})
         return hints
 
