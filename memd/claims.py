@@ -46,7 +46,7 @@ def id_of(agent: str, native_id: str) -> int:
     return int(os.path.basename(_path("", agent, native_id))[:_ID_DIGITS], 16)
 
 
-def unsealed(claims_folder: str) -> list[tuple[str, int, str]]:
+def list_unsealed(claims_folder: str) -> list[tuple[str, int, str]]:
     """Return the path, the id and the actor of each claim that still holds an actor's name."""
     if not os.path.isdir(claims_folder):
         return []

@@ -48,7 +48,7 @@ class Dispatcher:
         """
         valid = validate(method, params)
         try:
-            return self._repairer.retrying(partial(self._call, grant, method, valid))
+            return self._repairer.call_with_repair(partial(self._call, grant, method, valid))
         except BaseException as error:  # A panic in tantivy is not an Exception.
             if keywords.came_from_index(error):
                 self._indexer.check()  # If the index is damaged, the next call finds it being rebuilt.
@@ -57,6 +57,6 @@ class Dispatcher:
     def _call(self, grant: Grant, method: str, params: dict[str, Any]) -> object:
         narrowed = self._access.narrow(grant, method, params)
         if folder := narrowed.get("project"):
-            self._sync.notice(folder)
+            self._sync.check_for_clone(folder)
         result = self._handlers[method](narrowed)
         return self._access.trim(grant, method, narrowed, result)

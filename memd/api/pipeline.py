@@ -68,7 +68,7 @@ class Pipeline:
         self.distiller.check_new_memories()
         if embeddings:
             self.embedding.wait_for(seq)
-            if self.embedding.embedder.usable:
+            if self.embedding.embedder.is_usable:
                 self.distiller.wait_for_review()
                 self.embedding.wait_for(seq)  # The review can give a memory a new text.
 
@@ -95,7 +95,7 @@ class Pipeline:
     def await_saved(self, *, short_wait: bool = False) -> None:
         """Wait a little for what callers have saved to become searchable, so that they find their own writes."""
         seq = self.intake.awaited_seq
-        if seq <= self.distiller.distilled_seq and seq <= self.indexer.through:
+        if seq <= self.distiller.distilled_seq and seq <= self.indexer.last_seq:
             return
         is_behind = self.sources.is_backfilling() or self.indexer.backlog() + self.distiller.backlog() > _FEW_MESSAGES
         seconds = _SHORT_WAIT_SECONDS if short_wait or is_behind else _WAIT_SECONDS

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from memd import __version__
 from memd.api.http_endpoint import HttpEndpoint
 from memd.api.pipeline import Pipeline
-from memd.connect.state import Connections
+from memd.connect.connections import Connections
 from memd.ingest.pauses import Pauses
 from memd.protocol import MAX_RESULTS, Problem, Status
 from memd.recall.exclusions import Exclusions
 from memd.recall.overview import Overview
-from memd.runtime.config import Settings
+from memd.runtime.config import ConfigFile
 from memd.runtime.parts import Parts
 from memd.sync.peers import Peers
 from memd.system import times
@@ -23,7 +23,7 @@ class StatusReport:
     """The parts that have something to tell."""
 
     paths: Paths
-    settings: Settings
+    settings: ConfigFile
     parts: Parts
     pipeline: Pipeline
     overview: Overview
@@ -45,14 +45,14 @@ class StatusReport:
             messages=counts.messages,
             memories=counts.memories,
             suggested=counts.suggested,
-            embedded=embedding.count(),
-            semantic=embedding.embedder.usable,
+            embedded=embedding.embedded_count(),
+            semantic=embedding.embedder.is_usable,
             pending=pending,
             problems=self._problems()[:MAX_RESULTS],
             model=embedding.embedder.status,
             connections=self.connections.current(),
             http=url,
-            peers=self.peers.views(),
+            peers=self.peers.describe_peers(),
             paused=times.iso(paused_since) if paused_since else None,
             version=__version__,
             pid=os.getpid(),

@@ -103,7 +103,7 @@ class Backups(WorkerPart):
     def copy_last_writes(self) -> None:
         """Bring the second copy up to date for the last time, before the store is closed. A failure is only logged."""
         try:
-            self._repairer.retrying(self.mirror.finish)
+            self._repairer.call_with_repair(self.mirror.finish)
         except Unavailable as error:
             log_failure("Finishing the second copy", error)
 
@@ -117,16 +117,16 @@ class Backups(WorkerPart):
         last_erasure = self._last_erasure_seq()
         self.worker.wait_for(lambda: marks.load(self._db)[Mark.COPIED_SEQ] >= last_erasure)
 
-    def unreached(self) -> str | None:
+    def leftovers_warning(self) -> str | None:
         """Return a warning about the files that memd cannot rewrite after a forget, or None if there are none."""
         files = [*set_aside.set_aside_files(self._db.path), *self._foreign_backups()]
         if not files:
             return None
-        commands = "; ".join(set_aside.removal(file) for file in files)
+        commands = "; ".join(set_aside.removal_command(file) for file in files)
         advice = f"Once you have restored what you need, delete it: {commands}"
         return f"A damaged or foreign store that memd cannot rewrite may still hold it. {advice}"
 
-    def take_in_others(self) -> None:
+    def restore_own_copies(self) -> None:
         """Add to the store what the second copies of earlier stores in this folder hold.
 
         A store that is new, or that lost rows in its last recovery, also gets what memd's own backups hold. A copy that
@@ -166,7 +166,7 @@ class Backups(WorkerPart):
     def _last_erasure_seq(self) -> int:
         """Return the seq (a change's number) of the last forget, or of the last replaced prompt once it is purged."""
         values = marks.load(self._db)
-        last_forget = feed.last_stone(self._db)
+        last_forget = feed.last_tombstone_seq(self._db)
         if values[Mark.PURGED_SEQ] < values[Mark.REPLACED_SEQ]:
             return last_forget
         return max(last_forget, values[Mark.REPLACED_SEQ])

@@ -97,7 +97,7 @@ def rebuild(
             stored, refuses_log = _open_file(file, parsed_log) if file else (None, False)
             if stored:
                 stack.callback(stored.close)
-            result.bad_log_records = parsed_log.bad_places
+            result.bad_log_records = parsed_log.damaged_stretches
             if refuses_log:  # Only the log's inserts can be had.
                 result.bad_log_records += 1
             copy = _matching_copy(copies, stored)
@@ -251,7 +251,7 @@ def _make_consistent(db: Database, result: Rebuilt, min_counters: Counters | Non
     if not result.is_whole:
         repair.fix_broken_references(db)
     oldest_seq = min(result.source_seqs, default=0)
-    later_tombstones = [tombstone for _, tombstone in feed.stones(db, oldest_seq, limit=_NO_LIMIT)]
+    later_tombstones = [tombstone for _, tombstone in feed.tombstones_after(db, oldest_seq, limit=_NO_LIMIT)]
     repository = MemoryRepository(db)
     if later_tombstones:
         forgetter = Forgetter(db, repository)

@@ -30,7 +30,7 @@ def open_store(path: Path) -> Database:
     shutil.rmtree(path.parent / SCRATCH_FOLDER, ignore_errors=True)
     if not path.exists() and mirror.folders(path.parent):
         recover(path, "was missing")
-    elif wal.read(read_log(path)).bad_places:
+    elif wal.read(read_log(path)).damaged_stretches:
         recover(path, "had a damaged log")
     try:
         db = Database(path)

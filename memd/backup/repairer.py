@@ -12,7 +12,7 @@ from memd.protocol import Problem
 from memd.runtime.parts import WorkerPart
 from memd.runtime.signal import Signal
 from memd.runtime.worker import Worker
-from memd.store.database import Database, read_through
+from memd.store.database import Database, verify_blocks
 
 T = TypeVar("T")
 _FIRST_CHECK_SECONDS = 600
@@ -34,7 +34,7 @@ class Repairer(WorkerPart):
         self._next_check = time.monotonic() + _FIRST_CHECK_SECONDS
         db.damaged.subscribe(self.worker.wake)
 
-    def retrying(self, action: Callable[[], T]) -> T:
+    def call_with_repair(self, action: Callable[[], T]) -> T:
         """Call *action* and return its result. If it fails on a damaged store, repair that and call it once more."""
         repairs_before = self._repair_count
         try:
@@ -47,7 +47,7 @@ class Repairer(WorkerPart):
 
     def check_now(self) -> None:
         """Read every block, and repair any damage. Raise Unavailable if that fails."""
-        self.retrying(lambda: read_through(self._db))
+        self.call_with_repair(lambda: verify_blocks(self._db))
 
     def problems(self) -> list[Problem]:
         """Return a report of each recent recovery, for `memd status`."""
@@ -59,7 +59,7 @@ class Repairer(WorkerPart):
         if time.monotonic() >= self._next_check:
             self._next_check = time.monotonic() + _CHECK_SECONDS
             self.check_now()
-            self._db.shed()
+            self._db.release_cache()
         return max(0, self._next_check - time.monotonic())
 
     def _repair_if_damaged(self) -> None:

@@ -24,8 +24,8 @@ from memd.store.feed_positions import FeedPosition
 from memd.store.project_rows import ProjectFingerprint
 from memd.store.upgrade import NewerFormat
 from memd.sync.local_store import LocalStore
-from memd.sync.privacy import Privacy
-from memd.sync.projects import Projects
+from memd.sync.privacy import PrivacyFilter
+from memd.sync.projects import ProjectMatcher
 from memd.sync.receiving import Receiver
 from memd.sync.receiving_tombstones import TombstoneReceiver
 from memd.sync.sending import Sender
@@ -55,7 +55,7 @@ def restore(live: LocalStore, path: Path, route: Route) -> int:
     return rebuilt.lost_rows + rebuilt.bad_log_records
 
 
-class _UnchangedProjects(Projects):
+class _UnchangedProjects(ProjectMatcher):
     """Matches projects by name alone. Peers have their own names for a project, but a backup has this machine's."""
 
     def refresh_fingerprints(self, names: Iterable[str] | None = None) -> None:
@@ -75,7 +75,7 @@ class _Endpoint:
         self.db = db
         self.forgetter = forgetter
         self.projects = _UnchangedProjects(db, repository, forgetter, "/")
-        nothing_private = Privacy(db, Config())
+        nothing_private = PrivacyFilter(db, Config())
         machine = f"{_THIS_MACHINE} {_THIS_MACHINE}"
         self.sender = Sender(
             db, repository, self.projects, nothing_private, machine, lambda _seq: False, memories_only=False
@@ -84,9 +84,9 @@ class _Endpoint:
     def send_tombstones(self, target: "_Endpoint") -> None:
         """Apply all of this store's tombstones to the other store."""
         position = FeedPosition()
-        while position.stones < feed.last_stone(self.db):
+        while position.stones < feed.last_tombstone_seq(self.db):
             with self.db.write_lock():
-                batch = self.sender.stones(position)
+                batch = self.sender.tombstone_batch(position)
             with target.db.write_lock():
                 TombstoneReceiver(target.db, target.forgetter, target.projects).receive(batch, ahead=0)
             position = batch.position
@@ -101,12 +101,12 @@ def _sync_to_live_store(backup: _Endpoint, store: LocalStore, route: Route) -> N
     last_applied_tombstone = None
     while position.rows < backup.db.seq:
         with live.db.write_lock():
-            last_tombstone = feed.last_stone(live.db)
+            last_tombstone = feed.last_tombstone_seq(live.db)
             if last_tombstone != last_applied_tombstone:  # Something can be forgotten between two batches.
                 last_applied_tombstone = last_tombstone
                 live.send_tombstones(backup)
-            batch = backup.sender.rows(position)
-            receiver.rows(batch, _THIS_MACHINE)
+            batch = backup.sender.row_batch(position)
+            receiver.receive(batch, _THIS_MACHINE)
         position = batch.position
 
 
@@ -116,7 +116,7 @@ def _add_pauses(backup: Database, live: Database) -> None:
     live_pauses, live_ids = pause_times.pauses(live)
     known_starts = {began for began, _ in live_pauses}
     pause_times.add_pauses(live, [(began, ended) for began, ended in backup_pauses if began not in known_starts])
-    pause_times.add_unheard(live, backup_ids - live_ids)
+    pause_times.add_paused_ids(live, backup_ids - live_ids)
 
 
 def _add_watched_places(backup: Database, live: Database) -> None:

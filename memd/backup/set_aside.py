@@ -37,16 +37,16 @@ def recovery_reports(db: Database) -> list[Problem]:
         if recovery.aside in unreported:
             file = unreported.pop(recovery.aside)
             advice = "" if recovery.whole else " If you have a backup of your own, add it with `memd restore FILE`."
-            kept = f"The old file, which `forget` cannot rewrite, is kept until you run: {removal(file)}"
+            kept = f"The old file, which `forget` cannot rewrite, is kept until you run: {removal_command(file)}"
             reports.append(Problem(path=str(file), reason=f"{recovery.report}{advice} {kept}"))
         elif not recovery.aside and times.now() - recovery.time < _REPORTED_FOR:
             reports.append(Problem(path=str(db.path), reason=recovery.report))
     for file in unreported.values():
-        advice = f"Get back what can be read with `memd restore` and this file. Then delete it: {removal(file)}"
+        advice = f"Get back what can be read with `memd restore` and this file. Then delete it: {removal_command(file)}"
         reports.append(Problem(path=str(file), reason=f"A damaged store was set aside here. {advice}"))
     return reports
 
 
-def removal(file: Path) -> str:
+def removal_command(file: Path) -> str:
     """Return the shell command that deletes a store's file with its log."""
     return f"rm {shlex.quote(str(file))}*"

@@ -9,7 +9,7 @@ from memd.cli.output import (
     remark,
     stylize,
 )
-from memd.connect import plan, state
+from memd.connect import connections, plan
 from memd.display.labels import (
     shorten_home,
 )
@@ -33,9 +33,9 @@ def _edit_settings(options: Namespace, *, connecting: bool) -> None:
     """Edit each agent's settings in turn. One whose settings cannot be edited does not stop the others."""
     paths = Paths()
     registry = SourceRegistry()
-    wirings = state.wirings(registry, paths)
+    wirings = connections.wirings(registry, paths)
     agents = _check_names(options.agents, registry, wirings) or _find_agents(wirings, paths)
-    variables = state.variables(registry, paths)
+    variables = connections.agent_variables(registry, paths)
     failed = []
     for agent in dict.fromkeys(agents):
         try:
@@ -45,7 +45,7 @@ def _edit_settings(options: Namespace, *, connecting: bool) -> None:
             else:
                 edits.disconnect()
             if not options.dry_run:
-                edits.carry_out()
+                edits.execute()
         except MemdError as error:
             if len(agents) == 1:
                 raise
@@ -74,7 +74,7 @@ def _check_names(typed: list[str], registry: SourceRegistry, wirings: dict[str, 
 
 
 def _find_agents(wirings: dict[str, Wiring], paths: Paths) -> list[str]:
-    installed = [name for name, wiring in wirings.items() if plan.is_found(wiring, paths.env)]
+    installed = [name for name, wiring in wirings.items() if plan.is_installed(wiring, paths.env)]
     if not installed:
         raise NotFound(f"No agent was found. To go ahead all the same, name one of {', '.join(wirings)}.")
     return installed

@@ -52,7 +52,7 @@ def _answer_event(agent: str) -> None:
     paths = Paths()
     params = hook_events.offer_params(agent, event, os.environ.get("MEMD_ACTOR"))
     # The claim records whose session this is, which matters even when recall is switched off.
-    if not hook_events.claim(paths, params) or os.environ.get("MEMD_HOOK") == "off":
+    if not hook_events.claim_session(paths, params) or os.environ.get("MEMD_HOOK") == "off":
         return
     connection = launch.connect(paths)
     if connection is None or launch.is_outdated(paths):
@@ -61,7 +61,7 @@ def _answer_event(agent: str) -> None:
     connection.sendall(_json_line({"jsonrpc": "2.0", "id": "1", "method": "recall.offer", "params": params}))
     offer = _parse_json(connection.makefile("rb").readline())["result"]
     if offer["text"] and hook_events.can_deliver(event):
-        reply = _json_line(hook_events.output(event, offer["text"]))
+        reply = _json_line(hook_events.build_reply(event, offer["text"]))
         os.write(_STDOUT, reply)  # In one write, so that the alarm cannot leave half of it.
         confirmation = {"jsonrpc": "2.0", "method": "recall.confirm", "params": {"offer": offer["offer"]}}
         connection.sendall(_json_line(confirmation))

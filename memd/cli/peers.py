@@ -17,7 +17,7 @@ from memd.display.labels import (
 from memd.display.status import describe_backlog
 from memd.errors import Invalid
 from memd.protocol import Peer
-from memd.sync.unpairing import UNPAIRED
+from memd.sync.unpairing import UNPAIRED_PROBLEM
 
 
 def pair(options: Namespace) -> None:
@@ -58,7 +58,7 @@ def unpair(options: Namespace) -> None:
         return
     remaining_ids = {peer["id"] for peer in listing["peers"]}
     removed = [peer for peer in peers_before if peer["id"] not in remaining_ids]
-    if any(peer["problem"] == UNPAIRED for peer in removed):
+    if any(peer["problem"] == UNPAIRED_PROBLEM for peer in removed):
         print("Unpaired here only, since it had already unpaired this machine. It keeps what it has.")
         remark("If it is lost, also unpair it on another machine that is still paired with it.")
         return

@@ -15,21 +15,21 @@ from memd.system.paths import Paths
 
 def install(_: Namespace) -> None:
     """Install the service, and have it take over from any daemon that is running."""
-    from memd.connect import plan, state
+    from memd.connect import connections, plan
     from memd.ingest.registry import SourceRegistry
 
     paths = Paths()
     registry = SourceRegistry()
-    file = login_service.install(paths, plan.own_command(), state.variables(registry, paths))
+    file = login_service.install(paths, plan.own_command(), connections.agent_variables(registry, paths))
     print(stylize(f"memd will start at each login, by {shorten_home(str(file))}"))
-    if not launch.hand_over(paths):
+    if not launch.hand_over_to_service(paths):
         remark("The service manager did not start it now. Until it does, any command that needs memd starts it.")
 
 
 def uninstall(_: Namespace) -> None:
     """Stop the service's daemon, and remove the service."""
     paths = Paths()
-    service = login_service.installed(paths)
+    service = login_service.find_installed(paths)
     if not service:
         print("The service is not installed.")
         return
@@ -47,7 +47,7 @@ def run_daemon(_: Namespace) -> None:
 
     try:
         paths = Paths()
-        if login_service.is_failing(paths):
+        if login_service.record_start_and_check_failing(paths):
             remark(f"memd: it keeps failing, and is not started again. See {paths.log}")
         else:
             run(paths, detached=False)

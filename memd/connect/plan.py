@@ -46,7 +46,7 @@ def own_command() -> list[str]:
     return [str(script)] if os.access(script, os.X_OK) else [sys.executable, "-P", "-m", "memd"]
 
 
-def is_found(wiring: Wiring, env: Mapping[str, str]) -> bool:
+def is_installed(wiring: Wiring, env: Mapping[str, str]) -> bool:
     """Return whether an agent seems to be installed."""
     return wiring.folder.is_dir() or bool(shutil.which(wiring.program, path=env.get("PATH")))
 
@@ -123,7 +123,7 @@ class Plan:
         if own_server(self._wiring, servers_file):
             servers_file.remove([self._wiring.table, SERVER])
 
-    def carry_out(self) -> None:
+    def execute(self) -> None:
         """Write the files that have changed. A file that memd made is deleted if nothing is left in it."""
         changed = [settings for settings in self._files.values() if settings.changed]
         for settings in changed:

@@ -7,7 +7,7 @@ from typing import Protocol
 from memd.api.http_endpoint import HttpEndpoint
 from memd.protocol import Problem
 from memd.protocol.dispatching import Dispatch
-from memd.runtime.config import Settings
+from memd.runtime.config import ConfigFile
 from memd.runtime.logs import log, log_failure
 from memd.runtime.parts import WorkerPart
 from memd.runtime.worker import Worker
@@ -30,7 +30,7 @@ class HttpSupervisor(WorkerPart):
     """Looks at the settings every few seconds, and whenever a handler asks the *endpoint* for its address."""
 
     def __init__(
-        self, dispatch: Dispatch, tokens: TokenStore, endpoint: HttpEndpoint, *, settings: Settings, paths: Paths
+        self, dispatch: Dispatch, tokens: TokenStore, endpoint: HttpEndpoint, *, settings: ConfigFile, paths: Paths
     ) -> None:
         self.worker = Worker("Serving HTTP", self._step)
         self._dispatch = dispatch

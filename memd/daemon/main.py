@@ -32,7 +32,7 @@ def run(paths: Paths, *, detached: bool) -> None:
     signal.set_wakeup_fd(notifier)
     for sign in _STOP_SIGNALS:
         signal.signal(sign, lambda *_: None)
-    launch.claim(paths)
+    launch.take_daemon_lock(paths)
     open_log(paths.log)
     malloc.share_arenas()
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Its idle threads spin, and memd's matrices are small.

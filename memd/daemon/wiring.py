@@ -16,7 +16,7 @@ from memd.api.status_report import StatusReport
 from memd.backup import recovery
 from memd.backup.keeper import Backups
 from memd.backup.repairer import Repairer
-from memd.connect.state import Connections
+from memd.connect.connections import Connections
 from memd.daemon.http import HttpSupervisor
 from memd.distill.distillers import Distillers
 from memd.distill.review import Reviewer
@@ -57,10 +57,10 @@ from memd.recall.scope_resolver import ScopeResolver
 from memd.recall.search import Searcher
 from memd.recall.sessions import SessionReader
 from memd.recall.unasked import UnaskedRecall
-from memd.runtime.config import Settings
+from memd.runtime.config import ConfigFile
 from memd.runtime.gate import Gate
 from memd.runtime.parts import Parts
-from memd.store.database import Damaged, Database, read_through
+from memd.store.database import Damaged, Database, verify_blocks
 from memd.store.tokens import TokenStore
 from memd.sync.local_store import LocalStore
 from memd.sync.peers import Peers
@@ -74,7 +74,7 @@ _INDEX_BACKLOG = 2000
 
 def open_daemon(paths: Paths) -> "Daemon":
     """Open the store and build the parts on it, but start none. A store that turns out damaged is recovered first."""
-    settings = Settings(paths)
+    settings = ConfigFile(paths)
     path = Path(paths.data, "memd.duckdb")
     db = recovery.open_store(path)
     try:
@@ -88,12 +88,12 @@ def open_daemon(paths: Paths) -> "Daemon":
 class Daemon:
     """All the parts of a running memd, without its process and its socket. `dispatch` answers calls."""
 
-    def __init__(self, paths: Paths, settings: Settings, db: Database) -> None:
+    def __init__(self, paths: Paths, settings: ConfigFile, db: Database) -> None:
         self.paths = paths
         self.settings = settings
         self.db = db
         self._parts = Parts(paths.data)
-        read_through(db, without=_LARGE_TABLES)  # Damage must show now, before any part holds a file or a thread.
+        verify_blocks(db, without=_LARGE_TABLES)  # Damage must show now, before any part holds a file or a thread.
         self._build_ingest()
         self._load_indexes()
         self._build_upkeep()
@@ -116,7 +116,7 @@ class Daemon:
             self.retention,
             self.http,
         )
-        self.backups.take_in_others()  # Their tombstones must be in force before any file is read.
+        self.backups.restore_own_copies()  # Their tombstones must be in force before any file is read.
 
     def start(self) -> None:
         """Start the background work."""
@@ -183,7 +183,7 @@ class Daemon:
             db,
             Path(self.paths.data, "vectors"),
             embedder,
-            view=lambda: self.indexer.view,
+            view=lambda: self.indexer.snapshot,
             busy=lambda: self.sources.is_backfilling() or self.indexer.backlog() > _INDEX_BACKLOG,
             extra=self.memory_vectors,
         )
@@ -209,7 +209,7 @@ class Daemon:
         register(TextStore(name="database", purge=self.db.rewrite))
         register(TextStore(name="keyword index", purge=self.indexer.rebuild))
         register(TextStore(name="messages' vectors", purge=self.embedding.scrub))
-        register(TextStore(name="backups", wait=self.backups.wait, leftovers=self.backups.unreached))
+        register(TextStore(name="backups", wait=self.backups.wait, leftovers=self.backups.leftovers_warning))
 
     def _build_api(self) -> None:
         """Build the services that handlers can ask for, the dispatcher, and the HTTP server's supervisor."""
@@ -307,7 +307,7 @@ class Daemon:
 
     def _make_up_for_loss(self) -> None:
         """Get back from the backups and the transcripts what a repair of the store could not."""
-        self.backups.take_in_others()
+        self.backups.restore_own_copies()
         self.pauses.load()
         self.buckets.load()
         self.ingester.read_again(set(self.ingester.scanner.cursors))

@@ -33,7 +33,7 @@ def describe_model(model: Model) -> str:
     return descriptions[model["state"]]
 
 
-def connected(connections: list[Connection]) -> str:
+def describe_connections(connections: list[Connection]) -> str:
     """Say how far each installed agent is connected to memd, and how to connect them if any is not fully."""
     labels = {
         connection["agent"]: _CONNECTION_LABELS[connection["hook"], connection["mcp"]]

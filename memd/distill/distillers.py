@@ -6,7 +6,7 @@ from typing import get_args
 from memd.errors import suggest
 from memd.memories.statement import Distiller, Statement
 from memd.protocol import MAX_MEMORY_CHARS, Kind, Problem
-from memd.runtime.config import Settings
+from memd.runtime.config import ConfigFile
 from memd.runtime.logs import log_failure
 from memd.runtime.plugins import installed_names, load_plugins
 from memd.text.clean import sanitize
@@ -17,7 +17,7 @@ GROUP = "memd.distillers"
 class Distillers:
     """A distiller that is missing or fails costs one problem in `status`, and the others go on."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: ConfigFile) -> None:
         self.problems: dict[str, Problem] = {}
         """By the distiller's name."""
         self._settings = settings

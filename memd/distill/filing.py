@@ -6,17 +6,17 @@ from memd.memories.memory import is_reviewed
 from memd.memories.statement import Amendment, Statement
 from memd.memories.transaction import MemoryTransaction
 from memd.model.memories import Citation, Revision
-from memd.store.prompt_reads import Prompt, Voice
+from memd.store.prompt_reads import Authorship, Prompt
 from memd.store.rows import unpack
 from memd.text.redact import redact
 
 
 def file_statements(
-    transaction: MemoryTransaction, prompt: Prompt, statements: list[Statement], voice: Voice
+    transaction: MemoryTransaction, prompt: Prompt, statements: list[Statement], voice: Authorship
 ) -> list[Citation]:
     """Make or revise a memory for each statement. Return the citations of those that were forgotten earlier."""
     forgotten = []
-    for statement in upgrade.without_settled(transaction, prompt, statements):
+    for statement in upgrade.drop_already_filed(transaction, prompt, statements):
         citation = Citation(
             basis=0, message=prompt.id, time=prompt.time, quote=statement.quote, scripted=prompt.scripted
         )
@@ -26,7 +26,7 @@ def file_statements(
         if transaction.is_forgotten(revision, prompt.time):
             forgotten.append(citation)
         else:
-            consolidate.take(transaction, revision, citation)
+            consolidate.consolidate(transaction, revision, citation)
     return forgotten
 
 
@@ -49,10 +49,12 @@ def retract_removed(transaction: MemoryTransaction, prompt: Prompt) -> None:
             transaction.changes.tombstones.append(retraction.retract(transaction, memory, citation))
 
 
-def _draft(transaction: MemoryTransaction, statement: Statement, citation: Citation, voice: Voice) -> Revision | None:
+def _draft(
+    transaction: MemoryTransaction, statement: Statement, citation: Citation, voice: Authorship
+) -> Revision | None:
     """Return the revision that a statement makes, or None if its speaker may make none, or it amends nothing."""
-    draft = consolidate.drafted(statement, citation, voice.actor, voice.project)
-    limited = scoping.within_limits(transaction, draft, voice)
+    draft = consolidate.draft_revision(statement, citation, voice.actor, voice.project)
+    limited = scoping.limit_to_speaker(transaction, draft, voice)
     if limited and isinstance(statement, Amendment):
-        return consolidate.amended(transaction, limited, citation)
+        return consolidate.scope_amendment(transaction, limited, citation)
     return limited

@@ -63,7 +63,7 @@ class Reviewer:
         cosines = np.where(candidates, self._vectors.cosines(index, vector), 0)
         close = np.flatnonzero(cosines >= SAME_SUBJECT)
         closest_first = close[np.argsort(-cosines[close])]
-        for other in index.at(closest_first[: _NEIGHBOURS + 1]):  # The memory itself is among them.
+        for other in index.memories_at(closest_first[: _NEIGHBOURS + 1]):  # The memory itself is among them.
             older, newer = sorted((memory, other), key=lambda candidate: candidate.time)
-            if other is not memory and consolidate.link(transaction, older, newer):
+            if other is not memory and consolidate.join_if_replaced(transaction, older, newer):
                 return

@@ -38,7 +38,7 @@ class Surroundings:
         yield from ()
 
 
-class Turn(str):
+class MessageText(str):
     """The text of a message, which also knows its `surroundings`."""
 
     surroundings: Surroundings
@@ -52,7 +52,7 @@ class Turn(str):
 
 def surroundings_of(text: str) -> Surroundings:
     """Return the conversation around the text that a distiller was given. Any other string has an empty one."""
-    return text.surroundings if isinstance(text, Turn) else Surroundings()
+    return text.surroundings if isinstance(text, MessageText) else Surroundings()
 
 
 class _Neighbours(NamedTuple):
@@ -66,18 +66,18 @@ class Conversations:
     """The sessions of one batch of messages, which are given by key. Texts are read only when a distiller asks."""
 
     def __init__(self, db: Database, snapshot: Snapshot, keys: Iterable[int]) -> None:
-        self.unfinished: set[int] = set()
+        self.awaiting_answer: set[int] = set()
         """The keys of the messages whose answer a distiller looked at while the agent might still add to it."""
         self._db = db
         self._snapshot = snapshot
         self._session_of = {key: int(snapshot.session[key]) for key in keys if key < len(snapshot.session)}
-        self._keys_by_session = snapshot.keys_in(set(self._session_of.values()))
+        self._keys_by_session = snapshot.keys_by_session(set(self._session_of.values()))
 
-    def around(self, key: int) -> Surroundings:
+    def surroundings_for(self, key: int) -> Surroundings:
         """Return the surroundings of one of the batch's messages."""
         session_keys = self._keys_by_session[self._session_of[key]] if key in self._session_of else None
         return _StoredSurroundings(
-            key, session_keys, db=self._db, roles=self._snapshot.role, unfinished=self.unfinished
+            key, session_keys, db=self._db, roles=self._snapshot.role, unfinished=self.awaiting_answer
         )
 
 

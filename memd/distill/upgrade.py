@@ -20,7 +20,7 @@ from memd.store.database import Database
 from memd.store.prompt_reads import Prompt
 
 
-def unreviewed(memories: MemorySet) -> list[Memory]:
+def find_unreviewed(memories: MemorySet) -> list[Memory]:
     """Return the memories that have always been active, and that no person or agent has had a hand in."""
     active = (memory for memory in memories.by_id.values() if _was_always_active(memory))
     return [memory for memory in active if memory.current.origin == "distilled" and is_untouched(memory)]
@@ -52,7 +52,7 @@ def judge_again(
         transaction.add(revision_in_state(memory, "suggested"))
 
 
-def without_settled(memories: MemorySet, prompt: Prompt, statements: list[Statement]) -> list[Statement]:
+def drop_already_filed(memories: MemorySet, prompt: Prompt, statements: list[Statement]) -> list[Statement]:
     """Return a prompt's statements without those whose words have made a memory already.
 
     When an unchanged prompt is read again, today's distillers may cut the same words in another place.

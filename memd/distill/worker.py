@@ -8,7 +8,7 @@ import numpy as np
 from memd.distill import filing, upgrade
 from memd.distill.distillers import Distillers
 from memd.distill.review import Reviewer
-from memd.distill.turn import Conversations, Turn
+from memd.distill.turn import Conversations, MessageText
 from memd.forget.forgetter import Forgetter
 from memd.index.arrays import USER, Array, Snapshot
 from memd.index.indexer import Indexer
@@ -18,7 +18,7 @@ from memd.memories.statement import Statement
 from memd.model.memories import Citation
 from memd.protocol import Problem
 from memd.runtime.parts import WorkerPart
-from memd.runtime.worker import Worker, floor
+from memd.runtime.worker import Worker, gil_turn
 from memd.store import marks, memory_rows, prompt_reads
 from memd.store.database import Database
 from memd.store.marks import Mark
@@ -80,8 +80,8 @@ class DistillWorker(WorkerPart):
 
     def backlog(self) -> int:
         """Return how many prompts wait to be distilled."""
-        snapshot = self._indexer.view
-        return len(self._waiting_seqs(snapshot)) if snapshot.through > self.distilled_seq else 0
+        snapshot = self._indexer.snapshot
+        return len(self._waiting_seqs(snapshot)) if snapshot.last_seq > self.distilled_seq else 0
 
     def wait_for(self, seq: int, timeout: float | None = None) -> None:
         """Wait until the prompts up to *seq* are distilled, or for *timeout* seconds."""
@@ -102,21 +102,21 @@ class DistillWorker(WorkerPart):
             if revised := memory_rows.revised_since(self._db, self._scoped_seq, seq):
                 with self._repository.transaction() as transaction:
                     scoping.confine_unattributed(self._db, transaction, revised)
-                    scoping.put_owner_first(transaction, revised)
+                    scoping.demote_overruled(transaction, revised)
                     suggestions.promote_arrived(self._db, transaction, revised)
                     transaction.changes.marks[Mark.SCOPED_SEQ] = seq
             self._scoped_seq = seq
 
     def _step(self) -> float | None:
-        snapshot = self._indexer.view
+        snapshot = self._indexer.snapshot
         if self._upgrade_seq is not None:
-            if snapshot.through < self._upgrade_seq:
+            if snapshot.last_seq < self._upgrade_seq:
                 return _POLL_SECONDS
             self._upgrade(snapshot)
             self._upgrade_seq = None
-        if self.distilled_seq < snapshot.through:
+        if self.distilled_seq < snapshot.last_seq:
             waiting = np.sort(self._waiting_seqs(snapshot))
-            self._distil(int(waiting[_BATCH_PROMPTS]) if len(waiting) > _BATCH_PROMPTS else snapshot.through)
+            self._distil(int(waiting[_BATCH_PROMPTS]) if len(waiting) > _BATCH_PROMPTS else snapshot.last_seq)
             return 0
         self._reviewer.review_new()
         if self._scoped_seq < self._db.seq:
@@ -132,13 +132,13 @@ class DistillWorker(WorkerPart):
     def _distil(self, last_seq: int) -> None:
         """Distil the prompts up to *last_seq*. If the store changes under them, leave them for the next step."""
         erasures = self._repository.erasures
-        prompts = prompt_reads.prompts(self._db, self.distilled_seq, last_seq, also=self._unanswered)
+        prompts = prompt_reads.prompts_to_distill(self._db, self.distilled_seq, last_seq, also=self._unanswered)
         if not prompts:
             self._unanswered = set()
             self.distilled_seq = last_seq
             return
         findings = self._read(prompts)
-        voices = prompt_reads.voices(self._db, [finding.prompt.id for finding in findings])
+        voices = prompt_reads.authorship_by_id(self._db, [finding.prompt.id for finding in findings])
         changed_voices = {id: voice for id, voice in voices.items() if voice.is_changed}
         if scoping.withdraw_misfiled(self._repository, changed_voices):
             return
@@ -166,19 +166,21 @@ class DistillWorker(WorkerPart):
         """Run the distillers. Return, oldest first, the prompts that state something or whose text has changed."""
         prompts = sorted(prompts, key=lambda prompt: (prompt.time, prompt.key))
         self._distillers.refresh()
-        conversations = Conversations(self._db, self._indexer.view, [prompt.key for prompt in prompts])
-        with floor():
+        conversations = Conversations(self._db, self._indexer.snapshot, [prompt.key for prompt in prompts])
+        with gil_turn():
             findings = [_Finding(prompt, self._statements(prompt, conversations)) for prompt in prompts]
         earliest = times.now() - _ANSWER_MICROSECONDS
         self._unanswered = {
-            prompt.key for prompt in prompts if prompt.key in conversations.unfinished and prompt.time > earliest
+            prompt.key for prompt in prompts if prompt.key in conversations.awaiting_answer and prompt.time > earliest
         }
         return [finding for finding in findings if finding.statements or finding.prompt.version > 1]
 
     def _statements(self, prompt: Prompt, conversations: Conversations) -> list[Statement]:
         if prompt.role != "user":
             return []
-        return self._distillers.statements_in(Turn(unpack(prompt.body), conversations.around(prompt.key)))
+        return self._distillers.statements_in(
+            MessageText(unpack(prompt.body), conversations.surroundings_for(prompt.key))
+        )
 
     def _upgrade(self, snapshot: Snapshot) -> None:
         """Judge the memories of an earlier distiller again."""
@@ -186,7 +188,7 @@ class DistillWorker(WorkerPart):
         if self._distillers.problems or not has_distillers:  # What a missing distiller made cannot be judged.
             return
         with self._repository.transaction() as transaction:
-            unreviewed = upgrade.unreviewed(transaction)
+            unreviewed = upgrade.find_unreviewed(transaction)
             message_ids = {citation.message for memory in unreviewed for citation in memory.evidence()}
             cited = prompt_reads.prompts_by_id(self._db, message_ids)
             conversations = Conversations(self._db, snapshot, [prompt.key for prompt in cited.values()])

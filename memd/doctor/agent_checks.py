@@ -5,8 +5,8 @@ import shutil
 from collections.abc import Iterator
 
 from memd.connect import plan
+from memd.connect.connections import Connections, wirings
 from memd.connect.settings import SettingsFile
-from memd.connect.state import Connections, wirings
 from memd.doctor.findings import fault, note, ok
 from memd.errors import MemdError
 from memd.ingest.registry import SourceRegistry

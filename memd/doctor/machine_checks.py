@@ -19,7 +19,7 @@ _GB = 1e9
 
 def check_login_service(paths: Paths) -> Iterator[Finding]:
     """Report on the service that starts memd at login, if one is installed."""
-    service = login_service.installed(paths)
+    service = login_service.find_installed(paths)
     if not service:
         return
     if service.command_exists:

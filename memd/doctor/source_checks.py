@@ -30,7 +30,7 @@ def check_sources(db: Database, status: Status | None) -> Iterator[Finding]:
         yield fault("sources", f"{folder} is gone.", f"memd unwatch {shlex.quote(folder)}")
 
     cursors = file_cursors.cursors(db)
-    all_problems = status["problems"] if status else report.of_files(cursors)
+    all_problems = status["problems"] if status else report.file_problems(cursors)
     reported_elsewhere = {*gone, *(problem["path"] for problem in set_aside.recovery_reports(db))}
     problems = [problem for problem in all_problems if problem["path"] not in reported_elsewhere]
     for problem in problems[:_PROBLEMS_SHOWN]:

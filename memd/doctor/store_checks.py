@@ -14,23 +14,23 @@ from memd.index import keywords, vectors
 from memd.index.arrays import TOOL, MessageArrays, Snapshot
 from memd.protocol import Finding
 from memd.store import session_reads
-from memd.store.database import Database, read_through
+from memd.store.database import Database, verify_blocks
 from memd.system.paths import Paths
 
 
 def check_store(db: Database, paths: Paths) -> Iterator[Finding]:
     """Report on the store, its second copy, recent recoveries and the indexes. Raise Damaged for a damaged store."""
-    read_through(db)
+    verify_blocks(db)
     session_count, message_count = session_reads.counts(db)
     yield ok("store", f"Every block is intact. Sessions: {session_count:,}, messages: {message_count:,}")
     yield _check_second_copy(db)
     for report in set_aside.recovery_reports(db):
         path = Path(report["path"])
-        yield note("store", report["reason"], None if path == db.path else set_aside.removal(path))
+        yield note("store", report["reason"], None if path == db.path else set_aside.removal_command(path))
     arrays = MessageArrays(db)
     arrays.catch_up()
-    yield _check_keywords(Path(paths.keywords), db.identity, arrays.view)
-    yield _check_vectors(Path(paths.vectors), arrays.view)
+    yield _check_keywords(Path(paths.keywords), db.identity, arrays.snapshot)
+    yield _check_vectors(Path(paths.vectors), arrays.snapshot)
 
 
 def _check_second_copy(db: Database) -> Finding:
@@ -48,7 +48,7 @@ def _check_keywords(parent_folder: Path, store_identity: str, messages: Snapshot
         return fault("keywords", "The index is missing.", "memd reindex")
     if not keywords.is_intact(folders[0]):
         return fault("keywords", "The index is damaged.", "memd reindex")
-    indexed_keys, indexed_seq = keywords.contents(folders[0])
+    indexed_keys, indexed_seq = keywords.keys_and_last_seq(folders[0])
 
     # These arrays have one item for each key. A key that no message has has the seq 0.
     is_stored = messages.seq > 0
@@ -69,5 +69,5 @@ def _check_vectors(parent_folder: Path, messages: Snapshot) -> Finding:
     for folder in parent_folder.glob("*-*"):
         if not vectors.is_intact(folder, len(messages.seq)):
             return fault("vectors", "The files are damaged.", "memd reindex --embeddings")
-        embedded = max(embedded, vectors.count(folder, messages.seq))
+        embedded = max(embedded, vectors.count_embedded(folder, messages.seq))
     return ok("vectors", f"Prompts and replies that have theirs: {embedded:,} of {wanted:,}")

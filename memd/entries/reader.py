@@ -51,7 +51,7 @@ class EntryReader:
                 return [], set()
             cursor.time = times.now()
             source.read(transcript := _Given(path, entries, cursor, whose))
-            cursor.state = transcript.packed_state()
+            cursor.state = transcript.encode_state()
             return [session.row() for session in transcript.sessions.values()], transcript.speakers
         except Exception as error:  # The entries are held all the same.
             log_failure(f"Reading {agent} entries", error)

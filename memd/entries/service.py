@@ -110,7 +110,7 @@ class EntryService:
 
     def keys(self, space: Space, *, prefix: str, after: str, limit: int) -> list[EntryKey]:
         """Return, in order, the keys of a space that start with *prefix* and come after the key *after*."""
-        return raw_entries.under(self._db, *space, prefix, after, limit)
+        return raw_entries.keys_with_prefix(self._db, *space, prefix, after, limit)
 
     def actors(self, agent: str, space_name: str, prefix: str) -> list[str]:
         """Return the actors who have a key that starts with *prefix* in a space of this name."""
@@ -131,7 +131,7 @@ class EntryService:
     def delete_keys(self, space: Space, key: str, prefix: str | None) -> int:
         """Delete a key, and the keys that start with *prefix*, and return how many there were. Their messages stay."""
         with self._db.write_lock():
-            keys = set(raw_entries.under(self._db, *space, prefix)) if prefix else set()
+            keys = set(raw_entries.keys_with_prefix(self._db, *space, prefix)) if prefix else set()
             if stored := raw_entries.find_key(self._db, _key_id(space, key)):
                 keys.add(stored)
             self._intake.store([], Route.ENTRIES, entries=[EntryChange(found, clear=True) for found in keys])
@@ -170,7 +170,7 @@ class EntryService:
 
 
 def _key_id(space: Space, key: str) -> int:
-    return raw_entries.holding_id(space.actor, space.agent, space.name, key)
+    return raw_entries.entry_key_id(space.actor, space.agent, space.name, key)
 
 
 def _entry_key(request: Put, project: str | None) -> EntryKey:

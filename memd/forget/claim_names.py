@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from memd import claims
 from memd.model.ids import make_id
-from memd.store import replies, tombstones
+from memd.store import repeat_reads, tombstones
 from memd.store.database import Database
 from memd.store.tombstones import TombstoneSet
 
@@ -16,8 +16,8 @@ def seal_claims(db: Database) -> None:
         forgotten = TombstoneSet(tombstones.load(sql, ("actor", "claim"), confirmed_only=True))
     if not forgotten:
         return
-    stored = {(claims.id_of(each.agent, each.native_id), each.actor) for each in replies.sessions(db).values()}
-    for path, id, actor in claims.unsealed(claims.folder(str(db.path.parent))):
+    stored = {(claims.id_of(each.agent, each.native_id), each.actor) for each in repeat_reads.all_sessions(db).values()}
+    for path, id, actor in claims.list_unsealed(claims.folder(str(db.path.parent))):
         forgotten_at = forgotten.until("actor", make_id(actor))
         if forgotten_at < 0:
             continue

@@ -46,7 +46,7 @@ def add_to(db: Database, erasure: Erasure, losses: Losses) -> None:
 
     A forgotten session, project or actor loses its records. In the others, the forgotten words are replaced.
     """
-    if not (holdings := raw_entries.holdings(db)):
+    if not (holdings := raw_entries.all_keys(db)):
         return
     forgotten = TombstoneSet(erasure.tombstones)
     whole = session_reads.sessions_by_id(db, {stone.target for stone in erasure.tombstones if stone.kind == "session"})
@@ -54,13 +54,13 @@ def add_to(db: Database, erasure: Erasure, losses: Losses) -> None:
     scrubbing = _Scrubbing(db, erasure, losses, forgotten)
     for holding in holdings:
         if _own(db, holding, gone) or holding.updated <= forgotten.scope_until(holding.actor, holding.project):
-            erasure.held.append(EntryChange(holding, clear=True))
-            erasure.entries += len(raw_entries.names(db, holding.id))
+            erasure.entry_changes.append(EntryChange(holding, clear=True))
+            erasure.entry_count += len(raw_entries.names(db, holding.id))
             continue
         changed, digests = scrubbing.of(holding)
         if changed:
-            erasure.held.append(EntryChange(holding, changed))
-            erasure.entries += len(changed)
+            erasure.entry_changes.append(EntryChange(holding, changed))
+            erasure.entry_count += len(changed)
             erasure.tombstones += [Tombstone("echo", _target(holding), times.now(), each) for each in sorted(digests)]
 
 
@@ -72,11 +72,15 @@ class _Scrubbing:
         messages = list(message_reads.messages(db, [each.key for each in erasure.messages]))
         self._erased = _by_name(_texts_by_session(db, {each.key: [each.text] for each in messages}))
         self._cut = _by_name(_texts_by_session(db, {cut.message.key: cut.pieces for cut in losses.cuts}))
-        self._untitled = _by_name((session, []) for session in session_reads.sessions(db, erasure.untitled).values())
+        self._untitled = _by_name(
+            (session, []) for session in session_reads.sessions(db, erasure.sessions_losing_title).values()
+        )
         # A fork's copy is no reason to take a text from anywhere else.
         originals = {each.key: [each.text] for each in messages if each.id not in erasure.copies}
         self._spoken = _texts_by_session(db, originals)
-        self._covers = (lambda found: forgotten.cover_text(found, 0)) if forgotten.texts and not losses.phrase else None
+        self._covers = (
+            (lambda found: forgotten.covers_text(found, 0)) if forgotten.texts and not losses.phrase else None
+        )
 
     def of(self, holding: EntryKey) -> tuple[list[Entry], set[int]]:
         """Return a holding's entries that change, and the digests by which their strings are known if sent again."""
@@ -124,9 +128,9 @@ def admitted(
 
     *rows* are what the entries say. With *anew*, they take the place of the stored ones.
     """
-    tombstone_clock.date_back(db)
+    tombstone_clock.clamp_future_tombstones(db)
     with db.read() as sql:
-        surviving = admission.surviving(sql, rows)
+        surviving = admission.drop_forgotten(sql, rows)
         forgotten = TombstoneSet(tombstones.load(sql, ("actor", "project", *OF_TEXTS)))
         echoes = {stone.digest for stone in tombstones.with_targets(sql, [_target(holding)])}
     if holding.updated <= forgotten.scope_until(holding.actor, holding.project):
@@ -142,7 +146,7 @@ def admitted(
         return entries
 
     def covers(found: str) -> bool:
-        return _digest(found) in echoes or (repeats and forgotten.cover_text(found, 0))
+        return _digest(found) in echoes or (repeats and forgotten.covers_text(found, 0))
 
     return [_scrubbed(entry, [Scrubber((), dropped, covers, nearby=True)]) for entry in entries]
 

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from memd.forget.plan import Plan
-from memd.memories.editing import revised
+from memd.memories.editing import edited_revision
 from memd.memories.memory import Memory
 from memd.memories.repository import MemoryRepository
 from memd.model.memories import BY_DISTILLER, Revision
@@ -15,7 +15,7 @@ def execute(repository: MemoryRepository, plan: Plan) -> None:
     """Erase the plan's messages, revisions, citations, titles and raw entries. They are in the files until a purge."""
     erasure = plan.erasure
     erasure.tombstones += _message_tombstones(plan) + _revision_tombstones(plan)
-    erasure.lingers |= bool(plan.revisions or plan.citations or plan.shortened)
+    erasure.needs_purge |= bool(plan.revisions or plan.citations or plan.shortened)
     with repository.transaction(erasure=erasure, shortened=plan.shortened) as transaction:
         for memory, citations in plan.citations.items():
             transaction.uncite(memory, citations)
@@ -57,6 +57,6 @@ def _was_only_copied(plan: Plan, memory: Memory, revision: Revision) -> bool:
 
 def _archiving(memory: Memory, *, from_other_store: bool) -> Revision:
     """Return the revision that archives an old value. Forgetting what replaced it makes it no truer."""
-    archived = revised(memory.current, memory.heads(), {"state": "archived"})
+    archived = edited_revision(memory.current, memory.heads(), {"state": "archived"})
     # The machine that forgot may have gone on from the old value, and its revision must win over this.
     return replace(archived, standing=BY_DISTILLER if from_other_store else memory.current.standing)

@@ -72,7 +72,7 @@ class Forgetter:
     def take_shortened(self, rows: Sequence[SessionRow]) -> None:
         """Replace stored messages with the forms that a forget in another store has cut them down to."""
         if any(row.messages for row in rows):
-            with self._repository.transaction(erasure=Erasure([], lingers=True), shortened=rows):
+            with self._repository.transaction(erasure=Erasure([], needs_purge=True), shortened=rows):
                 pass
 
     def retract_citations(self, tombstones: Collection[Tombstone]) -> None:
@@ -85,7 +85,7 @@ class Forgetter:
             named = [(memory, citation) for memory, citation in cited if retraction.citation_id(citation) in targets]
             if not named:
                 return
-            with self._repository.transaction(erasure=Erasure([], lingers=True)) as transaction:
+            with self._repository.transaction(erasure=Erasure([], needs_purge=True)) as transaction:
                 for memory, citation in named:
                     if memory.revisions:  # An earlier retraction may have removed the memory.
                         retraction.retract(transaction, memory, citation)

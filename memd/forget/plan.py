@@ -36,8 +36,10 @@ class Plan(Struct, kw_only=True):
     def is_empty(self) -> bool:
         """Whether it takes nothing that is stored."""
         erasure = self.erasure
-        takes_messages = erasure.messages or self.shortened or erasure.unplaced
-        return not (takes_messages or self.revisions or self.citations or erasure.untitled or erasure.held)
+        takes_messages = erasure.messages or self.shortened or erasure.kept_elsewhere
+        return not (
+            takes_messages or self.revisions or self.citations or erasure.sessions_losing_title or erasure.entry_changes
+        )
 
 
 def summary(db: Database, plan: Plan, *, preview: bool) -> Forgotten:
@@ -55,8 +57,8 @@ def summary(db: Database, plan: Plan, *, preview: bool) -> Forgotten:
     return Forgotten(
         memories=len(plan.revisions),
         messages=len(plan.erasure.messages) + len(plan.shortened),
-        titles=len(plan.erasure.untitled),
-        entries=plan.erasure.entries,
+        titles=len(plan.erasure.sessions_losing_title),
+        entries=plan.erasure.entry_count,
         shared=shared,
         examples=_examples(db, plan) if preview else [],
     )

@@ -15,7 +15,7 @@ from memd.memories.retraction import revisions_without_evidence
 from memd.model.ids import make_id
 from memd.model.memories import Citation, Revision
 from memd.model.tombstones import Tombstone
-from memd.store import erase, message_reads, raw_entries, replies, session_reads
+from memd.store import erase, message_reads, raw_entries, repeat_reads, session_reads
 from memd.store import tombstones as stored_tombstones
 from memd.store.database import Database
 from memd.store.erase import Erasure
@@ -54,13 +54,13 @@ def plan_erasure(
     all_revisions = [revision for lost in revisions.values() for revision in lost]
     entry_plan.add_to(db, erasure, entry_plan.Losses(retractions, cuts, all_revisions, phrase))
     # An earlier version of a raw entry may have held the text, and is in the file until that is rewritten.
-    erasure.lingers = bool(tombstones.texts or text) and raw_entries.any_held(db)
+    erasure.needs_purge = bool(tombstones.texts or text) and raw_entries.has_any_key(db)
     _add_claims(db, erasure, tombstones)
     return Plan(
         erasure=erasure,
         revisions=revisions,
         citations=citations,
-        shortened=repeats.as_rows(db, cuts, erasure.unplaced),
+        shortened=repeats.as_rows(db, cuts, erasure.kept_elsewhere),
         pieces=[piece for cut in cuts for piece in cut.pieces],
         from_other_store=from_other_store,
     )
@@ -76,7 +76,7 @@ def plan_late_cuts(db: Database, citations: list[Citation]) -> Plan:
     keys = message_reads.keys_of(db, {citation.message for citation in citations})
     retractions: dict[tuple[str, str | None, str], Retraction] = {}
     for citation in citations:
-        session = session_reads.home_of(db, keys[citation.message]) if citation.message in keys else None
+        session = session_reads.first_session_of(db, keys[citation.message]) if citation.message in keys else None
         if not session:
             continue
         # It is not known here which tombstone covers the statement, so the earliest that can is taken.
@@ -88,14 +88,14 @@ def plan_late_cuts(db: Database, citations: list[Citation]) -> Plan:
     erasure = Erasure([])
     cuts = _add_cuts(db, erasure, list(retractions.values()))
     entry_plan.add_to(db, erasure, entry_plan.Losses(list(retractions.values()), cuts))
-    return Plan(erasure=erasure, shortened=repeats.as_rows(db, cuts, erasure.unplaced))
+    return Plan(erasure=erasure, shortened=repeats.as_rows(db, cuts, erasure.kept_elsewhere))
 
 
 def _text_test(tombstones: TombstoneSet, phrase: Phrase | None) -> TextTest | None:
     """Return the test for the forgotten strings, or None if no string is forgotten."""
     if phrase:
         return lambda text, _time: phrase.is_in(text)
-    return tombstones.cover_text if tombstones.texts else None
+    return tombstones.covers_text if tombstones.texts else None
 
 
 def _lost_citations(
@@ -140,7 +140,7 @@ def _lost_revisions(
 
     found = revisions_without_evidence(memory, lost_citations) if lost_citations else []
     for revision in memory.revisions.values():
-        if revision not in found and is_covered(revision, memory.said(revision)):
+        if revision not in found and is_covered(revision, memory.last_stated_at(revision)):
             found.append(revision)
 
     # An edit that was made before a peer's forget arrived counts as no newer than the revision that it started from.
@@ -176,7 +176,7 @@ def _forgotten_prompts(db: Database, memories: MemorySet, erasure: Erasure) -> l
     keys = [message.key for message in erasure.messages if message.id in erasure.singled_out]
     retractions = []
     for message in message_reads.messages(db, keys):
-        session = session_reads.home_of(db, message.key) if message.role == "user" else None
+        session = session_reads.first_session_of(db, message.key) if message.role == "user" else None
         if session:
             stated = {citation.quote for _, citation in memories.citing(message.id) if citation.quote}
             quotes = {message.id: {message.text}}
@@ -191,7 +191,7 @@ def _add_cuts(db: Database, erasure: Erasure, retractions: list[Retraction]) -> 
     def is_enough(cut: Cut) -> bool:
         # Another store may have cut more out of the message, for a memory that this store does not have.
         digest = digest_of(cut.message.role, cut.text.encode())
-        return not tombstones.cover_message(cut.message.id, digest, cut.message.time, settled=True)
+        return not tombstones.covers_message(cut.message.id, digest, cut.message.time, settled=True)
 
     erased = {message.key for message in erasure.messages if message.id not in erasure.outdated}
     cuts = [cut for cut in repeats.cuts(db, retractions, erased) if is_enough(cut)]
@@ -199,7 +199,7 @@ def _add_cuts(db: Database, erasure: Erasure, retractions: list[Retraction]) -> 
     erasure.messages = [message for message in erasure.messages if message.key not in shortened]
     for cut in cuts:
         erasure.tombstones.append(Tombstone("excerpt", cut.message.id, cut.message.time, digest=cut.message.digest))
-    erasure.untitled = sorted({*erasure.untitled, *repeats.titles(db, retractions)})
+    erasure.sessions_losing_title = sorted({*erasure.sessions_losing_title, *repeats.titles(db, retractions)})
     return cuts
 
 
@@ -207,7 +207,7 @@ def _add_claims(db: Database, erasure: Erasure, tombstones: TombstoneSet) -> Non
     """Name the sessions that go with a forgotten actor, so that the purge takes their name out of the claims."""
     if not any(tombstone.kind == "actor" for tombstone in erasure.tombstones):
         return
-    erasure.lingers = True
-    for session in replies.sessions(db).values():
+    erasure.needs_purge = True
+    for session in repeat_reads.all_sessions(db).values():
         if session.updated <= tombstones.until("actor", make_id(session.actor)):
             erasure.tombstones.append(Tombstone("claim", claims.id_of(session.agent, session.native_id), times.now()))

@@ -41,16 +41,16 @@ class RedactionUpgrade(WorkerPart):
         if self._done.is_open:
             return None
         if self._next_key <= self._last_key:
-            redaction.messages(self._db, self._next_key, self._next_key + _BATCH_MESSAGES - 1)
+            redaction.redact_messages(self._db, self._next_key, self._next_key + _BATCH_MESSAGES - 1)
             self._next_key += _BATCH_MESSAGES
             return 0
-        redaction.titles(self._db)
+        redaction.redact_titles(self._db)
         with self._repository.transaction() as transaction:
             for memory in transaction.by_id.values():
                 if _redact(transaction, memory):
                     transaction.changes.marks[Mark.REDACTION_GENERATION] = redaction.FOUND_SOME
         found_some = marks.load(self._db)[Mark.REDACTION_GENERATION] == redaction.FOUND_SOME
-        with self._repository.transaction(erasure=Erasure([], lingers=found_some)) as transaction:
+        with self._repository.transaction(erasure=Erasure([], needs_purge=found_some)) as transaction:
             transaction.changes.marks[Mark.REDACTION_GENERATION] = GENERATION
             if self._db.seq:  # The backups may hold secrets that the store no longer has, so they are rewritten.
                 transaction.changes.marks[Mark.COPIED_SEQ] = _NEVER_COPIED

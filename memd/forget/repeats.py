@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
-from memd.forget.restatements import Sign, Span, Wording, joined, without
+from memd.forget.restatements import Evidence, Span, Wording, erase_spans, merge_spans
 from memd.forget.scrub import FORGOTTEN
 from memd.model.messages import MessageRow, SessionRow
-from memd.store import message_reads, replies, session_reads
+from memd.store import message_reads, repeat_reads, session_reads
 from memd.store.database import Database
 from memd.store.rows import StoredMessage, StoredSession
 
@@ -51,7 +51,7 @@ def cuts(db: Database, retractions: Sequence[Retraction], erased: Collection[int
     """Return what the stored messages lose. Those with the keys *erased* go whole."""
     if not retractions:
         return []
-    sessions = replies.sessions(db)
+    sessions = repeat_reads.all_sessions(db)
     quotes: dict[int, set[str]] = defaultdict(set)
     echoes: dict[int, list[Span]] = defaultdict(list)
     for retraction in retractions:
@@ -68,7 +68,9 @@ def cuts(db: Database, retractions: Sequence[Retraction], erased: Collection[int
     ]
     found = [cut for cut in found if cut.pieces]
     by_key = {cut.message.key: cut for cut in found}
-    twins = {twin: key for twin, key in replies.twins(db, by_key).items() if twin not in by_key and twin not in erased}
+    twins = {
+        twin: key for twin, key in repeat_reads.twins(db, by_key).items() if twin not in by_key and twin not in erased
+    }
     for twin in message_reads.messages(db, sorted(twins)):
         original = by_key[twins[twin.key]]
         found.append(Cut(twin, original.text, original.pieces))
@@ -77,7 +79,7 @@ def cuts(db: Database, retractions: Sequence[Retraction], erased: Collection[int
 
 def titles(db: Database, retractions: Sequence[Retraction]) -> list[int]:
     """Return the keys of the sessions whose title gives a statement away."""
-    titled = [session for session in replies.sessions(db).values() if session.title] if retractions else []
+    titled = [session for session in repeat_reads.all_sessions(db).values() if session.title] if retractions else []
     found = []
     for retraction in retractions:
         said_in = {
@@ -115,7 +117,7 @@ def as_rows(db: Database, found: Sequence[Cut], unplaced: Mapping[int, list[int]
 
 
 def without_restatements(wordings: Sequence[Wording], text: str) -> str:
-    return without(text, [span for wording in wordings for span in wording.restatements(text)])
+    return erase_spans(text, [span for wording in wordings for span in wording.restatements(text)])
 
 
 def _saying(db: Database, retraction: Retraction) -> Iterator[StoredMessage]:
@@ -129,10 +131,10 @@ def _is_reached(session: StoredSession, retraction: Retraction) -> bool:
 def _in_answer(db: Database, retraction: Retraction, said: StoredMessage) -> Iterator[tuple[int, list[Span]]]:
     """Yield the echoes in each message of the turns that answered *said*."""
     quotes = retraction.quotes[said.id]
-    rest = without(said.text, _occurrences(said.text, quotes))
+    rest = erase_spans(said.text, _occurrences(said.text, quotes))
     wordings = [Wording(text, said_beside=rest) for text in retraction.texts]
     quotable = [quote for quote in quotes if len(quote) >= _SHORTEST_QUOTE]
-    for turn in replies.answering(db, said.key):
+    for turn in repeat_reads.answers_to(db, said.key):
         for message in message_reads.messages(db, turn):
             text = message.text
             spans = _occurrences(text, quotable)
@@ -141,7 +143,7 @@ def _in_answer(db: Database, retraction: Retraction, said: StoredMessage) -> Ite
             yield message.key, spans
 
 
-def _sign_in(message: StoredMessage, turn_length: int) -> Sign:
+def _sign_in(message: StoredMessage, turn_length: int) -> Evidence:
     """A tool's output is mostly what was there before, and a long turn's calls are mostly work."""
     if message.role != "tool":
         return "value"
@@ -158,9 +160,9 @@ def _restated(
     for retraction in retractions:
         if retraction.until >= 0:
             within = [session.key for session in sessions if _is_reached(session, retraction)]
-            keys = replies.said_until(db, within, retraction.until)
+            keys = repeat_reads.message_keys_until(db, within, retraction.until)
             searches += [(Wording(text), keys) for text in retraction.texts]
-    for key, text in replies.texts(db, set().union(*(keys for _, keys in searches))):
+    for key, text in repeat_reads.texts(db, set().union(*(keys for _, keys in searches))):
         spans = [span for wording, keys in searches if key in keys for span in wording.restatements(text)]
         if spans:
             yield key, spans
@@ -170,13 +172,13 @@ def _cut(db: Database, message: StoredMessage, quotes: set[str], echoes: list[Sp
     text = message.text
     quoted = _occurrences(text, quotes)
     # The sentence around a quote stays, and so does one from which a memory that stays was made.
-    cited = replies.quotes_of(db, message.id) - quotes if echoes else set()
+    cited = repeat_reads.quotes_of(db, message.id) - quotes if echoes else set()
     kept = quoted + _occurrences(text, cited)
     spans = [span for span in echoes if not any(_overlap(span, other) for other in kept)]
     if message.tool:
         spans = [value for span in spans if (value := _argument_value(text, span))]
-    spans = [(start, end) for start, end in joined(quoted + spans) if text[start:end] != FORGOTTEN]
-    return Cut(message, without(text, spans), [text[start:end] for start, end in spans])
+    spans = [(start, end) for start, end in merge_spans(quoted + spans) if text[start:end] != FORGOTTEN]
+    return Cut(message, erase_spans(text, spans), [text[start:end] for start, end in spans])
 
 
 def _argument_value(call: str, span: Span) -> Span | None:

@@ -14,11 +14,11 @@ from typing import Literal, NamedTuple
 
 from memd.forget.scrub import FORGOTTEN
 from memd.index import analysis
-from memd.text.contractions import spelled_out
+from memd.text.contractions import expand_contractions
 from memd.text.words import STOP_WORDS, UNSPACED, fold
 
 Span = tuple[int, int]
-Sign = Literal["value", "name", "words"]
+Evidence = Literal["value", "name", "words"]
 """What shows that a sentence is about a statement, from the slightest: its last word, a name in it, or most of it."""
 
 _WORD = rf"[{UNSPACED}]|[^\W_{UNSPACED}]+(?:['’][a-z]{{1,2}}\b|\+\+|#)?"  # buyer, don't, C++
@@ -185,7 +185,7 @@ class Wording:
             found += [_sentence_around(text, span) for span in phrasing.find_in(text, lower)]
         return found
 
-    def mentions(self, text: str, sign: Sign = "value") -> list[Span]:
+    def mentions(self, text: str, sign: Evidence = "value") -> list[Span]:
         """Return the spans of the sentences that touch on the statement. *sign* is the least that shows that."""
         lower = _lower(text)
         prefixes = [_prefix_of(term) for term in self._terms]
@@ -200,7 +200,7 @@ class Wording:
                 found.append(_sentence_around(text, (shared[0].start, shared[-1].end)))
         return found
 
-    def _shares_enough(self, text: str, shared: list[_Token], sign: Sign) -> bool:
+    def _shares_enough(self, text: str, shared: list[_Token], sign: Evidence) -> bool:
         """Whether a sentence's *shared* words are enough. One path or identifier is not, however many parts it has."""
         if _ONE_IDENTIFIER.fullmatch(text, shared[0].start, shared[-1].end):
             return False
@@ -208,7 +208,7 @@ class Wording:
         share = 1 / 2 if has_name or sign == "value" else 3 / 4
         return len({token.term for token in shared}) >= max(_FEW_TERMS, share * len(self._terms))
 
-    def _has_decisive_word(self, sentence: str, own: list[_Token], sign: Sign) -> bool:
+    def _has_decisive_word(self, sentence: str, own: list[_Token], sign: Evidence) -> bool:
         """Whether one word of a sentence is enough. It says less of a long statement, or beside another request."""
         acknowledges = bool(_ACKNOWLEDGES.search(sentence))
         is_short = len(self._terms) <= _SHORT_STATEMENT_TERMS
@@ -222,7 +222,7 @@ class Wording:
         return any(token.term == self._value for token in own) and (acknowledges or stands_out)
 
 
-def joined(spans: Sequence[Span]) -> list[Span]:
+def merge_spans(spans: Sequence[Span]) -> list[Span]:
     """Return *spans* in order, with those that overlap made one."""
     result: list[Span] = []
     for start, end in sorted(spans):
@@ -234,9 +234,9 @@ def joined(spans: Sequence[Span]) -> list[Span]:
     return result
 
 
-def without(text: str, spans: Sequence[Span]) -> str:
+def erase_spans(text: str, spans: Sequence[Span]) -> str:
     """Return *text* with the marker for forgotten text in place of each span."""
-    for start, end in reversed(joined(spans)):
+    for start, end in reversed(merge_spans(spans)):
         text = text[:start] + FORGOTTEN + text[end:]
     return text
 
@@ -261,7 +261,7 @@ def _tokenize(text: str, start: int = 0, end: int | None = None) -> list[_Token]
 def _analyse_word(written: str) -> tuple[_Word, ...]:
     """Return each word of a contraction, or the only word, with its term and whether it is meaningful."""
     found = []
-    for spelled in spelled_out(fold(written)).split():
+    for spelled in expand_contractions(fold(written)).split():
         word = spelled.partition("'")[0]
         stem = "".join(analysis.terms(word)) if word.isalpha() else ""
         term = _SAME_TERM.get(word) or stem or word

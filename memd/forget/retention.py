@@ -3,7 +3,7 @@
 import time
 
 from memd.forget.forgetter import Forgetter
-from memd.runtime.config import Retention, Settings
+from memd.runtime.config import ConfigFile, Retention
 from memd.runtime.parts import WorkerPart
 from memd.runtime.worker import Worker
 from memd.store import marks, retention
@@ -22,7 +22,7 @@ _LEAST_REST_SECONDS = 4 * 3600
 class RetentionWorker(WorkerPart):
     """Keeps a date of its own for today, which follows the clock by whole days, and erases what falls behind it."""
 
-    def __init__(self, db: Database, forgetter: Forgetter, settings: Settings) -> None:
+    def __init__(self, db: Database, forgetter: Forgetter, settings: ConfigFile) -> None:
         self.worker = Worker("Applying the age limit", self._step)
         self._db = db
         self._forgetter = forgetter
@@ -48,7 +48,7 @@ class RetentionWorker(WorkerPart):
                 Mark.RETENTION_TODAY: today if tool_days else 0,
             }
             if any(stored[mark] != value for mark, value in wanted.items()):
-                self._forgetter.erase_expired(retention.expired(self._db, cutoffs), wanted)
+                self._forgetter.erase_expired(retention.expired_messages(self._db, cutoffs), wanted)
             self._applied = limits
 
     def _step(self) -> float:

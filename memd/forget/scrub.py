@@ -121,7 +121,7 @@ class Scrubber:
         for needle in self._needles:
             text = text.replace(needle, FORGOTTEN)
         if self._phrase:
-            text = self._phrase.replaced(text, FORGOTTEN)
+            text = self._phrase.replace_in(text, FORGOTTEN)
         return self._rewrite(text) if self._rewrite else text
 
     def _is_a_message(self, text: str) -> bool:

@@ -13,7 +13,7 @@ from memd.memories.project_names import ProjectNames
 from memd.memories.repository import MemoryRepository
 from memd.model.tombstones import Tombstone
 from memd.protocol import ForgetParams, Forgotten
-from memd.runtime.config import Settings
+from memd.runtime.config import ConfigFile
 from memd.store import tombstones as stored_tombstones
 from memd.store.database import Database
 from memd.store.excluded import Hidden
@@ -39,7 +39,7 @@ class Repairs(Protocol):
     losses: int
     """How many repairs could not bring everything back."""
 
-    def retrying(self, action: Callable[[], T]) -> T:
+    def call_with_repair(self, action: Callable[[], T]) -> T:
         """Run *action*. If it meets damage, repair that and run it again."""
 
 
@@ -65,7 +65,7 @@ class ForgetService:
         *,
         repairs: Repairs,
         projects: ProjectNames,
-        settings: Settings,
+        settings: ConfigFile,
         hidden: Callable[[], Hidden],
     ) -> None:
         self._db = db
@@ -112,7 +112,7 @@ class ForgetService:
 
     def wait(self) -> None:
         """Return once nothing erased is in any file that memd can rewrite. Damage on the way is repaired."""
-        self._repairs.retrying(self._forgetter.wait)
+        self._repairs.call_with_repair(self._forgetter.wait)
 
     def leftovers(self) -> str | None:
         """Tell of the files that may hold forgotten text and that memd cannot rewrite, if there are any."""

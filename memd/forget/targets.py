@@ -74,7 +74,7 @@ def _for_scope(db: Database, of_scope: Tombstone, memories: list[Memory], sessio
     """Add to a project's or an actor's tombstone those for what a clock that was ahead has dated later than now."""
     tombstones = [of_scope]
     for memory in memories:
-        if max(map(memory.said, memory.revisions.values())) > of_scope.until:
+        if max(map(memory.last_stated_at, memory.revisions.values())) > of_scope.until:
             tombstones += memory_tombstones(memory, of_scope.until)
     keys = session_reads.session_keys(db, sessions).tolist()
     return tombstones + for_sessions(session_reads.sessions(db, keys).values())

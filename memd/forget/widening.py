@@ -17,7 +17,7 @@ def memory_tombstones(memory: Memory, now: int) -> list[Tombstone]:
     statements keep an old transcript that is read later from bringing the memory back.
     """
     revisions = memory.revisions.values()
-    until = max(now, *map(memory.said, revisions))
+    until = max(now, *map(memory.last_stated_at, revisions))
     bases = {revision.basis for revision in revisions}
     of_ids = [Tombstone("memory", id, until) for id in [memory.id, *bases]]
     of_statements = {statement_tombstone(revision, until) for revision in revisions}

@@ -2,7 +2,7 @@
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
-from memd.text.words import humps, signs, spaced
+from memd.text.words import separate_words, split_camel_case, words_behind_symbols
 
 _PUNCTUATION_TO_SPACE = bytes(byte if byte > 127 or chr(byte).isalnum() else ord(" ") for byte in range(256))
 """A table for `bytes.translate`. It leaves ASCII letters and digits, and all that is not ASCII."""
@@ -27,7 +27,7 @@ _ANALYZER = _build_analyzer()
 
 def terms(text: str) -> list[str]:
     """Return the terms of *text*, in order."""
-    return _ANALYZER.analyze(spaced(text))
+    return _ANALYZER.analyze(separate_words(text))
 
 
 class StemCache(dict[str, str]):
@@ -36,7 +36,7 @@ class StemCache(dict[str, str]):
     A word maps to its terms. For a camel-case word, the terms of its parts follow between two tabs.
     """
 
-    def indexed(self, text: str) -> str:
+    def index_terms(self, text: str) -> str:
         """Return the terms under which *text* is indexed, with spaces between.
 
         The extra terms, for the parts of camel-case words and for names such as C++, come last, so that they break
@@ -50,7 +50,7 @@ class StemCache(dict[str, str]):
             whole_words = pieces[::2]
             word_parts = dict.fromkeys(pieces[1::2])
             pieces = [*whole_words, *word_parts]
-        if names_with_signs := signs(text):
+        if names_with_signs := words_behind_symbols(text):
             pieces += terms(" ".join(names_with_signs))
         return " ".join(pieces)
 
@@ -58,7 +58,7 @@ class StemCache(dict[str, str]):
         # The stemmer leaves alone a word that ends in a digit, as many ids and numbers do.
         is_stem = word[-1].isdigit() and word.isascii() and len(word) <= _LONGEST_WORD
         entry = word.lower() if is_stem else " ".join(terms(word))
-        parts = humps(word) if word != word.lower() else None
+        parts = split_camel_case(word) if word != word.lower() else None
         if parts:
             part_terms = " ".join(terms(" ".join(parts)))
             entry += f"\t{part_terms}\t"

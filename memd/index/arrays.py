@@ -44,7 +44,7 @@ class Snapshot(Struct, frozen=True):
     place_message: Array
     place_part: Array
     """What orders the messages within a session."""
-    through: int = 0
+    last_seq: int = 0
     """The store's last seq that the arrays reflect."""
 
     def in_sessions(self, sessions: Array) -> Array:
@@ -62,7 +62,7 @@ class Snapshot(Struct, frozen=True):
             mask[self.place_message[~inside]] = False
         return mask
 
-    def keys_in(self, sessions: Collection[int]) -> dict[int, Array]:
+    def keys_by_session(self, sessions: Collection[int]) -> dict[int, Array]:
         """Return the keys of each session's messages, in order."""
         places = np.flatnonzero(_is_among(self.place_session, np.array(list(sessions), np.int64)))
         places = places[np.argsort(self.place_part[places], kind="stable")]
@@ -107,19 +107,19 @@ class MessageArrays:
         self._arrays: dict[str, Array] = {name: np.zeros(_FIRST_CAPACITY, dtype) for name, dtype in types.items()}
         self._key_count = 1
         self._place_count = 0
-        self.view = self._make_snapshot(0)
+        self.snapshot = self._make_snapshot(0)
 
     def catch_up(self) -> None:
         """Read what the store has added or changed since the last snapshot, and publish a new one.
 
         Erased messages are not noticed. After an erasure, a new `MessageArrays` is needed.
         """
-        last_seq, last_key, messages, places = message_reads.changed_numbers(self._db, self.view.through)
+        last_seq, last_key, messages, places = message_reads.changed_numbers(self._db, self.snapshot.last_seq)
         first_new_place = self._place_count
         self._key_count = last_key + 1
         self._place_count += len(places["seq"])
         for name, array in self._arrays.items():
-            self._arrays[name] = grown(array, self._used_length(name))
+            self._arrays[name] = with_capacity(array, self._used_length(name))
 
         snapshot = self._make_snapshot(last_seq)
         for name in ("time", "length", "role", "seq"):
@@ -129,17 +129,17 @@ class MessageArrays:
             getattr(snapshot, f"place_{name}")[first_new_place:] = places[name][arrival_order]
         _link_neighbours(snapshot, places["session"])
         np.add.at(snapshot.places, places["message"], np.int32(1))
-        self.view = snapshot
+        self.snapshot = snapshot
 
     def _used_length(self, name: str) -> int:
         return self._key_count if name in _TYPES_BY_KEY else self._place_count
 
     def _make_snapshot(self, last_seq: int) -> Snapshot:
         used = {name: array[: self._used_length(name)] for name, array in self._arrays.items()}
-        return Snapshot(**used, through=last_seq)
+        return Snapshot(**used, last_seq=last_seq)
 
 
-def grown(array: Array, size: int) -> Array:
+def with_capacity(array: Array, size: int) -> Array:
     """Return *array*, or if its last axis is shorter than *size*, a copy with zeros added and room to spare."""
     if array.shape[-1] >= size:
         return array

@@ -36,7 +36,7 @@ _CHILD_VARIABLES = {
 class Embedder:
     """Starts and stops the model's process, and keeps the model's `status`.
 
-    One thread calls `load`, `passages` and `stop_process`. Any thread calls `embed_query`.
+    One thread calls `load`, `embed_passages` and `stop_process`. Any thread calls `embed_query`.
     """
 
     def __init__(self, settings: Embeddings, paths: Paths) -> None:
@@ -51,12 +51,12 @@ class Embedder:
         self._query_lock = threading.Lock()
 
     @property
-    def usable(self) -> bool:
+    def is_usable(self) -> bool:
         """Whether the last attempt to load the model succeeded. Its process may have been stopped since."""
         return self.status["state"] == "ready"
 
     @property
-    def awake(self) -> bool:
+    def is_running(self) -> bool:
         """Whether the process is running, with the model loaded."""
         child = self._process.current
         return self._has_loaded and child is not None and child.is_alive
@@ -84,7 +84,7 @@ class Embedder:
         self.status = Model(name=self.status["name"], state="ready", detail=None)
         return True
 
-    def passages(self, texts: list[str], cores: int = 1) -> Array:
+    def embed_passages(self, texts: list[str], cores: int = 1) -> Array:
         """Return a unit vector for each text. The model must be loaded. Raise ChildDied if its process fails."""
         child = self._process.current
         assert child

@@ -15,7 +15,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from memd.errors import Unavailable
-from memd.index.arrays import TOOL, Array, Snapshot, grown
+from memd.index.arrays import TOOL, Array, Snapshot, with_capacity
 from memd.index.embedder import IDLE_SECONDS, Embedder
 from memd.index.throttle import Throttle, cores_when_awaited
 from memd.index.vectors import TextVectors, Vectors, dimensions_of, is_intact
@@ -102,7 +102,7 @@ class EmbeddingWorker(WorkerPart):
         self._is_reset_asked = False
         self._retry_at = 0.0
         self._startup_ends_at = time.monotonic() + _STARTUP_SECONDS
-        self._pace = Throttle()
+        self._throttle = Throttle()
         self._waiters: set[int] = set()
         """The threads that are in `wait_for`."""
 
@@ -129,25 +129,25 @@ class EmbeddingWorker(WorkerPart):
             self._last_count = counted
         return counted.messages + self._other_texts.backlog()
 
-    def count(self) -> int:
+    def embedded_count(self) -> int:
         """Return how many messages have their vectors."""
         snapshot = self._snapshot()
         return int(np.count_nonzero(_needs_vectors(snapshot) & ~self._lacks_vectors(snapshot)))
 
-    def wake(self) -> None:
+    def preload_model(self) -> None:
         """Have the model loaded if its process is stopped, since a query is likely. This does not wait."""
-        if self._may_load() and not self.embedder.awake:
+        if self._may_load() and not self.embedder.is_running:
             self._is_query_waiting = True
             self.worker.wake()
 
-    def query(self, text: str, timeout: float = _QUERY_SECONDS, *, needed: bool = False) -> Array | None:
+    def embed_query(self, text: str, timeout: float = _QUERY_SECONDS, *, needed: bool = False) -> Array | None:
         """Return the vector of a query, or None if there is no model to be had.
 
         Args:
             timeout: How many seconds to wait for the model to load, if its process is stopped.
             needed: Whether to wait for that even while keyword indexing has a backlog.
         """
-        if self._may_load() and not (self.embedder.awake and self.vectors):
+        if self._may_load() and not (self.embedder.is_running and self.vectors):
             try:
                 self._wait_for_model(timeout, even_if_busy=needed)
             except Unavailable:
@@ -160,7 +160,7 @@ class EmbeddingWorker(WorkerPart):
         The work is hurried meanwhile, so the wait also ends if the caller's client disconnects.
         """
         failures_before = self.embedder.failures
-        has_left = request.has_left.get()
+        has_left = request.has_client_left.get()
         self._retry_at = 0
 
         def is_over() -> bool:
@@ -208,7 +208,7 @@ class EmbeddingWorker(WorkerPart):
     def _has_embedded(self, seq: int) -> bool:
         """Return whether the other texts, and the messages up to *seq*, all have vectors."""
         snapshot = self._snapshot()
-        if not self.embedder.usable or self._is_reset_asked or self.vectors is None or self._other_texts.backlog():
+        if not self.embedder.is_usable or self._is_reset_asked or self.vectors is None or self._other_texts.backlog():
             return False
         return not (self._lacks_vectors(snapshot) & (snapshot.seq <= seq)).any()
 
@@ -251,9 +251,9 @@ class EmbeddingWorker(WorkerPart):
         self._changes += 1
 
     def _needs_loading(self, missing: Array) -> bool:
-        if self.embedder.awake:
+        if self.embedder.is_running:
             return False
-        return self._is_query_waiting or self._has_backlog(missing) or not self.embedder.usable
+        return self._is_query_waiting or self._has_backlog(missing) or not self.embedder.is_usable
 
     def _pause_before_loading(self) -> float:
         """Return the seconds by which to put off loading the model, or 0 to load it now."""
@@ -283,23 +283,23 @@ class EmbeddingWorker(WorkerPart):
                 if folder.name != name or not is_intact(folder, len(snapshot.seq)):
                     shutil.rmtree(folder, ignore_errors=True)
             vectors = Vectors(self._folder / name, dimensions)
-            self._embedded_seqs = np.where(vectors.done(snapshot.seq), snapshot.seq, 0)
+            self._embedded_seqs = np.where(vectors.embedded_mask(snapshot.seq), snapshot.seq, 0)
             self.vectors = vectors
             self._changes += 1
 
     def _embed_newest(self, vectors: Vectors, missing: Array, snapshot: Snapshot) -> float:
         """Embed a batch of the *missing* keys and return 0, or return the pause that the throttle asks for."""
         is_throttled = len(missing) > _UNTHROTTLED_MESSAGES and not self._waiters
-        pause = self._pace.pause() if is_throttled else 0
+        pause = self._throttle.pause() if is_throttled else 0
         if pause:
             return pause
         newest = np.argpartition(-snapshot.time[missing], min(_BATCH_MESSAGES, len(missing) - 1))[:_BATCH_MESSAGES]
         keys = missing[newest].tolist()
-        with self._pace.timing_batch():
+        with self._throttle.timing_batch():
             messages = list(message_reads.messages(self._db, keys))
             if messages:
                 self._add_vectors(vectors, messages)
-            self._embedded_seqs = grown(self._embedded_seqs, len(snapshot.seq))
+            self._embedded_seqs = with_capacity(self._embedded_seqs, len(snapshot.seq))
             self._embedded_seqs[keys] = snapshot.seq[keys]  # Also those that the store no longer has.
             self._embedded_seqs[[message.key for message in messages]] = [message.seq for message in messages]
             self._changes += 1
@@ -307,7 +307,7 @@ class EmbeddingWorker(WorkerPart):
 
     def _add_vectors(self, vectors: Vectors, messages: list[StoredMessage]) -> None:
         by_message = [passages(message.text[:EMBEDDED_CHARS])[:PASSAGES_PER_MESSAGE] for message in messages]
-        matrix = self.embedder.passages(list(chain.from_iterable(by_message)), self._cores())
+        matrix = self.embedder.embed_passages(list(chain.from_iterable(by_message)), self._cores())
         ends = np.cumsum([len(texts) for texts in by_message])
         with self._files_lock:  # A message that was erased meanwhile must not be added after the scrub.
             seq_by_key = self._snapshot().seq
@@ -321,13 +321,13 @@ class EmbeddingWorker(WorkerPart):
 
     def _stop_model_if_idle(self) -> float | None:
         """Stop the model's process, or return the seconds until it will have been idle for long enough."""
-        was_running = self.embedder.awake
+        was_running = self.embedder.is_running
         seconds_left = self.embedder.last_used + IDLE_SECONDS - time.monotonic()
         if was_running and seconds_left > 0:
             return seconds_left
         self.embedder.stop_process()
         if was_running:
-            self._db.shed()
+            self._db.release_cache()
         return None
 
     def _cores(self) -> int:

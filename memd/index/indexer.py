@@ -20,7 +20,7 @@ from memd.runtime.job_counter import JobCounter
 from memd.runtime.logs import log, log_failure
 from memd.runtime.parts import WorkerPart
 from memd.runtime.signal import Signal
-from memd.runtime.worker import Worker, floor
+from memd.runtime.worker import Worker, gil_turn
 from memd.store import message_reads
 from memd.store.database import Database
 
@@ -65,14 +65,14 @@ class Indexer(WorkerPart):
         self.worker = Worker("Indexing keywords", self._step)
 
     @property
-    def view(self) -> Snapshot:
+    def snapshot(self) -> Snapshot:
         """The current snapshot of the message arrays."""
-        return self._arrays.view
+        return self._arrays.snapshot
 
     @property
-    def through(self) -> int:
+    def last_seq(self) -> int:
         """The seq up to which messages can be found by keyword."""
-        return self._live.through
+        return self._live.last_seq
 
     @property
     def stored_seq(self) -> int:
@@ -81,21 +81,21 @@ class Indexer(WorkerPart):
 
     def reader_and_snapshot(self) -> tuple[KeywordReader, Snapshot]:
         """Return the keyword index as of its last commit, and a snapshot of the arrays that knows every key in it."""
-        return self._live.reader(), self._arrays.view  # The order matters: the arrays are always ahead.
+        return self._live.reader(), self._arrays.snapshot  # The order matters: the arrays are always ahead.
 
     def backlog(self) -> int:
         """Return roughly how many messages are stored but cannot be found yet."""
-        snapshot = self._arrays.view
-        if self._live.through >= self._db.seq:
+        snapshot = self._arrays.snapshot
+        if self._live.last_seq >= self._db.seq:
             return 0
-        in_arrays = int(np.count_nonzero(snapshot.seq > self._live.through))
-        in_store_only = (self._db.seq - snapshot.through) // 2  # A message takes one seq, and its place another.
+        in_arrays = int(np.count_nonzero(snapshot.seq > self._live.last_seq))
+        in_store_only = (self._db.seq - snapshot.last_seq) // 2  # A message takes one seq, and its place another.
         return max(1, in_arrays + in_store_only)
 
     def wait_for(self, seq: int, timeout: float | None = None) -> bool:
         """Wait until the messages up to *seq* can be found. Return False if *timeout* seconds pass first."""
         self._awaited_seq = max(self._awaited_seq, seq)
-        return self.worker.wait_for(lambda: self._live.through >= seq, timeout)
+        return self.worker.wait_for(lambda: self._live.last_seq >= seq, timeout)
 
     def rebuild(self) -> None:
         """Index everything anew, and wait. The old index serves until the new one is whole, and is then deleted."""
@@ -121,7 +121,7 @@ class Indexer(WorkerPart):
             self._replace_if_damaged()
         if self._rebuilds.is_pending and self._rebuild_ticket < self._rebuilds.last_ticket:
             self._begin_rebuild()
-        if self._arrays.view.through < self._db.seq:
+        if self._arrays.snapshot.last_seq < self._db.seq:
             self._arrays.catch_up()
             self.advanced.emit()
 
@@ -133,7 +133,7 @@ class Indexer(WorkerPart):
 
         if is_behind or self._replacement:
             return 0
-        if self._live.through < self._live.added_seq:
+        if self._live.last_seq < self._live.added_seq:
             return min(self._seconds_to_commit(), _POLL_SECONDS)
         return self._stop_tokenizer_if_idle()
 
@@ -141,13 +141,13 @@ class Indexer(WorkerPart):
         return max(0, self._committed_at + _COMMIT_SECONDS - time.monotonic())
 
     def _is_commit_due(self, *, is_behind: bool) -> bool:
-        would_end_a_wait = self._live.through < self._awaited_seq <= self._live.added_seq
+        would_end_a_wait = self._live.last_seq < self._awaited_seq <= self._live.added_seq
         return self._seconds_to_commit() == 0 or would_end_a_wait or not (is_behind or self._is_busy())
 
     def _stop_tokenizer_if_idle(self) -> float | None:
         """Stop the tokenizer's process, or return the seconds until it will have been idle for long enough."""
         seconds_left = self._committed_at + _TOKENIZER_IDLE_SECONDS - time.monotonic()
-        if self._tokenizer.awake and seconds_left > 0:
+        if self._tokenizer.is_running and seconds_left > 0:
             return seconds_left
         self._tokenizer.stop_process()
         return None
@@ -183,19 +183,19 @@ class Indexer(WorkerPart):
 
     def _add_batch(self, index: KeywordIndex) -> bool:
         """Add the next batch of messages to *index*, without committing. Return whether more are waiting."""
-        snapshot = self._arrays.view
-        if index.added_seq >= snapshot.through:
+        snapshot = self._arrays.snapshot
+        if index.added_seq >= snapshot.last_seq:
             return False
         waiting = np.flatnonzero(snapshot.seq > index.added_seq)
         last_seq = _end_of_batch(snapshot, waiting)
         if len(waiting):
             changed = sorted(message_reads.changed_texts(self._db, index.added_seq, last_seq))
             analysed = self._tokenizer.analyse([(role == "tool", body) for _, _, role, body in changed])
-            with floor():
+            with gil_turn():
                 for (key, seq, _, _), (speaker, passages) in zip(changed, analysed, strict=True):
                     index.add(key, seq, speaker, passages=passages)
         index.added_seq = last_seq
-        return last_seq < snapshot.through
+        return last_seq < snapshot.last_seq
 
     def _commit(self, index: KeywordIndex) -> None:
         count = index.uncommitted
@@ -237,7 +237,7 @@ class Indexer(WorkerPart):
             return None
         try:
             index = KeywordIndex(folder)
-            if index.through <= self._db.seq:
+            if index.last_seq <= self._db.seq:
                 return index
             index.close()
         except BaseException as error:  # A damaged index can make tantivy panic.
@@ -256,4 +256,4 @@ def _end_of_batch(snapshot: Snapshot, waiting: Array) -> int:
     waiting = waiting[np.argsort(snapshot.seq[waiting], kind="stable")]
     total_chars = np.cumsum(snapshot.length[waiting] + _OVERHEAD_CHARS, dtype=np.int64)
     last = int(np.searchsorted(total_chars, _BATCH_CHARS))
-    return int(snapshot.seq[waiting[last]]) if last < len(waiting) else snapshot.through
+    return int(snapshot.seq[waiting[last]]) if last < len(waiting) else snapshot.last_seq

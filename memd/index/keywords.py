@@ -100,7 +100,7 @@ def is_intact(folder: Path) -> bool:
         return False
 
 
-def contents(folder: Path) -> tuple[Array, int]:
+def keys_and_last_seq(folder: Path) -> tuple[Array, int]:
     """Return the message key of each passage in an index, and the index's last seq, without taking its writer."""
     searcher = Index.open(str(folder)).searcher()
     keys: list[Array] = [np.zeros(0, np.int64)]
@@ -123,9 +123,9 @@ class KeywordIndex:
         self._index = Index(_SCHEMA, str(folder))
         self._index.config_reader("manual")
         self._writer = self._index.writer(heap_size=_WRITER_HEAP_BYTES, num_threads=1)
-        self.through = _highest(self._index.searcher(), "seq")
+        self.last_seq = _highest(self._index.searcher(), "seq")
         """The store's last seq that is indexed and committed."""
-        self.added_seq = self.through
+        self.added_seq = self.last_seq
         """The last seq that the next commit will cover. Whoever calls `add` sets it."""
         self.uncommitted = 0
         """How many messages were added since the last commit."""
@@ -147,7 +147,7 @@ class KeywordIndex:
         if self.uncommitted:
             self._writer.commit()
             self._index.reload()
-        self.through = self.added_seq
+        self.last_seq = self.added_seq
         self.uncommitted = 0
 
     def reader(self) -> "KeywordReader":
@@ -208,7 +208,7 @@ class KeywordReader:
         holding = self.frequency(term)
         return float(np.log1p((max(self._searcher.num_docs - holding, 0) + 0.5) / (holding + 0.5)))
 
-    def starting(self, prefix: str, limit: int) -> dict[str, int]:
+    def terms_with_prefix(self, prefix: str, limit: int) -> dict[str, int]:
         """Return the most frequent terms that start with *prefix*, and how many passages hold each."""
         return dict(self._searcher.terms_with_prefix("text", prefix, limit=limit))
 

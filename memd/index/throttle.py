@@ -40,10 +40,10 @@ class Throttle:
         yield
         took = time.monotonic() - began
         spare_cores = (_idle_seconds() - idle_before) / max(took, 1e-3)
-        self._resume_at = time.monotonic() + rest(took, spare_cores, _battery_percent())
+        self._resume_at = time.monotonic() + pause_after_batch(took, spare_cores, _battery_percent())
 
 
-def rest(took: float, spare_cores: float, battery: float | None) -> float:
+def pause_after_batch(took: float, spare_cores: float, battery: float | None) -> float:
     """Return the seconds to pause after a batch.
 
     Args:

@@ -14,7 +14,7 @@ from memd.runtime.child import ChildDied, OnDemandChild, attach
 from memd.runtime.logs import log
 from memd.store.rows import unpack
 from memd.text.passages import passages
-from memd.text.words import speaker
+from memd.text.words import speaker_name
 
 Body = tuple[bool, bytes]
 """Whether a message is a tool's, and its stored text."""
@@ -37,7 +37,7 @@ class TokenizerProcess:
         self._retry_at = 0.0
 
     @property
-    def awake(self) -> bool:
+    def is_running(self) -> bool:
         """Whether a child process has been started and not stopped."""
         return self._process.current is not None
 
@@ -64,11 +64,11 @@ def _analyse(bodies: list[Body], stems: StemCache) -> list[Analysed]:
     for is_from_tool, body in bodies:
         text = unpack(body)
         if is_from_tool:  # It has no speaker, and is indexed as one passage.
-            analysed.append(("", [stems.indexed(text)]))
+            analysed.append(("", [stems.index_terms(text)]))
             continue
-        name = speaker(text)
+        name = speaker_name(text)
         speaker_terms = " ".join(terms(name)) if name else ""
-        analysed.append((speaker_terms, [stems.indexed(passage) for passage in passages(text)]))
+        analysed.append((speaker_terms, [stems.index_terms(passage) for passage in passages(text)]))
     return analysed
 
 
@@ -76,7 +76,7 @@ def main() -> None:
     """In the child: answer batches until the daemon ends this process."""
     (parent,) = attach()
     os.nice(_NICENESS)
-    malloc.hoard()
+    malloc.keep_freed_memory()
     gc.disable()  # Nothing here makes a cycle.
     stems = StemCache()
     while True:

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from memd.index.arrays import Array, first_occurrences, grown
+from memd.index.arrays import Array, first_occurrences, with_capacity
 
 CANDIDATES = 1500
 """How many passages the sign bits pick for scoring. A scope with no more than this is searched exactly."""
@@ -71,7 +71,7 @@ def is_intact(folder: Path, last_key: int) -> bool:
     return bool(signs_agree and scrubbing_agrees and keys.min(initial=0) >= 0 and keys.max(initial=0) <= last_key)
 
 
-def count(folder: Path, seq_by_key: Array) -> int:
+def count_embedded(folder: Path, seq_by_key: Array) -> int:
     """Return how many messages have the vectors of their present text."""
     heads, _ = _map_files(folder, dimensions_of(folder))
     keys = heads["key"]
@@ -102,7 +102,7 @@ class Vectors:
         """By key, the row of a message's last passage. The rows of its other passages come just before."""
         self._load()
 
-    def done(self, seq_by_key: Array) -> Array:
+    def embedded_mask(self, seq_by_key: Array) -> Array:
         """Return a mask of the keys whose present text has its vectors."""
         mask = np.zeros(len(seq_by_key), bool)
         mask[self._keys[self._current_rows(np.arange(self._size), seq_by_key)]] = True
@@ -219,11 +219,11 @@ class Vectors:
     def _append_heads(self, heads: Array) -> None:
         start = self._size
         end = start + len(heads)
-        self._keys = grown(self._keys, end)
-        self._seqs = grown(self._seqs, end)
-        self._passages = grown(self._passages, end)
-        self._bits = grown(self._bits, end)
-        self._last_rows = grown(self._last_rows, int(heads["key"].max(initial=0)) + 1)
+        self._keys = with_capacity(self._keys, end)
+        self._seqs = with_capacity(self._seqs, end)
+        self._passages = with_capacity(self._passages, end)
+        self._bits = with_capacity(self._bits, end)
+        self._last_rows = with_capacity(self._last_rows, int(heads["key"].max(initial=0)) + 1)
         self._keys[start:end] = heads["key"]
         self._seqs[start:end] = heads["seq"]
         self._passages[start:end] = heads["passage"]
@@ -265,13 +265,13 @@ def _map_files(folder: Path, dimensions: int) -> tuple[Array, Array]:
     return np.memmap(heads_file, head_type, "r", shape=rows), np.memmap(values_file, value_type, "r", shape=rows)
 
 
-def _smallest(distances: Array, count: int) -> Array:
+def _smallest(distances: Array, count_embedded: int) -> Array:
     """Return the indices of the *count* smallest distances, in rising order of index."""
     # A sample gives a bound on the distance, which is raised if it proves too low.
     step = 1 + len(distances) // _SAMPLE_SIZE
-    bound = int(np.searchsorted(np.bincount(distances[::step]).cumsum(), count // step))
+    bound = int(np.searchsorted(np.bincount(distances[::step]).cumsum(), count_embedded // step))
     within = np.flatnonzero(distances <= bound)
-    while len(within) < min(count, len(distances)):
+    while len(within) < min(count_embedded, len(distances)):
         bound += 1
         within = np.flatnonzero(distances <= bound)
-    return np.sort(within[np.argsort(distances[within], kind="stable")[:count]])
+    return np.sort(within[np.argsort(distances[within], kind="stable")[:count_embedded]])

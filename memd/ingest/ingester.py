@@ -16,7 +16,7 @@ from memd.ingest.scanner import Scanner
 from memd.ingest.watcher import Watcher
 from memd.model.cursor import Cursor
 from memd.model.messages import SessionRow
-from memd.runtime.config import Settings
+from memd.runtime.config import ConfigFile
 from memd.runtime.gate import Gate
 from memd.runtime.parts import WorkerPart
 from memd.runtime.worker import Worker
@@ -42,7 +42,7 @@ class Ingester(WorkerPart):
         *,
         registry: SourceRegistry,
         paths: Paths,
-        settings: Settings,
+        settings: ConfigFile,
         may_read: Gate,
     ) -> None:
         """No file is read until the gate *may_read* is open."""
@@ -74,7 +74,7 @@ class Ingester(WorkerPart):
     def backlog(self) -> int:
         """How many files wait to be read. Until the first sweep has counted them, one."""
         return max(
-            len(self.scanner.dirty) + len(self._pool.jobs) + self._storing, len(self._owed), not self._sweeps_done
+            len(self.scanner.waiting) + len(self._pool.jobs) + self._storing, len(self._owed), not self._sweeps_done
         )
 
     def ask_sweep(self) -> int:
@@ -123,7 +123,7 @@ class Ingester(WorkerPart):
         if not self._may_read.is_open:
             return None
         if self.worker.failure or not self._loaded:  # A commit that raised may have been durable all the same.
-            self._pool.rest()
+            self._pool.stop_process()
             self.scanner.cursors, self._storing, self._loaded = file_cursors.cursors(self._db), 0, True
             self._next_sweep = 0
         exclude = self._settings.current().exclude
@@ -138,12 +138,12 @@ class Ingester(WorkerPart):
         self._follow_hints()
         self._storing = len(self._pool.jobs)
         readings = self._pool.collect()
-        self._pool.submit(*self.scanner.take({reading.path for reading in readings}))
+        self._pool.submit(*self.scanner.take_batch({reading.path for reading in readings}))
         self._store(readings)
         self._storing = 0
-        if self._pool.jobs or self.scanner.dirty:
+        if self._pool.jobs or self.scanner.waiting:
             return 0
-        self._pool.rest()
+        self._pool.stop_process()
         return max(0, min(self._next_sweep, self._second_look[0] or self._next_sweep) - time.monotonic())
 
     def _sweep(self) -> None:
@@ -154,18 +154,18 @@ class Ingester(WorkerPart):
         with self._lock:
             stale, self._stale = self._stale, set()
         self._save([], dict.fromkeys(stale))
-        folders = {*session_reads.distinct(self._db, "cwd"), *session_reads.distinct(self._db, "project")}
+        folders = {*session_reads.distinct_values(self._db, "cwd"), *session_reads.distinct_values(self._db, "project")}
         self._projects = {}
         self.roots.refresh(
             watched_folders.added_sources(self._db), watched_folders.id_actors(self._db), folders, self.scanner.exclude
         )
-        self._watched = self.roots.watched()
+        self._watched = self.roots.paths_to_watch()
         self._save([], dict.fromkeys(self.scanner.sweep()))
         excluded = [
             path for pattern in self.scanner.exclude.projects if os.path.isabs(pattern) for path in glob(pattern)
         ]
         self._learn({*folders, *self.scanner.exclude.projects, *excluded})
-        self._owed = set(self.scanner.dirty)
+        self._owed = set(self.scanner.waiting)
         blind = self.watcher.failure
         pause = min((time.thread_time() - began) / (_BLIND_SWEEP_SHARE if blind else _SWEEP_SHARE), _LONGEST_PAUSE)
         self._next_sweep = time.monotonic() + max(pause, BLIND_SWEEP_SECONDS if blind else SWEEP_SECONDS)
@@ -176,29 +176,29 @@ class Ingester(WorkerPart):
             hints, self._hints = self._hints, set()
         due, folders = self._second_look
         if due and time.monotonic() >= due:
-            self.scanner.look_at(folders)
+            self.scanner.check_paths(folders)
             due, folders = 0, []
         # A file written just after its folder was made can come before the folder's watch, and send no event.
-        if appeared := self.scanner.look_at(hints):
+        if appeared := self.scanner.check_paths(hints):
             due, folders = due or time.monotonic() + 0.5, folders + appeared
         self._second_look = due, folders
 
     def _store(self, readings: list[Reading]) -> None:
-        waiting = set(self.scanner.dirty) if self._owed and readings else set()
+        waiting = set(self.scanner.waiting) if self._owed and readings else set()
         self._learn({row.cwd for reading in readings for row in reading.sessions if row.cwd})
         self._search_for({reading.cursor.folder_hash for reading in readings if reading.cursor})
         projects: dict[int, str | None] = {}
         batches = [self._admitted(reading, reading.cursor, projects) for reading in readings if reading.cursor]
         rows = [row for batch in batches for row in batch]
         self._save(batches, {reading.path: reading.cursor for reading in readings})
-        unfinished = {r.path for r in readings if r.cursor and r.cursor.more and self.scanner.consider(r.path)}
+        unfinished = {r.path for r in readings if r.cursor and r.cursor.more and self.scanner.queue_if_changed(r.path)}
         folders = {folder for row in rows for folder in (row.cwd, row.project) if folder and row.messages}
         self._learn(folders)
-        if found := self.roots.look_in(folders, self.scanner.exclude) if folders else []:
-            self._watched = self.roots.watched()
-            self.scanner.look_at(root.path for root in found)
+        if found := self.roots.add_project_roots(folders, self.scanner.exclude) if folders else []:
+            self._watched = self.roots.paths_to_watch()
+            self.scanner.check_paths(root.path for root in found)
         if self._owed:
-            discovered = self.scanner.dirty.keys() - waiting if readings else set()
+            discovered = self.scanner.waiting.keys() - waiting if readings else set()
             self._owed = (self._owed - {reading.path for reading in readings}) | unfinished | discovered
 
     def _admitted(self, reading: Reading, cursor: Cursor, projects: dict[int, str | None]) -> Admitted:
@@ -248,7 +248,7 @@ class Ingester(WorkerPart):
             self._folders |= hashes
             named = [path for path, cursor in self.scanner.cursors.items() if cursor.folder_hash in new]
             self._save([], dict.fromkeys(named))
-            self.scanner.look_at(named)
+            self.scanner.check_paths(named)
 
     def _save(self, batches: list[Admitted], cursors: dict[str, Cursor | None]) -> None:
         if not cursors:

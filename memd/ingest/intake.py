@@ -15,7 +15,7 @@ from memd.ingest.pauses import Pauses
 from memd.ingest.redacted_rows import redacted_session
 from memd.model.cursor import Cursor
 from memd.model.messages import SessionRow
-from memd.runtime.config import Exclude, Settings
+from memd.runtime.config import ConfigFile, Exclude
 from memd.store import session_reads
 from memd.store.apply import apply
 from memd.store.database import Database
@@ -70,7 +70,7 @@ _POLICIES = {
 class Intake:
     """Applies a route's policy to rows, and stores what is left."""
 
-    def __init__(self, db: Database, paths: Paths, settings: Settings, pauses: Pauses) -> None:
+    def __init__(self, db: Database, paths: Paths, settings: ConfigFile, pauses: Pauses) -> None:
         self.awaited_seq = 0
         """The seq of the last write that a caller expects to find."""
         self._db = db
@@ -142,7 +142,7 @@ class Intake:
         rows = [row for batch in batches for row in batch]
         if not (rows or cursors or entries or deleted_entries):
             return
-        erasure = Erasure([], lingers=True) if needs_purge else None
+        erasure = Erasure([], needs_purge=True) if needs_purge else None
         apply(self._db, rows, cursors, entry_changes=entries, deleted_ranges=deleted_entries, erasure=erasure)
         if _POLICIES[route].is_awaited:
             self.awaited_seq = self._db.seq

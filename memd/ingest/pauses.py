@@ -81,7 +81,7 @@ class Pauses:
                 new_ids.add(row.id)
         new_ids -= self._paused_ids
         if new_ids:
-            pause_times.add_unheard(self._db, new_ids)
+            pause_times.add_paused_ids(self._db, new_ids)
             self._paused_ids |= new_ids
 
     def _without(self, row: SessionRow, dropped: set[int]) -> SessionRow:

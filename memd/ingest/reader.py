@@ -148,7 +148,7 @@ def _run_source(job: Job, file: io.BufferedReader, *, cursor: Cursor, registry: 
             cursor.messages += len(row.messages)
             cursor.time = session.time
         cursor.folder_hash = "" if row.cwd else str(session.cwd_sha256 or "")
-    cursor.state = transcript.packed_state()
+    cursor.state = transcript.encode_state()
     cursor.fingerprint = _fingerprint(file, cursor.offset)
     return rows
 

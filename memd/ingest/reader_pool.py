@@ -43,10 +43,10 @@ class ReaderPool:
         try:
             return _receive_readings(self._child)
         except ChildDied:
-            self.rest()
+            self.stop_process()
             return [self._read_alone(job) for job in jobs]
 
-    def rest(self) -> None:
+    def stop_process(self) -> None:
         """Stop the child process, and drop any submitted batch. The next large batch starts another child."""
         child = self._child
         self._child = None
@@ -69,7 +69,7 @@ class ReaderPool:
         except ChildDied as error:
             if self._is_closed:
                 raise
-            self.rest()
+            self.stop_process()
             return failed_reading(job, f"the reader failed on it: {error}")
         return reading
 

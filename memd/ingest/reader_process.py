@@ -28,7 +28,7 @@ def main() -> None:
     """Answer each list of jobs with their readings and what was logged meanwhile, until the daemon ends."""
     (daemon,) = attach()
     os.nice(_NICENESS)
-    malloc.hoard()
+    malloc.keep_freed_memory()
     registry = SourceRegistry()
     collector = _LogCollector()
     log.addHandler(collector)  # Not earlier: the daemon has logged the plugins that do not load.

@@ -17,10 +17,10 @@ class SourceRegistry:
         self.sources: dict[str, Source] = {}
         """By agent."""
         self.problems: list[Problem] = load_plugins(GROUP, self._register).problems
-        self.edition = " ".join(f"{agent}:{source.version}" for agent, source in self.sources.items())
+        self.versions = " ".join(f"{agent}:{source.version}" for agent, source in self.sources.items())
         """Every source with its version, as in "claude:2 codex:1"."""
 
-    def claimant(self, path: str) -> str | None:
+    def agent_for_path(self, path: str) -> str | None:
         """Return the agent whose file this is, "" if only its content can tell, or None if it is no transcript."""
         for source in self.sources.values():
             try:

@@ -18,7 +18,7 @@ _LARGE_FILE_BYTES = 256 * 1024
 _LARGE_DATABASE_BYTES = 16 * 2**20
 
 
-def of_files(cursors: Mapping[str, Cursor]) -> list[Problem]:
+def file_problems(cursors: Mapping[str, Cursor]) -> list[Problem]:
     """Return a problem for each transcript that was not read, or only in part."""
     found = []
     for path, cursor in list(cursors.items()):
@@ -32,7 +32,7 @@ def of_files(cursors: Mapping[str, Cursor]) -> list[Problem]:
 def problems(ingester: Ingester) -> list[Problem]:
     """Return the problems of all files and folders, sorted by path."""
     reasons = dict(ingester.scanner.unreadable)
-    for problem in of_files(ingester.scanner.cursors):
+    for problem in file_problems(ingester.scanner.cursors):
         reasons[problem["path"]] = problem["reason"]
     for root in ingester.roots.all:
         if root.origin == "added" and not os.path.isdir(root.path):

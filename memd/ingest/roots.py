@@ -49,11 +49,11 @@ class Roots:
         self._in_projects: dict[str, Root] = {}
         self._id_actors: dict[str, str] = {}
 
-    def whose(self, path: str, root: Root) -> Attribution:
+    def attribution_of(self, path: str, root: Root) -> Attribution:
         """Return whose sessions a file of a root holds, as far as its place tells."""
         return attribution.of(path, root.actor, self._id_actors)
 
-    def of(self, path: str) -> Root | None:
+    def root_of(self, path: str) -> Root | None:
         """Return the innermost root that holds *path*, or None.
 
         An added root comes before any other, since its actor holds for the default folders inside it.
@@ -78,9 +78,9 @@ class Roots:
         added_roots = [Root(path, "added", actor=actor) for path, actor in added.items()]
         self._added_and_default = [*added_roots, *self._default_roots(exclude)]
         self._in_projects = {}
-        self.look_in(folders, exclude)
+        self.add_project_roots(folders, exclude)
 
-    def look_in(self, folders: Iterable[str], exclude: Exclude) -> list[Root]:
+    def add_project_roots(self, folders: Iterable[str], exclude: Exclude) -> list[Root]:
         """Add the places inside *folders* where agents keep a project's sessions, and return the new roots."""
         new_roots = []
         for folder in filter(os.path.isabs, folders):
@@ -98,7 +98,7 @@ class Roots:
         self.agents = {root.path: root.agent for root in self.all if root.agent}
         return new_roots
 
-    def watched(self) -> list[str]:
+    def paths_to_watch(self) -> list[str]:
         """Return the paths to watch, whether or not they exist. A root that is a database changes in its `-wal`."""
         paths = [root.path for root in self.outermost()]
         return paths + [f"{path}-wal" for path in paths if may_have_wal(path) and not os.path.isdir(path)]

@@ -44,7 +44,7 @@ class Scanner:
         self.cursors = cursors
         """The stored cursors by path, which the caller keeps up to date."""
         self.exclude = Exclude()
-        self.dirty: dict[str, WaitingFile] = {}
+        self.waiting: dict[str, WaitingFile] = {}
         """The files that wait to be read, by path."""
         self.unreadable: dict[str, str] = {}
         """The folders that could not be listed, each with a message."""
@@ -59,33 +59,33 @@ class Scanner:
         found = set()
         for root in self._roots.outermost():
             for path in self._walk(root.path):
-                if self.consider(path):
+                if self.queue_if_changed(path):
                     found.add(path)
         return [path for path in self.cursors if path not in found]
 
-    def look_at(self, paths: Iterable[str]) -> list[str]:
+    def check_paths(self, paths: Iterable[str]) -> list[str]:
         """Check some files and folders that may have changed. Return the folders that were searched."""
         folders: list[str] = []
         for path in sorted({path if os.path.isdir(path) else path.removesuffix("-wal") for path in paths}):
-            root = self._roots.of(path)
+            root = self._roots.root_of(path)
             was_just_searched = folders and path.startswith(folders[-1] + "/")
             if not root or is_pruned(path, root.path) or was_just_searched:
                 continue
             if os.path.isdir(path):
                 folders.append(path)
                 for file in self._walk(path):
-                    if file not in self.dirty:
-                        self.consider(file)
+                    if file not in self.waiting:
+                        self.queue_if_changed(file)
             else:
-                self.consider(path)
+                self.queue_if_changed(path)
         return folders
 
-    def consider(self, path: str) -> bool:
+    def queue_if_changed(self, path: str) -> bool:
         """Queue a file if it has changed. Return whether it is a file that memd reads, changed or not."""
-        agent = self._roots.agents.get(path) or self._registry.claimant(path)
+        agent = self._roots.agents.get(path) or self._registry.agent_for_path(path)
         if agent is None or agent in self.exclude.agents:
             return False
-        root = self._roots.of(path)
+        root = self._roots.root_of(path)
         if not root:
             return False
         try:
@@ -97,11 +97,11 @@ class Scanner:
         cursor = self._valid_cursor(path, root, agent)
         signature = signature_of(path, info)
         if not cursor or cursor.more or cursor.signature != signature:
-            self.dirty[path] = WaitingFile(root, agent, signature.size)
+            self.waiting[path] = WaitingFile(root, agent, signature.size)
             heapq.heappush(self._queue, (-signature.modified_ns, path))
         return True
 
-    def take(self, busy: Collection[str]) -> tuple[list[Job], int]:
+    def take_batch(self, busy: Collection[str]) -> tuple[list[Job], int]:
         """Remove the next batch from the queue, and return it with about how many bytes it has to read.
 
         Args:
@@ -114,8 +114,8 @@ class Scanner:
             priority, path = heapq.heappop(self._queue)
             if path in busy:
                 postponed.append((priority, path))
-            elif path in self.dirty:
-                waiting = self.dirty.pop(path)
+            elif path in self.waiting:
+                waiting = self.waiting.pop(path)
                 job = self._job(path, waiting)
                 jobs.append(job)
                 size += _bytes_to_read(job, waiting.size)
@@ -127,7 +127,7 @@ class Scanner:
         root = waiting.root
         return Job(
             path=path,
-            whose=self._roots.whose(path, root),
+            whose=self._roots.attribution_of(path, root),
             added_folder=root.path if root.origin == "added" else None,
             cursor=self._valid_cursor(path, root, waiting.agent) or Cursor(self._basis(root), agent=waiting.agent),
             claims_folder=claims.folder(self._own_folder),
@@ -155,7 +155,7 @@ class Scanner:
 
     def _basis(self, root: Root) -> str:
         """Return what a new cursor notes of how its file is read: the sources' versions, and the root's actor."""
-        return f"{self._registry.edition} {root.actor or ''}"
+        return f"{self._registry.versions} {root.actor or ''}"
 
     def _walk(self, folder: str) -> Iterable[str]:
         def note_unreadable(path: str, error: OSError) -> None:

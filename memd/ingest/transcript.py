@@ -74,7 +74,7 @@ class Transcript:
         """When the file last changed, in microseconds."""
         return FileSignature(*self._cursor.signature).modified_ns // 1000
 
-    def packed_state(self) -> bytes:
+    def encode_state(self) -> bytes:
         """Return `state` as JSON, for the cursor. A lone surrogate in it is replaced."""
         try:
             return msgspec.json.encode(self.state)

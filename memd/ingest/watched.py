@@ -9,7 +9,7 @@ from memd.ingest.intake import Intake
 from memd.ingest.registry import SourceRegistry
 from memd.ingest.s3.poller import BucketPoller, url_of
 from memd.protocol import AddSourceParams, Problem, Source
-from memd.runtime.config import Settings
+from memd.runtime.config import ConfigFile
 from memd.store import session_reads, watched_folders
 from memd.store.database import Database
 from memd.store.s3_objects import Bucket
@@ -31,7 +31,7 @@ class WatchedSources:
         buckets: BucketPoller,
         registry: SourceRegistry,
         paths: Paths,
-        settings: Settings,
+        settings: ConfigFile,
     ) -> None:
         self._db = db
         self._intake = intake
@@ -112,7 +112,7 @@ class WatchedSources:
 
     def _name_actor(self, path: str, actor: str) -> None:
         roots = self._ingester.roots
-        enclosing = roots.of(path)
+        enclosing = roots.root_of(path)
         holds_a_root = any(root.path.startswith(f"{path}/") and os.path.exists(root.path) for root in roots.all)
         actor_naming.name_actor(
             self._db,
@@ -133,7 +133,7 @@ class WatchedSources:
         unknown = [agent for agent in self._settings.current().exclude.agents if agent not in self._registry.sources]
         if not unknown:
             return []
-        known = [*self._registry.sources, *session_reads.distinct(self._db, "agent")]
+        known = [*self._registry.sources, *session_reads.distinct_values(self._db, "agent")]
         return [
             Problem(
                 path=self._paths.config,

@@ -57,8 +57,12 @@ def replaces(new: ParsedStatement, old: ParsedStatement, change: int) -> bool:
         return _reverses(new, difference, change)
     if not old.negative and not new.dropped.isdisjoint(old.terms):
         return _turns_down(new, old, difference, change)
-    if common := new.slots.keys() & old.slots.keys():
-        return not new.negative and not new.additive and any(not new.slots[name] <= old.slots[name] for name in common)
+    if common := new.attributes.keys() & old.attributes.keys():
+        return (
+            not new.negative
+            and not new.additive
+            and any(not new.attributes[name] <= old.attributes[name] for name in common)
+        )
     if new.additive or (not difference.shared and set(new.topics).isdisjoint(old.topics)):
         return False
     if not difference.added or not difference.removed:
@@ -112,7 +116,7 @@ def restates(new: str, old: str) -> bool:
 
 def amends(new: ParsedStatement, old: ParsedStatement) -> bool:
     """Return whether *new*, a change that is told in passing, is so close to *old* that it must be about that."""
-    if new.details.keys() & old.details.keys() or new.slots.keys() & old.slots.keys():
+    if new.details.keys() & old.details.keys() or new.attributes.keys() & old.attributes.keys():
         return True
     added, removed, shared = _difference(new, old)
     if old.negative and not new.negative:  # "It has nightly backups now", after "It has no backups".
@@ -140,7 +144,7 @@ def may_replace(new: ParsedStatement, old: ParsedStatement) -> bool:
     """
     if new.details and old.details:
         return False  # `replaces` has compared those already.
-    if new.slots and old.slots and new.slots.keys().isdisjoint(old.slots):
+    if new.attributes and old.attributes and new.attributes.keys().isdisjoint(old.attributes):
         return False
     if new.additive or (old.negative != new.negative and not new.ending):
         return False

@@ -22,7 +22,7 @@ from memd.protocol import State
 from memd.system import times
 
 
-def drafted(statement: Statement, citation: Citation, actor: str, project: str | None) -> Revision:
+def draft_revision(statement: Statement, citation: Citation, actor: str, project: str | None) -> Revision:
     """Return the draft of a statement that *actor* made in *project*. Every machine gives it the same ids."""
     revision_id = make_id("revision", str(citation.message), statement.text)
     return Revision(
@@ -46,7 +46,7 @@ def drafted(statement: Statement, citation: Citation, actor: str, project: str |
     )
 
 
-def amended(memories: MemorySet, draft: Revision, citation: Citation) -> Revision | None:
+def scope_amendment(memories: MemorySet, draft: Revision, citation: Citation) -> Revision | None:
     """Return the draft of a change that was told in passing, in the kind and project of the memory that it updates.
 
     If it updates none, return the draft as it is if it gives a detail such as a phone number, and else None.
@@ -61,7 +61,7 @@ def amended(memories: MemorySet, draft: Revision, citation: Citation) -> Revisio
     return draft if parse_revision(draft).details else None
 
 
-def take(transaction: MemoryTransaction, draft: Revision, citation: Citation) -> None:
+def consolidate(transaction: MemoryTransaction, draft: Revision, citation: Citation) -> None:
     """File a draft under the memory that it belongs to, or as a new one. The citation's basis is filled in here.
 
     A statement of a message that has been filed before changes nothing.
@@ -94,7 +94,7 @@ def consolidate_memory(transaction: MemoryTransaction, memory: Memory) -> list[M
     return [memory, *others]
 
 
-def link(transaction: MemoryTransaction, older: Memory, newer: Memory) -> bool:
+def join_if_replaced(transaction: MemoryTransaction, older: Memory, newer: Memory) -> bool:
     """Join two memories that the embedding model finds to be on one subject, if the *newer* announced a change.
 
     Return whether they were joined.
@@ -179,7 +179,7 @@ def _try_filing_as_repeat(transaction: MemoryTransaction, memory: Memory, draft:
 
 
 def _last_stated_with_key(memory: Memory, key: str) -> Revision | None:
-    for revision in sorted(memory.revisions.values(), key=memory.said, reverse=True):
+    for revision in sorted(memory.revisions.values(), key=memory.last_stated_at, reverse=True):
         if parse_revision(revision).key == key:
             return revision
     return None
@@ -188,7 +188,7 @@ def _last_stated_with_key(memory: Memory, key: str) -> Revision | None:
 def _may_outdate_others(memory: Memory, repeat: Revision) -> bool:
     """Whether saying a memory's statement again can outdate a memory that stood beside it, or was said in between."""
     statement = parse_revision(repeat)
-    can_have_alternatives = bool(repeat.change or statement.topics or statement.slots or statement.dropped)
+    can_have_alternatives = bool(repeat.change or statement.topics or statement.attributes or statement.dropped)
     return can_have_alternatives and repeat.time == memory.time and memory.current.origin == "distilled"
 
 
@@ -206,7 +206,7 @@ def _file_new_statement(transaction: MemoryTransaction, draft: Revision, citatio
 def _has_later_value(memory: Memory, draft: Revision, *, from_person: bool) -> bool:
     """Whether a revision of *memory* was said after a draft, and replaces it. A program's never replaces a person's."""
     for revision in memory.revisions.values():
-        if memory.said(revision) <= draft.time or (from_person and not memory.is_typed(revision)):
+        if memory.last_stated_at(revision) <= draft.time or (from_person and not memory.is_from_person(revision)):
             continue
         if makes_untrue(revision, draft):
             return True

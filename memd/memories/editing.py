@@ -27,7 +27,7 @@ Fields = dict[str, Any]
 """New values for some of a revision's fields, by name."""
 
 
-def memory_text(text: str) -> str:
+def sanitize_memory_text(text: str) -> str:
     """Return a text cleaned and redacted, as a memory holds it. Raise Invalid if nothing is left."""
     sanitized = sanitize(text)
     if not sanitized:
@@ -133,14 +133,14 @@ def update(
     edits = {field: value for field, value in fields.items() if not base or value != getattr(base, field)}
     current = memory.current
     if _clashes(edits, base, current):
-        conflicting = revised(base or current, [base] if base else [], edits, by_agent=by_agent)
+        conflicting = edited_revision(base or current, [base] if base else [], edits, by_agent=by_agent)
         transaction.add(replace(conflicting, standing=CONFLICTING))
         return None
     has_changes = any(getattr(current, field) != value for field, value in edits.items())
     settles_conflict = base is current and not by_agent and bool(memory.conflicting_heads())
     if has_changes or settles_conflict:
         parents = _heads_to_replace(memory, keep_conflicts=by_agent) if base is current else [current]
-        transaction.add(revised(current, parents, edits, by_agent=by_agent))
+        transaction.add(edited_revision(current, parents, edits, by_agent=by_agent))
     return memory
 
 
@@ -149,7 +149,7 @@ def keep(transaction: MemoryTransaction, name: str, revision: str) -> Memory:
     memory = transaction.find(name)
     chosen = _find_revision(memory, revision)
     if chosen is not memory.current or not is_reviewed(chosen) or memory.conflicting_heads():
-        transaction.add(revised(chosen, memory.heads(), {}))
+        transaction.add(edited_revision(chosen, memory.heads(), {}))
     return memory
 
 
@@ -163,11 +163,11 @@ def undo(transaction: MemoryTransaction, name: str, revision: str, to: str) -> M
         raise Conflict(f"Memory {show_id(memory.id)[:8]} has been changed since, so nothing was undone.")
     earlier = _find_revision(memory, to)
     author_rank = BY_PERSON if is_reviewed(earlier) else earlier.standing
-    copy = revised(earlier, _heads_to_replace(memory, keep_conflicts=True), {})
+    copy = edited_revision(earlier, _heads_to_replace(memory, keep_conflicts=True), {})
     return transaction.add(replace(copy, standing=author_rank, state=earlier.state))
 
 
-def revised(base: Revision, parents: list[Revision], edits: Fields, *, by_agent: bool = False) -> Revision:
+def edited_revision(base: Revision, parents: list[Revision], edits: Fields, *, by_agent: bool = False) -> Revision:
     """Return a new revision that is *base* with some *edits*, and replaces *parents*. It is not added to a memory.
 
     It keeps the evidence of *base*. The editor counts as the origin of the text only if the text changes.
@@ -214,7 +214,9 @@ def _rewrite(
     transaction: MemoryTransaction, memory: Memory, fields: Fields, *, cited: Sequence[Citation], by_agent: bool
 ) -> Memory:
     """Give a memory a value that stands by itself. It keeps the old value's evidence only if the text is the same."""
-    edit = revised(memory.current, _heads_to_replace(memory, keep_conflicts=by_agent), fields, by_agent=by_agent)
+    edit = edited_revision(
+        memory.current, _heads_to_replace(memory, keep_conflicts=by_agent), fields, by_agent=by_agent
+    )
     kept_evidence = memory.evidence() if edit.text == memory.current.text else []
     citations = [replace(citation, basis=edit.id) for citation in [*kept_evidence, *cited]]
     return transaction.add(replace(edit, basis=edit.id, origin=_origin(by_agent), time=edit.written), citations)

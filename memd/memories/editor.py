@@ -41,7 +41,7 @@ class MemoryEditor:
 
     def add(self, params: protocol.AddMemoryParams) -> protocol.Added:
         """Write a memory, or a new value for the memory that `replaces` names or that the text turns out to revise."""
-        text = editing.memory_text(params["text"])
+        text = editing.sanitize_memory_text(params["text"])
         by_agent = params.get("origin") == "agent"
         project, written_in = self._admitted_projects(params)
         hidden = self._hidden().memories
@@ -73,7 +73,7 @@ class MemoryEditor:
                     written_in=_if_elsewhere(written_in, project),
                     hidden=hidden,
                 )
-            added = cast(protocol.Added, memory.view())
+            added = cast(protocol.Added, memory.describe())
         if previous:
             added["previous"] = previous
         return added
@@ -84,7 +84,7 @@ class MemoryEditor:
             name: value for name, value in params.items() if name in protocol.MemoryFields.__annotations__
         }
         if "text" in params:
-            fields["text"] = editing.memory_text(params["text"])
+            fields["text"] = editing.sanitize_memory_text(params["text"])
         if "project" in params:
             fields["project"] = self._project(params["project"])
         by_agent = params.get("origin") == "agent"
@@ -95,7 +95,7 @@ class MemoryEditor:
                 origin = memory.current.written_in or memory.current.project
                 fields["written_in"] = _if_elsewhere(origin, fields["project"])
             if editing.update(transaction, params["id"], params["revision"], fields, by_agent=by_agent):
-                return memory.view()
+                return memory.describe()
         short_id = show_id(memory.id)[:_SHORT_ID_DIGITS]
         raise Conflict(
             f"Memory {short_id} was changed while you were editing it. Your version is saved beside that one. "
@@ -105,12 +105,12 @@ class MemoryEditor:
     def keep(self, name: str, revision: str) -> protocol.Memory:
         """Show one of a memory's revisions as the person's choice."""
         with self._repository.transaction() as transaction:
-            return editing.keep(transaction, name, revision).view()
+            return editing.keep(transaction, name, revision).describe()
 
     def undo(self, name: str, revision: str, to: str) -> protocol.Memory:
         """Replace a memory's shown *revision* with a copy of the earlier revision *to*."""
         with self._repository.transaction() as transaction:
-            return editing.undo(transaction, name, revision, to).view()
+            return editing.undo(transaction, name, revision, to).describe()
 
     def _admitted_projects(self, params: protocol.AddMemoryParams) -> tuple[str | None, str | None]:
         """Return where a new memory applies, and where it was written. Raise Denied if the intake refuses it."""
@@ -135,7 +135,7 @@ class MemoryEditor:
         keys = [message_reads.find_message(self._db, id[:_LONGEST_ID]) for id in message_ids]
         citations = []
         for message in message_reads.messages(self._db, keys):
-            session = session_reads.home_of(self._db, message.key)
+            session = session_reads.first_session_of(self._db, message.key)
             if not session or session.actor != actor:
                 raise Invalid(f"Message {show_id(message.id)} is another actor's, so this memory cannot cite it.")
             # Forgetting cuts a quote out of its message, so only the memory's very text is quoted.

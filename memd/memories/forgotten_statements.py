@@ -17,7 +17,7 @@ def covers_revision(tombstones: TombstoneSet, revision: Revision, time: int) -> 
         return True
     if revision.origin == "distilled" and time <= statement_until(tombstones, revision):
         return True
-    return tombstones.cover_text(f"{revision.text}\n{revision.instead_of}", time)
+    return tombstones.covers_text(f"{revision.text}\n{revision.instead_of}", time)
 
 
 def statement_tombstone(revision: Revision, until: int) -> Tombstone:

@@ -11,12 +11,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from memd.index import analysis
-from memd.index.arrays import Array, grown
+from memd.index.arrays import Array, with_capacity
 from memd.memories.memory import Memory, is_reviewed
 from memd.memories.parsing import parse_statement
 from memd.model.memories import Revision
 from memd.system import times
-from memd.text.words import searchable
+from memd.text.words import text_to_index
 
 # The rows of the table, which has a column for each slot. The first four hold the code of a string, and 0 for None.
 _ROW_COUNT = 9
@@ -37,7 +37,7 @@ class MemoryIndex:
         """By slot. The slot of a removed memory stays empty."""
         self.texts: list[str] = []
         """What each slot is searched by: the text, and the names of the topics that it is about."""
-        self.changed: set[int] = set()
+        self.slots_to_embed: set[int] = set()
         """The slots whose text has changed since their vector was last set."""
         self._slots_by_term: dict[str, set[int]] = {}
         self._by_lookup_term: dict[tuple[_Scope, str], set[Memory]] = {}
@@ -70,15 +70,15 @@ class MemoryIndex:
         """By slot, 1 if the memory is pinned, and else 0."""
         return self._row(_PINNED)
 
-    def new(self, first: Revision) -> Memory:
+    def create_memory(self, first: Revision) -> Memory:
         """Make an empty memory for a first revision, in a new slot. Index it once the revision is added."""
         memory = Memory(first, slot=len(self))
-        self._table = grown(self._table, len(self) + 1)
+        self._table = with_capacity(self._table, len(self) + 1)
         self.memories.append(memory)
         self.texts.append("")
         return memory
 
-    def place(self, memory: Memory) -> None:
+    def update(self, memory: Memory) -> None:
         """Bring the indexes up to date with a memory."""
         current = memory.current
         column = [0] * _ROW_COUNT
@@ -99,7 +99,7 @@ class MemoryIndex:
         self.memories[memory.slot] = None
         self._table[:, memory.slot] = 0
         self._set_text(memory.slot, "")
-        self.changed.discard(memory.slot)
+        self.slots_to_embed.discard(memory.slot)
 
     def where(self, **wanted: str | None) -> Array:
         """Return a mask of the memories with this actor, project, kind or state, without lapsed suggestions.
@@ -120,24 +120,24 @@ class MemoryIndex:
             mask &= matches
         return mask
 
-    def values(self, field: str) -> set[str]:
+    def distinct_values(self, field: str) -> set[str]:
         """Return every value that some memory has for "actor", "project", "kind" or "state"."""
         counts_by_code = np.bincount(self._row(_ROW_OF_FIELD[field]))
         codes_in_use = set(np.flatnonzero(counts_by_code).tolist())
         return {value for value, code in self._codes.items() if value and code in codes_in_use}
 
-    def at(self, slots: Array) -> list[Memory]:
+    def memories_at(self, slots: Array) -> list[Memory]:
         """Return the memories in these slots, in their order. An empty slot gives none."""
         found = (self.memories[slot] for slot in slots.tolist())
         return [memory for memory in found if memory]
 
-    def holding(self, terms: tuple[str, ...]) -> Array:
+    def slots_with_terms(self, terms: tuple[str, ...]) -> Array:
         """Return the slots whose text has all of *terms*."""
         first, *others = (self._slots_by_term.get(term, set()) for term in terms)
         slots = first.intersection(*others) if others else first
         return np.fromiter(slots, np.int64, len(slots))
 
-    def starting(self, prefix: str, limit: int) -> dict[str, int]:
+    def terms_with_prefix(self, prefix: str, limit: int) -> dict[str, int]:
         """Return the most frequent terms that start with *prefix*, and how many memories have each."""
         counts = {term: len(slots) for term, slots in self._slots_by_term.items() if slots and term.startswith(prefix)}
         return dict(Counter(counts).most_common(limit))
@@ -150,7 +150,7 @@ class MemoryIndex:
         """Return the memories that have, or once had, a revision of this actor and project with this lookup term."""
         return self._by_lookup_term.get(((actor, project), term), set())
 
-    def revised(self, actor: str, project: str | None, terms: Iterable[str]) -> set[Memory]:
+    def revised_with_terms(self, actor: str, project: str | None, terms: Iterable[str]) -> set[Memory]:
         """Return the memories with several revisions that have, or once had, any of these lookup terms.
 
         They are the actor's, and hold in the project or in all projects. Suggestions are left out.
@@ -169,7 +169,7 @@ class MemoryIndex:
                 continue
             self._indexed_revisions.add((memory.slot, revision.id))
             scope = (revision.actor, revision.project)
-            for term in parse_statement(revision.text, revision.instead_of).clues:
+            for term in parse_statement(revision.text, revision.instead_of).lookup_terms:
                 self._by_lookup_term.setdefault((scope, term), set()).add(memory)
 
     def _set_text(self, slot: int, text: str) -> None:
@@ -177,9 +177,9 @@ class MemoryIndex:
         if text == old_text:
             return
         if old_text:
-            for term in analysis.terms(searchable(old_text)):
+            for term in analysis.terms(text_to_index(old_text)):
                 self._slots_by_term[term].discard(slot)
-        for term in analysis.terms(searchable(text)):
+        for term in analysis.terms(text_to_index(text)):
             self._slots_by_term.setdefault(term, set()).add(slot)
         self.texts[slot] = text
-        self.changed.add(slot)
+        self.slots_to_embed.add(slot)

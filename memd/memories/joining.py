@@ -26,10 +26,10 @@ def accepts_value(memory: Memory, time: int, *, from_person: bool) -> bool:
     if from_person:
         return True
     if current.origin != "agent":
-        return not memory.is_typed(current)
+        return not memory.is_from_person(current)
     # An agent's note gives way to a program's prompt, unless the note itself replaced something that was typed.
     others = [revision for revision in memory.revisions.values() if revision.origin != "agent"]
-    return not any(memory.is_typed(revision) for revision in others)
+    return not any(memory.is_from_person(revision) for revision in others)
 
 
 def add_value(transaction: MemoryTransaction, memory: Memory, revision: Revision, citations: list[Citation]) -> None:
@@ -51,7 +51,7 @@ def join_memories(transaction: MemoryTransaction, older: Memory, newer: Memory) 
     """
     if newer.current.state != "active":
         return False
-    if not accepts_value(older, newer.time, from_person=newer.is_typed(newer.current)):
+    if not accepts_value(older, newer.time, from_person=newer.is_from_person(newer.current)):
         return False
     if is_untouched(newer):
         _move_revisions(transaction, source=newer, target=older)
@@ -73,7 +73,7 @@ def absorb_outdated(transaction: MemoryTransaction, memory: Memory, candidates: 
 
 
 def _move_revisions(transaction: MemoryTransaction, source: Memory, target: Memory) -> None:
-    revisions = sorted(source.revisions.values(), key=source.said)
+    revisions = sorted(source.revisions.values(), key=source.last_stated_at)
     evidence = {revision.id: source.evidence(revision) for revision in revisions}
     transaction.delete(source, revisions)
     for revision in revisions:

@@ -19,7 +19,7 @@ _SUGGESTION_LIFETIME = 60 * times.DAY
 class Memory:
     """A memory as it is held in RAM. Only a `MemoryTransaction` changes it."""
 
-    __slots__ = ("citations", "current", "id", "latest", "revisions", "slot", "time")
+    __slots__ = ("citations", "current", "id", "last_cited_at", "revisions", "slot", "time")
 
     def __init__(self, first: Revision, slot: int) -> None:
         self.id = first.memory
@@ -28,7 +28,7 @@ class Memory:
         self.revisions: dict[int, Revision] = {}
         self.citations: dict[int, dict[int, Citation]] = {}
         """By basis, then by message id."""
-        self.latest: dict[int, int] = {}
+        self.last_cited_at: dict[int, int] = {}
         """By basis, the time of its last citation."""
         self.current = first
         """The revision that is shown."""
@@ -48,7 +48,7 @@ class Memory:
     def refresh(self) -> None:
         """Choose the head that is shown: a person's over an agent's over the distiller's, then the latest said."""
         self.current = max(self.heads(), key=self._precedence)
-        self.time = self.said(self.current)
+        self.time = self.last_stated_at(self.current)
 
     @property
     def is_suggestion(self) -> bool:
@@ -66,7 +66,7 @@ class Memory:
         """
         return self.current.written + _SUGGESTION_LIFETIME if self.current.state == "suggested" else 0
 
-    def outdates(self, citation: Citation) -> bool:
+    def has_outdated(self, citation: Citation) -> bool:
         """Whether what a cited message said has since been replaced, corrected, archived or marked done."""
         if self.is_suggestion:
             return False
@@ -74,11 +74,11 @@ class Memory:
         supports_current = of_current is not None and of_current.quote == citation.quote
         return not (self.current.state == "active" and supports_current and self._shows_cited_text)
 
-    def said(self, revision: Revision) -> int:
+    def last_stated_at(self, revision: Revision) -> int:
         """Return when a revision's text was last said, or written."""
         if revision.origin != "distilled":
             return revision.time
-        return self.latest.get(revision.basis, revision.time)
+        return self.last_cited_at.get(revision.basis, revision.time)
 
     def evidence(self, revision: Revision | None = None) -> list[Citation]:
         """Return the citations of a revision, by default of the shown one."""
@@ -91,7 +91,7 @@ class Memory:
             citations += by_message.values()
         return citations
 
-    def is_typed(self, revision: Revision) -> bool:
+    def is_from_person(self, revision: Revision) -> bool:
         """Whether a revision rests on more than prompts that a program may have written.
 
         It does if a person typed one of its messages, or if a person or an agent wrote it as a memory.
@@ -125,7 +125,7 @@ class Memory:
             self.revisions.values(), key=lambda revision: (revision is self.current, order[revision.id], revision.id)
         )
 
-    def view(self, revision: Revision | None = None) -> protocol.Memory:
+    def describe(self, revision: Revision | None = None) -> protocol.Memory:
         """Return the memory as the API gives it: at a revision, by default the shown one."""
         shown = revision or self.current
         conflicting = self.conflicting_heads() if len(self.revisions) > 1 else []
@@ -141,7 +141,7 @@ class Memory:
             project=shown.project,
             origin=shown.origin,
             evidence=[show_id(citation.message) for citation in evidence],
-            time=times.iso(self.said(shown)),
+            time=times.iso(self.last_stated_at(shown)),
             written=times.iso(shown.written),
             conflict=bool(conflicting) and (shown is self.current or shown in conflicting),
             reviewed=is_reviewed(shown),
@@ -151,7 +151,7 @@ class Memory:
     def _precedence(self, head: Revision) -> tuple[int, ...]:
         """Return the sort key by which the greatest head is shown."""
         is_past_suggestion = head.state != "suggested"
-        return head.standing, is_past_suggestion, self.said(head), head.written, head.id
+        return head.standing, is_past_suggestion, self.last_stated_at(head), head.written, head.id
 
 
 def is_reviewed(revision: Revision) -> bool:

@@ -13,8 +13,8 @@ from memd.memories.attributes import ATTRIBUTE_NAMES, personal_attributes, place
 from memd.memories.details import contacts_in, details_of
 from memd.memories.statement import FROM_NOW_ON, NO_CHANGE, REPLACES
 from memd.memories.topics import TOPICS, Topic
-from memd.memories.vocabulary import ADVERBS, ATTRIBUTE, NUMBER, ORDER, any_of, tells_of_change
-from memd.text.contractions import spelled_out
+from memd.memories.vocabulary import ADVERBS, ATTRIBUTE, IMPERATIVE, NUMBER, any_of, tells_of_change
+from memd.text.contractions import expand_contractions
 from memd.text.words import STOP_WORDS, fold
 
 _MAX_CHARS = 1000
@@ -105,7 +105,7 @@ _COMMON_VERB = any_of(  # Any number of subjects can do these at once, unlike "l
     gets? takes? sends? relies runs_on deploys? switched moved migrated upgraded downgraded chose picked adopted"""
 )
 _THIRD_PARTY = re.compile(  # "client acme" in "client acme now uses jira"
-    rf"(?!(?:i|we|you|it|there|always|never|please|let|for|in|on|from|when|if|{ORDER})\b)"
+    rf"(?!(?:i|we|you|it|there|always|never|please|let|for|in|on|from|when|if|{IMPERATIVE})\b)"
     rf"((?:[\w.'-]+ ){{1,4}}?){ADVERBS}(?:{_COMMON_VERB}\b|\w+s (?:its|their|his|her) )"
 )
 _IDENTIFIER = re.compile(  # order 1042, #17
@@ -141,14 +141,14 @@ class ParsedStatement(NamedTuple):
     """Whether it adds to what was said before ("also"), or is of a kind of which many hold at once (allergies)."""
     change: int
     """How clearly its own words announce a change, as in `Statement.change`."""
-    slots: dict[str, frozenset[str]]
+    attributes: dict[str, frozenset[str]]
     """The values that it gives to attributes: things which have only one value, such as where someone lives."""
     subject_value: SubjectValue | None
     named: frozenset[str]
     """The terms that are names or numbers."""
     topics: tuple[str, ...]
     """The names of the personal attributes, details and topics that it touches on."""
-    clues: frozenset[str]
+    lookup_terms: frozenset[str]
     """The terms to look related statements up by. Any statement that this one could affect shares one of them."""
     identifiers: frozenset[str]
     """The numbers that say which order or ticket it is about, and so are no value."""
@@ -166,9 +166,9 @@ class ParsedStatement(NamedTuple):
 def parse_statement(text: str, instead_of: str = "") -> ParsedStatement:
     """Parse a statement. *instead_of* is what it was said to end, if that is not in its text."""
     opening = text[:_MAX_CHARS]
-    whole = spelled_out(fold(_GO_THE_LANGUAGE.sub("golang", opening))).replace("vs code", "vscode")
+    whole = expand_contractions(fold(_GO_THE_LANGUAGE.sub("golang", opening))).replace("vs code", "vscode")
     core, dropped = _split_core(whole)
-    dropped.update(extract_terms(spelled_out(fold(instead_of))))
+    dropped.update(extract_terms(expand_contractions(fold(instead_of))))
     terms = extract_terms(core)
     negative = bool(_NEGATIVE.search(core))
     subject_value = _find_subject_value(core)
@@ -192,11 +192,11 @@ def parse_statement(text: str, instead_of: str = "") -> ParsedStatement:
         ending=bool(_ENDING.search(core)),
         additive=bool(_ADDITIVE.search(core)),
         change=_announced_change(whole),
-        slots=single_values,
+        attributes=single_values,
         subject_value=subject_value,
         named=_find_names(opening, terms),
         topics=tuple(dict.fromkeys((*personal_names, *details, *topics))),
-        clues=frozenset((key, *terms, *dropped, *single_values, *details, *contacts, *topics)),
+        lookup_terms=frozenset((key, *terms, *dropped, *single_values, *details, *contacts, *topics)),
         identifiers=_find_identifiers(core),
         third_party=frozenset(extract_terms(third_party[1]) if third_party else ()),
         details=details,

@@ -45,7 +45,7 @@ class ProjectNames:
         return project_of(folder, self._home)
 
     def _known(self) -> set[str]:
-        return {*session_reads.distinct(self._db, "project"), *self._repository.projects()}
+        return {*session_reads.distinct_values(self._db, "project"), *self._repository.projects()}
 
     def _enclosing(self, folder: str, known: Collection[str]) -> str | None:
         """Return the nearest project above a folder, unless that is the home folder or merely holds other projects."""

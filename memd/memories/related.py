@@ -112,7 +112,7 @@ def is_overruled(memories: MemorySet, revision: Revision) -> bool:
     for memory in find_related(memories, replace(revision, project=None, confined=False)):
         current = memory.current
         holds_everywhere = current.state == "active" and current.project is None
-        if holds_everywhere and memory.is_typed(current) and makes_untrue(current, revision):
+        if holds_everywhere and memory.is_from_person(current) and makes_untrue(current, revision):
             return True
     return False
 
@@ -130,7 +130,7 @@ def _has_duplicate_revision(other: Memory, memory: Memory, revision: Revision) -
     for candidate in other.revisions.values():
         if candidate.project != revision.project or not is_repeat(revision.text, candidate.text):
             continue
-        if memory.said(revision) >= other.said(candidate):
+        if memory.last_stated_at(revision) >= other.last_stated_at(candidate):
             would_join = _would_have_joined(memory, revision, earlier_memory=other, earlier=candidate)
         else:
             would_join = _would_have_joined(other, candidate, earlier_memory=memory, earlier=revision)
@@ -143,7 +143,7 @@ def _would_have_joined(later_memory: Memory, later: Revision, *, earlier_memory:
     """Whether the *later* of two revisions that say the same would have gone to the memory of the *earlier*."""
     if later.origin == "distilled":
         repeats_shown_value = earlier.basis == earlier_memory.current.basis
-        return repeats_shown_value or later_memory.said(later) <= earlier_memory.time
+        return repeats_shown_value or later_memory.last_stated_at(later) <= earlier_memory.time
     are_shown = later == later_memory.current and earlier == earlier_memory.current
     are_active = later.state == earlier.state == "active"
     return are_shown and are_active and later.origin == "person" and later.text == earlier.text
@@ -154,8 +154,8 @@ def _distinctive_terms(memories: MemorySet, revision: Revision) -> list[str]:
     statement = parse_revision(revision)
     return [
         term
-        for term in statement.clues
-        if term in statement.slots
+        for term in statement.lookup_terms
+        if term in statement.attributes
         or len(memories.index.with_lookup_term(revision.actor, revision.project, term)) <= _COMMON_TERM_MEMORIES
     ]
 
@@ -171,7 +171,7 @@ def _find_with_terms(memories: MemorySet, revision: Revision, terms: list[str]) 
     return sorted(found, key=lambda memory: (-memory.time, memory.id))
 
 
-def later_values(memories: MemorySet, memory: Memory) -> list[Memory]:
+def find_later_values(memories: MemorySet, memory: Memory) -> list[Memory]:
     """Return the later memories that may have made this one untrue. An agent is not given it without them.
 
     They were not joined with it because a person wrote it, they hold in another project, or both may hold.

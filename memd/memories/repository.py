@@ -80,8 +80,8 @@ class MemoryRepository:
         if self._thread.loan:
             raise RuntimeError(f"A transaction must not begin inside a loan of the memories ({self._thread.loan}).")
         with self._db.write_lock(), self._locked("transaction"):
-            if not erasure and self._memories.tombstones.latest > times.now():
-                tombstone_clock.date_back(self._db)
+            if not erasure and self._memories.tombstones.latest_until > times.now():
+                tombstone_clock.clamp_future_tombstones(self._db)
                 self._reload_tombstones()
             transaction = MemoryTransaction(self._memories)
             changes = transaction.changes
@@ -91,7 +91,7 @@ class MemoryRepository:
                 if has_changes:
                     apply(self._db, shortened, changes=changes, erasure=erasure)
             except BaseException:
-                if changes.revisions or changes.citations or changes.deleted_revisions or changes.recited:
+                if changes.revisions or changes.citations or changes.deleted_revisions or changes.cleared_bases:
                     self._is_stale = True
                 raise
             if erasure:
@@ -115,12 +115,12 @@ class MemoryRepository:
 
     def count_without_vectors(self) -> int:
         """Return how many memories have a text that has yet to be embedded. It takes no lock, so it never waits."""
-        return len(self._memories.index.changed)
+        return len(self._memories.index.slots_to_embed)
 
     def projects(self) -> set[str]:
         """Return the projects that have a memory."""
         with self.reading() as memories:
-            return memories.index.values("project")
+            return memories.index.distinct_values("project")
 
     @contextmanager
     def _locked(self, loan: Literal["reading", "transaction"]) -> Iterator[None]:

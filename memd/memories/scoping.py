@@ -22,11 +22,11 @@ from memd.protocol import OWNER
 from memd.store import prompt_reads, retention
 from memd.store.database import Database
 from memd.store.erase import Erasure
-from memd.store.prompt_reads import Voice
+from memd.store.prompt_reads import Authorship
 from memd.system import times
 
 
-def within_limits(memories: MemorySet, draft: Revision, voice: Voice) -> Revision | None:
+def limit_to_speaker(memories: MemorySet, draft: Revision, voice: Authorship) -> Revision | None:
     """Return a statement's first revision, confined to its project if its speaker is. None if it may make no memory."""
     if voice.is_changed:
         draft = _with_unused_id(memories, draft)
@@ -37,7 +37,7 @@ def within_limits(memories: MemorySet, draft: Revision, voice: Voice) -> Revisio
     return replace(draft, project=voice.project, written_in=None, confined=True)
 
 
-def withdraw_misfiled(repository: MemoryRepository, voices: dict[int, Voice]) -> bool:
+def withdraw_misfiled(repository: MemoryRepository, voices: dict[int, Authorship]) -> bool:
     """Take back what was distilled from messages whose speaker has been named since. Return whether anything was.
 
     The distiller then makes it anew. What a person has edited moves to the new actor as it is.
@@ -69,7 +69,7 @@ def confine_unattributed(db: Database, transaction: MemoryTransaction, memory_id
     message_ids: set[int] = set()
     for memory in suspects:
         message_ids.update(citation.message for citation in memory.evidence())
-    voices_by_message = prompt_reads.voices(db, message_ids)
+    voices_by_message = prompt_reads.authorship_by_id(db, message_ids)
     for memory in suspects:
         cited_ids = [citation.message for citation in memory.evidence()]
         voices = [voices_by_message[message_id] for message_id in cited_ids if message_id in voices_by_message]
@@ -81,7 +81,7 @@ def confine_unattributed(db: Database, transaction: MemoryTransaction, memory_id
             transaction.add(_confining_revision(memory, None))
 
 
-def put_owner_first(transaction: MemoryTransaction, memory_ids: Collection[int]) -> None:
+def demote_overruled(transaction: MemoryTransaction, memory_ids: Collection[int]) -> None:
     """Make a suggestion of what a program's prompt said about "me", where the owner has said otherwise.
 
     Args:
@@ -92,7 +92,7 @@ def put_owner_first(transaction: MemoryTransaction, memory_ids: Collection[int])
     to_check = list(transaction.by_id.values()) if has_news_for_all else changed
     for memory in to_check:
         current = memory.current
-        is_doubtful = current.confined and current.actor == OWNER and not memory.is_typed(current)
+        is_doubtful = current.confined and current.actor == OWNER and not memory.is_from_person(current)
         if is_doubtful and current.state == "active" and is_untouched(memory) and is_overruled(transaction, current):
             transaction.add(revision_in_state(memory, "suggested"))
 
@@ -111,7 +111,7 @@ def _with_unused_id(memories: MemorySet, draft: Revision) -> Revision:
     return replace(draft, id=revision_id, basis=revision_id, memory=make_id("memory", str(revision_id)))
 
 
-def _misfiled_citations(memories: MemorySet, voices: dict[int, Voice]) -> dict[Memory, list[Citation]]:
+def _misfiled_citations(memories: MemorySet, voices: dict[int, Authorship]) -> dict[Memory, list[Citation]]:
     misfiled: dict[Memory, list[Citation]] = {}
     for message_id, voice in voices.items():
         for memory, citation in memories.citing(message_id):
@@ -120,7 +120,7 @@ def _misfiled_citations(memories: MemorySet, voices: dict[int, Voice]) -> dict[M
     return misfiled
 
 
-def _is_misfiled(memory: Memory, citation: Citation, voice: Voice) -> bool:
+def _is_misfiled(memory: Memory, citation: Citation, voice: Authorship) -> bool:
     """Whether a statement is under another actor than its speaker, or is confined though its speaker is not."""
     if memory.current.actor != voice.actor:
         return True
@@ -166,7 +166,12 @@ def _copy_to_actor(
 def _may_be_unattributed(memory: Memory) -> bool:
     current = memory.current
     is_shown_everywhere = current.project is None and current.state in ("active", "suggested")
-    return is_shown_everywhere and not is_reviewed(current) and not memory.is_typed(current) and bool(memory.evidence())
+    return (
+        is_shown_everywhere
+        and not is_reviewed(current)
+        and not memory.is_from_person(current)
+        and bool(memory.evidence())
+    )
 
 
 def _confining_revision(memory: Memory, project: str | None) -> Revision:

@@ -10,7 +10,7 @@ from functools import lru_cache
 from memd.index import analysis
 from memd.model.ids import make_id
 from memd.model.memories import Revision
-from memd.text.contractions import spelled_out
+from memd.text.contractions import expand_contractions
 from memd.text.words import fold
 
 _MAX_STATEMENT_CHARS = 1000
@@ -77,7 +77,7 @@ def statement_key(text: str) -> str:
 
 def _core_of(text: str) -> str:
     """Return a statement in lower case, without its reason and without what it turns down."""
-    core = spelled_out(fold(_GO_THE_LANGUAGE.sub("golang", text)))
+    core = expand_contractions(fold(_GO_THE_LANGUAGE.sub("golang", text)))
     core = core.replace("vs code", "vscode")
     core = _REASON.sub("", core).rstrip(" .!")
     compares = _COMPARING.search(core)

@@ -14,7 +14,7 @@ from memd.memories.transaction import MemoryTransaction
 from memd.model.memories import Citation
 from memd.store import prompt_reads
 from memd.store.database import Database
-from memd.store.prompt_reads import Saying
+from memd.store.prompt_reads import Occurrence
 from memd.system import times
 
 _RESENT_WITHIN = times.HOUR
@@ -46,7 +46,7 @@ def was_said_again(db: Database, memory: Memory) -> bool:
     evidence = sorted(_countable_evidence(memory), key=lambda citation: citation.time)[-_LATEST_COMPARED:]
     if len(evidence) < 2 or not _is_new_enough(memory, evidence[-1]):
         return False
-    sayings = prompt_reads.sayings(db, [citation.message for citation in evidence])
+    sayings = prompt_reads.occurrences_by_id(db, [citation.message for citation in evidence])
     return any(_are_independent(one, other) for one, other in combinations(sayings.values(), 2))
 
 
@@ -69,7 +69,7 @@ def _is_new_enough(memory: Memory, latest: Citation) -> bool:
     return not was_put_back or latest.time > memory.current.written
 
 
-def _are_independent(one: Saying, other: Saying) -> bool:
+def _are_independent(one: Occurrence, other: Occurrence) -> bool:
     """Whether two messages are of different sessions, and neither is a copy of the other."""
     if one.sessions & other.sessions:
         return False

@@ -53,11 +53,11 @@ class MemoryTransaction(MemorySet):
             self.changes.citations.pop((citation.basis, citation.message), None)
         for basis in {citation.basis for citation in citations}:
             remaining = memory.citations[basis].values()
-            memory.latest.pop(basis, None)
+            memory.last_cited_at.pop(basis, None)
             if remaining:
-                memory.latest[basis] = max(citation.time for citation in remaining)
+                memory.last_cited_at[basis] = max(citation.time for citation in remaining)
             # The store deletes all the citations of this basis, and adds those that remain again.
-            self.changes.recited.add(basis)
+            self.changes.cleared_bases.add(basis)
             for citation in remaining:
                 self.changes.citations[basis, citation.message] = citation
         self._refresh(memory)
@@ -101,7 +101,7 @@ class MemoryTransaction(MemorySet):
     def _memory_of(self, revision: Revision) -> Memory:
         """Return the memory that a revision belongs to, after making it if there is none."""
         if revision.memory not in self.by_id:
-            self.by_id[revision.memory] = self.index.new(revision)
+            self.by_id[revision.memory] = self.index.create_memory(revision)
         return self.by_id[revision.memory]
 
     def _attach(self, memory: Memory, citation: Citation) -> bool:
@@ -113,9 +113,9 @@ class MemoryTransaction(MemorySet):
         if citation.message in by_message:
             return False
         by_message[citation.message] = citation
-        memory.latest[citation.basis] = max(citation.time, memory.latest.get(citation.basis, 0))
+        memory.last_cited_at[citation.basis] = max(citation.time, memory.last_cited_at.get(citation.basis, 0))
         return True
 
     def _refresh(self, memory: Memory) -> None:
         memory.refresh()
-        self.index.place(memory)
+        self.index.update(memory)

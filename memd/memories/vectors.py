@@ -32,7 +32,7 @@ class MemoryVectors:
     @property
     def usable(self) -> bool:
         """Whether there is a model to make vectors with."""
-        return self._embedder.usable
+        return self._embedder.is_usable
 
     def backlog(self) -> int:
         """Return how many memories wait for their vector."""
@@ -44,12 +44,12 @@ class MemoryVectors:
         rows = min(len(index), len(self._matrix))
         if index is self._matrix_index and rows:
             cosines[:rows] = self._matrix[:rows] @ vector
-            cosines[list(index.changed)] = np.nan
+            cosines[list(index.slots_to_embed)] = np.nan
         return cosines
 
     def vector(self, index: MemoryIndex, slot: int) -> Array | None:
         """Return a slot's vector, or None if its text has none yet."""
-        if index is not self._matrix_index or slot in index.changed:
+        if index is not self._matrix_index or slot in index.slots_to_embed:
             return None
         vector: Array = self._matrix[slot]
         return vector
@@ -60,9 +60,9 @@ class MemoryVectors:
             index = memories.index
             if index is not self._matrix_index:
                 self._load(index)
-            newest = sorted(index.changed, key=index.times.__getitem__)[-_BATCH_TEXTS:]
+            newest = sorted(index.slots_to_embed, key=index.times.__getitem__)[-_BATCH_TEXTS:]
             texts = {slot: index.texts[slot] for slot in newest}
-        vectors = list(self._embedder.passages(list(texts.values()), cores)) if texts else []
+        vectors = list(self._embedder.embed_passages(list(texts.values()), cores)) if texts else []
         with self._repository.frozen() as memories:  # A search need not wait for the disk.
             made = {}
             for (slot, text), vector in zip(texts.items(), vectors, strict=True):
@@ -79,17 +79,17 @@ class MemoryVectors:
         """Delete the stored vectors of texts that no memory shows, and those of other models."""
         with self._repository.frozen() as memories:
             wanted = {self._id(text) for text in memories.index.texts}
-            unwanted = vector_rows.vectors(self._db).keys() - wanted
+            unwanted = vector_rows.load_vectors(self._db).keys() - wanted
             vector_rows.change_vectors(self._db, added={}, dropped=unwanted)
 
     def _load(self, index: MemoryIndex) -> None:
         """Start a new matrix for *index*, with the vectors that are stored."""
         self._matrix_index = index
         self._matrix = np.zeros((0, self._embedder.dimensions), np.float32)
-        stored = vector_rows.vectors(self._db)
+        stored = vector_rows.load_vectors(self._db)
         wanted = {self._id(text) for text in index.texts}
         vector_rows.change_vectors(self._db, added={}, dropped=stored.keys() - wanted)
-        for slot in list(index.changed):
+        for slot in list(index.slots_to_embed):
             raw = stored.get(self._id(index.texts[slot]), b"")
             if len(raw) == _STORED_TYPE.itemsize * self._embedder.dimensions:
                 self._set(index, slot, np.frombuffer(raw, _STORED_TYPE))
@@ -99,7 +99,7 @@ class MemoryVectors:
         if missing_rows > 0:
             self._matrix = np.pad(self._matrix, ((0, missing_rows + _SPARE_ROWS), (0, 0)))
         self._matrix[slot] = vector
-        index.changed.discard(slot)
+        index.slots_to_embed.discard(slot)
 
     def _id(self, text: str) -> int:
         return make_id(self._embedder.status["name"], text)

@@ -87,7 +87,7 @@ def tells_of_change(text: str) -> bool:
 
 
 # Verbs that open an order to an agent.
-ORDER = any_of(
+IMPERATIVE = any_of(
     r"""add adjust align analy[sz]e apply ask assume be book build bump call cancel change check clean clear close
     combine commit compare compute configure consider continue convert copy count create cut debug define delete deploy
     describe design disable do document double-check draft drop edit enable ensure examine explain explore export extend

@@ -53,7 +53,7 @@ def _most_important(index: MemoryIndex, mask: Array, limit: int) -> list[Memory]
     """Return the newest of the memories that the mask allows, but those said only once after the others."""
     slots = np.flatnonzero(mask)
     newest = slots[np.argsort(-index.times[slots], kind="stable")[: _CONSIDERED_A_LINE * limit]]
-    return sorted(index.at(newest), key=_was_said_only_once)[:limit]
+    return sorted(index.memories_at(newest), key=_was_said_only_once)[:limit]
 
 
 def _was_said_only_once(memory: Memory) -> bool:

@@ -57,12 +57,12 @@ class ChangeFeed:
             return None, before
         with suppress(Unavailable):
             self._indexer.wait_for(now.seq, _INDEX_SECONDS)  # The client is likely to search again at once.
-        snapshot = self._indexer.view
+        snapshot = self._indexer.snapshot
         # What the index has not taken in yet is told again once it has.
-        reached = now._replace(seq=min(now.seq, max(snapshot.through, before.seq)))
+        reached = now._replace(seq=min(now.seq, max(snapshot.last_seq, before.seq)))
         with_new_text = np.unique(snapshot.session[snapshot.seq > before.seq])[: MOST_IDS + 1].tolist()
         sessions = session_reads.changed_sessions(self._db, before.seq, with_new_text, limit=MOST_IDS + 1)
-        memories = memory_rows.changed(self._db, before.seq, limit=MOST_IDS + 1)
+        memories = memory_rows.changed_since(self._db, before.seq, limit=MOST_IDS + 1)
         if now.erasures != before.erasures or max(len(sessions), len(memories)) > MOST_IDS:
             return Change(sessions=[], memories=[], everything=True), reached
         if not sessions and not memories and now.injection_saves == before.injection_saves:

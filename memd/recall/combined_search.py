@@ -88,4 +88,4 @@ class CombinedSearch:
             if scope.until is not None:
                 allowed &= index.times <= scope.until
             best = memory_search.best_slots(index, asked, scores, allowed=allowed, limit=limit)
-            return [memory.view() for memory in index.at(best)]
+            return [memory.describe() for memory in index.memories_at(best)]

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from memd.index import analysis
 from memd.recall.query import Query, parse
 from memd.text.clean import clean
-from memd.text.words import UNSPACED, fold, spaced
+from memd.text.words import UNSPACED, fold, separate_words
 
 MIN_CHARS = 2
 _MOST_COMPLETIONS = 24
@@ -34,7 +34,7 @@ class Vocabulary(Protocol):
     def __len__(self) -> int:
         """Return how many texts are indexed."""
 
-    def starting(self, prefix: str, limit: int) -> dict[str, int]:
+    def terms_with_prefix(self, prefix: str, limit: int) -> dict[str, int]:
         """Return the most frequent terms that start with *prefix*, and how many texts hold each."""
 
     def frequency(self, term: str) -> int:
@@ -52,7 +52,7 @@ def parse_unfinished(text: str, *vocabularies: Vocabulary) -> Query:
     if len(stems) != 1 or _ends_in_literal(query, text):
         return query
     typed_term = stems[0]
-    counts = _count_completions(fold(spaced(last_word[0])), typed_term, vocabularies)
+    counts = _count_completions(fold(separate_words(last_word[0])), typed_term, vocabularies)
     if not counts:
         return query
 
@@ -81,7 +81,7 @@ def _count_completions(prefix: str, typed_term: str, vocabularies: Iterable[Voca
     counts: Counter[str] = Counter()
     for vocabulary in vocabularies:
         found = {term: vocabulary.frequency(term) for term in guessed_terms}
-        found |= vocabulary.starting(prefix, _MOST_COMPLETIONS)
+        found |= vocabulary.terms_with_prefix(prefix, _MOST_COMPLETIONS)
         counts += Counter(found)  # This drops the terms that no text holds.
     return counts
 

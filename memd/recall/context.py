@@ -121,6 +121,6 @@ def _make_context(lines: list[str], items: list[Item]) -> protocol.Context:
     return protocol.Context(
         text=text,
         lines=[ids_by_line.get(line) for line in text.split("\n") if line],
-        memories=[item.memory.view() for item in items if item.memory],
+        memories=[item.memory.describe() for item in items if item.memory],
         hits=[item.hit for item in items if item.hit],
     )

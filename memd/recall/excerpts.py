@@ -58,7 +58,7 @@ class Excerpter:
 
     def excerpt(self, exchange: StoredExchange, matched: int | None = None) -> Excerpt:
         """Return the exchange's gist, with the message at the position *matched* if that adds something."""
-        positions = set(exchange.parts.gist())
+        positions = set(exchange.parts.key_positions())
         if matched is not None:
             positions.update(_positions_for_match(exchange, matched))
             if not self._style.is_work and _is_part_of_answer(exchange, matched):
@@ -111,7 +111,7 @@ class Excerpter:
         """Return a message's text without its preamble and closing words, and how many characters to show of it."""
         text = message.text
         if message.role == "assistant":
-            start, end = replies.substance(text)
+            start, end = replies.substance_span(text)
             return text[start:end] or text, self._style.reply_chars
         if message.role == "other":
             return text[prompts.plan_start(text) :], self._style.plan_chars

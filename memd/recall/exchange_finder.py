@@ -111,7 +111,7 @@ class ExchangeFinder:
         messages = [
             message
             for message in message_reads.messages(self._db, list(ranked))
-            if message.role == "assistant" or exchanges.is_request(exchanges.Said(message.role, message.text))
+            if message.role == "assistant" or exchanges.is_request(exchanges.Utterance(message.role, message.text))
         ]
         texts = [(excerpter.snippet(message).text, ranked[message.key].cosine) for message in messages]
         verdicts = MessageRelevance(query, inputs.index).are_relevant(texts)

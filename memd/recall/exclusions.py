@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from memd.memories.memory import Memory
 from memd.memories.repository import MemoryRepository
-from memd.runtime.config import Exclude, Settings
+from memd.runtime.config import ConfigFile, Exclude
 from memd.store import excluded, memory_rows, message_reads
 from memd.store.database import Database
 from memd.store.excluded import Hidden
@@ -19,7 +19,7 @@ class _Cached(NamedTuple):
 class Exclusions:
     """Keeps the last result until the settings or the store change."""
 
-    def __init__(self, db: Database, repository: MemoryRepository, settings: Settings) -> None:
+    def __init__(self, db: Database, repository: MemoryRepository, settings: ConfigFile) -> None:
         self._db = db
         self._repository = repository
         self._settings = settings
@@ -57,7 +57,7 @@ class Exclusions:
         with self._db.read() as sql:
             sessions = excluded.sessions(sql, exclude)
             messages = excluded.messages(sql, exclude)
-        hidden_evidence = excluded.cited(self._db, Hidden(sessions, messages))
+        hidden_evidence = excluded.hidden_evidence(self._db, Hidden(sessions, messages))
         missing_evidence = memory_rows.missing_evidence(self._db)
         with self._repository.reading() as memories:
             memory_ids = frozenset(

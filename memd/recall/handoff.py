@@ -109,7 +109,7 @@ def _lay_out(sections: dict[str, list[_Entry]]) -> list[str]:
         if not entries:
             continue
         lines.append(f"## {heading}")
-        lines += [envelope.line(label, text) for label, text in entries[:_MOST_LISTED]]
+        lines += [envelope.format_item(label, text) for label, text in entries[:_MOST_LISTED]]
         if len(entries) > _MOST_LISTED:
-            lines.append(envelope.line("…", f"and {len(entries) - _MOST_LISTED} more"))
+            lines.append(envelope.format_item("…", f"and {len(entries) - _MOST_LISTED} more"))
     return lines

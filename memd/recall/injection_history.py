@@ -10,7 +10,7 @@ from memd.recall.search import Searcher
 from memd.recall.views import session_view
 from memd.store import injections, message_reads, session_reads
 from memd.store.database import Database
-from memd.store.injections import Row
+from memd.store.injections import InjectionRow
 from memd.store.rows import StoredMessage, StoredSession
 from memd.store.session_reads import SessionFilter
 from memd.system import times
@@ -50,7 +50,7 @@ class InjectionHistory:
             found.append(injection)
         return found
 
-    def _rows(self, params: protocol.ListInjectionsParams) -> list[Row]:
+    def _rows(self, params: protocol.ListInjectionsParams) -> list[InjectionRow]:
         agent = params.get("agent")
         actor = params.get("actor")
         native_id = None
@@ -62,17 +62,17 @@ class InjectionHistory:
         limit = params.get("limit", _DEFAULT_LIMIT)
         return injections.latest(self._db, limit, agent=agent, actor=actor, session=native_id)
 
-    def _memories(self, rows: list[Row]) -> list[protocol.Memory]:
+    def _memories(self, rows: list[InjectionRow]) -> list[protocol.Memory]:
         """Return each memory as it was when it was injected."""
         views = []
         with self._repository.reading() as memories:
             for row in rows:
                 memory = memories.by_id.get(row.memory)
                 if memory and row.revision in memory.revisions:
-                    views.append(memory.view(memory.revisions[row.revision]))
+                    views.append(memory.describe(memory.revisions[row.revision]))
         return views
 
-    def _hits(self, rows: list[Row]) -> dict[Row, protocol.Hit]:
+    def _hits(self, rows: list[InjectionRow]) -> dict[InjectionRow, protocol.Hit]:
         keys = list(message_reads.keys_of(self._db, {row.message for row in rows if row.message}).values())
         messages = {message.id: message for message in message_reads.messages(self._db, keys)}
         sessions = self._searcher.homes(keys, self._searcher.snapshot, Scope())
@@ -84,7 +84,7 @@ class InjectionHistory:
         return hits
 
 
-def _hit(row: Row, message: StoredMessage, session: StoredSession) -> protocol.Hit:
+def _hit(row: InjectionRow, message: StoredMessage, session: StoredSession) -> protocol.Hit:
     """Return a message with the part of it that was injected as its snippet."""
     text = " ".join(message.text.split())
     end = row.start + row.length

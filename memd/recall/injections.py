@@ -24,7 +24,7 @@ from memd.runtime.signal import Signal
 from memd.runtime.worker import Worker
 from memd.store import injections, message_reads
 from memd.store.database import Database
-from memd.store.injections import Row
+from memd.store.injections import InjectionRow
 from memd.system import times
 
 KEPT_DAYS = 90
@@ -44,7 +44,7 @@ class SessionInjections(Struct):
     given: AlreadyInjected = field(default_factory=AlreadyInjected)
     has_brief: bool = False
 
-    def apply(self, row: Row) -> None:
+    def apply(self, row: InjectionRow) -> None:
         """Take account of the session's next row in the log."""
         if row.memory:
             self.given.memories[row.memory] = row.revision
@@ -58,7 +58,7 @@ class SessionInjections(Struct):
 
 
 class _Unsaved(NamedTuple):
-    row: Row
+    row: InjectionRow
     hit: Hit | None = None
     """What was shown, if the row is of a message."""
 
@@ -75,7 +75,7 @@ class InjectionLog(WorkerPart):
         self._db = db
         self._lock = threading.Lock()
         self._states: LRUCache[SessionKey, SessionInjections] = LRUCache(_CACHED_SESSIONS)
-        self._offers: FIFOCache[str, tuple[Row, Context]] = FIFOCache(_OPEN_OFFERS)
+        self._offers: FIFOCache[str, tuple[InjectionRow, Context]] = FIFOCache(_OPEN_OFFERS)
         self._unsaved: list[_Unsaved] = []
         self._save_at = 0.0
 
@@ -167,7 +167,7 @@ class InjectionLog(WorkerPart):
             self._unsaved += rows
         self.worker.wake()
 
-    def _with_spans(self, unsaved: list[_Unsaved]) -> list[Row]:
+    def _with_spans(self, unsaved: list[_Unsaved]) -> list[InjectionRow]:
         """Return the rows, each with where its snippet lies in its message. The log holds no text of its own."""
         keys = message_reads.keys_of(self._db, {row.message for row, hit in unsaved if hit})
         messages = message_reads.messages(self._db, list(keys.values()))
@@ -180,5 +180,5 @@ class InjectionLog(WorkerPart):
         return rows
 
 
-def _new_row(session: SessionKey, trigger: Occasion, *, has_brief: bool = False) -> Row:
-    return Row(times.now(), *session, occasion=trigger, briefed=has_brief)
+def _new_row(session: SessionKey, trigger: Occasion, *, has_brief: bool = False) -> InjectionRow:
+    return InjectionRow(times.now(), *session, occasion=trigger, briefed=has_brief)

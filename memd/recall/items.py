@@ -102,10 +102,10 @@ def memory_item(memory: Memory, scope: Scope, heading: str = "") -> Item:
     if heading != current.kind:
         label.append(current.kind.replace("_", " "))
     # An adapter marks every prompt as a script's, but one that names its speaker is that person's.
-    is_from_person = memory.is_typed(current) or current.actor != OWNER
+    is_from_person = memory.is_from_person(current) or current.actor != OWNER
     label.append(_ORIGIN_LABELS[current.origin] if is_from_person else "from a prompt to a script")
     label += _project_label(current.project, scope)
-    line = envelope.line(", ".join(label), one_line(current.text, _MEMORY_CHARS))
+    line = envelope.format_item(", ".join(label), one_line(current.text, _MEMORY_CHARS))
     return Item(line, memory.time, heading=heading, memory=memory)
 
 
@@ -117,7 +117,7 @@ def message_line(hit: protocol.Hit, time: int, scope: Scope) -> str:
         speaker += f" on {hit['machine']}"
     ids = [f"session {hit['session'][:_ID_CHARS]}", f"message {hit['id'][:_ID_CHARS]}"]
     label = ", ".join([times.day(time), speaker, *_project_label(hit["project"], scope), *ids])
-    return envelope.line(label, hit["snippet"])
+    return envelope.format_item(label, hit["snippet"])
 
 
 def most_lines(budget: int) -> int:

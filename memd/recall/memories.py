@@ -61,7 +61,7 @@ class MemoryReader:
     def get(self, name: str, actor: str | None = None) -> protocol.Memory:
         """Return the memory whose id starts with *name*. With *actor*, another actor's is not found."""
         with self._repository.reading() as memories:
-            return memories.find(name, actor).view()
+            return memories.find(name, actor).describe()
 
     def with_evidence(self, name: str, actor: str | None) -> protocol.Sourced:
         """Return a memory as `get` does, with the latest messages that it cites, unless `[exclude]` hides them."""
@@ -71,7 +71,7 @@ class MemoryReader:
         hidden = self._scopes.resolve(Filters()).hidden
         messages = []
         for message in message_reads.messages(self._db, [keys[id] for id in ids if id in keys]):
-            session = session_reads.home_of(self._db, message.key)
+            session = session_reads.first_session_of(self._db, message.key)
             if session and session.key not in hidden.sessions and message.key not in hidden.messages:
                 messages.append(message_view(message, session))
         return protocol.Sourced(memory=memory, messages=messages)
@@ -80,7 +80,7 @@ class MemoryReader:
         """Return a memory's revisions, oldest first."""
         with self._repository.reading() as memories:
             memory = memories.find(name)
-            return [memory.view(revision) for revision in memory.history()]
+            return [memory.describe(revision) for revision in memory.history()]
 
     def learned_in(self, params: protocol.LearnedParams) -> list[protocol.Learned]:
         """Return the memories that belong to a project or were said in it, each scored against the query, if any.
@@ -92,16 +92,16 @@ class MemoryReader:
         of_actor = self._scopes.resolve(Filters(actor=actor))
         asked = self._query(params.get("query") or "", is_typing=False)
         vector = self._searcher.query_vector(asked)
-        sessions_by_basis = memory_rows.said_in(self._db, actor, project)
+        sessions_by_basis = memory_rows.sessions_by_basis(self._db, actor, project)
         learned = []
         with self._repository.reading() as memories:
             index = memories.index
             scores = np.tanh(memory_search.score_memories(index, self._vectors, asked, query_vector=vector).score)
-            for memory in index.at(np.flatnonzero(of_actor.memories(memories, state="active"))):
+            for memory in index.memories_at(np.flatnonzero(of_actor.memories(memories, state="active"))):
                 sessions = sessions_by_basis.get(memory.current.basis, [])
                 if sessions or memory.current.project == project:
                     score = round(float(scores[memory.slot]), 4)
-                    learned.append(protocol.Learned(memory=memory.view(), sessions=sessions, score=score))
+                    learned.append(protocol.Learned(memory=memory.describe(), sessions=sessions, score=score))
         return learned
 
     def _query(self, text: str, *, is_typing: bool) -> query.Query:
@@ -115,7 +115,7 @@ def _page_by_rank(index: MemoryIndex, slots: Array, cursor: str | None, limit: i
     """Return a page of the memories in *slots*, in that order. The cursor is a position among them."""
     (start,) = parse_cursor(cursor, 1) or [0]
     end = start + limit
-    views = [memory.view() for memory in index.at(slots[start:end])]
+    views = [memory.describe() for memory in index.memories_at(slots[start:end])]
     return protocol.MemoryPage(memories=views, total=len(slots), next=format_cursor(end) if end < len(slots) else None)
 
 
@@ -131,5 +131,5 @@ def _page_by_time(index: MemoryIndex, allowed: Array, cursor: str | None, limit:
     following = None
     if len(slots) > limit:
         following = format_cursor(index.times[slots[limit - 1]], slots[limit - 1])
-    views = [memory.view() for memory in index.at(slots[:limit])]
+    views = [memory.describe() for memory in index.memories_at(slots[:limit])]
     return protocol.MemoryPage(memories=views, total=total, next=following)

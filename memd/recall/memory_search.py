@@ -73,9 +73,9 @@ def best_slots(
 
 
 def _slots_with_unit(index: MemoryIndex, query: Query, unit: Unit) -> Array:
-    slots = _slots_with_literal(index, query.literals[unit]) if unit in query.literals else index.holding(unit)
+    slots = _slots_with_literal(index, query.literals[unit]) if unit in query.literals else index.slots_with_terms(unit)
     if query.completions and unit == query.units[-1]:
-        with_completions = [index.holding((term,)) for term in query.completions]
+        with_completions = [index.slots_with_terms((term,)) for term in query.completions]
         slots = np.unique(np.concatenate([slots, *with_completions]))
     return slots
 
@@ -83,6 +83,6 @@ def _slots_with_unit(index: MemoryIndex, query: Query, unit: Unit) -> Array:
 def _slots_with_literal(index: MemoryIndex, literal: Literal) -> Array:
     spellings = list(literal.spellings)
     if literal.hash:
-        spellings += [(term,) for term in index.starting(literal.hash, _MOST_LONGER_HASHES)]
-    slots = np.unique(np.concatenate([index.holding(terms) for terms in spellings]))
+        spellings += [(term,) for term in index.terms_with_prefix(literal.hash, _MOST_LONGER_HASHES)]
+    slots = np.unique(np.concatenate([index.slots_with_terms(terms) for terms in spellings]))
     return np.array([slot for slot in slots if literal.pattern.search(fold(index.texts[slot]))], np.int64)

@@ -38,7 +38,7 @@ def _replaced_statements(memories: MemorySet, message_id: int) -> list[tuple[Mem
     return [
         (memory, citation.quote)
         for memory, citation in memories.citing(message_id)
-        if citation.quote and memory.outdates(citation)
+        if citation.quote and memory.has_outdated(citation)
     ]
 
 
@@ -46,7 +46,7 @@ def _revised_since(memories: MemorySet, item: Item) -> list[Memory]:
     """Return the memories that were given a new value after a message spoke of an earlier one, cited or not."""
     assert item.hit
     terms = set(terms_of(item.snippet))
-    revised = memories.index.revised(item.hit["actor"], item.hit["project"], terms)
+    revised = memories.index.revised_with_terms(item.hit["actor"], item.hit["project"], terms)
     found = [memory for memory in revised if item.time <= memory.time and _has_old_value(terms, memory)]
     return sorted(found, key=lambda memory: memory.id)
 

@@ -13,7 +13,7 @@ from memd import protocol
 from memd.index.arrays import ASSISTANT, USER
 from memd.index.indexer import Indexer
 from memd.memories.repository import MemoryRepository
-from memd.runtime.config import Settings
+from memd.runtime.config import ConfigFile
 from memd.store import session_reads
 from memd.store.database import Database
 from memd.store.session_reads import SessionFilter
@@ -37,7 +37,7 @@ class Counts(NamedTuple):
 class Overview:
     """Its answers cover every actor and project."""
 
-    def __init__(self, db: Database, repository: MemoryRepository, indexer: Indexer, settings: Settings) -> None:
+    def __init__(self, db: Database, repository: MemoryRepository, indexer: Indexer, settings: ConfigFile) -> None:
         self._db = db
         self._repository = repository
         self._indexer = indexer
@@ -54,7 +54,7 @@ class Overview:
         """Return the agents, projects and actors, the latest first, without those that are excluded."""
         exclude = self._settings.current().exclude
         return protocol.Names(
-            agents=[agent for agent in session_reads.by_recency(self._db, "agent") if not exclude.covers(agent)],
+            agents=[agent for agent in session_reads.values_by_recency(self._db, "agent") if not exclude.covers(agent)],
             projects=[project for project in self._values_of("project") if not exclude.covers("", project)],
             actors=self._values_of("actor"),
         )
@@ -73,12 +73,12 @@ class Overview:
 
     def activity(self) -> list[protocol.Activity]:
         """Return how many prompts and replies each agent had on each local day, oldest first."""
-        snapshot = self._indexer.view
+        snapshot = self._indexer.snapshot
         spoken = (snapshot.seq > 0) & ((snapshot.role == USER) | (snapshot.role == ASSISTANT))
         days = _days_until_tomorrow(since=int(snapshot.time[spoken].min(initial=times.now())))
         midnights = np.array([times.parse_user_time(day) for day in days])
         activity = []
-        for agent in session_reads.distinct(self._db, "agent"):
+        for agent in session_reads.distinct_values(self._db, "agent"):
             of_agent = spoken & snapshot.in_sessions(session_reads.session_keys(self._db, SessionFilter(agent=agent)))
             counts = np.bincount(np.searchsorted(midnights, snapshot.time[of_agent], "right"), minlength=len(days))
             # The first count is of what came before the first day, and the last of what is dated after today.
@@ -90,8 +90,8 @@ class Overview:
     def _values_of(self, field: str) -> list[str]:
         """Return the values that sessions have in a field, the latest first, and then those that only memories have."""
         with self._repository.reading() as memories:
-            of_memories = sorted(memories.index.values(field))
-        return list(dict.fromkeys([*session_reads.by_recency(self._db, field), *of_memories]))
+            of_memories = sorted(memories.index.distinct_values(field))
+        return list(dict.fromkeys([*session_reads.values_by_recency(self._db, field), *of_memories]))
 
 
 def _days_until_tomorrow(since: int) -> list[str]:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from memd.index.arrays import USER, Array
 from memd.memories.memory import Memory
 from memd.memories.memory_set import MemorySet
-from memd.memories.related import later_values
+from memd.memories.related import find_later_values
 from memd.memories.repository import MemoryRepository
 from memd.memories.vectors import MemoryVectors
 from memd.recall import memory_search, outdated, relevance
@@ -73,8 +73,8 @@ class PromptRecall:
             relevant = _relevant_mask(query, scores, active, is_subject_known=bool(excerpts))
             best = memory_search.best_slots(index, query, scores, allowed=relevant, limit=most_lines(budget))
             found: list[Memory] = []
-            for memory in index.at(best):
-                found += [*later_values(memories, memory), memory]
+            for memory in index.memories_at(best):
+                found += [*find_later_values(memories, memory), memory]
             excerpts, replacements = _replace_outdated(memories, excerpts)
             memory_items = [
                 memory_item(memory, scope)

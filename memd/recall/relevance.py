@@ -15,7 +15,7 @@ from memd.index.keywords import KeywordReader
 from memd.recall.memory_search import MemoryScores
 from memd.recall.query import Query
 from memd.text import prompts
-from memd.text.words import searchable
+from memd.text.words import text_to_index
 
 _FEW_WORDS = 5
 """A prompt with more words than this is long. It is somewhat like many texts, and so a text must be closer to it."""
@@ -149,7 +149,7 @@ class MessageRelevance:
         )
 
     def _measure(self, text: str, cosine: float | None) -> _Overlap:
-        text_terms = f" {' '.join(analysis.terms(searchable(text)))} "
+        text_terms = f" {' '.join(analysis.terms(text_to_index(text)))} "
 
         def holds(terms: Sequence[str]) -> bool:
             return f" {' '.join(terms)} " in text_terms

@@ -54,7 +54,7 @@ def find_repeating(
     """Return the keys of the replies that repeat other people's words, and of the prompts that show a pasted order."""
     repeating = set()
     comparisons = []
-    keys_by_session = snapshot.keys_in({entry.session for entry in shown})
+    keys_by_session = snapshot.keys_by_session({entry.session for entry in shown})
     for entry in shown:
         message = entry.message
         if message.role != "assistant":
@@ -112,7 +112,7 @@ def _read_calls(db: Database, results: dict[int, StoredMessage], sessions: Itera
     for session in sessions:
         for position in np.flatnonzero(np.isin(session, list(results))):
             keys_before[int(session[position])] = session[max(0, position - _CALL_DISTANCE) : position].tolist()
-    call_ids = tool_calls.ids(db, set(chain.from_iterable(keys_before.values())))
+    call_ids = tool_calls.call_ids(db, set(chain.from_iterable(keys_before.values())))
     call_keys = {}
     for result, keys in keys_before.items():
         for key in keys:

@@ -13,12 +13,12 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import groupby
 
-from memd.distill.rules.voice import own_sentences
+from memd.distill.rules.own_words import own_sentences
 from memd.index import analysis
 from memd.memories.vocabulary import any_of
 from memd.recall.text_origin import TextOrigin, is_lookup, origin_of
 from memd.store.rows import StoredMessage
-from memd.text.words import STOP_WORDS, spaced
+from memd.text.words import STOP_WORDS, separate_words
 
 _ORDER_TERMS = 8
 """How many terms an order is taken to have."""
@@ -231,7 +231,7 @@ def _pasted_part(prompt: str) -> str:
 
 def _words(text: str) -> list[str]:
     """Return the words in lower case. Numbers are left out, since a file is read with one on each line."""
-    plain = spaced(_LAYOUT.sub(" ", _URL.sub(r"\1", text))).lower()
+    plain = separate_words(_LAYOUT.sub(" ", _URL.sub(r"\1", text))).lower()
     return [word for word in _WORD.findall(plain) if not word.isdigit()]
 
 

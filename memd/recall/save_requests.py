@@ -13,7 +13,7 @@ from memd.text import envelope
 
 PROMPTS_APART = 20
 """How many prompts of an actor there are from one request to the next, at least."""
-REQUEST = envelope.line(
+REQUEST = envelope.format_item(
     "from memd",
     "If the user's message sets a rule that should outlast this task, save it with memd's `remember` tool, "
     "as one sentence that is clear without this conversation. Otherwise ignore this line.",

@@ -34,7 +34,7 @@ class Scope(Struct, frozen=True):
         for memory_id in self.hidden.memories & memories.by_id.keys():
             allowed[memories.by_id[memory_id].slot] = False
         if self.said_here is not None:
-            for memory in index.at(np.flatnonzero(allowed)):
+            for memory in index.memories_at(np.flatnonzero(allowed)):
                 allowed[memory.slot] = memory.current.project is not None or memory.current.basis in self.said_here
         return allowed
 

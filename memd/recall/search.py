@@ -63,7 +63,7 @@ class Searcher:
     @property
     def snapshot(self) -> Snapshot:
         """The current snapshot of the message arrays."""
-        return self._indexer.view
+        return self._indexer.snapshot
 
     def query_vector(self, query: Query, *, wait_for_model: bool = True) -> Array | None:
         """Return the query's vector, or None if it is empty or there is no model.
@@ -73,8 +73,8 @@ class Searcher:
         if not query.text:
             return None
         if wait_for_model:
-            return self._embedding.query(query.text)
-        return self._embedding.query(query.text, timeout=0)
+            return self._embedding.embed_query(query.text)
+        return self._embedding.embed_query(query.text, timeout=0)
 
     def prepare(self, query: Query, mode: Mode, scope: Scope, *, wait_for_model: bool = True) -> SearchInputs:
         """Take the indexes as they are, work out which messages are in scope, and begin to embed the query."""
@@ -159,7 +159,7 @@ class Searcher:
 
     def _embed(self, query: Query, mode: Mode, *, wait_for_model: bool) -> EmbeddedQuery | None:
         if mode == "semantic":
-            vector = self._embedding.query(query.text, needed=True)
+            vector = self._embedding.embed_query(query.text, needed=True)
         else:
             vector = self.query_vector(query, wait_for_model=wait_for_model)
         passages = self._embedding.vectors

@@ -15,7 +15,7 @@ from memd.store import message_reads
 from memd.store.database import Database
 from memd.store.rows import StoredMessage, StoredSession
 from memd.text import exchanges
-from memd.text.exchanges import Exchange, Said
+from memd.text.exchanges import Exchange, Utterance
 
 # How far an exchange is followed from a message.
 _PROMPTS_BEFORE = 6
@@ -61,7 +61,7 @@ class ExchangeReader:
         """Return by key each message's exchange and position in it. *homes* gives the keys, with their sessions."""
         sessions = {session.key: session for session in homes.values()}
         stretches = []
-        for session_key, keys in self._snapshot.keys_in(sessions).items():
+        for session_key, keys in self._snapshot.keys_by_session(sessions).items():
             wanted = [key for key, home in homes.items() if home.key == session_key]
             stretches += [(sessions[session_key], stretch) for stretch in self._stretches(keys, wanted)]
         needed = set(chain.from_iterable(stretch for _, stretch in stretches))
@@ -78,7 +78,7 @@ class ExchangeReader:
 
     def latest(self, session: StoredSession) -> list[StoredExchange]:
         """Return the last few exchanges of a session, in order."""
-        keys = self._snapshot.keys_in([session.key])[session.key]
+        keys = self._snapshot.keys_by_session([session.key])[session.key]
         readable = keys[self._allowed[keys] & (self._snapshot.role[keys] != TOOL)]
         found = []
         for stretch in self._stretches(keys, readable[-1:].tolist(), _PROMPTS_BEFORE_END):
@@ -112,7 +112,7 @@ class ExchangeReader:
 
 
 def _split(session: StoredSession, messages: list[StoredMessage]) -> list[StoredExchange]:
-    said = [Said(message.role, message.text) for message in messages]
+    said = [Utterance(message.role, message.text) for message in messages]
     return [StoredExchange(session, messages, parts) for parts in exchanges.split(said)]
 
 

@@ -43,7 +43,7 @@ def _commonest_neighbour(word: str, vocabularies: Iterable[Vocabulary]) -> str |
     neighbours = set(analysis.terms(" ".join(_single_edits(word))))
     counts: Counter[str] = Counter()
     for vocabulary in vocabularies:
-        indexed = vocabulary.starting(word[:_TRUSTED_LETTERS], _MOST_TERMS_READ)
+        indexed = vocabulary.terms_with_prefix(word[:_TRUSTED_LETTERS], _MOST_TERMS_READ)
         counts.update({term: count for term, count in indexed.items() if term in neighbours})
     return max(sorted(counts), key=lambda term: counts[term], default=None)
 

@@ -17,7 +17,7 @@ from memd.recall.literals import LITERAL
 from memd.recall.query import Query
 from memd.recall.stored_exchanges import StoredExchange
 from memd.text import prompts
-from memd.text.words import fold, searchable
+from memd.text.words import fold, text_to_index
 
 _FEWEST_TOOL_MESSAGES = 20
 _TOOL_MESSAGES_A_PROMPT = 4
@@ -149,7 +149,7 @@ class WorkRelevance:
 
     def _measure(self, candidate: Candidate) -> _Overlap:
         shown = " ".join(item.snippet for item in candidate.excerpt.items)
-        terms = set(analysis.terms(searchable(shown)))
+        terms = set(analysis.terms(text_to_index(shown)))
         held = {unit for unit in self._weights if unit not in self._literals and unit[0] in terms}
         held |= {unit for unit, literal in self._literals.items() if literal.pattern.search(fold(shown))}
         request_cosine, outcome_cosine = self._cosines(candidate.exchange)
@@ -164,7 +164,7 @@ class WorkRelevance:
 
     def _cosines(self, exchange: StoredExchange) -> list[float | None]:
         """Return the cosines of the request and of the outcome. One stands for both if the other is missing."""
-        gist = exchange.parts.gist()
+        gist = exchange.parts.key_positions()
         keys = [exchange.messages[position].key for position in (gist[0], gist[-1])]
         matches = self._inputs.similarity(list(set(keys)))
         return [matches[key].cosine if key in matches else None for key in keys]

@@ -130,7 +130,7 @@ class Config(Struct, frozen=True):
     retention: Retention = Retention()
 
 
-class Settings:
+class ConfigFile:
     """Follows config.toml while memd runs. An edit that makes it unusable leaves the last good config in force."""
 
     def __init__(self, paths: Paths) -> None:

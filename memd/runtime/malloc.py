@@ -17,7 +17,7 @@ def share_arenas() -> None:
         _LIBC.mallopt(_M_ARENA_MAX, 2)
 
 
-def hoard() -> None:
+def keep_freed_memory() -> None:
     """Keep freed memory for reuse, rather than ask the system anew for each batch's memory.
 
     This suits only a process that ends with its work.

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextvars import ContextVar
 
-has_left: ContextVar[Callable[[], bool]] = ContextVar("has_left", default=lambda: False)
+has_client_left: ContextVar[Callable[[], bool]] = ContextVar("has_left", default=lambda: False)
 """Holds a function that returns whether the client of the current request has disconnected.
 
 Each connection's thread sets its own. On any other thread the function returns False.

@@ -17,7 +17,7 @@ _LONGEST_RETRY_SECONDS = 60
 
 
 @contextmanager
-def floor() -> Iterator[None]:
+def gil_turn() -> Iterator[None]:
     """Take turns with other threads at a long stretch of Python code.
 
     Threads that run such stretches at once spend as long again on passing the GIL between them. The lock guards no

@@ -39,7 +39,7 @@ def offer_params(agent: str, event: Mapping[str, Any], actor: str | None) -> dic
     raise ValueError(name)
 
 
-def claim(paths: Paths, params: Mapping[str, Any]) -> bool:
+def claim_session(paths: Paths, params: Mapping[str, Any]) -> bool:
     """Claim the session in *params* for its actor, so that its transcript is not read as the owner's.
 
     Return False if the session is already another actor's. Without an actor there is nothing to claim.
@@ -60,7 +60,7 @@ def can_deliver(event: Mapping[str, Any]) -> bool:
     return event["hook_event_name"] not in _PRE_COMPACTION_EVENTS
 
 
-def output(event: Mapping[str, Any], text: str) -> dict[str, Any]:
+def build_reply(event: Mapping[str, Any], text: str) -> dict[str, Any]:
     """Return the hook's reply that has the agent add *text* to the model's context."""
     return {"hookSpecificOutput": {"hookEventName": event["hook_event_name"], "additionalContext": text}}
 

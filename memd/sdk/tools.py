@@ -137,7 +137,7 @@ class Toolbox:
         return {
             "recent_messages": [_hosted_message(each) for each in sorted(brief["hits"], key=lambda hit: hit["time"])],
             "user_memories": [
-                {"id": each["id"], "content": envelope.inert(_cut(each["text"], _MEMORY_CHARS))}
+                {"id": each["id"], "content": envelope.escape_tags(_cut(each["text"], _MEMORY_CHARS))}
                 | {name: each[name] for name in ("kind", "origin", "time")}
                 for each in memories
             ],
@@ -177,7 +177,8 @@ class Toolbox:
             # The asking session is usually the latest, and the model cannot know its own id.
             if len(listed) > 1:
                 named = (
-                    envelope.line(f"{_day(s['updated'])}, {s['agent']}, session {s['id']}", s["title"]) for s in listed
+                    envelope.format_item(f"{_day(s['updated'])}, {s['agent']}, session {s['id']}", s["title"])
+                    for s in listed
                 )
                 return f"Name one of these. The first may be the present one.\n{_wrapped(named)}"
             if not listed:
@@ -219,7 +220,7 @@ class Toolbox:
         name, previous = f"memory {saved['id'][:8]}", saved.get("previous")
         if previous is None:
             return f"Saved as {name}."
-        shown = envelope.inert(_cut(previous, _MEMORY_CHARS)) if "list_memories" in self.names else "(not shown)"
+        shown = envelope.escape_tags(_cut(previous, _MEMORY_CHARS)) if "list_memories" in self.names else "(not shown)"
         if previous != saved["text"]:
             return f"Replaced: {shown}\nSaved as {name}."
         return f"Saved as {name}." if old else f"Already known: {shown}\nIf yours differs, pass as replaces {name}."
@@ -257,7 +258,7 @@ def _cut(text: str, most: int) -> str:
 def _hosted_message(hit: Hit) -> dict[str, str]:
     return {
         "role": hit["role"],
-        "content": envelope.inert(hit["snippet"]),
+        "content": envelope.escape_tags(hit["snippet"]),
         "source": hit["agent"],
         "session": hit["session"],
         "time": hit["time"],
@@ -269,14 +270,14 @@ def _memory_line(memory: Memory) -> str:
         "said to a program" if memory["confined"] and memory["origin"] == "distilled" else _AUTHORS[memory["origin"]]
     )
     label = f"{_day(memory['time'])}, {memory['kind']}, {author}, memory {memory['id'][:8]}"
-    return envelope.line(label, _cut(memory["text"], _MEMORY_CHARS))
+    return envelope.format_item(label, _cut(memory["text"], _MEMORY_CHARS))
 
 
 def _hit_line(hit: Hit) -> str:
     where = [os.path.basename(hit["project"])[:40]] if hit["project"] else []
     where += [f"on {hit['machine']}"] if hit["machine"] else []
     ids = f"session {hit['session'][:8]}, message {hit['id'][:8]}"
-    return envelope.line(", ".join([_day(hit["time"]), hit["agent"], hit["role"], *where, ids]), hit["snippet"])
+    return envelope.format_item(", ".join([_day(hit["time"]), hit["agent"], hit["role"], *where, ids]), hit["snippet"])
 
 
 def _message_line(message: Message, agent: str, around: str | None) -> str:
@@ -289,7 +290,7 @@ def _message_line(message: Message, agent: str, around: str | None) -> str:
         else _MESSAGE_CHARS // (1 + bool(around))
     )
     speaker = agent if message["role"] == "assistant" else message["role"]
-    return envelope.line(
+    return envelope.format_item(
         f"{_day(message['time'])}, {speaker}, message {message['id'][:8]}", _cut(message["text"], most)
     )
 

@@ -88,7 +88,7 @@ class _Connection:
         if peer_uid(self._link) != os.getuid():
             self._send(rpc.refusal(Denied("This memd belongs to another user.")))
             return
-        request.has_left.set(self._has_left)
+        request.has_client_left.set(self._has_left)
         with self._link.makefile("rb") as stream:
             while line := stream.readline(SMALL_BYTES):
                 before = self._subscription

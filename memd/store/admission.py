@@ -24,7 +24,7 @@ def admit(sql: Sql, counters: Counters, rows: Sequence[SessionRow], *, erasing: 
     apply neither to those nor to a peer's rows.
     """
     is_from_peer = any(row.edition is not None for row in rows)
-    kept = surviving(sql, rows, confirmed_only=erasing or is_from_peer)
+    kept = drop_forgotten(sql, rows, confirmed_only=erasing or is_from_peer)
     # A fork is titled after the history that it begins with, and its agent may write that title later, or again.
     untitled = [after.id for before, after in zip(rows, kept, strict=True) if _loses_inherited_start(before, after)]
     if untitled:
@@ -32,7 +32,7 @@ def admit(sql: Sql, counters: Counters, rows: Sequence[SessionRow], *, erasing: 
     return kept
 
 
-def surviving(sql: Sql, rows: Sequence[SessionRow], *, confirmed_only: bool = False) -> Sequence[SessionRow]:
+def drop_forgotten(sql: Sql, rows: Sequence[SessionRow], *, confirmed_only: bool = False) -> Sequence[SessionRow]:
     """Return each of *rows* without the messages and the title that a tombstone covers. Nothing is changed."""
     if not rows or not one_number(sql, "SELECT count(*) FROM tombstones"):
         return rows
@@ -61,16 +61,16 @@ def _without_forgotten(session: SessionRow, tombstone_set: TombstoneSet) -> Sess
         if message.time <= until:
             return True
         for digest in _digests(message):
-            if tombstone_set.cover_message(message.id, digest, message.time, settled=message.settled):
+            if tombstone_set.covers_message(message.id, digest, message.time, settled=message.settled):
                 return True
-        return not is_from_peer and tombstone_set.cover_text(message.text, message.time)
+        return not is_from_peer and tombstone_set.covers_text(message.text, message.time)
 
     # A title has no time, and may sum up the part that was forgotten.
     loses_title = (
         tombstone_set.of("session", session.id)
         or tombstone_set.of("title", session.id)
         or any(message.time <= until for message in session.messages)
-        or tombstone_set.cover_text(session.title or "", 0)
+        or tombstone_set.covers_text(session.title or "", 0)
     )
     messages = [message for message in session.messages if not is_covered(message)]
     return replace(session, messages=messages, title=None if loses_title else session.title)

@@ -40,7 +40,7 @@ def apply(
         deleted_ranges: Ranges of raw entries to delete, before those changes are made.
     """
     if rows and not erasure:
-        tombstone_clock.date_back(db)
+        tombstone_clock.clamp_future_tombstones(db)
     with db.write() as (sql, counters):
         if erasure:
             deletion.execute(sql, counters, erasure)

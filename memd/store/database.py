@@ -217,7 +217,7 @@ class Database:
                 self._is_suspended = False
                 self._pool_lock.notify_all()
 
-    def shed(self) -> None:
+    def release_cache(self) -> None:
         """Give DuckDB's cache of the file's blocks back to the system, if it has grown large."""
         with self.read() as sql:
             cached_bytes = one_number(sql, "SELECT sum(memory_usage_bytes) FROM duckdb_memory()")
@@ -293,7 +293,7 @@ class Database:
         return Damaged(self.path, cause)
 
 
-def read_through(db: Database, without: Collection[str] = ()) -> None:
+def verify_blocks(db: Database, without: Collection[str] = ()) -> None:
     """Check each block against its checksum by reading every value, but for the tables *without*. Raise Damaged."""
     with db.read() as sql:
         for table in set(table_names(sql)).difference(without):

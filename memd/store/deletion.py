@@ -24,13 +24,19 @@ def execute(sql: Sql, counters: Counters, erasure: Erasure) -> None:
     session_keys = set(values_in(sql, "SELECT DISTINCT session FROM places WHERE message IN ({})", message_keys))
     query_in(sql, "DELETE FROM places WHERE message IN ({})", message_keys)
     query_in(sql, "DELETE FROM messages WHERE key IN ({})", message_keys)
-    for session_key, spared_keys in erasure.unplaced.items():
+    for session_key, spared_keys in erasure.kept_elsewhere.items():
         query_in(sql, f"DELETE FROM places WHERE session = {session_key:d} AND message IN ({{}})", spared_keys)
-    session_keys.update(erasure.unplaced, erasure.untitled)
+    session_keys.update(erasure.kept_elsewhere, erasure.sessions_losing_title)
     _update_sessions(sql, counters, erasure, session_keys)
-    raw_entries.save(sql, counters, erasure.held)
+    raw_entries.save(sql, counters, erasure.entry_changes)
     injections.erase(sql, erasure.tombstones)
-    if erasure.lingers or erasure.held or erasure.messages or erasure.unplaced or erasure.untitled:
+    if (
+        erasure.needs_purge
+        or erasure.entry_changes
+        or erasure.messages
+        or erasure.kept_elsewhere
+        or erasure.sessions_losing_title
+    ):
         # By this mark, a daemon that is killed before it has rewritten its files goes on at its next start.
         marks.update(sql, {Mark.ERASED_SEQ: counters.next_seq()})
 
@@ -38,7 +44,7 @@ def execute(sql: Sql, counters: Counters, erasure: Erasure) -> None:
 def _update_sessions(sql: Sql, counters: Counters, erasure: Erasure, keys: Collection[int]) -> None:
     """Bring the sessions that have lost something up to date, and delete those that are left empty."""
     erased = {message.key for message in erasure.messages}
-    untitled = set(erasure.untitled)
+    untitled = set(erasure.sessions_losing_title)
     sessions = records_in(sql, StoredSession, "sessions WHERE key IN ({})", keys)
     # An agent repeats its title in the transcript, so the title needs a tombstone of its own.
     of_titles = [Tombstone("title", session.id, until=0) for session in sessions if session.key in untitled]
@@ -51,7 +57,7 @@ def _update_sessions(sql: Sql, counters: Counters, erasure: Erasure, keys: Colle
         session.started, session.updated, session.messages = totals[session.key]
         if session.key in untitled:
             session.title = None
-        if session.opener in erased or session.opener in erasure.unplaced.get(session.key, ()):
+        if session.opener in erased or session.opener in erasure.kept_elsewhere.get(session.key, ()):
             _choose_opener(sql, session)
     query_in(sql, "DELETE FROM sessions WHERE key IN ({})", keys)
     insert(sql, "sessions", remaining, counters)

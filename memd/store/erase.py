@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from memd.model.tombstones import Tombstone
-from memd.store import forks, raw_entries, replies
+from memd.store import forks, raw_entries, repeat_reads
 from memd.store.database import Database
 from memd.store.forks import Division, HeldMessage, Sharing
 from memd.store.queries import Sql, columns_of, one_number
@@ -34,17 +34,17 @@ class Erasure(Struct):
 
     tombstones: list[Tombstone]
     messages: list[MessageToErase] = []
-    untitled: list[int] = []
+    sessions_losing_title: list[int] = []
     """The keys of the sessions that lose their title."""
-    held: list[raw_entries.EntryChange] = []
+    entry_changes: list[raw_entries.EntryChange] = []
     """The changes to the frameworks' raw entries that hold any of the forgotten text."""
-    lingers: bool = False
+    needs_purge: bool = False
     """Whether the files must be rewritten even if nothing here is deleted, as other text goes in the transaction."""
-    unplaced: dict[int, list[int]] = {}
+    kept_elsewhere: dict[int, list[int]] = {}
     """By the key of each forgotten session, the keys of the messages that it loses but that other sessions keep."""
     shared: list[Sharing] = []
     """The other sessions that hold some of the same messages, for the report to the user."""
-    entries: int = 0
+    entry_count: int = 0
     """How many raw entries are deleted or changed."""
     copies: set[int] = set()
     """The ids of those of `messages` that were only a fork's copies."""
@@ -82,7 +82,7 @@ def find(
             what, and its tombstones say so, so nothing is guessed here.
     """
     tombstone_set = TombstoneSet(tombstones)
-    sessions = replies.sessions(db)
+    sessions = repeat_reads.all_sessions(db)
     until = _forgotten_until(sessions, tombstone_set)
     with db.read() as sql:
         division = forks.divide(sql, sessions, until, guess=not from_other_store)
@@ -116,7 +116,7 @@ def find(
         loses_its_start = lost_opener and lost_opener.id not in erasure.singled_out
         is_forgotten = session.started <= until.get(session.key, NOT_FORGOTTEN) or tombstone_set.of("title", session.id)
         if loses_its_start or is_forgotten or (covers_text and covers_text(session.title, 0)):
-            erasure.untitled.append(session.key)
+            erasure.sessions_losing_title.append(session.key)
     return erasure
 
 
@@ -138,7 +138,7 @@ def _find_candidates(
     named = [
         message
         for message in stored
-        if tombstone_set.cover_message(message.id, message.digest, message.time, settled=True)
+        if tombstone_set.covers_message(message.id, message.digest, message.time, settled=True)
     ]
     stored_ids = _ids(stored)
     absent_digests = {tombstone.digest for tombstone in of_messages if tombstone.target not in stored_ids}
@@ -155,7 +155,7 @@ def _spare(erasure: Erasure, candidates: _Candidates, until: Mapping[int, int]) 
     spared = [message for message in candidates.division.spared if message.key not in erased_keys]
     for message in spared:
         for holder in forks.forgotten_holders(message, until):
-            erasure.unplaced.setdefault(holder, []).append(message.key)
+            erasure.kept_elsewhere.setdefault(holder, []).append(message.key)
     inherited = {(message.digest, message.time) for message in candidates.division.copies + spared}
     under_other_ids = [message for message in candidates.alike if (message.digest, message.time) in inherited]
     return spared + [message for message in under_other_ids if message.key not in erased_keys]

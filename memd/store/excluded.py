@@ -53,7 +53,7 @@ def messages_outside(sql: Sql, project: str) -> frozenset[int]:
     return _keys_with_folders(sql, [folders for folders in _folder_lists(sql) if not is_inside(folders)])
 
 
-def cited(db: Database, hidden: Hidden) -> set[int]:
+def hidden_evidence(db: Database, hidden: Hidden) -> set[int]:
     """Return the ids of the messages that memories cite and that are hidden, or that only hidden sessions hold."""
     if not hidden.sessions and not hidden.messages:
         return set()

@@ -21,7 +21,7 @@ _ZSTD_HEADER_BYTES = 18
 """The start of a compressed entry, which tells its full size."""
 
 
-class Placed(NamedTuple):
+class ChangedPlace(NamedTuple):
     """A message that a session holds, as a change in the feed. The session and the message are given by key."""
 
     seq: int
@@ -45,33 +45,33 @@ class ChangedEntry(NamedTuple):
 class Window(Struct):
     """What changed in a range of seqs."""
 
-    through: int
+    last_seq: int
     """The last seq of the range."""
     memories: list[int]
     """The ids of the memories that got a revision or a citation."""
     sessions: list[int] = []
     """The keys of the sessions whose own row changed."""
-    places: list[Placed] = []
+    places: list[ChangedPlace] = []
     """New places, and the older places of the messages whose text has changed."""
     entries: list[ChangedEntry] = []
-    voids: list[DeletedRange] = []
+    deleted_ranges: list[DeletedRange] = []
     """The ranges of raw entries that were deleted."""
 
 
-def last_stone(db: Database) -> int:
+def last_tombstone_seq(db: Database) -> int:
     """Return the seq of the newest tombstone (the record of something forgotten), or 0 if there is none."""
     with db.read() as sql:
         return one_number(sql, "SELECT coalesce(max(seq), 0) FROM tombstones")
 
 
-def stones(db: Database, after: int, limit: int) -> list[tuple[int, Tombstone]]:
+def tombstones_after(db: Database, after: int, limit: int) -> list[tuple[int, Tombstone]]:
     """Return the first *limit* tombstones after a seq, each with its own seq."""
     query = f"SELECT seq, {columns_of(Tombstone)} FROM tombstones WHERE seq > {after:d} ORDER BY seq LIMIT {limit:d}"
     with db.read() as sql:
         return [(seq, Tombstone(*fields)) for seq, *fields in sql.execute(query).fetchall()]
 
 
-def window(db: Database, after: int, max_bytes: int, *, memories_only: bool) -> Window:
+def changes_after(db: Database, after: int, max_bytes: int, *, memories_only: bool) -> Window:
     """Return the changes after a seq, tombstones aside, as far as they come to about *max_bytes*.
 
     The caller holds the store's write lock.
@@ -90,14 +90,14 @@ def window(db: Database, after: int, max_bytes: int, *, memories_only: bool) -> 
         newly_cited = f"basis IN (SELECT basis FROM citations WHERE seq {in_range})"
         memories = values(sql, f"SELECT DISTINCT memory FROM revisions WHERE seq {in_range} OR {newly_cited}")
         if memories_only:
-            return Window(through=last_seq, memories=memories)
+            return Window(last_seq=last_seq, memories=memories)
         return Window(
-            through=last_seq,
+            last_seq=last_seq,
             memories=memories,
             sessions=values(sql, f"SELECT key FROM sessions WHERE seq {in_range}"),
             places=[place for place in places if place.seq <= last_seq],
             entries=[entry for entry in entry_sizes if entry.seq <= last_seq],
-            voids=records(sql, DeletedRange, f"voids WHERE seq {in_range}"),
+            deleted_ranges=records(sql, DeletedRange, f"voids WHERE seq {in_range}"),
         )
 
 
@@ -106,13 +106,13 @@ def _between(after: int, last_seq: int) -> str:
     return f"BETWEEN {after + 1:d} AND {last_seq:d}"
 
 
-def _changed_places(sql: Sql, in_range: str) -> list[Placed]:
+def _changed_places(sql: Sql, in_range: str) -> list[ChangedPlace]:
     """Return, in order, the new places and the older places of changed messages."""
     columns = "session, message, part, inherited, length FROM places JOIN messages ON message = key"
     new_places = f"SELECT places.seq, {columns} WHERE places.seq {in_range}"
     of_changed_messages = f"SELECT messages.seq, {columns} WHERE messages.seq {in_range} AND places.seq < messages.seq"
     rows = sql.execute(new_places).fetchall() + sql.execute(of_changed_messages).fetchall()
-    return sorted(Placed(*row) for row in rows)
+    return sorted(ChangedPlace(*row) for row in rows)
 
 
 def _changed_entries(sql: Sql, in_range: str) -> dict[ChangedEntry, int]:

@@ -73,7 +73,7 @@ def set_position(db: Database, peer: str, position: FeedPosition | None) -> None
             sql.execute("INSERT INTO positions VALUES (?, ?, ?, ?, ?)", row)
 
 
-def waiting(db: Database, position: FeedPosition, *, memories_only: bool) -> int:
+def count_unread(db: Database, position: FeedPosition, *, memories_only: bool) -> int:
     """Return how many of this store's tombstones, revisions, messages and raw entries lie past a position."""
     sources = [f"tombstones WHERE seq > {position.stones:d}", f"revisions WHERE seq > {position.rows:d}"]
     if not memories_only:

@@ -14,7 +14,7 @@ from memd.store.database import Database
 from memd.store.queries import Sql, insert, one_number, one_row, records, values
 
 
-class Row(Struct, frozen=True):
+class InjectionRow(Struct, frozen=True):
     """One memory or message that a hook put into a session.
 
     The rows of one injection share the fields up to `briefed`. A row with no id only records that the hook ran.
@@ -43,28 +43,28 @@ class Row(Struct, frozen=True):
     """Whether the agent was asked to save a rule."""
 
 
-def save(db: Database, rows: Sequence[Row], keep_since: int) -> None:
+def save(db: Database, rows: Sequence[InjectionRow], keep_since: int) -> None:
     """Add rows to the log, and delete all rows from before the time *keep_since*."""
     with db.write() as (sql, _):
         insert(sql, "injections", rows)
         sql.execute(f"DELETE FROM injections WHERE time < {keep_since:d}")
 
 
-def of_session(db: Database, agent: str, actor: str, session: str) -> list[Row]:
+def of_session(db: Database, agent: str, actor: str, session: str) -> list[InjectionRow]:
     """Return the rows of one session, oldest first."""
     source = "injections WHERE agent = ? AND actor = ? AND session = ? ORDER BY time, rowid"
     with db.read() as sql:
-        return records(sql, Row, source, [agent, actor, session])
+        return records(sql, InjectionRow, source, [agent, actor, session])
 
 
-def latest(db: Database, limit: int, agent: str | None, actor: str | None, session: str | None) -> list[Row]:
+def latest(db: Database, limit: int, agent: str | None, actor: str | None, session: str | None) -> list[InjectionRow]:
     """Return the rows of the last *limit* injections that held anything, newest first. None is no filter."""
     wanted = """(memory != 0 OR message != 0)
                 AND agent = coalesce($1, agent) AND actor = coalesce($2, actor) AND session = coalesce($3, session)"""
     recent_times = f"SELECT DISTINCT time FROM injections WHERE {wanted} ORDER BY time DESC LIMIT {limit:d}"
     source = f"injections WHERE {wanted} AND time IN ({recent_times}) ORDER BY time DESC, rowid"
     with db.read() as sql:
-        return records(sql, Row, source, [agent, actor, session])
+        return records(sql, InjectionRow, source, [agent, actor, session])
 
 
 def prompts_since_request(db: Database, actor: str) -> int | None:

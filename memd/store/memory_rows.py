@@ -26,7 +26,7 @@ class MemoryChanges(Struct):
     """The citations to add, by basis and message id."""
     deleted_revisions: set[int] = set()
     """The ids of the revisions to delete."""
-    recited: set[int] = set()
+    cleared_bases: set[int] = set()
     """The bases whose stored citations are all deleted. Those that stay are in `citations` again."""
     marks: dict[Mark, int] = {}
     """How far the job that made these changes has got."""
@@ -37,7 +37,7 @@ class MemoryChanges(Struct):
 def save(sql: Sql, counters: Counters, changes: MemoryChanges) -> None:
     """Write changes to memories as part of a transaction."""
     query_in(sql, "DELETE FROM revisions WHERE id IN ({})", changes.deleted_revisions)
-    query_in(sql, "DELETE FROM citations WHERE basis IN ({})", changes.recited)
+    query_in(sql, "DELETE FROM citations WHERE basis IN ({})", changes.cleared_bases)
     insert(sql, "revisions", changes.revisions.values(), counters)
     insert(sql, "citations", changes.citations.values(), counters)
     insert(sql, "tombstones", changes.tombstones, counters)
@@ -58,7 +58,7 @@ def revised_since(db: Database, after: int, up_to: int) -> list[int]:
         return values(sql, query)
 
 
-def changed(db: Database, after: int, limit: int) -> list[int]:
+def changed_since(db: Database, after: int, limit: int) -> list[int]:
     """Return the ids of up to *limit* memories that got a revision or a citation after a seq."""
     newly_cited = f"SELECT basis FROM citations WHERE seq > {after:d}"
     query = f"SELECT DISTINCT memory FROM revisions WHERE seq > {after:d} OR basis IN ({newly_cited}) LIMIT {limit:d}"
@@ -72,7 +72,9 @@ def missing_evidence(db: Database) -> set[int]:
         return set(values(sql, "SELECT message FROM citations EXCEPT SELECT id FROM messages"))
 
 
-def said_in(db: Database, actor: str, project: str | None, without: Collection[int] = ()) -> dict[int, list[str]]:
+def sessions_by_basis(
+    db: Database, actor: str, project: str | None, without: Collection[int] = ()
+) -> dict[int, list[str]]:
     """Return, by basis, the agents' own ids of the actor's sessions in *project* in which the statement was made.
 
     The messages whose keys are in *without* do not count.

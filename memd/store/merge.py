@@ -13,7 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from memd.model.messages import SPEAKERS, TAKEN_BACK, MessageRow, SessionRow
-from memd.runtime.worker import floor
+from memd.runtime.worker import gil_turn
 from memd.store import marks
 from memd.store.counters import Counters
 from memd.store.marks import Mark
@@ -55,7 +55,7 @@ class _Metadata(NamedTuple):
 def merge_rows(sql: Sql, counters: Counters, rows: Sequence[SessionRow]) -> None:
     """Store *rows* as part of a transaction. Rows that say nothing new change nothing."""
     merge = _Merge(sql, counters, rows)
-    with floor():
+    with gil_turn():
         for row in rows:
             merge.add(row)
     merge.save()

@@ -41,7 +41,7 @@ def add_pauses(db: Database, spans: Collection[Pause]) -> None:
             sql.execute("INSERT INTO pauses VALUES (?, ?)", span)
 
 
-def add_unheard(db: Database, ids: Collection[int]) -> None:
+def add_paused_ids(db: Database, ids: Collection[int]) -> None:
     """Record the ids of messages and sessions that were left out because of a pause."""
     with db.write() as (sql, _):
         insert(sql, "unheard", [_IdRow(id) for id in ids])

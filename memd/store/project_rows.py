@@ -25,13 +25,13 @@ class ProjectFingerprint(Struct, frozen=True):
     """Whether the name is this machine's, and not one that a peer brought."""
 
 
-def traits(db: Database) -> dict[int, ProjectFingerprint]:
+def load_fingerprints(db: Database) -> dict[int, ProjectFingerprint]:
     """Return the fingerprint of every project, by the hash of the project's name."""
     with db.read() as sql:
         return {fingerprint.id: fingerprint for fingerprint in records(sql, ProjectFingerprint, "traits")}
 
 
-def save_traits(db: Database, changed: Collection[ProjectFingerprint]) -> None:
+def save_fingerprints(db: Database, changed: Collection[ProjectFingerprint]) -> None:
     """Store projects' fingerprints, in place of any that those projects had."""
     with db.write() as (sql, _):
         query_in(sql, "DELETE FROM traits WHERE id IN ({})", [fingerprint.id for fingerprint in changed])

@@ -35,7 +35,7 @@ class Prompt(Struct):
         return self.detail == TAKEN_BACK
 
 
-class Voice(Struct, frozen=True):
+class Authorship(Struct, frozen=True):
     """Who said a message, and where."""
 
     actor: str
@@ -54,7 +54,7 @@ class Voice(Struct, frozen=True):
         return self.speaker == "limited" or (self.scripted and self.speaker != "named")
 
 
-class Saying(Struct, frozen=True):
+class Occurrence(Struct, frozen=True):
     """When and where a message was said, which tells whether it was written anew, or only copied or sent again."""
 
     time: int
@@ -67,7 +67,7 @@ class Saying(Struct, frozen=True):
     """Whether every session that holds it only copied it, as a fork does."""
 
 
-def prompts(db: Database, after: int, up_to: int, also: Collection[int] = ()) -> list[Prompt]:
+def prompts_to_distill(db: Database, after: int, up_to: int, also: Collection[int] = ()) -> list[Prompt]:
     """Return what the distiller has to read in a range of seqs: people's messages, and any whose text was replaced.
 
     The messages whose keys are in *also* are added, if they lie before that range.
@@ -84,7 +84,7 @@ def prompts_by_id(db: Database, ids: Collection[int]) -> dict[int, Prompt]:
         return {prompt.id: prompt for prompt in records_in(sql, Prompt, "messages WHERE id IN ({})", ids)}
 
 
-def voices(db: Database, ids: Collection[int]) -> dict[int, Voice]:
+def authorship_by_id(db: Database, ids: Collection[int]) -> dict[int, Authorship]:
     """Return, by id, who said each of these messages that is stored, and where."""
     query = """SELECT messages.id, version, scripted, min(actor), arg_min(project, started), list(speaker)
                FROM messages JOIN places ON message = messages.key JOIN sessions ON session = sessions.key
@@ -94,11 +94,11 @@ def voices(db: Database, ids: Collection[int]) -> dict[int, Voice]:
     by_id = {}
     for id, version, scripted, actor, project, speakers in rows:
         speaker = max(speakers, key=SPEAKERS.index)
-        by_id[id] = Voice(actor=actor, project=project, speaker=speaker, scripted=scripted, is_changed=version > 1)
+        by_id[id] = Authorship(actor=actor, project=project, speaker=speaker, scripted=scripted, is_changed=version > 1)
     return by_id
 
 
-def sayings(db: Database, ids: Collection[int]) -> dict[int, Saying]:
+def occurrences_by_id(db: Database, ids: Collection[int]) -> dict[int, Occurrence]:
     """Return, by id, when and in which sessions each of these messages that is stored was said."""
     query = """SELECT messages.id, time, digest, length, list(sessions.id), list(parent), bool_and(inherited)
                FROM messages JOIN places ON message = messages.key JOIN sessions ON session = sessions.key
@@ -108,5 +108,5 @@ def sayings(db: Database, ids: Collection[int]) -> dict[int, Saying]:
     by_id = {}
     for id, time, digest, length, session_ids, parent_ids, is_inherited in rows:
         sessions = frozenset(filter(None, session_ids + parent_ids))  # A session without a parent has 0.
-        by_id[id] = Saying(time=time, digest=digest, length=length, sessions=sessions, is_inherited=is_inherited)
+        by_id[id] = Occurrence(time=time, digest=digest, length=length, sessions=sessions, is_inherited=is_inherited)
     return by_id

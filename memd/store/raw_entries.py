@@ -56,7 +56,7 @@ class Entry(Struct, frozen=True):
 class EntryChange(Struct):
     """A change to the entries under one key."""
 
-    holding: EntryKey
+    entry_key: EntryKey
     """The key, as it is to be stored."""
     entries: Sequence[Entry] = ()
     """The entries to store. An entry replaces any stored one that has its position."""
@@ -85,7 +85,7 @@ class _Piece(Struct):
     body: bytes
 
 
-def holding_id(actor: str, agent: str, space: str, key: str) -> int:
+def entry_key_id(actor: str, agent: str, space: str, key: str) -> int:
     """Return the id of a key, which is the same on every machine."""
     return make_id("holding", actor, agent, space, key)
 
@@ -104,11 +104,11 @@ def save(sql: Sql, counters: Counters, changes: Sequence[EntryChange]) -> None:
     if not changes:
         return
     delete_ranges(sql, counters, _ranges_to_delete(sql, changes))
-    query_in(sql, "DELETE FROM holdings WHERE id IN ({})", [change.holding.id for change in changes])
-    insert(sql, "holdings", [change.holding for change in changes if change.entries or not change.clear])
+    query_in(sql, "DELETE FROM holdings WHERE id IN ({})", [change.entry_key.id for change in changes])
+    insert(sql, "holdings", [change.entry_key for change in changes if change.entries or not change.clear])
     compressor = zstandard.ZstdCompressor(level=3)
     for change in changes:
-        key_id = change.holding.id
+        key_id = change.entry_key.id
         if not change.clear:
             positions = [entry.position for entry in change.entries]
             query_in(sql, f"DELETE FROM records WHERE holding = {key_id:d} AND position IN ({{}})", positions)
@@ -130,7 +130,7 @@ def delete_ranges(sql: Sql, counters: Counters, ranges: Sequence[DeletedRange]) 
     insert(sql, "voids", ranges, counters)
 
 
-def voids_of(db: Database, key_ids: Collection[int]) -> dict[int, list[DeletedRange]]:
+def deleted_ranges_of(db: Database, key_ids: Collection[int]) -> dict[int, list[DeletedRange]]:
     """Return, for each of these keys, the ranges of positions that have been deleted under it."""
     ranges: dict[int, list[DeletedRange]] = {key_id: [] for key_id in key_ids}
     with db.read() as sql:
@@ -139,13 +139,13 @@ def voids_of(db: Database, key_ids: Collection[int]) -> dict[int, list[DeletedRa
     return ranges
 
 
-def any_held(db: Database) -> bool:
+def has_any_key(db: Database) -> bool:
     """Whether any key is stored."""
     with db.read() as sql:
         return one_number(sql, "SELECT count(*) FROM holdings") > 0
 
 
-def holdings(db: Database) -> list[EntryKey]:
+def all_keys(db: Database) -> list[EntryKey]:
     """Return every key, in the order of their ids."""
     with db.read() as sql:
         return records(sql, EntryKey, "holdings ORDER BY id")
@@ -158,7 +158,7 @@ def find_key(db: Database, key_id: int) -> EntryKey | None:
     return keys[0] if keys else None
 
 
-def under(
+def keys_with_prefix(
     db: Database, actor: str, agent: str, space: str, prefix: str, after: str = "", limit: int = _NO_LIMIT
 ) -> list[EntryKey]:
     """Return, in order, the first *limit* keys in a space that start with *prefix* and sort after *after*."""
@@ -209,11 +209,11 @@ def _fetch_pieces(db: Database, key_id: int, start: int) -> list[_Piece]:
 def _ranges_to_delete(sql: Sql, changes: Sequence[EntryChange]) -> list[DeletedRange]:
     ranges = []
     for change in changes:
-        ranges += [DeletedRange(change.holding.id, first=position, last=position) for position in change.dropped]
+        ranges += [DeletedRange(change.entry_key.id, first=position, last=position) for position in change.dropped]
     for change in changes:
         if change.clear:  # New entries also replace those that another machine wrote before them.
-            last = change.entries[0].position - 1 if change.entries else _last_position(sql, change.holding.id)
-            ranges.append(DeletedRange(change.holding.id, first=0, last=last))
+            last = change.entries[0].position - 1 if change.entries else _last_position(sql, change.entry_key.id)
+            ranges.append(DeletedRange(change.entry_key.id, first=0, last=last))
     return ranges
 
 

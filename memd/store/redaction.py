@@ -19,7 +19,7 @@ FOUND_SOME = 0
 """The value of `Mark.REDACTION_GENERATION` while the work is under way and has changed something."""
 
 
-def messages(db: Database, first_key: int, last_key: int) -> None:
+def redact_messages(db: Database, first_key: int, last_key: int) -> None:
     """Redact the messages in a range of keys, and the openings (stand-in titles) that sessions took from them."""
     with db.write_lock():
         with db.read() as sql:
@@ -42,7 +42,7 @@ def messages(db: Database, first_key: int, last_key: int) -> None:
             marks.update(sql, {Mark.REDACTION_GENERATION: FOUND_SOME})
 
 
-def titles(db: Database) -> None:
+def redact_titles(db: Database) -> None:
     """Redact the title of every session."""
     with db.write() as (sql, counters):
         changed = []

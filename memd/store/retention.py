@@ -50,7 +50,7 @@ def within_retention(sql: Sql, rows: Sequence[SessionRow]) -> Sequence[SessionRo
     return kept_rows
 
 
-def expired(db: Database, limits: Cutoffs) -> list[MessageToErase]:
+def expired_messages(db: Database, limits: Cutoffs) -> list[MessageToErase]:
     """Return the stored messages that are older than *limits* allow."""
     cutoff = f"CASE role WHEN 'tool' THEN {limits.tool:d} ELSE {limits.conversation:d} END"
     with db.read() as sql:

@@ -18,7 +18,7 @@ class Bucket(Struct, frozen=True):
     region: str | None = None
 
 
-class Object(Struct, frozen=True):
+class StoredObject(Struct, frozen=True):
     """The version of an S3 object that has been read, and what came of reading it."""
 
     url: str
@@ -46,13 +46,13 @@ def set_bucket(db: Database, url: str, bucket: Bucket | None) -> None:
             insert(sql, "buckets", [bucket])
 
 
-def objects(db: Database, url: str) -> dict[str, Object]:
+def objects(db: Database, url: str) -> dict[str, StoredObject]:
     """Return the objects that have been read under a prefix, by key."""
     with db.read() as sql:
-        return {stored.key: stored for stored in records(sql, Object, "objects WHERE url = ?", [url])}
+        return {stored.key: stored for stored in records(sql, StoredObject, "objects WHERE url = ?", [url])}
 
 
-def save_objects(db: Database, url: str, read: list[Object], gone: list[str]) -> None:
+def save_objects(db: Database, url: str, read: list[StoredObject], gone: list[str]) -> None:
     """Record the objects that were *read* under a prefix, and delete the record of those whose keys are *gone*."""
     outdated_keys = gone + [new.key for new in read]
     with db.write() as (sql, _):

@@ -77,13 +77,13 @@ def counts(db: Database) -> tuple[int, int]:
         return one_row(sql, query)
 
 
-def distinct(db: Database, column: str) -> list[str]:
+def distinct_values(db: Database, column: str) -> list[str]:
     """Return the values, other than empty ones, that a column of the sessions has."""
     with db.read() as sql:
         return [value for value in values(sql, f"SELECT DISTINCT {column} FROM sessions") if value]
 
 
-def by_recency(db: Database, column: str) -> list[str]:
+def values_by_recency(db: Database, column: str) -> list[str]:
     """Return the values, other than empty ones, that a column of the sessions has, the most recently active first."""
     query = f"SELECT {column} FROM sessions WHERE messages > 0 GROUP BY {column} ORDER BY max(updated) DESC, {column}"
     with db.read() as sql:
@@ -217,14 +217,14 @@ def find_session(db: Database, name: str, only: SessionFilter | None = None) -> 
     raise NotFound(f"There is no session {name!r}.{hint}")
 
 
-def home_of(db: Database, message_key: int) -> StoredSession | None:
+def first_session_of(db: Database, message_key: int) -> StoredSession | None:
     """Return the session in which a message was first said, or None if no session holds the message."""
     source = f"sessions WHERE key IN (SELECT session FROM places WHERE message = {message_key:d})"
     with db.read() as sql:
         return min(records(sql, StoredSession, source), key=StoredSession.seniority, default=None)
 
 
-def sessions_after(db: Database, key: int, limit: int) -> list[StoredSession]:
+def sessions_from_key(db: Database, key: int, limit: int) -> list[StoredSession]:
     """Return, in the order of their keys, the first *limit* sessions with messages whose key is *key* or higher."""
     source = f"sessions WHERE key >= {key:d} AND messages > 0 ORDER BY key LIMIT {limit:d}"
     with db.read() as sql:

@@ -13,7 +13,7 @@ _IS_AHEAD = f"kind IN {_KINDS_WITH_TIME_LIMIT} AND until > ?"
 _FIRST_UNTIL = "if(made = 0, until, made)"
 
 
-def date_back(db: Database) -> None:
+def clamp_future_tombstones(db: Database) -> None:
     """Move the `until` of each tombstone that lies in the future into the past. `made` keeps its first value.
 
     The clock may have been put right some hours before memd sees it, so the new time is a day ago. The clock may also

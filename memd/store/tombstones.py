@@ -34,7 +34,7 @@ class TombstoneSet:
         tombstones = list(tombstones)
         self.texts = [tombstone for tombstone in tombstones if tombstone.kind in OF_TEXTS]
         """The tombstones of strings and phrases."""
-        self.latest = max((tombstone.until for tombstone in tombstones), default=0)
+        self.latest_until = max((tombstone.until for tombstone in tombstones), default=0)
         """The latest `until` of any tombstone."""
         self._by_target: dict[tuple[str, int], list[Tombstone]] = {}
         for tombstone in tombstones:
@@ -56,7 +56,7 @@ class TombstoneSet:
         project_until = self.until("project", make_id(project)) if project else NOT_FORGOTTEN
         return max(self.until("actor", make_id(actor)), project_until, self.until("session", session))
 
-    def cover_text(self, text: str, time: int) -> bool:
+    def covers_text(self, text: str, time: int) -> bool:
         """Whether *text*, which was said at *time*, holds a string or a phrase that was forgotten since."""
         exact = []
         unsigned = []
@@ -81,7 +81,7 @@ class TombstoneSet:
                 return True
         return False
 
-    def cover_message(self, id: int, digest: int, time: int, *, settled: bool) -> bool:
+    def covers_message(self, id: int, digest: int, time: int, *, settled: bool) -> bool:
         """Whether a message is forgotten by a tombstone of its own. *digest* is the checksum of its text.
 
         A reused id with another text and a later time is a new message. A message that had a statement cut out passes
@@ -130,7 +130,7 @@ def forgotten_digests(sql: Sql, digests: Collection[int], *, confirmed_only: boo
     return set(values_in(sql, query, digests))
 
 
-def unknown(sql: Sql, tombstones: Collection[Tombstone], *, confirmed_only: bool) -> list[Tombstone]:
+def not_yet_stored(sql: Sql, tombstones: Collection[Tombstone], *, confirmed_only: bool) -> list[Tombstone]:
     """Return those of *tombstones* that are not stored, each once. *confirmed_only* ignores stored unconfirmed ones."""
     stored = set(with_targets(sql, {tombstone.target for tombstone in tombstones}, confirmed_only=confirmed_only))
     return [tombstone for tombstone in dict.fromkeys(tombstones) if tombstone not in stored]
@@ -138,7 +138,7 @@ def unknown(sql: Sql, tombstones: Collection[Tombstone], *, confirmed_only: bool
 
 def save(sql: Sql, counters: Counters, tombstones: Collection[Tombstone]) -> None:
     """Store the tombstones that are new, and confirm those that are stored as unconfirmed."""
-    new = unknown(sql, tombstones, confirmed_only=True)
+    new = not_yet_stored(sql, tombstones, confirmed_only=True)
     query = f"SELECT seq, {columns_of(Tombstone)} FROM tombstones WHERE seq < 0 AND target IN ({{}})"
     rows = query_in(sql, query, {tombstone.target for tombstone in new})
     unconfirmed_seqs = {Tombstone(*fields): seq for seq, *fields in rows}
@@ -151,7 +151,7 @@ def save(sql: Sql, counters: Counters, tombstones: Collection[Tombstone]) -> Non
 def save_unconfirmed(sql: Sql, counters: Counters, tombstones: Collection[Tombstone]) -> None:
     """Store as unconfirmed the tombstones that are not stored at all. The store's own seq does not rise."""
     last_seq = one_number(sql, f"SELECT coalesce(max(seq), {_FIRST_UNCONFIRMED_SEQ}) FROM tombstones WHERE seq < 0")
-    new = unknown(sql, tombstones, confirmed_only=False)
+    new = not_yet_stored(sql, tombstones, confirmed_only=False)
     insert(sql, "tombstones", new, replace(counters, seq=last_seq))
 
 

@@ -6,7 +6,7 @@ from memd.store.database import Database
 from memd.store.queries import query_in
 
 
-def ids(db: Database, keys: Collection[int]) -> dict[int, str | None]:
+def call_ids(db: Database, keys: Collection[int]) -> dict[int, str | None]:
     """Return, by key, the call id of each of these messages that is a tool call. The call's result has the same one."""
     if not keys:
         return {}

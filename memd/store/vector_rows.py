@@ -13,7 +13,7 @@ class _VectorRow(Struct):
     vector: bytes
 
 
-def vectors(db: Database) -> dict[int, bytes]:
+def load_vectors(db: Database) -> dict[int, bytes]:
     """Return every stored embedding of a memory's text, by the id that it was saved under."""
     with db.read() as sql:
         return dict(sql.execute("SELECT id, vector FROM memory_vectors").fetchall())

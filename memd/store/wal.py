@@ -58,7 +58,7 @@ class Log:
 
     Deletes and updates are left out. They name rows by position, which is wrong once an earlier record is missing.
     """
-    bad_places: int
+    damaged_stretches: int
     """How many stretches of the log are damaged."""
     column_counts: dict[str, int]
     """How many columns the inserts into each table have."""
@@ -99,7 +99,7 @@ def read(raw: bytes) -> Log:
     return Log(
         intact_start=raw[:intact_end],
         inserts=_BARE_HEADER + b"".join(committed),
-        bad_places=gaps_before_last_commit,
+        damaged_stretches=gaps_before_last_commit,
         column_counts=column_counts,
     )
 

@@ -9,7 +9,7 @@ from memd.store.marks import Mark
 from memd.store.queries import query_in, values
 
 
-def orphans(db: Database) -> list[int]:
+def orphaned_subagents(db: Database) -> list[int]:
     """Return the keys of this machine's subagent sessions that have no folder, and whose parent is not stored.
 
     Only the parent can tell which project such a session belongs to.

@@ -38,7 +38,7 @@ class Channel:
     """An open TLS connection. One thread uses it, and any thread may `interrupt` it. Its loss raises OSError."""
 
     def __init__(self, link: ssl.SSLSocket) -> None:
-        self._link = link
+        self._socket = link
         self._is_interrupted = False
         self.remote_host: str = link.getpeername()[0].removeprefix(_IPV4_IN_IPV6)
         self.own_host: str = link.getsockname()[0].removeprefix(_IPV4_IN_IPV6)
@@ -62,19 +62,19 @@ class Channel:
 
     def set_timeout(self, seconds: float) -> None:
         """Set how long the other side may be silent before a send or a receive fails."""
-        self._link.settimeout(seconds)
+        self._socket.settimeout(seconds)
 
     def wait_for_data(self, seconds: float) -> bool:
         """Wait at most so long for something to receive, and return whether there is something."""
-        return bool(self._link.pending() or wait([self._link], seconds))  # Not every Python on macOS has `poll`.
+        return bool(self._socket.pending() or wait([self._socket], seconds))  # Not every Python on macOS has `poll`.
 
     def send(self, frame: Frame) -> None:
         """Send one frame."""
         body = memoryview(zstandard.compress(msgspec.msgpack.encode(frame), _FASTEST_COMPRESSION))
-        self._link.sendall(_HEADER.pack(len(body), FORMAT))
+        self._socket.sendall(_HEADER.pack(len(body), FORMAT))
         # The timeout applies to each call, and a large frame on a slow network must not run into it.
         for start in range(0, len(body), _PIECE_BYTES):
-            self._link.sendall(body[start : start + _PIECE_BYTES])
+            self._socket.sendall(body[start : start + _PIECE_BYTES])
 
     def receive(self, max_bytes: int = _MAX_FRAME_BYTES) -> Frame:
         """Wait for the next frame, and return it.
@@ -102,11 +102,11 @@ class Channel:
         """End the connection. The thread that uses the channel gets an OSError at once, and must then `release` it."""
         self._is_interrupted = True
         with suppress(OSError):
-            socket.socket.shutdown(self._link, socket.SHUT_RDWR)  # SSLSocket's own would go on without TLS.
+            socket.socket.shutdown(self._socket, socket.SHUT_RDWR)  # SSLSocket's own would go on without TLS.
 
     def release(self) -> None:
         """Close the socket. Only the thread that uses the channel may do so."""
-        self._link.close()
+        self._socket.close()
 
     def _check_format(self, their_format: int) -> None:
         if their_format == FORMAT:
@@ -131,7 +131,7 @@ class Channel:
     def _read(self, size: int) -> bytearray:
         data = bytearray()
         while len(data) < size:
-            piece = self._link.recv(min(size - len(data), _PIECE_BYTES))
+            piece = self._socket.recv(min(size - len(data), _PIECE_BYTES))
             if not piece:
                 raise ConnectionResetError("the connection was closed")
             data += piece

@@ -20,7 +20,7 @@ from memd.sync.identity import short_id
 from memd.sync.peer_list import Peer, PeerList
 from memd.sync.replica import Replica
 from memd.sync.turn_loop import TurnLoop
-from memd.sync.unpairing import UNPAIRED, Unpairing
+from memd.sync.unpairing import UNPAIRED_PROBLEM, Unpairing
 from memd.sync.wire import Frame, Hello
 from memd.system import times
 from memd.text.clean import clean, one_line
@@ -208,7 +208,7 @@ class PeerConnections:
 
     def _save_refusal(self, peer: Peer, connection: PeerConnection) -> None:
         peer.refuses = True
-        connection.problem = UNPAIRED
+        connection.problem = UNPAIRED_PROBLEM
         with suppress(Unavailable):
             self._peer_list.save()
 

@@ -14,7 +14,7 @@ from memd.model.ids import make_id
 from memd.runtime.config import Config
 from memd.store import feed, feed_positions
 from memd.store.feed_positions import FeedPosition
-from memd.sync.privacy import Privacy
+from memd.sync.privacy import PrivacyFilter
 from memd.sync.receiving import Receiver
 from memd.sync.receiving_tombstones import TombstoneReceiver
 from memd.sync.replica import Replica
@@ -83,7 +83,7 @@ class Exchange:
             turn = Turn(
                 now=0,
                 runs=self._replica.runs(),
-                last_tombstone_seq=feed.last_stone(self._db),
+                last_tombstone_seq=feed.last_tombstone_seq(self._db),
                 position=self._position,
                 memories_only=config.sync.share != "all",
                 settings_hash=_hash(config.sync.share, str(config.exclude.fingerprint)),
@@ -106,7 +106,7 @@ class Exchange:
         with self._db.write_lock():
             if turn.batch.tombstones:
                 self._apply_tombstones(turn.batch, clock_ahead)
-            elif feed.last_stone(self._db) == self._last_sent.last_tombstone_seq:
+            elif feed.last_tombstone_seq(self._db) == self._last_sent.last_tombstone_seq:
                 self._apply_rows(turn.batch)
             else:
                 return  # Something has been forgotten here since the batch was asked for, and the batch may hold it.
@@ -121,14 +121,14 @@ class Exchange:
         own_id = self._machine.split()[0]
         receiver = Receiver(self._replica.store, self._replica.projects, route=Route.PEER, own_id=own_id)
         first_seq = self._db.seq + 1
-        receiver.rows(batch, self._peer_name)
+        receiver.receive(batch, self._peer_name)
         del self._received_ranges[:-_RECEIVED_RANGES_KEPT]
         self._received_ranges.append(_ReceivedRange(first_seq, self._db.seq, batch.position))
 
     def _answer(self, request: Turn, own_turn: Turn, config: Config) -> tuple[Batch | None, int]:
         """Return the batch that the peer's *request* calls for, if any, and how many changes wait after it."""
         memories_only = request.memories_only or own_turn.memories_only
-        privacy = Privacy(self._db, config)
+        privacy = PrivacyFilter(self._db, config)
         start = self._start_for(request, own_turn, _selection_hash(request, privacy, config))
         self._received_ranges = [
             received
@@ -145,11 +145,11 @@ class Exchange:
             memories_only=memories_only,
         )
         if start.stones < own_turn.last_tombstone_seq:
-            batch = sender.stones(start)
+            batch = sender.tombstone_batch(start)
         elif not self._has_applied_tombstones_of(request):
-            return None, max(1, feed_positions.waiting(self._db, start, memories_only=memories_only))
+            return None, max(1, feed_positions.count_unread(self._db, start, memories_only=memories_only))
         elif start.rows < self._db.seq:
-            batch = sender.rows(start)
+            batch = sender.row_batch(start)
         elif start != request.position:
             batch = Batch(start)  # It has no rows, and moves the peer's position to the present run and settings.
         else:
@@ -157,7 +157,7 @@ class Exchange:
         end = batch.position if batch else start
         if end.stones == own_turn.last_tombstone_seq and end.rows == self._db.seq:
             return batch, 0
-        return batch, feed_positions.waiting(self._db, end, memories_only=memories_only)
+        return batch, feed_positions.count_unread(self._db, end, memories_only=memories_only)
 
     def _start_for(self, request: Turn, own_turn: Turn, selection_hash: int) -> FeedPosition:
         """Return where in this store's feed the peer's next batch starts.
@@ -176,7 +176,7 @@ class Exchange:
         return any(received.first <= seq <= received.last for received in self._received_ranges)
 
 
-def _selection_hash(request: Turn, privacy: Privacy, config: Config) -> int:
+def _selection_hash(request: Turn, privacy: PrivacyFilter, config: Config) -> int:
     """Return a hash of everything, on both machines, that decides which rows the peer gets."""
     kept_here = (*config.sync.local_projects, *config.exclude.projects, *config.exclude.agents)
     return _hash(str(request.settings_hash), str(privacy.record_local_sessions()), config.sync.share, *kept_here)

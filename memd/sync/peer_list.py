@@ -46,7 +46,7 @@ class Peer(Struct):
     """The ids of the unpairings that it has shown that it knows of."""
 
 
-class _File(Struct):
+class PeersFile(Struct):
     """The content of the peers file."""
 
     port: int = 0
@@ -65,7 +65,7 @@ class PeerList:
         self._lock = threading.Lock()
         try:
             self._saved_content = path.read_bytes() if path.exists() else b"{}"
-            stored = msgspec.json.decode(self._saved_content, type=_File)
+            stored = msgspec.json.decode(self._saved_content, type=PeersFile)
         except (OSError, msgspec.DecodeError):
             raise Unavailable(f"{path} cannot be read. Delete it, and pair each machine again.") from None
         self.port = stored.port
@@ -146,7 +146,7 @@ class PeerList:
     def save(self) -> None:
         """Write the file if anything has changed. Raise Unavailable if it cannot be written."""
         with self._lock:
-            stored = _File(self.port, list(self.peers.values()), list(self.unpairings.values()))
+            stored = PeersFile(self.port, list(self.peers.values()), list(self.unpairings.values()))
             content = msgspec.json.encode(stored)
             if content != self._saved_content:
                 write_privately(self._path, content)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from memd import protocol
 from memd.errors import Invalid, MemdError, NotFound, Unavailable
-from memd.runtime.config import Settings
+from memd.runtime.config import ConfigFile
 from memd.runtime.parts import Part
 from memd.store import feed_positions
 from memd.store.feed_positions import FeedPosition
@@ -20,7 +20,7 @@ from memd.sync.address import parse_address
 from memd.sync.local_store import LocalStore
 from memd.sync.peer_list import Peer, PeerList
 from memd.sync.replica import Replica
-from memd.sync.unpairing import UNPAIRED
+from memd.sync.unpairing import UNPAIRED_PROBLEM
 from memd.system import times
 from memd.system.paths import Paths
 from memd.system.projects import project_of
@@ -34,7 +34,7 @@ _MAX_INVITE_SECONDS = 300
 class Peers(Part):
     """The part of the daemon that syncs. It starts the network when that is first needed."""
 
-    def __init__(self, store: LocalStore, settings: Settings, paths: Paths) -> None:
+    def __init__(self, store: LocalStore, settings: ConfigFile, paths: Paths) -> None:
         self.replica = Replica(store, settings, paths.home)
         self._db = store.db
         self._settings = settings
@@ -72,7 +72,7 @@ class Peers(Part):
                     reasons.append(f"Peer {peer.name}: {problem}")
         return [protocol.Problem(path=str(self._folder), reason=reason) for reason in reasons if reason]
 
-    def notice(self, folder: str) -> None:
+    def check_for_clone(self, folder: str) -> None:
         """Check whether a folder that a caller works in is a clone of a project that so far only a peer has.
 
         If so, the peer's sessions and memories of that project move to the folder's project.
@@ -80,7 +80,7 @@ class Peers(Part):
         if self.replica.run and folder.startswith("/"):
             self.replica.projects.refresh_fingerprints([project_of(folder, self._home)])
 
-    def notice_projects(self, projects: Collection[str]) -> None:
+    def save_fingerprints(self, projects: Collection[str]) -> None:
         """Save the fingerprints by which other machines recognise these projects, which are about to be forgotten.
 
         By the time of a pairing, no row may name the projects any more.
@@ -89,7 +89,7 @@ class Peers(Part):
 
     def has_ever_synced(self) -> bool:
         """Whether this machine has a peer, or has read from one."""
-        return bool(self.views() or feed_positions.positions(self._db))
+        return bool(self.describe_peers() or feed_positions.positions(self._db))
 
     def invite(self, params: protocol.InviteParams) -> protocol.Invitation:
         """Make an invite with which one other machine can pair."""
@@ -112,14 +112,14 @@ class Peers(Part):
         network.set_address(peer, given_address or peer.address)
         return self._describe(network, peer)
 
-    def listing(self) -> protocol.Peers:
+    def describe_all(self) -> protocol.Peers:
         """Describe this machine and its peers. A machine that has never begun to pair has no id, and is None."""
         if not self._network and not self._peers_file.exists():
             return protocol.Peers(peers=[], machine=None)
         machine = self._open_network().describe_machine()
-        return protocol.Peers(peers=self.views(), machine=machine)
+        return protocol.Peers(peers=self.describe_peers(), machine=machine)
 
-    def views(self) -> list[protocol.Peer]:
+    def describe_peers(self) -> list[protocol.Peer]:
         """Describe each peer. This does not start the network, and returns none until that has started."""
         network = self._network
         return [self._describe(network, peer) for peer in network.peers()] if network else []
@@ -139,10 +139,10 @@ class Peers(Part):
         """Unpair a peer, and describe those that are left."""
         peer = self._find(params["peer"])
         self._open_network().unpair(peer)
-        return self.listing()
+        return self.describe_all()
 
     def _find(self, name: str) -> Peer:
-        if not self.listing()["peers"]:
+        if not self.describe_all()["peers"]:
             raise NotFound("This machine has no peers. To pair one: memd pair")
         return self._open_network().find_peer(name)
 
@@ -156,13 +156,13 @@ class Peers(Part):
             to_send=self._count_unread_changes(peer) + status.unpairings_to_send,
             to_receive=peer.waiting,
             address=peer.address,
-            problem=UNPAIRED if peer.refuses else status.problem,
+            problem=UNPAIRED_PROBLEM if peer.refuses else status.problem,
         )
 
     def _count_unread_changes(self, peer: Peer) -> int:
         memories_only = peer.memories_only or self._settings.current().sync.share != "all"
         position = peer.position if peer.position.is_in(self.replica.runs()) else FeedPosition()
-        return feed_positions.waiting(self._db, position, memories_only=memories_only)
+        return feed_positions.count_unread(self._db, position, memories_only=memories_only)
 
     def _resume_syncing(self) -> None:
         try:

@@ -28,7 +28,7 @@ class _EntryOwner(NamedTuple):
     project: str | None
 
 
-class Privacy:
+class PrivacyFilter:
     """Answers what is local. It caches what it reads from the store, so make one for each batch."""
 
     def __init__(self, db: Database, config: Config) -> None:
@@ -69,7 +69,9 @@ class Privacy:
             message_keys = excluded.messages(sql, self._local)
         session_keys.update(session_key for session_key, _ in message_reads.places_of(self._db, message_keys))
         if self._local.projects:
-            session_keys.update(withheld_sessions.orphans(self._db))  # Their folder is not known yet, and may be local.
+            session_keys.update(
+                withheld_sessions.orphaned_subagents(self._db)
+            )  # Their folder is not known yet, and may be local.
         sessions = session_reads.sessions(self._db, session_keys)
         subagents = session_reads.descendants(self._db, {session.id for session in sessions.values()})
         return sessions | {session.key: session for session in subagents}

@@ -19,7 +19,7 @@ from memd.store.project_rows import ProjectFingerprint
 from memd.sync.fingerprints import FolderState, are_same_project, folder_state, is_folder_here, take_fingerprint
 
 
-class Projects:
+class ProjectMatcher:
     """Keeps the fingerprints of all known projects, and translates a peer's names and ids into this machine's."""
 
     def __init__(self, db: Database, repository: MemoryRepository, forgetter: Forgetter, home: str) -> None:
@@ -28,7 +28,7 @@ class Projects:
         self._forgetter = forgetter
         self._home = os.path.realpath(home)
         # These two are replaced and never changed, so any thread can iterate over them.
-        self._fingerprints = project_rows.traits(db)
+        self._fingerprints = project_rows.load_fingerprints(db)
         self._folder_states: dict[str, FolderState] = {}
         """By name, the state that each project's folder was in when it was last checked."""
 
@@ -109,7 +109,7 @@ class Projects:
             stored = tombstones.with_targets(sql, ids_from_peers, confirmed_only=True)
             of_projects = [tombstone for tombstone in stored if tombstone.kind in tombstones.OF_PROJECTS]
             for_clone = [replace(tombstone, target=clone.id) for tombstone in of_projects]
-            new = tombstones.unknown(sql, for_clone, confirmed_only=True)
+            new = tombstones.not_yet_stored(sql, for_clone, confirmed_only=True)
         if new:
             self._forgetter.erase(new, from_other_store=True)
 
@@ -156,7 +156,7 @@ class Projects:
 
     def _save(self, fingerprint: ProjectFingerprint) -> None:
         if self._fingerprints.get(fingerprint.id) != fingerprint:
-            project_rows.save_traits(self._db, [fingerprint])
+            project_rows.save_fingerprints(self._db, [fingerprint])
             self._fingerprints = self._fingerprints | {fingerprint.id: fingerprint}
 
     def _rename(self, old: str, new: str) -> None:

@@ -11,7 +11,7 @@ from memd.memories.merge import Merger
 from memd.model.memories import Revision
 from memd.model.messages import SessionRow
 from memd.sync.local_store import LocalStore
-from memd.sync.projects import Projects
+from memd.sync.projects import ProjectMatcher
 from memd.sync.receiving_entries import merge_entries, unknown_deletions
 from memd.sync.wire import Batch, KeyEntries, MemoryState
 
@@ -27,7 +27,7 @@ class Receiver:
         own_id: This machine's short id, by which it knows a session of its own that comes back.
     """
 
-    def __init__(self, store: LocalStore, projects: Projects, route: Route, own_id: str) -> None:
+    def __init__(self, store: LocalStore, projects: ProjectMatcher, route: Route, own_id: str) -> None:
         self._db = store.db
         self._repository = store.repository
         self._intake = store.intake
@@ -35,13 +35,13 @@ class Receiver:
         self._route = route
         self._own_id = own_id
 
-    def rows(self, batch: Batch, peer_name: str) -> None:
+    def receive(self, batch: Batch, peer_name: str) -> None:
         """Store a batch that holds no tombstones."""
         project_names = self._projects.names_here(batch.project_names(), batch.projects, peer_name)
         sessions = [self._as_stored_here(session, project_names) for session in batch.sessions]
         deletions = unknown_deletions(self._db, batch.deleted_entries)
         self._intake.store([self._intake.admit(sessions, self._route)], self._route, deleted_entries=deletions)
-        self._store_entries(batch.held, project_names)
+        self._store_entries(batch.raw_entries, project_names)
         self._store_memories(batch.memories, project_names)
 
     def _as_stored_here(self, session: SessionRow, project_names: _ProjectNames) -> SessionRow:

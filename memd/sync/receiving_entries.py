@@ -25,14 +25,14 @@ class MergedEntries:
 
 def unknown_deletions(db: Database, received: Sequence[DeletedRange]) -> list[DeletedRange]:
     """Return those of the *received* ranges that no range that is deleted here covers."""
-    known = raw_entries.voids_of(db, {deleted.holding for deleted in received})
+    known = raw_entries.deleted_ranges_of(db, {deleted.holding for deleted in received})
     return [deleted for deleted in received if not _covers(known[deleted.holding], deleted.first, deleted.last)]
 
 
 def merge_entries(db: Database, received: Sequence[KeyEntries]) -> MergedEntries:
     """Return the changes that add the *received* entries to the stored ones. What was deleted here stays deleted."""
     merged = MergedEntries()
-    deleted = raw_entries.voids_of(db, {of_key.key.id for of_key in received})
+    deleted = raw_entries.deleted_ranges_of(db, {of_key.key.id for of_key in received})
     for of_key in received:
         ranges = deleted[of_key.key.id]
         undeleted = [entry for entry in of_key.entries if not _covers(ranges, entry.position, entry.position)]

@@ -14,7 +14,7 @@ from memd.model.tombstones import Tombstone
 from memd.store import message_reads, session_reads, tombstones
 from memd.store.database import Database
 from memd.store.tombstones import OF_PROJECTS
-from memd.sync.projects import Projects
+from memd.sync.projects import ProjectMatcher
 from memd.sync.wire import Batch
 from memd.system import times
 
@@ -35,7 +35,7 @@ class _TombstoneIdentity(NamedTuple):
 class TombstoneReceiver:
     """Puts the tombstones in terms of this machine's clock and projects, and hands the new ones to the forgetter."""
 
-    def __init__(self, db: Database, forgetter: Forgetter, projects: Projects) -> None:
+    def __init__(self, db: Database, forgetter: Forgetter, projects: ProjectMatcher) -> None:
         self._db = db
         self._forgetter = forgetter
         self._projects = projects

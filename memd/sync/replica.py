@@ -5,21 +5,21 @@ from an old copy gives out those seqs again. So each opening of a store is a run
 position counts only if its run reached that far.
 """
 
-from memd.runtime.config import Settings
+from memd.runtime.config import ConfigFile
 from memd.store import feed_positions
 from memd.store.feed_positions import Runs
 from memd.sync.local_store import LocalStore
-from memd.sync.projects import Projects
+from memd.sync.projects import ProjectMatcher
 
 
 class Replica:
     """The store with its present run, its settings, and its projects. Make it before anything writes to the store."""
 
-    def __init__(self, store: LocalStore, settings: Settings, home: str) -> None:
+    def __init__(self, store: LocalStore, settings: ConfigFile, home: str) -> None:
         self.store = store
         self.db = store.db
         self.settings = settings
-        self.projects = Projects(store.db, store.repository, store.forgetter, home)
+        self.projects = ProjectMatcher(store.db, store.repository, store.forgetter, home)
         self.run = 0
         """The id of the present run, or 0 until `begin_run`."""
         self._earlier_runs = Runs()

@@ -16,13 +16,13 @@ from memd.model.memories import BY_DISTILLER
 from memd.model.messages import MessageRow, SessionRow
 from memd.store import feed, message_reads, raw_entries, session_reads
 from memd.store.database import Database
-from memd.store.feed import ChangedEntry, Placed
+from memd.store.feed import ChangedEntry, ChangedPlace
 from memd.store.feed_positions import FeedPosition
 from memd.store.rows import Place, StoredMessage, StoredSession
 from memd.store.tombstones import OF_PROJECTS
 from memd.sync.fields import shared_field_reader
-from memd.sync.privacy import Privacy
-from memd.sync.projects import Projects
+from memd.sync.privacy import PrivacyFilter
+from memd.sync.projects import ProjectMatcher
 from memd.sync.wire import Batch, KeyEntries, MemoryState
 
 # The write lock is held while a batch is made, and while it is stored.
@@ -45,8 +45,8 @@ class Sender:
         self,
         db: Database,
         repository: MemoryRepository,
-        projects: Projects,
-        privacy: Privacy,
+        projects: ProjectMatcher,
+        privacy: PrivacyFilter,
         machine: str,
         came_from_peer: Callable[[int], bool],
         *,
@@ -60,12 +60,12 @@ class Sender:
         self._came_from_peer = came_from_peer
         self._memories_only = memories_only
 
-    def stones(self, start: FeedPosition) -> Batch:
+    def tombstone_batch(self, start: FeedPosition) -> Batch:
         """Return the batch of tombstones that follows a position. There must be at least one.
 
         Tombstones hold only ids and fingerprints, so all are sent, whatever the settings keep here.
         """
-        with_seqs = feed.stones(self._db, start.stones, _BATCH_TOMBSTONES)
+        with_seqs = feed.tombstones_after(self._db, start.stones, _BATCH_TOMBSTONES)
         last_seq, _ = with_seqs[-1]
         tombstones = [tombstone for _, tombstone in with_seqs]
         batch = Batch(replace(start, stones=last_seq), tombstones)
@@ -76,15 +76,15 @@ class Sender:
             batch.sessions = self._sessions_with(shortened_ids)
         return batch
 
-    def rows(self, start: FeedPosition) -> Batch:
+    def row_batch(self, start: FeedPosition) -> Batch:
         """Return the batch of sessions, memories and raw entries that follows a position."""
-        window = feed.window(self._db, start.rows, BATCH_BYTES, memories_only=self._memories_only)
-        batch = Batch(replace(start, rows=window.through), deleted_entries=window.voids)
+        window = feed.changes_after(self._db, start.rows, BATCH_BYTES, memories_only=self._memories_only)
+        batch = Batch(replace(start, rows=window.last_seq), deleted_entries=window.deleted_ranges)
         places = [place for place in window.places if not self._came_from_peer(place.seq)]
         batch.sessions = self._sessions(places, changed_keys=window.sessions)
         with self._repository.frozen() as memories:
             batch.memories = self._memories([memories.by_id[memory_id] for memory_id in window.memories])
-        batch.held = self._raw_entries(window.entries)
+        batch.raw_entries = self._raw_entries(window.entries)
         project_ids = {make_id(name) for name in batch.project_names()}
         if len(self._projects.fingerprints(project_ids)) < len(project_ids):
             self._projects.refresh_fingerprints()
@@ -100,7 +100,7 @@ class Sender:
         ]
         return self._sessions(places)
 
-    def _sessions(self, places: Sequence[Place | Placed], changed_keys: Iterable[int] = ()) -> list[SessionRow]:
+    def _sessions(self, places: Sequence[Place | ChangedPlace], changed_keys: Iterable[int] = ()) -> list[SessionRow]:
         """Return the sessions that have changed or that have one of the *places*, with the messages at those places."""
         session_keys = {*changed_keys, *(place.session for place in places)}
         rows = {
@@ -193,7 +193,7 @@ def _bases_distilled_only_from(memory: Memory, message_ids: set[int]) -> set[int
     }
 
 
-def _message_row(message: StoredMessage, place: Place | Placed) -> MessageRow:
+def _message_row(message: StoredMessage, place: Place | ChangedPlace) -> MessageRow:
     row = MessageRow(text=message.text, part=place.part, inherited=place.inherited, **_read_message_fields(message))
     row.settled = True  # Its memories are made here, and sent as memories.
     return row

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from memd.sync.channel import Channel
 from memd.sync.exchange import Exchange
 from memd.sync.peer_list import Peer, PeerList
-from memd.sync.unpairing import Unpairing, shifted
+from memd.sync.unpairing import Unpairing, shift_times
 from memd.sync.wire import Frame, Unpairings
 from memd.system import times
 
@@ -108,7 +108,7 @@ class TurnLoop:
     def _apply(self, frame: Frame) -> None:
         if frame.unpairings:  # Before the rows, which must not be passed on to an unpaired machine.
             clock_ahead = times.now() - frame.unpairings.now
-            self._on_unpairings(shifted(frame.unpairings.known, clock_ahead))
+            self._on_unpairings(shift_times(frame.unpairings.known, clock_ahead))
         self._check_still_paired()
         if frame.turn:
             self._exchange.apply_turn(frame.turn)

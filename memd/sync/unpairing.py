@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
-UNPAIRED = "It has unpaired this machine. Pair them again, or unpair it here too."
+UNPAIRED_PROBLEM = "It has unpaired this machine. Pair them again, or unpair it here too."
 """The problem that is shown for a peer that does not accept this machine's certificate any more."""
 
 
@@ -26,7 +26,7 @@ class Unpairing(Struct, frozen=True):
     """Whether a machine that knew of this unpairing has since paired with `machine`."""
 
 
-def shifted(unpairings: Iterable[Unpairing], microseconds: int) -> list[Unpairing]:
+def shift_times(unpairings: Iterable[Unpairing], microseconds: int) -> list[Unpairing]:
     """Return the unpairings as a clock that is so many microseconds ahead would date them."""
     return [replace(unpairing, time=unpairing.time + microseconds) for unpairing in unpairings]
 

@@ -43,7 +43,7 @@ class Batch(Struct):
     sessions: list[SessionRow] = []
     """In a batch of tombstones: the messages that these have cut a statement out of."""
     memories: list[MemoryState] = []
-    held: list[KeyEntries] = field(default_factory=list, name="held")
+    raw_entries: list[KeyEntries] = field(default_factory=list, name="held")
     """The new and changed raw entries."""
     deleted_entries: list[DeletedRange] = field(default_factory=list, name="voids")
     projects: list[ProjectFingerprint] = []
@@ -52,7 +52,7 @@ class Batch(Struct):
     def project_names(self) -> set[str]:
         """Return the sender's names of the projects that the batch's rows belong to."""
         names = {session.project for session in self.sessions}
-        names.update(of_key.key.project for of_key in self.held)
+        names.update(of_key.key.project for of_key in self.raw_entries)
         for memory in self.memories:
             names.update(revision.project for revision in memory.revisions)
         return {name for name in names if name}

@@ -55,7 +55,7 @@ def connect(paths: Paths, timeout: float | None = None) -> socket.socket | None:
     return connection
 
 
-def claim(paths: Paths) -> None:
+def take_daemon_lock(paths: Paths) -> None:
     """Take the daemon's lock, and hold it until this process ends. Raise Conflict if another daemon holds it."""
     paths.prepare()
     lock = os.open(paths.lock, os.O_RDWR | os.O_CREAT, 0o600)
@@ -103,7 +103,7 @@ def start(paths: Paths) -> bool:
     raise Unavailable(f"The daemon did not start: {reason}")
 
 
-def hand_over(paths: Paths) -> bool:
+def hand_over_to_service(paths: Paths) -> bool:
     """Stop any running daemon, have the login service start its own, and return whether that daemon answers."""
     with _start_lock(paths):
         stop(paths)

@@ -38,7 +38,7 @@ class InstalledService(NamedTuple):
         return bool(self.command) and os.access(self.command[0], os.X_OK)
 
 
-def installed(paths: Paths) -> InstalledService | None:
+def find_installed(paths: Paths) -> InstalledService | None:
     """Return the installed service, whichever data folder it serves. This reads one file, and asks no manager."""
     manager = _manager(paths)
     if not os.path.lexists(manager.file):
@@ -56,7 +56,7 @@ def install(paths: Paths, command: Sequence[str], variables: Sequence[str]) -> P
     The service gets memd's own environment variables and those named in *variables*. Raise Conflict if it is already
     installed for another data folder.
     """
-    service = installed(paths)
+    service = find_installed(paths)
     if service and not serves(service, paths):
         raise Conflict(f"The service is installed for {service.data}. Remove it first with: memd service uninstall")
     names = (*DAEMON_VARIABLES, *_SESSION_VARIABLES, *variables)
@@ -84,7 +84,7 @@ def uninstall(paths: Paths) -> None:
 
 def start(paths: Paths) -> bool:
     """Ask the manager to start this data folder's daemon, and return whether it agreed."""
-    service = installed(paths)
+    service = find_installed(paths)
     if not (service and serves(service, paths) and service.command_exists):
         return False
     Path(paths.service_starts).unlink(missing_ok=True)
@@ -93,12 +93,12 @@ def start(paths: Paths) -> bool:
 
 def stop(paths: Paths) -> None:
     """Keep the manager from starting this data folder's daemon again, until the next `start` or login."""
-    service = installed(paths)
+    service = find_installed(paths)
     if service and serves(service, paths):
         _manager(paths).stop()
 
 
-def is_failing(paths: Paths) -> bool:
+def record_start_and_check_failing(paths: Paths) -> bool:
     """Record a start by the manager, and return whether there were too many lately. launchd would never give up."""
     now = time.time()
     starts_file = Path(paths.service_starts)

@@ -46,7 +46,7 @@ def _full_forms() -> dict[str, str]:
 _FULL_FORMS = _full_forms()
 
 
-def spelled_out(lower: str) -> str:
+def expand_contractions(lower: str) -> str:
     """Return lower-case text with its contractions in full."""
     words = lower.replace("’", "'").split(" ")
     return " ".join(map(_FULL_FORMS.get, words, words))  # Each word is its own default.

@@ -29,12 +29,12 @@ _OWN_LINES = re.compile(f"(?:{_LINE_BREAK}{_OWN_LINE_START}{_REST_OF_LINE})++")
 _PARAGRAPH = re.compile(r"(?:\r?\n[^\n]++)++")
 
 
-def line(label: str, text: str) -> str:
+def format_item(label: str, text: str) -> str:
     """Format one item of an envelope. It stays on its line, and no tag in it can close the envelope or open another."""
-    return inert(f"- [{label}] {text}")
+    return escape_tags(f"- [{label}] {text}")
 
 
-def inert(text: str) -> str:
+def escape_tags(text: str) -> str:
     """Return *text* on one line, with the "<" of anything that looks like a tag escaped."""
     return _TAG_START.sub("&lt;", " ".join(text.split()))
 

@@ -16,7 +16,7 @@ _MIN_REPORT_CHARS = 400
 """A shorter reply to another program's notice only acknowledges it."""
 
 
-class Said(NamedTuple):
+class Utterance(NamedTuple):
     """One message of a conversation. Its role is "user", "assistant", "other" (another program's) or that of a tool."""
 
     role: str
@@ -42,7 +42,7 @@ class Exchange:
         """The reply that tells how it ended."""
         return self.results[-1] if self.results else None
 
-    def gist(self) -> list[int]:
+    def key_positions(self) -> list[int]:
         """Return the positions of the request, the last correction and the outcome, as far as there are any."""
         return [position for position in (self.request, self.correction, self.outcome) if position is not None]
 
@@ -57,7 +57,7 @@ class _Turn:
     replies: list[int]
 
 
-def split(messages: Sequence[Said]) -> list[Exchange]:
+def split(messages: Sequence[Utterance]) -> list[Exchange]:
     """Return the exchanges of one session's messages, which are in order. Every message is in the span of one."""
     groups: list[list[_Turn]] = []
     for turn in _split_turns(messages):
@@ -69,12 +69,12 @@ def split(messages: Sequence[Said]) -> list[Exchange]:
     return [_build_exchange(messages, turns, end) for turns, end in zip(groups, ends, strict=False)]
 
 
-def is_request(message: Said) -> bool:
+def is_request(message: Utterance) -> bool:
     """Whether a message is a person's prompt, or a plan that a person approved."""
     return message.role == "user" or (message.role == "other" and prompts.plan_start(message.text) > 0)
 
 
-def _split_turns(messages: Sequence[Said]) -> list[_Turn]:
+def _split_turns(messages: Sequence[Utterance]) -> list[_Turn]:
     turns: list[_Turn] = []
     for position, message in enumerate(messages):
         if is_request(message):
@@ -86,7 +86,7 @@ def _split_turns(messages: Sequence[Said]) -> list[_Turn]:
     return turns
 
 
-def _continues_exchange(messages: Sequence[Said], previous: _Turn, turn: _Turn) -> bool:
+def _continues_exchange(messages: Sequence[Utterance], previous: _Turn, turn: _Turn) -> bool:
     """Whether a turn belongs to the request before it."""
     if turn.prompt is None:
         return True
@@ -100,7 +100,7 @@ def _continues_exchange(messages: Sequence[Said], previous: _Turn, turn: _Turn) 
     return prompts.points_back(prompt) or _is_correction(messages, turn) or _is_answer(messages, previous, turn)
 
 
-def _is_correction(messages: Sequence[Said], turn: _Turn) -> bool:
+def _is_correction(messages: Sequence[Utterance], turn: _Turn) -> bool:
     """Whether a turn's prompt says that the last reply was wrong, or its first reply admits as much."""
     if turn.prompt is None:
         return False
@@ -108,7 +108,7 @@ def _is_correction(messages: Sequence[Said], turn: _Turn) -> bool:
     return conceded or prompts.is_correction(messages[turn.prompt].text)
 
 
-def _is_answer(messages: Sequence[Said], previous: _Turn, turn: _Turn) -> bool:
+def _is_answer(messages: Sequence[Utterance], previous: _Turn, turn: _Turn) -> bool:
     """Whether a turn's prompt answers a question, or steers work that is under way."""
     if turn.prompt is None or not previous.replies:
         return False
@@ -121,7 +121,7 @@ def _is_answer(messages: Sequence[Said], previous: _Turn, turn: _Turn) -> bool:
     return replies.is_under_way(reply)
 
 
-def _find_result(messages: Sequence[Said], turn: _Turn) -> list[int]:
+def _find_result(messages: Sequence[Utterance], turn: _Turn) -> list[int]:
     """Return the position of the reply that tells what came of a turn, in a list that is empty if none does.
 
     Only the last two replies count, since what the agent said on the way was a guess.
@@ -135,7 +135,7 @@ def _find_result(messages: Sequence[Said], turn: _Turn) -> list[int]:
     return []
 
 
-def _build_exchange(messages: Sequence[Said], turns: list[_Turn], end: int) -> Exchange:
+def _build_exchange(messages: Sequence[Utterance], turns: list[_Turn], end: int) -> Exchange:
     correction = None
     results = _find_result(messages, turns[0])
     answers = []

@@ -91,7 +91,7 @@ class Phrase:
                 return True
         return False
 
-    def replaced(self, text: str, replacement: str) -> str:
+    def replace_in(self, text: str, replacement: str) -> str:
         """Replace the phrase where case and white space are all that differ. The result may hold it in other ways."""
         if not self.form or not self.is_in(text):
             return text

@@ -72,7 +72,7 @@ _EMPTY_WORDS = STOP_WORDS - {"no", "not"} | frozenset(
 )
 
 
-def substance(reply: str) -> tuple[int, int]:
+def substance_span(reply: str) -> tuple[int, int]:
     """Return where a reply starts and stops saying something. The two are equal if it says nothing."""
     head = _sentence_spans(reply, 0, _END_CHARS)
     if len(reply) > _END_CHARS:
@@ -90,7 +90,7 @@ def substance(reply: str) -> tuple[int, int]:
 
 def is_outcome(reply: str) -> bool:
     """Whether a reply tells of a result. A short one that leads on to more work or to a question does not."""
-    start, end = substance(reply)
+    start, end = substance_span(reply)
     return start < end and not (len(reply) <= _SHORT_REPLY_CHARS and is_under_way(reply))
 
 

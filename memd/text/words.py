@@ -39,7 +39,7 @@ _SPEAKER = re.compile(r"([^\W\d_]{2,20}(?: [^\W\d_]{2,20})?): ")  # Ada Byron:
 _MAX_IDENTIFIER_CHARS = 64
 
 
-def spaced(text: str) -> str:
+def separate_words(text: str) -> str:
     """Return *text* without accents, and with a space around each character of an unspaced script."""
     if text.isascii():
         return text
@@ -49,10 +49,10 @@ def spaced(text: str) -> str:
 
 def hidden_words(text: str) -> list[str]:
     """Return the words of *text* that a tokenizer would miss, inside identifiers and next to symbols."""
-    return humps(text) + signs(text)
+    return split_camel_case(text) + words_behind_symbols(text)
 
 
-def humps(text: str) -> list[str]:
+def split_camel_case(text: str) -> list[str]:
     """Return the parts of each camel-case identifier in *text*: `parse HTTP Response` for `parseHTTPResponse`."""
     # Searching a string of character classes is ten times as fast as one pattern for a whole identifier.
     classes = text.encode("ascii", "replace").translate(_TO_CLASSES)
@@ -63,7 +63,7 @@ def humps(text: str) -> list[str]:
     return [" ".join(_IDENTIFIER_PART.findall(name)) for name in identifiers if len(name) <= _MAX_IDENTIFIER_CHARS]
 
 
-def signs(text: str) -> list[str]:
+def words_behind_symbols(text: str) -> list[str]:
     """Return the words that symbols hide: `Cplusplus` for `C++`, and any that quoted JSON glues to a line break."""
     # Each test for a single character is far faster than the one after it, and rules out most texts.
     found: list[str] = []
@@ -76,12 +76,12 @@ def signs(text: str) -> list[str]:
     return found
 
 
-def searchable(text: str) -> str:
+def text_to_index(text: str) -> str:
     """Return what is indexed for *text*. The hidden words come last, so that phrases stay whole."""
-    return " \n".join([spaced(text), *hidden_words(text)])
+    return " \n".join([separate_words(text), *hidden_words(text)])
 
 
-def speaker(text: str) -> str:
+def speaker_name(text: str) -> str:
     """Return the name in a message that starts as `Ada: ` or `Ada Byron: ` does, or else an empty string."""
     match = _SPEAKER.match(text)
     return match[1] if match and match[1].istitle() else ""

@@ -76,7 +76,7 @@ def _tombstones(db: Database, start: ExportPosition) -> _PositionedRows:
 
 def _sessions(db: Database, start: ExportPosition) -> _PositionedRows:
     next_key = start.item
-    while found := session_reads.sessions_after(db, next_key, _SESSIONS_AT_ONCE):
+    while found := session_reads.sessions_from_key(db, next_key, _SESSIONS_AT_ONCE):
         sessions = {session.key: session for session in found}
         for key, places in groupby(message_reads.places(db, sessions), key=lambda place: place.session):
             first_number = start.offset if key == start.item else 0
@@ -110,7 +110,7 @@ def _memories(db: Database, repository: MemoryRepository, start: ExportPosition)
 
 
 def _entries(db: Database, start: ExportPosition) -> _PositionedRows:
-    for key in raw_entries.holdings(db):
+    for key in raw_entries.all_keys(db):
         if key.id >= start.item:
             first_position = start.offset if key.id == start.item else 0
             for entry in raw_entries.entries(db, key.id, first_position):

@@ -136,7 +136,7 @@ def _is_forgotten_note(memories: MemorySet, revision: Revision, note_time: int) 
     """A note with no date may be old, so a forgotten string covers it. A forgotten project covers only those it had."""
     if memories.is_forgotten(revision, note_time or revision.time):
         return True
-    return memories.tombstones.cover_text(revision.text, note_time)
+    return memories.tombstones.covers_text(revision.text, note_time)
 
 
 def _citations_of_forgotten_statements(memories: MemorySet, imported: list[ParsedMemory]) -> list[Citation]:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from memd.errors import Invalid
-from memd.memories.editing import memory_text
+from memd.memories.editing import sanitize_memory_text
 from memd.memories.memory import as_parents
 from memd.model.ids import make_id
 from memd.model.memories import BY_AGENT, BY_PERSON, Citation, Revision
@@ -179,7 +179,7 @@ def _parse_revision(row: rows.ExportedRevision, memory: rows.ExportedMemory) -> 
         actor=clean(memory.actor),
         project=_clean_name(row.project),
         kind=row.kind,
-        text=memory_text(row.text),
+        text=sanitize_memory_text(row.text),
         state=row.state,
         pinned=row.pinned,
         origin=row.origin,
@@ -215,12 +215,12 @@ def _parse_note(row: rows.ImportedNote, project_of: Callable[[str], str]) -> Par
     """The note's ids come from its key or its first text, so that the same file gives the same memory again."""
     actor = clean(row.actor or OWNER)
     project = project_of(clean(row.project)) if row.project else None
-    memory_id = make_id("note", actor, project or "", row.key or memory_text(row.values[0].text))
+    memory_id = make_id("note", actor, project or "", row.key or sanitize_memory_text(row.values[0].text))
     now = times.now()
     revisions = []
     parents = ""
     for value in row.values:
-        text = memory_text(value.text)
+        text = sanitize_memory_text(value.text)
         revision_id = make_id(str(memory_id), parents, text)
         time = times.parse_timestamp(value.time) or now
         revision = Revision(

@@ -59,9 +59,9 @@ class Transfer:
     def unknown_tombstones(self, parsed: ParsedImport) -> list[Tombstone]:
         """Return the import's tombstones that are not yet in force here."""
         with self._store.db.read() as sql:
-            return stored_tombstones.unknown(sql, parsed.tombstones, confirmed_only=True)
+            return stored_tombstones.not_yet_stored(sql, parsed.tombstones, confirmed_only=True)
 
-    def take_tombstones(
+    def import_tombstones(
         self, tombstones: list[Tombstone], *, erase: bool, preview: bool, paired: bool
     ) -> protocol.ImportErasure | None:
         """Apply an export's tombstones if asked to *erase*, and else keep those that erase nothing.
@@ -111,7 +111,7 @@ class Transfer:
 
 
 def _key_id(row: rows.ExportedEntry) -> int:
-    return raw_entries.holding_id(row.actor, row.agent, row.space, row.key)
+    return raw_entries.entry_key_id(row.actor, row.agent, row.space, row.key)
 
 
 def _estimated_bytes(row: rows.Row) -> int:

@@ -22,7 +22,7 @@ from memd.errors import MemdError, NotFound
 from memd.protocol import MAX_CONNECTIONS, MAX_REQUEST_BYTES
 from memd.protocol.dispatching import Dispatch
 from memd.protocol.grants import OWNER_GRANT, Grant
-from memd.runtime.config import Settings
+from memd.runtime.config import ConfigFile
 from memd.runtime.json_limits import check_shape
 from memd.runtime.logs import log_failure
 from memd.runtime.plugins import Plugins, load_plugins
@@ -43,7 +43,7 @@ _request_grant: ContextVar[Grant] = ContextVar("request_grant", default=OWNER_GR
 class HttpServer:
     """Serves on a socket that is listening, in a thread of its own, from the moment that it is made."""
 
-    def __init__(self, listening: socket.socket, dispatch: Dispatch, tokens: TokenStore, settings: Settings) -> None:
+    def __init__(self, listening: socket.socket, dispatch: Dispatch, tokens: TokenStore, settings: ConfigFile) -> None:
         for name in ("mcp", "uvicorn"):  # What they log can quote a request.
             logging.getLogger(name).setLevel(logging.CRITICAL + 1)
         # Without this, each response waits 40 ms between its head and its body.
@@ -76,7 +76,7 @@ class HttpServer:
 class _Router:
     """The one route. No request reaches anything else without passing the guard here."""
 
-    def __init__(self, dispatch: Dispatch, tokens: TokenStore, settings: Settings) -> None:
+    def __init__(self, dispatch: Dispatch, tokens: TokenStore, settings: ConfigFile) -> None:
         self._dispatch = dispatch
         self._tokens = tokens
         self._settings = settings

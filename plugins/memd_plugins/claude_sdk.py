@@ -76,7 +76,9 @@ class MemdSessionStore:
         """Add entries to a session's transcript, and claim the session for this store's actor."""
 
         def put() -> None:
-            hook_events.claim(Paths(), {"agent": AGENT, "session": key["session_id"], "actor": self._remote.actor})
+            hook_events.claim_session(
+                Paths(), {"agent": AGENT, "session": key["session_id"], "actor": self._remote.actor}
+            )
             lines = [Entry(id=entry.get("uuid"), data=json.dumps(entry)) for entry in entries]
             self._entries.put(_key_stem(key) + _SUFFIX, lines, key["session_id"])
 
@@ -178,7 +180,7 @@ def _recall(remote: Remote, event: HookInput) -> dict[str, Any]:
     """Return the hook's reply to an event: recalled text, nothing, or a refusal of another actor's session."""
     params = hook_events.offer_params(AGENT, event, remote.actor)
     try:
-        if not hook_events.claim(Paths(), params):
+        if not hook_events.claim_session(Paths(), params):
             return {"decision": "block", "reason": "memd: This session is another actor's."}
     except (MemdError, OSError) as error:
         remote.warn(error)
@@ -186,7 +188,7 @@ def _recall(remote: Remote, event: HookInput) -> dict[str, Any]:
     if not offer or not offer["text"] or not hook_events.can_deliver(event):
         return {}
     remote.try_call("recall.confirm", offer=offer["offer"])
-    return hook_events.output(event, offer["text"])
+    return hook_events.build_reply(event, offer["text"])
 
 
 def _tool_server(toolbox: Toolbox) -> McpServerConfig:

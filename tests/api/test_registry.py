@@ -2,8 +2,12 @@
 
 import pytest
 
-import memd.api.dispatch  # noqa: F401  Importing it registers the handlers.
+from memd.api import dispatch  # noqa: F401  Importing it registers the handlers.
 from memd.api.registry import bind_handlers
+
+
+def test_every_method_has_a_handler_with_its_services(memd):
+    assert memd.call("status")["messages"] == 0  # The daemon is not built if one is missing.
 
 
 def test_a_method_without_a_handler_is_an_error():

@@ -39,8 +39,8 @@ def test_a_log_that_is_whole_or_only_cut_off_is_not_called_damaged(memd, store):
     crash(memd)
     log = Path(f"{store}.wal").read_bytes()
     assert wal.read(log).intact_start == log
-    assert [size for size in range(len(log)) if wal.read(log[:size]).bad_places] == []
-    assert wal.read(log + bytes(4096)).bad_places == 0
+    assert [size for size in range(len(log)) if wal.read(log[:size]).damaged_stretches] == []
+    assert wal.read(log + bytes(4096)).damaged_stretches == 0
 
 
 def test_a_log_that_does_not_fit_its_store_still_gives_its_rows(memd, store):

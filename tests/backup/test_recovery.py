@@ -97,7 +97,7 @@ def test_a_forget_names_a_damaged_store_that_may_hold_more_than_was_recovered(me
         memd.call("forget", text="heron")
     assert memd.hits("heron") == []
     (aside,) = set_aside.set_aside_files(store)
-    subprocess.run(set_aside.removal(aside), shell=True, check=True)
+    subprocess.run(set_aside.removal_command(aside), shell=True, check=True)
     assert memd.call("forget", text="heron")["messages"] == 0
 
 

@@ -59,7 +59,7 @@ def pytest_runtest_call(item):
     KEPT.parent.mkdir(exist_ok=True)
     with KEPT.open("a") as kept:
         for path in root.rglob("*"):
-            if path.is_file() and (agent := registry.claimant(str(path))):
+            if path.is_file() and (agent := registry.agent_for_path(str(path))):
                 with suppress(UnicodeDecodeError, sqlite3.Error):
                     schema, text = _dumped(path) if path.read_bytes()[:6] == b"SQLite" else ("", path.read_text())
                     sample = {"agent": agent, "path": str(path.relative_to(root)), "schema": schema, "text": text}

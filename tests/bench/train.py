@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from memd.distill.rules import classifier, clauses, judge
+from memd.distill.rules import classifier, classify_clause, clauses
 
 PENALTY = 1.5
 
@@ -17,7 +17,12 @@ def examples():
     for path in sorted((Path(__file__).parent.parent / "data/training").glob("*.tsv")):
         for line in path.read_text().splitlines():
             label, text = line.split("\t")
-            yield label, judge.features_of(clause := clauses.whole(text), judge.recognised(clause))
+            yield (
+                label,
+                classify_clause.features_of(
+                    clause := clauses.as_one_clause(text), classify_clause.match_patterns(clause)
+                ),
+            )
 
 
 def fit(matrix, targets):

@@ -15,14 +15,14 @@ def fill_in(data):
     """Give each message that has none a blend of three real vectors. Return the recall@10 of 50 more such blends."""
     with closing(Database(data / "memd.duckdb", read_only=True)) as db:
         (catalog := MessageArrays(db)).catch_up()
-    view, (folder,), random = catalog.view, (data / "vectors").iterdir(), np.random.default_rng(1)
+    view, (folder,), random = catalog.snapshot, (data / "vectors").iterdir(), np.random.default_rng(1)
     real, vectors = _unit(_values(folder)[:5000]), Vectors(folder, DIMENSIONS)
 
     def blends(count):
         parts = (random.random((count, 1), np.float32) * real[random.integers(len(real), size=count)] for _ in range(3))
         return _unit(sum(parts))
 
-    missing = np.flatnonzero((view.seq > 0) & (view.role != TOOL) & ~vectors.done(view.seq))
+    missing = np.flatnonzero((view.seq > 0) & (view.role != TOOL) & ~vectors.embedded_mask(view.seq))
     for keys in np.array_split(missing, len(missing) // 20_000 + 1) if len(missing) else ():
         vectors.add(list(zip(keys.tolist(), view.seq[keys].tolist(), blends(len(keys))[:, None], strict=True)))
     return agreement(vectors, view.seq, blends(50))

@@ -99,7 +99,7 @@ def test_the_hook_loads_nothing_slow(home, daemon):
 
 @pytest.mark.no_shortcuts
 def test_the_daemon_loads_no_framework():
-    code = "import sys, memd.daemon.main, memd.ingest.registry as r; r.SourceRegistry(); print(*sys.modules)"
+    code = "import sys, memd.daemon.wiring, memd.ingest.registry as r; r.SourceRegistry(); print(*sys.modules)"
     loaded = set(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split())
     assert "duckdb" in loaded
     assert not loaded & {"strands", "claude_agent_sdk", "mcp", "textual"}

@@ -7,8 +7,8 @@ import pytest
 
 from memd.cli.main import main
 from memd.connect import jsonc
-from memd.connect.state import Connections
-from memd.display.status import connected
+from memd.connect.connections import Connections
+from memd.display.status import describe_connections
 from memd.system.paths import Paths
 from tests.support.homes import MEMD
 from tests.support.reading import registry
@@ -195,7 +195,7 @@ def test_the_mcp_server_is_given_the_variables_that_a_daemon_needs(home, run):
 )
 def test_an_agent_without_hooks_is_connected_by_its_mcp_server_alone(home, run, agent, name, table):
     def state():
-        return connected([connection for connection in connections() if connection["agent"] == agent])
+        return describe_connections([connection for connection in connections() if connection["agent"] == agent])
 
     (home / name).parent.mkdir(parents=True)
     write(home, {name: '{"theme": "dark"} // mine'})

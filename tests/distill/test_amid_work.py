@@ -7,7 +7,7 @@ from unittest.mock import patch
 import pytest
 
 from memd.distill.rules import distil, needs_phrasing
-from memd.distill.turn import Surroundings, Turn
+from memd.distill.turn import MessageText, Surroundings
 from memd.memories.statement import Statement
 from memd.store.apply import apply
 from memd.store.marks import Mark
@@ -26,7 +26,7 @@ class AtWork(Surroundings):
 
 
 def found(text, *, sure=True):
-    return [statement.text for statement in distil(Turn(text, AtWork())) if statement.sure == sure]
+    return [statement.text for statement in distil(MessageText(text, AtWork())) if statement.sure == sure]
 
 
 def working(home, **session):
@@ -120,7 +120,7 @@ def test_a_statement_is_always_a_run_of_what_was_said():
     statements = 0
     for _ in range(1500):
         said = " ".join(noise.choices(words, k=noise.randint(3, 14)))
-        for statement in distil(Turn(said, AtWork())):
+        for statement in distil(MessageText(said, AtWork())):
             statements += 1
             assert statement.quote in said
             assert statement.text[:-1].lower() in said

@@ -85,7 +85,7 @@ def test_an_index_that_lacks_messages_is_a_fault(memd, home):
     memd.settle()
     memd.stop()
     index = KeywordIndex(only(home.data / "keywords", "*"))
-    index.add(1, index.through, "", passages=[])
+    index.add(1, index.last_seq, "", passages=[])
     index.commit()
     index.close()
     memd.settle()

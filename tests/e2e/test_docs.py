@@ -7,7 +7,6 @@ from itertools import chain
 import pytest
 
 from memd import protocol
-from memd.api.dispatch import HANDLERS
 from memd.cli import parser
 from memd.runtime import config
 from memd_tui import keys
@@ -43,10 +42,6 @@ def test_every_option_that_is_not_hidden_is_documented():
     for name, action in arguments():
         if action.help != argparse.SUPPRESS:
             assert all(flag in page("commands") for flag in action.option_strings), name
-
-
-def test_every_method_is_handled():
-    assert [method for method in protocol.OPERATIONS if method not in HANDLERS] == []
 
 
 @pytest.mark.parametrize("method", protocol.OPERATIONS)

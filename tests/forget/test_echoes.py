@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memd.forget.restatements import Wording, without
+from memd.forget.restatements import Wording, erase_spans
 from tests.support.homes import API
 from tests.support.machines import sync
 from tests.support.writers import Claude
@@ -63,7 +63,7 @@ def test_only_a_sentence_that_makes_the_statement_counts_as_restating_it(stateme
     wording = Wording(statement)
     for sentence in restating:
         text = f"First this.\n- {sentence}\n\nThen that."
-        assert without(text, wording.restatements(text)) == "First this.\n- [forgotten]\n\nThen that."
+        assert erase_spans(text, wording.restatements(text)) == "First this.\n- [forgotten]\n\nThen that."
     assert [text for text in unrelated if wording.restatements(text)] == []
 
 
@@ -85,7 +85,7 @@ def test_only_a_sentence_that_makes_the_statement_counts_as_restating_it(stateme
     ],
 )
 def test_the_answer_loses_what_gives_the_statement_away(statement, beside, reply, left):
-    assert without(reply, Wording(statement, beside).mentions(reply)) == left
+    assert erase_spans(reply, Wording(statement, beside).mentions(reply)) == left
 
 
 _PLAIN = st.lists(
@@ -97,7 +97,7 @@ _PLAIN = st.lists(
 def test_a_restatement_goes_wherever_it_stands_and_a_text_without_one_stays(before, after, case, gap):
     wording = Wording(BUYER)
     text = f"{before} {case(BUYER).replace(' ', gap)} {after}"
-    assert "kestrel" not in without(text, wording.restatements(text)).lower()
+    assert "kestrel" not in erase_spans(text, wording.restatements(text)).lower()
     assert wording.restatements(f"{before} {after}") == []
 
 

@@ -57,7 +57,7 @@ def test_the_normal_form_never_changes(text, plain, signed):
 def test_a_phrase_and_its_fingerprints_find_its_spellings_and_nothing_else(phrase, found, spared):
     forgotten = TombstoneSet(for_phrase(Phrase(phrase), 1))
     assert [text for text in found + spared if Phrase(phrase).is_in(text)] == found
-    assert [text for text in found + spared if forgotten.cover_text(text, 0)] == found
+    assert [text for text in found + spared if forgotten.covers_text(text, 0)] == found
 
 
 @settings(max_examples=20)
@@ -65,14 +65,14 @@ def test_a_phrase_and_its_fingerprints_find_its_spellings_and_nothing_else(phras
 def test_any_case_and_any_gap_between_the_words_is_covered(words, gap):
     forgotten = TombstoneSet(for_phrase(Phrase(" ".join(words)), 1))
     text = f"before {gap.join(words).swapcase()}."
-    assert forgotten.cover_text(text, 0) and forgotten.cover_text(json.dumps(text), 0)
-    assert not forgotten.cover_text(text, 2)
+    assert forgotten.covers_text(text, 0) and forgotten.covers_text(json.dumps(text), 0)
+    assert not forgotten.covers_text(text, 2)
 
 
 def test_a_text_that_an_earlier_release_forgot_is_still_found_only_letter_for_letter():
     rolling, length, proof = fingerprint("Osprey")
     forgotten = TombstoneSet([Tombstone("text", rolling, 1, length, proof)])
-    assert forgotten.cover_text("Ospreys", 0) and not forgotten.cover_text("osprey", 0)
+    assert forgotten.covers_text("Ospreys", 0) and not forgotten.covers_text("osprey", 0)
 
 
 def test_every_spelling_goes_from_messages_titles_memories_and_entries_here_and_on_a_peer(stores):

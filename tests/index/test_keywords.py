@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from memd.index.analysis import StemCache, terms
 from memd.index.tokenizer_process import TokenizerProcess
 from memd.text.clean import clean
-from memd.text.words import searchable
+from memd.text.words import text_to_index
 from tests.support.homes import eventually
 from tests.support.writers import Claude
 
@@ -36,11 +36,11 @@ BODIES = [(n % 3 == 0, f"Ada: the tokenStore{n} was migrated. ".encode() * 60) f
 @example("parseHTTPResponse calls loadUser, then parseHTTPResponse again in C++")
 def test_a_text_is_indexed_under_the_terms_that_a_query_for_it_has(text):
     stems = StemCache()
-    indexed = stems.indexed(text).split()
+    indexed = stems.index_terms(text).split()
     own = terms(text)
     assert indexed[: len(own)] == own
-    assert set(indexed) == set(terms(searchable(text)))
-    assert stems.indexed(text).split() == indexed
+    assert set(indexed) == set(terms(text_to_index(text)))
+    assert stems.index_terms(text).split() == indexed
 
 
 def test_a_phrase_is_found_across_a_word_too_long_to_index(memd):
@@ -54,14 +54,14 @@ def test_a_large_batch_reads_as_small_ones_do_even_if_its_process_is_killed(capl
     tokenizer = TokenizerProcess(os.environ)
     before = psutil.Process().children()
     singly = [found for body in BODIES for found in tokenizer.analyse([body])]
-    assert not tokenizer.awake
+    assert not tokenizer.is_running
     assert singly[1][0] == "ada"
     assert len(singly[1][1]) == 3
     assert tokenizer.analyse(BODIES) == singly
     (child,) = set(psutil.Process().children()) - set(before)
     child.send_signal(signal.SIGKILL)
     assert tokenizer.analyse(BODIES) == tokenizer.analyse(BODIES) == singly
-    assert not tokenizer.awake
+    assert not tokenizer.is_running
     assert caplog.text.count("its process ended") == 1
 
 

@@ -132,7 +132,7 @@ def test_an_idle_model_is_let_go_until_a_query_wakes_it(memd, monkeypatch):
     monkeypatch.setattr(embedding, "IDLE_SECONDS", 0.3)
     memd.save(SAID["feline nutrition"])
     memd.settle()
-    eventually(lambda: not memd.core.embedding.embedder.awake)
+    eventually(lambda: not memd.core.embedding.embedder.is_running)
     assert memd.call("status")["semantic"]
     assert eventually(lambda: best(memd, "feline nutrition"))
 
@@ -158,7 +158,7 @@ def test_a_daemon_has_one_embedder_for_as_long_as_it_lives(daemon):
 def test_a_backlog_waits_on_a_low_battery_unless_someone_waits_for_it(memd, monkeypatch):
     monkeypatch.setattr(psutil, "sensors_battery", lambda: SimpleNamespace(percent=5, power_plugged=False))
     memd.save(*(f"Line {number}" for number in range(100)))
-    eventually(lambda: memd.core.embedding._pace.pause() > 60)
+    eventually(lambda: memd.core.embedding._throttle.pause() > 60)
     assert memd.call("status")["embedded"] == 32
     assert memd.settle()["embedded"] == 100
 
@@ -173,8 +173,8 @@ def test_the_hurry_ends_when_the_one_who_waits_hangs_up(memd, monkeypatch):
     worker = memd.core.embedding
     batches = threading.Semaphore(0)
     path = memd.core.paths.socket
-    embed = worker.embedder.passages
-    monkeypatch.setattr(worker.embedder, "passages", passages)
+    embed = worker.embedder.embed_passages
+    monkeypatch.setattr(worker.embedder, "embed_passages", passages)
     memd.save(*(f"Line {number}" for number in range(100)))
     with closing(Listener(path, memd.core.dispatch)):
         with socket.socket(socket.AF_UNIX) as link:
@@ -195,7 +195,7 @@ def test_several_cores_give_the_same_vectors():
     texts = [f"{text}, number {number}" for number in range(4) for text in SAID.values()]
     with closing(Embedder(Embeddings(), Paths())) as embedder:
         assert embedder.load()
-        assert np.array_equal(embedder.passages(texts, 3), embedder.passages(texts))
+        assert np.array_equal(embedder.embed_passages(texts, 3), embedder.embed_passages(texts))
 
 
 def test_a_download_that_breaks_off_or_is_damaged_later_is_made_again(home, monkeypatch):
@@ -226,7 +226,7 @@ def test_behind_a_backlog_only_a_search_by_meaning_waits_for_the_model(memd, mon
     loading = threading.Event()
     monkeypatch.setattr(Ingester, "backlog", lambda _: 100)
     monkeypatch.setattr(Embedder, "load", slow_load)
-    monkeypatch.setattr(embedding.EmbeddingWorker.query, "__defaults__", (60,))
+    monkeypatch.setattr(embedding.EmbeddingWorker.embed_query, "__defaults__", (60,))
     memd.save(SAID["feline nutrition"])
     assert not memd.call("search", query="feline nutrition")["semantic"]
     loading.set()

@@ -13,7 +13,7 @@ from memd.index import throttle
     ("spare_cores", "battery", "seconds"), [(1, None, 0), (0.1, None, 6), (1, 80, 8), (1, 10, 300), (0.1, 80, 8)]
 )
 def test_embedding_rests_when_the_machine_is_busy_or_on_battery(spare_cores, battery, seconds):
-    assert throttle.rest(2, spare_cores, battery) == seconds
+    assert throttle.pause_after_batch(2, spare_cores, battery) == seconds
 
 
 @pytest.mark.parametrize(("plugged", "cores"), [(True, 4), (False, 1)])

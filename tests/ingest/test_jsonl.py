@@ -16,7 +16,7 @@ def line(chat, text):
 
 
 def problems_of(path):
-    return report.of_files({str(path): read_file(path).cursor})
+    return report.file_problems({str(path): read_file(path).cursor})
 
 
 def test_a_line_is_read_as_soon_as_its_record_is_whole(memd, home):

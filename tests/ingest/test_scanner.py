@@ -22,7 +22,7 @@ def read_changed_files(home, cursors, actor=None):
     roots.refresh({str(home.path): actor}, {}, [], Exclude())
     scanner = Scanner(registry, roots, cursors, str(home.data))
     scanner.sweep()
-    jobs, _ = scanner.take(busy=())
+    jobs, _ = scanner.take_batch(busy=())
     for job in jobs:
         cursors[job.path] = read(job, registry).cursor
     return [cursors[job.path].agent for job in jobs]

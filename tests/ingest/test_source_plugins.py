@@ -51,5 +51,5 @@ def test_a_source_that_raises_on_a_whole_file_leaves_a_traceback_in_the_log(home
 
 def test_a_source_that_is_switched_off_leaves_a_traceback_in_the_log(logged, monkeypatch):
     monkeypatch.setattr(ClaudeSource, "claims", buggy_method)
-    SourceRegistry().claimant("/any/file")
+    SourceRegistry().agent_for_path("/any/file")
     assert "in buggy_method" in logged.text

@@ -28,7 +28,7 @@ ENCODED_TYPES = {
     "grant": Grant,
     "export": rows.AnyRow,
     "copy": frames.Frame,
-    "peers file": peer_list._File,
+    "peers file": peer_list.PeersFile,
     f"sync format {wire.FORMAT}": wire.Frame,
 }
 

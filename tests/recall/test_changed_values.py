@@ -2,7 +2,7 @@
 
 import pytest
 
-from memd.distill.rules.changes import amendments
+from memd.distill.rules.changes import find_amendments
 from tests.support.homes import API
 
 PHONE = "Remember that my phone number is 07700 900123."
@@ -143,4 +143,4 @@ def test_another_address_that_may_not_be_the_persons_own_comes_before_the_old_on
     ],
 )
 def test_a_step_of_the_work_is_no_personal_detail(said):
-    assert not [change for change in amendments(said) if change.everywhere]
+    assert not [change for change in find_amendments(said) if change.everywhere]

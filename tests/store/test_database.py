@@ -40,7 +40,7 @@ def test_a_large_cache_is_given_back_without_losing_a_row(db):
     apply(db, [session_row(1, [prompt_row(id, pick.randbytes(20_000).hex()) for id in range(1, 1000)])])
     contents_before = contents(db)
     full_cache = cached_bytes(db)
-    db.shed()
+    db.release_cache()
     assert cached_bytes(db) < full_cache / 10
     assert contents(db) == contents_before
 

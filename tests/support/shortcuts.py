@@ -12,13 +12,10 @@ from functools import cache
 from pathlib import Path
 from unittest import mock
 
-import duckdb
-
-from memd.distill import worker
 from memd.runtime import malloc, plugins
 from memd.store import fingerprint
 from memd.store.database import Database
-from tests.support import plugin_cache, quick_duckdb
+from tests.support import plugin_cache
 
 _open_database = Database.__init__
 _cached_scrypt = cache(hashlib.scrypt)  # A forget checks one text against one fingerprint in several places.
@@ -29,9 +26,7 @@ def shortcuts():
     """Take the shortcuts for as long as the context lasts."""
     with (
         mock.patch.object(plugins, "entry_points", plugin_cache.entry_points),
-        mock.patch.object(worker, "entry_points", plugin_cache.entry_points, create=True),
         mock.patch.object(fingerprint, "scrypt", _cached_scrypt),
-        mock.patch.object(duckdb, "connect", quick_duckdb.connect),
         mock.patch.object(Database, "__init__", _open_or_copy_database),
         mock.patch.object(malloc, "trim", lambda: None),  # The next test would ask for the memory again.
     ):

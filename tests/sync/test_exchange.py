@@ -93,7 +93,7 @@ def test_each_entry_that_fills_a_batch_before_compression_is_sent_once_and_alone
     a, b, _ = stores
     monkeypatch.setattr(sending, "BATCH_BYTES", 50_000)
     put(a, *(f"{number}:" + "a" * 60_000 for number in range(3)), "3:" + os.urandom(100_000).hex())
-    assert [len(row.entries) for batch in sync(a, b) for row in batch.held] == [1] * 4
+    assert [len(row.entries) for batch in sync(a, b) for row in batch.raw_entries] == [1] * 4
     assert held(a) == held(b)
 
 

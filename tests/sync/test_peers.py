@@ -37,7 +37,7 @@ def test_a_peer_that_sends_a_newer_format_or_nonsense_is_reported(daemon, other,
     own = Identity(daemon.home.data / "sync/identity.pem")
     for length, body, words in ((1, b"?", "cannot read"), (2**32 - 1, b"", "more at once")):
         link = connected()
-        link._link.sendall(struct.pack(">IH", length, FORMAT) + body)
+        link._socket.sendall(struct.pack(">IH", length, FORMAT) + body)
         eventually(lambda words=words: words in (only_peer(daemon)["problem"] or ""))
         link.release()
     link = connected()

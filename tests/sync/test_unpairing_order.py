@@ -7,7 +7,7 @@ from unittest import mock
 import pytest
 
 from memd.sync.peer_list import Peer, PeerList
-from memd.sync.unpairing import shifted
+from memd.sync.unpairing import shift_times
 from memd.sync.wire import Unpairings
 from memd.system import times
 
@@ -43,7 +43,7 @@ class Machine:
         with self.clock():
             told = Unpairings(times.now(), self.peer_list.unpairings_for(self.peer_list.peers[other.name]))
         with other.clock():
-            other.peer_list.merge(shifted(told.known, times.now() - told.now), other.peer_list.peers[self.name])
+            other.peer_list.merge(shift_times(told.known, times.now() - told.now), other.peer_list.peers[self.name])
 
     @property
     def peers(self):

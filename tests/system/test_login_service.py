@@ -50,7 +50,7 @@ def daemon_is_the_services(home):
 def test_the_service_takes_over_keeps_the_agents_folders_and_serves_every_start(home):
     Claude(home, path=home / ODD / "projects/p/a.jsonl").user("moved")
     assert home.cli("service", "install", CLAUDE_CONFIG_DIR=str(home / ODD), AWS_SECRET_ACCESS_KEY="x1").stderr == ""
-    found = login_service.installed(Paths())
+    found = login_service.find_installed(Paths())
     assert found.command_exists
     assert "AWS_" not in found.file.read_text()
     assert daemon_is_the_services(home)
@@ -92,23 +92,23 @@ def test_a_daemon_that_cannot_start_or_keeps_crashing_is_not_started_for_ever(ho
     login_service.install(Paths(), [MEMD], [])
     home.configure("[exclude]\nprojets = []")
     assert home.cli(*login_service.ARGUMENTS).returncode == 0
-    assert [login_service.is_failing(Paths()) for _ in range(MAX_STARTS)] == [False] * 4 + [True]
+    assert [login_service.record_start_and_check_failing(Paths()) for _ in range(MAX_STARTS)] == [False] * 4 + [True]
     assert "Did you mean 'exclude.projects'" in home.cli("status").stderr
-    assert not login_service.is_failing(Paths())
+    assert not login_service.record_start_and_check_failing(Paths())
 
 
 @pytest.fixture(params=["linux", "darwin"])
 def odd(request, home, monkeypatch):
     """A service for each platform, whose program and data folder have odd characters in their paths."""
     monkeypatch.setattr(sys, "platform", request.param)
-    assert login_service.installed(Paths()) is None
+    assert login_service.find_installed(Paths()) is None
     paths = Paths(os.environ | {"MEMD_HOME": str(home / ODD)})
     program = script(home / ODD / "memd", "")
     return Namespace(paths=paths, program=program, file=login_service.install(paths, [program], []))
 
 
 def test_odd_paths_are_read_back_as_they_were_written(odd):
-    assert login_service.installed(Paths()) == (odd.file, [odd.program, *login_service.ARGUMENTS], odd.paths.data)
+    assert login_service.find_installed(Paths()) == (odd.file, [odd.program, *login_service.ARGUMENTS], odd.paths.data)
 
 
 def test_the_service_is_started_only_for_its_own_data_folder(odd):
@@ -133,13 +133,13 @@ def test_a_command_with_a_control_character_is_refused(odd):
 
 def test_a_service_whose_program_is_gone_is_not_started(odd):
     os.unlink(odd.program)
-    assert not login_service.installed(odd.paths).command_exists
+    assert not login_service.find_installed(odd.paths).command_exists
     assert not login_service.start(odd.paths)
 
 
 def test_a_damaged_file_counts_as_a_service_without_a_program(odd):
     odd.file.write_text('ExecStart="')
-    assert not login_service.installed(odd.paths).command_exists
+    assert not login_service.find_installed(odd.paths).command_exists
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")

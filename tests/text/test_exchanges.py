@@ -1,15 +1,17 @@
 """How prompts and replies are put together as exchanges."""
 
 from memd.text import exchanges
-from memd.text.exchanges import Said
+from memd.text.exchanges import Utterance
 
 
 def conversation(*texts):
-    return [Said("assistant" if number % 2 else "user", text) for number, text in enumerate(texts)]
+    return [Utterance("assistant" if number % 2 else "user", text) for number, text in enumerate(texts)]
 
 
 def key_texts(messages):
-    return [[messages[position].text for position in exchange.gist()] for exchange in exchanges.split(messages)]
+    return [
+        [messages[position].text for position in exchange.key_positions()] for exchange in exchanges.split(messages)
+    ]
 
 
 def test_follow_ups_belong_to_their_request_and_a_new_subject_does_not():

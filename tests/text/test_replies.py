@@ -38,10 +38,10 @@ def test_narration_receipts_and_pleasantries_are_no_outcome(reply):
 )
 def test_a_reply_is_cut_to_its_point(reply, point):
     assert replies.is_outcome(reply)
-    assert reply[slice(*replies.substance(reply))] == point
+    assert reply[slice(*replies.substance_span(reply))] == point
 
 
 def test_a_long_report_is_shown_from_after_its_preamble():
     report = "The ledger lacks an index. " * 50
     reply = f"Both searches are back. Let me sum them up.\n\n{report}"
-    assert reply[slice(*replies.substance(reply))] == report.strip()
+    assert reply[slice(*replies.substance_span(reply))] == report.strip()

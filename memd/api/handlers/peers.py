@@ -20,7 +20,7 @@ def join(params: protocol.JoinParams, peers: Peers) -> protocol.Peer:
 @handles("peers.list")
 def list_peers(_: protocol.NoParams, peers: Peers) -> protocol.Peers:
     """Return the paired machines, and what is pending for each."""
-    return peers.listing()
+    return peers.describe_all()
 
 
 @handles("peers.update")

@@ -3,7 +3,7 @@
 from memd import protocol
 from memd.api.pipeline import Pipeline
 from memd.api.registry import handles
-from memd.connect.state import Connections
+from memd.connect.connections import Connections
 from memd.entries.claims import ClaimedSessions
 from memd.errors import Invalid, NotFound, suggest
 from memd.ingest.registry import SourceRegistry
@@ -40,7 +40,7 @@ def offer(
     claims.take_from_owner(agent, native_id, actor)
     pipeline.await_saved(short_wait=True)
     if not (params.get("query") or "").strip():
-        pipeline.embedding.wake()  # The first prompt is about to come.
+        pipeline.embedding.preload_model()  # The first prompt is about to come.
 
     folder = params.get("project")
     has_tools = any(connection["agent"] == agent and connection["mcp"] for connection in connections.current())

@@ -27,7 +27,7 @@ def import_rows(
     if tombstones := transfer.unknown_tombstones(batch):
         pipeline.catch_up()  # A transcript that has not been read yet is this machine's history too.
         erase = params.get("forget", False)
-        erasure = transfer.take_tombstones(tombstones, erase=erase, preview=preview, paired=peers.has_ever_synced())
+        erasure = transfer.import_tombstones(tombstones, erase=erase, preview=preview, paired=peers.has_ever_synced())
     if preview:
         return protocol.Imported(messages=0, memories=0, refused=batch.refused, erasure=erasure)
     if erasure and erasure["applied"]:

@@ -20,14 +20,14 @@ from memd.distill.rules import (
     confidence,
     form_answers,
     likeliest_sentence,
+    own_words,
     passing_rules,
     task_scope,
-    voice,
     write_requests,
 )
+from memd.distill.rules.classify_clause import ENDED, Verdict, classify_clause, is_first_person
 from memd.distill.rules.clauses import Clause, is_request
 from memd.distill.rules.confidence import Candidate
-from memd.distill.rules.judge import ENDED, Verdict, classify_clause, is_first_person
 from memd.distill.turn import Surroundings, surroundings_of
 from memd.memories.statement import REPLACES, Amendment, Statement
 from memd.text.redact import MARKER
@@ -85,7 +85,7 @@ def needs_phrasing(prompt: str) -> bool:
 
 def _own_sentences(text: str, *, roughly: bool = False) -> list[str]:
     """Return the person's own sentences. One that only qualifies the last is joined to it."""
-    own = voice.own_sentences(_SLASH_COMMAND.sub("", text, count=1), roughly=roughly)
+    own = own_words.own_sentences(_SLASH_COMMAND.sub("", text, count=1), roughly=roughly)
     sentences: list[str] = []
     for sentence in own:
         if sentences and _QUALIFIES.match(sentence) and f"{sentences[-1]} {sentence}" in text:
@@ -158,7 +158,7 @@ def _find_candidates(sentence: str, brief: bool) -> list[Candidate]:
     parts = clauses.split(sentence)
     judged = _classify_all(parts, brief=brief)
     if not judged and len(parts) > 1 and any(map(is_first_person, parts)) and not any(map(is_request, parts)):
-        judged = _classify_all([clauses.whole(sentence)], brief=brief)
+        judged = _classify_all([clauses.as_one_clause(sentence)], brief=brief)
     ended = [clause for clause, _ in judged if ENDED.search(clause.plain)]
     if 0 < len(ended) < len(judged):  # "I no longer use Vim, I use Zed" is one change, and not two statements.
         judged = [(clause, verdict) for clause, verdict in judged if clause not in ended]

@@ -6,12 +6,12 @@ Such a change is returned as an `Amendment`, which need not be worth a memory of
 import re
 from collections.abc import Iterator
 
-from memd.distill.rules import voice
+from memd.distill.rules import own_words
 from memd.memories import details
 from memd.memories.statement import REPLACES, Amendment, Statement
-from memd.memories.vocabulary import ORDER, TROUBLE, any_of, tells_of_change
+from memd.memories.vocabulary import IMPERATIVE, TROUBLE, any_of, tells_of_change
 from memd.protocol import Kind
-from memd.text.contractions import spelled_out
+from memd.text.contractions import expand_contractions
 from memd.text.redact import MARKER
 
 _MAX_MESSAGE_CHARS = 600
@@ -39,7 +39,8 @@ _DOUBT = re.compile(rf"\b(?:{_GUESSING}|{_SUPPOSING}|{_TEMPORARY})\b")
 _ABOUT_THE_WORK = re.compile(rf"\b{TROUBLE}\b|[{{}}]|=>|==|\w\(.*\)")
 _POINTING = re.compile(r"\b(?:it|they|them|this|that|those|you|your|these(?! days))\b|[\0\1\2]")
 _ASKING = re.compile(
-    rf"(?:what|which|who|where|why|how|can|could|would|will|is|are|does|did|has|now|{ORDER}(?! (?:is|are|has)\b))\b"
+    rf"(?:what|which|who|where|why|how|can|could|would|will|is|are|does|did|has|now|"
+    rf"{IMPERATIVE}(?! (?:is|are|has)\b))\b"
 )
 _FROM_NOW_ON = re.compile(r"\b(?:from now on|going forward|in (?:the )?future|instead|any ?more|no more|stop|quit)\b")
 _NEW_LIKING = re.compile(r"\bi (?:now )?(?:would rather|would prefer|prefer)\b")  # I'd rather sit by the window
@@ -78,7 +79,7 @@ def add_changes(text: str, found: list[Statement]) -> list[Statement]:
     which applies is not also suggested.
     """
     changes = []
-    for change in amendments(text):
+    for change in find_amendments(text):
         overlapping = [statement for statement in found if _overlap(statement, change)]
         is_detail = change.everywhere
         if is_detail and all(statement.quote.rstrip(".!") in change.quote for statement in overlapping):
@@ -92,14 +93,14 @@ def add_changes(text: str, found: list[Statement]) -> list[Statement]:
     return [*changes, *found]
 
 
-def amendments(text: str) -> Iterator[Amendment]:
+def find_amendments(text: str) -> Iterator[Amendment]:
     """Yield the changes that a short message tells of in the person's own words."""
     if len(text) > _MAX_MESSAGE_CHARS or not (tells_of_change(text) or _HINT.search(text)):
         return
     spoken = _COLON_BEFORE_VALUE.sub(r"\1,", text)  # What follows a colon would be taken for a paste.
     # The fast, rough reading rules out most messages.
-    if any(_amendments_in(text, voice.own_sentences(spoken, roughly=True))):
-        yield from _amendments_in(text, voice.own_sentences(spoken))
+    if any(_amendments_in(text, own_words.own_sentences(spoken, roughly=True))):
+        yield from _amendments_in(text, own_words.own_sentences(spoken))
 
 
 def _amendments_in(text: str, own_sentences: list[str]) -> Iterator[Amendment]:
@@ -181,7 +182,7 @@ def _is_new_liking(plain: str) -> bool:
 
 
 def _plain(text: str) -> str:
-    return spelled_out(text.lower())
+    return expand_contractions(text.lower())
 
 
 def _capitalise(clause: str) -> str:

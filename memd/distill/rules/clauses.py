@@ -7,8 +7,8 @@ import re
 from typing import NamedTuple
 
 from memd.memories.statement import FROM_NOW_ON, NO_CHANGE, REPLACES
-from memd.memories.vocabulary import ORDER, any_of, tells_of_change
-from memd.text.contractions import spelled_out
+from memd.memories.vocabulary import IMPERATIVE, any_of, tells_of_change
+from memd.text.contractions import expand_contractions
 
 _SUBJECT = r"(?:i|i['’]?(?:m|ve|d|ll)|we|we['’](?:re|ve|ll)|my|our)\b"
 _REQUEST = any_of(
@@ -93,7 +93,7 @@ _LEAD = re.compile(
     + r")(?![\w'’])(?:[\s,:!-]|\.(?![\w/]))*"
 )
 _ANNOUNCEMENT = re.compile(rf"(?i)(?:(?:ok|so|oh|btw|well|quick|small|big),? )*{_CHANGED}\W*$")
-_ASKING = re.compile(rf"(?:{_REQUEST}|{ORDER}|carry on)\b")
+_ASKING = re.compile(rf"(?:{_REQUEST}|{IMPERATIVE}|carry on)\b")
 _OPENS_QUESTION = re.compile(r"(?i)(?:what|which|who|where|why|how|should|would|could|can|is|are|do|does|did|will)\b")
 _PUNCTUATION_BEFORE = re.compile(r"\A(?:[ ,!;]|\.(?![\w/]))+")
 _ONE_THOUGHT_CHARS = 100
@@ -152,7 +152,7 @@ def trim_punctuation(words: str) -> str:
     return _PUNCTUATION_BEFORE.sub("", words.rstrip(" ,.!;"))
 
 
-def whole(sentence: str) -> Clause:
+def as_one_clause(sentence: str) -> Clause:
     """Return a sentence as one clause, for when its parts mean nothing apart."""
     start = 0
     while lead := _LEAD.match(sentence, start):
@@ -160,7 +160,7 @@ def whole(sentence: str) -> Clause:
             break
         start = lead.end()
     text = trim_punctuation(sentence[start:])
-    plain = spelled_out(text.lower())
+    plain = expand_contractions(text.lower())
     return Clause(
         text, plain, cues=frozenset(), led_by_change=NO_CHANGE, sentence=plain, rest="", asks=text.endswith("?")
     )
@@ -168,7 +168,7 @@ def whole(sentence: str) -> Clause:
 
 def split(sentence: str) -> list[Clause]:
     """Return the clauses of a sentence, in order."""
-    plain_sentence = spelled_out(sentence.lower())
+    plain_sentence = expand_contractions(sentence.lower())
     clauses: list[Clause] = []
     cues: set[str] = set()
     change = NO_CHANGE
@@ -183,11 +183,11 @@ def split(sentence: str) -> list[Clause]:
         if text := trim_punctuation(sentence[start:end]):
             clause = Clause(
                 text=text,
-                plain=spelled_out(text.lower()),
+                plain=expand_contractions(text.lower()),
                 cues=frozenset(cues),
                 led_by_change=change,
                 sentence=plain_sentence,
-                rest=spelled_out(sentence[end:].lower()) if boundary else "",
+                rest=expand_contractions(sentence[end:].lower()) if boundary else "",
                 asks=text.endswith("?"),
             )
             clauses.append(clause)

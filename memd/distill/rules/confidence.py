@@ -7,9 +7,9 @@ import re
 from dataclasses import replace
 from typing import NamedTuple
 
-from memd.distill.rules import judge, passing_rules
+from memd.distill.rules import classify_clause, passing_rules
+from memd.distill.rules.classify_clause import Support
 from memd.distill.rules.clauses import Clause
-from memd.distill.rules.judge import Support
 from memd.distill.turn import Surroundings
 from memd.memories.statement import Statement
 from memd.memories.vocabulary import TROUBLE, any_of
@@ -126,7 +126,7 @@ def _weigh_weak_amid_work(candidate: Candidate) -> Statement | None:
     if _PAST.match(clause.plain) or _AT_HAND.match(clause.plain) or not passing_rules.stands_alone(clause.text):
         return None
     is_personal = statement.everywhere and bool(_ABOUT_THE_PERSON.match(clause.plain))
-    scoped = replace(statement, everywhere=judge.names_all_projects(clause.plain) or is_personal)
+    scoped = replace(statement, everywhere=classify_clause.names_all_projects(clause.plain) or is_personal)
     is_about_them = bool(_STATE_OF_THINGS.match(clause.plain) or clause.change)
     if support == "guess":
         return replace(scoped, sure=False) if is_about_them else None

@@ -6,7 +6,7 @@ suggested to the person, and is the sentence as it was said.
 
 import re
 
-from memd.distill.rules import clauses, judge, passing_rules
+from memd.distill.rules import classify_clause, clauses, passing_rules
 from memd.memories.vocabulary import TROUBLE
 
 _SIGNS = tuple(
@@ -63,12 +63,12 @@ def pick_likeliest(sentences: list[str], *, is_objection: bool) -> str | None:
 
 def _count_signs(sentence: str) -> tuple[int, str]:
     """Return how many signs a sentence has, and its words without any chatty opening."""
-    clause = clauses.whole(sentence)
+    clause = clauses.as_one_clause(sentence)
     if "?" in sentence or len(clause.plain.split()) not in _WORD_COUNTS:
         return 0, ""
     if (
         _NOT_A_STATEMENT.search(clause.plain)
-        or judge.is_code(clause.text)
+        or classify_clause.is_code(clause.text)
         or not passing_rules.opens_clearly(clause.plain)
     ):
         return 0, ""

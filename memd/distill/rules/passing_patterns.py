@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from memd.distill.rules import patterns
-from memd.memories.vocabulary import ORDER, any_of
+from memd.memories.vocabulary import IMPERATIVE, any_of
 from memd.protocol import Kind
 
 _ROUTINE = any_of(
@@ -47,7 +47,8 @@ def _group(kind: Kind, *alternatives: str, sure: bool) -> PatternGroup:
 _SURE_RULES = _group(
     "preference",
     # Never edit the lock file.
-    rf"(?:(?:we|you|let us) )?(?:{_MUST} )?(?:always|never) (?:{ORDER}|{_ROUTINE}|prefer|be \w+ed) {_NO_OBJECT}\S+",
+    rf"(?:(?:we|you|let us) )?(?:{_MUST} )?(?:always|never) "
+    rf"(?:{IMPERATIVE}|{_ROUTINE}|prefer|be \w+ed) {_NO_OBJECT}\S+",
     # Keys must not be logged.
     rf"{_WORD}{{1,5}}(?:{_MUST} (?:always|never)|must not|are not allowed to) (?!{_A_VALUE})\w+ ",
     # Don't push to main.
@@ -59,7 +60,7 @@ _SURE_RULES = _group(
     rf"(?:you|claude|codex|gemini|the agent|agents) {_MUST} (?:ask|check with|confirm|only) ",
     # Next time, ask first.
     r"(?:next time|in (?:the )?future|from now on|going forward),? (?:please )?"
-    rf"(?:always|never|do not|just|only|make sure|{ORDER}|(?:we|you) {_MUST})\b .* ",
+    rf"(?:always|never|do not|just|only|make sure|{IMPERATIVE}|(?:we|you) {_MUST})\b .* ",
     # No emojis in commit messages.
     r"no [\w -]{3,40} (?:in|for|across) "
     r"(?:(?:this|our) (?:repo\w*|project|code ?base|app|product|code|docs)|commits|commit messages|prs)\b",
@@ -69,7 +70,7 @@ _SURE_RULES = _group(
     rf"(?:you|we) {_MUST} .*\b(?:(?:after|before) (?:\w+ing )?(?:any|every|each)|whenever|every time)\b",
     r"(?:the|our) (?:convention|rule|policy)(?: here| for \w+(?: \w+)?)? is (?!not\b|\w+ing\b)\S+ ",
     # The snapshot should not be edited, ever. We should use typed ids wherever we can.
-    rf"(?:{_WORD}{{1,5}}{_MUST}|{ORDER}|prefer|avoid) {_NO_OBJECT}.*\b{_IN_ALL_CASES}\b",
+    rf"(?:{_WORD}{{1,5}}{_MUST}|{IMPERATIVE}|prefer|avoid) {_NO_OBJECT}.*\b{_IN_ALL_CASES}\b",
     r"we (?:use|are using|should use|should be using) .*\beverywhere\b",
     # Keep each commit small.
     rf"keep (?:all|each|every) (?:of )?(?:the |our )?{_UNIT_OF_WORK} \w+",
@@ -107,7 +108,7 @@ _PLAUSIBLE_RULES = _group(
     rf"(?:we|you) (?:should|must|shall) (?!{_NEXT_STEP}\b)\w+ .* ",
     rf"(?:we|you) {_MUST} (?!fix).*\b(?:every|each|any|all|always|never|only|before|whenever)\b",
     # Fixtures should be kept in one folder.
-    rf"(?!{ORDER} (?:which|what|if|whether|how))"
+    rf"(?!{IMPERATIVE} (?:which|what|if|whether|how))"
     rf"{_WORD}{{1,6}}{_MUST} (?:(?:be|only|not|always|never) )+"
     r"(?:\w+ed|done|kept|run|written|in|on|use|have|contain)\b .* ",
     rf"only {_WORD}{{1,5}}(?:{_MUST}|can|may) ",
@@ -117,15 +118,15 @@ _PLAUSIBLE_RULES = _group(
     r"(?:let us |please |we |you should )?(?:use|call \w+|name \w+|rename .* to) "
     r".*\b(?:instead|not|rather than|everywhere)\b",
     # Run the linter before you commit.
-    rf"(?:please |(?:make sure|ensure|remember) (?:to |you )?|you (?:{_MUST}|forgot to) )?{ORDER} .*\b"
+    rf"(?:please |(?:make sure|ensure|remember) (?:to |you )?|you (?:{_MUST}|forgot to) )?{IMPERATIVE} .*\b"
     r"(?:before (?:you |we )?(?:commit|push|merg|releas|open|creat)|(?:every|each) time|whenever|as (?:usual|always))",
-    rf"(?:when|after|before) (?:you |\w+ing ).* (?:also|please|make sure (?:to|you)|remember to) {ORDER} ",
+    rf"(?:when|after|before) (?:you |\w+ing ).* (?:also|please|make sure (?:to|you)|remember to) {IMPERATIVE} ",
     r"(?:make sure|ensure|be sure) (?:that |to )?(?:you )?(?:always|never|do not|not|only) .* ",
     r"do not forget to \w+ .* ",
     # It is better not to cache secrets.
     rf"(?:it is|its) (?:better|best|safer) (?:not to|to (?:not|never|always|avoid)) \w+ {_NO_OBJECT}",
     # Fix any typos that you notice.
-    rf"{ORDER} (?:up )?(?:any|whatever) .*\byou (?:notice|see|find|come across|touch)\b",
+    rf"{IMPERATIVE} (?:up )?(?:any|whatever) .*\byou (?:notice|see|find|come across|touch)\b",
     # I'd rather have small commits.
     r"i (?:prefer|would rather|would prefer|expect|always|never|usually) .* .* ",
     r"i want (?:all|every|no|you to (?:always|never|stop)) .* .* ",

@@ -8,12 +8,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memd.distill.rules import clauses, judge
+from memd.distill.rules import classify_clause, clauses
 from memd.distill.rules.clauses import Clause
 from memd.distill.rules.passing_patterns import PATTERN_GROUPS
-from memd.memories.vocabulary import ORDER, TROUBLE, any_of
+from memd.memories.vocabulary import IMPERATIVE, TROUBLE, any_of
 from memd.protocol import Kind
-from memd.text.contractions import spelled_out
+from memd.text.contractions import expand_contractions
 
 _SEEN_ON_SCREEN = any_of(
     r"""visible shown? shows display\w* hidden hide expand\w* collaps\w* render\w* highlight\w* button modal tooltip
@@ -23,7 +23,7 @@ _OPENERS = any_of(
     r"""(?:make_sure|ensure|be_sure)(?:_that|_to)? in_(?:such_)?a_way_that remember(?:_that|_to)? keep_in_mind(?:_that)?
     it(?:_is|['’]s)_(?:important|critical|essential)_that i_told_you(?:_to|_that)? (?:as|like)_i_said"""
 )
-_NEW_CLAUSE = any_of(rf"i we you our the all every each no only always never don['’]?t make ensure {ORDER}")
+_NEW_CLAUSE = any_of(rf"i we you our the all every each no only always never don['’]?t make ensure {IMPERATIVE}")
 _AFTER_PUNCTUATION = r"(?:[,;:]| [-–—]{1,2}) +(?:(?:and|but|also|especially|please) )*"  # fix it, and also |
 _AFTER_CONJUNCTION = rf",? (?:but|and) (?:also |please )?(?={_NEW_CLAUSE}\b)"  # fix it but | never push
 _AFTER_OPENER = rf"\b{_OPENERS},? (?!you )"  # make sure that |
@@ -99,13 +99,13 @@ def is_about_the_screen(plain: str) -> bool:
 
 def is_vague_rule(sentence: str) -> bool:
     """Whether a sentence forbids or demands for good something that it only points at."""
-    return not sentence.endswith("?") and bool(_VAGUE_RULE.search(spelled_out(sentence.lower())))
+    return not sentence.endswith("?") and bool(_VAGUE_RULE.search(expand_contractions(sentence.lower())))
 
 
 def stands_alone(text: str) -> bool:
     """Whether a statement would be understood without its conversation, and is no question."""
-    clause = clauses.whole(text)
-    return not (clause.asks or is_vague_rule(text) or judge.needs_its_conversation(_without_reason(clause)))
+    clause = clauses.as_one_clause(text)
+    return not (clause.asks or is_vague_rule(text) or classify_clause.needs_its_conversation(_without_reason(clause)))
 
 
 def opens_clearly(plain: str) -> bool:
@@ -115,7 +115,7 @@ def opens_clearly(plain: str) -> bool:
 
 def _possible_starts(sentence: str) -> Iterator[int]:
     """Yield the places where a statement could begin, up to the first word that makes the rest doubtful."""
-    first = sentence.find(clauses.whole(sentence).text)
+    first = sentence.find(clauses.as_one_clause(sentence).text)
     yield first
     if opinion := _OPINION.search(sentence, first):
         yield opinion.end()
@@ -145,17 +145,17 @@ def _rule_at(sentence: str, start: int) -> PassingRule | None:
     text = clauses.trim_punctuation(sentence[start : request.start() if request else None])
     if text.count(")") > text.count("("):
         text = text[: text.rindex(")")]
-    plain = spelled_out(text.lower())
+    plain = expand_contractions(text.lower())
     words = len(plain.split())
     if not _MIN_WORDS <= words <= _MAX_WORDS or "?" in text or _TAG_QUESTION.search(plain):
         return None
     group = next((group for group in PATTERN_GROUPS if group.pattern.match(plain)), None)
-    if not group or _MASK.search(text) or judge.is_code(text):
+    if not group or _MASK.search(text) or classify_clause.is_code(text):
         return None
     is_temporary = _FOR_THE_MOMENT.search(_LATER_CLAUSE.sub("", plain)) or _ON_SCREEN.search(plain)
-    if is_temporary or judge.is_unsure(plain) or plain.startswith(("which ", "then ")):
+    if is_temporary or classify_clause.is_unsure(plain) or plain.startswith(("which ", "then ")):
         return None
-    is_trouble = _TROUBLE.search(_without_reason(clauses.whole(text)))
+    is_trouble = _TROUBLE.search(_without_reason(clauses.as_one_clause(text)))
     is_clear = not is_trouble and (plain.startswith(("it is", "its")) or stands_alone(text))
     if not (is_clear or group.sure):
         return None

@@ -3,7 +3,7 @@
 import re
 
 from memd.memories.statement import Statement
-from memd.memories.vocabulary import ORDER
+from memd.memories.vocabulary import IMPERATIVE
 
 # For the next hour, … While I debug, … In my last job …
 _LIMITED = re.compile(
@@ -13,7 +13,7 @@ _LIMITED = re.compile(
 )
 # …, so delete it.
 _LEADS_TO_A_STEP = re.compile(
-    rf"(?i)(?:,|,? so|,? and) (?:please |just )?(?:{ORDER}|rip) (?:it|them|both|some|one)\b(?! for)"
+    rf"(?i)(?:,|,? so|,? and) (?:please |just )?(?:{IMPERATIVE}|rip) (?:it|them|both|some|one)\b(?! for)"
 )
 # The build is always red. The last step is …
 _REPORTS = re.compile(

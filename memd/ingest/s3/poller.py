@@ -20,13 +20,13 @@ from memd.model.cursor import Cursor
 from memd.model.ids import make_id
 from memd.model.messages import SessionRow
 from memd.protocol import OWNER, Problem, Source
-from memd.runtime.config import Settings
+from memd.runtime.config import ConfigFile
 from memd.runtime.logs import log_failure
 from memd.runtime.parts import WorkerPart
 from memd.runtime.worker import Worker
 from memd.store import s3_objects, watched_folders
 from memd.store.database import Database
-from memd.store.s3_objects import Bucket, Object
+from memd.store.s3_objects import Bucket, StoredObject
 from memd.text.clean import clean
 
 _BATCH_OBJECTS, _BATCH_BYTES = 200, 16 * 2**20
@@ -62,7 +62,7 @@ class BucketPoller(WorkerPart):
         db: Database,
         intake: Intake,
         registry: SourceRegistry,
-        settings: Settings,
+        settings: ConfigFile,
     ) -> None:
         self.worker = Worker("Reading S3", self._step)
         self.backlog = 0
@@ -70,7 +70,7 @@ class BucketPoller(WorkerPart):
         self._intake = intake
         self._registry = registry
         self._settings = settings
-        self._objects: dict[str, dict[str, Object]] = {}
+        self._objects: dict[str, dict[str, StoredObject]] = {}
         self._failures: dict[str, str] = {}
         self._open = lru_cache(16)(client.Prefix)
         self._side = lru_cache(4096)(self._side_document)
@@ -178,7 +178,7 @@ class BucketPoller(WorkerPart):
         exclude = self._settings.current().exclude
         whose = attribution.of(bucket.url, bucket.actor, watched_folders.id_actors(self._db))
         # What was read depends on the plugins and on the exclusions too.
-        basis = f"{self._registry.edition} {exclude.fingerprint}"
+        basis = f"{self._registry.versions} {exclude.fingerprint}"
         waiting = [
             each._replace(etag=version)
             for each in sorted(listed.values(), key=lambda each: each.modified)
@@ -197,7 +197,12 @@ class BucketPoller(WorkerPart):
                 self._save(bucket, known, [rows], [each for each, _ in read], [])
 
     def _save(
-        self, bucket: Bucket, known: dict[str, Object], rows: list[Admitted], read: list[Object], gone: list[str]
+        self,
+        bucket: Bucket,
+        known: dict[str, StoredObject],
+        rows: list[Admitted],
+        read: list[StoredObject],
+        gone: list[str],
     ) -> None:
         """The rows go first. A kill in between only has them read again."""
         with self._db.write_lock():
@@ -209,7 +214,7 @@ class BucketPoller(WorkerPart):
                     del known[key]
 
     def _agent(self, prefix: client.Prefix, key: str) -> str | None:
-        return (self._registry.claimant(_path(prefix, key)) or None) if key.endswith(".json") else None
+        return (self._registry.agent_for_path(_path(prefix, key)) or None) if key.endswith(".json") else None
 
     def _read(
         self,
@@ -218,13 +223,13 @@ class BucketPoller(WorkerPart):
         prefix: client.Prefix,
         listed: dict[str, client.Listed],
         each: client.Listed,
-    ) -> tuple[Object, list[SessionRow]]:
+    ) -> tuple[StoredObject, list[SessionRow]]:
         def beside(path: str) -> Record:
             side = listed.get(path.removeprefix(_path(prefix, "")))
             return self._side(bucket, side.key, side.etag) if side else {}
 
-        def failed(why: str, etag: str = each.etag) -> tuple[Object, list[SessionRow]]:
-            return Object(bucket.url, each.key, etag, 0, f"This object could not be read: {why}"), []
+        def failed(why: str, etag: str = each.etag) -> tuple[StoredObject, list[SessionRow]]:
+            return StoredObject(bucket.url, each.key, etag, 0, f"This object could not be read: {why}"), []
 
         if each.size > MAX_RECORD_BYTES:
             return failed(f"it is larger than {MAX_RECORD_BYTES >> 20} MiB.")
@@ -243,7 +248,7 @@ class BucketPoller(WorkerPart):
         for row in rows:
             row.path = clean(f"s3://{prefix.name}/{each.key}")
         fault = f"Skipped: {cursor.reason}." if cursor.skipped else None
-        return Object(bucket.url, each.key, each.etag, sum(len(row.messages) for row in rows), fault), rows
+        return StoredObject(bucket.url, each.key, each.etag, sum(len(row.messages) for row in rows), fault), rows
 
     def _side_document(self, bucket: Bucket, key: str, _etag: str) -> Record:
         with suppress(NotFound):

@@ -11,8 +11,7 @@ from typing import Any, Literal, TypeVar
 import msgspec
 
 from memd.errors import Invalid
-from memd.protocol.grants import Grant
-from memd.web.service import Call
+from memd.web.service import Call, Grant
 from memd_plugins.agentcore.shapes import Condition, Paged, Value
 from memd_plugins.agentcore.source import AGENT
 

@@ -6,8 +6,7 @@ import time
 
 from memd.errors import Conflict, Denied, Invalid, NotFound
 from memd.protocol import OWNER
-from memd.protocol.grants import Grant
-from memd.web.service import Call
+from memd.web.service import Call, Grant
 from memd_plugins.agentcore import shapes
 from memd_plugins.agentcore.common import Json, Space, checked, listed, paged
 from memd_plugins.agentcore.longterm import SELF_MANAGED

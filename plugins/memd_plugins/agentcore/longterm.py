@@ -137,16 +137,16 @@ def _summary(space: Space, session: str) -> str:
     except NotFound:
         pages = []
     said = list({each["id"]: each for page in pages for each in page}.values())
-    split = exchanges.split([exchanges.Said(each["role"], each["text"]) for each in said])
+    split = exchanges.split([exchanges.Utterance(each["role"], each["text"]) for each in said])
     telling = [each for each in split if each.outcome is not None or _has_subject(said, each.request)]
 
     def length(exchange: exchanges.Exchange) -> int:
-        return sum(len(said[position]["text"]) for position in exchange.gist())
+        return sum(len(said[position]["text"]) for position in exchange.key_positions())
 
     between = sorted(telling[1:-1], key=length, reverse=True)[: _SUMMARY_EXCHANGES - 2]
     chosen = set()
     for exchange in [*telling[:1], *between, *telling[-1:]]:
-        chosen.update(exchange.gist())
+        chosen.update(exchange.key_positions())
         chosen.update(answer for _, answer in exchange.answers if _has_subject(said, answer))
     lines = [_summary_line(said[position]) for position in sorted(chosen)]
     return "\n".join(lines) or "Nothing was said."
@@ -159,5 +159,5 @@ def _has_subject(said: list[Message], position: int | None) -> bool:
 def _summary_line(message: Message) -> str:
     text = message["text"]
     if message["role"] == "assistant":
-        text = text[slice(*replies.substance(text))]
+        text = text[slice(*replies.substance_span(text))]
     return f"{message['role'].title()}: {one_line(text, 300)}"

@@ -5,8 +5,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from memd.ingest.source import Origin, Record, Session, Source, Transcript
-from memd.ingest.tool_calls import as_text
+from memd.ingest.source import Origin, Record, Session, Source, Transcript, as_text
 from memd.protocol import Role
 from memd_plugins.strands_messages import text_of
 

@@ -12,7 +12,7 @@ from memd.display.labels import (
     other_actor,
     shorten_home,
 )
-from memd.display.status import connected, describe_backlog, describe_model
+from memd.display.status import describe_backlog, describe_connections, describe_model
 from memd.display.text import pluralize
 from memd.protocol import (
     Peer,
@@ -67,7 +67,7 @@ def draw_progress(renderer: Renderer, status: Status, sources: Sequence[Source])
         stored.append(pluralize(status["suggested"], "suggestion"))
     lines += _wrap_labelled(renderer, "Model", describe_model(status["model"]))
     lines.append(draw_labelled(renderer, "Stored", ", ".join(stored)))
-    lines += _wrap_labelled(renderer, "Agents", connected(status["connections"]))
+    lines += _wrap_labelled(renderer, "Agents", describe_connections(status["connections"]))
     lines.append(draw_labelled(renderer, "Daemon", f"memd {status['version']}, pid {status['pid']}"))
     return lines
 

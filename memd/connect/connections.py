@@ -30,7 +30,7 @@ def wirings(registry: SourceRegistry, paths: Paths) -> dict[str, Wiring]:
     return by_agent
 
 
-def variables(registry: SourceRegistry, paths: Paths) -> tuple[str, ...]:
+def agent_variables(registry: SourceRegistry, paths: Paths) -> tuple[str, ...]:
     """Return the environment variables that move the agents' folders, which whatever starts a daemon must pass on."""
     names: list[str] = []
     for wiring in wirings(registry, paths).values():
@@ -53,7 +53,7 @@ class Connections:
         return [
             Connection(
                 agent=agent,
-                found=plan.is_found(wiring, self._env),
+                found=plan.is_installed(wiring, self._env),
                 hook=self._is_connected(agent, "hook", wiring.hooks) if wiring.hooks else None,
                 mcp=self._is_connected(agent, "mcp", wiring.servers),
             )

@@ -12,13 +12,13 @@ from memd.store.rows import StoredSession, unpack
 _KEYS_PER_SCAN = 4096
 
 
-def sessions(db: Database) -> dict[int, StoredSession]:
+def all_sessions(db: Database) -> dict[int, StoredSession]:
     """Return every session, by key."""
     with db.read() as sql:
         return {session.key: session for session in records(sql, StoredSession, "sessions")}
 
 
-def answering(db: Database, message_key: int) -> list[list[int]]:
+def answers_to(db: Database, message_key: int) -> list[list[int]]:
     """Return, for each session that holds a message, the keys of what followed the message up to the next prompt."""
     query = f"""SELECT list(key ORDER BY part, places.seq), list(role ORDER BY part, places.seq)
                 FROM places JOIN messages ON message = key
@@ -38,7 +38,7 @@ def answering(db: Database, message_key: int) -> list[list[int]]:
     return answers
 
 
-def said_until(db: Database, session_keys: Collection[int], until: int) -> set[int]:
+def message_keys_until(db: Database, session_keys: Collection[int], until: int) -> set[int]:
     """Return the keys of these sessions' messages up to a time."""
     query = f"SELECT key FROM places JOIN messages ON message = key WHERE time <= {until:d} AND session IN ({{}})"
     with db.read() as sql:

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from memd.distill.rules import classifier, patterns
 from memd.distill.rules.clauses import Clause
-from memd.memories.vocabulary import LATER, ORDER, TROUBLE
+from memd.memories.vocabulary import IMPERATIVE, LATER, TROUBLE
 from memd.protocol import Kind
 
 # The chance of lasting that the classifier must give a clause, by what else speaks for the clause.
@@ -72,7 +72,7 @@ _EVERYWHERE = re.compile(
 )
 _HERE = re.compile(r"\b(?:this|our|the) (?:repo\w*|project|code ?base|monorepo|app|service|package|library)\b|\bhere\b")
 # "Fix the build", but not "release is on Friday".
-_ORDERING = re.compile(rf"{ORDER}\b(?! (?:is|are|has|have|must|should|\w+s (?:are|go|live|happen))\b)")
+_ORDERING = re.compile(rf"{IMPERATIVE}\b(?! (?:is|are|has|have|must|should|\w+s (?:are|go|live|happen))\b)")
 _GENERAL = re.compile(
     r"\b(?:always|ever|every|any|whenever|(?<=[a-z] to )me|my|as a general rule|all (?:our|my)|by default|in general|"
     r"future)\b"
@@ -140,7 +140,7 @@ def classify_clause(clause: Clause, *, brief: bool) -> Verdict | None:
     """
     if not _may_be_statement(clause):
         return None
-    found = recognised(clause)
+    found = match_patterns(clause)
     support: Support
     if not found:
         support = "guess"
@@ -192,7 +192,7 @@ def features_of(clause: Clause, found: PatternMatch | None) -> set[str]:
     return classifier.features(clause.text, clause.plain, strength)
 
 
-def recognised(clause: Clause) -> PatternMatch | None:
+def match_patterns(clause: Clause) -> PatternMatch | None:
     """Return what the patterns and the cues make of a clause, or None if it fits none."""
     plain = clause.plain
     cues = clause.cues

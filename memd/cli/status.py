@@ -14,7 +14,7 @@ from memd.display.labels import (
     format_time,
     shorten_home,
 )
-from memd.display.status import connected, describe_model
+from memd.display.status import describe_connections, describe_model
 from memd.display.text import pluralize
 
 TYPE_CHECKING = False  # As `typing`'s, without its import time: see memd/cli/__init__.py.
@@ -46,7 +46,7 @@ def _print_status(status: Status, *, as_json: bool) -> None:
         "Stored": f"{pluralize(status['sessions'], 'session')}, {pluralize(status['messages'], 'message')}",
         "Memories": _describe_memories(status),
         "Model": describe_model(status["model"]),
-        "Agents": connected(status["connections"]),
+        "Agents": describe_connections(status["connections"]),
         "Peers": _describe_peers(status),
         "HTTP": status["http"] or "off",
         "Pending": _describe_pending(status),
