@@ -57,9 +57,9 @@ def _is_right(memd, case, memories):
     current = " | ".join(memory["text"] for memory in memories).lower()
     if not all(phrase.lower() in current for phrase in case.holds):
         return False
-    if not case.replace_in:
+    if not case.replaced:
         return True
     # A replacement counts only if the first value was kept, and then became history.
     histories = [memd.call("memories.history", id=memory["id"]) for memory in memories]
-    old = case.replace_in.lower()
+    old = case.replaced.lower()
     return old not in current and old in json.dumps(histories, ensure_ascii=False).lower()

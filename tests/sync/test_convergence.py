@@ -58,9 +58,8 @@ class RandomHistory:
 
 def with_fellow_revisions(store, ids):
     """Return the ids of some revisions, and of all that share a memory with one of them."""
-    repository = store.core.repository
-    with repository.lock:
-        memories = [{f"{id:016x}" for id in memory.revisions} for memory in repository.by_id.values()]
+    with store.core.repository.reading() as stored:
+        memories = [{f"{id:016x}" for id in memory.revisions} for memory in stored.by_id.values()]
     return ids.union(*(revisions for revisions in memories if revisions & ids))
 
 
