@@ -7,7 +7,7 @@ from contextlib import closing
 import duckdb
 
 from memd.store.migrations import MIGRATIONS
-from memd.store.queries import Sql
+from memd.store.sql import Sql
 
 Columns = set[tuple[str, str]]
 """The table and name of every column of a store."""
@@ -33,7 +33,7 @@ def format_of_log(column_counts: Mapping[str, int]) -> int | None:
 
 def _columns_by_format() -> dict[int, Columns]:
     by_format = {}
-    with closing(duckdb.connect()) as sql:
+    with closing(Sql(duckdb.connect())) as sql:
         for format, script in enumerate(MIGRATIONS, start=1):
             sql.execute(script)
             by_format[format] = _columns(sql)

@@ -25,8 +25,8 @@ from memd.store.counters import Counters
 from memd.store.database import Database
 from memd.store.database_files import log_path
 from memd.store.migrations import MIGRATIONS
-from memd.store.queries import Sql
 from memd.store.schema import REBUILDABLE, STAMPED, TABLES
+from memd.store.sql import Sql
 from memd.store.tables import Batch
 from memd.store.upgrade import NewerFormat
 

@@ -17,8 +17,9 @@ from memd.backup.frames import Rows, Summary
 from memd.errors import Unavailable
 from memd.store import tables
 from memd.store.connection import connect, error_summary, is_damage
-from memd.store.queries import Sql, one_number, one_row
+from memd.store.queries import one_number, one_row
 from memd.store.schema import STAMPED
+from memd.store.sql import Sql
 from memd.store.tables import Batch
 
 _ROWS_PER_READ = 2048

@@ -12,8 +12,9 @@ from memd.model.messages import MessageRow, SessionRow
 from memd.model.tombstones import Tombstone
 from memd.store import forks
 from memd.store.counters import Counters
-from memd.store.queries import Sql, one_number
+from memd.store.queries import one_number
 from memd.store.rows import digest_of
+from memd.store.sql import Sql
 from memd.store.tombstones import OF_TEXTS, TombstoneSet, forgotten_digests, load, save, with_targets
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import duckdb
 
-from memd.store.queries import Sql, string_literal
+from memd.store.queries import string_literal
+from memd.store.sql import Sql
 
 WRITE_OPTIONS = "TYPE duckdb, ROW_GROUP_SIZE 8192"
 """How a file is attached for writing. Small row groups keep checkpoints short."""
@@ -42,7 +43,7 @@ def connect(path: Path, *, read_only: bool) -> Sql:
 
 def start_engine(folder: Path) -> Sql:
     """Return an engine that can reach nothing but the files in *folder*, and uses one thread and little memory."""
-    sql = duckdb.connect(
+    connection = duckdb.connect(
         config={
             "threads": 1,
             "memory_limit": "160MB",
@@ -54,7 +55,8 @@ def start_engine(folder: Path) -> Sql:
         }
     )
     allowed = string_literal(f"{folder}/")
-    return sql.execute(f"SET allowed_directories=[{allowed}]; SET enable_external_access=false")
+    connection.execute(f"SET allowed_directories=[{allowed}]; SET enable_external_access=false")
+    return Sql(connection)
 
 
 def attach(sql: Sql, path: Path, *, read_only: bool) -> None:

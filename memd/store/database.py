@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import duckdb
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from memd.errors import Unavailable
 from memd.runtime import malloc
@@ -23,7 +23,9 @@ from memd.store.connection import WRITE_OPTIONS, attach, connect, error_summary,
 from memd.store.counters import Counters
 from memd.store.database_files import delete_database, draft_path, log_path
 from memd.store.migrations import MIGRATIONS
-from memd.store.queries import Sql, one_number, one_row, query_in, string_literal, table_names
+from memd.store.queries import one_number, one_row, query_in, string_literal, table_names, used_tables
+from memd.store.row_cache import RowCache, Rows
+from memd.store.sql import Sql
 
 _MAX_KEPT_CACHE_BYTES = 16 * 2**20
 _CHECKPOINT_SPARE_BYTES = 4 * 2**20
@@ -64,6 +66,9 @@ class Database:
         """How many transactions have been committed since the store was opened."""
         self._read_only = read_only
         self._write_lock = threading.RLock()
+        self._trusts_counters = False
+        """Whether `counters` is sure to match the file. It is not after a failed transaction, or a reopening."""
+        self._row_cache = RowCache()
 
         self._pool_lock = threading.Condition()
         """Guards the attributes below."""
@@ -73,7 +78,7 @@ class Database:
         self._borrowers: Counter[int] = Counter()
         """How many cursors each thread holds, by the thread's id."""
         self._is_suspended = False
-        """Whether a thread has the file closed, or is waiting to close it."""
+        """Whether a thread has shut out the readers, or is waiting to."""
         self._is_closed_for_good = False
 
         try:
@@ -105,7 +110,10 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Sql]:
-        """Lend a cursor. Raise Damaged if a query finds damage, and Unavailable if the file fails or is closed."""
+        """Lend a cursor. Raise Damaged if a query finds damage, and Unavailable if the file fails or is closed.
+
+        `counters` and `cached_rows` do not notice changes that are made with it: those belong in `write`.
+        """
         thread = threading.get_ident()
         with self._pool_lock:
             # Whoever wants to close the file is waiting for this thread's first cursor, so its second must not wait.
@@ -131,6 +139,10 @@ class Database:
             if must_reopen and not is_nested:
                 self._close_until_next_read()
 
+    def cached_rows(self, table: str, query: str) -> Rows:
+        """Return the rows of a query that reads only *table*. It is run again only if the table may have changed."""
+        return self._row_cache.get(table, query, self._fetch_rows)
+
     @contextmanager
     def write(self) -> Iterator[tuple[Sql, Counters]]:
         """Run one transaction, which an exception rolls back. Yield its cursor, and the counters to number rows from.
@@ -140,19 +152,25 @@ class Database:
         with self._write_lock, self.read() as sql:
             try:
                 sql.begin()
-                counters = Counters(*one_row(sql, "SELECT seq, message, session FROM counters"))
+                if not self._trusts_counters:
+                    self.counters = Counters(*one_row(sql, "SELECT seq, message, session FROM counters"))
+                    self._trusts_counters = True
+                counters = replace(self.counters)
                 seq_before = counters.seq
                 yield sql, counters
                 if counters.seq != seq_before:
                     sql.execute("UPDATE counters SET seq = ?, message = ?, session = ?", astuple(counters))
-                sql.commit()
+                with self._row_cache.committing(sql.changes):
+                    sql.commit()
             except BaseException as error:
+                self._trusts_counters = False  # A commit that raised may have been durable all the same.
                 with suppress(duckdb.Error):
                     sql.rollback()
                 if isinstance(error, _WRITE_FAILURES) and not is_damage(error):
                     raise Unavailable(f"Could not write to {self.path}: {error_summary(error)}") from error
                 raise
-            self.counters = counters
+            if counters.seq != seq_before:
+                self.counters = counters
             self.commits += 1
         if counters.seq != seq_before:
             self.committed.emit()
@@ -185,8 +203,7 @@ class Database:
         with self._write_lock:
             self._require_room_for_checkpoint()
             try:
-                with self.closed(), self._reopen() as sql:  # A reader can make a checkpoint fail.
-                    sql.execute("CHECKPOINT")
+                self._checkpoint()
                 self.copy_to(draft)
                 with self.closed():
                     os.replace(draft, self.path)
@@ -200,22 +217,9 @@ class Database:
     @contextmanager
     def closed(self) -> Iterator[None]:
         """Wait for all readers, close the file, and keep it closed within this block. The next reader reopens it."""
-        with self._pool_lock:
-            self._pool_lock.wait_for(lambda: not self._is_suspended)
-            self._is_suspended = True
-            self._pool_lock.wait_for(lambda: not self._borrowers)
-        try:
-            for cursor in self._idle_cursors:
-                cursor.close()
-            self._idle_cursors = []
-            if self._engine:
-                self._engine.close()
-            self._engine = None
+        with self._without_readers():
+            self._close_engine()
             yield
-        finally:
-            with self._pool_lock:
-                self._is_suspended = False
-                self._pool_lock.notify_all()
 
     def release_cache(self) -> None:
         """Give DuckDB's cache of the file's blocks back to the system, if it has grown large."""
@@ -248,29 +252,74 @@ class Database:
         self.adopt_file()
         self.read_counters()
 
+    def _fetch_rows(self, query: str) -> Rows:
+        with self.read() as sql:
+            return sql.execute(query).fetchall()
+
+    def _checkpoint(self) -> None:
+        """Move the write-ahead log into the file. Readers wait meanwhile, since one can make a checkpoint fail."""
+        with self._without_readers():
+            try:
+                self._require_same_file()
+                self._open_engine().execute("CHECKPOINT")
+            except BaseException:
+                self._close_engine()  # After a failed checkpoint even reads would fail.
+                raise
+
+    @contextmanager
+    def _without_readers(self) -> Iterator[None]:
+        """Wait until no cursor is lent, and lend none within this block."""
+        with self._pool_lock:
+            self._pool_lock.wait_for(lambda: not self._is_suspended)
+            self._is_suspended = True
+            self._pool_lock.wait_for(lambda: not self._borrowers)
+        try:
+            yield
+        finally:
+            with self._pool_lock:
+                self._is_suspended = False
+                self._pool_lock.notify_all()
+
+    def _close_engine(self) -> None:
+        """Close the file, and stop relying on what was read from it. No cursor may be lent."""
+        self._trusts_counters = False
+        self._row_cache.clear()
+        for cursor in self._idle_cursors:
+            cursor.close()
+        self._idle_cursors = []
+        if self._engine:
+            self._engine.close()
+        self._engine = None
+
     def _take_cursor(self) -> Sql:
         """Return an idle cursor or a new one, reopening the file if need be. The caller holds the pool's lock."""
-        if self._is_closed_for_good:
-            raise Unavailable("memd is stopping.")
-        if not self._engine:
-            self._engine = self._reopen()
         if self._idle_cursors:
             return self._idle_cursors.pop()
-        return self._engine.cursor().execute("USE memd")
+        cursor = self._open_engine().cursor()
+        cursor.execute("USE memd")
+        return cursor
 
     def _close_until_next_read(self) -> None:
         with self.closed():
             pass
 
-    def _reopen(self) -> Sql:
-        """Open the file again, unless it has been deleted or swapped for another meanwhile."""
+    def _open_engine(self) -> Sql:
+        """Return the engine, after opening the file again if it is closed."""
+        if self._is_closed_for_good:
+            raise Unavailable("memd is stopping.")
+        if not self._engine:
+            self._require_same_file()
+            try:
+                self._engine = connect(self.path, read_only=self._read_only)
+            except duckdb.Error as error:
+                raise self._failure(error, f"Cannot open {self.path}") from error
+        return self._engine
+
+    def _require_same_file(self) -> None:
+        """Raise Damaged if the file has been deleted or swapped for another."""
         if not self.path.exists() or self.path.stat().st_ino != self._inode:
             self.is_replaced = True
             raise self._report_damage("It was deleted or replaced while in use")
-        try:
-            return connect(self.path, read_only=self._read_only)
-        except duckdb.Error as error:
-            raise self._failure(error, f"Cannot open {self.path}") from error
 
     def _require_room_for_checkpoint(self) -> None:
         """Raise Unavailable if the disk is too full for a checkpoint, whose failure would fail the readers too."""
@@ -296,7 +345,7 @@ class Database:
 def verify_blocks(db: Database, without: Collection[str] = ()) -> None:
     """Check each block against its checksum by reading every value, but for the tables *without*. Raise Damaged."""
     with db.read() as sql:
-        for table in set(table_names(sql)).difference(without):
+        for table in used_tables(sql).difference(without):
             sql.execute(f"SELECT max(hash(COLUMNS(*))) FROM {table}").fetchall()
         if "messages" not in without:  # Only look-ups read the blocks of its index.
             keys = range(1, db.counters.message + 1, _PROBE_STEP)

@@ -11,8 +11,9 @@ from memd.store import injections, marks, raw_entries, tombstones
 from memd.store.counters import Counters
 from memd.store.erase import Erasure
 from memd.store.marks import Mark
-from memd.store.queries import Sql, insert, one_row, query_in, records_in, values_in
+from memd.store.queries import insert, one_row, query_in, records_in, values_in
 from memd.store.rows import StoredSession, opener_rank, opening_of, unpack
+from memd.store.sql import Sql
 
 _MESSAGES_OF_SESSIONS = "places JOIN messages ON message = key WHERE session IN ({})"
 

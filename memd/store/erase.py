@@ -13,8 +13,9 @@ from memd.model.tombstones import Tombstone
 from memd.store import forks, raw_entries, repeat_reads
 from memd.store.database import Database
 from memd.store.forks import Division, HeldMessage, Sharing
-from memd.store.queries import Sql, columns_of, one_number
+from memd.store.queries import columns_of, one_number
 from memd.store.rows import StoredSession, unpack
+from memd.store.sql import Sql
 from memd.store.tombstones import NOT_FORGOTTEN, TombstoneSet
 
 _KEYS_PER_SCAN = 4096

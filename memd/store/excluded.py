@@ -9,8 +9,9 @@ from msgspec import Struct
 from memd.runtime.config import Exclude
 from memd.store import session_reads
 from memd.store.database import Database
-from memd.store.queries import Sql, records_in, values, values_in
+from memd.store.queries import records_in, values, values_in
 from memd.store.rows import StoredSession
+from memd.store.sql import Sql
 
 
 class Hidden(Struct, frozen=True):

@@ -11,8 +11,9 @@ from zstandard import frame_content_size
 
 from memd.model.tombstones import Tombstone
 from memd.store.database import Database
-from memd.store.queries import Sql, columns_of, one_number, records, values
+from memd.store.queries import columns_of, records, values
 from memd.store.raw_entries import DeletedRange
+from memd.store.sql import Sql
 
 _MAX_WINDOW_SEQS = 10_000
 _ROW_OVERHEAD_BYTES = 200
@@ -60,8 +61,8 @@ class Window(Struct):
 
 def last_tombstone_seq(db: Database) -> int:
     """Return the seq of the newest tombstone (the record of something forgotten), or 0 if there is none."""
-    with db.read() as sql:
-        return one_number(sql, "SELECT coalesce(max(seq), 0) FROM tombstones")
+    [(seq,)] = db.cached_rows("tombstones", "SELECT coalesce(max(seq), 0) FROM tombstones")
+    return int(seq)
 
 
 def tombstones_after(db: Database, after: int, limit: int) -> list[tuple[int, Tombstone]]:

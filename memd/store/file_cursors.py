@@ -8,7 +8,8 @@ from msgspec import Struct
 
 from memd.model.cursor import Cursor
 from memd.store.database import Database
-from memd.store.queries import Sql, as_arrays, as_batch
+from memd.store.queries import as_arrays, as_batch
+from memd.store.sql import Sql
 
 _DROPPED = b""
 """Stands for a dropped cursor, so that one batch serves both the delete and the insert."""

@@ -11,8 +11,9 @@ from collections.abc import Collection, Mapping
 from msgspec import Struct
 
 from memd.store.database import Database
-from memd.store.queries import Sql, query_in
+from memd.store.queries import query_in
 from memd.store.rows import StoredSession, length_in_digest
+from memd.store.sql import Sql
 
 _MIN_DISTINCTIVE_BYTES = 40
 """A shorter text, such as "yes", is often said again, so its digest alone does not show a copy."""

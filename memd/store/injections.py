@@ -11,7 +11,8 @@ from memd.model.ids import make_id
 from memd.model.tombstones import Tombstone
 from memd.protocol import Occasion
 from memd.store.database import Database
-from memd.store.queries import Sql, insert, one_number, one_row, records, values
+from memd.store.queries import insert, one_number, one_row, records, values
+from memd.store.sql import Sql
 
 
 class InjectionRow(Struct, frozen=True):

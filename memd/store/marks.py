@@ -4,11 +4,13 @@ Most marks are seqs: a row gets a new seq, from one rising counter, whenever it 
 value is named `seq`, also for the marks that are times or counts. A purge rewrites the files to remove deleted text.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 
 from memd.store.database import Database
-from memd.store.queries import Sql
+from memd.store.sql import Sql
+
+_ALL_MARKS = "SELECT name, seq FROM marks"
 
 
 class Mark(StrEnum):
@@ -40,14 +42,12 @@ class Mark(StrEnum):
 
 def load(db: Database) -> dict[Mark, int]:
     """Return every mark's value."""
-    with db.read() as sql:
-        return read(sql)
+    return _by_mark(db.cached_rows("marks", _ALL_MARKS))
 
 
 def read(sql: Sql) -> dict[Mark, int]:
     """Return every mark's value, using a cursor that the caller holds."""
-    rows = sql.execute("SELECT name, seq FROM marks").fetchall()
-    return {Mark(name): value for name, value in rows}
+    return _by_mark(sql.execute(_ALL_MARKS).fetchall())
 
 
 def update(sql: Sql, values: Mapping[Mark, int]) -> None:
@@ -60,3 +60,7 @@ def save(db: Database, mark: Mark, value: int) -> None:
     """Set one mark in a transaction of its own."""
     with db.write() as (sql, _):
         update(sql, {mark: value})
+
+
+def _by_mark(rows: Iterable[tuple[str, int]]) -> dict[Mark, int]:
+    return {Mark(name): value for name, value in rows}

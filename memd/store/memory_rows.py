@@ -14,7 +14,8 @@ from memd.store import marks
 from memd.store.counters import Counters
 from memd.store.database import Database
 from memd.store.marks import Mark
-from memd.store.queries import Sql, insert, query_in, records, values
+from memd.store.queries import insert, query_in, records, values
+from memd.store.sql import Sql
 
 
 class MemoryChanges(Struct):
@@ -52,6 +53,8 @@ def load(db: Database) -> tuple[list[Revision], list[Citation]]:
 
 def revised_since(db: Database, after: int, up_to: int) -> list[int]:
     """Return the ids of the memories that the distiller gave a revision in a range of seqs."""
+    if up_to <= after:
+        return []
     query = f"""SELECT DISTINCT memory FROM revisions
                 WHERE standing = {BY_DISTILLER} AND seq > {after:d} AND seq <= {up_to:d}"""
     with db.read() as sql:

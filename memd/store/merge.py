@@ -17,7 +17,7 @@ from memd.runtime.worker import gil_turn
 from memd.store import marks
 from memd.store.counters import Counters
 from memd.store.marks import Mark
-from memd.store.queries import Sql, insert, query_in, records_in
+from memd.store.queries import insert, query_in, records_in
 from memd.store.rows import (
     Place,
     StoredMessage,
@@ -29,6 +29,7 @@ from memd.store.rows import (
     opening_of,
     pack,
 )
+from memd.store.sql import Sql
 
 
 class _KnownMessage(Struct, gc=False):

@@ -11,7 +11,7 @@ from memd.errors import Invalid, NotFound
 from memd.model.messages import ROLES
 from memd.store.database import Database
 from memd.store.id_prefixes import id_condition
-from memd.store.queries import number_list, one_row, query_in, records, records_in, values
+from memd.store.queries import number_list, query_in, records, records_in, values
 from memd.store.rows import Place, StoredMessage
 
 _KEYS_PER_FETCH = 200
@@ -113,12 +113,12 @@ def changed_numbers(db: Database, after: int) -> ChangedNumbers:
     role_index = f"(list_position({list(ROLES)}, role) - 1)::TINYINT"
     of_messages = f"SELECT key::INT AS key, seq, time, length::INT AS length, {role_index} AS role FROM messages"
     of_places = "SELECT seq, session::INT AS session, message::INT AS message, part FROM places"
+    counters = db.counters
+    in_range = f"seq > {after:d} AND seq <= {counters.seq:d}"
     with db.read() as sql:
-        last_seq, last_key = one_row(sql, "SELECT seq, message FROM counters")
-        in_range = f"seq > {after:d} AND seq <= {last_seq:d}"
         return ChangedNumbers(
-            last_seq=last_seq,
-            last_key=last_key,
+            last_seq=counters.seq,
+            last_key=counters.message,
             message_columns=dict(sql.execute(f"{of_messages} WHERE {in_range}").fetchnumpy()),
             place_columns=dict(sql.execute(f"{of_places} WHERE {in_range}").fetchnumpy()),
         )

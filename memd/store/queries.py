@@ -5,22 +5,23 @@ A record type is a Struct whose fields are named as a table's columns.
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any, TypeVar
 
-import duckdb
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import astuple
 
 from memd.store.counters import Counters
 from memd.store.schema import TABLES
+from memd.store.sql import Sql
 
-Sql = duckdb.DuckDBPyConnection
-"""A cursor on the store."""
 Record = TypeVar("Record", bound=Struct)
 
 _MAX_INLINE_NUMBERS = 64
 """A longer list of numbers is passed as an array, and not written into the query."""
+_MAX_PARAMETER_ROWS = 8
+"""Up to this many rows are inserted as parameters. One session then takes 0.8 ms, and as arrays 1.8 ms."""
 _ARRAY_TYPES = {int: np.int64, bool: np.bool_}
 
 
@@ -91,8 +92,17 @@ def as_arrays(table: str, rows: Collection[Struct]) -> dict[str, Any]:
 
 def insert_arrays(sql: Sql, table: str, columns: dict[str, Any]) -> None:
     """Add rows that are given as an array for each column. Columns that are not given get their defaults."""
-    with as_batch(sql, columns):
-        sql.execute(f"INSERT INTO {table} BY NAME SELECT * FROM batch")
+    row_count = max(map(len, columns.values()))
+    if row_count > _MAX_PARAMETER_ROWS:
+        with as_batch(sql, columns):
+            sql.execute(f"INSERT INTO {table} BY NAME SELECT * FROM batch")
+        return
+    names = ", ".join(f'"{name}"' for name in columns)
+    one_row_values = "(" + ", ".join("?" * len(columns)) + ")"
+    all_values = ", ".join([one_row_values] * row_count)
+    cells = chain.from_iterable(zip(*columns.values(), strict=True))
+    parameters = [cell.item() if isinstance(cell, np.generic) else cell for cell in cells]
+    sql.execute(f"INSERT INTO {table} ({names}) VALUES {all_values}", parameters)
 
 
 @contextmanager
@@ -121,3 +131,9 @@ def string_literal(text: str) -> str:
 def table_names(sql: Sql) -> list[str]:
     """Return the names of the tables that the store has."""
     return values(sql, "SELECT table_name FROM duckdb_tables() WHERE database_name = 'memd'")
+
+
+def used_tables(sql: Sql) -> set[str]:
+    """Return the names of the store's tables that hold any rows, live or deleted. The others take up no blocks."""
+    query = "SELECT table_name FROM duckdb_tables() WHERE database_name = 'memd' AND estimated_size > 0"
+    return set(values(sql, query))

@@ -16,7 +16,8 @@ from msgspec import Struct
 from memd.model.ids import make_id
 from memd.store.counters import Counters
 from memd.store.database import Database
-from memd.store.queries import Sql, insert, one_number, one_row, query_in, records, records_in, values
+from memd.store.queries import insert, one_number, one_row, query_in, records, records_in, values
+from memd.store.sql import Sql
 from memd.system import times
 
 PIECE_BYTES = 32 * 1024

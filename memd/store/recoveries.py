@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from memd.store.database import Database
-from memd.store.queries import insert, records
+from memd.store.queries import columns_of, insert
 
 
 class Recovery(Struct, frozen=True):
@@ -26,5 +26,5 @@ def add(db: Database, recovery: Recovery) -> None:
 
 def load(db: Database) -> list[Recovery]:
     """Return every recovery, oldest first."""
-    with db.read() as sql:
-        return records(sql, Recovery, "recoveries ORDER BY time")
+    rows = db.cached_rows("recoveries", f"SELECT {columns_of(Recovery)} FROM recoveries ORDER BY time")
+    return [Recovery(*row) for row in rows]

@@ -11,8 +11,9 @@ from memd.store import marks
 from memd.store.counters import Counters
 from memd.store.database import Database
 from memd.store.marks import Mark
-from memd.store.queries import Sql, insert, query_in, records, records_in
+from memd.store.queries import insert, query_in, records, records_in
 from memd.store.rows import StoredMessage, StoredSession, digest_of, new_compressor, opening_of, pack
+from memd.store.sql import Sql
 from memd.text.redact import MARKER, redact
 
 FOUND_SOME = 0

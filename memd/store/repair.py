@@ -11,9 +11,10 @@ from memd.store import marks, raw_entries
 from memd.store.counters import Counters
 from memd.store.database import Database
 from memd.store.marks import Mark
-from memd.store.queries import Sql, insert, values
+from memd.store.queries import insert, values
 from memd.store.rows import Place, StoredSession
 from memd.store.schema import STAMPED
+from memd.store.sql import Sql
 
 _UNKNOWN = "unknown"
 """The agent and the actor of a session whose own row was lost. Its words may be anyone's."""

@@ -13,7 +13,8 @@ from memd.store import marks
 from memd.store.database import Database
 from memd.store.erase import MessageToErase
 from memd.store.marks import Mark
-from memd.store.queries import Sql, records
+from memd.store.queries import records
+from memd.store.sql import Sql
 
 
 class Cutoffs(NamedTuple):

@@ -14,8 +14,9 @@ from memd.model.ids import show_id
 from memd.model.messages import CONFINED_SPEAKERS
 from memd.store.database import Database
 from memd.store.id_prefixes import MIN_PREFIX, id_condition
-from memd.store.queries import Sql, one_row, query_in, records, records_in, values, values_in
+from memd.store.queries import one_row, query_in, records, records_in, values, values_in
 from memd.store.rows import StoredSession
+from memd.store.sql import Sql
 
 _MAX_TITLE_WORDS = 16
 _MAX_MATCHES_NAMED = 6
@@ -72,15 +73,14 @@ class SessionFilter(Struct, frozen=True):
 
 def counts(db: Database) -> tuple[int, int]:
     """Return the number of sessions that have messages, and the number of messages."""
-    query = "SELECT (SELECT count(*) FROM sessions WHERE messages > 0), (SELECT count(*) FROM messages)"
-    with db.read() as sql:
-        return one_row(sql, query)
+    [(session_count,)] = db.cached_rows("sessions", "SELECT count(*) FROM sessions WHERE messages > 0")
+    [(message_count,)] = db.cached_rows("messages", "SELECT count(*) FROM messages")
+    return session_count, message_count
 
 
 def distinct_values(db: Database, column: str) -> list[str]:
     """Return the values, other than empty ones, that a column of the sessions has."""
-    with db.read() as sql:
-        return [value for value in values(sql, f"SELECT DISTINCT {column} FROM sessions") if value]
+    return [value for (value,) in db.cached_rows("sessions", f"SELECT DISTINCT {column} FROM sessions") if value]
 
 
 def values_by_recency(db: Database, column: str) -> list[str]:

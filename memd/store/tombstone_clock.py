@@ -4,12 +4,12 @@ A tombstone forgets what was said up to its `until` time. If that lies in the fu
 """
 
 from memd.store.database import Database
-from memd.store.queries import one_number
 from memd.system import times
 
 _TOLERANCE = 5 * times.MINUTE
 _KINDS_WITH_TIME_LIMIT = ("project", "actor", "text", "phrase", "statement", "rule", "session", "ending")
 _IS_AHEAD = f"kind IN {_KINDS_WITH_TIME_LIMIT} AND until > ?"
+_LATEST_UNTIL = f"SELECT coalesce(max(until), 0) FROM tombstones WHERE kind IN {_KINDS_WITH_TIME_LIMIT}"
 _FIRST_UNTIL = "if(made = 0, until, made)"
 
 
@@ -22,9 +22,9 @@ def clamp_future_tombstones(db: Database) -> None:
     What such a tombstone erased has tombstones of its own, and stays erased.
     """
     now = times.now()
-    with db.read() as sql:
-        if not one_number(sql, f"SELECT count(*) FROM tombstones WHERE {_IS_AHEAD}", [now + _TOLERANCE]):
-            return
+    [(latest_until,)] = db.cached_rows("tombstones", _LATEST_UNTIL)
+    if latest_until <= now + _TOLERANCE:
+        return
     last_old_message = f"""SELECT max(time) FROM messages
                            WHERE messages.seq < tombstones.seq AND time < {_FIRST_UNTIL} - {times.WEEK}"""
     update = f"UPDATE tombstones SET made = {_FIRST_UNTIL}, until = greatest(?, ({last_old_message})) WHERE {_IS_AHEAD}"

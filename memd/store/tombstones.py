@@ -13,7 +13,8 @@ from memd.model.ids import make_id
 from memd.model.tombstones import Tombstone
 from memd.store.counters import Counters
 from memd.store.fingerprint import ROLLING_HASH_BITS, Fingerprint, fingerprint, holds
-from memd.store.queries import Sql, columns_of, insert, one_number, query_in, records, records_in, values_in
+from memd.store.queries import columns_of, insert, one_number, query_in, records, records_in, values_in
+from memd.store.sql import Sql
 from memd.text.phrases import Phrase, normal_form, readings
 
 OF_TEXTS = ("text", "phrase")

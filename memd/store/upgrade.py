@@ -17,7 +17,8 @@ from memd.runtime.logs import log
 from memd.store.connection import attach, error_summary, is_damage
 from memd.store.database_files import copy_database, delete_database, draft_path
 from memd.store.migrations import MIGRATIONS
-from memd.store.queries import Sql, one_number, table_names
+from memd.store.queries import one_number, table_names
+from memd.store.sql import Sql
 
 
 class NewerFormat(Unavailable):

@@ -9,8 +9,7 @@ from memd.store.database import Database
 
 def added_sources(db: Database) -> dict[str, str | None]:
     """Return each added folder, with its actor if one was named."""
-    with db.read() as sql:
-        return dict(sql.execute("SELECT path, actor FROM sources ORDER BY path").fetchall())
+    return dict(db.cached_rows("sources", "SELECT path, actor FROM sources ORDER BY path"))
 
 
 def set_source(db: Database, path: str, actor: str | None) -> None:
@@ -28,8 +27,7 @@ def remove_source(db: Database, path: str) -> None:
 
 def id_actors(db: Database) -> dict[str, str]:
     """Return, by folder or S3 prefix, the name that goes into the ids of its sessions. Elsewhere it is the owner's."""
-    with db.read() as sql:
-        return dict(sql.execute("SELECT path, actor FROM id_actors").fetchall())
+    return dict(db.cached_rows("id_actors", "SELECT path, actor FROM id_actors"))
 
 
 def set_id_actor(db: Database, path: str, actor: str) -> None:

@@ -1,0 +1,71 @@
+"""A connection to DuckDB that parses a recurring statement only once.
+
+Parsing is over a third of the time of a small query: 0.3 of 0.7 ms for a look-up by id.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import duckdb
+
+_MAX_KEPT_STATEMENTS = 500
+_QUERY_VERBS = ("SELECT", "FROM")
+_ROW_VERBS = (*_QUERY_VERBS, "INSERT", "UPDATE", "DELETE")
+"""Only statements that start so are kept. The parser expands some others by what the database holds at the time."""
+
+_parsed_statements: dict[str, duckdb.Statement] = {}
+"""By their text. A parsed statement holds no plan and no rows, so it suits any connection at any time."""
+
+
+class Sql:
+    """A connection on which one thread at a time runs SQL."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        self._connection = connection
+        self.changes: set[str] = set()
+        """The statements since the last `begin` that may have changed rows, which are all but the queries."""
+
+    def execute(self, query: str, parameters: Sequence[object] = ()) -> duckdb.DuckDBPyConnection:
+        """Run one or more statements. Return the object from which to fetch the rows of the last."""
+        if not query.startswith(_QUERY_VERBS) or ";" in query:
+            self.changes.add(query)
+        is_one_row_statement = query.startswith(_ROW_VERBS) and ";" not in query
+        return self._connection.execute(self._parse(query) if is_one_row_statement else query, parameters)
+
+    def cursor(self) -> "Sql":
+        """Return another connection to the same DuckDB instance."""
+        return Sql(self._connection.cursor())
+
+    def begin(self) -> None:
+        """Start a transaction."""
+        self.changes = set()
+        self._connection.begin()
+
+    def commit(self) -> None:
+        """Commit the transaction."""
+        self._connection.commit()
+
+    def rollback(self) -> None:
+        """Undo the transaction."""
+        self._connection.rollback()
+
+    def register(self, name: str, columns: dict[str, Any]) -> None:
+        """Let SQL read some arrays, one for each column, as a view."""
+        self._connection.register(name, columns)
+
+    def unregister(self, name: str) -> None:
+        """Drop a view that `register` made."""
+        self._connection.unregister(name)
+
+    def close(self) -> None:
+        """Close the connection, and all that were made from it."""
+        self._connection.close()
+
+    def _parse(self, query: str) -> duckdb.Statement:
+        statement = _parsed_statements.get(query)
+        if statement is None:
+            (statement,) = self._connection.extract_statements(query)
+            if len(_parsed_statements) >= _MAX_KEPT_STATEMENTS:
+                _parsed_statements.clear()  # Most had numbers written into them, and will not recur.
+            _parsed_statements[query] = statement
+        return statement
