@@ -19,8 +19,8 @@ from memd.runtime.logs import log
 from memd.store import tables
 from memd.store.database import Database
 from memd.store.migrations import MIGRATIONS
-from memd.store.queries import Sql
 from memd.store.schema import STAMPED
+from memd.store.sql import Sql
 from memd.system import times
 
 BACKUPS_FOLDER = "backups"
@@ -125,14 +125,18 @@ class Mirror:
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             # New files take nothing away, so most of a backlog is written while the store's writers go on.
-            for name, fingerprint in _current_fingerprints(self._db).items():
+            commits_before = self._db.commits
+            fingerprints = _current_fingerprints(self._db)
+            for name, fingerprint in fingerprints.items():
                 if should_stop():
                     return
                 with self._lock:
                     if name not in self._written and name != _SMALL_TABLES_FILE:
                         self._write_file(name, fingerprint)
             with self._db.write_lock(), self._lock:
-                self._replace_outdated_files()
+                if self._db.commits != commits_before:
+                    fingerprints = _current_fingerprints(self._db)
+                self._replace_outdated_files(fingerprints)
         except OSError as error:
             raise Unavailable(f"Could not write the second copy in {self.folder}: {error.strerror}.") from None
 
@@ -167,12 +171,11 @@ class Mirror:
         for file in other_files:
             yield file.read_bytes()
 
-    def _replace_outdated_files(self) -> None:
+    def _replace_outdated_files(self, fingerprints: dict[str, str]) -> None:
         """Write the files whose rows have changed, and delete those that have no rows left.
 
         A changed row moves to the newest file. That is written first, so a kill leaves the row in one file or in both.
         """
-        fingerprints = _current_fingerprints(self._db)
         for name, fingerprint in fingerprints.items():
             if self._written.get(name) != fingerprint or not (self.folder / name).exists():
                 self._write_file(name, fingerprint)
@@ -202,7 +205,7 @@ class Mirror:
         )
         if name == _SMALL_TABLES_FILE:
             summary.counts = tables.row_counts(sql)
-            table_names = tables.small_tables(sql)
+            table_names = [table for table, count in summary.counts.items() if count and table not in STAMPED]
             condition = "true"
         else:
             first_seq = int(name.removesuffix(".rows")) * _SEQS_PER_FILE
