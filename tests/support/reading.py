@@ -12,7 +12,7 @@ registry = cache(SourceRegistry)
 
 def read_file(path):
     """Return what comes of a first pass over a file."""
-    cursor = Cursor("", agent=registry().claimant(str(path)))
+    cursor = Cursor("", agent=registry().agent_for_path(str(path)))
     return read(Job(str(path), Attribution(), added_folder=None, cursor=cursor), registry())
 
 
