@@ -87,9 +87,8 @@ class FinderSet:
             rule = self.rules[number]
             read_until = 0
             for cue in self._cues(number, raw, text):
-                if (
-                    cue.end < read_until
-                ):  # Reading a long secret again from each cue inside it would take quadratic time.
+                # Reading a long secret again from each cue inside it would take quadratic time.
+                if cue.end < read_until:
                     continue
                 for start, end in rule.read(cue):
                     read_until = max(read_until, end)

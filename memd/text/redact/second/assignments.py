@@ -1,4 +1,8 @@
-"""Secrets that are assigned to a name: in settings, code, JSON, YAML, TOML and XML."""
+"""Secrets that are assigned to a name: in settings, code, JSON, YAML, TOML and XML.
+
+A *label* is the word that makes a name one of a secret, as "token" does in `API_TOKEN`. Each `_read_` function is given
+a cue, a place where the pattern of its rule in `RULES` matched, and yields the spans of the secrets there.
+"""
 
 import re
 from collections.abc import Iterator
@@ -6,75 +10,122 @@ from collections.abc import Iterator
 from memd.text.redact.finder import Cue, Finder
 from memd.text.redact.rule import MARKER, Span
 from memd.text.redact.second import shapes, values
-from memd.text.redact.second.labels import ANY_LABEL, FOREIGN_HINT, FOREIGN_PASSWORD, LABEL, name_at, secret_test_for
-from memd.text.redact.second.values import LINE_BREAK, LINE_NUMBER, QUOTE, REACH, Value, read_value, secret_in
+from memd.text.redact.second.labels import (
+    ANY_LABEL,
+    FOREIGN_HINT,
+    FOREIGN_PASSWORD,
+    LABEL,
+    NAME_CHARS,
+    name_at,
+    secret_test_for,
+)
+from memd.text.redact.second.values import (
+    LINE_BREAK,
+    LINE_NUMBER,
+    QUOTE,
+    REACH,
+    SecretTest,
+    Value,
+    character_after,
+    read_value,
+    secret_in,
+)
 
 _CLOSING = rf"{QUOTE}?\]?\*{{0,2}}"  # Of a name in quotes, brackets or Markdown's bold.
 _TYPE = r"(?:: ?&?(?:str|string|SecretStr)| string)?"  # token: str = ...
 _SPACE = r"[ \t\x{a0}\x{202f}\x{3000}]*"
 _OPERATOR = r"(?::=|=>|\?=|:-|[:=：＝])"
 ASSIGNED = rf"{_CLOSING}{_TYPE}{_SPACE}{_OPERATOR}(?:\*\* )?{_SPACE}"
+"""All that stands between a name and its value."""
 _NOTE = r"(?: ?[(（][^()（）\n]+[)）])?"  # Passwort (Admin): ...
 _LEADING_LABEL = "KEY|TOKEN|SECRET|PASS(?:WORD)?|PWD?|api_?key|token|secret|password"
 _PLURAL = "(?:password|secret|token|key)s"
 _LOGIN_CALL = r"(?:auth|login|credentials?|authenticate)(?: ?= ?)?\("
 _SOME_VALUE = r"(?:« |Bot |Key |\S{4})"  # Spares the call of a reader for most of the code that has such names.
 
-_BLOCK_LINE = re.compile(rf"(?:\n|\\n){LINE_NUMBER}?(?:[+-](?= ))?(?P<indent> *)(?P<text>(?:[^\n\\]|\\[^n\n])*)")
+_LINE_START = rf"(?:\n|\\n){LINE_NUMBER}?(?:[+-](?= ))?"  # Also inside JSON, in a listing or in a diff.
+_BLOCK_LINE = re.compile(rf"{_LINE_START}(?P<indent> *)(?P<text>(?:[^\n\\]|\\[^n\n])*)")
 _BETWEEN_ITEMS = re.compile(rf"{QUOTE}?(?:,\s*|{LINE_BREAK} *- +)")
 _MAX_BLOCK_LINES = 200
 # `X-Auth-Token: Bot ...`, or YAML's `!!str`, which the first generation takes for the password.
 _SCHEME = re.compile(r"""["']?(?:[A-Z][A-Za-z]+|!!\w+|\[REDACTED\]) """)
 _TEST_NAME = re.compile(r"(?i)test|example|benchmark|fuzz|[a-z]{3,}[_/.-]")  # --- PASS: TestLogin/user_1
-_NO_SECRET_ENDING = re.compile(
-    r"(?i)(?:ids?|name|file|path|dir|ur[il]|arn|ref|type|hash|sha\d*|digest|fingerprint|version|prefix|public|pub"
-    r"|address|mint|contract|pattern|regex|chars|alphabet|header)$"
-)
-_IN_ADDRESS = re.compile(r"://[^\s/]*$|\S:\S*:$")
+_ABOUT_A_SECRET = "ids?|name|file|path|dir|ur[il]|arn|ref|type"  # TOKEN_FILE
+_MADE_FROM_A_SECRET = r"hash|sha\d*|digest|fingerprint|version|prefix|public|pub"  # KEY_FINGERPRINT
+_OTHER_SENSE = "address|mint|contract|pattern|regex|chars|alphabet|header"  # TOKEN_CONTRACT
+_NO_SECRET_ENDING = re.compile(f"(?i)(?:{_ABOUT_A_SECRET}|{_MADE_FROM_A_SECRET}|{_OTHER_SENSE})$")
+_IN_ADDRESS = re.compile(r"://[^\s/]*$|\S:\S*:$")  # Ends in a URL's authority, or in arn:aws:
 _FUNCTION_WORD = re.compile(r"\b(?:the|an?|of|to|for|and|or|is|in|if|not?|with|from|as|be|on|must|pass\w+|user\w*)\b")
+_PARAMETER = re.compile(r"[A-Za-z_]+=[^=]")  # realm=api, but not the padding of base64
+_ENDS_IN_OPENING_TAG = re.compile(r"<[\w:.-]*$")  # <a:client
+_NESTED_TAG = re.compile(r"^<|<[\w:]+/?>")
+_MAP_ENTRY = re.compile(r"[\w-]+:(?: |$)")  # user: ann
+_SETTING = re.compile(r"\w{3,}=.")  # PORT=80
+_ENDS_IN_FIRST_ARGUMENT = re.compile(r"""\(\s*\\*["'][\w.-]*$""")  # setenv("DB_
+_ENDS_IN_FIRST_NAME_OF_LINE = re.compile(r"(?:^|\n|→|\t)[ +-]*[\w.-]*$")  # Also in a listing or a diff.
+_PASSWORD_DIRECTIVES = ("requirepass", "masterauth", "rootpw", "bindpw", "auth_pass")  # Redis, OpenLDAP, keepalived
+
+# How far from a cue each thing is looked for, in characters. The limits keep the time linear.
+_SCHEME_CHARS = 30
+_ADDRESS_CHARS = 40
+_TEST_NAME_CHARS = 40
+_ITEM_GAP_CHARS = 80
+_RETURN_TYPE_CHARS = 30
+_ELEMENT_CHARS = 8 * REACH
+_FIRST_BLOCK_LINE_CHARS = 40 * REACH
 
 
 def _read_assignment(cue: Cue) -> Iterator[Span]:
+    """Read the value in `name = value` or `name: value`."""
     name = name_at(cue)
     is_in_environment = name.isupper() and cue.matched.endswith("=") and " " not in cue.matched
     is_secret = secret_test_for(name, is_code=not is_in_environment)
     if not is_secret or _only_looks_assigned(cue, name):
         return
     yield from secret_in(cue.text, read_value(cue.text, cue.end), is_secret)
-    if scheme := _SCHEME.match(cue.text, cue.end, cue.end + 30):
-        key = read_value(cue.text, scheme.end())
-        is_password = (
-            cue.matched.endswith(": ") and scheme[0] == f"{MARKER} " and is_secret is values.is_likely_password
-        )
-        is_last = key.ends_line or cue.text[key.end : key.end + 1] in ("'", '"')
-        if is_last and not re.match(r"[A-Za-z_]+=[^=]", key.text):
-            yield from secret_in(cue.text, key, values.is_password_like if is_password else values.is_long_key)
+    if scheme := _SCHEME.match(cue.text, cue.end, cue.end + _SCHEME_CHARS):
+        yield from _secret_after_scheme(cue, scheme, is_secret)
+
+
+def _secret_after_scheme(cue: Cue, scheme: re.Match[str], is_secret: SecretTest) -> Iterator[Span]:
+    """Yield the span of a value's second word, if it is the last and a secret. *is_secret* is the name's own test."""
+    key = read_value(cue.text, scheme.end())
+    is_last = key.ends_line or character_after(cue.text, key) in ("'", '"')
+    if not is_last or _PARAMETER.match(key.text):
+        return
+    follows_marker = cue.matched.endswith(": ") and scheme[0] == f"{MARKER} "
+    is_password = follows_marker and is_secret is values.is_likely_password
+    yield from secret_in(cue.text, key, values.is_password_like if is_password else values.is_long_key)
 
 
 def _only_looks_assigned(cue: Cue, name: str) -> bool:
+    """Whether the sign after *name* is part of an address, a comparison or a test report."""
     if cue.matched.endswith(":"):  # arn:aws:secret:name, or the user in https://x-access-token:...@host
-        return bool(_IN_ADDRESS.search(cue.before(40)))
+        return bool(_IN_ADDRESS.search(cue.before(_ADDRESS_CHARS)))
     if cue.matched.endswith("="):
         return cue.after(1) == "=" and not name.isupper()  # A comparison.
-    return name == "PASS" and bool(_TEST_NAME.match(cue.after(40)))
+    return name == "PASS" and bool(_TEST_NAME.match(cue.after(_TEST_NAME_CHARS)))
 
 
 def _read_qualified_name(cue: Cue) -> Iterator[Span]:
-    """The label can come first in a name, as in `TOKEN_GITHUB`. Most such names are about a secret and hold none."""
+    """Read a name whose label comes first, as in `TOKEN_GITHUB`. Most such names are about a secret and hold none."""
     if not _NO_SECRET_ENDING.search(name_at(cue)):
         yield from secret_in(cue.text, read_value(cue.text, cue.end), values.is_long_key)
 
 
 def _read_list(cue: Cue) -> Iterator[Span]:
-    name = name_at(cue).removesuffix("s").removesuffix("S")
-    is_secret = secret_test_for(name)
+    """Read the items of a list such as `api_keys`, up to the first that is no secret."""
+    singular = name_at(cue).removesuffix("s").removesuffix("S")
+    is_secret = secret_test_for(singular)
+    if not is_secret:
+        return
     position = cue.end
-    while is_secret:
+    while True:
         value = read_value(cue.text, position)
         if value.text != MARKER and not (values.is_password_like(value) and is_secret(value)):
             return
         yield value.span
-        gap = _BETWEEN_ITEMS.match(cue.text, value.end, value.end + 80)
+        gap = _BETWEEN_ITEMS.match(cue.text, value.end, value.end + _ITEM_GAP_CHARS)
         if not gap:
             return
         position = gap.end()
@@ -83,26 +134,31 @@ def _read_list(cue: Cue) -> Iterator[Span]:
 def _read_last_argument(cue: Cue) -> Iterator[Span]:
     """Read `setPassword("...")` and `login("ann", "...")`. Such a function can also take the name of a secret."""
     value = read_value(cue.text, cue.end)
-    is_secret = values.is_password_like if "," in cue.matched else secret_test_for(name_at(cue))
+    follows_user = "," in cue.matched
+    is_secret = values.is_password_like if follows_user else secret_test_for(name_at(cue))
     if is_secret and value.is_quoted and values.is_password_like(value):
         yield from secret_in(cue.text, value, is_secret)
 
 
 def _read_element(cue: Cue) -> Iterator[Span]:
+    """Read the content of an XML element such as `<password>`, if that is one word or a CDATA section."""
     is_secret = secret_test_for(name_at(cue), is_code=False)
-    inside, closing, _ = cue.after(8 * REACH).partition("</")
-    if not is_secret or not closing or not re.search(r"<[\w:.-]*$", cue.before(60)):
+    inside, closing, _ = cue.after(_ELEMENT_CHARS).partition("</")
+    if not is_secret or not closing or not _ENDS_IN_OPENING_TAG.search(cue.before(NAME_CHARS)):
         return
     if inside.startswith("<![CDATA["):
         yield from secret_in(cue.text, read_value(cue.text, cue.end), is_secret)
-    elif len(inside.split()) == 1 and not re.search(r"^<|<[\w:]+/?>", inside):
+    elif len(inside.split()) == 1 and not _NESTED_TAG.search(inside):
         word = inside.rstrip()
         yield from secret_in(cue.text, Value(word, cue.end, cue.end + len(word)), is_secret)
 
 
 def block_after(text: str, position: int) -> Value | None:
-    """Return the lines of the YAML block scalar whose `|` or `>` ends at *position*."""
-    first = _BLOCK_LINE.match(text, position, position + 40 * REACH)
+    """Return the YAML block scalar whose `|` or `>` ends at *position*, or None if no indented line follows.
+
+    The value's span covers all lines of the block. Its text is only the first line, by which the block is judged.
+    """
+    first = _BLOCK_LINE.match(text, position, position + _FIRST_BLOCK_LINE_CHARS)
     if not first or not first["indent"]:
         return None
     last = first
@@ -113,61 +169,57 @@ def block_after(text: str, position: int) -> Value | None:
         if not line["text"] or line["text"].endswith(("|", ">")):
             break
         last = line
-    # The first line stands for the block when it is judged.
     return Value(first["text"][: shapes.JUDGED_CHARS], first.start("text"), last.end("text"), is_quoted=True)
 
 
 def _read_block(cue: Cue) -> Iterator[Span]:
+    """Read the indented lines after `token: |`, unless they are a map."""
     is_secret = secret_test_for(name_at(cue), is_code=False)
     block = block_after(cue.text, cue.end)
     if not is_secret or not block:
         return
-    is_map = re.match(r"[\w-]+:(?: |$)", block.text)
-    if not is_map and MARKER not in block.text and is_secret(block):
+    if not _MAP_ENTRY.match(block.text) and MARKER not in block.text and is_secret(block):
         yield block.span
 
 
 def _read_next_line(cue: Cue) -> Iterator[Span]:
+    """Read a value that stands alone on the line after its name."""
+    is_secret = secret_test_for(name_at(cue))
+    is_return_type = "->" in cue.before(_RETURN_TYPE_CHARS)  # def fetch() -> Token:
+    if not is_secret or is_return_type:
+        return
     value = read_value(cue.text, cue.end)
     is_alone = value.is_quoted or value.ends_line
-    is_setting = cue.text[value.end : value.end + 1] == ":" or re.match(r"\w{3,}=.", value.text)
-    is_secret = secret_test_for(name_at(cue))
-    is_signature = "->" in cue.before(30)
-    if (
-        is_secret
-        and is_alone
-        and not is_setting
-        and not is_signature
-        and MARKER not in value.text
-        and values.is_password_like(value)
-    ):
+    is_next_setting = character_after(cue.text, value) == ":" or _SETTING.match(value.text)
+    if is_alone and not is_next_setting and MARKER not in value.text and values.is_password_like(value):
         yield from secret_in(cue.text, value, is_secret)
 
 
 def _read_call(cue: Cue) -> Iterator[Span]:
-    """`setenv("DB_PASSWORD", "...")` sets a secret, and `["password", "token"]` lists names."""
+    """Read the second argument of `setenv("DB_PASSWORD", "...")`, but not a list such as `["password", "token"]`."""
     is_secret = secret_test_for(name_at(cue))
     value = read_value(cue.text, cue.end)
-    is_first_argument = re.search(r"""\(\s*\\*["'][\w.-]*$""", cue.before(60))
+    is_first_argument = _ENDS_IN_FIRST_ARGUMENT.search(cue.before(NAME_CHARS))
     if is_secret and is_first_argument and value.is_quoted and values.is_password_like(value):
         yield from secret_in(cue.text, value, is_secret)
 
 
 def _read_after_space(cue: Cue) -> Iterator[Span]:
-    """Dockerfiles, C's macros and many servers' settings put only a space between a name and its value."""
+    """Read a value that only a space parts from its name, as in Dockerfiles, C's macros and many servers' settings."""
     name = name_at(cue)
     is_secret = secret_test_for(name)
     value = read_value(cue.text, cue.end)
-    is_directive = name.lower() in ("requirepass", "masterauth", "rootpw", "bindpw", "auth_pass")
-    if is_directive:
+    is_code = "," in value.text or "(" in value.text
+    if name.lower() in _PASSWORD_DIRECTIVES:
         yield from secret_in(cue.text, value, values.is_password)
-    elif is_secret and "_" in name and values.is_password_like(value) and not re.search(r"[,(]", value.text):
+    elif is_secret and "_" in name and not is_code and values.is_password_like(value):
         yield from secret_in(cue.text, value, is_secret)
 
 
 def _read_passphrase(cue: Cue) -> Iterator[Span]:
+    """Read the several words after a `passphrase:` that starts its line, unless they read as a sentence."""
     words = cue.after(REACH).partition("\n")[0]
-    starts_line = re.search(r"(?:^|\n|→|\t)[ +-]*[\w.-]*$", cue.before(60))
+    starts_line = _ENDS_IN_FIRST_NAME_OF_LINE.search(cue.before(NAME_CHARS))
     if starts_line and not _FUNCTION_WORD.search(words):
         yield cue.end, cue.end + len(words)
 

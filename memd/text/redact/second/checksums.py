@@ -1,14 +1,19 @@
 """The check digits of payment cards and national ids. Each function takes a number without its separators."""
 
 _VERHOEFF_STEP = (1, 5, 7, 6, 2, 8, 3, 0, 9, 4)
+"""The permutation that Verhoeff's check applies to a digit once for each place from the right."""
+_VERHOEFF_PERIOD = 8
 _SPANISH_LETTERS = "TRWAGMYFPDXBNJZSQVHLCKE"
+_CHINESE_CHECK_CHARACTERS = "10X98765432"
 
 
 def passes_luhn(number: str) -> bool:
     """Whether a number passes Luhn's check, as payment cards and the ids of Canada and Sweden do."""
     total = 0
     for position, digit in enumerate(map(int, reversed(number))):
-        total += sum(divmod(2 * digit, 10)) if position % 2 else digit
+        is_doubled = position % 2 == 1
+        term = 2 * digit if is_doubled else digit
+        total += term // 10 + term % 10
     return total % 10 == 0
 
 
@@ -16,7 +21,7 @@ def passes_verhoeff(number: str) -> bool:
     """Whether a number passes Verhoeff's check, as India's Aadhaar does."""
     check = 0
     for position, digit in enumerate(map(int, reversed(number))):
-        for _ in range(position % 8):
+        for _ in range(position % _VERHOEFF_PERIOD):
             digit = _VERHOEFF_STEP[digit]
         check = _dihedral_product(check, digit)
     return check == 0
@@ -32,7 +37,7 @@ def _dihedral_product(left: int, right: int) -> int:
 def is_spanish_id(number: str) -> bool:
     """Whether the check letter is right for a DNI, or for an NIE, whose first letter stands for a digit."""
     digits = number[:-1].translate(str.maketrans("XYZ", "012"))
-    return _SPANISH_LETTERS[int(digits) % 23] == number[-1]
+    return _SPANISH_LETTERS[int(digits) % len(_SPANISH_LETTERS)] == number[-1]
 
 
 def is_brazilian_cpf(number: str) -> bool:
@@ -47,7 +52,7 @@ def is_brazilian_cpf(number: str) -> bool:
 def is_chinese_id(number: str) -> bool:
     """Whether the last of eighteen characters is the check character of a resident id."""
     total = sum(int(digit) * 2 ** (17 - position) for position, digit in enumerate(number[:17]))
-    return "10X98765432"[total % 11] == number[17].upper()
+    return _CHINESE_CHECK_CHARACTERS[total % 11] == number[17].upper()
 
 
 def is_french_nir(number: str) -> bool:

@@ -1,4 +1,8 @@
-"""Secrets on command lines: after an option, or as an argument."""
+"""Secrets on command lines: after an option, or as an argument.
+
+Each `_read_` function is given a cue, a place where the pattern of its rule in `RULES` matched, and yields the spans of
+the secrets there.
+"""
 
 import re
 from collections.abc import Iterator
@@ -16,6 +20,7 @@ ARGUMENTS = r"""(?:[^\n|;&]|\\\n)*?"""
 _ARGUMENT = r"[^\s|;&-][^\s|;&]*"
 _OPTIONS = r"(?: +--?[\w=-]+)*"
 
+# The programs that take a password after -p, after -P, and joined to -p without a space.
 _TAKES_SMALL_P = (
     r"login|mongo(?:sh|dump|restore|import|export|stat|top)?|cqlsh|cypher-shell|twine upload|rabbitmqadmin"
     r"|couchbase-cli|beeline|xfreerdp|rdesktop|useradd|usermod|security \w+-keychain"
@@ -25,6 +30,7 @@ _TAKES_JOINED_P = (
     r"mysql(?:admin|dump|import|show|check|sh|pump)?|mariadb(?:-\w+)?|docker login|7z[az]?|rar|unrar|sshpass"
 )
 _STORES_SECRET = r"secrets? (?:set|create|put)|(?:put|create|update)-secret[\w-]*"
+# Commands, each up to the argument that is a password or a token.
 _BEFORE_PASSWORD = (
     rf"htpasswd +-\w*(?:n\w*b|b\w*n)\w* +{_ARGUMENT}",  # With -n it takes no file.
     rf"htpasswd +-\w*b\w*{_OPTIONS} +[^\s|;&]*[./][^\s|;&]* +{_ARGUMENT}",
@@ -42,15 +48,28 @@ _SQL_LOGIN = (
     r"|set password(?: for \S+)? ?="
 )
 
+_PORT_MAPPING = re.compile(r"[\d.]+:[\d:]+")  # 127.0.0.1:80:80
+_NAME_OR_PORT = re.compile(r"[a-z]+\d?(?:[-_.][a-z\d]+)*|[\d.:]+(?:/\w+)?")  # shop-eu, 8080:80/tcp
+_LAST_LABEL = rf"(?i){LABEL}(?=[\W]*$)"  # Compiled at its first use, since it is long.
+_OPTION_OR_ID = re.compile(r"--?[a-z-]+(?:=|$)|id=")  # --verbose, or Docker's --secret id=npmrc
+_END_OF_COMMAND = re.compile(r"(?<!\\)\n| [|&]|secret(?:s set| generic)")
+_ENTRY_NAME = re.compile(r"(?:--from-literal[= ]|\s)[A-Za-z_][\w.-]*=")  # --from-literal=url=
+_SQL_STATEMENT = re.compile(r"(?i)\b(?:(?:create|alter) (?:user|role|login)|grant|set password)\b")
+
+# How far from a cue each thing is looked for, in characters. The limits keep the time linear.
+_LAST_LABEL_CHARS = 80
+_COMMAND_CHARS = 4 * values.REACH
+_SQL_STATEMENT_CHARS = 200
+
 
 def password_in(text: str, value: Value) -> Iterator[Span]:
     """Yield the span of a command's argument if it is a password, and no port mapping such as 80:80."""
-    is_port_mapping = re.fullmatch(r"[\d.]+:[\d:]+", value.text)
-    if not is_port_mapping:
+    if not _PORT_MAPPING.fullmatch(value.text):
         yield from secret_in(text, value, values.is_password)
 
 
 def _argument_at(text: str, start: int) -> Value:
+    """Return the argument that begins at *start*, without its quotes."""
     value = read_value(text, start)
     if text[start - 1] in "\"'":  # In a list of arguments, the cue has taken the opening quote.
         quoted = read_value(text, start - 1)
@@ -86,44 +105,44 @@ def password_after_user(text: str, login: Value, separator: str) -> Iterator[Spa
 def _read_password_beside_user(cue: Cue) -> Iterator[Span]:
     """Read `-p` for an unknown program, where it can be a port or a project even after `-u`."""
     value = _argument_at(cue.text, cue.end)
-    is_name_or_port = re.fullmatch(r"[a-z]+\d?(?:[-_.][a-z\d]+)*|[\d.:]+(?:/\w+)?", value.text)
-    if not is_name_or_port and values.is_password_like(value):
+    if not _NAME_OR_PORT.fullmatch(value.text) and values.is_password_like(value):
         yield from password_in(cue.text, value)
 
 
 def _read_key_as_user(cue: Cue) -> Iterator[Span]:
+    """Read `curl -u KEY:`, where the key is the user and the password is empty."""
     value = read_value(cue.text, cue.end)
-    if cue.text[value.end : value.end + 1] == ":":
+    if values.character_after(cue.text, value) == ":":
         yield from secret_in(cue.text, value, values.is_long_key)
 
 
 def _read_named_argument(cue: Cue) -> Iterator[Span]:
     """Read the value after an argument that names it, as in `--api-key X` or `config set token X`."""
-    ending = cue.matched[-80:]
-    label = re.search(rf"(?i){LABEL}(?=[\W]*$)", ending)
+    ending = cue.matched[-_LAST_LABEL_CHARS:]
+    label = re.search(_LAST_LABEL, ending)
     if not label:
         return
-    name = name_at(Cue(cue.text, cue.end - len(ending) + label.start(), cue.end))
+    label_start = cue.end - len(ending) + label.start()
+    name = name_at(cue._replace(start=label_start))
     is_secret = secret_test_for(name)
     value = _argument_at(cue.text, cue.end)
     if is_secret is values.is_key and values.is_password_like(value):
         is_secret = values.is_password_like
-    if is_secret and not name.startswith("--no-") and not re.match(r"--?[a-z-]+(?:=|$)|id=", value.text):
+    if is_secret and not name.startswith("--no-") and not _OPTION_OR_ID.match(value.text):
         yield from secret_in(cue.text, value, is_secret)
 
 
 def _read_entries_of_secret(cue: Cue) -> Iterator[Span]:
-    """In `secrets set A=... B=...`, each value is a secret whatever its name."""
-    command = re.split(r"(?<!\\)\n| [|&]|secret(?:s set| generic)", cue.after(4 * values.REACH), maxsplit=1)[0]
-    for entry in re.finditer(r"(?:--from-literal[= ]|\s)[A-Za-z_][\w.-]*=", command):
+    """Read `secrets set A=... B=...`, where each value is a secret whatever its name."""
+    command = _END_OF_COMMAND.split(cue.after(_COMMAND_CHARS), maxsplit=1)[0]
+    for entry in _ENTRY_NAME.finditer(command):
         yield from secret_in(cue.text, read_value(cue.text, cue.end + entry.end()), values.is_password_like)
 
 
 def _read_sql_password(cue: Cue) -> Iterator[Span]:
+    """Read the password in a statement such as `CREATE USER`. The same words in prose are left alone."""
     value = read_value(cue.text, cue.end)
-    is_statement = re.search(
-        r"(?i)\b(?:(?:create|alter) (?:user|role|login)|grant|set password)\b", cue.before(200) + cue.matched
-    )
+    is_statement = _SQL_STATEMENT.search(cue.before(_SQL_STATEMENT_CHARS) + cue.matched)
     if is_statement and cue.after(1) != "`" and (value.is_quoted or values.is_password_like(value)):
         yield from secret_in(cue.text, value, values.is_password)
 

@@ -1,4 +1,8 @@
-"""Secrets in connection strings, and in the files that keep logins."""
+"""Secrets in connection strings, and in the files that keep logins.
+
+Each `_read_` function is given a cue, a place where the pattern of its rule in `RULES` matched, and yields the spans of
+the secrets there.
+"""
 
 import re
 from collections.abc import Iterator
@@ -9,18 +13,34 @@ from memd.text.redact.second import shapes, values
 from memd.text.redact.second.values import LINE_BREAK, REACH, Value, read_value, secret_in, value_after
 
 _USER = r"""[^\s/:"'<>]*"""  # It can be a mail address.
-_END_OF_URL = re.compile(r"""\s|\\n(?=[A-Z_]{3}|[a-z]{3}|\\| )|["'],["']|[,;][a-z+]+://""")
-_HOST = re.compile(r"[\w$\[{<%(/]")
-_SURE_HOST = re.compile(
-    r"""(?:localhost|[a-z0-9-]+(?:\.[a-z0-9-]+)*(?:\.[a-z]{2,}|\.\d+\.\d+|:\d{2,5}))(?:[/:?,;"')\\]|$)|(?:tcp|unix)\("""
-)
+_ESCAPED_LINE_BREAK = r"\\n(?=[A-Z_]{3}|[a-z]{3}|\\| )"  # In JSON, before what looks like a new line's start.
+_NEXT_IN_LIST = r"""["'],["']|[,;][a-z+]+://"""
+_END_OF_URL = re.compile(rf"\s|{_ESCAPED_LINE_BREAK}|{_NEXT_IN_LIST}")
+_HOST = re.compile(r"[\w$\[{<%(/]")  # The first character of a host, or of a variable that stands for one.
+_HOST_NAME = r"[a-z0-9-]+(?:\.[a-z0-9-]+)*(?:\.[a-z]{2,}|\.\d+\.\d+|:\d{2,5})"  # db.example, 10.0.0.1, db:5432
+_AFTER_HOST = r"""(?:[/:?,;"')\\]|$)"""
+_SURE_HOST = re.compile(rf"(?:localhost|{_HOST_NAME}){_AFTER_HOST}|(?:tcp|unix)\(")
 _HOST_AND_PATH = re.compile(r"[a-z][a-z0-9_-]+/(?:[\w./-]*\?\w+=.*|(?:[a-z-]+/)*)")  # Up to the @ of /@scope or ?to=a@b
-_PORT_AND_PATH = re.compile(r"(?:\d{1,5}|\$\{?\w+\}?|\{\w*\}|%[sd]|<\w+>|port|PORT)[/?#,].*")
+_PORT_AND_PATH = re.compile(r"(?:\d{1,5}|\$\{?\w+\}?|\{\w*\}|%[sd]|<\w+>|port|PORT)[/?#,].*")  # 8080/users/
 _WEB_SCHEME = re.compile(r"(?:https?|wss?|file|ssh|git|docker|oci)$")
+_NAME_OF_VARIABLE = re.compile(r"[A-Z_]+|.*\$\{\w+\}.*")  # DB_PASSWORD, ${password}
+_USER_AND_COLON = re.compile(r"""(?:^|[="'`(])(?P<user>[\w.%@-]+):(?!//)""")  # DSN=app:
+_NO_USERS = ("mailto", "npm", "sip", "acct", "to", "from", "cc", "email")  # mailto:ann@shop.example
+_OTHER_SYNTAX = re.compile(r"""^\d+:|["']:|/.*/""")  # A port, a key in JSON, or a path.
+_ENDS_IN_ORACLE_LOGIN = re.compile(r"""(?:^|[\s="'])[A-Za-z]\w+/(?P<password>[^\s/@]{8,})\Z""")  # scott/...
+_ORACLE_PASSWORD = re.compile(r"[\w#$!]+")
+_IPV6_GROUPS = re.compile(r"[0-9a-f]{1,4}:[0-9a-f]{1,4}")
+_POSTGRES_PORT = re.compile(r"\*|\d?[56]43\d|6543")  # Also those of its usual poolers and tunnels.
+
+_SCHEME_CHARS = 8
+_ORACLE_LOGIN_CHARS = 100
+_HASH_ENDING_CHARS = 20
+"""A hash is judged by its end, since it starts with its algorithm and parameters."""
 
 _SETTING_OF_CONNECTION = re.compile(
     r"(?i)\b(?:server|host|data source|dsn|driver|database|dbname|uid|user(?: ?id|name)?|provider|ssl)=|jdbc:|\?\w+="
 )
+# A value in ODBC's braces, or all up to the next semicolon.
 _UP_TO_SEMICOLON = re.compile(r"\{(?:[^}\n]|\}\})+\}(?=;|\W|$)|[^\s;\"'][^;\n\"']*(?=;)")
 _ORACLE_TOOL = r"(?:sqlplus|sqlldr|sqlcl|expdp|impdp|rman)(?: +(?:-\w+|target))* +(?:userid=)?"
 
@@ -41,16 +61,19 @@ def _password_up_to_host(text: str, start: int) -> Value | None:
 
 
 def _is_login_password(value: Value) -> bool:
-    """Between a user and a host, anything but a placeholder is a password."""
-    return not shapes.is_placeholder(value.text) and not re.fullmatch(r"[A-Z_]+|.*\$\{\w+\}.*", value.text)
+    """Whether what stands between a user and a host is a password, as anything but a placeholder is."""
+    return not shapes.is_placeholder(value.text) and not _NAME_OF_VARIABLE.fullmatch(value.text)
 
 
 def _read_password_in_url(cue: Cue) -> Iterator[Span]:
+    """Read `scheme://user:password@host`, but not `https://host:8080/users/@ann`."""
     password = _password_up_to_host(cue.text, cue.end)
     if not password or "[" in cue.matched.replace(MARKER, ""):  # The colon is one of an IPv6 address.
         return
     if _PORT_AND_PATH.fullmatch(password.text):
-        could_be_host = _WEB_SCHEME.search(cue.before(8)) or re.search(r"\.|localhost", cue.matched)
+        could_be_host = (
+            _WEB_SCHEME.search(cue.before(_SCHEME_CHARS)) or "." in cue.matched or "localhost" in cue.matched
+        )
         if could_be_host or not shapes.is_generated(password.text):
             return
     if MARKER in password.text or _is_login_password(password):
@@ -60,23 +83,22 @@ def _read_password_in_url(cue: Cue) -> Iterator[Span]:
 def _read_token_as_user(cue: Cue) -> Iterator[Span]:
     start = cue.start + len("://")
     user = cue.text[start : cue.end]
-    if shapes.is_random_key(user, shortest=16):
+    if shapes.is_random_key(user, shortest=values.MIN_LONG_KEY_CHARS):
         yield start, cue.end
 
 
 def _read_password_without_scheme(cue: Cue) -> Iterator[Span]:
     """Read `user:password@host` backwards from its host, which is the cue."""
-    word = re.split(r"\s", cue.before(shapes.JUDGED_CHARS))[-1]
-    login = re.search(r"""(?:^|[="'`(])([\w.%@-]+):(?!//)""", word)
-    if not login or "://" in word or login[1] in ("mailto", "npm", "sip", "acct", "to", "from", "cc", "email"):
+    word = values.word_before(cue)
+    login = _USER_AND_COLON.search(word)
+    if not login or "://" in word or login["user"] in _NO_USERS:
         return
     password = Value(word[login.end() :], cue.start - len(word) + login.end(), cue.start)
-    is_go_dsn = cue.matched.endswith("(") and cue.matched != "@("  # That one can be a product of matrices.
+    is_go_dsn = cue.matched.endswith("(") and cue.matched != "@("  # `a@(b)` can be a product of matrices.
     if is_go_dsn:
         is_secret = MARKER in password.text or _is_login_password(password)
     else:
-        is_other_syntax = re.search(r"""^\d+:|["']:|/.*/""", password.text)  # A port, a key in JSON, or a path.
-        is_secret = not is_other_syntax and values.is_password_like(password)
+        is_secret = not _OTHER_SYNTAX.search(password.text) and values.is_password_like(password)
     if is_secret:
         yield password.span
 
@@ -91,13 +113,16 @@ def _read_oracle_password(cue: Cue) -> Iterator[Span]:
 
 def _read_password_before_alias(cue: Cue) -> Iterator[Span]:
     """Read `user/password@alias` backwards. An image or a package has that shape too, but no random name."""
-    login = re.search(r"""(?:^|[\s="'])[A-Za-z]\w+/([^\s/@]{8,})\Z""", cue.before(100))
-    if login and re.fullmatch(r"[\w#$!]+", login[1]) and shapes.is_generated(login[1]):
-        yield cue.start - len(login[1]), cue.start
+    login = _ENDS_IN_ORACLE_LOGIN.search(cue.before(_ORACLE_LOGIN_CHARS))
+    if not login:
+        return
+    password = login["password"]
+    if _ORACLE_PASSWORD.fullmatch(password) and shapes.is_generated(password):
+        yield cue.start - len(password), cue.start
 
 
 def _read_password_among_settings(cue: Cue) -> Iterator[Span]:
-    """In `Server=db;Password=...`, the value is no variable, and can hold spaces up to the semicolon."""
+    """Read `Server=db;Password=...`, where the value is no variable, and can hold spaces up to the semicolon."""
     line_before = cue.before(shapes.JUDGED_CHARS).rpartition("\n")[2]
     line_after = cue.after(shapes.JUDGED_CHARS).partition("\n")[0]
     is_argument = line_before.rstrip().endswith((",", "("))
@@ -113,21 +138,25 @@ def _read_password_among_settings(cue: Cue) -> Iterator[Span]:
 
 
 def _read_pgpass(cue: Cue) -> Iterator[Span]:
+    """Read the last field of PostgreSQL's `host:port:database:user:password`."""
     port, database, user = cue.matched.split(":")[1:4]
-    if re.fullmatch(r"[0-9a-f]{1,4}:[0-9a-f]{1,4}", f"{database}:{user}"):  # An IPv6 address.
+    if _IPV6_GROUPS.fullmatch(f"{database}:{user}"):
         return
-    is_usual_port = re.fullmatch(r"\*|\d?[56]43\d|6543", port)
+    is_usual_port = _POSTGRES_PORT.fullmatch(port)
     value = values.read_word(cue.text, cue.end)
     yield from secret_in(cue.text, value, values.is_password if is_usual_port else values.is_key)
 
 
 def _read_password_hash(cue: Cue) -> Iterator[Span]:
-    if shapes.is_generated(cue.matched[-20:]):
+    if shapes.is_generated(cue.matched[-_HASH_ENDING_CHARS:]):
         yield cue.start, cue.end
 
 
 _NETRC_GAP = rf"(?:[ \t]|{LINE_BREAK})+"
-_CRYPT_HASH = r"\$(?:apr1|2[abxy]|[156y]|argon2(?:id|i|d))\$[\w./$=,+]{20,}"
+_CRYPT_HASH = r"\$(?:apr1|2[abxy]|[156y]|argon2(?:id|i|d))\$[\w./$=,+]{20,}"  # $2b$12$...
+_GO_ADDRESS = r"(?:tcp[46]?|unix|cloudsql)?\(|/[a-z]"  # tcp(db:3306), /shop
+_HOST_WITH_PORT_OR_QUERY = r"[a-z][\w.-]*(?::\d{2,5}\b|/[\w/]+\?)"  # db:5432, db/shop?
+_IPV4_ADDRESS = r"\d+\.\d+\.\d+\.\d+"
 
 RULES = (
     Finder(
@@ -147,7 +176,7 @@ RULES = (
     ),
     Finder(
         "login without a scheme",
-        r"@(?:(?:tcp[46]?|unix|cloudsql)?\(|/[a-z]|[a-z][\w.-]*(?::\d{2,5}\b|/[\w/]+\?)|\d+\.\d+\.\d+\.\d+)",
+        f"@(?:{_GO_ADDRESS}|{_HOST_WITH_PORT_OR_QUERY}|{_IPV4_ADDRESS})",
         _read_password_without_scheme,
         "DSN=app:§@tcp(db:3306)/shop",
         hint=r"\S@[a-z\d(/]",

@@ -1,4 +1,8 @@
-"""Secrets in HTTP headers. Headers such as `X-Api-Key` are read as any other assignment."""
+"""Secrets in HTTP headers. Headers such as `X-Api-Key` are read as any other assignment.
+
+Each `_read_` function is given a cue, a place where the pattern of its rule in `RULES` matched, and yields the spans of
+the secrets there.
+"""
 
 import re
 from collections.abc import Iterator
@@ -7,16 +11,20 @@ from memd.text.redact.finder import Cue, Finder
 from memd.text.redact.rule import MARKER, Span
 from memd.text.redact.second import shapes, values
 from memd.text.redact.second.assignments import ASSIGNED
-from memd.text.redact.second.values import QUOTE, REACH, Value, read_word, secret_in
+from memd.text.redact.second.values import MIN_KEY_CHARS, QUOTE, REACH, Value, read_word, secret_in
 
-# `Name: `, `("Name", "`, `"Name": ["`, a pair of name and value, or nginx's `Name "`.
-_TO_VALUE = rf"(?:{ASSIGNED}\[?(?:f?{QUOTE})?|{QUOTE}?,?\s+{QUOTE}?value{ASSIGNED}{QUOTE}?|{QUOTE}, *{QUOTE}| {QUOTE})"
+# What can stand between a header's name and its value.
+_AS_ASSIGNMENT = rf"{ASSIGNED}\[?(?:f?{QUOTE})?"  # Name: ... or "Name": ["...
+_AS_TWO_FIELDS = rf"{QUOTE}?,?\s+{QUOTE}?value{ASSIGNED}{QUOTE}?"  # "name": "Name", "value": "...
+_AS_ARGUMENTS = rf"{QUOTE}, *{QUOTE}"  # ("Name", "...
+_AS_IN_NGINX = f" {QUOTE}"  # Name "...
+_TO_VALUE = f"(?:{_AS_ASSIGNMENT}|{_AS_TWO_FIELDS}|{_AS_ARGUMENTS}|{_AS_IN_NGINX})"
 
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{1,24} +(?=\S)")
 _USUAL_SCHEME = re.compile(r"(?i)(?:basic|bearer|token|bot|key|api-?key|ssws|oauth|splunk|ntlm|negotiate) +")
-_PARAMETER = re.compile(
-    r"""(?:,? *)(?P<name>[\w-]+)=(?:\\*"(?P<quoted>[^"\\\n]*)\\*"|(?P<bare>[^\s,"'\\=][^\s,"'\\]*))"""
-)
+_QUOTED_PARAMETER = r'\\*"(?P<quoted>[^"\\\n]*)\\*"'
+_BARE_PARAMETER = r"""(?P<bare>[^\s,"'\\=][^\s,"'\\]*)"""
+_PARAMETER = re.compile(rf"(?:,? *)(?P<name>[\w-]+)=(?:{_QUOTED_PARAMETER}|{_BARE_PARAMETER})")  # , realm="api"
 _SECRET_PARAMETER = re.compile(r"(?i).*(?:response|signature|sig|token|key|secret|mac|password|auth)")
 
 _COOKIE_NAME = r"(?P<name>[\w.$%\[\]-]+)"
@@ -25,26 +33,35 @@ _FURTHER_WORDS = r"""(?: [^;\n="']*)?"""  # The rest of the date in Expires=Wed,
 _COOKIE = re.compile(f" *{_COOKIE_NAME}(?:=(?:{_COOKIE_VALUE}))?{_FURTHER_WORDS}(?P<semicolon>;?)")
 _COOKIE_ATTRIBUTES = ("path", "domain", "expires", "max-age", "samesite", "priority", "version")
 _LOGIN_COOKIE = re.compile(r"(?i)sess|sid|auth|token|jwt|login|remember|csrf|xsrf")
+
+# How far from a cue each thing is looked for, in characters. The limits keep the time linear.
+_SCHEME_CHARS = 40
+_PARAMETERS_CHARS = 4 * REACH
+_PARAMETER_NAME_CHARS = 20
 _MAX_HEADER_CHARS = 16_000
+
+_MIN_LOGIN_COOKIE_CHARS = 6
+_DASHES_IN_UUID = 4
 
 
 def _read_authorization(cue: Cue) -> Iterator[Span]:
+    """Read what follows a header's scheme, such as `Bearer`: one credential, or a list of parameters."""
     start = cue.end
-    scheme = _SCHEME.match(cue.text, start, start + 40)
-    if scheme and (scheme[0].isupper() or not shapes.is_random_key(scheme[0].strip(), shortest=8)):
+    scheme = _SCHEME.match(cue.text, start, start + _SCHEME_CHARS)
+    if scheme and (scheme[0].isupper() or not shapes.is_random_key(scheme[0].strip(), shortest=MIN_KEY_CHARS)):
         start = scheme.end()
     parameters = list(_parameters(cue.text, start))
     if parameters:
         yield from (value.span for name, value in parameters if _is_secret_parameter(name, value))
         return
     value = values.read_value(cue.text, start)
-    is_usual = _USUAL_SCHEME.fullmatch(cue.text, cue.end, start) and len(value.text) >= 8
+    is_usual = _USUAL_SCHEME.fullmatch(cue.text, cue.end, start) and len(value.text) >= MIN_KEY_CHARS
     yield from secret_in(cue.text, value, values.is_likely_password if is_usual else values.is_password_like)
 
 
 def _parameters(text: str, start: int) -> Iterator[tuple[str, Value]]:
     """Yield the names and values in a header such as `Digest username="ann", response="..."`."""
-    limit = start + 4 * REACH
+    limit = start + _PARAMETERS_CHARS
     while found := _PARAMETER.match(text, start, limit):
         group = "bare" if found["quoted"] is None else "quoted"
         yield found["name"], Value(found[group], *found.span(group))
@@ -52,7 +69,7 @@ def _parameters(text: str, start: int) -> Iterator[tuple[str, Value]]:
 
 
 def _is_secret_parameter(name: str, value: Value) -> bool:
-    return bool(_SECRET_PARAMETER.fullmatch(name[-20:])) and values.is_password_like(value)
+    return bool(_SECRET_PARAMETER.fullmatch(name[-_PARAMETER_NAME_CHARS:])) and values.is_password_like(value)
 
 
 def _read_cookies(cue: Cue) -> Iterator[Span]:
@@ -67,22 +84,25 @@ def _read_cookies(cue: Cue) -> Iterator[Span]:
 
 
 def _is_secret_cookie(name: str, value: str) -> bool:
-    """A cookie of any name can hold a login, but `theme=dark` does not."""
+    """Whether a cookie holds a login. One of any name can, but `theme=dark` does not."""
     if MARKER in value:
         return True
     if name.lower() in _COOKIE_ATTRIBUTES or shapes.is_placeholder(value) or value.startswith(("$", "{", "<")):
         return False
-    return shapes.is_random_key(value, shortest=8) or (len(value) >= 6 and bool(_LOGIN_COOKIE.search(name)))
+    if shapes.is_random_key(value, shortest=MIN_KEY_CHARS):
+        return True
+    return len(value) >= _MIN_LOGIN_COOKIE_CHARS and bool(_LOGIN_COOKIE.search(name))
 
 
 def _read_lone_cookie(cue: Cue) -> Iterator[Span]:
+    """Read a cookie's value that comes without `name=`. The `=` signs at its end are the padding of base64."""
     value = read_word(cue.text, cue.end)
     if "=" not in value.text.rstrip("="):
         yield from secret_in(cue.text, value, values.is_long_key)
 
 
 def _is_session_secret(value: Value) -> bool:
-    is_uuid = value.text.count("-") == 4
+    is_uuid = value.text.count("-") == _DASHES_IN_UUID
     return values.is_long_key(value) and not is_uuid
 
 

@@ -1,4 +1,7 @@
-"""The words that name a secret, such as "password" or "token", and the test that each calls for of its value."""
+"""The labels of secrets, and the test that a value must pass under each.
+
+A *label* is the word that makes a name one of a secret, as "password" does in `DB_PASSWORD`.
+"""
 
 import re
 import string
@@ -30,19 +33,30 @@ _IN_OTHER_SCRIPTS = (
     "पासवर्ड|รหัสผ่าน",  # Hindi, Thai
 )
 FOREIGN_PASSWORD = "|".join(_IN_LATIN_SCRIPT + _IN_OTHER_SCRIPTS)
+"""The words for a password or a key in other languages than English."""
 FOREIGN_HINT = f"(?i){FOREIGN_PASSWORD}"
 _LONG_PASSWORD = "pass[_-]?(?:word|wd|phrase|code)"
 _SHORT_PASSWORD = "pass|pwd?|pswd?|psk"
 _KEY = "secret|token|key|auth|credentials?|creds|pat|salt|pepper|bearer|hmac|sessid|jsessionid"
+# What can follow a label without changing its sense: API_KEY_PROD
 _VARIANT = r"prod(?:uction)?|stag(?:e|ing)|dev|test|live|local|old|new|value|data|base(?:64)?|b64|hex|plain|string|\d+"
 
-PASSWORD_LABEL = rf"(?:{_LONG_PASSWORD}|{_SHORT_PASSWORD}|{FOREIGN_PASSWORD})"
 LABEL = rf"(?:{_LONG_PASSWORD}|{_SHORT_PASSWORD}|{_KEY})(?:[_.-]?(?:{_VARIANT}))?"
 """How the name of a secret ends, in English. `secret_test_for` decides on the whole name."""
 ANY_LABEL = rf"(?:{LABEL}|{FOREIGN_PASSWORD})"
 
+NAME_CHARS = 60
+"""How far before its label a name can start."""
+_LABEL_CHARS = 40
+_FIRST_OF_TWO_WORDS = re.compile(r"(?i)\b(?:api|access|secret|private|license|cache|public) $")  # API key
+_FIRST_WORD_CHARS = 9
+"""The longest such word, with the character on each side of it."""
+_REST_OF_NAME = re.compile(r"[\w.-]*")
 _NAME_CHARACTERS = string.ascii_letters + string.digits + "_.-"
 _CAMEL_CASE_BOUNDARY = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
+_SEPARATOR = re.compile(r"[ .-]")
+
+# These are applied to a name in lower case, with underscores between its words.
 _ENDING = re.compile(rf"_?(?:{_VARIANT})$")
 _PASSWORD_NAME = re.compile(
     r"(?:pass_?(?:word|wd|phrase|code)|(?:require|store|key|db|admin|root|ssh)_?pass|(?:redis(?:cli)?|master)_?auth)$"
@@ -65,17 +79,21 @@ _KEY_NAME = re.compile(
     r"|(?:api|access|secret|private|auth|signing|encryption|master|license|account|shared|subscription)_?key)$"
 )
 
+_JOINED_WORDS = re.compile(r"[a-z0-9]+(?:[-_./][a-z0-9]+)+")  # db-login-v2
+_LONG_RUN = re.compile(r"[\w+/=-]{20,}")
+_CAPITAL_BEYOND_HEX = re.compile("[G-Z]")
+
 
 def name_at(cue: Cue) -> str:
     """Return the whole name, given a cue that begins with the name's last word."""
-    before = cue.before(60)
+    before = cue.before(NAME_CHARS)
     head = before[len(before.rstrip(_NAME_CHARACTERS)) :]
     if before.endswith("\\" + head):  # The `n` of an escaped line break.
         head = head[1:]
     if not head:  # A name can be two words, as "API key" is.
-        word = re.search(r"(?i)\b(?:api|access|secret|private|license|cache|public) $", before[-9:])
+        word = _FIRST_OF_TWO_WORDS.search(before[-_FIRST_WORD_CHARS:])
         head = word[0] if word else ""
-    label = re.match(r"[\w.-]*", cue.text[cue.start : cue.start + 40])
+    label = _REST_OF_NAME.match(cue.text, cue.start, cue.start + _LABEL_CHARS)
     assert label
     return head + label[0]
 
@@ -86,7 +104,7 @@ def secret_test_for(name: str, *, is_code: bool = True) -> SecretTest | None:
 
     *is_code* says that an unquoted value could be a variable.
     """
-    words = re.sub(r"[ .-]", "_", _CAMEL_CASE_BOUNDARY.sub("_", name)).lower()
+    words = _SEPARATOR.sub("_", _CAMEL_CASE_BOUNDARY.sub("_", name)).lower()
     words = _ENDING.sub("", words)
     for_password = values.is_likely_password if is_code else values.is_password
     if _NO_SECRET_NAME.search(words):
@@ -115,15 +133,18 @@ def _is_foreign(name: str) -> bool:
 
 
 def _is_secret(value: Value) -> bool:
-    """`secret: db-login-v2` names a secret, and `secret: Winter2026` is one."""
-    is_name = re.fullmatch(r"[a-z0-9]+(?:[-_./][a-z0-9]+)+", value.text[: shapes.JUDGED_CHARS]) is not None
+    """Test the value of `secret`, which can be a secret (`Winter2026`) or only the name of one (`db-login-v2`)."""
+    is_name = bool(_JOINED_WORDS.fullmatch(value.text[: shapes.JUDGED_CHARS]))
     return values.is_key(value) or (values.is_password_like(value) and not is_name)
 
 
 def _is_secret_setting(value: Value) -> bool:
+    """Test the value of a setting such as `JWT_SECRET`, where a plain word counts too."""
     return _is_secret(value) or (value.text.isalpha() and values.is_likely_password(value))
 
 
 def _is_key_but_no_id(value: Value) -> bool:
-    is_one_run = re.fullmatch(r"[\w+/=-]{20,}", value.text) is not None
-    return is_one_run and values.is_long_key(value) and re.search("[G-Z]", value.text) is not None
+    """Test the value of a bare `key`, which is more often a hash or an id."""
+    if not _LONG_RUN.fullmatch(value.text):
+        return False
+    return values.is_long_key(value) and bool(_CAPITAL_BEYOND_HEX.search(value.text))

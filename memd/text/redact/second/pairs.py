@@ -1,4 +1,8 @@
-"""Secrets whose name and value are two fields, as in Kubernetes, ECS, Terraform and XML settings."""
+"""Secrets whose name and value are two fields, as in Kubernetes, ECS, Terraform and XML settings.
+
+Each `_read_` function is given a cue, a place where the pattern of its rule in `RULES` matched, and yields the spans of
+the secrets there.
+"""
 
 import re
 from collections.abc import Iterator
@@ -24,48 +28,63 @@ _VALUE_BEFORE = re.compile(rf"(?i)\b(?:parameter_?)?value{_IS}")
 _ONLY_GAP = re.compile(rf"{QUOTE}?{_GAP}")
 _VALUE_FOLLOWS = re.compile(rf"(?i){QUOTE}?{_GAP}{QUOTE}?(?:parameter_?)?value")
 
+_LAST_NAME = re.compile(r"[\w.-]*$")
+_OTHER_CONTENT = re.compile(r"[A-Za-z{}<>]")  # Of another field or another entry.
+
+# How far from a cue each thing is looked for, in characters. The limits keep the time linear.
+_NAME_FIELD_CHARS = 100
+_LAST_NAME_CHARS = 80
+_NEXT_FIELD_CHARS = 60
 _MAX_MANIFEST_CHARS = 16_000
+_OWN_API_VERSION_CHARS = 12
+"""An `apiVersion` this close after `kind` belongs to the same manifest."""
+_CLOSING_QUOTE_CHARS = 8
+
 _MANIFEST_EDGE = re.compile(r"""---\n|\bapiVersion\\*"?:|\bkind\\*"?:""")
 _DATA_FIELD = re.compile(r"""\b(?:data|stringData)\\*"?: *(\{?)""")
 # The key of one entry. The group is its indent, which only YAML has.
 _YAML_ENTRY = re.compile(rf"\n{LINE_NUMBER}?\+?( +)[\w.-]+: +")
 _FLAT_ENTRY = re.compile(r"\n?()(?!(?:kind|type|metadata|apiVersion|immutable):)[\w.-]+: +")
 _JSON_ENTRY = re.compile(r"""(?:[\s,+]|\\+n|\d+[→\t])*()\\*"?[\w.-]+\\*"?: *""")
-_BLOCK_SIGN = re.compile(r"[|>][+-]?(?=\n|\\n)")
+_BLOCK_SIGN = re.compile(r"[|>][+-]?(?=\n|\\n)")  # Starts a block scalar in YAML.
 
 
 def _field_value(text: str, start: int) -> Value:
+    """Return the value at *start*, which can be a block scalar."""
     if sign := _BLOCK_SIGN.match(text, start):
         return block_after(text, sign.end()) or read_value(text, start)
     return read_value(text, start)
 
 
 def _read_value_after_name(cue: Cue) -> Iterator[Span]:
-    if _NAME_BEFORE.search(cue.before(100)):
+    """Read the value field, if the label before it stands in a field such as `name`."""
+    if _NAME_BEFORE.search(cue.before(_NAME_FIELD_CHARS)):
         yield from _read_value_of_field(cue)
 
 
 def _read_value_of_field(cue: Cue) -> Iterator[Span]:
     is_secret = secret_test_for(name_at(cue), is_code=False)
     value = _field_value(cue.text, cue.end)
-    is_variable = not value.is_quoted and cue.text[value.end : value.end + 1] in (",", "}") and "," in cue.matched
+    is_in_object = "," in cue.matched and values.character_after(cue.text, value) in (",", "}")
+    is_variable = is_in_object and not value.is_quoted  # {name: "token", value: token}
     if is_secret and (values.is_password_like(value) or not is_variable):
         yield from secret_in(cue.text, value, is_secret)
 
 
 def _read_value_before_name(cue: Cue) -> Iterator[Span]:
+    """Read the value field that comes just before a name field with a label."""
     before = cue.before(REACH)
     fields = list(_VALUE_BEFORE.finditer(before))
-    name = re.search(r"[\w.-]*$", cue.matched[-80:])
+    name = _LAST_NAME.search(cue.matched[-_LAST_NAME_CHARS:])
     is_secret = secret_test_for(name[0], is_code=False) if name else None
     if not fields or not is_secret:
         return
     value = read_value(cue.text, cue.start - len(before) + fields[-1].end())
     gap = cue.text[value.end : cue.start + 1]
-    if not _ONLY_GAP.match(gap) or re.search(r"[A-Za-z{}<>]", gap[:-1].replace("\\n", "")):
+    if not _ONLY_GAP.match(gap) or _OTHER_CONTENT.search(gap[:-1].replace("\\n", "")):
         return
     # In a list, the value before a name can be that of the entry before.
-    could_be_other_entry = _VALUE_FOLLOWS.match(cue.after(60))
+    could_be_other_entry = _VALUE_FOLLOWS.match(cue.after(_NEXT_FIELD_CHARS))
     if not could_be_other_entry or (values.is_key(value) and "- " not in gap):
         yield from secret_in(cue.text, value, is_secret)
 
@@ -78,21 +97,28 @@ def _read_text_of_element(cue: Cue) -> Iterator[Span]:
 
 
 def _read_kubernetes_secret(cue: Cue) -> Iterator[Span]:
-    """Every entry of a Secret's `data` is a secret, whatever its name. `data` can come before `kind` or after it."""
+    """Read every entry of a Secret's `data`, whatever its name. `data` can come before `kind` or after it."""
     text = cue.text
-    earliest = max(0, cue.start - _MAX_MANIFEST_CHARS)
-    start = max(earliest, *(text.rfind(edge, earliest, cue.start) for edge in ("---\n", "apiVersion", "kind")))
-    next_edge = _MANIFEST_EDGE.search(text, cue.end, cue.end + _MAX_MANIFEST_CHARS)
-    if next_edge and "apiVersion" in next_edge[0] and next_edge.start() - cue.end < 12:
-        next_edge = _MANIFEST_EDGE.search(text, next_edge.end(), cue.end + _MAX_MANIFEST_CHARS)
-    end = next_edge.start() if next_edge else cue.end + _MAX_MANIFEST_CHARS
-    position = start
+    position, end = _manifest_span(cue)
     while field := _DATA_FIELD.search(text, position, end):
         position = field.end()
         for value in _entries(text, field, end):
             position = value.end
             if MARKER not in value.text:
                 yield from secret_in(text, value, values.is_password)
+
+
+def _manifest_span(cue: Cue) -> Span:
+    """Return where the manifest starts and ends whose `kind` is the cue."""
+    text = cue.text
+    earliest = max(0, cue.start - _MAX_MANIFEST_CHARS)
+    latest = cue.end + _MAX_MANIFEST_CHARS
+    edges_before = [text.rfind(edge, earliest, cue.start) for edge in ("---\n", "apiVersion", "kind")]
+    start = max(earliest, *edges_before)
+    next_edge = _MANIFEST_EDGE.search(text, cue.end, latest)
+    if next_edge and "apiVersion" in next_edge[0] and next_edge.start() - cue.end < _OWN_API_VERSION_CHARS:
+        next_edge = _MANIFEST_EDGE.search(text, next_edge.end(), latest)
+    return start, next_edge.start() if next_edge else latest
 
 
 def _entries(text: str, field: re.Match[str], end: int) -> Iterator[Value]:
@@ -112,13 +138,16 @@ def _entries(text: str, field: re.Match[str], end: int) -> Iterator[Value]:
         indent = entry[1]
         value = _field_value(text, entry.end())
         yield value
-        if is_json:
-            closing_quote = re.split(r"""[^\\"']""", text[value.end : value.end + 8])[0].removesuffix("\\")
-            position = value.end + len(closing_quote)
-        else:
-            position = text.find("\n", value.end, end)
+        position = _after_closing_quote(text, value) if is_json else text.find("\n", value.end, end)
         if position < 0:
             return
+
+
+def _after_closing_quote(text: str, value: Value) -> int:
+    """Return the position after a value's closing quote, which can be escaped."""
+    following = text[value.end : value.end + _CLOSING_QUOTE_CHARS]
+    quotes = following.removesuffix(following.lstrip("\\\"'"))
+    return value.end + len(quotes.removesuffix("\\"))  # A last backslash is that of an escaped line break.
 
 
 RULES = (

@@ -1,4 +1,8 @@
-"""Payment cards and national ids: by their shape and check digit, or by a label."""
+"""Payment cards and national ids: by their shape and check digit, or by a label such as "passport".
+
+Each `_read_` function is given a cue, a place where the pattern of its rule in `RULES` matched, and yields the spans of
+the secrets there.
+"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -10,8 +14,18 @@ from memd.text.redact.second import checksums
 _NUMBERS_AFTER = r"""(?:[A-Za-z]\w{0,30}"?[:=]|[^A-Za-z])*"""
 """Ends a pattern, so that a long table of numbers, with or without names, is one cue and not a million."""
 _MAX_MISSES = 4
+"""Reading a table of numbers stops once this many more are invalid than valid."""
 _MIN_CARD_DIGITS = 13
 _MAX_CARD_DIGITS = 19
+_MIN_ID_CHARS = 7
+_MIN_ID_DIGITS = 4
+
+# How far from a cue each thing is looked for, in characters. The limits keep the time linear.
+_WORDS_BEFORE_CHARS = 30
+_GROUP_BEFORE_CHARS = 7
+_CARD_CHARS = 40
+_ID_CHARS = 30
+_CODE_CHARS = 12
 
 _CARD = (
     r"[2-6]\d{3}(?:\d{9,15}"  # 4111111111111111
@@ -30,11 +44,14 @@ _ISSUED = re.compile(
     """
 )
 _GROUP = r"(?=[A-F]*\d)[0-9A-F]{4,5}"  # Of a table of numbers, decimal or hexadecimal.
+# What shows a number to be part of a path, a name or a longer number.
 _PART_OF_MORE_BEFORE = re.compile(rf"(?:[\w/#@+$%~^]|\w[.-]|(?<![\w/]){_GROUP} |(?<![ \n])-)\Z", re.ASCII)
 _PART_OF_MORE_AFTER = re.compile(rf"[\w/@%]|[.*-]\w| {_GROUP}\b(?![/-])", re.ASCII)
+_SHORT_NAME_OF_NUMBER = r"(?:\b|_)(?:ts|ns|at|run|job|pid|seq|sum)|(?-i:\bid|_id|Id|_ID)"  # created_at, userId
+_TECHNICAL_NUMBER = r"time\w*|seed|rng|hash|size|bytes|offset|count|nonce|inode"
+_EVERYDAY_NUMBER = "order|tracking|invoice|imei|isbn|build|version|phone|tel|fax"
 _OTHER_NUMBER_BEFORE = re.compile(
-    r"(?i)(?:(?:\b|_)(?:ts|ns|at|run|job|pid|seq|sum)|(?-i:\bid|_id|Id|_ID)|time\w*|seed|rng|hash|size|bytes|offset|count"
-    r"|nonce|inode|order|tracking|invoice|imei|isbn|build|version|phone|tel|fax)(?: (?:number|no))?\W{1,5}$"
+    rf"(?i)(?:{_SHORT_NAME_OF_NUMBER}|{_TECHNICAL_NUMBER}|{_EVERYDAY_NUMBER})(?: (?:number|no))?\W{{1,5}}$"
 )
 _UNIT_AFTER = re.compile(r" ?(?:[€$£%]|(?:bytes|[kKMG]?B|[mnµ]?s|rows|tokens|EUR|USD)\b)")
 
@@ -54,13 +71,19 @@ _CODE_LABEL = (
 )
 _PIN_LABEL = r"(?:\b(?-i:PIN)|\b(?:my|card|the|atm|sim)[ _]pin|\"pin\"|\bpin[ _-]?(?:code|number)|geheimzahl|пин-код)"
 _NUMBER_WORD = r"(?:[ _-]?(?:number|num|no\.?|nr\.?|card|code|id|#|号码?|號碼?))*"
+# Between a label and its number: `": "`, " is ", or the bar of a table.
 _IS = r"""\\*["']?\**(?: (?:is|was|ist|lautet|es|est|é|è)|是|は|는)?[ \t]*[:=：#|]?\**[ \t]*\\*["'`]?"""
+# C01X00T47, AB 12 34 56 C
 _LABELLED_ID = re.compile(r"(?:[A-Z]{1,6}[ -]?)?\d(?:[\dA-Z]|[ ./-](?=\d))*(?:[ -][A-Z]\b)?(?![a-z])")
-_DATE = re.compile(r"\d{4}[./-]\d\d[./-]\d\d|\d\d[./-]\d\d[./-]\d{4}|\d{1,2}\.\d+\.\d+")
+_DATE = re.compile(r"\d{4}[./-]\d\d[./-]\d\d|\d\d[./-]\d\d[./-]\d{4}|\d{1,2}\.\d+\.\d+")  # Or a version.
+_SEPARATOR = re.compile(r"[\W_]")
+_NEXT_DIGIT = re.compile(r"[ -]?[0-9]")
+_SHORT_CODE = re.compile(r"[0-9]{3,8}\b(?![.-]\d)", re.ASCII)
+_DATE_STAMP = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d[TZ]")  # 20260131T
 
 
 def _without_separators(number: str) -> str:
-    return re.sub(r"[\W_]", "", number)
+    return _SEPARATOR.sub("", number)
 
 
 def _is_card(number: str) -> bool:
@@ -69,14 +92,18 @@ def _is_card(number: str) -> bool:
 
 def _stands_alone(text: str, start: int, end: int) -> bool:
     """Whether a number is no part of a longer one, a path or a name, and is not said to be something else."""
-    before = text[max(0, start - 30) : start]
-    if _PART_OF_MORE_BEFORE.search(before[-7:].replace("\\n", "\n")) or _PART_OF_MORE_AFTER.match(text, end):
+    before = text[max(0, start - _WORDS_BEFORE_CHARS) : start]
+    just_before = before[-_GROUP_BEFORE_CHARS:].replace("\\n", "\n")
+    if _PART_OF_MORE_BEFORE.search(just_before) or _PART_OF_MORE_AFTER.match(text, end):
         return False
     return not _OTHER_NUMBER_BEFORE.search(before) and not _UNIT_AFTER.match(text, end)
 
 
 def _number_reader(shape: str, is_valid: Callable[[str], bool]) -> Reader:
-    """Return a reader for the numbers of some *shape* in a cue. Some of any table's numbers are valid by chance."""
+    """Return a reader for the numbers of some *shape* in a cue.
+
+    Some of any table's numbers are valid by chance, so the reader yields none unless at least half are valid.
+    """
 
     def read(cue: Cue) -> Iterator[Span]:
         found = []
@@ -95,13 +122,14 @@ def _number_reader(shape: str, is_valid: Callable[[str], bool]) -> Reader:
 
 
 def _rule_by_shape(name: str, shape: str, is_valid: Callable[[str], bool], sample: str, hint: str) -> Finder:
+    """Return a rule for numbers that need no label. *is_valid* is given a number without its separators."""
     pattern = rf"(?:\b|\\n)(?:{shape})\b{_NUMBERS_AFTER}"
     return Finder(name, pattern, _number_reader(shape, is_valid), "It is §.", sample, hint=hint)
 
 
 def _read_labelled_card(cue: Cue) -> Iterator[Span]:
-    """After a label, the check digit is enough, whoever issued the card and however its digits are grouped."""
-    digits = list(re.finditer(r"[ -]?[0-9]", cue.after(40)))
+    """Read a card's number after a label. The check digit is enough, whatever its issuer and its grouping."""
+    digits = list(_NEXT_DIGIT.finditer(cue.after(_CARD_CHARS)))
     number = ""
     end = 0
     for digit in digits[:_MAX_CARD_DIGITS]:
@@ -109,40 +137,46 @@ def _read_labelled_card(cue: Cue) -> Iterator[Span]:
             return
         number += digit[0][-1]
         end = digit.end()
-        is_whole = not cue.after(41)[end : end + 1].isdigit()
+        is_whole = not cue.after(end + 1)[end:].isdigit()
         if len(number) >= _MIN_CARD_DIGITS and is_whole and checksums.passes_luhn(number):
             yield cue.end, cue.end + end
             return
 
 
 def _read_labelled_id(cue: Cue) -> Iterator[Span]:
-    number = _LABELLED_ID.match(cue.text, cue.end, cue.end + 30)
-    if number and not _DATE.fullmatch(number[0]):
-        digits = re.sub(r"\D", "", number[0])
-        if len(digits) >= 4 and len(_without_separators(number[0])) >= 7 and len(set(digits)) > 1:
-            yield number.span()
+    number = _LABELLED_ID.match(cue.text, cue.end, cue.end + _ID_CHARS)
+    if not number or _DATE.fullmatch(number[0]):
+        return
+    characters = _without_separators(number[0])
+    digits = [character for character in characters if character.isdecimal()]
+    if len(characters) >= _MIN_ID_CHARS and len(digits) >= _MIN_ID_DIGITS and len(set(digits)) > 1:
+        yield number.span()
 
 
 def _read_labelled_digits(cue: Cue) -> Iterator[Span]:
-    if digits := re.match(r"[0-9]{3,8}\b(?![.-]\d)", cue.after(12), re.ASCII):
+    if digits := _SHORT_CODE.match(cue.after(_CODE_CHARS)):
         yield cue.end, cue.end + digits.end()
 
 
 def _is_ssn(number: str) -> bool:
-    return number[:3] not in ("000", "666") and number[3:5] != "00" and number[5:] != "0000"
+    """Whether nine digits could have been issued as a US social security number."""
+    area, group, serial = number[:3], number[3:5], number[5:]
+    return area not in ("000", "666") and group != "00" and serial != "0000"
 
 
 def _is_sin(number: str) -> bool:
+    """Whether nine digits are a Canadian social insurance number, and no round amount."""
     return checksums.passes_luhn(number) and not number.endswith("00")
 
 
 def _is_nino(number: str) -> bool:
+    """Whether the prefix is one that UK national insurance numbers can have."""
     return number[:2] not in ("BG", "GB", "KN", "NK", "NT", "TN", "ZZ")
 
 
 def _is_dni(number: str) -> bool:
-    is_timestamp = re.fullmatch(r"(?:19|20)\d\d[01]\d[0-3]\d[TZ]", number)
-    return not is_timestamp and checksums.is_spanish_id(number)
+    """Whether a number is a Spanish id, and not the date in a timestamp."""
+    return not _DATE_STAMP.fullmatch(number) and checksums.is_spanish_id(number)
 
 
 _MONTH_DAY = r"(?:0[1-9]|1[0-2])[0-3]\d"

@@ -1,4 +1,8 @@
-"""Tell generated strings from words, code and placeholders, by their shape alone."""
+"""Tell generated strings from words, code and placeholders, by their shape alone.
+
+A string's *oddness* counts what would be rare in words: unusual pairs of letters, parts without a vowel, digits between
+letters, and signs. A string is *generated*, as keys are, if its oddness is high for its length.
+"""
 
 import re
 from functools import lru_cache
@@ -6,6 +10,19 @@ from itertools import pairwise
 
 JUDGED_CHARS = 200
 """No more of a value than this is looked at."""
+
+_MIN_PASSWORD_CHARS = 6
+_MIN_DISTINCT_IN_PASSWORD = 4
+_MIN_DISTINCT_IN_HEX = 5
+_MIN_ODDNESS = 2
+_CHARS_PER_ODDNESS = 5
+"""A generated string has a point of oddness for every so many characters."""
+_MIN_WORD_CHARS = 3
+_MAX_ACRONYM_CHARS = 4
+_MIN_DISGUISED_CHARS = 8
+"""From this length on, a generated value is a secret even if it has the form of a variable, as `$x7Qz9Lk2` has."""
+_MAX_TECHNICAL_CHARS = 23
+"""A longer value is no mere version or term, even if it holds one."""
 
 # Each letter, and the letters that often follow it in English words.
 _FOLLOWERS = """
@@ -29,15 +46,26 @@ _VOWEL = re.compile("[aeiouy]")
 _HEX = re.compile(r"(?i)(?:0x)?[0-9a-f]{16,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _ODD_SIGN = re.compile(r"[!@#$%^&*~+=?|;\\`](?=.)")
 
-_TEMPLATE = re.compile(r"[$#]\{[\w{ .:-]+[}(\[]|\$\{\w+:-|\$\([a-z]{2,}[ )]|\{\{[ .]|%\(\w+\)s|<%=|\$\{\{")
-_BRACKETED = re.compile(r"""[$#]?[{<\[]+[\w\s.:/|'"()\[\]$,!-]*[}>\]]|\$\([A-Z_]+\)|[<\[{][A-Za-z][a-z_-]+""")
-_VARIABLE = re.compile(r"\$(?:env:)?[A-Za-z_]\w*|%\w+%|\$\d|%[-+#]?[a-z]")
+_INTERPOLATION = r"[$#]\{[\w{ .:-]+[}(\[]|\$\{\w+:-"  # ${password}, #{ENV[, ${PASSWORD:-
+_SUBSTITUTION = r"\$\([a-z]{2,}[ )]"  # $(cat ...
+_TEMPLATE_TAG = r"\{\{[ .]|%\(\w+\)s|<%=|\$\{\{"  # {{ password }}, %(password)s, <%= ..., ${{ secrets...
+_TEMPLATE = re.compile(f"{_INTERPOLATION}|{_SUBSTITUTION}|{_TEMPLATE_TAG}")
+_IN_BRACKETS = r"""[$#]?[{<\[]+[\w\s.:/|'"()\[\]$,!-]*[}>\]]"""  # <your key>
+_MAKE_VARIABLE = r"\$\([A-Z_]+\)"  # $(TOKEN)
+_OPEN_BRACKET = r"[<\[{][A-Za-z][a-z_-]+"  # <your
+_BRACKETED = re.compile(f"{_IN_BRACKETS}|{_MAKE_VARIABLE}|{_OPEN_BRACKET}")
+_VARIABLE = re.compile(r"\$(?:env:)?[A-Za-z_]\w*|%\w+%|\$\d|%[-+#]?[a-z]")  # $TOKEN, %TOKEN%, $1, %s
 _STAND_IN = re.compile(
-    r"""(?ix) [\W_]* | (?-i:_?[A-Z]+(?:_[A-Z]+)+\d?) | .*(?:(?-i:x{4}|X{4})|\*{3}|•{3}|\.\.\.|…).*
+    r"""(?ix) [\W_]*                                                  # ---
+    | (?-i:_?[A-Z]+(?:_[A-Z]+)+\d?)                                   # DB_PASSWORD
+    | .*(?:(?-i:x{4}|X{4})|\*{3}|•{3}|\.\.\.|…).*                     # sk-xxxx, ab***
     | x+ | \d{1,3}
-    | (?:your|insert|replace|enter|paste)[-_ ]?[a-z_ -]+ | [a-z_-]+[-_]here
-    | (?:my|the|a|some|new|old|db|user)?[-_]?(?:pass(?:word|wd|phrase)?|pwd|pw|secret|token|(?:api)?[-_]?key|value)
-    | redacted|hidden|masked|placeholder|example|true|false|null|none|nil|undefined|yes|no|on|off|required|optional
+    | (?:your|insert|replace|enter|paste)[-_ ]?[a-z_ -]+              # your-api-key
+    | [a-z_-]+[-_]here                                                # token-goes-here
+    | (?:my|the|a|some|new|old|db|user)?[-_]?                         # my_password
+      (?:pass(?:word|wd|phrase)?|pwd|pw|secret|token|(?:api)?[-_]?key|value)
+    | redacted|hidden|masked|placeholder|example
+    | true|false|null|none|nil|undefined|yes|no|on|off|required|optional
     | (?:str|string|bool|boolean|int|number|bytes|text|any|unknown|object)[!?]?"""
 )
 _NAME = r"[A-Za-z_$][\w$]*"
@@ -48,7 +76,11 @@ _CODE = re.compile(
         | [A-Z]\w*(?:(?:\.|::)[A-Za-z_]+)+                                    # Settings.Password
     ) | [*&!@:]{_NAME} | \[\]\w+.*"""
 )
-_PATH = re.compile(r"(?:~|\.{1,2}|[A-Z]:)?[/\\][\w./\\@ -]*|[\w./@-]+\.[a-z]{2,5}(?::[\d-]+)*|[a-z][\w+]*://.*|arn:.*")
+_ROOTED_PATH = r"(?:~|\.{1,2}|[A-Z]:)?[/\\][\w./\\@ -]*"  # ~/.ssh/id, C:\keys
+_FILE_NAME = r"[\w./@-]+\.[a-z]{2,5}(?::[\d-]+)*"  # certs/key.pem, app.py:12
+_URL = r"[a-z][\w+]*://.*|arn:.*"
+_PATH = re.compile(f"{_ROOTED_PATH}|{_FILE_NAME}|{_URL}")
+_LEADING_NAMES = re.compile(r"\W*([\w.:]*)")  # os.environ.get in os.environ.get("A")
 _TERM = re.compile(
     r"(?i)sha-?\d+|md5|base\d\d|argon2|pbkdf2|aes-?\d+|utf-?\d+|int\d+|float\d+|oauth2|25519|[hre]s256|256k1|x509"
     r"|pkcs-?\d+|web3|auth0|e2e|i18n|k8s"
@@ -62,16 +94,18 @@ _QUANTITY = re.compile(
     """
 )
 _KEY_CHARACTERS = re.compile(r"[\w+/=.~:%|$!#@*^&?-]+", re.ASCII)
+_DIGIT_OR_INNER_SIGN = re.compile(r"[0-9]|\w[!@#$%^&*]+\w")
+_LONG_RUN = re.compile(r"[A-Za-z0-9]{16,}")
 
 
 def is_generated(value: str) -> bool:
     """Whether a value looks like random characters, and not like words joined into a name or a path."""
     value = value[:JUDGED_CHARS]
     if _HEX.fullmatch(value):
-        return len(set(value)) > 4
+        return len(set(value)) >= _MIN_DISTINCT_IN_HEX
     parts = _PART.findall(value)
     oddness = sum(map(_oddness, parts)) + len(_ODD_SIGN.findall(value)) / 2
-    return len(value) >= 6 and oddness >= max(2, len(value) / 5)
+    return len(value) >= _MIN_PASSWORD_CHARS and oddness >= max(_MIN_ODDNESS, len(value) / _CHARS_PER_ODDNESS)
 
 
 @lru_cache(maxsize=4096)
@@ -80,12 +114,13 @@ def _oddness(part: str) -> float:
     word = part.lower()
     if word in _KNOWN_WORDS:
         return 0
-    if len(word) <= 2 or word.isdigit():
+    if len(word) < _MIN_WORD_CHARS or word.isdigit():
         return 1
-    oddness = float(sum(pair not in _USUAL_PAIRS for pair in pairwise(word)))
+    unusual_pairs = [pair for pair in pairwise(word) if pair not in _USUAL_PAIRS]
+    oddness = float(len(unusual_pairs))
     if not _VOWEL.search(word):
         oddness += 1
-    if part.isupper() and len(part) <= 4:
+    if part.isupper() and len(part) <= _MAX_ACRONYM_CHARS:
         oddness += 0.5
     return oddness
 
@@ -96,7 +131,7 @@ def is_placeholder(value: str) -> bool:
     if _STAND_IN.fullmatch(value) or _TEMPLATE.search(value):
         return True
     if _BRACKETED.fullmatch(value) or _VARIABLE.fullmatch(value):
-        return len(value) < 8 or not is_generated(value)
+        return len(value) < _MIN_DISGUISED_CHARS or not is_generated(value)
     return False
 
 
@@ -108,11 +143,12 @@ def is_reference(value: str) -> bool:
     if value.endswith("()"):
         return True
     # A path can hold a random id and a call can take one, so the names that lead up to it can decide alone.
-    head = re.match(r"\W*([\w.:]*)", value)
+    head = _LEADING_NAMES.match(value)
     assert head
     parts = _PART.findall(head[1])
-    has_word = any(len(part) >= 3 and not _oddness(part) for part in parts)
-    return (has_word and sum(map(_oddness, parts)) <= len(head[1]) / 5) or not is_generated(value)
+    has_word = any(len(part) >= _MIN_WORD_CHARS and not _oddness(part) for part in parts)
+    starts_with_names = has_word and sum(map(_oddness, parts)) <= len(head[1]) / _CHARS_PER_ODDNESS
+    return starts_with_names or not is_generated(value)
 
 
 def _is_technical(value: str) -> bool:
@@ -124,12 +160,12 @@ def _is_technical(value: str) -> bool:
 def is_password_like(value: str) -> bool:
     """Whether a value could be nothing but a password: generated, or a word with digits or signs, like `Winter2026`."""
     value = value[:JUDGED_CHARS]
-    if len(value) < 6 or " " in value or is_placeholder(value) or is_reference(value) or _is_technical(value):
+    if len(value) < _MIN_PASSWORD_CHARS or " " in value or len(set(value)) < _MIN_DISTINCT_IN_PASSWORD:
         return False
-    if len(set(value)) < 4:
+    if is_placeholder(value) or is_reference(value) or _is_technical(value):
         return False
     has_letter = any(character.isalpha() for character in value)
-    return is_generated(value) or (has_letter and bool(re.search(r"[0-9]|\w[!@#$%^&*]+\w", value)))
+    return is_generated(value) or (has_letter and bool(_DIGIT_OR_INNER_SIGN.search(value)))
 
 
 def is_random_key(value: str, shortest: int = 12) -> bool:
@@ -137,9 +173,9 @@ def is_random_key(value: str, shortest: int = 12) -> bool:
     value = value[:JUDGED_CHARS]
     if len(value) < shortest or not _KEY_CHARACTERS.fullmatch(value):
         return False
-    if is_placeholder(value) or is_reference(value) or (len(value) < 24 and _is_technical(value)):
+    if is_placeholder(value) or is_reference(value) or (len(value) <= _MAX_TECHNICAL_CHARS and _is_technical(value)):
         return False
-    return is_generated(value) or any(map(is_generated, re.findall(r"[A-Za-z0-9]{16,}", value)))
+    return is_generated(value) or any(map(is_generated, _LONG_RUN.findall(value)))
 
 
 def holds_hash_or_id(value: str) -> bool:

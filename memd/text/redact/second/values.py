@@ -15,19 +15,45 @@ from memd.text.redact.second import shapes
 
 REACH = 400
 """How far a value is read before it is judged. A secret that goes on is then taken to its end."""
+MIN_KEY_CHARS = 8
+MIN_LONG_KEY_CHARS = 16
+_MIN_PASSWORD_CHARS = 3
+_CUT_SHORT_CHARS = REACH - 2
+"""A value of this length may have been cut off by `REACH`."""
+_MAX_DISGUISED_CHARS = 12
+"""Up to this length, the generated rest of a secret can have the form of a host or a path by chance."""
+_OPENING_CHARS = 20
+_AFTER_WORD_CHARS = 40
 
 # Parts of patterns, for RE2 and for Python alike.
 QUOTE = r"""(?:\\*["'`]|[“”‘’„«»]|&quot;)"""  # Also escaped, once or more, inside JSON.
 LINE_NUMBER = r"(?: *\d+(?:→|\t))"  # As the tools that read files print it.
 LINE_BREAK = rf"(?:(?:\n|\\+n){LINE_NUMBER}?[+-]?)"  # Also inside JSON, in a listing or in a diff.
 
-_CLOSERS = {"“": "”“", "”": "”", "„": "“”", "‘": "’‘", "’": "’", "«": "»", "»": "«", "「": "」", "『": "』"}
-_OPENING = re.compile(r"""(?:[bruNL@$]|br|rb)?(\\*)("{3}|'{3}|["'`])|[“”„‘’«»「『]|&quot;|<!\[CDATA\[""")
+_CLOSERS = {
+    "“": ("”", "“"),
+    "”": ("”",),
+    "„": ("“", "”"),
+    "‘": ("’", "‘"),
+    "’": ("’",),
+    "«": ("»",),
+    "»": ("«",),
+    "「": ("」",),
+    "『": ("』",),
+    "&quot;": ("&quot;",),
+    "<![CDATA[": ("]]>",),
+}
+"""What can close a string, by what opened it. ASCII quotes close themselves."""
+_STRING_PREFIX = "(?:[bruNL@$]|br|rb)?"  # b"...", N'...', @"..."
+_ASCII_OPENING = r"""(?P<escapes>\\*)(?P<quote>"{3}|'{3}|["'`])"""
+_OPENING = re.compile(rf"{_STRING_PREFIX}{_ASCII_OPENING}|[“”„‘’«»「『]|&quot;|<!\[CDATA\[")
+# What can follow a closing quote. Before anything else, a quote is taken for a character of the secret.
 _AFTER_CLOSING = re.compile(
     r"""(?x) $ | [\s\u3000-\ud7ff\uff00-\uffef] | /> | </ | \\+[nr"] | && | &[a-z]+[;=] | \|\|
     | [,;:.)\]}>*?!"'`]+ (?: $ | [\s"'{<\\] | [A-Za-z][a-z]{2} | \d+[,)] )"""
 )
 _INNER_APOSTROPHE = re.compile(r""" '"'"' | '\\'' | (?<=\w)''(?=\w) """, re.VERBOSE)  # In a shell, SQL or YAML.
+# Up to a space, a closing quotation mark, or the punctuation of East Asia.
 _WORD = re.compile(r"[^\s\u3000-\u303f\uff01-\uff0f\uff1a-\uff1f”’»]*")
 _END_OF_WORD = re.compile(
     r"""(?x) \\+[nr](?![a-z]?[A-Z][a-z][A-Z])                  # A line break inside JSON.
@@ -39,9 +65,15 @@ _END_OF_WORD = re.compile(
 )
 _NEXT_SETTING = re.compile(r"(?:;[A-Z][a-z]+|;[a-z]{4,})(?=(?: [A-Za-z]+){1,3}=)")  # ;User Id=
 _REST_OF_KEY = re.compile(r"[\w+/=.~%-]*")
+# Closing punctuation and then a line break, a comment or a tag; or else the next setting.
 _END_OF_LINE = re.compile(r"""[.,;\\"'`)\]}*]*[ \t]*(?:$|\n|\\n|#|//|\||</)|\\+n|[;&]\w""")
 _SYNTAX = re.compile(r"""\$\{\w+[}:]|://|\w\\*":\\*"|^\([a-z_]+\)$""")  # Of a template, a URL, JSON or a call.
 _ASSIGNS_MARKER = re.compile(rf"""[A-Za-z]{{3}}[=:]["']{re.escape(MARKER)}""")  # Another setting's secret.
+_ADDRESS = re.compile(r"@[\w-]+(?:[.:/(][\w.:/()?=&-]*)?|(?:/[a-z][\w.-]+)+/?")  # @db:5432/shop, /api/users
+_CODE_AFTER_STRING = re.compile(r"[,;)+]|\$\(")  # What lies between two strings, as in "a" + b + "c".
+_OPTION_OR_CONSTANT = re.compile(r"--?[A-Za-z][a-z-]*(?:=.*)?|[A-Z]+|[<>|&$(\\\"'`].*")  # Or a shell's syntax.
+_ONE_WORD_OR_NUMBER = re.compile(r"[A-Za-z\u00c0-\u024f][a-z\u00c0-\u024f]{3,}!*|[0-9]{4,}")
+_SPACE = re.compile(r"\s")
 _MAX_INNER_QUOTES = 12
 _PAIRS = {")": "(", "]": "[", "}": "{", ">": "<"}
 
@@ -67,11 +99,21 @@ SecretTest = Callable[[Value], bool]
 
 def read_value(text: str, start: int) -> Value:
     """Return the quoted string or the word that begins at *start*."""
-    if opening := _OPENING.match(text, start, start + 20):
+    if opening := _OPENING.match(text, start, start + _OPENING_CHARS):
         end = _find_closing_quote(text, opening)
         if end is not None:
             return _quoted_value(text, opening.end(), end)
     return read_word(text, start)
+
+
+def character_after(text: str, value: Value) -> str:
+    """Return the character that follows a value, or an empty string at the end of the text."""
+    return text[value.end : value.end + 1]
+
+
+def word_before(cue: Cue) -> str:
+    """Return what stands between the last white space before a cue and the cue."""
+    return _SPACE.split(cue.before(shapes.JUDGED_CHARS))[-1]
 
 
 def _quoted_value(text: str, start: int, end: int) -> Value:
@@ -91,7 +133,7 @@ def _find_closing_quote(text: str, opening: re.Match[str]) -> int | None:
     if not quote or len(quote) == 1:
         rest = rest.partition("\n")[0]
     if not quote:
-        closers = {"&quot;": ["&quot;"], "<![CDATA[": ["]]>"]}.get(opening[0]) or list(_CLOSERS[opening[0]])
+        closers = _CLOSERS[opening[0]]
         return min((start + rest.index(closer) for closer in closers if closer in rest), default=None)
     if quote == "'":
         rest = _INNER_APOSTROPHE.sub(lambda inner: "_" * len(inner[0]), rest)
@@ -112,15 +154,16 @@ def read_word(text: str, start: int) -> Value:
     assert found
     word = found[0]
     for ending in _END_OF_WORD.finditer(word):
+        # A generated name is more of the secret. It is doubled, since a short one would never count as generated.
         if not ending["name"] or not shapes.is_generated(ending["name"] * 2):
             word = word[: ending.start()]
             break
-    setting = _NEXT_SETTING.search(text, start, start + len(word) + 40) if ";" in word else None
+    setting = _NEXT_SETTING.search(text, start, start + len(word) + _AFTER_WORD_CHARS) if ";" in word else None
     if setting:
         word = word[: setting.start() - start]
     word = _without_punctuation(word)
     end = start + len(word)
-    return Value(word, start, end, ends_line=bool(_END_OF_LINE.match(text, end, end + 40)))
+    return Value(word, start, end, ends_line=bool(_END_OF_LINE.match(text, end, end + _AFTER_WORD_CHARS)))
 
 
 def _without_punctuation(word: str) -> str:
@@ -142,7 +185,7 @@ def secret_in(text: str, value: Value, is_secret: SecretTest) -> Iterator[Span]:
     found = _is_cut_secret(value) if MARKER in value.text else is_secret(value)
     if not found:
         return
-    if len(value.text) < REACH - 2:
+    if len(value.text) < _CUT_SHORT_CHARS:
         yield value.span
     elif rest := _REST_OF_KEY.match(text, value.end):
         yield value.start, rest.end()
@@ -155,8 +198,7 @@ def _is_cut_secret(value: Value) -> bool:
         return False
     if " " in rest:
         return value.is_quoted and value.text.startswith(MARKER) and shapes.is_generated(rest.replace(" ", ""))
-    is_address = re.fullmatch(r"@[\w-]+(?:[.:/(][\w.:/()?=&-]*)?|(?:/[a-z][\w.-]+)+/?", rest) is not None
-    if is_address and (len(rest) > 12 or not shapes.is_generated(rest)):
+    if _ADDRESS.fullmatch(rest) and (len(rest) > _MAX_DISGUISED_CHARS or not shapes.is_generated(rest)):
         return False
     return any(character.isalnum() for character in rest) and not _SYNTAX.search(rest)
 
@@ -173,25 +215,25 @@ def value_after(is_secret: SecretTest) -> Reader:
 def is_password(value: Value) -> bool:
     """Test a value where only a password can stand, so that even a plain word is one."""
     text = value.text[: shapes.JUDGED_CHARS]
-    if len(text) < 3 or text != text.strip() or shapes.is_placeholder(text):
+    if len(text) < _MIN_PASSWORD_CHARS or text != text.strip() or shapes.is_placeholder(text):
         return False
     if " " in text:
-        return not re.match(r"[,;)+]|\$\(", text)
+        return not _CODE_AFTER_STRING.match(text)
     if shapes.is_reference(text) or (text.startswith("{") and _SYNTAX.search(text)):
         return False
     if shapes.is_password_like(text):
         return True
-    is_option_or_constant = re.fullmatch(r"--?[A-Za-z][a-z-]*(?:=.*)?|[A-Z]+|[<>|&$(\\\"'`].*", text)
-    return not is_option_or_constant and first_values.is_password(text)
+    return not _OPTION_OR_CONSTANT.fullmatch(text) and first_values.is_password(text)
 
 
 def is_likely_password(value: Value) -> bool:
     """Test a value where code or prose can stand too. A plain word counts only if quoted or last in line."""
     if shapes.is_password_like(value.text):
         return True
-    is_one_word = re.fullmatch(r"[A-Za-z\u00c0-\u024f][a-z\u00c0-\u024f]{3,}!*|[0-9]{4,}", value.text) is not None
+    is_set_apart = value.is_quoted or value.ends_line
+    is_lone_word = is_set_apart and bool(_ONE_WORD_OR_NUMBER.fullmatch(value.text))
     is_quoted_name = value.is_quoted and value.text.isascii() and " " not in value.text
-    return (is_quoted_name or (is_one_word and (value.is_quoted or value.ends_line))) and is_password(value)
+    return (is_quoted_name or is_lone_word) and is_password(value)
 
 
 def is_password_like(value: Value) -> bool:
@@ -201,9 +243,9 @@ def is_password_like(value: Value) -> bool:
 
 def is_key(value: Value) -> bool:
     """Test the value of something that is called a token, a secret or an API key."""
-    return shapes.is_random_key(value.text, shortest=8)
+    return shapes.is_random_key(value.text, shortest=MIN_KEY_CHARS)
 
 
 def is_long_key(value: Value) -> bool:
     """Test the value of something that is only called a key, and so could be a key of a map."""
-    return shapes.is_random_key(value.text, shortest=16)
+    return shapes.is_random_key(value.text, shortest=MIN_LONG_KEY_CHARS)

@@ -1,4 +1,8 @@
-"""Tokens that can be told by their shape alone, most by a prefix that their vendor chose."""
+"""Tokens that can be told by their shape alone, most by a prefix that their vendor chose.
+
+Each `_read_` function is given a cue, a place where the pattern of its rule in `RULES` matched, and yields the spans of
+the secrets there.
+"""
 
 import re
 from collections.abc import Iterator
@@ -75,13 +79,22 @@ PREFIXES = {
 }
 _PREFIX = "|".join(prefixes for prefixes, _ in PREFIXES.values())
 _TOKEN = re.compile(r"[\w+/=%-]+(?:\.[\w+/=%-]{8,})*", re.ASCII)
+_LONG_RUN = re.compile(r"[A-Za-z0-9]{10,}")
+_JUDGED_TOKEN_CHARS = 60
+
+# Some tokens have their fixed part in the middle, so their start lies before the cue.
+_BOT_ID = re.compile(r"\d{6,12}$")
+_BOT_ID_CHARS = 12
+_ENTRA_START = re.compile(r"[\w~.]{3}\d$")
+_ENTRA_START_CHARS = 4
 
 
 def _read_prefixed_token(cue: Cue) -> Iterator[Span]:
+    """Read a token from its vendor's prefix on, if random characters follow that prefix."""
     start = cue.start + len("\\n") if cue.matched.startswith("\\n") else cue.start
     rest = _TOKEN.match(cue.text, cue.end, cue.end + shapes.JUDGED_CHARS)
     # Ordinary names begin as the short prefixes do, but go on in words.
-    runs = re.findall(r"[A-Za-z0-9]{10,}", rest[0][:60]) if rest else []
+    runs = _LONG_RUN.findall(rest[0][:_JUDGED_TOKEN_CHARS]) if rest else []
     if any(map(shapes.is_generated, runs)):
         whole = _TOKEN.match(cue.text, cue.end)
         assert whole
@@ -94,17 +107,18 @@ def _read_whole_cue(cue: Cue) -> Iterator[Span]:
 
 
 def _read_telegram_token(cue: Cue) -> Iterator[Span]:
-    digits = re.search(r"\d{6,12}$", cue.before(12))
+    digits = _BOT_ID.search(cue.before(_BOT_ID_CHARS))
     if digits and shapes.is_random_key(cue.matched):
         yield cue.start - len(digits[0]), cue.end
 
 
-def _read_azure_secret(cue: Cue) -> Iterator[Span]:
-    if re.search(r"[\w~.]{3}\d$", cue.before(4)):
-        yield cue.start - 4, cue.end
+def _read_entra_secret(cue: Cue) -> Iterator[Span]:
+    if _ENTRA_START.search(cue.before(_ENTRA_START_CHARS)):
+        yield cue.start - _ENTRA_START_CHARS, cue.end
 
 
 def _read_putty_key(cue: Cue) -> Iterator[Span]:
+    """Read the lines after `Private-Lines`."""
     yield cue.text.index("\n", cue.start) + 1, cue.end
 
 
@@ -162,7 +176,7 @@ RULES = (
         f"M{_LONG[:23]}.G1abcd.{_LONG}",
         hint=r"\.[GXYZ][\w-]{5}\.",
     ),
-    Finder("Microsoft Entra", r"Q~[\w~.-]{30,}[\w~-]", _read_azure_secret, "use §", f"abc8Q~{_LONG[:34]}", hint="Q~"),
+    Finder("Microsoft Entra", r"Q~[\w~.-]{30,}[\w~-]", _read_entra_secret, "use §", f"abc8Q~{_LONG[:34]}", hint="Q~"),
     Finder(
         "private key in base64",
         r"LS0tLS1CRUdJTiB(?:QUklWQVRF|SU0EgUFJJ|FQyBQUklW|PUEVOU1NI)[\w+/=]{20,}",
