@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from memd.distill.rules import classifier, patterns
 from memd.distill.rules.clauses import Clause
-from memd.memories.vocabulary import IMPERATIVE, LATER, TROUBLE
+from memd.memories.vocabulary import IMPERATIVE, LATER, TROUBLE, any_of
 from memd.protocol import Kind
 
 # The chance of lasting that the classifier must give a clause, by what else speaks for the clause.
@@ -29,39 +29,56 @@ _REST_CHARS = 40
 ENDED = re.compile(r"\b(?:no longer|any ?more|stopped|quit|gave up|dropped|ditched|sold|i left)\b")
 """Words that say that something has stopped."""
 
-_QUESTION = re.compile(
-    r"(?:what|which|who|where|why|how|should|shall|would|could|can|is|are|does|did|was|were|will|has|any)\b(?! not)|"
-    r"(?:do|have|when (?:do|did|is|will|should)) (?:you|we|i|they)\b"
+_QUESTION_WORD = any_of(
+    "what which who where why how should shall would could can is are does did was were will has any"
 )
-_UNSURE = re.compile(
-    r"\b(?:maybe|perhaps|might|probably|possibly|i (?:think|guess|suppose|wonder|wish|hope|suspect|thought|assumed?|"
-    r"feel like)|"
-    r"not (?:sure|decided|agreed|chosen|settled)|seems?|apparently|supposedly|considering|thinking (?:of|about)|"
-    r"leaning|used to|"
-    r"(?:would|could) (?:be|have|use|go|pick|choose|never|always)|whether|just kidding|jk)\b"
+_VERB_BEFORE_SUBJECT = r"(?:do|have|when (?:do|did|is|will|should)) (?:you|we|i|they)\b"  # do we, but not "do not"
+_QUESTION = re.compile(rf"{_QUESTION_WORD}\b(?! not)|{_VERB_BEFORE_SUBJECT}")
+
+_HEDGES = (
+    "maybe|perhaps|might|probably|possibly",
+    "i (?:think|guess|suppose|wonder|wish|hope|suspect|thought|assumed?|feel like)",
+    "not (?:sure|decided|agreed|chosen|settled)",
+    "seems?|apparently|supposedly",
+    "considering|thinking (?:of|about)|leaning",
+    "used to",
+    "(?:would|could) (?:be|have|use|go|pick|choose|never|always)",
+    "whether|just kidding|jk",
 )
-_CONDITION = re.compile(
-    r"(?:if|unless|what if|even if|assuming|in case|once|when(?! (?:you|writing|\w+ing)\b)|after(?! (?:you|every|each|"
-    r"any|\w+ing)\b))\b"
+_UNSURE = re.compile(rf"\b(?:{'|'.join(_HEDGES)})\b")
+
+_WHEN_ONCE = r"when(?! (?:you|writing|\w+ing)\b)"  # when the build ends, but not "when you commit"
+_AFTER_ONCE = r"after(?! (?:you|every|each|any|\w+ing)\b)"  # after lunch, but not "after each merge"
+_CONDITION = re.compile(rf"(?:if|unless|what if|even if|assuming|in case|once|{_WHEN_ONCE}|{_AFTER_ONCE})\b")
+
+_PIECE_OF_WORK = any_of(
+    r"one task reply answer response question pr commit change run test file function script demo example \w+_only"
 )
-_TEMPORARY = re.compile(
-    r"\b(?:today|tonight|right now|for now|for the moment|for the time being|at the moment|atm|temporarily|this once|"
-    r"just once|"
-    r"this (?:time|morning|afternoon|evening|session|conversation|chat)|in this case|for a (?:sec\w*|minute|bit|"
-    r"moment)|"
-    r"(?:for|in|on) this (?:one|task|reply|answer|response|question|pr|commit|change|run|test|file|function|script|"
-    r"demo|example|\w+ only)|"
-    r"until (?:i|we|you|it|the)|for the (?:rest|next)|so far)\b"
+_SHORT_SPANS = (
+    "today|tonight|right now|for now|for the moment|for the time being|at the moment|atm|temporarily",
+    "this once|just once",
+    "this (?:time|morning|afternoon|evening|session|conversation|chat)",
+    r"in this case|for a (?:sec\w*|minute|bit|moment)",
+    f"(?:for|in|on) this {_PIECE_OF_WORK}",
+    "until (?:i|we|you|it|the)|for the (?:rest|next)|so far",
 )
-# Words that point into the conversation: "this", "the second option", or the mark left for a paste.
-_POINTING = re.compile(
-    r"\b(?:this|these|those|that(?= (?:one|way|approach|idea|option|version|part|change|line|file|folder|name)\b|$))\b"
-    r"(?! (?:repo\w*|project|code ?base|team|company|app|service|monorepo|package|library|machine|laptop|org\w*|"
-    r"house\w*|account|days|year|month|week|quarter|sprint)\b)"
-    r"|\b(?:your|above|below|latter|former|line \d+|option \w\b|(?:first|second|third|last|other|previous|old|same|"
-    r"new) (?:one|option|approach|version|way|idea|suggestion|design|draft)|"
-    r"(?:what|how|where) you)\b|[\0\1\2]|\[image|(?<!\S)@\S*[./]"
+_TEMPORARY = re.compile(rf"\b(?:{'|'.join(_SHORT_SPANS)})\b")
+
+# Words that point into the conversation.
+_THAT_ONE = r"that(?= (?:one|way|approach|idea|option|version|part|change|line|file|folder|name)\b|$)"
+_KNOWN_LATER = any_of(  # "This repo" is still understood in another session.
+    r"""repo\w* project code_?base team company app service monorepo package library machine laptop org\w* house\w*
+    account days year month week quarter sprint"""
 )
+_DEMONSTRATIVE = rf"\b(?:this|these|those|{_THAT_ONE})\b(?! {_KNOWN_LATER}\b)"
+_ONE_OF_SEVERAL = (  # the second option
+    "(?:first|second|third|last|other|previous|old|same|new) "
+    "(?:one|option|approach|version|way|idea|suggestion|design|draft)"
+)
+_SAID_EARLIER = rf"\b(?:your|above|below|latter|former|line \d+|option \w\b|{_ONE_OF_SEVERAL}|(?:what|how|where) you)\b"
+_ATTACHMENT = r"[\0\1\2]|\[image|(?<!\S)@\S*[./]"  # The mark left for a paste, an image, or @src/app.py
+_POINTING = re.compile(f"{_DEMONSTRATIVE}|{_SAID_EARLIER}|{_ATTACHMENT}")
+
 _REASON = re.compile(r",? (?:because|since|as) .*")
 _PRONOUN = re.compile(r"\b(?:it|them|him|her|they|he|she)\b")
 _CODE = re.compile(r"[{};]|=>|==|\w\(.*\).*\w\(|\\$")
@@ -77,18 +94,24 @@ _GENERAL = re.compile(
     r"\b(?:always|ever|every|any|whenever|(?<=[a-z] to )me|my|as a general rule|all (?:our|my)|by default|in general|"
     r"future)\b"
 )
-# "I just ran the tests"
-_NARRATING = re.compile(
-    r"(?:i|we) (?:\w+ly |have |had )?(?:just|saw|seen|noticed|ran|tried|found|got|added|made|did|was|were|needed|felt|"
-    r"feel|"
-    r"would like|want to|am (?:(?!living|learning|studying|moving|going with|dropping|keeping)\w+ing|headed|in need)|"
-    r"will|been \w+ing)\b|(?:had|ideally|\w+ing) (?:we|i|it|to|the)\b|(?:it|there|here|all i|based on|let us) |\*\*"
+
+_ONGOING = r"am (?:(?!living|learning|studying|moving|going with|dropping|keeping)\w+ing|headed|in need)"  # am testing
+_NARRATIVE_VERB = (
+    "(?:just|saw|seen|noticed|ran|tried|found|got|added|made|did|was|were|needed|felt|feel|would like|want to"
+    rf"|{_ONGOING}|will|been \w+ing)"
 )
-# "That sounds good"
-_REACTING = re.compile(
-    r"\b(?:worried|concerned|excited|nervous|anxious|stressed|curious|glad|kinda|can not wait|looking forward|sounds?|"
-    r"will be (?!\w+ed\b)|should (?:help|work|be)|is (?:crucial|key|final|important)|thanks?)\b"
+_NARRATIONS = (
+    rf"(?:i|we) (?:\w+ly |have |had )?{_NARRATIVE_VERB}\b",  # i just ran the tests
+    r"(?:had|ideally|\w+ing) (?:we|i|it|to|the)\b",  # running the tests
+    "(?:it|there|here|all i|based on|let us) ",  # there is a bug
+    r"\*\*",  # A heading in bold.
 )
+_NARRATING = re.compile("|".join(_NARRATIONS))
+
+_FEELING = "worried|concerned|excited|nervous|anxious|stressed|curious|glad|kinda|can not wait|looking forward"
+_OPINION = r"sounds?|will be (?!\w+ed\b)|should (?:help|work|be)|is (?:crucial|key|final|important)"  # sounds good
+_REACTING = re.compile(rf"\b(?:{_FEELING}|{_OPINION}|thanks?)\b")
+
 # Code, a path, an option, or a character of another script.
 _TECHNICAL = re.compile(r"`[^`]*`|\S*(?:[/@_=\[<~]|[a-z][A-Z]|--|\w\.\w+\.)\S*|\S: |\(|[^\x00-\u024f’—–€]")
 _PERSONAL = re.compile(r"\b(?:i|my|me)\b")

@@ -18,11 +18,10 @@ _WORKING = any_of(
     r"""fix debug investigate implement refactor analy[sz]e commit merge rebase release review audit verify revert
     update rename remove internali[sz]e"""
 )
-_ASKS_FOR_WORK = re.compile(
-    r"(?i)(?:^|[,;] |\b(?:please|you|and|to|then|let['’]?s|we)"
-    rf" ){_WORKING} (?!(?:is|are|has|day|process|notes? (?:is|are|go))\b)|"
-    r"(?<!\S)@\S*[./]|\bPR ?#?\d"
-)
+_BEFORE_AN_ORDER = r"(?:^|[,;] |\b(?:please|you|and|to|then|let['’]?s|we) )"
+_NOT_AS_A_NOUN = r"(?!(?:is|are|has|day|process|notes? (?:is|are|go))\b)"  # Release day is Friday.
+_FILE_OR_PULL_REQUEST = r"(?<!\S)@\S*[./]|\bPR ?#?\d"  # @src/app.py, PR #12
+_ASKS_FOR_WORK = re.compile(f"(?i){_BEFORE_AN_ORDER}{_WORKING} {_NOT_AS_A_NOUN}|{_FILE_OR_PULL_REQUEST}")
 _TROUBLE = re.compile(rf"(?i)\b(?:{TROUBLE}|n['’]?t work\w*|typo|screenshot)\b|n['’]?t work|\bwhy (?:is|does|did)\b")
 # "I prefer ...", "Let us go with ..."
 _CHOICE = re.compile(

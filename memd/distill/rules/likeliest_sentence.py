@@ -26,20 +26,24 @@ _SIGNS = tuple(
         ),
     )
 )
-_CORRECTS = re.compile(
-    r"(?i)\A\W*(?:no|nope|nah|wrong|stop|wait|actually|hold on)\b|"
-    r"\b(?:not (?:correct|right|true|what i)|(?:that|this)(?:['’]s| is) wrong|"
-    r"you (?:forgot|missed|keep|should have|shouldn['’]?t)|i told you|why did you)\b"
-)
+_OBJECTS = r"\A\W*(?:no|nope|nah|wrong|stop|wait|actually|hold on)\b"  # No, ...
+_CALLS_WRONG = "not (?:correct|right|true|what i)|(?:that|this)(?:['’]s| is) wrong"  # That's wrong.
+_BLAMES = "you (?:forgot|missed|keep|should have|shouldn['’]?t)|i told you|why did you"
+_CORRECTS = re.compile(rf"(?i){_OBJECTS}|\b(?:{_CALLS_WRONG}|{_BLAMES})\b")
 _TO_KEEP = re.compile(
     r"(?i)\b(?:(?:claude|agents|gemini)\.md|your memory|remember|for (?:the )?future|next time|fyi|btw)\b"
 )
+_PASSING_OR_UNSURE = (
+    r"\b(?:for now|yet|right now|screenshot|not sure|wonder\w*|maybe|may be|might|probably|guess|ideally)\b"
+)
+_PASTE_MARK = r"[\0-\2]"
+_OPENS_FRAGMENT_OR_QUESTION = (
+    "^(?:let us|unless|because|since|while|or|where|consider|if|when"
+    r"|can|could|what|why|how|is|are|does|did|which|should|would|like)\b"
+)
+_ASKS = r"\b(?:can|could|would|how do) (?:you|we)\b"
 _NOT_A_STATEMENT = re.compile(
-    rf"\b{TROUBLE}\b|\b(?:for now|yet|right now|screenshot|not sure|wonder\w*|maybe|may be|might|probably|guess|"
-    r"ideally)\b|[\0-\2]|"
-    r"^(?:let us|unless|because|since|while|or|where|consider|if|when|can|could|what|why|how|is|are|does|did|"
-    r"which|should|would|like)\b|"
-    r"\b(?:can|could|would|how do) (?:you|we)\b"
+    rf"\b{TROUBLE}\b|{_PASSING_OR_UNSURE}|{_PASTE_MARK}|{_OPENS_FRAGMENT_OR_QUESTION}|{_ASKS}"
 )
 _MIN_SIGNS = 3
 _WORD_COUNTS = range(6, 46)

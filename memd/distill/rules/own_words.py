@@ -36,18 +36,23 @@ _BULLET = re.compile(r"\s{0,3}(?:[-*•]|\d{1,2}[.)]|[A-Da-d]\))\s+")
 # Indented code, a shell's prompt, markup, a log's timestamp or a call.
 _NOT_PROSE = re.compile(r"(?: {4}|\t)|\s*(?:[>|$❯➜#{}\[<+@!/]|--|\d{4}-\d\d|\d\d:\d\d|\w+\(.*\)[;:]?$)")
 # A heading, a shell session, a mail's header or greeting, a traceback, a diff, or "You are a ...".
-_PASTE_STARTS = re.compile(
-    r"(?i)\s*(?:#{1,4} \w|[❯➜$] |-{3,}|={3,}|(?:from|to|subject|user|assistant|customer|agent|human|system|q|a):\s|"
-    r"(?:dear \w[\w .]{0,30}|(?:hi|hello|hey) (?!claude|codex|gemini|there|again)\w+),\s*$|traceback \(|diff --git|"
-    r"you are an? )"
+_PASTE_OPENINGS = (
+    r"#{1,4} \w",  # A heading
+    "[❯➜$] ",  # A shell's prompt
+    "-{3,}|={3,}",  # A rule
+    r"(?:from|to|subject|user|assistant|customer|agent|human|system|q|a):\s",  # A mail's header, or a speaker
+    r"(?:dear \w[\w .]{0,30}|(?:hi|hello|hey) (?!claude|codex|gemini|there|again)\w+),\s*$",  # Hi Sam,
+    r"traceback \(|diff --git",
+    "you are an? ",  # A prompt for another model
 )
+_PASTE_STARTS = re.compile(rf"(?i)\s*(?:{'|'.join(_PASTE_OPENINGS)})")
 # Words before a colon after which the person goes on in their own words: "A few rules:".
-_OWN_LIST = re.compile(
-    r"(?i)\b(?:about (?:me|us|myself)|remember|keep in mind|(?:my|our|ground|house|new|some|few) (?:\w+ )?(?:rules?|"
-    r"preferences|conventions)"
-    r"|^(?:\w+ ){0,3}(?:context|background|rules?|notes?|fyi|to-?dos?|decisions?|things?|update|correction|reminders?|"
-    r"heads[ -]up|plans?|btw|also|reference|record|item|up|ps)\b)"
+_OWN_RULES = r"(?:my|our|ground|house|new|some|few) (?:\w+ )?(?:rules?|preferences|conventions)"  # my coding rules
+_OWN_HEADING = (  # some quick notes
+    r"^(?:\w+ ){0,3}(?:context|background|rules?|notes?|fyi|to-?dos?|decisions?|things?|update|correction|reminders?"
+    r"|heads[ -]up|plans?|btw|also|reference|record|item|up|ps)\b"
 )
+_OWN_LIST = re.compile(rf"(?i)\b(?:about (?:me|us|myself)|remember|keep in mind|{_OWN_RULES}|{_OWN_HEADING})")
 _HANDLING = any_of(
     r"""translate proofread proof-read rewrite reword rephrase paraphrase summari[sz]e polish shorten classify
     transcribe (?:fix|check|correct)_(?:the_|my_)?(?:grammar|spelling|typos) reply_to respond_to
@@ -70,18 +75,22 @@ _POINTS_BACK = (
     r"\b(?:that|this) (?:is|was|'s) (?:from|what (?:\w+ ){1,3}(?:said|wrote|sent))|^\W*\^"
 )
 # "Pretend that I am a pilot"
-_IMAGINING = (
-    r"(?i)(?:^|[,;:] |\b(?:let'?s|now|just|please) )(?:pretend|imagine|suppose|assume|assuming|hypothetically|"
-    r"role-?play|play a game|act as|"
-    r"say (?:that )?(?:i|we|my|our|you)\b|for the sake of|in (?:this|my|the) (?:story|novel|scenario|game|scene)|"
-    r"you(?: are|'re) (?:now )?(?:an?|my|playing) |(?:write|draft|compose) (?:me )?an? (?:\w+ ){0,2}(?:story|poem|bio|"
-    r"monologue|dialogue|persona|letter))"
+_INVITATIONS_TO_IMAGINE = (
+    "pretend|imagine|suppose|assume|assuming|hypothetically|role-?play|play a game|act as",
+    r"say (?:that )?(?:i|we|my|our|you)\b",  # Say we had two servers
+    "for the sake of",
+    "in (?:this|my|the) (?:story|novel|scenario|game|scene)",
+    "you(?: are|'re) (?:now )?(?:an?|my|playing) ",  # You are my tutor
+    r"(?:write|draft|compose) (?:me )?an? (?:\w+ ){0,2}(?:story|poem|bio|monologue|dialogue|persona|letter)",
 )
+_IMAGINING = rf"(?i)(?:^|[,;:] |\b(?:let'?s|now|just|please) )(?:{'|'.join(_INVITATIONS_TO_IMAGINE)})"
 # "I got this e-mail", with the thing itself on the next line.
-_PRESENTS = re.compile(
-    rf"(?i)\b(?:(?:this|the following|my|an?) (?:\w+ )?(?:{_DOCUMENT})|(?:sent|forwarded|got|received|found|wrote)"
-    r"(?: me| us)? (?:this|these|the following)|(?:look at|read|check|think of|about) (?:this|these)\W*$)"
+_PRESENTATIONS = (
+    rf"(?:this|the following|my|an?) (?:\w+ )?(?:{_DOCUMENT})",
+    "(?:sent|forwarded|got|received|found|wrote)(?: me| us)? (?:this|these|the following)",  # Bob sent me this
+    r"(?:look at|read|check|think of|about) (?:this|these)\W*$",  # Look at this:
 )
+_PRESENTS = re.compile(rf"(?i)\b(?:{'|'.join(_PRESENTATIONS)})")
 # The person takes up their own words again: "By the way".
 _OWN_AGAIN = re.compile(
     r"(?i)\s*(?:by the way|btw|also|anyway|unrelated|separately|p\.?s\b|oh,? and|and |remember|from now on|"

@@ -31,15 +31,22 @@ _JOINT = re.compile(rf"(?i){_AFTER_PUNCTUATION}|{_AFTER_CONJUNCTION}|\(|{_AFTER_
 """A place in a sentence after which a rule could begin."""
 _OPINION = re.compile(r"(?i)\bi think (?=it['’]?s (?:better|best|safer)|it is (?:better|best|safer))")
 # Where a rule ends because a request follows: "..., now can you".
-_NEXT_REQUEST = re.compile(
-    r"(?i)(?:[,;]| [-–—]{1,2}|,? (?:and|but|so))(?: (?:and|but|so|then|now))* "
-    r"(?:(?:can|could|would|will) (?:you|we)|let['’]?s|what|how|why|go ahead|now |then |i think |(?<=so )"
-    r"(?:this|that) is|please (?!never|always|do))"
+_BEFORE_REQUEST = "(?:[,;]| [-–—]{1,2}|,? (?:and|but|so))(?: (?:and|but|so|then|now))* "  # ", and then "
+_REQUEST_OPENINGS = (
+    "(?:can|could|would|will) (?:you|we)",
+    "let['’]?s|what|how|why|go ahead|now |then |i think ",
+    "(?<=so )(?:this|that) is",
+    "please (?!never|always|do)",  # "Please never ..." goes on with the rule.
 )
-_HEDGED = re.compile(
-    r"\b(?:if|unless|when|whether|what|why|how|maybe|may be|perhaps|might|could|would|in case|says?|said|claims?|"
-    r"suggest\w*|either|for example|e\.g|like if|so that|to (?:check|see|test|verify))\b"
+_NEXT_REQUEST = re.compile(f"(?i){_BEFORE_REQUEST}(?:{'|'.join(_REQUEST_OPENINGS)})")
+_HEDGES = (
+    "if|unless|when|whether|what|why|how",  # A condition or a question
+    "maybe|may be|perhaps|might|could|would|in case",  # A doubt
+    r"says?|said|claims?|suggest\w*",  # Someone else's words
+    r"either|for example|e\.g|like if",  # An example
+    "so that|to (?:check|see|test|verify)",  # A purpose
 )
+_HEDGED = re.compile(rf"\b(?:{'|'.join(_HEDGES)})\b")
 _ASKS = re.compile(r"(?i)(?:is|are|does|did|should|can|will|do(?= (?:you|we|i)\b))\b")
 _SETS_A_SCENE = re.compile(r"(?i)(?:for|during|while|in|on|at|under|with|without|after|before|once)\b")
 _NEGATION = re.compile(r"(?i)n['’]?t\b|\b(?:not|never|no need|disagree)\b")
@@ -47,24 +54,31 @@ _UNFINISHED = re.compile(r"(?i)(?:n['’]?t|\bnot|\bnever|\bever),|(?:n['’]?t|
 _SETS_A_TIME = re.compile(
     r"(?i)\b(?:for (?:now|today|the moment|this \w+)|this (?:time|once)|today|temporarily|until)\b"
 )
-_FOR_THE_MOMENT = re.compile(
-    r"\b(?:yet|for now|right now|just now|today|this time|at the moment|(?<!convention )(?<!rule )here|"
-    r"first(?!\w| \w)|anything|(?:for|in)"
-    r" this (?!repo|project|code|app)|"
-    r"until|till|may be|the (?:changes?|plan|pr|fix|issue|rest|comments?)\b)"
+_SIGNS_OF_THE_MOMENT = (
+    "yet|for now|right now|just now|today|this time|at the moment",
+    "(?<!convention )(?<!rule )here",  # But not "the rule here".
+    r"first(?!\w| \w)",  # run the tests first
+    "anything",
+    "(?:for|in) this (?!repo|project|code|app)",  # in this file
+    "until|till|may be",
+    r"the (?:changes?|plan|pr|fix|issue|rest|comments?)\b",
 )
+_FOR_THE_MOMENT = re.compile(rf"\b(?:{'|'.join(_SIGNS_OF_THE_MOMENT)})")
 _LATER_CLAUSE = re.compile(r"(?:,| because| since) (?:\S+ ){2,}yet$")
 _TAG_QUESTION = re.compile(r"\b(?:right|correct|no|or|is not it|isn't it)\W*$")
 _TROUBLE = re.compile(rf"\b(?!\d+ \w+s\b)(?:{TROUBLE}|caus(?:es|ing)|incorrectly)\b")
 _ON_SCREEN = re.compile(rf"\b{_SEEN_ON_SCREEN}\b")
 _QUOTED = re.compile(r"`[^`]*`|\"[^\"]*\"")
 # "Never do that again", "How many times ..."
-_VAGUE_RULE = re.compile(
-    r"(?:^|[,;:] |\b(?:and|but|please|you|should|must) )(?:(?:always|never|do not ever) \w+ (?:it|this|that|them|so)\b|"
-    r"do not \w+ (?:it|this|that) again|stop \w+ing (?:this|that)\b|(?:from now on|going forward|next time)"
-    r",? .*\b(?:this|that|it)\b)|"
-    r"\b(?:how many times|i (?:have )?(?:already )?told you|i keep telling you)\b"
+_RULES_ABOUT_THAT = (
+    r"(?:always|never|do not ever) \w+ (?:it|this|that|them|so)\b",  # never do that
+    r"do not \w+ (?:it|this|that) again",
+    r"stop \w+ing (?:this|that)\b",
+    r"(?:from now on|going forward|next time),? .*\b(?:this|that|it)\b",  # next time, do it this way
 )
+_CLAUSE_START = r"(?:^|[,;:] |\b(?:and|but|please|you|should|must) )"
+_SAID_BEFORE = r"\b(?:how many times|i (?:have )?(?:already )?told you|i keep telling you)\b"
+_VAGUE_RULE = re.compile(f"{_CLAUSE_START}(?:{'|'.join(_RULES_ABOUT_THAT)})|{_SAID_BEFORE}")
 _OPENS_VAGUELY = re.compile(r"(?:i think )?(?:it|this|that(?! is why)|these|those|they|both|same|which|then)\b")
 _MASK = re.compile(r"[\0-\2]")  # What was left in place of a paste or a quotation.
 _MIN_WORDS = 4

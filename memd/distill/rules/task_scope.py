@@ -5,22 +5,28 @@ import re
 from memd.memories.statement import Statement
 from memd.memories.vocabulary import IMPERATIVE
 
-# For the next hour, … While I debug, … In my last job …
-_LIMITED = re.compile(
-    r"(?i)\W*(?:until|till|during|while (?:i|we)\b(?!['’]re (?:at it|here|there))|in my (?:last|old|previous)|"
-    r"yeah,? right|error(?=:)|warning(?=:)|for the (?:next \w+|benchmark|demo|spike|prototype|experiment|moment|rest)|"
-    r"for (?:an?|one) (?:hour|day|minute))\b"
+_LIMITS = (
+    "until|till|during",
+    r"while (?:i|we)\b(?!['’]re (?:at it|here|there))",  # While I debug, …
+    "in my (?:last|old|previous)",  # In my last job …
+    "yeah,? right",  # Sarcasm
+    "error(?=:)|warning(?=:)",  # A program's output
+    r"for the (?:next \w+|benchmark|demo|spike|prototype|experiment|moment|rest)",
+    "for (?:an?|one) (?:hour|day|minute)",
 )
+_LIMITED = re.compile(rf"(?i)\W*(?:{'|'.join(_LIMITS)})\b")
 # …, so delete it.
 _LEADS_TO_A_STEP = re.compile(
     rf"(?i)(?:,|,? so|,? and) (?:please |just )?(?:{IMPERATIVE}|rip) (?:it|them|both|some|one)\b(?! for)"
 )
-# The build is always red. The last step is …
-_REPORTS = re.compile(
-    r"\b(?:always|never) (?:red|green|fail\w*|crash\w*|hang\w*|broken|slow|get|gets)\b|\b(?:is|are)"
-    r" (?:down|showing|failing)\b|"
-    r"\bpass before you (?:stop|finish)\b|\b(?:the )?(?:last|next|first) step\b|\bthe other \w+|\bstuff\b"
+_SIGNS_OF_A_REPORT = (
+    r"\b(?:always|never) (?:red|green|fail\w*|crash\w*|hang\w*|broken|slow|get|gets)\b",  # The build is always red.
+    r"\b(?:is|are) (?:down|showing|failing)\b",
+    r"\bpass before you (?:stop|finish)\b",
+    r"\b(?:the )?(?:last|next|first) step\b",
+    r"\bthe other \w+|\bstuff\b",
 )
+_REPORTS = re.compile("|".join(_SIGNS_OF_A_REPORT))
 _EDITS_INSTRUCTIONS = re.compile(r"(?i)(?:add|put|update|extend) .*\b(?:claude|agents|gemini)\.md")
 # Write a script that …
 _ORDERS_A_PIECE_OF_WORK = re.compile(

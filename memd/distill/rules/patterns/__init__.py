@@ -24,20 +24,26 @@ RULES = (
 )
 """The first rule that matches a clause decides its kind."""
 
-INTENDING = re.compile(
-    rf"(?:(?:at some point|eventually|later(?: on)?|next \w+|tomorrow|(?:before|after) [\w ]{{1,25}})"
-    rf",? )?(?:(?:we|i|someone) {ADVERBS}(?:will )?(?:needs? to|should|have to|has to|must|ought to|want to|plan to|"
-    r"will have to|owe)|"
-    r"(?:we|i) will (?:revisit|deal with|come back to|tackle|handle)|need to|(?:do not forget|remember) to|"
-    r"let us (?:revisit|come back to|postpone|defer|park|leave|tackle|deal with)|(?:park|postpone|defer)(?:ing)?)\b"
+_SOME_TIME = r"(?:at some point|eventually|later(?: on)?|next \w+|tomorrow|(?:before|after) [\w ]{1,25})"
+_OBLIGED = "(?:needs? to|should|have to|has to|must|ought to|want to|plan to|will have to|owe)"
+_PLANS = (
+    f"(?:we|i|someone) {ADVERBS}(?:will )?{_OBLIGED}",  # we really need to
+    "(?:we|i) will (?:revisit|deal with|come back to|tackle|handle)",
+    "need to|(?:do not forget|remember) to",
+    "let us (?:revisit|come back to|postpone|defer|park|leave|tackle|deal with)",
+    "(?:park|postpone|defer)(?:ing)?",
 )
+INTENDING = re.compile(rf"(?:{_SOME_TIME},? )?(?:{'|'.join(_PLANS)})\b")
 """The opening of a plan, such as "we need to". With a time after the present task, it makes an open item."""
 
-STANDING = re.compile(
-    r"\b(?:from now on|from here on|going forward|moving forward|as a rule|(?:in|for)"
-    r" (?:all |any )?future(?! (?:reference|use))|no exceptions|at all times|"
-    r"(?:before|after|with|for|on) (?:every|each) (?:commit|push|pr|merge|release|deploy|change|edit|reply|answer))\b"
+_FROM_NOW_ON = (
+    "from now on|from here on|going forward|moving forward|as a rule"
+    "|(?:in|for) (?:all |any )?future(?! (?:reference|use))"
 )
+_EVERY_TIME = (  # before every commit
+    "(?:before|after|with|for|on) (?:every|each) (?:commit|push|pr|merge|release|deploy|change|edit|reply|answer)"
+)
+STANDING = re.compile(rf"\b(?:{_FROM_NOW_ON}|no exceptions|at all times|{_EVERY_TIME})\b")
 """Words that make a rule of whatever is said with them, such as "from now on"."""
 
 _WHENEVER_YOU = (  # whenever you add a route, add a test

@@ -30,6 +30,23 @@ _LIVING = any_of(
     pay visit code write engage"""
 )
 
+# What can follow "I am".
+_DIET_OR_HEALTH = (
+    "allergic|vegan|vegetarian|pescatarian|diabetic|coeliac|celiac|dyslexic|autistic|colou?r[ -]?blind|red-green|blind"
+    "|deaf|hard of hearing|left[ -]handed|pregnant"
+)
+_WAY_OF_LIFE = (
+    r"married|retired|self-employed|sober|teetotal|muslim|jewish|hindu|\w+[ -]intolerant|intolerant|gluten[ -]free"
+)
+_FROM_A_PLACE = "based|located|living in|from(?! the)"
+_OCCUPIED_WITH = (
+    "fluent|new to|responsible for|in charge of|prone to|training for|studying(?! th)|learning(?! (?:that|how))"
+)
+_OF_AN_AGE = r"\d\d(?= years|$| now)"
+_IN_A_TEAM = f"(?:on|in|part of) the {WORD}{{1,3}}team"
+_ON_A_PLAN = f"on (?:an? )?{WORD}{{0,2}}(?:diet|plan|tier|medication|call every)"
+_IN_A_TIME_ZONE = r"(?:in|on) (?:the )?(?:\w+ time|utc|gmt|[a-z]{1,2}[sde]t\b)"
+
 PERSONAL_FACTS = make_rule(
     "fact",
     {
@@ -43,13 +60,8 @@ PERSONAL_FACTS = make_rule(
             rf"vegetarian|customer|member|citizen|native|speaker|\w{{3,}}(?:er|ist|ian|or)|\w+-year-old))"
         ),
         "i am allergic to peanuts": (
-            rf"{I_AM}(?:allergic|vegan|vegetarian|pescatarian|diabetic|coeliac|celiac|dyslexic|autistic|"
-            r"colou?r[ -]?blind|red-green|blind|deaf|hard of hearing|left[ -]handed|pregnant|married|retired|"
-            r"self-employed|sober|teetotal|muslim|jewish|hindu|\w+[ -]intolerant|intolerant|gluten[ -]free|based|"
-            r"located|living in|from(?! the)|fluent|new to|responsible for|in charge of|prone to|training for|"
-            r"studying(?! th)|learning(?! (?:that|how))|\d\d(?= years|$| now)|(?:on|in|part of)"
-            rf" the {WORD}{{1,3}}team|on (?:an? )?{WORD}{{0,2}}(?:diet|plan|tier|medication|call every)|(?:in|on)"
-            rf" (?:the )?(?:\w+ time|utc|gmt|[a-z]{{1,2}}[sde]t\b)|off (?:on|every))"
+            f"{I_AM}(?:{_DIET_OR_HEALTH}|{_WAY_OF_LIFE}|{_FROM_A_PLACE}|{_OCCUPIED_WITH}|{_OF_AN_AGE}|{_IN_A_TEAM}"
+            f"|{_ON_A_PLAN}|{_IN_A_TIME_ZONE}|off (?:on|every))"
         ),
         "i live in porto": (
             rf"(?:{SPEAKER}|we {ADVERBS})(?:live|reside) (?:in|on|near|at|with|alone|outside)|"
