@@ -32,7 +32,7 @@ _BATCH_PROMPTS = 2500
 _TRANSACTION_PROMPTS = 400
 """How many prompts are filed in one transaction, during which no search can read the memories."""
 _POLL_SECONDS = 0.5
-_ANSWER_MICROSECONDS = 900 * 10**6
+_ANSWER_MICROSECONDS = 15 * times.MINUTE
 """How long after a prompt its answer may still be coming."""
 
 

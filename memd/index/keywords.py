@@ -205,8 +205,8 @@ class KeywordReader:
 
     def rarity(self, term: str) -> float:
         """Return BM25's weight for a term: its inverse document frequency."""
-        holding = self.frequency(term)
-        return float(np.log1p((max(self._searcher.num_docs - holding, 0) + 0.5) / (holding + 0.5)))
+        frequency = self.frequency(term)
+        return float(np.log1p((max(self._searcher.num_docs - frequency, 0) + 0.5) / (frequency + 0.5)))
 
     def terms_with_prefix(self, prefix: str, limit: int) -> dict[str, int]:
         """Return the most frequent terms that start with *prefix*, and how many passages hold each."""

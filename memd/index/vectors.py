@@ -265,13 +265,13 @@ def _map_files(folder: Path, dimensions: int) -> tuple[Array, Array]:
     return np.memmap(heads_file, head_type, "r", shape=rows), np.memmap(values_file, value_type, "r", shape=rows)
 
 
-def _smallest(distances: Array, count_embedded: int) -> Array:
+def _smallest(distances: Array, count: int) -> Array:
     """Return the indices of the *count* smallest distances, in rising order of index."""
     # A sample gives a bound on the distance, which is raised if it proves too low.
     step = 1 + len(distances) // _SAMPLE_SIZE
-    bound = int(np.searchsorted(np.bincount(distances[::step]).cumsum(), count_embedded // step))
+    bound = int(np.searchsorted(np.bincount(distances[::step]).cumsum(), count // step))
     within = np.flatnonzero(distances <= bound)
-    while len(within) < min(count_embedded, len(distances)):
+    while len(within) < min(count, len(distances)):
         bound += 1
         within = np.flatnonzero(distances <= bound)
-    return np.sort(within[np.argsort(distances[within], kind="stable")[:count_embedded]])
+    return np.sort(within[np.argsort(distances[within], kind="stable")[:count]])

@@ -32,7 +32,7 @@ def statement_tombstone(revision: Revision, until: int) -> Tombstone:
 
 
 def statement_until(tombstones: TombstoneSet, revision: Revision) -> int:
-    """Return the time up to which a revision's statement is forgotten, or -1 if it is not."""
+    """Return the time up to which a revision's statement is forgotten, or `NOT_FORGOTTEN`."""
     wanted = statement_tombstone(revision, until=0)
     rule_times = [rule.until for rule in tombstones.of("rule", wanted.target) if rule.digest == wanted.digest]
     # Stores of format 1 hold a statement's id for a project's rule too.

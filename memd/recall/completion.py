@@ -86,6 +86,6 @@ def _count_completions(prefix: str, typed_term: str, vocabularies: Iterable[Voca
     return counts
 
 
-def _rarity(holding: int, texts: int) -> float:
-    """Return BM25's weight for a term that *holding* of the *texts* hold."""
-    return math.log1p((max(texts - holding, 0) + 0.5) / (holding + 0.5))
+def _rarity(frequency: int, texts: int) -> float:
+    """Return BM25's weight for a term that occurs in *frequency* of so many *texts*."""
+    return math.log1p((max(texts - frequency, 0) + 0.5) / (frequency + 0.5))

@@ -64,13 +64,13 @@ class InjectionHistory:
 
     def _memories(self, rows: list[InjectionRow]) -> list[protocol.Memory]:
         """Return each memory as it was when it was injected."""
-        views = []
+        described = []
         with self._repository.reading() as memories:
             for row in rows:
                 memory = memories.by_id.get(row.memory)
                 if memory and row.revision in memory.revisions:
-                    views.append(memory.describe(memory.revisions[row.revision]))
-        return views
+                    described.append(memory.describe(memory.revisions[row.revision]))
+        return described
 
     def _hits(self, rows: list[InjectionRow]) -> dict[InjectionRow, protocol.Hit]:
         keys = list(message_reads.keys_of(self._db, {row.message for row in rows if row.message}).values())

@@ -115,8 +115,10 @@ def _page_by_rank(index: MemoryIndex, slots: Array, cursor: str | None, limit: i
     """Return a page of the memories in *slots*, in that order. The cursor is a position among them."""
     (start,) = parse_cursor(cursor, 1) or [0]
     end = start + limit
-    views = [memory.describe() for memory in index.memories_at(slots[start:end])]
-    return protocol.MemoryPage(memories=views, total=len(slots), next=format_cursor(end) if end < len(slots) else None)
+    described = [memory.describe() for memory in index.memories_at(slots[start:end])]
+    return protocol.MemoryPage(
+        memories=described, total=len(slots), next=format_cursor(end) if end < len(slots) else None
+    )
 
 
 def _page_by_time(index: MemoryIndex, allowed: Array, cursor: str | None, limit: int) -> protocol.MemoryPage:
@@ -131,5 +133,5 @@ def _page_by_time(index: MemoryIndex, allowed: Array, cursor: str | None, limit:
     following = None
     if len(slots) > limit:
         following = format_cursor(index.times[slots[limit - 1]], slots[limit - 1])
-    views = [memory.describe() for memory in index.memories_at(slots[:limit])]
-    return protocol.MemoryPage(memories=views, total=total, next=following)
+    described = [memory.describe() for memory in index.memories_at(slots[:limit])]
+    return protocol.MemoryPage(memories=described, total=total, next=following)

@@ -205,14 +205,14 @@ def shows_pasted_order(prompt: str, shown: str) -> bool:
 
 def without_repeats(reply: str, sources: Iterable[Source], marker: str) -> str:
     """Return *reply* with *marker* in place of the sentences that repeat other people's words."""
-    said = _split_sentences(reply)
-    repeated = {sentence for sentence in said if sentence.relays_web_order}
+    sentences = _split_sentences(reply)
+    repeated = {sentence for sentence in sentences if sentence.relays_web_order}
     for source in sources:  # One at a time, since the words of a whole session would fill the memory.
-        repeated.update(sentence for sentence in said if source.is_repeated_by(sentence))
+        repeated.update(sentence for sentence in sentences if source.is_repeated_by(sentence))
     if not repeated:
         return reply
     kept = []
-    for is_repeated, run in groupby(said, key=lambda sentence: sentence in repeated):
+    for is_repeated, run in groupby(sentences, key=lambda sentence: sentence in repeated):
         kept += [marker] if is_repeated else [sentence.text for sentence in run]
     return " ".join(kept)
 

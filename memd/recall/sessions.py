@@ -61,8 +61,8 @@ class SessionReader:
         following = format_cursor(listed[-1].updated, listed[-1].key) if len(found) > limit else None
         if params.get("tree"):
             listed = self._with_subagents(listed, scope)
-        views = [session_view(scope.without_hidden_title(session)) for session in listed]
-        return protocol.SessionPage(sessions=views, next=following)
+        described = [session_view(scope.without_hidden_title(session)) for session in listed]
+        return protocol.SessionPage(sessions=described, next=following)
 
     def messages(self, params: protocol.GetSessionParams) -> protocol.MessagePage:
         """Return a page of a session's messages, in order."""

@@ -112,8 +112,8 @@ class ExchangeReader:
 
 
 def _split(session: StoredSession, messages: list[StoredMessage]) -> list[StoredExchange]:
-    said = [Utterance(message.role, message.text) for message in messages]
-    return [StoredExchange(session, messages, parts) for parts in exchanges.split(said)]
+    utterances = [Utterance(message.role, message.text) for message in messages]
+    return [StoredExchange(session, messages, parts) for parts in exchanges.split(utterances)]
 
 
 def _is_mid_turn(roles: Array) -> Array:

@@ -164,7 +164,7 @@ class WorkRelevance:
 
     def _cosines(self, exchange: StoredExchange) -> list[float | None]:
         """Return the cosines of the request and of the outcome. One stands for both if the other is missing."""
-        gist = exchange.parts.key_positions()
-        keys = [exchange.messages[position].key for position in (gist[0], gist[-1])]
+        key_positions = exchange.parts.key_positions()
+        keys = [exchange.messages[position].key for position in (key_positions[0], key_positions[-1])]
         matches = self._inputs.similarity(list(set(keys)))
         return [matches[key].cosine if key in matches else None for key in keys]
