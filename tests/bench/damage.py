@@ -14,18 +14,21 @@ from pathlib import Path
 
 from tests.support.homes import DaemonProcess, Home, isolate
 
-HEADER_BYTES, BLOCK_BYTES = 4096, 2**18
+HEADER_BYTES = 4096
+BLOCK_BYTES = 2**18
 CUTS = 10
 MOST_FORGET_SECONDS = 3
 
 
 def exported(daemon):
     """Return every row of an export, as text."""
-    rows, cursor = [], None
+    rows = []
+    cursor = None
     while True:
         page = daemon.call("export", cursor=cursor)
         rows += page["rows"]
-        if not (cursor := page["next"]):
+        cursor = page["next"]
+        if not cursor:
             return Counter((row["type"], json.dumps(row, sort_keys=True)) for row in rows)
 
 
@@ -67,7 +70,10 @@ def main(transcripts, root):
     print(f"{status['messages']:,} messages and {status['memories']} memories")
     print(f"The store has {len(store) / 1e6:.1f} MB, and its second copy {copy:.1f} MB")
 
-    tried, recovered, slowest, lost = 0, 0, 0.0, Counter()
+    tried = 0
+    recovered = 0
+    slowest = 0.0
+    lost = Counter()
     for name, damaged in damages(store):
         shutil.rmtree(home.data)
         shutil.copytree(healthy, home.data)
@@ -76,9 +82,11 @@ def main(transcripts, root):
         daemon.call("doctor")
         slowest = max(slowest, time.monotonic() - began)
         missing = Counter(kind for kind, _ in (expected - exported(daemon)).elements())
-        recovered += any("Nothing was lost" in problem["reason"] for problem in daemon.call("status")["problems"])
+        if any("Nothing was lost" in problem["reason"] for problem in daemon.call("status")["problems"]):
+            recovered += 1
         daemon.stop()
-        tried, lost = tried + 1, lost + missing
+        tried += 1
+        lost += missing
         if missing:
             print(f"{name}: lost {dict(missing)}")
     print(f"{tried} kinds of damage, of which {recovered} needed a recovery. Rows lost: {lost.total()}")

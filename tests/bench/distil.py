@@ -28,11 +28,14 @@ def main():
         memd = InProcess(home)
         results = trials(memd, options.set)
         memd.stop()
+    scores = []
     for name, outcomes in results.items():
-        for right, said, kept in outcomes if options.set == "dev" else ():
-            if not right:
-                print(f"{name}: said {said}, kept {kept}")
-    print("; ".join(f"{name} {sum(right for right, *_ in each)}/{len(each)}" for name, each in results.items()))
+        misses = [(text, kept) for is_right, text, kept in outcomes if not is_right]
+        scores.append(f"{name} {len(outcomes) - len(misses)}/{len(outcomes)}")
+        if options.set == "dev":
+            for text, kept in misses:
+                print(f"{name}: said {text}, kept {kept}")
+    print("; ".join(scores))
 
 
 if __name__ == "__main__":

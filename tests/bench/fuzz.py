@@ -2,6 +2,9 @@
 
 Run it with: uv run --with atheris python tests/bench/fuzz.py [TARGET ...] [--seconds 120]
 A target goes on after a failure. The first input of each distinct one is left in .pytest_cache/fuzz.
+
+Each target is a function that returns a check of one input, and the inputs to start from. Its docstring says what must
+hold. An error other than one of memd's own is a failure in any target.
 """
 
 import argparse
@@ -49,6 +52,7 @@ with atheris.instrument_imports(include=["memd_plugins", "memd"]):
 FOUND = samples.KEPT.with_name("fuzz")
 ODD = [None, True, 0, -1, 2**63, 10**400, 1e308, float("nan"), "", " ", "\ud83d", "\0", "/", "..", "9999-12-31", [], {}]
 ODD += [[None], [[]], [{}], {"": None}, "0001-01-01", "f" * 16, "{" * 2000, '{"a":' * 2000, "/a" * 3000]
+INTERNAL_ERROR = -32603
 SECRET = "ghp_" + "aB3dE6gH9" * 4
 
 
@@ -66,7 +70,7 @@ def plugin(agent, home):
         for row in rows:
             project_of(row.cwd or "", str(home.path))
 
-    return check, [bytes([number]) + each["text"].encode() for number, each in enumerate(known)]
+    return check, [bytes([number]) + sample["text"].encode() for number, sample in enumerate(known)]
 
 
 def importers(home):
@@ -87,7 +91,10 @@ def importers(home):
         path = home / list(files)[data[0] % len(files)]
         path.parent.mkdir(parents=True, exist_ok=True)
         path.unlink(missing_ok=True)
-        samples.write_database(path, mem0, data[1:]) if path.suffix == ".db" else path.write_bytes(data[1:])
+        if path.suffix == ".db":
+            samples.write_database(path, mem0, data[1:])
+        else:
+            path.write_bytes(data[1:])
         for batch in import_.split_into_batches(import_files.read_rows(str(path), {}, [])):
             memd.call("import", rows=json.loads(json.dumps([row for _, row in batch])))
 
@@ -99,7 +106,8 @@ def editor(path, seeds):
 
     def check(data):
         path.write_bytes(data)
-        before = (settings := SettingsFile(path)).text
+        settings = SettingsFile(path)
+        before = settings.text
         settings.get(["servers", "memd"], dict)
         settings.put(["servers", "memd"], {"command": "memd", "args": ["mcp"]})
         assert settings.data["servers"]["memd"]["args"] == ["mcp"]
@@ -107,7 +115,7 @@ def editor(path, seeds):
         settings.undo(list(settings.splices))
         assert settings.text == before
 
-    return check, [each.encode() for each in seeds]
+    return check, [seed.encode() for seed in seeds]
 
 
 def jsonc(home):
@@ -139,8 +147,9 @@ def invites(_):
 
 def queries(home):
     """No text is an error."""
+    text = 'C++ "a/b.py don\'t" --force parseHTTPResponse 数据库迁移 “İß ǅ” हिन्दी ﬁ½'
     memd = InProcess(home)
-    memd.save(text := 'C++ "a/b.py don\'t" --force parseHTTPResponse 数据库迁移 “İß ǅ” हिन्दी ﬁ½', "I live in Lyon.")
+    memd.save(text, "I live in Lyon.")
 
     def check(data):
         asked = data.decode(errors="replace")
@@ -162,13 +171,15 @@ def redactor(_):
 
     seeds = ["password = 'hunter2!x'", "https://a:b3x9@c", "<memd-recall>\n- [a] b</memd-recall>", "\x1b[31mé\x1b]a\7"]
     seeds += [rule.sample.replace(HOLE, rule.secret) for rule in GENERATIONS[1].rules]
-    return check, [each.encode() for each in seeds + [re.sub(r"\(\?\w*:?|\\b|[()]", "", r.pattern) for r in RULES]]
+    seeds += [re.sub(r"\(\?\w*:?|\\b|[()]", "", rule.pattern) for rule in RULES]
+    return check, [seed.encode() for seed in seeds]
 
 
 def framing(home):
     """Whatever is sent, the replies are JSON-RPC, none is an internal error, and the next call is answered."""
     memd = InProcess(home)
-    session, memory = memd.save("I live in Lyon."), memd.call("memories.add", text="Use tabs.")
+    session = memd.save("I live in Lyon.")
+    memory = memd.call("memories.add", text="Use tabs.")
     # What reaches beyond the scratch home is left out.
     methods = [name for name in protocol.OPERATIONS if not name.startswith(("peers.", "sources.", "reindex"))]
     values = {"id": memory["id"], "revision": memory["revision"], "session": session["id"], "limit": 5, "rows": []}
@@ -186,8 +197,10 @@ def framing(home):
             ours.sendall(data + b'\n{"jsonrpc": "2.0", "id": "last", "method": "none"}\n')
             ours.shutdown(socket.SHUT_WR)
             lines = [json.loads(line) for line in ours.makefile("rb")]
-        for reply in (each for line in lines for each in (line if isinstance(line, list) else [line])):
-            assert reply.get("error", {}).get("code") != -32603, reply["error"]["message"]
+        for line in lines:
+            batch = line if isinstance(line, list) else [line]
+            for reply in batch:
+                assert reply.get("error", {}).get("code") != INTERNAL_ERROR, reply["error"]["message"]
         assert lines[-1]["id"] == "last"
 
     def request(method, optional):
@@ -201,14 +214,18 @@ def framing(home):
 
 
 TARGETS = {agent: lambda home, agent=agent: plugin(agent, home) for agent in REGISTRY.sources}
-TARGETS |= {each.__name__: each for each in (importers, jsonc, toml, settings, invites, queries, redactor, framing)}
+TARGETS |= {
+    target.__name__: target for target in (importers, jsonc, toml, settings, invites, queries, redactor, framing)
+}
 
 
 def mutate(data, most, seed):
     """Changing bytes nearly always breaks JSON, so most changes are made to one value in it."""
-    pick, lines = random.Random(seed), data.split(b"\n")
+    pick = random.Random(seed)
+    lines = data.split(b"\n")
     number = pick.randrange(len(lines))
-    head = int(number == 0 and lines[0][1:2] in (b"{", b"["))
+    starts_with_choice = number == 0 and lines[0][1:2] in (b"{", b"[")  # The byte that chooses the sample.
+    head = 1 if starts_with_choice else 0
     if pick.random() < 0.7:
         with suppress(ValueError, RecursionError):
             lines[number] = lines[number][:head] + json.dumps(changed(json.loads(lines[number][head:]), pick)).encode()
@@ -217,6 +234,7 @@ def mutate(data, most, seed):
 
 
 def changed(value, pick):
+    """Return a JSON value with one thing inside it removed, mutated or replaced by something odd."""
     if isinstance(value, dict | list) and value and pick.random() < 0.9:
         key = pick.choice(list(value) if isinstance(value, dict) else range(len(value)))
         if pick.random() < 0.1:
@@ -232,28 +250,34 @@ def changed(value, pick):
 
 
 def fuzz(name, seconds, root):
+    """Fuzz one target in this process, which libFuzzer ends."""
     os.dup2(os.open(root / "log", os.O_WRONLY | os.O_CREAT), 2)
-    isolate(home := Home(root), str(root / "models"))
+    home = Home(root)
+    isolate(home, str(root / "models"))
     check, seeds = TARGETS[name](home)
-    (corpus := root / "corpus").mkdir()
+    corpus = root / "corpus"
+    corpus.mkdir()
     for number, seed in enumerate(seeds):
         (corpus / str(number)).write_bytes(seed)
     seen = set()
 
-    def one(data):
+    def try_input(data):
         try:
-            data and check(data)
+            if data:
+                check(data)
         except MemdError as error:
             assert name != "queries" or "longer than" in str(error)
         except BaseException as error:
             frame = traceback.extract_tb(error.__traceback__)[-1]
-            if (what := f"{error!r:.100} at {Path(frame.filename).name}:{frame.lineno}") not in seen:
-                seen.add(what)
-                (kept := FOUND / f"{name}-{len(seen)}").write_bytes(data)
-                print(f"  {kept.name}: {what}", flush=True)
+            failure = f"{error!r:.100} at {Path(frame.filename).name}:{frame.lineno}"
+            if failure not in seen:
+                seen.add(failure)
+                kept = FOUND / f"{name}-{len(seen)}"
+                kept.write_bytes(data)
+                print(f"  {kept.name}: {failure}", flush=True)
 
     options = [f"-max_total_time={seconds}", "-max_len=32000", "-timeout=60", f"-artifact_prefix={FOUND}/{name}-"]
-    atheris.Setup([sys.argv[0], *options, str(corpus)], one, custom_mutator=mutate)
+    atheris.Setup([sys.argv[0], *options, str(corpus)], try_input, custom_mutator=mutate)
     atheris.Fuzz()
 
 

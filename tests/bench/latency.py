@@ -20,10 +20,13 @@ from tests.support.pty_session import Pty
 from tests.support.writers import Claude
 
 KEY_SECONDS = 0.12
+STEPS = 1250
+"""Of the long session, at four messages each."""
 WORDS = ["error", "value", "function", "update", "file", "string", "method", "test", "class", "default"]
 
 
 def until(pty, keys, text):
+    """Send keys, and return the seconds until *text* is on the screen."""
     pty.send(keys)
     began = time.perf_counter()
     pty.wait_for(text)
@@ -31,6 +34,7 @@ def until(pty, keys, text):
 
 
 def starts():
+    """Yield the seconds from a start to the first paint, and to the first rows."""
     for _ in range(8):
         with Pty([MEMD]) as pty:
             frame = until(pty, "", "Search memories")
@@ -40,8 +44,9 @@ def starts():
 
 
 def searches(pty):
-    """Only the last key tells which ticket is meant, so its message cannot be on the screen before that.
+    """Yield the seconds from a query's last key to its result.
 
+    Only the last key tells which ticket is meant, so its message cannot be on the screen before that.
     Only prompts are searched, since memories and the ticket's replies could push it off the screen.
     """
     pick = random.Random(3)
@@ -55,6 +60,7 @@ def searches(pty):
 
 
 def openings(pty):
+    """Yield the seconds that opening the long session takes."""
     pty.send("\x1b3ilong haul\r")
     pty.read(2)
     for _ in range(8):
@@ -71,11 +77,10 @@ def report(name, seconds):
 
 def measure(home, daemon, model):
     chat = Claude(home, day="2025-01-01").user("The long haul")
-    for number in range(1250):
+    for number in range(STEPS):
         chat.tool("Bash", {"command": f"make step{number}"}, "ok\n" * 200)
-        chat.assistant(f"Step **{number}** is done:\n\n```python\nprint({number})\n```").user(
-            "Go on to the very end" if number == 1249 else "Go on"
-        )
+        chat.assistant(f"Step **{number}** is done:\n\n```python\nprint({number})\n```")
+        chat.user("Go on to the very end" if number == STEPS - 1 else "Go on")
     print(f"{daemon.call('settle', embeddings=False)['messages']:,} messages")
     if model:
         eventually(lambda: daemon.call("status")["semantic"], 300)
@@ -98,7 +103,10 @@ def main():
         isolate(home, Paths().models)
         if not options.no_model:
             del os.environ["MEMD_EMBEDDINGS"]
-        shutil.copytree(options.history, home.path, dirs_exist_ok=True) if options.history else generate(home, 4000)
+        if options.history:
+            shutil.copytree(options.history, home.path, dirs_exist_ok=True)
+        else:
+            generate(home, 4000)
         daemon = DaemonProcess(home)
         try:
             measure(home, daemon, not options.no_model)

@@ -36,89 +36,133 @@ ROOT = Path(__file__).parent.parent.parent
 PACKAGES = [ROOT / "memd", ROOT / "plugins/memd_plugins"]
 BOUNDED = {
     "memd.text.redact.(first_values|second.shapes)": 200,
+    "memd.text.redact.second.assignments _NESTED_TAG": 3200,
+    "memd.text.redact.second.commands _(END_OF_COMMAND|ENTRY_NAME)": 1600,
     "memd.text.redact.second": 400,  # `secrets` times the rules that use them on long texts.
-    "memd.distill.rules.(?!voice|pasted)": 450,
+    "memd.text.replies _FILLER": 220,
+    "memd.text.replies _BREAK": 1200,
+    "memd.distill.rules.pasted _SENDER": 120,
+    "memd.distill.rules.(?!own_words|pasted)": 450,
     "memd.memories.(compare|parsing|attributes|vocabulary|statement_ids)": 1000,
     "memd.recall.relevance _IDENTIFIER": 200,
-    "memd.sync.projects": 400,
+    "memd.store.wal _TABLE_NAME": 200,  # It sees a record with a right checksum, which holds two names.
+    "memd.sync.fingerprints": 400,
     "memd.(runtime.(config|folder_patterns)|system.projects|sync|connect.plan)": 4096,
     r".* _(FILE|LAYOUTS|IN_PROJECT|PLACE|SESSION_KEY)\b": 4096,
 }
 """The patterns that only ever see so many characters: a secret, a sentence, a name or a path."""
-SIGNS = " a\n1A_-./\\\"'<>`#*:=!é\u0301"
-MOST_SECONDS = 0.25
-LINE_BYTES, LINE_SECONDS = 10**7, 60
-WHOLE = {"_LAYOUTS": "fullmatch", "RULES": "match"}
+CHARACTERS = " a\n1A_-./\\\"'<>`#*:=!é\u0301一•“"
+"""What a hostile line takes from where a pattern allows a class of characters."""
+METHOD_BY_TABLE = {"_LAYOUTS": "fullmatch", "RULES": "match"}
 """How the patterns in a table are applied, if they are not searched for."""
 METHODS = "match|fullmatch|search|sub|findall|finditer|split"
+WALKS = 40
+UNLIMITED_REPEATS = 1000
+"""A repeat that allows more than this counts as having no limit."""
+
+MOST_SECONDS = 0.25
+MEASURABLE_SECONDS = 0.002
+SHORT_CHARS = 4000
+LONG_CHARS = 8 * SHORT_CHARS
+MOST_GROWTH = 24
+"""On the long line, a linear pattern takes 8 times as long, and a quadratic one 64 times."""
+LINE_BYTES = 10**7
+LINE_SECONDS = 60
 
 
 def patterns():
-    """Yield each pattern's place, the pattern, and how it is applied."""
+    """Yield each pattern's place, the pattern, and the name of the method by which it is applied."""
     for package in PACKAGES:
         for path in sorted(package.rglob("*.py")):
-            if not re.search(r"\bre\.", source := path.read_text()):
+            source = path.read_text()
+            if not re.search(r"\bre\.", source):
                 continue
-            name = ".".join(path.relative_to(package.parent).with_suffix("").parts)
-            known = vars(import_module(name.removesuffix(".__init__")))
-            for label, value in known.items():
-                for pattern in {id(each): each for each in _inside(value)}.values():
-                    used = re.findall(rf"\b{label}\.({METHODS})\b", source) or [
-                        getattr(value, "__name__", WHOLE.get(label, "search"))
-                    ]
-                    yield from ((f"{name} {label}", pattern, method) for method in set(used))
-            for node in ast.walk(ast.parse(source)):
-                if isinstance(node, ast.Call) and (call := re.fullmatch(rf"re\.({METHODS})", ast.unparse(node.func))):
-                    try:
-                        yield f"{name} line {node.lineno}", re.compile(eval(ast.unparse(node.args[0]), known)), call[1]
-                    except NameError:  # It is made from a caller's words.
-                        continue
+            module = ".".join(path.relative_to(package.parent).with_suffix("").parts)
+            names = vars(import_module(module.removesuffix(".__init__")))
+            yield from _named_patterns(module, source, names)
+            yield from _inline_patterns(module, source, names)
 
 
-def _inside(value):
-    if isinstance(value := getattr(value, "__self__", value), re.Pattern):
+def _named_patterns(module, source, names):
+    for name, value in names.items():
+        for pattern in dict.fromkeys(_patterns_inside(value)):
+            methods = set(re.findall(rf"\b{name}\.({METHODS})\b", source))
+            default = getattr(value, "__name__", METHOD_BY_TABLE.get(name, "search"))
+            for method in methods or [default]:
+                yield f"{module} {name}", pattern, method
+
+
+def _patterns_inside(value):
+    """Yield the compiled patterns in a value: a pattern, one of its methods, or a nested list of those."""
+    value = getattr(value, "__self__", value)
+    if isinstance(value, re.Pattern):
         yield value
-    for each in value if isinstance(value, list | tuple) else ():
-        yield from _inside(each)
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _patterns_inside(item)
 
 
-def hostile(pattern, most=150):
-    """Return lines, each as what leads up to a repeat and what is repeated."""
-    found, pick = set(), random.Random(1)
+def _inline_patterns(module, source, names):
+    calls = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call)]
+    for call in calls:
+        function = re.fullmatch(rf"re\.({METHODS})", ast.unparse(call.func))
+        if not function:
+            continue
+        try:
+            pattern = eval(ast.unparse(call.args[0]), names)
+        except NameError:  # It is made from a caller's words.
+            continue
+        yield f"{module} line {call.lineno}", re.compile(pattern), function[1]
+
+
+def hostile_lines(pattern, most):
+    """Return lines that a pattern nearly matches, each as what leads up to a repeat and what is repeated."""
+    found = set()
+    pick = random.Random(1)
 
     def walk(nodes, lead):
+        """Return a random text that matches *nodes*, and note each repeat on the way."""
         text = ""
-        for kind, given in nodes:
+        for kind, argument in nodes:
             match kind.name:
                 case "LITERAL":
-                    text += chr(given)
+                    text += chr(argument)
                 case "IN" | "ANY" | "NOT_LITERAL":
-                    one = re._compiler.compile(_parser.SubPattern(_parser.State(), [(kind, given)]))
-                    text += pick.choice([sign for sign in SIGNS + "一•“" if one.match(sign)] or ["a"])
+                    text += pick.choice(_matching_characters(kind, argument))
                 case "BRANCH":
-                    text += walk(pick.choice(given[1]), lead + text)
-                case "SUBPATTERN" | "ATOMIC_GROUP":
-                    text += walk(given[-1] if kind.name == "SUBPATTERN" else given, lead + text)
+                    text += walk(pick.choice(argument[1]), lead + text)
+                case "SUBPATTERN":
+                    text += walk(argument[-1], lead + text)
+                case "ATOMIC_GROUP":
+                    text += walk(argument, lead + text)
                 case "MAX_REPEAT" | "MIN_REPEAT" | "POSSESSIVE_REPEAT":
-                    body = walk(given[2], lead + text)
-                    if given[1] > 1000:
+                    least_repeats, most_repeats, repeated = argument
+                    body = walk(repeated, lead + text)
+                    if most_repeats > UNLIMITED_REPEATS:
                         found.update([(lead + text, body), ("", lead + text + body), ("", lead + text)])
-                    text += body * min(max(given[0], pick.randrange(2)), given[1])
+                    text += body * min(max(least_repeats, pick.randrange(2)), most_repeats)
         found.add((lead, text))
         return text
 
     parsed = _parser.parse(pattern.pattern, pattern.flags)
-    for _ in range(40):
+    for _ in range(WALKS):
         walk(parsed, "")
-    lines = sorted(each for each in found if each[1])
+    lines = sorted((lead, repeated) for lead, repeated in found if repeated)
     return pick.sample(lines, min(most, len(lines)))
 
 
+def _matching_characters(kind, argument):
+    character_class = re._compiler.compile(_parser.SubPattern(_parser.State(), [(kind, argument)]))
+    return [character for character in CHARACTERS if character_class.match(character)] or ["a"]
+
+
 def line(lead, repeated, length):
+    """Return a line of about *length* characters, with an ending on which most patterns fail."""
     return f"{lead}{repeated * (length // len(repeated))}\0\n!"
 
 
 def seconds(run, text, most):
+    """Return the processor time that `run(text)` takes. It is stopped after *most* seconds."""
     began = time.process_time()
     signal.setitimer(signal.ITIMER_PROF, most)
     try:
@@ -131,8 +175,22 @@ def seconds(run, text, most):
 
 
 def apply(pattern, method, text):
-    text = text.encode("latin-1", "replace") if isinstance(pattern.pattern, bytes) else text
-    return getattr(pattern, method if method in ("match", "fullmatch", "search") else "findall")(text)
+    if isinstance(pattern.pattern, bytes):
+        text = text.encode("latin-1", "replace")
+    if method not in ("match", "fullmatch", "search"):
+        method = "findall"
+    return getattr(pattern, method)(text)
+
+
+def is_slow(run, lead, repeated, bound):
+    """Whether *run* is slow on the longest line that it can meet, or with no *bound*, worse than linear."""
+    short = seconds(run, line(lead, repeated, bound or SHORT_CHARS), MOST_SECONDS)
+    if short >= MOST_SECONDS:
+        return True
+    if bound or short <= MEASURABLE_SECONDS:
+        return False
+    allowed = MOST_GROWTH * short
+    return seconds(run, line(lead, repeated, LONG_CHARS), 1.25 * allowed) > allowed
 
 
 def check_patterns():
@@ -140,17 +198,16 @@ def check_patterns():
     every += [(f"redact {rule.name}", re.compile(rule.pattern), redact) for rule in GENERATIONS[0].rules]
     for place, pattern, run in every:
         bound = next((length for where, length in BOUNDED.items() if re.match(where, place)), None)
-        for each in hostile(pattern, 25 if bound or run is redact else 150):
-            short = seconds(run, line(*each, bound or 4000), MOST_SECONDS)
-            if short >= MOST_SECONDS or (
-                not bound and short > 0.002 and seconds(run, line(*each, 32_000), 30 * short) > 24 * short
-            ):
-                yield f"{place}: {each!r:.100}"
+        for lead, repeated in hostile_lines(pattern, most=25 if bound or run is redact else 150):
+            if is_slow(run, lead, repeated, bound):
+                yield f"{place}: {(lead, repeated)!r:.100}"
                 break
     print(f"Tried {len(every)} patterns.")
 
 
 def readers(folder):
+    """Yield a name and a function for each thing that reads outside text."""
+
     def settings(text):
         try:
             jsonc.loads(text)
@@ -168,17 +225,17 @@ def readers(folder):
     yield "markdown", lambda text: list(markdown_notes(text))
     yield "phrase", query.parse('"a a b"').is_met_by
     for agent in registry.sources:
-        yield agent, partial(plugin, max(samples.samples(agent), key=lambda each: len(each["text"])))
+        yield agent, partial(plugin, max(samples.samples(agent), key=lambda sample: len(sample["text"])))
 
 
 def check_readers():
     repeats = [" ", "a ", "\u0301\u0316", "<a_b>", "<user_query>", "<system-reminder>", "<memd-recall ", "```a\n"]
-    lines = [("", each) for each in repeats] + [("- a", "\nmore words"), ("# Actor `", "`, project `")]
+    lines = [("", repeated) for repeated in repeats] + [("- a", "\nmore words"), ("# Actor `", "`, project `")]
     with tempfile.TemporaryDirectory() as folder:
         for name, run in readers(Path(folder)):
-            took = {each: seconds(run, line(*each, LINE_BYTES), LINE_SECONDS) for each in lines}
+            took = {parts: seconds(run, line(*parts, LINE_BYTES), LINE_SECONDS) for parts in lines}
             print(f"{name}: at most {max(took.values()):.1f} s", flush=True)
-            yield from (f"{name}: {each!r}" for each in lines if took[each] >= LINE_SECONDS)
+            yield from (f"{name}: {parts!r}" for parts in lines if took[parts] >= LINE_SECONDS)
 
 
 def check_secrets():
@@ -192,13 +249,13 @@ def check_secrets():
             ("", f"{lead}word{rest} "),
         ]
         lines += [(lead, repeated) for repeated in (rule.secret, "a", "a ", "\\", '"', ")", "@", "1 ", "\n  a: b")]
-        for each in lines:
+        for parts in lines:
             ending = rule.secret + rest
-            short = seconds(redact, line(*each, 20_000).replace("\0", ending), 5)
-            long = seconds(redact, line(*each, 80_000).replace("\0", ending), 20)
+            short = seconds(redact, line(*parts, 20_000).replace("\0", ending), 5)
+            long = seconds(redact, line(*parts, 80_000).replace("\0", ending), 20)
             slowest = max(slowest, long)
             if short >= 0.5 or (long > 0.1 and long > 9 * short):
-                yield f"redact {rule.name}: {each!r:.100} {short:.2f} s, then {long:.2f} s"
+                yield f"redact {rule.name}: {parts!r:.100} {short:.2f} s, then {long:.2f} s"
     print(f"secrets: at most {slowest:.1f} s for 80 KB")
 
 
@@ -206,10 +263,16 @@ def out_of_time(*_):
     raise TimeoutError
 
 
-if __name__ == "__main__":
+def main():
     signal.signal(signal.SIGPROF, out_of_time)
-    checks, slow = {"patterns": check_patterns, "readers": check_readers, "secrets": check_secrets}, False
-    for finding in (each for name in sys.argv[1:] or checks for each in checks[name]()):
-        slow = True
-        print("SLOW", finding, flush=True)
-    sys.exit(slow)
+    checks = {"patterns": check_patterns, "readers": check_readers, "secrets": check_secrets}
+    status = 0
+    for name in sys.argv[1:] or checks:
+        for finding in checks[name]():
+            print("SLOW", finding, flush=True)
+            status = 1
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -30,7 +30,9 @@ def compare(root, questions):
 def _measure(name, index, serve, ask, questions, **env):
     began = time.perf_counter()
     subprocess.run(index, env=os.environ | env, check=True, capture_output=True)
-    took, waits, answered = time.perf_counter() - began, [], 0
+    took = time.perf_counter() - began
+    waits = []
+    answered = 0
     with subprocess.Popen(serve, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
             for _ in range(300):
@@ -41,7 +43,8 @@ def _measure(name, index, serve, ask, questions, **env):
             for question in questions:
                 began = time.perf_counter()
                 with suppress(subprocess.CalledProcessError):  # Some text is a syntax error to it.
-                    answered += bool(ask(question))
+                    if ask(question):
+                        answered += 1
                 waits.append(time.perf_counter() - began)
             megabytes = int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(server.pid)])) * 1024 / 1e6
         finally:
@@ -61,8 +64,10 @@ def main():
         words = [view, "session", "search", "--fts", "--json", "--limit", "10", "--include-one-shot", "--", question]
         return json.loads(subprocess.check_output(words, stderr=subprocess.DEVNULL))["matches"]
 
-    root, questions = Path(sys.argv[1]), json.load(sys.stdin)
-    search, view = root / "claude-session-search/bin/cc-search", root / "agentsview/bin/agentsview"
+    root = Path(sys.argv[1])
+    questions = json.load(sys.stdin)
+    search = root / "claude-session-search/bin/cc-search"
+    view = root / "agentsview/bin/agentsview"
     _measure("claude-session-search (HTTP)", [search, "--reindex"], [search, "--no-open"], over_http, questions)
     serve = [view, "serve", "--no-browser"]
     _measure("agentsview (command)", [view, "sync"], serve, as_command, questions, AGENTSVIEW_NO_DAEMON="1")

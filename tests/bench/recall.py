@@ -1,4 +1,6 @@
-"""Put the model-written, model-labelled questions of tests/data/questions.jsonl to memd, beside SQLite FTS5.
+"""Measure how often a search finds the messages that answer a question, beside SQLite FTS5.
+
+The questions, in tests/data/questions.jsonl, are model-written and model-labelled.
 
 Run it with: uv run python tests/bench/recall.py TRANSCRIPTS [--keep DIR] [--no-model]
 
@@ -13,6 +15,7 @@ import shutil
 import sqlite3
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 from statistics import mean
 
@@ -31,14 +34,17 @@ def every_message(memd):
         while True:
             page = memd.call("sessions.get", id=session["id"], limit=1000, cursor=cursor)
             yield from page["messages"]
-            if not (cursor := page["next"]):
+            cursor = page["next"]
+            if not cursor:
                 break
 
 
 def fts5(messages):
+    """Index the messages with SQLite FTS5, and return a function that gives the ids of a question's ten best."""
     db = sqlite3.connect(":memory:")
     db.execute("CREATE VIRTUAL TABLE m USING fts5(native_id UNINDEXED, text, tokenize=porter)")
-    db.executemany("INSERT INTO m VALUES (:native_id, :text)", {each["id"]: each for each in messages}.values())
+    by_id = {message["id"]: message for message in messages}
+    db.executemany("INSERT INTO m VALUES (:native_id, :text)", by_id.values())
 
     def search(question):
         words = " OR ".join(f'"{word}"' for word in re.findall(r"\w+", question.lower()) if word not in STOP_WORDS)
@@ -47,27 +53,43 @@ def fts5(messages):
     return search
 
 
-def report(name, asked, search):
-    results = [(set(each["answers"]), search(each["question"])) for each in asked]
-    recall = mean(len(answers & set(top)) / len(answers) for answers, top in results)
-    reciprocal = mean(next((1 / n for n, id in enumerate(top, 1) if id in answers), 0) for answers, top in results)
+def reciprocal_rank(answers, ranked):
+    for rank, native_id in enumerate(ranked, 1):
+        if native_id in answers:
+            return 1 / rank
+    return 0
+
+
+def report(name, questions, search):
+    results = [(set(question["answers"]), search(question["question"])) for question in questions]
+    recall = mean(len(answers & set(ranked)) / len(answers) for answers, ranked in results)
+    reciprocal = mean(reciprocal_rank(answers, ranked) for answers, ranked in results)
     print(f"{name}: recall@10 {100 * recall:.1f}, mean reciprocal rank {reciprocal:.3f}")
 
 
+def search_memd(memd, mode, text):
+    return [hit["native_id"] for hit in memd.hits(text, mode=mode)]
+
+
+def context_has_answer(memd, question):
+    hits = memd.call("context", query=question["question"])["hits"]
+    return any(hit["native_id"] in question["answers"] for hit in hits)
+
+
 def measure(memd, modes):
-    asked = [json.loads(line) for line in QUESTIONS.read_text().splitlines()]
+    questions = [json.loads(line) for line in QUESTIONS.read_text().splitlines()]
     messages = list(every_message(memd))
-    if missing := {id for each in asked for id in each["answers"]} - {each["native_id"] for each in messages}:
+    answers = set().union(*(question["answers"] for question in questions))
+    if missing := answers - {message["native_id"] for message in messages}:
         sys.exit(f"{len(missing)} of the answering messages are not in these transcripts.")
     if "hybrid" in modes and not memd.settle()["semantic"]:
         sys.exit("The embedding model is not in use. Try --no-model.")
-    print(f"{len(asked)} questions, {len(messages):,} messages")
-    report("SQLite FTS5", asked, fts5(messages))
+    print(f"{len(questions)} questions, {len(messages):,} messages")
+    report("SQLite FTS5", questions, fts5(messages))
     for mode in modes:
-        report(f"memd, {mode}", asked, lambda text, mode=mode: [hit["native_id"] for hit in memd.hits(text, mode=mode)])
-    given = [{hit["native_id"] for hit in memd.call("context", query=each["question"])["hits"]} for each in asked]
-    held = mean(not ids.isdisjoint(each["answers"]) for ids, each in zip(given, asked, strict=True))
-    print(f"context holds an answer for {held:.1%}")
+        report(f"memd, {mode}", questions, partial(search_memd, memd, mode))
+    answered = [question for question in questions if context_has_answer(memd, question)]
+    print(f"context holds an answer for {len(answered) / len(questions):.1%}")
 
 
 def main():

@@ -34,12 +34,12 @@ def samples(agent):
 
 def read(sample, content, folder, registry):
     """Put *content* in the sample's place under *folder*, and return the rows and the cursor that come of it."""
-    cursor, path = Cursor("", agent=sample["agent"]), folder / sample["path"]
+    cursor = Cursor("", agent=sample["agent"])
+    path = folder / sample["path"]
     if sample["agent"] == "agentcore":
         entries = content.split(b"\n")
-        return entry_reader.EntryReader(registry).read(
-            "agentcore", "owner", "s", sample["path"], entries, anew=True
-        ), cursor
+        rows = entry_reader.EntryReader(registry).read("agentcore", "owner", "s", sample["path"], entries, anew=True)
+        return rows, cursor
     path.parent.mkdir(parents=True, exist_ok=True)
     path.unlink(missing_ok=True)
     if sample["schema"]:
@@ -59,7 +59,8 @@ def pytest_runtest_call(item):
     KEPT.parent.mkdir(exist_ok=True)
     with KEPT.open("a") as kept:
         for path in root.rglob("*"):
-            if path.is_file() and (agent := registry.agent_for_path(str(path))):
+            agent = registry.agent_for_path(str(path)) if path.is_file() else None
+            if agent:
                 with suppress(UnicodeDecodeError, sqlite3.Error):
                     schema, text = _dumped(path) if path.read_bytes()[:6] == b"SQLite" else ("", path.read_text())
                     sample = {"agent": agent, "path": str(path.relative_to(root)), "schema": schema, "text": text}
@@ -82,7 +83,7 @@ def write_database(path, schema, content):
         for line in content.split(b"\n"):
             with suppress(ValueError, TypeError, OverflowError, RecursionError, sqlite3.Error):
                 table, *values = json.loads(line)
-                values = [json.dumps(each) if isinstance(each, dict | list) else each for each in values]
+                values = [json.dumps(value) if isinstance(value, dict | list) else value for value in values]
                 db.execute(f"INSERT INTO {table} VALUES ({','.join('?' * len(values))})", values)
         db.commit()
 
@@ -98,5 +99,5 @@ def _events():
     payloads = [{"conversational": {"role": "USER", "content": {"text": text}}} for text in texts]
     payloads += [{"blob": json.dumps([texts[1], "user"])}, {"json": {"content": {"a": "b"}}}]
     event = {"sessionId": "s", "memoryId": "m", "eventId": "e", "eventTimestamp": 1772359200}
-    text = "\n".join(json.dumps(event | {"payload": [each]}) for each in payloads)
+    text = "\n".join(json.dumps(event | {"payload": [payload]}) for payload in payloads)
     return {"agent": "agentcore", "path": "agentcore-events/s", "schema": "", "text": text}

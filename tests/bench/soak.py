@@ -11,7 +11,6 @@ import tempfile
 import threading
 from collections import Counter
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 
 from memd.errors import Unavailable
@@ -26,12 +25,15 @@ class Run:
 
     def __init__(self, root):
         self.daemons = [DaemonProcess(root.another(name)).start() for name in ("a", "b")]
-        self.notes, self.turns, self.forgotten = [{}, {}], [set(), set()], [set(), set()]
+        # What each machine has confirmed: the step that last wrote each note, and the words saved and forgotten.
+        self.notes = [{}, {}]
+        self.turns = [set(), set()]
+        self.forgotten = [set(), set()]
         self.doing = "starting"
         pair(*self.daemons)
 
     def step(self, number, seed):
-        """Return what it does. Only the first machine forgets, and only what an earlier step has said."""
+        """Do the step that its number and the seed decide. Only the first machine forgets."""
         pick = random.Random(f"{seed} {number}")
         side = pick.randrange(2)
         self.doing = pick.choices(["ingest", "save", "edit", "forget"], [4, 3, 3, 1])[0]
@@ -45,7 +47,8 @@ class Run:
         elif self.doing == "edit":
             self._edit(side, f"Note{side}n{pick.randrange(5)}", number)
         else:
-            self.daemons[0].call("forget", text=(word := f"secret{pick.randrange(number + 1)}x"))
+            word = f"secret{pick.randrange(number + 1)}x"
+            self.daemons[0].call("forget", text=word)
             self.forgotten[0].add(word)
 
     def check(self, side):
@@ -58,20 +61,24 @@ class Run:
         assert not any(daemon.hits(word) for word in sorted(self.forgotten[side])[-10:])
 
     def outcome(self):
-        def level():
-            peers = [each.settle()["peers"][0] for each in self.daemons]
-            return all(each["connected"] and not each["to_send"] and not each["to_receive"] for each in peers)
+        """Return the sessions and the memories, once both machines have the same and neither has a fault."""
+        for _ in range(2):  # What a machine receives can give it more to send.
+            eventually(self._is_in_sync, 600)
+        first, second = map(self._contents, self.daemons)
+        assert first == second
+        return first
 
-        for _ in range(2):
-            eventually(level, 600)
-        found = []
-        for daemon in self.daemons:
-            sessions = {each["native_id"]: daemon.said(each) for each in daemon.sessions()}
-            found.append((sessions, sorted(sorted(daemon.history(each)) for each in daemon.memories(state="all"))))
-            assert [each for each in daemon.call("doctor")["findings"] if each["level"] == "fault"] == []
-            eventually(lambda home=daemon.home: not any(map(home.files_holding, self.forgotten[0])), 600)
-        assert found[0] == found[1]
-        return found[0]
+    def _is_in_sync(self):
+        peers = [daemon.settle()["peers"][0] for daemon in self.daemons]
+        return all(peer["connected"] and not peer["to_send"] and not peer["to_receive"] for peer in peers)
+
+    def _contents(self, daemon):
+        sessions = {session["native_id"]: daemon.said(session) for session in daemon.sessions()}
+        histories = sorted(sorted(daemon.history(memory)) for memory in daemon.memories(state="all"))
+        findings = daemon.call("doctor")["findings"]
+        assert [finding for finding in findings if finding["level"] == "fault"] == []
+        eventually(lambda: not any(map(daemon.home.files_holding, self.forgotten[0])), 600)
+        return sessions, histories
 
     def _write_transcript(self, home, number, pick):
         chat = Claude(home, name=f"session-{number}")
@@ -80,25 +87,29 @@ class Run:
             chat.write(*(chat.record("user", line, uuid=f"line-{n}") for n, line in enumerate(lines)))
 
     def _edit(self, side, name, number):
-        daemon, text = self.daemons[side], f"{name} {number}"
-        if not (found := [each for each in daemon.memories() if each["text"].split()[0] == name]):
+        daemon = self.daemons[side]
+        text = f"{name} {number}"
+        found = [memory for memory in daemon.memories() if memory["text"].split()[0] == name]
+        if not found:
             daemon.call("memories.add", text=text, distinct=True)
         elif found[0]["text"] != text:
             daemon.edit(found[0], text=text)
         self.notes[side][name] = number
 
 
-def disturbed(run, kills, seed):
-    """Return how many steps were done, and during what the kills came."""
-    pick, during, steps = random.Random(seed), Counter(), count()
-    number = next(steps)
+def run_with_kills(run, kills, seed):
+    """Do steps while daemons are killed. Return how many were done, and during what the kills came."""
+    pick = random.Random(seed)
+    during = Counter()
+    number = 0
     while during.total() < kills:
         side = pick.randrange(2)
-        (killer := threading.Timer(pick.uniform(0, 1.5), run.daemons[side].process.kill)).start()
+        killer = threading.Timer(pick.uniform(0, 1.5), run.daemons[side].process.kill)
+        killer.start()
         with suppress(Unavailable):
             while killer.is_alive():
                 run.step(number, seed)
-                number = next(steps)
+                number += 1
         killer.join()
         during[run.doing] += 1
         run.daemons[side].stop(kill=True)
@@ -111,11 +122,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
-    options, root, runs = parser.parse_args(), Home(Path(tempfile.mkdtemp(dir="/tmp")).resolve()), []
+    options = parser.parse_args()
+    root = Home(Path(tempfile.mkdtemp(dir="/tmp")).resolve())
+    runs = []
     isolate(root, Paths().models)
     try:
         runs.append(Run(root.another("disturbed")))
-        steps, during = disturbed(runs[0], options.kills, options.seed)
+        steps, during = run_with_kills(runs[0], options.kills, options.seed)
         outcome = runs[0].outcome()
         runs.append(Run(root.another("undisturbed")))
         for number in range(steps):
@@ -124,8 +137,9 @@ def main():
         messages = sum(map(len, outcome[0].values()))
         print(f"{during.total()} kills ({dict(during)}) in {steps} steps: the same {messages:,} messages and memories")
     finally:
-        for daemon in (each for run in runs for each in run.daemons):
-            daemon.stop()
+        for run in runs:
+            for daemon in run.daemons:
+                daemon.stop()
         shutil.rmtree(root.root)
 
 

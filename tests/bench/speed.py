@@ -1,4 +1,4 @@
-"""Measure what memd costs on an invented history, beside SQLite FTS5. It needs Linux.
+"""Measure memd's time, memory and disk use on an invented history, beside SQLite FTS5. It needs Linux.
 
 Run it with: uv run python tests/bench/speed.py [--sessions N] [--others] [--rest]
 """
@@ -15,6 +15,7 @@ import sysconfig
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 from pydoc_data.topics import topics
 from statistics import quantiles
@@ -30,19 +31,20 @@ from tests.support.homes import MEMD, DaemonProcess, Home, eventually, isolate
 from tests.support.writers import Claude
 
 USUAL_SESSIONS = 4000
+SETTLING_SECONDS = 330
+"""Long enough for an idle daemon to stop its child processes."""
+RESTING_SECONDS = 120
 
 
 def generate(home, sessions):
     """Write 30 messages a session, from Python's own manual and library, and return some questions."""
     pick = random.Random(1)
-    prose = [
-        each for each in re.split(r"(?<=\.) ", " ".join(" ".join(topics.values()).split())) if 40 < len(each) < 200
-    ]
+    manual = " ".join(" ".join(topics.values()).split())
+    prose = [sentence for sentence in re.split(r"(?<=\.) ", manual) if 40 < len(sentence) < 200]
     code = "".join(path.read_text(errors="replace") for path in sorted(Path(sysconfig.get_path("stdlib")).glob("*.py")))
     for number in range(sessions):
-        chat = Claude(
-            home, f"/home/dev/project{number % 20}", f"2026-{pick.randint(1, 12):02}-{pick.randint(1, 28):02}"
-        )
+        day = f"2026-{pick.randint(1, 12):02}-{pick.randint(1, 28):02}"
+        chat = Claude(home, f"/home/dev/project{number % 20}", day)
         for turn in range(10):
             chat.user(f"{pick.choice(prose)} (ticket{number}x{turn})")
             if turn % 2:
@@ -53,6 +55,7 @@ def generate(home, sessions):
 
 
 def fts5(home):
+    """Index the history with SQLite FTS5, and return a function that searches it."""
     db = sqlite3.connect(home.root / "fts5.db")
     lines = (line for path in home.path.rglob("*.jsonl") for line in path.read_bytes().splitlines())
     with db:
@@ -68,24 +71,32 @@ def fts5(home):
 
 
 def timed(action, *arguments):
+    """Return the seconds that a call takes, and its result."""
     began = time.perf_counter()
     result = action(*arguments)
     return time.perf_counter() - began, result
 
 
 def p95_ms(action, inputs):
-    return 1000 * quantiles([timed(action, each)[0] for each in inputs], n=20)[-1]
+    return 1000 * quantiles([timed(action, argument)[0] for argument in inputs], n=20)[-1]
 
 
 def processes(daemon):
-    return [own := psutil.Process(daemon.process.pid), *own.children()]
+    own = psutil.Process(daemon.process.pid)
+    return [own, *own.children()]
+
+
+def cpu_seconds(daemon):
+    return sum(sum(process.cpu_times()[:4]) for process in processes(daemon))
 
 
 def megabytes(daemon):
-    return sum(each.memory_info().rss for each in processes(daemon)) / 1e6
+    """Return the resident memory of the daemon and its children."""
+    return sum(process.memory_info().rss for process in processes(daemon)) / 1e6
 
 
 def size(folder):
+    """Return the megabytes of all files in a folder."""
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
 
 
@@ -94,7 +105,8 @@ def hooks(questions):
     events = []
     for number, question in enumerate(questions):
         common = {"session_id": f"bench{number // 6}", "cwd": f"/home/dev/project{number // 6 % 20}"}
-        events += [common | {"hook_event_name": "SessionStart"}] * (number % 6 == 0)
+        if number % 6 == 0:
+            events.append(common | {"hook_event_name": "SessionStart"})
         events.append(common | {"hook_event_name": "UserPromptSubmit", "prompt": question})
     hook = p95_ms(
         lambda event: subprocess.run([MEMD, "hook", "claude"], input=json.dumps(event).encode(), capture_output=True),
@@ -106,7 +118,8 @@ def hooks(questions):
 
 def with_memories(daemon, questions):
     """Compare `context` with `search` once 10,000 memories are there. Most of them have no vector yet."""
-    pick, words = random.Random(2), " ".join(questions).split()
+    pick = random.Random(2)
+    words = " ".join(questions).split()
     notes = [{"type": "note", "values": [{"text": " ".join(pick.sample(words, 12))}]} for _ in range(10_000)]
     daemon.call("import", rows=notes)
     search = p95_ms(lambda question: daemon.hits(question, mode="hybrid"), questions)
@@ -129,16 +142,19 @@ def backfill_under_load(home, questions):
 
     second = home.another("second")
     (second / ".claude").symlink_to(home / ".claude")
-    daemon, env = DaemonProcess(second).start(), os.environ | second.env
+    daemon = DaemonProcess(second).start()
+    env = os.environ | second.env
     try:
         with ThreadPoolExecutor(8) as pool:
-            waits = [each for some in pool.map(ask, range(8)) for each in some]
+            waits = list(chain.from_iterable(pool.map(ask, range(8))))
     finally:
         daemon.stop()
     print(f"Eight clients during a backfill: {len(waits):,} searches, no error, longest {max(waits):.2f} s")
 
 
 def append_to_a_large_file(home, daemon):
+    """Measure how much the daemon reads to find one new line."""
+
     def read():
         return psutil.Process(daemon.process.pid).io_counters().read_chars
 
@@ -146,12 +162,14 @@ def append_to_a_large_file(home, daemon):
     chat.write(*({"type": "progress", "data": "x" * 50_000} for _ in range(1000))).user("the first line")
     daemon.call("settle", embeddings=False)
     before = read()
-    eventually(lambda: daemon.hits("appended0x") if chat.count > 1 else not chat.user("appended0x"))
+    chat.user("appended0x")
+    eventually(lambda: daemon.hits("appended0x"))
     print(f"Appending a line to a 50 MB transcript: the daemon read {(read() - before) / 1e3:,.0f} kB of all its files")
     chat.path.unlink()
 
 
 def with_every_vector(home, daemon, questions):
+    """Measure a restart and searches once every message has a vector."""
     eventually(lambda: daemon.call("status")["embedded"] >= 1000, 900)
     daemon.stop()
     agreement = vectors.fill_in(home.data)
@@ -164,11 +182,11 @@ def with_every_vector(home, daemon, questions):
 
 
 def at_rest(daemon):
-    time.sleep(330)
-    before = sum(sum(each.cpu_times()[:4]) for each in processes(daemon))
-    time.sleep(120)
-    used = sum(sum(each.cpu_times()[:4]) for each in processes(daemon)) - before
-    print(f"At rest: {used / 1.2:.2f}% of a core, {megabytes(daemon):.0f} MB")
+    time.sleep(SETTLING_SECONDS)
+    before = cpu_seconds(daemon)
+    time.sleep(RESTING_SECONDS)
+    used = cpu_seconds(daemon) - before
+    print(f"At rest: {used / RESTING_SECONDS:.2%} of a core, {megabytes(daemon):.0f} MB")
 
 
 def measure(home, daemon, options):

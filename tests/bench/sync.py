@@ -48,8 +48,8 @@ def main():
         try:
             measure(*daemons, sessions)
         finally:
-            for each in daemons:
-                each.stop()
+            for daemon in daemons:
+                daemon.stop()
 
 
 if __name__ == "__main__":

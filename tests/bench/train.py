@@ -4,51 +4,60 @@ Run it with: uv run python tests/bench/train.py
 """
 
 from collections import Counter
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from memd.distill.rules import classifier, classify_clause, clauses
 
+EXAMPLES = Path(__file__).parent.parent / "data/training"
+WEIGHTS = Path(classifier.__file__).with_name("weights.tsv")
 PENALTY = 1.5
+STEPS = 400
+MOMENTUM = 0.9
+LEARNING_RATE = 0.6
+MIN_EXAMPLES_OF_FEATURE = 2
+MIN_WEIGHT = 0.04
+"""A feature with no larger weight is left out of the file."""
 
 
 def examples():
-    for path in sorted((Path(__file__).parent.parent / "data/training").glob("*.tsv")):
+    """Yield the label and the features of each example."""
+    for path in sorted(EXAMPLES.glob("*.tsv")):
         for line in path.read_text().splitlines():
             label, text = line.split("\t")
-            yield (
-                label,
-                classify_clause.features_of(
-                    clause := clauses.as_one_clause(text), classify_clause.match_patterns(clause)
-                ),
-            )
+            clause = clauses.as_one_clause(text)
+            yield label, classify_clause.features_of(clause, classify_clause.match_patterns(clause))
 
 
 def fit(matrix, targets):
-    """Logistic regression for each column of targets, by gradient descent with momentum."""
-    weights = velocity = np.zeros((matrix.shape[1], targets.shape[1]), np.float32)
-    for _ in range(400):
-        gradient = matrix.T @ (1 / (1 + np.exp(-matrix @ weights)) - targets) + PENALTY * weights
-        velocity = 0.9 * velocity - 0.6 * gradient / len(matrix)
+    """Return the weights of a logistic regression for each column of targets, by gradient descent with momentum."""
+    weights = np.zeros((matrix.shape[1], targets.shape[1]), np.float32)
+    velocity = np.zeros_like(weights)
+    for _ in range(STEPS):
+        chances = 1 / (1 + np.exp(-matrix @ weights))
+        gradient = matrix.T @ (chances - targets) + PENALTY * weights
+        velocity = MOMENTUM * velocity - LEARNING_RATE * gradient / len(matrix)
         weights = weights + velocity
     return weights
 
 
 def main():
-    labels, found = zip(*examples(), strict=True)
-    names = sorted(name for name, count in Counter(name for each in found for name in each).items() if count >= 2)
-    matrix = np.array([[name in each for name in names] for each in found], np.float32)
+    labels, feature_sets = zip(*examples(), strict=True)
+    counts = Counter(chain.from_iterable(feature_sets))
+    names = sorted(name for name, count in counts.items() if count >= MIN_EXAMPLES_OF_FEATURE)
+    matrix = np.array([[name in features for name in names] for features in feature_sets], np.float32)
     kinds = np.array([[label == kind for kind in classifier.KINDS] for label in labels], np.float32)
     lasting = kinds.sum(axis=1, keepdims=True)
-    kept = lasting[:, 0] > 0
-    weights = np.hstack([fit(matrix, lasting), fit(matrix[kept], kinds[kept])])
-    rows = [
-        "\t".join([name, *(f"{w:.2f}" for w in row)])
-        for name, row in zip(names, weights, strict=True)
-        if not name or abs(row).max() >= 0.04
-    ]
-    Path(classifier.__file__).with_name("weights.tsv").write_text("\n".join(rows) + "\n")
+    is_lasting = lasting[:, 0] > 0
+    weights = np.hstack([fit(matrix, lasting), fit(matrix[is_lasting], kinds[is_lasting])])
+    rows = []
+    for name, row in zip(names, weights, strict=True):
+        is_bias = not name
+        if is_bias or abs(row).max() >= MIN_WEIGHT:
+            rows.append("\t".join([name, *(f"{weight:.2f}" for weight in row)]))
+    WEIGHTS.write_text("\n".join(rows) + "\n")
     print(f"{len(labels)} examples, {len(rows)} features")
 
 

@@ -1,4 +1,7 @@
-"""Stand in for hours of embedding, and compare the quantised search with an exact one."""
+"""Give every message a synthetic vector, and measure how often the quantised search agrees with an exact one.
+
+speed.py uses this in place of hours of embedding.
+"""
 
 from contextlib import closing
 
@@ -9,34 +12,50 @@ from memd.index.vectors import Vectors
 from memd.store.database import Database
 
 DIMENSIONS = 384
+REAL_VECTORS = 5000
+BATCH = 20_000
+QUERIES = 50
+CLOSEST = 10
+EXACT_CANDIDATES = 200
+"""A message can have several vectors, so its ten closest messages are taken from this many."""
 
 
 def fill_in(data):
-    """Give each message that has none a blend of three real vectors. Return the recall@10 of 50 more such blends."""
+    """Give each message that has no vector a blend of three real ones. Return the recall@10 of more such blends."""
     with closing(Database(data / "memd.duckdb", read_only=True)) as db:
-        (catalog := MessageArrays(db)).catch_up()
-    view, (folder,), random = catalog.snapshot, (data / "vectors").iterdir(), np.random.default_rng(1)
-    real, vectors = _unit(_values(folder)[:5000]), Vectors(folder, DIMENSIONS)
+        arrays = MessageArrays(db)
+        arrays.catch_up()
+    messages = arrays.snapshot
+    (folder,) = (data / "vectors").iterdir()
+    real = _unit(_values(folder)[:REAL_VECTORS])
+    vectors = Vectors(folder, DIMENSIONS)
+    random = np.random.default_rng(1)
 
     def blends(count):
         parts = (random.random((count, 1), np.float32) * real[random.integers(len(real), size=count)] for _ in range(3))
         return _unit(sum(parts))
 
-    missing = np.flatnonzero((view.seq > 0) & (view.role != TOOL) & ~vectors.embedded_mask(view.seq))
-    for keys in np.array_split(missing, len(missing) // 20_000 + 1) if len(missing) else ():
-        vectors.add(list(zip(keys.tolist(), view.seq[keys].tolist(), blends(len(keys))[:, None], strict=True)))
-    return agreement(vectors, view.seq, blends(50))
+    missing = np.flatnonzero((messages.seq > 0) & (messages.role != TOOL) & ~vectors.embedded_mask(messages.seq))
+    for start in range(0, len(missing), BATCH):
+        keys = missing[start : start + BATCH]
+        seqs = messages.seq[keys]
+        vectors.add(list(zip(keys.tolist(), seqs.tolist(), blends(len(keys))[:, None], strict=True)))
+    return agreement(vectors, messages.seq, blends(QUERIES))
 
 
 def agreement(vectors, seqs, queries):
     """Return the share of the exact ten closest messages that the quantised search finds."""
-    values, found = _values(vectors.folder), []
-    cosines = np.concatenate([_unit(values[at : at + 50_000]) @ queries.T for at in range(0, len(values), 50_000)])
+    values = _values(vectors.folder)
+    batches = (values[start : start + BATCH] for start in range(0, len(values), BATCH))
+    cosines = np.concatenate([_unit(batch) @ queries.T for batch in batches])
+    shares = []
     for query, column in zip(queries, cosines.T, strict=True):
-        best = np.argpartition(-column, 200)[:200]
-        exact = list(dict.fromkeys(vectors._keys[best[np.argsort(-column[best])]].tolist()))[:10]
-        found.append(len(vectors.nearest(query, seqs, seqs > 0, 10).keys() & set(exact)) / 10)
-    return float(np.mean(found))
+        candidates = np.argpartition(-column, EXACT_CANDIDATES)[:EXACT_CANDIDATES]
+        closest_first = candidates[np.argsort(-column[candidates])]
+        exact = list(dict.fromkeys(vectors._keys[closest_first].tolist()))[:CLOSEST]
+        found = vectors.nearest(query, seqs, seqs > 0, CLOSEST)
+        shares.append(len(found.keys() & set(exact)) / CLOSEST)
+    return float(np.mean(shares))
 
 
 def _values(folder):
