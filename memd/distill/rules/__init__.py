@@ -16,6 +16,7 @@ from functools import lru_cache
 
 from memd.distill.rules import (
     changes,
+    classify_clause,
     clauses,
     confidence,
     form_answers,
@@ -25,7 +26,7 @@ from memd.distill.rules import (
     task_scope,
     write_requests,
 )
-from memd.distill.rules.classify_clause import ENDED, Verdict, classify_clause, is_first_person
+from memd.distill.rules.classify_clause import ENDED, Verdict, is_first_person
 from memd.distill.rules.clauses import Clause, is_request
 from memd.distill.rules.confidence import Candidate
 from memd.distill.turn import Surroundings, surroundings_of
@@ -170,7 +171,7 @@ def _find_candidates(sentence: str, brief: bool) -> list[Candidate]:
 def _classify_all(parts: list[Clause], *, brief: bool) -> list[tuple[Clause, Verdict]]:
     judged = []
     for clause in parts:
-        if verdict := classify_clause(clause, brief=brief):
+        if verdict := classify_clause.classify_clause(clause, brief=brief):
             judged.append((clause, verdict))
     return judged
 
