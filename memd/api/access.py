@@ -1,9 +1,11 @@
 """Keep a call within its caller's grant. This is the only place where grants are enforced.
 
-A call is refused, or its `actor` and `project` parameters are checked and filled in from the grant. The handlers then
-need to know nothing of grants, since they all keep within those parameters.
+A grant names the actors and projects that a token reaches, and its permissions. Before a call, `narrow` refuses it, or
+checks its `actor` and `project` parameters and fills them in from the grant. The handlers need to know nothing of
+grants, since they keep within those parameters. After the call, `trim` takes out what no parameter could leave out.
 """
 
+import sys
 from contextlib import suppress
 from typing import Any
 
@@ -21,10 +23,11 @@ from memd.recall.sessions import SessionReader
 Params = dict[str, Any]
 _QUOTED_CHARS = 80
 _ONE_PROJECT = "This token is limited to one project."
+_NOT_SHOWN = "(not shown)"
 
 
 class AccessControl:
-    """An id outside the grant gets the same answer as one that does not exist, so that no answer tells of it."""
+    """Checks calls and results. An id outside the grant gets the same answer as one that does not exist."""
 
     def __init__(self, memories: MemoryReader, sessions: SessionReader, projects: ProjectNames) -> None:
         self._memories = memories
@@ -43,33 +46,41 @@ class AccessControl:
             return params
 
         params = dict(params)
-        declared = parameters_of(method)
-        for name, marks in declared.items():
-            if Mark.MEMORY_ID in marks and name in params:
-                memory = self._find_memory(grant, params[name], params.get("actor"))
-                params[name] = memory["id"]
-                if "actor" in declared and method != "forget":
-                    params["actor"] = memory["actor"]
+        self._resolve_memory_ids(grant, method, params)
         if method == "forget":
             self._check_forget(grant, params)
             return params
-        if "actor" in declared:
-            params["actor"] = _actor(grant, params.get("actor"))
         if grant.projects:
             _confine(grant, method, params)
+            if method in ("memories.keep", "memories.undo"):
+                self._check_restored_revision(grant, params["id"], params.get("to") or params["revision"])
+        if method == "sessions.get" and not params.get("actor") and not grant.sole_actor:
+            params["actor"] = self._find_session(grant, params["id"], params.get("project"))["actor"]
+        if "actor" in parameters_of(method):
+            params["actor"] = _actor(grant, params.get("actor"))
         return params
 
     def trim(self, grant: Grant, method: str, params: Params, result: Any) -> Any:
         """Take out of a result what is beyond the grant, for the few methods whose parameters cannot leave it out."""
         if method == "records.actors":
-            return protocol.Actors(actors=list(filter(grant.has_actor, result["actors"])))
-        if method == "projects.find" and grant.projects:
-            return protocol.Project(project=self._projects.find_exactly(params["project"]))
-        if method == "memories.get" and "read" not in grant.permissions:  # A writer needs its id and revision.
-            return protocol.Sourced(memory=result["memory"] | {"text": "", "evidence": []}, messages=[])
-        if method == "memories.get" and grant.projects:  # The evidence may have been said in another project.
-            return protocol.Sourced(memory=result["memory"], messages=[])
+            result = protocol.Actors(actors=[actor for actor in result["actors"] if grant.has_actor(actor)])
+        if method == "sessions.list" and params.get("tree"):  # A subagent may have worked in another project.
+            result = result | {"sessions": [session for session in result["sessions"] if self._reaches(grant, session)]}
+        if grant.projects:
+            result = self._without_other_projects(grant, method, params, result)
+        if "read" not in grant.permissions:
+            result = _without_stored_text(method, result)
         return result
+
+    def _resolve_memory_ids(self, grant: Grant, method: str, params: Params) -> None:
+        """Replace each memory's id, or start of one, by the whole id, and make the call one for that memory's actor."""
+        declared = parameters_of(method)
+        for name, marks in declared.items():
+            if Mark.MEMORY_ID in marks and name in params:
+                memory = self._find_memory(grant, params[name], params.get("actor"))
+                params[name] = memory["id"]
+                if "actor" in declared and method != "forget":  # There, `actor` would be a second thing to forget.
+                    params["actor"] = memory["actor"]
 
     def _find_memory(self, grant: Grant, name: str, actor: str | None) -> protocol.Memory:
         """Return a memory that the grant reaches. One for all projects is beyond a token that has only some."""
@@ -77,11 +88,29 @@ class AccessControl:
             grant.require_actor(actor)
         with suppress(NotFound, Invalid):
             memory = self._memories.get(name, actor)
-            own_projects = [self._projects.find_exactly(project) for project in grant.projects]
-            if grant.has_actor(memory["actor"]) and (not own_projects or memory["project"] in own_projects):
+            if self._reaches(grant, memory):
                 return memory
         where = " in this token's project" if grant.projects else ""
         raise NotFound(f"There is no memory {name!r}{where}.")
+
+    def _find_session(self, grant: Grant, name: str, project: str | None = None) -> protocol.Session:
+        """Return a session of an actor that the grant reaches, and of *project* if one is given."""
+        with suppress(NotFound, Invalid):
+            page = self._sessions.messages({"id": name, "actor": grant.sole_actor, "project": project, "limit": 1})
+            if grant.has_actor(page["session"]["actor"]):
+                return page["session"]
+        raise NotFound(f"There is no session {name!r}.")
+
+    def _reaches(self, grant: Grant, record: protocol.Memory | protocol.Session) -> bool:
+        """Whether a memory or session is of one of the grant's actors, and of one of its projects."""
+        own_projects = [self._projects.find_exactly(project) for project in grant.projects]
+        return grant.has_actor(record["actor"]) and (not own_projects or record["project"] in own_projects)
+
+    def _check_restored_revision(self, grant: Grant, memory_id: str, revision_name: str) -> None:
+        """Raise Denied if bringing a revision back would move its memory out of the grant's projects."""
+        for revision in self._memories.history(memory_id):
+            if revision["revision"].startswith(revision_name.lower()) and not self._reaches(grant, revision):
+                raise Denied(_ONE_PROJECT)
 
     def _check_forget(self, grant: Grant, params: Params) -> None:
         """Let a token forget a memory, a session or an actor that it wholly reaches. Other targets span actors."""
@@ -94,12 +123,44 @@ class AccessControl:
             _require_reach(grant, Reach.ACTOR)  # A session's subagents and turns may have been in other projects.
             params["session"] = self._find_session(grant, params["session"])["id"]
 
-    def _find_session(self, grant: Grant, name: str) -> protocol.Session:
-        with suppress(NotFound, Invalid):
-            session = self._sessions.messages({"id": name, "actor": grant.sole_actor, "limit": 1})["session"]
-            if grant.has_actor(session["actor"]):
-                return session
-        raise NotFound(f"There is no session {name!r}.")
+    def _without_other_projects(self, grant: Grant, method: str, params: Params, result: Any) -> Any:
+        """Return a result without what it tells of projects beyond a grant that has only some."""
+        match method:
+            case "projects.find":
+                return protocol.Project(project=self._projects.find_exactly(params["project"]))
+            case "memories.get":  # The evidence may have been said in another project.
+                return result | {"messages": []}
+            case "memories.history":  # The memory may have been moved here.
+                return {"revisions": [revision for revision in result["revisions"] if self._reaches(grant, revision)]}
+            case "memories.learned":  # It cannot be confined, so it may have taken the project for a wider one.
+                visible = self._visible_memory_ids(params["actor"], params["project"])
+                return {"memories": [learned for learned in result["memories"] if learned["memory"]["id"] in visible]}
+            case "forget":  # The memory may be quoted in another project.
+                return result | {"examples": []}
+        return result
+
+    def _visible_memory_ids(self, actor: str, project: str) -> set[str]:
+        """Return the ids of an actor's active memories that a token for *project* can list."""
+        page = self._memories.page({"actor": actor, "project": project, "confined": True, "limit": sys.maxsize})
+        return {memory["id"] for memory in page["memories"]}
+
+
+def _without_stored_text(method: str, result: Any) -> Any:
+    """Return a result as it is shown to a token that may write or forget, but not read. Ids and revisions stay."""
+    no_text = {"text": "", "evidence": []}
+    match method:
+        case "memories.get":
+            return {"memory": result["memory"] | no_text, "messages": []}
+        case "memories.add" if "previous" in result:  # A caller can still tell whether the text has changed.
+            previous = "" if result["previous"] == result["text"] else _NOT_SHOWN
+            return result | no_text | {"previous": previous}
+        case "memories.update" | "memories.keep" | "memories.undo":
+            return result | no_text
+        case "turns.save":  # A session's title is its first prompt.
+            return {"session": result["session"] | {"title": ""}}
+        case "forget":
+            return result | {"examples": []}
+    return result
 
 
 def _require_reach(grant: Grant, reach: Reach) -> None:

@@ -8,10 +8,13 @@ from memd.protocol import OPERATIONS
 from memd.protocol.annotations import Mark
 from memd.protocol.grants import Grant
 from memd.protocol.operations import Reach
+from tests.support import demo
+from tests.support.homes import API
 
 ALL = ("read", "write", "forget", "admin")
 ANN = Grant(("ann",), (), ALL)
 ANN_IN_SHOP = Grant(("ann",), ("shop",), ALL)
+ANN_WRITING = Grant(("ann",), (), ("write",))
 CUSTOMERS = Grant(("ann", "amy"), (), ALL)
 REQUIRED = {
     "query": "parcel",
@@ -30,14 +33,17 @@ REQUIRED = {
 
 
 def least_params(method):
+    """Return a value for each parameter that a method requires."""
     return {name: REQUIRED[name] for name in OPERATIONS[method].params.__required_keys__}
 
 
 def methods(test):
+    """Return the methods for which `test(access, parameters)` is true."""
     return [method for method, operation in OPERATIONS.items() if test(operation.access, parameters_of(method))]
 
 
 def note(memd, actor, project=None):
+    """Write a memory about a parcel, as the owner, and return it."""
     return memd.call("memories.add", text=f"A parcel for {actor} in {project}.", actor=actor, project=project)
 
 
@@ -57,9 +63,11 @@ def test_no_method_takes_an_actor_beyond_the_grant(memd):
 def test_no_method_takes_a_project_beyond_the_grant(memd):
     own = note(memd, "ann", "shop")
     for method in methods(lambda _, parameters: "project" in parameters):
+        params = least_params(method) | {"project": "bank"}
+        if "id" in params:
+            params["id"] = own["id"]
         with pytest.raises(Denied):
-            params = least_params(method) | {"project": "bank"}
-            memd.call_with(ANN_IN_SHOP, method, **params | ({"id": own["id"]} if "id" in params else {}))
+            memd.call_with(ANN_IN_SHOP, method, **params)
 
 
 def test_a_method_that_tells_of_the_whole_machine_is_refused_to_a_customer(memd):
@@ -121,7 +129,7 @@ def test_a_grant_for_several_actors_must_name_one(memd):
 
 def test_a_writer_who_may_not_read_learns_no_memorys_text(memd):
     own = note(memd, "ann")
-    found = memd.call_with(Grant(("ann",), (), ("write",)), "memories.get", id=own["id"])["memory"]
+    found = memd.call_with(ANN_WRITING, "memories.get", id=own["id"])["memory"]
     assert (found["revision"], found["text"]) == (own["revision"], "")
 
 
@@ -146,3 +154,83 @@ def test_a_customers_token_does_not_find_anothers_session_to_forget(memd):
 def test_a_customers_token_forgets_nothing_that_spans_actors(memd, target):
     with pytest.raises(Denied):
         memd.call_with(ANN, "forget", **target)
+
+
+def test_a_grant_for_several_actors_gets_one_of_their_sessions_by_its_id_alone(memd):
+    session = memd.save("my parcel is late", actor="amy")
+    assert memd.call_with(CUSTOMERS, "sessions.get", id=session["id"])["session"] == session
+
+
+def test_a_grant_for_several_actors_does_not_find_anothers_session(memd):
+    session = memd.save("my parcel is late", actor="bob")
+    with pytest.raises(NotFound):
+        memd.call_with(CUSTOMERS, "sessions.get", id=session["id"])
+
+
+def test_no_edit_shows_a_memorys_text_to_a_writer_who_may_not_read(memd):
+    own = note(memd, "ann")
+    target = {"id": own["id"], "revision": own["revision"]}
+    results = [
+        memd.call_with(ANN_WRITING, "memories.update", **target),
+        memd.call_with(ANN_WRITING, "memories.keep", **target),
+        memd.call_with(ANN_WRITING, "memories.undo", **target, to=own["revision"]),
+        memd.call_with(ANN_WRITING, "memories.add", text="Another value.", replaces=own["id"]),
+    ]
+    assert "parcel" not in str(results)
+
+
+def test_saving_a_turn_shows_no_earlier_one_to_a_writer_who_may_not_read(memd):
+    memd.save("my parcel is late", actor="ann")
+    assert "parcel" not in str(memd.call_with(ANN_WRITING, "turns.save", **least_params("turns.save")))
+
+
+def test_a_preview_of_forgetting_shows_no_text_to_a_token_that_may_not_read(memd):
+    session = memd.save("my parcel is late", actor="ann")
+    preview = memd.call_with(Grant(("ann",), (), ("forget",)), "forget", session=session["id"], preview=True)
+    assert (preview["messages"], preview["examples"]) == (1, [])
+
+
+@pytest.fixture
+def moved(memd):
+    """A memory's revision from when it held in all projects, and the later one that moved it into the shop."""
+    first = memd.call("memories.add", text="The vault code is 7.", actor="ann")
+    return first, memd.edit(first, text="Ask for the code.", project="shop")
+
+
+def test_a_projects_token_sees_no_revision_from_outside_its_project(memd, moved):
+    _, current = moved
+    assert memd.call_with(ANN_IN_SHOP, "memories.history", id=current["id"]) == {"revisions": [current]}
+
+
+def test_a_projects_token_keeps_no_revision_from_outside_its_project(memd, moved):
+    first, _ = moved
+    with pytest.raises(Denied):
+        memd.call_with(ANN_IN_SHOP, "memories.keep", id=first["id"], revision=first["revision"])
+
+
+def test_a_projects_token_undoes_no_move_into_its_project(memd, moved):
+    first, current = moved
+    with pytest.raises(Denied):
+        memd.call_with(ANN_IN_SHOP, "memories.undo", id=first["id"], revision=current["revision"], to=first["revision"])
+
+
+def test_a_projects_token_learns_nothing_of_the_project_around_its_own(memd):
+    note(memd, "ann", "/srv/app")
+    grant = Grant(("ann",), ("/srv/app/public",), ALL)
+    assert memd.call_with(grant, "memories.learned", project="/srv/app/public") == {"memories": []}
+
+
+@pytest.mark.parametrize("text", ["I live in Lyon.", "I live in Porto."])
+def test_what_a_projects_token_adds_leaves_a_memory_for_all_projects_alone(memd, text):
+    memd.tell("I live in Lyon.", 1, actor="ann", project="bank")
+    assert memd.call_with(ANN_IN_SHOP, "memories.add", text=text, origin="agent")["project"] == "shop"
+
+
+def test_a_projects_token_lists_no_subagent_that_worked_elsewhere(home, memd):
+    parent = demo.Chat(home, 9, API, 1)
+    parent.user("Tidy the tests")
+    path = parent.path.with_suffix("") / "subagents/agent-b.jsonl"
+    demo.Chat(home, 9, "/home/dev/bank", 1, path=path, isSidechain=True).user("Open the vault", agentId="b")
+    assert len(memd.sessions(project=API, tree=True)) == 2
+    listed = memd.call_with(Grant(("owner",), (API,), ALL), "sessions.list", tree=True)["sessions"]
+    assert [session["title"] for session in listed] == ["Tidy the tests"]
