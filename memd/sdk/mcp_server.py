@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import anyio
@@ -18,29 +17,34 @@ _RECALLING = (
     "Call get_context with an empty prompt when a conversation starts, and with the user's prompt before you answer. "
 )
 UNHOOKED = _RECALLING + "After you answer, call save_turn. "
+"""The advice for a model whose client memd knows nothing of."""
 WATCHED = _RECALLING + "It records this conversation by itself, so do not call save_turn. "
+"""The advice for a model whose client writes transcripts that memd reads."""
 HOOKED = (
     "It adds what bears on each prompt and records this conversation by itself, so you need neither get_context nor "
     "save_turn. Use search when the user refers to earlier work. "
 )
+"""The advice for a model whose client also runs memd's hook before each prompt."""
 
 
 def build(toolbox_for: Callable[[Any], Toolbox], advice: str, *, hosted: bool = False) -> Server[Any]:
-    """*toolbox_for* takes a request's context. With *hosted*, `get_context` and `save_turn` answer in JSON fields."""
+    """Return an MCP server that lists and runs the tools. The caller connects it to a transport.
+
+    Args:
+        toolbox_for: Takes the MCP library's context of a request, and returns the tools for that request.
+        advice: UNHOOKED, WATCHED or HOOKED, which becomes a part of the server's instructions.
+        hosted: Answer `get_context` in JSON fields, as hosted memory services do, and not with a text.
+    """
 
     async def list_tools(context: object, _: object) -> types.ListToolsResult:
         toolbox = toolbox_for(context)
-        return types.ListToolsResult(tools=[_described(toolbox, name) for name in toolbox.names])
+        return types.ListToolsResult(tools=[_describe(toolbox, name) for name in toolbox.names])
 
     async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            run = partial(_run, toolbox_for(context), params.name, params.arguments or {}, hosted)
-            (text, fields), failed = await anyio.to_thread.run_sync(run), False
+            return await anyio.to_thread.run_sync(_run, toolbox_for(context), params, hosted)
         except MemdError as error:
-            text, fields, failed = str(error), None, True
-        return types.CallToolResult(
-            content=[types.TextContent(type="text", text=text)], structured_content=fields, is_error=failed
-        )
+            return _result(str(error), is_error=True)
 
     instructions = _INTRO + advice + SAVING
     return Server(
@@ -48,16 +52,23 @@ def build(toolbox_for: Callable[[Any], Toolbox], advice: str, *, hosted: bool = 
     )
 
 
-def _described(toolbox: Toolbox, name: str) -> types.Tool:
-    hints = types.ToolAnnotations(read_only_hint=TOOLS[name].reads, destructive_hint=False, open_world_hint=False)
-    return types.Tool(
-        name=name, description=TOOLS[name].description, input_schema=toolbox.schema(name), annotations=hints
-    )
+def _describe(toolbox: Toolbox, name: str) -> types.Tool:
+    tool = TOOLS[name]
+    hints = types.ToolAnnotations(read_only_hint=tool.reads, destructive_hint=False, open_world_hint=False)
+    return types.Tool(name=name, description=tool.description, input_schema=toolbox.schema(name), annotations=hints)
 
 
-def _run(toolbox: Toolbox, name: str, arguments: dict[str, Any], hosted: bool) -> tuple[str, dict[str, Any] | None]:
-    if hosted and name == "get_context":
+def _run(toolbox: Toolbox, params: types.CallToolRequestParams, hosted: bool) -> types.CallToolResult:
+    arguments = params.arguments or {}
+    if hosted and params.name == "get_context":
         fields = toolbox.hosted_context(arguments)
-        return json.dumps(fields, ensure_ascii=False), fields
-    text = toolbox.run(name, arguments)
-    return text, json.loads(text) if name == "save_turn" else None
+        return _result(json.dumps(fields, ensure_ascii=False), fields=fields)
+    text = toolbox.run(params.name, arguments)
+    if params.name == "save_turn":  # Its text is JSON.
+        return _result(text, fields=json.loads(text))
+    return _result(text)
+
+
+def _result(text: str, *, fields: dict[str, Any] | None = None, is_error: bool = False) -> types.CallToolResult:
+    content = types.TextContent(type="text", text=text)
+    return types.CallToolResult(content=[content], structured_content=fields, is_error=is_error)

@@ -1,0 +1,150 @@
+"""What the model's tools do: each calls memd, and returns a text for the model. tools.py declares them."""
+
+import json
+import uuid
+from typing import Any
+
+from memd.errors import Invalid, NotFound
+from memd.protocol import Added, Memory, MessagePage
+from memd.sdk import tool_output
+from memd.sdk.hook_events import truncate_middle
+from memd.sdk.remote import Remote
+
+_HOSTED_BRIEF_CHARS = 2000
+_AGENT_NAME_CHARS = 40
+_LISTED_SESSIONS = 10
+_PAGE_MESSAGES = 60
+_MESSAGES_AROUND = 11
+"""The one that is asked for, and five on each side."""
+_CURSOR_DIGITS = 9
+
+
+class ToolActions:
+    """Has a method for each tool, which takes that tool's arguments once they have been checked.
+
+    Args:
+        remote: The connection to memd, with the actor and the project that the tools are for.
+        confined: Whether a session or memory of another project counts as missing.
+        may_read: Whether `remember` may quote the memory that it replaced or found.
+    """
+
+    def __init__(self, remote: Remote, *, confined: bool, may_read: bool) -> None:
+        self._remote = remote
+        self._confined = confined
+        self._may_read = may_read
+
+    def get_context(self, user_prompt: str) -> str:
+        """Return what is relevant to a prompt, or for an empty prompt the brief that starts a session."""
+        context = self._call("context", query=truncate_middle(user_prompt), project=self._remote.project)
+        return context["text"] or "Nothing bears on that."
+
+    def hosted_context(self, user_prompt: str) -> dict[str, Any]:
+        """Return the brief and what is relevant to a prompt, in the JSON fields that hosted memory services have."""
+        project = self._remote.project
+        brief = self._call("context", project=project, budget=_HOSTED_BRIEF_CHARS)
+        relevant = None
+        if user_prompt.strip():
+            relevant = self._call("context", query=truncate_middle(user_prompt), project=project)
+        return tool_output.hosted_fields(brief, relevant)
+
+    def save_turn(self, user_message: str, assistant_message: str, source: str, chat_id: str | None = None) -> str:
+        """Save one exchange of the client named *source*, and return JSON with the id of its conversation."""
+        turns = [{"role": "user", "text": user_message}, {"role": "assistant", "text": assistant_message}]
+        chat_id = chat_id or str(uuid.uuid4())
+        agent = " ".join(source.split())[:_AGENT_NAME_CHARS] or "mcp"
+        self._call("turns.save", session=chat_id, messages=turns, agent=agent, project=self._remote.project)
+        return json.dumps({"chat_id": chat_id})
+
+    def search(self, query: str, since: str | None = None, all_projects: bool = False) -> str:
+        """Return the memories, and then the messages, that fit a query."""
+        project = None if all_projects else self._remote.project
+        found = self._call("search", query=truncate_middle(query), since=since, project=project)
+        if text := tool_output.search_results(found):
+            return text
+        if project and not self._confined:
+            return "Nothing was found. Try all_projects."
+        return "Nothing was found."
+
+    def read_session(
+        self, *, session: str | None = None, around: str | None = None, cursor: str | None = None, handoff: bool = False
+    ) -> str:
+        """Return a page of a session, or its handoff. With no *session*, list the latest, or read the only one."""
+        if not session:
+            listing = self._call("sessions.list", project=self._remote.project, subagents=False, limit=_LISTED_SESSIONS)
+            latest = listing["sessions"]
+            if not latest:
+                raise NotFound("This project has no session yet.")
+            if len(latest) > 1:  # The asking session is usually the latest, and the model cannot know its own id.
+                return tool_output.session_choices(latest)
+            session = latest[0]["id"]
+        page = self._message_page(session, around, cursor)  # It also checks that the session is within reach.
+        if handoff:
+            return str(self._call("handoff", session=session)["text"])
+        return tool_output.message_page(page, around)
+
+    def remember(
+        self, text: str, *, kind: str | None = None, replaces: str | None = None, all_projects: bool = False
+    ) -> str:
+        """Save a memory, and say whether it was new, replaced another value, or was known."""
+        replaced_id = self._find_memory(replaces)["id"] if replaces else None
+        saved: Added = self._call(
+            "memories.add",
+            text=text,
+            kind=kind,
+            project=None if all_projects or replaced_id else self._remote.project,
+            replaces=replaced_id,
+            origin="agent",
+            written_in=self._remote.project,
+        )
+        if all_projects and saved["project"]:  # It revised one of a project's memories, which kept its project.
+            self._update(saved, project=None)
+
+        name = f"memory {tool_output.short_id(saved['id'])}"
+        if "previous" not in saved:
+            return f"Saved as {name}."
+        previous = tool_output.memory_text(saved["previous"]) if self._may_read else "(not shown)"
+        if saved["previous"] != saved["text"]:
+            return f"Replaced: {previous}\nSaved as {name}."
+        if replaced_id:
+            return f"Saved as {name}."
+        return f"Already known: {previous}\nIf yours differs, pass as replaces {name}."
+
+    def list_memories(self, query: str | None = None, kind: str | None = None) -> str:
+        """Return the active memories, or those that fit a query, with their ids."""
+        return tool_output.memory_page(
+            self._call("memories.list", query=query, kind=kind, project=self._remote.project)
+        )
+
+    def archive_memory(self, id: str, done: bool = False) -> str:
+        """Archive a memory, or with *done* mark it as finished."""
+        memory = self._find_memory(id)
+        state = "done" if done else "archived"
+        self._update(memory, state=state)
+        return f"Memory {tool_output.short_id(memory['id'])} is {state}."
+
+    def _call(self, method: str, **params: Any) -> Any:
+        return self._remote.call(method, actor=self._remote.actor, **params)
+
+    def _update(self, memory: Memory, **fields: object) -> None:
+        self._remote.call("memories.update", id=memory["id"], revision=memory["revision"], origin="agent", **fields)
+
+    def _message_page(self, session: str, around: str | None, cursor: str | None) -> MessagePage:
+        if cursor and not (cursor.isdecimal() and len(cursor) <= _CURSOR_DIGITS):
+            raise Invalid("cursor must be one that read_session gave.")
+        limit = _MESSAGES_AROUND if around else _PAGE_MESSAGES
+        page: MessagePage = self._call("sessions.get", id=session, around=around, start=int(cursor or 0), limit=limit)
+        if not self._reaches(page["session"]["project"]):
+            raise NotFound(f"There is no session {session!r}.")
+        return page
+
+    def _find_memory(self, id: str) -> Memory:
+        memory: Memory = self._call("memories.get", id=id)["memory"]
+        if not self._reaches(memory["project"]):
+            raise NotFound(f"There is no memory {id!r}.")
+        return memory
+
+    def _reaches(self, project: str | None) -> bool:
+        """Whether the tools may use a session or memory of *project*. What has no project is always within reach."""
+        if not self._confined or not self._remote.project or not project:
+            return True
+        return bool(project == self._remote.call("projects.find", project=self._remote.project)["project"])
