@@ -1,1 +1,1 @@
-"""The daemon: its socket, its handlers and its wiring."""
+"""The Unix socket, on which the owner's programs call the daemon with JSON-RPC."""

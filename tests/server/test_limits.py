@@ -11,12 +11,12 @@ import pytest
 
 from memd.client import encode
 from memd.protocol import MAX_CONNECTIONS, MAX_NESTING, MAX_QUERY_CHARS, MAX_REQUEST_BYTES, MAX_RESULTS, MAX_VALUES
-from memd.server import listener, rpc
+from memd.server import connection, listener, rpc
 from memd.system.paths import Paths
 from tests.support.homes import eventually
 
 
-def connected():
+def connect():
     link = socket.socket(socket.AF_UNIX)
     link.settimeout(60)
     link.connect(Paths().socket)
@@ -24,7 +24,8 @@ def connected():
 
 
 def reply_to(*pieces):
-    with connected() as link, link.makefile("rb") as replies:
+    """Send these bytes on a new connection, and return the first reply."""
+    with connect() as link, link.makefile("rb") as replies:
         for piece in pieces:
             link.sendall(piece)
         return json.loads(replies.readline())
@@ -36,7 +37,7 @@ def test_going_past_each_limit_is_refused_under_a_memory_cap(daemon):
     process = psutil.Process(daemon.process.pid)
     with ExitStack() as held:
         for _ in range(MAX_CONNECTIONS - 1):
-            held.enter_context(connected())
+            held.enter_context(connect())
         assert f"limit is {MAX_CONNECTIONS} " in reply_to()["error"]["message"]
     eventually(lambda: process.num_threads() < 40)
     cap = process.memory_info().data + 300 * 2**20
@@ -51,7 +52,8 @@ def test_going_past_each_limit_is_refused_under_a_memory_cap(daemon):
         ([encode("search", {"query": "q", "limit": 10**10})], "1 to 1,000"),
     ]:
         error = reply_to(*pieces)["error"]
-        assert error["data"]["code"] == "invalid" and cause in error["message"]
+        assert error["data"]["code"] == "invalid"
+        assert cause in error["message"]
     assert daemon.save('\\"[{,\\' * (MAX_VALUES // 2))
 
 
@@ -62,31 +64,34 @@ def test_a_batch_ends_when_its_replies_grow_too_large(monkeypatch):
 
 
 def test_large_requests_take_turns_and_those_that_stall_give_way(monkeypatch):
-    monkeypatch.setattr(listener, "LARGE_WAIT_SECONDS", 0.3)
+    monkeypatch.setattr(connection, "LARGE_WAIT_SECONDS", 0.3)
     Paths().prepare()
-    large = encode("a", {"text": "x" * 8 * listener.SMALL_BYTES})
+    large = encode("a", {"text": "x" * 8 * connection.SMALL_REQUEST_BYTES})
     with closing(listener.Listener(Paths().socket, lambda *_: "done")), ExitStack() as held:
-        for link in (stalled := [held.enter_context(connected()) for _ in range(listener.MOST_LARGE)]):
+        stalled = [held.enter_context(connect()) for _ in range(connection.MAX_LARGE_REQUESTS)]
+        for link in stalled:
             link.sendall(large[:-9])
         assert reply_to(encode("a", {}))["result"] == "done"
         assert [link.recv(1) for link in stalled] == [b""] * len(stalled)
-        monkeypatch.setattr(listener, "LARGE_WAIT_SECONDS", 60)
+        monkeypatch.setattr(connection, "LARGE_WAIT_SECONDS", 60)
         with ThreadPoolExecutor(12) as pool:
             assert {reply["result"] for reply in pool.map(reply_to, [large] * 12)} == {"done"}
 
 
-def test_clients_that_vanish_leave_nothing_and_those_that_never_read_hold_up_nobody(daemon):
+def test_clients_that_vanish_or_never_read_hold_up_nothing(daemon):
     session = daemon.save("filler words " * 50_000)
     daemon.settle()
-    process, page = psutil.Process(daemon.process.pid), encode("sessions.get", {"id": session["id"]})
-    threads, subscribe = process.num_threads(), encode("subscribe", {})
+    process = psutil.Process(daemon.process.pid)
+    page = encode("sessions.get", {"id": session["id"]})
+    threads = process.num_threads()
+    subscribe = encode("subscribe", {})
     for sent in [b"", b'{"jsonrpc": "2.', page, subscribe] * 5:
-        with connected() as link:
+        with connect() as link:
             link.sendall(sent)
             if sent == subscribe:
                 link.recv(100)
     eventually(lambda: process.num_threads() <= threads)
-    with connected() as deaf:
+    with connect() as deaf:
         deaf.sendall(subscribe + page * 20)
         daemon.save("a regret", "heard")
         daemon.call("forget", text="regret")
