@@ -1,1 +1,1 @@
-"""HTTP: off until it is enabled, on loopback, and only with a token. Until then only `switch` is loaded."""
+"""The HTTP server. It listens on loopback, needs a token, and is not even imported until it is enabled."""

@@ -41,7 +41,7 @@ _request_grant: ContextVar[Grant] = ContextVar("request_grant", default=OWNER_GR
 
 
 class HttpServer:
-    """Serves on a socket that is listening, in a thread of its own, from the moment that it is made."""
+    """Serves HTTP on a socket that is listening, in a thread of its own, from the moment that it is made."""
 
     def __init__(self, listening: socket.socket, dispatch: Dispatch, tokens: TokenStore, settings: ConfigFile) -> None:
         for name in ("mcp", "uvicorn"):  # What they log can quote a request.
@@ -74,7 +74,7 @@ class HttpServer:
 
 
 class _Router:
-    """The one route. No request reaches anything else without passing the guard here."""
+    """The one route, as an ASGI application. No request reaches anything else without passing the guard here."""
 
     def __init__(self, dispatch: Dispatch, tokens: TokenStore, settings: ConfigFile) -> None:
         self._dispatch = dispatch
@@ -85,6 +85,7 @@ class _Router:
 
     @asynccontextmanager
     async def lifespan(self, _: Starlette) -> AsyncIterator[None]:
+        """Keep MCP's tasks running for as long as the server does."""
         async with self._mcp.run():
             yield
 
@@ -96,7 +97,7 @@ class _Router:
             hosts = self._settings.current().http.hosts
             grant = await run_in_threadpool(guard.admit, self._tokens, request.headers, hosts)
             if name == "mcp" and not any(steps):
-                scope[mcp.TOOLBOX] = mcp.toolbox(self._call_with, grant, request)
+                scope[mcp.TOOLBOX] = mcp.toolbox_for(self._call_with, grant, request)
                 if request.method == "POST":
                     await self._mcp.handle_request(scope, receive, send)
                     return

@@ -29,6 +29,7 @@ class _InProcessRemote(Remote):
         self._call = call
 
     def call(self, method: str, seconds: float = 0, /, **params: object) -> Any:
+        """Call a method. *seconds*, the time limit of a call over the socket, does not apply."""
         return self._call(method, **params)
 
 
@@ -40,7 +41,7 @@ def session_manager() -> StreamableHTTPSessionManager:
     )
 
 
-def toolbox(call_with: Callable[[Grant], Call], grant: Grant, request: Request) -> Toolbox:
+def toolbox_for(call_with: Callable[[Grant], Call], grant: Grant, request: Request) -> Toolbox:
     """Return the tools for the actor and project that a request names. Their calls are kept within those."""
     actor = _option(request, "actor") or grant.sole_actor
     if not actor:

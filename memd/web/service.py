@@ -1,7 +1,7 @@
 """The interface of a plugin that adds an API to memd's HTTP server.
 
 The plugin is a class, registered under the entry point group `memd.services`. The entry point's name is the first step
-of the paths that it answers.
+of the paths that it answers. A *grant* is the actors and projects that a token reaches, and its permissions.
 """
 
 from collections.abc import Callable, Mapping
@@ -17,7 +17,8 @@ __all__ = ["OWNER_GRANT", "Call", "Grant", "Reply", "Request", "Service"]
 class Call(Protocol):
     """Calls a method of memd's protocol, and returns its result or raises MemdError."""
 
-    def __call__(self, method: str, /, **params: object) -> Any: ...
+    def __call__(self, method: str, /, **params: object) -> Any:
+        """Call *method* with these parameters."""
 
 
 @dataclass(frozen=True)

@@ -5,40 +5,41 @@ import pytest
 
 from tests.support.homes import API
 from tests.support.writers import Claude
-from tests.web.test_http import ALL, bearer, tool
+from tests.web.calls import ALL, bearer, tool
 
 OTHER = "/home/dev/other"
 
 
 @pytest.fixture
 def ask(memd, web):
+    """Call an MCP tool with a token for the project API alone."""
     token = memd.token(projects=[API])
     return lambda name, **arguments: tool(web, token, name, **arguments)
 
 
 def everything_read(ask, words):
+    """Return all that the reading tools give, unprompted and for these words."""
     answers = [ask("get_context", user_prompt=""), ask("get_context", user_prompt=words), ask("search", query=words)]
     return " ".join([*answers, ask("list_memories"), ask("list_memories", query=words), ask("read_session")])
 
 
 def test_it_reads_nothing_that_was_said_or_written_elsewhere(memd, ask):
     memd.tell("I live at 12 Quince Lane.", 1, project=OTHER)
-    include_no_project = memd.tell("The Quince Lane key is under the mat.", 2, project=None)
+    without_project = memd.tell("The Quince Lane key is under the mat.", 2, project=None)
     memd.call("memories.add", text="Quince Lane is never to be named.")
     memd.tell("I am allergic to penicillin.", 3)
     read = everything_read(ask, "where is Quince Lane")
     assert "Quince" not in read
     assert "penicillin" in read
-    assert "There is no session" in ask("read_session", session=include_no_project["id"], handoff=True)
+    assert "There is no session" in ask("read_session", session=without_project["id"], handoff=True)
 
 
 def test_it_does_not_learn_a_value_that_was_changed_elsewhere(memd, ask):
     here = memd.tell("I prefer tabs over spaces.", 1)
     memd.tell("I prefer spaces over tabs now.", 2, project=OTHER)
     assert memd.known() == ["I prefer spaces over tabs now."]
-    assert "spaces over" not in everything_read(ask, "tabs or spaces") + ask(
-        "read_session", session=here["id"], handoff=True
-    )
+    assert "spaces over" not in everything_read(ask, "tabs or spaces")
+    assert "spaces over" not in ask("read_session", session=here["id"], handoff=True)
 
 
 def test_it_reads_no_project_around_its_own(memd, web):
@@ -78,9 +79,8 @@ def test_it_does_not_update_a_memory_that_the_owner_took_out_of_its_project(memd
 
 def test_its_agentcore_events_make_memories_in_its_project_alone(memd, web):
     creation = {"name": "shop", "eventExpiryDuration": 7}
-    id = httpx2.post(f"{web}/memories/create", json=creation, headers=bearer(memd.token(permissions=ALL))).json()[
-        "memory"
-    ]["id"]
+    created = httpx2.post(f"{web}/memories/create", json=creation, headers=bearer(memd.token(permissions=ALL)))
+    id = created.json()["memory"]["id"]
     said = [{"conversational": {"role": "USER", "content": {"text": "I live in Porto."}}}]
     event = {"actorId": "owner", "sessionId": "s", "eventTimestamp": 1.7e9, "payload": said}
     httpx2.post(f"{web}/memories/{id}/events", json=event, headers=bearer(memd.token(projects=[id]))).raise_for_status()
