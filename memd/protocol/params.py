@@ -1,4 +1,15 @@
-"""What the socket's methods take."""
+"""The parameters of the socket's methods. operations.py says which method takes which type.
+
+These names mean the same everywhere:
+
+- `actor` is the person concerned. Left out, it is the owner for a write, and everyone for a search or a listing.
+- `project` is any folder inside the project, or its short name.
+- `agent` is the program that held a conversation, such as "claude".
+- `since` and `until` are a date, a time, or an age such as "7d".
+- An id may be shortened, as long as it fits only one thing.
+
+A method's optional parameters have a type of their own where `memd.client.Client` takes them as keyword arguments.
+"""
 
 from typing import Annotated, Literal, NotRequired, Required, TypedDict
 
@@ -14,49 +25,72 @@ PageSize = Annotated[int, Mark.PAGE_SIZE]
 
 
 class NoParams(TypedDict):
-    pass
+    """For a method that takes nothing."""
 
 
 class SettleParams(TypedDict, total=False):
+    """For `settle`."""
+
     embeddings: bool
+    """Also wait for the messages' vectors. The default is true."""
 
 
 class ReindexParams(TypedDict, total=False):
+    """For `reindex`."""
+
     embeddings: bool
+    """Also compute the messages' vectors again."""
 
 
 class PathParams(TypedDict):
+    """A source's absolute path, or its `s3://bucket/prefix`."""
+
     path: str
 
 
 class AddSourceParams(PathParams, total=False):
+    """For `sources.add`. `endpoint`, `profile` and `region` are for S3."""
+
     actor: str | None
+    """Whose sessions are there."""
     endpoint: str | None
     profile: str | None
     region: str | None
 
 
 class NameParams(TypedDict):
+    """The name of a token."""
+
     name: str
 
 
 class CreateTokenParams(NameParams, total=False):
+    """For `tokens.create`. By default a token reads and writes in all of the owner's projects."""
+
     actors: list[str]
+    """A name that ends in `*` stands for all that start so, except the owner."""
     projects: list[str]
     permissions: list[Permission]
 
 
 class Scope(TypedDict, total=False):
+    """The agent, project and actor that a call is about."""
+
     agent: str | None
     project: str | None
     actor: str | None
 
 
 class Confinable(TypedDict, total=False):
+    """For a method that can act for a token that is limited to one project."""
+
     confined: bool
+    """Read nothing that was said or written outside `project`, and make memories in it alone."""
 
 
 class Filters(Scope, Confinable, total=False):
+    """What narrows a search to some messages."""
+
     session: str | None
     role: Role | None
     since: str | None
@@ -64,138 +98,211 @@ class Filters(Scope, Confinable, total=False):
 
 
 class SearchOptions(Filters, total=False):
+    """For `search`, besides its query."""
+
     limit: PageSize
     mode: Mode
     prefix: bool
+    """Take the last word as unfinished, for search as you type."""
     explain: bool
+    """Add to each hit how its score came about."""
 
 
 class SearchParams(SearchOptions):
+    """For `search`."""
+
     query: QueryText
 
 
 class RecentParams(Filters, total=False):
+    """For `recent`."""
+
     limit: PageSize
 
 
 class Paging(TypedDict, total=False):
+    """For a method that returns a page at a time."""
+
     limit: PageSize
     cursor: str | None
+    """The `next` of the page before."""
 
 
 class ListSessionsParams(Scope, Confinable, Paging, total=False):
+    """For `sessions.list`."""
+
     since: str | None
     until: str | None
     subagents: bool
+    """Include the sessions of subagents. The default is true."""
     tree: bool
+    """Apply the filters and the limit to the sessions at the top, and follow each by its subagents'."""
     title: str | None
+    """Words that its title or its ids must hold."""
     parent: str | None
+    """List only the subagents of this session."""
 
 
 class IdParams(TypedDict):
+    """A session, by memd's id or its agent's own."""
+
     id: str
 
 
 class MemoryIdParams(TypedDict):
+    """A memory, by its id."""
+
     id: MemoryId
 
 
 class ActorOption(TypedDict, total=False):
+    """For a method that acts for one actor. With an id, it makes another actor's not found."""
+
     actor: str | None
 
 
 class OwnedParams(MemoryIdParams, ActorOption):
-    pass
+    """For `memories.get`."""
 
 
 class ReadOptions(Paging, ActorOption, total=False):
+    """For `sessions.get`, besides the session's id."""
+
     around: str | None
+    """The id of the message that is to be in the middle of the page."""
     start: int | None
+    """The index of the page's first message. A negative one counts from the end."""
     project: str | None
+    """Find only this project's session, and leave out its turns in other projects."""
 
 
 class GetSessionParams(IdParams, ReadOptions):
-    pass
+    """For `sessions.get`."""
 
 
 class Turn(TypedDict):
+    """One message to save."""
+
     role: Role
     text: str
     time: NotRequired[str | None]
     native_id: NotRequired[str | None]
+    """The caller's own id for it. Saving that id again adds no copy, and replaces the text."""
 
 
 class SaveOptions(Scope, Confinable, total=False):
+    """For `turns.save`, besides its session and messages."""
+
     scripted: bool
+    """A program may have written the prompts, and not a person."""
     copy: bool
+    """The messages give way to a transcript's own record of them."""
 
 
 class SaveTurnsParams(SaveOptions, total=False):
+    """For `turns.save`."""
+
     session: Required[str]
+    """The caller's own id for the conversation."""
     messages: Required[list[Turn]]
 
 
 class MemoryOptions(Confinable, total=False):
+    """For `memories.add`, besides its text."""
+
     written_in: str | None
+    """The folder that the text comes from, to which `[exclude]` and `sync.local_projects` apply."""
     kind: Kind
     project: str | None
+    """Where the memory holds. Left out, it holds in all projects."""
     actor: str | None
     replaces: Annotated[str | None, Mark.MEMORY_ID]
+    """The id of the memory that this is a new value for."""
     evidence: list[str]
+    """The ids of the messages that it cites."""
     origin: Literal["person", "agent"]
     distinct: bool
+    """Make a new memory, and never merge it with another."""
 
 
 class AddMemoryParams(MemoryOptions):
+    """For `memories.add`."""
+
     text: MemoryText
 
 
 class ListMemoriesParams(Paging, Confinable, total=False):
+    """For `memories.list`. A project's memories include those that hold in all projects."""
+
     query: OptionalQueryText
     kind: Kind | None
     state: State | Literal["all"]
     reviewed: bool | None
+    """Only those that a person has, or has not, written, changed or kept."""
     prefix: bool
+    """Take the query's last word as unfinished."""
     project: str | None
     actor: str | None
 
 
 class MemoryFields(TypedDict, total=False):
+    """The fields of a memory that can be edited."""
+
     text: MemoryText
     kind: Kind
     state: State
     pinned: bool
     project: Annotated[str | None, Mark.NULLABLE]
+    """Null makes it hold in all projects."""
 
 
 class UpdateMemoryParams(MemoryIdParams, MemoryFields):
+    """For `memories.update`."""
+
     revision: str
+    """The revision that the edit started from, by which a conflict is noticed."""
     origin: NotRequired[Literal["person", "agent"]]
+    """Who edits. The default is a person."""
 
 
 class RevisionParams(MemoryIdParams):
+    """One revision of a memory."""
+
     revision: str
 
 
 class UndoParams(RevisionParams):
+    """For `memories.undo`. `revision` is the one that is shown."""
+
     to: str
+    """The earlier revision to go back to."""
 
 
 class ContextOptions(Confinable, total=False):
+    """For `context`, besides its query."""
+
     project: str | None
     actor: str | None
     session: str | None
+    """The agent's own id of the session that asks."""
     budget: int | None
+    """The most characters that the text may have."""
     brief: bool
+    """Give half of the budget to the brief, although there is a query."""
 
 
 class ContextParams(ContextOptions, total=False):
+    """For `context`. With no query it returns the brief, which is what a new session should know."""
+
     query: OptionalQueryText
 
 
 class OfferParams(TypedDict):
+    """For `recall.offer`."""
+
     agent: str
     session: str
+    """The agent's own id of the running session."""
     occasion: Occasion
     query: NotRequired[OptionalQueryText]
     project: NotRequired[str | None]
@@ -203,98 +310,151 @@ class OfferParams(TypedDict):
 
 
 class ConfirmParams(TypedDict):
+    """For `recall.confirm`."""
+
     offer: str
+    """The id that `recall.offer` returned."""
 
 
 class ListInjectionsParams(ActorOption, total=False):
+    """For `recall.list`."""
+
     agent: str | None
     session: str | None
     limit: PageSize
 
 
 class Space(ActorOption):
+    """A space: a named set of keys, under which one actor's agent keeps its raw entries."""
+
     agent: str
     space: str
 
 
 class KeyParams(Space):
+    """One key of a space."""
+
     key: str
 
 
 class PutParams(KeyParams, Confinable, total=False):
+    """For `records.put`."""
+
     entries: Required[list[Entry]]
     replace: bool
+    """The entries take the place of all that the key holds."""
     overwrite: bool
+    """An entry replaces a stored one with the same id. If not, it is taken for a repeat and left out."""
     session: str | None
+    """The agent's own id of the session that the entries belong to."""
     project: str | None
 
 
 class GetEntriesParams(KeyParams, Paging):
-    pass
+    """For `records.get`."""
 
 
 class ListActorsParams(TypedDict):
+    """For `records.actors`."""
+
     agent: str
     space: str
     prefix: NotRequired[str | None]
+    """Count only the keys that start so."""
 
 
 class LearnedParams(ActorOption):
+    """For `memories.learned`."""
+
     project: str
     query: NotRequired[OptionalQueryText]
+    """What to score the memories against. It leaves none out."""
 
 
 class ListKeysParams(Space, Paging, total=False):
+    """For `records.list`."""
+
     prefix: str | None
 
 
 class DeleteParams(KeyParams, total=False):
+    """For `records.delete`, which deletes the whole key unless `id` is given."""
+
     id: str | None
+    """Delete only this entry."""
     prefix: str | None
+    """Also delete the keys that start so."""
 
 
 class HandoffParams(ActorOption):
+    """For `handoff`. With `project`, another project's session is not found."""
+
     session: str
     project: NotRequired[str | None]
 
 
 class ForgetParams(TypedDict, total=False):
+    """For `forget`. Exactly one field besides `preview` names what to erase."""
+
     memory: MemoryId
     message: str
     session: str
     project: str
     actor: str
     text: MemoryText
+    """A string, which is erased wherever it occurs."""
     excluded: bool
+    """All that `[exclude]` in config.toml hides."""
     preview: bool
+    """Only report what would be erased."""
 
 
 class ExportParams(TypedDict, total=False):
+    """For `export`."""
+
     cursor: str | None
 
 
 class ImportParams(TypedDict):
+    """For `import`."""
+
     rows: list[dict[str, object]]
     forget: NotRequired[bool]
+    """Let the rows' tombstones, which record what was forgotten, erase here too."""
     preview: NotRequired[bool]
+    """Store and erase nothing."""
 
 
 class InviteParams(TypedDict, total=False):
+    """For `peers.invite`."""
+
     seconds: int
+    """How long the invite can be used."""
 
 
 class JoinParams(TypedDict):
+    """For `peers.join`."""
+
     invite: Annotated[str, FreeText(MAX_NAME_CHARS)]
     address: NotRequired[str | None]
+    """Where the other machine is, if it cannot be discovered."""
 
 
 class PeerParams(TypedDict):
+    """A paired machine, by its name or id."""
+
     peer: str
 
 
 class UpdatePeerParams(PeerParams, total=False):
+    """For `peers.update`."""
+
     address: str | None
+    """Where to try the peer first. Left out, the address that was set is dropped."""
 
 
 class BackupParams(TypedDict, total=False):
+    """For `backup` and `restore`."""
+
     path: str | None
+    """The absolute path of a file or a folder. Left out, it is memd's own backup in the data folder."""
