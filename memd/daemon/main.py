@@ -6,7 +6,8 @@ import resource
 import signal
 import subprocess
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from memd import __version__
 from memd.runtime import malloc
@@ -16,59 +17,102 @@ from memd.system.paths import Paths
 
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _OPEN_FILES = 4096
+_STANDARD_STREAMS = (0, 1, 2)
+# How long a thread that wants the GIL waits before the thread that holds it must give it up. Python's default is 5 ms.
+_SWITCH_SECONDS_WHILE_LOADING = 0.00002
+"""While the store is loaded, DuckDB gives up the GIL and asks for it again very often."""
+_SWITCH_SECONDS_WHILE_SERVING = 0.001
+"""A query gives up the GIL many times, and must not wait long for a background thread each time."""
+_GC_THRESHOLD = 20_000
+"""How many new objects start a collection of garbage. With Python's default, a batch of messages starts many."""
 
 
 def detach() -> None:
-    """Leave a daemon in a session of its own. It is no mere fork, in which macOS forbids what file events need."""
+    """Start a daemon in a session of its own, so that it outlives this process and its terminal."""
+    # A new interpreter and not a mere fork, in which macOS forbids the calls that watching files needs.
     subprocess.Popen([sys.executable, "-P", "-m", "memd", "daemon", "--detached"], start_new_session=True)
 
 
 def run(paths: Paths, *, detached: bool) -> None:
-    """One that is *detached* lets go of its standard streams once it listens."""
-    os.umask(0o077)
-    _allow_open_files()
-    wakeups, notifier = os.pipe()
-    os.set_blocking(notifier, False)
-    signal.set_wakeup_fd(notifier)
-    for sign in _STOP_SIGNALS:
-        signal.signal(sign, lambda *_: None)
+    """Be the daemon until a stop signal comes, and then end the process. Raise if another daemon holds the lock.
+
+    Args:
+        detached: Let go of the standard streams once the socket listens, in place of printing a line that says so.
+    """
+    os.umask(0o077)  # All that the daemon writes is for its own user alone.
+    _raise_open_file_limit()
+    stop_signals = _catch_stop_signals()
     launch.take_daemon_lock(paths)
     open_log(paths.log)
-    malloc.share_arenas()
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Its idle threads spin, and memd's matrices are small.
-    os.environ["NUMPY_MADVISE_HUGEPAGE"] = "0"  # Huge pages would make an array's spare room take memory.
-    sys.setswitchinterval(0.00002)  # While the catalog loads, DuckDB asks for the GIL very often.
+    _configure_native_libraries()
 
-    gc.disable()  # All that is loaded now stays.
-    # These take a third of a second, which a daemon that finds the lock taken need not spend.
-    from memd.daemon.wiring import open_daemon
-    from memd.server.listener import Listener
+    with _tuned_for_loading():
+        # These imports take a third of a second, which a daemon that finds the lock taken need not spend.
+        from memd.daemon.wiring import open_daemon
+        from memd.server.listener import Listener
 
-    daemon = open_daemon(paths)
-    os.chdir("/")
-    gc.freeze()
-    gc.set_threshold(20_000)
-    gc.enable()
-    sys.setswitchinterval(0.001)  # A query gives up the GIL many times, and must not wait long for it each time.
-    malloc.trim()
+        daemon = open_daemon(paths)
+    os.chdir("/")  # The folder that it was started in must stay free to be deleted or unmounted.
     daemon.start()
     listener = Listener(paths.socket, daemon.dispatch, daemon.changes.subscribe)
     log.info("memd %s is listening, as process %d", __version__, os.getpid())
     if detached:
-        for descriptor in (0, 1, 2):
-            os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+        _release_standard_streams()
     else:
         print(f"memd is listening on {paths.socket}", file=sys.stderr, flush=True)
-    os.read(wakeups, 1)
+
+    os.read(stop_signals, 1)  # Wait for one.
     listener.close()
     daemon.stop()
     log.info("Stopped")
     os._exit(0)  # Connections' threads may be inside a native library, which would abort the interpreter's shutdown.
 
 
-def _allow_open_files() -> None:
-    """macOS starts with 256, of which the connections alone may take half."""
+def _raise_open_file_limit() -> None:
+    """Allow more open files, if the system does. macOS starts with 256, of which the connections may take half."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if 0 <= soft < _OPEN_FILES:
-        with suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 <= hard < _OPEN_FILES else _OPEN_FILES, hard))
+    if soft == resource.RLIM_INFINITY or soft >= _OPEN_FILES:
+        return
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+def _catch_stop_signals() -> int:
+    """Return a pipe's descriptor, from which a byte can be read once a stop signal has come.
+
+    The signal itself then interrupts nothing. It may come to any thread, or during the start, and is not lost.
+    """
+    read_end, write_end = os.pipe()
+    os.set_blocking(write_end, False)
+    signal.set_wakeup_fd(write_end)
+    for number in _STOP_SIGNALS:
+        signal.signal(number, lambda *_: None)  # Python writes to the pipe only for a signal that has a handler.
+    return read_end
+
+
+def _configure_native_libraries() -> None:
+    """Keep idle memory and CPU use low. It must come before any thread starts, and before numpy is imported."""
+    malloc.share_arenas()
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Its idle threads spin, and memd's matrices are small.
+    os.environ["NUMPY_MADVISE_HUGEPAGE"] = "0"  # Huge pages would make an array's spare room take memory.
+
+
+@contextmanager
+def _tuned_for_loading() -> Iterator[None]:
+    """Tune the interpreter for importing the code and loading the store, and afterwards for serving."""
+    sys.setswitchinterval(_SWITCH_SECONDS_WHILE_LOADING)
+    gc.disable()  # What is loaded lives as long as the process, so a search for garbage would find next to none.
+    yield
+    gc.freeze()  # For the same reason, later collections need not look through it.
+    gc.set_threshold(_GC_THRESHOLD)
+    gc.enable()
+    sys.setswitchinterval(_SWITCH_SECONDS_WHILE_SERVING)
+    malloc.trim()  # Give the buffers that loading has freed back to the system.
+
+
+def _release_standard_streams() -> None:
+    """Point the standard streams at /dev/null, so that whoever started the daemon and reads them sees their end."""
+    null = os.open(os.devnull, os.O_RDWR)
+    for descriptor in _STANDARD_STREAMS:
+        os.dup2(null, descriptor)
