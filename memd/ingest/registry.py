@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from memd.ingest.source import Source
+from memd.ingest.source import EntryLayout, Source
 from memd.protocol import Problem
 from memd.runtime.logs import log_failure
 from memd.runtime.plugins import load_plugins
@@ -42,6 +42,8 @@ class SourceRegistry:
         source = source_class()
         if not isinstance(source, Source):
             raise TypeError("it is not a memd.ingest.source.Source")
+        if not isinstance(source.entry_layout, EntryLayout | None):
+            raise TypeError("its entry_layout is not a memd.ingest.source.EntryLayout")
         if source.agent in self.sources:
             raise ValueError(f"another plugin already reads {source.agent!r}")
         self.sources[source.agent] = source

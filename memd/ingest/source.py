@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from memd.ingest.agent_settings import Wiring
+from memd.ingest.entry_layout import EntryLayout
 from memd.ingest.file_signature import signature_of
 from memd.ingest.jsonl import Record
 from memd.ingest.own_calls import is_memd_tool
@@ -22,6 +23,7 @@ from memd.model.ids import is_uuid, make_id, show_id
 __all__ = [
     "UNDOABLE_PROMPTS",
     "Database",
+    "EntryLayout",
     "Origin",
     "Outcome",
     "Record",
@@ -56,6 +58,8 @@ class Source(ABC):
     """The environment variables that move the agent's sessions. A daemon that an agent starts is given them."""
     ids_repeat_across_projects: ClassVar[bool] = False
     """Whether two projects can have sessions with one id and scope, which memd must then keep apart."""
+    entry_layout: ClassVar[EntryLayout | None] = None
+    """The layout of the raw entries that the agent keeps in memd, if it keeps any. Forgetting goes by it."""
 
     def default_folders(self, home: Path, env: Mapping[str, str]) -> list[Path]:
         """Return where the agent keeps sessions for this user, whether or not the folders, or single files, exist."""

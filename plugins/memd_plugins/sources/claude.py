@@ -9,7 +9,18 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from memd import claims
-from memd.ingest.source import UNDOABLE_PROMPTS, Origin, Outcome, Record, Source, Transcript, Wiring, as_text, is_uuid
+from memd.ingest.source import (
+    UNDOABLE_PROMPTS,
+    EntryLayout,
+    Origin,
+    Outcome,
+    Record,
+    Source,
+    Transcript,
+    Wiring,
+    as_text,
+    is_uuid,
+)
 from memd.protocol import Role
 from memd_plugins.sources.claude_text import unwrap_user_text, without_reminders
 
@@ -43,6 +54,14 @@ class Claude(Source):
 
     agent = "claude"
     version = 2
+    entry_layout = EntryLayout(
+        structure_keys=(
+            *("role", "name", "signature", "data", "format", "*model", "*reason", "*source"),  # Of messages.
+            *("cwd", "gitBranch", "entrypoint", "operation", "status", "scope", "*version", "*mode"),  # Of lines.
+        ),
+        free_keys=("input", "toolUseResult", "structuredContent"),
+        title_keys=("*title", "summary"),
+    )
 
     def default_folders(self, home: Path, env: Mapping[str, str]) -> list[Path]:
         """Return the `projects` folder."""
