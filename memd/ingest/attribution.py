@@ -1,4 +1,4 @@
-"""Whose the sessions under a folder or an S3 prefix are."""
+"""Say whose the sessions under a folder or an S3 prefix are. An actor is a person, or an agent's customer."""
 
 from collections.abc import Mapping
 
@@ -8,18 +8,27 @@ from memd.protocol import OWNER
 
 
 class Attribution(Struct, frozen=True):
+    """The actor that some sessions belong to. By default it is the machine's owner."""
+
     actor: str = OWNER
     named: bool = False
-    """Whether someone said so. Otherwise the owner is only assumed."""
+    """Whether someone named the actor. Otherwise the owner is only assumed."""
     id_actor: str = OWNER
     """The name that goes into ids. It stays when the actor changes, so that nothing doubles and tombstones hold."""
 
     @classmethod
     def to(cls, actor: str) -> "Attribution":
+        """Return the attribution to an actor who was named from the start."""
         return cls(actor, named=True, id_actor=actor)
 
 
 def of(path: str, actor: str | None, id_actors: Mapping[str, str]) -> Attribution:
-    """Return the attribution of a path, for which *actor* was named, if anyone."""
-    holder = max((place for place in id_actors if f"{path}/".startswith(f"{place.rstrip('/')}/")), key=len, default="")
-    return Attribution(actor or OWNER, actor is not None, id_actors.get(holder, OWNER))
+    """Return the attribution of the sessions at a path.
+
+    Args:
+        actor: The actor who was named for the path, if any.
+        id_actors: The name that goes into ids, by folder or prefix. The innermost that holds the path counts.
+    """
+    enclosing = [folder for folder in id_actors if f"{path}/".startswith(f"{folder.rstrip('/')}/")]
+    innermost = max(enclosing, key=len, default="")
+    return Attribution(actor or OWNER, named=actor is not None, id_actor=id_actors.get(innermost, OWNER))

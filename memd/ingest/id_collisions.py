@@ -13,21 +13,28 @@ from memd.store import message_reads, session_reads, tombstones
 from memd.store.database import Database
 
 
-def kept_apart(db: Database, row: SessionRow, projects: dict[int, str | None]) -> SessionRow:
-    """Return *row*, under ids of its own if another project has its id. *projects* notes those of unsaved rows."""
-    own_id = make_id("session in project", str(row.id), row.project or "")
-    if not _is_known(db, own_id) and not _is_taken(db, row) and projects.setdefault(row.id, row.project) == row.project:
-        return row
+def with_unique_ids(db: Database, row: SessionRow, unsaved_projects: dict[int, str | None]) -> SessionRow:
+    """Return a session as it is, or with new ids for itself and its messages if another project has its id.
+
+    Args:
+        unsaved_projects: The project of each session id in the batch that is about to be stored. It is added to.
+    """
+    id_in_project = make_id("session in project", str(row.id), row.project or "")
+    if not _is_stored_or_forgotten(db, id_in_project) and not _is_taken(db, row):
+        first_project = unsaved_projects.setdefault(row.id, row.project)
+        if first_project == row.project:
+            return row
     messages = [
-        replace(each, id=message_id(row.actor, own_id, each.native_id or str(each.id))) for each in row.messages
+        replace(message, id=message_id(row.actor, id_in_project, message.native_id or str(message.id)))
+        for message in row.messages
     ]
-    return replace(row, id=own_id, messages=messages)
+    return replace(row, id=id_in_project, messages=messages)
 
 
-def _is_known(db: Database, id: int) -> bool:
+def _is_stored_or_forgotten(db: Database, session_id: int) -> bool:
     with db.read() as sql:
-        forgotten = tombstones.with_targets(sql, [id])
-    return bool(forgotten or session_reads.session_by_id(db, id))
+        forgotten = tombstones.with_targets(sql, [session_id])
+    return bool(forgotten or session_reads.session_by_id(db, session_id))
 
 
 def _is_taken(db: Database, row: SessionRow) -> bool:

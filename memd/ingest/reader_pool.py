@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from memd.ingest.reader import Job, Reading, failed_reading, read
 from memd.ingest.registry import SourceRegistry
-from memd.runtime.child import Child, ChildDied
+from memd.runtime.child import Child, ChildDied, OnDemandChild
 from memd.runtime.logs import log
 
 INLINE_BYTES = 512 * 1024
@@ -20,10 +20,8 @@ class ReaderPool:
         self.jobs: list[Job] = []
         """The batch that has been submitted and not yet collected."""
         self._registry = registry
-        self._env = env
-        self._child: Child | None = None
+        self._child = OnDemandChild("memd.ingest.reader_process", env)
         self._is_inline = False
-        self._is_closed = False
 
     def submit(self, jobs: list[Job], size: int) -> None:
         """Take a batch with about *size* bytes to read, and return at once."""
@@ -31,7 +29,7 @@ class ReaderPool:
         self._is_inline = size <= INLINE_BYTES
         if not self._is_inline:
             with suppress(ChildDied):  # `collect` finds the child dead and goes on.
-                self._running_child().send(jobs)
+                self._child.get_or_start().send(jobs)
 
     def collect(self) -> list[Reading]:
         """Return a reading for each job of the submitted batch, and wait for them if need be."""
@@ -39,45 +37,34 @@ class ReaderPool:
         self.jobs = []
         if self._is_inline or not jobs:
             return [read(job, self._registry) for job in jobs]
-        assert self._child
+        assert self._child.current
         try:
-            return _receive_readings(self._child)
+            return _receive_readings(self._child.current)
         except ChildDied:
             self.stop_process()
             return [self._read_alone(job) for job in jobs]
 
     def stop_process(self) -> None:
         """Stop the child process, and drop any submitted batch. The next large batch starts another child."""
-        child = self._child
-        self._child = None
         self.jobs = []
-        if child:
-            child.close()
+        self._child.stop_process()
 
     def close(self) -> None:
         """Stop the child process for good. Another thread that waits in `collect` gets ChildDied."""
-        self._is_closed = True
-        if child := self._child:
-            child.close()
+        self._child.close()
 
     def _read_alone(self, job: Job) -> Reading:
         """Read one file of a batch that ended the child, so that only the file to blame is lost."""
         try:
-            child = self._running_child()
+            child = self._child.get_or_start()
             child.send([job])
             (reading,) = _receive_readings(child)
         except ChildDied as error:
-            if self._is_closed:
+            if self._child.is_closed:
                 raise
             self.stop_process()
             return failed_reading(job, f"the reader failed on it: {error}")
         return reading
-
-    def _running_child(self) -> Child:
-        if self._is_closed:
-            raise ChildDied("memd is stopping")
-        self._child = self._child or Child("memd.ingest.reader_process", self._env)
-        return self._child
 
 
 def _receive_readings(child: Child) -> list[Reading]:

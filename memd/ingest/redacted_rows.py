@@ -1,4 +1,7 @@
-"""Apply today's redaction rules to rows that were redacted earlier: by an older release, here or in another store."""
+"""Apply this release's redaction rules, which replace secrets, to rows that were redacted under older rules.
+
+The rows may be this store's own, or come from a backup or a peer that has not been cleaned yet.
+"""
 
 from msgspec.structs import replace
 
@@ -10,16 +13,19 @@ from memd.text.redact import redact
 
 
 def redacted_revision(revision: Revision) -> Revision:
+    """Return a version of a memory with the secrets in its texts replaced."""
     return replace(revision, text=redact(revision.text), instead_of=redact(revision.instead_of))
 
 
 def redacted_citation(citation: Citation) -> Citation:
+    """Return a citation (a memory's reference to a message) with the secrets in its quote replaced."""
     return replace(citation, quote=redact(citation.quote))
 
 
 def redacted_session(row: SessionRow) -> SessionRow:
-    """Return rows from another store under today's rules. That store may be an older backup, or not yet clean."""
-    return replace(row, title=row.title and redact(row.title), messages=list(map(_redacted_message, row.messages)))
+    """Return a session with the secrets in its title and its messages replaced."""
+    messages = [_redacted_message(message) for message in row.messages]
+    return replace(row, title=row.title and redact(row.title), messages=messages)
 
 
 def _redacted_message(message: MessageRow) -> MessageRow:
@@ -30,5 +36,6 @@ def _redacted_message(message: MessageRow) -> MessageRow:
         message,
         text=text,
         detail=redaction.redacted_detail(message.detail, message.text, text),
+        # A tombstone may know the message by the digest of its old text.
         earlier_digests=(digest_of(message.role, message.text.encode()),),
     )
