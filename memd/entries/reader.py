@@ -1,11 +1,16 @@
-"""Read the entries that a framework hands over, as its source plugin would read them from a file."""
+"""Read the messages in raw entries (the data that a framework keeps in memd) with the framework's source plugin.
+
+The plugin is shown the entries of a key as if they were the new lines of a file with that name.
+"""
 
 import threading
-from collections import OrderedDict
 from collections.abc import Sequence
+from typing import NamedTuple
+
+from cachetools import LRUCache
 
 from memd.ingest.attribution import Attribution
-from memd.ingest.memory_transcript import ROOT, Entries
+from memd.ingest.memory_transcript import ROOT, InMemoryTranscript
 from memd.ingest.registry import SourceRegistry
 from memd.ingest.session import Session
 from memd.model.cursor import Cursor
@@ -13,46 +18,67 @@ from memd.model.messages import SessionRow
 from memd.runtime.logs import log_failure
 from memd.system import times
 
-_REMEMBERED = 1000
+_CACHED_CURSORS = 1000
 
 
-class _Given(Entries):
-    """The caller has said whose key it is, and the entries cannot make it another's."""
+class EntryReading(NamedTuple):
+    """What some entries say."""
 
-    def __init__(self, path: str, entries: Sequence[bytes], cursor: Cursor, whose: Attribution) -> None:
-        super().__init__(path, entries, cursor, whose)
-        self.speakers: set[str] = set()
-        """The actors that the entries themselves name."""
+    sessions: list[SessionRow]
+    named_actors: set[str]
+    """The actors that the entries themselves name."""
+
+
+class _EntryTranscript(InMemoryTranscript):
+    """Entries whose actor the caller has named. Nothing in them can give a session to another actor."""
+
+    def __init__(self, path: str, entries: Sequence[bytes], *, cursor: Cursor, whose: Attribution) -> None:
+        super().__init__(path, entries, cursor=cursor, whose=whose)
+        self.named_actors: set[str] = set()
+        self._callers_actor = whose.actor
 
     def session(self, native_id: str, scope: str = "", *, actor: str | None = None, assumed: bool = False) -> Session:
-        self.speakers.update([actor] if actor else [])
-        return super().session(native_id, scope, actor=actor if actor == self._whose.actor else None)
+        if actor:
+            self.named_actors.add(actor)
+        return super().session(native_id, scope, actor=actor if actor == self._callers_actor else None)
 
 
 class EntryReader:
+    """Reads batches of entries. For the latest keys, it keeps the cursor with the plugin's state between batches."""
+
     def __init__(self, registry: SourceRegistry) -> None:
         self._registry = registry
-        self._cursors: OrderedDict[tuple[str, ...], Cursor] = OrderedDict()
+        self._cursors: LRUCache[tuple[str, ...], Cursor] = LRUCache(_CACHED_CURSORS)
         self._lock = threading.Lock()
 
     def read(
         self, agent: str, whose: Attribution, space: str, key: str, entries: Sequence[bytes], *, anew: bool
-    ) -> tuple[list[SessionRow], set[str]]:
-        """Return what the entries say, and the actors that they name, if the agent's source claims their key."""
-        actor = whose.actor
-        path, source = f"{ROOT}/{space}/{key}", self._registry.sources.get(agent)
-        with self._lock:
-            earlier = self._cursors.pop((agent, actor, path), None)
-            cursor = self._cursors[agent, actor, path] = Cursor("", agent=agent) if anew or not earlier else earlier
-            if len(self._cursors) > _REMEMBERED:
-                self._cursors.popitem(last=False)
+    ) -> EntryReading:
+        """Return what entries say. They say nothing if the agent has no source that claims their key, or if it fails.
+
+        Args:
+            space: The framework's name for the group of keys that *key* is in.
+            anew: Whether the entries are the key's first, so that the state of earlier batches is dropped.
+        """
+        path = f"{ROOT}/{space}/{key}"
+        source = self._registry.sources.get(agent)
+        cursor = self._cursor_for(agent, whose.actor, path, anew=anew)
         try:
             if not source or not source.claims(path):
-                return [], set()
+                return EntryReading([], set())
             cursor.time = times.now()
-            source.read(transcript := _Given(path, entries, cursor, whose))
+            transcript = _EntryTranscript(path, entries, cursor=cursor, whose=whose)
+            source.read(transcript)
             cursor.state = transcript.encode_state()
-            return [session.row() for session in transcript.sessions.values()], transcript.speakers
-        except Exception as error:  # The entries are held all the same.
+            rows = [session.row() for session in transcript.sessions.values()]
+            return EntryReading(rows, transcript.named_actors)
+        except Exception as error:  # The entries are stored all the same.
             log_failure(f"Reading {agent} entries", error)
-            return [], set()
+            return EntryReading([], set())
+
+    def _cursor_for(self, agent: str, actor: str, path: str, *, anew: bool) -> Cursor:
+        cache_key = (agent, actor, path)
+        with self._lock:
+            if anew or cache_key not in self._cursors:
+                self._cursors[cache_key] = Cursor("", agent=agent)
+            return self._cursors[cache_key]

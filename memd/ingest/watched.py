@@ -7,7 +7,8 @@ from memd.ingest import actor_naming, report
 from memd.ingest.ingester import Ingester
 from memd.ingest.intake import Intake
 from memd.ingest.registry import SourceRegistry
-from memd.ingest.s3.poller import BucketPoller, url_of
+from memd.ingest.s3.poller import BucketPoller
+from memd.ingest.s3.urls import parse_url
 from memd.protocol import AddSourceParams, Problem, Source
 from memd.runtime.config import ConfigFile
 from memd.store import session_reads, watched_folders
@@ -60,7 +61,7 @@ class WatchedSources:
 
     def add(self, params: AddSourceParams) -> Source:
         """Watch a folder or an S3 prefix. If an actor is named, what was read there earlier becomes theirs too."""
-        if url := url_of(params["path"]):
+        if url := parse_url(params["path"]):
             bucket = Bucket(
                 url=url,
                 actor=params.get("actor") or self._buckets.actor_of(url),
@@ -76,7 +77,7 @@ class WatchedSources:
 
     def remove(self, path: str) -> None:
         """Stop watching a folder or an S3 prefix that was added. What was read from it stays."""
-        if url := url_of(path):
+        if url := parse_url(path):
             self._buckets.remove(url)
             return
         folder = self._real_path(path)

@@ -35,8 +35,10 @@ def chat(bucket, prompt, session="chat", prefix="prod"):
 
 
 def test_sessions_are_read_and_only_what_changed_is_fetched_again(memd, bucket, monkeypatch):
-    fetched, fetch = [], client.Prefix.fetch
-    monkeypatch.setattr(client.Prefix, "fetch", lambda self, key, most: fetched.append(key) or fetch(self, key, most))
+    fetched, fetch = [], client.PrefixClient.fetch
+    monkeypatch.setattr(
+        client.PrefixClient, "fetch", lambda self, key, most: fetched.append(key) or fetch(self, key, most)
+    )
     chat(bucket, "I live in Lyon.")
     chat(bucket, "This is next door.", prefix="production")
     memd.call("sources.add", path=f"s3://{bucket.name}/prod/", actor="ann")

@@ -1,27 +1,24 @@
-"""Keep the store level with the sessions under S3 prefixes, by polling. Only objects whose ETag is new are fetched."""
+"""The background worker that keeps the store up to date with the sessions under watched S3 prefixes.
 
-import re
+It lists each prefix at intervals, and fetches only the objects that have changed. A `Bucket` is one watched prefix.
+"""
+
+import math
 import time
-from collections.abc import Callable
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from functools import lru_cache, partial
-from pathlib import Path
+from functools import lru_cache
 
-from memd.errors import Denied, Invalid, MemdError, NotFound, suggest
+from memd.errors import MemdError, NotFound, suggest
 from memd.ingest import actor_naming, attribution
-from memd.ingest.attribution import Attribution
 from memd.ingest.intake import Admitted, Intake, Route
-from memd.ingest.jsonl import MAX_RECORD_BYTES, Record
-from memd.ingest.memory_transcript import ROOT, Entries
 from memd.ingest.registry import SourceRegistry
-from memd.ingest.s3 import client
-from memd.model.cursor import Cursor
-from memd.model.ids import make_id
-from memd.model.messages import SessionRow
+from memd.ingest.s3.client import PARALLEL_FETCHES, PrefixClient
+from memd.ingest.s3.listing import ChangedObject, Listing
+from memd.ingest.s3.urls import object_url
 from memd.protocol import OWNER, Problem, Source
 from memd.runtime.config import ConfigFile
-from memd.runtime.logs import log_failure
+from memd.runtime.job_counter import JobCounter
 from memd.runtime.parts import WorkerPart
 from memd.runtime.worker import Worker
 from memd.store import s3_objects, watched_folders
@@ -29,55 +26,35 @@ from memd.store.database import Database
 from memd.store.s3_objects import Bucket, StoredObject
 from memd.text.clean import clean
 
-_BATCH_OBJECTS, _BATCH_BYTES = 200, 16 * 2**20
-
-
-def url_of(path: str) -> str | None:
-    """Return an S3 URL in the one form that is stored, or None if *path* is not one."""
-    if path[:5].lower() != "s3://":
-        return None
-    if not re.match(r"[\w.-]{3,255}(?:/|$)", rest := path[5:].rstrip("/")):
-        raise Invalid(f"{path} does not name a bucket. Write s3://bucket/prefix")
-    return f"s3://{rest}"
-
-
-class _Fetched(Entries):
-    """A side document is another object of the bucket."""
-
-    def __init__(
-        self, path: str, body: bytes, cursor: Cursor, whose: Attribution, beside: Callable[[str], Record]
-    ) -> None:
-        super().__init__(path, [body], cursor, whose)
-        self._beside = beside
-
-    def side_document(self, path: Path) -> Record:  # type: ignore[override]
-        return self._beside(str(path))
+# A batch is stored in one transaction, and held in memory until then.
+_BATCH_OBJECTS = 200
+_BATCH_BYTES = 16 * 2**20
+_CACHED_CLIENTS = 16
 
 
 class BucketPoller(WorkerPart):
-    """A bucket that cannot be reached is a problem in `status`, and holds up nothing else."""
+    """Polls the watched prefixes. One that cannot be reached is a problem in `status`, and holds up nothing else."""
 
-    def __init__(
-        self,
-        db: Database,
-        intake: Intake,
-        registry: SourceRegistry,
-        settings: ConfigFile,
-    ) -> None:
+    def __init__(self, db: Database, intake: Intake, registry: SourceRegistry, settings: ConfigFile) -> None:
         self.worker = Worker("Reading S3", self._step)
         self.backlog = 0
+        """How many objects of the prefix that is being polled wait to be read."""
         self._db = db
         self._intake = intake
         self._registry = registry
         self._settings = settings
+        self._buckets: dict[str, Bucket] = {}
+        # The objects that have been read, by prefix and key. A prefix gets a new dict when it is changed or removed,
+        # which tells a poll that is under way to store nothing more.
         self._objects: dict[str, dict[str, StoredObject]] = {}
         self._failures: dict[str, str] = {}
-        self._open = lru_cache(16)(client.Prefix)
-        self._side = lru_cache(4096)(self._side_document)
-        self._asked, self._done, self._due = 0, 0, 0.0
+        self._client_for = lru_cache(_CACHED_CLIENTS)(PrefixClient)
+        self._requests = JobCounter()
+        self._due_at = 0.0
         self.load()
 
     def load(self) -> None:
+        """Take the watched prefixes from the store, as is needed at the start and after a restore."""
         buckets = s3_objects.buckets(self._db)
         self._objects |= {url: s3_objects.objects(self._db, url) for url in buckets if url not in self._objects}
         self._buckets = buckets
@@ -93,169 +70,143 @@ class BucketPoller(WorkerPart):
         return bucket.actor if bucket else None
 
     def add(self, bucket: Bucket) -> None:
-        """Raise, and add nothing, if it cannot be listed."""
-        self._open.cache_clear()
-        self._open(bucket).check()
+        """Watch a prefix, or change its settings. If it cannot be listed, raise a MemdError and change nothing."""
+        self._client_for.cache_clear()
+        self._client_for(bucket).check_access()
         earlier = self._buckets.get(bucket.url)
-        if earlier != bucket:
-            if bucket.actor:
-                before = earlier.actor if earlier else None
-                actor_naming.name_actor(
-                    self._db, self._intake, bucket.url, actor=bucket.actor, before=before, was_watched=bool(earlier)
-                )
-            self._set(bucket.url, bucket)
+        if earlier == bucket:
+            return
+        if bucket.actor:
+            before = earlier.actor if earlier else None
+            actor_naming.name_actor(
+                self._db, self._intake, bucket.url, actor=bucket.actor, before=before, was_watched=bool(earlier)
+            )
+        self._reset(bucket.url, bucket)
 
     def remove(self, url: str) -> None:
+        """Stop watching a prefix. Its sessions stay. Raise NotFound if it is not watched."""
         if url not in self._buckets:
             raise NotFound(f"{url} is not watched. {suggest(url, list(self._buckets))}")
-        self._set(url, None)
+        self._reset(url, None)
 
     def read_again(self) -> None:
+        """Have every object read again, and return at once."""
         for url, bucket in self._buckets.items():
-            self._set(url, bucket)
+            self._reset(url, bucket)
 
     def settle(self) -> None:
+        """Poll every prefix, and return once that is done."""
         if self._buckets:
-            self._asked = asked = self._asked + 1
-            self.worker.wait_for(lambda: self._done >= asked)
+            ticket = self._requests.ask()
+            self.worker.wait_for(lambda: self._requests.is_finished(ticket))
 
     def sources(self) -> list[Source]:
-        found = []
+        """Return each watched prefix, with how many objects and messages were read under it."""
+        sources = []
         for url, bucket in self._buckets.items():
-            read = list(self._objects.get(url, {}).values())
-            messages = sum(each.messages for each in read)
-            found.append(
-                Source(
-                    path=url,
-                    agent=None,
-                    actor=bucket.actor or OWNER,
-                    origin="added",
-                    exists=True,
-                    files=len(read),
-                    messages=messages,
-                )
+            objects = list(self._objects.get(url, {}).values())
+            source = Source(
+                path=url,
+                agent=None,
+                actor=bucket.actor or OWNER,
+                origin="added",
+                exists=True,
+                files=len(objects),
+                messages=sum(stored.messages for stored in objects),
             )
-        return found
+            sources.append(source)
+        return sources
 
     def problems(self) -> list[Problem]:
-        found = [Problem(path=url, reason=why) for url, why in list(self._failures.items()) if url in self._buckets]
-        return found + [
-            Problem(path=clean(f"s3://{url[5:].partition('/')[0]}/{each.key}"), reason=each.fault)
-            for url, objects in list(self._objects.items())
-            for each in list(objects.values())
-            if each.fault
-        ]
+        """Return a problem for each prefix that could not be polled, and each object that could not be read."""
+        problems = []
+        # The dicts are copied first, because the worker's thread changes them.
+        for url, reason in list(self._failures.items()):
+            if url in self._buckets:
+                problems.append(Problem(path=url, reason=reason))
+        for url, objects in list(self._objects.items()):
+            for stored in list(objects.values()):
+                if stored.fault:
+                    problems.append(Problem(path=object_url(url, stored.key), reason=stored.fault))
+        return problems
 
-    def _set(self, url: str, bucket: Bucket | None) -> None:
+    def _reset(self, url: str, bucket: Bucket | None) -> None:
+        """Store a prefix's settings, or remove the prefix if they are None. Either way, its objects count as unread."""
         with self._db.write_lock():
             s3_objects.set_bucket(self._db, url, bucket)
-            self._buckets, self._objects[url], self._due = s3_objects.buckets(self._db), {}, 0
+            self._objects[url] = {}
+            self._buckets = s3_objects.buckets(self._db)
+            self._due_at = 0
         self.worker.wake()
 
     def _step(self) -> float | None:
-        if self._done < (asked := self._asked) or time.monotonic() >= self._due:
-            self._due = float("inf")
+        """Poll every prefix if that is due or asked for. Return the seconds until the next poll, if there is one."""
+        if self._requests.is_pending or time.monotonic() >= self._due_at:
+            ticket = self._requests.last_ticket
+            self._due_at = math.inf  # So that a `_reset` during the poll can bring the next one forward.
             try:
                 for bucket in self._buckets.values():
-                    self._poll_reporting(bucket)
+                    self._poll_and_note_failure(bucket)
             finally:
-                self._due = min(self._due, time.monotonic() + self._settings.current().s3.poll_seconds)
-            self._done = asked
-        return max(0, self._due - time.monotonic()) if self._buckets else None
+                self._due_at = min(self._due_at, time.monotonic() + self._settings.current().s3.poll_seconds)
+            self._requests.finish(ticket)
+        return max(0, self._due_at - time.monotonic()) if self._buckets else None
 
-    def _poll_reporting(self, bucket: Bucket) -> None:
+    def _poll_and_note_failure(self, bucket: Bucket) -> None:
         try:
-            self._poll(bucket, self._open(bucket))
+            self._poll(bucket)
             self._failures.pop(bucket.url, None)
         except MemdError as error:
             self._failures[bucket.url] = f"{clean(str(error))} memd will try again."
-            self._open.cache_clear()  # The credentials may have been renewed.
+            self._client_for.cache_clear()  # The credentials may have been renewed.
         finally:
             self.backlog = 0
 
-    def _poll(self, bucket: Bucket, prefix: client.Prefix) -> None:
-        listed, known = {each.key: each for each in prefix.objects()}, self._objects[bucket.url]
-        exclude = self._settings.current().exclude
+    def _poll(self, bucket: Bucket) -> None:
         whose = attribution.of(bucket.url, bucket.actor, watched_folders.id_actors(self._db))
-        # What was read depends on the plugins and on the exclusions too.
-        basis = f"{self._registry.versions} {exclude.fingerprint}"
-        waiting = [
-            each._replace(etag=version)
-            for each in sorted(listed.values(), key=lambda each: each.modified)
-            if self._agent(prefix, each.key) not in (None, *exclude.agents)
-            if (version := f"{each.etag} {make_id(basis):x}") != (known[each.key].etag if each.key in known else None)
-        ]
-        if gone := [key for key in known if key not in listed]:
-            self._save(bucket, known, [], [], gone)
-        with ThreadPoolExecutor(client.PARALLEL) as pool:
+        listing = Listing(self._client_for(bucket), whose)
+        known = self._objects[bucket.url]
+        exclude = self._settings.current().exclude
+        waiting = listing.changed_objects(known, self._registry, exclude)
+        if gone := [key for key in known if key not in listing.objects]:
+            self._save(bucket.url, known, gone=gone)
+        with ThreadPoolExecutor(PARALLEL_FETCHES) as pool:
             while waiting and not self.worker.stopping and self._objects[bucket.url] is known:
-                self.backlog, batch = len(waiting), [waiting.pop()]
-                while waiting and len(batch) < _BATCH_OBJECTS and sum(each.size for each in batch) < _BATCH_BYTES:
-                    batch.append(waiting.pop())
-                read = list(pool.map(partial(self._read, bucket, whose, prefix, listed), batch))
-                rows = self._intake.admit([row for _, some in read for row in some], Route.TRANSCRIPT, exclude=exclude)
-                self._save(bucket, known, [rows], [each for each, _ in read], [])
+                self.backlog = len(waiting)
+                readings = list(pool.map(listing.read, _take_batch(waiting)))
+                rows = []
+                for reading in readings:
+                    rows += reading.sessions
+                admitted = self._intake.admit(rows, Route.TRANSCRIPT, exclude=exclude)
+                self._save(bucket.url, known, batches=[admitted], read=[reading.stored for reading in readings])
 
     def _save(
         self,
-        bucket: Bucket,
+        url: str,
         known: dict[str, StoredObject],
-        rows: list[Admitted],
-        read: list[StoredObject],
-        gone: list[str],
+        *,
+        batches: Sequence[Admitted] = (),
+        read: Sequence[StoredObject] = (),
+        gone: Sequence[str] = (),
     ) -> None:
-        """The rows go first. A kill in between only has them read again."""
+        """Store rows, and note in the store and in *known* which objects were *read* and which keys are *gone*."""
         with self._db.write_lock():
-            if self._objects[bucket.url] is known:
-                self._intake.store(rows, Route.TRANSCRIPT)
-                s3_objects.save_objects(self._db, bucket.url, read, gone)
-                known.update((each.key, each) for each in read)
-                for key in gone:
-                    del known[key]
-
-    def _agent(self, prefix: client.Prefix, key: str) -> str | None:
-        return (self._registry.agent_for_path(_path(prefix, key)) or None) if key.endswith(".json") else None
-
-    def _read(
-        self,
-        bucket: Bucket,
-        whose: Attribution,
-        prefix: client.Prefix,
-        listed: dict[str, client.Listed],
-        each: client.Listed,
-    ) -> tuple[StoredObject, list[SessionRow]]:
-        def beside(path: str) -> Record:
-            side = listed.get(path.removeprefix(_path(prefix, "")))
-            return self._side(bucket, side.key, side.etag) if side else {}
-
-        def failed(why: str, etag: str = each.etag) -> tuple[StoredObject, list[SessionRow]]:
-            return StoredObject(bucket.url, each.key, etag, 0, f"This object could not be read: {why}"), []
-
-        if each.size > MAX_RECORD_BYTES:
-            return failed(f"it is larger than {MAX_RECORD_BYTES >> 20} MiB.")
-        cursor = Cursor("", agent=self._agent(prefix, each.key) or "", time=each.modified)
-        try:
-            file = _Fetched(_path(prefix, each.key), prefix.fetch(each.key, MAX_RECORD_BYTES), cursor, whose, beside)
-            self._registry.sources[cursor.agent].read(file)
-        except (NotFound, Denied) as error:
-            return failed(clean(str(error)), etag="")
-        except MemdError:
-            raise
-        except Exception as error:
-            log_failure(f"The source {cursor.agent}", error)
-            return failed(f"it is not of the expected shape ({type(error).__name__}).")
-        rows = [session.row() for session in file.sessions.values()]
-        for row in rows:
-            row.path = clean(f"s3://{prefix.name}/{each.key}")
-        fault = f"Skipped: {cursor.reason}." if cursor.skipped else None
-        return StoredObject(bucket.url, each.key, each.etag, sum(len(row.messages) for row in rows), fault), rows
-
-    def _side_document(self, bucket: Bucket, key: str, _etag: str) -> Record:
-        with suppress(NotFound):
-            body = self._open(bucket).fetch(key, 2**20)
-            return Entries(ROOT, [body], Cursor("", time=1), Attribution()).document() or {}
-        return {}
+            if self._objects[url] is not known:
+                return
+            # The rows go first. A kill in between only has them read again.
+            self._intake.store(batches, Route.TRANSCRIPT)
+            s3_objects.save_objects(self._db, url, list(read), list(gone))
+            known.update((stored.key, stored) for stored in read)
+            for key in gone:
+                del known[key]
 
 
-def _path(prefix: client.Prefix, key: str) -> str:
-    return f"{ROOT}/s3/{prefix.name}/{key}"
+def _take_batch(waiting: list[ChangedObject]) -> list[ChangedObject]:
+    """Remove a batch from the end of *waiting*, where the newest objects are, and return it."""
+    batch: list[ChangedObject] = []
+    size = 0
+    while waiting and len(batch) < _BATCH_OBJECTS and size < _BATCH_BYTES:
+        changed = waiting.pop()
+        batch.append(changed)
+        size += changed.listed.size
+    return batch
