@@ -7,12 +7,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from memd.entries.reader import EntryReader
 from memd.errors import Denied
-from memd.forget import entry_plan
-from memd.forget.scrub import Scrubber
+from memd.forget.arriving_entries import without_forgotten, without_paused
 from memd.ingest.attribution import Attribution
 from memd.ingest.intake import Intake, Route
 from memd.model.messages import SessionRow
@@ -81,8 +79,8 @@ class EntryService:
             if not entries:
                 return 0
             key = _entry_key(request, project or earlier_project)
-            kept = _without_paused(entries, rows, admitted)
-            allowed = entry_plan.admitted(self._db, key, kept, rows, anew=request.replace_all)
+            kept = without_paused(key, entries, rows=rows, admitted=admitted)
+            allowed = without_forgotten(self._db, key, kept, rows=rows, replace_all=request.replace_all)
             change = EntryChange(key, allowed, clear=request.replace_all, dropped=overwritten)
             self._intake.store([admitted], Route.ENTRIES, entries=[change])
         return len(entries)
@@ -101,7 +99,7 @@ class EntryService:
                 return
             present = raw_entries.names(self._db, key.id)
             missing = {entry.position: entry for entry in entries if entry.position not in present}
-            if allowed := entry_plan.admitted(self._db, key, list(missing.values()), rows):
+            if allowed := without_forgotten(self._db, key, list(missing.values()), rows=rows):
                 self._intake.store([], Route.IMPORT, entries=[EntryChange(key, allowed)])
 
     def entries(self, space: Space, key: str, start: int = 0) -> Iterator[Entry]:
@@ -142,8 +140,8 @@ class EntryService:
         actor, agent, space_name = request.space
         whose = Attribution.to(actor) if request.actor_is_named else Attribution()
         texts = [entry.data for entry in request.entries]
-        rows, speakers = self._reader.read(agent, whose, space_name, request.key, texts, anew=request.replace_all)
-        if others := speakers - {actor, OWNER}:
+        rows, named_actors = self._reader.read(agent, whose, space_name, request.key, texts, anew=request.replace_all)
+        if others := named_actors - {actor, OWNER}:
             raise Denied(
                 f"Nothing was saved: these entries are marked as {min(others)!r}'s, and the store is {actor!r}'s. "
                 "Give the session store the same actor as the memory."
@@ -184,13 +182,3 @@ def _entry_key(request: Put, project: str | None) -> EntryKey:
         project=project,
         updated=times.now(),
     )
-
-
-def _without_paused(entries: list[Entry], rows: Sequence[SessionRow], admitted: Sequence[SessionRow]) -> list[Entry]:
-    """Cut out of entries what was said in a pause, which a framework sends again with the rest of its conversation."""
-    kept = {message.id: message.text for row in admitted for message in row.messages}
-    paused = [message.text for row in rows for message in row.messages if message.id not in kept]
-    if not paused:
-        return entries
-    scrubber = Scrubber(messages=paused, nearby=True, spared=kept.values())
-    return [replace(entry, data=scrubber.scrubbed(entry.data)) for entry in entries]

@@ -20,7 +20,7 @@ from memd.store import tombstones as stored_tombstones
 from memd.store.database import Database
 from memd.store.erase import Erasure
 from memd.store.rows import digest_of
-from memd.store.tombstones import OF_TEXTS, TombstoneSet
+from memd.store.tombstones import NOT_FORGOTTEN, OF_TEXTS, TombstoneSet
 from memd.system import times
 from memd.text.phrases import Phrase
 
@@ -52,7 +52,7 @@ def plan_erasure(
     retractions = _forgotten_statements(revisions, tombstones) + _forgotten_prompts(db, memories, erasure)
     cuts = _add_cuts(db, erasure, retractions)
     all_revisions = [revision for lost in revisions.values() for revision in lost]
-    entry_plan.add_to(db, erasure, entry_plan.Losses(retractions, cuts, all_revisions, phrase))
+    entry_plan.add_entry_changes(db, erasure, entry_plan.Losses(retractions, cuts, all_revisions, phrase))
     # An earlier version of a raw entry may have held the text, and is in the file until that is rewritten.
     erasure.needs_purge = bool(tombstones.texts or text) and raw_entries.has_any_key(db)
     _add_claims(db, erasure, tombstones)
@@ -60,7 +60,7 @@ def plan_erasure(
         erasure=erasure,
         revisions=revisions,
         citations=citations,
-        shortened=repeats.as_rows(db, cuts, erasure.kept_elsewhere),
+        shortened=repeats.shortened_rows(db, cuts, erasure.kept_elsewhere),
         pieces=[piece for cut in cuts for piece in cut.pieces],
         from_other_store=from_other_store,
     )
@@ -80,15 +80,17 @@ def plan_late_cuts(db: Database, citations: list[Citation]) -> Plan:
         if not session:
             continue
         # It is not known here which tombstone covers the statement, so the earliest that can is taken.
-        until = min((tombstone.until for tombstone in of_statements if tombstone.until >= citation.time), default=-1)
+        until = min(
+            (tombstone.until for tombstone in of_statements if tombstone.until >= citation.time), default=NOT_FORGOTTEN
+        )
         statement = (session.actor, session.project, citation.quote)
         if statement not in retractions:
             retractions[statement] = Retraction(session.actor, session.project, {citation.quote}, {}, until=until)
         retractions[statement].quotes[citation.message] = {citation.quote}
     erasure = Erasure([])
     cuts = _add_cuts(db, erasure, list(retractions.values()))
-    entry_plan.add_to(db, erasure, entry_plan.Losses(list(retractions.values()), cuts))
-    return Plan(erasure=erasure, shortened=repeats.as_rows(db, cuts, erasure.kept_elsewhere))
+    entry_plan.add_entry_changes(db, erasure, entry_plan.Losses(list(retractions.values()), cuts))
+    return Plan(erasure=erasure, shortened=repeats.shortened_rows(db, cuts, erasure.kept_elsewhere))
 
 
 def _text_test(tombstones: TombstoneSet, phrase: Phrase | None) -> TextTest | None:
@@ -158,9 +160,9 @@ def _forgotten_statements(revisions: dict[Memory, list[Revision]], tombstones: T
     retractions = []
     for memory, lost in revisions.items():
         until = max(statement_until(tombstones, revision) for revision in lost)
-        if until < 0:
+        if until <= NOT_FORGOTTEN:
             until = tombstones.until("memory", memory.id)
-        if until < 0:
+        if until <= NOT_FORGOTTEN:
             continue
         quotes: dict[int, set[str]] = {}
         for revision in lost:
@@ -180,7 +182,7 @@ def _forgotten_prompts(db: Database, memories: MemorySet, erasure: Erasure) -> l
         if session:
             stated = {citation.quote for _, citation in memories.citing(message.id) if citation.quote}
             quotes = {message.id: {message.text}}
-            retractions.append(Retraction(session.actor, session.project, stated, quotes, until=-1))
+            retractions.append(Retraction(session.actor, session.project, stated, quotes, until=NOT_FORGOTTEN))
     return retractions
 
 
@@ -194,12 +196,14 @@ def _add_cuts(db: Database, erasure: Erasure, retractions: list[Retraction]) -> 
         return not tombstones.covers_message(cut.message.id, digest, cut.message.time, settled=True)
 
     erased = {message.key for message in erasure.messages if message.id not in erasure.outdated}
-    cuts = [cut for cut in repeats.cuts(db, retractions, erased) if is_enough(cut)]
+    cuts = [cut for cut in repeats.find_cuts(db, retractions, erased) if is_enough(cut)]
     shortened = {cut.message.key for cut in cuts}
     erasure.messages = [message for message in erasure.messages if message.key not in shortened]
     for cut in cuts:
         erasure.tombstones.append(Tombstone("excerpt", cut.message.id, cut.message.time, digest=cut.message.digest))
-    erasure.sessions_losing_title = sorted({*erasure.sessions_losing_title, *repeats.titles(db, retractions)})
+    erasure.sessions_losing_title = sorted(
+        {*erasure.sessions_losing_title, *repeats.sessions_losing_title(db, retractions)}
+    )
     return cuts
 
 

@@ -7,6 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memd.errors import Denied, Invalid
+from memd.forget.entry_scrub import scrub_entry
+from memd.forget.layouts import layout_of
 from memd.forget.scrub import Scrubber
 from tests.support.homes import API
 from tests.support.writers import Claude
@@ -82,9 +84,9 @@ def test_bad_entries_and_excluded_projects_are_refused(home, memd):
 def test_a_scrubbed_entry_is_still_json_and_holds_the_text_in_no_form(secret, ascii, depth):
     inner = json.dumps({"text": secret}, ensure_ascii=ascii) if depth else f"before {secret} after"
     entry = json.dumps({"uuid": "1", "content": [{"text": inner}], "n": 3}, ensure_ascii=ascii).encode()
-    scrubbed = json.loads(Scrubber([secret]).scrubbed(entry))
+    scrubbed = json.loads(scrub_entry(entry, Scrubber(texts=[secret]), layout_of("claude")))
     assert (scrubbed["uuid"], scrubbed["n"]) == ("1", 3) and "<" not in json.dumps(scrubbed)
-    assert Scrubber(["absent"]).scrubbed(entry) is entry
+    assert scrub_entry(entry, Scrubber(texts=["absent"]), layout_of("claude")) is entry
 
 
 def test_forgetting_a_message_or_an_actor_leaves_the_same_words_in_other_sessions(home, memd):
@@ -124,5 +126,5 @@ def test_a_short_text_is_cut_from_words_and_tool_input_and_never_from_a_framewor
         payload += [{"blob": json.dumps([json.dumps(record), "x"])}]
         return {"actorId": "tenant", "eventTimestamp": 1720260000, "branch": {"name": "sage"}, "payload": payload}
 
-    scrubbed = Scrubber([text]).scrubbed(json.dumps(event(text, 2026)).encode())
+    scrubbed = scrub_entry(json.dumps(event(text, 2026)).encode(), Scrubber(texts=[text]), layout_of("agentcore"))
     assert json.loads(scrubbed) == event("[forgotten]", 0 if text == "2026" else 2026)

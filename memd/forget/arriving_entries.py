@@ -1,0 +1,102 @@
+"""Keep forgotten and paused words out of arriving raw entries, since an agent that is still running sends them again.
+
+Raw entries are the data that a framework keeps in memd, under a key. When a forget changes a key's entries, it leaves
+tombstones of the kind "echo", each with the digest of a string that lost something. They are made and checked here.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from memd.forget.entry_scrub import scrub_entry, without_title
+from memd.forget.layouts import layout_of
+from memd.forget.scrub import Scrubber
+from memd.model.ids import make_id
+from memd.model.messages import SessionRow
+from memd.model.tombstones import Tombstone
+from memd.store import admission, tombstone_clock, tombstones
+from memd.store.database import Database
+from memd.store.raw_entries import Entry, EntryKey
+from memd.store.tombstones import OF_TEXTS, TombstoneSet
+from memd.system import times
+
+ANY_TEXT = 0
+"""The digest that stands for all forgotten texts. Their own fingerprints are slower to guess than a hash would be."""
+
+
+def without_forgotten(
+    db: Database, key: EntryKey, entries: Sequence[Entry], *, rows: Sequence[SessionRow], replace_all: bool = False
+) -> Sequence[Entry]:
+    """Return arriving entries without what has been forgotten. Return none if their actor or project has been.
+
+    Args:
+        rows: The sessions and messages that were read from the entries.
+        replace_all: Whether the entries take the place of all that the key holds.
+    """
+    tombstone_clock.clamp_future_tombstones(db)
+    with db.read() as sql:
+        surviving = admission.drop_forgotten(sql, rows)
+        forgotten = TombstoneSet(tombstones.load(sql, ("actor", "project", *OF_TEXTS)))
+        digests = {tombstone.digest for tombstone in tombstones.with_targets(sql, [_echo_target(key)])}
+    if key.updated <= forgotten.scope_until(key.actor, key.project):
+        return []
+    if any(before.title and not after.title for before, after in zip(rows, surviving, strict=True)):
+        entries = [replace(entry, data=without_title(entry.data, layout_of(key.agent))) for entry in entries]
+
+    kept = _message_texts(surviving)
+    dropped = _texts_not_among(rows, kept)
+    # A forgotten text may be said anew. It is taken out only of entries that show signs of repeating the past.
+    repeats_the_past = (
+        bool(dropped)
+        or (replace_all and ANY_TEXT in digests)
+        or any(key.updated <= tombstone.until for tombstone in forgotten.texts)
+    )
+    if not repeats_the_past and digests <= {ANY_TEXT}:
+        return entries
+
+    def is_forgotten(text: str) -> bool:
+        return string_digest(text) in digests or (repeats_the_past and forgotten.covers_text(text, 0))
+
+    scrubber = Scrubber(messages=dropped, same_session=True, is_forgotten=is_forgotten)
+    return [replace(entry, data=scrub_entry(entry.data, scrubber, layout_of(key.agent))) for entry in entries]
+
+
+def without_paused(
+    key: EntryKey, entries: Sequence[Entry], *, rows: Sequence[SessionRow], admitted: Sequence[SessionRow]
+) -> Sequence[Entry]:
+    """Return arriving entries without what was said in a pause: the messages of *rows* that were not *admitted*."""
+    kept = _message_texts(admitted)
+    paused = _texts_not_among(rows, kept)
+    if not paused:
+        return entries
+    scrubber = Scrubber(messages=paused, same_session=True, spared=kept.values())
+    return [replace(entry, data=scrub_entry(entry.data, scrubber, layout_of(key.agent))) for entry in entries]
+
+
+def echo_tombstones(key: EntryKey, digests: Iterable[int]) -> list[Tombstone]:
+    """Return the tombstones that keep the strings with these digests out of a key's later entries."""
+    return [Tombstone("echo", _echo_target(key), times.now(), digest=digest) for digest in sorted(digests)]
+
+
+def string_digest(cleaned_text: str) -> int:
+    """Return the digest by which an echo tombstone knows a string."""
+    return make_id(cleaned_text) >> 1
+
+
+def _echo_target(key: EntryKey) -> int:
+    # It goes by the session if there is one, since the session's next snapshot can have a new key.
+    return make_id("echo", key.agent, key.actor, key.space, key.session or key.key)
+
+
+def _message_texts(rows: Iterable[SessionRow]) -> dict[int, str]:
+    texts = {}
+    for row in rows:
+        texts.update({message.id: message.text for message in row.messages})
+    return texts
+
+
+def _texts_not_among(rows: Iterable[SessionRow], kept: dict[int, str]) -> list[str]:
+    texts = []
+    for row in rows:
+        texts += [message.text for message in row.messages if message.id not in kept]
+    return texts
