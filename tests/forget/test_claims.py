@@ -11,7 +11,7 @@ from tests.support.writers import Claude
 NAME = "carla.ruiz"
 
 
-def claimed(store, **details):
+def claimed_chat(store, **details):
     chat = Claude(store.home, **details)
     assert claims.claim(claims.folder(str(store.home.data)), "claude", chat.id, NAME)
     return chat
@@ -25,9 +25,9 @@ def claimant(store, chat):
 def test_an_actor_who_was_forgotten_elsewhere_leaves_no_name(stores, route):
     laptop, here, _ = stores
     here.settle()
-    silent = claimed(here)
+    silent = claimed_chat(here)
     laptop.call("forget", actor=NAME)
-    chat = claimed(here).user("where is my parcel")
+    chat = claimed_chat(here).user("where is my parcel")
     here.settle()
     if route == "import":
         here.call("import", rows=laptop.call("export")["rows"], forget=True)
@@ -36,7 +36,8 @@ def test_an_actor_who_was_forgotten_elsewhere_leaves_no_name(stores, route):
     else:
         sync(laptop, here)
     here.core.forgetter.purge.wait()
-    assert claims.is_sealed(claimant(here, chat)) and claims.is_sealed(claimant(here, silent))
+    assert claims.is_sealed(claimant(here, chat))
+    assert claims.is_sealed(claimant(here, silent))
     assert here.sessions() == []
 
 
@@ -45,7 +46,7 @@ def test_a_name_that_a_failed_purge_left_goes_at_the_next_start(memd, monkeypatc
         raise Unavailable("No space left on device")
 
     memd.settle()
-    chat = claimed(memd).user("where is my parcel")
+    chat = claimed_chat(memd).user("where is my parcel")
     with monkeypatch.context() as patch:
         patch.setattr(claims, "seal", full)
         with pytest.raises(Unavailable, match="No space"):
@@ -59,12 +60,12 @@ def test_a_name_that_a_failed_purge_left_goes_at_the_next_start(memd, monkeypatc
 def test_an_actor_who_has_come_back_keeps_their_claims(stores):
     laptop, here, _ = stores
     here.settle()
-    gone = claimed(here).user("where is my parcel")
-    going_on = claimed(here, day="2099-01-01").user("and my refund")
+    gone = claimed_chat(here).user("where is my parcel")
+    going_on = claimed_chat(here, day="2099-01-01").user("and my refund")
     laptop.call("forget", actor=NAME)
     here.settle()
     sync(laptop, here)
-    unread = claimed(here)
+    unread = claimed_chat(here)
     here.call("forget", actor="another")
     here.stop()
     here.call("forget", text="anything")

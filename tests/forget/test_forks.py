@@ -32,8 +32,9 @@ def texts(memd):
     return {session["native_id"]: [text for _, text in memd.said(session)] for session in memd.sessions()}
 
 
-def others(result):
-    return {each["native_id"]: (each["kept"], each["lost"]) for each in result["shared"]}
+def shared_counts(result):
+    """Return how many shared messages each other session keeps and loses by a forget."""
+    return {session["native_id"]: (session["kept"], session["lost"]) for session in result["shared"]}
 
 
 @pytest.mark.parametrize("marked", [True, False])
@@ -48,7 +49,7 @@ def test_forgetting_a_fork_spares_its_original_on_every_machine(stores, marked):
     preview = a.call("forget", session=side.id, preview=True)
     done = a.call("forget", session=side.id)
     assert (done["messages"], done["memories"]) == (1, 0)
-    assert others(preview) == others(done) == {original.id: (2, 0)}
+    assert shared_counts(preview) == shared_counts(done) == {original.id: (2, 0)}
     sync(a, b)
     sync(b, c)
     a.call("reindex")
@@ -56,10 +57,11 @@ def test_forgetting_a_fork_spares_its_original_on_every_machine(stores, marked):
         assert texts(store) == {original.id: [SECRET, "Noted."]}
         assert store.known() == ["The buyer is Kestrel Holdings."]
         store.core.forgetter.purge.wait()
-        assert len(store.hits("Kestrel")) == 1 and not store.hits("walruses")
+        assert len(store.hits("Kestrel")) == 1
+        assert not store.hits("walruses")
 
 
-def test_a_fork_with_nothing_of_its_own_leaves_the_lists_and_the_hits(memd, home):
+def test_a_fork_with_nothing_of_its_own_is_no_longer_listed_or_found(memd, home):
     original = Claude(home).user(SECRET)
     side = fork(home, original)
     memd.call("forget", session=side.id)
@@ -70,30 +72,31 @@ def test_a_fork_with_nothing_of_its_own_leaves_the_lists_and_the_hits(memd, home
 def test_forgetting_a_forks_project_spares_an_original_in_another(memd, home):
     original = Claude(home).user("plan the ferry")
     fork(home, original, cwd="/home/dev/scratch").user("try the bridge")
-    assert others(memd.call("forget", project="/home/dev/scratch")) == {original.id: (1, 0)}
+    assert shared_counts(memd.call("forget", project="/home/dev/scratch")) == {original.id: (1, 0)}
     assert texts(memd) == {original.id: ["plan the ferry"]}
 
 
 @pytest.mark.parametrize("marked", [True, False])
-def test_forgetting_an_original_takes_its_history_and_title_from_its_forks(stores, marked):
+def test_forgetting_an_original_takes_all_of_it_from_its_forks(stores, marked):
     a, b, _ = stores
     original = Claude(a.home).user(SECRET).assistant("Noted.")
     side = fork(a.home, original, marked=marked).user("another plan")
     side.write({"type": "custom-title", "customTitle": "Kestrel (Branch)"})
     sync(a, b)
-    assert others(a.call("forget", session=original.id)) == {side.id: (0, 2)}
+    assert shared_counts(a.call("forget", session=original.id)) == {side.id: (0, 2)}
     sync(a, b)
     for store in (a, b):
         assert texts(store) == {side.id: ["another plan"]}
-        assert store.known() == [] and store.sessions()[0]["title"] == "another plan"
+        assert store.known() == []
+        assert store.sessions()[0]["title"] == "another plan"
 
 
-def test_between_unmarked_forks_what_is_in_doubt_is_spared_and_named(memd, home):
+def test_between_unmarked_forks_what_is_in_doubt_is_reported_as_kept(memd, home):
     first = Claude(home).user("one")
     second = fork(home, first, marked=False).user("two")
     third = fork(home, second, marked=False).user("three")
     first.user("more")
-    assert others(memd.call("forget", session=second.id)) == {first.id: (1, 0), third.id: (1, 1)}
+    assert shared_counts(memd.call("forget", session=second.id)) == {first.id: (1, 0), third.id: (1, 1)}
     assert texts(memd) == {first.id: ["one", "more"], third.id: ["one", "three"]}
 
 
@@ -112,7 +115,8 @@ def test_forks_of_forks_from_before_or_after_a_forget_bring_nothing_back(stores,
     later.write({"type": "custom-title", "customTitle": "Kestrel Holdings (Branch)"})
     sync(a, b)
     for store in (a, b):
-        assert "Kestrel" not in json.dumps(store.call("export")["rows"]) and store.known() == []
+        assert "Kestrel" not in json.dumps(store.call("export")["rows"])
+        assert store.known() == []
         assert texts(store)[later.id][-1] == "another plan"
 
 
@@ -126,21 +130,24 @@ def test_a_short_last_line_with_a_new_time_goes_with_the_history_before_it(memd,
 def test_forgetting_a_fork_of_a_fork_touches_no_other_session(memd, home):
     original = Claude(home).user(SECRET).assistant("Noted.")
     first = fork(home, original).user("another plan")
-    second, sibling = fork(home, first).user("a third plan"), fork(home, first)
+    second = fork(home, first).user("a third plan")
+    sibling = fork(home, first)
     before = texts(memd)
-    assert others(memd.call("forget", session=second.id)).keys() == {original.id, first.id, sibling.id}
+    assert shared_counts(memd.call("forget", session=second.id)).keys() == {original.id, first.id, sibling.id}
     del before[second.id]
-    assert texts(memd) == before and len(memd.known()) == 1
+    assert texts(memd) == before
+    assert len(memd.known()) == 1
 
 
 def test_the_same_words_in_another_session_stay_in_that_ones_forks(memd, home):
     said = "Run the whole test suite and tell me what fails, please."
     gone = Claude(home).user(said).assistant("Done.")
     other = Claude(home, day="2026-03-02").user(said).assistant("Done.")
-    early = fork(home, first := fork(home, other))
+    first = fork(home, other)
+    early = fork(home, first)
     memd.call("forget", session=gone.id)
     late = fork(home, early)
-    assert texts(memd) == {each.id: [said, "Done."] for each in (other, first, early, late)}
+    assert texts(memd) == {chat.id: [said, "Done."] for chat in (other, first, early, late)}
 
 
 def test_an_original_that_is_read_after_its_fork_was_forgotten_is_whole(memd, home):
@@ -150,10 +157,11 @@ def test_an_original_that_is_read_after_its_fork_was_forgotten_is_whole(memd, ho
     fork(home, side)
     assert texts(memd) == {}
     Claude(home, name=original.id).write(original.path.read_bytes())
-    assert texts(memd) == {original.id: [SECRET]} and len(memd.known()) == 1
+    assert texts(memd) == {original.id: [SECRET]}
+    assert len(memd.known()) == 1
 
 
-def test_raw_entries_keep_and_lose_what_their_sessions_do(memd, home):
+def test_raw_entries_lose_just_what_their_sessions_lose(memd, home):
     def put(chat):
         entries = [{"data": line} for line in chat.path.read_text().splitlines()]
         memd.call("records.put", entries=entries, session=chat.id, **where(chat))
@@ -166,19 +174,23 @@ def test_raw_entries_keep_and_lose_what_their_sessions_do(memd, home):
         return json.dumps(memd.call("records.get", **where(chat))["entries"])
 
     original = Claude(home).user(SECRET).assistant("Noted.")
-    side, first = fork(home, original).user("a side question"), fork(home, original).user("another plan")
-    before, after = fork(home, first), fork(home, first)
+    side = fork(home, original).user("a side question")
+    first = fork(home, original).user("another plan")
+    before = fork(home, first)
+    after = fork(home, first)
     for chat in (first, before, after):
         chat.write({"type": "custom-title", "customTitle": "Kestrel (Branch)"})
     after.path = after.path.rename(home / "later.jsonl")
     for chat in (original, side, first, before):
         put(chat)
     memd.call("forget", session=side.id)
-    assert held(side) == "[]" and all(SECRET in held(chat) for chat in (original, first, before))
+    assert held(side) == "[]"
+    assert all(SECRET in held(chat) for chat in (original, first, before))
     memd.call("forget", session=original.id)
     put(after)
     for chat in (first, before, after):
-        assert "Kestrel" not in held(chat) and "another plan" in held(chat)
+        assert "Kestrel" not in held(chat)
+        assert "another plan" in held(chat)
 
 
 def test_the_command_names_the_session_that_keeps_or_loses_shared_messages(daemon, home):
@@ -198,7 +210,9 @@ def test_in_any_tree_of_forks_a_forget_takes_just_what_that_session_said(memd, h
     for number in range(1, 6):
         chats.append(fork(home, pick.choice(chats)).user(f"said in {number}"))
     number = pick.randrange(len(chats))
-    expected = {id: [text for text in said if text != f"said in {number}"] for id, said in texts(memd).items()}
+    expected = {}
+    for native_id, said in texts(memd).items():
+        expected[native_id] = [text for text in said if text != f"said in {number}"]
     del expected[chats[number].id]
     memd.call("forget", session=chats[number].id)
     memd.call("reindex")

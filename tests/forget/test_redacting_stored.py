@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from unittest import mock
@@ -20,29 +21,30 @@ SECRET = "q7Lm2Xv9Rt4Bz8Kc"
 COMMAND = f"redis-cli -a {SECRET} ping"
 
 
-def as_the_first_release(memd, do):
-    """Run *do* with the first generation of rules alone, and stop memd."""
+@contextmanager
+def first_release(memd):
+    """Run the block with the first generation of rules alone, and then stop memd."""
     first = partial(redact, generation=1)
     with (
         mock.patch.object(clean, "redact", lambda text, _: first(text)),
         mock.patch.object(redaction, "GENERATION", 1),
         mock.patch.object(redacted_rows, "redact", first),
     ):
-        result = do()
+        yield
         memd.settle()
         memd.stop()
-    return result
 
 
 def files_with_secret(home):
     found = home.files_holding(SECRET)
     for path in filter(Path.is_file, home.data.glob("backups/**/*")):
         unpacked = b"".join(map(zstandard.decompress, frames.payloads(path.read_bytes())))
-        found += [path.name] if SECRET.encode() in unpacked else []
+        if SECRET.encode() in unpacked:
+            found.append(path.name)
     return found
 
 
-def fill(memd):
+def store_the_secret_everywhere(memd):
     chat = Claude(memd.home).user(f"{COMMAND} fails").write({"type": "ai-title", "aiTitle": COMMAND})
     chat.tool("TodoWrite", {"todos": [{"content": f"run {COMMAND}", "status": "pending"}]}, "ok")
     memd.settle()
@@ -51,8 +53,10 @@ def fill(memd):
     memd.call("memories.add", text=f"Check the cache with {COMMAND}", evidence=[memd.hits("fails")[0]["id"]])
 
 
-def test_the_store_the_indexes_and_the_copies_are_cleaned(memd, home):
-    as_the_first_release(memd, lambda: (fill(memd), memd.call("backup")))
+def test_an_upgrade_leaves_the_secret_in_no_file(memd, home):
+    with first_release(memd):
+        store_the_secret_everywhere(memd)
+        memd.call("backup")
     assert files_with_secret(home)
     exported = json.dumps(memd.call("export")["rows"])
     assert SECRET not in exported
@@ -65,7 +69,9 @@ def test_the_store_the_indexes_and_the_copies_are_cleaned(memd, home):
 
 def test_an_older_backup_is_cleaned_as_it_is_restored(memd, home):
     backup = home / "older.duckdb"
-    as_the_first_release(memd, lambda: (fill(memd), memd.call("backup", path=str(backup))))
+    with first_release(memd):
+        store_the_secret_everywhere(memd)
+        memd.call("backup", path=str(backup))
     shutil.rmtree(home.data)
     memd.settle()
     assert memd.call("restore", path=str(backup))["messages"] == 4
@@ -76,13 +82,10 @@ def test_an_older_backup_is_cleaned_as_it_is_restored(memd, home):
 def test_a_message_without_an_id_or_time_is_neither_doubled_nor_revived(memd, home, forgotten):
     line = {"role": "user", "message": {"content": [{"type": "text", "text": COMMAND}]}}
     log = append(home / ".cursor/projects/api/agent-transcripts/chat/chat.jsonl", line)
-
-    def read():
+    with first_release(memd):
         memd.settle()
         if forgotten:
             memd.call("forget", message=memd.hits("ping")[0]["id"])
-
-    as_the_first_release(memd, read)
     log.touch()
     memd.call("reindex")
     assert memd.snippets("ping") == ([] if forgotten else ["redis-cli -a [REDACTED] ping"])

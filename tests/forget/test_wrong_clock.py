@@ -6,7 +6,7 @@ from memd.system import times
 from tests.support.homes import API
 from tests.support.writers import Claude
 
-YEAR_MICROSECONDS = 365 * 86_400 * 10**6
+YEAR = 365 * times.DAY
 
 
 @pytest.fixture
@@ -15,7 +15,7 @@ def set_clock(monkeypatch):
     now = times.now
 
     def set_years_ahead(years):
-        monkeypatch.setattr(times, "now", lambda: now() + years * YEAR_MICROSECONDS)
+        monkeypatch.setattr(times, "now", lambda: now() + years * YEAR)
 
     return set_years_ahead
 
