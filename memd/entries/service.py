@@ -79,7 +79,7 @@ class EntryService:
             if not entries:
                 return 0
             key = _entry_key(request, project or earlier_project)
-            kept = without_paused(key, entries, rows=rows, admitted=admitted)
+            kept = without_paused(entries, rows=rows, admitted=admitted)
             allowed = without_forgotten(self._db, key, kept, rows=rows, replace_all=request.replace_all)
             change = EntryChange(key, allowed, clear=request.replace_all, dropped=overwritten)
             self._intake.store([admitted], Route.ENTRIES, entries=[change])

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from memd.forget.entry_scrub import scrub_entry, without_title
-from memd.forget.layouts import layout_of
+from memd.forget.layouts import installed_layout
 from memd.forget.scrub import Scrubber
 from memd.model.ids import make_id
 from memd.model.messages import SessionRow
@@ -41,7 +41,7 @@ def without_forgotten(
     if key.updated <= forgotten.scope_until(key.actor, key.project):
         return []
     if any(before.title and not after.title for before, after in zip(rows, surviving, strict=True)):
-        entries = [replace(entry, data=without_title(entry.data, layout_of(key.agent))) for entry in entries]
+        entries = [replace(entry, data=without_title(entry.data, installed_layout())) for entry in entries]
 
     kept = _message_texts(surviving)
     dropped = _texts_not_among(rows, kept)
@@ -58,11 +58,11 @@ def without_forgotten(
         return string_digest(text) in digests or (repeats_the_past and forgotten.covers_text(text, 0))
 
     scrubber = Scrubber(messages=dropped, same_session=True, is_forgotten=is_forgotten)
-    return [replace(entry, data=scrub_entry(entry.data, scrubber, layout_of(key.agent))) for entry in entries]
+    return [replace(entry, data=scrub_entry(entry.data, scrubber, installed_layout())) for entry in entries]
 
 
 def without_paused(
-    key: EntryKey, entries: Sequence[Entry], *, rows: Sequence[SessionRow], admitted: Sequence[SessionRow]
+    entries: Sequence[Entry], *, rows: Sequence[SessionRow], admitted: Sequence[SessionRow]
 ) -> Sequence[Entry]:
     """Return arriving entries without what was said in a pause: the messages of *rows* that were not *admitted*."""
     kept = _message_texts(admitted)
@@ -70,7 +70,7 @@ def without_paused(
     if not paused:
         return entries
     scrubber = Scrubber(messages=paused, same_session=True, spared=kept.values())
-    return [replace(entry, data=scrub_entry(entry.data, scrubber, layout_of(key.agent))) for entry in entries]
+    return [replace(entry, data=scrub_entry(entry.data, scrubber, installed_layout())) for entry in entries]
 
 
 def echo_tombstones(key: EntryKey, digests: Iterable[int]) -> list[Tombstone]:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from memd.forget.arriving_entries import ANY_TEXT, echo_tombstones, string_digest
 from memd.forget.entry_scrub import scrub_entry, without_title
-from memd.forget.layouts import layout_of
+from memd.forget.layouts import installed_layout
 from memd.forget.repeats import Cut, Retraction, without_restatements
 from memd.forget.restatements import Wording
 from memd.forget.scrub import Scrubber
@@ -152,7 +152,7 @@ class _ForgottenWords:
         loses_title = bool(self._untitled.losses_of(key))
         if not scrubbers and not loses_title:
             return []
-        layout = layout_of(key.agent)
+        layout = installed_layout()
         changed = []
         for entry in raw_entries.entries(self._db, key.id):
             data = without_title(entry.data, layout) if loses_title else entry.data

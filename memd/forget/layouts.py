@@ -1,11 +1,13 @@
-"""Decide by which layout an agent's raw entries (the JSON that its framework keeps in memd) are scrubbed.
+"""The layout by which raw entries (the JSON that frameworks keep in memd) are scrubbed of forgotten words.
 
-Source plugins declare the layouts. The core knows only what is true of any JSON: the keys of ids, types and times.
+Source plugins declare their frameworks' layouts. The core adds only what is true of any JSON: the keys of ids, types
+and times. All declarations hold in every entry, since one framework's data can lie inside another's, and a caller may
+store entries under any agent's name.
 """
 
 import re
-from collections.abc import Collection, Iterable, Mapping
-from functools import cache, lru_cache
+from collections.abc import Collection, Iterable
+from functools import cache
 
 from memd.ingest.entry_layout import EntryLayout
 from memd.ingest.registry import SourceRegistry
@@ -13,36 +15,25 @@ from memd.ingest.registry import SourceRegistry
 _ID_KEY = r"id|.*Id|(?i:.*(?:uuid|_id|hash|hashes))"  # id, sessionId, parentUuid, tool_use_id, content_hash
 _TYPE_KEY = r"(?i:.*type)|__\w+__"  # type, mediaType, __class__
 _TIME_KEY = r"(?i:.*(?:_at|timestamp))"  # created_at, eventTimestamp
-_CACHED_AGENTS = 64
 
 
 class Layout:
-    """Answers what a key or an object means in one agent's entries. `EntryLayout` explains the terms."""
+    """Several declared layouts as one. It tells what a key or an object means, in the terms of `EntryLayout`."""
 
-    def __init__(self, agent: str, declared: Mapping[str, EntryLayout]) -> None:
-        """Combine the layouts that the sources have *declared*, by agent.
-
-        What erases more comes from every source, since one framework's data can lie inside another's. What spares
-        comes from the agent's own source, so that no plugin can keep forgotten words in another agent's entries. If
-        that source declares nothing, the entries may be any framework's, and all layouts spare.
-        """
-        sparing = [declared[agent]] if agent in declared else list(declared.values())
+    def __init__(self, declared: Iterable[EntryLayout]) -> None:
         self.free_keys: set[str] = set()
-        title_keys: list[str] = []
-        for layout in declared.values():
-            self.free_keys.update(layout.free_keys)
-            title_keys += layout.title_keys
-
         self.record_keys: set[str] = set()
         self.encoded_record_keys: set[str] = set()
         self._record_shapes: set[frozenset[str]] = set()
         structure_keys: list[str] = []
-        for layout in sparing:
+        title_keys: list[str] = []
+        for layout in declared:
+            self.free_keys.update(layout.free_keys)
             self.record_keys.update(layout.record_keys)
             self.encoded_record_keys.update(layout.encoded_record_keys)
             self._record_shapes.update(map(frozenset, layout.record_shapes))
             structure_keys += layout.structure_keys
-
+            title_keys += layout.title_keys
         self._structure = _any_of([_ID_KEY, _TYPE_KEY, _TIME_KEY, *_patterns(structure_keys)])
         self._title = _any_of(_patterns(title_keys))
 
@@ -59,17 +50,12 @@ class Layout:
         return isinstance(value, dict) and any(value.keys() >= shape for shape in self._record_shapes)
 
 
-@lru_cache(_CACHED_AGENTS)
-def layout_of(agent: str) -> Layout:
-    """Return the layout of the entries that are stored under an agent's name, which need not be a source's."""
-    return Layout(agent, _declared_layouts())
-
-
 @cache
-def _declared_layouts() -> dict[str, EntryLayout]:
+def installed_layout() -> Layout:
+    """Return the layout that the installed sources declare between them."""
     # Not the daemon's registry: forgetting also runs without a daemon, and that registry drops a source that fails.
-    sources = SourceRegistry().sources
-    return {agent: source.entry_layout for agent, source in sources.items() if source.entry_layout}
+    sources = SourceRegistry().sources.values()
+    return Layout(source.entry_layout for source in sources if source.entry_layout)
 
 
 def _patterns(keys: Iterable[str]) -> list[str]:

@@ -11,6 +11,9 @@ from dataclasses import dataclass, fields
 class EntryLayout:
     """The keys that have a special meaning in a framework's raw entries. Any other string is taken for prose.
 
+    The layouts of all installed sources hold together, in every agent's entries. So list only what the framework
+    needs: a key such as "text" among the structure would let a forgotten word stay wherever it is a whole string.
+
     In `structure_keys` and `title_keys`, a name such as "*mode" stands for every key that ends so, in any case.
     """
 

@@ -7,12 +7,10 @@ turn of conversation, a blob, or JSON. Strands' session manager wraps a whole me
 import json
 import re
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
-from memd.ingest.source import Origin, Record, Session, Source, Transcript, as_text
+from memd.ingest.source import EntryLayout, Origin, Record, Session, Source, Transcript, as_text
 from memd.protocol import Role
-from memd_plugins.sources import strands
 from memd_plugins.strands_messages import text_of
 
 AGENT = "agentcore"
@@ -30,8 +28,10 @@ class AgentCore(Source):
     """The source plugin for AgentCore events."""
 
     agent = AGENT
-    # Events carry Strands' records, and their own structure (role, name, status, extractionMode) has the same keys.
-    entry_layout = replace(strands.ENTRY_LAYOUT, encoded_record_keys=("blob",))
+    # The Strands source declares the layout of the records that Strands wraps in events.
+    entry_layout = EntryLayout(
+        structure_keys=("role", "name", "status", "*mode"), free_keys=("json",), encoded_record_keys=("blob",)
+    )
 
     def claims(self, path: str) -> bool:
         """Return whether a path stands for the raw entries of a session's events."""

@@ -36,26 +36,24 @@ _STORE_NAME = re.compile("session|storage|^data$")
 _LAST_PART = 2**62  # For what is not conversation, so that it comes after all of that.
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant"}
 
-ENTRY_LAYOUT = EntryLayout(
-    structure_keys=(
-        *("role", "name", "status", "signature", "format", "data", "*source", "*reason"),  # Of messages.
-        *("scope", "*version", "*mode", "*model"),  # Of snapshots.
-        *("*node", "*nodes", "node_history", "execution_order", "next_nodes_to_execute"),  # Of teams.
-        *("actor", "project"),  # Of the mark.
-    ),
-    free_keys=("input", "json", "structuredContent", "state", "custom"),
-    # The records of a message, an agent and a team.
-    record_shapes=(("created_at", "message_id"), ("created_at", "agent_id"), ("node_results",)),
-    record_keys=(MARK,),
-)
-
 
 class Strands(Source):
     """The source plugin for Strands Agents."""
 
     agent = "strands"
     project_folders = (".sessions", ".agent/sessions", ".strands")
-    entry_layout = ENTRY_LAYOUT
+    entry_layout = EntryLayout(
+        structure_keys=(
+            *("role", "name", "status", "signature", "format", "data", "*source", "*reason"),  # Of messages.
+            *("scope", "*version", "*mode", "*model"),  # Of snapshots.
+            *("*node", "*nodes", "node_history", "execution_order", "next_nodes_to_execute"),  # Of teams.
+            *("actor", "project"),  # Of the mark.
+        ),
+        free_keys=("input", "json", "structuredContent", "state", "custom"),
+        # The records of a message, an agent and a team.
+        record_shapes=(("created_at", "message_id"), ("created_at", "agent_id"), ("node_results",)),
+        record_keys=(MARK,),
+    )
 
     def default_folders(self, home: Path, env: Mapping[str, str]) -> list[Path]:
         """Return the stores that Strands uses when it is given none."""
