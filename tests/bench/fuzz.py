@@ -186,7 +186,7 @@ def framing(home):
     values |= {"messages": [{"role": "user", "text": "a", "time": "2026-01-01"}], "entries": [{"data": "a", "id": "1"}]}
     values |= {"occasion": "start", "since": "7d", "until": "2026-03", "budget": 500, "start": -1, "cursor": "1-1"}
 
-    def call(method, params):
+    def call(_grant, method, params):
         return memd.call(method, **params) if method in methods and params.keys().isdisjoint(["self", "method"]) else {}
 
     def check(data):
