@@ -1,146 +1,133 @@
-"""The control plane: memories, in AgentCore's sense, and their strategies."""
+"""The control plane: create, describe, list and delete AgentCore memories, the containers of events and records."""
 
 import re
 import secrets
 import time
 
 from memd.errors import Conflict, Denied, Invalid, NotFound
-from memd.protocol import OWNER
-from memd.web.service import Call, Grant
-from memd_plugins.agentcore import shapes
-from memd_plugins.agentcore.common import Json, Space, checked, listed, paged
-from memd_plugins.agentcore.longterm import SELF_MANAGED
+from memd.web.service import Request
+from memd_plugins.agentcore import shapes, strategies
+from memd_plugins.agentcore.bookkeeping import Bookkeeping
+from memd_plugins.agentcore.paging import page_of
+from memd_plugins.agentcore.storage import Json
 
-ID_TAG = "memd:id"
-_ARN = "arn:aws:bedrock-agentcore:us-east-1:000000000000:memory/"
-_KEY = "memories"
-_TYPES = {
-    "semanticMemoryStrategy": "SEMANTIC",
-    "summaryMemoryStrategy": "SUMMARIZATION",
-    "userPreferenceMemoryStrategy": "USER_PREFERENCE",
-    "episodicMemoryStrategy": "EPISODIC",
-    "customMemoryStrategy": "CUSTOM",
-}
-_OVERRIDES = {
-    "summaryOverride": "SUMMARIZATION",
-    "episodicOverride": "EPISODIC",
-    "userPreferenceOverride": "USER_PREFERENCE",
-    "selfManagedConfiguration": SELF_MANAGED,
-}
-_PER_ACTOR = "/strategies/{memoryStrategyId}/actors/{actorId}/"
-_PRIVATE = ("clientToken", "acts")
+_ID_TAG = "memd:id"
+"""The tag with which a caller chooses a new memory's id."""
+_OWN_ARN_PREFIX = "arn:aws:bedrock-agentcore:us-east-1:000000000000:memory/"
+_ANY_ARN_PREFIX = r"arn:[\w-]+:bedrock-agentcore:[\w-]+:\d{12}:memory/"  # As above, with any region and account.
+_ID_OR_ARN = re.compile(rf"(?:{_ANY_ARN_PREFIX})?({shapes.MEMORY_ID})")
+_ECHOED_FIELDS = ("description", "encryptionKeyArn", "memoryExecutionRoleArn", "indexedKeys", "namespaceKeys")
+"""memd does not act on these, and returns them as they were given."""
+_LISTED_FIELDS = ("arn", "id", "status", "createdAt", "updatedAt")
 
 
-class Control:
-    def __init__(self, call: Call, grant: Grant) -> None:
-        self._call, self._grant = call, grant
+class ControlPlane:
+    """Answers one request. Memories are listed with the owner's grant, so the token's reach is checked here."""
 
-    def space(self, name: str) -> Space:
-        memory = self._find(name)
-        return Space(self._call, self._grant, memory["id"], memory["strategies"])
+    def __init__(self, request: Request) -> None:
+        self._grant = request.grant
+        self._bookkeeping = Bookkeeping(request)
 
-    def create(self, body: Json) -> Json:
-        self._grant.require("admin")
-        asked: shapes.CreateMemory = checked(body, shapes.CreateMemory)
-        id = asked.tags.get(ID_TAG) or _new_id(asked.name)
-        if not re.fullmatch(shapes.MEMORY_ID, id):
-            raise Invalid(f"The tag {ID_TAG} must be a memory id: a name, a hyphen, and ten letters or digits.")
-        # The id is a project's name, so choosing one takes a token that reaches that project.
-        if not self._grant.has_project(needed := asked.tags.get(ID_TAG) or asked.name):
-            raise Denied(f"This token does not reach a project named {needed!r}.")
-        if self._call("projects.find", project=id)["project"] != id:
-            raise Invalid(f"The tag {ID_TAG} names a project's folder. Choose another id.")
-        for each in self._all():
-            if asked.client_token and each["clientToken"] == asked.client_token and each["name"] == asked.name:
-                return {"memory": _shown(each)}
-            if each["name"] == asked.name or each["id"] == id:  # The SDK's create_or_get_memory looks for these words.
-                raise Invalid(f"Memory with name {asked.name} already exists.")
-        now = time.time()
-        strategies = [_strategy(kind, given, now) for each in asked.memory_strategies for kind, given in each.items()]
-        memory: Json = {
-            name: body[name]
-            for name in ("description", "encryptionKeyArn", "memoryExecutionRoleArn", "indexedKeys", "namespaceKeys")
-            if name in body
-        }
-        memory |= {"arn": _ARN + id, "id": id, "name": asked.name, "eventExpiryDuration": asked.event_expiry_duration}
-        memory |= {"status": "ACTIVE", "createdAt": now, "updatedAt": now, "strategies": strategies}
-        if not self._shelf.put(OWNER, _KEY, asked.name, memory | {"clientToken": asked.client_token}):
-            raise Conflict(f"Memory with name {asked.name} already exists.")
-        return {"memory": _shown(memory)}
+    def find(self, id_or_arn: str) -> Json:
+        """Return a memory's stored description. One that the token does not reach is NotFound, like a missing one."""
+        match = _ID_OR_ARN.fullmatch(id_or_arn)
+        if not match:
+            raise Invalid("memoryId is a name, a hyphen and ten letters or digits, or the ARN of one.")
+        memory_id = match[1]
+        for memory in self._reachable_memories():
+            if memory["id"] == memory_id:
+                return memory
+        raise NotFound(f"Memory {memory_id} was not found. To use an id from AWS, create it with the tag {_ID_TAG}.")
 
-    def get(self, name: str) -> Json:
-        self._grant.require("read")
-        return {"memory": _shown(self._find(name))}
+    def create_memory(self, body: Json) -> Json:
+        """Answer CreateMemory. A repeat with the same name and client token returns the memory that it made before."""
+        asked = shapes.parse(body, shapes.CreateMemory)
+        memory_id = self._choose_id(asked)
+        name_is_taken = f"Memory with name {asked.name} already exists."  # The SDK looks for these words.
+        for existing in self._bookkeeping.memories():
+            has_same_name = existing["name"] == asked.name
+            if has_same_name and asked.client_token and existing["clientToken"] == asked.client_token:
+                return {"memory": _view(existing)}
+            if has_same_name or existing["id"] == memory_id:
+                raise Invalid(name_is_taken)
+        memory = _new_memory(memory_id, asked, body)
+        if not self._bookkeeping.add_memory(memory):
+            raise Conflict(name_is_taken)
+        return {"memory": _view(memory)}
+
+    def get_memory(self, id_or_arn: str) -> Json:
+        """Answer GetMemory."""
+        return {"memory": _view(self.find(id_or_arn))}
 
     def list_memories(self, body: Json) -> Json:
-        self._grant.require("read")
-        reached = [each for each in self._all() if self._grant.has_project(each["name"], each["id"])]
-        fields = ("arn", "id", "status", "createdAt", "updatedAt")
-        return paged(
-            "memories",
-            reached,
-            lambda each: [each["id"]],
-            checked(body, shapes.ListMemories),
-            lambda each: {name: each[name] for name in fields},
+        """Answer ListMemories, with those that the token reaches."""
+        return page_of(
+            self._reachable_memories(),
+            shapes.parse(body, shapes.ListMemories),
+            field="memories",
+            sort_key=lambda memory: [memory["id"]],
+            view=lambda memory: {name: memory[name] for name in _LISTED_FIELDS},
         )
 
-    def delete(self, name: str) -> Json:
-        """All that was said in it is forgotten."""
-        self._grant.require("forget")
-        memory, space = self._find(name), self.space(name)
-        # MCP can have saved into the project too.
-        sessions = listed(self._call, "sessions", project=space.id)
-        memories = (each for each in listed(self._call, "memories", project=space.id, state="all") if each["project"])
-        if not all(map(self._grant.has_actor, {*space.actors(), *(each["actor"] for each in (*sessions, *memories))})):
+    def delete_memory(self, id_or_arn: str) -> Json:
+        """Answer DeleteMemory, which forgets all that was said in it. The token must reach everyone who said any."""
+        memory = self.find(id_or_arn)
+        if not all(self._grant.has_actor(actor) for actor in self._bookkeeping.actors_with_data(memory["id"])):
             raise Denied("This memory holds data of actors whom this token does not reach.")
-        self._call("forget", project=memory["id"])
-        self._shelf.drop(OWNER, _KEY, memory["name"])
+        self._bookkeeping.erase_memory(memory)
         return {"memoryId": memory["id"], "status": "DELETING"}
 
-    @property
-    def _shelf(self) -> Space:
-        return Space(self._call, self._grant, "agentcore-control")
+    def _reachable_memories(self) -> list[Json]:
+        memories = self._bookkeeping.memories()
+        return [memory for memory in memories if self._grant.has_project(memory["name"], memory["id"])]
 
-    def _all(self) -> list[Json]:
-        return list(self._shelf.get(OWNER, _KEY).values())
-
-    def _find(self, name: str) -> Json:
-        if not (
-            found := re.fullmatch(
-                rf"(?:arn:[\w-]+:bedrock-agentcore:[\w-]+:\d{{12}}:memory/)?({shapes.MEMORY_ID})", name
-            )
-        ):
-            raise Invalid("memoryId is a name, a hyphen and ten letters or digits, or the ARN of one.")
-        for each in self._all():
-            if each["id"] == found[1] and self._grant.has_project(each["name"], each["id"]):
-                return each
-        raise NotFound(f"Memory {found[1]} was not found. To use an id from AWS, create it with the tag {ID_TAG}.")
+    def _choose_id(self, asked: shapes.CreateMemory) -> str:
+        """Return the id that the request's tag asks for, or else a new one."""
+        chosen = asked.tags.get(_ID_TAG)
+        memory_id = chosen or _new_id(asked.name)
+        if not re.fullmatch(shapes.MEMORY_ID, memory_id):
+            raise Invalid(f"The tag {_ID_TAG} must be a memory id: a name, a hyphen, and ten letters or digits.")
+        # The id is a project's name, so choosing one takes a token that reaches that project.
+        project = chosen or asked.name
+        if not self._grant.has_project(project):
+            raise Denied(f"This token does not reach a project named {project!r}.")
+        if self._bookkeeping.names_a_folder(memory_id):
+            raise Invalid(f"The tag {_ID_TAG} names a project's folder. Choose another id.")
+        return memory_id
 
 
 def _new_id(name: str) -> str:
+    """Return an id of AWS's form: the name, a hyphen and ten characters."""
     return f"{name}-{secrets.token_hex(5)}"
 
 
-def _strategy(kind: str, given: shapes.Strategy, now: float) -> Json:
-    """`acts` is the built-in type that it is served as."""
-    acts = (
-        next((_OVERRIDES[each] for each in given.configuration if each in _OVERRIDES), "SEMANTIC")
-        if kind.startswith("custom")
-        else _TYPES[kind]
-    )
-    default = _PER_ACTOR + ("sessions/{sessionId}/" if acts in ("SUMMARIZATION", "EPISODIC") else "")
-    templates = given.namespace_templates or given.namespaces or [default]
-    strategy: Json = {"strategyId": _new_id(given.name), "name": given.name, "type": _TYPES[kind], "acts": acts}
-    strategy |= {
-        "namespaces": templates,
-        "namespaceTemplates": templates,
+def _new_memory(memory_id: str, asked: shapes.CreateMemory, body: Json) -> Json:
+    """Return the description that is stored for a new memory."""
+    now = time.time()
+    described = []
+    for by_kind in asked.memory_strategies:
+        for kind, given in by_kind.items():
+            described.append(strategies.describe(kind, given, strategy_id=_new_id(given.name), now=now))
+    echoed = {name: body[name] for name in _ECHOED_FIELDS if name in body}
+    return echoed | {
+        "arn": _OWN_ARN_PREFIX + memory_id,
+        "id": memory_id,
+        "name": asked.name,
+        "eventExpiryDuration": asked.event_expiry_duration,
         "status": "ACTIVE",
         "createdAt": now,
         "updatedAt": now,
+        "strategies": described,
+        "clientToken": asked.client_token,
     }
-    return strategy | ({"description": given.description} if given.description else {})
 
 
-def _shown(value: Json) -> Json:
-    shown = {name: each for name, each in value.items() if name not in _PRIVATE}
-    return shown | ({"strategies": [_shown(each) for each in value["strategies"]]} if "strategies" in value else {})
+def _view(memory: Json) -> Json:
+    """Return a stored memory without the fields that are memd's own."""
+    view = _without(memory, "clientToken")
+    view["strategies"] = [_without(strategy, strategies.SERVED_AS) for strategy in memory["strategies"]]
+    return view
+
+
+def _without(fields: Json, unwanted: str) -> Json:
+    return {name: value for name, value in fields.items() if name != unwanted}

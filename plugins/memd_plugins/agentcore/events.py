@@ -1,120 +1,163 @@
-"""Short-term memory: events, which are held as they came, and the actors and sessions that have any."""
+"""AgentCore's short-term memory: the operations on events, and on the actors and sessions that have any.
+
+An event is one turn of a conversation. It is kept as it came, as a raw entry under its session's key.
+"""
 
 import secrets
 import uuid
 from contextlib import suppress
-from typing import Any
 
 from memd.errors import Denied, Invalid, NotFound
 from memd_plugins.agentcore import shapes
-from memd_plugins.agentcore.common import Json, Space, checked, digest, paged, passes
+from memd_plugins.agentcore.filters import meets_conditions
+from memd_plugins.agentcore.paging import page_of
 from memd_plugins.agentcore.source import EVENTS, WITHDRAWN
+from memd_plugins.agentcore.space import Space
+from memd_plugins.agentcore.storage import Json, entry_name
 
-_KEPT = ("actorId", "eventTimestamp", "payload", "branch", "metadata", "extractionMode", "extractionConfig")
-_MAIN = "main"
+_STORED_FIELDS = ("actorId", "eventTimestamp", "payload", "branch", "metadata", "extractionMode", "extractionConfig")
+_UNSHOWN_FIELDS = ("extractionMode", "extractionConfig", WITHDRAWN)
+_MAIN_BRANCH = "main"
 
 
-def create(space: Space, body: Json) -> Json:
-    asked: shapes.CreateEvent = checked(body, shapes.CreateEvent)
-    space.grant.require("write", actor := asked.actor_id)
-    name = digest(asked.client_token or secrets.token_hex())[:32]
+def create_event(space: Space, body: Json) -> Json:
+    """Answer CreateEvent. A repeated client token returns the event that it made before."""
+    asked = shapes.parse(body, shapes.CreateEvent)
+    actor = asked.actor_id
+    name = entry_name(asked.client_token or secrets.token_hex())
     session = asked.session_id or str(uuid.UUID(name))
-    root = asked.branch and asked.branch.root_event_id
-    if root and not any(each["eventId"] == root for each in space.get(actor, EVENTS + session).values()):
-        raise Invalid(f"rootEventId {root} is not an event of this session.")
-    event = {field: body[field] for field in _KEPT if body.get(field) is not None}
-    event |= {
-        "memoryId": space.id,
-        "sessionId": session,
-        "eventId": f"{int(asked.event_timestamp * 1000):019}#{name[:12]}",
-    }
+    key = EVENTS + session
+    root_id = asked.branch.root_event_id if asked.branch else None
+    if root_id and not any(event["eventId"] == root_id for event in space.entries.get(actor, key).values()):
+        raise Invalid(f"rootEventId {root_id} is not an event of this session.")
+
+    event = {field: body[field] for field in _STORED_FIELDS if body.get(field) is not None}
+    event["memoryId"] = space.id
+    event["sessionId"] = session
+    milliseconds = int(asked.event_timestamp * 1000)
+    event["eventId"] = f"{milliseconds:019}#{name[:12]}"
     try:
-        if not space.put(actor, EVENTS + session, name, event, session):  # Its client token has been seen.
-            event = space.get(actor, EVENTS + session).get(name, event)
+        is_new = space.entries.put(actor, key, name=name, value=event, session=session)
+        if not is_new:
+            event = space.entries.get(actor, key).get(name, event)
     except Denied:
-        if not space.call("status")["paused"]:  # A pause keeps nothing, but must not stop the agent.
+        refused_by_pause = space.grant.has_actor(actor) and space.is_paused()
+        if not refused_by_pause:  # A pause keeps nothing, but must not stop the agent.
             raise
-    return {"event": _shown(event)}
+    return {"event": _view(event)}
 
 
 def list_events(space: Space, actor: str, session: str, body: Json) -> Json:
-    """Newest first, which the Strands session manager relies on."""
-    asked: shapes.ListEvents = checked(body, shapes.ListEvents)
+    """Answer ListEvents, newest first, which Strands' session manager relies on."""
+    asked = shapes.parse(body, shapes.ListEvents)
     # That manager also looks for its state under the made-up actors of its early releases, and fails if refused.
-    if not space.grant.has_actor(actor) and (actor == f"session_{session}" or actor.startswith("agent_")):
-        space.grant.require("read")
+    is_made_up = actor == f"session_{session}" or actor.startswith("agent_")
+    if is_made_up and not space.grant.has_actor(actor):
         return {"events": []}
-    events = list(_of(space, actor, session, "read").values())
-    arrival = {each["eventId"]: number for number, each in enumerate(events)}
-    if asked.filter and (branch := asked.filter.branch):
-        events = _on_branch(events, branch.name, branch.include_parent_branches)
+
+    events = list(_events_by_name(space, actor, session).values())
+    arrival = {event["eventId"]: number for number, event in enumerate(events)}
     if asked.filter:
-        events = [each for each in events if passes(each.get("metadata"), asked.filter.event_metadata)]
-    hidden: Json = {} if asked.include_payloads else {"payload": []}
-    return paged(
-        "events", events, lambda e: [-e["eventTimestamp"], -arrival[e["eventId"]]], asked, lambda e: _shown(e) | hidden
+        if asked.filter.branch:
+            events = _on_branch(events, asked.filter.branch)
+        events = [event for event in events if meets_conditions(event.get("metadata"), asked.filter.event_metadata)]
+    if not asked.include_payloads:
+        events = [event | {"payload": []} for event in events]
+    return page_of(
+        events,
+        asked,
+        field="events",
+        sort_key=lambda event: [-event["eventTimestamp"], -arrival[event["eventId"]]],
+        view=_view,
     )
 
 
-def get(space: Space, actor: str, session: str, id: str) -> Json:
-    return {"event": _shown(_find(_of(space, actor, session, "read"), id)[1])}
+def get_event(space: Space, actor: str, session: str, event_id: str) -> Json:
+    """Answer GetEvent."""
+    _, event = _find(_events_by_name(space, actor, session), event_id)
+    return {"event": _view(event)}
 
 
-def delete(space: Space, actor: str, session: str, id: str) -> Json:
-    name, event = _find(_of(space, actor, session, "write"), id)
+def delete_event(space: Space, actor: str, session: str, event_id: str) -> Json:
+    """Answer DeleteEvent. The event is first stored again as withdrawn, so that source.py can redact its message."""
+    name, event = _find(_events_by_name(space, actor, session), event_id)
+    key = EVENTS + session
     with suppress(Denied):  # [exclude] stops saving, not deleting.
-        space.put(actor, EVENTS + session, name, event | {WITHDRAWN: True}, session, overwrite=True)
-    space.drop(actor, EVENTS + session, name)
-    return {"eventId": id}
+        space.entries.put(actor, key, name=name, value=event | {WITHDRAWN: True}, session=session, overwrite=True)
+    space.entries.delete(actor, key, name)
+    return {"eventId": event_id}
 
 
 def list_sessions(space: Space, actor: str, body: Json) -> Json:
-    def show(key: str) -> Json:
-        began = next((each["eventTimestamp"] for each in space.get(actor, key, 1).values()), 0)
-        return {"sessionId": key.removeprefix(EVENTS), "actorId": actor, "createdAt": began}
+    """Answer ListSessions, with the actor's sessions that have events."""
 
-    space.grant.require("read", checked(actor, shapes.ActorId, "actorId"))
-    return paged("sessionSummaries", space.keys(actor, EVENTS), lambda key: [key], checked(body, shapes.Paged), show)
+    def view(key: str) -> Json:
+        first_event = space.entries.first(actor, key)
+        created = first_event["eventTimestamp"] if first_event else 0
+        return {"sessionId": key.removeprefix(EVENTS), "actorId": actor, "createdAt": created}
+
+    shapes.check(actor, shapes.ActorId, "actorId")
+    keys = space.entries.keys(actor, EVENTS)
+    asked = shapes.parse(body, shapes.Paged)
+    return page_of(keys, asked, field="sessionSummaries", sort_key=lambda key: [key], view=view)
 
 
 def list_actors(space: Space, body: Json) -> Json:
-    space.grant.require("read")
-    actors = filter(space.grant.has_actor, space.actors(EVENTS))
-    return paged(
-        "actorSummaries", actors, lambda each: [each], checked(body, shapes.Paged), lambda each: {"actorId": each}
+    """Answer ListActors, with those who have events and whom the token reaches."""
+    return page_of(
+        space.entries.actors(EVENTS),
+        shapes.parse(body, shapes.Paged),
+        field="actorSummaries",
+        sort_key=lambda actor: [actor],
+        view=lambda actor: {"actorId": actor},
     )
 
 
-def _of(space: Space, actor: str, session: str, permission: Any) -> dict[str, Json]:
-    space.grant.require(permission, checked(actor, shapes.ActorId, "actorId"))
-    return space.get(actor, EVENTS + checked(session, shapes.Id, "sessionId"))
+def _events_by_name(space: Space, actor: str, session: str) -> dict[str, Json]:
+    """Return a session's events by the names of their entries, in the order of their arrival."""
+    shapes.check(actor, shapes.ActorId, "actorId")
+    shapes.check(session, shapes.Id, "sessionId")
+    return space.entries.get(actor, EVENTS + session)
 
 
-def _find(events: dict[str, Json], id: str) -> tuple[str, Json]:
-    checked(id, shapes.EventId, "eventId")
-    for name, event in events.items():
-        if event["eventId"] == id:
+def _find(events_by_name: dict[str, Json], event_id: str) -> tuple[str, Json]:
+    """Return the name of an event's entry, and the event."""
+    shapes.check(event_id, shapes.EventId, "eventId")
+    for name, event in events_by_name.items():
+        if event["eventId"] == event_id:
             return name, event
-    raise NotFound(f"Event {id} was not found.")
+    raise NotFound(f"Event {event_id} was not found.")
 
 
-def _on_branch(events: list[Json], name: str, with_parents: bool) -> list[Json]:
-    """A parent branch counts up to the event at which the branch left it."""
-    found, seen = list[Json](), set[str]()
-    while name not in seen:
-        seen.add(name)
-        found += (own := [each for each in events if _branch(each) == name])
-        root = next((id for each in own if (id := each.get("branch", {}).get("rootEventId"))), None)
-        place = next((number for number, each in enumerate(events) if each["eventId"] == root), None)
-        if not with_parents or place is None:
+def _on_branch(events: list[Json], wanted: shapes.BranchFilter) -> list[Json]:
+    """Return a branch's events. A parent branch, if wanted, counts up to the event at which the branch left it."""
+    found: list[Json] = []
+    visited = set()
+    branch = wanted.name
+    while branch not in visited:
+        visited.add(branch)
+        own_events = [event for event in events if _branch_of(event) == branch]
+        found += own_events
+        root = _position_of_root(own_events, events)
+        if root is None or not wanted.include_parent_branches:
             break
-        events, name = events[: place + 1], _branch(events[place])
+        branch = _branch_of(events[root])
+        events = events[: root + 1]
     return found
 
 
-def _branch(event: Json) -> str:
-    return str(event.get("branch", {}).get("name", _MAIN))
+def _position_of_root(branch_events: list[Json], events: list[Json]) -> int | None:
+    """Return where among *events* a branch left its parent, or None if it names no such event."""
+    event_ids = [event["eventId"] for event in events]
+    for event in branch_events:
+        if root_id := event.get("branch", {}).get("rootEventId"):
+            return event_ids.index(root_id) if root_id in event_ids else None
+    return None
 
 
-def _shown(event: Json) -> Json:
-    return {field: value for field, value in event.items() if not field.startswith(("extraction", WITHDRAWN))}
+def _branch_of(event: Json) -> str:
+    return str(event.get("branch", {}).get("name", _MAIN_BRANCH))
+
+
+def _view(event: Json) -> Json:
+    return {field: value for field, value in event.items() if field not in _UNSHOWN_FIELDS}

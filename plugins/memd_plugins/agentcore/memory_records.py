@@ -1,4 +1,8 @@
-"""Long-term memory: the operations on memory records."""
+"""AgentCore's long-term memory: the operations on memory records.
+
+A record is a view of its subject, which is one of memd's memories or a session. What a caller sets on a record besides
+its text is kept in a note, a raw entry under the record's namespace. record_view.py puts the two together.
+"""
 
 import secrets
 import time
@@ -7,205 +11,270 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from memd.errors import Denied, Invalid, MemdError, NotFound
-from memd.protocol import Permission
-from memd_plugins.agentcore import longterm, namespaces, shapes
-from memd_plugins.agentcore.common import Json, Space, checked, digest, paged, passes
-from memd_plugins.agentcore.longterm import NOTES, OF_MEMORY, behind
-from memd_plugins.agentcore.namespaces import EVERYWHERE, Wanted
+from memd_plugins.agentcore import namespaces, shapes
+from memd_plugins.agentcore.errors import aws_error
+from memd_plugins.agentcore.filters import meets_conditions
+from memd_plugins.agentcore.namespaces import ALL_NAMESPACES, NamespaceFilter
+from memd_plugins.agentcore.paging import page_of
+from memd_plugins.agentcore.record_view import (
+    MEMORY,
+    NOTES_PREFIX,
+    ActorRecords,
+    Record,
+    Subject,
+    find_records,
+    with_content,
+)
+from memd_plugins.agentcore.space import Space
+from memd_plugins.agentcore.storage import Json, entry_name
 
-_REQUESTS = "agentcore-requests"
+_REQUESTS_PREFIX = "agentcore-requests/"
+"""Under such a key is the id of the record that a request made, for when the request is repeated."""
 _NO_STRATEGY = "direct-0000000000"
-_CODES = {"invalid": 400, "denied": 403, "not_found": 404, "conflict": 409}
+_NO_RECORD = "mem-" + "0" * 36
+"""The API requires an id also of a record that could not be created."""
+_SETTABLE_FIELDS = ("namespaces", "memoryStrategyId", "timestamp", "metadata")
+_FIELDS_KEPT_BY_UPDATE = ("namespaces", "memoryStrategyId", "createdAt", "metadata")
+_HIDDEN = {"hidden": True}
 
 
-def retrieve(space: Space, body: Json) -> Json:
-    def rank(record: Json) -> list[Any]:
-        return [-record["score"], -record["createdAt"], record["memoryRecordId"]]
-
-    asked: shapes.Retrieve = checked(body, shapes.Retrieve)
+def retrieve_records(space: Space, body: Json) -> Json:
+    """Answer RetrieveMemoryRecords, with the records that fit the query best."""
+    asked = shapes.parse(body, shapes.Retrieve)
     criteria = asked.search_criteria
     if not criteria.search_query.strip():
         raise Invalid("searchQuery is blank.")
-    best = sorted(_matching(space, asked, criteria, criteria.search_query), key=rank)[: criteria.top_k]
-    return paged("memoryRecordSummaries", best, rank, asked, lambda each: longterm.completed(space, each))
+    found = find_records(space, _namespace_filter(asked), criteria.search_query)
+    matching = [record for record in found if _meets_criteria(record, criteria)]
+    best = sorted(matching, key=_best_first)[: criteria.top_k]
+    return _page(space, best, asked, sort_key=_best_first)
 
 
 def list_records(space: Space, body: Json) -> Json:
-    asked: shapes.ListRecords = checked(body, shapes.ListRecords)
-    found = _matching(space, asked, asked, None)
-    return paged(
-        "memoryRecordSummaries",
-        found,
-        lambda r: [-r["createdAt"], r["memoryRecordId"]],
-        asked,
-        lambda r: longterm.completed(space, r),
-    )
+    """Answer ListMemoryRecords, newest first."""
+    asked = shapes.parse(body, shapes.ListRecords)
+    matching = [record for record in find_records(space, _namespace_filter(asked)) if _meets_criteria(record, asked)]
+    return _page(space, matching, asked, sort_key=_newest_first)
 
 
-def get(space: Space, id: str) -> Json:
-    return {"memoryRecord": longterm.completed(space, _find(space, id, "read")[1])}
+def get_record(space: Space, record_id: str) -> Json:
+    """Answer GetMemoryRecord."""
+    return {"memoryRecord": with_content(space, _find(space, record_id))}
 
 
-def delete(space: Space, id: str) -> Json:
-    """Its memory is archived, so that no agent gets it and the owner can still bring it back."""
-    actor, record = _find(space, id, "write")
-    if behind(id)[0] == OF_MEMORY and _may_change(space, _memory(space, id)):
-        _revise(space, id, state="archived")
-    else:
-        _note(space, actor, _place(record), id, {"hidden": True})
-    return {"memoryRecordId": id}
+def delete_record(space: Space, record_id: str) -> Json:
+    """Answer DeleteMemoryRecord. Its memory is archived, so that no agent gets it and the owner can bring it back.
+
+    A summary is only hidden, and so is a memory that the token may not change.
+    """
+    record = _find(space, record_id)
+    subject = Subject.of(record_id)
+    is_archived = subject.kind == MEMORY and _try_to_revise(space, subject.id, state="archived")
+    if not is_archived:
+        _hide(space, record)
+    return {"memoryRecordId": record_id}
 
 
 def batch_create(space: Space, body: Json) -> Json:
-    asked: shapes.BatchCreate = checked(body, shapes.BatchCreate)
-    token, repeats = asked.client_token or secrets.token_hex(), Counter[str]()
+    """Answer BatchCreateMemoryRecords. A repeat with the same client token adds nothing."""
+    client_token = shapes.parse(body, shapes.BatchCreate).client_token or secrets.token_hex()
+    times_seen = Counter[str]()
 
     def create(given: Json) -> str:
-        repeats[label := given["requestIdentifier"]] += 1  # Nothing requires these to differ.
-        actor, strategy = _filing(space, given)
-        space.grant.require("write", actor)
-        name = digest(token, label, str(repeats[label]))[:32]
-        if earlier := space.get(actor, f"{_REQUESTS}/{name}").get(name):
-            return str(earlier["id"])
-        text = given["content"]["text"]
-        memory = space.call("memories.add", text=text, actor=actor, project=space.id, origin="agent", distinct=True)
-        id = longterm.record_id(OF_MEMORY, memory["id"], name)
-        note: Json = {"memoryStrategyId": strategy, "createdAt": time.time(), **_settings(given)}
-        _note(space, actor, _place(note), id, note)
-        space.put(actor, f"{_REQUESTS}/{name}", name, {"id": id})
-        return id
+        identifier = given["requestIdentifier"]
+        times_seen[identifier] += 1  # Nothing requires the identifiers to differ.
+        return _create(space, given, entry_name(client_token, identifier, str(times_seen[identifier])))
 
-    return _batch(space, body["records"], create)
+    return _run_batch(body["records"], create)
 
 
 def batch_update(space: Space, body: Json) -> Json:
-    def update(given: Json) -> str:
-        actor, record = _find(space, id := given["memoryRecordId"], "write")
-        note: Json = {
-            name: record[name] for name in ("namespaces", "memoryStrategyId", "createdAt", "metadata") if name in record
-        }
-        note |= _settings(given)
-        if _place(note) != _place(record) and _actor_of(space, _place(note)) not in (None, actor):
-            raise Denied("A record cannot be moved into another actor's namespace. Create one there.")
-        if given.get("content"):
-            if behind(id)[0] != OF_MEMORY:
-                raise Invalid("A summary is made of its session's own words, and its text cannot be set.")
-            _revise(space, id, text=given["content"]["text"])
-        _note(space, actor, _place(note), id, note)
-        if _place(note) != _place(record):
-            _note(space, actor, _place(record), id, {"hidden": True})
-        return str(id)
-
-    checked(body, shapes.BatchUpdate)
-    return _batch(space, body["records"], update)
+    """Answer BatchUpdateMemoryRecords."""
+    shapes.parse(body, shapes.BatchUpdate)
+    return _run_batch(body["records"], lambda given: _update(space, given))
 
 
 def batch_delete(space: Space, body: Json) -> Json:
-    def remove(given: Json) -> str:
-        """Records of two strategies can show one memory, and both go with the first."""
-        if (shown := behind(id := given["memoryRecordId"])) not in archived:
-            delete(space, id)
-        if shown[0] == OF_MEMORY:
-            archived.add(shown)
-        return str(id)
+    """Answer BatchDeleteMemoryRecords."""
+    shapes.parse(body, shapes.BatchDelete)
+    deleted_memories = set()
 
-    archived = set[tuple[str, str]]()
-    checked(body, shapes.BatchDelete)
-    return _batch(space, body["records"], remove)
+    def delete(given: Json) -> str:
+        record_id: str = given["memoryRecordId"]
+        subject = Subject.of(record_id)
+        if subject not in deleted_memories:  # Two strategies' records can show one memory. Both go with the first.
+            delete_record(space, record_id)
+        if subject.kind == MEMORY:
+            deleted_memories.add(subject)
+        return record_id
 
-
-def _matching(
-    space: Space, asked: shapes.InNamespace, only: shapes.ListRecords | shapes.Criteria, query: str | None
-) -> list[Json]:
-    space.grant.require("read")
-    return [
-        each
-        for each in longterm.find(
-            space, Wanted(asked.namespace or asked.namespace_path or "", not asked.namespace), query
-        )
-        if only.memory_strategy_id in (None, each["memoryStrategyId"])
-        and passes(each.get("metadata"), only.metadata_filters)
-    ]
+    return _run_batch(body["records"], delete)
 
 
-def _find(space: Space, id: str, permission: Permission) -> tuple[str, Json]:
-    """Return a record and its actor. One that the token does not reach is as missing as any other."""
-    space.grant.require(permission)
-    kind, name = behind(checked(id, shapes.RecordId, "memoryRecordId"))
-    method, field = ("memories.get", "memory") if kind == OF_MEMORY else ("sessions.get", "session")
+def _run_batch(records: Sequence[Json], apply: Callable[[Json], str]) -> Json:
+    """Call *apply*, which returns a record's id, on each record of a batch. One failure does not stop the others."""
+    succeeded = []
+    failed = []
+    for given in records:
+        identifiers = _only(given, ("memoryRecordId", "requestIdentifier"))
+        try:
+            succeeded.append(identifiers | {"memoryRecordId": apply(given), "status": "SUCCEEDED"})
+        except MemdError as error:
+            status, _ = aws_error(error)
+            failure = {"status": "FAILED", "errorCode": status, "errorMessage": str(error)}
+            failed.append({"memoryRecordId": _NO_RECORD, **identifiers, **failure})
+    return {"successfulRecords": succeeded, "failedRecords": failed}
+
+
+def _create(space: Space, given: Json, request_name: str) -> str:
+    """Create a record unless the request of this name has done so before, and return its id."""
+    namespace = _namespace_of(given)
+    strategy_id = _strategy_for(space, given)
+    # A namespace that names no actor is the token's own, or else is shared, under an actor named like the space.
+    actor = _actor_of_namespace(space, namespace) or space.grant.sole_actor or space.id
+    request_key = _REQUESTS_PREFIX + request_name
+    if earlier := space.entries.get(actor, request_key).get(request_name):
+        return str(earlier["id"])
+    text = given["content"]["text"]
+    memory = space.call("memories.add", text=text, actor=actor, project=space.id, origin="agent", distinct=True)
+    record_id = Subject(MEMORY, memory["id"]).record_id(request_name)
+    note = {"memoryStrategyId": strategy_id, "createdAt": time.time(), **_settings(given)}
+    space.entries.put(actor, NOTES_PREFIX + namespace, name=record_id, value=note, overwrite=True)
+    space.entries.put(actor, request_key, name=request_name, value={"id": record_id})
+    return record_id
+
+
+def _update(space: Space, given: Json) -> str:
+    """Change a record's text, namespace, strategy or metadata, and return its id."""
+    record_id: str = given["memoryRecordId"]
+    record = _find(space, record_id)
+    note = _only(record.fields, _FIELDS_KEPT_BY_UPDATE) | _settings(given)
+    namespace = _namespace_of(note)
+    is_moved = namespace != _namespace_of(record.fields)
+    if is_moved and _actor_of_namespace(space, namespace) not in (None, record.actor):
+        raise Denied("A record cannot be moved into another actor's namespace. Create one there.")
+    if given.get("content"):
+        subject = Subject.of(record_id)
+        if subject.kind != MEMORY:
+            raise Invalid("A summary is made of its session's own words, and its text cannot be set.")
+        if not _try_to_revise(space, subject.id, text=given["content"]["text"]):
+            raise Denied("This record also holds outside this token's projects. Delete it here, and create another.")
+    space.entries.put(record.actor, NOTES_PREFIX + namespace, name=record_id, value=note, overwrite=True)
+    if is_moved:
+        _hide(space, record)
+    return record_id
+
+
+def _hide(space: Space, record: Record) -> None:
+    """Take a record out of its namespace. Its subject stays."""
+    key = NOTES_PREFIX + _namespace_of(record.fields)
+    space.entries.put(record.actor, key, name=record.fields["memoryRecordId"], value=_HIDDEN, overwrite=True)
+
+
+def _try_to_revise(space: Space, memory_id: str, **fields: str) -> bool:
+    """Change one of memd's memories. Return False if it also holds outside the token's project, and so is not found."""
     try:
-        actor = space.call(method, id=name)[field]["actor"]
+        memory = space.call("memories.get", id=memory_id)["memory"]
+    except NotFound:
+        return False
+    space.call("memories.update", id=memory_id, revision=memory["revision"], origin="agent", **fields)
+    return True
+
+
+def _find(space: Space, record_id: str) -> Record:
+    """Return the record with an id. One that the token does not reach is NotFound, like a missing one."""
+    shapes.check(record_id, shapes.RecordId, "memoryRecordId")
+    for actor in _possible_actors(space, Subject.of(record_id)):
+        for record in ActorRecords(space, actor).find(ALL_NAMESPACES):
+            if record.fields["memoryRecordId"] == record_id:
+                return record
+    raise NotFound(f"Memory record {record_id} was not found.")
+
+
+def _possible_actors(space: Space, subject: Subject) -> list[str]:
+    """Return the actor whose memory or session this is, or else all those whose it may be."""
+    try:
+        if subject.kind == MEMORY:
+            return [space.call("memories.get", id=subject.id)["memory"]["actor"]]
+        return [space.call("sessions.get", id=subject.id, limit=1)["session"]["actor"]]
     except (NotFound, Invalid):
-        actor = None
-    for record in longterm.Actor(space, actor).records(EVERYWHERE) if actor and space.grant.has_actor(actor) else ():
-        if record["memoryRecordId"] == id:
-            return actor, record
-    raise NotFound(f"Memory record {id} was not found.")
+        # A project's token sees a memory that was said here and holds everywhere, but cannot get it by its id.
+        if subject.kind == MEMORY and space.grant.projects:
+            return space.entries.actors()
+        return []
 
 
-def _filing(space: Space, given: Json) -> tuple[str, str]:
-    """Return the actor and strategy of a new record. A namespace that names no actor is the token's own, or shared."""
-    namespace, ids = _place(given), [each["strategyId"] for each in space.strategies]
-    if (strategy := given.get("memoryStrategyId")) and strategy not in ids:
-        raise NotFound(f"This memory has no strategy {strategy}.")
-    fitting = (each["strategyId"] for each in space.strategies if namespaces.actor_in(each, namespace))
-    return _actor_of(space, namespace) or space.grant.sole_actor or space.id, strategy or next(fitting, _NO_STRATEGY)
+def _strategy_for(space: Space, given: Json) -> str:
+    """Return the id of a new record's strategy: the one that it names, or else the first whose template it fits."""
+    if named := given.get("memoryStrategyId"):
+        if not any(strategy["strategyId"] == named for strategy in space.strategies):
+            raise NotFound(f"This memory has no strategy {named}.")
+        return str(named)
+    for strategy in space.strategies:
+        if namespaces.actor_in(strategy, _namespace_of(given)):
+            return str(strategy["strategyId"])
+    return _NO_STRATEGY
 
 
-def _actor_of(space: Space, namespace: str) -> str | None:
-    """An actor's id can hold slashes, so of the templates that fit, the one that leaves least to the id counts.
-
-    A namespace below a known actor's is that actor's.
-    """
+def _actor_of_namespace(space: Space, namespace: str) -> str | None:
+    """Return the actor whom a namespace names by some strategy's template, or None if it names nobody."""
     for loosely in (False, True):
-        fitting = (namespaces.actor_in(each, namespace, loosely=loosely) for each in space.strategies)
-        if name := min(filter(None, fitting), key=len, default=None):
-            known = (*space.actors(), *space.grant.actors) if "/" in name else ()
-            return max((each for each in known if f"{name}/".startswith(f"{each}/")), key=len, default=name)
+        readings = [namespaces.actor_in(strategy, namespace, loosely=loosely) for strategy in space.strategies]
+        if names := [name for name in readings if name]:
+            # An actor's id can hold slashes, so the template that leaves least to the id counts.
+            return _enclosing_actor(space, min(names, key=len))
     return None
 
 
+def _enclosing_actor(space: Space, name: str) -> str:
+    """Return the known actor whose id is the longest start of *name* by whole steps, or else *name* itself."""
+    if "/" not in name:
+        return name
+    # Actors beyond the token count too, or a token for "org" could put records into the namespace of "org/team".
+    known = [*space.all_actors(), *space.grant.actors]
+    enclosing = [actor for actor in known if f"{name}/".startswith(f"{actor}/")]
+    return max(enclosing, key=len, default=name)
+
+
+def _namespace_filter(asked: shapes.InNamespace) -> NamespaceFilter:
+    if asked.namespace:
+        return NamespaceFilter(asked.namespace, subtree=False)
+    return NamespaceFilter(asked.namespace_path or "", subtree=True)
+
+
+def _meets_criteria(record: Record, criteria: shapes.ListRecords | shapes.Criteria) -> bool:
+    if criteria.memory_strategy_id not in (None, record.fields["memoryStrategyId"]):
+        return False
+    return meets_conditions(record.fields.get("metadata"), criteria.metadata_filters)
+
+
+def _page(space: Space, records: list[Record], asked: shapes.Paged, *, sort_key: Callable[[Record], list[Any]]) -> Json:
+    return page_of(
+        records,
+        asked,
+        field="memoryRecordSummaries",
+        sort_key=sort_key,
+        view=lambda record: with_content(space, record),
+    )
+
+
+def _newest_first(record: Record) -> list[Any]:
+    return [-record.fields["createdAt"], record.fields["memoryRecordId"]]
+
+
+def _best_first(record: Record) -> list[Any]:
+    return [-record.fields["score"], *_newest_first(record)]
+
+
+def _namespace_of(fields: Json) -> str:
+    """Return a record's namespace, or "" if it has none. The API gives it as a list of at most one."""
+    return str(fields["namespaces"][0]) if fields["namespaces"] else ""
+
+
 def _settings(given: Json) -> Json:
-    return {
-        name: given[name]
-        for name in ("namespaces", "memoryStrategyId", "timestamp", "metadata")
-        if given.get(name) is not None
-    }
+    """Return what a request sets on a record, besides its text."""
+    return {name: given[name] for name in _SETTABLE_FIELDS if given.get(name) is not None}
 
 
-def _place(record: Json) -> str:
-    return str(next(iter(record["namespaces"]), ""))
-
-
-def _note(space: Space, actor: str, namespace: str, id: str, note: Json) -> None:
-    space.put(actor, NOTES + namespace, id, note, overwrite=True)
-
-
-def _memory(space: Space, id: str) -> Json:
-    memory: Json = space.call("memories.get", id=behind(id)[1])["memory"]
-    return memory
-
-
-def _may_change(space: Space, memory: Json) -> bool:
-    """A token that is limited to some projects changes no memory that holds elsewhere."""
-    return not space.grant.projects or memory["project"] == space.id
-
-
-def _revise(space: Space, id: str, **fields: str) -> None:
-    memory = _memory(space, id)
-    if not _may_change(space, memory):
-        raise Denied("This record also holds outside this token's projects. Delete it here, and create another.")
-    space.call("memories.update", id=memory["id"], revision=memory["revision"], origin="agent", **fields)
-
-
-def _batch(space: Space, records: Sequence[Json], do: Callable[[Json], str]) -> Json:
-    space.grant.require("write")
-    done, failed = [], []
-    for given in records:
-        names = {name: given[name] for name in ("memoryRecordId", "requestIdentifier") if name in given}
-        try:
-            done.append(names | {"memoryRecordId": do(given), "status": "SUCCEEDED"})
-        except MemdError as error:
-            fault = {"status": "FAILED", "errorCode": _CODES.get(error.code, 500), "errorMessage": str(error)}
-            failed.append({"memoryRecordId": "mem-" + "0" * 36} | names | fault)
-    return {"successfulRecords": done, "failedRecords": failed}
+def _only(fields: Json, names: Sequence[str]) -> Json:
+    return {name: fields[name] for name in names if name in fields}

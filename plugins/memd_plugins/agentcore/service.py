@@ -1,20 +1,58 @@
-"""Route a request to its operation. Both planes share the path /memories."""
+"""Serve AgentCore Memory's API under /memories: route a request to its operation, if its token has the permission.
+
+The control plane manages AgentCore memories, and the data plane the events and records in one. Which actors and
+projects a data operation reaches is not checked here: memd does that for every call of its `Space`.
+"""
 
 import json
+from collections.abc import Callable
+from typing import NamedTuple, NoReturn
 
 from memd.errors import Invalid, MemdError
-from memd.web.service import OWNER_GRANT, Call, Reply, Request
+from memd.protocol import Permission
+from memd.web.service import Call, Reply, Request
 from memd_plugins.agentcore import events, memory_records
-from memd_plugins.agentcore.common import Json
-from memd_plugins.agentcore.control import Control
+from memd_plugins.agentcore.control import ControlPlane
+from memd_plugins.agentcore.errors import aws_error
+from memd_plugins.agentcore.space import Space
+from memd_plugins.agentcore.storage import Json
 
-_ERRORS = {
-    "invalid": (400, "ValidationException"),
-    "denied": (403, "AccessDeniedException"),
-    "not_found": (404, "ResourceNotFoundException"),
-    "conflict": (409, "ConflictException"),
-}
-_UNSUPPORTED = {
+
+class _Route(NamedTuple):
+    """One operation of the API."""
+
+    method: str
+    path: str
+    """What follows /memories/. A step in braces is a variable."""
+    permission: Permission
+    status: int
+    operation: Callable[..., Json]
+    """Takes the `ControlPlane` or the `Space`, then the path's variables, and then the body if the method is POST."""
+
+
+_CONTROL_ROUTES = [
+    _Route("POST", "", "read", 200, ControlPlane.list_memories),
+    _Route("POST", "create", "admin", 202, ControlPlane.create_memory),
+    _Route("GET", "{memory}/details", "read", 200, ControlPlane.get_memory),
+    _Route("DELETE", "{memory}/delete", "forget", 202, ControlPlane.delete_memory),
+]
+_SESSION = "{memory}/actor/{actor}/sessions/{session}"
+_DATA_ROUTES = [  # The `Space` stands for the first variable.
+    _Route("POST", "{memory}/events", "write", 201, events.create_event),
+    _Route("POST", "{memory}/actors", "read", 200, events.list_actors),
+    _Route("POST", "{memory}/actor/{actor}/sessions", "read", 200, events.list_sessions),
+    _Route("POST", _SESSION, "read", 200, events.list_events),
+    _Route("GET", _SESSION + "/events/{event}", "read", 200, events.get_event),
+    _Route("DELETE", _SESSION + "/events/{event}", "write", 200, events.delete_event),
+    _Route("POST", "{memory}/retrieve", "read", 200, memory_records.retrieve_records),
+    _Route("POST", "{memory}/memoryRecords", "read", 200, memory_records.list_records),
+    _Route("GET", "{memory}/memoryRecord/{record}", "read", 200, memory_records.get_record),
+    _Route("DELETE", "{memory}/memoryRecords/{record}", "write", 200, memory_records.delete_record),
+    _Route("POST", "{memory}/memoryRecords/batchCreate", "write", 201, memory_records.batch_create),
+    _Route("POST", "{memory}/memoryRecords/batchUpdate", "write", 200, memory_records.batch_update),
+    _Route("POST", "{memory}/memoryRecords/batchDelete", "write", 200, memory_records.batch_delete),
+]
+_UNSUPPORTED: dict[tuple[str, ...], str] = {  # By the steps that follow the memory's id.
     ("update",): "UpdateMemory",
     ("ingest",): "IngestData",
     ("extractionJobs",): "ListMemoryExtractionJobs",
@@ -23,62 +61,60 @@ _UNSUPPORTED = {
 
 
 class AgentCoreMemory:
+    """The service plugin, with the interface of `memd.web.service.Service`."""
+
     def __init__(self, call: Call) -> None:
-        self._call = call
+        """*call* is not used, since a token may name a memory in a way that only this service can resolve."""
 
     def answer(self, request: Request) -> Reply:
-        control, body = Control(request.call_with(OWNER_GRANT), request.grant), _decoded(request.body)
-        match request.method, request.steps:
-            case "POST", [] | [""]:
-                return Reply(200, control.list_memories(body))
-            case "POST", ["create"]:
-                return Reply(202, control.create(body))
-            case "GET", [memory, "details"]:
-                return Reply(200, control.get(memory))
-            case "DELETE", [memory, "delete"]:
-                return Reply(202, control.delete(memory))
-            case "POST", [memory, "events"]:
-                return Reply(201, events.create(control.space(memory), body))
-            case "POST", [memory, "actors"]:
-                return Reply(200, events.list_actors(control.space(memory), body))
-            case "POST", [memory, "actor", actor, "sessions"]:
-                return Reply(200, events.list_sessions(control.space(memory), actor, body))
-            case "POST", [memory, "actor", actor, "sessions", session]:
-                return Reply(200, events.list_events(control.space(memory), actor, session, body))
-            case "GET", [memory, "actor", actor, "sessions", session, "events", id]:
-                return Reply(200, events.get(control.space(memory), actor, session, id))
-            case "DELETE", [memory, "actor", actor, "sessions", session, "events", id]:
-                return Reply(200, events.delete(control.space(memory), actor, session, id))
-            case "POST", [memory, "retrieve"]:
-                return Reply(200, memory_records.retrieve(control.space(memory), body))
-            case "POST", [memory, "memoryRecords"]:
-                return Reply(200, memory_records.list_records(control.space(memory), body))
-            case "GET", [memory, "memoryRecord", id]:
-                return Reply(200, memory_records.get(control.space(memory), id))
-            case "DELETE", [memory, "memoryRecords", id]:
-                return Reply(200, memory_records.delete(control.space(memory), id))
-            case "POST", [memory, "memoryRecords", "batchCreate"]:
-                return Reply(201, memory_records.batch_create(control.space(memory), body))
-            case "POST", [memory, "memoryRecords", "batchUpdate"]:
-                return Reply(200, memory_records.batch_update(control.space(memory), body))
-            case "POST", [memory, "memoryRecords", "batchDelete"]:
-                return Reply(200, memory_records.batch_delete(control.space(memory), body))
-        raise Invalid(f"memd does not support {_UNSUPPORTED.get(tuple(request.steps[1:]), 'this operation')}.")
+        """Run the operation that a request asks for, and return its response."""
+        body = _parse_body(request.body)
+        route, variables = _find_route(request)
+        request.grant.require(route.permission)
+        control = ControlPlane(request)
+        arguments: list[object]
+        if route in _CONTROL_ROUTES:
+            arguments = [control, *variables]
+        else:
+            space = Space(request, control.find(variables[0]), route.permission)
+            arguments = [space, *variables[1:]]
+        if route.method == "POST":
+            arguments.append(body)
+        return Reply(route.status, route.operation(*arguments))
 
     def refuse(self, error: MemdError) -> Reply:
-        status, kind = _ERRORS.get(error.code, (500, "ServiceException"))
-        reason = {"reason": "FieldValidationFailed"} if status == 400 else {}
-        return Reply(status, {"message": str(error), **reason}, {"x-amzn-ErrorType": kind})
+        """Return an error in the form that AWS's clients turn into their own exceptions."""
+        status, exception = aws_error(error)
+        body = {"message": str(error)}
+        if exception == "ValidationException":
+            body["reason"] = "FieldValidationFailed"
+        return Reply(status, body, {"x-amzn-ErrorType": exception})
 
 
-def _decoded(body: bytes) -> Json:
-    def refuse(name: str) -> None:
-        raise ValueError(name)
+def _find_route(request: Request) -> tuple[_Route, list[str]]:
+    """Return a request's route, and the values of the variables in its path. Raise Invalid if there is none."""
+    steps = request.steps or [""]
+    for route in (*_CONTROL_ROUTES, *_DATA_ROUTES):
+        pattern = route.path.split("/")
+        if route.method != request.method or len(pattern) != len(steps):
+            continue
+        pairs = list(zip(pattern, steps, strict=True))
+        if all(expected.startswith("{") or expected == step for expected, step in pairs):
+            return route, [step for expected, step in pairs if expected.startswith("{")]
+    operation = _UNSUPPORTED.get(tuple(steps[1:]), "this operation")
+    raise Invalid(f"memd does not support {operation}.")
 
+
+def _parse_body(body: bytes) -> Json:
     try:
-        given = json.loads(body or b"{}", parse_constant=refuse)
+        parsed = json.loads(body or b"{}", parse_constant=_refuse_constant)
     except (ValueError, RecursionError):
-        given = None
-    if not isinstance(given, dict):
+        parsed = None
+    if not isinstance(parsed, dict):
         raise Invalid("The body is not a JSON object, or is nested too deeply.")
-    return given
+    return parsed
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    """Refuse NaN and Infinity, which Python's parser accepts though they are not JSON."""
+    raise ValueError(name)

@@ -1,115 +1,182 @@
-"""The requests, with the limits of botocore's service model. Members that memd does not act on are not declared."""
+"""The requests of AgentCore's API as types, with the limits of botocore's service model.
 
-from typing import Annotated, Any, Literal
+Members that memd does not act on are not declared. `parse` checks a request's body against its type.
+"""
 
+from typing import Annotated, Any, Literal, TypeVar
+
+import msgspec
 from msgspec import Meta, Struct
 
+from memd.errors import Invalid
 
-def _text(least: int, most: int, pattern: str = r"(?s:.*)") -> Meta:
+T = TypeVar("T")
+_ERROR_CHARS = 400
+
+
+def parse(body: object, shape: type[T]) -> T:
+    """Return a request's body as an instance of *shape*. Raise Invalid if it does not fit."""
+    parsed: T = _convert(body, shape, "The request")
+    return parsed
+
+
+def check(value: str, shape: object, name: str) -> None:
+    """Raise Invalid unless the variable *name* of a request's path fits *shape*, such as `ActorId`."""
+    _convert(value, shape, name)
+
+
+def _convert(value: object, shape: Any, name: str) -> Any:
+    try:
+        return msgspec.convert(value, shape)
+    except (msgspec.ValidationError, RecursionError) as error:
+        reason = str(error).replace("`$.", "`")
+        raise Invalid(f"{name} is not valid: {reason[:_ERROR_CHARS]}") from None
+
+
+def _text(least: int, most: int, pattern: str) -> Meta:
+    """Limit a string's length, and require all of it to match a pattern."""
     return Meta(min_length=least, max_length=most, pattern=rf"\A(?:{pattern})\Z")
 
 
-def _count(least: int, most: int) -> Meta:
+def _length(least: int, most: int) -> Meta:
+    """Limit the length of a string, a list or a dict."""
     return Meta(min_length=least, max_length=most)
 
 
-_WORD, _LABEL = "[a-zA-Z0-9][a-zA-Z0-9_-]*", r"[a-zA-Z0-9\s._:/=+@-]*"
-MEMORY_ID = "[a-zA-Z][a-zA-Z0-9_-]{0,99}-[a-zA-Z0-9]{10}"
-ActorId = Annotated[str, _text(1, 255, "[a-zA-Z0-9][a-zA-Z0-9_/-]*(?::[a-zA-Z0-9_/-]+)*")]
+_WORD = "[a-zA-Z0-9][a-zA-Z0-9_-]*"  # session-1
+_LABEL = r"[a-zA-Z0-9\s._:/=+@-]*"  # ann@example.org
+MEMORY_ID = "[a-zA-Z][a-zA-Z0-9_-]{0,99}-[a-zA-Z0-9]{10}"  # shop-AbCdE12345
+ActorId = Annotated[str, _text(1, 255, "[a-zA-Z0-9][a-zA-Z0-9_/-]*(?::[a-zA-Z0-9_/-]+)*")]  # org/team:ann
 Id = Annotated[str, _text(1, 100, _WORD)]
-EventId = Annotated[str, _text(3, 200, "[0-9]+#[a-fA-F0-9]+")]
+EventId = Annotated[str, _text(3, 200, "[0-9]+#[a-fA-F0-9]+")]  # 1772366400250#9f3a
 RecordId = Annotated[str, _text(40, 50, "mem-[a-zA-Z0-9_-]*")]
-Namespace = Annotated[str, _text(1, 1024, "[a-zA-Z0-9/*][a-zA-Z0-9_/*-]*(?::[a-zA-Z0-9_/*-]+)*")]
-Namespaces = Annotated[list[Namespace], _count(0, 1)]
-Template = Annotated[str, _text(1, 512, r"(?:[a-zA-Z0-9_/-]|\{[a-zA-Z][a-zA-Z0-9]*\})*")]
+Namespace = Annotated[str, _text(1, 1024, "[a-zA-Z0-9/*][a-zA-Z0-9_/*-]*(?::[a-zA-Z0-9_/*-]+)*")]  # /facts/ann/
+Namespaces = Annotated[list[Namespace], _length(0, 1)]
+Template = Annotated[str, _text(1, 512, r"(?:[a-zA-Z0-9_/-]|\{[a-zA-Z][a-zA-Z0-9]*\})*")]  # /facts/{actorId}/
 Name = Annotated[str, _text(1, 48, "[a-zA-Z][a-zA-Z0-9_]*")]
 Key = Annotated[str, _text(1, 128, _LABEL)]
-Time = Annotated[float, Meta(ge=0, lt=1e11)]
-Hundred = Annotated[int, Meta(ge=1, le=100)]
+Time = Annotated[float, Meta(ge=0, lt=1e11)]  # Seconds since 1970.
+ResultCount = Annotated[int, Meta(ge=1, le=100)]
 
 
 class Shape(Struct, rename="camel"):
-    pass
+    """A part of a request. Its members have camelCase names in JSON."""
 
 
-class Union(Shape):
+class OneOf(Shape):
+    """A shape of which exactly one member is set."""
+
     def __post_init__(self) -> None:
-        if sum(getattr(self, name) is not None for name in self.__struct_fields__) != 1:
+        if len(self._given_values()) != 1:
             raise ValueError(f"exactly one of {', '.join(self.__struct_encode_fields__)} must be set")
+
+    @property
+    def content(self) -> Any:
+        """The value of the member that is set."""
+        return self._given_values()[0]
+
+    def _given_values(self) -> list[Any]:
+        return [value for value in msgspec.structs.astuple(self) if value is not None]
 
 
 class Paged(Shape, kw_only=True):
-    max_results: Hundred = 20
+    """A request for one page of a listing."""
+
+    max_results: ResultCount = 20
     next_token: str | None = None
 
 
 class EventText(Shape):
-    text: Annotated[str, _count(1, 100_000)]
+    """The text of a turn."""
+
+    text: Annotated[str, _length(1, 100_000)]
 
 
 class Conversational(Shape):
+    """A turn of a conversation."""
+
     role: Literal["USER", "ASSISTANT", "TOOL", "OTHER"]
     content: EventText
 
 
-class Json(Shape):
+class JsonItem(Shape):
+    """Any JSON value, as an item of an event's payload."""
+
     content: Any
 
 
-class Payload(Union):
+class Payload(OneOf):
+    """One item of an event's payload."""
+
     conversational: Conversational | None = None
     blob: Any = None
-    json: Json | None = None
+    json: JsonItem | None = None
 
 
 class Branch(Shape):
+    """The branch of a conversation that an event is on."""
+
     name: Id
     root_event_id: EventId | None = None
+    """The event at which the branch leaves its parent."""
 
 
 class EventValue(Shape):
+    """A value in an event's metadata."""
+
     string_value: Annotated[str, _text(0, 256, _LABEL)]
 
 
+VariableName = Annotated[str, _text(1, 32, "[a-z][a-z0-9]*")]
+VariableValue = Annotated[str, _text(1, 64, "[a-z0-9][a-z0-9_-]*")]
+
+
 class ExtractionConfig(Shape):
-    namespace_variables: Annotated[
-        dict[Annotated[str, _text(1, 32, "[a-z][a-z0-9]*")], Annotated[str, _text(1, 64, "[a-z0-9][a-z0-9_-]*")]],
-        _count(0, 5),
-    ] = {}
+    """The values that an event gives to the custom variables of namespace templates."""
+
+    namespace_variables: Annotated[dict[VariableName, VariableValue], _length(0, 5)] = {}
 
 
 class CreateEvent(Shape):
+    """The body of CreateEvent."""
+
     actor_id: ActorId
     event_timestamp: Time
-    payload: Annotated[list[Payload], _count(0, 100)]
+    payload: Annotated[list[Payload], _length(0, 100)]
     session_id: Id | None = None
     branch: Branch | None = None
     client_token: str | None = None
-    metadata: Annotated[dict[Key, EventValue], _count(0, 15)] = {}
+    """Tells a repeat of the request from a new one."""
+    metadata: Annotated[dict[Key, EventValue], _length(0, 15)] = {}
     extraction_mode: Literal["SKIP"] | None = None
+    """SKIP keeps memory records from being made of the event."""
     extraction_config: ExtractionConfig | None = None
 
 
-class Value(Union):
+class Value(OneOf):
+    """A value in a record's metadata, or one that metadata is compared with."""
+
     string_value: Annotated[str, _text(0, 256, _LABEL)] | None = None
-    string_list_value: Annotated[list[Annotated[str, _text(1, 64, _LABEL)]], _count(1, 5)] | None = None
+    string_list_value: Annotated[list[Annotated[str, _text(1, 64, _LABEL)]], _length(1, 5)] | None = None
     number_value: float | None = None
     date_time_value: float | None = None
 
-    @property
-    def plain(self) -> Any:
-        return next(value for name in self.__struct_fields__ if (value := getattr(self, name)) is not None)
-
 
 class Left(Shape):
+    """The side of a condition that names the metadata's key."""
+
     metadata_key: Key
 
 
 class Right(Shape):
+    """The side of a condition that gives the value to compare with."""
+
     metadata_value: Value
 
 
 class Condition(Shape):
+    """A test of one key of an event's or a record's metadata."""
+
     left: Left
     operator: Literal[
         "EQUALS_TO",
@@ -130,29 +197,38 @@ class Condition(Shape):
             raise ValueError(f"{self.operator} needs `right`")
 
 
-Conditions = Annotated[list[Condition], _count(1, 5)] | None
+Conditions = Annotated[list[Condition], _length(1, 5)] | None
 
 
 class BranchFilter(Shape):
+    """The branch whose events are listed."""
+
     name: Id
     include_parent_branches: bool = False
 
 
 class EventFilter(Shape):
+    """Which of a session's events are listed."""
+
     branch: BranchFilter | None = None
     event_metadata: Conditions = None
 
     def __post_init__(self) -> None:
-        if any(each.operator not in ("EQUALS_TO", "EXISTS", "NOT_EXISTS") for each in self.event_metadata or ()):
-            raise ValueError("an event's operator is EQUALS_TO, EXISTS or NOT_EXISTS")
+        for condition in self.event_metadata or ():
+            if condition.operator not in ("EQUALS_TO", "EXISTS", "NOT_EXISTS"):
+                raise ValueError("an event's operator is EQUALS_TO, EXISTS or NOT_EXISTS")
 
 
 class ListEvents(Paged):
+    """The body of ListEvents."""
+
     include_payloads: bool = True
     filter: EventFilter | None = None
 
 
 class InNamespace(Paged, kw_only=True):
+    """A request for the records in one `namespace`, or in all those under a `namespace_path`."""
+
     namespace: Namespace | None = None
     namespace_path: Namespace | None = None
 
@@ -164,29 +240,39 @@ class InNamespace(Paged, kw_only=True):
 
 
 class ListRecords(InNamespace):
+    """The body of ListMemoryRecords."""
+
     memory_strategy_id: Id | None = None
     metadata_filters: Conditions = None
 
 
 class Criteria(Shape):
-    search_query: Annotated[str, _count(1, 10_000)]
-    top_k: Hundred = 10
+    """What records are searched for, and how many are wanted."""
+
+    search_query: Annotated[str, _length(1, 10_000)]
+    top_k: ResultCount = 10
     memory_strategy_id: Id | None = None
     metadata_filters: Conditions = None
 
 
 class Retrieve(InNamespace):
+    """The body of RetrieveMemoryRecords."""
+
     search_criteria: Criteria
 
 
 class RecordText(Shape):
-    text: Annotated[str, _count(1, 16_000)]
+    """The text of a memory record."""
+
+    text: Annotated[str, _length(1, 16_000)]
 
 
-Metadata = Annotated[dict[Key, Value], _count(1, 20)] | None
+Metadata = Annotated[dict[Key, Value], _length(1, 20)] | None
 
 
 class NewRecord(Shape):
+    """One record to create."""
+
     request_identifier: Annotated[str, _text(1, 80, "[a-zA-Z0-9_-]+")]
     namespaces: Namespaces
     content: RecordText
@@ -196,10 +282,14 @@ class NewRecord(Shape):
 
 
 class RecordName(Shape):
+    """The id of one record of a batch."""
+
     memory_record_id: RecordId
 
 
 class RecordUpdate(RecordName):
+    """One record to change. What is left out stays as it is."""
+
     timestamp: Time
     content: RecordText | None = None
     namespaces: Namespaces | None = None
@@ -208,23 +298,31 @@ class RecordUpdate(RecordName):
 
 
 class BatchCreate(Shape):
-    records: Annotated[list[NewRecord], _count(0, 100)]
+    """The body of BatchCreateMemoryRecords."""
+
+    records: Annotated[list[NewRecord], _length(0, 100)]
     client_token: str | None = None
 
 
 class BatchUpdate(Shape):
-    records: Annotated[list[RecordUpdate], _count(0, 100)]
+    """The body of BatchUpdateMemoryRecords."""
+
+    records: Annotated[list[RecordUpdate], _length(0, 100)]
 
 
 class BatchDelete(Shape):
-    records: Annotated[list[RecordName], _count(0, 100)]
+    """The body of BatchDeleteMemoryRecords."""
+
+    records: Annotated[list[RecordName], _length(0, 100)]
 
 
 class Strategy(Shape):
+    """A strategy of a new memory. `namespaces` and `namespace_templates` are two names for its template."""
+
     name: Name
-    description: Annotated[str, _count(1, 4096)] | None = None
-    namespaces: Annotated[list[Template], _count(1, 1)] | None = None
-    namespace_templates: Annotated[list[Template], _count(1, 1)] | None = None
+    description: Annotated[str, _length(1, 4096)] | None = None
+    namespaces: Annotated[list[Template], _length(1, 1)] | None = None
+    namespace_templates: Annotated[list[Template], _length(1, 1)] | None = None
     configuration: dict[str, Any] = {}
 
 
@@ -238,13 +336,18 @@ StrategyKind = Literal[
 
 
 class ListMemories(Paged, kw_only=True):
-    max_results: Hundred = 10
+    """The body of ListMemories."""
+
+    max_results: ResultCount = 10
 
 
 class CreateMemory(Shape):
+    """The body of CreateMemory."""
+
     name: Name
     event_expiry_duration: Annotated[int, Meta(ge=3, le=3650)]
-    client_token: Annotated[str, _count(0, 500)] | None = None
-    description: Annotated[str, _count(1, 4096)] | None = None
-    memory_strategies: Annotated[list[Annotated[dict[StrategyKind, Strategy], _count(1, 1)]], _count(0, 100)] = []
+    """In days. memd returns it, but its events never expire."""
+    client_token: Annotated[str, _length(0, 500)] | None = None
+    description: Annotated[str, _length(1, 4096)] | None = None
+    memory_strategies: Annotated[list[Annotated[dict[StrategyKind, Strategy], _length(1, 1)]], _length(0, 100)] = []
     tags: dict[str, str] = {}

@@ -1,0 +1,54 @@
+"""The few things that the service does with the owner's grant, because no token's grant would cover them.
+
+Nothing here is checked against a request's token, so a caller answers for what it shows of the results. All other
+calls go through a `Space`, which memd keeps within the token.
+"""
+
+from memd.protocol import OWNER
+from memd.web.service import OWNER_GRANT, Request
+from memd_plugins.agentcore.storage import EntryStore, Json, all_memories, all_sessions
+
+_SPACE = "agentcore-control"
+_KEY = "memories"
+
+
+class Bookkeeping:
+    """Keeps the list of AgentCore memories, and answers what spans actors. It returns nothing that was said."""
+
+    def __init__(self, request: Request) -> None:
+        self._call = request.call_with(OWNER_GRANT)
+        self._entries = EntryStore(self._call, _SPACE)
+
+    def memories(self) -> list[Json]:
+        """Return the description of every AgentCore memory."""
+        return list(self._entries.get(OWNER, _KEY).values())
+
+    def add_memory(self, memory: Json) -> bool:
+        """Add an AgentCore memory to the list. Return False if its name is taken."""
+        return self._entries.put(OWNER, _KEY, name=memory["name"], value=memory)
+
+    def erase_memory(self, memory: Json) -> None:
+        """Forget all that any actor said in an AgentCore memory, and take it off the list."""
+        self._call("forget", project=memory["id"])
+        self._entries.delete(OWNER, _KEY, memory["name"])
+
+    def names_a_folder(self, memory_id: str) -> bool:
+        """Whether memd would take this id for the short name of an existing project."""
+        return bool(self._call("projects.find", project=memory_id)["project"] != memory_id)
+
+    def is_paused(self) -> bool:
+        """Whether the owner has told memd to record nothing."""
+        return bool(self._call("status")["paused"])
+
+    def actors_with_entries(self, memory_id: str) -> list[str]:
+        """Return all actors who have events or records in an AgentCore memory."""
+        return EntryStore(self._call, memory_id).actors()
+
+    def actors_with_data(self, memory_id: str) -> set[str]:
+        """Return all actors who would lose something with an AgentCore memory. MCP can save into its project too."""
+        actors = set(self.actors_with_entries(memory_id))
+        actors.update(session["actor"] for session in all_sessions(self._call, project=memory_id))
+        for memory in all_memories(self._call, project=memory_id, state="all"):
+            if memory["project"]:  # The listing also has those that hold in all projects.
+                actors.add(memory["actor"])
+        return actors

@@ -1,0 +1,185 @@
+"""Work out which memory records an AgentCore memory has. They are not stored, but are a view of other things.
+
+Each record shows a *subject*: one of memd's memories, or a session, of which it is the summary. The record's id holds
+its subject's id. A *note* is a raw entry that gives what a caller set on a record (its namespace, strategy and
+metadata), or hides a record that was deleted or moved. Notes hold no text, so forget has nothing more to find.
+"""
+
+from collections.abc import Iterator
+from datetime import datetime
+from functools import cached_property
+from typing import NamedTuple
+
+from memd.protocol import Learned, Session
+from memd_plugins.agentcore.namespaces import NamespaceFilter, fill_template, has_variables
+from memd_plugins.agentcore.source import AGENT, EVENTS
+from memd_plugins.agentcore.space import Space
+from memd_plugins.agentcore.storage import Json, all_sessions, digest
+from memd_plugins.agentcore.strategies import SELF_MANAGED, SEMANTIC, SERVED_AS, SUMMARY_TYPES
+from memd_plugins.agentcore.summaries import summarize
+
+NOTES_PREFIX = "agentcore-notes:"
+"""The key of a namespace's notes is this and the namespace."""
+MEMORY = "m"
+SESSION = "s"
+_ID_PREFIX = "mem-"
+_SUBJECT_ID_CHARS = 16
+_SALT_CHARS = 20
+"""With these, a record's id has the 40 characters or more that AWS's clients require."""
+_LEAST_SCORE = 0.3
+"""AgentCore returns the top records however weakly they match, and its clients drop those under 0.2."""
+_SCORED_HITS = 100
+"""How many messages are searched for in order to score the sessions."""
+
+
+class Subject(NamedTuple):
+    """The memory or session that a record shows."""
+
+    kind: str
+    """MEMORY or SESSION."""
+    id: str
+
+    @classmethod
+    def of(cls, record_id: str) -> "Subject":
+        """Return the subject whose id a record's id holds."""
+        rest = record_id.removeprefix(_ID_PREFIX)
+        return cls(kind=rest[0], id=rest[1 : 1 + _SUBJECT_ID_CHARS])
+
+    def record_id(self, *salt: str) -> str:
+        """Return the id of a record of this subject. *salt* tells it from the subject's other records."""
+        return f"{_ID_PREFIX}{self.kind}{self.id}{digest(*salt)[:_SALT_CHARS]}"
+
+
+class Record(NamedTuple):
+    """A memory record, and whose it is."""
+
+    actor: str
+    fields: Json
+    """As the API names them. A summary has no `content` yet, since that is slow to make: see `with_content`."""
+
+
+def find_records(space: Space, wanted: NamespaceFilter, query: str | None = None) -> Iterator[Record]:
+    """Yield the records in the wanted namespaces, of every actor that the token reaches. A *query* scores them."""
+    actors_with_notes = set(space.entries.actors(_notes_prefix(wanted)))
+    for actor in space.entries.actors():
+        templates = (fill_template(strategy, {"actorId": actor}) for strategy in space.strategies)
+        if actor in actors_with_notes or any(wanted.may_match(template) for template in templates):
+            yield from ActorRecords(space, actor, query).find(wanted)
+
+
+def with_content(space: Space, record: Record) -> Json:
+    """Return a record as the API shows it. If it is a session's summary, the text is made now."""
+    if "content" in record.fields:
+        return record.fields
+    session_id = Subject.of(record.fields["memoryRecordId"]).id
+    return record.fields | {"content": {"text": summarize(space.call, record.actor, session_id)}}
+
+
+class ActorRecords:
+    """One actor's records. Their memories and sessions are read at most once. With a *query*, each has a `score`."""
+
+    def __init__(self, space: Space, actor: str, query: str | None = None) -> None:
+        self._space = space
+        self._actor = actor
+        self._query = query
+
+    def find(self, wanted: NamespaceFilter) -> list[Record]:
+        """Return the records in the wanted namespaces: those that the strategies give, as the notes amend them."""
+        by_place: dict[tuple[str, str], Json] = {}  # By namespace and id.
+        for strategy in self._space.strategies:
+            if wanted.may_match(fill_template(strategy, {"actorId": self._actor})):
+                for fields in self._records_of(strategy):
+                    by_place[fields["namespaces"][0], fields["memoryRecordId"]] = fields
+        for key in self._space.entries.keys(self._actor, _notes_prefix(wanted)):
+            namespace = key.removeprefix(NOTES_PREFIX)
+            for record_id, note in self._space.entries.get(self._actor, key).items():
+                by_place.pop((namespace, record_id), None)
+                if note.get("hidden"):
+                    continue
+                if inherited := self._fields_from_subject(record_id):
+                    by_place[namespace, record_id] = inherited | note
+        return [Record(self._actor, fields) for (namespace, _), fields in by_place.items() if wanted.matches(namespace)]
+
+    def _records_of(self, strategy: Json) -> Iterator[Json]:
+        """Yield a strategy's records: one for each of its subjects, in each namespace that the subject was said in."""
+        strategy_id = strategy["strategyId"]
+        for subject, native_ids in self._subjects_of(strategy):
+            for namespace in {self._namespace(strategy, native_id) for native_id in native_ids}:
+                if has_variables(namespace):
+                    continue
+                if inherited := self._fields_from_subject(subject.record_id(strategy_id, namespace)):
+                    yield inherited | {"namespaces": [namespace], "memoryStrategyId": strategy_id}
+
+    def _subjects_of(self, strategy: Json) -> Iterator[tuple[Subject, list[str]]]:
+        """Yield what a strategy has records of, each with AgentCore's ids of the sessions that it was said in."""
+        served_as = strategy[SERVED_AS]
+        if served_as == SELF_MANAGED:
+            return
+        if served_as in SUMMARY_TYPES:
+            for session_id, session in self._sessions.items():
+                yield Subject(SESSION, session_id), [session["native_id"]]
+            return
+        # A preference strategy takes the facts too if no other would, since the line between the two is thin.
+        has_semantic = any(other[SERVED_AS] == SEMANTIC for other in self._space.strategies)
+        takes_every_kind = served_as == SEMANTIC or not has_semantic
+        for memory_id, learned in self._memories.items():
+            if takes_every_kind or learned["memory"]["kind"] == "preference":
+                yield Subject(MEMORY, memory_id), learned["sessions"]
+
+    def _namespace(self, strategy: Json, native_id: str) -> str:
+        """Fill in a strategy's template for one session. The first event to give a custom variable sets its value."""
+        values = {"actorId": self._actor, "sessionId": native_id}
+        if has_variables(fill_template(strategy, values)):
+            for event in self._space.entries.get(self._actor, EVENTS + native_id).values():
+                values = event.get("extractionConfig", {}).get("namespaceVariables", {}) | values
+        return fill_template(strategy, values)
+
+    def _fields_from_subject(self, record_id: str) -> Json | None:
+        """Return the fields that a record takes from its subject, or None if that is gone."""
+        subject = Subject.of(record_id)
+        fields: Json = {"memoryRecordId": record_id}
+        if subject.kind == MEMORY and subject.id in self._memories:
+            learned = self._memories[subject.id]
+            fields["content"] = {"text": learned["memory"]["text"]}
+            fields["createdAt"] = _epoch_seconds(learned["memory"]["time"])
+            score = learned["score"]
+        elif subject.kind == SESSION and subject.id in self._sessions:
+            fields["createdAt"] = _epoch_seconds(self._sessions[subject.id]["started"])
+            score = self._session_scores.get(subject.id, 0)
+        else:
+            return None
+        if self._query:
+            fields["score"] = round(_LEAST_SCORE + (1 - _LEAST_SCORE) * score, 4)
+        return fields
+
+    @cached_property
+    def _memories(self) -> dict[str, Learned]:
+        found = self._space.call("memories.learned", project=self._space.id, actor=self._actor, query=self._query)
+        return {learned["memory"]["id"]: learned for learned in found["memories"]}
+
+    @cached_property
+    def _sessions(self) -> dict[str, Session]:
+        sessions = all_sessions(self._space.call, agent=AGENT, project=self._space.id, actor=self._actor)
+        return {session["id"]: session for session in sessions}
+
+    @cached_property
+    def _session_scores(self) -> dict[str, float]:
+        """The score of each session's best message."""
+        if not self._query:
+            return {}
+        found = self._space.call(
+            "search", query=self._query, limit=_SCORED_HITS, agent=AGENT, project=self._space.id, actor=self._actor
+        )
+        scores: dict[str, float] = {}
+        for hit in found["hits"]:  # They come best first.
+            scores.setdefault(hit["session"], hit["score"])
+        return scores
+
+
+def _notes_prefix(wanted: NamespaceFilter) -> str:
+    """Return what the keys of the wanted namespaces' notes start with."""
+    return NOTES_PREFIX + wanted.name.rstrip("/")
+
+
+def _epoch_seconds(iso_time: str) -> float:
+    return datetime.fromisoformat(iso_time).timestamp()

@@ -1,0 +1,34 @@
+"""A space: one AgentCore memory, as one request may use it. In memd it is a project, named by the memory's id."""
+
+from memd.protocol import Permission
+from memd.web.service import Grant, Request
+from memd_plugins.agentcore.bookkeeping import Bookkeeping
+from memd_plugins.agentcore.storage import EntryStore, Json
+
+
+class Space:
+    """memd keeps `call` and `entries` within the token's actors and project, so an operation need not check either.
+
+    *memory* is the description of an AgentCore memory that the token reaches, and *permission* is the one that the
+    operation needs and the token has.
+    """
+
+    def __init__(self, request: Request, memory: Json, permission: Permission) -> None:
+        self.id: str = memory["id"]
+        self.strategies: list[Json] = memory["strategies"]
+        self.grant = Grant(
+            actors=request.grant.actors,
+            projects=(self.id,) if request.grant.projects else (),  # The token may know the memory by its name.
+            permissions=("read", permission),  # An operation that writes has to look up what it changes.
+        )
+        self.call = request.call_with(self.grant)
+        self.entries = EntryStore(self.call, self.id)
+        self._bookkeeping = Bookkeeping(request)
+
+    def is_paused(self) -> bool:
+        """Whether the owner has told memd to record nothing."""
+        return self._bookkeeping.is_paused()
+
+    def all_actors(self) -> list[str]:
+        """Return the actors who have entries here, also those beyond the token. Their names must not be shown."""
+        return self._bookkeeping.actors_with_entries(self.id)

@@ -1,0 +1,56 @@
+"""Creating and deleting AgentCore memories, and the API's errors."""
+
+import pytest
+
+from tests.plugins.agentcore.shop import Shop, error_of, said
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
+
+
+def test_a_repeated_client_token_adds_no_memory(shop):
+    request = {"name": "b", "eventExpiryDuration": 7, "clientToken": "t"}
+    assert shop.control.create_memory(**request)["memory"] == shop.control.create_memory(**request)["memory"]
+
+
+def test_deleting_a_memory_erases_what_was_said_in_it_alone(shop, memd, home):
+    other = Shop(memd, "other")
+    shop.say("I live in Ouagadougou.")
+    other.say("I live in Oslo.")
+    assert shop.texts(namespace="/facts/ann/") == ["I live in Ouagadougou."]
+    assert other.events() == ["I live in Oslo."]
+    shop.control.delete_memory(memoryId=shop.id)
+    assert [memory["id"] for memory in shop.control.list_memories()["memories"]] == [other.id]
+    assert error_of(shop.control.get_memory, memoryId=shop.id)[0] == "ResourceNotFoundException"
+    assert not home.files_holding("Ouagadougou")
+    assert memd.known() == other.events() == ["I live in Oslo."]
+
+
+def test_an_id_from_aws_can_be_kept(shop):
+    shop.control.create_memory(name="prod", eventExpiryDuration=7, tags={"memd:id": "prod-AbCdE12345"})
+    assert shop.say("Hello.", memoryId="prod-AbCdE12345")["memoryId"] == "prod-AbCdE12345"
+
+
+def test_what_is_past_a_limit_or_unsupported_gets_the_services_errors(shop):
+    retrieve = {"memoryId": shop.id, "namespace": "/", "searchCriteria": {"searchQuery": "x", "topK": 101}}
+    cases = [
+        (shop.say, {"text": "x" * 100_001}, "payload[0]"),
+        (shop.say, {"text": "", "payload": said("x") * 101}, "payload"),
+        (shop.say, {"text": "", "payload": said("x", "ROBOT")}, "role"),
+        (shop.say, {"text": "x", "sessionId": "a b"}, "sessionId"),
+        (shop.say, {"text": "x", "metadata": {f"k{n}": {"stringValue": "v"} for n in range(16)}}, "metadata"),
+        (shop.say, {"text": "x", "branch": {"name": "b", "rootEventId": "1#a"}}, "rootEventId"),
+        (shop.events, {"maxResults": 101}, "maxResults"),
+        (shop.events, {"nextToken": "nonsense"}, "nextToken"),
+        (shop.records, {}, "namespace"),
+        (shop.data.retrieve_memory_records, retrieve, "topK"),
+        (shop.data.list_memory_extraction_jobs, {"memoryId": shop.id}, "not support ListMemoryExtractionJobs"),
+        (shop.control.update_memory, {"memoryId": shop.id}, "not support UpdateMemory"),
+    ]
+    for call, params, cause in cases:
+        code, message = error_of(call, **params)
+        assert code == "ValidationException", message
+        assert cause in message
+    assert error_of(shop.say, text="x", memoryId="none-0123456789")[0] == "ResourceNotFoundException"
+    assert error_of(shop.say, text="x", actorId="owner")[0] == "AccessDeniedException"
+    assert "does not support" in error_of(shop.control.list_tags_for_resource, resourceArn=shop.memory["arn"])[1]
+    assert shop.events() == []
