@@ -22,8 +22,10 @@ from memd.api.handlers import (  # noqa: F401  Importing a module registers its 
 from memd.api.registry import bind_handlers
 from memd.api.validation import validate
 from memd.backup.repairer import Repairer
+from memd.errors import Invalid
 from memd.index import keywords
 from memd.index.indexer import Indexer
+from memd.memories.project_names import AmbiguousProject
 from memd.protocol import OPERATIONS
 from memd.protocol.grants import Grant
 from memd.sync.peers import Peers
@@ -49,6 +51,11 @@ class Dispatcher:
         valid = validate(method, params)
         try:
             return self._repairer.call_with_repair(partial(self._call, grant, method, valid))
+        except AmbiguousProject:
+            if grant.reaches_everything:
+                raise
+            # The projects that the error lists may be those of other actors.
+            raise Invalid("That name fits several projects. Give the project's whole path.") from None
         except BaseException as error:  # A panic in tantivy is not an Exception.
             if keywords.came_from_index(error):
                 self._indexer.check()  # If the index is damaged, the next call finds it being rebuilt.

@@ -29,10 +29,10 @@ def run(options: Namespace) -> None:
 def _instructions(options: Namespace) -> str:
     """Return what the model is told about when to recall and to save, which depends on what memd does unasked."""
     if options.hooked:
-        return mcp_server.HOOKED
+        return mcp_server.ADVICE_IF_HOOKED
     if options.watched:
-        return mcp_server.WATCHED
-    return mcp_server.UNHOOKED
+        return mcp_server.ADVICE_IF_WATCHED
+    return mcp_server.ADVICE_IF_UNKNOWN_CLIENT
 
 
 async def _serve(server: Server[object]) -> None:

@@ -75,7 +75,7 @@ _INDEX_BACKLOG = 2000
 def open_daemon(paths: Paths) -> "Daemon":
     """Open the store and build the parts on it, but start none. A store that turns out damaged is recovered first."""
     settings = ConfigFile(paths)
-    path = Path(paths.data, "memd.duckdb")
+    path = Path(paths.database)
     db = recovery.open_store(path)
     try:
         return Daemon(paths, settings, db)
@@ -153,7 +153,7 @@ class Daemon:
 
     def _load_indexes(self) -> None:
         """Load the messages' indexes and the memories side by side. The former load mostly outside the GIL."""
-        folder = Path(self.paths.data, "keywords")
+        folder = Path(self.paths.keywords)
         with ThreadPoolExecutor(1) as pool:
             indexer = pool.submit(Indexer, self.db, folder, self.paths.env, busy=self.sources.is_backfilling)
             try:
@@ -181,11 +181,11 @@ class Daemon:
         self.memory_vectors = MemoryVectors(db, repository, embedder)
         self.embedding = EmbeddingWorker(
             db,
-            Path(self.paths.data, "vectors"),
+            Path(self.paths.vectors),
             embedder,
-            view=lambda: self.indexer.snapshot,
+            snapshot=lambda: self.indexer.snapshot,
             busy=lambda: self.sources.is_backfilling() or self.indexer.backlog() > _INDEX_BACKLOG,
-            extra=self.memory_vectors,
+            other_texts=self.memory_vectors,
         )
         self.distiller = DistillWorker(
             db,

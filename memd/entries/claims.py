@@ -19,7 +19,7 @@ class ClaimedSessions:
         self._db = db
         self._forgetter = forgetter
         self._ingester = ingester
-        self._folder = claims.folder(paths.data)
+        self._folder = paths.claims
 
     def claimant(self, agent: str, native_id: str) -> str | None:
         """Return the actor who has claimed a session, if any."""

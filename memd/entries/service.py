@@ -90,7 +90,7 @@ class EntryService:
         if not self._intake.admits(Route.IMPORT, key.agent, key.project):
             return
         texts = [entry.data for entry in entries]
-        rows, _ = self._reader.read(key.agent, Attribution.to(key.actor), key.space, key.key, texts, anew=True)
+        rows, _ = self._reader.read(key.agent, Attribution.named_for(key.actor), key.space, key.key, texts, anew=True)
         for row in rows:
             row.project = key.project
         with self._db.write_lock():
@@ -138,7 +138,7 @@ class EntryService:
     def _read_messages(self, request: Put) -> list[SessionRow]:
         """Return what the entries say. Raise Denied if they are marked as another actor's."""
         actor, agent, space_name = request.space
-        whose = Attribution.to(actor) if request.actor_is_named else Attribution()
+        whose = Attribution.named_for(actor) if request.actor_is_named else Attribution()
         texts = [entry.data for entry in request.entries]
         rows, named_actors = self._reader.read(agent, whose, space_name, request.key, texts, anew=request.replace_all)
         if others := named_actors - {actor, OWNER}:

@@ -31,7 +31,7 @@ _LINE_START = re.compile(r"\s*(?:(?:[-*+>#]+ |\d+(?:[.)] |[\t→]))\s*)?")  # A 
 _ASIDE = re.compile(r",? \(?(?:because|since (?!\d)|so that|due to|instead of|rather than)\b.*", re.DOTALL)
 _ACKNOWLEDGES = re.compile(r"\b(?:noted?|got it|understood|remember\w*|in mind|saved|from now on|going forward)\b")
 _ONE_IDENTIFIER = re.compile(r"[\w./-]+", re.ASCII)
-_ENDS_IN_SUBJECT = re.compile(r" (?:is|are) (?:the|my|our) [a-z ]+\.?$")
+_ENDS_IN_SUBJECT = re.compile(r" (?:is|are) (?:the|my|our) [a-z ]{1,200}\.?$")  # Unbounded, it takes quadratic time.
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 # The terms that stand for any person, any form of "to be", and any end of a sentence.

@@ -69,9 +69,9 @@ class EmbeddingWorker(WorkerPart):
     """Makes the vectors of prompts, replies and summaries, and of queries. Tool calls and their output get none.
 
     Args:
-        view: Returns the current snapshot of the message arrays.
+        snapshot: Returns the current snapshot of the message arrays.
         busy: Returns whether reading or keyword indexing has a backlog, for which embedding makes way.
-        extra: The other texts to embed.
+        other_texts: The other texts to embed.
     """
 
     def __init__(
@@ -79,9 +79,10 @@ class EmbeddingWorker(WorkerPart):
         db: Database,
         folder: Path,
         embedder: Embedder,
-        view: Callable[[], Snapshot],
+        *,
+        snapshot: Callable[[], Snapshot],
         busy: Callable[[], bool],
-        extra: VectorBacklog,
+        other_texts: VectorBacklog,
     ) -> None:
         self.embedder = embedder
         self.vectors: Vectors | None = None
@@ -89,9 +90,9 @@ class EmbeddingWorker(WorkerPart):
         self.worker = Worker("Embedding", self._step)
         self._db = db
         self._folder = folder
-        self._snapshot = view
+        self._snapshot = snapshot
         self._is_busy = busy
-        self._other_texts = extra
+        self._other_texts = other_texts
         self._embedded_seqs = np.zeros(0, np.int64)
         """By message key, the seq of the text that has vectors."""
         self._changes = 0

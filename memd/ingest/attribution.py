@@ -17,7 +17,7 @@ class Attribution(Struct, frozen=True):
     """The name that goes into ids. It stays when the actor changes, so that nothing doubles and tombstones hold."""
 
     @classmethod
-    def to(cls, actor: str) -> "Attribution":
+    def named_for(cls, actor: str) -> "Attribution":
         """Return the attribution to an actor who was named from the start."""
         return cls(actor, named=True, id_actor=actor)
 

@@ -41,7 +41,7 @@ def _session_row(params: SaveTurnsParams) -> SessionRow:
     agent = (params.get("agent") or DEFAULT_AGENT).lower()
     actor = params.get("actor")
     now = times.now()
-    session = Session(agent, Attribution.to(actor) if actor else Attribution(), params["session"], time=now)
+    session = Session(agent, Attribution.named_for(actor) if actor else Attribution(), params["session"], time=now)
     session.cwd = params.get("project")
     for number, turn in enumerate(params["messages"]):
         given_time = turn.get("time")

@@ -12,6 +12,10 @@ from memd.system.projects import project_of
 _MOST_LISTED = 10
 
 
+class AmbiguousProject(Invalid):
+    """A short name fits several projects. The message lists their paths."""
+
+
 class ProjectNames:
     """Looks names up among the projects that have a session or a memory."""
 
@@ -63,5 +67,5 @@ def _find_by_ending(name: str, known: Collection[str]) -> str:
         return name
     matches = sorted(project for project in known if project.endswith("/" + name.strip("/")))
     if len(matches) > 1:
-        raise Invalid(f"{name!r} fits several projects: {', '.join(matches[:_MOST_LISTED])}")
+        raise AmbiguousProject(f"{name!r} fits several projects: {', '.join(matches[:_MOST_LISTED])}")
     return matches[0] if matches else name

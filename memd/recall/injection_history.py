@@ -7,7 +7,7 @@ from memd.memories.repository import MemoryRepository
 from memd.model.ids import session_id, show_id
 from memd.recall.scope import Scope
 from memd.recall.search import Searcher
-from memd.recall.views import session_view
+from memd.recall.views import describe_session
 from memd.store import injections, message_reads, session_reads
 from memd.store.database import Database
 from memd.store.injections import InjectionRow
@@ -42,7 +42,7 @@ class InjectionHistory:
                 agent=first.agent,
                 actor=first.actor,
                 native_id=first.session,
-                session=session_view(session) if session else None,
+                session=describe_session(session) if session else None,
                 occasion=first.occasion,
                 memories=self._memories(items),
                 hits=[hits[row] for row in items if row in hits],

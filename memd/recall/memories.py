@@ -12,7 +12,7 @@ from memd.protocol.paging import format_cursor, parse_cursor
 from memd.recall import completion, memory_search, query
 from memd.recall.scope_resolver import ScopeResolver
 from memd.recall.search import Searcher
-from memd.recall.views import message_view
+from memd.recall.views import describe_message
 from memd.store import memory_rows, message_reads, session_reads
 from memd.store.database import Database
 
@@ -73,7 +73,7 @@ class MemoryReader:
         for message in message_reads.messages(self._db, [keys[id] for id in ids if id in keys]):
             session = session_reads.first_session_of(self._db, message.key)
             if session and session.key not in hidden.sessions and message.key not in hidden.messages:
-                messages.append(message_view(message, session))
+                messages.append(describe_message(message, session))
         return protocol.Sourced(memory=memory, messages=messages)
 
     def history(self, name: str) -> list[protocol.Memory]:

@@ -13,7 +13,7 @@ from memd.protocol.paging import format_cursor, parse_cursor
 from memd.recall.handoff import make_handoff
 from memd.recall.scope import Scope
 from memd.recall.scope_resolver import ScopeResolver
-from memd.recall.views import message_view, session_view
+from memd.recall.views import describe_message, describe_session
 from memd.store import message_reads, session_reads
 from memd.store.database import Database
 from memd.store.rows import StoredSession
@@ -61,7 +61,7 @@ class SessionReader:
         following = format_cursor(listed[-1].updated, listed[-1].key) if len(found) > limit else None
         if params.get("tree"):
             listed = self._with_subagents(listed, scope)
-        described = [session_view(scope.without_hidden_title(session)) for session in listed]
+        described = [describe_session(scope.without_hidden_title(session)) for session in listed]
         return protocol.SessionPage(sessions=described, next=following)
 
     def messages(self, params: protocol.GetSessionParams) -> protocol.MessagePage:
@@ -74,13 +74,13 @@ class SessionReader:
         messages = []
         chars = 0
         for message in message_reads.messages(self._db, keys[start : start + limit]):
-            messages.append(message_view(message, session))
+            messages.append(describe_message(message, session))
             chars += message.length
             if chars > _PAGE_CHARS and not params.get("around"):
                 break
         end = start + len(messages)
         following = format_cursor(keys[end]) if end < len(keys) else None
-        return protocol.MessagePage(session=session_view(session), messages=messages, start=start, next=following)
+        return protocol.MessagePage(session=describe_session(session), messages=messages, start=start, next=following)
 
     def handoff(self, params: protocol.HandoffParams) -> protocol.Handoff:
         """Return what a fresh session needs in order to carry on this one."""
@@ -103,7 +103,7 @@ class SessionReader:
             raise Invalid(f"No command resumes this {session.agent} session. Its id there is {session.native_id!r}.")
         existing = [folder for folder in (session.cwd, session.project) if folder and os.path.isdir(folder)]
         cwd = existing[0] if existing else session.cwd
-        return protocol.Resumption(command=command, cwd=cwd, session=session_view(session))
+        return protocol.Resumption(command=command, cwd=cwd, session=describe_session(session))
 
     def _top_ancestor(self, session: StoredSession) -> StoredSession:
         """Return the session itself, or for a subagent the session that it was started from. Only that can go on."""

@@ -8,7 +8,7 @@ from memd.store.rows import StoredMessage, StoredSession
 from memd.system import times
 
 
-def session_view(session: StoredSession) -> protocol.Session:
+def describe_session(session: StoredSession) -> protocol.Session:
     """Return a session's record. It names the transcript only while that file exists."""
     return protocol.Session(
         id=show_id(session.id),
@@ -27,7 +27,7 @@ def session_view(session: StoredSession) -> protocol.Session:
     )
 
 
-def message_view(message: StoredMessage, session: StoredSession) -> protocol.Message:
+def describe_message(message: StoredMessage, session: StoredSession) -> protocol.Message:
     """Return a message's record, as a part of *session*. A fork shares messages with other sessions."""
     return protocol.Message(
         id=show_id(message.id),

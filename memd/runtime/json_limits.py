@@ -15,7 +15,7 @@ _MAX_QUOTES = 4 * (MAX_VALUES + 1)
 _TOO_MANY_VALUES = f"A request holds at most {MAX_VALUES:,} values."
 
 
-def check_shape(text: bytes) -> None:
+def check_json_limits(text: bytes) -> None:
     """Raise Invalid if a JSON text has too many values, or is nested too deeply. Its syntax is not checked."""
     if len(text) <= MAX_VALUES and _count_opening_brackets(text) <= MAX_NESTING:
         return

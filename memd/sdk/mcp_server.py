@@ -10,17 +10,17 @@ from mcp.server.lowlevel import Server
 
 from memd import __version__
 from memd.errors import MemdError
-from memd.sdk.tools import SAVING, TOOLS, Toolbox
+from memd.sdk.tools import SAVING_INSTRUCTIONS, TOOLS, Toolbox
 
 _INTRO = "memd is the user's memory across sessions and agents. "
 _RECALLING = (
     "Call get_context with an empty prompt when a conversation starts, and with the user's prompt before you answer. "
 )
-UNHOOKED = _RECALLING + "After you answer, call save_turn. "
+ADVICE_IF_UNKNOWN_CLIENT = _RECALLING + "After you answer, call save_turn. "
 """The advice for a model whose client memd knows nothing of."""
-WATCHED = _RECALLING + "It records this conversation by itself, so do not call save_turn. "
+ADVICE_IF_WATCHED = _RECALLING + "It records this conversation by itself, so do not call save_turn. "
 """The advice for a model whose client writes transcripts that memd reads."""
-HOOKED = (
+ADVICE_IF_HOOKED = (
     "It adds what bears on each prompt and records this conversation by itself, so you need neither get_context nor "
     "save_turn. Use search when the user refers to earlier work. "
 )
@@ -32,7 +32,8 @@ def build(toolbox_for: Callable[[Any], Toolbox], advice: str, *, hosted: bool = 
 
     Args:
         toolbox_for: Takes the MCP library's context of a request, and returns the tools for that request.
-        advice: UNHOOKED, WATCHED or HOOKED, which becomes a part of the server's instructions.
+        advice: ADVICE_IF_UNKNOWN_CLIENT, ADVICE_IF_WATCHED or ADVICE_IF_HOOKED, which becomes a part of the server's
+            instructions.
         hosted: Answer `get_context` in JSON fields, as hosted memory services do, and not with a text.
     """
 
@@ -46,7 +47,7 @@ def build(toolbox_for: Callable[[Any], Toolbox], advice: str, *, hosted: bool = 
         except MemdError as error:
             return _result(str(error), is_error=True)
 
-    instructions = _INTRO + advice + SAVING
+    instructions = _INTRO + advice + SAVING_INSTRUCTIONS
     return Server(
         "memd", version=__version__, instructions=instructions, on_list_tools=list_tools, on_call_tool=call_tool
     )
@@ -54,7 +55,7 @@ def build(toolbox_for: Callable[[Any], Toolbox], advice: str, *, hosted: bool = 
 
 def _describe(toolbox: Toolbox, name: str) -> types.Tool:
     tool = TOOLS[name]
-    hints = types.ToolAnnotations(read_only_hint=tool.reads, destructive_hint=False, open_world_hint=False)
+    hints = types.ToolAnnotations(read_only_hint=tool.read_only, destructive_hint=False, open_world_hint=False)
     return types.Tool(name=name, description=tool.description, input_schema=toolbox.schema(name), annotations=hints)
 
 

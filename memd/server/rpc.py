@@ -8,7 +8,7 @@ import msgspec
 
 from memd.errors import Invalid, MemdError
 from memd.protocol.dispatching import UnknownMethod
-from memd.runtime.json_limits import check_shape
+from memd.runtime.json_limits import check_json_limits
 from memd.runtime.logs import log_failure
 
 CallMethod = Callable[[str, dict[str, Any]], object]
@@ -30,7 +30,7 @@ MAX_BATCH_BYTES = 32 * 2**20
 def answer(line: bytes, call: CallMethod) -> bytes:
     """Return the reply to a request or a batch of them. A request with no id is run, but its reply is empty."""
     try:
-        check_shape(line)
+        check_json_limits(line)
         request = json.loads(line.decode("utf-8-sig"))
     except Invalid as error:
         return refusal(error, PARSE_ERROR)

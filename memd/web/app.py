@@ -23,7 +23,7 @@ from memd.protocol import MAX_CONNECTIONS, MAX_REQUEST_BYTES
 from memd.protocol.dispatching import Dispatch
 from memd.protocol.grants import OWNER_GRANT, Grant
 from memd.runtime.config import ConfigFile
-from memd.runtime.json_limits import check_shape
+from memd.runtime.json_limits import check_json_limits
 from memd.runtime.logs import log_failure
 from memd.runtime.plugins import Plugins, load_plugins
 from memd.store.tokens import TokenStore
@@ -156,7 +156,7 @@ async def _read_body(request: requests.Request) -> bytes:
         if len(received) > MAX_REQUEST_BYTES:
             raise guard.too_large()
     body = bytes(received)
-    check_shape(body)
+    check_json_limits(body)
     return body
 
 

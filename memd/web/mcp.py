@@ -35,7 +35,9 @@ class _InProcessRemote(Remote):
 
 def session_manager() -> StreamableHTTPSessionManager:
     """Return what answers MCP requests. It keeps no sessions, so each request stands on its own token."""
-    server = mcp_server.build(lambda context: context.request.scope[TOOLBOX], mcp_server.UNHOOKED, hosted=True)
+    server = mcp_server.build(
+        lambda context: context.request.scope[TOOLBOX], mcp_server.ADVICE_IF_UNKNOWN_CLIENT, hosted=True
+    )
     return StreamableHTTPSessionManager(
         server, json_response=True, stateless=True, max_request_body_size=MAX_REQUEST_BYTES
     )
@@ -51,7 +53,7 @@ def toolbox_for(call_with: Callable[[Grant], Call], grant: Grant, request: Reque
     if grant.projects:
         project = _granted_project(grant, project)
         grant = replace(grant, projects=(project,))
-    offered = [name for name, tool in TOOLS.items() if ("read" if tool.reads else "write") in grant.permissions]
+    offered = [name for name, tool in TOOLS.items() if ("read" if tool.read_only else "write") in grant.permissions]
     return Toolbox(_InProcessRemote(call_with(grant), actor, project), confined=bool(grant.projects), names=offered)
 
 

@@ -31,7 +31,7 @@ from memd.protocol import OWNER, Entry
 from memd.sdk import hook_events
 from memd.sdk.entries import RawEntryStore
 from memd.sdk.remote import Remote
-from memd.sdk.tools import SAVING, TOOLS, Toolbox
+from memd.sdk.tools import SAVING_INSTRUCTIONS, TOOLS, Toolbox
 from memd.system.paths import Paths
 
 AGENT = "claude"
@@ -201,7 +201,7 @@ def _tool_server(toolbox: Toolbox) -> McpServerConfig:
             return {"content": [{"type": "text", "text": str(error)}], "is_error": True}
         return {"content": [{"type": "text", "text": text}], "is_error": False}
 
-    descriptions = {name: SAVING if name == "remember" else TOOLS[name].description for name in _TOOLS}
+    descriptions = {name: SAVING_INSTRUCTIONS if name == "remember" else TOOLS[name].description for name in _TOOLS}
     tools = [tool(name, descriptions[name], toolbox.schema(name))(partial(run, name)) for name in _TOOLS]
     return cast(McpServerConfig, {**create_sdk_mcp_server("memd", tools=tools), "alwaysLoad": True})
 

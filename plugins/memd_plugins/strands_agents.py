@@ -42,7 +42,7 @@ from memd.protocol import OWNER, Entry
 from memd.sdk.entries import RawEntryStore
 from memd.sdk.hook_events import truncate_middle
 from memd.sdk.remote import Remote
-from memd.sdk.tools import SAVING, TOOLS, Toolbox
+from memd.sdk.tools import SAVING_INSTRUCTIONS, TOOLS, Toolbox
 from memd_plugins.strands_messages import MARK, mark_of, text_of
 from memd_plugins.strands_turns import to_turns, unwrap_request
 
@@ -135,9 +135,9 @@ class MemdStore:
 
         tools: list[AgentTool] = []
         for name in _TOOLS:
-            if not self._saves and not TOOLS[name].reads:
+            if not self._saves and not TOOLS[name].read_only:
                 continue
-            description = SAVING if name == "remember" else TOOLS[name].description
+            description = SAVING_INSTRUCTIONS if name == "remember" else TOOLS[name].description
             spec = ToolSpec(
                 name=f"{self.name}_{name}", description=description, inputSchema={"json": self._toolbox.schema(name)}
             )

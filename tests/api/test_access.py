@@ -234,3 +234,11 @@ def test_a_projects_token_lists_no_subagent_that_worked_elsewhere(home, memd):
     assert len(memd.sessions(project=API, tree=True)) == 2
     listed = memd.call_with(Grant(("owner",), (API,), ALL), "sessions.list", tree=True)["sessions"]
     assert [session["title"] for session in listed] == ["Tidy the tests"]
+
+
+def test_a_name_that_fits_several_projects_shows_a_customer_none_of_them(memd):
+    note(memd, "owner", "/work/osprey/api")
+    note(memd, "owner", "/work/heron/api")
+    with pytest.raises(Invalid, match="several projects") as refusal:
+        memd.call_with(ANN, "search", query="parcel", project="api")
+    assert "osprey" not in str(refusal.value)

@@ -11,6 +11,7 @@ import pytest
 
 from memd.entries import reader as entry_reader
 from memd.ingest import reader
+from memd.ingest.attribution import Attribution
 from memd.ingest.registry import SourceRegistry
 from memd.model.cursor import Cursor
 from tests.support.folders import ROOT
@@ -38,7 +39,9 @@ def read(sample, content, folder, registry):
     path = folder / sample["path"]
     if sample["agent"] == "agentcore":
         entries = content.split(b"\n")
-        rows = entry_reader.EntryReader(registry).read("agentcore", "owner", "s", sample["path"], entries, anew=True)
+        rows = entry_reader.EntryReader(registry).read(
+            "agentcore", Attribution(), "s", sample["path"], entries, anew=True
+        )
         return rows, cursor
     path.parent.mkdir(parents=True, exist_ok=True)
     path.unlink(missing_ok=True)
@@ -46,7 +49,7 @@ def read(sample, content, folder, registry):
         write_database(path, sample["schema"], content)
     else:
         path.write_bytes(content)
-    reading = reader.read(reader.Job(str(path), "owner", None, cursor), registry)
+    reading = reader.read(reader.Job(str(path), Attribution(), None, cursor), registry)
     return reading.sessions, reading.cursor
 
 

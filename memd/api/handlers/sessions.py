@@ -5,7 +5,7 @@ from memd.api.pipeline import Pipeline
 from memd.api.registry import handles
 from memd.ingest.saved_turns import TurnSaver
 from memd.recall.sessions import SessionReader
-from memd.recall.views import session_view
+from memd.recall.views import describe_session
 
 
 @handles("sessions.list")
@@ -36,4 +36,4 @@ def handoff(params: protocol.HandoffParams, pipeline: Pipeline, sessions: Sessio
 @handles("turns.save")
 def save_turns(params: protocol.SaveTurnsParams, turns: TurnSaver) -> protocol.Saved:
     """Store messages that no transcript holds, and return their session."""
-    return protocol.Saved(session=session_view(turns.save(params)))
+    return protocol.Saved(session=describe_session(turns.save(params)))
