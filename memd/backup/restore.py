@@ -78,7 +78,13 @@ class _Endpoint:
         nothing_private = PrivacyFilter(db, Config())
         machine = f"{_THIS_MACHINE} {_THIS_MACHINE}"
         self.sender = Sender(
-            db, repository, self.projects, nothing_private, machine, lambda _seq: False, memories_only=False
+            db,
+            repository,
+            projects=self.projects,
+            privacy=nothing_private,
+            machine=machine,
+            came_from_peer=lambda _seq: False,
+            memories_only=False,
         )
 
     def send_tombstones(self, target: "_Endpoint") -> None:
@@ -96,7 +102,7 @@ def _sync_to_live_store(backup: _Endpoint, store: LocalStore, route: Route) -> N
     """Send the backup's tombstones to the live store, and then its rows, without those that the live store forgot."""
     live = _Endpoint(store.db, store.repository, store.forgetter)
     backup.send_tombstones(live)
-    receiver = Receiver(store, live.projects, route, _THIS_MACHINE)
+    receiver = Receiver(store, live.projects, route=route, own_id=_THIS_MACHINE)
     position = FeedPosition()
     last_applied_tombstone = None
     while position.rows < backup.db.seq:
