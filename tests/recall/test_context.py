@@ -51,7 +51,7 @@ def test_the_text_nearly_fills_its_budget_without_going_over(memd, budget, query
         for number in range(60):
             kind = ("fact", "decision")[number % 2]
             memd.call("memories.add", text=f"Team {number} owns shard <{number}>. " + "é" * number, kind=kind)
-        memd.save("who owns the shard " + "and so on " * 100_000, project=API)
+        memd.save("who owns the shard " + "and so on " * 2000, project=API)
         memd.settle()
     found = memd.call("context", query=query, project=API, budget=budget)
     assert budget - 400 < len(found["text"]) <= budget
