@@ -6,7 +6,8 @@ from msgspec import Struct
 class Cursor(Struct, omit_defaults=True):
     """How far a file has been read, and what came of reading it. A cursor holds none of the file's text.
 
-    A source is the plugin that reads one agent's files. Cursors are stored under these field names.
+    A source is the plugin that reads one agent's files, and the actor is the person whose sessions they are. Cursors
+    are stored under these field names.
     """
 
     basis: str
@@ -26,7 +27,7 @@ class Cursor(Struct, omit_defaults=True):
     own_calls: list[str] = []
     """The ids of the agent's latest calls to memd's own tools, whose results are not stored."""
     time: int | None = None
-    """The last time that the file gave, for records that have none of their own."""
+    """The last timestamp in the file, in microseconds since the epoch, for records that have none of their own."""
     agent: str = ""
     """The name of the agent that wrote the file."""
     records: int = 0

@@ -1,6 +1,7 @@
 """The ids of sessions and messages: hashes that every machine computes alike for the same thing.
 
-A native id is the id that the agent itself gave. Stored data holds the ids, so these formulas never change.
+A native id is the id that the agent (the AI tool) itself gave. An actor is the person whose session it is. Stored data
+holds the ids, so these formulas never change.
 """
 
 from hashlib import blake2b
@@ -23,7 +24,7 @@ def show_id(number: int) -> str:
 
 
 def is_uuid(text: str) -> bool:
-    """Whether *text* starts with a UUID, and so names one thing wherever it turns up."""
+    """Whether *text* starts with a UUID, and so is unique across sessions."""
     return len(text) >= _UUID_CHARS and text[8] == text[13] == text[18] == text[23] == "-"
 
 

@@ -2,6 +2,8 @@
 
 A memory is a chain of revisions. A revision that no other replaces is a head, and a memory with several heads is in
 conflict. The field names are columns of the store, and are sent to peers.
+
+The distiller makes memories from people's messages. A peer is a paired machine. Times are microseconds since the epoch.
 """
 
 from msgspec import Struct
@@ -27,7 +29,7 @@ class Revision(Struct, frozen=True):
     parents: str
     """The ids of the revisions that it replaces, in hex, with spaces between."""
     actor: str
-    """Whose memory it is."""
+    """The person whom the memory concerns."""
     project: str | None
     """The project in which the memory applies, or None for every project."""
     kind: Kind

@@ -12,11 +12,11 @@ from memd.protocol import Role
 
 ROLES: tuple[Role, ...] = get_args(Role)
 Speaker = Literal["assumed", "unknown", "named", "limited"]
-"""How sure memd is that a session's prompts are its actor's. A stored value is replaced only by a later one here.
+"""How sure memd is that a session's prompts are its actor's. A stored value gives way only to one further down.
 
-assumed: they were typed to one of the owner's agents.
+assumed: they were typed to one of the agents of the owner, who is this machine's user.
 unknown: a program passed some in, and nothing says who spoke. Those make memories only in the session's project.
-named: an adapter, a claim, the caller or `watch --actor` says who spoke.
+named: an adapter, a claim (a file that says whose a session is), the caller or `watch --actor` says who spoke.
 limited: they came with a project's token, and make memories only in that project.
 """
 SPEAKERS: tuple[Speaker, ...] = get_args(Speaker)
@@ -56,13 +56,13 @@ class MessageRow(Struct, gc=False):
     detail: str | None = None
     """What a handoff (a summary for another agent) needs of a call or a result, as JSON. Or TAKEN_BACK."""
     settled: bool = False
-    """Whether the distiller is to skip it, because its memories were made elsewhere or earlier."""
+    """Whether no memories are to be made from it, because that was done elsewhere or earlier."""
     version: int | None = None
     """Its version on the peer that sent it, or None if no peer did. Of two versions, the higher is kept."""
     inherited: bool = False
     """Whether this session only copied it from another session, as a fork does."""
     folders: str | None = None
-    """The folders besides the session's own that its turn has been in, one to a line."""
+    """The folders besides the session's own that the agent has been in since the last prompt, one to a line."""
     earlier_digests: tuple[int, ...] = ()
     """The text's checksums under earlier redaction rules, where they differ. An old tombstone may hold one."""
 

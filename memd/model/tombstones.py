@@ -1,4 +1,8 @@
-"""Tombstones: the records of what was forgotten, which keep it from coming back from a transcript, backup or peer."""
+"""Tombstones: the records of what was forgotten, which keep it from coming back from a transcript, backup or peer.
+
+An *actor* is the person whom a session or memory concerns. A *fork* is a session that began as a copy of another. A
+*raw entry* is data that a framework keeps in memd. Times are microseconds since the epoch.
+"""
 
 from typing import Literal
 
