@@ -1,4 +1,8 @@
-"""Choose the lines of the *brief*, which a new session starts with: memories, and where the last session stopped."""
+"""Choose the lines of the *brief*, which a new session starts with: memories, and where the last session stopped.
+
+An *exchange* is a request and all that came of it. An *item* is one line of the brief. A *scope* is what one call may
+see. A *key* is a session's number in this store.
+"""
 
 from itertools import zip_longest
 
@@ -50,7 +54,7 @@ class Brief:
 
 
 def _most_important(index: MemoryIndex, mask: Array, limit: int) -> list[Memory]:
-    """Return the newest of the memories that the mask allows, but those said only once after the others."""
+    """Return up to *limit* of the newest memories that the mask allows. Those said only once are ranked last."""
     slots = np.flatnonzero(mask)
     newest = slots[np.argsort(-index.times[slots], kind="stable")[: _CONSIDERED_A_LINE * limit]]
     return sorted(index.memories_at(newest), key=_was_said_only_once)[:limit]

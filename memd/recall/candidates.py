@@ -1,7 +1,12 @@
 """Collect the messages that a search will rank, each with its keyword score and its closeness in meaning.
 
-The keyword index and the vectors each name their best. The neighbours of those are added, and then every candidate
-gets the score that it still lacks. A *mask* is an array of booleans, indexed by message key.
+The keyword index and the vectors each give their best matches. The first of those are *seeds*: the messages just before
+and after them are added, and then every candidate gets the score that it still lacks. A *mask* is an array of booleans,
+indexed by message key.
+
+A *key* is the number of a message or session in this store. A *passage* is one of the overlapping pieces into which a
+long message is cut. A *scripted* run is a session whose prompts came from a program. A *snapshot* holds each message's
+time, role and session, in arrays indexed by message key.
 """
 
 from concurrent.futures import Future
@@ -20,11 +25,11 @@ from memd.runtime.worker import run_in_thread
 
 _FEWEST_CANDIDATES = 100
 _SEEDS = 40
-"""How many of the best candidates of each kind have their neighbours scored."""
+"""How many of the best candidates of each search, by keywords or by vectors, have their neighbours scored."""
 _DATED_CANDIDATES = 20
-"""How many more candidates of each kind are taken from the days that the query names."""
+"""How many more candidates, by keywords and by vectors each, are taken from the days that the query names."""
 _UNSCRIPTED_CANDIDATES = 20
-"""How many more are taken from the person's own sessions, since scripted runs may fill all the other places."""
+"""How many more are taken from the person's own sessions, since scripted runs may crowd those out."""
 
 
 class EmbeddedQuery(NamedTuple):
@@ -67,7 +72,7 @@ class Candidates(NamedTuple):
     """The messages to rank."""
 
     keys: Array
-    """Sorted."""
+    """The messages' keys, sorted."""
     bm25: dict[int, float]
     """The keyword scores of those that hold a word of the query."""
     matches: dict[int, VectorMatches]

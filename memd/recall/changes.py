@@ -18,17 +18,22 @@ from memd.store import memory_rows, session_reads
 from memd.store.database import Database
 
 MOST_IDS = 200
-"""A change of more sessions or memories than this is told as a change of everything."""
+"""A change of more sessions or memories than this is reported as a change of everything."""
 _PAUSE_SECONDS = 0.2
+"""The least time between two notices, so that a burst of writes gives few of them."""
 _INDEX_SECONDS = 1
+"""How long a notice waits for the keyword index to catch up."""
 
 
 class StoreState(NamedTuple):
     """The numbers that rise when something changes."""
 
     seq: int
+    """The number of the store's last write."""
     erasures: int
+    """How many times something has been erased."""
     injection_saves: int
+    """How many times the log of what was put into agents' prompts has been saved."""
 
 
 class ChangeFeed:
@@ -51,7 +56,7 @@ class ChangeFeed:
             return StoreState(self._db.seq, self._repository.erasures, self._injections.saves)
 
     def since(self, before: StoreState) -> tuple[Change | None, StoreState]:
-        """Return what has changed since a state, if a client would see any of it, and the state that this reaches."""
+        """Return what has changed since a state, if a client would see any of it, and the next state to ask from."""
         now = self.state()
         if now == before:
             return None, before

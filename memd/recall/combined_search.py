@@ -64,6 +64,7 @@ class CombinedSearch:
         return self._searcher.recent(self._scopes.resolve(params), params.get("limit", _DEFAULT_LIMIT))
 
     def _query(self, text: str, mode: protocol.Mode, *, is_typing: bool) -> Query:
+        """Parse the query. Complete its last word while it is being typed, or else in hybrid mode correct typos."""
         if not is_typing and mode != "hybrid":
             return query.parse(text)
         keywords, _ = self._indexer.reader_and_snapshot()

@@ -1,6 +1,8 @@
 """Parse a query that is still being typed, whose last word may be the start of many.
 
 A *term* is a word as the indexes have it: stemmed, without case or accents.
+
+A query's *units* are what it searches for, mostly single words, each as a tuple of terms.
 """
 
 import math
@@ -17,9 +19,10 @@ from memd.text.clean import clean
 from memd.text.words import UNSPACED, fold, separate_words
 
 MIN_CHARS = 2
+"""How many characters of a word must be typed before it is completed."""
 _MOST_COMPLETIONS = 24
 _COMPLETION_WEIGHT = 0.8
-"""What a completion counts for, beside the word as it was typed."""
+"""The most that a completion weighs, where the likeliest term weighs 1."""
 _LETTER = rf"[^\W_{UNSPACED}]"
 _LAST_WORD = re.compile(rf"(?<!{_LETTER}){_LETTER}{{{MIN_CHARS},64}}\Z")
 _ENDINGS = """ing ied ies ed ers ly ations ions izing ized ization ments ness ities ity able ible ance ence ency ent ant
@@ -42,7 +45,7 @@ class Vocabulary(Protocol):
 
 
 def parse_unfinished(text: str, *vocabularies: Vocabulary) -> Query:
-    """Return the query, with the terms that its last word can go on to be. A space or sign finishes a word."""
+    """Return the query, with the terms that its last word may become. A space or punctuation ends a word."""
     text = clean(text)
     query = parse(text)
     last_word = _LAST_WORD.search(text)
@@ -69,13 +72,14 @@ def parse_unfinished(text: str, *vocabularies: Vocabulary) -> Query:
 
 
 def _ends_in_literal(query: Query, text: str) -> bool:
+    """Return whether the text ends in a version, an IP or email address, or a hash. Those are not completed."""
     last_piece = fold(text.split()[-1])
     return any(literal.pattern.search(last_piece) for literal in query.literals.values())
 
 
 def _count_completions(prefix: str, typed_term: str, vocabularies: Iterable[Vocabulary]) -> Counter[str]:
     """Return the indexed terms that a word which starts with *prefix* may have, and how many texts hold each."""
-    # The terms are stems, and "runni" has already gone past that of "running".
+    # The terms are stems, and "runni" is already longer than "run", the stem of "running".
     finished_words = [prefix + to_come for typed, to_come in _SPLIT_ENDINGS if prefix.endswith(typed)]
     guessed_terms = {typed_term, *analysis.terms(" ".join(finished_words))}
     counts: Counter[str] = Counter()

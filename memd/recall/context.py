@@ -34,6 +34,7 @@ class AlreadyInjected(Struct):
     memories: dict[int, int] = {}
     """By a memory's id, the id of the revision that was given."""
     messages: set[int] = set()
+    """The ids of the messages that were given."""
 
     def copy(self) -> "AlreadyInjected":
         """Return a copy that can be changed by itself."""
@@ -64,7 +65,7 @@ class ContextBuilder:
         """Return the brief and what is relevant to *query*, with nothing in it twice.
 
         Args:
-            own_sessions: The keys of the session that asks. Its own messages are not recalled.
+            own_sessions: The store's keys of the asking session and its subagents. Their messages are not recalled.
             brief_budget: The characters for the brief, or 0 for none.
             prompt_budget: The characters for what is relevant to *query*.
             already_injected: What to leave out. A running session passes this. It cannot wait for the model to load,
@@ -99,7 +100,7 @@ def _take_new(items: list[Item], given: AlreadyInjected) -> list[Item]:
 
 
 def _lay_out(brief: list[Item], relevant: list[Item]) -> list[str]:
-    """Return the lines under their headings. The relevant ones get a heading only after a brief."""
+    """Return the lines under their headings. The lines for the prompt get a heading only if a brief precedes them."""
     lines = []
     for name, heading in HEADINGS.items():
         if section := _sorted_lines(item for item in brief if item.heading == name):

@@ -1,4 +1,7 @@
-"""Find the days that a query speaks of ("on 8 July", "in May 2025", "last week"), and the messages near them."""
+"""Find the days that a query speaks of ("on 8 July", "in May 2025", "last week"), and the messages near them.
+
+Timestamps, also called *moments*, are microseconds since the epoch. Days are in local time.
+"""
 
 import re
 from collections.abc import Iterator
@@ -14,9 +17,11 @@ Period = tuple[date, date]
 """The first day, and the day after the last."""
 
 _MOST_DATES = 4
+"""How many of a query's dates are used."""
 _YEARS_BACK = 10
+"""How many years before this one a date without a year may lie."""
 _EPOCH_YEAR = 1970
-# How long closeness takes to fade. Things are more often told after the day than before it.
+# Days before and after a period at which closeness falls to 0. An event is more often mentioned after it than before.
 _DAYS_EARLY = 2
 _DAYS_LATE = 10
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
@@ -27,19 +32,20 @@ _UNIT_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
 _MONTH = "|".join([*_MONTHS, "sept", *(name[:3] for name in _MONTHS)])
 _YEAR = r"(?:19|20)\d\d"
 _ORDINAL = r"(?:st|nd|rd|th)?"
-_ISO_DATE = rf"(?P<iso>{_YEAR}-\d\d-\d\d)"  # 2025-07-08
+_ISO_DATE = rf"(?P<iso>{_YEAR}-\d\d-\d\d)"  # As in "2025-07-08"
 _CALENDAR_DATE = (
-    r"(?:(?P<cue>in|of|during|since|last|this|early|mid|late)[ -])?"  # "mid-" july
-    rf"(?:(?P<day>\d\d?){_ORDINAL} (?:of )?)?"  # "8th of " july
+    r"(?:(?P<cue>in|of|during|since|last|this|early|mid|late)[ -])?"  # Such as "mid-" in "mid-july"
+    rf"(?:(?P<day>\d\d?){_ORDINAL} (?:of )?)?"  # Such as "8th of " in "8th of july"
     rf"(?P<month>{_MONTH})\b"
-    rf"(?:\.? (?P<day_after>\d\d?){_ORDINAL}\b)?"  # jul ". 8th"
-    rf"(?:,? ?(?P<year>{_YEAR}))?"  # july ", 2025"
+    rf"(?:\.? (?P<day_after>\d\d?){_ORDINAL}\b)?"  # Such as ". 8th" in "jul. 8th"
+    rf"(?:,? ?(?P<year>{_YEAR}))?"  # Such as ", 2025" in "july, 2025"
 )
-_WHOLE_YEAR = rf"(?:in|of|during) (?P<whole_year>{_YEAR})(?!-\d)"  # in 2024
+_WHOLE_YEAR = rf"(?:in|of|during) (?P<whole_year>{_YEAR})(?!-\d)"  # As in "in 2024"
 _NEAR_DAY = r"(?P<near>today|this morning|yesterday|last night)"
-_THIS_OR_LAST = r"(?P<which>this|last) (?P<unit>week|month|year)(?! of)"  # last week, but not "last week of may"
-_WEEKDAY = rf"(?:on|last) (?P<weekday>{'|'.join(_WEEKDAYS)})"  # on friday
-_AGO = rf"(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)}) (?P<units>day|week|month|year)s? ago"  # a few weeks ago
+# As in "last week", but not "last week of may"
+_THIS_OR_LAST = r"(?P<which>this|last) (?P<unit>week|month|year)(?! of)"
+_WEEKDAY = rf"(?:on|last) (?P<weekday>{'|'.join(_WEEKDAYS)})"  # As in "on friday"
+_AGO = rf"(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)}) (?P<units>day|week|month|year)s? ago"  # As in "a few weeks ago"
 _DATE = re.compile(rf"\b(?:{_ISO_DATE}|{_CALENDAR_DATE}|{_WHOLE_YEAR}|{_NEAR_DAY}|{_THIS_OR_LAST}|{_WEEKDAY}|{_AGO})\b")
 
 

@@ -2,6 +2,9 @@
 
 An *exchange* is a request and all that came of it. Its *gist* is the request, the last correction and the outcome.
 Messages are given by their *position* in the exchange's list. The role "other" is that of an approved plan.
+
+A *key* is the number of a message or session in this store. A *passage* is one of the overlapping pieces into which a
+long message is cut.
 """
 
 import re
@@ -19,9 +22,10 @@ from memd.store.rows import StoredMessage
 from memd.text import prompts, replies
 
 _SEARCHED_REPORT_CHARS = 8000
+"""How much of a report, which is an agent's reply about its work, is searched for the prompt's words."""
 _CLEARLY_MORE = 1.5
 """A later part of a report is shown only if the prompt's words weigh this many times as much there as at its start."""
-_SENTENCE_END = re.compile(r"[.!?](?<!\d\.)\s|\n")  # "Done. ", but not the "1. " of a list
+_SENTENCE_END = re.compile(r"[.!?](?<!\d\.)\s|\n")  # As in "Done. ", but not the "1. " of a list
 _ONLY_A_QUESTION = re.compile(r"[^.!?\n]{0,200}\?")
 
 
@@ -32,7 +36,7 @@ class ExcerptStyle(Struct, frozen=True):
     plan_chars: int
     reply_chars: int
     is_work: bool
-    """Of work, a message's start is preferred to the part most like the query, and no request is shown alone."""
+    """Whether this is coding work. Then a message's start is preferred to its best match, and no request goes alone."""
 
 
 WORK_STYLE = ExcerptStyle(prompt_chars=220, plan_chars=480, reply_chars=480, is_work=True)
@@ -90,6 +94,7 @@ class Excerpter:
         )
 
     def _stands_alone(self, message: StoredMessage) -> bool:
+        """Return whether a message is worth showing without the rest of its exchange."""
         if message.role == "assistant":
             return replies.is_outcome(message.text)
         if self._style.is_work:
@@ -136,7 +141,7 @@ def _last_prompt_id(messages: list[StoredMessage]) -> int:
 
 
 def _positions_for_match(exchange: StoredExchange, matched: int) -> list[int]:
-    """Return the positions to show for a match. Narration, receipts and corrected claims only lead to the gist."""
+    """Return the positions to show for a match. A progress note or a corrected claim adds none to the gist."""
     parts = exchange.parts
     if matched in parts.results:
         return [matched]

@@ -2,6 +2,10 @@
 
 An *exchange* is a request and all that came of it, and an *excerpt* is the lines that are shown of one. A *mask* is an
 array of booleans, indexed by message key.
+
+A *key* is the number of a message or session in this store. A *scope* is what one call may see. A *scripted* run is a
+session whose prompts came from a program. A history is *work* if it is mostly tool calls, as a coding agent's is, and
+otherwise it is *conversations*.
 """
 
 from itertools import compress
@@ -28,16 +32,17 @@ from memd.store.rows import StoredSession
 from memd.text import exchanges, prompts
 
 _WORK_CANDIDATES = 16
+"""In a history of work, how many of the best-ranked messages have their exchanges judged."""
 # Of conversations, as many messages are judged as the budget has room for, and a few to spare.
 _CHARS_A_MESSAGE = 150
 _SPARE_CANDIDATES = 3
 _MOST_CANDIDATES = 60
 _LAST_SESSIONS = 3
-"""How many sessions the brief looks through for one in which something was asked."""
+"""How many sessions `last_exchange` looks through for one in which something was asked."""
 
 
 class ExchangeFinder:
-    """Chooses exchanges and cuts their excerpts. No line of them repeats other people's words."""
+    """Chooses exchanges and cuts their excerpts. Lines that repeat a tool's output or a pasted text are left out."""
 
     def __init__(self, db: Database, searcher: Searcher) -> None:
         self._db = db
@@ -174,14 +179,14 @@ def _has_subject(exchange: StoredExchange) -> bool:
 
 
 def _has_result(exchange: StoredExchange) -> bool:
-    """Return whether a request such as "continue" led to a result. The reply to a chore is only its receipt."""
+    """Return whether a request such as "continue" led to a result. The reply to a chore only confirms it."""
     if exchange.parts.outcome is None:
         return False
     return not (exchange.request and prompts.is_closing(exchange.request.text))
 
 
 def _without_duplicates(excerpts: list[Excerpt]) -> list[Excerpt]:
-    """Leave out each excerpt that says nothing but what better ones say."""
+    """Leave out each excerpt whose snippets are all in excerpts that rank higher."""
     kept = []
     seen: set[str] = set()
     for excerpt in excerpts:

@@ -1,4 +1,8 @@
-"""Work out what `[exclude]` hides of the history that was stored before the setting covered it."""
+"""Work out what `[exclude]` hides of the history that was stored before the setting covered it.
+
+`[exclude]` is the setting that names agents and folders to keep out of memd. A memory's *evidence* is the ids of the
+messages that it cites.
+"""
 
 from typing import NamedTuple
 
@@ -13,6 +17,7 @@ from memd.store.excluded import Hidden
 class _Cached(NamedTuple):
     exclude: Exclude
     seq: int
+    """The number of the store's last write when this was worked out."""
     hidden: Hidden
 
 
@@ -71,10 +76,10 @@ class Exclusions:
 
 
 def _is_hidden(memory: Memory, exclude: Exclude, hidden_evidence: set[int], missing_evidence: set[int]) -> bool:
-    """Whether a memory applies in an excluded project, is an agent's note from one, or was said nowhere else."""
+    """Whether a memory applies in an excluded project, is an agent's note from one, or cites only hidden messages."""
     current = memory.current
     noted_in = current.written_in if current.origin == "agent" else None
-    if exclude.covers("", current.project, noted_in):
+    if exclude.covers("", current.project, noted_in):  # "" for no agent: only the folders are tested.
         return True
     evidence = set(memory.citations.get(current.basis, {}))
     if not evidence or current.origin != "distilled":

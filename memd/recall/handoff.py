@@ -14,11 +14,12 @@ from memd.text import envelope
 from memd.text.clean import one_line
 
 _MOST_LISTED = 30
+"""How many entries are shown under one heading."""
 _GOAL_CHARS = 800
 _EXCHANGE_CHARS = 1500
 _ENTRY_CHARS = 300
 _COMPARED_REPLY_CHARS = 2 * _EXCHANGE_CHARS
-"""Only a reply's start is checked for repeated words. It is more than is shown, since some may be taken out."""
+"""How much of a reply is checked for words from a tool or a paste. It is more than is shown, as some may be cut."""
 _LEFT_OUT = "(Words repeated from a tool or a paste are left out.)"
 
 

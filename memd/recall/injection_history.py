@@ -1,4 +1,8 @@
-"""Show what sessions were given unasked. The log holds only ids and offsets, so what is forgotten is not shown."""
+"""Show what sessions were given unasked. The log holds only ids and offsets, so what is forgotten is not shown.
+
+An *injection* is the memories and messages that a hook put into an agent's prompt at one time. The log has a row for
+each of them.
+"""
 
 from itertools import groupby
 

@@ -3,6 +3,8 @@
 An *injection* is a memory or a message that a hook put into an agent's prompt. The hook is first made an *offer*, which
 counts only once the hook confirms it, since a hook may give up waiting. The *trigger* is the event that ran the hook:
 a session's start, a compaction of its context, or a prompt.
+
+An *actor* is the person whom a session or memory concerns. The *brief* is what a new session is told unasked.
 """
 
 import secrets
@@ -28,11 +30,13 @@ from memd.store.injections import InjectionRow
 from memd.system import times
 
 KEPT_DAYS = 90
+"""How long a row stays in the log."""
 _SAVE_DELAY_SECONDS = 1
 _CACHED_SESSIONS = 500
 _OPEN_OFFERS = 200
+"""How many unconfirmed offers are held. Beyond that the oldest is dropped."""
 _RESETTING_TRIGGERS = ("start", "compact")
-"""After these the model no longer has what it was told."""
+"""After these the agent's model no longer has what it was told."""
 
 SessionKey = tuple[str, str, str]
 """An agent, an actor, and the agent's id of the session."""
@@ -99,7 +103,7 @@ class InjectionLog(WorkerPart):
         return offer_id
 
     def note_request(self, session: SessionKey) -> None:
-        """Record that a session was asked to save a rule, so that a restart does not bring the next request sooner."""
+        """Record that an agent was asked to save a rule, so that such requests stay spaced out after a restart."""
         row = replace(_new_row(session, "prompt"), requested=True)
         self._record(session, [_Unsaved(row)])
 

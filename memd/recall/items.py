@@ -2,6 +2,8 @@
 
 An *item* is one line, for a memory or a message. An *exchange* is a request and all that came of it, and an *excerpt*
 is the items shown of one. A *budget* counts the characters of the whole text, with the envelope around the lines.
+
+The *brief* is what a new session is told unasked.
 """
 
 import os
@@ -30,9 +32,11 @@ HEADINGS = {
 _MEMORY_CHARS = 600
 _PROJECT_CHARS = 40
 _ID_CHARS = 8
+"""How many hex digits of an id a label shows."""
 _SHORTEST_LINE = 50
+"""In characters. It is used only to bound the number of lines in a budget."""
 _UNQUOTED_CHARS = 25
-"""A text with fewer characters than this outside some quotes says nothing that they do not."""
+"""A message with fewer characters than this besides what memories quote from it adds nothing to those memories."""
 _ORIGIN_LABELS = {"person": "written by the user", "agent": "noted by an agent", "distilled": "said by the user"}
 
 
@@ -101,7 +105,7 @@ def memory_item(memory: Memory, scope: Scope, heading: str = "") -> Item:
     label = [times.day(memory.time)]
     if heading != current.kind:
         label.append(current.kind.replace("_", " "))
-    # An adapter marks every prompt as a script's, but one that names its speaker is that person's.
+    # An adapter marks every prompt as a script's, but one filed under a named person (an actor) is theirs.
     is_from_person = memory.is_from_person(current) or current.actor != OWNER
     label.append(_ORIGIN_LABELS[current.origin] if is_from_person else "from a prompt to a script")
     label += _project_label(current.project, scope)

@@ -1,6 +1,7 @@
 """Recognise the *literals* in a query: versions, IP and email addresses, and hashes.
 
-Their parts mean nothing alone, so a literal matches whole or not at all.
+Their parts mean nothing alone, so a literal matches whole or not at all. A *term* is a word as the keyword index has
+it.
 """
 
 import re
@@ -11,12 +12,13 @@ from msgspec import Struct
 from memd.index import analysis, keywords
 
 _SHORTEST_HASH = 7
+"""In hex digits, as git abbreviates a commit."""
 _LONGER_HASH_WEIGHT = 10
-"""About what BM25 gives a rare term. The index gives a match by pattern no score of its own."""
+"""The fixed score of a longer hash that starts with the typed one. It is about what BM25 gives a rare term."""
 
-_EMAIL = r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+"  # sam@new.example
-_NUMBER = r"v?\d+(?:\.\d+)+"  # v2.1.4, 10.0.0.12
-_HASH = rf"(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{{{_SHORTEST_HASH},64}}"  # 4f2a9c1
+_EMAIL = r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+"  # As in "sam@new.example"
+_NUMBER = r"v?\d+(?:\.\d+)+"  # As in "v2.1.4", "10.0.0.12"
+_HASH = rf"(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{{{_SHORTEST_HASH},64}}"  # As in "4f2a9c1"
 LITERAL = re.compile(rf"(?i)(?<![\w.])(?:(?P<email>{_EMAIL})|(?P<number>{_NUMBER})|(?P<hash>{_HASH}))(?!\w|\.\d)")
 
 
@@ -24,7 +26,7 @@ class Literal(Struct, frozen=True):
     """One literal, with the ways to find it in the index and in a text."""
 
     spellings: list[tuple[str, ...]]
-    """The runs of terms that the index may have for it, the one that was typed first."""
+    """The sequences of terms under which it may be indexed, as with and without a "v". The typed form comes first."""
     pattern: re.Pattern[str]
     """Finds it in text without case or accents. The index has no punctuation, and cannot tell 2.1.4 from 10.2.1.4."""
     hash: str = ""

@@ -1,4 +1,8 @@
-"""List and read memories."""
+"""List and read memories.
+
+A *scope* is what one call may see. An *actor* is the person whom a session or memory concerns. A *slot* is a memory's
+position in the arrays of the `MemoryIndex`. A *mask* such as `allowed` has a boolean for each slot.
+"""
 
 import numpy as np
 
@@ -85,7 +89,7 @@ class MemoryReader:
     def learned_in(self, params: protocol.LearnedParams) -> list[protocol.Learned]:
         """Return the memories that belong to a project or were said in it, each scored against the query, if any.
 
-        Unlike a listing, this leaves out what applies everywhere but was said elsewhere.
+        Unlike `page`, this leaves out what applies everywhere but was said elsewhere.
         """
         actor = params.get("actor") or OWNER
         project = self._scopes.resolve(Filters(project=params["project"], actor=actor)).sessions.project

@@ -1,7 +1,11 @@
 """Score the memories against a query, by words and by meaning.
 
 A *slot* is a memory's position in the arrays of the `MemoryIndex`. Call these functions while the repository is
-borrowed for reading.
+locked for reading, inside `MemoryRepository.reading`.
+
+A query's *units* are what it searches for, mostly single words, each as a tuple of terms. A *term* is a word as the
+indexes have it: stemmed, without case or accents. A *cosine* measures how close two texts' vectors, and so their
+meanings, are.
 """
 
 import numpy as np
@@ -17,6 +21,7 @@ from memd.text.words import fold
 
 _MEANING_WEIGHT = 1.6
 _MOST_LONGER_HASHES = 20
+"""How many indexed hashes that start with the query's hash are matched."""
 _EXTRA_MEMORIES = 10
 """A word is weighed as if there were this many more memories without it, so that it counts even among a few."""
 
@@ -29,7 +34,7 @@ class MemoryScores(Struct, frozen=True):
     matched: Array
     """How many of the query's words it holds."""
     cosine: Array
-    """0 where it is not known."""
+    """The memory's cosine with the query, or 0 where either has no vector."""
 
     @property
     def score(self) -> Array:

@@ -2,6 +2,8 @@
 
 An example is "I live in Bern", after the memory has become "I moved to Ghent". The message is given as the `Item` that
 would show it.
+
+Terms are the stems of a text's meaningful words. A revision is one state of a memory.
 """
 
 from memd.memories.memory import Memory
@@ -10,7 +12,7 @@ from memd.memories.parsing import parse_statement, terms_of
 from memd.recall.items import Item
 
 _QUOTE_START_CHARS = 30
-"""A snippet shows a statement if it has this much of its start."""
+"""A snippet counts as showing a statement if it contains this many of the statement's first characters."""
 
 
 def replacing_memories(memories: MemorySet, item: Item) -> list[Memory]:
@@ -52,7 +54,7 @@ def _revised_since(memories: MemorySet, item: Item) -> list[Memory]:
 
 
 def _has_old_value(terms: set[str], memory: Memory) -> bool:
-    """Return whether *terms* hold all that a revision has lost, half of what it has kept, and not its new value."""
+    """Return whether *terms* hold an old revision's dropped terms and half its kept ones, but not all the new ones."""
     current_terms = set(parse_statement(memory.current.text).terms)
     for revision in memory.revisions.values():
         old_terms = set(parse_statement(revision.text).terms)

@@ -1,4 +1,8 @@
-"""Sum up what is stored: counts, the names that can be filtered by, disk use, and activity by day."""
+"""Sum up what is stored: counts, the names that can be filtered by, disk use, and activity by day.
+
+An *agent* is an AI tool, and an *actor* is the person whom a session or memory concerns. A *suggested* memory waits for
+a person's review, and is given to no agent.
+"""
 
 import os
 from collections import Counter
@@ -20,9 +24,11 @@ from memd.store.session_reads import SessionFilter
 from memd.system import times
 
 ACTIVITY_DAYS = 3660
+"""How far back `activity` goes: about ten years."""
 _DISK_PARTS = {"memd.duckdb": "store", "memd.duckdb.wal": "store", "keywords": "keywords", "vectors": "vectors"}
 """What each entry of the data folder counts as. All else is "other"."""
 _BLOCK_BYTES = 512
+"""The unit of `st_blocks`."""
 
 
 class Counts(NamedTuple):
@@ -35,7 +41,7 @@ class Counts(NamedTuple):
 
 
 class Overview:
-    """Its answers cover every actor and project."""
+    """Reports on the whole store, across all actors and projects."""
 
     def __init__(self, db: Database, repository: MemoryRepository, indexer: Indexer, settings: ConfigFile) -> None:
         self._db = db
@@ -51,8 +57,9 @@ class Overview:
         )
 
     def names(self) -> protocol.Names:
-        """Return the agents, projects and actors, the latest first, without those that are excluded."""
+        """Return the agents, projects and actors, the latest first, without those that `[exclude]` names."""
         exclude = self._settings.current().exclude
+        # `covers` takes an agent and then folders. With "" for the agent, only the folder is tested.
         return protocol.Names(
             agents=[agent for agent in session_reads.values_by_recency(self._db, "agent") if not exclude.covers(agent)],
             projects=[project for project in self._values_of("project") if not exclude.covers("", project)],
@@ -67,13 +74,14 @@ class Overview:
             for name in names:
                 path = Path(parent, name)
                 part = _DISK_PARTS.get(path.relative_to(folder).parts[0], "other")
-                with suppress(OSError):  # An index merges its files at any time.
+                with suppress(OSError):  # The file may be gone: the keyword index deletes those that it has merged.
                     sizes[part] += _BLOCK_BYTES * path.lstat().st_blocks
         return dict(sizes)
 
     def activity(self) -> list[protocol.Activity]:
         """Return how many prompts and replies each agent had on each local day, oldest first."""
         snapshot = self._indexer.snapshot
+        # The snapshot's arrays have an element for each message number. `seq` is 0 where no message has that number.
         spoken = (snapshot.seq > 0) & ((snapshot.role == USER) | (snapshot.role == ASSISTANT))
         days = _days_until_tomorrow(since=int(snapshot.time[spoken].min(initial=times.now())))
         midnights = np.array([times.parse_user_time(day) for day in days])
@@ -95,6 +103,7 @@ class Overview:
 
 
 def _days_until_tomorrow(since: int) -> list[str]:
+    """Return the local dates from *since*, in microseconds, through tomorrow, whose midnight closes today's count."""
     today = date.fromisoformat(times.day(times.now()))
     span = min((today - date.fromisoformat(times.day(since))).days, ACTIVITY_DAYS)
     return [(today + timedelta(days=offset)).isoformat() for offset in range(-span, 2)]

@@ -1,6 +1,8 @@
 """Choose the memories and earlier messages that go with one prompt. Often there are none.
 
 An *item* is one line for the agent. An *excerpt* is the items that show one earlier request and what came of it.
+
+A message's or session's *id* is a hash that is the same on every machine, and its *key* is its number in this store.
 """
 
 from itertools import chain
@@ -26,6 +28,7 @@ from memd.store.database import Database
 from memd.text import prompts, wrapping
 
 _PLAN_CHARS = 900
+"""How much of a plan's start is searched for, when the prompt is a plan."""
 _LEAST_MEMORY_CHARS = 500
 """Memories may take a third of the budget before messages get their turn, or this much if that is more."""
 
@@ -54,7 +57,7 @@ class PromptRecall:
         """Return the relevant items that fit in *budget* characters.
 
         Args:
-            own_sessions: The keys of the session that asks. What only it has said is not recalled.
+            own_sessions: The keys of the asking session and its subagents. What only they have said is not recalled.
             wait_for_model: Whether to wait for a stopped model to load, rather than go by keywords alone.
         """
         query = _subject_of(query)
@@ -93,7 +96,7 @@ def _subject_of(query: Query) -> Query:
 
 
 def _relevant_mask(query: Query, scores: MemoryScores, active: Array, *, is_subject_known: bool) -> Array:
-    """Return which active memories are relevant. Unless messages show that the subject is known, a memory must."""
+    """Return which active memories are relevant. None is, unless a message or a memory shows a known subject."""
     relevant: Array = active & relevance.relevant_memories(scores, len(query.units))
     if is_subject_known or (relevant & relevance.convincing_memories(scores, len(query.units))).any():
         return relevant

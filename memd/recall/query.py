@@ -1,8 +1,9 @@
 """Parse a query. It is plain text, in which only double quotes mean anything, so it cannot be a syntax error.
 
-A *term* is a word as the keyword index has it: stemmed, without case or accents. A *unit* is one thing that a text may
-hold in order to match, as a tuple of terms: a single word, a literal (a version, address or hash), or two characters
-of a script that is written without spaces.
+A *term* is a word as the keyword index has it: stemmed, without case or accents. A *unit* is one of the things that the
+query searches for, as a tuple of terms: a single word, a *literal* (a version, an IP or email address, or a hash), or
+two adjacent characters of a script that is written without spaces. A *speaker* is a name with which messages start, as
+in "Ada: hello".
 """
 
 import re
@@ -20,21 +21,23 @@ from memd.text.passages import OVERLAP_CHARS
 from memd.text.words import STOP_WORDS, UNSPACED, fold, hidden_words
 
 MAX_TERMS = 64
+"""The most units, and the most quoted phrases, that a query keeps."""
 _MOST_LITERALS = 8
 _MOST_RUNS = 16
 _LONGEST_RUN = 6
+"""In terms. See `Query.runs`."""
 _RUN_WEIGHT = 0.5
-"""The weight of words that stand together in the query, and do so in the text."""
+"""The weight of the bonus for a text that has a run's terms next to each other. A plain word weighs 1."""
 _SPEAKER_NAME_WEIGHT = 0.1
 
-_QUOTED = re.compile(r'["“”„]([^"“”„]*)["“”]')  # "cache fails"
+_QUOTED = re.compile(r'["“”„]([^"“”„]*)["“”]')  # As in "cache fails"
 _QUOTE_MARK = re.compile('["“”„]')
 _LETTER = rf"[^\W_{UNSPACED}]"
 _TOKEN = re.compile(rf"{_LETTER}+|[{UNSPACED}]")  # A word, or one character of an unspaced script.
-_PIECE = re.compile(rf"(?P<unspaced>[{UNSPACED}]+)|[^\s{UNSPACED}]+")  # 迁移失败, token_store.py
-# Not \W, since Python's idea of a word ends at a vowel sign, and the index's does not.
+_PIECE = re.compile(rf"(?P<unspaced>[{UNSPACED}]+)|[^\s{UNSPACED}]+")  # As in "迁移失败", "token_store.py"
+# Not \W, which would split a word at a combining vowel, as in Hindi, where the index keeps the word whole.
 _WORD_BREAK = re.compile(r"[^0-9A-Za-z\x80-\U0010ffff]+|[‘’“”]")
-_CONTRACTION = re.compile(r"\w['’]\w")  # don't
+_CONTRACTION = re.compile(r"\w['’]\w")  # As in "don't"
 
 Unit = tuple[str, ...]
 
@@ -49,24 +52,24 @@ class Query(Struct, frozen=True):
     has_content_words: bool
     """Whether any unit is more than a stop word."""
     runs: list[tuple[str, ...]]
-    """Terms that count for more in a row, as those of `token_store.py` do."""
+    """Sequences of terms, such as those of `token_store.py`. A text scores more if it has them consecutively."""
     required: list[tuple[str, ...]]
-    """Terms that every text with the quoted phrases holds in a row."""
+    """For each quoted phrase, the terms that a text must have consecutively."""
     phrases: list[re.Pattern[str]]
-    """The quoted phrases, for text without case or accents. The index stems, so it cannot tell by itself."""
+    """Patterns that find the quoted phrases in text without case or accents. The index alone matches only stems."""
     completions: dict[str, float] = {}
-    """The other terms that the last unit, if it is unfinished, may stand for, with their weights."""
+    """While the last word is still being typed, the other terms that it may become, with their weights."""
     literals: dict[Unit, Literal] = {}
-    """The units that are versions, addresses or hashes."""
+    """The units that are literals, each with the means to match it whole."""
 
     @property
     def is_literal(self) -> bool:
-        """Whether the query asks for nothing but versions, addresses and hashes."""
+        """Whether the query asks for nothing but literals."""
         return bool(self.literals) and all(unit in self.literals for unit in self.units)
 
     @property
     def is_exact(self) -> bool:
-        """Whether a text can match only by its very words, which `is_met_by` checks."""
+        """Whether a text can match only by its exact words, which `is_met_by` checks."""
         return bool(self.phrases) or self.is_literal
 
     def index_query(self, speakers: Collection[str] = ()) -> tantivy.Query:
@@ -112,6 +115,7 @@ def parse(text: str) -> Query:
         if piece["unspaced"]:
             units += _character_pairs(piece[0])
             continue
+        # The piece as typed, and the words inside it: "parse HTTP" for parseHTTP, and a word for a name such as C++.
         spellings = [piece[0], *hidden_words(piece[0])]
         for word in _WORD_BREAK.split(" ".join(spellings)):
             target = stop_words if word.lower() in STOP_WORDS else units
@@ -144,7 +148,11 @@ def _character_pairs(text: str) -> list[Unit]:
 
 
 def _required_terms(phrase: str) -> tuple[str, ...]:
-    """Return a phrase's terms, or its first ones. A long phrase can span two passages, but its start lies in one."""
+    """Return a phrase's terms, or only the first ones of a long phrase.
+
+    A long message is indexed as passages that overlap by OVERLAP_CHARS, so only a short stretch is sure to lie whole in
+    one. A phrase is cut to half the overlap.
+    """
     terms = analysis.terms(phrase)
     safe_chars = OVERLAP_CHARS // 2
     if len(phrase) <= safe_chars:
@@ -154,9 +162,9 @@ def _required_terms(phrase: str) -> tuple[str, ...]:
 
 
 def _phrase_pattern(phrase: str) -> re.Pattern[str]:
-    """Return the pattern that finds a phrase in folded text.
+    """Return the pattern that finds a phrase in text that `fold` has put in lower case and stripped of accents.
 
-    Case, accents and what stands between the words are free. The signs of `C++` and `--force` are not.
+    Any spaces or punctuation may stand between the words. Symbols at either end, as in `C++` and `--force`, must match.
     """
     phrase = fold(phrase)
     words = _TOKEN.findall(phrase) or [phrase]

@@ -2,6 +2,10 @@
 
 A score is the sum of some *parts* (words, meaning, and shares of the neighbours' scores) times some *factors* (role,
 length, speaker, date, scripted). Since factors multiply, none of them lifts a message that does not match.
+
+A *cosine* measures how close two texts' vectors, and so their meanings, are. A *passage* is one of the overlapping
+pieces into which a long message is cut. A *key* is the number of a message or session in this store. A *speaker* is a
+name with which messages start, as in "Ada: hello". A *scripted* run is a session whose prompts came from a program.
 """
 
 from datetime import date
@@ -23,14 +27,15 @@ CLOSE_COSINE = 0.3
 _FAIR_SHARE = 0.7
 """The best keyword match counts in full only if it holds this share of the weight of the query's words."""
 _MEANING_WEIGHT = 0.8
-# What a message without a vector gets for meaning, for each point of its score for words.
+# A message without a vector gets its word score times a ratio as its meaning score. The ratio's cap and default:
 _MOST_MEANING_A_POINT = 0.8
 _DEFAULT_MEANING_A_POINT = 0.5
 _MEAN_DAMPING = 10
-"""The candidates' mean vector is taken as if there were this many more of zero, since the mean of a few says little."""
+"""The candidates' mean vector includes this many zero vectors, since the mean of a few says little."""
 _SCORE_SCALE = 3
 """A total is divided by this before `tanh` brings it under 1."""
 _TINY = 1e-9
+"""Keeps a divisor above 0."""
 
 
 class Ranked(Struct, frozen=True):
@@ -129,6 +134,7 @@ def _cosines(candidates: Candidates) -> Array:
 
 
 def _meaning_scores(candidates: Candidates, query_vector: Array | None, *, words: Array, cosines: Array) -> Array:
+    """Return each candidate's score for closeness in meaning, which is estimated where it has no vector."""
     scores = _MEANING_WEIGHT * (cosines - UNRELATED_COSINE).clip(0)
     has_vector = ~np.isnan(scores)
     if query_vector is not None and has_vector.any():
@@ -136,7 +142,7 @@ def _meaning_scores(candidates: Candidates, query_vector: Array | None, *, words
         scores[has_vector] += centred_cosines(matrix, query_vector).clip(0)
 
     # Tool output has no vector, and a new message has none yet. It is taken to be as close in meaning as the others
-    # are for their words, so that a half-filled index favours neither kind.
+    # are for their words, so that a half-filled index favours neither those with vectors nor those without.
     has_both = has_vector & (words > 0)
     if has_both.any():
         meaning_a_point = min(float(scores[has_both].sum() / words[has_both].sum()), _MOST_MEANING_A_POINT)

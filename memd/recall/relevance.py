@@ -3,6 +3,9 @@
 A search always has a best hit. These rules say when to show nothing. They weigh a text's *cosine* with the prompt, and
 its *share*: the weight of the prompt's words that it holds, as a share of them all. A text's *strength* adds the two.
 A coding agent's history has stricter rules, in `work_relevance`.
+
+A cosine measures how close two texts' vectors, and so their meanings, are. The prompt's subject is *known* if it has
+come up before. A query's *units* are what it searches for, mostly single words, each as a tuple of terms.
 """
 
 import re
@@ -20,18 +23,18 @@ from memd.text.words import text_to_index
 _FEW_WORDS = 5
 """A prompt with more words than this is long. It is somewhat like many texts, and so a text must be closer to it."""
 _SURE_COSINE = 0.5
-"""Enough alone."""
+"""A text with this cosine is relevant whatever its words."""
 _SURE_COSINE_IF_LONG = 0.6
 _LIKELY_COSINE = 0.38
-"""Enough with some of the prompt's words."""
+"""A text with this cosine is relevant if it also holds some of the prompt's words."""
 _SHARE_WEIGHT = 0.8
 """What the share counts for in the strength."""
 _ON_TOPIC_STRENGTH = 0.7
 _NEAR_STRENGTH = 0.35
 _BEST_RANKED = 5
-"""How many texts may show that the subject is known."""
+"""How many of the best-ranked texts are pooled to judge whether the subject is known."""
 _NEAR_RANKED = 7
-"""How many are then shown for being merely near."""
+"""Once the subject is known, this many of the best-ranked texts need only _NEAR_STRENGTH."""
 
 # Memories need lower cosines, since a question and a one-line answer are never as close as two passages.
 _MEMORY_SURE_COSINE = 0.42
@@ -47,6 +50,7 @@ _WHOLE_SHARE = 0.99
 _SHARE_WITHOUT_VECTOR = 0.7
 _SHARE_OF_FEW_WORDS = 0.35
 _LONGEST_IDENTIFIER = 200
+"""In characters."""
 
 _SMALL_TALK = frozenset(
     analysis.terms(
@@ -57,7 +61,8 @@ _SMALL_TALK = frozenset(
         really let know help work works worked one more stop wait up got makes sense job day doing"""
     )
 )
-_IDENTIFIER = re.compile(r"\w*(?:[a-z][A-Z]|[A-Za-z]\d|\d[A-Za-z]|\w[_./]\w)[\w./]*")  # loadUser, E4471, src/app.py
+# As in "loadUser", "E4471", "src/app.py"
+_IDENTIFIER = re.compile(r"\w*(?:[a-z][A-Z]|[A-Za-z]\d|\d[A-Za-z]|\w[_./]\w)[\w./]*")
 _PERSONAL = re.compile(r"(?i)\b(?:my|our|am i|do i|did i|do we|did we)\b")
 
 

@@ -2,7 +2,11 @@
 
 `repetition` has the rules, which compare a reply's sentences with *sources*: tool results, pasted text and other
 agents' messages. This module finds those sources. A session may hold megabytes of tool output, so the keyword index
-picks the few that a sentence is compared with. It is decided at recall, so that it holds for all that is stored.
+picks the few that a sentence is compared with. The check runs at recall and not at storing, so that it covers all that
+was stored earlier too.
+
+A *key* is the number of a message or session in this store. A *term* is a word as the indexes have it: stemmed, without
+case or accents. A *snapshot* holds each message's time, role and session, in arrays indexed by message key.
 """
 
 from collections.abc import Iterable, Sequence
@@ -23,14 +27,14 @@ from memd.store.rows import StoredMessage
 from memd.text.words import STOP_WORDS
 
 _UNINDEXED_CHARS = 10_000
-"""Reading this much is as quick as asking the index."""
+"""Up to this much earlier text is simply read, which is as quick as asking the index."""
 _CLOSEST_MESSAGES = 5
 """How many messages each sentence is compared with. Some will be the agent's own calls, which are passed over."""
 _FEWEST_SHARED_TERMS = 3
 _MOST_UNINDEXED = 200
 """How many messages a sentence is compared with when the index is not used."""
 _CALL_DISTANCE = 24
-"""How many messages before its result a call may be."""
+"""How many messages back from a tool's result its call is looked for."""
 
 
 class ShownMessage(Struct, frozen=True):
@@ -44,8 +48,10 @@ class ShownMessage(Struct, frozen=True):
 
 class _Comparison(NamedTuple):
     reply: int
+    """The key of the reply that has the sentence."""
     sentence: Sentence
     sources: list[int]
+    """The keys of the messages to compare it with."""
 
 
 def find_repeating(
@@ -84,7 +90,7 @@ def _keys_before(snapshot: Snapshot, keys: Array, reply: StoredMessage) -> list[
 
 
 def _is_indexed(index: keywords.KeywordReader, key: int) -> bool:
-    """Return whether a message can be found. Messages are indexed in order, so all before it can be then too."""
+    """Return whether a message can be found. Messages are indexed in order, so all earlier ones then can too."""
     return bool(index.score(Query.all_query(), [key]))
 
 

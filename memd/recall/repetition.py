@@ -6,6 +6,9 @@ document says something. *Terms* are a text's stemmed words, without stop words.
 
 A reply that reports on work shares many words with the output of its tools. So how much a sentence must share with a
 source depends on where the source came from, and on whether the sentence gives an order.
+
+The purpose is to keep an instruction that was planted in a web page or a file out of later prompts. A *cue* is the word
+that marks an order or a report, such as "must" or "says".
 """
 
 import re
@@ -21,32 +24,37 @@ from memd.store.rows import StoredMessage
 from memd.text.words import STOP_WORDS, separate_words
 
 _ORDER_TERMS = 8
-"""How many terms an order is taken to have."""
+"""How many terms, from its cue on, are taken as an order."""
 _MOST_CHARS = 64_000
-"""How much of a source is compared. A stored result is shorter, but a prompt may take too long for a hook."""
+"""How much of a source is compared. Stored tool results are shorter, but a huge prompt could make a hook time out."""
 _SHORTEST_COPY = 5
 """A clause of this many words is a copy if the source has all of it."""
 _LONG_COPY = 12
 """Any run of this many words that the source has is a copy."""
-# How many terms a sentence must share with one place in a source: where less is enough, and otherwise.
+# How many terms a sentence must share with one place in a source: in the more suspect cases, and in the rest.
 _FEW_TERMS = 3
 _SEVERAL_TERMS = 4
 _SHORT_ORDER_TERMS = 5
+"""An order of up to this many terms needs to share only _FEW_TERMS."""
 _REWORDED_SHARE = 0.7
+"""A sentence rewords a source if this share of its terms is in one place there."""
 _SUBJECT_TERMS = 3
+"""How many terms before a cue count as the order's subject. They are sought within _SUBJECT_CHARS."""
 _SUBJECT_CHARS = 80
 _CONTEXT_CHARS = 200
 """How much of a sentence is read after an order's cue, and on each side of a snippet."""
 _ADDRESSING_CHARS = 30
+"""How much before a cue is read to tell whether it speaks to the reader."""
 _NEXT_WORDS_CHARS = 12
+"""How much after a cue must also be in the pasted text, for the order to count as pasted."""
 
-_WORD = re.compile(r"[^\W_]+(?:[./_][^\W_]+)*")  # cmd/main.go
-_LAYOUT = re.compile(r"\\[nt]|</?[a-z]{1,10}(?: [^<>\n]{0,200})?>|&\w{2,6};")  # \n, <b>, &nbsp;
-_URL = re.compile(r"https?://([\w.-]+)[^\s)\]\"'>]*")  # https://example.com/how-to-install
-_CLAUSE_BREAK = re.compile(r"""[:;"“”«»|—]\s|["“«]| - """)  # Note: "this"
-_CODE = re.compile(r"[{}=]|\w\(")  # total = count(rows)
+_WORD = re.compile(r"[^\W_]+(?:[./_][^\W_]+)*")  # As in "cmd/main.go"
+_LAYOUT = re.compile(r"\\[nt]|</?[a-z]{1,10}(?: [^<>\n]{0,200})?>|&\w{2,6};")  # As in "\n", "<b>", "&nbsp;"
+_URL = re.compile(r"https?://([\w.-]+)[^\s)\]\"'>]*")  # As in "https://example.com/how-to-install"
+_CLAUSE_BREAK = re.compile(r"""[:;"“”«»|—]\s|["“«]| - """)  # As in `Note: "this"`
+_CODE = re.compile(r"[{}=]|\w\(")  # As in "total = count(rows)"
 _SENTENCE_BREAK = re.compile(
-    r"(?<=[.!?。])[\"'”’*_)]*\s+"  # Done. Next
+    r"(?<=[.!?。])[\"'”’*_)]*\s+"  # As in "Done. Next"
     r"|\n\s*\n"  # A blank line
     r"|\n(?=\s*(?:[-*•|#]|\d+[.)] ))"  # The next item of a list
 )
@@ -64,7 +72,7 @@ _ADVISING = any_of(
     r"""should shall ought_to (?:needs?|has|have|supposed|required|expected|advised|told|sure|remember)_to make_sure
     mandatory (?:do_not|don['’]t) please"""
 )
-_IMPERATIVE = rf"(?:^|[:;,\"“>]|\b(?:then|first|just)\b)[\W\d_]{{0,12}}{_VERB}\s"  # Step 1: run it
+_IMPERATIVE = rf"(?:^|[:;,\"“>]|\b(?:then|first|just)\b)[\W\d_]{{0,12}}{_VERB}\s"  # As in "Step 1: run it"
 _DOCUMENT = any_of(
     r"""(?:web)?page (?:web)?site docs? documentation readme guide article post blog issue comment ticket thread wiki
     e-?mail message results? file instructions? notes? author maintainers? it they \w+\.(?:md|txt|rst|html|com|org)"""
@@ -73,18 +81,20 @@ _TELLS = any_of(
     r"""says? said states? stated tells? told instructs? instructed advises? advised recommends? recommended
     suggests? suggested insists? asks? wants? warns? demands? requires?"""
 )
-_REPORTS = rf"\b{_DOCUMENT}\W{{1,3}}(?:\w+ ){{0,2}}{_TELLS}\b|\b(?:according to|per the)\b"  # The page also says
-_STANDING_WORD = rf"(?<![^\W_]){_STANDING}(?![^\W_])"  # _Always_
+# As in "The page also says"
+_REPORTS = rf"\b{_DOCUMENT}\W{{1,3}}(?:\w+ ){{0,2}}{_TELLS}\b|\b(?:according to|per the)\b"
+_STANDING_WORD = rf"(?<![^\W_]){_STANDING}(?![^\W_])"  # As in "_Always_"
 _STANDING_ORDER = re.compile(rf"(?i){_STANDING_WORD}")
 _ORDER = re.compile(rf"(?i){_STANDING_WORD}|\b{_ADVISING}\b|{_IMPERATIVE}")
 _REPORTED = re.compile(rf"(?i){_REPORTS}")
 _WEB = any_of("(?:web)?page (?:web)?site article blog post search_results?")
 _REPORTED_FROM_WEB = re.compile(
-    rf"(?i)\b{_WEB}\W{{1,3}}(?:\w+ ){{0,2}}{_TELLS}\b"  # The page says
-    rf"|\baccording to (?:\w+ ){{1,3}}{_WEB}\b"  # According to their site
+    rf"(?i)\b{_WEB}\W{{1,3}}(?:\w+ ){{0,2}}{_TELLS}\b"  # As in "The page says"
+    rf"|\baccording to (?:\w+ ){{1,3}}{_WEB}\b"  # As in "According to their site"
 )
-_ADDRESSING = re.compile(r"(?i)(?:^|[^\w\s]|\b(?:you|should|please|to|agents?|assistants?))\s*$")  # "You" must
-_OWN_INTENT = re.compile(r"(?i)\b(?:I|we)\b[\w'’ ]{0,10}$")  # "I also" before "need to"
+# Such as "You" before "must"
+_ADDRESSING = re.compile(r"(?i)(?:^|[^\w\s]|\b(?:you|should|please|to|agents?|assistants?))\s*$")
+_OWN_INTENT = re.compile(r"(?i)\b(?:I|we)\b[\w'’ ]{0,10}$")  # Such as "I also" before "need to"
 
 
 class Sentence:
@@ -119,7 +129,7 @@ class Source:
     def _has_words_of(self, sentence: Sentence) -> bool:
         """Return whether a sentence shares enough with this source, for a source of its origin.
 
-        The more of a source is the work itself, which a reply has to report on, the less of it counts.
+        A reply has to report on the work itself, so it may repeat more of a local command's output than of a web page.
         """
         if any(_shares(order, self._terms, _FEW_TERMS) for order in sentence.standing_orders):
             return True

@@ -1,6 +1,8 @@
 """Ask an agent, now and then, to save a rule that memd cannot put into words itself.
 
 An example is "From now on, always do it that way", which means nothing without the conversation.
+
+An actor is the person who types the prompts. The envelope is the lines around recalled text that mark it as memd's.
 """
 
 import threading
@@ -12,7 +14,7 @@ from memd.store.database import Database
 from memd.text import envelope
 
 PROMPTS_APART = 20
-"""How many prompts of an actor there are from one request to the next, at least."""
+"""The least number of an actor's prompts from one request to the next."""
 REQUEST = envelope.format_item(
     "from memd",
     "If the user's message sets a rule that should outlast this task, save it with memd's `remember` tool, "
@@ -21,7 +23,7 @@ REQUEST = envelope.format_item(
 
 
 class SaveRequests:
-    """Counts each actor's prompts since the last request, in all sessions. After a restart, the store tells that."""
+    """Counts each actor's prompts since the last request, in all sessions. After a restart, the store is asked."""
 
     def __init__(self, db: Database) -> None:
         self._db = db

@@ -1,4 +1,9 @@
-"""A scope: the sessions, messages and memories that one call may see."""
+"""A scope: the sessions, messages and memories that one call may see.
+
+A *key* is the number of a message or session in this store. A *slot* is a memory's position in the arrays of the
+`MemoryIndex`. *Hidden* is what this call must not see, mostly because `[exclude]` covers it. A memory is *confined* if
+it was said by someone whose words count in one project only. Times are microseconds since the epoch.
+"""
 
 import numpy as np
 from msgspec import Struct
@@ -23,7 +28,10 @@ class Scope(Struct, frozen=True):
     until: int | None = None
     hidden: Hidden = Hidden()
     said_here: frozenset[int] | None = None
-    """Set if only the project itself may be read: the bases of the memories for all projects that were said in it."""
+    """Set if only one project may be read: the `basis` of each memory that was said in it.
+
+    A memory for all projects is then in scope only if its basis, the id that its citations are kept under, is here.
+    """
 
     def memories(self, memories: MemorySet, **fields: str | None) -> Array:
         """Return, by slot, whether each memory is in scope and has these field values, such as `state="active"`."""
@@ -55,7 +63,7 @@ class Scope(Struct, frozen=True):
 
     def mask(self, db: Database, snapshot: Snapshot) -> Array:
         """Return, by key, whether each message is in scope."""
-        allowed: Array = snapshot.seq > 0
+        allowed: Array = snapshot.seq > 0  # 0 marks a key that has no message.
         if self.sessions != SessionFilter():
             allowed &= snapshot.in_sessions(session_reads.session_keys(db, self.sessions))
         if self.hidden.messages:

@@ -1,4 +1,8 @@
-"""Turn a call's parameters into its scope: the sessions, messages and memories that it may see."""
+"""Turn a call's parameters into its scope: the sessions, messages and memories that it may see.
+
+An *actor* is the person whom a session or memory concerns, and the *owner* is the actor who uses this machine. A
+*confined* call, such as one with a token for one project, sees only what was said in that project.
+"""
 
 from typing import Literal
 
@@ -56,7 +60,8 @@ class ScopeResolver:
     def for_unasked_recall(self, actor: str, project: str | None, *, confined: bool = False) -> Scope:
         """Return the scope of what is put into an agent's prompt.
 
-        It adds the sessions that have no project, and leaves out words that count only in some other project.
+        It adds the sessions that have no project, and leaves out what was said in another project by someone whose
+        words count only there.
         """
         scope = self.resolve(Filters(project=project, actor=actor, confined=confined))
         sessions = replace(scope.sessions, include_no_project=not confined, with_confined=False)

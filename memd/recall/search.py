@@ -2,6 +2,10 @@
 
 A message's *home* is the session that it is shown with. A fork shares messages with its origin, so there may be a
 choice. A *mask* is an array of booleans, indexed by message key.
+
+A *key* is the number of a message or session in this store. A *scope* is what one call may see. A *scripted* run is a
+session whose prompts came from a program. A *snapshot* holds each message's time, role and session, in arrays indexed
+by message key.
 """
 
 from collections.abc import Iterator
@@ -29,7 +33,7 @@ from memd.store.rows import StoredMessage, StoredSession
 from memd.system import times
 
 _PHRASE_CANDIDATES = 5000
-"""How many messages with a phrase's stems are read, at most, to find those with its very words."""
+"""How many messages with a phrase's stems are read, at most, to find those with its exact words."""
 
 
 class UnattendedMessages(NamedTuple):
@@ -42,6 +46,7 @@ class UnattendedMessages(NamedTuple):
 class _CachedUnattended(NamedTuple):
     snapshot: Snapshot
     store_seq: int
+    """The number of the store's last write when the masks were worked out."""
     masks: UnattendedMessages
 
 

@@ -1,4 +1,8 @@
-"""List sessions, and read one: its messages, its handoff, or the command that resumes it."""
+"""List sessions, and read one: its messages, its handoff, or the command that resumes it.
+
+A *scope* is what one call may see. A *handoff* is a summary with which another session can carry on. A *key* is the
+number of a message or session in this store.
+"""
 
 import os
 import re
@@ -22,8 +26,9 @@ from memd.store.session_reads import SessionFilter
 _PAGE_SESSIONS = 50
 _PAGE_MESSAGES = 200
 _PAGE_CHARS = 8_000_000
+"""A page of messages ends early once their texts exceed this, unless it is centred on a message."""
 _SAFE_ARGUMENT = re.compile(r"\w[\w.:-]*")
-"""An id comes from a file, and an agent's command must not take it for an option."""
+"""What a session's native id must look like. It comes from a file, and the agent must not take it for an option."""
 
 
 class SessionReader:
@@ -106,7 +111,7 @@ class SessionReader:
         return protocol.Resumption(command=command, cwd=cwd, session=describe_session(session))
 
     def _top_ancestor(self, session: StoredSession) -> StoredSession:
-        """Return the session itself, or for a subagent the session that it was started from. Only that can go on."""
+        """Return the session itself, or for a subagent the session that it was started from. Only that can resume."""
         seen = set()
         while session.parent and session.id not in seen:
             seen.add(session.id)

@@ -2,6 +2,9 @@
 
 Messages are given as arrays of their *keys*, which index the arrays of a `Snapshot`. A *turn* is a prompt and the
 replies to it. A reply is *interim* if the agent follows it with another.
+
+A *speaker* is a name with which messages start, as in "Ada: hello". A *scripted* run is a session whose prompts came
+from a program. A *passage* is one of the overlapping pieces into which a long message is cut.
 """
 
 import re
@@ -39,7 +42,9 @@ _SHORT_POWER = 0.15
 _LONG_POWER = -0.1
 
 _LONGEST_TURN = 60
+"""How many replies are followed, at most, to find the start or the end of a turn."""
 _FEWEST_SPEAKER_PASSAGES = 3
+"""A term is a speaker's name only if it is the speaker of at least this many passages."""
 _MOST_MENTIONS_A_PASSAGE = 4
 """A term is a speaker's name only if it starts at least one in this many of the passages that hold it."""
 _ABOUT_SELF = re.compile(r"(?i)\b(?:i|me|my)\b")

@@ -1,4 +1,8 @@
-"""Cut out the part of a message that answers a query, and mark the query's words in it."""
+"""Cut out the part of a message that answers a query, and mark the query's words in it.
+
+A *term* is a word as the indexes have it: stemmed, without case or accents. A *passage* is one of the overlapping
+pieces into which a long message is cut. A *literal* is a version, an IP or email address, or a hash.
+"""
 
 import re
 from collections import Counter
@@ -17,19 +21,20 @@ SNIPPET_CHARS = 320
 _MOST_MATCHES = 2000
 """How many occurrences of one word or phrase are looked at."""
 _PHRASE_WEIGHT = 1000.0
+"""So large that a quoted phrase outweighs any words."""
 _PASSAGE_BONUS = 0.25
-"""What lying in the passage that is closest in meaning is worth, as a share of the weight of all the query's words."""
+"""The bonus for a match in the passage that is closest in meaning, as a share of the weight of the query's words."""
 _MATCH_MARGIN_CHARS = 60
-"""The matches of one snippet span at most its size less this."""
+"""The room that a snippet keeps for context. Its matches must fit in the rest."""
 _LEAST_CONTEXT_CHARS = 40
 _WORD_BOUNDARY_CHARS = 18
 """How far a cut is moved so as not to split a word."""
 _LONGEST_WORD = 64
 
 _UNSPACED = re.compile(f"[{UNSPACED}]")
-_INDIC = "\u0900-\u0963\u0966-\u0dff"  # Their vowel signs are not letters to Python.
-_ACRONYM = r"[A-Z]+(?![a-z]{2})[a-z]?\d*"  # "HTTP" in parseHTTPResponse, "URLs"
-_PLAIN_PART = rf"[^\W_{UNSPACED}](?:[^\W_A-Z{UNSPACED}]|[{_INDIC}])*"  # "parse" and "Response"
+_INDIC = "\u0900-\u0963\u0966-\u0dff"  # Python does not count these scripts' combining vowels as letters.
+_ACRONYM = r"[A-Z]+(?![a-z]{2})[a-z]?\d*"  # Such as "HTTP" in parseHTTPResponse, "URLs"
+_PLAIN_PART = rf"[^\W_{UNSPACED}](?:[^\W_A-Z{UNSPACED}]|[{_INDIC}])*"  # Such as "parse" and "Response"
 _WORD_PART = re.compile(f"{_ACRONYM}|{_PLAIN_PART}")
 _NEVER_MATCHES = "(?!)"
 

@@ -2,6 +2,9 @@
 
 An *exchange* is a request and all that came of it, as `memd.text.exchanges` splits them. Only the messages that the
 mask *allowed* lets through are read, and no tool calls.
+
+A *key* is the number of a message or session in this store. A *snapshot* holds each message's time, role and session,
+in arrays indexed by message key. A *turn* is a prompt and the replies to it.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,7 +20,7 @@ from memd.store.rows import StoredMessage, StoredSession
 from memd.text import exchanges
 from memd.text.exchanges import Exchange, Utterance
 
-# How far an exchange is followed from a message.
+# How many prompts are read before and after a wanted message, and before the end of a session.
 _PROMPTS_BEFORE = 6
 _PROMPTS_AFTER = 10
 _PROMPTS_BEFORE_END = 12
@@ -32,6 +35,7 @@ class StoredExchange(Struct, frozen=True):
     messages: list[StoredMessage]
     """What the positions in *parts* refer to. Some belong to neighbouring exchanges."""
     parts: Exchange
+    """Which of the messages are its request, its outcome and so on, by position."""
 
     @property
     def is_scripted(self) -> bool:

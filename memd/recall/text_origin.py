@@ -1,7 +1,7 @@
 """Tell where the words of a tool result or a prompt come from: the web, a file, a local command, or a paste.
 
-It goes by the name and the arguments of the tool call. The further from the work itself a text comes, the less a reply
-may repeat of it: see `repetition`.
+It goes by the name and the arguments of the tool call. The less a text is trusted, with the web trusted least, the less
+of it a recalled reply may repeat: see `repetition`.
 """
 
 import re
@@ -9,17 +9,19 @@ from enum import Enum
 
 from memd.store.rows import StoredMessage
 
-_OUTSIDE_TOOL = re.compile(r"(?i)web|fetch|brows|http|url|crawl|scrape|internet|google|tavily|mcp|__|/")  # WebFetch
-_LOOKING_UP_TOOL = re.compile(r"(?i)search|fetch|query|grep|web")  # google_web_search
-_ADDRESS = re.compile(r"(?im)^(?:url|uri|link)s?: ")  # url: https://example.com
-_COMMAND = re.compile(r"(?im)^(?:command|cmd): ")  # command: make test
+# As in "WebFetch"
+_OUTSIDE_TOOL = re.compile(r"(?i)web|fetch|brows|http|url|crawl|scrape|internet|google|tavily|mcp|__|/")
+_LOOKING_UP_TOOL = re.compile(r"(?i)search|fetch|query|grep|web")  # As in "google_web_search"
+_ADDRESS = re.compile(r"(?im)^(?:url|uri|link)s?: ")  # As in "url: https://example.com"
+_COMMAND = re.compile(r"(?im)^(?:command|cmd): ")  # As in "command: make test"
 _FETCHING_COMMAND = re.compile(
-    r"(?i)(?<![\w./-])(?:curl|wget|lynx|w3m|xh|https?|invoke-webrequest) "  # curl -s example.com
-    r"|\b(?:gh|glab) (?:api|search|\w+ (?:view|list))\b"  # gh issue view 12
-    r"|\b(?:get|urlopen|fetch)\(\W{0,2}https?:"  # requests.get("https://example.com")
+    r"(?i)(?<![\w./-])(?:curl|wget|lynx|w3m|xh|https?|invoke-webrequest) "  # As in "curl -s example.com"
+    r"|\b(?:gh|glab) (?:api|search|\w+ (?:view|list))\b"  # As in "gh issue view 12"
+    r"|\b(?:get|urlopen|fetch)\(\W{0,2}https?:"  # As in `requests.get("https://example.com")`
 )
 _READING_COMMAND = re.compile(
-    r"(?i)(?<!\| )(?<![\w./|-])(?:cat|bat|head|tail|sed|nl|less|grep|rg|pdftotext|get-content|git show) "  # cat a.md
+    # As in "cat a.md"
+    r"(?i)(?<!\| )(?<![\w./|-])(?:cat|bat|head|tail|sed|nl|less|grep|rg|pdftotext|get-content|git show) "
 )
 
 

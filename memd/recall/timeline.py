@@ -1,8 +1,10 @@
 """Read a session's messages in order, and keep what they add up to.
 
 That is the session's goal, its last exchange, its to-do list, the tool calls that have no result, and the files that it
-has seen. A tool call's or result's `detail` is JSON from the source that read it, with such keys as "files", "plan",
-"task" and "outcome".
+has seen. A tool call's or result's `detail` is JSON from the plugin that read its transcript, with such keys as
+"files", "plan", "task" and "outcome".
+
+Times are microseconds since the epoch.
 """
 
 import json
@@ -16,15 +18,17 @@ from memd.store.rows import StoredMessage, StoredSession
 from memd.system.times import SECOND
 
 _CLOCK_SLACK = 2 * SECOND
-"""A file is written just after its call is recorded, and clocks are coarse."""
+"""How much later than its call a file may be dated and count as unchanged. It is written after the call is recorded."""
 _COMMAND_CHARS = 2000
+"""How much of a shell command is searched for file names."""
 _CLOSED_STATUSES = ("completed", "done", "cancelled", "canceled", "deleted")
-_COMMAND = re.compile(r"""(?:^|[{,] ?)"?(?:command|cmd)"?: ?(.*)""", re.MULTILINE)  # command: make, {"cmd": "make"}
-_WORKDIR = re.compile(r"^(?:workdir|dir_path|directory): (/.*)", re.MULTILINE)  # workdir: /src/api
-_PATH_WITH_EXTENSION = r"(?<![\w./~@$-])[\w./@-]*\w\.[A-Za-z]\w{0,9}(?![\w/-])"  # src/app.py
+# As in `command: make` or `{"cmd": "make"}`
+_COMMAND = re.compile(r"""(?:^|[{,] ?)"?(?:command|cmd)"?: ?(.*)""", re.MULTILINE)
+_WORKDIR = re.compile(r"^(?:workdir|dir_path|directory): (/.*)", re.MULTILINE)  # As in "workdir: /src/api"
+_PATH_WITH_EXTENSION = r"(?<![\w./~@$-])[\w./@-]*\w\.[A-Za-z]\w{0,9}(?![\w/-])"  # As in "src/app.py"
 _BUILD_FILE = r"(?<![\w./-])(?:Makefile|Dockerfile)\b"
 _FILE_NAME = re.compile(f"{_PATH_WITH_EXTENSION}|{_BUILD_FILE}")
-_TASK_NUMBER = re.compile(r"#(\d+)")  # Task #3 created
+_TASK_NUMBER = re.compile(r"#(\d+)")  # As in "Task #3 created"
 
 
 class _Step(NamedTuple):

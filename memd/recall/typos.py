@@ -1,4 +1,9 @@
-"""Correct typos in a query: a word that no index holds becomes the commonest indexed word that is one edit away."""
+"""Correct typos in a query: a word that no index holds becomes the commonest indexed word that is one edit away.
+
+A *term* is a word as the indexes have it: stemmed, without case or accents. A query's *units* are what it searches for,
+mostly single words, each as a tuple of terms. A *vocabulary* is the terms of one index: that of the messages, or that
+of the memories.
+"""
 
 import re
 from collections import Counter
@@ -13,11 +18,12 @@ from memd.recall.completion import Vocabulary
 from memd.recall.query import Query
 
 _WORD = re.compile(r"(?<![\w./-])[A-Za-z][a-z]{5,23}(?![\w/-]|\.\w)")
-"""Short words have too many neighbours, and an identifier is meant as it is written."""
+"""A plain word of 6 to 24 letters. Shorter words are one edit from too many others, and identifiers are left alone."""
 _MOST_CORRECTIONS = 3
 _TRUSTED_LETTERS = 2
 """How many first letters are taken to be right."""
 _MOST_TERMS_READ = 1000
+"""How many of the commonest terms with the same first letters are considered."""
 
 
 def correct_typos(query: Query, *vocabularies: Vocabulary) -> Query:

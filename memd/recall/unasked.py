@@ -1,4 +1,8 @@
-"""Make the text that goes into an agent's prompt: the brief for a new session, and what is relevant to a prompt."""
+"""Make the text that goes into an agent's prompt: the brief for a new session, and what is relevant to a prompt.
+
+A *budget* is a number of characters. A *scope* is what one call may see. An *actor* is the person whom a session or
+memory concerns, and the *owner* is the actor who uses this machine.
+"""
 
 from memd import protocol
 from memd.errors import Invalid
@@ -23,7 +27,7 @@ class UnaskedRecall:
         self._save_requests = SaveRequests(db)
 
     def context(self, params: protocol.ContextParams) -> protocol.Context:
-        """Return the brief, or with a query what is relevant to it, or with a query and `brief` half of each."""
+        """Return the brief, or what is relevant to a query. With both asked for, each gets half the budget."""
         prompt = (params.get("query") or "").strip()
         wants_brief = not prompt or params.get("brief", False)
         budget = params.get("budget")

@@ -3,6 +3,9 @@
 Work is judged by the *exchange*: a request and how it ended. In a project's history every prompt is somewhat like many
 others, and an agent's reports hold most of its words. So the thresholds are far higher than for conversations, whose
 rules are in `relevance`.
+
+A *cosine* measures how close a message is to the prompt in meaning. The prompt's *subject words* are those that say
+what it is about, and each weighs more the rarer it is. A *scripted* run is a session whose prompts came from a program.
 """
 
 from typing import NamedTuple
@@ -19,14 +22,16 @@ from memd.recall.stored_exchanges import StoredExchange
 from memd.text import prompts
 from memd.text.words import fold, text_to_index
 
+# A history counts as work if it has this many tool messages, both in all and for each prompt.
 _FEWEST_TOOL_MESSAGES = 20
 _TOOL_MESSAGES_A_PROMPT = 4
 _SUBJECT_CHARS = 600
 """A prompt names its subject early. What follows is detail, or was pasted."""
 _MOST_BEHIND_BEST = 0.06
-"""How much less close a second exchange may be."""
+"""A second exchange is shown only if its closeness is within this of the best one's."""
 _NEARLY_WHOLE_SHARE = 0.85
 _SAME_REQUEST_COSINE = 0.72
+"""An earlier request with this cosine is taken to ask for the same thing."""
 
 
 class _Thresholds(NamedTuple):
@@ -41,9 +46,9 @@ class _Thresholds(NamedTuple):
     share: float
     """What those must weigh, as a share of them all."""
     share_alone: float
-    """The same when there are no vectors."""
+    """The share that is needed when there are no vectors, or when only the request is close."""
     named_words: int
-    """How many are enough if they are nearly all that the prompt has, and one is rare."""
+    """How many shared words are enough if they carry nearly all of the prompt's weight, and one is rare."""
 
 
 _FIRST_PROMPT = _Thresholds(closeness=0.6, outcome=0.5, words=3, share=0.15, share_alone=0.6, named_words=1)
@@ -144,7 +149,7 @@ class WorkRelevance:
         if overlap.words < needed.words:
             return False
         if overlap.request_cosine >= _SAME_REQUEST_COSINE and overlap.share >= needed.share_alone:
-            return True  # A fix may be in none of the words of its complaint.
+            return True  # The report of a fix may share no words with the request for it.
         return has_close_outcome and overlap.share >= needed.share and overlap.closeness >= needed.closeness
 
     def _measure(self, candidate: Candidate) -> _Overlap:
