@@ -8,6 +8,7 @@ _PUNCTUATION_TO_SPACE = bytes(byte if byte > 127 or chr(byte).isalnum() else ord
 """A table for `bytes.translate`. It leaves ASCII letters and digits, and all that is not ASCII."""
 _MOST_CACHED_WORDS = 100_000
 _LONGEST_WORD = 64
+"""A longer word is not indexed."""
 
 
 def _build_analyzer() -> TextAnalyzer:

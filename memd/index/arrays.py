@@ -3,6 +3,8 @@
 A *key* is the small integer that stands for a message or a session in this store. A *seq* is the number that the store
 gives to each write, in rising order. A *place* says that a session holds a message: a forked session shares messages
 with its origin, so a message may have several places. A *mask* is an array of booleans, indexed by message key.
+
+Times are microseconds since the epoch.
 """
 
 from collections.abc import Collection
@@ -31,7 +33,9 @@ class Snapshot(Struct, frozen=True):
     """The seq of the message's last change, or 0 where a key has no message."""
     time: Array
     length: Array
+    """In characters."""
     role: Array
+    """USER, ASSISTANT, TOOL or OTHER."""
     session: Array
     """One of the sessions that hold the message."""
     places: Array

@@ -16,10 +16,11 @@ from memd.system.paths import Paths
 IDLE_SECONDS = 300
 """How long the model's process is kept after its last use."""
 _STALLED_SECONDS = 120
+"""How long loading may go without an answer, or a download without progress, before it counts as failed."""
 _BATCH_TIMEOUT_SECONDS = 600
 _PROGRESS_SECONDS = 0.2
 _QUERY_CHANNEL = 1
-"""Loading and passages go over channel 0."""
+"""The connection to the child that queries use. Loading and passages (pieces of stored texts) go over channel 0."""
 _NOT_INSTALLED = (
     "fastembed or onnxruntime is not installed, as they are not built for the newest Pythons on every machine. "
     "To search by meaning, install memd again with Python 3.13"
@@ -31,6 +32,7 @@ _CHILD_VARIABLES = {
     "TOKENIZERS_PARALLELISM": "false",
     "OPENBLAS_NUM_THREADS": "1",
 }
+"""These keep the libraries from sending telemetry or the user's Hugging Face token, and from starting more threads."""
 
 
 class Embedder:

@@ -1,8 +1,9 @@
 """The child process that holds the embedding model, and turns texts into vectors for `Embedder`.
 
 On its first channel it is sent the model's name and the cache folder. It may report ("downloading", bytes), and then
-reports ("ready", dimensions) or ("failed", reason). From then on that channel serves batches of passages, at the
-lowest priority. Queries have the second channel and a thread of their own, so that a batch never delays one.
+reports ("ready", dimensions) or ("failed", reason). From then on that channel serves batches of passages (pieces of
+stored texts), at the lowest priority. Queries have the second channel and a thread of their own, so that a batch never
+delays one.
 """
 
 import os
@@ -30,12 +31,14 @@ _MODEL_FILES = (
 )
 """Where a model's folder may keep the model, in order of preference."""
 _FOLDER_MODEL_NAME = "local/folder"
+"""The name under which a model from a local folder is registered with fastembed."""
 _DEFAULT_MODEL_MEGABYTES = 24
 _DEFAULT_MODEL_DIMENSIONS = 384
 # From <sys/resource.h>. Python names them only from 3.12 on.
 _DARWIN_THREAD = 3
 _DARWIN_BACKGROUND = 0x1000
 _LOWEST_PRIORITY = 19
+"""A value for `nice`."""
 _REASON_CHARS = 300
 _TEXT_CHARS = 2000  # The tokenizer keeps 512 tokens, but reads all that it is given.
 

@@ -2,6 +2,9 @@
 
 It also decides when the model's process runs: it is started for a query or a backlog, and stopped when idle. A long
 message is cut into passages, each with a vector of its own.
+
+A key is the number of a message or session in this store. A seq is the number that the store gives to each write, in
+rising order. A snapshot holds each message's time, role and session, in arrays indexed by message key.
 """
 
 import shutil
@@ -146,7 +149,7 @@ class EmbeddingWorker(WorkerPart):
 
         Args:
             timeout: How many seconds to wait for the model to load, if its process is stopped.
-            needed: Whether to wait for that even while keyword indexing has a backlog.
+            needed: Whether to wait for the model even while keyword indexing has a backlog.
         """
         if self._may_load() and not (self.embedder.is_running and self.vectors):
             try:
@@ -158,7 +161,7 @@ class EmbeddingWorker(WorkerPart):
     def wait_for(self, seq: int) -> None:
         """Wait until the messages up to *seq* have vectors, or one more attempt to get the model has failed.
 
-        The work is hurried meanwhile, so the wait also ends if the caller's client disconnects.
+        While anyone waits, the work is unthrottled and may use more cores. So the wait ends if the client disconnects.
         """
         failures_before = self.embedder.failures
         has_left = request.has_client_left.get()
@@ -229,7 +232,7 @@ class EmbeddingWorker(WorkerPart):
         if not self.vectors:
             self._open_vectors(snapshot)
             return 0
-        if self._is_query_waiting:  # Let the query go before the next batch.
+        if self._is_query_waiting:  # End the query's wait before the next batch begins.
             self._is_query_waiting = False
             return 0
         if self._has_backlog(missing) and self._is_busy():  # Keywords come first.
@@ -343,5 +346,6 @@ class EmbeddingWorker(WorkerPart):
 
 
 def _needs_vectors(snapshot: Snapshot) -> Array:
+    """Return a mask of the stored messages that are not a tool's. A seq of 0 marks a key that has no message."""
     mask: Array = (snapshot.seq > 0) & (snapshot.role != TOOL)
     return mask

@@ -2,6 +2,9 @@
 
 A *seq* is the number that the store gives to each write, in rising order. The store commits first. The keyword index
 knows its own last seq, and after a crash goes on from there.
+
+The message arrays hold each message's time, role and session, indexed by its *key*, which is its number in this store.
+A *snapshot* is those arrays at one moment. A *backfill* is the reading of many old transcripts.
 """
 
 import shutil
@@ -55,7 +58,7 @@ class Indexer(WorkerPart):
         """The index that a rebuild is filling."""
         self._rebuilds = JobCounter()
         self._rebuild_ticket = 0
-        """The last request that the replacement serves."""
+        """The number of the last request for a rebuild that the replacement will satisfy."""
         self._checks = JobCounter()
         self._tokenizer = TokenizerProcess(env)
         self._committed_at = 0.0
@@ -89,7 +92,7 @@ class Indexer(WorkerPart):
         if self._live.last_seq >= self._db.seq:
             return 0
         in_arrays = int(np.count_nonzero(snapshot.seq > self._live.last_seq))
-        in_store_only = (self._db.seq - snapshot.last_seq) // 2  # A message takes one seq, and its place another.
+        in_store_only = (self._db.seq - snapshot.last_seq) // 2  # A message takes one seq, its link to a session one.
         return max(1, in_arrays + in_store_only)
 
     def wait_for(self, seq: int, timeout: float | None = None) -> bool:

@@ -2,6 +2,10 @@
 
 It holds no text. Each document is one passage of a message: the passage's terms (see `analysis`), the message's key
 and seq, and the terms of the speaker's name if the message starts with one, as in "Ada: hello".
+
+A passage is one of the overlapping pieces into which a long message is cut. A key is the number of a message or session
+in this store. A seq is the number that the store gives to each write, in rising order. A mask is an array of booleans,
+indexed by key.
 """
 
 import json
@@ -25,10 +29,12 @@ _SEGMENT_FILES = ("idx", "pos", "term", "fast", "fieldnorm", "store")
 _KEYS_AT_ONCE = 50_000
 _WRITER_HEAP_BYTES = 48_000_000
 _FOOTER_END_BYTES = 8
+"""A segment file ends in four bytes for its footer's length and four of magic."""
 _LONGEST_FOOTER_BYTES = 4096
 _READ_BYTES = 2**20
 _RETRY_FACTOR = 4
 """How many times as many passages are asked for, when a search's passages were of too few messages."""
+# A term is rare if at most this many passages hold it, or at most one passage in this many.
 _RARE_PASSAGES = 10
 _RARE_ONE_IN = 300
 
@@ -53,7 +59,7 @@ class _Passage(msgspec.Struct, omit_defaults=True, gc=False):
 
 
 def sequence(words: Sequence[str], weight: float = 1) -> Query:
-    """Return the query for one term, or for several in a row."""
+    """Return the query for one term, or for several consecutive ones."""
     if len(words) == 1:  # A phrase of one word panics.
         query = Query.term_query(_SCHEMA, "text", words[0], "freq")
     else:
@@ -178,8 +184,8 @@ class KeywordReader:
         """Return by key, best first, the scores of the *wanted* best messages among those that the mask allows."""
         allowed_count = int(np.count_nonzero(allowed))
         allows_all = allowed_count == len(allowed) - 1  # Key 0 is no message.
-        # The index knows nothing of scopes. A wide one is applied to a longer list of hits, and a narrow one is
-        # given as a set of keys, whichever takes fewer of them.
+        # The index cannot apply a mask. If the mask allows many keys, more hits are fetched and then filtered. If it
+        # allows few, those keys are made part of the query.
         limit = 2 * wanted * len(allowed) // max(allowed_count, 1)
         while limit < allowed_count or allows_all:
             keys, scores = self._search(query, limit)

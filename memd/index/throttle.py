@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 
 import psutil
 
-# How many times as long as a batch took, to pause after it.
+# The pause after a batch, as a multiple of the time that the batch took.
 _PAUSE_FACTOR_WHEN_BUSY = 3
 _PAUSE_FACTOR_ON_BATTERY = 4
 _LONGEST_PAUSE_SECONDS = 60

@@ -1,6 +1,9 @@
 """Turn batches of stored messages into the keyword index's terms.
 
 A large batch goes to a child process, which runs this module, so that it does not hold the daemon's GIL.
+
+A term is a word as the indexes have it: stemmed, without case or accents. A passage is one of the overlapping pieces
+into which a long message is cut. A speaker is the name with which a message starts, as in "Ada: hello".
 """
 
 import gc
@@ -17,7 +20,7 @@ from memd.text.passages import passages
 from memd.text.words import speaker_name
 
 Body = tuple[bool, bytes]
-"""Whether a message is a tool's, and its stored text."""
+"""Whether a message is a tool's, and its text as stored, which may be compressed."""
 Analysed = tuple[str, list[str]]
 """The terms of a message's speaker, and of each of its passages."""
 

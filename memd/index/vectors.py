@@ -5,7 +5,11 @@ its *head*: the message's key and seq, the passage's number, whether it is the m
 bits. The heads are kept in memory. A search picks candidates by their sign bits, and reads only their values.
 
 *seq_by_key* is always the array of each message's present seq, or 0 where it is gone. A row is *current* while its seq
-is that of its key, so the vectors of a changed text lapse by themselves.
+is that of its key, so the vectors of a changed text are ignored without being deleted.
+
+A *passage* is one of the overlapping pieces into which a long message is cut. A *key* is the number of a message or
+session in this store. A *seq* is the number that the store gives to each write, in rising order. A *scope* is the
+messages that a search may return, given as a mask with a boolean for each key.
 """
 
 import math
@@ -25,8 +29,11 @@ _VALUES_FILE = "values.bin"
 _WORD_BITS = 64
 _INT8_MAX = 127
 _CHECKED_ONE_IN = 128
+"""`is_intact` checks one row in this many."""
 _BLOCK_ROWS = 16_384
+"""How many rows' sign bits are compared at a time."""
 _SAMPLE_SIZE = 50_000
+"""About how many distances `_smallest` samples."""
 _WIDE_SCOPE_ONE_IN = 4
 """A scope with more than one message in this many is searched by scanning all rows."""
 
@@ -245,6 +252,7 @@ class Vectors:
 
 
 def _words_for(dimensions: int) -> int:
+    """Return how many 64-bit words hold one vector's sign bits."""
     return math.ceil(dimensions / _WORD_BITS)
 
 
