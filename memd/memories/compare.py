@@ -2,6 +2,9 @@
 
 In doubt, they are unrelated: keeping both loses nothing. The comparisons go by a statement's terms, which are the stems
 of its meaningful words (see `memd.memories.parsing`). "Added" terms are only in the new one, "removed" only in the old.
+
+A statement's key is the same for all its wordings. A topic is a group of alternatives, such as npm and pnpm. A change
+is announced if the statement says that it replaces something, as with "switched to" or "instead".
 """
 
 import re
@@ -26,12 +29,13 @@ _OPEN_ENDED = frozenset(
 )
 """These take many values at once: supporting Python 3.12 does not end support for 3.11."""
 _URGING = frozenset(analysis.terms("keep remember ensure try need time note mind reminder kindly important"))
+"""Words that only press a point, and do not change it."""
 _SCOPING_TOPICS = frozenset(("programming language", "day", "time of day", "file format"))
 """A term of one of these topics more often says where a rule applies than gives its value."""
 
-_SIGNS = re.compile(r"[<>≤≥≠$€£¥₹%±]|!=|(?<=[<>])=|(?<![\w-])[-−+](?=[$€£]?\d)")  # < 5, $5, -5
+_SIGNS = re.compile(r"[<>≤≥≠$€£¥₹%±]|!=|(?<=[<>])=|(?<![\w-])[-−+](?=[$€£]?\d)")  # As in "< 5", "$5", "-5"
 _OPPOSITES = ({"can", "must"}, {"can", "should"}, {"to", "from"})
-_ENDS_IN_VALUE = re.compile(  # my parcels go to | the garage
+_ENDS_IN_VALUE = re.compile(  # As in "my parcels go to the garage", whose value is "the garage"
     r"(?P<opening>\S+ .+? (?:to|in|on|at|from|with|by|via|under)) (?P<value>.+)"
 )
 _NOW = re.compile(r"\b(?:now|nowadays|these days|instead)\b,? ?")
@@ -66,7 +70,7 @@ def replaces(new: ParsedStatement, old: ParsedStatement, change: int) -> bool:
     if new.additive or (not difference.shared and set(new.topics).isdisjoint(old.topics)):
         return False
     if not difference.added or not difference.removed:
-        goes_back = not old.dropped.isdisjoint(new.terms)  # "npm", after "pnpm instead of npm"
+        goes_back = not old.dropped.isdisjoint(new.terms)  # As with "npm", after "pnpm instead of npm".
         return goes_back and difference.removed <= old.named
     return _swaps_value(new, old, difference, change)
 
@@ -115,7 +119,7 @@ def restates(new: str, old: str) -> bool:
 
 
 def amends(new: ParsedStatement, old: ParsedStatement) -> bool:
-    """Return whether *new*, a change that is told in passing, is so close to *old* that it must be about that."""
+    """Return whether *new*, a change that is mentioned in passing, is so like *old* that it must update it."""
     if new.details.keys() & old.details.keys() or new.attributes.keys() & old.attributes.keys():
         return True
     added, removed, shared = _difference(new, old)
@@ -138,7 +142,7 @@ def competes(new: ParsedStatement, old: ParsedStatement) -> bool:
 
 
 def may_replace(new: ParsedStatement, old: ParsedStatement) -> bool:
-    """Return whether nothing says that both statements hold.
+    """Return whether there is no sign that both statements can be true at once.
 
     If so, and *new* announced a change, then being close in meaning is enough for it to replace *old*.
     """

@@ -4,6 +4,10 @@ The outcome depends on when things were said, and not on the order in which they
 
 A draft is a statement as the first revision of a memory of its own, before it is consolidated. A statement that is only
 plausible becomes a suggestion, which waits for a person's review. A citation is the message that made the statement.
+
+An actor is the person whom a session or memory concerns. The distiller makes memories from people's messages. A
+revision's basis is the id under which its citations are kept. A statement's key is the same for all its wordings. A
+confined draft counts only in its own project, and a scripted citation is of a prompt that a program may have written.
 """
 
 from msgspec.structs import replace
@@ -47,7 +51,7 @@ def draft_revision(statement: Statement, citation: Citation, actor: str, project
 
 
 def scope_amendment(memories: MemorySet, draft: Revision, citation: Citation) -> Revision | None:
-    """Return the draft of a change that was told in passing, in the kind and project of the memory that it updates.
+    """Return the draft of a change mentioned in passing, with the kind and project of the memory that it updates.
 
     If it updates none, return the draft as it is if it gives a detail such as a phone number, and else None.
     """
@@ -161,7 +165,7 @@ def _confirm_suggestion(
 
 
 def _try_filing_as_repeat(transaction: MemoryTransaction, memory: Memory, draft: Revision, citation: Citation) -> bool:
-    """File a draft under a memory that has, or once had, a statement with its key. Return False if that is barred."""
+    """File a draft under a memory that has, or once had, a statement with its key. Return whether it was filed."""
     known = _last_stated_with_key(memory, parse_revision(draft).key)
     if not known:
         return False
@@ -238,7 +242,7 @@ def _is_amended_by(memory: Memory, draft: Revision, *, from_person: bool) -> boo
 
 
 def _is_in_scope_of(memory: Memory, revision: Revision) -> bool:
-    """A project's rule does not overturn another project's, another actor's, or what holds everywhere."""
+    """Whether a revision may replace a memory: one of the same actor that applies, or once applied, where it does."""
     if memory.current.actor != revision.actor:
         return False
     if revision.confined:

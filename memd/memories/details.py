@@ -8,9 +8,9 @@ import re
 
 from memd.memories.vocabulary import any_of
 
-PHONE_NUMBER = r"\+?\(?\d(?:[ ().-]{0,2}\d){6,14}"  # +44 (0)7700 900123
-EMAIL_ADDRESS = r"[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,5}"  # sam@mail.example
-STREET_ADDRESS = r"(?:(?:flat|apt|unit) )?\d{1,5}[a-z]?,? [^.;!?]{4,80}"  # 4 Mill Lane, Leeds
+PHONE_NUMBER = r"\+?\(?\d(?:[ ().-]{0,2}\d){6,14}"  # As in "+44 (0)7700 900123"
+EMAIL_ADDRESS = r"[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,5}"  # As in "sam@mail.example"
+STREET_ADDRESS = r"(?:(?:flat|apt|unit) )?\d{1,5}[a-z]?,? [^.;!?]{4,80}"  # As in "4 Mill Lane, Leeds"
 PHONE_NAME = r"(?:(?:(?:tele|cell ?|mobile )?phone|mobile|cell|contact)(?: number| no\.?)?|number)"
 EMAIL_NAME = r"(?:contact )?e-?mail(?: address)?"
 ADDRESS_NAME = r"(?:(?:home|postal|mailing|shipping|delivery) )?address"
@@ -20,8 +20,9 @@ _TIER = any_of(
 CHOICES = ("way of contact", "delivery or collection")
 """The details that are a preference. The others are facts."""
 _REFUSED = "not "
+"""What starts the value of a way of contact that the person has refused, as in "not email"."""
 _ADDRESS_WORDS = 3
-"""An address is known by its number and street, since people often leave the town out."""
+"""How many words of a postal address are compared: its number and street, since people often leave the town out."""
 
 _IS = r"(?: is| has changed to| changed to|:)(?: now)?"
 _REACH_ME = r"\b(?:reach|call|ring|text|contact|e-?mail|write to) me (?:at|on)"
@@ -31,8 +32,8 @@ _EMAIL = re.compile(rf"(?:\bmy (?:new )?{EMAIL_NAME}{_IS}|{_REACH_ME}) ((?>{EMAI
 _ADDRESS = re.compile(rf"(?:\bmy (?:new )?{ADDRESS_NAME}{_IS}|^i (?:now )?live at) ({STREET_ADDRESS})")
 
 _PLAN_NAME = r"(?:plan|tier|tariff|subscription|membership)"
-_WE_ARE_ON = r"^(?:i|we) (?:am|are) (?:\w+ )?on"  # i am now on
-_WE_WENT_TO = (  # we have just downgraded from pro to
+_WE_ARE_ON = r"^(?:i|we) (?:am|are) (?:\w+ )?on"  # As in "i am now on"
+_WE_WENT_TO = (  # As in "we have just downgraded from pro to"
     rf"^(?:i|we) (?:have )?(?:just |recently |now )?(?:(?:up|down)graded|switched|moved|changed|went|dropped)"
     rf"(?: (?:my|our) {_PLAN_NAME})?(?: back| down| up)?(?: from (?:\w+ ){{1,3}}?| )to"
 )
@@ -46,7 +47,7 @@ _PLANS = (
     ),
 )
 
-_WANTING = (  # i would rather
+_WANTING = (  # As in "i would rather"
     r"\bi (?:now |really |much |actually )?(?:would (?:much )?(?:rather|prefer)|prefer|always (?:want|choose))(?: to)?"
 )
 _STOPPING = r"\b(?:stop|quit|do not|never|no more)"
@@ -74,9 +75,9 @@ _DELIVERIES = {
 }
 _WANTED_CHANNELS = {
     name: re.compile(
-        rf"(?:(?:^|[,;] |\b(?:please|just|only|always|and|you|now on) ){words} me"  # just text me
-        rf"|(?<!not )(?<!never )(?<!stop ){_BY_CHANNEL} {words}"  # contact me by text
-        rf"|{_WANTING}(?: be| being| get| receive)?(?: an?)? {words}){_CHOICE_ENDS}"  # i prefer texts
+        rf"(?:(?:^|[,;] |\b(?:please|just|only|always|and|you|now on) ){words} me"  # As in "just text me"
+        rf"|(?<!not )(?<!never )(?<!stop ){_BY_CHANNEL} {words}"  # As in "contact me by text"
+        rf"|{_WANTING}(?: be| being| get| receive)?(?: an?)? {words}){_CHOICE_ENDS}"  # As in "i prefer texts"
     )
     for name, words in _CHANNELS.items()
 }
@@ -119,7 +120,7 @@ def contacts_in(text: str) -> frozenset[str]:
 
 
 def are_at_odds(one: str, other: str) -> bool:
-    """Whether two values of a detail cannot both hold. Turning one channel down leaves the others open."""
+    """Whether two values of a detail cannot both hold. Refusing one way of contact rules out no other."""
     if one.startswith(_REFUSED) or other.startswith(_REFUSED):
         return one == _REFUSED + other or other == _REFUSED + one
     return one != other

@@ -3,6 +3,10 @@
 Nothing is overwritten: each change adds a revision that names those it replaces. A head is a revision that no other
 replaces. An edit that clashes with one made meanwhile stays a second head, which is a conflict until a person chooses.
 An agent cannot see a suggestion, which is a memory that waits for review, and cannot change a pinned memory.
+
+An actor is the person whom a session or memory concerns. A citation links a revision to a message that is its evidence,
+and is kept under the revision's basis, an id that its edits share. A revision's standing is the rank of its author: of
+several heads, the highest is shown.
 """
 
 import secrets
@@ -213,7 +217,7 @@ def _changes_nothing(current: Revision, text: str, kind: Kind | None, *, by_agen
 def _rewrite(
     transaction: MemoryTransaction, memory: Memory, fields: Fields, *, cited: Sequence[Citation], by_agent: bool
 ) -> Memory:
-    """Give a memory a value that stands by itself. It keeps the old value's evidence only if the text is the same."""
+    """Give a memory a value with a basis of its own. It keeps the old value's evidence only if the text is the same."""
     edit = edited_revision(
         memory.current, _heads_to_replace(memory, keep_conflicts=by_agent), fields, by_agent=by_agent
     )

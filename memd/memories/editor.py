@@ -1,4 +1,8 @@
-"""Carry out a caller's request to write or change a memory, each in a transaction of its own."""
+"""Carry out a caller's request to write or change a memory, each in a transaction of its own.
+
+An *actor* is the person whom a session or memory concerns, and the *owner* is the actor who uses this machine. The
+*intake* decides what may be stored, given pauses and `[exclude]`.
+"""
 
 import os
 from collections.abc import Callable
@@ -19,6 +23,7 @@ from memd.store.excluded import Hidden
 
 _SHORT_ID_DIGITS = 8
 _LONGEST_ID = 80
+"""A message id from a caller is cut to this many characters before it is looked up."""
 
 
 class MemoryEditor:
@@ -138,9 +143,9 @@ class MemoryEditor:
             session = session_reads.first_session_of(self._db, message.key)
             if not session or session.actor != actor:
                 raise Invalid(f"Message {show_id(message.id)} is another actor's, so this memory cannot cite it.")
-            # Forgetting cuts a quote out of its message, so only the memory's very text is quoted.
+            # Forgetting cuts a quote out of its message, so only the memory's exact text is quoted.
             quote = text if text in message.text else ""
-            citations.append(
+            citations.append(  # `editing` fills in the basis, which ties a citation to its revision.
                 Citation(basis=0, message=message.id, time=message.time, quote=quote, scripted=message.scripted)
             )
         return citations

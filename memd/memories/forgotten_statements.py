@@ -1,4 +1,8 @@
-"""Tell whether tombstones cover a revision of a memory, or the statement that the revision makes."""
+"""Tell whether tombstones cover a revision of a memory, or the statement that the revision makes.
+
+A *tombstone* is the record that something was forgotten. A *revision* is one state of a memory. An *actor* is the
+person whom a session or memory concerns. Times are microseconds since the epoch.
+"""
 
 from memd.memories.statement_ids import statement_id, statement_key
 from memd.model.ids import make_id
@@ -23,11 +27,12 @@ def covers_revision(tombstones: TombstoneSet, revision: Revision, time: int) -> 
 def statement_tombstone(revision: Revision, until: int) -> Tombstone:
     """Return the tombstone that keeps a revision's statement from being distilled again, in any wording.
 
-    The tombstone of a project's rule names the project apart, so that a peer can put its own clone's id in that place.
+    For a statement in one project, the project's hash has a field of its own, so that a paired machine can replace it
+    with the hash of its own clone.
     """
     if not revision.project:
         return Tombstone("statement", statement_id(revision), until)
-    wording = make_id(revision.actor, statement_key(revision.text)) >> 1
+    wording = make_id(revision.actor, statement_key(revision.text)) >> 1  # 63 bits, to fit a signed column.
     return Tombstone("rule", make_id(revision.project), until, digest=wording)
 
 

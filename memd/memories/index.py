@@ -2,7 +2,10 @@
 
 Each memory has a slot, which is its place in every array here, for as long as the daemon runs. A mask is an array with
 a boolean for each slot. A term is the stem of a word. A statement's lookup terms are those under which statements on
-the same subject are found. The index is borrowed with the memories, and has no lock of its own.
+the same subject are found. The index is guarded by the `MemoryRepository`'s lock, and has none of its own.
+
+An actor is the person whom a session or memory concerns. A suggestion is a memory that waits for review, and it lapses
+if none comes. Times are microseconds since the epoch.
 """
 
 from collections import Counter
@@ -24,6 +27,7 @@ _ACTOR, _PROJECT, _KIND, _STATE, _LAPSES_AT, _CONFINED, _REVIEWED, _TIME, _PINNE
 _ROW_OF_FIELD = {"actor": _ACTOR, "project": _PROJECT, "kind": _KIND, "state": _STATE}
 _CODE_OF_NONE = 0
 _UNKNOWN_CODE = -1
+"""The code of a value that no memory has, so that it matches nothing."""
 
 _Scope = tuple[str, str | None]
 """An actor, and a project or None for all projects."""

@@ -2,6 +2,9 @@
 
 The distiller, which makes memories of messages, never replaces a text that a person wrote. Nor does a prompt that a
 program may have written replace what a person typed.
+
+A revision is one state of a memory, and a memory's value is the text of the revision that it shows. A citation links a
+revision to a message that said it. A memory is untouched if only the distiller has written to it.
 """
 
 from collections.abc import Iterable

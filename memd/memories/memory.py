@@ -5,6 +5,9 @@ no other replaces. There are several heads after edits that were made apart, or 
 
 A citation is a message in which a statement was made. Citations belong to a basis: the revision that first had the
 text. Edits of that revision keep its basis, and so its evidence. The distiller is what makes memories of messages.
+
+A revision's standing is the rank of its author. A suggestion is a memory that waits for a person's review. Times are
+microseconds since the epoch.
 """
 
 from memd import protocol

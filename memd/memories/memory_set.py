@@ -2,6 +2,9 @@
 
 A `MemorySet` is only ever borrowed from the `MemoryRepository`, which keeps it from changing during the loan. So a
 function that takes one needs no lock, and must not keep it.
+
+A tombstone is the record that something was forgotten. An actor is the person whom a session or memory concerns. A
+citation links a memory to a message that made its statement.
 """
 
 import re
@@ -26,7 +29,7 @@ class MemorySet:
     tombstones: TombstoneSet
     """The tombstones that can cover a memory."""
     confirmed_tombstones: TombstoneSet
-    """The tombstones of single memories and revisions, without those that an import kept unconfirmed."""
+    """The tombstones of single memories and revisions, without those that were imported but not allowed to erase."""
     by_id: dict[int, Memory] = field(default_factory=dict)
     index: MemoryIndex = field(default_factory=MemoryIndex)
     by_message: dict[int, tuple[Memory, ...]] = field(default_factory=dict)

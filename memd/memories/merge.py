@@ -2,6 +2,9 @@
 
 Revisions and citations only add up. Each machine also consolidates by itself, which can file a revision under another
 memory. So two memories that share a revision are one. A revision's basis is the revision whose evidence it shares.
+
+A peer is a paired machine. A revision is one state of a memory, and a citation links it to a message that is its
+evidence. To consolidate is to join memories that repeat or replace each other.
 """
 
 from collections.abc import Iterable, Sequence
@@ -26,6 +29,7 @@ class _Precedence(NamedTuple):
     holds_everywhere: bool
     kind: str
     earliness: int
+    """The time of writing, negated, so that the earlier copy wins."""
 
 
 class Merger:
@@ -50,7 +54,7 @@ class Merger:
         has_news = self._has_news(known, received, citations)
         memory = self._unite(known, received, citations)
         if is_whole and not all(_are_filed_alike(memory.revisions[sent.id], sent) for sent in received):
-            # The peer's filing has lost. Storing a revision again has the memory sent back, which tells the peer.
+            # The merged memory differs from the peer's. Storing a revision again makes sync send the memory back.
             self._transaction.put(memory, memory.current)
         if has_news:
             self._consolidate(memory)

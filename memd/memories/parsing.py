@@ -1,7 +1,8 @@
 """Parse a statement into the parts by which `memd.memories.compare` tells whether two statements are related.
 
-A term is the stem of a word that carries meaning: "We always use pnpm for builds" has the terms "pnpm" and "build".
-The core of a statement is its text in lower case, without its reason and without what it turns down.
+A term is the stem of a word that carries meaning: "We always use pnpm for builds" has the terms "pnpm" and "build". The
+core of a statement is its text in lower case, without its reason and without the alternative that it rejects, such as
+"npm" in "pnpm instead of npm". The speaker is the person who made the statement.
 """
 
 import re
@@ -20,7 +21,7 @@ from memd.text.words import STOP_WORDS, fold
 _MAX_CHARS = 1000
 """Only this much of a statement is parsed, which bounds the time that the patterns take."""
 
-WORD = re.compile(r"\w+(?:[.:/@]\w+)*(?:\+\+|#)?")  # pnpm, 3.12, sam@mail.example, c++
+WORD = re.compile(r"\w+(?:[.:/@]\w+)*(?:\+\+|#)?")  # As in "pnpm", "3.12", "sam@mail.example", "c++"
 _GO_THE_LANGUAGE = re.compile(r"(?<=\w )Go\b")
 _CAPITALISED = re.compile(r"(?<=\s)[A-Z]\w+")
 FILLER_WORDS = any_of(
@@ -54,22 +55,24 @@ TOPIC_OF = _topics_by_term()
 # What is cut from a statement to leave its core.
 _REASON = re.compile(r",? \(?(?:because|since (?!\d)|so that|due to|as (?:i|we|it|they)\b|given that|which ).*")
 _PHRASE_END = r"(?= (?:for|in|on|as|when|now|from now|last|this|these|here|anymore|going)\b|[,.;]?$|[,;])"
-_INSTEAD_OF = (  # pnpm instead of npm
+_INSTEAD_OF = (  # As in "pnpm instead of npm"
     r"(?:instead of|rather than|in place of|, not|, never|, no more|\band not|\(not|away from|\bmoved off) "
     rf"(.+?){_PHRASE_END}"
 )
-_MOVED_FROM = (  # we switched from npm to pnpm
+_MOVED_FROM = (  # As in "we switched from npm to pnpm"
     r"(?:(?<=switched)|(?<=moved)|(?<=migrated)|(?<=changed)|(?<=moving)|(?<=switching)|(?<=went)|(?<=graded))"
     r"(?: [\w ]+?)?? from (.+?)(?= to )"
 )
-_REPLACED = (  # we replaced npm with pnpm
+_REPLACED = (  # As in "we replaced npm with pnpm"
     r"\b(?:replaced|replacing|swapped|dropped|dropping|ditched|left|renamed) (.+?) (?:with|for|to|in favou?r of)(?= )"
 )
 _TURNED_DOWN = re.compile(f"{_INSTEAD_OF}|{_MOVED_FROM}|{_REPLACED}")
 _MOVED_FROM_GROUP = 2
+"""The number of _MOVED_FROM's group within _TURNED_DOWN."""
 _COMPARING = re.compile(r"\b(?:prefer|chose|picked|favou?r|prioriti[sz]e|go(?:ing)? with|went with)")
-_PREFERRED_TO = re.compile(rf"(?:\bover|(?<!\bnot) to(?= \w+\.?$)) (?!\d)(.+?){_PHRASE_END}")  # tabs over spaces
-_VALUE_FIRST = re.compile(  # zed is now my editor
+# As in "tabs over spaces"
+_PREFERRED_TO = re.compile(rf"(?:\bover|(?<!\bnot) to(?= \w+\.?$)) (?!\d)(.+?){_PHRASE_END}")
+_VALUE_FIRST = re.compile(  # As in "zed is now my editor"
     r"^(?!(?:my|our|the|i|we|it) )(.+?) (?:is|are|has taken over as|took over as) (?:now )?((?:my|our|the|(?<=as )).+)"
 )
 
@@ -92,27 +95,27 @@ _LACK = re.compile(
 _IS = r"is|are|has (?:been )?(?:moved|changed) to|changed, it is"
 _BECAME = r"(?:was |got |has been )?(?:moved|changed|renamed|pushed) to"
 _DOES = r"(?:runs?|listens?|lives?|works?|starts?|ends?|expires?|deploys?|happens?|go(?:es)?|ships?)\b"
-_PROPERTY = re.compile(  # the queue is redis
+_PROPERTY = re.compile(  # As in "the queue is redis"
     rf"(?:my |our |the )?(?P<subject>.{{2,60}}?) {ADVERBS}(?:{_IS}|{_BECAME}|{_DOES}) ?{ADVERBS}(?P<value>.+)"
 )
-_PURPOSE = re.compile(r"(?P<value>.+) (?:for|as) (?P<subject>.+)")  # we use redis for the queue
+_PURPOSE = re.compile(r"(?P<value>.+) (?:for|as) (?P<subject>.+)")  # As in "we use redis for the queue"
 _OPENS_WITHOUT_SUBJECT = ("i ", "we ", "always ", "never ", "let ", "do ", "use ", "from ")
-_SINGLE_VALUED = re.compile(  # default branch, favourite food
+_SINGLE_VALUED = re.compile(  # As in "default branch", "favourite food"
     rf"(?:\b{ATTRIBUTE}$|\b(?:favou?rite|preferred|main|primary|default|go-to|usual) )"
 )
 _COMMON_VERB = any_of(  # Any number of subjects can do these at once, unlike "leads the team".
     r"""uses? has have had does do prefers? likes? wants? needs? requires? supports? keeps? stores? tracks? pays? bills?
     gets? takes? sends? relies runs_on deploys? switched moved migrated upgraded downgraded chose picked adopted"""
 )
-_THIRD_PARTY = re.compile(  # "client acme" in "client acme now uses jira"
+_THIRD_PARTY = re.compile(  # Such as "client acme" in "client acme now uses jira"
     rf"(?!(?:i|we|you|it|there|always|never|please|let|for|in|on|from|when|if|{IMPERATIVE})\b)"
     rf"((?:[\w.'-]+ ){{1,4}}?){ADVERBS}(?:{_COMMON_VERB}\b|\w+s (?:its|their|his|her) )"
 )
-_IDENTIFIER = re.compile(  # order 1042, #17
+_IDENTIFIER = re.compile(  # As in "order 1042", "#17"
     r"(?:\b(?:order|invoice|ticket|issue|bug|pr|request|migration|case|customer|booking|shipment|parcel|task) "
     r"(?:number |no\.? )?#?|#)([a-z]*-?\d[\w-]*)"
 )
-_NUMBERED_SUBJECT = re.compile(  # locker 12 is
+_NUMBERED_SUBJECT = re.compile(  # As in "locker 12 is"
     rf"(?:the )?(?!{ATTRIBUTE}\b)([a-z]+)[ -](\d+) (?:is|was|has|had|must|should|will|needs)\b"
 )
 
@@ -132,7 +135,7 @@ class ParsedStatement(NamedTuple):
     terms: tuple[str, ...]
     """The terms of its core, in order."""
     dropped: frozenset[str]
-    """The terms of what it turns down or leaves."""
+    """The terms of the alternative that it rejects or gives up."""
     negative: bool
     """Whether it denies, forbids or dislikes something."""
     ending: bool
@@ -159,7 +162,7 @@ class ParsedStatement(NamedTuple):
     contacts: frozenset[str]
     """The details, such as "email address", of which it holds a value that may not be the speaker's."""
     lack: bool
-    """Whether it says that something is not so. A ban is no lack."""
+    """Whether it says that something is missing or not the case, as in "it has no backups". A ban does not count."""
 
 
 @lru_cache(32_768)
@@ -230,7 +233,7 @@ def _term_of(word: str) -> str:
 
 
 def _split_core(whole: str) -> tuple[str, set[str]]:
-    """Return a statement's core, and the terms of what it turns down."""
+    """Return a statement's core, and the terms of the alternative that it rejects."""
     core = _REASON.sub("", whole).rstrip(" .!")
     patterns = (_TURNED_DOWN, _PREFERRED_TO) if _COMPARING.search(core) else (_TURNED_DOWN,)
     dropped: set[str] = set()

@@ -1,4 +1,7 @@
-"""Tell which stored project a caller means by a folder or a short name."""
+"""Tell which stored project a caller means by a folder or a short name.
+
+A *project* is a git repository's path or, outside git, a folder or a label.
+"""
 
 import os
 from collections.abc import Collection
@@ -45,7 +48,7 @@ class ProjectNames:
         return of_sessions_there or enclosing or project
 
     def find_exactly(self, folder: str) -> str:
-        """Return the project of a folder or label from the name alone, so that the answer tells of no other project."""
+        """Return the project of a folder or label from the name alone, so that the answer reveals no stored project."""
         return project_of(folder, self._home)
 
     def _known(self) -> set[str]:

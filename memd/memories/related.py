@@ -2,6 +2,9 @@
 
 Every search stays within the revision's scope: its actor, and its project or else all projects. A statement's key is
 the same for all wordings of it. A suggestion is a memory that is only plausible, and waits for a person's review.
+
+A revision is one state of a memory, and its actor is the person whom it concerns. Lookup terms are the words under
+which the index lists statements on one subject. A confined revision counts only in its own project.
 """
 
 from collections.abc import Collection
@@ -72,7 +75,7 @@ def find_suggestion(memories: MemorySet, revision: Revision) -> Memory | None:
 def find_existing(memories: MemorySet, written: Revision, hidden: Collection[int] = ()) -> Memory | None:
     """Return the active memory in which a text that a person or an agent has *written* belongs, if any.
 
-    That memory has the very text already, or is one that the text updates and that no person wrote.
+    That memory has the exact text already, or is one that the text updates and that no person wrote.
 
     Args:
         hidden: The ids of memories to pass over.
@@ -100,7 +103,7 @@ def find_duplicate(memories: MemorySet, memory: Memory) -> Memory | None:
 
 
 def is_known_text(memories: MemorySet, revision: Revision) -> bool:
-    """Whether a memory has, or once had, a revision's very text."""
+    """Whether a memory has, or once had, a revision's exact text."""
     for memory in find_with_same_key(memories, revision):
         if any(known.text == revision.text for known in memory.revisions.values()):
             return True
@@ -108,7 +111,7 @@ def is_known_text(memories: MemorySet, revision: Revision) -> bool:
 
 
 def is_overruled(memories: MemorySet, revision: Revision) -> bool:
-    """Whether a revision of one project is contradicted by a memory for all projects that is not only a program's."""
+    """Whether a revision of one project is contradicted by a memory for all projects that is not only from scripts."""
     for memory in find_related(memories, replace(revision, project=None, confined=False)):
         current = memory.current
         holds_everywhere = current.state == "active" and current.project is None

@@ -7,6 +7,8 @@ There are three ways to borrow the memories, and no way to reach them otherwise:
 - `transaction()` to change them.
 
 The store's write lock is always taken before the memories' lock. Asking in the other order raises, as it can deadlock.
+
+A tombstone is the record that something was forgotten. A loan is the time for which a thread has borrowed the memories.
 """
 
 import threading

@@ -1,4 +1,9 @@
-"""Take back a distilled statement whose message no longer makes it, as when the message was redacted in place."""
+"""Take back a distilled statement whose message no longer makes it, as when the message was redacted in place.
+
+A *revision* is one state of a memory. A *citation* links a revision to a message that made its statement. A revision's
+*basis* is the id under which its citations are kept, which its edits share. A *tombstone* is the record that something
+was forgotten.
+"""
 
 from collections.abc import Sequence
 

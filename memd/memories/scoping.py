@@ -2,6 +2,10 @@
 
 An actor is someone whom memories are about, and the owner is the actor who runs memd. A message's voice is who said it,
 and where. A revision is confined if its speaker's words count in its project alone, as do those of a program's prompt.
+
+A revision is one state of a memory, and a draft is the first revision of a statement that the distiller has found in a
+message. A citation links a revision to such a message, and is kept under the revision's basis. A tombstone is the
+record that something was removed for good.
 """
 
 from collections.abc import Collection, Sequence

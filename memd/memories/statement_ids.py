@@ -2,6 +2,8 @@
 
 Stored tombstones hold these ids, so nothing here may change. The word lists and patterns are this module's own, which
 leaves those of the distiller and of `parsing` free to improve. tests/model/test_ids.py pins the values.
+
+A statement's key is the same for all its wordings. An actor is the person whom a session or memory concerns.
 """
 
 import re
@@ -19,22 +21,23 @@ _GO_THE_LANGUAGE = re.compile(r"(?<=\w )Go\b")
 _REASON = re.compile(r",? \(?(?:because|since (?!\d)|so that|due to|as (?:i|we|it|they)\b|given that|which ).*")
 
 _PHRASE_END = r"(?= (?:for|in|on|as|when|now|from now|last|this|these|here|anymore|going)\b|[,.;]?$|[,;])"
-_INSTEAD_OF = (  # pnpm instead of npm
+_INSTEAD_OF = (  # As in "pnpm instead of npm"
     r"(?:instead of|rather than|in place of|, not|, never|, no more|\band not|\(not|away from|\bmoved off) "
     rf"(.+?){_PHRASE_END}"
 )
-_MOVED_FROM = (  # we switched from npm to pnpm
+_MOVED_FROM = (  # As in "we switched from npm to pnpm"
     r"(?:(?<=switched)|(?<=moved)|(?<=migrated)|(?<=changed)|(?<=moving)|(?<=switching)|(?<=went)|(?<=graded))"
     r"(?: [\w ]+?)?? from (.+?)(?= to )"
 )
-_REPLACED = (  # we replaced npm with pnpm
+_REPLACED = (  # As in "we replaced npm with pnpm"
     r"\b(?:replaced|replacing|swapped|dropped|dropping|ditched|left|renamed) (.+?) (?:with|for|to|in favou?r of)(?= )"
 )
 _TURNED_DOWN = re.compile(f"{_INSTEAD_OF}|{_MOVED_FROM}|{_REPLACED}")
 _MOVED_FROM_GROUP = 2
+"""The number of _MOVED_FROM's group within _TURNED_DOWN."""
 _COMPARING = re.compile(r"\b(?:prefer|chose|picked|favou?r|prioriti[sz]e|go(?:ing)? with|went with)")
 _PREFERRED_TO = re.compile(rf"(?:\bover|(?<!\bnot) to(?= \w+\.?$)) (?!\d)(.+?){_PHRASE_END}")
-_VALUE_FIRST = re.compile(  # zed is now my editor
+_VALUE_FIRST = re.compile(  # As in "zed is now my editor"
     r"^(?!(?:my|our|the|i|we|it) )(.+?) (?:is|are|has taken over as|took over as) (?:now )?((?:my|our|the|(?<=as )).+)"
 )
 _NEGATIVE = re.compile(
@@ -76,7 +79,7 @@ def statement_key(text: str) -> str:
 
 
 def _core_of(text: str) -> str:
-    """Return a statement in lower case, without its reason and without what it turns down."""
+    """Return a statement in lower case, without its reason and without the alternative that it rejects."""
     core = expand_contractions(fold(_GO_THE_LANGUAGE.sub("golang", text)))
     core = core.replace("vs code", "vscode")
     core = _REASON.sub("", core).rstrip(" .!")

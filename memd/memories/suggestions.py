@@ -1,6 +1,9 @@
 """Promote a suggestion to an active memory once its point has been made in two sessions.
 
 A suggestion is a memory of something that is only plausible. Its evidence is its citations: the messages that said it.
+
+A suggestion lapses if nobody reviews it in time. A message's digest is the checksum of its text, and an inherited
+message is one that a forked session copied.
 """
 
 from collections.abc import Collection, Iterable
@@ -18,7 +21,7 @@ from memd.store.prompt_reads import Occurrence
 from memd.system import times
 
 _RESENT_WITHIN = times.HOUR
-"""The same prompt within this time is a second try, as after a crash or with another agent."""
+"""The same prompt within this many microseconds is a second try, as after a crash or with another agent."""
 _LONGEST_RETYPED = 200
 """Nobody types more characters than this twice, letter for letter. Such a prompt is pasted, or a template."""
 _LATEST_COMPARED = 20

@@ -1,4 +1,9 @@
-"""The only way to change memories. Each change is made in RAM at once, and noted for the store."""
+"""The only way to change memories. Each change is made in RAM at once, and noted for the store.
+
+A *revision* is one state of a memory, and its *parents* are the revisions that it replaces. A *citation* links a
+revision to a message that is its evidence. A revision's *basis* is the id under which its citations are kept, which its
+edits share.
+"""
 
 from collections.abc import Iterable, Sequence
 

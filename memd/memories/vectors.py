@@ -1,4 +1,7 @@
-"""The memories' vectors. They are few enough to be held whole, and are kept in the store by a hash of their text."""
+"""The memories' vectors. They are few enough to be held whole, and are kept in the store by a hash of their text.
+
+A *slot* is a memory's position in the arrays of the `MemoryIndex`.
+"""
 
 import numpy as np
 
@@ -13,6 +16,7 @@ from memd.store.database import Database
 
 _BATCH_TEXTS = 32
 _SPARE_ROWS = 256
+"""How many rows the matrix grows by beyond what is needed, so that it is not copied for each new memory."""
 _STORED_TYPE = np.dtype(np.float16)
 
 
@@ -102,4 +106,5 @@ class MemoryVectors:
         index.slots_to_embed.discard(slot)
 
     def _id(self, text: str) -> int:
+        """Return the id under which this model's vector of a text is stored."""
         return make_id(self._embedder.status["name"], text)

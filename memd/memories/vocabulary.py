@@ -1,4 +1,7 @@
-"""Classes of English words, as parts from which the distiller and the comparison of memories build their patterns."""
+"""Classes of English words, as parts from which the distiller and the comparison of memories build their patterns.
+
+The distiller is what finds lasting statements in people's messages.
+"""
 
 import re
 
