@@ -2,6 +2,9 @@
 
 Raw entries are the data that a framework keeps in memd, under a key. When a forget changes a key's entries, it leaves
 tombstones of the kind "echo", each with the digest of a string that lost something. They are made and checked here.
+
+A tombstone is the record that something was forgotten, and a digest is a hash. An actor is the person whom the entries
+concern. A pause is a time in which the user has told memd to record nothing.
 """
 
 from collections.abc import Iterable, Sequence
@@ -21,7 +24,7 @@ from memd.store.tombstones import OF_TEXTS, TombstoneSet
 from memd.system import times
 
 ANY_TEXT = 0
-"""The digest that stands for all forgotten texts. Their own fingerprints are slower to guess than a hash would be."""
+"""The digest that stands for all forgotten texts. A plain hash of one would be easier to crack than its tombstone."""
 
 
 def without_forgotten(
@@ -55,6 +58,7 @@ def without_forgotten(
         return entries
 
     def is_forgotten(text: str) -> bool:
+        # With 0 as the time at which it was said, every forgotten text applies.
         return string_digest(text) in digests or (repeats_the_past and forgotten.covers_text(text, 0))
 
     scrubber = Scrubber(messages=dropped, same_session=True, is_forgotten=is_forgotten)
@@ -80,11 +84,11 @@ def echo_tombstones(key: EntryKey, digests: Iterable[int]) -> list[Tombstone]:
 
 def string_digest(cleaned_text: str) -> int:
     """Return the digest by which an echo tombstone knows a string."""
-    return make_id(cleaned_text) >> 1
+    return make_id(cleaned_text) >> 1  # 63 bits, to fit a signed column.
 
 
 def _echo_target(key: EntryKey) -> int:
-    # It goes by the session if there is one, since the session's next snapshot can have a new key.
+    # It goes by the session if there is one, since a framework may save the same session again under a new key.
     return make_id("echo", key.agent, key.actor, key.space, key.session or key.key)
 
 

@@ -2,6 +2,9 @@
 
 A claim is a small file, left by a hook or an adapter, that says whose a session is. A sealed claim holds no name, and
 still keeps the session from being read as the owner's.
+
+An actor is the person whom a session or memory concerns, and the owner is the actor who uses this machine. A tombstone
+is the record that something was forgotten.
 """
 
 import os

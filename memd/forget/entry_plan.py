@@ -1,4 +1,9 @@
-"""Work out what a forget does to raw entries: the data that frameworks keep in memd, in order under a key."""
+"""Work out what a forget does to raw entries: the data that frameworks keep in memd, in order under a key.
+
+Here a *key* is the name that entries are kept under, but a message's or session's key is its number in this store. An
+*erasure* lists what one forget deletes, and a *tombstone* is the record of something forgotten. An *actor* is the
+person whom a session or memory concerns.
+"""
 
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -24,7 +29,7 @@ from memd.text.clean import clean
 from memd.text.phrases import Phrase
 
 _SHORTEST_STATEMENT = 8
-"""A shorter statement would also be found in strings that have nothing to do with it."""
+"""In characters. A shorter statement would also be found in strings that have nothing to do with it."""
 
 
 class Losses(Struct):

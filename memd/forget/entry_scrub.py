@@ -1,7 +1,8 @@
 """Take forgotten words out of a framework's raw entry, and leave it in a shape that the framework can still load.
 
-An entry is usually JSON. Its layout says which values are structure, and must stay. In a free part, such as a tool's
-input, nothing is structure, and even keys and numbers can hold forgotten words.
+An entry is usually JSON. Its layout says which values are structure, and must stay. A free part is one of arbitrary
+content, such as a tool's input. There nothing is structure, and even JSON keys and numbers can hold forgotten words. A
+record is an object in the framework's own format, in which the layout applies again.
 """
 
 import json

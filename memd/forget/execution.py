@@ -1,4 +1,9 @@
-"""Take out of the store what a plan names, in one transaction that also writes the tombstones."""
+"""Take out of the store what a plan names, in one transaction that also writes the tombstones.
+
+A *tombstone* is the record that something was forgotten. A *revision* is one state of a memory. A *citation* links a
+revision to a message that made its statement. A *purge* rewrites the files that still hold erased text. A *fork* is a
+session that began as a copy of another.
+"""
 
 from msgspec.structs import replace
 
@@ -56,7 +61,7 @@ def _was_only_copied(plan: Plan, memory: Memory, revision: Revision) -> bool:
 
 
 def _archiving(memory: Memory, *, from_other_store: bool) -> Revision:
-    """Return the revision that archives an old value. Forgetting what replaced it makes it no truer."""
+    """Return the revision that archives an old value. Forgetting its replacement must not bring it back."""
     archived = edited_revision(memory.current, memory.heads(), {"state": "archived"})
     # The machine that forgot may have gone on from the old value, and its revision must win over this.
     return replace(archived, standing=BY_DISTILLER if from_other_store else memory.current.standing)

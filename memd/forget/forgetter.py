@@ -2,6 +2,9 @@
 
 A forget has three steps. Its tombstones say what it covers, and keep that from being stored again. The erasure deletes
 the rows in one transaction. The purge then rewrites, in the background, every file that still holds the deleted text.
+
+A peer is a paired machine. A citation links a memory to a message that made its statement. "The store" is the database,
+and a store of text is any place that keeps users' text, such as an index or a backup.
 """
 
 from collections.abc import Collection, Mapping, Sequence

@@ -12,13 +12,14 @@ from functools import cache
 from memd.ingest.entry_layout import EntryLayout
 from memd.ingest.registry import SourceRegistry
 
-_ID_KEY = r"id|.*Id|(?i:.*(?:uuid|_id|hash|hashes))"  # id, sessionId, parentUuid, tool_use_id, content_hash
-_TYPE_KEY = r"(?i:.*type)|__\w+__"  # type, mediaType, __class__
-_TIME_KEY = r"(?i:.*(?:_at|timestamp))"  # created_at, eventTimestamp
+# As in "id", "sessionId", "parentUuid", "tool_use_id", "content_hash"
+_ID_KEY = r"id|.*Id|(?i:.*(?:uuid|_id|hash|hashes))"
+_TYPE_KEY = r"(?i:.*type)|__\w+__"  # As in "type", "mediaType", "__class__"
+_TIME_KEY = r"(?i:.*(?:_at|timestamp))"  # As in "created_at", "eventTimestamp"
 
 
 class Layout:
-    """Several declared layouts as one. It tells what a key or an object means, in the terms of `EntryLayout`."""
+    """Several declared layouts as one. It tells what a key or an object means, as `EntryLayout` defines those."""
 
     def __init__(self, declared: Iterable[EntryLayout]) -> None:
         self.free_keys: set[str] = set()
@@ -59,7 +60,7 @@ def installed_layout() -> Layout:
 
 
 def _patterns(keys: Iterable[str]) -> list[str]:
-    """Return a regular expression for each key. A key such as "*mode" stands for all that end so, in any case."""
+    """Return a regular expression for each key. A key such as "*mode" matches any key with that ending, in any case."""
     return [f"(?i:.*{re.escape(key[1:])})" if key.startswith("*") else re.escape(key) for key in keys]
 
 

@@ -1,4 +1,8 @@
-"""A plan: all that one forget takes out of the store, and its summary for the person who asked."""
+"""A plan: all that one forget takes out of the store, and its summary for the person who asked.
+
+A *tombstone* is the record that something was forgotten. A *revision* is one state of a memory. *Raw entries* are the
+data that frameworks keep in memd.
+"""
 
 from msgspec import Struct
 
@@ -13,6 +17,7 @@ from memd.store.erase import Erasure
 from memd.text.clean import one_line
 
 _EXAMPLES = 5
+"""How many memories, messages and cut pieces a preview quotes, of each."""
 _EXAMPLE_CHARS = 100
 
 

@@ -1,4 +1,10 @@
-"""Work out which messages, revisions and raw entries some tombstones erase. Nothing is changed here."""
+"""Work out which messages, revisions and raw entries some tombstones erase. Nothing is changed here.
+
+A *tombstone* is the record that something was forgotten. A *revision* is one state of a memory. A *citation* links a
+revision to a message that made its statement. *Raw entries* are the data that frameworks keep in memd. A *retraction*
+is a forgotten statement, and a *cut* is a message that stays with such a statement taken out. An *actor* is the person
+whom a session or memory concerns. Times are microseconds since the epoch.
+"""
 
 from collections.abc import Callable
 
@@ -208,7 +214,7 @@ def _add_cuts(db: Database, erasure: Erasure, retractions: list[Retraction]) -> 
 
 
 def _add_claims(db: Database, erasure: Erasure, tombstones: TombstoneSet) -> None:
-    """Name the sessions that go with a forgotten actor, so that the purge takes their name out of the claims."""
+    """Name the sessions that go with a forgotten actor, so that their claim files lose the actor's name."""
     if not any(tombstone.kind == "actor" for tombstone in erasure.tombstones):
         return
     erasure.needs_purge = True

@@ -1,4 +1,8 @@
-"""Get erased text out of the files. It lingers in DuckDB's blocks and tantivy's segments until they are rewritten."""
+"""Get erased text out of the files. It lingers in DuckDB's blocks and tantivy's segments until they are rewritten.
+
+*Marks* are the stored numbers that say how far each background job has got. They are *seqs*: the numbers that the store
+gives to its writes, in rising order. The *distiller* makes memories from people's messages.
+"""
 
 import time
 from collections.abc import Sequence
@@ -11,7 +15,7 @@ from memd.store.database import Database
 from memd.store.marks import Mark
 
 REPLACED_SECONDS = 3600
-"""Text that a framework redacted in place leaves the files within this time. A purge is too dear to do for each."""
+"""Text that a framework redacted in place leaves the files within this time. A purge is too costly to do for each."""
 
 
 class Purge(WorkerPart):

@@ -1,4 +1,8 @@
-"""When a release has better redaction rules, apply them to all that is stored, and purge the files and copies."""
+"""When a release has better redaction rules, apply them to all that is stored, and purge the files and copies.
+
+Redaction takes secrets out of a text, and a *generation* is one version of its rules. *Marks* are the stored numbers
+that say how far each background job has got.
+"""
 
 from memd.ingest.redacted_rows import redacted_citation, redacted_revision
 from memd.memories.memory import Memory
@@ -15,6 +19,7 @@ from memd.text.redact import GENERATION
 
 _BATCH_MESSAGES = 2048
 _NEVER_COPIED = -1
+"""The mark's value that makes the backups count as out of date."""
 
 
 class RedactionUpgrade(WorkerPart):
@@ -29,6 +34,7 @@ class RedactionUpgrade(WorkerPart):
         self._repository = repository
         self._done = done
         self._next_key = 1
+        """Messages are numbered from 1. This is the first that has yet to be redacted."""
         self._last_key = db.counters.message
         if marks.load(db)[Mark.REDACTION_GENERATION] >= GENERATION:
             done.open()

@@ -1,6 +1,9 @@
 """Cut a forgotten statement out of the messages that make it, and out of the replies and titles that repeat it.
 
 Nothing is changed here: the functions return what is to be cut. A key is the number of a stored message or session.
+
+A turn is the messages that answer one prompt. A span is a start and an end within a text. An actor is the person whom a
+session or memory concerns. A fork is a session that began as a copy of another.
 """
 
 import json
@@ -21,8 +24,8 @@ from memd.store.tombstones import NOT_FORGOTTEN
 _SHORT_TURN = 10
 """A turn with more messages than this is mostly work, and not an answer."""
 _SHORTEST_QUOTE = 12
-"""A reply that holds a shorter message, such as "yes", need not be quoting it."""
-_ARGUMENT_NAMES = re.compile(r"(?:[a-z]\w*: )+")  # "content: ", as a stored call has before a value.
+"""In characters. A reply that holds a shorter message, such as "yes", need not be quoting it."""
+_ARGUMENT_NAMES = re.compile(r"(?:[a-z]\w*: )+")  # As in "content: ", as a stored call has before a value.
 
 
 class Retraction(Struct):
@@ -36,7 +39,7 @@ class Retraction(Struct):
     quotes: dict[int, set[str]]
     """By the id of each message that made the statement, the words in which it did."""
     until: int
-    """A message that restates it after this time is left alone."""
+    """A message that restates it after this time, in microseconds since the epoch, is left alone."""
 
     @property
     def covers_restatements(self) -> bool:

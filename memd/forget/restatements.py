@@ -18,10 +18,11 @@ from memd.text.contractions import expand_contractions
 from memd.text.words import STOP_WORDS, UNSPACED, fold
 
 Span = tuple[int, int]
+"""The start and the end of a part of a text."""
 Evidence = Literal["value", "name", "words"]
-"""What shows that a sentence is about a statement, from the slightest: its last word, a name in it, or most of it."""
+"""What shows that a sentence is about a statement, weakest first: its last word, a name in it, or most of it."""
 
-_WORD = rf"[{UNSPACED}]|[^\W_{UNSPACED}]+(?:['’][a-z]{{1,2}}\b|\+\+|#)?"  # buyer, don't, C++
+_WORD = rf"[{UNSPACED}]|[^\W_{UNSPACED}]+(?:['’][a-z]{{1,2}}\b|\+\+|#)?"  # As in "buyer", "don't", "C++"
 _FULL_STOP = r"[.!?][)\"'”*_`]{0,3}(?=\s|$)|[。！？]"
 _BLANK_LINE = r"\n[ \t]*\n"
 _PAUSE = r"[:=,;(—]"
@@ -53,9 +54,11 @@ _FILLER = _NEGATIVE | frozenset(analysis.terms(_FILLER_WORDS))
 _CLAUSE_STARTS = (_PERSON, _STOP, ":", "=", ",", ";", "(", "—", "and", "that", "they", "he", "she")
 
 _FEW_TERMS = 2
-"""So few meaningful words turn up together by chance, so they count only in the statement's own construction."""
+"""So few meaningful words turn up together by chance, so they count only in the statement's own word order."""
 _MAX_NAME_TERMS = 3
+"""A statement that is one name of up to this many terms, such as "dark mode", counts only if said of the person."""
 _SHORT_STATEMENT_TERMS = 4
+"""For a statement of up to this many terms, one telling word can be enough to count as a mention."""
 _MAX_SENTENCE_CHARS = 300
 """How far a cut reaches to either side in a line that has no end, as minified JSON has."""
 
@@ -186,7 +189,7 @@ class Wording:
         return found
 
     def mentions(self, text: str, sign: Evidence = "value") -> list[Span]:
-        """Return the spans of the sentences that touch on the statement. *sign* is the least that shows that."""
+        """Return the spans of the sentences that touch on the statement. *sign* is the weakest evidence to accept."""
         lower = _lower(text)
         prefixes = [_prefix_of(term) for term in self._terms]
         found = []
@@ -271,7 +274,7 @@ def _analyse_word(written: str) -> tuple[_Word, ...]:
 
 
 def _is_structural(token: _Token) -> bool:
-    """Whether a token is part of a construction. Who is meant, and an article, change when another says it."""
+    """Whether a token counts in a word sequence. Pronouns and articles do not, as they change with who is speaking."""
     return token.term not in _ARTICLES
 
 

@@ -1,4 +1,8 @@
-"""Erase the messages that are past the age limit in `[retention]`. The memories that were made of them stay."""
+"""Erase the messages that are past the age limit in `[retention]`. The memories that were made of them stay.
+
+Times are microseconds since the epoch. *Marks* are the stored numbers that say how far each background job has got. A
+*cutoff* is the time before which messages are erased.
+"""
 
 import time
 
@@ -15,6 +19,7 @@ DAY = 86_400 * 10**6
 MOST_DAYS_AT_ONCE = 2
 """How far one pass may move today's date on. A clock that jumps ahead by years must not erase the history."""
 _LOOK_SECONDS = 10
+"""How often the settings and the clock are checked."""
 _LEAST_REST_SECONDS = 4 * 3600
 """The least time between two moves of today's date."""
 

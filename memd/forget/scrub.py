@@ -34,11 +34,11 @@ class Scrubber:
         """Say what is forgotten.
 
         Args:
-            texts: Are cut out of any string.
-            messages: The stored texts of messages. A string that is one of them goes whole.
+            texts: The texts to cut out of any string.
+            messages: The stored texts of messages. A string that is one of them is replaced whole.
             same_session: Whether the strings are of the messages' own session. Then quotes and pieces of them go too.
-            is_forgotten: Tests a string for texts of which only a fingerprint is known. Such a string goes whole.
-            phrase: Is cut out in every spelling that it finds. It takes the place of *is_forgotten*.
+            is_forgotten: Tests a string for texts of which only a hash is known. Such a string is replaced whole.
+            phrase: A forgotten string, to cut out however it is spelled. It takes the place of *is_forgotten*.
             rewrite: Returns a string without whatever else it must lose.
             spared: The stored texts of messages that stay whole, whatever they have in common with the others.
         """

@@ -1,4 +1,8 @@
-"""Carry out a caller's request to forget something, and return only once it is in none of memd's files."""
+"""Carry out a caller's request to forget something, and return only once it is in none of memd's files.
+
+A *tombstone* is the record that something was forgotten. To *erase* is to delete the rows, and to *purge* is to rewrite
+the files that still hold their text.
+"""
 
 from collections.abc import Callable
 from typing import Protocol, TypeVar

@@ -1,4 +1,8 @@
-"""Turn what a caller wants forgotten into tombstones. Each function here serves one kind of target."""
+"""Turn what a caller wants forgotten into tombstones. Each function here serves one kind of target.
+
+A *tombstone* is the record that something was forgotten, up to a time in microseconds since the epoch. An *actor* is
+the person whom a session or memory concerns.
+"""
 
 from collections.abc import Iterable
 
@@ -51,7 +55,7 @@ def for_actor(db: Database, memories: MemorySet, actor: str) -> list[Tombstone]:
 def for_excluded(db: Database, memories: MemorySet, exclude: Exclude, hidden: Hidden) -> list[Tombstone]:
     """Return the tombstones for all that was stored before `[exclude]` covered it, which is what is *hidden*."""
     now = times.now()
-    tombstones = [
+    tombstones = [  # With "" for the agent, `covers` tests only the folder.
         Tombstone("project", make_id(name), now) for name in project_rows.projects(db) if exclude.covers("", name)
     ]
     tombstones += for_sessions(session_reads.sessions(db, hidden.sessions).values())
@@ -71,7 +75,7 @@ def for_excluded(db: Database, memories: MemorySet, exclude: Exclude, hidden: Hi
 
 
 def _for_scope(db: Database, of_scope: Tombstone, memories: list[Memory], sessions: SessionFilter) -> list[Tombstone]:
-    """Add to a project's or an actor's tombstone those for what a clock that was ahead has dated later than now."""
+    """Return a project's or an actor's tombstone, with more for its sessions and for memories dated in the future."""
     tombstones = [of_scope]
     for memory in memories:
         if max(map(memory.last_stated_at, memory.revisions.values())) > of_scope.until:

@@ -1,4 +1,7 @@
-"""How a place that keeps users' text, or something derived from it, takes part in forgetting."""
+"""How a place that keeps users' text, or something derived from it, takes part in forgetting.
+
+A forget first *erases* rows from the database, and then *purges* each such place of what it still holds of them.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,4 +1,9 @@
-"""Add the tombstones that follow from others, so that a forget covers the same things on every machine."""
+"""Add the tombstones that follow from others, so that a forget covers the same things on every machine.
+
+A *tombstone* is the record that something was forgotten. A *peer* is a paired machine. A *revision* is one state of a
+memory. A revision's *basis* is the id under which its citations are kept, which its edits share. Times are microseconds
+since the epoch.
+"""
 
 from memd.memories.forgotten_statements import statement_tombstone
 from memd.memories.memory import Memory
