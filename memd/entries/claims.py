@@ -1,4 +1,8 @@
-"""Move a session to the actor who has claimed it, if its transcript was read as the owner's before the claim."""
+"""Move a session to the actor who has claimed it, if its transcript was read as the owner's before the claim.
+
+An *actor* is the person whom a session or memory concerns, and the *owner* is the actor who uses this machine. A
+*native id* is the agent's own id of a session.
+"""
 
 from memd import claims
 from memd.forget import targets

@@ -1,6 +1,8 @@
 """Read the messages in raw entries (the data that a framework keeps in memd) with the framework's source plugin.
 
 The plugin is shown the entries of a key as if they were the new lines of a file with that name.
+
+An actor is the person whose session it is. A cursor holds what the plugin remembers between readings.
 """
 
 import threading
@@ -54,7 +56,7 @@ class EntryReader:
     def read(
         self, agent: str, whose: Attribution, space: str, key: str, entries: Sequence[bytes], *, anew: bool
     ) -> EntryReading:
-        """Return what entries say. They say nothing if the agent has no source that claims their key, or if it fails.
+        """Return what entries say. They say nothing if the agent has no source that reads such a key, or if it fails.
 
         Args:
             space: The framework's name for the group of keys that *key* is in.
@@ -80,5 +82,5 @@ class EntryReader:
         cache_key = (agent, actor, path)
         with self._lock:
             if anew or cache_key not in self._cursors:
-                self._cursors[cache_key] = Cursor("", agent=agent)
+                self._cursors[cache_key] = Cursor("", agent=agent)  # It is never stored, so its basis is left empty.
             return self._cursors[cache_key]

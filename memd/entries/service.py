@@ -1,6 +1,9 @@
 """Keep the raw entries that a framework hands over, return them as they came, and index what they say.
 
 Entries are kept in order under a key, such as a session's file name. A key lies in a space of one actor and agent.
+
+An actor is the person whom the entries concern, and the agent is the framework. The intake decides what may be stored,
+given pauses and `[exclude]`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -30,7 +33,7 @@ class Space(NamedTuple):
 
 
 class NewEntry(NamedTuple):
-    """An entry as a caller gives it. The name, if any, tells it when it is sent again."""
+    """An entry as a caller gives it. The name, if any, is how it is recognised when it is sent again."""
 
     name: str | None
     data: bytes
@@ -48,7 +51,7 @@ class Put(Struct, kw_only=True):
     """The agent's id of the session that the entries belong to."""
     folder: str | None
     confined_to: str | None
-    """The one project that the caller reaches, if they reach no other."""
+    """The project to which the caller is limited, if there is such a limit."""
     replace_all: bool
     """Whether the entries take the place of all that the key holds."""
     overwrite: bool
