@@ -1,8 +1,12 @@
 """Keep a call within its caller's grant. This is the only place where grants are enforced.
 
-A grant names the actors and projects that a token reaches, and its permissions. Before a call, `narrow` refuses it, or
-checks its `actor` and `project` parameters and fills them in from the grant. The handlers need to know nothing of
-grants, since they keep within those parameters. After the call, `trim` takes out what no parameter could leave out.
+A grant names a token's permissions, and the actors and projects that it reaches, which means that it may access them.
+An actor is the person whom a session or memory concerns, and the owner is the actor who uses this machine. A method's
+`Reach` is how much a grant must cover to call it.
+
+Before a call, `narrow` refuses it, or checks its `actor` and
+`project` parameters and fills them in from the grant. The handlers need to know nothing of grants, since they keep
+within those parameters. After the call, `trim` takes out what no parameter could leave out.
 """
 
 import sys
@@ -22,6 +26,7 @@ from memd.recall.sessions import SessionReader
 
 Params = dict[str, Any]
 _QUOTED_CHARS = 80
+"""How much of a caller's value an error repeats."""
 _ONE_PROJECT = "This token is limited to one project."
 _NOT_SHOWN = "(not shown)"
 
@@ -83,7 +88,7 @@ class AccessControl:
                     params["actor"] = memory["actor"]
 
     def _find_memory(self, grant: Grant, name: str, actor: str | None) -> protocol.Memory:
-        """Return a memory that the grant reaches. One for all projects is beyond a token that has only some."""
+        """Return a memory that the grant reaches. A token limited to projects cannot reach one for all projects."""
         if actor:
             grant.require_actor(actor)
         with suppress(NotFound, Invalid):
@@ -132,7 +137,7 @@ class AccessControl:
                 return result | {"messages": []}
             case "memories.history":  # The memory may have been moved here.
                 return {"revisions": [revision for revision in result["revisions"] if self._reaches(grant, revision)]}
-            case "memories.learned":  # It cannot be confined, so it may have taken the project for a wider one.
+            case "memories.learned":  # It has no `confined`, so it may have answered for an enclosing project.
                 visible = self._visible_memory_ids(params["actor"], params["project"])
                 return {"memories": [learned for learned in result["memories"] if learned["memory"]["id"] in visible]}
             case "forget":  # The memory may be quoted in another project.

@@ -1,4 +1,7 @@
-"""Answer one call of the protocol. The socket, HTTP and MCP all come through here."""
+"""Answer one call of the protocol. The socket, HTTP and MCP all come through here.
+
+A *grant* is what the caller may do, and which people's and projects' data it may access.
+"""
 
 from collections.abc import Iterable
 from functools import partial
@@ -64,6 +67,6 @@ class Dispatcher:
     def _call(self, grant: Grant, method: str, params: dict[str, Any]) -> object:
         narrowed = self._access.narrow(grant, method, params)
         if folder := narrowed.get("project"):
-            self._sync.check_for_clone(folder)
+            self._sync.check_for_clone(folder)  # A paired machine may have memories of the same repository.
         result = self._handlers[method](narrowed)
         return self._access.trim(grant, method, narrowed, result)

@@ -1,6 +1,9 @@
 """Wait for the background work by which what arrives becomes searchable, and say how much of it is left.
 
 Files feed the store. The keyword index follows the store, and the distiller and the vectors follow the index.
+
+The distiller makes memories from messages. A seq is the number that the store gives to each write, in rising order.
+Buckets are the watched S3 prefixes.
 """
 
 import time
@@ -20,6 +23,7 @@ from memd.ingest.watched import WatchedSources
 from memd.protocol import Pending
 from memd.runtime.logs import log_failure
 
+# How long `await_saved` waits: normally, and when asked to be quick or when there is a backlog.
 _WAIT_SECONDS = 2
 _SHORT_WAIT_SECONDS = 0.3
 _FEW_MESSAGES = 100

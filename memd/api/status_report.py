@@ -20,7 +20,7 @@ from memd.system.paths import Paths
 
 @dataclass(kw_only=True)
 class StatusReport:
-    """The parts that have something to tell."""
+    """Holds the parts of the daemon that contribute to the status."""
 
     paths: Paths
     settings: ConfigFile

@@ -12,6 +12,7 @@ from memd.protocol.dispatching import UnknownMethod
 from memd.text.clean import clean
 
 _QUOTED_CHARS = 80
+"""How much of an unknown name an error repeats."""
 _ERROR_CHARS = 300
 
 

@@ -22,7 +22,7 @@ def backup(params: protocol.BackupParams, pipeline: Pipeline, backups: Backups, 
         target /= f"memd-{second.replace(':', '')}.duckdb"
     if target and target.resolve().is_relative_to(os.path.realpath(paths.data)):
         raise Invalid("That is in memd's own folder. Give no path to keep the backup there.")
-    pipeline.catch_up()  # A restored message is not distilled, so its memories must be in the backup.
+    pipeline.catch_up()  # No memories are made from a restored message, so they must be in the backup.
     written = backups.make(target)
     return protocol.Backup(path=str(written), bytes=written.stat().st_size)
 
@@ -31,7 +31,7 @@ def backup(params: protocol.BackupParams, pipeline: Pipeline, backups: Backups, 
 def restore(
     params: protocol.BackupParams, pipeline: Pipeline, backups: Backups, forgetting: ForgetService
 ) -> protocol.Restored:
-    """Add what a backup holds to the store, and erase what the backup has forgotten."""
+    """Add what a backup holds to the store, and erase what the backup records as forgotten."""
     restored = backups.restore(_path(params))
     pipeline.catch_up()
     forgetting.wait()

@@ -14,6 +14,7 @@ def forget(
     """Erase something for good, or with `preview` return what that would take."""
     check_request(params)
     pipeline.catch_up()  # A transcript that has not been read yet may hold it too.
+    # A machine that is paired later must still be able to tell which projects were forgotten.
     peers.save_fingerprints(forgetting.projects_named(params))
     if params.get("preview"):
         return forgetting.preview(params)

@@ -1,4 +1,9 @@
-"""The handlers of the text that goes into agents' prompts."""
+"""The handlers of the text that goes into agents' prompts.
+
+The *brief* is what a new session is told unasked. An *offer* is text for a running session that its hook has yet to
+confirm. The *actor* is the person whose session it is: by default the *owner*, who uses this machine, unless a *claim*
+file names another.
+"""
 
 from memd import protocol
 from memd.api.pipeline import Pipeline

@@ -1,4 +1,8 @@
-"""The handlers of the raw entries that frameworks keep in memd. The protocol calls them records."""
+"""The handlers of the raw entries that frameworks keep in memd. The protocol calls them records.
+
+Entries are kept in order under a *key*, which lies in a *space*: a named group of keys of one agent and one *actor*,
+the person whom the entries concern.
+"""
 
 import base64
 

@@ -1,4 +1,4 @@
-"""The handlers that tell of the daemon, wait for it, and pause it."""
+"""The handlers that report on the daemon, wait for it, and pause it."""
 
 from memd import protocol
 from memd.api.pipeline import Pipeline
@@ -19,7 +19,7 @@ def status(_: protocol.NoParams, report: StatusReport) -> protocol.Status:
 
 @handles("settle")
 def settle(params: protocol.SettleParams, pipeline: Pipeline, report: StatusReport) -> protocol.Status:
-    """Return the status once all that is in the sources now is indexed and distilled."""
+    """Return the status once all that is in the sources now is indexed, and memories have been made from it."""
     pipeline.settle(embeddings=params.get("embeddings", True))
     return report.current()
 

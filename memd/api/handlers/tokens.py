@@ -1,4 +1,7 @@
-"""The handlers of the tokens that open memd to programs over HTTP."""
+"""The handlers of the tokens that open memd to programs over HTTP.
+
+A token's *grant* is its permissions, and the projects and *actors* (people) whose data it may access.
+"""
 
 from memd import protocol
 from memd.api.http_endpoint import HttpEndpoint

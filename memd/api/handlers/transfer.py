@@ -1,4 +1,7 @@
-"""The handlers of `export` and `import`."""
+"""The handlers of `export` and `import`.
+
+A *tombstone* is the record that something was forgotten.
+"""
 
 from memd import protocol
 from memd.api.pipeline import Pipeline
@@ -12,7 +15,7 @@ from memd.transfer.service import Transfer
 def export(params: protocol.ExportParams, pipeline: Pipeline, transfer: Transfer) -> protocol.ExportPage:
     """Return a page of all that is stored."""
     if not params.get("cursor"):
-        pipeline.catch_up()  # An imported message is not distilled, so its memories must be in the export.
+        pipeline.catch_up()  # No memories are made from an imported message, so they must be in the export.
     return transfer.export_page(params.get("cursor"))
 
 
