@@ -15,6 +15,7 @@ from memd.store.tokens import TokenStore
 from memd.system.paths import Paths
 
 _LOOK_SECONDS = 10
+"""How often the settings are checked."""
 
 
 class RunningServer(Protocol):

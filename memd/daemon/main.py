@@ -37,7 +37,7 @@ def run(paths: Paths, *, detached: bool) -> None:
     """Be the daemon until a stop signal comes, and then end the process. Raise if another daemon holds the lock.
 
     Args:
-        detached: Let go of the standard streams once the socket listens, in place of printing a line that says so.
+        detached: Redirect the standard streams to /dev/null once the socket listens, and print no line that says so.
     """
     os.umask(0o077)  # All that the daemon writes is for its own user alone.
     _raise_open_file_limit()
@@ -104,7 +104,7 @@ def _tuned_for_loading() -> Iterator[None]:
     sys.setswitchinterval(_SWITCH_SECONDS_WHILE_LOADING)
     gc.disable()  # What is loaded lives as long as the process, so a search for garbage would find next to none.
     yield
-    gc.freeze()  # For the same reason, later collections need not look through it.
+    gc.freeze()  # Exempt all that is loaded from later collections, for the same reason.
     gc.set_threshold(_GC_THRESHOLD)
     gc.enable()
     sys.setswitchinterval(_SWITCH_SECONDS_WHILE_SERVING)

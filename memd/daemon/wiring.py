@@ -2,6 +2,10 @@
 
 Each part is built after those that it uses, and is handed them. Where one has to tell a later part of something, it
 emits a signal, and `_connect_signals` says who listens.
+
+The distiller makes memories from messages. A tombstone is the record that something was forgotten, and a purge rewrites
+the files that still hold it. A claim is a file that says whose a session is. An injection is what a hook put into an
+agent's prompt.
 """
 
 from concurrent.futures import ThreadPoolExecutor
@@ -68,6 +72,7 @@ from memd.system.paths import Paths
 from memd.transfer.service import Transfer
 
 _LARGE_TABLES = ("messages", "places", "records")
+"""The tables that the check for damage at the start leaves out."""
 _INDEX_BACKLOG = 2000
 """With more messages than this waiting for the keyword index, embedding makes way."""
 
