@@ -1,4 +1,8 @@
-"""Give the sessions under a folder or an S3 prefix to an actor who is named after they were read."""
+"""Give the sessions under a folder or an S3 prefix to an actor who is named after they were read.
+
+An actor is the person whose session it is, and the owner is the machine's user. A session's `speaker` says how sure
+memd is of its actor: "named" if someone said so, "assumed" by default, "unknown" if a program passed in prompts.
+"""
 
 from memd.ingest.intake import Intake, Route
 from memd.model.ids import message_id
@@ -21,7 +25,8 @@ def name_actor(db: Database, intake: Intake, path: str, *, actor: str, before: s
     with db.write_lock():
         sessions = session_reads.sessions_under(db, path)
         of_others = [session for session in sessions if (session.actor, session.speaker) != (actor, "named")]
-        # Ids hold an actor's name and must never change, so only a path that has given no other ids gets this name.
+        # Ids hash an actor's name and must never change. So this name goes into the path's ids only if none has
+        # been made there with another name.
         is_new = not was_watched and not of_others and path not in watched_folders.id_actors(db)
         if is_new and not _has_owners_ids(db, sessions):
             watched_folders.set_id_actor(db, path, actor)
@@ -33,7 +38,7 @@ def name_actor(db: Database, intake: Intake, path: str, *, actor: str, before: s
 
 
 def _goes_with_path(session: StoredSession, paths_actor: str | None) -> bool:
-    """Whether a session has its actor only from its path, and so changes hands with the path."""
+    """Whether a session has its actor only from its path, and so gets the path's new actor."""
     if session.speaker == "unknown":
         return True
     if paths_actor:

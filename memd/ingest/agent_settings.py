@@ -16,7 +16,7 @@ class Wiring:
     hooks: Path | None
     """A JSON file with a table `hooks` in Claude Code's shape, or None if the agent takes no such hooks."""
     events: Mapping[str, str | None]
-    """The events to hook, each with its matcher."""
+    """The events to hook, each with the pattern that the agent filters it by, or None for no filter."""
     servers: Path
     """The JSON or TOML file that lists the agent's MCP servers."""
     table: str = "mcpServers"
@@ -24,7 +24,7 @@ class Wiring:
     server: Mapping[str, object] = field(default_factory=dict)
     """What memd's entry in that list needs besides `command`, `args` and `env`."""
     timeout: int = 5
-    """For the hook, in the agent's own unit."""
+    """The hook's time limit, in the unit that the agent's settings use."""
     variables: tuple[str, ...] = ()
     """The environment variables that move the agent's folder."""
     advice: str = ""
@@ -32,4 +32,4 @@ class Wiring:
     command_list: bool = False
     """The entry's `command` is a list of the program and its arguments, and there is no `args`."""
     env_key: str = "env"
-    """What the entry calls its environment."""
+    """The key under which the entry holds its environment variables."""

@@ -14,7 +14,10 @@ class Attribution(Struct, frozen=True):
     named: bool = False
     """Whether someone named the actor. Otherwise the owner is only assumed."""
     id_actor: str = OWNER
-    """The name that goes into ids. It stays when the actor changes, so that nothing doubles and tombstones hold."""
+    """The actor's name that is hashed into the ids of sessions and messages.
+
+    It stays when the actor changes, so that nothing is stored twice and what was forgotten is still recognised.
+    """
 
     @classmethod
     def named_for(cls, actor: str) -> "Attribution":

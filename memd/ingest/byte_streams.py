@@ -17,7 +17,7 @@ _HEAD_BYTES = 4096
 # UTF-32 without a byte-order mark is left out: the zeros that a crash leaves in a file look like it.
 _WIDE_ENCODINGS = ("utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _LINE_ENCODINGS = ("utf_8", "cp1252", "latin_1")
-"""In order of preference. Every byte is valid in Latin-1, so no line is refused."""
+"""In order of preference. Every byte is valid in Latin-1, so every line can be decoded."""
 
 
 def as_utf8(file: io.BufferedReader) -> IO[bytes]:
@@ -44,7 +44,7 @@ def is_plain(file: io.BufferedReader) -> bool:
 
 def decode_line(raw: bytes) -> str:
     """Return the text of a line, which is UTF-8 unless a person has saved the file as Windows-1252."""
-    encoding = "ascii" if raw.isascii() else encoding_of(raw, _LINE_ENCODINGS)  # Most lines are spared the look-up.
+    encoding = "ascii" if raw.isascii() else encoding_of(raw, _LINE_ENCODINGS)  # Most lines need no detection.
     return raw.decode(encoding).removeprefix("\N{BYTE ORDER MARK}")
 
 

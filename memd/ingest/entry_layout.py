@@ -14,7 +14,7 @@ class EntryLayout:
     The layouts of all installed sources hold together, in every agent's entries. So list only what the framework
     needs: a key such as "text" among the structure would let a forgotten word stay wherever it is a whole string.
 
-    In `structure_keys` and `title_keys`, a name such as "*mode" stands for every key that ends so, in any case.
+    In `structure_keys` and `title_keys`, a name such as "*mode" stands for every key with that ending, in any case.
     """
 
     structure_keys: tuple[str, ...] = ()
@@ -25,7 +25,7 @@ class EntryLayout:
     free_keys: tuple[str, ...] = ()
     """Keys under which a program or a model chooses the keys, as in a tool's input.
 
-    Nothing there is structure: forgotten words also leave the keys and the whole numbers.
+    Such a part is *free*: nothing in it is structure, so forgotten words are also removed from keys and integers.
     """
     title_keys: tuple[str, ...] = ()
     """Keys at the top of an entry that give its session a title. They are blanked when the session loses its title."""

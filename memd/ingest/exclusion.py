@@ -1,4 +1,8 @@
-"""Keep what `[exclude]` covers out of the rows that are about to be stored."""
+"""Keep what `[exclude]` covers out of the rows that are about to be stored.
+
+`[exclude]` is the table of config.toml that names agents and folders. A turn is a prompt and all that follows it up to
+the next prompt.
+"""
 
 from collections.abc import Iterable
 
@@ -20,7 +24,7 @@ def excluded_messages(exclude: Exclude, row: SessionRow) -> list[MessageRow]:
 def drop_excluded(db: Database, exclude: Exclude, rows: Iterable[SessionRow]) -> list[SessionRow]:
     """Return *rows* without their excluded messages. A session with any loses its title, which may sum them up.
 
-    A message that is stored already passes, since its row may be the first to tell that it has to be hidden.
+    A message that is stored already is kept, since its new row may be the first to show that it has to be hidden.
     """
     if exclude == Exclude():
         return list(rows)

@@ -11,13 +11,13 @@ _WAL_INDEX_HEADER_BYTES = 48
 
 
 class FileSignature(NamedTuple):
-    """Differs whenever the file may have changed. A cursor stores it as a plain tuple."""
+    """Differs whenever the file may have changed. The file's reading cursor stores it as a plain tuple."""
 
     inode: int = 0
     size: int = 0
     modified_ns: int = 0
     other_changes: int = 0
-    """A number that differs after a change which the rest does not show."""
+    """A number that differs after a change which the other fields do not show."""
 
 
 def may_have_wal(path: str) -> bool:

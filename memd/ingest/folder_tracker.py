@@ -19,7 +19,7 @@ _TEMPORARY_FOLDERS = ("/tmp", "/private/", "/var/folders/")
 _FOLDER_KEYS = ("workdir", "cwd", "working_directory")
 _SCRIPT_CHARS = 2000
 _HOME_VARIABLE = re.compile(r"^\$(?:HOME\b|\{HOME\})")
-_COMMAND_START = r"(?:^|[\n;&|(] ?)"  # the start, or the "& " of "make && "
+_COMMAND_START = r"(?:^|[\n;&|(] ?)"  # The start, or as in the "& " of "make && "
 _FOLDER_COMMAND = r"(?:cd|pushd|(?P<option>(?:git|make) -C))"  # cd, git -C
 _SHELL_WORD = r"""(?:"[^"\n]*"|'[^'\n]*'|[^\s;&|()"'])+"""  # ~/"my web"
 _CHANGES_FOLDER = re.compile(rf"{_COMMAND_START}{_FOLDER_COMMAND} (?P<folder>{_SHELL_WORD})")
@@ -43,7 +43,7 @@ class FolderTracker:
             self._cursor.turn_folders[:] = [*others, entry]
 
     def pass_through(self, folder: str | None) -> None:
-        """Note a folder in which one call works, while the agent stays where it is."""
+        """Note a folder in which one tool call works, while the agent stays where it is."""
         turn_folders = self._cursor.turn_folders
         entry = self._visit(folder)
         if entry and entry not in turn_folders:
@@ -60,7 +60,7 @@ class FolderTracker:
         """
         here = self._current_folder() or cwd
         folders = _command_folders(arguments, here)
-        # Of a program's session with no folder, only the files that it touches tell where it is at work.
+        # If a program drives the session and names no folder, only the files that it touches tell where it works.
         is_unplaced = is_scripted and not here
         if is_unplaced or self._excluded:
             for written in file_arguments(arguments):

@@ -8,7 +8,7 @@ from memd.system.projects import folders_in_home
 
 
 class HashedFolders:
-    """The folders that memd has come across, by the hash of their path."""
+    """The folders that memd has come across, by the hash of their path. *home* is the user's home folder."""
 
     def __init__(self, home: str) -> None:
         self._home = home

@@ -2,6 +2,8 @@
 
 Sweeps (looks at every file) and file events tell the scanner which files have changed. The reader pool reads those in
 batches, and each batch is stored while the next is being read. A cursor says how far a file has been read.
+
+A reading is what came of one pass over a file. A root is a folder that is searched for transcripts.
 """
 
 import os
@@ -134,7 +136,7 @@ class Ingester(WorkerPart):
         self.scanner.cursors = file_cursors.cursors(self._db)
         self._has_loaded_cursors = True
         self._files_being_stored = 0
-        self._schedule.due_at = 0
+        self._schedule.due_at = 0  # A sweep is due at once.
 
     def _sweep(self) -> None:
         ticket = self._schedule.requests.last_ticket

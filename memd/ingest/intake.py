@@ -3,6 +3,8 @@
 The intake gives each session its project, and keeps out what `[exclude]` covers and what was said in a pause. How it
 does so depends on the route by which the rows came: see `_POLICIES`. The store itself then keeps out what is forgotten
 or past the age limit.
+
+A pause is the time from `memd pause` to `memd unpause`. Raw entries are the data that a framework keeps in memd.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -72,7 +74,7 @@ class Intake:
 
     def __init__(self, db: Database, paths: Paths, settings: ConfigFile, pauses: Pauses) -> None:
         self.awaited_seq = 0
-        """The seq of the last write that a caller expects to find."""
+        """The seq (the store's running number of changes) of the last write that a caller expects to find."""
         self._db = db
         self._paths = paths
         self._settings = settings
@@ -91,12 +93,13 @@ class Intake:
         exclude: Exclude | None = None,
         confined_to: str | None = None,
     ) -> Admitted:
-        """Return the rows as they may be stored. Raise Denied where the route refuses in place of dropping.
+        """Return the rows as they may be stored. Raise Denied if the route's policy refuses them.
 
         Args:
-            written_at: When the rows' new messages were written, if known. A message may have no time of its own.
+            written_at: When the rows' new messages were written, in microseconds since the epoch, or 0 if unknown.
+                It shows whether they fall into a pause, since a message may have no time of its own.
             exclude: The exclusions that the rows were read under, if not the present ones.
-            confined_to: The one project that the caller reaches, if they reach no other.
+            confined_to: The project, if the caller's token gives access to that one project only.
         """
         policy = _POLICIES[route]
         exclude = self._exclude(route) if exclude is None else exclude
@@ -137,7 +140,7 @@ class Intake:
         """Store admitted rows in one transaction with their files' cursors, or with the raw entries that they came in.
 
         Args:
-            needs_purge: Whether *entries* replace forgotten words, which must then leave the files.
+            needs_purge: Whether *entries* replace forgotten words, which must then be purged from the store's files.
         """
         rows = [row for batch in batches for row in batch]
         if not (rows or cursors or entries or deleted_entries):
@@ -152,7 +155,7 @@ class Intake:
         return project_of(folder, self._paths.home) if folder else None
 
     def admits(self, route: Route, agent: str, *folders: str | None) -> bool:
-        """Whether a memory or raw entries of this agent and these folders may be stored. A memory's agent is ""."""
+        """Whether a memory or raw entries of this agent and these folders may be stored. Pass "" for no agent."""
         return not self._exclude(route).covers(agent, *folders)
 
     def require(self, route: Route, agent: str, *folders: str | None) -> None:
@@ -187,7 +190,7 @@ class Intake:
         return Denied(f"Nothing was saved: [exclude] in {self._paths.config} covers this {what}.")
 
     def _confine(self, row: SessionRow, folder: str) -> None:
-        """Mark a session as saved by a caller who reaches one project alone. It makes memories only there."""
+        """Mark a session as saved by a caller who is limited to one project. It makes memories only there."""
         row.cwd = folder
         row.project = self.project_of(folder)
         row.speaker = "limited"

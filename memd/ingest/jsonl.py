@@ -32,6 +32,7 @@ class Line(Struct, gc=False):
     fault: str | None
     """What is wrong with the line, if anything."""
     size: int
+    """In bytes, with the newline."""
     has_newline: bool
 
 
@@ -101,7 +102,7 @@ def _skip_rest_of_line(stream: IO[bytes]) -> int:
 
 
 def _salvage(line: bytes) -> Record | None:
-    """Return the whole record at the end of a broken line. After a crash, it is appended to the half-written one."""
+    """Return the whole record at the end of a broken line. After a crash, a new record follows half an old one."""
     if len(line) >= _SALVAGE_MAX_BYTES:
         return None
     start = len(line)

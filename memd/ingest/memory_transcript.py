@@ -15,7 +15,7 @@ ROOT = "/dev/null"
 
 
 class InMemoryTranscript(Transcript):
-    """Some JSON objects that stand for a file at *path*, under `ROOT`. The cursor must have a time."""
+    """Some JSON objects that stand for a file at *path*, under `ROOT`. *cursor* must have its `time` set."""
 
     def __init__(self, path: str, entries: Sequence[bytes], *, cursor: Cursor, whose: Attribution) -> None:
         super().__init__(Path(path), file=io.BufferedReader(io.BytesIO()), cursor=cursor, whose=whose, added=None)

@@ -5,7 +5,7 @@ What memd was told or gave back is not stored again, since memd would then feed 
 
 import re
 
-# memd_search, memd-search, memd/search, mcp__memd__search, tool_memd_search
+# As in memd_search, memd-search, memd/search, mcp__memd__search, tool_memd_search
 _TOOL_NAME = re.compile(r"(?:mcp[-_]+|tool_)?memd[-_./]")
 _COMMAND_ARGUMENT = re.compile(r"^(?:command|cmd): (.*)", re.MULTILINE)
 _READING_COMMAND = re.compile(

@@ -1,6 +1,8 @@
 """Keep out, for good, what is said while memd is paused.
 
 Files are still read in a pause, so that a message which has no time of its own can be known by its id from then on.
+
+A pause lasts from `memd pause` to `memd unpause`. Times are microseconds since the epoch.
 """
 
 from collections.abc import Iterator, Sequence
@@ -55,10 +57,10 @@ class Pauses:
             raise Denied("Nothing was saved, since memd is paused. To go on: memd unpause")
 
     def drop_paused(self, rows: Sequence[SessionRow], written_at: int = 0) -> list[SessionRow]:
-        """Return *rows* without what was said in a pause, and note the ids of that.
+        """Return *rows* without what was said in a pause, and store the ids of what is left out.
 
         Args:
-            written_at: When the rows' new messages were written, if known.
+            written_at: When the rows' new messages were written, or 0 if unknown.
         """
         if not self._spans:
             return list(rows)

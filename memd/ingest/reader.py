@@ -36,12 +36,13 @@ class Job(Struct):
 
     path: str
     whose: Attribution
+    """The person to whom the file's sessions belong."""
     added_folder: str | None
     """The folder given to `memd watch`, if the file was found through one."""
     cursor: Cursor
     """Where the last pass ended. Its agent is empty if the file's content has to tell."""
     claims_folder: str = ""
-    """Where hooks and adapters note whose some sessions are."""
+    """The folder in which hooks and adapters record that a session belongs to a certain person."""
     excluded: tuple[str, ...] = ()
     """The patterns of the excluded projects."""
 
@@ -82,7 +83,7 @@ def read(job: Job, registry: SourceRegistry, tries: int = 3) -> Reading:
 
 
 def failed_reading(job: Job, reason: str) -> Reading:
-    """Return a reading that reports the whole file. The file is read from its start when it next changes."""
+    """Return a reading that marks the whole file as failed. The file is read from its start when it next changes."""
     try:
         signature = signature_of(job.path, os.stat(job.path))
     except OSError:
@@ -91,7 +92,7 @@ def failed_reading(job: Job, reason: str) -> Reading:
 
 
 def _postponed_reading(job: Job, signature: FileSignature, reason: str) -> Reading:
-    """Return a reading that reports a database, and keeps how far it had been read."""
+    """Return a reading that marks a database as failed, but keeps how far it had been read."""
     is_same_file = FileSignature(*job.cursor.signature).inode == signature.inode
     cursor = job.cursor if is_same_file else Cursor(job.cursor.basis, agent=job.cursor.agent)
     return Reading(job.path, msgspec.structs.replace(cursor, signature=signature, more=False, failure=reason))
@@ -141,7 +142,7 @@ def _run_source(job: Job, file: io.BufferedReader, *, cursor: Cursor, registry: 
     for session in transcript.sessions.values():
         row = session.row()
         row.path = clean(job.path)
-        if not row.cwd and row.speaker == "assumed":  # A person was at work in some folder.
+        if not row.cwd and row.speaker == "assumed":  # A person typed the prompts, so there was some folder.
             row.folder_hint = row.folder_hint or NO_HINT
         rows.append(row)
         if row.messages:

@@ -1,4 +1,7 @@
-"""Read batches of files: a small batch in this process, and a large one in a child while the last is being stored."""
+"""Read batches of files: a small batch in this process, and a large one in a child while the last is being stored.
+
+A job is a file to read, and a reading is the result: its new sessions, and how far it has been read.
+"""
 
 from collections.abc import Mapping
 from contextlib import suppress

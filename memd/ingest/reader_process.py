@@ -32,7 +32,7 @@ def main() -> None:
     registry = SourceRegistry()
     collector = _LogCollector()
     log.addHandler(collector)  # Not earlier: the daemon has logged the plugins that do not load.
-    gc.freeze()
+    gc.freeze()  # The garbage collector need not scan what has been loaded so far.
     gc.set_threshold(100_000)  # Parsed JSON has no cycles, and looking for them took a tenth of the time.
     while True:
         readings = [read(job, registry) for job in daemon.recv()]

@@ -18,7 +18,7 @@ from memd.store.database import Database
 
 
 class ReadingSaver:
-    """Gives sessions their folder and project, stores them, and keeps the scanner's cursors equal to the stored."""
+    """Gives sessions their folder and project, stores them, and keeps the scanner's cursors equal to those stored."""
 
     def __init__(self, db: Database, intake: Intake, *, registry: SourceRegistry, scanner: Scanner, home: str) -> None:
         self._db = db
@@ -98,14 +98,16 @@ class ReadingSaver:
         row.project = self._project_by_folder[row.cwd]
 
     def _written_at(self, path: str, cursor: Cursor) -> int:
-        """Return when a file's new messages were written, or 0 if that is not known.
+        """Return when a file's new messages were written, in microseconds since the epoch, or 0 if unknown.
 
         What is new in a file that had been read to its end was said when the file was last written.
         """
         before = self._scanner.cursors.get(path)
         if not before or before.more or before.failure:
             return 0
-        if before.excluded not in (0, self._scanner.exclude.fingerprint):  # The file is being read again.
+        # `excluded` is 0, or the fingerprint of the settings that kept part of the file out. If those have changed,
+        # the file is being read again.
+        if before.excluded not in (0, self._scanner.exclude.fingerprint):
             return 0
         return FileSignature(*cursor.signature).modified_ns // 1000
 

@@ -36,6 +36,6 @@ def _redacted_message(message: MessageRow) -> MessageRow:
         message,
         text=text,
         detail=redaction.redacted_detail(message.detail, message.text, text),
-        # A tombstone may know the message by the digest of its old text.
+        # A tombstone (the record of a forget) may identify the message by the checksum of its old text.
         earlier_digests=(digest_of(message.role, message.text.encode()),),
     )

@@ -11,7 +11,7 @@ GROUP = "memd.sources"
 
 
 class SourceRegistry:
-    """Loads the sources. A plugin that fails costs one problem in `status`, and nothing else."""
+    """Loads the sources. A plugin that fails is reported in `memd status`, and the others keep working."""
 
     def __init__(self) -> None:
         self.sources: dict[str, Source] = {}

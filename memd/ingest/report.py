@@ -37,6 +37,7 @@ def problems(ingester: Ingester) -> list[Problem]:
     for root in ingester.roots.all:
         if root.origin == "added" and not os.path.isdir(root.path):
             reasons[root.path] = "This folder is gone. To stop looking for it: memd unwatch"
+    # A file is unplaced if its session was kept out because its folder is not known.
     unplaced = [path for path, cursor in list(ingester.scanner.cursors.items()) if cursor.unplaced and cursor.excluded]
     if unplaced:
         reasons[min(unplaced)] = (
@@ -79,6 +80,7 @@ def _describe_fault(cursor: Cursor) -> str | None:
         return f"Skipped: {cursor.reason}{others}. {cursor.messages} messages were read."
     if cursor.messages or cursor.may_be_empty or cursor.more:
         return None
+    # `unknown` counts the records of a kind that the source plugin does not know.
     is_mostly_unknown = cursor.unknown and 2 * cursor.unknown >= cursor.records
     size = max(FileSignature(*cursor.signature).size, cursor.offset)
     is_large = size > (_LARGE_DATABASE_BYTES if cursor.database else _LARGE_FILE_BYTES)

@@ -1,4 +1,4 @@
-"""Store messages that a caller hands over, because no transcript holds them."""
+"""Store messages that a caller hands over with `turns.save`, because no transcript holds them."""
 
 from memd.errors import Invalid
 from memd.ingest.attribution import Attribution

@@ -1,7 +1,7 @@
 """Work out which transcripts have something new, and hand them out in batches, newest first.
 
 A file has something new if it differs from its cursor, which says how far it has been read. A root is a folder that is
-searched for transcripts.
+searched for transcripts, and its actor is the person whose sessions lie there.
 """
 
 import heapq
@@ -24,7 +24,7 @@ from memd.runtime.config import Exclude
 _BATCH_FILES = 500
 _DATABASE_CHANGE_BYTES = 128 * 1024  # A guess, as a database's size says nothing about how much is new.
 _COMPRESSION_RATIO = 10
-_EDITION = re.compile(r"(?:\S+:\d+ )+")  # "claude:2 codex:1 "
+_EDITION = re.compile(r"(?:\S+:\d+ )+")  # The sources' versions, as in "claude:2 codex:1 "
 
 
 class WaitingFile(NamedTuple):
@@ -51,7 +51,7 @@ class Scanner:
         self._registry = registry
         self._roots = roots
         self._own_folder = os.path.realpath(own_folder)
-        self._queue: list[tuple[int, str]] = []  # A heap of negated times of change, and paths.
+        self._queue: list[tuple[int, str]] = []  # A heap of (-modified_ns, path), so the newest is first.
 
     def sweep(self) -> list[str]:
         """Check every file under every root. Return the paths that have a cursor but were not found."""
@@ -147,7 +147,7 @@ class Scanner:
         source = self._registry.sources.get(cursor.agent)
         if not source or agent not in ("", cursor.agent):  # Another source may now take the file.
             return None
-        # Only the file's own source and the actor matter.
+        # The basis (see `_basis`) differs, but only the version of the file's own source and the actor matter.
         edition_then = cursor.basis.removesuffix(root.actor or "")
         has_same_actor = cursor.basis.endswith(f" {root.actor or ''}") and _EDITION.fullmatch(edition_then)
         has_same_version = f"{source.agent}:{source.version}" in edition_then.split()

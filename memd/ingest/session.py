@@ -1,6 +1,10 @@
 """Collect the messages that a source plugin finds in a session, cleaned, redacted and given their ids.
 
-A native id is the agent's own id for a session or a message. The actor is the person whose session it is.
+A native id is the agent's own id for a session or a message. The actor is the person whose session it is. A turn is
+a prompt and all that follows it up to the next prompt. A fork is a session that began as a copy of another.
+
+A session's `speaker` says how sure memd is that the actor typed its prompts: "named" if someone said so, "assumed" by
+default, and "unknown" if nobody said so and a program passed some in.
 """
 
 import re
@@ -26,7 +30,7 @@ _REMEMBERED_OWN_CALLS = 50
 """How many calls to memd itself may be waiting for their results."""
 
 Outcome = Literal["failed", "unknown"]
-"""How a call ended, if not well. `unknown` is for the stand-in that an agent writes when a call was interrupted."""
+"""How a tool call ended, if not well. `unknown` marks the placeholder result that an interrupted call is given."""
 
 
 class Origin(TypedDict, total=False):
@@ -37,13 +41,15 @@ class Origin(TypedDict, total=False):
     the same message in every session; any other holds in this session alone. Without an id, role, time and text
     identify the message."""
     time: object
-    """ISO 8601 or an epoch. Without a time, the message before or the file gives it."""
+    """ISO 8601, or seconds, milliseconds or microseconds since the epoch. Without it, `Session.time` is used."""
     part: int
     """Messages are ordered by part, then as they arrive. This is for sessions that span several files."""
     copy: bool
-    """The record is second-hand, as in a fork. It never replaces a stored message, and gives way to the original."""
+    """The record is second-hand. This decides which text is kept: it never replaces a stored message, and the original
+    record replaces it."""
     inherited: bool
-    """The message was said in another session, of which this is a fork. Forgetting the fork leaves it to the other."""
+    """The message was said in another session, of which this is a fork. This decides what is erased: if the fork is
+    forgotten, the message stays in that other session."""
 
 
 class Session:
@@ -66,8 +72,10 @@ class Session:
         """Begin a session with no messages.
 
         Args:
+            whose: The actor, whether they were named, and `id_actor`: the name that is hashed into ids, which stays
+                the same if the session is later given to another actor.
             scope: Tells apart sessions whose native ids can collide.
-            time: For the first message, if it has no time of its own, in microseconds.
+            time: For the first message, if it has no time of its own, in microseconds since the epoch.
             cursor: Carries what has to be remembered from one pass over a file to the next.
             excluded: The excluded projects. A call that names a file in one of them counts as working there.
         """
@@ -80,7 +88,7 @@ class Session:
         """In place of `cwd`, for an agent that records only the path with dashes for its punctuation."""
         self.title: str | None = None
         self.time = time
-        """The latest time seen, which a message gets if it has no time of its own."""
+        """The time of the last added message that had one. A message with no time of its own gets this."""
         self._id_actor = whose.id_actor
         self._row = SessionRow(
             id=session_id(agent, whose.id_actor, native_id, scope),
@@ -136,7 +144,7 @@ class Session:
             self._cursor.own_calls = [*self._cursor.own_calls[-_REMEMBERED_OWN_CALLS:], str(_clean_name(call))]
         is_scripted = self._row.speaker == "unknown"
         for folder in self._folders.folders_of_call(arguments, cwd=self.cwd, is_scripted=is_scripted):
-            self._folders.pass_through(_clean_name(folder))
+            self._folders.pass_through(_clean_name(folder))  # The turn touches it, but the agent does not move there.
         if message := self._add_message("tool", text, origin):
             message.tool = _clean_name(tool)
             message.call = _clean_name(call)
@@ -194,7 +202,7 @@ class Session:
         part = int(origin.get("part", 0))
         if not 0 <= part < 2**63:
             raise ValueError("a part is a number from 0 to 2**63")
-        # A summary may tell of any earlier turn.
+        # A message of the role "other", such as a summary, may tell of any earlier turn, so it gets all folders.
         folders = self._cursor.folders if role == "other" else self._cursor.turn_folders
         message = MessageRow(
             id=id,
@@ -206,6 +214,7 @@ class Session:
             copy=bool(origin.get("copy")),
             inherited=bool(origin.get("inherited")),
             folders="\n".join(folders),
+            # Its checksums under older redaction rules, by which an earlier forget may identify it.
             earlier_digests=earlier_digests(role, text, stored_text, limit),
         )
         self._row.messages.append(message)

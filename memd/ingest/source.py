@@ -51,15 +51,15 @@ class Source(ABC):
     agent: ClassVar[str]
     """The name that the agent's sessions are listed and filtered by."""
     version: ClassVar[int] = 1
-    """Raise this when `read` learns more, and the agent's files are read again."""
+    """Increase this when `read` extracts more than before. The agent's files are then read again."""
     project_folders: ClassVar[tuple[str, ...]] = ()
     """Where inside a project the agent keeps sessions: folders or files, looked for wherever a known session ran."""
     variables: ClassVar[tuple[str, ...]] = ()
     """The environment variables that move the agent's sessions. A daemon that an agent starts is given them."""
     ids_repeat_across_projects: ClassVar[bool] = False
-    """Whether two projects can have sessions with one id and scope, which memd must then keep apart."""
+    """Whether two projects can have sessions with the same native id and scope, which memd must then keep apart."""
     entry_layout: ClassVar[EntryLayout | None] = None
-    """The layout of the raw entries that the agent keeps in memd, if it keeps any. Forgetting goes by it."""
+    """The layout of the raw entries (its own data) that the agent keeps in memd, if any. Forgetting follows it."""
 
     def default_folders(self, home: Path, env: Mapping[str, str]) -> list[Path]:
         """Return where the agent keeps sessions for this user, whether or not the folders, or single files, exist."""

@@ -23,7 +23,7 @@ T = TypeVar("T")
 SMALL_BYTES = 64 * 2**20
 """Up to this size, every pass looks for changes everywhere."""
 SESSIONS_ALWAYS_CHECKED = 20
-"""In a larger database, a pass checks this many of the latest sessions, and as many of the rest in turn."""
+"""In a larger database, a pass checks this many of the latest sessions, and as many others in rotation."""
 PASS_BYTES = 4 * 2**20
 _PASS_SECONDS = 1
 _MAX_COPY_BYTES = 512 * 2**20
@@ -78,7 +78,7 @@ class Database:
 
         Args:
             name: Tells this list from the database's other lists.
-            rows: In a lasting order, each with its id and whatever shows a change.
+            rows: In a stable order, each with its id and whatever shows a change.
             together: How many rows share a hash, and so are yielded together.
         """
         hashes = self._seen.setdefault("rows", {}).setdefault(name, [])
@@ -107,7 +107,7 @@ class Database:
         Args:
             stamps: For each session, the latest first, a value that is cheap to get and shows most changes. A stamp
                 can miss a row that is updated in place. So besides the sessions whose stamp has changed, the latest
-                few are yielded and, in turn, a few of the rest.
+                few are yielded and, in rotation, a few of the rest.
         """
         known = self._seen.setdefault("stamps", {})
         first_in_turn = self._seen.get("turn", 0) % max(len(stamps), 1)
@@ -189,7 +189,7 @@ def _read_transaction(uri: str) -> Iterator[sqlite3.Connection]:
 
 
 def _as_unreadable(error: sqlite3.Error) -> Unreadable:
-    primary_code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
+    primary_code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF  # Of an extended code.
     if primary_code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
         return Unreadable("it is damaged, or not a SQLite database")
     if primary_code in (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_AUTH):

@@ -10,7 +10,7 @@ from memd.runtime.job_counter import JobCounter
 _PAUSE_SECONDS = 60
 _POLLING_PAUSE_SECONDS = 2
 _LONGEST_PAUSE_SECONDS = 900
-# The most of a core that sweeping may take. With many files, sweeps are further apart.
+# The largest fraction of one CPU core that sweeping may take. With many files, sweeps are further apart.
 _CORE_SHARE = 0.0007
 _POLLING_CORE_SHARE = 0.05
 

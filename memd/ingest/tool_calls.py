@@ -1,6 +1,6 @@
 """Make sense of a tool call: its arguments and result as text, and the files and the plan that it names.
 
-The names of arguments and content blocks here are conventions of tools and model APIs, which travel between agents.
+The names of arguments and content blocks here are conventions of tools and model APIs, which many agents share.
 """
 
 import json
@@ -13,7 +13,7 @@ from memd.text.clean import sanitize
 _BINARY_BLOCKS = ("image", "input_image", "document", "audio", "video", "inlineData")
 _GATEWAY_TOOLS = ("callmcptool", "call_mcp_tool", "mcp")
 _FILE_KEYS = ("file_path", "filePath", "absolute_path", "notebook_path", "target_file", "path")
-_PATCHED_FILE = re.compile(r"\*\*\* (?:Add File|Update File|Move to): ([^\n\\]+)")  # *** Update File: src/app.py
+_PATCHED_FILE = re.compile(r"\*\*\* (?:Add File|Update File|Move to): ([^\n\\]+)")  # As in *** Update File: app.py
 _TASK_TOOL = re.compile("(?i)task_?(create|update)")
 _TASK_KEYS = ("subject", "taskId", "status")
 _STEP_KEYS = ("content", "step", "description", "title")

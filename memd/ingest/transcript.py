@@ -1,7 +1,8 @@
 """An agent's file as a source plugin sees it: the records that are new, and the sessions to add their messages to.
 
 A pass is one call of the plugin's `read`. The cursor holds how far the passes have got, and is stored with their rows.
-A claim is a note, left by a hook or an adapter, that a session belongs to some actor.
+A claim is a note, left by a hook or an adapter, that a session belongs to some actor (a person). A native id is
+the agent's own id for a session.
 """
 
 import io
@@ -71,7 +72,7 @@ class Transcript:
 
     @property
     def modified(self) -> int:
-        """When the file last changed, in microseconds."""
+        """When the file last changed, in microseconds since the epoch."""
         return FileSignature(*self._cursor.signature).modified_ns // 1000
 
     def encode_state(self) -> bytes:
@@ -86,8 +87,8 @@ class Transcript:
 
         Args:
             scope: Tells apart ids that are not unique, and must never change.
-            actor: For a session that is known to be someone else's than its folder's.
-            assumed: Anyone could have put the actor's name there.
+            actor: The session's actor, if that is known to differ from the actor of its folder.
+            assumed: *actor* comes from a place that anyone could have written, so it does not count as confirmed.
         """
         key = (native_id, scope)
         if key not in self.sessions:

@@ -15,8 +15,8 @@ def text_id(text: str) -> str:
 class Turns:
     """Gives ids to the messages of each turn, which is a prompt and what follows it.
 
-    A prompt is known by its words and how often they came before, and what follows it by kind and number. So the ids
-    survive appending, re-reading and the trimming of other turns, and a reply that grows stays one message.
+    A prompt is identified by its text and how often that came before, and a later message by its kind and number. So
+    the ids survive appending, re-reading and the trimming of other turns, and a reply that grows stays one message.
     """
 
     def __init__(self, state: dict[str, Any], time: object = None) -> None:

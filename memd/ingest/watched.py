@@ -55,12 +55,12 @@ class WatchedSources:
         return self._ingester.backlog() > _BACKFILL_FILES
 
     def listing(self) -> list[Source]:
-        """Return every source, with how much has been read from it."""
+        """Return every watched folder and prefix, with how much has been read from it."""
         self._ingester.await_first_sweep()
         return [*report.sources(self._ingester), *self._buckets.sources()]
 
     def add(self, params: AddSourceParams) -> Source:
-        """Watch a folder or an S3 prefix. If an actor is named, what was read there earlier becomes theirs too."""
+        """Watch a folder or an S3 prefix. If an actor (a person) is named, what was read there becomes theirs."""
         if url := parse_url(params["path"]):
             bucket = Bucket(
                 url=url,

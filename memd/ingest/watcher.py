@@ -1,6 +1,6 @@
 """Pass on the system's file events as hints of what has changed.
 
-Events make memd prompt, but some are lost. The sweep, a regular walk through all folders, is what makes it complete.
+Events let memd react quickly, but some are lost. The sweep, a regular walk through all folders, catches the rest.
 """
 
 import os
@@ -76,7 +76,7 @@ class Watcher:
         events = watch(
             *inodes,
             watch_filter=None,
-            step=100,
+            step=100,  # This and the next two are in milliseconds.
             debounce=200,
             rust_timeout=int(_POLL_SECONDS * 1000),
             yield_on_timeout=True,

@@ -24,7 +24,7 @@ class ListedObject(NamedTuple):
     """S3's tag for the object's content, which changes when the content does."""
     size: int
     modified: int
-    """In microseconds."""
+    """In microseconds since the epoch."""
 
 
 class PrefixClient:

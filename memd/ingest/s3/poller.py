@@ -65,7 +65,7 @@ class BucketPoller(WorkerPart):
         self.worker.join(timeout=1)
 
     def actor_of(self, url: str) -> str | None:
-        """Return the actor who was named for a watched prefix, if any."""
+        """Return the actor (the person whose sessions they are) who was named for a watched prefix, if any."""
         bucket = self._buckets.get(url)
         return bucket.actor if bucket else None
 

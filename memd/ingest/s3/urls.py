@@ -6,7 +6,7 @@ from memd.errors import Invalid
 from memd.text.clean import clean
 
 _SCHEME = "s3://"
-_BUCKET_NAME = re.compile(r"[\w.-]{3,255}(?:/|$)")  # agents/ in agents/prod
+_BUCKET_NAME = re.compile(r"[\w.-]{3,255}(?:/|$)")  # As "agents/" in "agents/prod"
 
 
 def parse_url(path: str) -> str | None:
