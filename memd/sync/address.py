@@ -7,10 +7,10 @@ from memd.errors import Invalid
 Address = tuple[str, int]
 """A host and a port."""
 
-_BRACKETED_IPV6 = r"\[(?P<bracketed>[\w:.%]+)\]"  # [fe80::1%eth0]
-_NAME_OR_IPV4 = r"(?P<name>[\w.-]+)"  # desktop.local, 192.168.1.7
-_PORT = r":(?P<port>\d{1,5})"  # :7001
-_BARE_IPV6 = r"(?P<bare>[\w.%]*:[\w.%]*:[\w:.%]*)"  # fe80::1, which can have no port
+_BRACKETED_IPV6 = r"\[(?P<bracketed>[\w:.%]+)\]"  # As in [fe80::1%eth0]
+_NAME_OR_IPV4 = r"(?P<name>[\w.-]+)"  # As in desktop.local, 192.168.1.7
+_PORT = r":(?P<port>\d{1,5})"  # As in :7001
+_BARE_IPV6 = r"(?P<bare>[\w.%]*:[\w.%]*:[\w:.%]*)"  # As in fe80::1, which can have no port
 _ADDRESS = re.compile(rf"(?:{_BRACKETED_IPV6}|{_NAME_OR_IPV4})(?:{_PORT})?|{_BARE_IPV6}")
 _HIGHEST_PORT = 65535
 

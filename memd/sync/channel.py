@@ -65,7 +65,7 @@ class Channel:
         self._socket.settimeout(seconds)
 
     def wait_for_data(self, seconds: float) -> bool:
-        """Wait at most so long for something to receive, and return whether there is something."""
+        """Wait at most *seconds* for something to receive, and return whether there is something."""
         return bool(self._socket.pending() or wait([self._socket], seconds))  # Not every Python on macOS has `poll`.
 
     def send(self, frame: Frame) -> None:

@@ -1,4 +1,8 @@
-"""Keep at most one connection to each peer, sync over it, and end it when the peer is unpaired."""
+"""Keep at most one connection to each peer, sync over it, and end it when the peer is unpaired.
+
+A peer is a machine that is paired with this one. To dial is to open a connection. The two machines sync by taking
+turns, and a turn is one side's message: how far it has read, and its next batch of rows.
+"""
 
 import random
 import socket
@@ -38,7 +42,7 @@ _UNKNOWN_CERTIFICATE = "TLSV1_ALERT_UNKNOWN_CA"
 
 @dataclass
 class PeerConnection:
-    """The state of the connection to one peer, or of the tries to make one. Its times are monotonic."""
+    """The state of the connection to one peer, or of the tries to make one. Times are `time.monotonic`'s."""
 
     channel: Channel | None = None
     connected_at: float = 0
@@ -49,7 +53,7 @@ class PeerConnection:
     next_dial_at: float = 0
     backoff_seconds: float = _FIRST_BACKOFF_SECONDS
     exchange: Exchange | None = None
-    """It outlives a channel, and so remembers which rows came from the peer."""
+    """The state of syncing with the peer. It outlives a channel, and so remembers which rows came from the peer."""
     exchange_lock: threading.Lock = field(default_factory=threading.Lock)
     """Held by the thread that runs the exchange."""
 

@@ -52,7 +52,7 @@ class Discovery:
     Args:
         peer_ids: Returns the ids of the peers to watch for.
         on_change: Called when a peer may have become reachable: it has announced itself, or discovery has started.
-        on_hosts_lost: Called before each start, with this machine's addresses over which no connection can be left.
+        on_hosts_lost: Called before each start, with this machine's addresses whose connections must be dropped.
     """
 
     def __init__(
@@ -127,7 +127,7 @@ class Discovery:
                 parsed_addresses=hosts,
                 server=f"memd-{short_id(self._own_id)}.local.",
             )
-            # No other machine has the name. Probing for it takes seconds, and fails on this machine's last run.
+            # No other machine has the name. Probing for it takes seconds, and can clash with an earlier run here.
             responder.register_service(service, cooperating_responders=True)
             self._on_change()
         except (OSError, RuntimeError, zeroconf.Error) as error:  # No interface is up.

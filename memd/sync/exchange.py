@@ -5,6 +5,9 @@ it has read the other's feed, and sends the next batch of its own.
 
 Tombstones, the records of what was forgotten, go first. A machine sends other rows only once it has applied all of the
 receiver's tombstones. So nothing forgotten is ever sent, and each row is judged on the side whose clock dated it.
+
+A position in a feed has one seq for tombstones (`stones`) and one for other rows (`rows`). Its `basis` is a hash of the
+settings that chose the rows, and its `run` is the opening of the store that gave out the seqs. Times are microseconds.
 """
 
 from typing import NamedTuple
@@ -29,7 +32,10 @@ _RECEIVED_RANGES_KEPT = 1000
 
 
 class _ReceivedRange(NamedTuple):
-    """The seqs that a peer's batch was given here. While the peer's feed reaches `source`, it needs none back."""
+    """The seqs that a peer's batch was given here, and the batch's position in the peer's feed (`source`).
+
+    The rows are not sent back, unless the peer is restored to a state from before that position.
+    """
 
     first: int
     last: int

@@ -1,4 +1,4 @@
-"""Copy fields between two kinds of struct by name, so that a field that is added to both needs no code to carry it."""
+"""Read the fields that two struct classes share, so that a field that is added to both needs no code to copy it."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,6 +7,9 @@ from msgspec import Struct
 
 
 def shared_field_reader(source: type[Struct], target: type[Struct]) -> Callable[[Struct], dict[str, Any]]:
-    """Return a function that reads from a *source* struct the fields that *target* has too, as keyword arguments."""
+    """Return a function that takes an instance of the class *source*, and returns its fields that *target* has too.
+
+    The result is a dict by field name, to be passed to the class *target* as keyword arguments.
+    """
     names = [name for name in source.__struct_fields__ if name in target.__struct_fields__]
     return lambda struct: {name: getattr(struct, name) for name in names}

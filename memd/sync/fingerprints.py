@@ -1,7 +1,8 @@
 """Take a project's fingerprint, and tell from two fingerprints whether they are of one project.
 
 A project is named by its folder, which differs between machines. Its fingerprint has hashes of what does not: its git
-remote, its first commit, its repository's name, and its path from the home folder.
+remote, its first commit, its repository's name, and its path from the home folder. In a `ProjectFingerprint` these are
+`remote`, `root`, `leaf` and `folder`, and 0 stands for unknown.
 """
 
 import os
@@ -15,6 +16,7 @@ from memd.model.ids import make_id
 from memd.store.project_rows import ProjectFingerprint
 
 # The URL of a hosted remote, such as git@github.com:acme/shop.git or ssh://git@github.com:22/acme/shop/
+# Each part is followed by an example.
 _SCHEME = r"(?:[a-z+]+://)?"  # https://
 _USER = r"(?:[^/]*@)?"  # git@
 _HOST = r"(?P<host>[^/:]+)"  # github.com
@@ -37,7 +39,7 @@ class FolderState(NamedTuple):
 
 
 def folder_state(project: str, known: ProjectFingerprint | None) -> FolderState:
-    """Return the state of a project's folder, without running git. While it stays, so does the fingerprint."""
+    """Return the state of a project's folder, without running git. The same state means the same fingerprint."""
     if not os.path.isabs(project):
         return FolderState(exists=False)
     knows_first_commit = known and known.root

@@ -1,4 +1,4 @@
-"""This machine's key and self-signed certificate. A machine's id is the SHA-256 of its certificate, in hex."""
+"""This machine's private key and self-signed certificate. A machine's id is the SHA-256 of its certificate, in hex."""
 
 import ssl
 from collections.abc import Collection

@@ -13,7 +13,7 @@ from memd.sync.identity import Identity
 from memd.sync.peer_list import Peer, PeerList
 
 _MAX_HANDSHAKES = 16
-"""Anyone can call, and each handshake takes a thread. Calls beyond so many at once are dropped."""
+"""Anyone can call, and each handshake takes a thread. Calls beyond this many at once are dropped."""
 _ACCEPT_RETRY_SECONDS = 0.1
 _ANY_PORT = 0
 
@@ -113,7 +113,7 @@ class Listener:
             channel.release()
 
     def _shake_hands(self, plain_socket: socket.socket) -> Channel | None:
-        """Return the channel to a peer that calls to sync. A call to pair is dealt with here, within the limit."""
+        """Return the channel to a peer that calls to sync. A call to pair is handled here, in a handshake slot."""
         with plain_socket, suppress(OSError):
             plain_socket.settimeout(GREETING_SECONDS)
             purpose = plain_socket.recv(1)

@@ -10,12 +10,12 @@ from memd.store.database import Database
 
 @dataclass(frozen=True)
 class LocalStore:
-    """A database, and the owners of the three ways to change it."""
+    """A database, and the three objects through which it is changed."""
 
     db: Database
     repository: MemoryRepository
     """Changes the memories."""
     intake: Intake
-    """Adds sessions and raw entries."""
+    """Adds sessions, and raw entries (the data that frameworks keep in memd)."""
     forgetter: Forgetter
-    """Erases."""
+    """Erases what is forgotten."""

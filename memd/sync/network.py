@@ -91,7 +91,7 @@ class Network:
         return list(self._peer_list.peers.values())
 
     def find_peer(self, name: str) -> Peer:
-        """Return the one peer that has this name, or whose id starts so. Raise NotFound or Invalid otherwise."""
+        """Return the one peer that has this name, or whose id starts with it. Raise NotFound or Invalid otherwise."""
         return self._peer_list.find(name)
 
     def status_of(self, peer: Peer) -> PeerStatus:
@@ -105,7 +105,7 @@ class Network:
         )
 
     def create_invite(self, seconds: int) -> Invite:
-        """Return an invite with which one machine can pair within so many seconds, and listen for its call."""
+        """Return an invite with which one machine can pair within *seconds*, and listen for its call."""
         hosts = [LOOPBACK] if self._offline else own_hosts()
         secret = self._invites.create_secret(seconds)
         self._listen()
@@ -147,7 +147,7 @@ class Network:
             channel.release()
 
     def _keep_connected(self) -> float | None:
-        """Do one round of the worker's. Return the seconds until the next, or None to wait until it is woken."""
+        """Run one step of the worker. Return the seconds until the next, or None to wait until it is woken."""
         with self._listening_lock:
             if not self._peer_list.peers and self._invites.is_empty():
                 self._stop_listening()

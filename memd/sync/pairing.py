@@ -43,7 +43,7 @@ class OpenInvites:
             return not self._expiries
 
     def create_secret(self, seconds: float) -> bytes:
-        """Return the secret of a new invite, which can be redeemed once within so many seconds."""
+        """Return the secret of a new invite, which can be redeemed once within *seconds*."""
         secret = secrets.token_bytes(SECRET_BYTES)
         with self._lock:
             self._expiries[secret] = _Expiry(time.time() + seconds, time.monotonic() + seconds)

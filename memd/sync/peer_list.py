@@ -1,6 +1,7 @@
 """The peers, which are the machines that this one is paired with, and the unpairings that it knows of.
 
-They are kept in a JSON file outside the store, so that restoring a backup brings no unpaired machine back.
+They are kept in a JSON file outside the store, so that restoring a backup brings no unpaired machine back. An
+unpairing is the record of a `memd unpair`, which the machines pass on. Times are microseconds since the epoch.
 """
 
 import secrets
@@ -74,7 +75,7 @@ class PeerList:
         self.unpairings = {unpairing.id: unpairing for unpairing in stored.unpairings}
 
     def find(self, name: str) -> Peer:
-        """Return the one peer that has this name, or else whose id starts so. Raise NotFound or Invalid otherwise."""
+        """Return the one peer that has this name, or else this id prefix. Raise NotFound or Invalid otherwise."""
         peers = self.peers.values()
         matches = [peer for peer in peers if peer.name.lower() == name.lower()]
         if not matches and len(name) >= MIN_PREFIX:
@@ -105,7 +106,7 @@ class PeerList:
         with self._lock:
             self._remove([peer])
             if peer.refuses:
-                return  # This machine is the one that was shut out, and must not turn the others against the peer.
+                return  # This machine is the one that was shut out, so the others must not drop the peer.
             of_this_machine = [known.id for known in self.unpairings.values() if known.machine == own_id]
             unpairing = Unpairing(
                 id=secrets.token_hex(16),

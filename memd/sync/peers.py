@@ -52,7 +52,7 @@ class Peers(Part):
         has_paired = self._peers_file.exists()
         with suppress(Unavailable):
             if has_paired or feed_positions.has_runs(self._db):
-                self.replica.begin_run()  # A restored store reuses seqs that a peer has read, and this tells it so.
+                self.replica.begin_run()  # Lets a peer notice if a restored store reuses its change numbers.
         if has_paired:
             threading.Thread(target=self._resume_syncing, name="Starting to sync", daemon=True).start()
 

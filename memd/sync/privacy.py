@@ -2,6 +2,10 @@
 
 A folder is local if `local_projects` or `[exclude]` in the settings covers it. What was said or written in a local
 folder stays here, and so do the sessions and raw entries of an excluded agent.
+
+Raw entries are the data that a framework keeps in memd, under an `EntryKey`. The key of a session or a message is
+something else: its number in this store, whereas its id is the same on every machine. A revision is one state of a
+memory. It is distilled if memd took it from a message, which it then cites as evidence.
 """
 
 from collections.abc import Collection
@@ -77,7 +81,7 @@ class PrivacyFilter:
         return sessions | {session.key: session for session in subagents}
 
     def record_local_sessions(self) -> int:
-        """Note in the store which sessions stay here. Return a count that rises when one turns out to be shared.
+        """Note in the store which sessions stay here. Return a count that rises when one of them no longer does.
 
         Such a session's rows were passed over, so the peers have to be offered all rows again.
         """

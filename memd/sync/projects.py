@@ -2,7 +2,8 @@
 
 Each machine stores a project under its own name for it, which is the path of its folder there. A project's id is the
 hash of that name. Machines recognise each other's projects by their fingerprints: hashes of the git remote, the first
-commit and the like. A project that has no clone here goes by the peer's name, and is renamed when a clone turns up.
+commit and the like. A project that has no clone here goes by the peer's name, and is renamed when a clone turns up. A
+fingerprint's `own` is true if the name is this machine's, and false if a peer brought it.
 """
 
 import os
@@ -133,7 +134,7 @@ class ProjectMatcher:
         return best
 
     def _complete_fingerprint(self, name: str, theirs: ProjectFingerprint) -> None:
-        """A peer's folder may have become a repository, or been given a remote, since the peer brought its name."""
+        """Add the remote and the first commit that a peer's folder has gained since the peer brought its name."""
         fingerprint = self._fingerprints[make_id(name)]
         if theirs.remote and not fingerprint.remote:
             fingerprint = replace(fingerprint, remote=theirs.remote, leaf=theirs.leaf)

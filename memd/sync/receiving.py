@@ -1,6 +1,9 @@
 """Store a batch of sessions, memories and raw entries that comes from a peer or from a backup.
 
 Storing a batch again changes nothing. The caller must hold the store's write lock.
+
+A peer is a paired machine, and raw entries are the data that frameworks keep in memd. A revision is one state of a
+memory. A tombstone is the record of something forgotten.
 """
 
 from msgspec.structs import replace
@@ -74,12 +77,13 @@ class Receiver:
     def _admit_revisions(self, revisions: list[Revision], project_names: _ProjectNames) -> list[Revision]:
         """Return the revisions that may be stored, redacted by today's rules.
 
-        One that holds in an excluded project is left out. So is one that comes from there, unless a person wrote it.
+        One that applies in an excluded project is left out. So is one that comes from there, unless a person wrote it.
         """
         admitted = []
         for revision in revisions:
             project = project_names.get(revision.project or "")
             source = None if revision.origin == "person" else revision.written_in
+            # The first "" is the agent: a memory has none.
             if self._intake.admits(self._route, "", project, source, project_names.get(source or "")):
                 admitted.append(redacted_revision(replace(revision, project=project)))
         return admitted

@@ -24,7 +24,7 @@ class MergedEntries:
 
 
 def unknown_deletions(db: Database, received: Sequence[DeletedRange]) -> list[DeletedRange]:
-    """Return those of the *received* ranges that no range that is deleted here covers."""
+    """Return those of the *received* ranges of deleted positions that no range deleted here covers."""
     known = raw_entries.deleted_ranges_of(db, {deleted.holding for deleted in received})
     return [deleted for deleted in received if not _covers(known[deleted.holding], deleted.first, deleted.last)]
 
@@ -71,7 +71,7 @@ def _covers(ranges: list[DeletedRange], first: int, last: int) -> bool:
 
 
 def _precedence(entry: Entry) -> tuple[int, int, bytes]:
-    """Return the key by which the greater of two copies of an entry is kept.
+    """Return a sort key for the copies of one entry. The copy with the greater sort key is kept.
 
     An entry changes only by losing forgotten words, so the copy with more cuts wins. Next the longer one does, since
     the machine that knew the words has cut less around them.

@@ -2,6 +2,9 @@
 
 A tombstone is the record of something forgotten. One of the kind "excerpt" says that a forgotten memory's statement
 was cut out of a message, and the batch then also holds that message as it is without the statement.
+
+A tombstone's `target` is the id or hash of what it covers, and `until` the time up to which it does. `made` keeps the
+original `until` once that has been shifted to another machine's clock. Times are microseconds since the epoch.
 """
 
 from typing import NamedTuple

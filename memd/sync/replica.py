@@ -1,6 +1,6 @@
 """This machine's store, as the exchanges with all its peers share it.
 
-Each write to a store gets the next seq, and a peer remembers up to which seq it has read. A store that is restored
+Each write to a store gets the next number, its seq, and a peer remembers up to which seq it has read. A store restored
 from an old copy gives out those seqs again. So each opening of a store is a run with a random id, and a peer's
 position counts only if its run reached that far.
 """

@@ -2,6 +2,10 @@
 
 A batch is the stretch of this store's feed that follows a position. The feed is the store's rows in the order of their
 seq, the number that each write gets. The caller must hold the store's write lock.
+
+A tombstone is the record of something forgotten. A place is a message's membership in one session. The key of a session
+or message is its number in this store, and its id is the same on every machine. A revision (one state of a memory) has
+as its basis the id of the revision whose citations of messages are its evidence.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -94,7 +98,7 @@ class Sender:
     def _sessions_with(self, message_ids: set[int]) -> list[SessionRow]:
         """Return the sessions that hold these messages, with no other message."""
         message_keys = message_reads.keys_of(self._db, message_ids).values()
-        places = [
+        places = [  # `seq`, `part` and `inherited` are placeholders: only the messages' new texts are needed.
             Place(seq=0, session=session_key, message=message_key, part=0, inherited=False)
             for session_key, message_key in message_reads.places_of(self._db, message_keys)
         ]
@@ -195,5 +199,5 @@ def _bases_distilled_only_from(memory: Memory, message_ids: set[int]) -> set[int
 
 def _message_row(message: StoredMessage, place: Place | ChangedPlace) -> MessageRow:
     row = MessageRow(text=message.text, part=place.part, inherited=place.inherited, **_read_message_fields(message))
-    row.settled = True  # Its memories are made here, and sent as memories.
+    row.settled = True  # The receiver must not distil it: its memories are made here, and sent as memories.
     return row

@@ -1,7 +1,8 @@
 """Carry turns to and from a peer for as long as one connection lasts.
 
-The `Exchange` makes each turn and applies the peer's. This module decides when to send one. The client, which is the
-machine that dialled, begins every round, so the two never send large frames at once.
+A turn is one machine's message: how far it has read the other's changes, and its own next batch. The `Exchange` makes
+each turn and applies the peer's. This module decides when to send one. The client, which is the machine that dialled,
+begins every round, so the two never send large frames at once. The server asks for a round with a nudge.
 """
 
 import time

@@ -19,15 +19,15 @@ class Unpairing(Struct, frozen=True):
     author: str
     """The id of the machine on which the command was run."""
     time: int
-    """By the clock of the machine that holds this copy."""
+    """In microseconds since the epoch, by the clock of the machine that holds this copy."""
     author_knew: tuple[str, ...] = ()
-    """The ids of the author's own unpairings that the author had been told of. They prove that it was let back in."""
+    """The ids of the earlier unpairings of the author that it had been told of. They prove that it was let back in."""
     withdrawn: bool = False
     """Whether a machine that knew of this unpairing has since paired with `machine`."""
 
 
 def shift_times(unpairings: Iterable[Unpairing], microseconds: int) -> list[Unpairing]:
-    """Return the unpairings as a clock that is so many microseconds ahead would date them."""
+    """Return the unpairings as a clock that is *microseconds* ahead would date them."""
     return [replace(unpairing, time=unpairing.time + microseconds) for unpairing in unpairings]
 
 

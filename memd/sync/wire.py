@@ -15,7 +15,7 @@ from memd.store.raw_entries import DeletedRange, Entry, EntryKey
 from memd.sync.unpairing import Unpairing
 
 FORMAT = 2
-"""Raise it with any change to these records, or to those that they hold."""
+"""Increase it with any change to these records, or to those that they hold."""
 
 
 class KeyEntries(Struct):
@@ -62,9 +62,9 @@ class Turn(Struct):
     """One side's turn in an exchange. It answers the other side's last turn, and asks for what follows `position`."""
 
     now: int
-    """The sender's clock."""
+    """The sender's clock, in microseconds since the epoch."""
     runs: Runs
-    """How far the sender's feed reaches. A position beyond that is from before the sender was restored."""
+    """The last seq of each run (opening) of the sender's store. A position beyond that predates a restore."""
     last_tombstone_seq: int = field(name="last_stone")
     position: FeedPosition
     """How far the sender has read the receiver's feed."""
@@ -93,7 +93,7 @@ class Join(Struct):
 
 
 class Unpairings(Struct):
-    """Every unpairing that the sender knows of."""
+    """Every unpairing (the record of a `memd unpair`) that the sender knows of."""
 
     now: int
     """The sender's clock, by which they are dated."""
