@@ -1,6 +1,9 @@
 """Turn all that is stored into an export's rows: tombstones, each session with its messages, memories, raw entries.
 
 Every row comes with its position, from which a later call can go on. No lock is held between two rows.
+
+A tombstone is the record of something forgotten. A session's key is its number in this store, and a place is a
+message's membership in one session. Raw entries are the data that frameworks keep in memd, under keys of their own.
 """
 
 from collections.abc import Iterator

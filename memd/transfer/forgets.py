@@ -11,7 +11,7 @@ from memd.forget.plan import Plan
 from memd.model.tombstones import Tombstone
 
 _MOST_TRIALS = 64
-"""Each trial makes a plan, which is slow. A tombstone that is in doubt after so many is taken to erase something."""
+"""Each trial previews an erasure, which is slow. A tombstone still in doubt after this many counts as harmful."""
 
 
 def find_harmless(forgetter: Forgetter, tombstones: list[Tombstone], plan: Plan) -> list[Tombstone]:

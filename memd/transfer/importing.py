@@ -2,6 +2,9 @@
 
 Nothing that is stored is overwritten, so importing twice changes nothing. Nothing that a tombstone covers comes back: a
 tombstone is the record of something forgotten. A citation is a message in which a memory's statement was made.
+
+A note is a memory from another program or a list. A revision is one state of a memory. It is distilled if memd took it
+from a message, and its basis is the id of the revision whose citations are its evidence.
 """
 
 from typing import NamedTuple
@@ -133,7 +136,10 @@ def _add_note(transaction: MemoryTransaction, note: ParsedNote) -> None:
 
 
 def _is_forgotten_note(memories: MemorySet, revision: Revision, note_time: int) -> bool:
-    """A note with no date may be old, so a forgotten string covers it. A forgotten project covers only those it had."""
+    """Whether a tombstone covers a note. *note_time* is 0 if the note has no date.
+
+    Such a note may be old, so any forgotten string covers it. Other tombstones judge it by the revision's time.
+    """
     if memories.is_forgotten(revision, note_time or revision.time):
         return True
     return memories.tombstones.covers_text(revision.text, note_time)

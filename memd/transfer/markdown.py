@@ -2,6 +2,9 @@
 
 A lead is text above an item that the item needs to be read rightly: a heading such as "Don't", a sentence that
 introduces a list, or a parent item. The command line loads this module, so it uses the standard library alone.
+
+A block's `kind` is its Markdown type, such as "heading", and a note's `kind` is the type of memory, such as "fact". A
+block's `level` is the depth of a heading (1 for `#`), but the indent of an item or a paragraph.
 """
 
 import re
@@ -18,26 +21,28 @@ _LEAD_CHARS = 1000
 _MAX_LEADS = 10
 _QUOTE_CHARS = 70
 
-# A Markdown export names the actor and project in its top headings, and adds a comment to each item.
+# A Markdown export names the actor (whose memories they are) and project in its top headings.
+# It adds a comment to each item.
 _SCOPE_HEADING = re.compile(r"(?:Actor `(?P<actor>.+?)`(?:, |$))?(?:[Pp]roject `(?P<project>.+)`)?")
 _EXPORT_COMMENT = re.compile(r" <!-- (?P<date>\d{4}-\d\d-\d\d)(?P<pinned> pinned)? -->$")
 
-_BAN = (  # Things to avoid
+_BAN = (  # As in "Things to avoid"
     r"\b(?:never|not|(?:don|mustn|shouldn|can|won)['’]?ts?|cannot|avoid\w*|no|dislikes?|banned|forbidden|prohibited|"
     r"disallowed|discouraged|deprecated|rejected|off.limits|anti-?patterns?|bad|wrong|incorrect|mistakes|pitfalls)\b"
     r"|[❌🚫⛔✗✘]"
 )
-_CONDITION = (  # When releasing
+_CONDITION = (  # As in "When releasing"
     r"^\W*(?:for|in|on|at|before|after|during|while|until|once)\b|\b(?:only|if|when|whenever|unless|except|specific)\b"
 )
 _LIMITS = re.compile(rf"(?i){_BAN}|{_CONDITION}")
+"""Finds the words by which a heading or a sentence forbids or restricts what stands below it."""
 _INTRODUCES = re.compile(r"(?i):[*_]*$|\b(?:following|these|below)\b")
 _SENTENCE_END = re.compile(r"(?<=[.!?]) (?=[A-Z*])")
 _PATHS = re.compile(r"^(?:paths|globs|applyTo):(.*(?:\n[ \t]*- .*)*)", re.MULTILINE)
-_GLOB = re.compile(r"""[^\s"'\[\],-](?:\{[^{}]*\}|[^\s"'\],])*""")  # src/**/*.{ts,tsx}
-_INTERNAL_LINK = re.compile(r"[*_]*+\[[^\]]*+\]\(#[^)]*+\)[*_]*+")  # [Setup](#setup)
-_IMAGE = r"\[?!\[[^\]]*+\]\([^)]*+\)(?:\]\([^)]*+\))?"  # ![alt](a.png), also inside a link
-_MARKUP = re.compile(rf"(?:{_IMAGE}|</?\w[^<>]*+>|@\S++|\s)++")  # Nothing but images, tags and @FILE
+_GLOB = re.compile(r"""[^\s"'\[\],-](?:\{[^{}]*\}|[^\s"'\],])*""")  # As in src/**/*.{ts,tsx}
+_INTERNAL_LINK = re.compile(r"[*_]*+\[[^\]]*+\]\(#[^)]*+\)[*_]*+")  # As in [Setup](#setup)
+_IMAGE = r"\[?!\[[^\]]*+\]\([^)]*+\)(?:\]\([^)]*+\))?"  # As in ![alt](a.png), also inside a link
+_MARKUP = re.compile(rf"(?:{_IMAGE}|</?\w[^<>]*+>|@\S++|\s)++")  # Only images, HTML tags and imports like @AGENTS.md
 _ABOUT_THE_FILE = re.compile(r"(?i)this (?:file|document) (?:provides|contains|describes|gives) (?:(?!\. ).)*+")
 
 
@@ -56,9 +61,9 @@ def markdown_notes(text: str) -> list[Note]:
 class MarkdownNotes:
     """Reads a Markdown text into `notes`: one for each list item, paragraph and row of a table.
 
-    A heading gives the kind, and a checkbox makes an open item. What stands under "Don't" or "For the kiosk only:"
-    would say something else alone, so it keeps those words in front. `left_out` lists the parts that gave no note, and
-    `is_structured` says whether the text has any heading or list.
+    A heading gives the note's kind, and a checkbox gives it the kind "open_item" (a task). What stands under "Don't" or
+    "For the kiosk only:" would change its meaning without those words, so its note starts with them. `left_out` lists
+    the parts that gave no note, and `is_structured` says whether the text has any heading or list.
     """
 
     def __init__(self, text: str) -> None:
@@ -68,8 +73,9 @@ class MarkdownNotes:
         """The files to which the front matter limits every note."""
         self._headings: dict[int, str] = {}
         self._parents: list[tuple[int, str]] = []
-        """The line that introduces the present list and the items that are open, each with its indent."""
+        """The line that introduces the present list and the enclosing items, each with its indent."""
         self._is_introduced = False
+        """Whether the last block was a paragraph whose last sentence introduces the next block."""
         found = blocks(text)
         self.is_structured = any(block.kind in ("heading", "item") for block in found)
         for block, following in zip_longest(found, found[1:]):
@@ -88,6 +94,7 @@ class MarkdownNotes:
             case "item":
                 self._read_item(block, following)
             case "paragraph":
+                # -1 drops every parent: a paragraph that is neither indented nor introduced stands on its own.
                 self._close_parents(block.level if block.level or is_introduced else -1)
                 self._read_paragraph(block, following)
             case "row":
@@ -110,7 +117,7 @@ class MarkdownNotes:
         name = _as_lead(block.text)
         is_empty = not following or (following.kind == "heading" and following.level <= block.level)
         is_sentence = name.count(" ") > 1 and block.text.rstrip("*_").endswith((".", "!"))
-        if is_sentence or (is_empty and name.count(" ") > 1 and _LIMITS.search(name)):  # **Never push to main.**
+        if is_sentence or (is_empty and name.count(" ") > 1 and _LIMITS.search(name)):  # As in "**Never push.**"
             self._add(block, block.text.strip("*_"))
         if not is_sentence or _INTRODUCES.search(name):
             self._headings[block.level] = name
@@ -118,6 +125,7 @@ class MarkdownNotes:
     def _read_item(self, block: Block, following: Block | None) -> None:
         self._close_parents(block.level)
         has_children = following is not None and following.kind != "heading" and following.level > block.level
+        # A label, such as "Testing:", only heads the items below it and is no note itself.
         is_label = block.text.rstrip("*_").endswith(":") or (has_children and is_bold(block.text))
         if _INTERNAL_LINK.fullmatch(block.text):
             self._leave_out(block, "a link within the file")
@@ -140,13 +148,14 @@ class MarkdownNotes:
         elif text:
             self._add(block, text)
         if is_lead and following and following.kind not in ("code", "heading"):
+            # One less than its indent, so that it stays a parent of blocks with the same indent.
             self._parents = [*self._parents[-_MAX_LEADS:], (block.level - 1, _as_lead(last))]
             self._is_introduced = True
         elif is_lead:
             self._leave_out(block, _quote(last))
 
     def _end_list(self) -> None:
-        """Drop the leads of a list that has ended. A bold "Don't" would turn round whatever comes next."""
+        """Drop the leads of a list that has ended. A bold "Don't" would otherwise negate whatever comes next."""
         self._headings.pop(LABEL_LEVEL, None)
         self._parents = []
 
@@ -180,7 +189,7 @@ def _is_lead(sentence: str, following: Block | None) -> bool:
         return True
     if not following or following.kind not in ("item", "row"):
         return False
-    is_label = not sentence.endswith((".", "!")) or sentence.count(" ") < 2
+    is_label = not sentence.endswith((".", "!")) or sentence.count(" ") < 2  # A caption, and no full sentence.
     is_limit = bool(_LIMITS.search(sentence))
     return bool(_INTRODUCES.search(sentence)) or (is_limit and (is_label or sentence.endswith(" only.")))
 
@@ -203,7 +212,7 @@ def _build_note(text: str, box: str | None, headings: dict[int, str]) -> Note:
     for level, name in headings.items():
         is_scope = scope and level == 1
         if not is_scope and kind_under(name) != "fact":
-            kind = kind_under(name)  # The lowest heading that names a kind wins.
+            kind = kind_under(name)  # The deepest heading that names a kind wins.
     note = Note(values=[Value(text=text)], origin="person", kind="open_item" if box else kind)
     note["state"] = "done" if box in ("x", "X") else "active"
     if scope and scope["actor"]:

@@ -2,6 +2,10 @@
 
 The rows may come from anywhere, so every name is cleaned of control characters, and every text is redacted as well.
 Raw entries, which frameworks keep in memd, stay as they are. A row that is wrong is refused, and the others go on.
+
+A tombstone is the record of something forgotten. A revision is one state of a memory, and a citation links it to a
+message. A session's `speaker` says how sure memd is that its actor (the person it belongs to) typed the prompts. Times
+become microseconds since the epoch.
 """
 
 import unicodedata
@@ -153,7 +157,7 @@ def _parse_message(row: rows.ExportedMessage) -> MessageRow:
         text=text,
         detail=redacted_detail(row.detail, row.text, text),
         copy=True,  # It never replaces a stored message.
-        settled=True,  # Its memories are in the export.
+        settled=True,  # It is not to be distilled, as its memories are in the export.
         earlier_digests=earlier_digests(row.role, row.text, text, _MAX_MESSAGE_CHARS),
         **_copied_message_fields(row),
     )
@@ -212,7 +216,7 @@ def _check_entry(row: rows.ExportedEntry) -> None:
 
 
 def _parse_note(row: rows.ImportedNote, project_of: Callable[[str], str]) -> ParsedNote:
-    """The note's ids come from its key or its first text, so that the same file gives the same memory again."""
+    """Parse a note. Its ids come from its key or its first text, so the same file gives the same memory again."""
     actor = clean(row.actor or OWNER)
     project = project_of(clean(row.project)) if row.project else None
     memory_id = make_id("note", actor, project or "", row.key or sanitize_memory_text(row.values[0].text))

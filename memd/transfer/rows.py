@@ -15,7 +15,7 @@ from memd.model.tombstones import TombstoneKind
 from memd.protocol import MAX_MEMORY_CHARS, MAX_NAME_CHARS, Kind, Origin, Role, State
 
 MAX_NUMBER = 2**63 - 1
-"""The most that the store's signed columns hold."""
+"""The largest number that the store's signed 64-bit columns hold."""
 
 Id = Annotated[str, Meta(pattern="^[0-9a-f]{16}$")]
 Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_CHARS)]

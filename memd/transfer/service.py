@@ -70,8 +70,8 @@ class Transfer:
 
         Args:
             preview: Change nothing.
-            paired: Whether this machine has peers. The tombstones may then erase something there, so none is kept
-                unasked.
+            paired: Whether this machine syncs with others. The tombstones may then erase something there, so none is
+                kept unasked.
         """
         forgetter = self._store.forgetter
         applied = erase and not preview
