@@ -9,6 +9,6 @@ from memd.protocol.params import *
 from memd.protocol.records import *
 
 OWNER = "owner"
-"""The actor who owns this machine. A call that names no actor acts for them."""
+"""The actor (a person whom memd keeps data for) who owns this machine. A call that names no actor acts for them."""
 EXPORT_FORMAT = 1
 """The version of the rows of `export` and `import`."""

@@ -1,4 +1,4 @@
-"""What a parameter's type can say beyond Python's own types. `dispatch` acts on these marks.
+"""What a parameter's type can say beyond Python's own types. `dispatch` in `memd.api.dispatch` acts on these marks.
 
 A string parameter without `FreeText` is a name: an id, a path or a label, which is neither blank nor has a control
 character.
@@ -22,4 +22,4 @@ class Mark(Enum):
     NULLABLE = auto()
     """Null is a value. For any other optional parameter, null is the same as leaving it out."""
     MEMORY_ID = auto()
-    """The id of a memory, which must be within the caller's grant."""
+    """The id of a memory, which must be within the caller's grant (what their token gives access to)."""

@@ -7,7 +7,10 @@ from memd.errors import Invalid
 from memd.protocol.grants import Grant
 
 Dispatch = Callable[[Grant, str, dict[str, Any]], object]
-"""Takes the caller's grant, a method's name and its parameters. Returns the result, or raises MemdError."""
+"""Takes the caller's grant (their access rights), a method's name and its parameters.
+
+It returns the result, or raises MemdError.
+"""
 
 
 class UnknownMethod(Invalid):

@@ -1,4 +1,8 @@
-"""A grant: the actors and projects that a caller reaches, and what they may do there. `dispatch` enforces it."""
+"""A grant: the actors and projects whose data a caller has access to, and what they may do with it.
+
+An actor is the person whom a session or memory concerns, and the owner is the machine's user. A grant *reaches* what it
+gives access to. `dispatch` in `memd.api.dispatch` enforces the grant on every call.
+"""
 
 from dataclasses import dataclass
 from typing import get_args
@@ -14,7 +18,7 @@ class Grant:
     """What the holder of a token may do. A call's parameters can only narrow it."""
 
     actors: tuple[str, ...]
-    """Names. One that ends in `*` stands for all that start so, except the owner, who has to be named in full."""
+    """Actors' names. A trailing `*` matches every name with that prefix, except the owner's, which must be listed."""
     projects: tuple[str, ...]
     """Empty for all projects."""
     permissions: tuple[Permission, ...]
@@ -37,7 +41,7 @@ class Grant:
         return actor in self.actors or (actor != OWNER and actor.startswith(prefixes))
 
     def has_project(self, *names: str) -> bool:
-        """Whether it reaches the project that goes by these names."""
+        """Whether it reaches a project, given one or more alternative names for that project."""
         return not self.projects or any(name in self.projects for name in names)
 
     def require(self, permission: Permission, actor: str | None = None) -> None:
@@ -55,4 +59,4 @@ class Grant:
 
 
 OWNER_GRANT = Grant(actors=(OWNER, "*"), projects=(), permissions=get_args(Permission))
-"""The grant of the Unix socket, whose user is the owner."""
+"""Full access. Calls over the Unix socket get it, since only the owner's own account can use that socket."""

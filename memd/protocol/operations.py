@@ -1,4 +1,8 @@
-"""Every method of the protocol, declared once. `dispatch` checks each call against this table."""
+"""Every method of the protocol, declared once. `memd.api.dispatch` checks each call against this table.
+
+An actor is the person whom a session or memory concerns, and the owner is the machine's user. A grant is the actors,
+projects and permissions that a token gives access to.
+"""
 
 from enum import Enum, auto
 from typing import NamedTuple
@@ -24,7 +28,7 @@ class Access(NamedTuple):
     """What a token needs in order to call a method. The owner's socket may call them all."""
 
     permission: Permission | None
-    """None for a look-up that reading and writing both need."""
+    """None if no permission is needed, as for a look-up that both reading and writing rely on."""
     reach: Reach
 
 

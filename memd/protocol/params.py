@@ -2,7 +2,8 @@
 
 These names mean the same everywhere:
 
-- `actor` is the person concerned. Left out, it is the owner for a write, and everyone for a search or a listing.
+- `actor` is the person concerned. Left out, it is the owner (the machine's user) for a write, and everyone for a
+  search or a listing.
 - `project` is any folder inside the project, or its short name.
 - `agent` is the program that held a conversation, such as "claude".
 - `since` and `until` are a date, a time, or an age such as "7d".
@@ -68,7 +69,7 @@ class CreateTokenParams(NameParams, total=False):
     """For `tokens.create`. By default a token reads and writes in all of the owner's projects."""
 
     actors: list[str]
-    """A name that ends in `*` stands for all that start so, except the owner."""
+    """A trailing `*` matches every actor's name with that prefix, except the owner's."""
     projects: list[str]
     permissions: list[Permission]
 
@@ -136,7 +137,7 @@ class ListSessionsParams(Scope, Confinable, Paging, total=False):
     subagents: bool
     """Include the sessions of subagents. The default is true."""
     tree: bool
-    """Apply the filters and the limit to the sessions at the top, and follow each by its subagents'."""
+    """Apply the filters and the limit to the sessions at the top, and list each one's subagents after it."""
     title: str | None
     """Words that its title or its ids must hold."""
     parent: str | None
@@ -156,7 +157,7 @@ class MemoryIdParams(TypedDict):
 
 
 class ActorOption(TypedDict, total=False):
-    """For a method that acts for one actor. With an id, it makes another actor's not found."""
+    """For a method that acts for one actor. An id that belongs to another actor is then not found."""
 
     actor: str | None
 
@@ -196,7 +197,7 @@ class SaveOptions(Scope, Confinable, total=False):
     scripted: bool
     """A program may have written the prompts, and not a person."""
     copy: bool
-    """The messages give way to a transcript's own record of them."""
+    """The messages are second-hand: a transcript's own record of them replaces them."""
 
 
 class SaveTurnsParams(SaveOptions, total=False):
@@ -214,7 +215,7 @@ class MemoryOptions(Confinable, total=False):
     """The folder that the text comes from, to which `[exclude]` and `sync.local_projects` apply."""
     kind: Kind
     project: str | None
-    """Where the memory holds. Left out, it holds in all projects."""
+    """Where the memory applies. Left out, it applies in all projects."""
     actor: str | None
     replaces: Annotated[str | None, Mark.MEMORY_ID]
     """The id of the memory that this is a new value for."""
@@ -288,7 +289,7 @@ class ContextOptions(Confinable, total=False):
     budget: int | None
     """The most characters that the text may have."""
     brief: bool
-    """Give half of the budget to the brief, although there is a query."""
+    """Give half of the budget to the brief (what a new session should know), although there is a query."""
 
 
 class ContextParams(ContextOptions, total=False):
@@ -325,7 +326,7 @@ class ListInjectionsParams(ActorOption, total=False):
 
 
 class Space(ActorOption):
-    """A space: a named set of keys, under which one actor's agent keeps its raw entries."""
+    """A space: a named set of keys, under which one actor's agent keeps raw entries (its own data)."""
 
     agent: str
     space: str
@@ -360,7 +361,7 @@ class ListActorsParams(TypedDict):
     agent: str
     space: str
     prefix: NotRequired[str | None]
-    """Count only the keys that start so."""
+    """Count only the keys that start with this."""
 
 
 class LearnedParams(ActorOption):
@@ -383,7 +384,7 @@ class DeleteParams(KeyParams, total=False):
     id: str | None
     """Delete only this entry."""
     prefix: str | None
-    """Also delete the keys that start so."""
+    """Also delete the keys that start with this."""
 
 
 class HandoffParams(ActorOption):

@@ -1,4 +1,7 @@
-"""The records of raw entries. They are kept in order under a key, which lies in a space of one actor and agent."""
+"""The records of raw entries. They are kept in order under a key, which lies in a space.
+
+A space is a namespace of one actor (the person concerned) and one agent (the AI tool).
+"""
 
 from typing import NotRequired, TypedDict
 

@@ -1,4 +1,4 @@
-"""The records of memories, the lasting statements that memd keeps for an actor."""
+"""The records of memories, the lasting statements that memd keeps for an actor (a person)."""
 
 from typing import Literal, TypedDict
 
@@ -23,7 +23,7 @@ class Memory(TypedDict):
     """An agent cannot replace or archive a pinned memory."""
     actor: str
     project: str | None
-    """Where it holds, or None for all projects."""
+    """Where it applies, or None for all projects."""
     origin: Origin
     evidence: list[str]
     """The ids of the messages that it cites."""
@@ -36,7 +36,7 @@ class Memory(TypedDict):
     reviewed: bool
     """Whether a person wrote, changed or kept it."""
     confined: bool
-    """Whether the words of whoever said it count only in its project."""
+    """Whether it was said by someone whose words may make memories in one project only."""
 
 
 class Added(Memory, total=False):

@@ -15,7 +15,7 @@ class Peer(TypedDict):
     """How many changes it has yet to get."""
     to_receive: int
     address: str | None
-    """The one that was given by hand, if any."""
+    """The address that the user gave for it, if any."""
     problem: str | None
 
 

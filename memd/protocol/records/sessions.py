@@ -3,6 +3,7 @@
 from typing import Literal, TypedDict
 
 Role = Literal["user", "assistant", "tool", "other"]
+"""Who wrote a message. "other" is a program's own text, such as a summary or an approved plan."""
 
 
 class Session(TypedDict):
@@ -13,6 +14,7 @@ class Session(TypedDict):
     """The agent's own id for it."""
     agent: str
     actor: str
+    """The person whose conversation it is."""
     project: str | None
     cwd: str | None
     title: str
@@ -21,10 +23,11 @@ class Session(TypedDict):
     parent: str | None
     """For a subagent, the id of the session that started it."""
     messages: int
+    """How many it has."""
     transcript: str | None
     """The path of its file, or None if there is none."""
     machine: str | None
-    """The name of the peer that it came from, or None for this machine."""
+    """The name of the paired machine that it came from, or None for this machine."""
 
 
 class MessageBase(TypedDict):

@@ -11,6 +11,7 @@ class Pending(TypedDict):
     files: int
     keywords: int
     distilling: int
+    """The messages that wait to be searched for statements to remember."""
     embeddings: int
 
 
@@ -48,7 +49,7 @@ class Status(TypedDict):
     messages: int
     memories: int
     suggested: int
-    """How many suggestions wait for review. They are not among the `memories`."""
+    """How many suggested memories wait for review. They are not among the `memories`."""
     embedded: int
     """How many messages have a vector."""
     semantic: bool
@@ -73,8 +74,9 @@ class Source(TypedDict):
 
     path: str
     agent: str | None
-    """None if it was added, and so may hold any agent's."""
+    """None if it was added, and so may hold any agent's sessions."""
     actor: str
+    """The person to whom the sessions there belong."""
     origin: Literal["default", "project", "added"]
     """Whether it is an agent's usual place, lies inside a project, or was added by the user."""
     exists: bool

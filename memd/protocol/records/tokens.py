@@ -11,7 +11,7 @@ class Token(TypedDict):
     name: str
     created: str
     actors: list[str]
-    """A name that ends in `*` stands for all that start so, except the owner."""
+    """A trailing `*` matches every actor's name with that prefix, except the owner's."""
     projects: list[str]
     """Empty for all projects."""
     permissions: list[Permission]

@@ -4,7 +4,7 @@ from typing import TypedDict
 
 
 class Shared(TypedDict):
-    """A session that is not forgotten itself, and how many messages of the forgotten ones it keeps and loses."""
+    """A session that shares messages with a forgotten session, and how many of those it keeps and loses."""
 
     session: str
     native_id: str
@@ -45,7 +45,7 @@ class ImportErasure(Forgotten):
     applied: bool
     """Whether they have erased it."""
     paired: bool
-    """They also reach the paired machines, where they may erase more."""
+    """Whether the tombstones are also sent to paired machines, where they may erase more."""
 
 
 class Imported(TypedDict):
