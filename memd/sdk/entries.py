@@ -17,13 +17,13 @@ _MAX_ENTRY_CHARS = 12_000_000
 
 
 class RawEntryStore:
-    """Lists of raw entries by key, in one *space*: a namespace of one actor and agent.
+    """Lists of raw entries by key, in one *space*: a namespace of one actor (a person) and one agent.
 
     Every failure raises a MemdError. While memd is paused, nothing is kept.
     """
 
     def __init__(self, remote: Remote, agent: str, space: str, *, named: bool = True) -> None:
-        """Unless the actor was *named*, the keys are the owner's, and nobody is known to have spoken."""
+        """If *named* is false, no actor is sent: the keys are the machine owner's, and who spoke is not stated."""
         self._remote = remote
         self._scope = {"actor": remote.actor if named else None, "agent": agent, "space": space}
 

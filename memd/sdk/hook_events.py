@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from memd.text.wrapping import typed_text
 
-TYPE_CHECKING = False
+TYPE_CHECKING = False  # In place of importing `typing`.
 if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
@@ -42,6 +42,7 @@ def offer_params(agent: str, event: Mapping[str, Any], actor: str | None) -> dic
 def claim_session(paths: Paths, params: Mapping[str, Any]) -> bool:
     """Claim the session in *params* for its actor, so that its transcript is not read as the owner's.
 
+    The actor is the person whose session it is, the owner is the machine's user, and a claim is a file that says so.
     Return False if the session is already another actor's. Without an actor there is nothing to claim.
     """
     if not params["actor"]:

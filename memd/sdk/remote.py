@@ -18,7 +18,7 @@ log = logging.getLogger("memd")
 RECALL_SECONDS = 5
 WRITE_SECONDS = 30
 _SLOW_FAILURE_SECONDS = 0.3
-"""A call that fails faster than this costs a turn too little to back off for."""
+"""A call that fails faster than this hardly delays the agent's turn, so it starts no backoff."""
 _BACKOFF_SECONDS = 30
 _MAX_UNSAVED = 1000
 

@@ -15,7 +15,7 @@ _AGENT_NAME_CHARS = 40
 _LISTED_SESSIONS = 10
 _PAGE_MESSAGES = 60
 _MESSAGES_AROUND = 11
-"""The one that is asked for, and five on each side."""
+"""The message that is asked for, and five on each side."""
 _CURSOR_DIGITS = 9
 
 
@@ -23,7 +23,7 @@ class ToolActions:
     """Has a method for each tool, which takes that tool's arguments once they have been checked.
 
     Args:
-        remote: The connection to memd, with the actor and the project that the tools are for.
+        remote: The connection to memd, with the actor (the person) and the project that the tools are for.
         confined: Whether a session or memory of another project counts as missing.
         may_read: Whether `remember` may quote the memory that it replaced or found.
     """
@@ -68,7 +68,10 @@ class ToolActions:
     def read_session(
         self, *, session: str | None = None, around: str | None = None, cursor: str | None = None, handoff: bool = False
     ) -> str:
-        """Return a page of a session, or its handoff. With no *session*, list the latest, or read the only one."""
+        """Return a page of a session, or its handoff: a summary from which another agent can carry on.
+
+        With no *session*, list the latest sessions, or read the only one.
+        """
         if not session:
             listing = self._call("sessions.list", project=self._remote.project, subagents=False, limit=_LISTED_SESSIONS)
             latest = listing["sessions"]
@@ -77,7 +80,7 @@ class ToolActions:
             if len(latest) > 1:  # The asking session is usually the latest, and the model cannot know its own id.
                 return tool_output.session_choices(latest)
             session = latest[0]["id"]
-        page = self._message_page(session, around, cursor)  # It also checks that the session is within reach.
+        page = self._message_page(session, around, cursor)  # It also checks that the tools may use the session.
         if handoff:
             return str(self._call("handoff", session=session)["text"])
         return tool_output.message_page(page, around)
@@ -144,7 +147,7 @@ class ToolActions:
         return memory
 
     def _reaches(self, project: str | None) -> bool:
-        """Whether the tools may use a session or memory of *project*. What has no project is always within reach."""
+        """Whether the tools may use a session or memory of *project*. What has no project is always allowed."""
         if not self._confined or not self._remote.project or not project:
             return True
         return bool(project == self._remote.call("projects.find", project=self._remote.project)["project"])

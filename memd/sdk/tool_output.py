@@ -1,6 +1,6 @@
 """Format the results of the model's tools, within a limit on their length.
 
-Recalled text goes inside the envelope of `memd.text.envelope`, which tells the model that it is notes and no orders.
+Recalled text goes inside the envelope of `memd.text.envelope`, which tells the model that it holds notes, not orders.
 """
 
 import os
@@ -12,7 +12,7 @@ from memd.protocol import Context, Found, Hit, Memory, MemoryPage, Message, Mess
 from memd.text import envelope
 
 OUTPUT_CHARS = 12_000
-"""The most that one result takes of the model's context."""
+"""The most characters that one result takes of the model's context."""
 _REQUESTED_MESSAGE_CHARS = OUTPUT_CHARS // 3
 _MESSAGE_CHARS = 1500
 _NEIGHBOUR_CHARS = _MESSAGE_CHARS // 2
@@ -68,7 +68,7 @@ def memory_page(page: MemoryPage) -> str:
 
 
 def hosted_fields(brief: Context, relevant: Context | None) -> dict[str, Any]:
-    """Return a session's brief, and what is *relevant* to its prompt, in the fields of hosted memory services."""
+    """Return the *brief* for a new session, and what is *relevant* to its prompt, in hosted memory services' fields."""
     memories = brief["memories"]
     related = []
     if relevant:

@@ -1,5 +1,6 @@
 """The tools that a model is given, over MCP or inside a framework. None of them erases, or takes an actor.
 
+An actor is the person whose data the tools use. The program that offers them chooses the actor, not the model.
 This file declares them and checks their arguments. tool_actions.py runs them.
 """
 
