@@ -1,1 +1,1 @@
-"""The Unix socket, on which the owner's programs call the daemon with JSON-RPC."""
+"""The Unix socket, on which the user's own programs call the daemon with JSON-RPC."""

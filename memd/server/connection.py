@@ -19,7 +19,7 @@ from memd.server import rpc
 
 SMALL_REQUEST_BYTES = 256 * 2**10
 MAX_LARGE_REQUESTS = 4
-"""Only so many longer requests are held at once, or every connection could take the memory of one."""
+"""At most this many requests above SMALL_REQUEST_BYTES are held at once, which bounds the memory that they take."""
 LARGE_WAIT_SECONDS = 60
 """How long a large request waits for its turn, and how long its client may stall."""
 _SKIPPED_BYTES = 64 * 2**10
@@ -54,7 +54,7 @@ class Connection:
         self._send_lock = threading.Lock()
 
     def serve(self) -> None:
-        """Answer calls, as the owner's, until the client has sent its last. A client of another user is refused."""
+        """Answer calls, with full access, until the client has sent its last. A client of another user is refused."""
         if _peer_uid(self._socket) != os.getuid():
             self._send(rpc.refusal(Denied("This memd belongs to another user.")))
             return
@@ -93,7 +93,9 @@ class Connection:
         if not _large_request_slots.acquire(timeout=LARGE_WAIT_SECONDS):
             raise Unavailable(f"memd is busy with {MAX_LARGE_REQUESTS} other large requests.")
         try:
-            self._socket.settimeout(LARGE_WAIT_SECONDS)  # A client that stalls halfway is hung up on, and gives way.
+            self._socket.settimeout(
+                LARGE_WAIT_SECONDS
+            )  # A client that stalls halfway is disconnected, freeing its slot.
             line = start + stream.readline(MAX_REQUEST_BYTES + 1 - len(start))
             self._socket.settimeout(None)
             if len(line) > MAX_REQUEST_BYTES and not line.endswith(b"\n"):
