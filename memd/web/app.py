@@ -1,4 +1,7 @@
-"""The HTTP server: MCP at /mcp, and each service plugin under its own name."""
+"""The HTTP server: MCP at /mcp, and each service plugin under its own name.
+
+A grant is the actors (people), projects and permissions that a request's token gives access to.
+"""
 
 import json
 import logging
@@ -33,7 +36,7 @@ from memd.web.service import Call, Reply, Request, Service
 GROUP = "memd.services"
 _STATUSES = {"invalid": 400, "denied": 403, "not_found": 404, "conflict": 409, "unavailable": 503}
 _STATUSES_OF_TRANSPORT = (413, 421)
-"""Too large, and misdirected. These are sent whatever status a service would give the error."""
+"""Content Too Large and Misdirected Request. These are sent whatever status a service would give the error."""
 _STOP_SECONDS = 3
 
 _request_grant: ContextVar[Grant] = ContextVar("request_grant", default=OWNER_GRANT)
@@ -144,7 +147,7 @@ class _Router:
 
 
 def _path_steps(scope: Scope) -> list[str]:
-    """Split a request's path, and only then decode it, so that a step can hold an escaped slash."""
+    """Split a request's path, and only then decode it, so that a step (a segment) can hold an escaped slash."""
     raw_steps = scope["raw_path"].decode(errors="replace").split("/")[1:]
     return [unquote(step) for step in raw_steps] or [""]
 

@@ -14,11 +14,11 @@ from memd.protocol.grants import Grant
 from memd.store.tokens import TokenStore
 
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
-_NAME_OR_IPV4 = r"[^:\[\]]+?"  # localhost
-_IPV6 = r"\[.*\]"  # [::1]
-_HOST = re.compile(rf"({_NAME_OR_IPV4}|{_IPV6})\.?(?::\d+)?")  # memd.example.org.:7433
-_BEARER = r"(?i:Bearer) +(\S+) *"  # Bearer TOKEN
-_AWS_SIGNATURE = r"AWS4-\S+ +Credential=([^/]+)/.*"  # AWS4-HMAC-SHA256 Credential=TOKEN/20260101/...
+_NAME_OR_IPV4 = r"[^:\[\]]+?"  # As in localhost
+_IPV6 = r"\[.*\]"  # As in [::1]
+_HOST = re.compile(rf"({_NAME_OR_IPV4}|{_IPV6})\.?(?::\d+)?")  # As in memd.example.org.:7433
+_BEARER = r"(?i:Bearer) +(\S+) *"  # As in Bearer TOKEN
+_AWS_SIGNATURE = r"AWS4-\S+ +Credential=([^/]+)/.*"  # As in AWS4-HMAC-SHA256 Credential=TOKEN/20260101/...
 _AUTHORIZATION = re.compile(f"{_BEARER}|{_AWS_SIGNATURE}")
 
 
@@ -61,7 +61,7 @@ def _check_host_and_origin(headers: Headers, hosts: Collection[str]) -> None:
 
 
 def _grant_of_token(tokens: TokenStore, authorization: str) -> Grant:
-    """Return the grant of a bearer token, or of one that an AWS client sends as its access key id."""
+    """Return the access rights of a bearer token, or of one that an AWS client sends as its access key id."""
     advice = "To make one: memd token create NAME"
     match = _AUTHORIZATION.fullmatch(authorization)
     if not match:

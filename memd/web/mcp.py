@@ -1,4 +1,8 @@
-"""MCP over streamable HTTP. Each request gets the model's tools for one actor, and one project, of its token."""
+"""MCP over streamable HTTP. Each request gets the model's tools for one actor, and one project, of its token.
+
+An actor is the person whose data the tools use. A grant is the actors, projects and permissions that a token gives
+access to.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -62,7 +66,7 @@ def _option(request: Request, name: str) -> str | None:
 
 
 def _granted_project(grant: Grant, name: str | None) -> str:
-    """Return the grant's project that has a name, or a path that ends in it. No answer tells of any other project."""
+    """Return the grant's project that has a name, or a path that ends in it. No error reveals any other project."""
     if not name and len(grant.projects) > 1:
         raise Invalid("This token reaches several projects. Name one with ?project= or the header X-Memd-Project.")
     if not name:

@@ -1,7 +1,8 @@
 """The interface of a plugin that adds an API to memd's HTTP server.
 
-The plugin is a class, registered under the entry point group `memd.services`. The entry point's name is the first step
-of the paths that it answers. A *grant* is the actors and projects that a token reaches, and its permissions.
+The plugin is a class, registered under the entry point group `memd.services`. The entry point's name is the first
+segment of the paths that it answers. A *grant* is the actors (people) and projects that a token gives access to, and
+its permissions. The owner is the machine's user.
 """
 
 from collections.abc import Callable, Mapping
@@ -34,7 +35,7 @@ class Request:
     body: bytes
     call_with: Callable[[Grant], Call]
     """Returns a `Call` that is kept within another grant than the token's, such as `OWNER_GRANT` for the service's own
-    bookkeeping. The service then answers for what it shows of the results."""
+    bookkeeping. The service is then responsible for what it shows of the results."""
 
 
 @dataclass(frozen=True)
