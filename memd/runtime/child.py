@@ -117,7 +117,7 @@ def attach() -> list["Connection[Any, Any]"]:
     """In the child: tie this process's life to the daemon's, and return its channels."""
 
     def exit_with_parent() -> None:
-        os.read(0, 1)
+        os.read(0, 1)  # Blocks until the daemon's end of standard input is closed.
         os._exit(0)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C on a foreground daemon reaches the whole group.

@@ -26,7 +26,7 @@ _Port = Annotated[int, Meta(ge=0, le=65535)]
 _Days = Annotated[int, Meta(ge=0, le=100_000)]
 _HOST_OR_URL = re.compile(
     r"(?:https?://)?"
-    r"(?P<host>[a-z0-9_.-]+|\[[0-9a-f:]+\])"  # example.org, [::1]
+    r"(?P<host>[a-z0-9_.-]+|\[[0-9a-f:]+\])"  # As in example.org or [::1]
     r"(?::\d+)?/?"
 )
 
@@ -57,7 +57,7 @@ class Exclude(Struct, frozen=True):
         return agent in self.agents or self._covers_any(folders)
 
     def covers_session(self, session: SessionPlace) -> bool:
-        """Return whether a whole session is kept out. If its folder is not known, it is, unless that is ruled out."""
+        """Return whether a whole session is kept out. With only a hint of its folder, it is if the hint may match."""
         if session.agent in self.agents:
             return True
         if session.folder_hint and not session.cwd:
@@ -65,7 +65,7 @@ class Exclude(Struct, frozen=True):
         return self._covers_any((session.cwd, session.project))
 
     def covers_turn(self, folders: str | None) -> bool:
-        """Return whether a message is kept out for one of the folders that its turn was in, given one to a line."""
+        """Return whether a message is kept out by *folders*: where the agent worked in its turn, one to a line."""
         return self._covers_any((folders or "").split("\n"))
 
     def _covers_any(self, folders: Iterable[str | None]) -> bool:

@@ -28,7 +28,7 @@ _MISTAKES = (
     (r"""^["'`].*["'`]$""", "Leave out the inner quotes"),
     (r"^[!^]|\$$|\|", "Only * ? and [] are special, so neither regular expressions nor exceptions work"),
 )
-"""Patterns of mistaken entries, each with its remedy. No path that an agent records has these signs,
+"""Patterns of mistaken entries, each with its remedy. No path that an agent records has these characters,
 unless a folder is really named so."""
 
 

@@ -1,4 +1,4 @@
-"""Let one part hold another back until its own work is done, although neither knows the other."""
+"""Let one part of the daemon hold another back until its own work is done, although neither knows the other."""
 
 from memd.runtime.signal import Signal
 

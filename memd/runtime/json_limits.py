@@ -11,7 +11,7 @@ from memd.protocol import MAX_NESTING, MAX_VALUES
 _ALL_BUT_PUNCTUATION = bytes(byte for byte in range(256) if byte not in b'"[]{},')
 _DEPTH_CHANGE = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1, ord(","): 0}
 _MAX_QUOTES = 4 * (MAX_VALUES + 1)
-"""A value and its key have at most four."""
+"""A value and its key have at most four quotation marks."""
 _TOO_MANY_VALUES = f"A request holds at most {MAX_VALUES:,} values."
 
 

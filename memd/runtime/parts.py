@@ -36,7 +36,7 @@ class WorkerPart(Part):
         self.worker.stop()
 
     def finish(self) -> None:
-        """Wait for the worker. One that takes too long is left behind: the closed store refuses it all the same."""
+        """Wait for the worker. One that takes too long is left running, as the closed store will refuse its writes."""
         if not self.worker.join():
             log.warning("%s did not stop in time", self.worker.name)
 

@@ -1,4 +1,4 @@
-"""Let a part announce that something has happened, without knowing who cares."""
+"""Let a part of the daemon announce that something has happened, without knowing who cares."""
 
 from collections.abc import Callable
 
