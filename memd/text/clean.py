@@ -10,24 +10,24 @@ from memd.text.envelope import without_recall
 from memd.text.redact import GENERATION, redact
 
 TOOL_CHARS = 32_000
-"""The most that is kept of a tool call or its result."""
+"""The most characters that are kept of a tool call or its result."""
 MESSAGE_CHARS = 1_000_000
-"""The most that is kept of any other message."""
+"""The most characters that are kept of any other message."""
 _MARGIN = 16_000  # Longer than any secret, so that none is cut in two before the redactor has seen it.
 
 _TERMINAL_CONTROL_SEQUENCE = r"\[[0-?]{0,40}[ -/]{0,4}[@-~]"  # ESC [31m, for red
 _TERMINAL_COMMAND = r"\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)"  # ESC ]0;a window title BEL
 _TERMINAL_CHARSET = r"\([AB0]"  # ESC (B
 _ESCAPE = re.compile(rf"\x1b(?:{_TERMINAL_CONTROL_SEQUENCE}|{_TERMINAL_COMMAND}|{_TERMINAL_CHARSET})")
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")  # Also those that turn text round.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")  # With the bidirectional controls.
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _RUN_OF_MARKS = re.compile(r"([^\x00-\u02ff\w]{64})")
-"""Text is composed in pieces cut at these, since composing sorts a run of accents in quadratic time."""
+"""Text is normalised in pieces cut at these, since NFC sorts a run of accents in quadratic time."""
 _PLAIN_ASCII = bytes([ord("\t"), ord("\n"), *range(ord(" "), ord("~") + 1)])
 _LINE_LOOKAHEAD = 8
 """`one_line` reads this many times its limit, as runs of white space shrink to one space."""
 _PASTE_TAG = re.compile(r"</?pasted_content\b[^<>\n]{0,200}>")
-"""Claude Code puts these around a paste. They are stored, as they tell the distiller whose words are whose."""
+"""Claude Code puts these around a paste. They are stored, so that pasted words do not become memories."""
 
 
 def clean(text: str) -> str:
@@ -43,7 +43,7 @@ def clean(text: str) -> str:
 
 
 def sanitize(text: str, limit: int = MESSAGE_CHARS, generation: int = GENERATION) -> str:
-    """Return *text* cleaned, redacted and without memd's own recall. Past *limit* characters, both ends are kept.
+    """Return *text* cleaned, redacted and without text that memd recalled. Past *limit* characters, keep both ends.
 
     *generation* is the last generation of redaction rules to apply.
     """

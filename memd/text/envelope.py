@@ -50,7 +50,7 @@ OVERHEAD = len(wrap([""]))
 
 
 def without_recall(text: str, leave: str = "") -> str:
-    """Remove every envelope, also an escaped or unclosed one, and keep the words around it. *leave* marks its place."""
+    """Remove every envelope, also an escaped or unclosed one, and keep the words around it. *leave* takes its place."""
     if "memd-recall" not in text:
         return text
     kept = []

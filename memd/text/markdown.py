@@ -10,16 +10,16 @@ BlockKind = Literal["front matter", "heading", "item", "paragraph", "row", "code
 
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(?=[\w-]+:)(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 _FENCED_CODE = r"^[ \t>]*+(```|~~~)(?![^\n]*\1).*?(?:^[ \t>]*+\1[^\n]*|\Z)"  # To the same fence, or to the end.
-_COMMENT = r"(?<!`)<!--(?! \d{4}-\d\d-\d\d\b).*?(?:-->|\Z)"  # The date that an export adds is no comment.
+_COMMENT = r"(?<!`)<!--(?! \d{4}-\d\d-\d\d\b).*?(?:-->|\Z)"  # Not the date that memd's export adds to an item.
 _CODE_OR_COMMENT = re.compile(f"{_FENCED_CODE}|{_COMMENT}", re.DOTALL | re.MULTILINE)
 _CODE_MARK = "\0"
-_QUOTE_MARKS = re.compile(r"\s{0,3}(?:> ?)++(?:\[!\w+\]\s*$)?")  # > [!WARNING]
-_ITEM = re.compile(r"\s*+(?:[-*+•–]|\d{1,4}[.)])\s++(?:\[(?P<box>[ xX])\]\s++)?(?P<text>.*)")  # - [x] Paid
+_QUOTE_MARKS = re.compile(r"\s{0,3}(?:> ?)++(?:\[!\w+\]\s*$)?")  # As in "> [!WARNING]"
+_ITEM = re.compile(r"\s*+(?:[-*+•–]|\d{1,4}[.)])\s++(?:\[(?P<box>[ xX])\]\s++)?(?P<text>.*)")  # As in "- [x] Paid"
 _HEADING = re.compile(r" {0,3}(?P<marks>#{1,6})\s++(?P<text>.*)")
 _UNDERLINE = re.compile(r" {0,3}(?:={3,}+|-{3,}+)\s*+")
 _RULE = re.compile(r"\s*+(?:[-*_] ?){3,}+\s*+")
-_BOLD_LINE = re.compile(r"(?:[^\w\s*]{1,2} )?(\*\*|__|<b>|<u>)[^*_<]++(?:\*\*|__|</b>|</u>):?")  # **Don't**
-_TABLE_DIVIDER = re.compile(r"(?=[^|]*+\|)(?=[^-]*+-)[\s|:-]++")  # | --- | :-: |
+_BOLD_LINE = re.compile(r"(?:[^\w\s*]{1,2} )?(\*\*|__|<b>|<u>)[^*_<]++(?:\*\*|__|</b>|</u>):?")  # As in "**Don't**"
+_TABLE_DIVIDER = re.compile(r"(?=[^|]*+\|)(?=[^-]*+-)[\s|:-]++")  # As in "| --- | :-: |"
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
 LABEL_LEVEL = 7
 """The level of a line in bold, which counts as a heading below all real ones."""
@@ -37,7 +37,7 @@ class Block:
     level: int = 0
     """A heading's level, or how far an item or paragraph is indented. A line in bold is the lowest heading."""
     box: str | None = None
-    """What is in an item's checkbox."""
+    """What is in an item's checkbox: " ", "x" or "X". None if it has no checkbox."""
 
     @property
     def text(self) -> str:

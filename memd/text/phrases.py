@@ -1,7 +1,7 @@
 """Find a forgotten phrase in any case, with any accents, and with anything but words between its words.
 
-Stored tombstones hold fingerprints of the normal form, so that form may never change. It therefore shares no code with
-search, which is free to improve. tests/forget/test_phrases.py pins its values.
+Stored tombstones (the records of what was forgotten) hold hashes of the normal form, so that form may never change.
+It therefore shares no code with search, which may change. tests/forget/test_phrases.py pins its values.
 """
 
 import re
@@ -51,7 +51,7 @@ _FOLDING = _FoldingTable()
 def normal_form(text: str, *, signed: bool = False) -> bytes:
     """Return the words of *text* without case and accents, with one space before, between and after them.
 
-    The *signed* form also keeps the signs that belong to a word, as those of `C++` and `--force` do.
+    The *signed* form also keeps the symbols that belong to a word, as those of `C++` and `--force` do.
     """
     return _join_words(_fold(text), signed=signed)
 

@@ -8,7 +8,7 @@ _MAX_ROUTINE_CHARS = 300
 
 
 def _with_endings(words: str) -> frozenset[str]:
-    """Return the words with their regular endings. Those that are no English do no harm."""
+    """Return the words with their regular endings. The forms that are not real words do no harm."""
     found = set()
     for word in words.split():
         stem = word.removesuffix("e")
@@ -60,28 +60,32 @@ _OFTEN_MISTYPED = """commit continue proceed please thanks changes merged push t
 _UNLIKE_OTHER_WORDS = ("commit", "continue", "proceed", "implement", "recommended", "severity")
 """No usual word is one letter away from these, as "charges" is from "changes"."""
 
-_WORD = re.compile(r"[^\W_]+(?:[._/][^\W_]+)*")  # tax.py
+_WORD = re.compile(r"[^\W_]+(?:[._/][^\W_]+)*")  # As in "tax.py"
 _CONTRACTION = re.compile(r"(?i)n['’]t\b")
-_LIST_MARK = re.compile(r"[a-z]?\d{1,2}[a-z]?|[a-z]")  # 3, p1, 2b, b
+_LIST_MARK = re.compile(r"[a-z]?\d{1,2}[a-z]?|[a-z]")  # As in 3, p1, 2b or b
 _REAL_QUESTION = re.compile(
-    r"(?i)\b(?:how|why|where|when|which|what \w+) (?:do|did|does|should) (?:i|we)\b"  # How do we run the tests?
-    r"|\b(?:what|which|where)(?:['’]s| \w+)? (?:my|our)\b"  # What is my plan?
-    r"|\bwhat did (?:i|we|you)\b"  # What did we change?
+    r"(?i)\b(?:how|why|where|when|which|what \w+) (?:do|did|does|should) (?:i|we)\b"  # As in "How do we run the tests?"
+    r"|\b(?:what|which|where)(?:['’]s| \w+)? (?:my|our)\b"  # As in "What is my plan?"
+    r"|\bwhat did (?:i|we|you)\b"  # As in "What did we change?"
 )
 _NUMBERED_CHOICE = re.compile(
-    r"\b(?i:option|approach|item|point|suggestion|finding|alternative|proposal)s? #?(?:\d{1,2}|[A-D])\b"  # option B
-    r"|\b(?i:fix|do|apply|implement|address|skip) #?\d{1,2}(?:\s*[-–,&]\s*| and | to )#?\d{1,2}\b"  # fix 2 and 4
-    r"|(?i:\bthe \w+ (?:ones|above)\b|\bthe above\b)"  # the unused ones
+    # As in "option B"
+    r"\b(?i:option|approach|item|point|suggestion|finding|alternative|proposal)s? #?(?:\d{1,2}|[A-D])\b"
+    # As in "fix 2 and 4"
+    r"|\b(?i:fix|do|apply|implement|address|skip) #?\d{1,2}(?:\s*[-–,&]\s*| and | to )#?\d{1,2}\b"
+    r"|(?i:\bthe \w+ (?:ones|above)\b|\bthe above\b)"  # As in "the unused ones"
 )
 _PLAN = re.compile(r"(?i)\s*(?:please )?implement (?:the following|this) plan:\s*")
 _DENIAL = r"^\W*(?:no|nope|wrong|incorrect|not quite|not really|actually|correction|wait|but)\b(?! (?:problem|worries))"
 _VERDICT = (
     r"\b(?:that|this|it|you)(?:['’]s|['’]re| is| was| are) (?:\w+ )?"
-    r"(?:wrong|incorrect|mistaken|false|not (?:right|true|correct|it|what))\b"  # That's plain wrong
+    r"(?:wrong|incorrect|mistaken|false|not (?:right|true|correct|it|what))\b"  # As in "That's plain wrong"
 )
 _FAILURE = (
-    r"\b(?:that|this|it)(?: \w+)? (?:did|does|has)(?: not|n['’]?t) (?:work|help|fix|solve|change)"  # It didn't help
-    r"|\bstill (?:\w+ing|fails?|broken|not|no|the same|happens|gets?|sees?|does|doesn|isn|\w+s\b)"  # Still jamming
+    # As in "It didn't help"
+    r"\b(?:that|this|it)(?: \w+)? (?:did|does|has)(?: not|n['’]?t) (?:work|help|fix|solve|change)"
+    # As in "Still jamming"
+    r"|\bstill (?:\w+ing|fails?|broken|not|no|the same|happens|gets?|sees?|does|doesn|isn|\w+s\b)"
     r"|^\W*(?:same (?:error|problem|issue|thing)|no (?:luck|change)|did(?: not|n['’]?t) (?:work|help))"
 )
 _REVERSAL = r"^\W*(?:please )?(?:revert|undo|roll back)\b|\bI (?:meant|said|asked for|told you)\b"

@@ -9,47 +9,48 @@ import re
 from memd.text.words import STOP_WORDS
 
 _END_CHARS = 1200
-"""How much of each end of a reply is looked at."""
+"""How many characters at each end of a reply is looked at."""
 _SHORT_REPLY_CHARS = 400
 _MAX_FILLER_CHARS = 220
 _PREAMBLE_SENTENCES = 5
 _CONCESSION_CHARS = 80
 
 _BREAK = re.compile(
-    r"(?<=[.!?])(?<!\d\.)(?<!e\.g\.)(?<!i\.e\.)\s+"  # Done. Next
-    r"|(?<=\d\d\.)\s+(?=[A-Z])"  # It is on port 81. Next
+    r"(?<=[.!?])(?<!\d\.)(?<!e\.g\.)(?<!i\.e\.)\s+"  # As in "Done. Next"
+    r"|(?<=\d\d\.)\s+(?=[A-Z])"  # As in "It is on port 81. Next"
     r"|\s*\n\s*"
 )
 _LEAD = r"^\W*(?:(?:ok|okay|good|great|perfect|right|now|next|first|then|finally|also|so|and)\b\W+){0,3}"
 _NARRATION = (
-    rf"{_LEAD}(?:let me|let['’]s|i['’]ll|i will|i['’]m going to|i need to|i['’]m now)\b"  # Now let me look
+    rf"{_LEAD}(?:let me|let['’]s|i['’]ll|i will|i['’]m going to|i need to|i['’]m now)\b"  # As in "Now let me look"
     r"(?! (?:\w+ )?(?:refund|send|credit|ship|waive|call|email))"  # To a customer, a promise is the outcome.
-    r"|^\W*now,? (?:add|update|run|fix|check|remove|create|verify|for|to|the)\b"  # Now update the schema
+    r"|^\W*now,? (?:add|update|run|fix|check|remove|create|verify|for|to|the)\b"  # As in "Now update the schema"
     r"|\bi (?:now )?(?:have|see|understand) (?:\w+ ){0,3}(?:picture|context|understanding|everything|enough)\b"
     r"|^\W*(?:checking|looking into|running|reading|fetching|searching|waiting|standing by|working on|one moment)\b"
 )
 _ANNOUNCEMENT = (
-    r"\bhere(?:['’]s| is| are) (?:\w+ ){0,3}"  # Here is a summary:
+    r"\bhere(?:['’]s| is| are) (?:\w+ ){0,3}"  # As in "Here is a summary:"
     r"(?:summary|overview|recap|what|changes|analysis|assessment|review)\b(?:.{0,60}|.*:)$"
     r"|^\W*(?:summary(?: of \w+)?|(?:\w+ )?changes(?: made)?|what (?:was )?(?:changed|done)|\w+ complete|insight)\W*$"
-    r"|^\W*the (?:fix|change|refactoring|implementation) is (?:complete|done|in place)\W*$"  # The fix is done.
-    r"|^\W*all \w+ (?:\w+ )?(?:are )?(?:complete|done|implemented|applied)\w*(?: and \w+)?\W*$"  # All 3 fixes are done.
+    r"|^\W*the (?:fix|change|refactoring|implementation) is (?:complete|done|in place)\W*$"  # As in "The fix is done."
+    # As in "All 3 fixes are done."
+    r"|^\W*all \w+ (?:\w+ )?(?:are )?(?:complete|done|implemented|applied)\w*(?: and \w+)?\W*$"
 )
 _CHECK = r"(?:tests?|checks?|hooks?|lint\w*|builds?|typecheck|ci|suite|everything)"
 _PASSING = r"(?:pass(?:es|ed|ing)?|green|clean(?:ly)?|succeed(?:s|ed)|successful(?:ly)?|compiles?)"
 _NO_CONDITION = r"(?!.*\b(?:only|when|if|unless|because|but|except)\b)[^;:—]{0,50}:?$"
 _ROUTINE_REPORT = (
-    rf"^\W*(?:[\w`,-]+ ){{0,4}}{_CHECK}\b[^.;:—]{{0,30}}\b{_PASSING}\b{_NO_CONDITION}"  # All 12 tests pass.
-    rf"|^\W*all (?:\w+ )?{_PASSING}\b.{{0,60}}$"  # All green
-    r"|^\W*(?:done\W+)?(?:(?:all |the )*changes (?:\w+ ){0,2})?(?:committed|pushed)\b"  # Committed as 4f2a9c1
-    r"|^\W*(?:commit|push) (?:was )?succe"  # Commit succeeded.
+    rf"^\W*(?:[\w`,-]+ ){{0,4}}{_CHECK}\b[^.;:—]{{0,30}}\b{_PASSING}\b{_NO_CONDITION}"  # As in "All 12 tests pass."
+    rf"|^\W*all (?:\w+ )?{_PASSING}\b.{{0,60}}$"  # As in "All green"
+    r"|^\W*(?:done\W+)?(?:(?:all |the )*changes (?:\w+ ){0,2})?(?:committed|pushed)\b"  # As in "Committed as 4f2a9c1"
+    r"|^\W*(?:commit|push) (?:was )?succe"  # As in "Commit succeeded."
     r"|^\W*(?:done\W+)?(?:pr|pull request|commit) (?:\S+ )?(?:is )?(?:created|opened|merged|up|ready)\b"
 )
 _PLEASANTRY = (
     r"^\W*(?:(?:i['’]m |i am |so |always )?(?:glad|happy)\b|you['’]re (?:very )?welcome)"
     r"|^\W*(?:my pleasure|no problem|any ?time\W*$)"
     r"|^\W*(?:thanks|thank you|hello|hi|good (?:morning|luck)|have a|take care|enjoy|hope)\b[^,:;—]{0,50}$"
-    r"|^\W*(?:i['’]m |i am )?(?:so |very )?sorry\b[^,:;—]{0,60}$"  # Sorry to hear that.
+    r"|^\W*(?:i['’]m |i am )?(?:so |very )?sorry\b[^,:;—]{0,60}$"  # As in "Sorry to hear that."
     r"|^\W*(?:great|good) (?:to hear|question|call|point|idea)\b[^:;—]{0,40}$"
     r"|\banything else\b|\blet (?:me|us) know\b|\bfeel free\b|\b(?:can|may) i help\b"
 )
@@ -59,7 +60,7 @@ _CONCESSION = (
     r"|\bi (?:was wrong|misread|misunderstood|stand corrected)\b"
     r"|\bapolog\w+ for the (?:confusion|mistake|error)\b"
 )
-_ONLY_CONCESSION = rf"^\W*(?:{_CONCESSION}).{{0,15}}$"  # You're right, I missed it.
+_ONLY_CONCESSION = rf"^\W*(?:{_CONCESSION}).{{0,15}}$"  # As in "You're right, I missed it."
 _FILLER = re.compile(rf"(?i){_NARRATION}|{_ANNOUNCEMENT}|{_ROUTINE_REPORT}|{_PLEASANTRY}|{_ONLY_CONCESSION}")
 _CONCEDES = re.compile(rf"(?i){_CONCESSION}")
 _OFFERS_MORE = re.compile(r"(?i)\banything else\b|\b(?:can|may) i help\b|\bwhat(?:['’]s| is)? next\b")

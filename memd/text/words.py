@@ -34,8 +34,8 @@ _IDENTIFIER_PART = re.compile(r"[A-Z]+(?![a-z]{2})[a-z]?\d*|[A-Z]?[a-z]+\d*|\d+"
 
 _LANGUAGE_SUFFIX = re.compile(r"(?:\+\+|#)(?:(?<=\b[CcGg]\+\+)|(?<=\b[CcFf]#))")  # The signs of C++, g++, C# and F#
 _SHARP = re.compile("#(?<=[CcFf]#)")
-_AFTER_ESCAPE = re.compile(r"\\[nt](\w{2,64})")  # \nword
-_SPEAKER = re.compile(r"([^\W\d_]{2,20}(?: [^\W\d_]{2,20})?): ")  # Ada Byron:
+_AFTER_ESCAPE = re.compile(r"\\[nt](\w{2,64})")  # As in "\nword"
+_SPEAKER = re.compile(r"([^\W\d_]{2,20}(?: [^\W\d_]{2,20})?): ")  # As in "Ada Byron:"
 _MAX_IDENTIFIER_CHARS = 64
 
 

@@ -8,8 +8,8 @@ import re
 _ELEMENTS = (
     r"ide_[a-z_]+",  # Claude Code: <ide_opened_file>
     r"system[-_]reminder",  # Claude Code, Copilot and OpenCode
-    r"local-command-[a-z]+",  # <local-command-stdout>
-    r"[a-z]+[-_]notification",  # <task-notification>
+    r"local-command-[a-z]+",  # As in "<local-command-stdout>"
+    r"[a-z]+[-_]notification",  # As in "<task-notification>"
     r"teammate-message|scheduled-task|heartbeat",  # Sent by a program in the person's place
     r"[a-z]+[-_]context",  # Codex: <environment_context>, Gemini: <session_context>
     r"user_instructions|turn_aborted|skill|image",  # Codex
@@ -27,7 +27,7 @@ _GEMINI_FILES = "--- Content from referenced files ---"
 _GEMINI_EDITOR = re.compile(
     r"Here is (?:a summary of changes in )?the user's editor context[^\n]{0,200}\s+```json\n.*?\n```", re.DOTALL
 )
-_PLACEHOLDER = re.compile(r"\[(?:Image|Pasted text)[ :][^\]\n]{0,200}\]")  # [Image #1]
+_PLACEHOLDER = re.compile(r"\[(?:Image|Pasted text)[ :][^\]\n]{0,200}\]")  # As in "[Image #1]"
 
 
 def typed_text(prompt: str) -> str:

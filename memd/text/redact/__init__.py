@@ -15,7 +15,7 @@ GENERATION = len(GENERATIONS)
 """The number of the latest generation, from 1."""
 
 _MAX_PASSES = 16
-"""Texts settle in two or three passes. The limit keeps the time linear for one that was made not to."""
+"""Texts stop changing after two or three passes. The limit keeps the time linear for a crafted one."""
 
 
 def redact(text: str, generation: int = GENERATION) -> str:

@@ -46,7 +46,8 @@ Reader = Callable[[Cue], Iterable[Span]]
 class Finder(NamedTuple):
     """A rule: `pattern` finds cues, and `read` tells where the secrets at each cue are.
 
-    It must find `secret`, and nothing else, when that is put in place of the `§` in `sample`.
+    `sample` and `secret` are its test case. It must find `secret`, and nothing else,
+    when that is put in place of the `§` in `sample`.
     """
 
     name: str
@@ -71,7 +72,7 @@ class FinderSet:
         self._patterns = Patterns([rule.pattern for rule in rules])
 
     def apply(self, raw: bytes) -> bytes:
-        """Return UTF-8 text with each secret replaced by the marker."""
+        """Return *raw*, which is UTF-8 bytes, with each secret replaced by `MARKER`."""
         spans = [span for _, span in self.secrets(raw)]
         if not spans:
             return raw
@@ -102,7 +103,7 @@ class FinderSet:
         characters_done = 0
         while match := pattern.search(raw, bytes_done):
             first_byte = match.start()
-            last_byte = match.end(pattern.groups)
+            last_byte = match.end(pattern.groups)  # The last group, or with no group the whole match.
             start = characters_done + len(raw[bytes_done:first_byte].decode())
             characters_done = start + len(raw[first_byte:last_byte].decode())
             bytes_done = last_byte

@@ -13,14 +13,17 @@ MARKER = "[REDACTED]"
 _JUDGED_BYTES = 200
 """`is_secret` sees only this much of a value, which bounds its time."""
 _AUTOMATON_BYTES = 16 * 2**20
+"""The memory that RE2 may use for the one automaton that searches for all patterns at once."""
 
 Span = tuple[int, int]
 
 
 class Rule(NamedTuple):
-    """A pattern for one kind of secret, which is the one group that took part in the match.
+    """A pattern for one kind of secret. The secret is what its capture group matches.
 
-    `is_secret` can turn down a value that is a placeholder, code or prose.
+    A pattern with alternatives may have a group in each, so that exactly one group takes part in any match.
+    `is_secret` is given the captured value, and returns False to leave a placeholder, code or prose unredacted. Its
+    default, `bool`, accepts every value that is not empty.
     """
 
     name: str
@@ -36,11 +39,11 @@ class Patterns:
         self._compiled: dict[int, Any] = {}
 
     def matching(self, raw: bytes) -> list[int]:
-        """Return the numbers of the patterns that match somewhere in *raw*."""
+        """Return the indexes in `sources` of the patterns that match somewhere in *raw*."""
         return self._pattern_set.Match(raw) or []
 
     def compiled(self, number: int) -> Any:
-        """Return the RE2 pattern, for bytes, that has this position among the sources."""
+        """Return the RE2 pattern, for bytes, that has this index in `sources`."""
         if number not in self._compiled:
             self._compiled[number] = re2.compile(self._sources[number].encode())
         return self._compiled[number]
@@ -64,11 +67,11 @@ class RuleSet:
         self._patterns = Patterns([rule.pattern for rule in rules])
 
     def matching(self, raw: bytes) -> list[int]:
-        """Return the numbers of the rules whose patterns match somewhere in *raw*."""
+        """Return the indexes in `rules` of the rules whose patterns match somewhere in *raw*."""
         return self._patterns.matching(raw)
 
     def apply(self, raw: bytes) -> bytes:
-        """Return UTF-8 text with each secret replaced by the marker."""
+        """Return *raw*, which is UTF-8 bytes, with each secret replaced by `MARKER`."""
         spans = [span for _, span in self.secrets(raw)]
         return replace_spans(raw, spans, MARKER.encode())
 

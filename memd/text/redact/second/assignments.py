@@ -32,12 +32,12 @@ from memd.text.redact.second.values import (
 )
 
 _CLOSING = rf"{QUOTE}?\]?\*{{0,2}}"  # Of a name in quotes, brackets or Markdown's bold.
-_TYPE = r"(?:: ?&?(?:str|string|SecretStr)| string)?"  # token: str = ...
+_TYPE = r"(?:: ?&?(?:str|string|SecretStr)| string)?"  # As in "token: str = ..."
 _SPACE = r"[ \t\x{a0}\x{202f}\x{3000}]*"
 _OPERATOR = r"(?::=|=>|\?=|:-|[:=：＝])"
 ASSIGNED = rf"{_CLOSING}{_TYPE}{_SPACE}{_OPERATOR}(?:\*\* )?{_SPACE}"
 """All that stands between a name and its value."""
-_NOTE = r"(?: ?[(（][^()（）\n]+[)）])?"  # Passwort (Admin): ...
+_NOTE = r"(?: ?[(（][^()（）\n]+[)）])?"  # As in "Passwort (Admin): ..."
 _LEADING_LABEL = "KEY|TOKEN|SECRET|PASS(?:WORD)?|PWD?|api_?key|token|secret|password"
 _PLURAL = "(?:password|secret|token|key)s"
 _LOGIN_CALL = r"(?:auth|login|credentials?|authenticate)(?: ?= ?)?\("
@@ -47,20 +47,20 @@ _LINE_START = rf"(?:\n|\\n){LINE_NUMBER}?(?:[+-](?= ))?"  # Also inside JSON, in
 _BLOCK_LINE = re.compile(rf"{_LINE_START}(?P<indent> *)(?P<text>(?:[^\n\\]|\\[^n\n])*)")
 _BETWEEN_ITEMS = re.compile(rf"{QUOTE}?(?:,\s*|{LINE_BREAK} *- +)")
 _MAX_BLOCK_LINES = 200
-# `X-Auth-Token: Bot ...`, or YAML's `!!str`, which the first generation takes for the password.
+# `X-Auth-Token: Bot ...`, or YAML's `!!str`, which the first generation of rules takes for the password.
 _SCHEME = re.compile(r"""["']?(?:[A-Z][A-Za-z]+|!!\w+|\[REDACTED\]) """)
-_TEST_NAME = re.compile(r"(?i)test|example|benchmark|fuzz|[a-z]{3,}[_/.-]")  # --- PASS: TestLogin/user_1
-_ABOUT_A_SECRET = "ids?|name|file|path|dir|ur[il]|arn|ref|type"  # TOKEN_FILE
-_MADE_FROM_A_SECRET = r"hash|sha\d*|digest|fingerprint|version|prefix|public|pub"  # KEY_FINGERPRINT
-_OTHER_SENSE = "address|mint|contract|pattern|regex|chars|alphabet|header"  # TOKEN_CONTRACT
+_TEST_NAME = re.compile(r"(?i)test|example|benchmark|fuzz|[a-z]{3,}[_/.-]")  # As in "--- PASS: TestLogin/user_1"
+_ABOUT_A_SECRET = "ids?|name|file|path|dir|ur[il]|arn|ref|type"  # As in "TOKEN_FILE"
+_MADE_FROM_A_SECRET = r"hash|sha\d*|digest|fingerprint|version|prefix|public|pub"  # As in "KEY_FINGERPRINT"
+_OTHER_SENSE = "address|mint|contract|pattern|regex|chars|alphabet|header"  # As in "TOKEN_CONTRACT"
 _NO_SECRET_ENDING = re.compile(f"(?i)(?:{_ABOUT_A_SECRET}|{_MADE_FROM_A_SECRET}|{_OTHER_SENSE})$")
 _IN_ADDRESS = re.compile(r"://[^\s/]*$|\S:\S*:$")  # Ends in a URL's authority, or in arn:aws:
 _FUNCTION_WORD = re.compile(r"\b(?:the|an?|of|to|for|and|or|is|in|if|not?|with|from|as|be|on|must|pass\w+|user\w*)\b")
 _PARAMETER = re.compile(r"[A-Za-z_]+=[^=]")  # realm=api, but not the padding of base64
-_ENDS_IN_OPENING_TAG = re.compile(r"<[\w:.-]*$")  # <a:client
+_ENDS_IN_OPENING_TAG = re.compile(r"<[\w:.-]*$")  # As in "<a:client"
 _NESTED_TAG = re.compile(r"^<|<[\w:]+/?>")
-_MAP_ENTRY = re.compile(r"[\w-]+:(?: |$)")  # user: ann
-_SETTING = re.compile(r"\w{3,}=.")  # PORT=80
+_MAP_ENTRY = re.compile(r"[\w-]+:(?: |$)")  # As in "user: ann"
+_SETTING = re.compile(r"\w{3,}=.")  # As in "PORT=80"
 _ENDS_IN_FIRST_ARGUMENT = re.compile(r"""\(\s*\\*["'][\w.-]*$""")  # setenv("DB_
 _ENDS_IN_FIRST_NAME_OF_LINE = re.compile(r"(?:^|\n|→|\t)[ +-]*[\w.-]*$")  # Also in a listing or a diff.
 _PASSWORD_DIRECTIVES = ("requirepass", "masterauth", "rootpw", "bindpw", "auth_pass")  # Redis, OpenLDAP, keepalived
@@ -185,7 +185,7 @@ def _read_block(cue: Cue) -> Iterator[Span]:
 def _read_next_line(cue: Cue) -> Iterator[Span]:
     """Read a value that stands alone on the line after its name."""
     is_secret = secret_test_for(name_at(cue))
-    is_return_type = "->" in cue.before(_RETURN_TYPE_CHARS)  # def fetch() -> Token:
+    is_return_type = "->" in cue.before(_RETURN_TYPE_CHARS)  # As in "def fetch() -> Token:"
     if not is_secret or is_return_type:
         return
     value = read_value(cue.text, cue.end)
@@ -205,7 +205,7 @@ def _read_call(cue: Cue) -> Iterator[Span]:
 
 
 def _read_after_space(cue: Cue) -> Iterator[Span]:
-    """Read a value that only a space parts from its name, as in Dockerfiles, C's macros and many servers' settings."""
+    """Read a value that only a space separates from its name, as in Dockerfiles, C's macros and servers' settings."""
     name = name_at(cue)
     is_secret = secret_test_for(name)
     value = read_value(cue.text, cue.end)

@@ -48,12 +48,12 @@ _SQL_LOGIN = (
     r"|set password(?: for \S+)? ?="
 )
 
-_PORT_MAPPING = re.compile(r"[\d.]+:[\d:]+")  # 127.0.0.1:80:80
+_PORT_MAPPING = re.compile(r"[\d.]+:[\d:]+")  # As in "127.0.0.1:80:80"
 _NAME_OR_PORT = re.compile(r"[a-z]+\d?(?:[-_.][a-z\d]+)*|[\d.:]+(?:/\w+)?")  # shop-eu, 8080:80/tcp
 _LAST_LABEL = rf"(?i){LABEL}(?=[\W]*$)"  # Compiled at its first use, since it is long.
 _OPTION_OR_ID = re.compile(r"--?[a-z-]+(?:=|$)|id=")  # --verbose, or Docker's --secret id=npmrc
 _END_OF_COMMAND = re.compile(r"(?<!\\)\n| [|&]|secret(?:s set| generic)")
-_ENTRY_NAME = re.compile(r"(?:--from-literal[= ]|\s)[A-Za-z_][\w.-]*=")  # --from-literal=url=
+_ENTRY_NAME = re.compile(r"(?:--from-literal[= ]|\s)[A-Za-z_][\w.-]*=")  # As in "--from-literal=url="
 _SQL_STATEMENT = re.compile(r"(?i)\b(?:(?:create|alter) (?:user|role|login)|grant|set password)\b")
 
 # How far from a cue each thing is looked for, in characters. The limits keep the time linear.

@@ -21,13 +21,13 @@ _HOST_NAME = r"[a-z0-9-]+(?:\.[a-z0-9-]+)*(?:\.[a-z]{2,}|\.\d+\.\d+|:\d{2,5})"  
 _AFTER_HOST = r"""(?:[/:?,;"')\\]|$)"""
 _SURE_HOST = re.compile(rf"(?:localhost|{_HOST_NAME}){_AFTER_HOST}|(?:tcp|unix)\(")
 _HOST_AND_PATH = re.compile(r"[a-z][a-z0-9_-]+/(?:[\w./-]*\?\w+=.*|(?:[a-z-]+/)*)")  # Up to the @ of /@scope or ?to=a@b
-_PORT_AND_PATH = re.compile(r"(?:\d{1,5}|\$\{?\w+\}?|\{\w*\}|%[sd]|<\w+>|port|PORT)[/?#,].*")  # 8080/users/
+_PORT_AND_PATH = re.compile(r"(?:\d{1,5}|\$\{?\w+\}?|\{\w*\}|%[sd]|<\w+>|port|PORT)[/?#,].*")  # As in "8080/users/"
 _WEB_SCHEME = re.compile(r"(?:https?|wss?|file|ssh|git|docker|oci)$")
 _NAME_OF_VARIABLE = re.compile(r"[A-Z_]+|.*\$\{\w+\}.*")  # DB_PASSWORD, ${password}
-_USER_AND_COLON = re.compile(r"""(?:^|[="'`(])(?P<user>[\w.%@-]+):(?!//)""")  # DSN=app:
-_NO_USERS = ("mailto", "npm", "sip", "acct", "to", "from", "cc", "email")  # mailto:ann@shop.example
+_USER_AND_COLON = re.compile(r"""(?:^|[="'`(])(?P<user>[\w.%@-]+):(?!//)""")  # As in "DSN=app:"
+_NO_USERS = ("mailto", "npm", "sip", "acct", "to", "from", "cc", "email")  # As in "mailto:ann@shop.example"
 _OTHER_SYNTAX = re.compile(r"""^\d+:|["']:|/.*/""")  # A port, a key in JSON, or a path.
-_ENDS_IN_ORACLE_LOGIN = re.compile(r"""(?:^|[\s="'])[A-Za-z]\w+/(?P<password>[^\s/@]{8,})\Z""")  # scott/...
+_ENDS_IN_ORACLE_LOGIN = re.compile(r"""(?:^|[\s="'])[A-Za-z]\w+/(?P<password>[^\s/@]{8,})\Z""")  # As in "scott/..."
 _ORACLE_PASSWORD = re.compile(r"[\w#$!]+")
 _IPV6_GROUPS = re.compile(r"[0-9a-f]{1,4}:[0-9a-f]{1,4}")
 _POSTGRES_PORT = re.compile(r"\*|\d?[56]43\d|6543")  # Also those of its usual poolers and tunnels.
@@ -153,7 +153,7 @@ def _read_password_hash(cue: Cue) -> Iterator[Span]:
 
 
 _NETRC_GAP = rf"(?:[ \t]|{LINE_BREAK})+"
-_CRYPT_HASH = r"\$(?:apr1|2[abxy]|[156y]|argon2(?:id|i|d))\$[\w./$=,+]{20,}"  # $2b$12$...
+_CRYPT_HASH = r"\$(?:apr1|2[abxy]|[156y]|argon2(?:id|i|d))\$[\w./$=,+]{20,}"  # As in "$2b$12$..."
 _GO_ADDRESS = r"(?:tcp[46]?|unix|cloudsql)?\(|/[a-z]"  # tcp(db:3306), /shop
 _HOST_WITH_PORT_OR_QUERY = r"[a-z][\w.-]*(?::\d{2,5}\b|/[\w/]+\?)"  # db:5432, db/shop?
 _IPV4_ADDRESS = r"\d+\.\d+\.\d+\.\d+"

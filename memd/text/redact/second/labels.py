@@ -33,7 +33,7 @@ _IN_OTHER_SCRIPTS = (
     "पासवर्ड|รหัสผ่าน",  # Hindi, Thai
 )
 FOREIGN_PASSWORD = "|".join(_IN_LATIN_SCRIPT + _IN_OTHER_SCRIPTS)
-"""The words for a password or a key in other languages than English."""
+"""The words for a password or a key in languages other than English."""
 FOREIGN_HINT = f"(?i){FOREIGN_PASSWORD}"
 _LONG_PASSWORD = "pass[_-]?(?:word|wd|phrase|code)"
 _SHORT_PASSWORD = "pass|pwd?|pswd?|psk"
@@ -48,7 +48,7 @@ ANY_LABEL = rf"(?:{LABEL}|{FOREIGN_PASSWORD})"
 NAME_CHARS = 60
 """How far before its label a name can start."""
 _LABEL_CHARS = 40
-_FIRST_OF_TWO_WORDS = re.compile(r"(?i)\b(?:api|access|secret|private|license|cache|public) $")  # API key
+_FIRST_OF_TWO_WORDS = re.compile(r"(?i)\b(?:api|access|secret|private|license|cache|public) $")  # As in "API key"
 _FIRST_WORD_CHARS = 9
 """The longest such word, with the character on each side of it."""
 _REST_OF_NAME = re.compile(r"[\w.-]*")
@@ -79,7 +79,7 @@ _KEY_NAME = re.compile(
     r"|(?:api|access|secret|private|auth|signing|encryption|master|license|account|shared|subscription)_?key)$"
 )
 
-_JOINED_WORDS = re.compile(r"[a-z0-9]+(?:[-_./][a-z0-9]+)+")  # db-login-v2
+_JOINED_WORDS = re.compile(r"[a-z0-9]+(?:[-_./][a-z0-9]+)+")  # As in "db-login-v2"
 _LONG_RUN = re.compile(r"[\w+/=-]{20,}")
 _CAPITAL_BEYOND_HEX = re.compile("[G-Z]")
 

@@ -1,7 +1,7 @@
 """Secrets whose name and value are two fields, as in Kubernetes, ECS, Terraform and XML settings.
 
 Each `_read_` function is given a cue, a place where the pattern of its rule in `RULES` matched, and yields the spans of
-the secrets there.
+the secrets there. A *label* is the word that marks a name as a secret's, as "token" does in `API_TOKEN`.
 """
 
 import re

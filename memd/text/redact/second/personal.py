@@ -79,7 +79,7 @@ _DATE = re.compile(r"\d{4}[./-]\d\d[./-]\d\d|\d\d[./-]\d\d[./-]\d{4}|\d{1,2}\.\d
 _SEPARATOR = re.compile(r"[\W_]")
 _NEXT_DIGIT = re.compile(r"[ -]?[0-9]")
 _SHORT_CODE = re.compile(r"[0-9]{3,8}\b(?![.-]\d)", re.ASCII)
-_DATE_STAMP = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d[TZ]")  # 20260131T
+_DATE_STAMP = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d[TZ]")  # As in "20260131T"
 
 
 def _without_separators(number: str) -> str:
@@ -122,7 +122,10 @@ def _number_reader(shape: str, is_valid: Callable[[str], bool]) -> Reader:
 
 
 def _rule_by_shape(name: str, shape: str, is_valid: Callable[[str], bool], sample: str, hint: str) -> Finder:
-    """Return a rule for numbers that need no label. *is_valid* is given a number without its separators."""
+    """Return a rule for numbers that need no label. *sample* is one such number, and *hint* is as in `Finder`.
+
+    *is_valid* is given a number without its separators. With `bool`, the shape alone decides.
+    """
     pattern = rf"(?:\b|\\n)(?:{shape})\b{_NUMBERS_AFTER}"
     return Finder(name, pattern, _number_reader(shape, is_valid), "It is §.", sample, hint=hint)
 

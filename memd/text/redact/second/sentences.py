@@ -23,7 +23,7 @@ _FOREIGN_IS = (
 )
 _NOW = "now|still|just|jetzt|nun|ahora|maintenant|agora|ora|nu|теперь"
 _IS_WITHOUT_SPACES = "是|为|為|成|は|を|는|은|คือ"
-_FEW_WORDS = r"(?: [^\s.,;=(){}]+(?:\.[a-z]+'?)*){0,5}?"  # for the staging database
+_FEW_WORDS = r"(?: [^\s.,;=(){}]+(?:\.[a-z]+'?)*){0,5}?"  # As in "for the staging database"
 _COLON_OR_DASH = r"(?: \([^()\n]+\))? ?[:：] +| (?:[—–→-]|->) "
 _VERB = rf"(?: (?:{_IS}|ist|es|est|é|è)(?: (?:{_NOW}))?:? +|{_COLON_OR_DASH})"  # Other languages borrow `password`.
 _FOREIGN_VERB = rf"(?: (?:{_FOREIGN_IS})(?: (?:{_NOW}))?:? +|{_COLON_OR_DASH})"
@@ -115,7 +115,7 @@ def _read_user_and_password(cue: Cue) -> Iterator[Span]:
 
 
 def _read_seed_phrase(cue: Cue) -> Iterator[Span]:
-    # The first generation can have taken the first word for a password.
+    # The first generation of rules may have taken the first word for a password.
     if cue.after(len(MARKER)) == MARKER:
         after_marker = cue.end + len(MARKER)
         words = [Value(MARKER, cue.end, after_marker), *_seed_words(cue, after_marker)]

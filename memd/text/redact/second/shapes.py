@@ -47,12 +47,12 @@ _HEX = re.compile(r"(?i)(?:0x)?[0-9a-f]{16,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9
 _ODD_SIGN = re.compile(r"[!@#$%^&*~+=?|;\\`](?=.)")
 
 _INTERPOLATION = r"[$#]\{[\w{ .:-]+[}(\[]|\$\{\w+:-"  # ${password}, #{ENV[, ${PASSWORD:-
-_SUBSTITUTION = r"\$\([a-z]{2,}[ )]"  # $(cat ...
+_SUBSTITUTION = r"\$\([a-z]{2,}[ )]"  # As in "$(cat ..."
 _TEMPLATE_TAG = r"\{\{[ .]|%\(\w+\)s|<%=|\$\{\{"  # {{ password }}, %(password)s, <%= ..., ${{ secrets...
 _TEMPLATE = re.compile(f"{_INTERPOLATION}|{_SUBSTITUTION}|{_TEMPLATE_TAG}")
-_IN_BRACKETS = r"""[$#]?[{<\[]+[\w\s.:/|'"()\[\]$,!-]*[}>\]]"""  # <your key>
-_MAKE_VARIABLE = r"\$\([A-Z_]+\)"  # $(TOKEN)
-_OPEN_BRACKET = r"[<\[{][A-Za-z][a-z_-]+"  # <your
+_IN_BRACKETS = r"""[$#]?[{<\[]+[\w\s.:/|'"()\[\]$,!-]*[}>\]]"""  # As in "<your key>"
+_MAKE_VARIABLE = r"\$\([A-Z_]+\)"  # As in "$(TOKEN)"
+_OPEN_BRACKET = r"[<\[{][A-Za-z][a-z_-]+"  # As in "<your"
 _BRACKETED = re.compile(f"{_IN_BRACKETS}|{_MAKE_VARIABLE}|{_OPEN_BRACKET}")
 _VARIABLE = re.compile(r"\$(?:env:)?[A-Za-z_]\w*|%\w+%|\$\d|%[-+#]?[a-z]")  # $TOKEN, %TOKEN%, $1, %s
 _STAND_IN = re.compile(

@@ -14,7 +14,7 @@ from memd.text.redact.second.labels import ANY_LABEL, name_at, secret_test_for
 from memd.text.redact.second.values import REACH, SecretTest, Value, read_value
 
 _DECORATION = " `*\"'"
-_RULER = re.compile(r"[\s|:+-]+")  # | --- | :-: |
+_RULER = re.compile(r"[\s|:+-]+")  # As in "| --- | :-: |"
 _END_OF_CELL = re.compile(r"[`*\"']* *(?:\||$)")
 _END_OF_CELL_CHARS = 80
 _MAX_ROW_CHARS = 4 * REACH

@@ -14,7 +14,7 @@ from memd.text.redact.rule import MARKER, Span
 from memd.text.redact.second import shapes
 
 REACH = 400
-"""How far a value is read before it is judged. A secret that goes on is then taken to its end."""
+"""How many characters of a value are read before it is judged. A longer secret is then redacted to its end."""
 MIN_KEY_CHARS = 8
 MIN_LONG_KEY_CHARS = 16
 _MIN_PASSWORD_CHARS = 3
@@ -63,7 +63,7 @@ _END_OF_WORD = re.compile(
     | (?<=[!-~])[\u3040-\ud7ff]                                # Chinese, Japanese and Korean go on without a space.
     """
 )
-_NEXT_SETTING = re.compile(r"(?:;[A-Z][a-z]+|;[a-z]{4,})(?=(?: [A-Za-z]+){1,3}=)")  # ;User Id=
+_NEXT_SETTING = re.compile(r"(?:;[A-Z][a-z]+|;[a-z]{4,})(?=(?: [A-Za-z]+){1,3}=)")  # As in ";User Id="
 _REST_OF_KEY = re.compile(r"[\w+/=.~%-]*")
 # Closing punctuation and then a line break, a comment or a tag; or else the next setting.
 _END_OF_LINE = re.compile(r"""[.,;\\"'`)\]}*]*[ \t]*(?:$|\n|\\n|#|//|\||</)|\\+n|[;&]\w""")

@@ -11,7 +11,8 @@ from memd.text.redact.finder import DUMMY, Cue, Finder
 from memd.text.redact.rule import Span
 from memd.text.redact.second import shapes, values
 
-_START = r"(?:\b|\\n)"
+_START = r"(?:\b|\\n)"  # A word's start, also after a line break that is escaped in JSON.
+# These two only fill the rules' samples.
 _LONG = DUMMY * 2
 _HEX = "0a1b2c3d" * 4
 
