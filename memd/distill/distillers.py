@@ -15,7 +15,7 @@ GROUP = "memd.distillers"
 
 
 class Distillers:
-    """A distiller that is missing or fails costs one problem in `status`, and the others go on."""
+    """The distillers in use. One that is missing or fails is reported in `memd status`, and the others go on."""
 
     def __init__(self, settings: ConfigFile) -> None:
         self.problems: dict[str, Problem] = {}

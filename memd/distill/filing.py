@@ -1,4 +1,9 @@
-"""File the statements of one prompt as memories, and take back those that the prompt no longer makes."""
+"""File the statements of one prompt as memories, and take back those that the prompt no longer makes.
+
+A revision is one state of a memory, and a citation links it to the prompt and the words quoted from it. *voice* says
+whose the prompt is, in which project, and how sure memd is of that. A prompt's `version` is above 1 if it has changed
+since it was first stored.
+"""
 
 from memd.distill import upgrade
 from memd.memories import consolidate, retraction, scoping
@@ -17,7 +22,7 @@ def file_statements(
     """Make or revise a memory for each statement. Return the citations of those that were forgotten earlier."""
     forgotten = []
     for statement in upgrade.drop_already_filed(transaction, prompt, statements):
-        citation = Citation(
+        citation = Citation(  # The basis, the id of the revision that it supports, is not known yet.
             basis=0, message=prompt.id, time=prompt.time, quote=statement.quote, scripted=prompt.scripted
         )
         revision = _draft(transaction, statement, citation, voice)

@@ -1,4 +1,7 @@
-"""Use the memories' vectors to find a new memory and an old one that are about one subject, in different words."""
+"""Use the memories' vectors to find a new memory and an old one that are about one subject, in different words.
+
+This review is automatic, and has nothing to do with a person's review of a suggested memory.
+"""
 
 import time
 from collections import deque
@@ -14,7 +17,7 @@ from memd.store.database import Database
 from memd.store.marks import Mark
 
 SAME_SUBJECT = 0.42
-"""The least cosine between an announced change and the statement that it is taken to replace."""
+"""The lowest cosine similarity between an announced change and the statement that it is taken to replace."""
 _NEIGHBOURS = 3
 _SLICE_SECONDS = 0.005
 """How long one transaction goes on, and so how long a search may have to wait for it."""
@@ -30,7 +33,7 @@ class Reviewer:
         self._reviewed_seq = marks.load(db)[Mark.REVIEWED_SEQ]
 
     def has_reached(self, seq: int) -> bool:
-        """Whether the memories up to *seq* have been reviewed, or cannot be for lack of a model."""
+        """Whether the memories up to *seq* (a change number of the store) have been reviewed, or there is no model."""
         return self._reviewed_seq >= seq or not self._vectors.usable
 
     def review_new(self) -> None:

@@ -2,6 +2,7 @@
 
 A distiller is a function that takes a message's text and returns the statements in it that are worth remembering. It
 can pass that text to `surroundings_of`. A message's key is the number by which the store and the index know it.
+A snapshot is the index's arrays at one moment, which give each message's session and role by its key.
 """
 
 from collections.abc import Iterable, Iterator

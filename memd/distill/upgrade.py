@@ -1,7 +1,8 @@
 """Check the memories that an earlier release distilled against today's distillers. Nothing is deleted.
 
 A distiller finds the statements in a message that are worth remembering. A memory that none would make today becomes
-a suggestion, which no agent is given until a person approves it.
+a suggestion, which no agent is given until a person approves it. A statement is `sure` if it would become a memory
+without approval, and `everywhere` if it applies in every project.
 """
 
 from collections.abc import Callable
@@ -57,7 +58,7 @@ def drop_already_filed(memories: MemorySet, prompt: Prompt, statements: list[Sta
 
     When an unchanged prompt is read again, today's distillers may cut the same words in another place.
     """
-    if prompt.version != 1:
+    if prompt.version != 1:  # It has changed since it was first stored.
         return statements
     quotes = [
         citation.quote

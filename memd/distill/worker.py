@@ -1,4 +1,8 @@
-"""Distil people's prompts into memories, in the background, as the index takes them in."""
+"""Distil people's prompts into memories, in the background, as the index takes them in.
+
+A seq is the store's running number of changes, and a key is a message's number in this store. A snapshot is the index's
+arrays at one moment. A mark is a stored number that says how far some work has got.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -27,7 +31,7 @@ from memd.store.rows import unpack
 from memd.system import times
 
 GENERATION = 2
-"""Raise it when the built-in distiller changes so much that stored memories should be judged again."""
+"""Increase it when the built-in distiller changes so much that stored memories should be judged again."""
 _BATCH_PROMPTS = 2500
 _TRANSACTION_PROMPTS = 400
 """How many prompts are filed in one transaction, during which no search can read the memories."""
@@ -42,7 +46,7 @@ class _Finding(NamedTuple):
 
 
 class DistillWorker(WorkerPart):
-    """Its place in the store is committed with the memories that it made, so each message is distilled once.
+    """Runs the distillers. Its progress is committed with the memories that it made, so each message is distilled once.
 
     *is_reading* tells whether transcripts are waiting to be read.
     """
@@ -93,7 +97,7 @@ class DistillWorker(WorkerPart):
         self.worker.wait_for(lambda: self._reviewer.has_reached(seq))
 
     def check_new_memories(self) -> None:
-        """Apply the rules of scope and promotion to the memories that were revised since the last call.
+        """Check where the memories revised since the last call may apply, and whether they are active or suggested.
 
         Those may have come from a peer, a backup or an export, and so have passed none of the rules here.
         """
@@ -116,6 +120,7 @@ class DistillWorker(WorkerPart):
             self._upgrade_seq = None
         if self.distilled_seq < snapshot.last_seq:
             waiting = np.sort(self._waiting_seqs(snapshot))
+            # One batch: up to the seq of the prompt at the batch's limit, or all that the index has.
             self._distil(int(waiting[_BATCH_PROMPTS]) if len(waiting) > _BATCH_PROMPTS else snapshot.last_seq)
             return 0
         self._reviewer.review_new()

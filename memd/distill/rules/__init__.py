@@ -5,7 +5,7 @@ either sure, and becomes a memory, or only plausible, and is suggested to the pe
 
 1. Keep only the person's own sentences, and cut them into clauses.
 2. Classify each clause, by patterns and a small linear classifier, and weigh it against the conversation.
-3. Where that finds nothing sure, look for a rule stated in passing, an answer to a form, or a likely sentence.
+3. If that finds nothing sure, look for a rule stated in passing, an answer to the agent's form, or a likely sentence.
 4. Add the changes that the message tells of.
 """
 
@@ -61,12 +61,12 @@ def statements(text: str) -> Iterator[Statement]:
         return
     sentences = _own_sentences(text)
     found = _read_message(text, sentences)
-    # A statement with a secret's marker had the secret for its point.
+    # If a secret was redacted from a statement, the secret was its point, so it is dropped.
     found = [
         statement for statement in found if statement.quote in text and MARKER not in statement.quote + statement.text
     ]
     sure = [statement for statement in found if statement.sure]
-    if len(sure) > _MAX_PER_MESSAGE:  # That is a document.
+    if len(sure) > _MAX_PER_MESSAGE:  # With so many, the message is a pasted document.
         return
     announced = any(map(clauses.announces_change, sentences))
     yield from (replace(statement, change=REPLACES) if announced else statement for statement in sure)

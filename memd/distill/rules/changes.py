@@ -1,6 +1,7 @@
 """Recognise a message that says that something is different now, so that the memory of the old value is updated.
 
-Such a change is returned as an `Amendment`, which need not be worth a memory of its own.
+Such a change is returned as an `Amendment`, which need not be worth a memory of its own. Its `everywhere` says that it
+applies in every project, as a personal detail does. `plain` text is in lower case, with its contractions spelled out.
 """
 
 import re
@@ -18,7 +19,7 @@ _MAX_MESSAGE_CHARS = 600
 """In a longer message, "now" is nearly always about the work in hand."""
 _HINT_WORDS = "new now update change correct switch stop quit no_more in_future the_future forward added enabled set"
 _HINT = re.compile(rf"(?i)\b{any_of(_HINT_WORDS)}\b")
-_COLON_BEFORE_VALUE = re.compile(r"(?i)(\bnew (?:[\w-]+ )?[\w-]+):(?= \S)")  # I have a new email: …
+_COLON_BEFORE_VALUE = re.compile(r"(?i)(\bnew (?:[\w-]+ )?[\w-]+):(?= \S)")  # As in "I have a new email: …"
 
 _LEAD_IN = any_of(
     r"""ok(?:ay)? so and but also oh hi hey hello yes btw by_the_way fyi actually please just thanks well sorry
@@ -37,14 +38,15 @@ _TEMPORARY = r"tonight|right now|for now|for the moment|temporarily|this (?:once
 _DONE = re.compile(r"\b(?:i|we) (?:have |just )*(?:\w+ed|got)\b")  # What was done today lasts beyond today.
 _DOUBT = re.compile(rf"\b(?:{_GUESSING}|{_SUPPOSING}|{_TEMPORARY})\b")
 _ABOUT_THE_WORK = re.compile(rf"\b{TROUBLE}\b|[{{}}]|=>|==|\w\(.*\)")
+# Words that refer to the conversation, and the control characters that stand in for pasted text.
 _POINTING = re.compile(r"\b(?:it|they|them|this|that|those|you|your|these(?! days))\b|[\0\1\2]")
 _ASKING = re.compile(
     rf"(?:what|which|who|where|why|how|can|could|would|will|is|are|does|did|has|now|"
     rf"{IMPERATIVE}(?! (?:is|are|has)\b))\b"
 )
 _FROM_NOW_ON = re.compile(r"\b(?:from now on|going forward|in (?:the )?future|instead|any ?more|no more|stop|quit)\b")
-_NEW_LIKING = re.compile(r"\bi (?:now )?(?:would rather|would prefer|prefer)\b")  # I'd rather sit by the window
-_PROVIDED = re.compile(r"(?:i|we) (?:have )?(?:just |finally )?(?:added|enabled|set up)\b")  # We set up backups
+_NEW_LIKING = re.compile(r"\bi (?:now )?(?:would rather|would prefer|prefer)\b")  # As in "I'd rather sit by the window"
+_PROVIDED = re.compile(r"(?:i|we) (?:have )?(?:just |finally )?(?:added|enabled|set up)\b")  # As in "We set up backups"
 
 _THING = r"(?P<thing>(?:[\w-]+ ){0,2}?[\w-]+)"
 _VALUE = r"(?P<value>(?:(?![.!?] |, (?:and|so|can|could|please|thanks)\b| and | so |[;\n]).){1,80})"
@@ -52,13 +54,15 @@ _IT_IS = r"(?:[,.!:;] ?| [-–—] )(?:(?:it['’]?s|it is|the (?:new one|number
 _NEW_VALUES = tuple(
     re.compile(rf"(?i){pattern}{_VALUE}")
     for pattern in (
-        rf"\bI(?:['’]ve| have)?(?: just)? (?:got|have) a new {_THING}(?: now)?{_IT_IS}",  # I got a new number, it's
-        rf"\b(?:here['’]?s|here is|this is) my new {_THING}{_IT_IS}",  # Here is my new number:
-        rf"\bmy new {_THING}(?: is|:) ",  # My new number is
-        rf"\bmy {_THING} (?:has )?changed(?: to |{_IT_IS})",  # My number has changed, it's
-        rf"\bI(?:['’]ve| have)?(?: just)? changed my {_THING}{_IT_IS}",  # I changed my number. It's
-        r"(?:^|[,.] )new (?P<thing>(?:phone )?number|e-?mail(?: address)?)(?: is|:) ",  # New number:
-        rf"\b(?:updated?|changed?|correct|set|switch) my {_THING}(?: on file)?(?: from \S+)? to ",  # Update my email to
+        # As in "I got a new number, it's"
+        rf"\bI(?:['’]ve| have)?(?: just)? (?:got|have) a new {_THING}(?: now)?{_IT_IS}",
+        rf"\b(?:here['’]?s|here is|this is) my new {_THING}{_IT_IS}",  # As in "Here is my new number:"
+        rf"\bmy new {_THING}(?: is|:) ",  # As in "My new number is"
+        rf"\bmy {_THING} (?:has )?changed(?: to |{_IT_IS})",  # As in "My number has changed, it's"
+        rf"\bI(?:['’]ve| have)?(?: just)? changed my {_THING}{_IT_IS}",  # As in "I changed my number. It's"
+        r"(?:^|[,.] )new (?P<thing>(?:phone )?number|e-?mail(?: address)?)(?: is|:) ",  # As in "New number:"
+        # As in "Update my email to"
+        rf"\b(?:updated?|changed?|correct|set|switch) my {_THING}(?: on file)?(?: from \S+)? to ",
     )
 )
 _NEGATED = re.compile(r"(?i)\b(?:not|never|don['’]?t|how|why|what|(?:can|do|should) I)\b")
@@ -167,7 +171,7 @@ def _changes_in(sentence: str) -> Iterator[Amendment]:
         is_choice = _is_new_liking(plain) or bool(changed.keys() & details.CHOICES)
         redirects = bool(
             _FROM_NOW_ON.search(plain) and details.contacts_in(plain)
-        )  # Send it to sam@mail.example instead
+        )  # As in "Send it to sam@mail.example instead"
         if changed or redirects or _may_amend(clause):
             kind: Kind = "preference" if is_choice else "fact"
             yield Amendment(_capitalise(clause), kind, clause, everywhere=bool(changed), change=REPLACES)

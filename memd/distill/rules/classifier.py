@@ -60,7 +60,7 @@ def features(text: str, plain: str, rule: str) -> set[str]:
     classes = [_class_of(word) for word in words]
     found = {_BIAS, f"rule {rule}", f"length {len(words) // _WORDS_PER_LENGTH_STEP}", *words, *classes}
     found.update(_pairs(words), _pairs(classes))
-    found.add(f"^^ {' '.join(classes[:_OPENING_WORDS])}")
+    found.add(f"^^ {' '.join(classes[:_OPENING_WORDS])}")  # How the clause opens.
     if _LATER.search(plain):
         found.add("LATER")
     if _PROPER.search(text):
@@ -69,7 +69,7 @@ def features(text: str, plain: str, rule: str) -> set[str]:
 
 
 def classify(found: set[str]) -> tuple[float, Kind]:
-    """Return how likely a clause with these features is to last, and its likeliest kind."""
+    """Return how likely a clause with these features is to stay true and useful, and its likeliest kind of memory."""
     weights = _weights()
     rows = [weights[name] for name in found if name in weights]
     lasting_score, *kind_scores = map(sum, zip(*rows, strict=True))

@@ -1,8 +1,9 @@
 """Decide whether a clause says something that lasts, of what kind, and whether it holds in every project.
 
 A strong pattern decides alone. A weak pattern needs the classifier to agree. A clause that fits no pattern can still
-be guessed by the classifier. In each case, a clause is turned down if it hedges, is temporary or is vague.
-An argument named `plain` is a clause in lower case, with its contractions spelled out.
+be guessed by the classifier. In each case, a clause is rejected if it hedges, is temporary or is vague.
+An argument named `plain` is a clause in lower case, with its contractions spelled out. A cue is an opening such as
+"FYI" or "from now on", which says how the clause after it is meant.
 """
 
 import math
@@ -71,7 +72,7 @@ _KNOWN_LATER = any_of(  # "This repo" is still understood in another session.
     account days year month week quarter sprint"""
 )
 _DEMONSTRATIVE = rf"\b(?:this|these|those|{_THAT_ONE})\b(?! {_KNOWN_LATER}\b)"
-_ONE_OF_SEVERAL = (  # the second option
+_ONE_OF_SEVERAL = (  # As in "the second option"
     "(?:first|second|third|last|other|previous|old|same|new) "
     "(?:one|option|approach|version|way|idea|suggestion|design|draft)"
 )
@@ -95,21 +96,23 @@ _GENERAL = re.compile(
     r"future)\b"
 )
 
-_ONGOING = r"am (?:(?!living|learning|studying|moving|going with|dropping|keeping)\w+ing|headed|in need)"  # am testing
+# As in "am testing"
+_ONGOING = r"am (?:(?!living|learning|studying|moving|going with|dropping|keeping)\w+ing|headed|in need)"
 _NARRATIVE_VERB = (
     "(?:just|saw|seen|noticed|ran|tried|found|got|added|made|did|was|were|needed|felt|feel|would like|want to"
     rf"|{_ONGOING}|will|been \w+ing)"
 )
 _NARRATIONS = (
-    rf"(?:i|we) (?:\w+ly |have |had )?{_NARRATIVE_VERB}\b",  # i just ran the tests
-    r"(?:had|ideally|\w+ing) (?:we|i|it|to|the)\b",  # running the tests
-    "(?:it|there|here|all i|based on|let us) ",  # there is a bug
+    rf"(?:i|we) (?:\w+ly |have |had )?{_NARRATIVE_VERB}\b",  # As in "i just ran the tests"
+    r"(?:had|ideally|\w+ing) (?:we|i|it|to|the)\b",  # As in "running the tests"
+    "(?:it|there|here|all i|based on|let us) ",  # As in "there is a bug"
     r"\*\*",  # A heading in bold.
 )
 _NARRATING = re.compile("|".join(_NARRATIONS))
 
 _FEELING = "worried|concerned|excited|nervous|anxious|stressed|curious|glad|kinda|can not wait|looking forward"
-_OPINION = r"sounds?|will be (?!\w+ed\b)|should (?:help|work|be)|is (?:crucial|key|final|important)"  # sounds good
+# As in "sounds good"
+_OPINION = r"sounds?|will be (?!\w+ed\b)|should (?:help|work|be)|is (?:crucial|key|final|important)"
 _REACTING = re.compile(rf"\b(?:{_FEELING}|{_OPINION}|thanks?)\b")
 
 # Code, a path, an option, or a character of another script.
@@ -276,7 +279,7 @@ def _guess(clause: Clause) -> PatternMatch | None:
 
 
 def _chance_needed_to_guess(clause: Clause) -> float:
-    """Return the chance that the classifier must give a clause. Trouble, reactions and code put it out of reach."""
+    """Return the chance that the classifier must give a clause. Trouble, reactions and code make it infinite."""
     plain = clause.plain
     if _REACTING.search(plain) or _TROUBLE.search(plain + clause.rest):
         return math.inf

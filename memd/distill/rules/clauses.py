@@ -29,10 +29,10 @@ _AND_A_CLAUSE = (  # ... and I, ... but please
     rf",? (?:and|but) (?:also |now )?(?={_SUBJECT}|(?:please|always|never|remember|from now on|can you)\b)"
 )
 _BUT_OR_SO = r", (?=carry on)|, but (?=\w+s\b)|,? but (?=just |then )|,? so (?!that|much|far|many|long)"
-_COMMA_AND_A_CLAUSE = (  # ..., then we
+_COMMA_AND_A_CLAUSE = (  # As in "..., then we"
     rf", (?:but |and |then )?(?={_SUBJECT}|{_REQUEST}\b|(?:it|the|that|this|they|he|she|there)\b)"
 )
-_RUN_ON = r" (?=(?:can|could) (?:you|u)\b|btw \w)"  # i use zed can you set it up
+_RUN_ON = r" (?=(?:can|could) (?:you|u)\b|btw \w)"  # As in "i use zed can you set it up"
 _BOUNDARY = re.compile(
     f"(?i){_AT_A_BREAK}{_BEFORE_NO_EXCEPTION}"
     f"(?:{_STRONG_PUNCTUATION}|{_AND_A_CLAUSE}|{_BUT_OR_SO}|{_COMMA_AND_A_CLAUSE}|{_RUN_ON})"
@@ -111,11 +111,11 @@ class Clause(NamedTuple):
     cues: frozenset[str]
     """The kinds of words that led into it: "chat", "aside", "remember", "rule", "decision", "todo" or "changed"."""
     led_by_change: int
-    """How clearly those words announced a change, as in `Statement.change`."""
+    """How clearly those words announced a change: NO_CHANGE, FROM_NOW_ON or REPLACES, in rising order."""
     sentence: str
-    """The whole sentence, as plain."""
+    """The whole sentence, in the same form as `plain`."""
     rest: str
-    """What follows it in the sentence, as plain."""
+    """What follows it in the sentence, in the same form as `plain`."""
     asks: bool
     """Whether it ends in a question mark."""
 

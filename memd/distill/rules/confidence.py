@@ -1,6 +1,9 @@
 """Decide how far a statement can be trusted, given the message and the conversation that it stands in.
 
 In the middle of a task, most of what sounds like a fact or a liking is a choice, a report or a step of that task.
+
+A sure statement becomes a memory, and any other is only suggested to the person. `everywhere` says that it applies in
+every project, and `plain` text is in lower case, with its contractions spelled out.
 """
 
 import re

@@ -1,4 +1,7 @@
-"""Put a person's answer together with the question that the agent asked in a form."""
+"""Put a person's answer together with the question that the agent asked in a form.
+
+A form is a tool call by which an agent asks multiple-choice questions. The tool's output holds the answers.
+"""
 
 import re
 from collections.abc import Iterator
@@ -28,7 +31,7 @@ def is_form(result: str) -> bool:
 def suggest_decisions(text: str, result: str) -> Iterator[Statement]:
     """Yield each answer in *text* that settles how the project works, with its question from the form's *result*.
 
-    Many answers hold only for the task at hand, so none is sure.
+    Many answers hold only for the task at hand, so each is only suggested to the person.
     """
     for asked, answer in _QUESTION_AND_ANSWER.findall(result):
         question = re.split(r"(?<=[.!]) ", asked)[-1]

@@ -26,8 +26,8 @@ _SIGNS = tuple(
         ),
     )
 )
-_OBJECTS = r"\A\W*(?:no|nope|nah|wrong|stop|wait|actually|hold on)\b"  # No, ...
-_CALLS_WRONG = "not (?:correct|right|true|what i)|(?:that|this)(?:['’]s| is) wrong"  # That's wrong.
+_OBJECTS = r"\A\W*(?:no|nope|nah|wrong|stop|wait|actually|hold on)\b"  # As in "No, ..."
+_CALLS_WRONG = "not (?:correct|right|true|what i)|(?:that|this)(?:['’]s| is) wrong"  # As in "That's wrong."
 _BLAMES = "you (?:forgot|missed|keep|should have|shouldn['’]?t)|i told you|why did you"
 _CORRECTS = re.compile(rf"(?i){_OBJECTS}|\b(?:{_CALLS_WRONG}|{_BLAMES})\b")
 _TO_KEEP = re.compile(
@@ -36,7 +36,7 @@ _TO_KEEP = re.compile(
 _PASSING_OR_UNSURE = (
     r"\b(?:for now|yet|right now|screenshot|not sure|wonder\w*|maybe|may be|might|probably|guess|ideally)\b"
 )
-_PASTE_MARK = r"[\0-\2]"
+_PASTE_MARK = r"[\0-\2]"  # The control characters that stand in for pasted or quoted text.
 _OPENS_FRAGMENT_OR_QUESTION = (
     "^(?:let us|unless|because|since|while|or|where|consider|if|when"
     r"|can|could|what|why|how|is|are|does|did|which|should|would|like)\b"

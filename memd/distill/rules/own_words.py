@@ -39,16 +39,17 @@ _NOT_PROSE = re.compile(r"(?: {4}|\t)|\s*(?:[>|$❯➜#{}\[<+@!/]|--|\d{4}-\d\d|
 _PASTE_OPENINGS = (
     r"#{1,4} \w",  # A heading
     "[❯➜$] ",  # A shell's prompt
-    "-{3,}|={3,}",  # A rule
+    "-{3,}|={3,}",  # A horizontal rule
     r"(?:from|to|subject|user|assistant|customer|agent|human|system|q|a):\s",  # A mail's header, or a speaker
-    r"(?:dear \w[\w .]{0,30}|(?:hi|hello|hey) (?!claude|codex|gemini|there|again)\w+),\s*$",  # Hi Sam,
+    r"(?:dear \w[\w .]{0,30}|(?:hi|hello|hey) (?!claude|codex|gemini|there|again)\w+),\s*$",  # As in "Hi Sam,"
     r"traceback \(|diff --git",
     "you are an? ",  # A prompt for another model
 )
 _PASTE_STARTS = re.compile(rf"(?i)\s*(?:{'|'.join(_PASTE_OPENINGS)})")
 # Words before a colon after which the person goes on in their own words: "A few rules:".
-_OWN_RULES = r"(?:my|our|ground|house|new|some|few) (?:\w+ )?(?:rules?|preferences|conventions)"  # my coding rules
-_OWN_HEADING = (  # some quick notes
+# As in "my coding rules"
+_OWN_RULES = r"(?:my|our|ground|house|new|some|few) (?:\w+ )?(?:rules?|preferences|conventions)"
+_OWN_HEADING = (  # As in "some quick notes"
     r"^(?:\w+ ){0,3}(?:context|background|rules?|notes?|fyi|to-?dos?|decisions?|things?|update|correction|reminders?"
     r"|heads[ -]up|plans?|btw|also|reference|record|item|up|ps)\b"
 )
@@ -77,18 +78,18 @@ _POINTS_BACK = (
 # "Pretend that I am a pilot"
 _INVITATIONS_TO_IMAGINE = (
     "pretend|imagine|suppose|assume|assuming|hypothetically|role-?play|play a game|act as",
-    r"say (?:that )?(?:i|we|my|our|you)\b",  # Say we had two servers
+    r"say (?:that )?(?:i|we|my|our|you)\b",  # As in "Say we had two servers"
     "for the sake of",
     "in (?:this|my|the) (?:story|novel|scenario|game|scene)",
-    "you(?: are|'re) (?:now )?(?:an?|my|playing) ",  # You are my tutor
+    "you(?: are|'re) (?:now )?(?:an?|my|playing) ",  # As in "You are my tutor"
     r"(?:write|draft|compose) (?:me )?an? (?:\w+ ){0,2}(?:story|poem|bio|monologue|dialogue|persona|letter)",
 )
 _IMAGINING = rf"(?i)(?:^|[,;:] |\b(?:let'?s|now|just|please) )(?:{'|'.join(_INVITATIONS_TO_IMAGINE)})"
 # "I got this e-mail", with the thing itself on the next line.
 _PRESENTATIONS = (
     rf"(?:this|the following|my|an?) (?:\w+ )?(?:{_DOCUMENT})",
-    "(?:sent|forwarded|got|received|found|wrote)(?: me| us)? (?:this|these|the following)",  # Bob sent me this
-    r"(?:look at|read|check|think of|about) (?:this|these)\W*$",  # Look at this:
+    "(?:sent|forwarded|got|received|found|wrote)(?: me| us)? (?:this|these|the following)",  # As in "Bob sent me this"
+    r"(?:look at|read|check|think of|about) (?:this|these)\W*$",  # As in "Look at this:"
 )
 _PRESENTS = re.compile(rf"(?i)\b(?:{'|'.join(_PRESENTATIONS)})")
 # The person takes up their own words again: "By the way".

@@ -1,4 +1,7 @@
-"""The patterns of the rules and reasons that people state in passing, amid work. Comments give samples."""
+"""The patterns of the rules and reasons that people state in passing, amid work.
+
+A comment above a pattern is a sample of what it matches. A group's `kind` is the kind of memory that it makes.
+"""
 
 import re
 from typing import NamedTuple

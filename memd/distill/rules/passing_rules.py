@@ -24,6 +24,7 @@ _OPENERS = any_of(
     it(?:_is|['’]s)_(?:important|critical|essential)_that i_told_you(?:_to|_that)? (?:as|like)_i_said"""
 )
 _NEW_CLAUSE = any_of(rf"i we you our the all every each no only always never don['’]?t make ensure {IMPERATIVE}")
+# In the samples, | marks where the rule would begin.
 _AFTER_PUNCTUATION = r"(?:[,;:]| [-–—]{1,2}) +(?:(?:and|but|also|especially|please) )*"  # fix it, and also |
 _AFTER_CONJUNCTION = rf",? (?:but|and) (?:also |please )?(?={_NEW_CLAUSE}\b)"  # fix it but | never push
 _AFTER_OPENER = rf"\b{_OPENERS},? (?!you )"  # make sure that |
@@ -57,9 +58,9 @@ _SETS_A_TIME = re.compile(
 _SIGNS_OF_THE_MOMENT = (
     "yet|for now|right now|just now|today|this time|at the moment",
     "(?<!convention )(?<!rule )here",  # But not "the rule here".
-    r"first(?!\w| \w)",  # run the tests first
+    r"first(?!\w| \w)",  # As in "run the tests first"
     "anything",
-    "(?:for|in) this (?!repo|project|code|app)",  # in this file
+    "(?:for|in) this (?!repo|project|code|app)",  # As in "in this file"
     "until|till|may be",
     r"the (?:changes?|plan|pr|fix|issue|rest|comments?)\b",
 )
@@ -71,10 +72,10 @@ _ON_SCREEN = re.compile(rf"\b{_SEEN_ON_SCREEN}\b")
 _QUOTED = re.compile(r"`[^`]*`|\"[^\"]*\"")
 # "Never do that again", "How many times ..."
 _RULES_ABOUT_THAT = (
-    r"(?:always|never|do not ever) \w+ (?:it|this|that|them|so)\b",  # never do that
+    r"(?:always|never|do not ever) \w+ (?:it|this|that|them|so)\b",  # As in "never do that"
     r"do not \w+ (?:it|this|that) again",
     r"stop \w+ing (?:this|that)\b",
-    r"(?:from now on|going forward|next time),? .*\b(?:this|that|it)\b",  # next time, do it this way
+    r"(?:from now on|going forward|next time),? .*\b(?:this|that|it)\b",  # As in "next time, do it this way"
 )
 _CLAUSE_START = r"(?:^|[,;:] |\b(?:and|but|please|you|should|must) )"
 _SAID_BEFORE = r"\b(?:how many times|i (?:have )?(?:already )?told you|i keep telling you)\b"
@@ -112,7 +113,7 @@ def is_about_the_screen(plain: str) -> bool:
 
 
 def is_vague_rule(sentence: str) -> bool:
-    """Whether a sentence forbids or demands for good something that it only points at."""
+    """Whether a sentence permanently forbids or demands something that it names only as "that" or the like."""
     return not sentence.endswith("?") and bool(_VAGUE_RULE.search(expand_contractions(sentence.lower())))
 
 
@@ -144,7 +145,7 @@ def _possible_starts(sentence: str) -> Iterator[int]:
 
 
 def _governs_the_rest(before: str, joint: str) -> bool:
-    """Whether the words before a joint negate or limit what follows it, so that it means something else alone."""
+    """Whether the words before a joint negate or limit what follows it, so that a cut would change its meaning."""
     if _SETS_A_SCENE.match(before) and joint[0] == "," and "," not in before:
         return True
     if not _NEGATION.search(before):

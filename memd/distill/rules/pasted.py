@@ -37,29 +37,29 @@ _TEXT = any_of(
 # The line above a pasted message.
 
 _NAME = r"(?:@?[^\W\d][\w.'’-]*,?(?: [A-Z(][\w.'’()/-]*){0,3})"  # Priya Nair, dave
-_CLOCK = r"\d{1,2}:\d\d(?::\d\d)?(?:\s?[AaPp][Mm])?"  # 3:15 PM
+_CLOCK = r"\d{1,2}:\d\d(?::\d\d)?(?:\s?[AaPp][Mm])?"  # As in "3:15 PM"
 _DATE = (
-    r"(?:(?i:today|yesterday|(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?)"  # Today
-    r"|\d{1,4}[/.-]\d{1,2}(?:[/.-]\d{1,4})?"  # 3/4/26
-    r"|[A-Z][a-z]{2,8} \d{1,2}(?:th|st|nd|rd)?(?:, \d{4})?)"  # Mar 4th
+    r"(?:(?i:today|yesterday|(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?)"  # As in "Today"
+    r"|\d{1,4}[/.-]\d{1,2}(?:[/.-]\d{1,4})?"  # As in "3/4/26"
+    r"|[A-Z][a-z]{2,8} \d{1,2}(?:th|st|nd|rd)?(?:, \d{4})?)"  # As in "Mar 4th"
 )
-_TIME = rf"(?:{_DATE},? (?:at )?)?{_CLOCK}"  # Today at 9:14 PM
-_AGE = r"(?:\d{1,2} ?[a-z]{1,7}\.? ago|last \w+|yesterday)"  # 2 days ago
+_TIME = rf"(?:{_DATE},? (?:at )?)?{_CLOCK}"  # As in "Today at 9:14 PM"
+_AGE = r"(?:\d{1,2} ?[a-z]{1,7}\.? ago|last \w+|yesterday)"  # As in "2 days ago"
 _EVENT = any_of("(?i:lunch|dinner|breakfast|meeting|standup|call|flight|train|deadline|due|at|by|until)")
 _SENDER_LINES = (
-    rf"(?!{_EVENT}){_NAME}[\s—–·•,-]+[\[(]?(?:{_TIME}|{_AGE})[\])]?:?\s*$",  # Bob 10:42 AM
-    rf"{_NAME}\s+(?:[\[(]{_TIME}[\])]|{_TIME}:\s|{_TIME}\s+(?=I\b|We\b|Always|Never))",  # Sam [9:03 AM] Hello
-    rf"{_NAME} \([\w #-]{{1,20}}, {_TIME}\)",  # Elena (Teams, 9:40)
-    rf"[\[(]?{_TIME}(?:, {_DATE})?[\])]?(?: -)? {_NAME}:",  # [3/4/26, 09:12] Maria: Hello
+    rf"(?!{_EVENT}){_NAME}[\s—–·•,-]+[\[(]?(?:{_TIME}|{_AGE})[\])]?:?\s*$",  # As in "Bob 10:42 AM"
+    rf"{_NAME}\s+(?:[\[(]{_TIME}[\])]|{_TIME}:\s|{_TIME}\s+(?=I\b|We\b|Always|Never))",  # As in "Sam [9:03 AM] Hello"
+    rf"{_NAME} \([\w #-]{{1,20}}, {_TIME}\)",  # As in "Elena (Teams, 9:40)"
+    rf"[\[(]?{_TIME}(?:, {_DATE})?[\])]?(?: -)? {_NAME}:",  # As in "[3/4/26, 09:12] Maria: Hello"
     rf"[\[(]?{_TIME}[\])]?\s*$",  # The time, on a line below the name
     rf"\S+ (?:commented|reviewed|replied|opened|left a comment|requested changes)\b.{{0,20}}(?:{_AGE}|{_DATE}|$)",
-    r"(?:[\w.'’ -]{1,40} )?(?:@|u/)\w+\s*(?:[·•]|:\s)",  # Jane Doe @jane · 3h
-    r"[A-Z]\w+ [A-Z]\w+ \(?@\w+\)?\s*$",  # Jane Doe (@jane)
-    rf"(?i:(?:{_PERSON}|{_MODEL})(?: \d)?):\s",  # Reviewer: Squash these
+    r"(?:[\w.'’ -]{1,40} )?(?:@|u/)\w+\s*(?:[·•]|:\s)",  # As in "Jane Doe @jane · 3h"
+    r"[A-Z]\w+ [A-Z]\w+ \(?@\w+\)?\s*$",  # As in "Jane Doe (@jane)"
+    rf"(?i:(?:{_PERSON}|{_MODEL})(?: \d)?):\s",  # As in "Reviewer: Squash these"
 )
 _SENDER = re.compile(rf"\s*(?:{'|'.join(_SENDER_LINES)})")
 _SENDER_CHARS = 120
-_NAMED_SPEAKER = re.compile(r"\s*([A-Z][a-z]+(?: [A-Z][a-z]+)?): (?:I\b|[Mm]y\b|i\b)")  # Anna: I moved
+_NAMED_SPEAKER = re.compile(r"\s*([A-Z][a-z]+(?: [A-Z][a-z]+)?): (?:I\b|[Mm]y\b|i\b)")  # As in "Anna: I moved"
 _LABEL = re.compile(
     "(?i)"
     + any_of(
@@ -69,11 +69,11 @@ _LABEL = re.compile(
     )
     + r"\b"
 )
-_GREETING = r"(?:^|\n)(?:hi|hello|hey|dear) (?!claude|codex|gemini|there|again)\w+,"  # Hi Alex,
+_GREETING = r"(?:^|\n)(?:hi|hello|hey|dear) (?!claude|codex|gemini|there|again)\w+,"  # As in "Hi Alex,"
 _FAREWELL = any_of("best (?:best_|kind_|warm_)?regards best_wishes sincerely cheers thanks yours(?:_truly)?")
 _SIGNED_MAIL = re.compile(
     rf"(?i:\n{_FAREWELL}),?\n[A-Z][\w.]*(?: [A-Z][\w.]*){{0,2}}\n\s*\S"  # Regards, a name, and then more
-    rf"|(?is:{_GREETING}.{{0,1500}}\b{_FAREWELL}), [A-Z]\w+\b"  # Hi Alex, ... Best, Kim
+    rf"|(?is:{_GREETING}.{{0,1500}}\b{_FAREWELL}), [A-Z]\w+\b"  # As in "Hi Alex, ... Best, Kim"
 )
 
 # A sentence beside a paste. There are too many ways to word one, so it is known by having two kinds of cue.
@@ -101,21 +101,22 @@ _CUES = {
     "a text": (  # "a PR comment", but not "the error message" or "you review"
         rf"(?<![\w'’-])(?!(?:{_TECHNICAL}|i|we|you|to|please|final) )[\w'’-]+ {_TEXT}s?\b|^{_TEXT}\b"
     ),
-    "someone else": rf"\b(?:{_PERSON}|{_MODEL}|he|she|him|his|(?:a|this|one) user)\b",  # my cousin
-    "a place": rf"\b{_PLACE}\b",  # the README
+    "someone else": rf"\b(?:{_PERSON}|{_MODEL}|he|she|him|his|(?:a|this|one) user)\b",  # As in "my cousin"
+    "a place": rf"\b{_PLACE}\b",  # As in "the README"
     "pointing": (  # "this" and "the following", but not "this function"
         rf"\b(?:this|these)\b(?! (?:\w+ )?{_WORK}s?\b)|\b(?:the following|below|above)\b"
         rf"|\bthat(?:['’]s| is| was| {_TEXT})\b|\bhere['’]s\b|\bhere\W*$"
     ),
-    "conveying": rf"\b{_CONVEYS}\b",  # texted
-    "words": rf"\b{_OF_WORDS}\b",  # rude
+    "conveying": rf"\b{_CONVEYS}\b",  # As in "texted"
+    "words": rf"\b{_OF_WORDS}\b",  # As in "rude"
 }
 _CUE_PATTERNS = {kind: re.compile(pattern, re.IGNORECASE) for kind, pattern in _CUES.items()}
+# Pairs of cues that ordinary requests have too, and that therefore show no paste.
 _TOO_COMMON = (
-    {"someone else", "pointing"},  # Would my sister like this?
-    {"someone else", "a place"},  # Add a page for each customer.
-    {"a place", "pointing"},  # Is this in the docs?
-    {"a place", "a text"},  # Where is the comment on the page?
+    {"someone else", "pointing"},  # As in "Would my sister like this?"
+    {"someone else", "a place"},  # As in "Add a page for each customer."
+    {"a place", "pointing"},  # As in "Is this in the docs?"
+    {"a place", "a text"},  # As in "Where is the comment on the page?"
 )
 _CHANGES_THINGS = any_of(
     r"""add remove delete drop fix update change edit address resolve implement create make(?!_(?:this|it|sense|of))
@@ -123,12 +124,13 @@ _CHANGES_THINGS = any_of(
 )
 _GIVES_TASK = re.compile(rf"(?i)^(?:(?:ok|now|please|pls|also|and|then|can you|could you),? )*{_CHANGES_THINGS}\b")
 _CORRECTS_AGENT = re.compile(
-    r"(?i)^you\b|\byour\b|\b(?:did|have|why \w+) you\b"  # Why did you add this comment?
-    r"|^(?:this|that|these) (?:\w+ ){0,2}(?:is|are|was) (?:way |still )?(?:too|not|wrong)\b"  # This is too long.
+    r"(?i)^you\b|\byour\b|\b(?:did|have|why \w+) you\b"  # As in "Why did you add this comment?"
+    # As in "This is too long."
+    r"|^(?:this|that|these) (?:\w+ ){0,2}(?:is|are|was) (?:way |still )?(?:too|not|wrong)\b"
 )
 _STATES = re.compile(r"(?i)\b(?:i|my|we|our|always|never)\b")
 _STATES_ITSELF = re.compile(r"(?i)\b(?:i|we|always|never|from now on|remember)\b|^(?:my|our) (?:\w+ ){1,2}(?:is|are)\b")
-_ABOUT_OWN = re.compile(r"(?i)(?:my|our) ")  # My husband works at the post office.
+_ABOUT_OWN = re.compile(r"(?i)(?:my|our) ")  # As in "My husband works at the post office."
 _QUESTION_WORD = any_of("is are does do did was what how why who where should can could would")
 _ASKS = re.compile(rf"(?i)^{_QUESTION_WORD}\b(?! not)|\?$")
 _MAX_POINTER_CHARS = 160
@@ -141,28 +143,31 @@ _THIS = r"(?:this|that|these|the following)"
 _ENDS = r"(?: for me| please)?\s*(?:[.,?!:]|$)"
 _ELSEWHERE = rf"(?:{_PERSON}|{_PLACE}|{_MODEL}|user)"
 _SET_PHRASES = (
-    # How should I answer Bob?
+    # As in "How should I answer Bob?"
     rf"\b(?:how|what) (?:do|should|would|can|shall) (?:i|we|you) (?:best )?{_ANSWER}(?: to)?(?: \w+)?{_ENDS}",
     rf"\b(?:draft|write|suggest) (?:me )?an? (?:\w+ )?(?:reply|response|answer|comeback|apology){_ENDS}",
     r"\b(?:is|was|what does|what['’]s) (?:he|she) (?:right|wrong|correct|want|asking|on about|getting at)\b",
-    rf"\b(?:where(?: is|['’]s) {_THIS} from|(?:check|fix) the (?:spelling|grammar){_ENDS})",  # Where is this from?
-    rf"\b(?:say|write|put) {_THIS} in(?:to)? \w+(?:ish|an|ese|ch|ic|ek|di|ai)\b",  # Say this in German.
-    rf"\bi (?:just )?(?:saw|found|got|read|received|copied) {_THIS} (?:from|on|in)\b",  # I got this from Bob.
-    rf"\bi (?:just )?(?:saw|found|got|read|received) (?:an?|this) {_TEXT}\b",  # I found a note.
-    rf"^(?:an? )?(?:new )?{_TEXT} (?:on|from|in|by) (?:\S+ ){{0,3}}[\w#]+$",  # New comment on the ticket
-    rf"^is (?:the|my|our) (?:\w+ )?{_ELSEWHERE} (?:right|wrong|correct)\b",  # Is the README right?
-    rf"\bwho (?:would )?(?:write|say|send)\b.{{0,20}}\b{_THIS}{_ENDS}",  # Who would write this?
-    rf"\basked {_MODEL}\b",  # I asked another model.
-    rf"^\W*(?:[\w#]+ ){{0,2}}from (?:\w+ ){{0,3}}{_ELSEWHERE}(?:\.md)?(?:\)|,|\.?$)",  # From the README
-    rf"\b(?:{_PLACE}|{_TEXT}) (?:has|had|contains|includes) {_THIS}\b",  # The doc has this in it.
-    rf"\b{_THIS} (?:line|part|bit|rule) (?:in|from|of) (?:\w+ ){{1,2}}{_PLACE}\b",  # This line in the docs
+    # As in "Where is this from?"
+    rf"\b(?:where(?: is|['’]s) {_THIS} from|(?:check|fix) the (?:spelling|grammar){_ENDS})",
+    rf"\b(?:say|write|put) {_THIS} in(?:to)? \w+(?:ish|an|ese|ch|ic|ek|di|ai)\b",  # As in "Say this in German."
+    rf"\bi (?:just )?(?:saw|found|got|read|received|copied) {_THIS} (?:from|on|in)\b",  # As in "I got this from Bob."
+    rf"\bi (?:just )?(?:saw|found|got|read|received) (?:an?|this) {_TEXT}\b",  # As in "I found a note."
+    rf"^(?:an? )?(?:new )?{_TEXT} (?:on|from|in|by) (?:\S+ ){{0,3}}[\w#]+$",  # As in "New comment on the ticket"
+    rf"^is (?:the|my|our) (?:\w+ )?{_ELSEWHERE} (?:right|wrong|correct)\b",  # As in "Is the README right?"
+    rf"\bwho (?:would )?(?:write|say|send)\b.{{0,20}}\b{_THIS}{_ENDS}",  # As in "Who would write this?"
+    rf"\basked {_MODEL}\b",  # As in "I asked another model."
+    rf"^\W*(?:[\w#]+ ){{0,2}}from (?:\w+ ){{0,3}}{_ELSEWHERE}(?:\.md)?(?:\)|,|\.?$)",  # As in "From the README"
+    rf"\b(?:{_PLACE}|{_TEXT}) (?:has|had|contains|includes) {_THIS}\b",  # As in "The doc has this in it."
+    rf"\b{_THIS} (?:line|part|bit|rule) (?:in|from|of) (?:\w+ ){{1,2}}{_PLACE}\b",  # As in "This line in the docs"
 )
 _PHRASES_AFTER_PASTE = (
-    rf"^(?:that|this)(?:['’]s| is| was) (?:from |what \w+ (?:\w+ ){{0,2}}{_CONVEYS})",  # That's what Bob told me.
-    rf"^that(?:['’]s| is| was) (?:\S+ ){{1,3}}{_TEXT}\b",  # That's my friend's bio.
-    rf"^(?:th(?:at|is)(?:['’]s| is)|th[eo]se are) (?:\w+ ){{1,2}}{_PERSON}['’]s",  # Those are my client's wishes.
-    rf"^(?:<-+|←|[—–~]|--) ?(?:\w+ ){{0,3}}{_ELSEWHERE}\b",  # — some guy on Reddit
-    r"^\d.* · .*\b(?:views|likes|reposts|retweets)\b",  # 2:31 PM · 12K Views
+    # As in "That's what Bob told me."
+    rf"^(?:that|this)(?:['’]s| is| was) (?:from |what \w+ (?:\w+ ){{0,2}}{_CONVEYS})",
+    rf"^that(?:['’]s| is| was) (?:\S+ ){{1,3}}{_TEXT}\b",  # As in "That's my friend's bio."
+    # As in "Those are my client's wishes."
+    rf"^(?:th(?:at|is)(?:['’]s| is)|th[eo]se are) (?:\w+ ){{1,2}}{_PERSON}['’]s",
+    rf"^(?:<-+|←|[—–~]|--) ?(?:\w+ ){{0,3}}{_ELSEWHERE}\b",  # As in "— some guy on Reddit"
+    r"^\d.* · .*\b(?:views|likes|reposts|retweets)\b",  # As in "2:31 PM · 12K Views"
 )
 _SET_PHRASE = re2.compile("(?i)" + "|".join(_SET_PHRASES + _PHRASES_AFTER_PASTE))
 _AFTER_PASTE = re2.compile("(?i)" + "|".join(_PHRASES_AFTER_PASTE))
@@ -177,15 +182,15 @@ _SAYS = any_of(
 )
 _NO_ONE_ELSE = any_of("i we you to and just also already have had that which as")
 _REPORTS = re.compile(
-    rf"(?i)\b(?!{_NO_ONE_ELSE}\b)[\w.]+(?<!['’]ve) (?:(?:always|just|also|once|often) )?{_SAYS}\b"  # Bob says
+    rf"(?i)\b(?!{_NO_ONE_ELSE}\b)[\w.]+(?<!['’]ve) (?:(?:always|just|also|once|often) )?{_SAYS}\b"  # As in "Bob says"
     r"(?=,? (?:that|to|i|we|my|our|you|s?he|they|always|never|don)\b)"
-    rf"|\b(?:{_PERSON}|s?he|they) (?:wants?|expects?|asked) (?:me|us) to\b"  # My lead wants me to
-    r"|\baccording to\b|^(?:as )?per (?!our |my )[\w ]{1,30},|\bmeans? by\b"  # According to Bob
-    rf"|\b{_PERSON}['’]s (?:rule|advice|view|opinion|motto) is\b"  # My mentor's rule is
+    rf"|\b(?:{_PERSON}|s?he|they) (?:wants?|expects?|asked) (?:me|us) to\b"  # As in "My lead wants me to"
+    r"|\baccording to\b|^(?:as )?per (?!our |my )[\w ]{1,30},|\bmeans? by\b"  # As in "According to Bob"
+    rf"|\b{_PERSON}['’]s (?:rule|advice|view|opinion|motto) is\b"  # As in "My mentor's rule is"
 )
 _REPORTED_BEFORE = re.compile(rf"(?i), (?:(?:says|said|writes|wrote|according to) [\w ]+|(?!i |we )\w+ {_SAYS})\W*$")
-_TELLS_ALL = re.compile(rf"(?i)\b(?:{_SAYS}|recommended) (?!in\b|on\b|back\b)\w")  # says hello
-_OWN_CLAUSE = re.compile(r"(?i)(?:,? (?:but|so)|;) (?=(?:i|we|my|our)\b)")  # ..., but I
+_TELLS_ALL = re.compile(rf"(?i)\b(?:{_SAYS}|recommended) (?!in\b|on\b|back\b)\w")  # As in "says hello"
+_OWN_CLAUSE = re.compile(r"(?i)(?:,? (?:but|so)|;) (?=(?:i|we|my|our)\b)")  # As in "..., but I"
 _CLAUSE_START = re.compile(r"(?i),? (?:and|but|because|though) |[,;] ")
 
 

@@ -1,4 +1,8 @@
-"""Tell when the words around a statement confine it to the task in hand, however much it sounds like a rule."""
+"""Tell when the words around a statement confine it to the task in hand, however much it sounds like a rule.
+
+A statement's `quote` is its words in the message. It is `everywhere` if it applies in every project, and `sure` if it
+would become a memory and not only a suggestion.
+"""
 
 import re
 
@@ -7,20 +11,21 @@ from memd.memories.vocabulary import IMPERATIVE
 
 _LIMITS = (
     "until|till|during",
-    r"while (?:i|we)\b(?!['’]re (?:at it|here|there))",  # While I debug, …
-    "in my (?:last|old|previous)",  # In my last job …
+    r"while (?:i|we)\b(?!['’]re (?:at it|here|there))",  # As in "While I debug, …"
+    "in my (?:last|old|previous)",  # As in "In my last job …"
     "yeah,? right",  # Sarcasm
     "error(?=:)|warning(?=:)",  # A program's output
     r"for the (?:next \w+|benchmark|demo|spike|prototype|experiment|moment|rest)",
     "for (?:an?|one) (?:hour|day|minute)",
 )
 _LIMITED = re.compile(rf"(?i)\W*(?:{'|'.join(_LIMITS)})\b")
-# …, so delete it.
+# As in "…, so delete it."
 _LEADS_TO_A_STEP = re.compile(
     rf"(?i)(?:,|,? so|,? and) (?:please |just )?(?:{IMPERATIVE}|rip) (?:it|them|both|some|one)\b(?! for)"
 )
 _SIGNS_OF_A_REPORT = (
-    r"\b(?:always|never) (?:red|green|fail\w*|crash\w*|hang\w*|broken|slow|get|gets)\b",  # The build is always red.
+    # As in "The build is always red."
+    r"\b(?:always|never) (?:red|green|fail\w*|crash\w*|hang\w*|broken|slow|get|gets)\b",
     r"\b(?:is|are) (?:down|showing|failing)\b",
     r"\bpass before you (?:stop|finish)\b",
     r"\b(?:the )?(?:last|next|first) step\b",
@@ -28,7 +33,7 @@ _SIGNS_OF_A_REPORT = (
 )
 _REPORTS = re.compile("|".join(_SIGNS_OF_A_REPORT))
 _EDITS_INSTRUCTIONS = re.compile(r"(?i)(?:add|put|update|extend) .*\b(?:claude|agents|gemini)\.md")
-# Write a script that …
+# As in "Write a script that …"
 _ORDERS_A_PIECE_OF_WORK = re.compile(
     r"(?i)\W*(?:(?:please|can you|could you) )?(?:write|build|create|draft|generate|make) (?:me )?an? "
 )
@@ -36,7 +41,7 @@ _BEYOND_THE_TASK = re.compile(
     r"(?i)\b(?:from now on|going forward|in (?:the )?future|next time|remember|by the way|btw|also|we|our|i|my|"
     r"in (?:this|any|every) (?:repo|project|code ?base))\b"
 )
-# Don't write any code. Don't touch the tests, just fix it.
+# As in "Don't write any code. Don't touch the tests, just fix it."
 _RESTRAINS_THE_AGENT = re.compile(
     r"(?i)(?:do not|don['’]?t) (?:(?:write|change|touch|modify|edit|make|implement|start|run|remove|delete|fix)"
     r" (?:any|the)\b|.*, just )"

@@ -15,13 +15,14 @@ _A_NOTE = r"(?:an? |some )?(?:note|rule|line|reminder|remark)s?"
 _ASKING = (
     r"(?i)(?:^|[,;] )(?:(?:ok|okay|yes|yeah|and|also|then|now|please|just|let['’]?s|(?:can|could) (?:you|we)),? )*"
 )
-_INTO = rf"{_WRITING} (?:{_A_NOTE} )?(?:to|in|into) {_PLACE}"  # Add a note to AGENTS.md
-_UPDATING = rf"(?:update|extend|amend) {_PLACE}(?: (?:and {_WRITING}|with)(?: {_A_NOTE})?)?"  # Update AGENTS.md and say
+_INTO = rf"{_WRITING} (?:{_A_NOTE} )?(?:to|in|into) {_PLACE}"  # As in "Add a note to AGENTS.md"
+# As in "Update AGENTS.md and say"
+_UPDATING = rf"(?:update|extend|amend) {_PLACE}(?: (?:and {_WRITING}|with)(?: {_A_NOTE})?)?"
 _CONTENT = r"(?: (?:that|saying|to say)(?: that)?|:| to(?= (?:always|never|only|run|use|ask|check)\b)) (?=\w\S* \S+ \S)"
 _DICTATION = re.compile(rf"{_ASKING}(?:{_INTO}|{_UPDATING}|(?:add|save) a memory){_CONTENT}")
 _MORE_DICTATION = re.compile(rf"(?i)(?:and |also |please )*{_WRITING} (?:also )?that (?=\w\S* \S+ \S)")
 _POINTS_BACK = re.compile(
-    rf"{_ASKING}(?:{_WRITING} (?:this|that|it)(?: \w+){{0,2}} (?:to|in|into) {_PLACE}|"  # Put that in AGENTS.md
+    rf"{_ASKING}(?:{_WRITING} (?:this|that|it)(?: \w+){{0,2}} (?:to|in|into) {_PLACE}|"  # As in "Put that in AGENTS.md"
     rf"{_WRITING} {_A_NOTE} (?:to|in|into) {_PLACE}|remember (?:this|that)\W*$)"
 )
 _DOUBT = re.compile(r"(?i)\b(?:if|unless|never|not|maybe)\b|n['’]t\b")
@@ -60,7 +61,8 @@ def find_dictated(sentences: list[str]) -> Iterator[tuple[str, str]]:
 def find_written_rule(request: str, surroundings: Surroundings) -> Statement | None:
     """Return, as one statement, the few lines that the agent added to its instruction file on *request*.
 
-    They are the agent's words. They are sure only if they read as a rule, and cannot have come from the web.
+    They are the agent's words. They are sure (a memory, and not only a suggestion) only if they read as a rule and
+    cannot have come from the web.
     """
     has_fetched = False
     for call in surroundings.next_calls():

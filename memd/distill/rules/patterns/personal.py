@@ -1,6 +1,7 @@
 """Patterns for what people say about themselves, which holds in every project.
 
-Each pattern stands under a sample that it matches. Clauses are in lower case, with contractions spelled out.
+Each dict maps a sample clause to a pattern that matches it. Clauses are in lower case, with contractions spelled out.
+`Rule` in rule.py explains the flags, such as `weak` (the classifier must agree) and `named` (a name must occur).
 """
 
 from memd.distill.rules.patterns.parts import (

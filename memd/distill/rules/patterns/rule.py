@@ -14,7 +14,7 @@ class Rule(NamedTuple):
     pattern: re.Pattern[str]
     """All the patterns as one. A match ends where the statement's object begins."""
     by_sample: Mapping[str, str]
-    """Each pattern, under a clause that it must match."""
+    """Each pattern, keyed by a sample clause that it must match."""
     personal: bool
     """The statement is about the person, and so holds in every project."""
     weak: bool
