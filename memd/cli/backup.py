@@ -30,7 +30,7 @@ def backup(options: Namespace) -> None:
 
 
 def restore(options: Namespace) -> None:
-    """Have the daemon add a backup's contents to what it stores, less what has been forgotten since."""
+    """Have the daemon add a backup's contents to what it stores, except what `memd forget` has erased."""
     client = Client()
     result = client.call("restore", path=options.file and client.paths.absolute(options.file))
     if options.json:

@@ -1,6 +1,7 @@
 """`memd connect` and `memd disconnect`: add memd's hook and MCP server to agents' settings, or take them out.
 
-Neither needs the daemon. An agent's `Wiring` says where its settings are, and what goes into them.
+Neither needs the daemon. An agent is an AI tool, and its `Wiring` says where its settings are and what goes into them.
+The hook is the command `memd hook`, which the agent runs at events such as a new prompt.
 """
 
 from argparse import Namespace

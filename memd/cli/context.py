@@ -1,4 +1,4 @@
-"""`memd context` and `memd handoff`: print the text that an agent would be given."""
+"""`memd context` and `memd handoff`: print the text that an agent (an AI tool) would be given."""
 
 from argparse import Namespace
 

@@ -12,7 +12,10 @@ from memd.system.paths import Paths
 
 
 def run(options: Namespace) -> None:
-    """Run the daemon in this process, or with the hidden option `--detach` in a process of its own."""
+    """Run the daemon in this process, or with the hidden option `--detach` in a process of its own.
+
+    `--detach` starts that process with `--detached`, which makes it let go of the standard streams once it listens.
+    """
     from memd.daemon import main  # It loads the whole engine, which `start` and `stop` do not need.
 
     if options.detach:

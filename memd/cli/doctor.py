@@ -13,9 +13,10 @@ from memd.protocol import Checkup
 from memd.system import launch
 from memd.system.paths import Paths
 
+# The label and the style for each severity of a finding.
 _LEVEL_CELLS = {"ok": ("ok", "dim"), "note": ("note", "bold"), "fault": ("FAULT", "warning")}
 _TIMEOUT_SECONDS = 600  # Checking a large store reads all of it.
-_FIX_INDENT = " " * 20  # A fix stands under the detail, past the columns of the level and the check.
+_FIX_INDENT = " " * 20  # Lines a fix up under the detail, past the columns of the severity and the check's name.
 
 
 def run(options: Namespace) -> None:

@@ -7,7 +7,7 @@ from memd.display.text import pluralize
 
 
 def explain_empty_result(client: Client, sentence: str, filters: dict[str, str]) -> None:
-    """Remark *sentence* with the filters in force, and name each filter value that no session has.
+    """Print *sentence* to stderr with the filters in force, and name each filter value that no session has.
 
     If memd holds no session at all, say instead where it looked for them.
     """

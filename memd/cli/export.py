@@ -1,4 +1,7 @@
-"""`memd export`: print all that is stored as JSON Lines, or the memories or one session as Markdown."""
+"""`memd export`: print all that is stored as JSON Lines, or the memories or one session as Markdown.
+
+An *actor* is the person whom a memory concerns, and a *project* the repository or folder in which it applies.
+"""
 
 import json
 import re
@@ -18,7 +21,7 @@ from memd.display.text import strip_controls
 from memd.notes import HEADINGS
 from memd.protocol import EXPORT_FORMAT, MAX_RESULTS, Memory, Message
 
-_SHORTEST_FENCE = 3
+_SHORTEST_FENCE = 3  # The fewest backticks that open a Markdown code block.
 
 
 def run(options: Namespace) -> None:

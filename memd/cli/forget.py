@@ -1,4 +1,8 @@
-"""`memd forget`: erase something for good, after showing what would go and asking."""
+"""`memd forget`: erase something for good, after showing what would go and asking.
+
+An *actor* is a person whose data memd holds. `--excluded` names what was stored before the `[exclude]` settings covered
+it. *Peers* are the machines that this one syncs with.
+"""
 
 import sys
 from argparse import Namespace

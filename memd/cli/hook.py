@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 DEFAULT_MS = 500
-"""The time that the hook may take, unless `MEMD_HOOK_MS` gives another."""
+"""The milliseconds that the hook may take, unless `MEMD_HOOK_MS` gives another."""
 _EXIT_SECONDS = 0.04  # Kept back from that time for the process to end in.
 _SHORTEST_ALARM_SECONDS = 0.001  # An alarm of 0 would never ring.
 _MAX_INPUT_BYTES = 16 * 2**20
@@ -33,7 +33,7 @@ def run(arguments: list[str]) -> int:
     try:
         _exit_when_time_is_up()
         (agent,) = arguments
-        if agent.isidentifier():
+        if agent.isidentifier():  # Anything else cannot be an agent's name.
             _answer_event(agent.lower())
     finally:
         os._exit(0)  # This also hides any exception, and skips the interpreter's slow shutdown.
@@ -41,17 +41,19 @@ def run(arguments: list[str]) -> int:
 
 def _exit_when_time_is_up() -> None:
     allowed_seconds = float(os.environ.get("MEMD_HOOK_MS") or DEFAULT_MS) / 1000
+    # The CPU time used so far stands in for the time that starting Python took.
     remaining_seconds = allowed_seconds - time.process_time() - _EXIT_SECONDS
     signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
     signal.setitimer(signal.ITIMER_REAL, max(_SHORTEST_ALARM_SECONDS, remaining_seconds))
 
 
 def _answer_event(agent: str) -> None:
-    """Ask the daemon for an offer of text, print it, and confirm it so that the session is not offered it again."""
+    """Ask the daemon for recalled text, print it, and confirm that it was printed, so that it is not offered again."""
     event = _parse_json(sys.stdin.buffer.read(_MAX_INPUT_BYTES))
     paths = Paths()
     params = hook_events.offer_params(agent, event, os.environ.get("MEMD_ACTOR"))
-    # The claim records whose session this is, which matters even when recall is switched off.
+    # Record which person (MEMD_ACTOR) the session belongs to, which matters even when recall is switched off.
+    # `claim_session` returns False if it is already someone else's.
     if not hook_events.claim_session(paths, params) or os.environ.get("MEMD_HOOK") == "off":
         return
     connection = launch.connect(paths)
@@ -68,7 +70,7 @@ def _answer_event(agent: str) -> None:
 
 
 def _parse_json(raw: bytes) -> Any:
-    """Return the first JSON value. A byte order mark, bad UTF-8 or a raw control character does not cost the recall."""
+    """Return the first JSON value, tolerating a byte order mark, bad UTF-8 and raw control characters."""
     text = raw.decode(errors="replace").lstrip("\ufeff \t\r\n")
     value, _ = json.JSONDecoder(strict=False).raw_decode(text)
     return value

@@ -1,7 +1,7 @@
 """`memd import`: store what a memd export, a Markdown list or another program's memories hold.
 
-An export also holds *tombstones*: records of what was forgotten where it was made. They erase the same things here only
-if the person agrees, so this command can preview them and ask.
+An export also holds *tombstones*: records of what `memd forget` erased on the exporting machine. They erase the same
+things here only if the person agrees, so this command can preview that *erasure* and ask.
 """
 
 import json
@@ -43,6 +43,7 @@ def run(options: Namespace) -> None:
         tombstones, other_rows = _split_leading_tombstones(rows)
         agreed = options.yes or _ask_to_forget(client, options.file, tombstones)
         results = _send(client, tombstones, faults, forget=agreed)
+        # Any later tombstones were not in the question, so only `--yes` applies them.
         results += _send(client, other_rows, faults, forget=options.yes)
     except OSError as error:
         raise NotFound(f"Cannot read {error.filename or options.file}: {error.strerror}.") from None

@@ -21,12 +21,12 @@ from memd.runtime.plugins import load_plugins
 from memd.system.saved_text import decode_saved, encoding_of
 from memd.transfer.markdown import LeftOut, MarkdownNotes
 
-_MAX_LIST_MIB = 64
+_MAX_LIST_MIB = 64  # The largest Markdown list that is read.
 _HEAD_BYTES = 4096  # Enough to hold an export's first "type".
 _OPENING_BYTES = 16  # An export opens with ASCII, so these hold no half of a character in any encoding.
 _LINE_PADDING = "\ufeff\0\x1a \t\r\n"  # Byte order marks, padding and DOS's end of file, as well as white space.
 _IMPORTER_SUFFIXES = (".md", ".json", ".db")
-_MEMORY_FOLDERS = (".agent/memory", ".strands/memory")
+_MEMORY_FOLDERS = (".agent/memory", ".strands/memory")  # Where the Strands framework keeps a project's memories.
 
 
 class InputRow(NamedTuple):
@@ -45,11 +45,11 @@ def read_rows(name: str, scope: dict[str, str], faults: list[str]) -> Iterator[I
     """Yield the rows of a file, of a folder of another program's memories, or of stdin if *name* is "-".
 
     Args:
-        scope: The project and actor to give each note.
+        scope: The `project` and the `actor` (the person concerned) to give each note.
         faults: A description of each part of an export that cannot be read is added to it.
 
     Raises:
-        Invalid: The input is of no kind that memd reads.
+        Invalid: The input is in no format that memd reads.
     """
     if name != "-" and Path(name).is_dir():
         yield from _folder_rows(name, scope)
@@ -105,7 +105,7 @@ def _parse_line(line: str) -> Any:
     """Parse a line of an export. Bytes that were not valid in the export's encoding stand in it as lone surrogates."""
     try:
         line.encode()
-    except UnicodeEncodeError:  # An editor has saved it anew, which the ASCII at the export's start could not show.
+    except UnicodeEncodeError:  # An editor has saved it in another encoding, which its ASCII start did not show.
         line = decode_saved(line.encode(errors="surrogateescape"))
     return json.loads(line)
 
@@ -167,7 +167,7 @@ def _run_importers(importers: dict[str, Importer], path: Path) -> list[Note] | N
 
 
 def _read_markdown(name: str, file: BinaryIO) -> list[Note]:
-    """Return the notes in a Markdown file, and remark on what makes none. Prose counts only in a file named .md."""
+    """Return the notes in a Markdown file, and name the lines that give none. Prose counts only in a .md file."""
     max_bytes = _MAX_LIST_MIB * 2**20
     raw = file.read(max_bytes + 1)
     if len(raw) > max_bytes:
@@ -187,7 +187,7 @@ def _read_markdown(name: str, file: BinaryIO) -> list[Note]:
 
 
 def _describe_flaw(text: str) -> str:
-    """Return a sentence, after a space, on why a file that may be meant for import cannot be read. It may be empty."""
+    """Return why a file cannot be read, as a sentence with a leading space, or "" if there is no known reason."""
     if text.lstrip().startswith(("[", "{")):
         try:
             json.loads(text)

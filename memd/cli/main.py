@@ -18,11 +18,12 @@ def main(arguments: list[str] | None = None) -> int:
     if arguments is None:
         arguments = sys.argv[1:]
     if arguments[:1] == ["hook"] and arguments[1:] not in (["-h"], ["--help"]):
-        from memd.cli import hook  # It goes around the parser, which is slow to load and exits 2 on wrong usage.
+        from memd.cli import hook  # It bypasses the parser, which is slow to load and exits 2 on wrong usage.
 
         return hook.run(arguments[1:])
 
-    # Modules are never garbage. Keeping the collector off them, here and at the exit, saves up to 13 ms of 63.
+    # Imported modules are never garbage, so the collector is off while they load, and `freeze` makes later
+    # collections skip them, also the one at exit. That saves up to 13 ms of a 63 ms run.
     gc.disable()
     from memd.cli import output, parser
 

@@ -1,4 +1,8 @@
-"""`memd mcp`: serve the memory tools to one MCP client, over stdin and stdout."""
+"""`memd mcp`: serve the memory tools to one MCP client, over stdin and stdout.
+
+The tools act for one project (a repository or folder) and one actor (a person; by default `OWNER`, the machine's user).
+`--hooked` says that memd's hook recalls for the client, and `--watched` that memd only reads its transcripts.
+"""
 
 import os
 from argparse import Namespace

@@ -1,4 +1,8 @@
-"""The commands that read memories: `memd memories`, `memd memory show` and `memd memory history`."""
+"""The commands that read memories: `memd memories`, `memd memory show` and `memd memory history`.
+
+A memory is a lasting statement, and a *revision* is one version of it. Its *evidence* is the messages in which it was
+said. It is in *conflict* if two edits crossed and both were saved.
+"""
 
 from argparse import Namespace
 
@@ -20,7 +24,7 @@ from memd.display.labels import (
 from memd.display.text import fit_on_line
 
 _EVIDENCE_CHARS_READ = 2000
-_EVIDENCE_COLUMNS = 400
+_EVIDENCE_COLUMNS = 400  # The length of a message's excerpt, in terminal columns, before it is wrapped.
 
 
 def list_memories(options: Namespace) -> None:

@@ -1,4 +1,8 @@
-"""The commands that write or change a memory: `memd remember`, and the actions of `memd memory`, such as `edit`."""
+"""The commands that write or change a memory: `memd remember`, and the actions of `memd memory`, such as `edit`.
+
+A memory is a lasting statement that agents (AI tools) are given. A *suggested* one is given to none until the person
+keeps it. A change names the *revision* (version) that it is based on, so that the daemon can detect a conflict.
+"""
 
 from __future__ import annotations
 
@@ -33,7 +37,7 @@ def edit(options: Namespace) -> None:
     """Set the fields of a memory that the options give. If they give none, edit its text in the person's editor."""
     fields = given_params(options, "text", "kind", "project")
     if options.everywhere:
-        fields["project"] = None
+        fields["project"] = None  # A memory with no project applies in all of them.
     if fields:
         _set_fields(options, "Saved", **fields)
     else:
@@ -78,7 +82,7 @@ def keep(options: Namespace) -> None:
 
 
 def reject(options: Namespace) -> None:
-    """Turn suggested memories down by archiving them, so that they are not suggested again."""
+    """Reject suggested memories by archiving them, so that they are not suggested again."""
     client = Client()
     rejected = [_update(client, memory, state="archived") for memory in _look_up_all(client, options.ids)]
     _print_changes(rejected, "Rejected", as_json=options.json)

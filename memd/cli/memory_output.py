@@ -69,7 +69,7 @@ def print_change(memory: Memory, verb: str, *, as_json: bool) -> None:
 
 
 def _tags(memory: Memory) -> list[str]:
-    """Return what sets a memory apart from an ordinary active one of the owner's."""
+    """Return labels such as "pinned", and the person whom the memory concerns unless that is the machine's user."""
     tags = []
     if memory["pinned"]:
         tags.append("pinned")

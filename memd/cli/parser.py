@@ -6,17 +6,17 @@ from memd import __version__
 from memd.cli.arguments import access, daemon, data, memories, sessions
 from memd.cli.arguments.common import Commands, Handler
 
-_GROUPS = (sessions, memories, data, access, daemon)
+_GROUPS = (sessions, memories, data, access, daemon)  # The modules that declare the commands, in the order of the help.
 _QUERY_COMMANDS = ("search", "memories", "context")
 _NOT_AN_OPTION = "\0"  # Put before a word to hide its dash from argparse. No real argument can hold it.
-_TYPO_SIMILARITY = 0.8
+_TYPO_SIMILARITY = 0.8  # On difflib's scale, from 0 to 1.
 
 
 def parse(arguments: list[str]) -> Namespace:
     """Return the options, of which `run` is the function that carries out the command. Wrong usage exits with 2.
 
     For a command that takes a query, all the words that are not options are joined into `options.query`. They can come
-    after options, and `--force` is as good a query as any.
+    after options, and an unknown option such as `--force` is taken as a word of the query.
     """
     command = arguments[0] if arguments else None
     literal_words: list[str] = []
@@ -34,9 +34,9 @@ def parse(arguments: list[str]) -> Namespace:
 
 
 def build(command: str | None = None) -> ArgumentParser:
-    """Return the parser of all commands, or, given a *command*, one that is only sure to know that command.
+    """Return the parser of all commands or, given a *command*, one that may lack the others.
 
-    Leaving out the groups after that command's saves `memd search` 5 ms, a tenth of its start.
+    Skipping the groups that come after that command's group saves `memd search` 5 ms, a tenth of its start.
     """
     parser = ArgumentParser(
         prog="memd",

@@ -29,7 +29,7 @@ def pair(options: Namespace) -> None:
 
 
 def list_peers(options: Namespace) -> None:
-    """List the peers. With a peer and `--address`, first set or drop the address at which that peer is tried."""
+    """List the peers. With a peer and `--address`, first set or clear the address at which to connect to it."""
     client = Client()
     if options.address is not None:
         if not options.peer:

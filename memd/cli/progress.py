@@ -1,6 +1,7 @@
-"""Wait for the daemon to index before answering, so that a first run never says that there is nothing.
+"""Wait for the daemon to index before answering, so that a first run does not wrongly report no results.
 
-A wait that lasts shows a progress bar on a terminal, and one remark in a pipe.
+A long wait shows a progress bar on a terminal, and otherwise one line on stderr. To *distil* is to extract memories
+from messages. The daemon's method `settle` returns once it has caught up with the transcripts.
 """
 
 from __future__ import annotations
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 _SECONDS_BEFORE_BAR = 0.3
 _SECONDS_BEFORE_REMARK = 2
 _BAR_REFRESH_SECONDS = 0.15
-_MODEL_SECONDS = 10
+_MODEL_SECONDS = 10  # The longest wait for the embedding model.
 _MODEL_POLL_SECONDS = 0.1
 _EMBEDDINGS_PER_SECOND = 100  # A rough rate, to tell whether waiting is worth it.
 
@@ -41,7 +42,8 @@ def wait_for_backlog(client: Client) -> None:
 def fetch_listing(client: Client, fetch: Callable[[], Any], field: str) -> Any:
     """Return the page that *fetch* gives once the daemon has caught up.
 
-    If its *field* is empty, it is fetched again after a look at the files, whose change events may be on their way.
+    If the list in its *field* is empty, the daemon checks the files and the page is fetched again, since the daemon may
+    not yet have been notified of a change.
     """
     wait_for_backlog(client)
     page = fetch()

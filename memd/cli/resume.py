@@ -1,4 +1,7 @@
-"""`memd resume`: go on with a stored session in the agent that it ran in."""
+"""`memd resume`: go on with a stored session in the agent that it ran in.
+
+An agent is an AI tool. A `Resumption` is the daemon's answer: the command, the folder to run it in, and the session.
+"""
 
 import os
 import shlex

@@ -36,10 +36,10 @@ if TYPE_CHECKING:
     from memd.protocol import Found, Hit
 
 _INDENT = "    "
-_PIPE_WIDTH = 130
+_PIPE_WIDTH = 130  # The columns that are assumed when stdout is no terminal.
 _MIN_TITLE_COLUMNS = 16
-_TITLE_CHARS_COMPARED = 40  # A title that starts as the snippet does would only repeat it.
-_NEGLIGIBLE_EMBEDDING_BACKLOG = 20
+_TITLE_CHARS_COMPARED = 40  # A title is left out if this much of it equals the start of the snippet.
+_NEGLIGIBLE_EMBEDDING_BACKLOG = 20  # In messages. Up to so many that are not yet embedded go unmentioned.
 
 
 def run(options: Namespace) -> None:

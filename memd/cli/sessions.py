@@ -1,4 +1,8 @@
-"""`memd sessions` and `memd show`: list the stored sessions, and print one's messages."""
+"""`memd sessions` and `memd show`: list the stored sessions, and print one's messages.
+
+A session is one conversation with an agent (an AI tool). A *subagent* is an agent that another one started, and its
+session has that one's as its `parent`. An *actor* is the person whom a session concerns.
+"""
 
 from __future__ import annotations
 
@@ -38,9 +42,9 @@ _HEADINGS = ("SESSION", "LAST ACTIVE", "AGENT", "PROJECT", " MSGS", "TITLE")
 _PAGE_MESSAGES = 1000
 _MESSAGES_AROUND = 11  # The one that was named, and five on each side.
 _TOOL_RESULT_LINES = 3
-_PIPE_WIDTH = 160
-_TOOL_MARGIN = 6
-_CHARS_PER_COLUMN = 4  # Only so much of a huge line is looked at, which leaves room for runs of spaces.
+_PIPE_WIDTH = 160  # The columns that are assumed when stdout is no terminal.
+_TOOL_MARGIN = 6  # The columns that are kept free for the indent of a tool's line.
+_CHARS_PER_COLUMN = 4  # Bounds how much of a huge line is read. It is over 1 since runs of spaces are collapsed.
 
 
 def list_sessions(options: Namespace) -> None:
@@ -139,12 +143,12 @@ def _print_tool_summary(message: Message) -> None:
     def shorten(text: str) -> str:
         return fit_on_line(text[: _CHARS_PER_COLUMN * room], room)
 
-    if message["tool"]:
+    if message["tool"]:  # A call has the tool's name here, and a result has none.
         print(stylize("  → " + shorten(message["text"]), "dim"))
         return
     lines = [shorten(line) for line in message["text"].split("\n") if line.strip()]
     hidden = len(lines) - _TOOL_RESULT_LINES
-    if hidden > 1:
+    if hidden > 1:  # A single line takes no more room than the note that would replace it.
         lines[_TOOL_RESULT_LINES:] = [f"… {hidden:,} more lines"]
     print("\n".join(stylize("    " + line, "dim") for line in lines))
 

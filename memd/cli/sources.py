@@ -1,4 +1,7 @@
-"""`memd sources`, `memd watch` and `memd unwatch`. A *source* is a folder or S3 prefix that sessions are read from."""
+"""`memd sources`, `memd watch` and `memd unwatch`. A *source* is a folder or S3 prefix that sessions are read from.
+
+A source's *actor* is the person whose sessions it holds. A folder that the user added belongs to no one agent.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""`memd status` and `memd reindex`, which both print the daemon's counts, pending work and problems."""
+"""`memd status` and `memd reindex`, which both print the daemon's counts, pending work and problems.
+
+*Peers* are the machines that this one syncs with. A *suggested* memory waits for the person's approval. To *distil* is
+to extract memories from messages.
+"""
 
 from __future__ import annotations
 

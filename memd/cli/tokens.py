@@ -1,4 +1,7 @@
-"""`memd token create`, `list` and `revoke`. A token lets a program use memd over HTTP, within the token's limits."""
+"""`memd token create`, `list` and `revoke`. A token lets a program use memd over HTTP, within the token's limits.
+
+The limits are its permissions, its *actors* (the people whose data it may access) and its projects.
+"""
 
 import os
 from argparse import Namespace
@@ -42,7 +45,7 @@ def create(options: Namespace) -> None:
 
 
 def list_tokens(options: Namespace) -> None:
-    """List the tokens by name, with what each may reach."""
+    """List the tokens by name, with what each may access."""
     listing = Client().call("tokens.list")
     if options.json:
         print_json(listing)

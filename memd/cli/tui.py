@@ -23,7 +23,7 @@ def run(options: Namespace) -> None:
     from memd_tui.app import MemdApp
 
     app = MemdApp()
-    gc.freeze()
+    gc.freeze()  # Later collections skip all that exists now.
     gc.enable()
     resumption = app.run()
     for draft in app.drafts.values():

@@ -1,4 +1,8 @@
-"""Declare the commands that give agents, programs and other machines access to memd."""
+"""Declare the commands that give agents, programs and other machines access to memd.
+
+An agent is an AI tool. An actor is the person whom a session or memory concerns. The second argument of `add` names the
+function that runs the command, as "module.function" within `memd.cli`.
+"""
 
 from memd.cli.arguments.common import Commands, add_scope, complete_with_folders
 
@@ -31,7 +35,7 @@ def _add_agent_commands(commands: Commands) -> None:
     )
     parser.add_argument("--watched", action="store_true", help="tell the model to recall, and that turns are saved")
 
-    # It is declared only for its help: `main` runs the hook without the parser.
+    # It is declared only for its help: `memd.cli.main` runs the hook without the parser.
     parser = commands.add("hook", None, "read an agent's hook event, and print recall for it", json=False)
     parser.add_argument("agent", metavar="AGENT", help="claude, codex or gemini")
 

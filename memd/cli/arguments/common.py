@@ -1,4 +1,8 @@
-"""What the groups of commands are declared with, and the options that several commands take."""
+"""Helpers for declaring `memd`'s commands with argparse, and the options that several commands share.
+
+The other modules of this package use them. An *action* is a subcommand of a command, as `create` is in
+`memd token create`. It is not argparse's `Action`, which is one declared argument.
+"""
 
 import gc
 from argparse import Action, ArgumentParser, Namespace
@@ -17,15 +21,15 @@ class Handler:
     def __call__(self, options: Namespace) -> None:
         """Import the function, and call it with the parsed options."""
         module_name, _, function_name = self.name.partition(".")
-        gc.disable()  # As in `main`: modules are never garbage, and collecting only delays their import.
+        gc.disable()  # Imported modules are never garbage, so collecting during an import only slows it.
         module = import_module(f"memd.cli.{module_name}")
-        gc.freeze()
+        gc.freeze()  # Later collections skip all that exists now.
         gc.enable()
         getattr(module, function_name)(options)
 
 
 class Commands:
-    """The subcommands of a parser. Parsing one puts its handler in `options.run`, its parser in `.parser`."""
+    """The subcommands of a parser. Parsing puts the chosen one's handler and parser in `options.run` and `.parser`."""
 
     def __init__(self, parser: ArgumentParser, *, title: str, metavar: str) -> None:
         self._subparsers = parser.add_subparsers(title=title, metavar=metavar)
@@ -48,12 +52,12 @@ class Commands:
         return parser
 
     def add_with_actions(self, name: str, summary: str) -> "Commands":
-        """Add a command that has subcommands of its own, as `memd token create` is, and return those."""
+        """Add a command that has actions, as `memd token` has, and return the `Commands` to add them to."""
         return Commands(self.add(name, None, summary, json=False), title="actions", metavar="ACTION")
 
 
 def add_scope(parser: ArgumentParser, project_help: str, actor_help: str) -> None:
-    """Add the options `--project` and `--actor`."""
+    """Add the options that say which data is meant: `--project` (a repository or folder) and `--actor` (a person)."""
     complete_with_folders(parser.add_argument("--project", help=f"{project_help}: a folder in it, or its name"))
     parser.add_argument("--actor", help=actor_help)
 

@@ -1,4 +1,8 @@
-"""Declare the commands that run the daemon, say what it reads, and look after its data."""
+"""Declare the commands that run the daemon, say what it reads, and look after its data.
+
+A *source* is a folder or S3 prefix that transcripts are read from. The second argument of `add` names the function that
+runs the command, as "module.function" within `memd.cli`.
+"""
 
 from argparse import SUPPRESS, ArgumentParser
 

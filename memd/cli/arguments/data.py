@@ -1,4 +1,8 @@
-"""Declare the commands that erase data, and that move it out and in."""
+"""Declare the commands that erase data, and that move it out and in.
+
+An actor is the person whom a session or memory concerns. The second argument of `add` names the function that runs the
+command, as "module.function" within `memd.cli`.
+"""
 
 from memd.cli.arguments.common import Commands, add_scope, complete_with_folders
 

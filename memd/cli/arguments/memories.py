@@ -1,4 +1,9 @@
-"""Declare the commands that write, list and change memories, and show what an agent is given of them."""
+"""Declare the commands that write, list and change memories, and show what an agent is given of them.
+
+A memory is a lasting statement. A *suggestion* is one that no agent gets until the person keeps it. The *brief* is what
+a new session is told at its start. The second argument of `add` names the function that runs the command, as
+"module.function" within `memd.cli`.
+"""
 
 from argparse import ArgumentParser
 

@@ -1,4 +1,8 @@
-"""Declare the commands that search, list, read and resume sessions."""
+"""Declare the commands that search, list, read and resume sessions.
+
+A session is one conversation with an agent (an AI tool). The second argument of `add` names the function that runs the
+command, as "module.function" within `memd.cli`.
+"""
 
 from argparse import ArgumentParser
 
@@ -11,7 +15,7 @@ def add_commands(commands: Commands) -> None:
     """Add `search`, `sessions`, `show`, `resume` and `handoff`."""
     parser = commands.add("search", "search.run", "find what was said, by word and by meaning")
     parser.add_argument("query", nargs="*", metavar="QUERY", help='plain text; "double quotes" ask for an exact phrase')
-    parser.set_defaults(needs_query=True)
+    parser.set_defaults(needs_query=True)  # `memd.cli.parser` then refuses an empty query.
     _add_filters(parser, limit=10)
     parser.add_argument("--session", help="only this session")
     parser.add_argument("--role", choices=["user", "assistant", "tool", "other"], help="only this kind of speaker")
