@@ -1,7 +1,7 @@
-"""Put into words what a forget erases, or would erase.
+"""Put into words what `memd forget` erases, or would erase.
 
 A *shared message* belongs to several sessions, as when one was forked from another. Forgetting one of those sessions
-can therefore change the others.
+can therefore change the others. A *raw entry* is data that an agent framework has asked memd to keep untouched.
 """
 
 from memd.display.labels import short_id

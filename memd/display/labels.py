@@ -1,4 +1,7 @@
-"""The short forms in which ids, times, paths, actors and a memory's fields are shown to a person."""
+"""The short forms in which ids, times, paths, actors and a memory's fields are shown to a person.
+
+A *project* is a repository's or a folder's path, or a name that a caller chose.
+"""
 
 import os
 from datetime import datetime
@@ -6,9 +9,9 @@ from datetime import datetime
 from memd.display.text import fit_on_line
 
 ORIGIN_LABELS = {"person": "written by hand", "agent": "noted by an agent", "distilled": "distilled"}
-"""How a memory came about, by its `origin`."""
+"""How a memory came about, by its `origin`. A distilled one is one that memd itself took from a conversation."""
 
-SHORT_ID = 8
+SHORT_ID = 8  # In characters.
 _PROJECT_NAME_COLUMNS = 28
 _OWNER = "owner"  # `memd.protocol.OWNER`. Importing that package would add 16 ms to the start of `memd search`.
 
@@ -54,5 +57,5 @@ def kind_label(kind: str) -> str:
 
 
 def other_actor(actor: str) -> str | None:
-    """Return the name of an actor (the person whose data it is), or None for the machine's owner, who goes unnamed."""
+    """Return the name of an actor (the person whose data it is), or None for the owner (the machine's user)."""
     return None if actor == _OWNER else actor

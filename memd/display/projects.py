@@ -1,4 +1,4 @@
-"""Read a project as a person types it: as a folder, or by its name."""
+"""Interpret the name of a project (a repository or folder) as a person types it: as a path, or as a short name."""
 
 import os
 

@@ -1,4 +1,8 @@
-"""Put parts of the daemon's status into words: the embedding model, the agents' connections and a peer's backlog."""
+"""Put parts of the daemon's status into words: the embedding model, the agents' connections and a peer's backlog.
+
+An agent (an AI tool) is *connected* if its settings have memd's MCP server and, if it supports hooks, memd's hook. A
+*peer* is another machine that this one syncs with.
+"""
 
 from __future__ import annotations
 

@@ -11,7 +11,7 @@ _C0_CONTROLS = "\x00-\x08\x0b-\x1f"  # Escape, bell, carriage return and the lik
 _C1_CONTROLS = "\x7f-\x9f"  # Delete, and the one-character forms of escape sequences.
 _DIRECTION_CONTROLS = "\u202a-\u202e\u2066-\u2069"  # Right-to-left override and the like.
 _CONTROL = re.compile(f"[{_C0_CONTROLS}{_C1_CONTROLS}{_DIRECTION_CONTROLS}]")
-_WIDE_CLASSES = ("W", "F")
+_WIDE_CLASSES = ("W", "F")  # Unicode's East Asian widths "wide" and "fullwidth".
 
 
 def strip_controls(text: str) -> str:
