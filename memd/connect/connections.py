@@ -1,6 +1,7 @@
 """Find out which agents are installed, and which have memd's hook and MCP server in their settings.
 
-A wiring is what an agent's source plugin says about where those settings are.
+An agent is an AI tool, and its *source* is the plugin that reads its transcripts. A *wiring* is what that plugin says
+about where the agent's settings are.
 """
 
 import os
@@ -31,7 +32,7 @@ def wirings(registry: SourceRegistry, paths: Paths) -> dict[str, Wiring]:
 
 
 def agent_variables(registry: SourceRegistry, paths: Paths) -> tuple[str, ...]:
-    """Return the environment variables that move the agents' folders, which whatever starts a daemon must pass on."""
+    """Return the names of the environment variables that relocate agents' folders. A daemon must be given them."""
     names: list[str] = []
     for wiring in wirings(registry, paths).values():
         names += wiring.variables
@@ -49,7 +50,7 @@ class Connections:
         self._cache: dict[tuple[str, _Part], tuple[object, bool]] = {}
 
     def current(self) -> list[Connection]:
-        """Return whether each agent is installed, and has the hook and the server. `hook` is None if it takes none."""
+        """Return whether each agent is installed, and has the hook and server. `hook` is None if it has no hooks."""
         return [
             Connection(
                 agent=agent,

@@ -17,8 +17,9 @@ APPEND = -1
 _COMMENT = r"//[^\r\n]*|/\*.*?\*/"
 _STRING = r'"(?:[^"\\\r\n]++|\\.)*+"'
 _NUMBER = r"-?\d[\d.eE+-]*"  # Loosely: the standard parser checks it.
-_GAP = re.compile(rf"(?:\s+|{_COMMENT})*+", re.DOTALL)
+_GAP = re.compile(rf"(?:\s+|{_COMMENT})*+", re.DOTALL)  # White space and comments.
 _SCALAR = re.compile(rf"{_STRING}|{_NUMBER}|true|false|null|NaN|-?Infinity")
+# The comma and the comments that follow a value.
 _REST_OF_LINE = re.compile(rf"(?:[ \t]*(?:,|{_COMMENT}))*", re.DOTALL)
 _CLOSING_BRACKETS = {"{": "}", "[": "]"}
 
@@ -28,7 +29,7 @@ class _Node:
     """A value, with its offsets in the text."""
 
     start: int
-    """Of its key, if it has one."""
+    """The offset of its key if it has one, and otherwise of the value."""
     value_start: int
     end: int = 0
     key: str | None = None
@@ -65,7 +66,7 @@ def put(text: str, path: KeyPath, value: object) -> str:
     if old:
         new = _format(value, like=text, indent=_indent_at(text, old.start), inline=_is_inline(text, parent))
         return text[: old.value_start] + new + text[old.end :]
-    label = f"{json.dumps(step)}: " if isinstance(step, str) else ""
+    label = f"{json.dumps(step)}: " if isinstance(step, str) else ""  # The key and colon, or "" for a list's item.
     if parent.children:
         return _add_after_last_member(text, parent, label=label, value=value)
     return _add_first_member(text, parent, label=label, value=value)
@@ -110,13 +111,13 @@ def _add_after_last_member(text: str, parent: _Node, *, label: str, value: objec
         separator = " "
     member = separator + label + _format(value, like=text, indent=indent, inline=inline)
     after = text[rest_of_line.end() :]
-    if last.comma is not None:  # The file likes trailing commas.
+    if last.comma is not None:  # The last member has a trailing comma, so the new one gets one too.
         return f"{text[: rest_of_line.end()]}{member},{after}"
     return f"{text[: last.end]},{rest_of_line[0]}{member}{after}"
 
 
 def _start_of_removal(text: str, parent: _Node, node: _Node) -> int:
-    """Return where the white space before a member starts, unless a comment needs the line break in it to end."""
+    """Return where the white space before a member starts, unless its line break must stay to end a `//` comment."""
     start = len(text[: node.start].rstrip())
     earlier_ends = [sibling.end for sibling in parent.children if sibling.end <= node.start]
     gap_before = text[max(earlier_ends, default=parent.value_start) : start]
@@ -220,6 +221,7 @@ def _child(node: _Node, step: str | int) -> _Node | None:
 
 
 def _is_inline(text: str, node: _Node) -> bool:
+    """Return whether a list's or an object's first member is on the line of its opening bracket."""
     return bool(node.children) and "\n" not in text[node.value_start : node.children[0].start]
 
 

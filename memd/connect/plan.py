@@ -1,6 +1,7 @@
 """Plan and make the edits that put memd's hook and MCP server into one agent's settings, or take them out.
 
-The agent's wiring, which its source plugin gives, says where the settings are and what shape they have.
+An agent is an AI tool. Its *wiring*, which comes from the plugin for that agent, says where the settings are and what
+shape they have. The hook is the command `memd hook AGENT`, which the agent runs at events such as a new prompt.
 """
 
 import os
@@ -24,10 +25,10 @@ from memd.system.paths import Paths
 SERVER = "memd"
 """The name of memd's entry among an agent's MCP servers."""
 
-_ENV_PREFIX = r"(?:\S+=\S* |env |'[^']*' )*"  # env MEMD_HOME=/data
-_QUOTED_SCRIPT = r"'[^']*memd'"  # '/my tools/memd'
-_SCRIPT = r"\S*(?<![\w.-])memd"  # /usr/bin/memd, but not my-memd
-_MODULE = r"\S.* -m memd"  # python -P -m memd
+_ENV_PREFIX = r"(?:\S+=\S* |env |'[^']*' )*"  # As in: env MEMD_HOME=/data
+_QUOTED_SCRIPT = r"'[^']*memd'"  # As in: '/my tools/memd'
+_SCRIPT = r"\S*(?<![\w.-])memd"  # As in /usr/bin/memd, but not my-memd
+_MODULE = r"\S.* -m memd"  # As in: python -P -m memd
 _MAX_COMMAND_CHARS = 4096  # The pattern can be slow on a long command.
 
 
@@ -41,7 +42,7 @@ class OwnHook(NamedTuple):
 
 
 def own_command() -> list[str]:
-    """Return the words that run this memd, whatever an agent's PATH is."""
+    """Return the command line that runs this installation of memd, whatever an agent's PATH is."""
     script = Path(sys.executable).with_name("memd")
     return [str(script)] if os.access(script, os.X_OK) else [sys.executable, "-P", "-m", "memd"]
 
@@ -97,7 +98,8 @@ class Plan:
         """Add memd's hooks and server in memory, or bring them up to date.
 
         Args:
-            variables: Those that move any agent's folder. A daemon that the MCP server starts must know them.
+            variables: The environment variables that relocate agents' folders. A daemon that the MCP server starts
+                must know them.
 
         Raises:
             Conflict: Another MCP server has memd's name.
@@ -107,7 +109,7 @@ class Plan:
         self._add_server(self._servers_file, variables)
 
     def disconnect(self) -> None:
-        """Remove memd's hooks and server in memory. A file that nobody has changed since goes back to its bytes."""
+        """Remove memd's hooks and server in memory. A file that nobody else has changed is restored byte for byte."""
         self._is_connecting = False
         hooks_file = self._hooks_file
         servers_file = self._servers_file
@@ -117,7 +119,7 @@ class Plan:
             self.changes[servers_file.path].append(f"- MCP server {SERVER}")
         for path, settings in self._files.items():
             settings.undo(self._undo_records[path].splices)
-        # What the undo has left was edited since, or was there before.
+        # The undo leaves memd's entries in a file that was edited since, or that had them before.
         if hooks_file:
             self._remove_hooks(hooks_file)
         if own_server(self._wiring, servers_file):
@@ -152,6 +154,7 @@ class Plan:
                 self._append_hook(settings, command_for_new_hooks, event=event, matcher=matcher)
 
     def _append_hook(self, settings: SettingsFile, command: str, *, event: str, matcher: str | None) -> None:
+        """Add a hook for *event*. A *matcher* is the agent's filter for which such events run the hook."""
         group: dict[str, object] = {"matcher": matcher} if matcher else {}
         group["hooks"] = [{"type": "command", "command": command, "timeout": self._wiring.timeout}]
         settings.put(["hooks", event, APPEND], group)
@@ -179,6 +182,7 @@ class Plan:
             raise Conflict(
                 f"{settings.path} has another MCP server named {SERVER}. Nothing was changed. Rename that one."
             )
+        # The flag tells the server whether a hook recalls for the model, or memd only reads the transcripts.
         words = [*own_command(), "mcp", "--hooked" if wiring.hooks else "--watched"]
         command = {"command": words} if wiring.command_list else {"command": words[0], "args": words[1:]}
         entry = {**wiring.server, **(old_entry or {}), **command}

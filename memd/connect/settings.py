@@ -1,6 +1,7 @@
 """Edit a settings file in JSON or TOML, and keep its layout, its comments and its encoding.
 
-A value is named by its path: the keys, and indexes of lists, that lead to it.
+A value is named by its path: the keys, and indexes of lists, that lead to it. (`SettingsFile.path` is the file's own
+path.) A *table* is a TOML table or a JSON object.
 """
 
 import codecs
@@ -21,13 +22,13 @@ from memd.system.files import open_regular, write_atomically
 
 MAX_BYTES = 64 * 2**20
 _NEW_FILE_MODE = 0o600
-_REMOVED = object()
-# Python's own codecs for these would drop the mark, or write it back in this machine's byte order.
+_REMOVED = object()  # In place of a value: the value is to be removed.
+# Python's own codecs for these would drop the byte order mark, or write it back in this machine's byte order.
 _ENCODING_AFTER_MARK = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 class Splice(NamedTuple):
-    """One edit of a text: where it put new text, how much, and what stood there."""
+    """One edit of a text: the offset and length, in characters, of the new text, and the text that it replaced."""
 
     start: int
     length: int
@@ -177,7 +178,7 @@ class SettingsFile:
         acceptable = [_canonical(expected)]
         parent = path[:-1]
         if self.is_toml and value is _REMOVED and parent and not reduce(_member, parent, expected):
-            # A table with no header ends with its last member.
+            # A table that has no header of its own disappears with its last member.
             acceptable.append(_canonical(_copy_with(expected, parent, _REMOVED)))
         for text in candidates:
             with suppress(ValueError):
@@ -233,7 +234,7 @@ def _splice_between(old: str, new: str) -> Splice:
 
 
 def _common_prefix_length(one: str, other: str) -> int:
-    return len(os.path.commonprefix([one, other]))  # noqa: RUF071  # These are texts, and no paths.
+    return len(os.path.commonprefix([one, other]))  # noqa: RUF071  # These are texts, not paths.
 
 
 def _member(container: Any, step: str | int) -> Any:

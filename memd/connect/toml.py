@@ -2,7 +2,7 @@
 
 A statement is a table's header, or a key with its value. tomlkit only formats single statements here. Given a whole
 file with dotted keys at its top, it moves the keys after them into a new table, and when it removes a table, it also
-removes the comments below that, which are about the next.
+removes the comments below that, which are about the next table. A value is named by its path: the keys that lead to it.
 """
 
 import re
@@ -14,7 +14,7 @@ import tomlkit
 
 KeyPath = tuple[str, ...]
 
-_KEY_PART = r"""[ \t]*(?:[\w-]+|"(?:[^"\\]|\\.)*"|'[^']*')[ \t]*"""  # name, "a name", 'a name'
+_KEY_PART = r"""[ \t]*(?:[\w-]+|"(?:[^"\\]|\\.)*"|'[^']*')[ \t]*"""  # As in name, "a name" or 'a name'
 _STATEMENT_START = re.compile(rf"[ \t]*(?P<brackets>\[*)(?P<key>{_KEY_PART}(?:\.{_KEY_PART})*)")
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _LAST_BLANK_LINE = re.compile(r"(?<=\n)\r?\n\Z")

@@ -1,7 +1,7 @@
 """Remember how to undo memd's edits of an agent's settings file, so that disconnecting restores it to the byte.
 
 The record holds only the pieces of text that were replaced. A copy of the file would be simpler, but would put the
-file's secrets in memd's data folder, and the records that people already have are in this form.
+file's secrets in memd's data folder, and existing installations have their records in this form.
 """
 
 import json
@@ -22,6 +22,7 @@ class UndoRecord:
     """Where the record itself is kept."""
     memd_made_file: bool
     splices: list[Splice]
+    """memd's edits, in order, each with the text that it replaced."""
 
     @classmethod
     def load(cls, settings: SettingsFile, paths: Paths) -> "UndoRecord":

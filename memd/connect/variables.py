@@ -1,8 +1,8 @@
-"""Keep the environment variables that a person has put in front of memd's hook, when its command is rewritten."""
+"""Keep the environment variables that a person has put before the command `memd hook`, when memd rewrites it."""
 
 import re
 
-_LEADING_WORDS = re.compile(r"(?:(?:env|\w+=\S*|'\w+=[^']*') )*")  # env A=1 'B=two words'
+_LEADING_WORDS = re.compile(r"(?:(?:env|\w+=\S*|'\w+=[^']*') )*")  # As in: env A=1 'B=two words'
 _ASSIGNMENT = re.compile(r"'\w+=[^']*'|\b\w+=\S*")
 
 
