@@ -1,4 +1,8 @@
-"""Check, for `memd doctor`, that each coding agent on this machine is set to run memd's MCP server and hook."""
+"""Check, for `memd doctor`, that each coding agent on this machine is set to run memd's MCP server and hook.
+
+The hook is the command `memd hook`, which an agent runs at events such as a new prompt. An agent's *wiring* says where
+its settings files are.
+"""
 
 import shlex
 import shutil

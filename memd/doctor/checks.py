@@ -1,4 +1,8 @@
-"""Run all checks of `memd doctor`, in the order in which it shows them. Nothing is changed."""
+"""Run all checks of `memd doctor`, in the order in which it shows them. Nothing is changed.
+
+The *store* is memd's DuckDB database, and its *second copy* is the set of files from which the daemon repairs it.
+*Sources* are the folders that transcripts are read from.
+"""
 
 import os
 import shlex

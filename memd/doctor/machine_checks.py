@@ -12,7 +12,7 @@ from memd.protocol import Finding
 from memd.system import login_service
 from memd.system.paths import Paths
 
-_SPARE_BYTES = 200 * 2**20
+_SPARE_BYTES = 200 * 2**20  # The free space that is wanted beyond the size of the store.
 _MB = 1e6
 _GB = 1e9
 
@@ -32,7 +32,7 @@ def check_login_service(paths: Paths) -> Iterator[Finding]:
 
 
 def check_disk(paths: Paths) -> Finding:
-    """Check that the disk has room for a second store, since a forget writes the store anew."""
+    """Check that the disk has room for a copy of the store, since `memd forget` rewrites the database."""
     store = Path(paths.database)
     folder = store.parent
     while not folder.exists():

@@ -1,4 +1,4 @@
-"""Run the checks of `memd doctor` inside the daemon, which has the store open and can repair it first."""
+"""Run the checks of `memd doctor` inside the daemon, which has the store (its database) open and can repair it."""
 
 from contextlib import suppress
 

@@ -1,4 +1,8 @@
-"""Check, for `memd doctor`, that the agents' transcripts are being read."""
+"""Check, for `memd doctor`, that the agents' transcripts are being read.
+
+A *source* is a folder that transcripts are read from. A *pause* is a time in which the user has told memd to record
+nothing. A file's *cursor* is the store's record of how far it has been read.
+"""
 
 import os
 import shlex
@@ -31,6 +35,7 @@ def check_sources(db: Database, status: Status | None) -> Iterator[Finding]:
 
     cursors = file_cursors.cursors(db)
     all_problems = status["problems"] if status else report.file_problems(cursors)
+    # Missing folders are reported above, and recoveries of the store by `store_checks`.
     reported_elsewhere = {*gone, *(problem["path"] for problem in set_aside.recovery_reports(db))}
     problems = [problem for problem in all_problems if problem["path"] not in reported_elsewhere]
     for problem in problems[:_PROBLEMS_SHOWN]:

@@ -1,6 +1,8 @@
 """Check, for `memd doctor`, the store's file, its second copy, and the two search indexes against the store.
 
-A key is the store's number for a message. A seq is a rising number that a message gets whenever it changes.
+The *store* is memd's database, and its *second copy* is the set of files from which the daemon repairs it. A *key* is
+the store's number for a message. A *seq* is a rising number that a message gets whenever it changes. A `Snapshot` holds
+the messages' fields as arrays, indexed by key.
 """
 
 from collections.abc import Iterator
@@ -50,10 +52,10 @@ def _check_keywords(parent_folder: Path, store_identity: str, messages: Snapshot
         return fault("keywords", "The index is damaged.", "memd reindex")
     indexed_keys, indexed_seq = keywords.keys_and_last_seq(folders[0])
 
-    # These arrays have one item for each key. A key that no message has has the seq 0.
+    # These arrays have one item for each key. The seq is 0 for a key that belongs to no message.
     is_stored = messages.seq > 0
     is_indexed = np.isin(np.arange(len(messages.seq)), indexed_keys)
-    is_waiting = messages.seq > indexed_seq
+    is_waiting = messages.seq > indexed_seq  # Changed since the index was last brought up to date.
     if missing := np.count_nonzero(is_stored & ~is_waiting & ~is_indexed):
         return fault("keywords", f"{missing:,} stored messages are not in the index.", "memd reindex")
     if stray := np.count_nonzero(is_indexed & ~is_stored):
@@ -64,9 +66,9 @@ def _check_keywords(parent_folder: Path, store_identity: str, messages: Snapshot
 
 
 def _check_vectors(parent_folder: Path, messages: Snapshot) -> Finding:
-    wanted = np.count_nonzero((messages.seq > 0) & (messages.role != TOOL))
+    wanted = np.count_nonzero((messages.seq > 0) & (messages.role != TOOL))  # Tool messages are not embedded.
     embedded = 0
-    for folder in parent_folder.glob("*-*"):
+    for folder in parent_folder.glob("*-*"):  # A folder of vectors has a name that ends in "-DIMENSIONS".
         if not vectors.is_intact(folder, len(messages.seq)):
             return fault("vectors", "The files are damaged.", "memd reindex --embeddings")
         embedded = max(embedded, vectors.count_embedded(folder, messages.seq))
