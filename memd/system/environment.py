@@ -8,4 +8,4 @@ FOLDER_VARIABLES = ("MEMD_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_CACHE_
 """These choose memd's folders, and so which daemon a process talks to."""
 
 DAEMON_VARIABLES = (*FOLDER_VARIABLES, "MEMD_EMBEDDINGS", "MEMD_NETWORK", "FASTEMBED_CACHE_PATH", "HF_ENDPOINT")
-"""All that must be passed on to a daemon, where they are set."""
+"""Every variable that must be passed on to a daemon, if it is set."""

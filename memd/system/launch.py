@@ -1,7 +1,8 @@
 """Find, start and stop the daemon.
 
 The daemon holds an flock on `memd.lock` for as long as it lives, and keeps its pid and version in that file.
-The hook loads this module, so its imports are kept cheap: see `memd.system`.
+The *login service* is the systemd unit or launchd agent that, if installed, starts the daemon at each login.
+`memd hook` loads this module before every prompt, so its imports are kept cheap: see `memd.system`.
 """
 
 from __future__ import annotations
@@ -20,8 +21,8 @@ if TYPE_CHECKING:
     import socket
     from typing import BinaryIO
 
-START_SECONDS = 120
-STOP_SECONDS = 30
+START_SECONDS = 120  # How long the daemon is given to start listening.
+STOP_SECONDS = 30  # How long it is given to exit after each signal.
 SERVICE_SECONDS = 10
 """How long a service manager that has agreed to start the daemon is given to do so."""
 _POLL_SECONDS = 0.02
@@ -98,7 +99,7 @@ def start(paths: Paths) -> bool:
             return True
         complaint = _spawn_daemon(paths)
         if _await_socket(paths):
-            return not complaint
+            return not complaint  # With a complaint, the daemon that answers is not the one that was spawned here.
     reason = complaint.strip().removeprefix("memd: ") or f"see {paths.log}"
     raise Unavailable(f"The daemon did not start: {reason}")
 
@@ -113,7 +114,7 @@ def hand_over_to_service(paths: Paths) -> bool:
 def start_in_background(paths: Paths) -> None:
     """Start the daemon without waiting for it, from a process that shares no pipe or session with this one."""
     null_streams = [(os.POSIX_SPAWN_OPEN, descriptor, os.devnull, os.O_RDWR, 0) for descriptor in (0, 1, 2)]
-    command = [sys.executable, "-P", "-m", "memd", "start"]
+    command = [sys.executable, "-P", "-m", "memd", "start"]  # -P keeps the current folder off `sys.path`.
     try:
         os.posix_spawn(sys.executable, command, paths.env, file_actions=null_streams, setsid=True)
     except NotImplementedError:  # A Python that was built for an old macOS or glibc.
@@ -131,10 +132,10 @@ def stop(paths: Paths) -> bool:
 
     was_running = is_running(paths)
     pid, _ = _read_pid_and_version(paths)
-    login_service.stop(paths)  # Its manager would otherwise bring back one that has just crashed, or has to be killed.
+    login_service.stop(paths)  # Or its manager would restart a daemon that has just crashed, or has to be killed.
     if not was_running or not is_running(paths):
         return was_running
-    if pid <= 0:
+    if pid <= 0:  # `os.kill` would take such a number for a group of processes.
         raise Unavailable(f"memd is running, but {paths.lock} does not name its process.")
     for stop_signal in (signal.SIGTERM, signal.SIGKILL):
         with suppress(ProcessLookupError):

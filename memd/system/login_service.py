@@ -1,6 +1,6 @@
 """Install and control the login service, which starts the daemon whenever the user logs in.
 
-The service runs `memd daemon --service`. Its manager (systemd or launchd) starts that again unless it exits with 0.
+The service runs `memd daemon --service`. Its manager (systemd or launchd) restarts it unless it exits with 0.
 A user has one service at most, and it serves one data folder.
 """
 
@@ -45,7 +45,7 @@ def find_installed(paths: Paths) -> InstalledService | None:
         return None
     try:
         command, env = manager.read()
-    except Exception:  # It was edited by hand, or masked.
+    except Exception:  # It was edited by hand, or `systemctl mask` has replaced it with a link to /dev/null.
         return InstalledService(manager.file, [], paths.data)
     return InstalledService(manager.file, command, Paths({"HOME": paths.home, **env}).data)
 
@@ -87,7 +87,7 @@ def start(paths: Paths) -> bool:
     service = find_installed(paths)
     if not (service and serves(service, paths) and service.command_exists):
         return False
-    Path(paths.service_starts).unlink(missing_ok=True)
+    Path(paths.service_starts).unlink(missing_ok=True)  # A start on request resets the count of recent starts.
     return _manager(paths).start()
 
 
@@ -99,7 +99,10 @@ def stop(paths: Paths) -> None:
 
 
 def record_start_and_check_failing(paths: Paths) -> bool:
-    """Record a start by the manager, and return whether there were too many lately. launchd would never give up."""
+    """Record a start by the manager, and return whether there were too many lately.
+
+    memd counts them itself, since launchd would restart a failing daemon for ever.
+    """
     now = time.time()
     starts_file = Path(paths.service_starts)
     recent: list[str] = []

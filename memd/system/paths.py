@@ -1,6 +1,6 @@
 """Where memd keeps its own files.
 
-The hook loads this module, so its imports are kept cheap: see `memd.system`.
+`memd hook` loads this module before every prompt, so its imports are kept cheap: see `memd.system`.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-SOCKET_PATH_BYTES = 103  # The limit on macOS; Linux allows 107.
+SOCKET_PATH_BYTES = 103  # The longest path of a Unix socket on macOS; Linux allows 107.
 
 
 class Paths:
@@ -44,15 +44,15 @@ class Paths:
         self.socket = _socket_path(self.data)
         self.lock = os.path.join(self.data, "memd.lock")
         self.start_lock = os.path.join(self.data, "start.lock")
-        self.service_starts = os.path.join(self.data, "service.starts")
+        self.service_starts = os.path.join(self.data, "service.starts")  # When the login service lately started memd.
         self.log = os.path.join(self.data, "memd.log")
         self.database = os.path.join(self.data, "memd.duckdb")
-        self.keywords = os.path.join(self.data, "keywords")
-        self.vectors = os.path.join(self.data, "vectors")
+        self.keywords = os.path.join(self.data, "keywords")  # The folder of the keyword index.
+        self.vectors = os.path.join(self.data, "vectors")  # The folder of the embeddings.
         self.backups = os.path.join(self.data, "backups")
-        self.claims = os.path.join(self.data, "claims")
-        self.peers = os.path.join(self.data, "sync", "peers.json")
-        self.identity = os.path.join(self.data, "sync", "identity.pem")
+        self.claims = os.path.join(self.data, "claims")  # Who each session belongs to: see `memd.claims`.
+        self.peers = os.path.join(self.data, "sync", "peers.json")  # The machines that this one syncs with.
+        self.identity = os.path.join(self.data, "sync", "identity.pem")  # This machine's key for syncing.
 
     def absolute(self, path: str) -> str:
         """Return *path* made absolute, with a leading `~` as this environment's home. An S3 URL is left as it is."""
@@ -67,6 +67,7 @@ class Paths:
         for folder in {self.data, os.path.dirname(self.socket)}:
             try:
                 os.makedirs(folder, mode=0o700, exist_ok=True)
+                # The folder must be the user's. A symbolic link to it may also be root's.
                 if os.lstat(folder).st_uid not in (0, os.getuid()) or os.stat(folder).st_uid != os.getuid():
                     raise Denied(f"{folder} belongs to another user. Set MEMD_HOME to a folder of your own.")
                 os.chmod(folder, 0o700)
@@ -82,7 +83,7 @@ class Paths:
 
 
 def _socket_path(data_folder: str) -> str:
-    """Return a path for the socket that is short enough, and leads to one socket under every name of the folder."""
+    """Return the socket's path: short enough, and the same socket through any symbolic link to the data folder."""
     as_named = os.path.join(data_folder, "memd.sock")
     resolved = os.path.join(os.path.realpath(data_folder), "memd.sock")
     if len(os.fsencode(resolved)) > SOCKET_PATH_BYTES:

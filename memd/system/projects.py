@@ -1,4 +1,8 @@
-"""Tell which project a folder belongs to. A project is named by its repository's main checkout, or by the folder."""
+"""Tell which project a folder belongs to, and find the folders that may be projects.
+
+A *project* is what memd groups sessions and memories by. Its name is the path of a git repository's main checkout (as
+opposed to its linked worktrees) or, outside git, the path of the folder itself.
+"""
 
 import fcntl
 import os
@@ -13,15 +17,15 @@ from pathlib import Path
 
 from memd.system.files import open_regular
 
-_WORKTREE_FOLDER = re.compile(r"/(?:\.[\w-]+/worktrees|\.worktrees)/.*")  # /.claude/worktrees/fix-login
-_HOME_FOLDER = re.compile(r"/(?:home|Users)/[^/]+|/root")
+_WORKTREE_FOLDER = re.compile(r"/(?:\.[\w-]+/worktrees|\.worktrees)/.*")  # As in /.claude/worktrees/fix-login
+_HOME_FOLDER = re.compile(r"/(?:home|Users)/[^/]+|/root")  # Anyone's home folder, as in /home/ann
 _GIT_TIMEOUT_SECONDS = 10
-_MAX_PATH_BYTES = 4096
-_MACOS_PATH_BYTES = 1024
-_MAX_NEIGHBOURS = 500
+_MAX_PATH_BYTES = 4096  # How much is read of a git file that holds one path.
+_MACOS_PATH_BYTES = 1024  # The size of the buffer that F_GETPATH fills.
+_MAX_NEIGHBOURS = 500  # How many entries beside a deleted worktree are checked for its repository.
 _MAX_FOLDERS = 20_000
 _GUARDED_BY_MACOS = ("Desktop", "Documents", "Downloads", "Library", "Movies", "Music", "Pictures")
-"""Listing one makes macOS ask the user for permission."""
+"""Listing the contents of one of these folders makes macOS ask the user for permission."""
 _NOT_SEARCHED = ("node_modules", "site-packages", *(_GUARDED_BY_MACOS if sys.platform == "darwin" else ()))
 
 
@@ -29,7 +33,7 @@ def project_of(folder: str, home: str) -> str:
     """Return the project that *folder* belongs to, for the user whose home folder is *home*.
 
     A repository's subfolders and worktrees, also deleted ones, give the same project. A *folder* that is not an
-    absolute path is a label, and is returned as it is.
+    absolute path is a label (a name that a caller chose for a project, such as "shop"), and is returned as it is.
     """
     if not os.path.isabs(folder):
         return folder
@@ -46,6 +50,8 @@ def project_of(folder: str, home: str) -> str:
         return folder
     if checkout:
         return str(checkout)
+    # No repository was found. A worktree in the usual place belongs to the folder above it, unless that is a home
+    # folder.
     above_worktrees = _WORKTREE_FOLDER.sub("", str(path))
     if above_worktrees in ("", str(home_path)) or _HOME_FOLDER.fullmatch(above_worktrees):
         return str(path)
@@ -66,13 +72,19 @@ def folders_in_home(home: str) -> Iterator[str]:
 
 
 def is_tracked(folder: str) -> bool:
-    """Return whether git tracks anything in or on the way to a folder. If git cannot tell, the answer is yes."""
+    """Return whether a folder may have come with a cloned repository, which could have put fake transcripts in it.
+
+    That is so if git tracks any file in it or, inside a repository, if it or its parent is a symbolic link. If git
+    cannot tell, the answer is yes.
+    """
     path = Path(folder)
     if not any(os.path.lexists(ancestor / ".git") for ancestor in path.parents):
         return False
     is_link = os.path.realpath(path) != os.path.join(os.path.realpath(path.parent), path.name)
     if is_link or path.parent.is_symlink():
-        return True  # A repository can ship a link to a tracked folder.
+        return True  # The link may lead to tracked files, which git would not list under this name.
+    # A repository's config can name any program as its fsmonitor, which git would run. The pathspec matches the
+    # folder's name in any case, and without wildcards.
     command = ["git", "-c", "core.fsmonitor=false", "ls-files", "--", f":(icase,literal){path.name}"]
     try:
         result = subprocess.run(
@@ -110,12 +122,13 @@ def _main_checkout(folder: Path) -> Path | None:
     git_folder = Path(os.path.realpath(folder / link.removeprefix("gitdir:").strip()))
     if git_folder.parent.name != "worktrees":
         return folder  # A submodule is a repository of its own.
-    common = git_folder.parent.parent
+    common = git_folder.parent.parent  # The git folder that all the worktrees share.
+    # By convention, ".bare" is a bare repository that lies in the project's folder, beside its worktrees.
     return common.parent if common.name in (".git", ".bare") else common
 
 
 def _checkout_of_deleted_worktree(path: Path) -> Path | None:
-    """Find the repository beside a deleted worktree that still lists it, as git does until it is pruned."""
+    """Return the repository beside a deleted worktree that still lists it, as git does until `git worktree prune`."""
     existing = next(ancestor for ancestor in path.parents if os.path.isdir(ancestor))
     for neighbour in islice(existing.iterdir(), _MAX_NEIGHBOURS):
         if not os.path.isdir(neighbour / ".git/worktrees"):

@@ -18,7 +18,7 @@ from memd.system.paths import Paths
 MAX_STARTS = 5
 STARTS_SECONDS = 600
 """A daemon that was started `MAX_STARTS` times within this long is taken to be failing."""
-_NICE = 10
+_NICE = 10  # The daemon's niceness: it yields the CPU to the user's own programs.
 _RESTART_SECONDS = 5
 _MANAGER_TIMEOUT_SECONDS = 15
 
@@ -45,7 +45,7 @@ class Systemd:
             "[Unit]",
             "Description=memd, one memory for every AI agent",
             f"StartLimitIntervalSec={STARTS_SECONDS}",
-            f"StartLimitBurst={2 * MAX_STARTS}",
+            f"StartLimitBurst={2 * MAX_STARTS}",  # Twice memd's own limit, so that memd's applies first.
             "",
             "[Service]",
             f"ExecStart={' '.join(self._quote(word.replace('$', '$$')) for word in words)}",
@@ -53,12 +53,12 @@ class Systemd:
             f"UnsetEnvironment={' '.join(name for name in FOLDER_VARIABLES if name not in env)}",
             "Restart=on-failure",
             f"RestartSec={_RESTART_SECONDS}",
-            "KillMode=mixed",
-            "OOMPolicy=continue",
+            "KillMode=mixed",  # SIGTERM goes to the daemon alone, and SIGKILL to whatever is left.
+            "OOMPolicy=continue",  # The daemon lives on if a child process is killed for lack of memory.
             f"Nice={_NICE}",
-            "CPUWeight=30",
+            "CPUWeight=30",  # The default is 100.
             "IOSchedulingClass=best-effort",
-            "IOSchedulingPriority=7",
+            "IOSchedulingPriority=7",  # The lowest.
             "",
             "[Install]",
             "WantedBy=default.target",
@@ -107,7 +107,7 @@ class Systemd:
 
 
 class Launchd:
-    """The login service as a launchd agent."""
+    """The login service as a launchd agent, which is macOS's name for a per-user service, and no AI agent."""
 
     NAME = "local.memd"
 

@@ -15,13 +15,14 @@ WEEK = 7 * DAY
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _ONE_MICROSECOND = timedelta(microseconds=1)
 _ONE_DAY = timedelta(days=1)
+# A later time is taken to be implausible.
 _END_OF_TIME = (datetime(9999, 1, 1, tzinfo=UTC) - _EPOCH) // _ONE_MICROSECOND
 
 # The size of an epoch number tells its unit: as seconds or milliseconds, larger ones would lie past the year 5000.
 _MAX_EPOCH_SECONDS = 1e11
 _MAX_EPOCH_MILLISECONDS = 1e14
 
-_AGE = re.compile(r"(?P<count>\d{1,5}) ?(?P<unit>min|mo|[smhdwy])[a-z]*(?: ago)?")  # 7d, 3 weeks ago
+_AGE = re.compile(r"(?P<count>\d{1,5}) ?(?P<unit>min|mo|[smhdwy])[a-z]*(?: ago)?")  # As in "7d", "3 weeks ago"
 _AGE_UNITS = {"s": SECOND, "m": MINUTE, "min": MINUTE, "h": HOUR, "d": DAY, "w": WEEK, "mo": 30 * DAY, "y": 365 * DAY}
 _PERIOD = re.compile(r"(?P<year>\d{4})(?:[-/.](?P<month>\d\d?)(?:[-/.](?P<day>\d\d?))?)?")  # 2026, 2026-03, 2026/3/1
 
