@@ -1,10 +1,11 @@
 """Record which actor (the person talking to an agent) a session belongs to, when its transcript does not say.
 
-A transcript in the owner's folder is read as the owner's unless another actor has claimed its session. A claim is a
-small file that holds the actor's name. It is not a call to the daemon, since it must hold even if the daemon is down
-while the session runs. When the actor is forgotten, the claim is sealed: a hash takes the place of the name.
+A transcript in the folder of the owner (the machine's user) is read as the owner's unless another actor has claimed its
+session. A claim is a small file that holds the actor's name. It is not a call to the daemon, since it must hold even if
+the daemon is down while the session runs. When the actor is forgotten (their data is erased), the claim is sealed: a
+hash takes the place of the name.
 
-A session is named by its *agent* and by its *native_id*, which is that agent's own id for it.
+A session is named by its *agent* (the AI tool) and by its *native_id*, which is that agent's own id for it.
 """
 
 import os
@@ -12,7 +13,7 @@ from hashlib import sha256
 
 _SEALED_PREFIX = "forgotten-"
 _HASH_DIGITS = 32
-_ID_DIGITS = 16
+_ID_DIGITS = 16  # The first hex digits of a claim's file name, which make a 64-bit number.
 _HEX_DIGITS = frozenset("0123456789abcdef")
 
 
@@ -22,7 +23,10 @@ def folder(data_folder: str) -> str:
 
 
 def claim(claims_folder: str, agent: str, native_id: str, actor: str) -> bool:
-    """Claim a session for *actor*, and return whether it is now theirs. The first claim stands."""
+    """Claim a session for *actor*, and return whether it is now theirs. The first claim stands.
+
+    An actor who was forgotten can take their own sealed claim back.
+    """
     holder = claimant(claims_folder, agent, native_id)
     if holder in (None, _sealed_name(actor)):
         os.makedirs(claims_folder, mode=0o700, exist_ok=True)
@@ -32,7 +36,7 @@ def claim(claims_folder: str, agent: str, native_id: str, actor: str) -> bool:
 
 
 def claimant(claims_folder: str, agent: str, native_id: str) -> str | None:
-    """Return the actor who claimed a session, or None. For a forgotten actor this is a hash that `is_sealed` knows."""
+    """Return the actor who claimed a session, or None. For a forgotten actor this is a hash: see `is_sealed`."""
     return _read(_path(claims_folder, agent, native_id))
 
 

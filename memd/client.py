@@ -1,10 +1,13 @@
-"""A typed client for memd's socket, on the standard library alone.
+"""A typed client for the socket of memd's daemon. It needs only the standard library. For example:
 
 from memd.client import Client
 
 with Client() as memd:
     for hit in memd.search("why did we drop redis", since="30d")["hits"]:
         print(hit["time"], hit["snippet"])
+
+A *session* is one conversation with an agent (an AI tool), and a *hit* is a message that a search found. A *memory* is
+a lasting statement, and a *revision* one version of it. An *actor* is the person whom a session or memory concerns.
 """
 
 from __future__ import annotations
@@ -110,7 +113,7 @@ class Client:
     def add_source(self, path: str, *, actor: str | None = None, **s3: str | None) -> protocol.Source:
         """Have the daemon read the transcripts in a folder or under an S3 URL, as *actor*'s if one is given.
 
-        *s3* are `endpoint`, `profile` and `region`, which default to this environment's. Keys are not passed on.
+        *s3* are `endpoint`, `profile` and `region`, which default to this environment's. AWS keys are not passed on.
         """
         if not path:
             raise Invalid("The folder's name is empty.")
@@ -188,7 +191,7 @@ class Client:
         return result
 
     def subscribe(self) -> Iterator[protocol.Change]:
-        """Return the changes from now on, over a connection of their own. Raise Unavailable when that breaks."""
+        """Iterate over changes to the store from now on, on a separate connection. Raise Unavailable if it breaks."""
 
         connection = self._connect()
         connection.settimeout(None)

@@ -1,4 +1,4 @@
-"""The errors that reach a caller, each with the code that the socket sends as `data.code`."""
+"""The errors that memd raises to its callers, each with the code that a JSON-RPC error carries as `data.code`."""
 
 
 class MemdError(Exception):
@@ -45,7 +45,7 @@ def from_code(code: str, message: str) -> MemdError:
 
 def suggest(word: str, choices: list[str]) -> str:
     """Return a sentence to follow the report of an unknown *word*: the closest of *choices*, or a list of all."""
-    from difflib import get_close_matches  # Imported late, since the hook loads this module.
+    from difflib import get_close_matches  # Imported late: the prompt hook loads this module, and must be fast.
 
     if close := get_close_matches(word, choices, n=1):
         return f"Did you mean {close[0]!r}?"

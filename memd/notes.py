@@ -1,4 +1,7 @@
-"""The types of an importer plugin, which reads another program's memories and returns them as notes."""
+"""The types of an importer plugin, which reads another program's memories and returns them as notes.
+
+A *note* is a memory (a lasting statement) that comes from outside memd, before memd has stored it.
+"""
 
 import re
 from collections.abc import Callable
@@ -21,17 +24,19 @@ class Note(TypedDict):
     values: list[Value]
     """What the note has said over time, oldest first."""
     origin: Literal["person", "agent"]
+    """Who wrote the text: a person, or an AI agent."""
     key: NotRequired[str]
-    """Its id in the other program. Without one, its first text stands for it."""
+    """Its id in the other program. Without one, the note is identified by its first text."""
     kind: NotRequired[Kind]
     state: NotRequired[State]
     pinned: NotRequired[bool]
     actor: NotRequired[str]
+    """The person whom it concerns."""
     project: NotRequired[str]
 
 
 Importer = Callable[[Path], list[Note] | None]
-"""Returns the notes in a file, or None if it is not of its kind. It is registered under `memd.importers`."""
+"""Returns the notes in a file, or None if it does not know the format. Its entry point group is `memd.importers`."""
 
 HEADINGS: dict[Kind, str] = {
     "fact": "Facts",
