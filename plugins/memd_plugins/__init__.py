@@ -1,1 +1,1 @@
-"""The built-in agents, registered through the same entry points as anyone else's."""
+"""memd's built-in support for particular agents and frameworks, registered through entry points like any plugin."""

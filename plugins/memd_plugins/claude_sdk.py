@@ -1,6 +1,7 @@
 """Give a program on the Claude Agent SDK memd's recall, tools and session store. This needs the extra `claude`.
 
-An actor is the person whom the agent talks to. Each actor's sessions and memories are kept from all others'.
+An actor is the person whom the agent talks to. Each actor's sessions and memories are kept apart from the others'. The
+*owner* is the machine's user. A *claim* is a file that records which actor a session belongs to: see `memd.claims`.
 """
 
 import json
@@ -45,7 +46,8 @@ def with_memory(
 ) -> ClaudeAgentOptions:
     """Return a copy of *options* whose sessions are *actor*'s: they get that person's recall and tools, and no other's.
 
-    The project is that of `options.cwd`. With *store*, the sessions are also kept in a `MemdSessionStore`.
+    The project is that of `options.cwd`. With *store*, the sessions are also kept in a `MemdSessionStore`. With
+    *start*, the daemon is started if it is not running.
     """
     options = options or ClaudeAgentOptions()
     remote = Remote(actor, os.path.abspath(options.cwd or "."), start=start)
@@ -60,13 +62,17 @@ def with_memory(
         # Under this name it also takes the place of the owner's server, if `memd connect` has installed one.
         mcp_servers={**_configured_servers(options), "memd": _tool_server(Toolbox(remote, confined=True))},
         allowed_tools=[*options.allowed_tools, *(f"mcp__memd__{name}" for name in _TOOLS)],
+        # If `memd connect` has installed the hook too, it then only claims the session, and recalls nothing.
         env={**options.env, "MEMD_ACTOR": remote.actor, "MEMD_HOOK": "off"},
         session_store=MemdSessionStore(actor, start=start) if store else options.session_store,
     )
 
 
 class MemdSessionStore:
-    """Keeps an actor's transcripts in memd as they are, and makes their turns searchable. Every failure raises."""
+    """Keeps an actor's transcripts in memd as they are, and makes their turns searchable. Every failure raises.
+
+    *space* is a namespace that keeps one application's transcripts apart from another's.
+    """
 
     def __init__(self, actor: str, *, space: str = "default", start: bool = True) -> None:
         self._remote = Remote(actor, None, start=start)
@@ -97,7 +103,7 @@ class MemdSessionStore:
     async def list_session_summaries(self, project_key: str) -> list[SessionSummaryEntry]:
         """Return a summary of each of a project's sessions.
 
-        They are computed each time, since a stored summary would hold text that forget cannot tell from any other.
+        They are computed each time, since a stored summary would hold text that `memd forget` could not trace.
         """
         summaries = []
         for session in await self.list_sessions(project_key):
@@ -129,7 +135,11 @@ class MemdSessionStore:
 
 
 def _relink(entries: list[Any]) -> list[Any]:
-    """Close the gaps that a pause or an exclusion left. The SDK follows the links, and would lose all before a gap."""
+    """Point each entry whose parent is missing at the entry before it.
+
+    memd stores nothing while it is paused or in an excluded folder. The SDK follows `parentUuid`, and would lose all
+    that came before such a gap.
+    """
     known = {entry.get("uuid") for entry in entries}
     previous = None
     for entry in entries:

@@ -2,6 +2,10 @@
 
 An actor is the person whom the agent talks to. A mark is a note in a message's metadata that names the actor and the
 project. It lets the daemon tell whose a message is when it later reads the agent's session files.
+
+The *speaker* is the actor to whom a conversation belongs, and `OWNER` is the machine's user. A *project* is a folder,
+or a name that the caller chooses. A *relayed* prompt is one that another agent wrote. With `start`, the daemon is
+started if it is not running.
 """
 
 import asyncio
@@ -48,11 +52,11 @@ from memd_plugins.strands_turns import to_turns, unwrap_request
 
 AGENT = "strands"
 _TOOLS = ("remember", "list_memories", "archive_memory")
-_MAX_PROMPTS = 100
-_CONVERSATION = "_memd_conversation"
+_MAX_PROMPTS = 100  # How many recent prompts a store remembers the session of.
+_CONVERSATION = "_memd_conversation"  # The attribute of an agent that holds its `_Conversation`.
 
 
-_SESSION_KEY = re.compile(r"(?:.*/)?([^/]+)/scopes/.*")  # session/my-session-id/scopes/agent/...
+_SESSION_KEY = re.compile(r"(?:.*/)?([^/]+)/scopes/.*")  # As in session/my-session-id/scopes/agent/...
 _callers: ContextVar[tuple[threading.Event, ...]] = ContextVar("memd_callers", default=())
 """One event for each agent up the chain of calls, set while its model waits for tools. A tool inherits them."""
 
@@ -92,7 +96,7 @@ class MemdStore:
         self.extraction: ExtractionConfig | bool | None = ExtractionConfig(trigger=_EveryTurn(self), filter=nothing)
         self._remote = Remote(actor, project, start=start)
         self._brief = brief
-        self._toolbox = Toolbox(self._remote, confined=True)
+        self._toolbox = Toolbox(self._remote, confined=True)  # The tools cannot leave the project.
         self._session = uuid.uuid4().hex
         self._session_by_prompt: OrderedDict[str, str] = OrderedDict()
 
@@ -157,7 +161,8 @@ class MemdStore:
     def _save_params(self, session: str, turns: list[dict[str, Any]]) -> dict[str, Any]:
         """Return the parameters of `turns.save`.
 
-        The turns are saved as copies, which give way to the same messages from a session file, so that each is one hit.
+        The turns are saved as copies, which the same messages from a session file replace, so that a search finds each
+        only once. `scripted` says that a program may have written the prompts.
         """
         return {"session": session, "messages": turns, "agent": AGENT, "scripted": True, "copy": True, **self._scope}
 
@@ -216,7 +221,7 @@ class _Conversation:
             event.agent.state.set(MARK, speaker)
 
     def _mark_restored(self, event: AgentInitializedEvent[Any] | MessageAddedEvent[Any]) -> None:
-        """Give the speaker the messages that bear another store's mark, as a snapshot is read by its first mark."""
+        """Reassign to the speaker any message with another store's mark. A snapshot's first mark decides its actor."""
         speaker = self._speaker()
         if not speaker:
             return
@@ -270,7 +275,10 @@ def memory(actor: str = OWNER, project: str | os.PathLike[str] | None = ".", **o
 
 
 class MemdStorage(Storage):
-    """Holds a `SnapshotSessionManager`'s data as it is, and makes its messages searchable. Keys are an actor's own."""
+    """Holds a `SnapshotSessionManager`'s data as it is, and makes its messages searchable. Keys are an actor's own.
+
+    *space* is a namespace for the keys. With no *actor*, they are the owner's, and nobody is known to have spoken.
+    """
 
     def __init__(
         self,

@@ -1,4 +1,8 @@
-"""Turn a Strands agent's messages into the turns that memd saves, without what a Swarm wraps around a prompt."""
+"""Turn a Strands agent's messages into the turns that memd saves, without what a Swarm wraps around a prompt.
+
+A *Swarm* is a team of agents that hand a task to each other. A message's *mark* is memd's note in its metadata, in
+which `relayed` says that another agent wrote the prompt.
+"""
 
 import re
 from collections.abc import Iterable

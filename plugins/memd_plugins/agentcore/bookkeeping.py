@@ -1,19 +1,22 @@
-"""The few things that the service does with the owner's grant, because no token's grant would cover them.
+"""The few things that the AgentCore service does with full access, because no token's grant would cover them.
 
-Nothing here is checked against a request's token, so a caller answers for what it shows of the results. All other
-calls go through a `Space`, which memd keeps within the token.
+A *grant* is what a token may do, and `OWNER_GRANT` is that of the machine's user. Nothing here is checked against a
+request's token, so the caller must not reveal results that the token may not see. All other calls go through a `Space`,
+which memd limits to the token's grant.
+
+An *AgentCore memory* is a container, which memd keeps as a project. An *actor* is a person who has data in one.
 """
 
 from memd.protocol import OWNER
 from memd.web.service import OWNER_GRANT, Request
 from memd_plugins.agentcore.storage import EntryStore, Json, all_memories, all_sessions
 
-_SPACE = "agentcore-control"
+_SPACE = "agentcore-control"  # The list is kept as raw entries in this space, under `_KEY`.
 _KEY = "memories"
 
 
 class Bookkeeping:
-    """Keeps the list of AgentCore memories, and answers what spans actors. It returns nothing that was said."""
+    """Keeps the list of AgentCore memories, and answers questions across actors. It returns no message's text."""
 
     def __init__(self, request: Request) -> None:
         self._call = request.call_with(OWNER_GRANT)
@@ -45,7 +48,7 @@ class Bookkeeping:
         return EntryStore(self._call, memory_id).actors()
 
     def actors_with_data(self, memory_id: str) -> set[str]:
-        """Return all actors who would lose something with an AgentCore memory. MCP can save into its project too."""
+        """Return all actors who would lose data if an AgentCore memory were deleted, also data saved over MCP."""
         actors = set(self.actors_with_entries(memory_id))
         actors.update(session["actor"] for session in all_sessions(self._call, project=memory_id))
         for memory in all_memories(self._call, project=memory_id, state="all"):

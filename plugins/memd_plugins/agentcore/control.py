@@ -1,4 +1,8 @@
-"""The control plane: create, describe, list and delete AgentCore memories, the containers of events and records."""
+"""The control plane: create, describe, list and delete AgentCore memories, the containers of events and records.
+
+A *grant* is what the request's token may do. A token *reaches* a memory if it may access the project of that name or
+id, and an actor (a person) if it may access their data. A *client token* is AWS's idempotency key, not a credential.
+"""
 
 import re
 import secrets
@@ -22,7 +26,7 @@ _LISTED_FIELDS = ("arn", "id", "status", "createdAt", "updatedAt")
 
 
 class ControlPlane:
-    """Answers one request. Memories are listed with the owner's grant, so the token's reach is checked here."""
+    """Answers one request. `Bookkeeping` has full access, so the token's limits are checked here."""
 
     def __init__(self, request: Request) -> None:
         self._grant = request.grant
@@ -70,7 +74,7 @@ class ControlPlane:
         )
 
     def delete_memory(self, id_or_arn: str) -> Json:
-        """Answer DeleteMemory, which forgets all that was said in it. The token must reach everyone who said any."""
+        """Answer DeleteMemory, which forgets all that was said in it. The token must reach every actor in it."""
         memory = self.find(id_or_arn)
         if not all(self._grant.has_actor(actor) for actor in self._bookkeeping.actors_with_data(memory["id"])):
             raise Denied("This memory holds data of actors whom this token does not reach.")

@@ -1,6 +1,8 @@
 """AgentCore's short-term memory: the operations on events, and on the actors and sessions that have any.
 
-An event is one turn of a conversation. It is kept as it came, as a raw entry under its session's key.
+An event is one turn of a conversation. It is kept as it came, as a *raw entry* (JSON that memd stores untouched) under
+its session's key. An *actor* is the person whose events they are, and a `Space` is one AgentCore memory, limited to
+what the request's token may access. A *client token* is AWS's idempotency key, not a credential.
 """
 
 import secrets
@@ -34,7 +36,7 @@ def create_event(space: Space, body: Json) -> Json:
     event = {field: body[field] for field in _STORED_FIELDS if body.get(field) is not None}
     event["memoryId"] = space.id
     event["sessionId"] = session
-    milliseconds = int(asked.event_timestamp * 1000)
+    milliseconds = int(asked.event_timestamp * 1000)  # An event's id has AWS's form, as in 0000001772366400250#9f3a.
     event["eventId"] = f"{milliseconds:019}#{name[:12]}"
     try:
         is_new = space.entries.put(actor, key, name=name, value=event, session=session)
@@ -42,7 +44,7 @@ def create_event(space: Space, body: Json) -> Json:
             event = space.entries.get(actor, key).get(name, event)
     except Denied:
         refused_by_pause = space.grant.has_actor(actor) and space.is_paused()
-        if not refused_by_pause:  # A pause keeps nothing, but must not stop the agent.
+        if not refused_by_pause:  # While recording is paused nothing is stored, but the agent must not fail.
             raise
     return {"event": _view(event)}
 
@@ -82,7 +84,7 @@ def delete_event(space: Space, actor: str, session: str, event_id: str) -> Json:
     """Answer DeleteEvent. The event is first stored again as withdrawn, so that source.py can redact its message."""
     name, event = _find(_events_by_name(space, actor, session), event_id)
     key = EVENTS + session
-    with suppress(Denied):  # [exclude] stops saving, not deleting.
+    with suppress(Denied):  # The `[exclude]` settings may refuse this write, but must not stop the deletion.
         space.entries.put(actor, key, name=name, value=event | {WITHDRAWN: True}, session=session, overwrite=True)
     space.entries.delete(actor, key, name)
     return {"eventId": event_id}
@@ -103,7 +105,7 @@ def list_sessions(space: Space, actor: str, body: Json) -> Json:
 
 
 def list_actors(space: Space, body: Json) -> Json:
-    """Answer ListActors, with those who have events and whom the token reaches."""
+    """Answer ListActors, with those who have events and whom the token may access."""
     return page_of(
         space.entries.actors(EVENTS),
         shapes.parse(body, shapes.Paged),

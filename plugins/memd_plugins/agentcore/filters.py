@@ -38,8 +38,8 @@ def _meets(typed_value: Json | None, condition: Condition) -> bool:
         return typed_value is None
     if not typed_value or not condition.right:
         return False
-    stored, *_ = typed_value.values()  # Its member is named for the value's type.
+    stored, *_ = typed_value.values()  # Its one key names the value's type, as "stringValue" does.
     try:
         return _COMPARISONS[condition.operator](stored, condition.right.metadata_value.content)
-    except TypeError:  # A number is not before a text.
+    except TypeError:  # Values that cannot be compared, such as a number and a text, do not match.
         return False

@@ -2,6 +2,10 @@
 
 A record is a view of its subject, which is one of memd's memories or a session. What a caller sets on a record besides
 its text is kept in a note, a raw entry under the record's namespace. record_view.py puts the two together.
+
+A *raw entry* is JSON that memd stores untouched. A `Space` is one AgentCore memory, limited to what the request's token
+may access (its `grant`). An *actor* is the person whose record it is. A *strategy* says which records there are and, by
+a template, in which *namespace* (a path such as /facts/ann/). A *client token* is AWS's idempotency key.
 """
 
 import secrets
@@ -30,12 +34,12 @@ from memd_plugins.agentcore.storage import Json, entry_name
 
 _REQUESTS_PREFIX = "agentcore-requests/"
 """Under such a key is the id of the record that a request made, for when the request is repeated."""
-_NO_STRATEGY = "direct-0000000000"
+_NO_STRATEGY = "direct-0000000000"  # The strategy id of a record that names no strategy and fits none.
 _NO_RECORD = "mem-" + "0" * 36
 """The API requires an id also of a record that could not be created."""
 _SETTABLE_FIELDS = ("namespaces", "memoryStrategyId", "timestamp", "metadata")
 _FIELDS_KEPT_BY_UPDATE = ("namespaces", "memoryStrategyId", "createdAt", "metadata")
-_HIDDEN = {"hidden": True}
+_HIDDEN = {"hidden": True}  # The note that takes a record out of its namespace.
 
 
 def retrieve_records(space: Space, body: Json) -> Json:
@@ -130,7 +134,8 @@ def _create(space: Space, given: Json, request_name: str) -> str:
     """Create a record unless the request of this name has done so before, and return its id."""
     namespace = _namespace_of(given)
     strategy_id = _strategy_for(space, given)
-    # A namespace that names no actor is the token's own, or else is shared, under an actor named like the space.
+    # If the namespace names no actor, the record goes to the token's only actor. If the token has several, the record
+    # is shared, under an actor that is named after the space.
     actor = _actor_of_namespace(space, namespace) or space.grant.sole_actor or space.id
     request_key = _REQUESTS_PREFIX + request_name
     if earlier := space.entries.get(actor, request_key).get(request_name):
@@ -182,7 +187,7 @@ def _try_to_revise(space: Space, memory_id: str, **fields: str) -> bool:
 
 
 def _find(space: Space, record_id: str) -> Record:
-    """Return the record with an id. One that the token does not reach is NotFound, like a missing one."""
+    """Return the record with an id. One that the token may not access is NotFound, like a missing one."""
     shapes.check(record_id, shapes.RecordId, "memoryRecordId")
     for actor in _possible_actors(space, Subject.of(record_id)):
         for record in ActorRecords(space, actor).find(ALL_NAMESPACES):
@@ -221,16 +226,16 @@ def _actor_of_namespace(space: Space, namespace: str) -> str | None:
     for loosely in (False, True):
         readings = [namespaces.actor_in(strategy, namespace, loosely=loosely) for strategy in space.strategies]
         if names := [name for name in readings if name]:
-            # An actor's id can hold slashes, so the template that leaves least to the id counts.
+            # An actor's id can hold slashes, so the template that gives the shortest id is used.
             return _enclosing_actor(space, min(names, key=len))
     return None
 
 
 def _enclosing_actor(space: Space, name: str) -> str:
-    """Return the known actor whose id is the longest start of *name* by whole steps, or else *name* itself."""
+    """Return the known actor whose id is the longest prefix of *name* by whole path segments, or else *name*."""
     if "/" not in name:
         return name
-    # Actors beyond the token count too, or a token for "org" could put records into the namespace of "org/team".
+    # Actors outside the grant count too, or a token for "org" could put records into the namespace of "org/team".
     known = [*space.all_actors(), *space.grant.actors]
     enclosing = [actor for actor in known if f"{name}/".startswith(f"{actor}/")]
     return max(enclosing, key=len, default=name)

@@ -1,6 +1,7 @@
 """Work with namespaces, the paths by which memory records are found, such as /facts/ann/.
 
-A strategy has a template for the namespaces of its records, such as /facts/{actorId}/.
+A strategy has a template for the namespaces of its records, such as /facts/{actorId}/. An *actor* is the
+person whom a record concerns. A *step* is one segment of a path, between slashes.
 """
 
 import re
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 from memd_plugins.agentcore.storage import Json
 
-_VARIABLE = re.compile(r"\{(\w+)\}")  # {actorId}
+_VARIABLE = re.compile(r"\{(\w+)\}")  # As in {actorId}
 # These two bound the backtracking when a caller's namespace is matched against a caller's template.
 _MAX_VARIABLES = 3
 _MAX_MATCHED_CHARS = 400

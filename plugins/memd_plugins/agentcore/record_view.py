@@ -2,7 +2,11 @@
 
 Each record shows a *subject*: one of memd's memories, or a session, of which it is the summary. The record's id holds
 its subject's id. A *note* is a raw entry that gives what a caller set on a record (its namespace, strategy and
-metadata), or hides a record that was deleted or moved. Notes hold no text, so forget has nothing more to find.
+metadata), or hides a record that was deleted or moved. Notes hold no text, so `memd forget` can ignore them.
+
+A *raw entry* is JSON that memd stores untouched. A `Space` is one AgentCore memory, limited to what the request's token
+may access. An *actor* is the person whose record it is. A *strategy* says which records there are and, by a template,
+in which *namespace* (a path such as /facts/ann/). A session's `native_id` is AgentCore's id for it.
 """
 
 from collections.abc import Iterator
@@ -19,7 +23,7 @@ from memd_plugins.agentcore.strategies import SELF_MANAGED, SEMANTIC, SERVED_AS,
 from memd_plugins.agentcore.summaries import summarize
 
 NOTES_PREFIX = "agentcore-notes:"
-"""The key of a namespace's notes is this and the namespace."""
+"""The key of a namespace's notes is this prefix followed by the namespace."""
 MEMORY = "m"
 SESSION = "s"
 _ID_PREFIX = "mem-"
@@ -27,7 +31,7 @@ _SUBJECT_ID_CHARS = 16
 _SALT_CHARS = 20
 """With these, a record's id has the 40 characters or more that AWS's clients require."""
 _LEAST_SCORE = 0.3
-"""AgentCore returns the top records however weakly they match, and its clients drop those under 0.2."""
+"""Scores are scaled to start here: AgentCore returns even weak matches, and its clients drop those under 0.2."""
 _SCORED_HITS = 100
 """How many messages are searched for in order to score the sessions."""
 
@@ -59,7 +63,7 @@ class Record(NamedTuple):
 
 
 def find_records(space: Space, wanted: NamespaceFilter, query: str | None = None) -> Iterator[Record]:
-    """Yield the records in the wanted namespaces, of every actor that the token reaches. A *query* scores them."""
+    """Yield the records in the wanted namespaces, of every actor the token may access. A *query* scores them."""
     actors_with_notes = set(space.entries.actors(_notes_prefix(wanted)))
     for actor in space.entries.actors():
         templates = (fill_template(strategy, {"actorId": actor}) for strategy in space.strategies)

@@ -1,7 +1,8 @@
 """Serve AgentCore Memory's API under /memories: route a request to its operation, if its token has the permission.
 
-The control plane manages AgentCore memories, and the data plane the events and records in one. Which actors and
-projects a data operation reaches is not checked here: memd does that for every call of its `Space`.
+The control plane manages AgentCore memories, and the data plane the events and records in one. Which actors
+(people) and projects a data operation may access is not checked here: memd checks every call that is made through a
+`Space`, which is one AgentCore memory as one request may use it.
 """
 
 import json
@@ -23,9 +24,10 @@ class _Route(NamedTuple):
 
     method: str
     path: str
-    """What follows /memories/. A step in braces is a variable."""
+    """What follows /memories/. A path segment in braces is a variable."""
     permission: Permission
     status: int
+    """The HTTP status of a success."""
     operation: Callable[..., Json]
     """Takes the `ControlPlane` or the `Space`, then the path's variables, and then the body if the method is POST."""
 
@@ -52,7 +54,7 @@ _DATA_ROUTES = [  # The `Space` stands for the first variable.
     _Route("POST", "{memory}/memoryRecords/batchUpdate", "write", 200, memory_records.batch_update),
     _Route("POST", "{memory}/memoryRecords/batchDelete", "write", 200, memory_records.batch_delete),
 ]
-_UNSUPPORTED: dict[tuple[str, ...], str] = {  # By the steps that follow the memory's id.
+_UNSUPPORTED: dict[tuple[str, ...], str] = {  # By the path segments that follow the memory's id.
     ("update",): "UpdateMemory",
     ("ingest",): "IngestData",
     ("extractionJobs",): "ListMemoryExtractionJobs",

@@ -1,6 +1,8 @@
 """The requests of AgentCore's API as types, with the limits of botocore's service model.
 
 Members that memd does not act on are not declared. `parse` checks a request's body against its type.
+
+The trailing comment on a pattern is a sample of what it matches.
 """
 
 from typing import Annotated, Any, Literal, TypeVar
@@ -29,7 +31,7 @@ def _convert(value: object, shape: Any, name: str) -> Any:
     try:
         return msgspec.convert(value, shape)
     except (msgspec.ValidationError, RecursionError) as error:
-        reason = str(error).replace("`$.", "`")
+        reason = str(error).replace("`$.", "`")  # msgspec writes a member's path as `$.name`.
         raise Invalid(f"{name} is not valid: {reason[:_ERROR_CHARS]}") from None
 
 
@@ -146,7 +148,7 @@ class CreateEvent(Shape):
     session_id: Id | None = None
     branch: Branch | None = None
     client_token: str | None = None
-    """Tells a repeat of the request from a new one."""
+    """The idempotency key, which tells a repeat of the request from a new one."""
     metadata: Annotated[dict[Key, EventValue], _length(0, 15)] = {}
     extraction_mode: Literal["SKIP"] | None = None
     """SKIP keeps memory records from being made of the event."""

@@ -2,6 +2,9 @@
 
 The service keeps each event as a raw entry, so this source reads no files. An event's payload is a list of items: a
 turn of conversation, a blob, or JSON. Strands' session manager wraps a whole message of its own in a turn or a blob.
+
+A *source* is a plugin that turns an agent's records into messages, and a *raw entry* is JSON that memd stores
+untouched. `scripted=True` marks a prompt that a program may have written. An `Origin` is a message's id and time.
 """
 
 import json
@@ -19,9 +22,9 @@ EVENTS = "agentcore-events/"
 WITHDRAWN = "withdrawn"
 """The field that is set on an event as it is deleted."""
 _RAW_ENTRIES = "/dev/null/"
-"""What the path starts with under which a source is shown raw entries."""
+"""memd hands raw entries to a source as a file with a made-up path, which starts with this."""
 _ROLES: dict[str, Role] = {"USER": "user", "ASSISTANT": "assistant", "TOOL": "tool"}
-_RECALLED = re.compile(r"\A<user_context>.*?</user_context>", re.DOTALL)
+_RECALLED = re.compile(r"\A<user_context>.*?</user_context>", re.DOTALL)  # Recalled memories, put before a prompt.
 
 
 class AgentCore(Source):

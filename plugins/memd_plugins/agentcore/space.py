@@ -7,10 +7,10 @@ from memd_plugins.agentcore.storage import EntryStore, Json
 
 
 class Space:
-    """memd keeps `call` and `entries` within the token's actors and project, so an operation need not check either.
+    """Gives an operation `call` and `entries`, which memd limits to the token's actors (people) and project.
 
-    *memory* is the description of an AgentCore memory that the token reaches, and *permission* is the one that the
-    operation needs and the token has.
+    So an operation need not check either. `call` calls the daemon, and `entries` stores JSON. *memory* describes an
+    AgentCore memory that the token may access, and *permission* is the one that the operation needs and the token has.
     """
 
     def __init__(self, request: Request, memory: Json, permission: Permission) -> None:
@@ -30,5 +30,5 @@ class Space:
         return self._bookkeeping.is_paused()
 
     def all_actors(self) -> list[str]:
-        """Return the actors who have entries here, also those beyond the token. Their names must not be shown."""
+        """Return the actors who have entries here, even if the token lacks access. Never show their names."""
         return self._bookkeeping.actors_with_entries(self.id)

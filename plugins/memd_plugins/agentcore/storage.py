@@ -1,6 +1,7 @@
 """Keep JSON objects in memd's raw entries, and read memd's paged listings to their end.
 
-Raw entries are kept as they were given, in order, under a key. A key belongs to one actor and lies in one space.
+Raw entries are kept as they were given, in order, under a key. A key belongs to one actor (a person) and lies in
+one space (a namespace, such as an AgentCore memory's id). The daemon's `records.*` methods handle them.
 """
 
 import json
@@ -61,7 +62,7 @@ class EntryStore:
         return [item["key"] for item in found]
 
     def actors(self, prefix: str | None = None) -> list[str]:
-        """Return the actors within the call's grant who have a key that starts with *prefix*."""
+        """Return the actors whom the caller may access and who have a key that starts with *prefix*."""
         actors: list[str] = self._call("records.actors", agent=AGENT, space=self._space, prefix=prefix)["actors"]
         return actors
 

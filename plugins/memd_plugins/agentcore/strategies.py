@@ -1,4 +1,8 @@
-"""Describe the strategies of an AgentCore memory. A strategy says which memory records there are, and where."""
+"""Describe the strategies of an AgentCore memory. A strategy says which memory records there are, and where.
+
+AWS names a strategy twice: by its *kind* in a request ("semanticMemoryStrategy"), and by its *type* in a response
+("SEMANTIC"). A *template* gives the namespace, a path, of its records.
+"""
 
 from memd_plugins.agentcore import shapes
 from memd_plugins.agentcore.storage import Json
@@ -29,7 +33,7 @@ _SESSION_TEMPLATE = _ACTOR_TEMPLATE + "sessions/{sessionId}/"
 
 
 def describe(kind: str, given: shapes.Strategy, *, strategy_id: str, now: float) -> Json:
-    """Return the description that is stored for a new strategy. *kind* is such as "semanticMemoryStrategy"."""
+    """Return the description that is stored for a new strategy. *now* is in seconds since the epoch."""
     served_as = _served_as(kind, given)
     default_template = _SESSION_TEMPLATE if served_as in SUMMARY_TYPES else _ACTOR_TEMPLATE
     templates = given.namespace_templates or given.namespaces or [default_template]

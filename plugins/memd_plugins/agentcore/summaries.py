@@ -1,4 +1,4 @@
-"""Sum up a session in its own words, with no model. An exchange is a user's request and what followed it."""
+"""Summarize a session by quoting it, with no language model. An exchange is a user's request and what followed it."""
 
 from memd.errors import NotFound
 from memd.protocol import Message
@@ -25,7 +25,7 @@ def summarize(call: Call, actor: str, session_id: str) -> str:
 def _first_and_last_messages(call: Call, actor: str, session_id: str) -> list[Message]:
     by_id: dict[str, Message] = {}  # The two pages of a short session overlap.
     try:
-        for start in (0, -_MESSAGES_AT_EACH_END):
+        for start in (0, -_MESSAGES_AT_EACH_END):  # A negative start counts from the end.
             page = call("sessions.get", id=session_id, actor=actor, start=start, limit=_MESSAGES_AT_EACH_END)
             by_id.update((message["id"], message) for message in page["messages"])
     except NotFound:
@@ -45,6 +45,7 @@ def _main_exchanges(messages: list[Message]) -> list[exchanges.Exchange]:
         for exchange in exchanges.split(utterances)
         if exchange.outcome is not None or _has_subject(messages, exchange.request)
     ]
+    # Two places go to the first and the last exchange.
     longest_between = sorted(candidates[1:-1], key=length, reverse=True)[: _MAX_EXCHANGES - 2]
     return [*candidates[:1], *longest_between, *candidates[-1:]]
 

@@ -1,4 +1,7 @@
-"""Import the memories in Mem0's `history.db`, which logs every change to a memory."""
+"""Import the memories in Mem0's `history.db`, which logs every change to a memory.
+
+A `Note` is a memory from another program, in the form that `memd import` takes.
+"""
 
 import sqlite3
 from contextlib import closing

@@ -1,4 +1,7 @@
-"""Import the files of Strands' memory stores: Markdown with one fact a line, or a JSON list."""
+"""Import the files of Strands' memory stores: Markdown with one fact a line, or a JSON list.
+
+A `Note` is a memory from another program, in the form that `memd import` takes.
+"""
 
 import json
 import re
@@ -9,11 +12,11 @@ from memd.errors import Invalid
 from memd.notes import Note, Value, kind_under
 from memd.system.saved_text import decode_saved
 
-_PLACE = re.compile(r"(?P<project>.*)/\.(?:agent|strands)/memory/.+")
+_PLACE = re.compile(r"(?P<project>.*)/\.(?:agent|strands)/memory/.+")  # The path of a file in a store's folder.
 
 
 def read(path: Path) -> list[Note] | None:
-    """Return the notes in a store's file, or None if it is no such file. A store in a project gives that project's.
+    """Return the notes in a store's file, or None if it is no such file. They get the project that the store is in.
 
     Markdown counts only inside a store's folder. A JSON file there that has another shape raises Invalid.
     """

@@ -1,1 +1,1 @@
-"""The source plugins: one module for each agent's session files."""
+"""The source plugins, which read sessions from the files of agents (AI tools). There is one for each agent."""

@@ -1,6 +1,8 @@
 """Read the sessions of Aider: one Markdown file in each project, to which many sessions are appended, with no ids.
 
 A heading begins each session. `#### ` marks the lines of a prompt and `> ` Aider's own output. The rest is the model's.
+
+The messages' ids are made up by `Turns`, from each prompt's text and the position of what follows it.
 """
 
 import re
@@ -18,8 +20,8 @@ _FILE_NAME = ".aider.chat.history.md"
 _SESSION_HEADING = re.compile(r"# aider chat started at (\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d)\s*")
 _FENCE = re.compile(r"(`{3,}|~{3,})([^`]*)")
 _MODE_PREFIX = re.compile(r"/(?:ask|code|architect|context)\s+")
-_HOUSEKEEPING = re.compile(r"/[\w-]+|<blank>|")  # /clear, or an empty prompt
-_SHELL_COMMAND = re.compile(r"(?:!|/run |/test |/(?=git ))(.+)", re.DOTALL)
+_HOUSEKEEPING = re.compile(r"/[\w-]+|<blank>|")  # As in "/clear", or an empty prompt
+_SHELL_COMMAND = re.compile(r"(?:!|/run |/test |/(?=git ))(.+)", re.DOTALL)  # As in "!ls" or "/run make"
 _EDITED_FILE = re.compile(r"^Applied edit to (.+)", re.MULTILINE)
 _PROMPT_MARK = "#### "
 _OUTPUT_MARK = "> "
@@ -90,7 +92,7 @@ def _read_session(file: Transcript, lines: list[str]) -> None:
     if not conversation:
         return
     name = f"{heading[1]}T{heading[2]}" if heading else "undated"
-    # The first words tell it from a session that began elsewhere in the same second, and survive a move.
+    # A hash of the first line tells it from a session that began elsewhere in the same second, even if the file moves.
     session = file.session(name, text_id(conversation[0].partition("\n")[0]))
     session.cwd = str(file.path.parent) if file.path.name == _FILE_NAME else None
     time = datetime.fromisoformat(name).timestamp() if heading else file.modified
@@ -137,7 +139,7 @@ def _attribute_lines(lines: list[str]) -> Iterator[_Block]:
     has_log_endings = any(line.endswith("  ") and line.startswith((_OUTPUT_MARK, _PROMPT_MARK)) for line in lines)
     log_ending = "  " if has_log_endings else ""
     author: _Author = "model"
-    code_block_end = -1
+    code_block_end = -1  # The number of the line that closes the latest code block; -1 before the first.
     is_output_unfinished = False
     for number, line in enumerate(lines):
         follows_gap = number == 0 or not lines[number - 1].strip()

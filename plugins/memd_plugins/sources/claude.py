@@ -1,7 +1,11 @@
 """Read the sessions of Claude Code and the Claude Agent SDK: a JSON Lines file for each session and each subagent.
 
 A fork is a session that begins with a copy of another's lines. A claim is a note, left by a hook or an adapter, that a
-session belongs to some actor other than the machine's owner.
+session belongs to some actor (a person) other than the machine's owner. The method `Claude.claims` is unrelated.
+
+A `native_id` is Claude Code's own id, and a session's *scope* tells it from others with the same id. A *scripted*
+prompt is one that a program may have written. An `Origin` is a message's id and time, and whether it is a `copy` (which
+never replaces the original) or `inherited` (a fork only copied it). Trailing comments on patterns are samples.
 """
 
 import re
@@ -54,6 +58,7 @@ class Claude(Source):
 
     agent = "claude"
     version = 2
+    # Which keys of a line `memd forget` must treat specially, when the SDK keeps a transcript in memd.
     entry_layout = EntryLayout(
         structure_keys=(
             *("role", "name", "signature", "data", "format", "*model", "*reason", "*source"),  # Of messages.
@@ -134,7 +139,7 @@ class _Reader:
         # A summary usually describes another session. It names the last line of the session that it is about.
         own_summaries = [record for record in self.summaries if str(record.get("leafUuid")) in self.uuids_after_summary]
         self.file.each(own_summaries, self._read_title)
-        slug = self.project_folder.name
+        slug = self.project_folder.name  # The working directory with dashes for its slashes, as in "-home-dev-api".
         for session in self.file.sessions.values():
             session.cwd = self.state.get("cwd")
             session.cwd_slug = slug if slug.startswith("-") else None
@@ -164,7 +169,7 @@ class _Reader:
             self.state.setdefault("parent", record["sessionId"])
         scope = self.state.get("parent", self.project_folder.name) if self.is_subagent else self.scope
         self.session = self.file.session(self.native_id, scope, actor=self.actor)
-        self.session.enter(record.get("cwd"))
+        self.session.enter(record.get("cwd"))  # Nothing more of the turn is stored if the settings exclude this folder.
         kind = record.get("type")
         if kind == "assistant":
             self._read_reply(record)
@@ -233,6 +238,7 @@ class _Reader:
                 role, text = unwrap_user_text(block["text"])
                 if role == "user" and (self.is_subagent or not _is_from_person(record)):
                     role = "other"
+                # "Warmup" is a prompt that Claude Code sends by itself.
                 if text and (role, text) != ("other", "Warmup"):
                     texts, _ = by_role.setdefault(role, ([], origin))
                     texts.append(text)
@@ -241,7 +247,7 @@ class _Reader:
         entrypoint = str(record.get("entrypoint"))
         scripted = entrypoint.startswith("sdk") or record.get("promptSource") == "sdk"
         if scripted and entrypoint in _FRONT_ENDS:
-            self.session.vouch()
+            self.session.vouch()  # Records that the person typed the prompts, although a program passed them on.
             scripted = False
         for role, (texts, origin) in by_role.items():
             self.session.add(role, "\n\n".join(texts), scripted=scripted, **origin)
@@ -272,7 +278,7 @@ class _Reader:
         elif side_file := _SIDE_FILE.match(text):
             if whole_output := self.file.side_text(self.project_folder / side_file[1]):
                 text = whole_output
-            else:  # The preview must not replace the whole output, if that was stored before its file went.
+            else:  # This preview must not replace the whole output, if that was stored before its file was deleted.
                 origin["copy"] = True
         outcome = _outcome(block, text)
         self.session.add_result(without_reminders(text), call=block.get("tool_use_id"), outcome=outcome, **origin)
@@ -291,7 +297,7 @@ def _folder_above_subagents(path: Path) -> Path | None:
 
 
 def _original_sessions(records: Iterator[Record]) -> Iterator[object]:
-    """Yield the sessions that the lines were copied from. Of some forks, only the first reply tells."""
+    """Yield the sessions that the lines were copied from. In some forks, only the first reply names it."""
     for record in records:
         if isinstance(record.get("forkedFrom"), dict):
             yield record["forkedFrom"].get("sessionId")

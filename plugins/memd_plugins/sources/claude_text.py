@@ -1,4 +1,4 @@
-"""Separate a person's words from the tags and notices that Claude Code writes in the user's place."""
+"""Separate a person's words from the tags and notices that Claude Code writes into messages of the role `user`."""
 
 import re
 
@@ -63,7 +63,7 @@ def unwrap_user_text(text: str) -> tuple[Role, str]:
 
 
 def _slash_command(text: str) -> str:
-    """Return a command as it was typed, or "" if it only steers Claude Code and has a word of arguments at most."""
+    """Return a command as it was typed, or "" for one such as `/model opus`: housekeeping, one argument at most."""
     name = element(text, "command-name") or ""
     arguments = element(text, "command-args") or ""
     if _HOUSEKEEPING_COMMAND.fullmatch(name) and " " not in arguments:

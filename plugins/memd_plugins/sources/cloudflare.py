@@ -1,6 +1,9 @@
 """Read the sessions of Cloudflare Agents under `wrangler dev`: a SQLite database for each instance of an agent.
 
 An instance is a Durable Object that serves one visitor, so its name is the actor: the person whose sessions they are.
+
+An `Origin` is a message's id and time, and its `part`, by which messages are ordered. `scripted=True` marks a prompt
+that a program may have written. `OWNER` is the actor who is the machine's user.
 """
 
 import json
@@ -36,8 +39,8 @@ _INSTANCE_NAME = "__miniflare_do_name"
 _KEY_VALUES = "_cf_KV"
 
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant"}
-_LAST_PART = 2**62  # For what is not conversation, so that it comes after all of that.
-# A random id stands in place of the server's name. These names are memd's alone, as in tool_x7Kq_get_context.
+_LAST_PART = 2**62  # Sorts state and context blocks after all the messages of the conversation.
+# As in tool_x7Kq_get_context. A random id replaces the server's name, so this lists names that only memd's tools have.
 _MEMD_TOOL = re.compile(r"tool_[a-zA-Z0-9_]+_(?:get_context|save_turn|read_session|list_memories|archive_memory)$")
 _V8_STRING = re.compile(
     rb"\xff.\x00*"  # the version of V8's serialisation, and padding
@@ -62,7 +65,7 @@ class Cloudflare(Source):
 
     def read(self, file: Transcript) -> None:
         """Add the messages, summaries, context blocks and state that have changed."""
-        # Other tables hold the headers with which the agent signs in to MCP servers.
+        # Only these tables can be read. Others hold the credentials with which the agent signs in to MCP servers.
         with file.database(*_AGENT_TABLES, _INSTANCE_NAME, _KEY_VALUES) as db:
             if db.tables.isdisjoint(_AGENT_TABLES):
                 file.expect_nothing()  # A Durable Object that is no agent.

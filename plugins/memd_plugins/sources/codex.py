@@ -1,10 +1,14 @@
-"""Read the sessions of Codex: a JSON Lines "rollout" for each thread, in any of three generations, plain or compressed.
+"""Read the sessions of Codex: a JSON Lines "rollout" for each thread, in any of three formats, plain or compressed.
 
 A rollout has items, which are what the model saw and said, and events, which are what the person saw. Most messages
 are recorded as both. Prompts are taken from events, since items hold injected context too, and the rest from items.
 
 Messages have no ids, and a fork repeats them with new times. So a message's id is its place within a turn, which a
 fork keeps: the turn's id, the kind of message, its length, and how many like it came before.
+
+A *thread* is Codex's word for a session, a *fork* is a thread that begins with a copy of another, and a *turn* is a
+prompt and what follows it. A *scripted* prompt is one that a program may have written. An `Origin` is a message's id
+and time, its `part` (which orders a session's files), and whether a fork only copied it.
 """
 
 import json
@@ -129,12 +133,13 @@ class _Reader:
         elif kind == "compacted":
             self._add_text("summary", record["payload"].get("message") or "")
         elif kind == "turn_context":
+            # Nothing more of the turn is stored if the settings exclude this folder.
             self.session.enter(record["payload"].get("cwd"))
         elif kind in _BOOKKEEPING_TYPES or "record_type" in record:
             return
         elif record.get("payload") is not None:
             self.file.unknown()
-        elif kind is None and "id" in record:  # The first generation has a bare header and bare items.
+        elif kind is None and "id" in record:  # The oldest format has a bare header and bare items.
             self._read_header(record)
         else:
             self._read_item(record)
@@ -207,7 +212,7 @@ class _Reader:
             self.pending_prompts.append((typed, self.time))
 
     def _add_pending_prompts(self) -> None:
-        """Take the waiting user items for prompts, since no event has told of one."""
+        """Add the waiting user items as prompts, since no event has recorded the prompt."""
         pending = self.pending_prompts
         self.pending_prompts = []
         record_time = self.time
@@ -284,7 +289,7 @@ class _Reader:
         original_time = _uuid_time(turn) if is_inherited else None
         part = 0
         if self.continuation_id:
-            part = _uuid_time(self.continuation_id) or 1
+            part = _uuid_time(self.continuation_id) or 1  # After the first file, whose part is 0.
         return Origin(
             native_id=f"{turn}:{key}:{count}",
             time=original_time or self.time,
@@ -306,7 +311,7 @@ def _author_of(source: object) -> str:
 
 
 def _uuid_time(id: str) -> int | None:
-    """Return the millisecond in which a version 7 UUID was made, or None for any other id."""
+    """Return when a version 7 UUID was made, in milliseconds since the epoch, or None for any other id."""
     return int(id[:8] + id[9:13], 16) if _UUID.fullmatch(id) and id[14] == "7" else None
 
 

@@ -1,4 +1,4 @@
-"""Separate a person's words from the context that Codex, its IDE extension and its app write in the user's place."""
+"""Separate a person's words from the context that Codex, its IDE extension and its app add as user messages."""
 
 import re
 

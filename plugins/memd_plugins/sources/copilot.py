@@ -1,4 +1,8 @@
-"""Read the sessions of GitHub Copilot CLI: a JSON Lines log of the events of each session and its subagents."""
+"""Read the sessions of GitHub Copilot CLI: a JSON Lines log of the events of each session and its subagents.
+
+An `Origin` is a message's time and its `native_id`, which is Copilot's own id for it. `file.state` is a dict that lasts
+from one pass over the file to the next.
+"""
 
 import re
 from collections.abc import Mapping
@@ -72,6 +76,7 @@ class _Reader:
         main_id = self.state.setdefault("id", recorded_id or self.id_in_path)
         subagent_id = data.get("parentToolCallId") or event.get("agentId")
         if subagent_id:
+            # The second argument scopes the id, which may recur elsewhere.
             session = self.file.session(subagent_id, main_id)
             session.set_parent(main_id)
         else:
@@ -80,7 +85,7 @@ class _Reader:
         if kind in ("session.start", "session.resume", "session.context_changed"):
             folder = (data.get("context") or data).get("cwd")
             self.state["cwd"] = self.state.get("cwd") or folder
-            session.enter(folder)
+            session.enter(folder)  # Nothing more of the turn is stored if the settings exclude this folder.
         elif kind == "session.info":
             if trusted := _TRUSTED_FOLDER.fullmatch(str(data.get("message"))):
                 self.state["cwd"] = self.state.get("cwd") or trusted[1]  # Early versions say it nowhere else.

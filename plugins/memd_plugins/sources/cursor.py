@@ -2,6 +2,9 @@
 
 A session can be in both. Both give its messages the same made-up ids, so each is stored once. A log's project is known
 only by its slug: the path with a dash for each run of punctuation.
+
+A *turn* is a prompt and what follows it. `Turns` makes up each message's id and order (its `Origin`) from the prompt's
+text and the message's position in the turn.
 """
 
 import os
@@ -32,13 +35,13 @@ _FILE = re.compile(r"/agent-transcripts/.+\.jsonl$|/Cursor/User/globalStorage/st
 _QUERY_START = re.compile(r"(?:^|(?<=>))[^\S\n]*<user_query>", re.MULTILINE)
 _REDACTED_THINKING = re.compile(r"^\[REDACTED\]$|\[REDACTED\]\s*\Z", re.MULTILINE)
 _PATH_ARGUMENT = re.compile(r"^\w+: (/.*)", re.MULTILINE)
-_ARGUMENT_CHARS = 2000
+_ARGUMENT_CHARS = 2000  # How much of a tool call's arguments is searched for the working directory.
 _MEMD_TOOL = re.compile(
     r"(?:mcp[-_]+|tool_)?"
-    r"(?:user-|project-\d+-[\w.-]+-)"  # where the server was set up: user-, project-0-shop-
+    r"(?:user-|project-\d+-[\w.-]+-)"  # where the server was set up, as in "user-" or "project-0-shop-"
     r"memd[-_./]"
 )
-_PROMPT_BUBBLE = 1
+_PROMPT_BUBBLE = 1  # The `type` of a bubble (a message in the editor) that the user wrote.
 _KEYS_WITH_PREFIX = "FROM cursorDiskKV WHERE key > ?1 || ':' AND key < ?1 || ';'"  # ";" comes next after ":".
 
 
@@ -66,7 +69,7 @@ class Cursor(Source):
         if file.path.suffix == ".jsonl":
             _LogReader(file).read()
         else:
-            with file.database("cursorDiskKV") as db:  # The other table holds the editor's tokens.
+            with file.database("cursorDiskKV") as db:  # The other table holds the editor's credentials.
                 if db.tables:
                     _EditorReader(file, db).read()
 
@@ -149,7 +152,7 @@ class _EditorReader:
 
     def read(self) -> None:
         chats = self.db.rows(f"SELECT key, rowid {_KEYS_WITH_PREFIX} ORDER BY rowid DESC", "composerData").fetchall()
-        stamps = {}
+        stamps = {}  # For each chat, a cheap value that changes with it. `db.active` picks the chats to check by these.
         for key, rowid in chats:
             chat_id = key.removeprefix("composerData:")
             bubbles = self.db.rows(f"SELECT count(*), max(rowid) {_KEYS_WITH_PREFIX}", f"bubbleId:{chat_id}").fetchone()
@@ -160,6 +163,7 @@ class _EditorReader:
         rows = self.db.rows(f"SELECT key, rowid, length(value) {_KEYS_WITH_PREFIX}", f"bubbleId:{chat_id}")
         versions = {key.rpartition(":")[2]: (rowid, length) for key, rowid, length in rows}
         chat_json = self._value(f"composerData:{chat_id}")
+        # The body runs once if the chat has changed since the last pass, and otherwise not at all.
         for _ in self.db.changed(f"{chat_id} about", [(chat_json, versions)]):
             self._read_chat(chat_id, self.db.record(chat_json), versions)
 
@@ -171,6 +175,7 @@ class _EditorReader:
         session.title = chat.get("name") if turns else None
         ids = Turns({}, chat.get("createdAt"))
         turns_counted = 0
+        # `together=1` yields only the turns that changed, and not their neighbours.
         for number, turn in self.db.changed(chat_id, enumerate(turns), together=1):
             for opener in openers[turns_counted:number]:  # The ids depend on the unchanged prompts too.
                 if opener.get("type") == _PROMPT_BUBBLE and opener.get("text"):

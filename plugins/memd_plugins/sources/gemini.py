@@ -2,6 +2,9 @@
 
 A session is a JSON file that is rewritten whole, or a JSON Lines log in which a repeated id replaces a message. It
 records only the SHA-256 of the folder that it ran in, so the folder itself has to be looked for.
+
+A `native_id` is Gemini's own id, and a session's *scope* tells it from others with the same id. A message that is added
+as a `copy` never replaces a stored one. Trailing comments on patterns are samples.
 """
 
 import os
@@ -80,7 +83,7 @@ class Gemini(Source):
             # An automatic PreCompress comes on every turn, whether or not anything is compressed.
             events={"SessionStart": None, "BeforeAgent": None, "PreCompress": "manual"},
             servers=folder / "settings.json",
-            timeout=5000,
+            timeout=5000,  # In milliseconds.
             variables=("GEMINI_CLI_HOME",),
         )
 
@@ -138,7 +141,7 @@ class _Reader:
             self._read_message(record, copy=False)
 
     def _read_header(self, header: Record) -> None:
-        """Read a log's first line, or a whole JSON file. Resuming a JSON file copies it to a log, which then counts."""
+        """Read a log's first line, or a whole JSON file. Resuming copies a JSON file to a log, which then wins."""
         self.state.setdefault("id", header["sessionId"])
         self.state.update(hash=header.get("projectHash"), subagent=header.get("kind") == "subagent")
         was_resumed = self.file.path.suffix == ".json" and self.file.path.with_suffix(".jsonl").exists()
@@ -149,7 +152,7 @@ class _Reader:
         self.file.each(fields.get("messages") or [], lambda message: self._read_message(message, copy=copy))
 
     def _rewind(self, first_prompt: str) -> None:
-        """Take back a prompt and all after it. They were still said, so their messages stay."""
+        """Mark a prompt and all after it as undone. They can still be searched, but give no memories."""
         prompts = self.state.get("prompts", [])
         while first_prompt in prompts:
             self.session.take_back(prompts.pop())

@@ -17,7 +17,7 @@ from memd.system import times
 from memd_plugins.sources.opencode_messages import SessionBuilder, SessionInfo
 
 _FILE = re.compile(
-    r"/(?:opencode(?:-[^/]+)?\.db"  # opencode.db, opencode-beta.db
+    r"/(?:opencode(?:-[^/]+)?\.db"  # As in opencode.db or opencode-beta.db
     r"|storage/(?:session/[^/]+/ses|message/ses_[^/]+/msg|part/msg_[^/]+/prt)_[^/]+\.json"  # part/msg_1/prt_2.json
     r")$"
 )
@@ -101,6 +101,7 @@ class _DatabaseReader:
         for table in db.tables & {"part", "session_message"}:  # An index answers this, without the rows.
             row_counts.update(dict(db.rows(f"SELECT session_id, count(*) FROM {table} GROUP BY 1").fetchall()))
         latest = sorted(sessions.values(), key=lambda row: times.parse_timestamp(row["updated"]) or 0, reverse=True)
+        # For each session, a cheap value that changes with it. `db.active` picks the sessions to check by these.
         stamps = {row["id"]: (*row, row_counts[row["id"]]) for row in latest}
         self.file.each(db.active(stamps), lambda id: self._read_session(sessions[id]))
 
@@ -124,8 +125,9 @@ class _DatabaseReader:
         layout = _newest_layout(self.db, info.id)
         if not layout:
             return
+        # The body runs once if these fields have changed since the last pass, and otherwise not at all.
         for _ in self.db.changed(f"{info.id} about", [(info.id, info.folder, info.title, info.parent)]):
-            SessionBuilder(self.file, info)  # A new title counts, even with no new message.
+            SessionBuilder(self.file, info)  # Making one records a new title, even with no new message.
         if layout == 2:
             listing = self.db.rows(_LIST_MESSAGES_V2, info.id)
             read_message = self._read_message_v2
@@ -163,8 +165,11 @@ def _newest_layout(db: Database, session_id: str) -> int | None:
 
 
 def _read_json_file(file: Transcript) -> None:
-    """Read storage/KIND/OWNER/ID.json. A message is read whole, for whichever of its files was written last."""
-    file.expect_nothing()
+    """Read storage/KIND/PARENT/ID.json, where KIND is "session", "message" or "part".
+
+    A message is spread over several files. All are read together, when the one that was written last comes up.
+    """
+    file.expect_nothing()  # It is no fault if this file yields no message.
     storage = file.path.parents[2]
     kind = file.path.parts[-3]
     session_id = _session_id_of(file, storage, kind)
@@ -191,7 +196,7 @@ def _read_json_file(file: Transcript) -> None:
 
 def _session_id_of(file: Transcript, storage: Path, kind: str) -> str | None:
     document = file.document() or {}  # Read in any case, so that a broken file is reported.
-    owner = file.path.parent.name
+    owner = file.path.parent.name  # The id of a message's session, or of a part's message.
     if kind == "session":
         return file.path.stem
     if kind == "message":

@@ -1,7 +1,9 @@
 """Add OpenCode's messages to a session, whichever of its layouts they were stored in.
 
 A message is a list of parts: texts, tool calls and more. 2.x gives its parts no ids, so in every layout they are
-numbered within their message, by kind. That keeps a session one when OpenCode migrates it.
+numbered within their message, by kind. So messages keep their ids when OpenCode migrates a session.
+
+An `Origin` is a message's id and time. Its field `part` is memd's sort key, and unrelated to OpenCode's parts.
 """
 
 import re
@@ -13,7 +15,7 @@ from memd.system import times
 
 _PLACEHOLDER_TITLE = re.compile(r"(?:New|Child) session - \d{4}-\S+")
 _REJECTION = "The user rejected"
-_REJECTION_WITHIN_CHARS = 40
+_REJECTION_WITHIN_CHARS = 40  # A refusal has `_REJECTION` this near the start of its output.
 _FEEDBACK = "this specific tool call with the following feedback:"
 _IGNORED_KINDS = ("synthetic", "system", "skill", "agent-switched", "model-switched", "location-switched", "idle")
 

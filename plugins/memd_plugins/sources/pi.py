@@ -1,4 +1,8 @@
-"""Read the sessions of Pi: a JSON Lines log for each. A branch is a new log that starts with a copy of the old."""
+"""Read the sessions of Pi: a JSON Lines log for each. A branch is a new log that starts with a copy of the old.
+
+An `Origin` is a message's id and time, and whether it is `inherited`: a branch only copied it. `file.state` is a dict
+that lasts from one pass over the file to the next.
+"""
 
 import re
 import uuid
@@ -10,7 +14,7 @@ from memd.ingest.source import Origin, Outcome, Record, Session, Source, Transcr
 from memd.system import times
 from memd.text.clean import without_element
 
-_FILE = re.compile(r"/sessions/--[^/]*--/[^/]+_[^/]+\.jsonl$")  # sessions/--home-dev-shop--/TIME_ID.jsonl
+_FILE = re.compile(r"/sessions/--[^/]*--/[^/]+_[^/]+\.jsonl$")  # As in sessions/--home-dev-shop--/TIME_ID.jsonl
 _SUMMARY_KINDS = ("compaction", "branch_summary", "compactionSummary", "branchSummary")
 _MESSAGE_KINDS = ("user", "assistant", "toolResult", "bashExecution", *_SUMMARY_KINDS)
 _IGNORED_KINDS = ("model_change", "thinking_level_change", "label", "custom", "custom_message", "hookMessage", "system")
@@ -69,7 +73,7 @@ def _read_entry(file: Transcript, entry: Record) -> None:
 
 def _add_message(session: Session, message: Record, *, kind: str, time: object, inherited: bool) -> None:
     def origin_for(*identity: object) -> Origin:
-        """Make up an id, as Pi gives an old file new ones when it opens it. A UUID lets a branch share the message."""
+        """Make up an id, since Pi renumbers an old file when it opens it. memd shares a UUID among branches."""
         name = ascii((kind, message.get("timestamp") or time, *identity))
         native_id = str(uuid.uuid5(uuid.NAMESPACE_OID, name))
         return Origin(native_id=native_id, time=time or message.get("timestamp"), inherited=inherited)

@@ -3,6 +3,11 @@
 A store is the folder that a session manager writes to. It has a JSON file for each message, or a snapshot with all the
 messages of an agent. A team is a Graph or a Swarm of agents. The mark is what memd's adapter notes in a message or in
 an agent's state: whose it is, and in which project.
+
+A *snapshot* is one file with an agent's or a team's whole state, and an *actor* is the person whose session it is. An
+`Origin` is a message's id and time, its `part` (by which messages are ordered), and whether it is a `copy`, which never
+replaces a stored message. `scripted=True` marks a prompt that a program may have written. Trailing comments on patterns
+are samples.
 """
 
 import re
@@ -33,7 +38,7 @@ _LAYOUTS = (
 )
 _IN_PROJECT = re.compile(r"(.+)/(?:\.sessions|\.agent|\.strands)(?:/.*)?")
 _STORE_NAME = re.compile("session|storage|^data$")
-_LAST_PART = 2**62  # For what is not conversation, so that it comes after all of that.
+_LAST_PART = 2**62  # Sorts the summary and the state after all the messages of the conversation.
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant"}
 
 
@@ -42,6 +47,7 @@ class Strands(Source):
 
     agent = "strands"
     project_folders = (".sessions", ".agent/sessions", ".strands")
+    # Which keys `memd forget` must treat specially, when Strands keeps its session data in memd.
     entry_layout = EntryLayout(
         structure_keys=(
             *("role", "name", "status", "signature", "format", "data", "*source", "*reason"),  # Of messages.
@@ -130,9 +136,10 @@ class _Reader:
             self._read_agent()
 
     def _scope_of(self, member: str) -> str:
-        """Return what tells a session from its namesakes, since ids such as `default` recur.
+        """Return what tells a session from others with the same id, since ids such as `default` recur.
 
-        When it began survives a move of the store, but snapshots do not record that.
+        That is its start time, which survives a move of the store, or for a snapshot, which has none, the store's path.
+        *member* is the agent's id, or "/" and the team's.
         """
         return f"{self.session_began or self.place.store}\n{member}"
 
@@ -146,7 +153,7 @@ class _Reader:
             part = microseconds or self.session.time
         else:
             whole_milliseconds = (microseconds or 0) // 1000 * 1000
-            part = whole_milliseconds + number
+            part = whole_milliseconds + number  # The number orders the messages of one millisecond.
         return Origin(time=time, part=part, copy=self.place.is_old_snapshot)
 
     def _find_mark(self) -> Record:
@@ -214,7 +221,7 @@ class _Reader:
             outcome = "unknown"
         elif result.get("status") == "error":
             outcome = "failed"
-        if "... [truncated:" in as_text(output):  # The sliding window shortens results in place.
+        if "... [truncated:" in as_text(output):  # Strands has shortened it in place, so keep any whole one.
             origin["copy"] = True
         self.session.add_result(output, call=result.get("toolUseId"), outcome=outcome, **origin)
 
@@ -233,7 +240,7 @@ class _Reader:
         return bool(caller)
 
     def _find_callers(self) -> dict[int, str]:
-        own_folder = self.file.path.parents[2 if self.place.is_old_snapshot else 1]
+        own_folder = self.file.path.parents[2 if self.place.is_old_snapshot else 1]  # This agent's folder.
         if not self.place.agent or not own_folder.is_dir():
             return {}
         callers: dict[int, str] = {}
