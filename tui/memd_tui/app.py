@@ -1,4 +1,8 @@
-"""The Textual app: its tabs, the state that they share, and the keys that work everywhere."""
+"""The Textual app: its tabs, the state that they share, and the keys that work everywhere.
+
+A *page* is a tab, or the *reader*, which shows one session on the whole screen. An *outage* is a time in which the
+daemon does not answer. A *draft* is a memory's unsaved text, and a *revision* one version of a memory.
+"""
 
 import asyncio
 import signal
@@ -105,7 +109,7 @@ class MemdApp(TypeaheadApp[Resumption]):
 
     def toast(self, text: str, severity: SeverityLevel = "information") -> None:
         """Show a short notice in place of any other. A warning or an error stays longer."""
-        self.call_later(self.clear_notifications)  # In turn, since the last one may not be shown yet.
+        self.call_later(self.clear_notifications)  # Queued, since the previous notice may not be shown yet.
         timeout = None if severity == "information" else _WARNING_SECONDS
         self.notify(clean_text(text), severity=severity, markup=False, timeout=timeout)
 
@@ -159,7 +163,7 @@ class MemdApp(TypeaheadApp[Resumption]):
         """Connect to the daemon, and start the timer."""
         start_worker(self, self.subscription.run, group="connection")
         self.set_interval(_TICK_SECONDS, self._tick)
-        if not self.is_headless:  # Leave the terminal in order, and the drafts printed.
+        if not self.is_headless:  # On SIGTERM, exit normally: that restores the terminal and prints the drafts.
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit)
         self.watch(self, "theme", partial(themes.save_choice, self.client.paths), init=False)
 
@@ -270,7 +274,7 @@ class MemdApp(TypeaheadApp[Resumption]):
             page.handle_change(change)
 
     def _tick(self) -> None:
-        """Poll the status. Progress and problems are not changes to the store, so no notice tells of them."""
+        """Poll the status. The subscription reports only changes to the store, and not progress or problems."""
         self._ticks += 1
         self.subscription.check_for_hang()
         is_poll_due = self._is_status_changing() or self._ticks % _TICKS_PER_IDLE_POLL == 0

@@ -8,7 +8,7 @@ from contextlib import suppress
 _TIMEOUT_SECONDS = 3
 # Each command is tried only if the environment variable beside it is set.
 _TOOLS = (
-    ("HOME", ["pbcopy"]),
+    ("HOME", ["pbcopy"]),  # For macOS. HOME is always set.
     ("WAYLAND_DISPLAY", ["wl-copy"]),
     ("DISPLAY", ["xclip", "-selection", "clipboard"]),
     ("DISPLAY", ["xsel", "--clipboard", "--input"]),

@@ -1,4 +1,7 @@
-"""What a person is in the middle of: unsaved drafts of memories, and the changes to memories that can be undone."""
+"""What a person is in the middle of: unsaved drafts of memories, and the changes to memories that can be undone.
+
+Each change to a memory makes a new *revision* (version) of it.
+"""
 
 from dataclasses import dataclass
 
@@ -13,6 +16,7 @@ class Draft:
     kind: Kind = "fact"
     project: str | None = None
     actor: str = OWNER
+    """The person whom the memory concerns. `OWNER` is the machine's user."""
     message: str | None = None
     """The id of the message that it is made from."""
     base: Memory | None = None

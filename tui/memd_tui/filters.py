@@ -1,6 +1,7 @@
-"""Read and write the filters in a search box's text, as in `agent:codex since:7d`. That text is their only home.
+"""Read and write the filters in a search box's text, as in `agent:codex since:7d`. They are stored nowhere else.
 
-*allowed* is always the names of the filters that a tab takes, and *names* the agents, projects and actors memd knows.
+*allowed* is always the names of the filters that a tab takes, and *names* the agents (AI tools), projects and actors
+(people) that memd knows.
 """
 
 import re
@@ -22,9 +23,9 @@ DATE_LABELS = {"today": "Today", "yesterday": "Since yesterday", "7d": "7 days",
 """The values that are offered for a date. Others can be typed."""
 
 _CANDIDATES_NAMED = 6
-_PHRASE = r'"[^"]*"'  # "agent:codex", which is matched so that it is not taken for a filter
-_NAME = r"(?<!\S)(?P<name>[A-Za-z]+):(?!:)"  # agent:, but not std::
-_VALUE = r'(?P<value>"[^"]*"?|\S*)'  # codex, or "my project", whose closing quote may not be typed yet
+_PHRASE = r'"[^"]*"'  # As in "agent:codex", which is matched so that it is not taken for a filter
+_NAME = r"(?<!\S)(?P<name>[A-Za-z]+):(?!:)"  # As in agent:, but not std::
+_VALUE = r'(?P<value>"[^"]*"?|\S*)'  # As in codex, or "my project", whose closing quote may not be typed yet
 _PHRASE_OR_FILTER = re.compile(rf"{_PHRASE}|{_NAME}{_VALUE}\s*")
 
 

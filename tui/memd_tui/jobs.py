@@ -28,7 +28,7 @@ class Job:
     """
 
     delay_scale: ClassVar[float] = 1
-    """What every delay is multiplied by. Tests lower it, so as not to sit out pauses that are meant for people."""
+    """What every delay is multiplied by. Tests lower it, so as not to wait through delays meant for people."""
 
     def __init__(
         self,

@@ -2,6 +2,9 @@
 
 A binding names its action, which Textual carries out by calling `action_<name>` on the widget, screen or app that has
 the binding. Of two bindings for one key, the first whose action applies is used.
+
+The lists group the keys by where they work. `BOX` is for the search box, `SELECTED` for the selected row, and `READER`
+for the screen that shows one session.
 """
 
 from textual.binding import Binding
@@ -10,7 +13,7 @@ TABS = ("search", "memories", "sessions", "context", "status", "injected")
 
 
 def _key(keys: str, action: str, summary: str, footer: str = "") -> Binding:
-    """Return a binding. The help and the palette show its *summary*, and the footer its label, if any."""
+    """Return a binding. The help and the palette show *summary*, and the footer shows *footer*, if given."""
     return Binding(keys, action, footer, show=bool(footer), tooltip=summary)
 
 

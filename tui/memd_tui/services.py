@@ -24,7 +24,7 @@ class AppServices(Protocol):
     status: Status | None
     """The daemon's latest status, or None before the first."""
     names: Names
-    """The agents, projects and actors that the daemon knows."""
+    """The agents (AI tools), projects and actors (people) that the daemon knows."""
     unreviewed_count: int
     """How many memories wait to be kept or rejected."""
     drafts: dict[str, Draft]
@@ -41,7 +41,7 @@ class AppServices(Protocol):
         """Run what a key asked for in the background, and say why if it fails. By default the next key waits for it."""
 
     def hold_keys(self, until: Awaitable[object]) -> None:
-        """Make the next key wait for something that changes what the key would mean, though not for long."""
+        """Delay the next keystroke until *until* is done, since it may change what the key means. There is a limit."""
 
     async def report_change(self, verb: str, before: Memory | None, after: Memory, *, select: bool = False) -> None:
         """Confirm a change to a memory, make it undoable and show it. With *select*, the memory is selected."""

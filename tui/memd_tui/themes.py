@@ -44,7 +44,7 @@ def load_choice(paths: Paths) -> str:
     """Return the name of the theme that was last chosen, or at first of the one that suits the terminal."""
     with suppress(OSError, ValueError):
         return Path(paths.data, _FILE_NAME).read_text().strip()
-    background = paths.env.get("COLORFGBG", "").rpartition(";")[2]
+    background = paths.env.get("COLORFGBG", "").rpartition(";")[2]  # Some terminals set this, as in "0;15".
     return LIGHT.name if background in _WHITE_BACKGROUNDS else DARK.name
 
 

@@ -14,7 +14,7 @@ from textual.message_pump import MessagePump
 from memd_tui.jobs import start_worker
 
 Result = TypeVar("Result")
-_MAX_WAIT_SECONDS = 2
+_MAX_WAIT_SECONDS = 2  # The longest that one keystroke is delayed.
 _KEYS_AFTER_ESCAPE = {
     "/": "slash",
     "?": "question_mark",
@@ -22,7 +22,7 @@ _KEYS_AFTER_ESCAPE = {
     "-": "minus",
     "\x10": "ctrl+p",
     "\x13": "ctrl+s",
-    **{digit: digit for digit in "123456"},
+    **{digit: digit for digit in "123456"},  # The keys of the tabs.
 }
 
 
@@ -53,7 +53,7 @@ class TypeaheadApp(App[Result]):
         self._holds: set[asyncio.Future[object]] = set()
 
     def hold_keys(self, until: Awaitable[object]) -> None:
-        """Make the next key wait for something that changes what the key would mean, though not for long."""
+        """Delay the next keystroke until *until* is done, since it may change what the key means. There is a limit."""
         hold = asyncio.ensure_future(until)
         self._holds.add(hold)
         hold.add_done_callback(self._holds.discard)

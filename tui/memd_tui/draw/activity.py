@@ -19,7 +19,7 @@ _BLOCKS = "▁▂▃▄▅▆▇█"  # One for each eighth of a line's height.
 _HEADROOM_EIGHTHS = 2  # So that the tallest bar does not touch the chart above.
 _MIN_DAYS = 14
 _MIN_CHART_WIDTH = 10
-_TOTAL_WIDTH = 10
+_TOTAL_WIDTH = 10  # The columns for an agent's total, at the right of its chart.
 _AGENTS_SHOWN = 8
 
 
@@ -34,7 +34,7 @@ class _Axis(NamedTuple):
 def draw_activity(renderer: Renderer, activity: Sequence[Activity]) -> list[Text]:
     """Return a chart for each of the busiest agents, from *activity* that is sorted by day.
 
-    All have one scale, which is that of the square root, so that quiet days still show.
+    All share one square-root scale, so that quiet days still show.
     """
     if not activity:
         return [Text("Nothing has been said yet.", renderer.palette.dim)]

@@ -1,4 +1,7 @@
-"""The `Block`, which is the unit of everything that scrolls, and the blocks that hold memd's own words."""
+"""The `Block`, which is the unit of everything that scrolls, and blocks for headings and advice.
+
+A `Pager` is the widget that scrolls through blocks. A `Hit` is a message that a search found.
+"""
 
 import re
 from collections.abc import Callable, Sequence
@@ -45,7 +48,7 @@ def heading(title: str, note: str = "") -> Block:
 
 
 def paragraph(text: str, *, strong: bool = False) -> Block:
-    """Return a paragraph in memd's own words. `Backticks` mark a key or a command, which is coloured and kept whole."""
+    """Return a paragraph of interface text. `Backticks` mark a key or a command, which is coloured and kept whole."""
 
     def draw(renderer: Renderer) -> list[Text]:
         palette = renderer.palette

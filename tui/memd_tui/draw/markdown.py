@@ -2,6 +2,8 @@
 
 A CommonMark renderer loses too much of it: the stars of `rm *.py src/*.txt`, the signs of a pasted diff, the numbers
 of a list, the indentation of unfenced code, and whole table cells. Only markup beyond doubt is taken out.
+
+Widths are in terminal columns. The comments on the patterns are samples of what they match.
 """
 
 import re
@@ -142,7 +144,7 @@ def _render_inline(line: str, palette: Palette) -> Text:
 def _wrap(text: Text, width: int, hanging_indent: int = 0) -> list[Text]:
     """Break a styled line as `hard_wrap` breaks a plain one. All pieces but the first are indented."""
     plain = text.plain
-    position = len(hard_wrap(plain[: 2 * width], width)[0])
+    position = len(hard_wrap(plain[: 2 * width], width)[0])  # Only the first piece is wanted.
     if position == len(plain):
         return [text]
     cuts = [position]

@@ -1,6 +1,9 @@
 """Draw a memory in full: its text, its *evidence* (the messages that it came from), and its history as a diff.
 
 A *history* is the list of a memory's revisions, oldest first, which ends with the one that is shown.
+
+A memory is in *conflict* if two edits of it crossed and both were saved. Until the person keeps or rejects it, it is
+*suggested* (no agent gets it) or *new* (agents already get it).
 """
 
 import re
@@ -33,7 +36,7 @@ from memd_tui.draw.text import one_line
 _EVIDENCE_LINES = 5
 _EVIDENCE_CHARS_SEARCHED = 50_000
 _OPENING_CHARS = 30  # So much of a memory's start is looked for in the message that it came from.
-_LONGEST_WORD = 20
+_LONGEST_WORD = 20  # How many characters are searched for a space at which to start a quote.
 _REVISIONS_SHOWN = 4
 _MAX_DIFF_WORDS = 600  # Comparing takes quadratic time.
 _CHANGED_WORD = Style(bold=True, underline=True)
@@ -184,6 +187,7 @@ def _draw_revision(history: Sequence[Memory], index: int, renderer: Renderer) ->
         facts.append(ORIGIN_LABELS[revision["origin"]])
     facts += [Text(one_line(change)) for change in changes]
     if previous and not is_reworded and not changes:
+        # Nothing changed: the person approved the memory, or picked this revision among others.
         facts.append("kept" if revision["reviewed"] and not previous["reviewed"] else "chosen")
     if revision["conflict"]:
         facts.append(Text("conflict", palette.error))

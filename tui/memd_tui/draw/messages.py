@@ -12,6 +12,7 @@ from memd_tui.draw.renderer import Renderer
 from memd_tui.draw.text import clean_text, one_line
 
 _FOLD_ABOVE_CHARS = 6000
+# A folded message is cut at its last line break between these two lengths, or else at the first.
 _FOLDED_MIN_CHARS = 1000
 _FOLDED_MAX_CHARS = 2000
 _MAX_MARKDOWN_CHARS = 30_000  # A longer message is drawn as plain text, since Markdown would take seconds.
@@ -23,17 +24,17 @@ _BULLETS = {"user": "❯ ", "assistant": "● "}
 _INLINE_MARKUP = r"[`*|]|~~~|\]\("  # Code, emphasis, a table, a fence or a link.
 _LINE_MARKUP = r"^\s*(?:[-+>#]|\d+[.)] )"  # A list, a quote or a heading.
 _MARKUP = re.compile(f"{_INLINE_MARKUP}|{_LINE_MARKUP}", re.MULTILINE)
-# "command: make test", among a tool call's arguments
+# As in "command: make test", among a tool call's arguments
 _MAIN_ARGUMENT = re.compile(
     r"^(?:command|cmd|file_path|absolute_path|pattern|query|url|description|path): (.*)", re.MULTILINE
 )
-# "Exit code: 0", as some agents put before the output of a command
+# As in "Exit code: 0", which some agents put before the output of a command
 _REPORT_LINE = r"(?:Chunk ID|Wall time|Exit code|Process \w+|Original token|Total output).*\n"
 _RUN_REPORT = re.compile(rf"\A(?:{_REPORT_LINE})+Output:\n(?=.)")
 
 
 def draw_speaker(renderer: Renderer, role: Role, session: Session | Hit) -> Text:
-    """Return who speaks in a *role* in a session: "you" or another actor, the agent, "tool" or "note"."""
+    """Return who speaks in a *role* in a session: "you" or another person's name, the agent, "tool" or "note"."""
     palette = renderer.palette
     if role == "user":
         actor = other_actor(session["actor"])

@@ -64,7 +64,7 @@ def _build_palette(dark: bool, **css_colours: str) -> Palette:
     background = colours["background"]
 
     def legible(name: str) -> Color:
-        """Some themes mean their primary and secondary colours as backgrounds, and have others for text."""
+        """Return a colour, or its text variant if the theme means it as a background and it would be hard to read."""
         contrast = abs(colours[name].brightness - background.brightness)
         return colours[name] if contrast > _MIN_CONTRAST else colours[f"text_{name}"]
 

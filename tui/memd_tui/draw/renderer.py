@@ -17,7 +17,7 @@ from memd_tui.draw.text import clean_text, hard_wrap, one_line
 _GAP = "  "
 _SIDE_BY_SIDE_MIN_WIDTH = 100
 _SIDE_BY_SIDE_GAP = 4
-_MINUTE = 60
+_MINUTE = 60  # In seconds.
 _HOUR = 60 * _MINUTE
 _DAY = 24 * _HOUR
 _WEEK = 7 * _DAY
@@ -111,7 +111,7 @@ class Renderer:
         """Return "now", "5m ago", "3h ago" or "2d ago" for a time in the last week, and otherwise its date."""
         moment = datetime.fromisoformat(iso_time).astimezone()
         seconds = (self.now - moment).total_seconds()
-        if not -_MINUTE < seconds < _WEEK:
+        if not -_MINUTE < seconds < _WEEK:  # A time up to a minute in the future counts as now.
             return self._format_date(moment)
         for unit, suffix in ((_DAY, "d"), (_HOUR, "h"), (_MINUTE, "m")):
             if seconds >= unit:

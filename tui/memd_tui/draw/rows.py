@@ -1,4 +1,8 @@
-"""The rows of the lists: a block for each memory, session or *hit* (a message that a search found)."""
+"""The rows of the lists: a block for each memory, session or *hit* (a message that a search found).
+
+A row's second argument to `Block` is its key, by which it stays selected when the list is loaded again. A *subagent* is
+an agent that another one started.
+"""
 
 import re
 from datetime import datetime
@@ -14,8 +18,8 @@ from memd_tui.draw.renderer import Renderer
 from memd_tui.draw.text import hard_wrap, one_line
 
 _LIVE_SECONDS = 120  # A session that was written to this recently is marked as live.
-_TITLE_CHARS_COMPARED = 30  # A title that starts as the snippet does would only repeat it.
-_MEMORY_CHARS = 16_000
+_TITLE_CHARS_COMPARED = 30  # A title is left out if this much of it equals the start of the snippet.
+_MEMORY_CHARS = 16_000  # How much of a memory's text is searched for a match to show.
 _MAX_INDENT_LEVELS = 6
 # How many lines' worth of characters are sure to fit in an excerpt's two lines. Other scripts may be twice as wide.
 _ASCII_REACH = 1.5

@@ -1,4 +1,8 @@
-"""Draw the panels of the Status tab, apart from the activity chart."""
+"""Draw the panels of the Status tab, apart from the activity chart.
+
+A *source* is a folder that sessions are read from. Its `origin` is "default" for an agent's usual folder, and "added"
+for one that the person named. A *peer* is a paired machine. Widths are in terminal columns.
+"""
 
 from collections.abc import Sequence
 from math import ceil
@@ -159,6 +163,7 @@ def _draw_source(renderer: Renderer, source: Source, problems: Sequence[Problem]
     agent = source["agent"] or "added"
     actor = other_actor(source["actor"])
     actor_note = f"  actor {one_line(actor)}" if actor else ""
+    # The 2 is the gap that `fit_line` leaves before the counts.
     room = renderer.width - LABEL_WIDTH - right.cell_len - len(actor_note) - 2
     folder = _cut_from_start(one_line(shorten_home(source["path"])), room)
     agent_style = palette.agent_style(agent) + style
@@ -172,7 +177,7 @@ def _wrap_labelled(renderer: Renderer, label: str, text: str) -> list[Text]:
 
 
 def _draw_bar(renderer: Renderer, share: float, width: int, style: Style) -> Text:
-    """Return a bar filled to a *share* of 1. It looks neither empty nor full unless it is."""
+    """Return a bar filled to *share*, from 0 to 1. It looks neither empty nor full unless it is."""
     filled = width if share >= 1 else min(width - 1, ceil(share * width))
     return Text.assemble(("━" * filled, style), ("─" * (width - filled), renderer.palette.faint))
 

@@ -1,4 +1,9 @@
-"""The base of the tabs that have a search box on top, a list on the left and a preview of its selected row."""
+"""The base of the tabs that have a search box on top, a list on the left and a preview of its selected row.
+
+The list is made of `Block`s: groups of lines, of which those with a `key` can be selected. A *hit* is a message that a
+search found, and a memory's *evidence* is the messages in which it was said. A key's `action_<name>` works only while
+`can_<name>` returns True.
+"""
 
 import asyncio
 import re
@@ -36,13 +41,13 @@ _PREVIEW_SECONDS_AFTER_MOVE = 0.04
 _PREVIEW_SECONDS_AFTER_TYPING = 0.12  # Painting a preview between two keystrokes would hold up the next results.
 _MAX_SECONDS_TO_LEAVE_BOX = 2
 _MIN_WIDTH_FOR_TWO_PANES = 100
-_BLOCKS_LEFT_AT_NEXT_PAGE = 5
+_BLOCKS_LEFT_AT_NEXT_PAGE = 5  # The next page is loaded when fewer blocks than this lie below the view.
 _PREVIEW_MESSAGES = 50
 _EVIDENCE_SHOWN = 5
 
 
 class Browser(MemoryActions, SessionActions):
-    """A subclass provides `placeholder` and `fetch_rows`.
+    """A tab with a search box, a list and a preview. A subclass provides `placeholder` and `fetch_rows`.
 
     The preview is the `detail` pane for a memory, and the `transcript` for a message or a session. In a narrow terminal
     it takes the list's place, on Enter or Tab.
@@ -146,7 +151,7 @@ class Browser(MemoryActions, SessionActions):
         self.load_job.restart(delay)
 
     def select_next_to_review(self, memory: Memory) -> None:
-        """Move on from the selected *memory* to the next that awaits review, so that one key deals with each."""
+        """Move on from the selected *memory* to the next that awaits review, so that each takes one keystroke."""
         selected = self.selected_row.memory
         if not selected or selected["id"] != memory["id"] or memory["conflict"]:
             return
@@ -265,7 +270,7 @@ class Browser(MemoryActions, SessionActions):
         self._focus_pane(self.list)
 
     def can_filter(self, name: str | None = None) -> bool:
-        """Return whether the tab has the named filter, or with None any. Only a subclass has."""
+        """Return whether the tab has the named filter, or with None any. Only subclasses have filters."""
         return False
 
     def can_clear_filters(self) -> bool:

@@ -1,4 +1,8 @@
-"""The Context tab: the very text that an agent would be given for a prompt, or at the start of a session."""
+"""The Context tab: the very text that an agent would be given for a prompt, or at the start of a session.
+
+What a session is told at its start is its *brief*. The text depends on the project (a repository or folder) and the
+actor (the person talking to the agent; `OWNER` is the machine's user).
+"""
 
 import os
 from collections.abc import Sequence

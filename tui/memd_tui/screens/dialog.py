@@ -1,4 +1,7 @@
-"""The base of every dialog: a titled frame over the page, with the outage banner and the key hints."""
+"""The base of every dialog: a titled frame over the page, with the outage banner and the key hints.
+
+The banner says why the daemon does not answer, while that is so.
+"""
 
 from typing import ClassVar
 

@@ -1,4 +1,7 @@
-"""The dialog that writes or corrects a memory. Whatever befalls it or the daemon, the draft is kept until saved."""
+"""The dialog that writes or corrects a memory. The draft is kept if it is closed or saving fails.
+
+A draft's `base` is the revision (version) of the memory that is being edited, or None for a new memory.
+"""
 
 from dataclasses import replace
 from datetime import datetime

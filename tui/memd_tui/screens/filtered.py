@@ -87,7 +87,7 @@ class FilteredBrowser(Browser):
         self._replace_filters({name: value})
 
     def action_focus_box(self, replace_filters: bool = False) -> None:
-        """Go to the search box, and select its words so that typing replaces them, or with them its filters too."""
+        """Go to the search box, and select its words (with *replace_filters*, all its text) for typing to replace."""
         start = 0 if replace_filters else self._end_of_leading_filters()
         self.box.selection = Selection(start, len(self.box.value))
         super().action_focus_box()

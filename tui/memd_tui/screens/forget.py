@@ -1,4 +1,4 @@
-"""The dialog that asks before something is forgotten, since that alone cannot be undone."""
+"""The dialog that asks before something is forgotten (erased for good), which is the one change that has no undo."""
 
 from functools import partial
 from typing import ClassVar, Literal
@@ -19,7 +19,7 @@ from memd_tui.services import AppServices
 _WARNING = "This cannot be undone. The agents' own transcripts and any exports stay as they are."
 _EXAMPLES_SHOWN = 4
 _SESSIONS_NAMED = 3
-_UNTIL_REPLACED_SECONDS = 600
+_UNTIL_REPLACED_SECONDS = 600  # Long enough for "Forgetting…" to stay until the result replaces it.
 
 
 class Forget(Dialog):
@@ -47,7 +47,7 @@ class Forget(Dialog):
         yield Horizontal(self._cancel, self._confirm, classes="buttons")
 
     def on_mount(self) -> None:
-        """Start on Cancel, and fetch the count, until which Forget cannot be pressed."""
+        """Start on Cancel, and fetch the count. Forget cannot be pressed until that has come."""
         self.set_focus(self._cancel)
         job = Job(self, self._show_preview, on_error=lambda error: self._amount.update(one_line(str(error))))
         job.restart()

@@ -1,4 +1,8 @@
-"""The Injected tab. An *injection* is the memories and messages that memd's hook put into a session at one time."""
+"""The Injected tab. An *injection* is the memories and messages that memd's hook put into a session at one time.
+
+The hook is the command that an agent runs at events such as a new prompt. A `native_id` is the agent's own id for a
+session, which is all that memd knows of it until it has read the transcript.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""The Memories tab: the memories that agents are given, below any *suggestions*, which they get only once kept."""
+"""The Memories tab: the memories that agents are given, below any *suggestions*, which need approval first."""
 
 from collections.abc import Sequence
 from typing import ClassVar, cast
@@ -49,7 +49,7 @@ class MemoriesTab(FilteredBrowser):
         return [rows.memory_row(memory, highlights) for memory in memories]
 
     def _filtered_project(self) -> str | None:
-        """Return the full path of the project that the filter names."""
+        """Return the full path of the project that the filter names, or None."""
         name = self.applied_filters.get("project")
         projects = self.services.names["projects"]
         for project in projects:

@@ -1,4 +1,8 @@
-"""The keys that act on the selected memory. None asks first, since each change can be undone."""
+"""The keys that act on the selected memory. None asks first, since each change can be undone.
+
+A memory *awaits review* until the person keeps or rejects it. A *revision* is one version of it. In a *conflict*, two
+edits crossed, and each is one side.
+"""
 
 from functools import partial
 from typing import Any
@@ -66,7 +70,7 @@ class MemoryActions(Page):
         self._set_fields(self.memory, "Archived", state="archived")
 
     def action_reject(self) -> None:
-        """Turn down a suggested or new memory, by archiving it."""
+        """Reject a suggested or new memory, by archiving it."""
         self._set_fields(self.memory, "Rejected", state="archived")
 
     def action_restore(self) -> None:
@@ -104,7 +108,7 @@ class MemoryActions(Page):
         memory = self.memory
 
         async def keep() -> None:
-            # First, or the selection would follow a suggestion to its new place in the list.
+            # Move on first, or the selection would follow a suggestion to its new place in the list.
             self.select_next_to_review(memory)
             await self._keep_revision("Kept", memory, memory)
 

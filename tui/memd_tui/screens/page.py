@@ -1,4 +1,7 @@
-"""The base of every tab and of the reader: the tabs on top, the outage banner, a status line and the key hints."""
+"""The base of every tab and of the reader: the tabs on top, the outage banner, a status line and the key hints.
+
+The *reader* shows one session on the whole screen. An *outage* is a time in which the daemon does not answer.
+"""
 
 import asyncio
 

@@ -20,11 +20,11 @@ from memd_tui.widgets.inputs import LineInput
 from memd_tui.widgets.pager import Pager
 
 ALL_PROJECTS = ""
-"""The value in `project_options` that stands for no one project."""
+"""The value in `project_options` that stands for all projects."""
 KIND_OPTIONS: dict[str, str] = {kind: kind_label(kind) for kind in get_args(Kind)}
 """The options for choosing a memory's kind."""
 _MAX_LINES = 12
-_NOTE_MARGIN = 4
+_NOTE_MARGIN = 4  # The columns that a shortened path leaves free at its right, for the tick.
 
 
 def project_options(projects: Sequence[str]) -> dict[str, str]:

@@ -14,7 +14,7 @@ from memd_tui.draw.text import highlight_pattern
 from memd_tui.screens.filtered import FilteredBrowser
 
 _RECENT_MEMORIES = 3
-_MODEL_LOAD_SECONDS = 1.5
+_MODEL_LOAD_SECONDS = 1.5  # How long to wait for the embedding model before searching again.
 
 
 class SearchTab(FilteredBrowser):

@@ -1,4 +1,8 @@
-"""The keys that act on the selected message or session, for the pages that show a transcript."""
+"""The keys that act on the selected message or session, for the pages that show a transcript.
+
+A session is one conversation with an agent (an AI tool), and a *subagent* is an agent that another one started.
+`target` is the selected row or message. To *forget* is to erase for good.
+"""
 
 import os
 import re

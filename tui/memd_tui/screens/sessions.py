@@ -1,4 +1,7 @@
-"""The Sessions tab: every conversation, with the sessions of its subagents under it."""
+"""The Sessions tab: every conversation, with the sessions of its subagents under it.
+
+A *subagent* is an agent that another one started. A *top session* is one whose parent is not in the list.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -35,7 +38,7 @@ class SessionsTab(FilteredBrowser):
         self._places: dict[str, _TreePlace] = {}
         self._subagent_counts: Counter[str] = Counter()
         self._toggled_ids: set[str] = set()
-        """The top sessions that the person has folded or unfolded, against how they start."""
+        """The top sessions that the person has toggled away from their default, folded or unfolded."""
 
     async def fetch_rows(self) -> Sequence[Block]:
         """Return the sessions that match, each followed by its subagents' sessions unless it is folded."""

@@ -41,7 +41,7 @@ class StatusTab(Page):
         self.set_focus(self._panels)
 
     def show_status(self) -> None:
-        """Show the latest status in the bars, and load the panels again if it differs from theirs."""
+        """Show the latest status in the bars, and load the panels again if they show an older one."""
         super().show_status()
         if self._shown_status and self.services.status != self._shown_status:
             self.load_job.repeat()

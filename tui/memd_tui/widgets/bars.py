@@ -1,4 +1,7 @@
-"""The lines at the top and the bottom of a screen: the tabs, the outage banner, the status line and the key hints."""
+"""The lines at the top and the bottom of a screen: the tabs, the outage banner, the status line and the key hints.
+
+An *outage* is a time in which the daemon does not answer.
+"""
 
 from collections.abc import Callable
 
@@ -16,7 +19,7 @@ _GAP = "  "
 _MIN_WIDTH_FOR_LOGO = 90
 # When not all hints fit, they are chosen in this order: the urgent, the nearest to the focus, the common, the rest.
 _URGENT_HINTS = ("Start memd", "Undo")
-_NEAREST_HINTS = 4
+_NEAREST_HINTS = 4  # How many hints count as nearest to the focus.
 _COMMON_HINTS = ("New", "Search", "Filter")
 _RIGHT_HAND_HINTS = ("Help", "Quit")
 

@@ -2,6 +2,8 @@
 
 A block's height is known only once it is drawn, and only the blocks in or near the view ever are. So a position is a
 block and a line within it, never a line counted from the top.
+
+A *block* is a group of lines, such as a list's row or a message. Only a block with a `key` can be selected.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,9 +14,9 @@ from rich.text import Text
 from memd_tui.draw.blocks import Block
 from memd_tui.draw.renderer import Renderer
 
-_LINES_ABOVE_TALL_BLOCK = 4
-_MAX_HEADING_BLOCKS = 2
-_BARELY_VISIBLE_LINES = 2
+_LINES_ABOVE_TALL_BLOCK = 4  # How much of what comes before is shown when a tall block is centred.
+_MAX_HEADING_BLOCKS = 2  # Up to so many blocks above the first row are taken for its heading.
+_BARELY_VISIBLE_LINES = 2  # A tall block that shows only in so many last lines counts as out of view.
 _WHOLE_SHARE = 0.9999  # 1, allowing for rounding.
 
 

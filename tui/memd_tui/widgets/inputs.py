@@ -36,7 +36,7 @@ class LineInput(Input):
 
 
 class SearchBox(LineInput):
-    """An input that colours the filters that are typed in it, and suggests their values, which Right accepts.
+    """An input that colours the filters typed in it, and suggests their values, which the Right key accepts.
 
     Args:
         filter_names: The filters that it takes, such as "agent".

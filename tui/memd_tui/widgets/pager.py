@@ -1,4 +1,8 @@
-"""A scrolling column of blocks with a cursor. It draws only what is in view, however many blocks there are."""
+"""A scrolling column of blocks with a cursor. It draws only what is in view, however many blocks there are.
+
+A *block* is a group of lines, such as a list's row or a message. Its `key` identifies it from one load to the next, and
+only a block with a key can be selected.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,7 +30,7 @@ Placement = Literal["visible", "centre", "end"]
 _MARGINS = 4  # Two columns on the left for the cursor, and two on the right for the scrollbar.
 _MIN_TEXT_WIDTH = 12
 _SCROLL_LINES = 3
-_PAGE_OVERLAP = 2
+_PAGE_OVERLAP = 2  # The lines that stay in view when scrolling by a page.
 _BREAKS_TO_SPACES = str.maketrans("\n\t", "  ")
 
 
@@ -67,13 +71,13 @@ class Pager(Widget, can_focus=True):
         super().__init__(id=id, classes=classes)
         self.column = BlockColumn(lambda: self._renderer_within(self.size.width))
         self.cursor: int | None = None
-        self._top = START
+        self._top = START  # The position of the first line in view.
         self._placement: Placement | None = None
         self._placement_on_resize: Placement | None = None
         self._laid_out_size = Size()
         self._view: list[Position] = []
         self._view_is_stale = True
-        self._thumb = range(0)
+        self._thumb = range(0)  # The rows that the scrollbar's thumb covers.
         self._base_style = Style()
 
     @property
@@ -256,7 +260,7 @@ class Pager(Widget, can_focus=True):
         return Strip([*body, scrollbar], self.size.width)
 
     def _segments_at(self, position: Position, base_style: Style) -> list[Segment]:
-        """Return a line without control characters. This is the one way to the screen for a transcript's text."""
+        """Return a line without control characters. All of a transcript's text is drawn through here."""
         line = self.column.lines(position.block)[position.line]
         if isinstance(line.style, Style):
             base_style += line.style

@@ -1,4 +1,8 @@
-"""The widget that shows a session's messages, of which only some pages may have been fetched."""
+"""The widget that shows a session's messages, of which only some pages may have been fetched.
+
+A long message or a tool's is *folded* (drawn shortened) until the person unfolds it. A *subagent* is an agent that this
+session started.
+"""
 
 import re
 from collections.abc import Sequence
@@ -20,7 +24,7 @@ from memd_tui.draw.renderer import Renderer
 from memd_tui.widgets.block_column import Position
 from memd_tui.widgets.pager import Pager
 
-_PREFETCH_MESSAGES = 20
+_PREFETCH_MESSAGES = 20  # How many messages beyond each edge of the view count as nearly in view.
 
 
 class Transcript(Pager):
