@@ -1,7 +1,8 @@
 """Keep what was forgotten from being stored again: take it out of arriving sessions, by the stored tombstones.
 
 A tombstone is the record of something forgotten, and a digest is the checksum of a message's text. A fork is a session
-that began as a copy of another, and a twin is a fork's copy of a message that has an id of its own.
+that began as a copy of another, and its inherited messages are those that it copied. A twin is such a copy that has an
+id of its own. Only the rows that come from a peer (a machine that this one syncs with) have an `edition`.
 """
 
 from collections.abc import Sequence
@@ -21,8 +22,8 @@ from memd.store.tombstones import OF_TEXTS, TombstoneSet, forgotten_digests, loa
 def admit(sql: Sql, counters: Counters, rows: Sequence[SessionRow], *, erasing: bool) -> Sequence[SessionRow]:
     """Return what may be stored of *rows*, and store a tombstone for the title of each fork that loses its start.
 
-    While *erasing*, the rows are the shortened forms of stored messages. Unconfirmed tombstones, which an import left,
-    apply neither to those nor to a peer's rows.
+    While *erasing*, the rows are stored messages that have had forgotten text cut out. Unconfirmed tombstones, which
+    come from an import that was not asked to erase, apply neither to those nor to a peer's rows.
     """
     is_from_peer = any(row.edition is not None for row in rows)
     kept = drop_forgotten(sql, rows, confirmed_only=erasing or is_from_peer)
@@ -51,7 +52,8 @@ def drop_forgotten(sql: Sql, rows: Sequence[SessionRow], *, confirmed_only: bool
 
 
 def _without_forgotten(session: SessionRow, tombstone_set: TombstoneSet) -> SessionRow:
-    # A peer has had these tombstones, and has judged the times by the clock that they come from.
+    # A peer applies these tombstones before it sends rows, by the clock that dated those rows. So the tombstones of
+    # actors, projects and texts are not applied to its rows again.
     is_from_peer = session.edition is not None
     if is_from_peer:
         until = tombstone_set.until("session", session.id)
@@ -66,7 +68,7 @@ def _without_forgotten(session: SessionRow, tombstone_set: TombstoneSet) -> Sess
                 return True
         return not is_from_peer and tombstone_set.covers_text(message.text, message.time)
 
-    # A title has no time, and may sum up the part that was forgotten.
+    # A title may sum up the part that was forgotten. It has no time, so it is tested as if it were said at time 0.
     loses_title = (
         tombstone_set.of("session", session.id)
         or tombstone_set.of("title", session.id)

@@ -1,4 +1,7 @@
-"""The transaction in which sessions, messages, memories, raw entries and tombstones are written to the store."""
+"""The transaction in which sessions, messages, memories, raw entries and tombstones are written to the store.
+
+A raw entry is data that an agent framework keeps in memd. A tombstone is the record of something forgotten.
+"""
 
 from collections.abc import Mapping, Sequence
 
@@ -35,7 +38,7 @@ def apply(
         rows: Sessions and their messages. What is forgotten, or past the age limit, is left out.
         cursors: By path, how far each transcript has been read once the rows are stored. None drops a cursor.
         changes: Changes to memories.
-        erasure: What to erase first. With it, *rows* are the shortened forms of stored messages.
+        erasure: What to erase first. With it, *rows* are stored messages that have had forgotten text cut out.
         entry_changes: Changes to the raw entries that frameworks keep in memd.
         deleted_ranges: Ranges of raw entries to delete, before those changes are made.
     """

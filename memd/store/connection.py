@@ -24,7 +24,7 @@ _DAMAGE_PHRASES = (
     "WAL checkpoint iteration does not match",
 )
 _DAMAGE_ERRORS = (duckdb.Error, duckdb.IOException, duckdb.FatalException, duckdb.TransactionException)
-"""The exact types that report damage. Other types may quote stored text."""
+"""The exact types that report damage. Other types may quote stored text, which could contain one of the phrases."""
 _LOCKED_PHRASE = "Could not set lock on file"
 _QUOTED_PATH = re.compile(r'"/.*"')
 _SUMMARY_CHARS = 300
@@ -42,7 +42,7 @@ def connect(path: Path, *, read_only: bool) -> Sql:
 
 
 def start_engine(folder: Path) -> Sql:
-    """Return an engine that can reach nothing but the files in *folder*, and uses one thread and little memory."""
+    """Return an engine that can access only the files in *folder*, and uses one thread and little memory."""
     connection = duckdb.connect(
         config={
             "threads": 1,

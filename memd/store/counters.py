@@ -4,7 +4,7 @@ from msgspec import Struct
 
 
 class Counters(Struct):
-    """The last number given out, of each kind. A transaction raises them, and they are saved when it commits."""
+    """The last seq and keys that were given out. A transaction raises them, and they are saved when it commits."""
 
     seq: int
     """The last seq. A row gets a new seq whenever it changes, so seqs order all changes to the store."""

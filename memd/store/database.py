@@ -1,6 +1,8 @@
 """The handle through which all threads share the store's DuckDB file.
 
-A seq is a number that rises with every change to a row. A key is the number by which this store refers to a message.
+A seq is a number from one rising counter, which a row gets whenever it changes. A key is the number by which this store
+refers to a message. The engine is the DuckDB instance that has the file attached, and a cursor is a connection to it.
+A file's format is the number of migrations that have run on it.
 """
 
 import os
@@ -28,7 +30,9 @@ from memd.store.row_cache import RowCache, Rows
 from memd.store.sql import Sql
 
 _MAX_KEPT_CACHE_BYTES = 16 * 2**20
+"""How much memory DuckDB may hold before `release_cache` frees it."""
 _CHECKPOINT_SPARE_BYTES = 4 * 2**20
+"""The free disk space that a checkpoint must have, beyond the size of the write-ahead log."""
 _WRITE_FAILURES = (duckdb.IOException, duckdb.TransactionException, duckdb.OutOfMemoryException)
 _PROBE_STEP = 512
 """To read the whole index of the messages, one key in this many is looked up."""
@@ -63,7 +67,7 @@ class Database:
         self.found_format = 0
         """The format that the file had before any migration, or 0 if it is new."""
         self.commits = 0
-        """How many transactions have been committed since the store was opened."""
+        """How many transactions have been committed since the store was opened. A repair counts as one."""
         self._read_only = read_only
         self._write_lock = threading.RLock()
         self._trusts_counters = False
@@ -78,7 +82,7 @@ class Database:
         self._borrowers: Counter[int] = Counter()
         """How many cursors each thread holds, by the thread's id."""
         self._is_suspended = False
-        """Whether a thread has shut out the readers, or is waiting to."""
+        """Whether new readers must wait, because a thread has the file to itself or is waiting to have it."""
         self._is_closed_for_good = False
 
         try:
@@ -112,11 +116,11 @@ class Database:
     def read(self) -> Iterator[Sql]:
         """Lend a cursor. Raise Damaged if a query finds damage, and Unavailable if the file fails or is closed.
 
-        `counters` and `cached_rows` do not notice changes that are made with it: those belong in `write`.
+        `counters` and `cached_rows` would not notice changes made with this cursor, so make changes with `write`.
         """
         thread = threading.get_ident()
         with self._pool_lock:
-            # Whoever wants to close the file is waiting for this thread's first cursor, so its second must not wait.
+            # A nested read must not wait, or it would deadlock with a thread that waits for the outer read to end.
             is_nested = thread in self._borrowers
             self._pool_lock.wait_for(lambda: is_nested or not self._is_suspended)
             sql = self._take_cursor()
@@ -140,7 +144,10 @@ class Database:
                 self._close_until_next_read()
 
     def cached_rows(self, table: str, query: str) -> Rows:
-        """Return the rows of a query that reads only *table*. It is run again only if the table may have changed."""
+        """Return the committed rows of a query that reads only *table*. Callers share the result and must not alter it.
+
+        The query is run again only after a `write` that may have changed the table, or after the file was closed.
+        """
         return self._row_cache.get(table, query, self._fetch_rows)
 
     @contextmanager
@@ -182,7 +189,7 @@ class Database:
             yield
 
     def copy_to(self, target: Path, without: Collection[str] = ()) -> None:
-        """Write the live rows to a new file in the store's folder, or under it. The tables *without* are left empty."""
+        """Copy all rows to a new file in or under the store's folder. The tables named in *without* are left empty."""
         with self._write_lock:
             delete_database(target)
             try:
@@ -195,9 +202,9 @@ class Database:
                 raise
 
     def rewrite(self) -> None:
-        """Replace the file with a copy of its live rows, since deleted text stays in its blocks. Reads go on.
+        """Replace the file with a copy of its rows, since deleted text stays in the old file's blocks.
 
-        The files that migrations have kept of earlier formats are deleted too.
+        Reads go on while the copy is made. The files that migrations have kept of earlier formats are deleted too.
         """
         draft = draft_path(self.path)
         with self._write_lock:
@@ -227,7 +234,7 @@ class Database:
             cached_bytes = one_number(sql, "SELECT sum(memory_usage_bytes) FROM duckdb_memory()")
         if cached_bytes > _MAX_KEPT_CACHE_BYTES:
             with self._write_lock:
-                self._close_until_next_read()  # Nothing else empties the cache.
+                self._close_until_next_read()  # Only closing the file empties DuckDB's cache.
             with self.read():
                 malloc.trim()
 
@@ -237,7 +244,7 @@ class Database:
             self._is_closed_for_good = True
 
     def _open(self, migrations: Sequence[str]) -> None:
-        self._engine = start_engine(self.path.parent)  # That takes 50 ms, so the same engine checks the format.
+        self._engine = start_engine(self.path.parent)  # Starting one takes 50 ms, so all the steps below share it.
         found = upgrade.read_format(self._engine, self.path)
         if found is None:
             raise Damaged(self.path, "It has no tables")
@@ -281,7 +288,7 @@ class Database:
                 self._pool_lock.notify_all()
 
     def _close_engine(self) -> None:
-        """Close the file, and stop relying on what was read from it. No cursor may be lent."""
+        """Close the file, drop the cached rows and distrust the counters. No cursor may be in use."""
         self._trusts_counters = False
         self._row_cache.clear()
         for cursor in self._idle_cursors:
@@ -343,11 +350,11 @@ class Database:
 
 
 def verify_blocks(db: Database, without: Collection[str] = ()) -> None:
-    """Check each block against its checksum by reading every value, but for the tables *without*. Raise Damaged."""
+    """Read every value, except in the tables *without*, so that DuckDB checks each block's checksum. Raise Damaged."""
     with db.read() as sql:
         for table in used_tables(sql).difference(without):
             sql.execute(f"SELECT max(hash(COLUMNS(*))) FROM {table}").fetchall()
-        if "messages" not in without:  # Only look-ups read the blocks of its index.
+        if "messages" not in without:  # A scan skips the blocks of its primary key's index, so keys are looked up.
             keys = range(1, db.counters.message + 1, _PROBE_STEP)
             for start in range(0, len(keys), _PROBES_PER_QUERY):
                 query_in(sql, "SELECT seq FROM messages WHERE key IN ({})", keys[start : start + _PROBES_PER_QUERY])

@@ -17,7 +17,7 @@ def draft_path(path: Path) -> Path:
 
 
 def read_log(path: Path) -> bytes:
-    """Return the bytes of a database file's log, which are none after a clean close. Raise Unavailable on failure."""
+    """Return the bytes of a database file's log, which is empty after a clean close. Raise Unavailable on failure."""
     try:
         return log_path(path).read_bytes()
     except FileNotFoundError:

@@ -1,7 +1,7 @@
 """Delete from the store what an `Erasure` lists, and store its tombstones, the records of what is forgotten.
 
-Deleted text stays in the file's blocks until the purge rewrites the file. A key is this store's number for a session or
-message, and the table `places` says which sessions hold which messages.
+Deleted text stays in the file's blocks until a later step, the purge, rewrites the file. A key is this store's number
+for a session or message, and the table `places` says which sessions hold which messages.
 """
 
 from collections.abc import Collection
@@ -19,7 +19,7 @@ _MESSAGES_OF_SESSIONS = "places JOIN messages ON message = key WHERE session IN 
 
 
 def execute(sql: Sql, counters: Counters, erasure: Erasure) -> None:
-    """Carry out an erasure as part of a transaction, and record that a purge is due if any text went."""
+    """Carry out an erasure as part of a transaction, and record that a purge is due if any text was deleted."""
     tombstones.save(sql, counters, erasure.tombstones)
     message_keys = {message.key for message in erasure.messages}
     session_keys = set(values_in(sql, "SELECT DISTINCT session FROM places WHERE message IN ({})", message_keys))
@@ -38,7 +38,7 @@ def execute(sql: Sql, counters: Counters, erasure: Erasure) -> None:
         or erasure.kept_elsewhere
         or erasure.sessions_losing_title
     ):
-        # By this mark, a daemon that is killed before it has rewritten its files goes on at its next start.
+        # If the daemon is killed before the purge, this mark makes it do the purge at its next start.
         marks.update(sql, {Mark.ERASED_SEQ: counters.next_seq()})
 
 
@@ -47,7 +47,7 @@ def _update_sessions(sql: Sql, counters: Counters, erasure: Erasure, keys: Colle
     erased = {message.key for message in erasure.messages}
     untitled = set(erasure.sessions_losing_title)
     sessions = records_in(sql, StoredSession, "sessions WHERE key IN ({})", keys)
-    # An agent repeats its title in the transcript, so the title needs a tombstone of its own.
+    # An agent repeats its title in the transcript, so the title needs a tombstone of its own. It has no time limit.
     of_titles = [Tombstone("title", session.id, until=0) for session in sessions if session.key in untitled]
     tombstones.save(sql, counters, of_titles)
 
@@ -65,7 +65,7 @@ def _update_sessions(sql: Sql, counters: Counters, erasure: Erasure, keys: Colle
 
 
 def _choose_opener(sql: Sql, session: StoredSession) -> None:
-    """Choose another message to name a session that has no title: its first prompt, or else its first reply."""
+    """Choose a new opener, whose start stands in for a missing title: the first prompt, or else the first reply."""
     query = f"""SELECT key, role, time FROM {_MESSAGES_OF_SESSIONS} AND role != 'tool'
                 ORDER BY role != 'user', time LIMIT 1"""
     found = query_in(sql, query, [session.key])

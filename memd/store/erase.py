@@ -2,6 +2,7 @@
 
 A tombstone is the record of something forgotten. A key is this store's number for a session or message. A fork is a
 session that began as a copy of another, and a twin is a fork's copy of a message that has an id of its own.
+A digest is the checksum of a message's text. Times are microseconds since the epoch.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -40,7 +41,7 @@ class Erasure(Struct):
     entry_changes: list[raw_entries.EntryChange] = []
     """The changes to the frameworks' raw entries that hold any of the forgotten text."""
     needs_purge: bool = False
-    """Whether the files must be rewritten even if nothing here is deleted, as other text goes in the transaction."""
+    """Whether the files must be rewritten even if nothing here is deleted, as the transaction removes other text."""
     kept_elsewhere: dict[int, list[int]] = {}
     """By the key of each forgotten session, the keys of the messages that it loses but that other sessions keep."""
     shared: list[Sharing] = []
@@ -50,9 +51,9 @@ class Erasure(Struct):
     copies: set[int] = set()
     """The ids of those of `messages` that were only a fork's copies."""
     singled_out: set[int] = set()
-    """The ids of those of `messages` that go by themselves, and not with their session or for a text."""
+    """The ids of those of `messages` that are forgotten one by one, and not for their session or a string in them."""
     outdated: set[int] = set()
-    """The ids of those of `messages` that go only because another store has cut something out of them."""
+    """The ids of those of `messages` that are erased only because another store has cut something out of them."""
 
 
 class _Candidates(NamedTuple):
@@ -78,7 +79,8 @@ def find(
     """Return the messages and titles that *tombstones* erase.
 
     Args:
-        covers_text: Tells whether a text that was said at some time holds a forgotten string. None if none is.
+        covers_text: Tells whether a text that was said at some time holds a forgotten string. None if no string is
+            being forgotten.
         from_other_store: True if the tombstones come from another store. That store has judged which forks lose
             what, and its tombstones say so, so nothing is guessed here.
     """
@@ -116,6 +118,7 @@ def find(
         lost_opener = lost_by_forks.get(session.opener)
         loses_its_start = lost_opener and lost_opener.id not in erasure.singled_out
         is_forgotten = session.started <= until.get(session.key, NOT_FORGOTTEN) or tombstone_set.of("title", session.id)
+        # A title has no time. At time 0, every forgotten string applies to it.
         if loses_its_start or is_forgotten or (covers_text and covers_text(session.title, 0)):
             erasure.sessions_losing_title.append(session.key)
     return erasure
@@ -151,7 +154,7 @@ def _find_candidates(
 
 
 def _spare(erasure: Erasure, candidates: _Candidates, until: Mapping[int, int]) -> list[HeldMessage]:
-    """Add to *erasure* the messages that only leave the forgotten sessions. Return all that other sessions keep."""
+    """Fill in `erasure.kept_elsewhere`. Return the forgotten sessions' messages, or their twins, that others keep."""
     erased_keys = {message.key for message in erasure.messages}
     spared = [message for message in candidates.division.spared if message.key not in erased_keys]
     for message in spared:

@@ -1,4 +1,4 @@
-"""Find the stored sessions and messages that the `[exclude]` settings cover. They were stored before that was set.
+"""Find the sessions and messages that the `[exclude]` settings cover, and that were stored before those were set.
 
 A key is this store's number for a session or message. A turn is a prompt and all that answers it. Each message lists,
 in `folders`, the folders besides its session's that the agent has been in during the message's turn.
@@ -20,7 +20,7 @@ class Hidden(Struct, frozen=True):
     sessions: frozenset[int] = frozenset()
     """The keys of the excluded sessions."""
     messages: frozenset[int] = frozenset()
-    """The keys of the messages of turns that other sessions spent in an excluded folder."""
+    """The keys of the messages, in sessions that are not excluded, whose turn has been in an excluded folder."""
     memories: frozenset[int] = frozenset()
     """The ids of the excluded memories."""
     titles: frozenset[int] = frozenset()
@@ -41,7 +41,7 @@ def sessions(sql: Sql, exclude: Exclude) -> frozenset[int]:
 
 
 def messages(sql: Sql, exclude: Exclude) -> frozenset[int]:
-    """Return the keys of the messages of the turns that were spent in an excluded folder."""
+    """Return the keys of the messages of the turns that have been in an excluded folder."""
     return _keys_with_folders(sql, [folders for folders in _folder_lists(sql) if exclude.covers_turn(folders)])
 
 

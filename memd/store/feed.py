@@ -2,6 +2,7 @@
 
 A row gets a new seq, a number from one rising counter, whenever it changes. The feed is the rows in the order of their
 seqs. A key is this store's number for a session or message, and a place says that a session holds a message.
+A raw entry is data that an agent framework keeps in memd, at a position under a name of its choosing, the entry key.
 """
 
 from typing import NamedTuple
@@ -19,7 +20,7 @@ _MAX_WINDOW_SEQS = 10_000
 _ROW_OVERHEAD_BYTES = 200
 """Roughly what a row takes to send, besides its text."""
 _ZSTD_HEADER_BYTES = 18
-"""The start of a compressed entry, which tells its full size."""
+"""How much of a compressed entry must be read to learn its uncompressed size."""
 
 
 class ChangedPlace(NamedTuple):
@@ -29,9 +30,11 @@ class ChangedPlace(NamedTuple):
     session: int
     message: int
     part: int
+    """A session's messages are ordered by part, then by seq."""
     inherited: bool
+    """Whether the session only copied the message from another session."""
     length: int
-    """The length of the message's text."""
+    """The length of the message's text, in characters."""
 
 
 class ChangedEntry(NamedTuple):
@@ -39,7 +42,7 @@ class ChangedEntry(NamedTuple):
 
     seq: int
     key_id: int
-    """The id of the key that the entry is stored under."""
+    """The id of the entry key that it is stored under."""
     position: int
 
 
@@ -73,7 +76,7 @@ def tombstones_after(db: Database, after: int, limit: int) -> list[tuple[int, To
 
 
 def changes_after(db: Database, after: int, max_bytes: int, *, memories_only: bool) -> Window:
-    """Return the changes after a seq, tombstones aside, as far as they come to about *max_bytes*.
+    """Return the changes after a seq, other than tombstones, up to a total size of about *max_bytes*.
 
     The caller holds the store's write lock.
     """

@@ -1,4 +1,4 @@
-"""Positions in a store's feed, the list of its changes that peers read: how far each peer's feed has been read.
+"""Record how far each peer's feed has been read. A feed is a store's list of changes, which other machines sync from.
 
 A seq is a number from one rising counter, which a row gets whenever it changes. A tombstone is the record of something
 forgotten.
@@ -16,8 +16,8 @@ _RUNS_KEPT = 100
 Runs = dict[int, int]
 """The last seq of each run of a store, by the run's id.
 
-A run begins each time that the store is opened for sync. An older copy that is put back gives out seqs a second time,
-but in a run of its own. So a run and a seq together name one point in a store's history.
+A run begins each time that the store is opened for sync. A store that is restored from an older copy reuses seqs, but
+in a new run. So a run and a seq together name one point in a store's history.
 """
 
 
@@ -31,16 +31,16 @@ class FeedPosition(Struct, frozen=True):
     rows: int = 0
     """The seq up to which the other rows have been read."""
     basis: int = 0
-    """A hash of the settings that chose the rows. If the settings change, the rows are read again."""
+    """A hash of the settings that decided which rows were sent. If the settings change, the rows are read again."""
 
     def is_in(self, runs: Runs) -> bool:
         """Whether this position is part of the history of the store that has these runs."""
-        return max(self.stones, self.rows) <= runs.get(self.run, -1)
+        return max(self.stones, self.rows) <= runs.get(self.run, -1)  # No position is in an unknown run.
 
 
 def begin_run(db: Database, opened_at: int) -> tuple[int, Runs]:
     """Record a new run, and return its id and the earlier runs. *opened_at* is the store's seq when it was opened."""
-    run_id = secrets.randbits(62) + 1
+    run_id = secrets.randbits(62) + 1  # It fits a BIGINT, and is never 0, which stands for no run.
     with db.write() as (sql, _):
         earlier = sql.execute("SELECT run, seq FROM runs ORDER BY number").fetchall()
         number = one_number(sql, "SELECT coalesce(max(number), 0) + 1 FROM runs")
@@ -74,7 +74,10 @@ def set_position(db: Database, peer: str, position: FeedPosition | None) -> None
 
 
 def count_unread(db: Database, position: FeedPosition, *, memories_only: bool) -> int:
-    """Return how many of this store's tombstones, revisions, messages and raw entries lie past a position."""
+    """Return how many of this store's tombstones, memory revisions, messages and raw entries lie past a position.
+
+    A raw entry is data that a framework keeps in memd. It is stored in pieces, of which only the first is counted.
+    """
     sources = [f"tombstones WHERE seq > {position.stones:d}", f"revisions WHERE seq > {position.rows:d}"]
     if not memories_only:
         sources.append(f"messages WHERE seq > {position.rows:d}")

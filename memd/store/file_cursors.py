@@ -12,7 +12,7 @@ from memd.store.queries import as_arrays, as_batch
 from memd.store.sql import Sql
 
 _DROPPED = b""
-"""Stands for a dropped cursor, so that one batch serves both the delete and the insert."""
+"""Stands for a dropped bookmark, so that one batch of rows serves both the delete and the insert."""
 
 
 class _CursorRow(Struct):

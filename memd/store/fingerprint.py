@@ -1,7 +1,7 @@
 """Recognise a forgotten string inside other texts, without keeping the string.
 
 A 24-bit rolling hash points out the offsets that might hold the string. It is too short to give the string away. A
-salted, slow hash then decides. Tombstones hold both hashes, so their formulas never change.
+salted, slow hash then decides. Both are stored for each forgotten string, so their formulas must never change.
 """
 
 import os
@@ -17,6 +17,7 @@ MAX_BYTES = 2**16
 """The longest string that can be recognised."""
 ROLLING_HASH_BITS = 24
 _BASE = 0x9E3779B97F4A7C15
+"""The base of the rolling hash. It is odd, so that it has an inverse modulo 2 ** 64."""
 _INVERSE_BASE = pow(_BASE, -1, 2**64)
 _CHUNK_BYTES = 2**18
 """A long text is searched in chunks of this size, which overlap by MAX_BYTES."""

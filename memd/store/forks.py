@@ -3,6 +3,8 @@
 A fork is a session that began as a copy of another, whose messages it inherits. An inherited message usually has the
 original's id, and is then stored once for both sessions. In a fork of a fork it has an id of its own. Such a twin is
 known by its time and its digest, the checksum of its text. A key is this store's number for a session or message.
+
+An actor is the person whose session it is. Times are microseconds since the epoch.
 """
 
 from collections import Counter, defaultdict
@@ -47,11 +49,11 @@ class Division(Struct):
     """The messages of the forgotten sessions, by what becomes of them."""
 
     originals: list[HeldMessage] = []
-    """What was said in the forgotten sessions. It goes from every session."""
+    """What was said in the forgotten sessions. It is deleted from every session."""
     copies: list[HeldMessage] = []
-    """What they only inherited, and no other session holds. It goes, and its original is not forgotten."""
+    """What they only inherited, and no other session holds. It is deleted, but its original is not forgotten."""
     spared: list[HeldMessage] = []
-    """What leaves the forgotten sessions, and stays in the others."""
+    """What is removed from the forgotten sessions, but stays in the other sessions that hold it."""
 
 
 def divide(sql: Sql, sessions: Mapping[int, StoredSession], until: Mapping[int, int], *, guess: bool) -> Division:
@@ -60,8 +62,8 @@ def divide(sql: Sql, sessions: Mapping[int, StoredSession], until: Mapping[int, 
     Args:
         sessions: Every session, by key.
         until: By the key of each forgotten session, the time up to which it is forgotten.
-        guess: Some forks do not mark what they copied. With this, a session is taken for the original of those that
-            hold all of its messages. In any other doubt the message is spared.
+        guess: Some forks do not mark what they copied. If true, a session that holds all the messages of a forgotten
+            one is taken for its fork. Any other message whose origin is in doubt is spared.
     """
     messages = _load(sql, "key IN (SELECT message FROM places WHERE session IN ({}))", until)
     keys_by_session: dict[int, set[int]] = defaultdict(set)
@@ -112,7 +114,8 @@ def twins(
 ) -> list[HeldMessage]:
     """Return those of *alike* that are copies of the *erased* messages, or of forgotten ones that are not stored.
 
-    *absent_digests* are the digests of the latter, and *sessions* is every session, by key.
+    *alike* are stored messages with the same text as any of those. *absent_digests* are the digests of the forgotten
+    messages that are not stored, and *sessions* is every session, by key.
     """
     erased_times: dict[tuple[int, str], set[int]] = defaultdict(set)  # By digest and actor
     for message in erased:
@@ -135,7 +138,8 @@ def twins(
         else:
             doubtful.append(message)
 
-    # The Agent SDK gives a fork's last line a new time. The lines before it show where it came from.
+    # The Agent SDK gives a fork's last copied message a new time. So a short text with another time still counts as a
+    # copy if every session that holds it loses other messages too.
     losing_sessions = {holder for message in [*erased, *certain] for holder in message.holders}
     return certain + [message for message in doubtful if losing_sessions.issuperset(message.holders)]
 
@@ -169,7 +173,7 @@ def sharing(
 
 
 def _conversation(session: StoredSession) -> tuple[str, ...]:
-    """Return what names a conversation. It can be stored as two sessions, if an adapter and a file both tell of it."""
+    """Return what identifies a conversation, which can be two sessions: one saved by a framework, one from a file."""
     return session.agent, session.actor, session.native_id
 
 

@@ -1,6 +1,7 @@
 """The table `injections`: the log of which memories and messages memd's hooks have put into agents' sessions.
 
-A row holds ids and offsets, so there is no text here to forget.
+A row holds ids and offsets, so there is no text here to forget. The agent is the AI tool, and the actor is the person
+who uses it. Times are microseconds since the epoch.
 """
 
 from collections.abc import Sequence
@@ -37,11 +38,11 @@ class InjectionRow(Struct, frozen=True):
     message: int = 0
     """The id of the message that was shown, or 0."""
     start: int = 0
-    """Where the part that was shown starts in the message, once its white space is made single spaces."""
+    """The character offset of the part that was shown, in the message with each run of white space made one space."""
     length: int = 0
-    """The length of that part."""
+    """The length of that part, in characters."""
     requested: bool = False
-    """Whether the agent was asked to save a rule."""
+    """Whether the hook asked the agent to save a rule as a memory."""
 
 
 def save(db: Database, rows: Sequence[InjectionRow], keep_since: int) -> None:
@@ -59,7 +60,7 @@ def of_session(db: Database, agent: str, actor: str, session: str) -> list[Injec
 
 
 def latest(db: Database, limit: int, agent: str | None, actor: str | None, session: str | None) -> list[InjectionRow]:
-    """Return the rows of the last *limit* injections that held anything, newest first. None is no filter."""
+    """Return the rows of the last *limit* injections that held anything, newest first. None matches any value."""
     wanted = """(memory != 0 OR message != 0)
                 AND agent = coalesce($1, agent) AND actor = coalesce($2, actor) AND session = coalesce($3, session)"""
     recent_times = f"SELECT DISTINCT time FROM injections WHERE {wanted} ORDER BY time DESC LIMIT {limit:d}"
@@ -81,7 +82,7 @@ def prompts_since_request(db: Database, actor: str) -> int | None:
 
 
 def erase(sql: Sql, tombstones: Sequence[Tombstone]) -> None:
-    """Delete the rows of the actors that these tombstones forget, since each row holds its actor's name."""
+    """Delete the rows of the actors that these tombstones (records of a forget) name, as each row holds that name."""
     forgotten_ids = {tombstone.target for tombstone in tombstones if tombstone.kind == "actor"}
     if not forgotten_ids:
         return

@@ -1,4 +1,4 @@
-"""The table `marks`: single numbers by which the background jobs know where they stand.
+"""The table `marks`: single numbers that record how far the background jobs have got.
 
 Most marks are seqs: a row gets a new seq, from one rising counter, whenever it changes. The column that holds a mark's
 value is named `seq`, also for the marks that are times or counts. A purge rewrites the files to remove deleted text.
@@ -16,7 +16,8 @@ _ALL_MARKS = "SELECT name, seq FROM marks"
 class Mark(StrEnum):
     """The rows of the table. The values are stored, so they never change."""
 
-    # The last seq that a job has dealt with.
+    # The last seq that each job has dealt with. In order, the jobs are: making memories of prompts, comparing memories
+    # by meaning, checking which projects memories apply in, purging, and rewriting the backups after a forget.
     DISTILLED_SEQ = "distilled"
     REVIEWED_SEQ = "reviewed"
     SCOPED_SEQ = "scoped"
@@ -27,16 +28,17 @@ class Mark(StrEnum):
     ERASED_SEQ = "erased"
     REPLACED_SEQ = "replaced"
 
-    # Times: the day that the age limit takes for today, and the cutoffs that follow from it.
+    # Times, in microseconds since the epoch: what the age limit takes for today, and the times before which it deletes
+    # tool messages and other messages.
     RETENTION_TODAY = "aged"
     TOOL_CUTOFF = "tool"
     CONVERSATION_CUTOFF = "conversation"
 
-    # The generation of rules that all stored texts, or all stored memories, have passed.
+    # The version of the rules that all stored texts were redacted by, and that all stored memories were judged by.
     REDACTION_GENERATION = "redacted"
     DISTILLER_GENERATION = "distiller"
 
-    # How often a session that was kept from the peers has become free to send.
+    # How often sessions that sync withheld from other machines have been released for sending.
     RELEASE_COUNT = "released"
 
 

@@ -1,7 +1,8 @@
 """Read and write the rows of memories: their revisions, and the citations of the messages that those come from.
 
-`memd.memories.repository` holds them all in memory, and decides what is written. A basis is the id of the revision that
-citations belong to, and that its edits share. A seq is a number from one rising counter, which a row gets when written.
+`memd.memories.repository` holds them all in RAM, and decides what is written. A revision is one state of a memory. Its
+basis is the id under which its citations are stored: its own, or that of the revision that it was edited from. A seq is
+a number from one rising counter, which a row gets when it is written.
 """
 
 from collections.abc import Collection
@@ -32,7 +33,7 @@ class MemoryChanges(Struct):
     marks: dict[Mark, int] = {}
     """How far the job that made these changes has got."""
     tombstones: list[Tombstone] = []
-    """The records of what is deleted here without a forget, so that the peers delete it too."""
+    """The records of what is deleted here though nobody asked to forget it, so that other machines delete it too."""
 
 
 def save(sql: Sql, counters: Counters, changes: MemoryChanges) -> None:
@@ -52,7 +53,7 @@ def load(db: Database) -> tuple[list[Revision], list[Citation]]:
 
 
 def revised_since(db: Database, after: int, up_to: int) -> list[int]:
-    """Return the ids of the memories that the distiller gave a revision in a range of seqs."""
+    """Return the ids of the memories that the distiller (which makes memories of prompts) revised in a seq range."""
     if up_to <= after:
         return []
     query = f"""SELECT DISTINCT memory FROM revisions
@@ -78,9 +79,9 @@ def missing_evidence(db: Database) -> set[int]:
 def sessions_by_basis(
     db: Database, actor: str, project: str | None, without: Collection[int] = ()
 ) -> dict[int, list[str]]:
-    """Return, by basis, the agents' own ids of the actor's sessions in *project* in which the statement was made.
+    """Return, by basis, the sessions that hold its cited messages, each as the id that its agent gave it.
 
-    The messages whose keys are in *without* do not count.
+    Only the sessions of the person *actor* in *project* count, and no message whose key (local number) is in *without*.
     """
     query = """SELECT basis, list(DISTINCT sessions.native_id) FROM sessions JOIN places ON session = sessions.key
                JOIN messages ON messages.key = places.message JOIN citations ON citations.message = messages.id

@@ -3,7 +3,11 @@
 A key is this store's number for a session or message. A place is a row that says that a session holds a message. Each
 row that changes gets a new seq, by which the indexes, the distiller and the peers find it.
 
-Every message of a first index passes through here, so rows are changed in memory and then written in bulk.
+A peer is another machine that this one syncs with. A fork is a session that began as a copy of another. A session's
+actor is the person whose session it is, and its speaker says how sure memd is of that. Its opener is the message whose
+start, the opening, stands in for a missing title.
+
+The first import of a history passes all its messages through here, so rows are changed in memory and written in bulk.
 """
 
 from collections.abc import Sequence
@@ -44,7 +48,7 @@ class _KnownMessage(Struct, gc=False):
 
 
 class _Metadata(NamedTuple):
-    """What a session's `edition` is the version of. Between equal editions, the greater of these tuples wins."""
+    """The fields whose changes a session's `edition` counts. Between equal editions, the greater tuple wins."""
 
     title: str
     cwd: str
@@ -91,9 +95,9 @@ class _Merge:
         self._newly_inherited: dict[int, list[int]] = {}
         """By a session's key, the keys of its stored messages that turn out to be a fork's copies."""
         self._has_replaced_prompt = False
-        """Whether a stored prompt's text was changed, as a guardrail does. The old text must then leave the files.
+        """Whether a stored prompt's text was changed, as by a framework's guardrail. The old text must be purged.
 
-        Replies and results do not count, since they also change by streaming.
+        Replies and tool results do not count, since they also change by streaming.
         """
 
     def add(self, row: SessionRow) -> None:
@@ -187,7 +191,7 @@ class _Merge:
         self._counters.message += 1
         version = message.version
         if version is None:
-            version = 0 if message.copy else 1
+            version = 0 if message.copy else 1  # 0 marks a second-hand record, which the original will replace.
         known = _KnownMessage(
             id=message.id,
             key=self._counters.message,
@@ -233,7 +237,7 @@ class _Merge:
         self._new_places.append(
             Place(seq=seq, session=session.key, message=key, part=message.part, inherited=message.inherited)
         )
-        # A rank is never less than the message's time, so most messages need not be ranked.
+        # The lowest rank wins, and a rank is never less than the message's time, so most messages need not be ranked.
         if message.role != "tool" and (not session.opener or message.time < session.opener_rank):
             self._consider_as_opener(session, message, key)
         return True
@@ -288,7 +292,8 @@ def _update_metadata(session: StoredSession, row: SessionRow) -> None:
     before = _metadata(session)
     if row.edition is not None and (row.edition, _metadata(row)) < (session.edition, before):
         return
-    if row.cwd != session.cwd or not session.project:  # A worktree may be gone by the time of a second reading.
+    # An unchanged folder keeps its project, since a Git worktree may be gone when a transcript is read again.
+    if row.cwd != session.cwd or not session.project:
         session.project = row.project or session.project
         session.cwd = row.cwd or session.cwd
     session.title = row.title or session.title
@@ -317,6 +322,6 @@ def _metadata(session: StoredSession | SessionRow) -> _Metadata:
 
 
 def _has_new_speaker(before: StoredSession, after: StoredSession) -> bool:
-    """Whether the prompts of one of this machine's sessions have turned out to be someone's, or someone else's."""
+    """Whether a session of this machine has changed its actor, or had an unknown speaker who has now been named."""
     was_named = before.speaker == "unknown" and after.speaker == "named"
     return not after.machine and (was_named or after.actor != before.actor)

@@ -1,6 +1,6 @@
 """Read stored messages, and their places: the rows that say which sessions hold them, and in what order.
 
-An id names a message on every machine. A key is this store's own number for a message or session. A seq is a number
+A message's id is the same on every machine. A key is this store's number for a message or session. A seq is a number
 from one rising counter, which a row gets anew whenever it changes.
 """
 
@@ -36,9 +36,9 @@ class ChangedNumbers(NamedTuple):
     last_key: int
     """The highest key that any message has."""
     message_columns: dict[str, Any]
-    """key, seq, time, length, and role as an index into ROLES."""
+    """key, seq, time (microseconds since the epoch), length (characters), and role as an index into ROLES."""
     place_columns: dict[str, Any]
-    """seq, session, message and part."""
+    """seq, the keys of the session and the message, and part. A session's messages are ordered by part, then seq."""
 
 
 def find_message(db: Database, id_prefix: str, session: int | None = None) -> int:

@@ -1,7 +1,7 @@
 """The SQL scripts that create the store's tables and change them from one release to the next.
 
 Migrations are only ever appended, and a store's format is the number of migrations that have run on it. A new table
-must also be declared in `schema`. Stored names never change, so the comments say what the less obvious ones mean.
+must also be declared in `schema`. Stored names never change, so the SQL comments explain the less obvious ones.
 """
 
 MIGRATIONS = (

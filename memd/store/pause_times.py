@@ -11,7 +11,7 @@ from memd.store.database import Database
 from memd.store.queries import insert, values
 
 Pause = tuple[int, int | None]
-"""When a pause began and ended. The end is None while it lasts."""
+"""When a pause began and ended, in microseconds since the epoch. The end is None while it lasts."""
 
 
 class _IdRow(Struct):

@@ -1,4 +1,7 @@
-"""The projects that the store's rows name, and the fingerprints by which peers recognise a project as their own."""
+"""The projects that the store's rows name, and the fingerprints by which other machines recognise them.
+
+A project is a repository, or outside Git a folder or a label. A peer is another machine that this one syncs with.
+"""
 
 from collections.abc import Collection
 
@@ -18,7 +21,7 @@ class ProjectFingerprint(Struct, frozen=True):
     root: int = 0
     """The hash of its repository's first commit."""
     leaf: int = 0
-    """The hash of the repository's own name."""
+    """The hash of the last part of its remote address, or else of its path."""
     folder: int = 0
     """The hash of its path from the home folder."""
     own: bool = False
@@ -48,7 +51,7 @@ def projects(db: Database) -> dict[str, bool]:
 
 
 def rename_project(db: Database, old: str, new: str) -> None:
-    """Rename a project in every row. Each machine has its own names for projects, so the peers are not told."""
+    """Rename a project in each `project` column. Each machine has its own names for projects, so peers are not told."""
     with db.write() as (sql, _):
         for table in ("sessions", "holdings", "revisions"):
             sql.execute(f"UPDATE {table} SET project = ? WHERE project = ?", [new, old])

@@ -1,7 +1,8 @@
 """Read stored messages as the distiller, which makes memories of prompts, needs them: their text, and who said them.
 
-An id names a message on every machine, and a key in this store only. A seq is a number from one rising counter, which
-a message gets whenever it changes.
+A message has two identifiers: its id is the same on every machine, and its key is valid only in this store. A seq is a
+number from one rising counter, which a message gets whenever it changes. The table `places` says which sessions hold
+which messages. Times are microseconds since the epoch.
 """
 
 from collections.abc import Collection
@@ -14,19 +15,23 @@ from memd.store.queries import query_in, records, records_in
 
 
 class Prompt(Struct):
-    """A stored message as the distiller needs it. The fields are those of `StoredMessage`."""
+    """A stored message as the distiller needs it. It is a person's prompt only if its `role` is "user"."""
 
     key: int
     id: int
     role: str
     time: int
     scripted: bool
+    """Whether a program may have written it."""
     version: int
+    """More than 1 if the message has changed since it was first stored."""
     body: bytes
+    """The text, which may be compressed. `rows.unpack` reads it."""
     detail: str | None
+    """JSON about a tool call or its result, or TAKEN_BACK for a prompt that was undone."""
 
     def __post_init__(self) -> None:
-        if self.is_taken_back:  # It no longer counts as the person's word.
+        if self.is_taken_back:  # An undone prompt must not be distilled as something that the person said.
             self.role = "other"
 
     @property
@@ -39,18 +44,23 @@ class Authorship(Struct, frozen=True):
     """Who said a message, and where."""
 
     actor: str
+    """The person whose session it was."""
     project: str | None
-    """The project of the earliest session that holds the message."""
+    """The project of the earliest session that holds the message and has a project."""
     speaker: Speaker
-    """How sure memd is that the actor said it."""
+    """How sure memd is that the actor said it. If its sessions differ, this is the value that is last in SPEAKERS."""
     scripted: bool
     """Whether a program may have written it."""
     is_changed: bool
-    """Whether its text or its speaker has changed since it was first stored."""
+    """Whether it has changed since it was first stored, as when it was edited, undone or given to another actor."""
 
     @property
     def is_confined(self) -> bool:
-        """Whether the message may make memories only in its own project."""
+        """Whether the message may make memories only in its own project.
+
+        That is so if it came with a token for one project ("limited"), or if a program may have written it and nobody
+        has stated who spoke (it is not "named").
+        """
         return self.speaker == "limited" or (self.scripted and self.speaker != "named")
 
 
@@ -61,16 +71,18 @@ class Occurrence(Struct, frozen=True):
     digest: int
     """The checksum of the message's text."""
     length: int
+    """The length of the text, in characters."""
     sessions: frozenset[int]
-    """The ids of the sessions that hold it, and of their parents."""
+    """The ids of the sessions that hold it. For a subagent's session, that of the session that started it too."""
     is_inherited: bool
-    """Whether every session that holds it only copied it, as a fork does."""
+    """Whether every session that holds it only copied it from another session, as a forked session does."""
 
 
 def prompts_to_distill(db: Database, after: int, up_to: int, also: Collection[int] = ()) -> list[Prompt]:
-    """Return what the distiller has to read in a range of seqs: people's messages, and any whose text was replaced.
+    """Return what the distiller has to read in a range of seqs: people's prompts, and changed messages of any role.
 
-    The messages whose keys are in *also* are added, if they lie before that range.
+    Messages marked `settled` are left out, since their memories were made elsewhere or earlier. *also* has the keys of
+    prompts from before that range that are to be read again, such as those that were still waiting for an answer.
     """
     is_new = f"seq > {after:d} AND seq <= {up_to:d} AND NOT settled AND (role = 'user' OR version > 1)"
     with db.read() as sql:
@@ -86,6 +98,7 @@ def prompts_by_id(db: Database, ids: Collection[int]) -> dict[int, Prompt]:
 
 def authorship_by_id(db: Database, ids: Collection[int]) -> dict[int, Authorship]:
     """Return, by id, who said each of these messages that is stored, and where."""
+    # The sessions that hold a message normally have the same actor. If they do not, `min` makes the choice stable.
     query = """SELECT messages.id, version, scripted, min(actor), arg_min(project, started), list(speaker)
                FROM messages JOIN places ON message = messages.key JOIN sessions ON session = sessions.key
                WHERE messages.id IN ({}) GROUP BY ALL"""

@@ -21,7 +21,7 @@ Record = TypeVar("Record", bound=Struct)
 _MAX_INLINE_NUMBERS = 64
 """A longer list of numbers is passed as an array, and not written into the query."""
 _MAX_PARAMETER_ROWS = 8
-"""Up to this many rows are inserted as parameters. One session then takes 0.8 ms, and as arrays 1.8 ms."""
+"""Up to this many rows are inserted as parameters. One session's row takes 0.8 ms that way, and 1.8 ms as arrays."""
 _ARRAY_TYPES = {int: np.int64, bool: np.bool_}
 
 
@@ -68,7 +68,7 @@ def records_in(sql: Sql, record_type: type[Record], source: str, numbers: Collec
 
 
 def insert(sql: Sql, table: str, rows: Collection[Struct], counters: Counters | None = None) -> None:
-    """Add records of one type to a table. If *counters* are given, each row gets a new seq."""
+    """Add records of one type to a table. With *counters*, each row gets a new `seq`, the number of its change."""
     if not rows:
         return
     columns = as_arrays(table, rows)
@@ -79,7 +79,7 @@ def insert(sql: Sql, table: str, rows: Collection[Struct], counters: Counters | 
 
 
 def as_arrays(table: str, rows: Collection[Struct]) -> dict[str, Any]:
-    """Turn one or more of a table's records into an array for each column. So they load 15 times as fast."""
+    """Turn one or more of a table's records into an array for each column, which DuckDB loads 15 times as fast."""
     first, *_ = rows
     columns = zip(*map(astuple, rows), strict=True)
     unsigned = TABLES[table].unsigned

@@ -1,8 +1,11 @@
 """Read and write raw entries: the data that agent frameworks keep in memd, such as snapshots of their sessions.
 
-Entries are the one thing that is stored unredacted, and they are never recalled. They are kept in order of position
+Entries are the one thing that is stored unredacted, and no search returns them. They are kept in order of position
 under a key that the framework chooses. The table `holdings` has the keys, `records` the entries in pieces, and `voids`
 the ranges of positions that were deleted. A column named `holding` is the id of a key.
+
+The agent is the framework, and the actor is the person whose data it is. Peers are the machines that this one syncs
+with. Times are microseconds since the epoch.
 """
 
 import secrets
@@ -24,7 +27,10 @@ PIECE_BYTES = 32 * 1024
 """A compressed entry is stored in pieces of this size, since large values exhaust the memory of a checkpoint."""
 _PIECES_PER_FETCH = 200
 _RANDOM_BITS = 18
-"""The low bits of a position, which tell apart the positions that two machines give out at the same moment."""
+"""The low bits of a position, which tell apart the positions that two machines give out at the same moment.
+
+The bits above them count up from the time in milliseconds.
+"""
 _NO_LIMIT = 2**31
 
 
@@ -92,7 +98,7 @@ def entry_key_id(actor: str, agent: str, space: str, key: str) -> int:
 
 
 def new_positions(db: Database, key_id: int) -> Iterator[int]:
-    """Yield rising positions after all that a key has had. Two machines that add to it apart get different ones."""
+    """Yield rising positions above all that a key has had. A random part keeps two machines' positions distinct."""
     with db.read() as sql:
         last_step = _last_position(sql, key_id) >> _RANDOM_BITS
     first_step = max(last_step + 1, times.now() // times.MILLISECOND)
@@ -170,7 +176,7 @@ def keys_with_prefix(
 
 
 def actors(db: Database, agent: str, space: str, prefix: str) -> list[str]:
-    """Return, in order, the actors who have a key in a space that starts with *prefix*."""
+    """Return, in order, the actors who have a key that starts with *prefix* in a space."""
     query = "SELECT DISTINCT actor FROM holdings WHERE agent = ? AND space = ? AND starts_with(key, ?) ORDER BY actor"
     with db.read() as sql:
         return values(sql, query, [agent, space, prefix])
@@ -226,7 +232,7 @@ def _cut_in_pieces(key_id: int, entry: Entry, compressor: zstandard.ZstdCompress
 
 
 def _last_position(sql: Sql, key_id: int) -> int:
-    """Return the highest position that a key has had, or -1."""
+    """Return the highest position that a key has had, or -1 if it has had none."""
     last_stored = f"SELECT max(position) FROM records WHERE holding = {key_id:d}"
     last_deleted = f"SELECT max(last) FROM voids WHERE holding = {key_id:d}"
     return one_number(sql, f"SELECT greatest(({last_stored}), ({last_deleted}), -1)")

@@ -10,6 +10,7 @@ class Recovery(Struct, frozen=True):
     """One recovery of the store."""
 
     time: int
+    """In microseconds since the epoch."""
     aside: str | None
     """The name under which the old file was set aside in the data folder, if there was one."""
     whole: bool

@@ -1,6 +1,7 @@
 """Redact secrets from messages and titles that were stored under earlier redaction rules.
 
-Ids and versions stay as they are. A changed row gets a new seq, the rising number by which indexes find changes.
+Ids and versions stay as they are. A changed row gets a new seq, the rising number by which indexes find changes. A key
+is this store's number for a session or message.
 """
 
 import json
@@ -86,7 +87,7 @@ def _redact_message(message: StoredMessage, distilled_seq: int) -> StoredMessage
         message,
         digest=digest_of(message.role, raw),
         detail=redacted_detail(message.detail, before, after),
-        settled=message.settled or message.seq <= distilled_seq,  # Its new seq must not have it distilled twice.
+        settled=message.settled or message.seq <= distilled_seq,  # If already distilled, the distiller skips it.
         length=len(after),
         body=pack(raw, new_compressor()),
     )

@@ -1,7 +1,8 @@
 """Make the tables of a store agree with each other, after it was recovered from copies of different ages or with gaps.
 
 A place is a row that says that a session holds a message, both by key. A stray is a message that has no place. A seq is
-a number from one rising counter, which a row gets whenever it changes.
+a number from one rising counter, which a row gets whenever it changes. A key is this store's number for a session or
+message, except that a raw entry (data that a framework keeps in memd) has a key that the framework chose.
 """
 
 import zstandard
@@ -17,7 +18,7 @@ from memd.store.schema import STAMPED
 from memd.store.sql import Sql
 
 _UNKNOWN = "unknown"
-"""The agent and the actor of a session whose own row was lost. Its words may be anyone's."""
+"""The agent and the actor (person) of a session whose own row was lost, since anyone may have said its messages."""
 
 
 def raise_counters(db: Database, minimum: Counters | None) -> None:
@@ -52,7 +53,7 @@ def fix_broken_references(db: Database) -> None:
         _place_strays(sql, counters)
         _add_stand_in_sessions(sql, counters, db.identity)
         _recount_sessions(sql)
-        marks.update(sql, {Mark.ERASED_SEQ: counters.next_seq()})  # The purge that this calls for rebuilds the indexes.
+        marks.update(sql, {Mark.ERASED_SEQ: counters.next_seq()})  # This starts a purge, which rebuilds the indexes.
 
 
 def drop_deleted_entries(db: Database, after: int) -> None:
@@ -92,7 +93,8 @@ def _place_strays(sql: Sql, counters: Counters) -> None:
 def _add_stand_in_sessions(sql: Sql, counters: Counters, store_identity: str) -> None:
     """Add a row for each session that has places and no row.
 
-    Its places count as inherited, so that the real session owns the messages once its transcript is read again.
+    Its places are marked as inherited (copied from another session), so that the real session owns the messages once
+    its transcript is read again.
     """
     is_lost = "session NOT IN (SELECT key FROM sessions)"
     keys = values(sql, f"SELECT DISTINCT session FROM places WHERE {is_lost}")

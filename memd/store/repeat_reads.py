@@ -1,6 +1,7 @@
 """The reads by which a forget finds the messages that repeat a forgotten statement, such as the replies to it.
 
-A key is this store's number for a session or message. A fork is a session that began as a copy of another.
+A key is this store's number for a session or message. A fork is a session that began as a copy of another. The
+table `places` says which sessions hold which messages. Times are microseconds since the epoch.
 """
 
 from collections.abc import Collection, Iterator
@@ -57,8 +58,9 @@ def texts(db: Database, keys: Collection[int]) -> Iterator[tuple[int, str]]:
 
 
 def twins(db: Database, keys: Collection[int]) -> dict[int, int]:
-    """Find the messages that are these under another id, as in a fork of a fork.
+    """Find the twins of these messages: the same messages stored under other ids, as happens in a fork of a fork.
 
+    Twins have the same text, time and actor (the person whose session it is), and a fork copied at least one of them.
     Return a dict from the key of each such twin to the one of *keys* that it repeats.
     """
     with_actor = """SELECT messages.key, digest, time, actor, inherited FROM messages

@@ -1,6 +1,6 @@
 """Find the messages that are past the age limit of the `[retention]` settings, stored or arriving.
 
-The limit is this machine's own, so nothing tells the peers to delete those messages too.
+The limit is this machine's own, so the machines that it syncs with are not told to delete those messages too.
 """
 
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from memd.store.sql import Sql
 
 
 class Cutoffs(NamedTuple):
-    """The times before which no message is kept. 0 keeps all."""
+    """The times, in microseconds since the epoch, before which no message is kept. 0 keeps all."""
 
     tool: int
     """For tool calls and their results."""
@@ -33,7 +33,7 @@ def cutoffs(sql: Sql) -> Cutoffs:
 
 
 def within_retention(sql: Sql, rows: Sequence[SessionRow]) -> Sequence[SessionRow]:
-    """Return *rows* without the messages that are too old. A row that had only those goes, with its title."""
+    """Return *rows* without the messages that are too old. A row that had only those is dropped, title and all."""
     if not rows:
         return rows
     limits = cutoffs(sql)

@@ -1,6 +1,6 @@
 """Keep the results of the few small queries that the workers repeat whenever they wake, until their table changes.
 
-Those queries are a quarter of all that a saved turn leads to, and take 0.3 ms each.
+They are a quarter of the queries that follow from saving one prompt and its answer, and take 0.3 ms each.
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -13,15 +13,16 @@ Rows = Sequence[tuple[Any, ...]]
 class RowCache:
     """Query results for any number of readers, and one writer at a time. No lock is needed.
 
-    Each change puts a new dict in use. So a reader whose query was overtaken by a commit fills one that nobody reads.
+    Each commit or `clear` replaces the dict of results. So a reader whose query was overtaken by a commit stores its
+    outdated rows in the old dict, which no later reader sees.
     """
 
     def __init__(self) -> None:
         self._results: dict[tuple[str, str], Rows] | None = {}
-        """By table and query. None during a commit, whose changes can be seen before it returns."""
+        """By table and query. None turns the cache off during a commit, whose changes are visible before it returns."""
 
     def get(self, table: str, query: str, fetch: Callable[[str], Rows]) -> Rows:
-        """Return the rows of a query that reads only *table*. If they are not kept, *fetch* is given the query."""
+        """Return the rows of a query that reads only *table*. If they are not cached, *fetch* runs the query."""
         results = self._results
         if results is None:
             return fetch(query)
@@ -31,7 +32,10 @@ class RowCache:
 
     @contextmanager
     def committing(self, statements: Collection[str]) -> Iterator[None]:
-        """Enclose a commit. Whether or not it fails, drop the results of each table that the *statements* mention."""
+        """Wrap a commit. Whether or not it fails, drop the results of each table that the SQL *statements* mention.
+
+        Any occurrence of a table's name in their text counts, so more may be dropped than has changed.
+        """
         before = dict(self._results or {})
         self._results = None
         try:

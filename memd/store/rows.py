@@ -1,7 +1,8 @@
 """The rows of the tables `sessions`, `messages` and `places`, and how a message's text is kept in its row.
 
-An id names a row on every machine, and a key in this store only. A seq is a number that a row gets anew with each
-change. The fields that `memd.model.messages` also has are explained there.
+A row's id is the same on every machine, whereas its key is valid only in this store. A seq is a number from one rising
+counter, which a row gets whenever it changes. Times are microseconds since the epoch. The fields that
+`memd.model.messages` also has are explained there.
 """
 
 import threading
@@ -20,12 +21,13 @@ from memd.text.redact import GENERATION, MARKER
 _OPENING_CHARS = 100
 _MIN_COMPRESSED_BYTES = 512
 """Longer texts are compressed one by one. DuckDB's own zstd unpacks 2,048 rows to fetch one, which took 3 ms a hit."""
-_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # No UTF-8 text starts so.
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # No valid UTF-8 starts with these bytes, so they mark a compressed body.
 _LENGTH_BITS = 31
-"""The low bits of a digest, which hold the text's length."""
+"""The low bits of a digest, which hold the text's length in bytes."""
 _TIME_BITS = 59
-"""The low bits of an opener's rank, which hold its time."""
+"""The low bits of an `opener_rank`, which hold the message's time."""
 _PROMPT, _COMMAND, _OTHER_AGENT, _REPLY = range(4)
+"""The high bits of an `opener_rank`: the kinds of message, from the best name for a session to the worst."""
 
 
 class StoredSession(Struct):
@@ -50,7 +52,7 @@ class StoredSession(Struct):
     messages: int = 0
     """How many messages it has."""
     opening: str | None = None
-    """The start of the opener's text, which stands in for a missing title."""
+    """The start of the text of the `opener` message, which stands in for a missing title."""
     opener: int = 0
     """The key of the message that names the session when the agent gave it no title, or 0."""
     opener_rank: int = 0
@@ -58,7 +60,7 @@ class StoredSession(Struct):
     machine: str | None = None
     """If it is from another machine, that machine's id, a space, and its name."""
     edition: int = 0
-    """How often its title, folder, parent or speaker has changed. Between peers, the higher edition wins."""
+    """How often its title, folder, parent, speaker or actor has changed. In a sync, the higher edition wins."""
     speaker: Speaker = "assumed"
     folder_hint: str | None = None
 
@@ -101,7 +103,7 @@ class StoredMessage(_CopiedFields, gc=False):
     key: int
     seq: int
     version: int
-    """0 for a second-hand record. Otherwise 1, and one more for each change."""
+    """0 for a second-hand record, which the original will replace. Otherwise 1, and one more for each change."""
     digest: int
     """The checksum of the role and text, from `digest_of`."""
     time: int
@@ -126,6 +128,7 @@ class Place(Struct, gc=False):
     message: int
     """The message's key."""
     part: int
+    """Which part of the session the message is in, for sessions that span several files."""
     inherited: bool
     """Whether the session only copied the message from another session, as a fork does."""
 
@@ -148,7 +151,10 @@ def opener_rank(role: str, text: str, time: int) -> int:
 
 
 def digest_of(role: str, raw: bytes) -> int:
-    """Return the checksum of a message's role and UTF-8 text. Tombstones hold digests, so the formula never changes."""
+    """Return the checksum of a message's role and UTF-8 text.
+
+    Tombstones, the records of what was forgotten, hold these checksums, so the formula must never change.
+    """
     return crc32(raw, crc32(role.encode())) << _LENGTH_BITS | len(raw)
 
 
@@ -158,9 +164,9 @@ def length_in_digest(digest: int) -> int:
 
 
 def earlier_digests(role: str, text: str, stored: str, limit: int) -> tuple[int, ...]:
-    """Return the other digests that *text* had under earlier generations of the redaction rules.
+    """Return the other digests that *text* had under earlier generations (versions) of the redaction rules.
 
-    *stored* is what the current rules make of *text*, and *limit* is the length to which it was cut.
+    *stored* is what the current rules make of *text*, and *limit* is the length in characters to which it was cut.
     """
     if MARKER not in stored:
         return ()

@@ -12,7 +12,7 @@ class Bucket(Struct, frozen=True):
     url: str
     """Such as s3://bucket/sessions."""
     actor: str | None
-    """Whose sessions are there, if anyone was named."""
+    """The person whose sessions are there, if anyone was named."""
     endpoint: str | None = None
     profile: str | None = None
     region: str | None = None
@@ -24,9 +24,10 @@ class StoredObject(Struct, frozen=True):
     url: str
     """The watched prefix that it is under."""
     key: str
+    """The object's S3 key."""
     etag: str
     messages: int
-    """How many messages it gave."""
+    """How many messages were read from it."""
     fault: str | None
     """Why it could not be read, if it could not."""
 

@@ -25,7 +25,7 @@ class Table(NamedTuple):
     unsigned: tuple[str, ...] = ()
     """The columns of type UBIGINT, which hold 64-bit ids."""
     row_key: tuple[str, ...] = ()
-    """The columns that tell one row from another. With them, recovery can gather the rows from several copies."""
+    """The columns that identify a row. With them, recovery can gather the rows from several copies."""
     content_id: str | None = None
     """The column of ids by which two stores are compared, to tell whether one holds all that the other does."""
     has_body: bool = False
@@ -33,7 +33,7 @@ class Table(NamedTuple):
 
 
 TABLES = {
-    # The order of the tables that are kept by seq goes into the fingerprints of the second copy's files.
+    # Keep the order of the BY_SEQ tables: it is part of the hashes that show if the second copy's files are current.
     "sessions": Table(Keeping.BY_SEQ, unsigned=("id", "parent"), row_key=("key",)),
     "messages": Table(Keeping.BY_SEQ, unsigned=("id",), row_key=("key",), content_id="id", has_body=True),
     "places": Table(Keeping.BY_SEQ, row_key=("session", "message")),

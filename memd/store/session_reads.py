@@ -2,6 +2,10 @@
 
 A session has three names: its id, which is the same on every machine; its key, a number in this store only; and its
 native id, which the agent gave it. A subagent's session has the id of the session that started it as its `parent`.
+Any other session has 0 there.
+
+The agent is the AI tool, and the actor is the person whose session it is. The `speaker` says how sure memd is of that:
+"unknown" marks a session that a program ran. Times are microseconds since the epoch.
 """
 
 from collections.abc import Collection
@@ -32,9 +36,9 @@ class SessionFilter(Struct, frozen=True):
     project: str | None = None
     key: int | None = None
     include_no_project: bool = False
-    """Whether sessions with no project pass as being in any."""
+    """Whether sessions with no project pass, whichever `project` is asked for."""
     with_confined: bool = True
-    """Whether sessions pass whose words count only in their own project, when that is not the one asked for."""
+    """If false, a confined session (whose prompts count only in its own project) passes only if that is `project`."""
     hidden: frozenset[int] = frozenset()
     """The keys of sessions that never pass."""
 
@@ -91,14 +95,17 @@ def values_by_recency(db: Database, column: str) -> list[str]:
 
 
 def changed_sessions(db: Database, after: int, keys: Collection[int], limit: int) -> list[int]:
-    """Return up to *limit* ids: of the sessions that changed after the seq *after*, and of those with these keys."""
+    """Return up to *limit* ids: of the sessions that changed after the seq *after*, and of those with these keys.
+
+    A seq is a number from one rising counter, which a row gets whenever it changes.
+    """
     query = f"SELECT id FROM sessions WHERE seq > {after:d} OR key IN ({{}}) LIMIT {limit:d}"
     with db.read() as sql:
         return values_in(sql, query, [0, *keys])  # No session has the key 0. An empty list would skip the query.
 
 
 def project_of(db: Database, cwd: str) -> str | None:
-    """Return the project of the latest session that ran in the folder *cwd*, which need not exist any more."""
+    """Return the latest project that a session in the folder *cwd* had. The folder need not exist any more."""
     with db.read() as sql:
         project: str | None = one_row(sql, "SELECT arg_max(project, updated) FROM sessions WHERE cwd = ?", [cwd])[0]
     return project
@@ -255,7 +262,7 @@ def descendants(db: Database, ids: Collection[int]) -> list[StoredSession]:
 def descendant_keys(sql: Sql, ids: Collection[int]) -> list[int]:
     """Return only the keys of the sessions that `descendants` returns, using a cursor that the caller holds."""
     keys = []
-    seen_ids = set(ids)  # A transcript can name any parent, so the parents may form a circle.
+    seen_ids = set(ids)  # A transcript can name any parent, so the parents may form a cycle.
     parent_ids = list(ids)
     while parent_ids:
         children = query_in(sql, "SELECT id, key FROM sessions WHERE parent IN ({})", parent_ids)

@@ -11,7 +11,7 @@ import duckdb
 _MAX_KEPT_STATEMENTS = 500
 _QUERY_VERBS = ("SELECT", "FROM")
 _ROW_VERBS = (*_QUERY_VERBS, "INSERT", "UPDATE", "DELETE")
-"""Only statements that start so are kept. The parser expands some others by what the database holds at the time."""
+"""Only statements that start with one of these are cached. How some others parse depends on the database's contents."""
 
 _parsed_statements: dict[str, duckdb.Statement] = {}
 """By their text. A parsed statement holds no plan and no rows, so it suits any connection at any time."""
@@ -23,7 +23,7 @@ class Sql:
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         self._connection = connection
         self.changes: set[str] = set()
-        """The statements since the last `begin` that may have changed rows, which are all but the queries."""
+        """The text of each statement since the last `begin` that may have changed rows: any but a single query."""
 
     def execute(self, query: str, parameters: Sequence[object] = ()) -> duckdb.DuckDBPyConnection:
         """Run one or more statements. Return the object from which to fetch the rows of the last."""
@@ -58,7 +58,7 @@ class Sql:
         self._connection.unregister(name)
 
     def close(self) -> None:
-        """Close the connection, and all that were made from it."""
+        """Close the connection, and every cursor that was made from it."""
         self._connection.close()
 
     def _parse(self, query: str) -> duckdb.Statement:

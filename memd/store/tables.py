@@ -24,7 +24,10 @@ _CONTENT_ID_COLUMNS = {name: table.content_id for name, table in TABLES.items() 
 
 Row = Sequence[Any]
 ContentIds = set[tuple[str, int]]
-"""What a store holds or has forgotten: the table and id of each message, revision, entry key and tombstone's target."""
+"""What a store holds or has forgotten, as pairs of a table and an id.
+
+The ids are of messages, revisions of memories, the keys under which frameworks keep data, and tombstones' targets.
+"""
 
 
 class Batch(NamedTuple):
@@ -48,11 +51,12 @@ def row_counts(sql: Sql) -> dict[str, int]:
 
 def range_fingerprints(sql: Sql, width: int) -> dict[int, str]:
     """Cut the seqs into numbered ranges of *width*. For each range with rows, return a text that changes with them."""
-    # An unconfirmed tombstone has a negative seq, and DuckDB's division rounds towards zero.
+    # This rounds down. DuckDB's division rounds towards zero, which is wrong for unconfirmed tombstones' negative seqs.
     range_number = f"if(seq < 0, seq - {width - 1:d}, seq) // {width:d}"
     queries = {}
     for table in STAMPED:
-        # A row with a body gets a new seq with every change, so its seq can stand for it.
+        # A row with a large `body` gets a new seq with every change, so hashing its seq is enough. Hashing a table's
+        # name hashes the whole row.
         hashed = "seq" if TABLES[table].has_body else table
         queries[table] = f"SELECT {range_number}, count(*), sum(hash({hashed})) FROM {table} GROUP BY 1"
     fingerprints: dict[int, str] = {}
@@ -124,7 +128,7 @@ def knows_all(db: Database, wanted: ContentIds) -> bool:
         for table, column in _CONTENT_ID_COLUMNS.items():
             missing = {id for wanted_table, id in wanted if wanted_table == table}
             missing -= _present(sql, missing, table=table, column=column)
-            if table == "holdings":  # An entry key has no tombstone. It goes when all its entries are deleted.
+            if table == "holdings":  # A framework's key has no tombstone. `voids` records its deleted entries.
                 missing -= _present(sql, missing, table="voids", column="holding")
             else:
                 missing -= _present(sql, missing, table="tombstones", column="target")

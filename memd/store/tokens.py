@@ -22,6 +22,7 @@ class StoredToken(Struct):
 
     name: str
     created: int
+    """In microseconds since the epoch."""
     grant: Grant
 
 
@@ -52,7 +53,7 @@ class TokenStore:
         return found[0] if found else None
 
     def revoke(self, name_or_token: str) -> None:
-        """Delete a token, or raise NotFound. The token will do for its name, as that is at hand when it has leaked."""
+        """Delete a token, given its name or the token itself, which may be all that one has. Or raise NotFound."""
         found = self.find(name_or_token)
         name = found.name if found else name_or_token
         names = [stored.name for stored in self.listing()]

@@ -3,6 +3,9 @@
 An import that was not asked to erase leaves its tombstones unconfirmed. They keep out what is read or imported later,
 and do no more: they are never passed on, and they do not apply to the rows of a backup or a peer. They have negative
 seqs (the rising numbers by which peers ask for changes), which is what keeps them from being sent.
+
+A tombstone's target is the id or hash of what it forgets. An actor is the person whose data it is. Times, such as
+`until`, are microseconds since the epoch.
 """
 
 from collections.abc import Collection, Iterable
@@ -18,14 +21,15 @@ from memd.store.sql import Sql
 from memd.text.phrases import Phrase, normal_form, readings
 
 OF_TEXTS = ("text", "phrase")
-"""The kinds that hold a fingerprint: of a string letter for letter, and of its normal form."""
+"""The kinds that hold a fingerprint: of a string letter for letter, and of its normal form (its bare words)."""
 OF_PROJECTS = ("project", "rule")
-"""The kinds whose target is a project's id, which each machine has its own of."""
+"""The kinds whose target is a project's id, which can differ from machine to machine."""
 NOT_FORGOTTEN = -1
-"""The time up to which something is forgotten that has no tombstone. It is before every real time."""
+"""The `until` of something that has no tombstone. It is before every real time, so it covers nothing."""
 _SIGNED_FLAG = 1 << ROLLING_HASH_BITS
-"""Set in a phrase's target, above its rolling hash, if the fingerprint is of the normal form that keeps signs."""
+"""Set in a phrase's target, above its rolling hash, if its normal form keeps signs, such as those of `C++`."""
 _FIRST_UNCONFIRMED_SEQ = -(2**62)
+"""The seqs of unconfirmed tombstones count up from here, and so never reach 0."""
 
 
 class TombstoneSet:
@@ -53,7 +57,10 @@ class TombstoneSet:
         return max((tombstone.until for tombstone in self.of(kind, target)), default=NOT_FORGOTTEN)
 
     def scope_until(self, actor: str, project: str | None, session: int = 0) -> int:
-        """Return the latest time up to which the actor, project or session id is forgotten, or NOT_FORGOTTEN."""
+        """Return the latest time up to which the actor, project or session id is forgotten, or NOT_FORGOTTEN.
+
+        A *session* of 0 means that no session is asked about.
+        """
         project_until = self.until("project", make_id(project)) if project else NOT_FORGOTTEN
         return max(self.until("actor", make_id(actor)), project_until, self.until("session", session))
 
@@ -85,8 +92,8 @@ class TombstoneSet:
     def covers_message(self, id: int, digest: int, time: int, *, settled: bool) -> bool:
         """Whether a message is forgotten by a tombstone of its own. *digest* is the checksum of its text.
 
-        A reused id with another text and a later time is a new message. A message that had a statement cut out passes
-        only in a shortened form that is *settled* (not to be distilled), as an import brings it.
+        A reused id with another text and a later time is a new message. A message that had a statement cut out counts
+        as forgotten unless its text has changed and it is *settled* (marked not to be distilled), as in an import.
         """
         if any(tombstone.digest == digest or time <= tombstone.until for tombstone in self.of("message", id)):
             return True
@@ -107,7 +114,7 @@ def for_phrase(phrase: Phrase, until: int) -> list[Tombstone]:
 def load(
     sql: Sql, kinds: Collection[str] | None = None, *, skip: int = 0, confirmed_only: bool = False
 ) -> list[Tombstone]:
-    """Return the stored tombstones of these *kinds*, or of all, in order of seq, but for the first *skip*."""
+    """Return the stored tombstones of these *kinds*, or of all, in order of seq, leaving out the first *skip*."""
     of_kinds = f"kind IN {tuple(kinds)}" if kinds else "true"
     source = f"tombstones WHERE {of_kinds} AND {_seq_condition(confirmed_only)} ORDER BY seq OFFSET {skip:d}"
     return records(sql, Tombstone, source)

@@ -7,7 +7,10 @@ from memd.store.queries import query_in
 
 
 def call_ids(db: Database, keys: Collection[int]) -> dict[int, str | None]:
-    """Return, by key, the call id of each of these messages that is a tool call. The call's result has the same one."""
+    """Return the call id, which a tool call shares with its result, of each of these messages that is a call.
+
+    Messages are given and returned by key, this store's own number for them.
+    """
     if not keys:
         return {}
     in_range = f"key BETWEEN {min(keys):d} AND {max(keys):d}"  # This lets DuckDB skip most of the table.

@@ -1,4 +1,4 @@
-"""The table `memory_vectors`: the embeddings of the memories' texts, kept so that a start need not compute them."""
+"""The table `memory_vectors`: the embeddings of the memories' texts, kept so that a restart need not compute them."""
 
 from collections.abc import Collection
 
@@ -14,7 +14,7 @@ class _VectorRow(Struct):
 
 
 def load_vectors(db: Database) -> dict[int, bytes]:
-    """Return every stored embedding of a memory's text, by the id that it was saved under."""
+    """Return every stored embedding of a memory's text, by its id, which depends on the text and the model."""
     with db.read() as sql:
         return dict(sql.execute("SELECT id, vector FROM memory_vectors").fetchall())
 

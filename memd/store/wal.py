@@ -1,6 +1,6 @@
 """Read DuckDB's write-ahead log, to find damage in it and to get at the records behind the damage.
 
-DuckDB takes some damage for the end of a torn write and drops all that follows without a word, and it refuses the whole
+DuckDB mistakes some damage for a write that was cut off, and silently drops all that follows. It refuses the whole
 store for other damage. The log is a header and then records, each a size, a checksum and a payload. If a later DuckDB
 changes that layout, no record is recognised here, and the log is left to DuckDB.
 
@@ -18,7 +18,9 @@ _RECORD_PREFIX = struct.Struct("<QQ")
 """The payload's size and checksum."""
 
 _TYPE_FIELD = b"d\x00"
+"""The field number 100. The byte that follows it is the record's type."""
 _END = b"\xff\xff"
+"""Ends a payload, or the header."""
 _USE_TABLE = _TYPE_FIELD + b"\x19"
 """Starts the record that names the table which the next records change."""
 _INSERT = _TYPE_FIELD + b"\x1a"
@@ -27,14 +29,14 @@ _HEADER_START = _TYPE_FIELD + b"be\x00\x02"
 _BARE_HEADER = _HEADER_START + _END
 """A header that names no database, so that any database will replay the log."""
 
-_NUMBER = rb"[\x80-\xff]*[\x00-\x7f]"  # Seven bits to a byte: 05 is 5, and 80 01 is 128.
+_NUMBER = rb"[\x80-\xff]*[\x00-\x7f]"  # A varint, with seven bits to a byte: 05 is 5, and 80 01 is 128.
 _DATABASE_ID = rb"f\x00\x10(?:[\x80-\xff]\x01|[\x00-\x7f]){16}"  # Sixteen bytes, each written as a number.
 _CHECKPOINT_NUMBER = rb"g\x00" + _NUMBER
 _ROW_COUNT = rb"e\x00d\x00" + _NUMBER
 
 _HEADER = re.compile(_HEADER_START + b"(?:" + _DATABASE_ID + _CHECKPOINT_NUMBER + b")?" + _END)
 _PAYLOAD_START = re.compile(_TYPE_FIELD + rb"[\x01-\x64]")
-_TABLE_NAME = re.compile(rb"([a-z_]+)(?:\xff\xff)+\Z")  # The last field of a _USE_TABLE record: messages FF FF
+_TABLE_NAME = re.compile(rb"([a-z_]+)(?:\xff\xff)+\Z")  # Ends a _USE_TABLE record, as in "messages" FF FF
 _COLUMN_COUNT = re.compile(_INSERT + _ROW_COUNT + rb"e\x00([\x01-\x7f])")
 
 # The constants of DuckDB's checksum.
@@ -49,7 +51,7 @@ _MURMUR_SHIFT = 47
 
 @dataclass(frozen=True)
 class Log:
-    """What can be had of a write-ahead log."""
+    """What can be recovered from a write-ahead log."""
 
     intact_start: bytes
     """The log up to the last commit before any damage. It can be replayed on its database."""
@@ -65,7 +67,7 @@ class Log:
 
 
 def read(raw: bytes) -> Log:
-    """Take the bytes of a log apart. Bytes that no commit follows are a write that was cut off, and no damage."""
+    """Parse a log. Bytes after the last commit are a write that was cut off, and do not count as damage."""
     header = _HEADER.match(raw)
     position = header.end() if header else 0
     intact_end = 0

@@ -1,7 +1,8 @@
 """The tables `sources` and `id_actors`: the folders that `memd watch` added, and whose sessions are in them.
 
-A session's id is a hash that includes an actor's name. A folder can be given to another actor later, and the ids must
-not change then. So the name that goes into the ids, the id actor, is recorded apart from the folder's present actor.
+An actor is the person whose sessions they are, by default the owner, who is this machine's user. A session's id is a
+hash that includes an actor's name. A folder can be given to another actor later, and the ids must not change then. So
+the name that goes into the ids, the id actor, is recorded apart from the folder's present actor.
 """
 
 from memd.store.database import Database

@@ -1,4 +1,4 @@
-"""The sessions that sync keeps from the peers, because they are, or may be, of a project that stays on this machine.
+"""The sessions that sync does not send to other machines, as they may belong to a project that must stay on this one.
 
 Sessions are given by key, this store's own number for them.
 """
@@ -21,9 +21,9 @@ def orphaned_subagents(db: Database) -> list[int]:
 
 
 def withhold(db: Database, session_keys: set[int]) -> int:
-    """Record that these sessions, and no others, are kept from the peers.
+    """Record that these sessions, and no others, are withheld from other machines.
 
-    Return a count that rises whenever a session that was kept back has become free to send.
+    Return a count that rises whenever a session that was withheld may now be sent.
     """
     with db.read() as sql:
         before = set(values(sql, "SELECT session FROM withheld JOIN sessions ON session = key"))
