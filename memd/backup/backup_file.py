@@ -2,7 +2,7 @@
 
 A backup is a DuckDB file, then the same rows as frames (the format of memd's automatic second copy), then a footer that
 says where the frames begin. DuckDB ignores what follows its last block. So the file opens as a store, and damage to
-either half costs nothing.
+only one half loses no rows.
 """
 
 import os

@@ -14,7 +14,7 @@ Columns = set[tuple[str, str]]
 
 
 def format_of_store(sql: Sql) -> int:
-    """Return the format whose tables and columns a store has. A shape that is unknown counts as the next format."""
+    """Return the format whose tables and columns a store has. An unknown shape counts as a later release's."""
     columns = _columns(sql)
     for format, known_columns in _columns_by_format().items():
         if columns == known_columns:

@@ -25,13 +25,13 @@ class Summary(Struct, tag=True):
     format: int
     """The store's format: the number of migrations that it has had."""
     seq: int
-    """The store's count of changes when the file was written."""
+    """The number of the store's latest change when the file was written."""
     time: int
-    """When the file was written."""
+    """When the file was written, in microseconds since the epoch."""
     fingerprint: str
     """A hash of the rows in the file, which shows whether the store still has the same."""
     counts: dict[str, int] = {}
-    """In the file of the small tables, how many rows each table of the whole store had."""
+    """How many rows each table of the store had. Only the file of the small tables (those with no seq) has this."""
 
 
 class Rows(Struct, tag=True):

@@ -1,7 +1,8 @@
 """Look after the copies of the store in memd's own folder, and make and restore backups.
 
-There are two kinds of copy. The second copy follows the store unasked. A backup is one file, written by `memd backup`.
-Neither is ever replaced by something that holds less, and both are rewritten after a forget.
+There are two kinds of copy. The second copy is updated automatically. A backup is one file, written by `memd backup`.
+Neither is ever replaced by something that holds less, and those in memd's own folder are rewritten after a forget.
+A first index is the initial reading of the user's transcripts.
 """
 
 import os
@@ -48,7 +49,7 @@ class Backups(WorkerPart):
         self.worker = Worker("Writing the second copy", self._step)
         self.mirror = Mirror(store.db)
         self.restored = Signal()
-        """Emitted after a restore or a recovery, which may have brought back pauses and watched S3 prefixes."""
+        """Emitted after a restore or a recovery, which may have brought back `memd pause` times and S3 prefixes."""
         self._db = store.db
         self._store = store
         self._repairer = repairer
@@ -164,7 +165,10 @@ class Backups(WorkerPart):
         return max(0, self._next_update - time.monotonic())
 
     def _last_erasure_seq(self) -> int:
-        """Return the seq (a change's number) of the last forget, or of the last replaced prompt once it is purged."""
+        """Return the seq (a change's number) of the last forget, or of the last replaced prompt if that is later.
+
+        A replaced prompt counts only once its old text has been purged from the store's own file.
+        """
         values = marks.load(self._db)
         last_forget = feed.last_tombstone_seq(self._db)
         if values[Mark.PURGED_SEQ] < values[Mark.REPLACED_SEQ]:
@@ -186,7 +190,7 @@ class Backups(WorkerPart):
         backup_file.write(self._db, self.mirror, draft=self._draft, target=self._own_backup)
 
     def _absorb_other_copies(self) -> None:
-        """Delete the automatic copies besides this store's own, once that holds all that they do."""
+        """Add the rows of all other automatic copies to the store and its second copy, and then delete those copies."""
         paths = self._other_second_copies()
         if os.path.exists(self._format_1_copy):
             paths.append(self._format_1_copy)
@@ -213,7 +217,7 @@ class Backups(WorkerPart):
         return [file for file in files if file != self._own_backup and file.suffix not in (".wal", ".part")]
 
     def _delete_unfinished_backups(self) -> None:
-        """Delete what a kill has left of a backup."""
+        """Delete the partial files of a backup during which the daemon was killed."""
         with suppress(OSError):
             delete_database(self._draft)
             for partial in self._folder.glob("*.part"):

@@ -20,8 +20,8 @@ def read_logged_rows(inserts: bytes, *, format: int, after: int, scratch: Path) 
     Args:
         inserts: A log that holds nothing but inserts, from `memd.store.wal`.
         format: The number of migrations that the log's store had.
-        after: Only rows with a higher seq (the number of a change) are wanted. The keys of the frameworks' raw entries
-            have no seq, and are all returned. Other tables without seqs are left out.
+        after: Only rows with a higher seq (the number of a change) are wanted. The rows of `holdings` (the keys
+            under which frameworks keep data) have no seq, and are all returned. Other tables without seqs are left out.
         scratch: A folder for the empty store.
     """
     path = scratch / "logged.duckdb"
@@ -45,5 +45,5 @@ def _create_empty_store(path: Path, format: int) -> None:
     with closing(connect(path, read_only=False)) as sql:
         for script in MIGRATIONS[:format]:
             sql.execute(script)
-        # A changed message is inserted again, so this table must do without its primary key.
+        # A changed message is inserted again with the same key, so the table is recreated without its primary key.
         sql.execute("CREATE OR REPLACE TABLE messages AS FROM messages; CHECKPOINT")

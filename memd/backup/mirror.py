@@ -1,8 +1,9 @@
-"""The second copy: a folder of small, compressed files that follow the store, from which it can be recovered.
+"""The second copy: a folder of small, compressed files that mirror the store, and from which it can be recovered.
 
 A row gets a new seq, a number from one rising counter, whenever it changes. Each file holds the rows of one range of
 seqs, and one more file holds the small tables, whose rows have no seq. Only the files whose rows have changed are
-written, each in one step, so new work and a forget both cost little however long the history is.
+written, each atomically, so saving and forgetting both cost little however long the history is. A file's fingerprint is
+a hash of its rows. A file is a series of frames: see `frames`.
 """
 
 import os
@@ -56,7 +57,7 @@ def files(folder: Path) -> list[Path]:
 
 
 def read_file(file: Path, max_bytes: int = -1) -> bytes:
-    """Return the bytes of a copy's file. A file that cannot be read gives none, and so counts as damaged."""
+    """Return a file's first *max_bytes*, or with -1 all. An unreadable file gives no bytes, so it counts as damaged."""
     try:
         with file.open("rb") as stream:
             return stream.read(max_bytes)
@@ -81,7 +82,7 @@ def damaged_files(folder: Path) -> list[Path]:
 
 
 def holds_more_than(db: Database) -> bool:
-    """Whether a store's copy has rows that the store has never seen, as when an older state of it was put in place."""
+    """Whether a store's copy has rows that the store has never seen, as when its file was swapped for an older one."""
     folder = folder_of(db)
     copy_seq = last_seq(folder)
     if copy_seq > db.seq:
@@ -98,7 +99,7 @@ def holds_more_than(db: Database) -> bool:
 
 
 class Mirror:
-    """Keeps one store's second copy up to date. The store must hold all that the copy does, which recovery sees to."""
+    """Keeps one store's second copy up to date. The store must hold all that the copy does: recovery ensures it."""
 
     def __init__(self, db: Database) -> None:
         self.folder = folder_of(db)
@@ -124,7 +125,7 @@ class Mirror:
             return
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            # New files take nothing away, so most of a backlog is written while the store's writers go on.
+            # Adding a file cannot lose a row, so new files, most of a backlog, are written without the write lock.
             commits_before = self._db.commits
             fingerprints = _current_fingerprints(self._db)
             for name, fingerprint in fingerprints.items():
@@ -159,7 +160,7 @@ class Mirror:
             (self.folder / _STOPPED_FILE).touch()
 
     def frames_without(self, table: str) -> Iterator[bytes]:
-        """Update the copy, and yield all its bytes but for one of the small tables. The caller holds the write lock."""
+        """Update the copy, and yield its bytes without one small *table*'s rows. The caller holds the write lock."""
         self.check()
         self.update()
         small_tables_file, *other_files = files(self.folder)
@@ -186,7 +187,7 @@ class Mirror:
         self._copied_commits = self._db.commits
 
     def _write_file(self, name: str, fingerprint: str) -> None:
-        """Replace a file in one step. Its frames are streamed, since thousands of messages can be large."""
+        """Replace a file atomically. Its frames are streamed, since thousands of messages can be large."""
         draft = self.folder / f"{name}.new"
         try:
             with draft.open("wb") as stream, self._db.read() as sql:

@@ -2,6 +2,7 @@
 
 The file and the copy are states of the store: each shows it at one moment. Rows keep their keys and their seqs, the
 rising numbers that tell which of two changes is later. A format is the number of migrations that a store has had.
+The second copy is the one that memd keeps by itself: see `mirror`. A tombstone is the record of something forgotten.
 """
 
 import tempfile
@@ -46,11 +47,11 @@ class Rebuilt:
     found_any: bool = False
     """Whether anything could be read at all."""
     has_last_write: bool = False
-    """Whether the file or the copy is known to reach the store's last write."""
+    """Whether the file or the copy is known to include the store's last write."""
     lost_rows: int = 0
     bad_log_records: int = 0
     copy_time: int | None = None
-    """When the second copy was made, if it was needed."""
+    """When the second copy was made, in microseconds since the epoch, if it was needed."""
     source_seqs: list[int] = field(default_factory=list)
     """The seq of each state that was read."""
 
@@ -87,8 +88,8 @@ def rebuild(
         file: The store's file. It must lie in *scratch*, without its log.
         log: The bytes of that file's write-ahead log.
         copies: Second copies, of which the first that is of the same store is used.
-        min_counters: The counters of a store that is in use. The new ones are no lower, so that running indexes see no
-            number twice.
+        min_counters: The counters of a store that is in use. The new store's are no lower, so that running indexes
+            never see a seq or key reused.
     """
     result = Rebuilt(scratch / "rebuilt.duckdb")
     parsed_log = wal.read(log)
@@ -98,13 +99,13 @@ def rebuild(
             if stored:
                 stack.callback(stored.close)
             result.bad_log_records = parsed_log.damaged_stretches
-            if refuses_log:  # Only the log's inserts can be had.
+            if refuses_log:  # Only the log's inserts can be recovered.
                 result.bad_log_records += 1
             copy = _matching_copy(copies, stored)
             states = _newest_first(stored, copy)
             result.has_last_write = _has_last_write(states, copy, min_counters)
 
-            # Beside a store that has none of the copies, a log that it refuses is that of the store which it replaced.
+            # If the file refuses the log and matches none of the copies, the log is that of a store that it replaced.
             is_foreign_log = refuses_log and bool(copies) and not copy
             log_format = None
             if parsed_log.column_counts and not is_foreign_log:
@@ -145,7 +146,7 @@ def _open_file(file: Path, log: wal.Log) -> tuple[FileState | None, bool]:
 def _matching_copy(copies: Sequence[FrameState], stored: FileState | None) -> FrameState | None:
     """Return the first copy that is of the same store as the file. Without a file, any copy is."""
     for copy in copies:
-        # A store of an older format than its copy was put back for an older release, and has gone its own way since.
+        # A store of an older format than its copy was put back for an older release, and has diverged since.
         if not stored or (stored.identity in (None, copy.identity) and copy.format <= stored.format):
             return copy
     return None
@@ -177,12 +178,12 @@ class _Filler:
         for table in set(tables.small_tables(self._sql)).difference(_GATHERED_TABLES):
             if not any(self._take_whole_table(table, state) for state in self._states):
                 self._result.lost_rows += max((state.count(table) or 0 for state in self._states), default=0)
-        if self._result.is_whole:  # Otherwise the transcripts are read again, and the peers start over.
+        if self._result.is_whole:  # Otherwise these stay empty, so transcripts are read again and sync starts over.
             for table in REBUILDABLE:
                 self._take_whole_table(table, self._states[0])
 
     def _gather(self, table: str, logged: Batch | None) -> None:
-        """Take each row from the latest place that has it. Go no further back than a state with the whole table."""
+        """Take each row from the newest of the log and the states that has it. Stop at a state with the whole table."""
         taken: set[object] = set()
         if logged:
             self._add_new_rows(self._newer_than_states(logged), taken)
@@ -210,7 +211,7 @@ class _Filler:
         return [logged._replace(rows=[row for row in logged.rows if row[seq_column] > self._states[0].seq])]
 
     def _add_new_rows(self, batches: Iterable[Batch], taken: set[object]) -> int:
-        """Insert the rows whose keys are not in *taken*, and add their keys. Return how many rows there were in all."""
+        """Insert the rows whose `row_key` is not in *taken*, and add it there. Return how many rows were read."""
         rows_read = 0
         for batch in batches:
             key_of = itemgetter(*(batch.columns.index(column) for column in TABLES[batch.table].row_key))

@@ -51,7 +51,7 @@ def recover(path: Path, trouble: str, running: Database | None = None) -> bool:
     """Replace a store that is not open with all that can be read of it and its copy. Return whether nothing was lost.
 
     Args:
-        trouble: What was wrong, for the report: "the store ..." goes on with it, as in "was damaged".
+        trouble: What was wrong, as the words that follow "the store" in the report, such as "was damaged".
         running: The handle of a daemon that goes on with the new store. Its file must be closed meanwhile.
     """
     try:
@@ -78,12 +78,12 @@ def _lacks_rows_of_its_copy(db: Database) -> bool:
     copy = FrameState.open_folder(mirror.folder_of(db))
     if not copy:
         return False
-    # A store of an older format than its copy was put back for an older release, and has gone its own way.
+    # A store of an older format than its copy was put back for an older release, and has diverged since.
     return copy.format > db.found_format or mirror.holds_more_than(db)
 
 
 def _disown_copy(db: Database) -> None:
-    """Rename the store's second copy, so that it is taken for another store's, whose rows get added to the store."""
+    """Rename the store's second copy, so that `keeper` takes it for another store's and adds its rows to this one."""
     _delete_indexes(db.path.parent)
     folder = mirror.folder_of(db)
     folder.rename(f"{folder}-{time.time_ns()}")
@@ -93,7 +93,7 @@ def _disown_copy(db: Database) -> None:
 
 
 def _delete_indexes(data_folder: Path) -> None:
-    """Delete the search indexes, which may know numbers that the store gives, or will give, to other messages."""
+    """Delete the search indexes, which may refer to messages by numbers that the store now gives to others."""
     for name in _INDEX_FOLDERS:
         shutil.rmtree(data_folder / name, ignore_errors=True)
 

@@ -1,4 +1,7 @@
-"""Watch the open store for damage, and recover it from its second copy while the daemon goes on running."""
+"""Watch the open store for damage, and recover it from its second copy while the daemon goes on running.
+
+The second copy is the one that memd keeps up to date by itself: see `mirror`.
+"""
 
 import time
 from collections.abc import Callable
@@ -16,6 +19,7 @@ from memd.store.database import Database, verify_blocks
 
 T = TypeVar("T")
 _FIRST_CHECK_SECONDS = 600
+"""How long after the start every block is first read."""
 _CHECK_SECONDS = 24 * 3600
 
 

@@ -1,7 +1,7 @@
 """Add what a backup holds to the live store.
 
-A restore is a one-way sync from the backup, which plays the peer. So nothing in the live store is lost, and nothing
-returns that either store has a tombstone for, the record of something forgotten.
+A restore is a one-way sync from the backup, which acts as the other machine. So nothing in the live store is lost,
+and nothing comes back for which either store has a tombstone, the record of something forgotten.
 """
 
 import shutil
@@ -37,8 +37,8 @@ _THIS_MACHINE = "here"
 def restore(live: LocalStore, path: Path, route: Route) -> int:
     """Add the rows at *path* to the live store. Return how many rows and log records could not be read.
 
-    *path* is a backup, a store's file or the folder of a second copy. *route* decides which of the settings apply to
-    its rows. Tokens are not brought back, as they may have been revoked.
+    *path* is a backup, a store's file or the folder of a second copy. *route* tells a user's restore from memd's own,
+    which decides the settings that apply to the rows. HTTP tokens are not brought back, as they may have been revoked.
 
     Raise NotFound if *path* is missing, Invalid if nothing in it can be read, and Unavailable for other failures.
     """
@@ -74,6 +74,7 @@ class _Endpoint:
     def __init__(self, db: Database, repository: MemoryRepository, forgetter: Forgetter) -> None:
         self.db = db
         self.forgetter = forgetter
+        # The last argument is the home folder, which plays no part in matching by name.
         self.projects = _UnchangedProjects(db, repository, forgetter, "/")
         nothing_private = PrivacyFilter(db, Config())
         machine = f"{_THIS_MACHINE} {_THIS_MACHINE}"
@@ -89,11 +90,12 @@ class _Endpoint:
 
     def send_tombstones(self, target: "_Endpoint") -> None:
         """Apply all of this store's tombstones to the other store."""
-        position = FeedPosition()
+        position = FeedPosition()  # Its `stones` is the number of the last tombstone that was sent.
         while position.stones < feed.last_tombstone_seq(self.db):
             with self.db.write_lock():
                 batch = self.sender.tombstone_batch(position)
             with target.db.write_lock():
+                # `ahead` is the difference between the two ends' clocks.
                 TombstoneReceiver(target.db, target.forgetter, target.projects).receive(batch, ahead=0)
             position = batch.position
 
@@ -117,7 +119,7 @@ def _sync_to_live_store(backup: _Endpoint, store: LocalStore, route: Route) -> N
 
 
 def _add_pauses(backup: Database, live: Database) -> None:
-    """Add the backup's record of pauses, so that what was said during them stays out."""
+    """Add the backup's record of when `memd pause` was on, so that what was said then stays out."""
     backup_pauses, backup_ids = pause_times.pauses(backup)
     live_pauses, live_ids = pause_times.pauses(live)
     known_starts = {began for began, _ in live_pauses}
@@ -127,7 +129,8 @@ def _add_pauses(backup: Database, live: Database) -> None:
 
 def _add_watched_places(backup: Database, live: Database) -> None:
     """Watch the backup's folders and S3 prefixes, if the live store watches none."""
-    # The name in the ids of a folder's sessions must be the backup's, or reading the folder would store them twice.
+    # A session's id includes a person's name, the folder's id actor. It must be the same as in the backup, or reading
+    # the folder would store its sessions twice.
     live_id_actors = watched_folders.id_actors(live)
     for path, name in watched_folders.id_actors(backup).items():
         if path not in live_id_actors and not session_reads.sessions_under(live, path):

@@ -10,7 +10,7 @@ from memd.store.database_files import delete_database
 from memd.system import times
 
 _REPORTED_FOR = times.WEEK
-"""How long a recovery that set no file aside is reported."""
+"""How long, in microseconds, a recovery that set no file aside is reported."""
 
 
 def set_aside_files(store_path: Path) -> list[Path]:
@@ -20,7 +20,7 @@ def set_aside_files(store_path: Path) -> list[Path]:
 
 
 def delete_recovered_files(db: Database) -> None:
-    """Delete the files that were set aside and that the store is certain to hold all of."""
+    """Delete the files that were set aside by recoveries that are certain to have lost nothing."""
     for recovery in recoveries.load(db):
         if recovery.whole and recovery.aside:
             delete_database(db.path.with_name(recovery.aside))

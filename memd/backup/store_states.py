@@ -1,6 +1,7 @@
 """Read what is left of a store's rows in a DuckDB file, or in the frames of a second copy. Either may be damaged.
 
-Each shows the store as it was at one moment. The seq, the store's count of changes, tells which moment is later.
+Each shows the store as it was at one moment. The seq, the number of its latest change, tells which is later.
+The second copy is the one that memd keeps by itself, in checksummed pieces called frames: see `mirror` and `frames`.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -84,7 +85,7 @@ class FileState:
         return self._sizes[table]
 
     def batches(self, table: str) -> Iterator[Batch]:
-        """Yield a table's rows, but for those in damaged blocks."""
+        """Yield a table's rows, except those in damaged blocks."""
         for first in range(0, self._sizes.get(table, 0), _ROWS_PER_READ):
             in_range = f"rowid >= {first} AND rowid < {first + _ROWS_PER_READ}"
             with _ignore_damage():
@@ -112,7 +113,7 @@ class FrameState:
         self.format = summary.format
         self.seq = summary.seq
         self.time = summary.time
-        """When the copy was written."""
+        """When the copy was written, in microseconds since the epoch."""
         self.is_final = is_final
         """Whether the copy is known to hold the store's last write."""
         self._readers = readers
@@ -160,7 +161,7 @@ class FrameState:
 
 @contextmanager
 def _ignore_damage() -> Iterator[None]:
-    """Leave the block at damage. Raise Unavailable for a failure that says nothing about the file, such as a lock."""
+    """Suppress an error that reports damage. Raise Unavailable for any other DuckDB error, such as a locked file."""
     try:
         yield
     except duckdb.Error as error:
