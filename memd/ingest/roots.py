@@ -1,4 +1,8 @@
-"""The roots: the folders, and a few single files, that are searched for transcripts."""
+"""The roots: the folders, and a few single files, that are searched for transcripts.
+
+An agent is an AI tool, and a source is the plugin that reads its transcripts. An actor is the person whose sessions
+they are.
+"""
 
 import os
 import stat
@@ -25,10 +29,11 @@ class Root(Struct, frozen=True):
     origin: Literal["default", "project", "added"]
     """An agent's usual folder, a folder inside a project where a session ran, or a folder given to `memd watch`."""
     agent: str | None = None
+    """The agent that keeps its sessions here. None for an added folder, which may hold any agent's."""
     actor: str | None = None
-    """Whom `memd watch --actor` named."""
+    """The person whom `memd watch --actor` named, if any."""
     shared: bool = False
-    """Others may write here, so only the user's own files are read."""
+    """Whether other users may be able to write here. If so, only files that this user owns are read."""
 
     def holds(self, path: str) -> bool:
         """Return whether *path* is this root or lies under it."""
@@ -42,7 +47,7 @@ class Roots:
         self.all: list[Root] = []
         """The longest path first, so that the first root to hold a file is the innermost."""
         self.agents: dict[str, str] = {}
-        """The agent that named each root, by path. A root may be a single file, which is then that agent's."""
+        """By path, the agent of each root that has one. A root that is a single file is that agent's transcript."""
         self._registry = registry
         self._paths = paths
         self._added_and_default: list[Root] = []
@@ -50,13 +55,13 @@ class Roots:
         self._id_actors: dict[str, str] = {}
 
     def attribution_of(self, path: str, root: Root) -> Attribution:
-        """Return whose sessions a file of a root holds, as far as its place tells."""
+        """Return whose sessions a file of a root holds, as far as its path and its root tell."""
         return attribution.of(path, root.actor, self._id_actors)
 
     def root_of(self, path: str) -> Root | None:
         """Return the innermost root that holds *path*, or None.
 
-        An added root comes before any other, since its actor holds for the default folders inside it.
+        An added root comes before any other, since its actor also applies to the default folders inside it.
         """
         holding = [root for root in self.all if path.startswith(root.path) and root.holds(path)]
         for root in holding:
@@ -71,8 +76,9 @@ class Roots:
 
         Args:
             added: The folders given to `memd watch`, each with the actor that was named.
-            id_actors: By folder, the actor that the ids of its sessions are made with.
-            folders: Where known sessions ran.
+            id_actors: By folder, the name that is hashed into its sessions' ids, which stays if its actor changes.
+            folders: The working folders of the known sessions.
+            exclude: The settings that say which agents and folders must not be read.
         """
         self._id_actors = id_actors
         added_roots = [Root(path, "added", actor=actor) for path, actor in added.items()]
@@ -99,12 +105,12 @@ class Roots:
         return new_roots
 
     def paths_to_watch(self) -> list[str]:
-        """Return the paths to watch, whether or not they exist. A root that is a database changes in its `-wal`."""
+        """Return the paths to watch, whether or not they exist. A SQLite file's changes go to its `-wal` file first."""
         paths = [root.path for root in self.outermost()]
         return paths + [f"{path}-wal" for path in paths if may_have_wal(path) and not os.path.isdir(path)]
 
     def outermost(self) -> list[Root]:
-        """Return the roots that walking or watching must start from to reach them all."""
+        """Return the roots that no other root's walk includes. Walking or watching these covers all roots."""
         roots = self.all
         return [root for root in roots if not any(_reaches(other, root) for other in roots)]
 
@@ -131,9 +137,10 @@ class Roots:
 
 
 def _reaches(outer: Root, inner: Root) -> bool:
-    """Return whether a walk of one root also covers another."""
+    """Return whether a walk of *outer* includes *inner*, which lies under it and not in a folder that walks skip."""
     return outer is not inner and outer.holds(inner.path) and not is_pruned(inner.path, outer.path)
 
 
 def _is_under_world_writable(path: str) -> bool:
+    """Return whether anyone may write to a folder above *path*, such as /tmp, and so could plant transcripts."""
     return any(os.path.isdir(above) and os.stat(above).st_mode & stat.S_IWOTH for above in Path(path).parents)

@@ -1,4 +1,4 @@
-"""Load the plugins that are installed under an entry point group. A broken plugin costs one problem, and no more."""
+"""Load the plugins that are installed under an entry point group. A broken plugin is reported and skipped."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 @dataclass
 class Plugins(Generic[T]):
-    """The plugins of one group that loaded, by entry point name, and a problem for each that did not."""
+    """The plugins of one group that loaded, by entry point name, and a report for the user on each that did not."""
 
     loaded: dict[str, T] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
@@ -28,7 +28,7 @@ def load_plugins(group: str, build: Callable[[Any], T], *, only: Collection[str]
     """Import a group's entry points in the order of their names.
 
     Args:
-        build: Turns the imported object into the plugin. It raises to refuse the object.
+        build: Turns the imported object into the plugin. It raises an exception if the object is not a valid plugin.
         only: The names to load. None loads them all.
     """
     plugins = Plugins[T]()

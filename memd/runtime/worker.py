@@ -1,4 +1,4 @@
-"""Background threads: a worker that does a step whenever it is woken, a one-off job, and turns at the GIL."""
+"""Background threads: a worker that does a step whenever it is woken, a one-off job, and a lock for CPU-bound code."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -18,9 +18,9 @@ _LONGEST_RETRY_SECONDS = 60
 
 @contextmanager
 def gil_turn() -> Iterator[None]:
-    """Take turns with other threads at a long stretch of Python code.
+    """Run a long stretch of CPU-bound Python code while no other thread that uses this runs one.
 
-    Threads that run such stretches at once spend as long again on passing the GIL between them. The lock guards no
+    Threads that run such stretches at once take twice as long, from passing the GIL between them. The lock guards no
     data, so a thread that has waited a while goes ahead without it.
     """
     taken = _GIL_TURN.acquire(timeout=_GIL_TURN_WAIT_SECONDS)
@@ -32,7 +32,7 @@ def gil_turn() -> Iterator[None]:
 
 
 def run_in_thread(job: Callable[[], T]) -> Future[T]:
-    """Start a job on a thread of its own. It is for work that is done outside the GIL."""
+    """Start a job on a thread of its own. It is meant for native code that releases the GIL."""
     pool = ThreadPoolExecutor(1)
     future = pool.submit(job)
     pool.shutdown(wait=False)
@@ -54,7 +54,9 @@ class Worker:
         self._step = step
         self._woken = threading.Event()
         self._progress = threading.Condition()
+        """Notified after each step, and by `stop`."""
         self._failures = 0
+        """How many steps have ever failed. `wait_for` compares it, to notice a failure that happens while it waits."""
         self._retry_seconds = _FIRST_RETRY_SECONDS
         self._thread = threading.Thread(target=self._run, name=name, daemon=True)
 
