@@ -26,18 +26,18 @@ def import_rows(
     """Store rows of an export, or notes from elsewhere. An export's tombstones erase something only with `forget`."""
     batch = transfer.parse(params["rows"])
     preview = params.get("preview", False)
+    erase = params.get("forget", False)
     erasure = None
     if tombstones := transfer.unknown_tombstones(batch):
         pipeline.catch_up()  # A transcript that has not been read yet is this machine's history too.
-        erase = params.get("forget", False)
         erasure = transfer.import_tombstones(tombstones, erase=erase, preview=preview, paired=peers.has_ever_synced())
     if preview:
         return protocol.Imported(messages=0, memories=0, refused=batch.refused, erasure=erasure)
-    if erasure and erasure["applied"]:
-        forgetting.wait()
-        if leftovers := forgetting.leftovers():
-            batch.refused.append(
-                protocol.Refusal(row=0, reason=f"What the export has forgotten is erased. {leftovers}")
-            )
+    if tombstones and erase:
+        forgetting.wait()  # Even if no row was erased, a backup or an old version of a raw entry may hold the text.
+        leftovers = forgetting.leftovers()
+        if erasure and leftovers:
+            reason = f"What the export has forgotten is erased. {leftovers}"
+            batch.refused.append(protocol.Refusal(row=0, reason=reason))
     messages, memories = transfer.store(batch)
     return protocol.Imported(messages=messages, memories=memories, refused=batch.refused, erasure=erasure)
