@@ -13,9 +13,10 @@ A tombstone is the record that something was forgotten. A loan is the time for w
 
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Literal
 
+from memd.errors import Unavailable
 from memd.memories.memory_set import MemorySet
 from memd.memories.transaction import MemoryTransaction
 from memd.model.messages import SessionRow
@@ -95,6 +96,8 @@ class MemoryRepository:
             except BaseException:
                 if changes.revisions or changes.citations or changes.deleted_revisions or changes.cleared_bases:
                     self._is_stale = True
+                    with suppress(Unavailable):  # If the store cannot be read now, the next loan tries again.
+                        self._load_if_stale()
                 raise
             if erasure:
                 self.erasures += 1

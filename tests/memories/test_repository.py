@@ -39,6 +39,13 @@ def test_a_failed_transaction_leaves_nothing(repository):
     assert texts(repository) == []
 
 
+def test_a_failed_transaction_is_not_counted(repository):
+    with pytest.raises(ZeroDivisionError), repository.transaction() as transaction:
+        write(transaction, "Deploys go out on Tuesdays.")
+        raise ZeroDivisionError
+    assert repository.count() == 0
+
+
 def test_a_failed_transaction_is_never_shown_although_the_store_cannot_be_read(repository, monkeypatch):
     def fail(*_):
         raise Unavailable("The disk is away.")
