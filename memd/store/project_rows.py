@@ -51,7 +51,8 @@ def projects(db: Database) -> dict[str, bool]:
 
 
 def rename_project(db: Database, old: str, new: str) -> None:
-    """Rename a project in each `project` column. Each machine has its own names for projects, so peers are not told."""
+    """Rename a project in each column that names one. Each machine has its own names, so peers are not told."""
     with db.write() as (sql, _):
         for table in ("sessions", "holdings", "revisions"):
             sql.execute(f"UPDATE {table} SET project = ? WHERE project = ?", [new, old])
+        sql.execute("UPDATE revisions SET written_in = ? WHERE written_in = ?", [new, old])
