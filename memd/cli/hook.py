@@ -16,7 +16,7 @@ from memd.sdk import hook_events
 from memd.system import launch
 from memd.system.paths import Paths
 
-TYPE_CHECKING = False  # As `typing`'s, without its import time: see memd/cli/__init__.py.
+TYPE_CHECKING = False  # Stands in for typing.TYPE_CHECKING, since importing typing would slow every hook.
 if TYPE_CHECKING:
     from typing import Any
 
@@ -52,7 +52,7 @@ def _answer_event(agent: str) -> None:
     event = _parse_json(sys.stdin.buffer.read(_MAX_INPUT_BYTES))
     paths = Paths()
     params = hook_events.offer_params(agent, event, os.environ.get("MEMD_ACTOR"))
-    # Record which person (MEMD_ACTOR) the session belongs to, which matters even when recall is switched off.
+    # Record which person (MEMD_ACTOR) the session belongs to. Even with recall off, its transcript is read.
     # `claim_session` returns False if it is already someone else's.
     if not hook_events.claim_session(paths, params) or os.environ.get("MEMD_HOOK") == "off":
         return

@@ -25,7 +25,7 @@ class Attribution(Struct, frozen=True):
         return cls(actor, named=True, id_actor=actor)
 
 
-def of(path: str, actor: str | None, id_actors: Mapping[str, str]) -> Attribution:
+def for_path(path: str, actor: str | None, id_actors: Mapping[str, str]) -> Attribution:
     """Return the attribution of the sessions at a path.
 
     Args:

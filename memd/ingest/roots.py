@@ -56,7 +56,7 @@ class Roots:
 
     def attribution_of(self, path: str, root: Root) -> Attribution:
         """Return whose sessions a file of a root holds, as far as its path and its root tell."""
-        return attribution.of(path, root.actor, self._id_actors)
+        return attribution.for_path(path, root.actor, self._id_actors)
 
     def root_of(self, path: str) -> Root | None:
         """Return the innermost root that holds *path*, or None.

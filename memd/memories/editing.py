@@ -59,9 +59,9 @@ def write(
 
     Args:
         kind: None keeps the kind of an existing memory, and makes a new one a fact.
-        project: Where the memory holds, or None for all projects.
+        project: The project in which the memory applies, or None for all projects.
         cited: The messages that are its evidence.
-        distinct: Make a new memory, whatever is known.
+        distinct: Make a new memory even if a stored one says the same.
         written_in: The project that the text came from, if it holds somewhere else.
         hidden: The ids of memories that the writer must not see or change.
     """
@@ -182,10 +182,11 @@ def edited_revision(base: Revision, parents: list[Revision], edits: Fields, *, b
         base = replace(base, state="active")
         edits.pop("state", None)
     if edits.get("text", base.text) != base.text:
+        # A new text no longer announces a change, nor names the value that it replaced.
         edits.update(origin=_origin(by_agent), time=now, change=NO_CHANGE, instead_of="")
     is_moved = edits.get("project", base.project) != base.project
     if not by_agent and (is_moved or edits.get("state") == "active"):
-        edits["confined"] = False  # The person has chosen where it holds.
+        edits["confined"] = False  # It may now apply beyond the project that it was said in.
     return replace(
         base,
         id=_new_id(),

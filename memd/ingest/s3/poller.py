@@ -163,7 +163,7 @@ class BucketPoller(WorkerPart):
             self.backlog = 0
 
     def _poll(self, bucket: Bucket) -> None:
-        whose = attribution.of(bucket.url, bucket.actor, watched_folders.id_actors(self._db))
+        whose = attribution.for_path(bucket.url, bucket.actor, watched_folders.id_actors(self._db))
         listing = Listing(self._client_for(bucket), whose)
         known = self._objects[bucket.url]
         exclude = self._settings.current().exclude
