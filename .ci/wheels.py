@@ -20,6 +20,8 @@ PYTHONS = ("3.11", "3.12", "3.13", "3.14", "3.15")
 
 @dataclass(frozen=True)
 class Platform:
+    """A kind of machine on which memd must install from wheels alone."""
+
     machine: str
     release: str
     """As `uname -r` prints it."""
@@ -118,6 +120,7 @@ def locked_requirements() -> list[str]:
 
 
 def main() -> int:
+    """Check every platform, and return the exit status."""
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     locked = locked_requirements()
     chosen_by_uv_run = SpecifierSet((ROOT / ".python-versions").read_text().splitlines()[-1])
