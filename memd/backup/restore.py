@@ -90,8 +90,8 @@ class _Endpoint:
 
     def send_tombstones(self, target: "_Endpoint") -> None:
         """Apply all of this store's tombstones to the other store."""
-        position = FeedPosition()  # Its `stones` is the number of the last tombstone that was sent.
-        while position.stones < feed.last_tombstone_seq(self.db):
+        position = FeedPosition()  # Its `tombstones` is the number of the last tombstone that was sent.
+        while position.tombstones < feed.last_tombstone_seq(self.db):
             with self.db.write_lock():
                 batch = self.sender.tombstone_batch(position)
             with target.db.write_lock():

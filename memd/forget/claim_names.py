@@ -12,7 +12,7 @@ from contextlib import suppress
 
 from memd import claims
 from memd.model.ids import make_id
-from memd.store import repeat_reads, tombstones
+from memd.store import restatement_reads, tombstones
 from memd.store.database import Database
 from memd.store.tombstones import NOT_FORGOTTEN, TombstoneSet
 
@@ -26,7 +26,7 @@ def seal_claims(db: Database) -> None:
         forgotten = TombstoneSet(tombstones.load(sql, ("actor", "claim"), confirmed_only=True))
     if not forgotten:
         return
-    sessions = repeat_reads.all_sessions(db).values()
+    sessions = restatement_reads.all_sessions(db).values()
     stored = {(claims.id_of(session.agent, session.native_id), session.actor) for session in sessions}
     for path, claim_id, actor in claims.list_unsealed(claims.folder(str(db.path.parent))):
         forgotten_at = forgotten.until("actor", make_id(actor))

@@ -21,7 +21,7 @@ from memd.memories.retraction import revisions_without_evidence
 from memd.model.ids import make_id
 from memd.model.memories import Citation, Revision
 from memd.model.tombstones import Tombstone
-from memd.store import erase, message_reads, raw_entries, repeat_reads, session_reads
+from memd.store import erase, message_reads, raw_entries, restatement_reads, session_reads
 from memd.store import tombstones as stored_tombstones
 from memd.store.database import Database
 from memd.store.erase import Erasure
@@ -218,6 +218,6 @@ def _add_claims(db: Database, erasure: Erasure, tombstones: TombstoneSet) -> Non
     if not any(tombstone.kind == "actor" for tombstone in erasure.tombstones):
         return
     erasure.needs_purge = True
-    for session in repeat_reads.all_sessions(db).values():
+    for session in restatement_reads.all_sessions(db).values():
         if session.updated <= tombstones.until("actor", make_id(session.actor)):
             erasure.tombstones.append(Tombstone("claim", claims.id_of(session.agent, session.native_id), times.now()))

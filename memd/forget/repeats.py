@@ -16,7 +16,7 @@ from msgspec import Struct
 from memd.forget.restatements import Evidence, Span, Wording, erase_spans, merge_spans
 from memd.forget.scrub import FORGOTTEN
 from memd.model.messages import MessageRow, SessionRow
-from memd.store import message_reads, repeat_reads, session_reads
+from memd.store import message_reads, restatement_reads, session_reads
 from memd.store.database import Database
 from memd.store.rows import StoredMessage
 from memd.store.tombstones import NOT_FORGOTTEN
@@ -92,7 +92,7 @@ def sessions_losing_title(db: Database, retractions: Sequence[Retraction]) -> li
     """Return the keys of the sessions whose title gives a forgotten statement away."""
     if not retractions:
         return []
-    sessions = repeat_reads.all_sessions(db).values()
+    sessions = restatement_reads.all_sessions(db).values()
     keys = []
     for retraction in retractions:
         stated_in = {session_key for session_key, _ in message_reads.places_of(db, _stating_keys(db, retraction))}
@@ -161,7 +161,7 @@ def _hints_at(title: str, wordings: Iterable[Wording], lowercase_quotes: Iterabl
 def _cuts_of_twins(db: Database, cuts: list[Cut], erased: Collection[int]) -> list[Cut]:
     """Return the same cuts for the messages' twins: the copies that forks hold under other ids."""
     by_key = {cut.message.key: cut for cut in cuts}
-    originals = repeat_reads.twins(db, by_key)
+    originals = restatement_reads.twins(db, by_key)
     twin_keys = sorted(key for key in originals if key not in by_key and key not in erased)
     twin_cuts = []
     for twin in message_reads.messages(db, twin_keys):
@@ -194,7 +194,7 @@ def _repeats_in_answers(
     rest = erase_spans(stating.text, _occurrences(stating.text, quotes))
     wordings = [Wording(text, said_beside=rest) for text in retraction.texts]
     quotable = [quote for quote in quotes if len(quote) >= _SHORTEST_QUOTE]
-    for turn in repeat_reads.answers_to(db, stating.key):
+    for turn in restatement_reads.answers_to(db, stating.key):
         for message in message_reads.messages(db, turn):
             spans = _occurrences(message.text, quotable)
             for wording in wordings:
@@ -217,17 +217,17 @@ def _evidence_needed(message: StoredMessage, turn_length: int) -> Evidence:
 
 def _restatements(db: Database, retractions: Sequence[Retraction]) -> Iterator[tuple[int, list[Span]]]:
     """Yield the key of each message in a statement's scope that makes the statement again, and where it does."""
-    sessions = repeat_reads.all_sessions(db).values()
+    sessions = restatement_reads.all_sessions(db).values()
     searches = []
     all_keys: set[int] = set()
     for retraction in retractions:
         if retraction.covers_restatements:
             in_scope = [session.key for session in sessions if retraction.reaches(session.actor, session.project)]
-            keys = repeat_reads.message_keys_until(db, in_scope, retraction.until)
+            keys = restatement_reads.message_keys_until(db, in_scope, retraction.until)
             for text in retraction.texts:
                 searches.append((Wording(text), keys))
                 all_keys.update(keys)
-    for key, text in repeat_reads.texts(db, all_keys):
+    for key, text in restatement_reads.texts(db, all_keys):
         spans = []
         for wording, keys in searches:
             if key in keys:
@@ -241,7 +241,7 @@ def _cut(db: Database, message: StoredMessage, *, quotes: set[str], repeats: lis
     text = message.text
     quoted = _occurrences(text, quotes)
     # The sentence around a quote stays, and so does a sentence that a surviving memory was made from.
-    still_cited = repeat_reads.quotes_of(db, message.id) - quotes if repeats else set()
+    still_cited = restatement_reads.quotes_of(db, message.id) - quotes if repeats else set()
     protected = quoted + _occurrences(text, still_cited)
     spans = [span for span in repeats if not any(_overlap(span, other) for other in protected)]
     if message.tool:

@@ -22,7 +22,7 @@ class TurnSaver:
         self._intake = intake
 
     def save(self, params: SaveTurnsParams) -> StoredSession:
-        """Store the messages, and return their session. Raise if nothing of the session is stored."""
+        """Store the messages, and return their session. Raise Invalid if it is new and no message was kept."""
         row = _session_row(params)
         admitted = self._intake.admit([row], Route.TURNS, confined_to=confinement(params))
         if admitted[0].messages:

@@ -1,6 +1,7 @@
 """Tell whether tombstones cover a revision of a memory, or the statement that the revision makes.
 
-A *tombstone* is the record that something was forgotten. A *revision* is one state of a memory. An *actor* is the
+A *tombstone* is the record that something was forgotten. A *revision* is one state of a memory, and its *statement* is
+its text in a normal form, which close wordings share. A *rule* is a statement for one project. An *actor* is the
 person whom a session or memory concerns. Times are microseconds since the epoch.
 """
 
@@ -25,7 +26,7 @@ def covers_revision(tombstones: TombstoneSet, revision: Revision, time: int) -> 
 
 
 def statement_tombstone(revision: Revision, until: int) -> Tombstone:
-    """Return the tombstone that keeps a revision's statement from being distilled again, in any wording.
+    """Return the tombstone that keeps a revision's statement from being distilled again.
 
     For a statement in one project, the project's hash has a field of its own, so that a paired machine can replace it
     with the hash of its own clone.

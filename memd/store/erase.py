@@ -11,7 +11,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from memd.model.tombstones import Tombstone
-from memd.store import forks, raw_entries, repeat_reads
+from memd.store import forks, raw_entries, restatement_reads
 from memd.store.database import Database
 from memd.store.forks import Division, HeldMessage, Sharing
 from memd.store.queries import columns_of, one_number
@@ -85,7 +85,7 @@ def find(
             what, and its tombstones say so, so nothing is guessed here.
     """
     tombstone_set = TombstoneSet(tombstones)
-    sessions = repeat_reads.all_sessions(db)
+    sessions = restatement_reads.all_sessions(db)
     until = _forgotten_until(sessions, tombstone_set)
     with db.read() as sql:
         division = forks.divide(sql, sessions, until, guess=not from_other_store)

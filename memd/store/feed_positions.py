@@ -7,7 +7,7 @@ forgotten.
 import secrets
 from itertools import pairwise
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from memd.store.database import Database
 from memd.store.queries import columns_of, one_number
@@ -26,7 +26,7 @@ class FeedPosition(Struct, frozen=True):
 
     run: int = 0
     """The id of the run that the seqs belong to."""
-    stones: int = 0
+    tombstones: int = field(name="stones", default=0)
     """The seq up to which the tombstones have been read."""
     rows: int = 0
     """The seq up to which the other rows have been read."""
@@ -35,7 +35,7 @@ class FeedPosition(Struct, frozen=True):
 
     def is_in(self, runs: Runs) -> bool:
         """Whether this position is part of the history of the store that has these runs."""
-        return max(self.stones, self.rows) <= runs.get(self.run, -1)  # No position is in an unknown run.
+        return max(self.tombstones, self.rows) <= runs.get(self.run, -1)  # No position is in an unknown run.
 
 
 def begin_run(db: Database, opened_at: int) -> tuple[int, Runs]:
@@ -69,7 +69,7 @@ def set_position(db: Database, peer: str, position: FeedPosition | None) -> None
     with db.write() as (sql, _):
         sql.execute("DELETE FROM positions WHERE peer = ?", [peer])
         if position:
-            row = [peer, position.run, position.stones, position.rows, position.basis]
+            row = [peer, position.run, position.tombstones, position.rows, position.basis]
             sql.execute("INSERT INTO positions VALUES (?, ?, ?, ?, ?)", row)
 
 
@@ -78,7 +78,7 @@ def count_unread(db: Database, position: FeedPosition, *, memories_only: bool) -
 
     A raw entry is data that a framework keeps in memd. It is stored in pieces, of which only the first is counted.
     """
-    sources = [f"tombstones WHERE seq > {position.stones:d}", f"revisions WHERE seq > {position.rows:d}"]
+    sources = [f"tombstones WHERE seq > {position.tombstones:d}", f"revisions WHERE seq > {position.rows:d}"]
     if not memories_only:
         sources.append(f"messages WHERE seq > {position.rows:d}")
         sources.append(f"records WHERE seq > {position.rows:d} AND piece = 0")

@@ -29,11 +29,11 @@ class MemoryChanges(Struct):
     deleted_revisions: set[int] = set()
     """The ids of the revisions to delete."""
     cleared_bases: set[int] = set()
-    """The bases whose stored citations are all deleted. Those that stay are in `citations` again."""
+    """The bases whose stored citations are all deleted. The citations to keep are added again from `citations`."""
     marks: dict[Mark, int] = {}
     """How far the job that made these changes has got."""
     tombstones: list[Tombstone] = []
-    """The records of what is deleted here though nobody asked to forget it, so that other machines delete it too."""
+    """Records of what memd deletes by itself, such as a retracted statement, so that peers delete it too."""
 
 
 def save(sql: Sql, counters: Counters, changes: MemoryChanges) -> None:
@@ -53,7 +53,7 @@ def load(db: Database) -> tuple[list[Revision], list[Citation]]:
 
 
 def revised_since(db: Database, after: int, up_to: int) -> list[int]:
-    """Return the ids of the memories that the distiller (which makes memories of prompts) revised in a seq range."""
+    """Return the ids of the memories that the distiller (which turns prompts into memories) revised in a seq range."""
     if up_to <= after:
         return []
     query = f"""SELECT DISTINCT memory FROM revisions

@@ -1,4 +1,4 @@
-"""Read stored messages as the distiller, which makes memories of prompts, needs them: their text, and who said them.
+"""Read stored messages as the distiller, which turns prompts into memories, needs them: their text, and who said them.
 
 A message has two identifiers: its id is the same on every machine, and its key is valid only in this store. A seq is a
 number from one rising counter, which a message gets whenever it changes. The table `places` says which sessions hold

@@ -84,7 +84,7 @@ def as_arrays(table: str, rows: Collection[Struct]) -> dict[str, Any]:
     columns = zip(*map(astuple, rows), strict=True)
     unsigned = TABLES[table].unsigned
     arrays: dict[str, Any] = {}
-    for name, column in zip(first.__struct_fields__, columns, strict=True):
+    for name, column in zip(first.__struct_encode_fields__, columns, strict=True):
         array_type = np.uint64 if name in unsigned else _ARRAY_TYPES.get(type(column[0]), object)
         arrays[name] = np.array(column, array_type)
     return arrays
@@ -115,7 +115,7 @@ def as_batch(sql: Sql, columns: dict[str, Any]) -> Iterator[None]:
 
 def columns_of(record_type: type[Struct]) -> str:
     """Return a record type's fields as a list of columns for SELECT."""
-    return ", ".join(f'"{name}"' for name in record_type.__struct_fields__)
+    return ", ".join(f'"{name}"' for name in record_type.__struct_encode_fields__)
 
 
 def number_list(numbers: Collection[int]) -> str:

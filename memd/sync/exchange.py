@@ -6,8 +6,9 @@ it has read the other's feed, and sends the next batch of its own.
 Tombstones, the records of what was forgotten, go first. A machine sends other rows only once it has applied all of the
 receiver's tombstones. So nothing forgotten is ever sent, and each row is judged on the side whose clock dated it.
 
-A position in a feed has one seq for tombstones (`stones`) and one for other rows (`rows`). Its `basis` is a hash of the
-settings that chose the rows, and its `run` is the opening of the store that gave out the seqs. Times are microseconds.
+A position in a feed has one seq for tombstones (`tombstones`) and one for other rows (`rows`). Its `basis` is a hash of
+the settings that chose the rows, and its `run` is the opening of the store that gave out the seqs. Times are
+microseconds.
 """
 
 from typing import NamedTuple
@@ -150,7 +151,7 @@ class Exchange:
             came_from_peer=self._came_from_peer,
             memories_only=memories_only,
         )
-        if start.stones < own_turn.last_tombstone_seq:
+        if start.tombstones < own_turn.last_tombstone_seq:
             batch = sender.tombstone_batch(start)
         elif not self._has_applied_tombstones_of(request):
             return None, max(1, feed_positions.count_unread(self._db, start, memories_only=memories_only))
@@ -161,7 +162,7 @@ class Exchange:
         else:
             batch = None
         end = batch.position if batch else start
-        if end.stones == own_turn.last_tombstone_seq and end.rows == self._db.seq:
+        if end.tombstones == own_turn.last_tombstone_seq and end.rows == self._db.seq:
             return batch, 0
         return batch, feed_positions.count_unread(self._db, end, memories_only=memories_only)
 
@@ -172,10 +173,10 @@ class Exchange:
         """
         reached = request.position if request.position.is_in(own_turn.runs) else FeedPosition()
         rows = reached.rows if reached.basis == selection_hash else 0
-        return FeedPosition(run=self._replica.run, stones=reached.stones, rows=rows, basis=selection_hash)
+        return FeedPosition(run=self._replica.run, tombstones=reached.tombstones, rows=rows, basis=selection_hash)
 
     def _has_applied_tombstones_of(self, request: Turn) -> bool:
-        applied_seq = self._position.stones if self._position.is_in(request.runs) else 0
+        applied_seq = self._position.tombstones if self._position.is_in(request.runs) else 0
         return applied_seq >= request.last_tombstone_seq
 
     def _came_from_peer(self, seq: int) -> bool:

@@ -69,10 +69,10 @@ class Sender:
 
         Tombstones hold only ids and fingerprints, so all are sent, whatever the settings keep here.
         """
-        with_seqs = feed.tombstones_after(self._db, start.stones, _BATCH_TOMBSTONES)
+        with_seqs = feed.tombstones_after(self._db, start.tombstones, _BATCH_TOMBSTONES)
         last_seq, _ = with_seqs[-1]
         tombstones = [tombstone for _, tombstone in with_seqs]
-        batch = Batch(replace(start, stones=last_seq), tombstones)
+        batch = Batch(replace(start, tombstones=last_seq), tombstones)
         project_ids = [tombstone.target for tombstone in tombstones if tombstone.kind in OF_PROJECTS]
         batch.projects = self._projects.fingerprints(project_ids)
         if not self._memories_only:

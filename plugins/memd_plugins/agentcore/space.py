@@ -7,9 +7,9 @@ from memd_plugins.agentcore.storage import EntryStore, Json
 
 
 class Space:
-    """Gives an operation `call` and `entries`, which memd limits to the token's actors (people) and project.
+    """What an API handler uses to reach memd. Both `call` and `entries` keep to the token's actors and project.
 
-    So an operation need not check either. `call` calls the daemon, and `entries` stores JSON. *memory* describes an
+    So a handler need not check those. `call` calls the daemon, and `entries` stores JSON. *memory* describes an
     AgentCore memory that the token may access, and *permission* is the one that the operation needs and the token has.
     """
 
@@ -18,7 +18,7 @@ class Space:
         self.strategies: list[Json] = memory["strategies"]
         self.grant = Grant(
             actors=request.grant.actors,
-            projects=(self.id,) if request.grant.projects else (),  # The token may know the memory by its name.
+            projects=(self.id,) if request.grant.projects else (),  # Empty stands for all projects.
             permissions=("read", permission),  # An operation that writes has to look up what it changes.
         )
         self.call = request.call_with(self.grant)

@@ -1,4 +1,4 @@
-"""The reads by which a forget finds the messages that repeat a forgotten statement, such as the replies to it.
+"""Queries that find the messages in which a forgotten statement is repeated, such as the replies to it.
 
 A key is this store's number for a session or message. A fork is a session that began as a copy of another. The
 table `places` says which sessions hold which messages. Times are microseconds since the epoch.
