@@ -217,16 +217,18 @@ def _evidence_needed(message: StoredMessage, turn_length: int) -> Evidence:
 
 def _restatements(db: Database, retractions: Sequence[Retraction]) -> Iterator[tuple[int, list[Span]]]:
     """Yield the key of each message in a statement's scope that makes the statement again, and where it does."""
+    covering = [retraction for retraction in retractions if retraction.covers_restatements]
+    if not covering:
+        return
     sessions = restatement_reads.all_sessions(db).values()
     searches = []
     all_keys: set[int] = set()
-    for retraction in retractions:
-        if retraction.covers_restatements:
-            in_scope = [session.key for session in sessions if retraction.reaches(session.actor, session.project)]
-            keys = restatement_reads.message_keys_until(db, in_scope, retraction.until)
-            for text in retraction.texts:
-                searches.append((Wording(text), keys))
-                all_keys.update(keys)
+    for retraction in covering:
+        in_scope = [session.key for session in sessions if retraction.reaches(session.actor, session.project)]
+        keys = restatement_reads.message_keys_until(db, in_scope, retraction.until)
+        for text in retraction.texts:
+            searches.append((Wording(text), keys))
+            all_keys.update(keys)
     for key, text in restatement_reads.texts(db, all_keys):
         spans = []
         for wording, keys in searches:

@@ -18,6 +18,8 @@ def excluded_messages(exclude: Exclude, row: SessionRow) -> list[MessageRow]:
     """Return all of an excluded session's messages, or those of the turns that it spent in an excluded folder."""
     if exclude.covers_session(row):
         return row.messages
+    if not exclude.projects:  # Every message of a backlog passes here.
+        return []
     return [message for message in row.messages if exclude.covers_turn(message.folders)]
 
 

@@ -63,9 +63,10 @@ class TombstoneReceiver:
     def _shortened_messages(self, batch: Batch, of_cut_messages: list[Tombstone]) -> list[SessionRow]:
         """Return the batch's shortened forms of those messages that are stored here."""
         stored = message_reads.keys_of(self._db, {tombstone.target for tombstone in of_cut_messages})
+        known = {session.id for session in session_reads.sessions_by_id(self._db, {row.id for row in batch.sessions})}
         rows = []
         for row in batch.sessions:
-            if session_reads.session_by_id(self._db, row.id):
+            if row.id in known:
                 messages = [message for message in row.messages if message.id in stored]
                 rows.append(replace(row, messages=messages, project=None, edition=_OLDER_THAN_ANY))
         return rows
