@@ -11,6 +11,8 @@ A session is named by its *agent* (the AI tool) and by its *native_id*, which is
 import os
 from hashlib import sha256
 
+from memd.system.paths import CLAIMS_FOLDER
+
 _SEALED_PREFIX = "forgotten-"
 _HASH_DIGITS = 32
 _ID_DIGITS = 16  # The first hex digits of a claim's file name, which make a 64-bit number.
@@ -19,7 +21,7 @@ _HEX_DIGITS = frozenset("0123456789abcdef")
 
 def folder(data_folder: str) -> str:
     """Return the folder of claims inside memd's data folder."""
-    return os.path.join(data_folder, "claims")
+    return os.path.join(data_folder, CLAIMS_FOLDER)
 
 
 def claim(claims_folder: str, agent: str, native_id: str, actor: str) -> bool:

@@ -1,5 +1,8 @@
 """The errors that memd raises to its callers, each with the code that a JSON-RPC error carries as `data.code`."""
 
+QUOTED_CHARS = 80
+"""How much of a caller's value an error message repeats."""
+
 
 class MemdError(Exception):
     """Anything that memd refuses or fails to do. The message is written for a person."""

@@ -15,7 +15,7 @@ from typing import Any
 
 from memd import protocol
 from memd.api.validation import parameters_of
-from memd.errors import Denied, Invalid, NotFound
+from memd.errors import QUOTED_CHARS, Denied, Invalid, NotFound
 from memd.memories.project_names import ProjectNames
 from memd.protocol import OPERATIONS, OWNER
 from memd.protocol.annotations import Mark
@@ -25,8 +25,6 @@ from memd.recall.memories import MemoryReader
 from memd.recall.sessions import SessionReader
 
 Params = dict[str, Any]
-_QUOTED_CHARS = 80
-"""How much of a caller's value an error repeats."""
 _ONE_PROJECT = "This token is limited to one project."
 _NOT_SHOWN = "(not shown)"
 
@@ -210,5 +208,5 @@ def _project(grant: Grant, given: str | None) -> str:
         raise Invalid("This token reaches several projects. Name one.")
     project = given or grant.projects[0]
     if not grant.has_project(project):
-        raise Denied(f"This token does not reach the project {project[:_QUOTED_CHARS]!r}.")
+        raise Denied(f"This token does not reach the project {project[:QUOTED_CHARS]!r}.")
     return project

@@ -5,14 +5,12 @@ from typing import Any, get_type_hints
 
 import msgspec
 
-from memd.errors import Invalid, suggest
+from memd.errors import QUOTED_CHARS, Invalid, suggest
 from memd.protocol import MAX_NAME_CHARS, MAX_RESULTS, OPERATIONS
 from memd.protocol.annotations import FreeText, Mark
 from memd.protocol.dispatching import UnknownMethod
 from memd.text.clean import clean
 
-_QUOTED_CHARS = 80
-"""How much of an unknown name an error repeats."""
 _ERROR_CHARS = 300
 
 
@@ -26,7 +24,7 @@ def parameters_of(method: str) -> dict[str, tuple[object, ...]]:
 def validate(method: str, params: dict[str, Any]) -> dict[str, Any]:
     """Return a call's parameters with their texts cleaned and their nulls left out. Raise Invalid if any is wrong."""
     if method not in OPERATIONS:
-        name = method[:_QUOTED_CHARS]
+        name = method[:QUOTED_CHARS]
         raise UnknownMethod(f"There is no method {name!r}. {suggest(name, list(OPERATIONS))}")
     shape = OPERATIONS[method].params
     declared = parameters_of(method)
@@ -34,7 +32,7 @@ def validate(method: str, params: dict[str, Any]) -> dict[str, Any]:
     given = {}
     for name, value in params.items():
         if name not in declared:
-            name = name[:_QUOTED_CHARS]
+            name = name[:QUOTED_CHARS]
             raise Invalid(f"{method} has no parameter {name!r}. {suggest(name, list(declared))}")
         if value is not None or name in required or Mark.NULLABLE in declared[name]:
             given[name] = _checked(name, value, declared[name])

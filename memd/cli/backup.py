@@ -2,15 +2,9 @@
 
 from argparse import Namespace
 
-from memd.cli.output import (
-    print_json,
-    remark,
-    stylize,
-)
+from memd.cli.output import print_json, remark, stylize
 from memd.client import Client
-from memd.display.labels import (
-    shorten_home,
-)
+from memd.display.labels import shorten_home
 from memd.display.text import pluralize
 
 

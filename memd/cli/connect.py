@@ -6,14 +6,9 @@ The hook is the command `memd hook`, which the agent runs at events such as a ne
 
 from argparse import Namespace
 
-from memd.cli.output import (
-    remark,
-    stylize,
-)
+from memd.cli.output import remark, stylize
 from memd.connect import connections, plan
-from memd.display.labels import (
-    shorten_home,
-)
+from memd.display.labels import shorten_home
 from memd.errors import Invalid, MemdError, NotFound, suggest
 from memd.ingest.agent_settings import Wiring
 from memd.ingest.registry import SourceRegistry

@@ -4,10 +4,7 @@ from argparse import Namespace
 
 from memd.cli import progress
 from memd.cli.options import given_params
-from memd.cli.output import (
-    print_json,
-    remark,
-)
+from memd.cli.output import print_json, remark
 from memd.client import Client
 from memd.display.projects import resolve_project
 from memd.display.text import strip_controls

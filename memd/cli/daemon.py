@@ -2,9 +2,7 @@
 
 from argparse import Namespace
 
-from memd.cli.output import (
-    remark,
-)
+from memd.cli.output import remark
 from memd.client import Client
 from memd.display.text import pluralize
 from memd.system import launch

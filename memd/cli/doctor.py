@@ -2,10 +2,7 @@
 
 from argparse import Namespace
 
-from memd.cli.output import (
-    print_json,
-    stylize,
-)
+from memd.cli.output import print_json, stylize
 from memd.client import Client
 from memd.display.text import pluralize
 from memd.errors import Unavailable

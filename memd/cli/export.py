@@ -13,10 +13,7 @@ from itertools import groupby
 from memd import __version__
 from memd.cli import progress
 from memd.client import Client
-from memd.display.labels import (
-    format_time,
-    other_actor,
-)
+from memd.display.labels import format_time, other_actor
 from memd.display.text import strip_controls
 from memd.notes import HEADINGS
 from memd.protocol import EXPORT_FORMAT, MAX_RESULTS, Memory, Message

@@ -8,11 +8,7 @@ import sys
 from argparse import Namespace
 
 from memd.cli.options import given_params
-from memd.cli.output import (
-    confirm,
-    print_json,
-    remark,
-)
+from memd.cli.output import confirm, print_json, remark
 from memd.client import Client
 from memd.display import forgetting
 from memd.errors import Invalid

@@ -9,18 +9,9 @@ from argparse import Namespace
 from memd.cli import progress
 from memd.cli.memory_output import INDENT, MEMORY_HEADINGS, memory_row, print_memory
 from memd.cli.options import given_params
-from memd.cli.output import (
-    print_json,
-    print_table,
-    remark,
-    stylize,
-    wrap_line,
-)
+from memd.cli.output import print_json, print_table, remark, stylize, wrap_line
 from memd.client import Client
-from memd.display.labels import (
-    format_time,
-    short_id,
-)
+from memd.display.labels import format_time, short_id
 from memd.display.text import fit_on_line
 
 _EVIDENCE_CHARS_READ = 2000

@@ -12,9 +12,7 @@ from argparse import Namespace
 
 from memd.cli.memory_output import print_change
 from memd.cli.options import given_params
-from memd.cli.output import (
-    print_json,
-)
+from memd.cli.output import print_json
 from memd.client import Client
 from memd.errors import MemdError
 

@@ -2,12 +2,7 @@
 
 from __future__ import annotations
 
-from memd.cli.output import (
-    Cell,
-    print_json,
-    stylize,
-    wrap_line,
-)
+from memd.cli.output import Cell, print_json, stylize, wrap_line
 from memd.display.labels import (
     ORIGIN_LABELS,
     format_date,

@@ -2,9 +2,7 @@
 
 from argparse import Namespace
 
-from memd.cli.output import (
-    print_json,
-)
+from memd.cli.output import print_json
 from memd.client import Client
 
 

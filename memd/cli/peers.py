@@ -2,18 +2,9 @@
 
 from argparse import Namespace
 
-from memd.cli.output import (
-    Cell,
-    print_json,
-    print_table,
-    remark,
-    stylize,
-)
+from memd.cli.output import Cell, print_json, print_table, remark, stylize
 from memd.client import Client
-from memd.display.labels import (
-    format_time,
-    short_id,
-)
+from memd.display.labels import format_time, short_id
 from memd.display.status import describe_backlog
 from memd.errors import Invalid
 from memd.protocol import Peer

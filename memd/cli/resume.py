@@ -9,14 +9,9 @@ import sys
 from argparse import Namespace
 
 from memd.cli import progress
-from memd.cli.output import (
-    print_json,
-    remark,
-)
+from memd.cli.output import print_json, remark
 from memd.client import Client
-from memd.display.labels import (
-    short_id,
-)
+from memd.display.labels import short_id
 from memd.display.text import strip_controls
 from memd.errors import NotFound
 from memd.protocol import Resumption

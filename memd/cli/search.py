@@ -7,25 +7,11 @@ from argparse import Namespace
 
 from memd.cli import progress
 from memd.cli.empty_results import explain_empty_result
-from memd.cli.memory_output import memory_row
+from memd.cli.memory_output import INDENT, memory_row
 from memd.cli.options import given_params
-from memd.cli.output import (
-    COLUMN_GAP,
-    Cell,
-    print_json,
-    print_table,
-    remark,
-    stylize,
-    terminal_width,
-    wrap_line,
-)
+from memd.cli.output import COLUMN_GAP, Cell, print_json, print_table, remark, stylize, terminal_width, wrap_line
 from memd.client import Client
-from memd.display.labels import (
-    format_time,
-    other_actor,
-    project_name,
-    short_id,
-)
+from memd.display.labels import format_time, other_actor, project_name, short_id
 from memd.display.status import describe_model
 from memd.display.text import count_columns, fit_on_line
 
@@ -35,7 +21,6 @@ if TYPE_CHECKING:
 
     from memd.protocol import Found, Hit
 
-_INDENT = "    "
 _PIPE_WIDTH = 130  # The columns that are assumed when stdout is no terminal.
 _MIN_TITLE_COLUMNS = 16
 _TITLE_CHARS_COMPARED = 40  # A title is left out if this much of it equals the start of the snippet.
@@ -93,11 +78,11 @@ def _print_results(found: Found) -> None:
 
 def _print_hit(hit: Hit) -> None:
     print(COLUMN_GAP.join(stylize(text, style) for text, style in _heading_cells(hit)))
-    print(wrap_line(hit["snippet"], _INDENT, hit["highlights"]))
+    print(wrap_line(hit["snippet"], INDENT, hit["highlights"]))
     if explanation := hit.get("explanation"):
         parts = " + ".join(f"{name} {value:.2f}" for name, value in explanation["parts"].items())
         factors = "".join(f" * {name} {value:.2f}" for name, value in explanation["factors"].items())
-        print(stylize(wrap_line(f"score {hit['score']:.2f} from ({parts}){factors}", _INDENT), "dim"))
+        print(stylize(wrap_line(f"score {hit['score']:.2f} from ({parts}){factors}", INDENT), "dim"))
 
 
 def _heading_cells(hit: Hit) -> list[Cell]:

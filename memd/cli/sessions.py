@@ -12,24 +12,9 @@ from argparse import Namespace
 from memd.cli import progress
 from memd.cli.empty_results import explain_empty_result
 from memd.cli.options import given_params
-from memd.cli.output import (
-    COLUMN_GAP,
-    Cell,
-    print_json,
-    print_table,
-    remark,
-    stylize,
-    terminal_width,
-    wrap_line,
-)
+from memd.cli.output import COLUMN_GAP, Cell, print_json, print_table, remark, stylize, terminal_width, wrap_line
 from memd.client import Client
-from memd.display.labels import (
-    format_time,
-    other_actor,
-    project_name,
-    short_id,
-    shorten_home,
-)
+from memd.display.labels import format_time, other_actor, project_name, short_id, shorten_home
 from memd.display.text import fit_on_line, pluralize
 
 TYPE_CHECKING = False  # As `typing`'s, without its import time: see memd/cli/__init__.py.

@@ -8,17 +8,9 @@ from __future__ import annotations
 from argparse import Namespace
 
 from memd.cli import progress
-from memd.cli.output import (
-    Cell,
-    print_json,
-    print_table,
-    stylize,
-)
+from memd.cli.output import Cell, print_json, print_table, stylize
 from memd.client import Client
-from memd.display.labels import (
-    other_actor,
-    shorten_home,
-)
+from memd.display.labels import other_actor, shorten_home
 from memd.display.text import pluralize
 
 TYPE_CHECKING = False  # As `typing`'s, without its import time: see memd/cli/__init__.py.

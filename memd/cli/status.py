@@ -9,15 +9,9 @@ from __future__ import annotations
 from argparse import Namespace
 
 from memd.cli import progress
-from memd.cli.output import (
-    print_json,
-    stylize,
-)
+from memd.cli.output import print_json, stylize
 from memd.client import Client
-from memd.display.labels import (
-    format_time,
-    shorten_home,
-)
+from memd.display.labels import format_time, shorten_home
 from memd.display.status import describe_connections, describe_model
 from memd.display.text import pluralize
 

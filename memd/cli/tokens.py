@@ -7,17 +7,9 @@ import os
 from argparse import Namespace
 from typing import Any, get_args
 
-from memd.cli.output import (
-    Cell,
-    print_json,
-    print_table,
-    remark,
-)
+from memd.cli.output import Cell, print_json, print_table, remark
 from memd.client import Client
-from memd.display.labels import (
-    format_time,
-    shorten_home,
-)
+from memd.display.labels import format_time, shorten_home
 from memd.display.projects import resolve_project
 from memd.errors import Invalid, suggest
 from memd.protocol import Permission

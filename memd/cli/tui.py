@@ -5,9 +5,7 @@ import os
 import sys
 from argparse import Namespace
 
-from memd.cli.output import (
-    remark,
-)
+from memd.cli.output import remark
 from memd.cli.resume import exec_agent
 
 

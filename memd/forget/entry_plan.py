@@ -18,6 +18,7 @@ from memd.forget.layouts import installed_layout
 from memd.forget.repeats import Cut, Retraction, without_restatements
 from memd.forget.restatements import Wording
 from memd.forget.scrub import Scrubber
+from memd.forget.widening import whole_sessions
 from memd.model.memories import Revision
 from memd.store import message_reads, raw_entries, session_reads
 from memd.store.database import Database
@@ -54,9 +55,7 @@ def add_entry_changes(db: Database, erasure: Erasure, losses: Losses) -> None:
     if not keys:
         return
     forgotten = TombstoneSet(erasure.tombstones)
-    session_ids = {tombstone.target for tombstone in erasure.tombstones if tombstone.kind == "session"}
-    sessions = session_reads.sessions_by_id(db, session_ids)
-    whole = [session for session in sessions if session.updated <= forgotten.until("session", session.id)]
+    whole = whole_sessions(db, erasure.tombstones)
     erased_sessions = _SessionIndex(db, (_SessionLoss(session, []) for session in whole))
     words = _ForgottenWords(db, erasure, losses=losses, forgotten=forgotten)
     for key in keys:

@@ -15,7 +15,6 @@ from memd.store.database import Database
 from memd.store.marks import Mark
 from memd.system import times
 
-DAY = 86_400 * 10**6
 MOST_DAYS_AT_ONCE = 2
 """How far one pass may move today's date on. A clock that jumps ahead by years must not erase the history."""
 _LOOK_SECONDS = 10
@@ -65,12 +64,12 @@ class RetentionWorker(WorkerPart):
         now = times.now()
         today = min(now, last or now)
         has_rested = self._moved_at is None or time.monotonic() - self._moved_at >= _LEAST_REST_SECONDS
-        if now - today < DAY or not has_rested:
+        if now - today < times.DAY or not has_rested:
             return today
         self._moved_at = time.monotonic()
-        return min(now, today + MOST_DAYS_AT_ONCE * DAY)
+        return min(now, today + MOST_DAYS_AT_ONCE * times.DAY)
 
 
 def _cutoff(today: int, days: int | None) -> int:
     """Return the time before which messages are erased, or 0 if there is no limit."""
-    return max(0, today - days * DAY) if days else 0
+    return max(0, today - days * times.DAY) if days else 0

@@ -11,6 +11,7 @@ from memd.memories.memory_set import MemorySet
 from memd.model.tombstones import Tombstone
 from memd.store import session_reads
 from memd.store.database import Database
+from memd.store.rows import StoredSession
 from memd.store.tombstones import TombstoneSet
 from memd.system import times
 
@@ -35,6 +36,14 @@ def widened(db: Database, memories: MemorySet, given: list[Tombstone], *, from_o
     return [*given, *_of_whole_memories(memories, given), *of_sessions]
 
 
+def whole_sessions(db: Database, given: list[Tombstone]) -> list[StoredSession]:
+    """Return the stored sessions that the *given* tombstones cover up to their last message."""
+    tombstones = TombstoneSet(given)
+    session_ids = {tombstone.target for tombstone in given if tombstone.kind == "session"}
+    sessions = session_reads.sessions_by_id(db, session_ids)
+    return [session for session in sessions if session.updated <= tombstones.until("session", session.id)]
+
+
 def _of_whole_memories(memories: MemorySet, given: list[Tombstone]) -> list[Tombstone]:
     """Return the tombstones for what this machine has added to a memory that a peer has forgotten."""
     named = {tombstone.target for tombstone in given if tombstone.kind == "memory"}
@@ -52,10 +61,7 @@ def _endings(db: Database, given: list[Tombstone]) -> list[Tombstone]:
     """Mark the moment at which whole sessions are forgotten, since a peer may have later messages of them."""
     if any(tombstone.kind != "session" for tombstone in given):
         return []
-    tombstones = TombstoneSet(given)
-    sessions = session_reads.sessions_by_id(db, {tombstone.target for tombstone in given})
-    whole = [session for session in sessions if session.updated <= tombstones.until("session", session.id)]
-    return [Tombstone("ending", session.id, times.now()) for session in whole]
+    return [Tombstone("ending", session.id, times.now()) for session in whole_sessions(db, given)]
 
 
 def _of_ended_sessions(db: Database, given: list[Tombstone]) -> list[Tombstone]:

@@ -164,7 +164,7 @@ def undo(transaction: MemoryTransaction, name: str, revision: str, to: str) -> M
     """
     memory = transaction.find(name)
     if show_id(memory.current.id) != revision.lower():
-        raise Conflict(f"Memory {show_id(memory.id)[:8]} has been changed since, so nothing was undone.")
+        raise Conflict(f"Memory {memory.short_id} has been changed since, so nothing was undone.")
     earlier = _find_revision(memory, to)
     author_rank = BY_PERSON if is_reviewed(earlier) else earlier.standing
     copy = edited_revision(earlier, _heads_to_replace(memory, keep_conflicts=True), {})
@@ -248,12 +248,12 @@ def _clashes(edits: Fields, base: Revision | None, current: Revision) -> bool:
 
 def _refuse_if_suggestion(memory: Memory) -> None:
     if memory.is_suggestion:
-        raise NotFound(f"There is no memory {show_id(memory.id)[:8]!r}.")
+        raise NotFound(f"There is no memory {memory.short_id!r}.")
 
 
 def _refuse_if_pinned(memory: Memory) -> None:
     if memory.current.pinned:
-        raise Denied(f"Memory {show_id(memory.id)[:8]} was pinned by the user, and only they can change it.")
+        raise Denied(f"Memory {memory.short_id} was pinned by the user, and only they can change it.")
 
 
 def _heads_to_replace(memory: Memory, *, keep_conflicts: bool) -> list[Revision]:
@@ -266,7 +266,7 @@ def _find_revision(memory: Memory, revision_id: str) -> Revision:
     for revision in memory.revisions.values():
         if show_id(revision.id) == revision_id.lower():
             return revision
-    raise NotFound(f"Memory {show_id(memory.id)[:8]} has no revision {revision_id!r}.")
+    raise NotFound(f"Memory {memory.short_id} has no revision {revision_id!r}.")
 
 
 def _origin(by_agent: bool) -> Origin:

@@ -21,7 +21,6 @@ from memd.store import message_reads, session_reads
 from memd.store.database import Database
 from memd.store.excluded import Hidden
 
-_SHORT_ID_DIGITS = 8
 _LONGEST_ID = 80
 """A message id from a caller is cut to this many characters before it is looked up."""
 
@@ -101,10 +100,9 @@ class MemoryEditor:
                 fields["written_in"] = _if_elsewhere(origin, fields["project"])
             if editing.update(transaction, params["id"], params["revision"], fields, by_agent=by_agent):
                 return memory.describe()
-        short_id = show_id(memory.id)[:_SHORT_ID_DIGITS]
         raise Conflict(
-            f"Memory {short_id} was changed while you were editing it. Your version is saved beside that one. "
-            f"Compare them with: memd memory history {short_id}"
+            f"Memory {memory.short_id} was changed while you were editing it. Your version is saved beside that one. "
+            f"Compare them with: memd memory history {memory.short_id}"
         )
 
     def keep(self, name: str, revision: str) -> protocol.Memory:

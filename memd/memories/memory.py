@@ -38,6 +38,11 @@ class Memory:
         self.time = first.time
         """When the shown text was last said, or written."""
 
+    @property
+    def short_id(self) -> str:
+        """The start of its id, by which a message to the user names it."""
+        return show_id(self.id)[:8]
+
     def heads(self) -> list[Revision]:
         """Return the revisions that no other replaces, or all of them if their parents form a circle."""
         if len(self.revisions) == 1:

@@ -82,17 +82,20 @@ class MemoryVectors:
     def prune(self) -> None:
         """Delete the stored vectors of texts that no memory shows, and those of other models."""
         with self._repository.frozen() as memories:
-            wanted = {self._id(text) for text in memories.index.texts}
-            unwanted = vector_rows.load_vectors(self._db).keys() - wanted
-            vector_rows.change_vectors(self._db, added={}, dropped=unwanted)
+            self._prune(memories.index)
+
+    def _prune(self, index: MemoryIndex) -> dict[int, bytes]:
+        """Delete the stored vectors that *index* has no use for. Return all that were stored before, by id."""
+        stored = vector_rows.load_vectors(self._db)
+        wanted = {self._id(text) for text in index.texts}
+        vector_rows.change_vectors(self._db, added={}, dropped=stored.keys() - wanted)
+        return stored
 
     def _load(self, index: MemoryIndex) -> None:
         """Start a new matrix for *index*, with the vectors that are stored."""
         self._matrix_index = index
         self._matrix = np.zeros((0, self._embedder.dimensions), np.float32)
-        stored = vector_rows.load_vectors(self._db)
-        wanted = {self._id(text) for text in index.texts}
-        vector_rows.change_vectors(self._db, added={}, dropped=stored.keys() - wanted)
+        stored = self._prune(index)
         for slot in list(index.slots_to_embed):
             raw = stored.get(self._id(index.texts[slot]), b"")
             if len(raw) == _STORED_TYPE.itemsize * self._embedder.dimensions:

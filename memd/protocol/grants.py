@@ -7,10 +7,8 @@ gives access to. `dispatch` in `memd.api.dispatch` enforces the grant on every c
 from dataclasses import dataclass
 from typing import get_args
 
-from memd.errors import Denied
+from memd.errors import QUOTED_CHARS, Denied
 from memd.protocol import OWNER, Permission
-
-_QUOTED_CHARS = 80
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ class Grant:
     def require_actor(self, actor: str) -> None:
         """Raise Denied unless it reaches an actor."""
         if not self.has_actor(actor):
-            raise Denied(f"This token does not reach the actor {actor[:_QUOTED_CHARS]!r}.")
+            raise Denied(f"This token does not reach the actor {actor[:QUOTED_CHARS]!r}.")
 
 
 OWNER_GRANT = Grant(actors=(OWNER, "*"), projects=(), permissions=get_args(Permission))

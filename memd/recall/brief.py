@@ -5,6 +5,7 @@ see. A *key* is a session's number in this store.
 """
 
 from itertools import zip_longest
+from typing import get_args
 
 import numpy as np
 
@@ -13,12 +14,13 @@ from memd.memories.index import MemoryIndex
 from memd.memories.memory import Memory
 from memd.memories.memory_set import MemorySet
 from memd.memories.repository import MemoryRepository
+from memd.protocol import Kind
 from memd.recall import outdated
 from memd.recall.exchange_finder import ExchangeFinder
 from memd.recall.items import Item, fit_items, memory_item, most_lines, says_only
 from memd.recall.scope import Scope
 
-_KINDS = ("fact", "preference", "decision", "open_item")
+_KINDS = get_args(Kind)
 _CONSIDERED_A_LINE = 4
 """How many of the newest memories are considered for each line that there is room for."""
 

@@ -8,9 +8,11 @@ from itertools import groupby
 
 from memd import protocol
 from memd.memories.repository import MemoryRepository
-from memd.model.ids import session_id, show_id
+from memd.model.ids import session_id
+from memd.recall.ranking import Ranked
 from memd.recall.scope import Scope
-from memd.recall.search import Searcher
+from memd.recall.search import Searcher, make_hit
+from memd.recall.snippets import Snippet
 from memd.recall.views import describe_session
 from memd.store import injections, message_reads, session_reads
 from memd.store.database import Database
@@ -94,18 +96,5 @@ def _hit(row: InjectionRow, message: StoredMessage, session: StoredSession) -> p
     end = row.start + row.length
     before = "…" if row.start else ""
     after = "…" if end < len(text) else ""
-    return protocol.Hit(
-        id=show_id(message.id),
-        native_id=message.native_id,
-        session=show_id(session.id),
-        role=message.role,
-        time=times.iso(message.time),
-        snippet=before + text[row.start : end] + after,
-        highlights=[],
-        agent=session.agent,
-        actor=session.actor,
-        project=session.project,
-        title=session.name,
-        machine=session.machine_name,
-        score=1,
-    )
+    snippet = Snippet(before + text[row.start : end] + after, [])
+    return make_hit(message, session, snippet=snippet, ranked=Ranked(message.key, score=1))

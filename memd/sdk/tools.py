@@ -7,7 +7,7 @@ This file declares them and checks their arguments. tool_actions.py runs them.
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, get_args
 
-from memd.errors import Denied, Invalid, suggest
+from memd.errors import QUOTED_CHARS, Denied, Invalid, suggest
 from memd.protocol import Kind
 from memd.sdk.remote import Remote
 from memd.sdk.tool_actions import ToolActions
@@ -19,7 +19,6 @@ SAVING_INSTRUCTIONS = (
 )
 """The instruction that tells a model when to save a memory."""
 _PYTHON_TYPES = {"string": str, "boolean": bool}
-_QUOTED_CHARS = 80
 
 Schema = dict[str, Any]
 
@@ -128,7 +127,7 @@ class Toolbox:
     def _validate(self, name: str, arguments: Mapping[str, object]) -> dict[str, Any]:
         """Return the arguments without the null or empty ones, which models send for those they mean to leave out."""
         if name not in TOOLS:
-            name = name[:_QUOTED_CHARS]
+            name = name[:QUOTED_CHARS]
             raise Invalid(f"There is no tool {name!r}. {suggest(name, self.names)}")
         tool = TOOLS[name]
         if name not in self.names:
@@ -137,7 +136,7 @@ class Toolbox:
         given = {key: value for key, value in arguments.items() if value is not None}
         for key, value in given.items():
             if key not in schemas:
-                key = key[:_QUOTED_CHARS]
+                key = key[:QUOTED_CHARS]
                 raise Invalid(f"{name} has no argument {key!r}. {suggest(key, list(schemas))}")
             _check_value(key, value, schemas[key])
         if missing := [key for key in tool.required if key not in given]:

@@ -7,15 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from memd.model.cursor import Cursor
 from memd.model.messages import SessionRow
-from memd.store import (
-    admission,
-    deletion,
-    file_cursors,
-    memory_rows,
-    raw_entries,
-    retention,
-    tombstone_clock,
-)
+from memd.store import admission, deletion, file_cursors, memory_rows, raw_entries, retention, tombstone_clock
 from memd.store.database import Database
 from memd.store.erase import Erasure
 from memd.store.memory_rows import MemoryChanges

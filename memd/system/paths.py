@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 SOCKET_PATH_BYTES = 103  # The longest path of a Unix socket on macOS; Linux allows 107.
 
+CLAIMS_FOLDER = "claims"
+
 
 class Paths:
     """The absolute paths of memd's folders and files under *env*, which defaults to the process's environment.
@@ -50,7 +52,7 @@ class Paths:
         self.keywords = os.path.join(self.data, "keywords")  # The folder of the keyword index.
         self.vectors = os.path.join(self.data, "vectors")  # The folder of the embeddings.
         self.backups = os.path.join(self.data, "backups")
-        self.claims = os.path.join(self.data, "claims")  # Who each session belongs to: see `memd.claims`.
+        self.claims = os.path.join(self.data, CLAIMS_FOLDER)  # Who each session belongs to: see `memd.claims`.
         self.peers = os.path.join(self.data, "sync", "peers.json")  # The machines that this one syncs with.
         self.identity = os.path.join(self.data, "sync", "identity.pem")  # This machine's key for syncing.
 

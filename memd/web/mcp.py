@@ -11,7 +11,7 @@ from typing import Any
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.requests import Request
 
-from memd.errors import Denied, Invalid
+from memd.errors import QUOTED_CHARS, Denied, Invalid
 from memd.protocol import MAX_REQUEST_BYTES
 from memd.protocol.grants import Grant
 from memd.sdk import mcp_server
@@ -21,7 +21,6 @@ from memd.web.service import Call
 
 TOOLBOX = "memd.toolbox"
 """The key under which a request's ASGI scope holds its toolbox."""
-_QUOTED_CHARS = 80
 
 
 class _InProcessRemote(Remote):
@@ -73,5 +72,5 @@ def _granted_project(grant: Grant, name: str | None) -> str:
         return grant.projects[0]
     matches = [project for project in grant.projects if project == name or project.endswith(f"/{name}")]
     if len(matches) != 1:
-        raise Denied(f"This token does not reach one project named {name[:_QUOTED_CHARS]!r}.")
+        raise Denied(f"This token does not reach one project named {name[:QUOTED_CHARS]!r}.")
     return matches[0]

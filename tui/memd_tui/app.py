@@ -18,13 +18,7 @@ from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
 from memd.errors import Conflict, MemdError, NotFound
-from memd.protocol import (
-    Change,
-    Memory,
-    Names,
-    Resumption,
-    Status,
-)
+from memd.protocol import Change, Memory, Names, Resumption, Status
 from memd.system.paths import Paths
 from memd_tui import keys, themes
 from memd_tui.async_client import AsyncClient, DaemonUnreachable

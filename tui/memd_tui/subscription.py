@@ -7,9 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from memd.errors import MemdError
-from memd.protocol import (
-    Change,
-)
+from memd.protocol import Change
 from memd_tui.async_client import AsyncClient
 
 _RETRY_SECONDS = 0.5

@@ -9,9 +9,7 @@ from typing import NamedTuple
 from rich.style import Style
 from rich.text import Text
 
-from memd.protocol import (
-    Activity,
-)
+from memd.protocol import Activity
 from memd_tui.draw.renderer import Renderer
 from memd_tui.draw.status import LABEL_WIDTH, draw_labelled
 

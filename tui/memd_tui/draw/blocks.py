@@ -10,12 +10,7 @@ from itertools import cycle
 
 from rich.text import Text
 
-from memd.protocol import (
-    Hit,
-    Memory,
-    Message,
-    Session,
-)
+from memd.protocol import Hit, Memory, Message, Session
 from memd_tui.draw.palette import BOLD
 from memd_tui.draw.renderer import Renderer
 

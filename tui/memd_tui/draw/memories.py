@@ -15,18 +15,8 @@ from typing import NamedTuple
 from rich.style import Style
 from rich.text import Text
 
-from memd.display.labels import (
-    ORIGIN_LABELS,
-    kind_label,
-    other_actor,
-    scope_label,
-    short_id,
-)
-from memd.protocol import (
-    Memory,
-    Message,
-    Session,
-)
+from memd.display.labels import ORIGIN_LABELS, kind_label, other_actor, scope_label, short_id
+from memd.protocol import Memory, Message, Session
 from memd_tui.draw import rows
 from memd_tui.draw.blocks import Block, heading, keep_together, paragraph
 from memd_tui.draw.messages import draw_speaker

@@ -12,18 +12,10 @@ from rich.filesize import decimal
 from rich.style import Style
 from rich.text import Text
 
-from memd.display.labels import (
-    other_actor,
-    shorten_home,
-)
+from memd.display.labels import other_actor, shorten_home
 from memd.display.status import describe_backlog, describe_connections, describe_model
 from memd.display.text import pluralize
-from memd.protocol import (
-    Peer,
-    Problem,
-    Source,
-    Status,
-)
+from memd.protocol import Peer, Problem, Source, Status
 from memd_tui.draw.renderer import Renderer
 from memd_tui.draw.text import one_line
 

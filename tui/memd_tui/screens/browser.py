@@ -17,11 +17,7 @@ from textual.containers import Horizontal
 from textual.widget import Widget
 
 from memd.errors import NotFound
-from memd.protocol import (
-    Hit,
-    Memory,
-    Sourced,
-)
+from memd.protocol import Hit, Memory, Sourced
 from memd_tui import keys
 from memd_tui.async_client import DaemonUnreachable
 from memd_tui.draw import rows

@@ -12,10 +12,7 @@ from rich.text import Text
 
 from memd.display.labels import other_actor, project_name
 from memd.display.text import pluralize
-from memd.protocol import (
-    OWNER,
-    Context,
-)
+from memd.protocol import OWNER, Context
 from memd_tui.draw.blocks import Block, empty_state
 from memd_tui.draw.palette import BOLD
 from memd_tui.draw.renderer import Renderer

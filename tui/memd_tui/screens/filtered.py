@@ -6,14 +6,9 @@ from typing import Any
 from rich.text import Text
 from textual.widgets.input import Selection
 
-from memd.display.labels import (
-    shorten_home,
-)
+from memd.display.labels import shorten_home
 from memd.display.text import pluralize
-from memd.protocol import (
-    MAX_RESULTS,
-    Source,
-)
+from memd.protocol import MAX_RESULTS, Source
 from memd_tui import filters
 from memd_tui.draw.blocks import Block, empty_state, paragraph
 from memd_tui.draw.renderer import Renderer

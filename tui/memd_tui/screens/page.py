@@ -11,9 +11,7 @@ from textual.screen import Screen
 
 from memd.display.text import pluralize
 from memd.errors import MemdError
-from memd.protocol import (
-    Change,
-)
+from memd.protocol import Change
 from memd_tui import clipboard
 from memd_tui.async_client import DaemonUnreachable
 from memd_tui.draw.blocks import NO_BLOCK, Block

@@ -12,17 +12,9 @@ from functools import partial
 
 from rich.text import Text
 
-from memd.display.labels import (
-    short_id,
-)
+from memd.display.labels import short_id
 from memd.errors import NotFound
-from memd.protocol import (
-    MAX_MEMORY_CHARS,
-    Hit,
-    Message,
-    Resumption,
-    Session,
-)
+from memd.protocol import MAX_MEMORY_CHARS, Hit, Message, Resumption, Session
 from memd_tui.draw.messages import is_foldable
 from memd_tui.draw.text import one_line
 from memd_tui.edits import Draft

@@ -7,9 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
 
-from memd.protocol import (
-    Session,
-)
+from memd.protocol import Session
 from memd_tui import filters
 from memd_tui.draw import rows
 from memd_tui.draw.blocks import Block, empty_state

@@ -11,10 +11,7 @@ from textual.suggester import Suggester
 from textual.widgets import Input
 
 from memd.display.text import strip_controls
-from memd.protocol import (
-    MAX_QUERY_CHARS,
-    Names,
-)
+from memd.protocol import MAX_QUERY_CHARS, Names
 from memd_tui import filters, keys
 from memd_tui.widgets.drawing import current_palette
 

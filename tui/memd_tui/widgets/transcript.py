@@ -12,11 +12,7 @@ from typing import overload
 
 from rich.text import Text
 
-from memd.protocol import (
-    Message,
-    MessagePage,
-    Session,
-)
+from memd.protocol import Message, MessagePage, Session
 from memd.text.words import fold
 from memd_tui.draw.blocks import Block, paragraph
 from memd_tui.draw.messages import draw_message, draw_subagent_link
