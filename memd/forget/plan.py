@@ -42,9 +42,8 @@ class Plan(Struct, kw_only=True):
         """Whether it takes nothing that is stored."""
         erasure = self.erasure
         takes_messages = erasure.messages or self.shortened or erasure.kept_elsewhere
-        return not (
-            takes_messages or self.revisions or self.citations or erasure.sessions_losing_title or erasure.entry_changes
-        )
+        takes_names = erasure.sessions_losing_title or erasure.branches
+        return not (takes_messages or takes_names or self.revisions or self.citations or erasure.entry_changes)
 
 
 def summary(db: Database, plan: Plan, *, preview: bool) -> Forgotten:
@@ -62,7 +61,7 @@ def summary(db: Database, plan: Plan, *, preview: bool) -> Forgotten:
     return Forgotten(
         memories=len(plan.revisions),
         messages=len(plan.erasure.messages) + len(plan.shortened),
-        titles=len(plan.erasure.sessions_losing_title),
+        titles=len(plan.erasure.sessions_losing_title) + len(plan.erasure.branches),
         entries=plan.erasure.entry_count,
         shared=shared,
         examples=_examples(db, plan) if preview else [],
@@ -76,4 +75,5 @@ def _examples(db: Database, plan: Plan) -> list[str]:
     labelled += [(message.role, message.text) for message in message_reads.messages(db, keys)]
     distinct_pieces = list(dict.fromkeys(plan.pieces))
     labelled += [("cut out", piece) for piece in distinct_pieces[:_EXAMPLES]]
+    labelled += [("branch", branch) for branch in plan.erasure.branches[:_EXAMPLES]]
     return [f"{label}: {one_line(text, _EXAMPLE_CHARS)}" for label, text in labelled]

@@ -30,6 +30,8 @@ def redacted_session(row: SessionRow) -> SessionRow:
 
 def _redacted_message(message: MessageRow) -> MessageRow:
     text = redact(message.text)
+    if message.branch:
+        message = replace(message, branch=redact(message.branch))
     if text == message.text:
         return message
     return replace(

@@ -9,6 +9,7 @@ default, and "unknown" if nobody said so and a program passed some in.
 
 import re
 from collections import Counter
+from functools import lru_cache
 from typing import Literal, TypedDict, Unpack
 
 from memd.ingest import own_calls, tool_calls
@@ -26,6 +27,7 @@ from memd.text.clean import MESSAGE_CHARS, TOOL_CHARS, clean, one_line, sanitize
 TITLE_CHARS = 200
 UNDOABLE_PROMPTS = 20
 """How many of a session's latest prompts a source keeps the ids of, in case they are taken back."""
+_BRANCH_CHARS = 255
 _REMEMBERED_OWN_CALLS = 50
 """How many calls to memd itself may be waiting for their results."""
 
@@ -87,6 +89,8 @@ class Session:
         self.cwd_slug: str | None = None
         """In place of `cwd`, for an agent that records only the path with dashes for its punctuation."""
         self.title: str | None = None
+        self.branch: str | None = None
+        """The git branch of the messages that are added from now on."""
         self.time = time
         """The time of the last added message that had one. A message with no time of its own gets this."""
         self._id_actor = whose.id_actor
@@ -214,6 +218,7 @@ class Session:
             copy=bool(origin.get("copy")),
             inherited=bool(origin.get("inherited")),
             folders="\n".join(folders),
+            branch=_clean_branch(self.branch) if isinstance(self.branch, str) else None,
             # Its checksums under older redaction rules, by which an earlier forget may identify it.
             earlier_digests=earlier_digests(role, text, stored_text, limit),
         )
@@ -225,6 +230,12 @@ class Session:
         content = make_id(role, str(time), text)
         self._repeats[content] += 1
         return make_id("message", self._id_actor, str(self._row.id), str(content), str(self._repeats[content]))
+
+
+@lru_cache(64)
+def _clean_branch(name: str) -> str | None:
+    """Return a branch's name as it is stored. Git says "HEAD" when no branch is checked out."""
+    return None if name == "HEAD" else one_line(sanitize(name), _BRANCH_CHARS) or None
 
 
 def _clean_name(value: object) -> str | None:

@@ -65,6 +65,8 @@ class MessageRow(Struct, gc=False):
     """The folders besides the session's own that the agent has been in since the last prompt, one to a line."""
     earlier_digests: tuple[int, ...] = ()
     """The text's checksums under earlier redaction rules, where they differ. An old tombstone may hold one."""
+    branch: str | None = None
+    """The git branch that the agent recorded at this message."""
 
 
 class SessionRow(Struct):

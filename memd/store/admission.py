@@ -35,7 +35,7 @@ def admit(sql: Sql, counters: Counters, rows: Sequence[SessionRow], *, erasing: 
 
 
 def drop_forgotten(sql: Sql, rows: Sequence[SessionRow], *, confirmed_only: bool = False) -> Sequence[SessionRow]:
-    """Return each of *rows* without the messages and the title that a tombstone covers. Nothing is changed."""
+    """Return each of *rows* without the messages, branches and title that tombstones cover. Nothing is changed."""
     if not rows or not one_number(sql, "SELECT count(*) FROM tombstones"):
         return rows
     ids = {row.id for row in rows} | {message.id for message in _messages_of(rows)}
@@ -76,6 +76,9 @@ def _without_forgotten(session: SessionRow, tombstone_set: TombstoneSet) -> Sess
         or tombstone_set.covers_text(session.title or "", 0)
     )
     messages = [message for message in session.messages if not is_covered(message)]
+    branches = {message.branch for message in messages if message.branch}
+    if forgotten := {branch for branch in branches if tombstone_set.covers_text(branch, 0)}:
+        messages = [replace(message, branch=None) if message.branch in forgotten else message for message in messages]
     return replace(session, messages=messages, title=None if loses_title else session.title)
 
 

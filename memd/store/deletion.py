@@ -12,7 +12,7 @@ from memd.store.counters import Counters
 from memd.store.erase import Erasure
 from memd.store.marks import Mark
 from memd.store.queries import insert, one_row, query_in, records_in, values_in
-from memd.store.rows import StoredSession, opener_rank, opening_of, unpack
+from memd.store.rows import StoredMessage, StoredSession, opener_rank, opening_of, unpack
 from memd.store.sql import Sql
 
 _MESSAGES_OF_SESSIONS = "places JOIN messages ON message = key WHERE session IN ({})"
@@ -29,17 +29,32 @@ def execute(sql: Sql, counters: Counters, erasure: Erasure) -> None:
         query_in(sql, f"DELETE FROM places WHERE session = {session_key:d} AND message IN ({{}})", spared_keys)
     session_keys.update(erasure.kept_elsewhere, erasure.sessions_losing_title)
     _update_sessions(sql, counters, erasure, session_keys)
+    _erase_branches(sql, counters, erasure.branches)
     raw_entries.save(sql, counters, erasure.entry_changes)
     injections.erase(sql, erasure.tombstones)
     if (
         erasure.needs_purge
         or erasure.entry_changes
         or erasure.messages
+        or erasure.branches
         or erasure.kept_elsewhere
         or erasure.sessions_losing_title
     ):
         # If the daemon is killed before the purge, this mark makes it do the purge at its next start.
         marks.update(sql, {Mark.ERASED_SEQ: counters.next_seq()})
+
+
+def _erase_branches(sql: Sql, counters: Counters, branches: list[str]) -> None:
+    """Take the branch off the messages that have one of these. They get a new seq, by which the indexes notice."""
+    if not branches:
+        return
+    found = sql.execute("SELECT key FROM messages WHERE branch IN (SELECT unnest(?))", [branches]).fetchall()
+    keys = [key for (key,) in found]
+    messages = records_in(sql, StoredMessage, "messages WHERE key IN ({})", keys)
+    for message in messages:
+        message.branch = None
+    query_in(sql, "DELETE FROM messages WHERE key IN ({})", keys)
+    insert(sql, "messages", messages, counters)
 
 
 def _update_sessions(sql: Sql, counters: Counters, erasure: Erasure, keys: Collection[int]) -> None:

@@ -14,7 +14,7 @@ from memd.model.tombstones import Tombstone
 from memd.store import forks, raw_entries, restatement_reads
 from memd.store.database import Database
 from memd.store.forks import Division, HeldMessage, Sharing
-from memd.store.queries import columns_of, one_number
+from memd.store.queries import columns_of, one_number, values
 from memd.store.rows import StoredSession, unpack
 from memd.store.sql import Sql
 from memd.store.tombstones import NOT_FORGOTTEN, TombstoneSet
@@ -38,6 +38,8 @@ class Erasure(Struct):
     messages: list[MessageToErase] = []
     sessions_losing_title: list[int] = []
     """The keys of the sessions that lose their title."""
+    branches: list[str] = []
+    """The names of the git branches that hold a forgotten string. Their messages stay, with no branch."""
     entry_changes: list[raw_entries.EntryChange] = []
     """The changes to the frameworks' raw entries that hold any of the forgotten text."""
     needs_purge: bool = False
@@ -105,6 +107,9 @@ def find(
         singled_out=only_named - outdated,
         outdated=only_named & outdated,
     )
+
+    if covers_text:
+        erasure.branches = [branch for branch in _branches(db) if covers_text(branch, 0)]
 
     lost_by_forks = {message.key: message for message in division.originals + twins}
     lost_by_forks |= {message.key: message for message in forgotten if len(message.holders) > 1}
@@ -177,6 +182,11 @@ def _messages_with_text(db: Database, covers_text: Callable[[str, int], bool]) -
             message = MessageToErase(*fields)
             if covers_text(unpack(body), message.time):
                 yield message
+
+
+def _branches(db: Database) -> list[str]:
+    with db.read() as sql:
+        return values(sql, "SELECT DISTINCT branch FROM messages WHERE branch IS NOT NULL ORDER BY branch")
 
 
 def _to_erase(messages: Iterable[HeldMessage]) -> set[MessageToErase]:

@@ -45,6 +45,8 @@ class _KnownMessage(Struct, gc=False):
     digest: int
     time: int
     folders: str | None
+    detail: str | None
+    branch: str | None
 
 
 class _Metadata(NamedTuple):
@@ -174,7 +176,7 @@ class _Merge:
             known = self._new_message(message, digest)
         elif not self._take_newer_version(known, message, digest):
             return known
-        self._changed_messages[known.key] = StoredMessage(  # type: ignore[misc]  # mypy cannot count the copied fields.
+        stored = StoredMessage(  # type: ignore[misc]  # mypy cannot count the copied fields.
             *copied_fields(message),
             key=known.key,
             seq=self._counters.next_seq(),
@@ -184,7 +186,10 @@ class _Merge:
             length=len(message.text),
             body=pack(raw, self._compressor),
             folders=message.folders or known.folders,
+            branch=known.branch,
         )
+        stored.detail = known.detail
+        self._changed_messages[known.key] = stored
         return known
 
     def _new_message(self, message: MessageRow, digest: int) -> _KnownMessage:
@@ -199,6 +204,8 @@ class _Merge:
             digest=digest,
             time=message.time,
             folders=message.folders,
+            detail=message.detail,
+            branch=message.branch,
         )
         self._known[message.id] = known
         return known
@@ -212,9 +219,11 @@ class _Merge:
             self._has_replaced_prompt |= is_changed_prompt
             known.version = message.version
             known.time = message.time
+            known.detail = message.detail
+            known.branch = message.branch
         else:
             is_first_hand = known.version > 0
-            is_unchanged = known.digest == digest and message.folders in (None, known.folders)
+            is_unchanged = known.digest == digest and not _says_more(message, known)
             if message.copy or (is_first_hand and is_unchanged):
                 return False
             was_stored = known.key < self._first_new_key
@@ -222,6 +231,9 @@ class _Merge:
             known.version += 1
             if not is_first_hand:
                 known.time = message.time
+            if message.detail or known.digest != digest or not is_first_hand:
+                known.detail = message.detail
+            known.branch = known.branch or message.branch
         known.digest = digest
         return True
 
@@ -285,6 +297,16 @@ class _Merge:
         message.version = max(message.version, 1) + 1
         message.settled = False
         self._changed_messages[message.key] = message
+
+
+def _says_more(message: MessageRow, known: _KnownMessage) -> bool:
+    """Whether a record with the stored text adds something to it, as when a newer source reads a file again.
+
+    A stored branch stays, since a fork writes its own branch on the messages that it copies.
+    """
+    if message.branch and not known.branch:
+        return True
+    return message.folders not in (None, known.folders) or message.detail not in (None, known.detail)
 
 
 def _update_metadata(session: StoredSession, row: SessionRow) -> None:

@@ -131,4 +131,8 @@ MIGRATIONS = (
     -- Every prompt is read again, for what the last distiller missed.
     UPDATE marks SET seq = 0 WHERE name = 'distilled';
     """,
+    """
+    -- The git branch that the agent recorded at a message.
+    ALTER TABLE messages ADD COLUMN branch VARCHAR;
+    """,
 )

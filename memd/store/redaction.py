@@ -80,7 +80,8 @@ def _redact_message(message: StoredMessage, distilled_seq: int) -> StoredMessage
     """Return the message as it is to be stored, or None if it holds no secret."""
     before = message.text
     after = redact(before)
-    if after == before:
+    branch = message.branch and redact(message.branch)
+    if after == before and branch == message.branch:
         return None
     raw = after.encode()
     return replace(
@@ -88,6 +89,7 @@ def _redact_message(message: StoredMessage, distilled_seq: int) -> StoredMessage
         digest=digest_of(message.role, raw),
         detail=redacted_detail(message.detail, before, after),
         settled=message.settled or message.seq <= distilled_seq,  # If already distilled, the distiller skips it.
+        branch=branch,
         length=len(after),
         body=pack(raw, new_compressor()),
     )

@@ -112,6 +112,7 @@ class StoredMessage(_CopiedFields, gc=False):
     body: bytes
     """The text as `pack` returns it."""
     folders: str | None
+    branch: str | None = None
 
     @property
     def text(self) -> str:

@@ -14,7 +14,7 @@ from memd.store.project_rows import ProjectFingerprint
 from memd.store.raw_entries import DeletedRange, Entry, EntryKey
 from memd.sync.unpairing import Unpairing
 
-FORMAT = 2
+FORMAT = 3
 """Increase it with any change to these records, or to those that they hold."""
 
 

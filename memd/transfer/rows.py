@@ -73,6 +73,7 @@ class ExportedMessage(Row, tag="message"):
     detail: str | None = None
     inherited: bool = False
     folders: str | None = None
+    branch: Name | None = None
 
 
 class ExportedRevision(Struct, omit_defaults=True):

@@ -57,7 +57,7 @@ class Claude(Source):
     """The source plugin for Claude Code."""
 
     agent = "claude"
-    version = 2
+    version = 3
     # Which keys of a line `memd forget` must treat specially, when the SDK keeps a transcript in memd.
     entry_layout = EntryLayout(
         structure_keys=(
@@ -170,6 +170,7 @@ class _Reader:
         scope = self.state.get("parent", self.project_folder.name) if self.is_subagent else self.scope
         self.session = self.file.session(self.native_id, scope, actor=self.actor)
         self.session.enter(record.get("cwd"))  # Nothing more of the turn is stored if the settings exclude this folder.
+        self.session.branch = record.get("gitBranch")
         kind = record.get("type")
         if kind == "assistant":
             self._read_reply(record)
