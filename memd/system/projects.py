@@ -6,7 +6,6 @@ opposed to its linked worktrees) or, outside git, the path of the folder itself.
 
 import fcntl
 import os
-import re
 import subprocess
 import sys
 from collections import deque
@@ -16,9 +15,8 @@ from itertools import islice
 from pathlib import Path
 
 from memd.system.files import open_regular
+from memd.system.worktrees import worktree_at
 
-_WORKTREE_FOLDER = re.compile(r"/(?:\.[\w-]+/worktrees|\.worktrees)/.*")  # As in /.claude/worktrees/fix-login
-_HOME_FOLDER = re.compile(r"/(?:home|Users)/[^/]+|/root")  # Anyone's home folder, as in /home/ann
 _GIT_TIMEOUT_SECONDS = 10
 _MAX_PATH_BYTES = 4096  # How much is read of a git file that holds one path.
 _MACOS_PATH_BYTES = 1024  # The size of the buffer that F_GETPATH fills.
@@ -50,12 +48,27 @@ def project_of(folder: str, home: str) -> str:
         return folder
     if checkout:
         return str(checkout)
-    # No repository was found. A worktree in the usual place belongs to the folder above it, unless that is a home
-    # folder.
-    above_worktrees = _WORKTREE_FOLDER.sub("", str(path))
-    if above_worktrees in ("", str(home_path)) or _HOME_FOLDER.fullmatch(above_worktrees):
+    worktree = worktree_at(str(path), str(home_path))  # No repository was found, so only the path can tell.
+    if not worktree:
         return str(path)
-    return above_worktrees
+    return worktree.main or worktree.top
+
+
+def checkout_of(cwd: str, project: str) -> str:
+    """Return the top folder of the checkout or worktree that holds *cwd*, the folder of a session of *project*.
+
+    It goes by the two paths alone, so the folders need not exist. Where they do not tell, the answer is *cwd*.
+    """
+    is_in_project = f"{cwd}/".startswith(f"{project}/")
+    worktree = worktree_at(cwd)
+    if not worktree:
+        return project if is_in_project else cwd
+    if is_in_project and len(project) >= len(worktree.top):
+        return project
+    # Near the main checkout, a worktree may be named feat/cart. That is likelier than a session begun in a subfolder.
+    if worktree.main and os.path.basename(os.path.dirname(worktree.top)) != "worktrees":
+        return cwd
+    return worktree.top
 
 
 def folders_in_home(home: str) -> Iterator[str]:
