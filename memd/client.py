@@ -185,6 +185,21 @@ class Client:
         result: protocol.Handoff = self.call("handoff", session=session)
         return result
 
+    def episodes(self, **options: Unpack[protocol.EpisodesParams]) -> protocol.EpisodePage:
+        """Return one page of past requests, each with what came of it."""
+        result: protocol.EpisodePage = self.call("episodes", **options)
+        return result
+
+    def commands(self, project: str, **options: Unpack[protocol.CommandsOptions]) -> list[protocol.Command]:
+        """Return what has worked in a project to build, test, lint and run it, the best first."""
+        result: list[protocol.Command] = self.call("commands", project=project, **options)["commands"]
+        return result
+
+    def advice(self, project: str, **options: Unpack[protocol.AdviceOptions]) -> protocol.Advice:
+        """Return what worked instead, if a command or an error is a known mistake."""
+        result: protocol.Advice = self.call("advice", project=project, **options)
+        return result
+
     def forget(self, **what: Unpack[protocol.ForgetParams]) -> protocol.Forgotten:
         """Erase what the parameters name, for good, and return how much that was."""
         result: protocol.Forgotten = self.call("forget", **what)

@@ -1,6 +1,6 @@
 """Wait for the background work by which what arrives becomes searchable, and say how much of it is left.
 
-Files feed the store. The keyword index follows the store, and the distiller and the vectors follow the index.
+Files feed the store. The keyword index and the experience follow it, and the distiller and the vectors the index.
 
 The distiller makes memories from messages. A seq is the number that the store gives to each write, in rising order.
 Buckets are the watched S3 prefixes.
@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from memd.distill.worker import DistillWorker
 from memd.errors import Unavailable
+from memd.experience.index import ExperienceIndex
 from memd.forget.redaction import RedactionUpgrade
 from memd.forget.retention import RetentionWorker
 from memd.index.embedding import EmbeddingWorker
@@ -42,6 +43,7 @@ class Pipeline:
     intake: Intake
     indexer: Indexer
     distiller: DistillWorker
+    experience: ExperienceIndex
     embedding: EmbeddingWorker
 
     def pending(self) -> Pending:
@@ -69,6 +71,7 @@ class Pipeline:
         seq = self.indexer.stored_seq
         self.indexer.wait_for(seq)
         self.distiller.wait_for(seq)
+        self.experience.wait_for(seq)
         self.distiller.check_new_memories()
         if embeddings:
             self.embedding.wait_for(seq)
@@ -88,18 +91,19 @@ class Pipeline:
             log_failure("Catching up with the transcripts", error)
 
     def rebuild(self, *, embeddings: bool) -> None:
-        """Read every file and object again, and build the keyword index anew, and with *embeddings* the vectors too."""
+        """Read every file and object again, and build the indexes anew, the vectors only with *embeddings*."""
         self.buckets.read_again()
         self.ingester.sweep(reread=True)
         self.ingester.settle()
         self.indexer.rebuild()
+        self.experience.rebuild()
         if embeddings:
             self.embedding.reset()
 
     def await_saved(self, *, short_wait: bool = False) -> None:
         """Wait a little for what callers have saved to become searchable, so that they find their own writes."""
         seq = self.intake.awaited_seq
-        if seq <= self.distiller.distilled_seq and seq <= self.indexer.last_seq:
+        if seq <= min(self.distiller.distilled_seq, self.indexer.last_seq, max(0, self.experience.last_seq)):
             return
         is_behind = self.sources.is_backfilling() or self.indexer.backlog() + self.distiller.backlog() > _FEW_MESSAGES
         seconds = _SHORT_WAIT_SECONDS if short_wait or is_behind else _WAIT_SECONDS
@@ -107,3 +111,4 @@ class Pipeline:
         with suppress(Unavailable):  # What is indexed can still be searched.
             self.indexer.wait_for(seq, seconds)
             self.distiller.wait_for(seq, max(0, deadline - time.monotonic()))
+            self.experience.wait_for(seq, max(0, deadline - time.monotonic()))

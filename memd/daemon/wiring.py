@@ -29,6 +29,8 @@ from memd.doctor.service import Doctor
 from memd.entries.claims import ClaimedSessions
 from memd.entries.reader import EntryReader
 from memd.entries.service import EntryService
+from memd.experience.commit_ties import CommitTies
+from memd.experience.index import ExperienceIndex
 from memd.forget.claim_names import seal_claims
 from memd.forget.forgetter import Forgetter
 from memd.forget.redaction import RedactionUpgrade
@@ -49,10 +51,13 @@ from memd.memories.editor import MemoryEditor
 from memd.memories.project_names import ProjectNames
 from memd.memories.repository import MemoryRepository
 from memd.memories.vectors import MemoryVectors
+from memd.recall.advice import Advisor
 from memd.recall.changes import ChangeFeed
 from memd.recall.combined_search import CombinedSearch
 from memd.recall.context import ContextBuilder
+from memd.recall.episodes import EpisodeReader
 from memd.recall.exclusions import Exclusions
+from memd.recall.experience import Experience
 from memd.recall.injection_history import InjectionHistory
 from memd.recall.injections import InjectionLog
 from memd.recall.memories import MemoryReader
@@ -112,6 +117,7 @@ class Daemon:
             self.ingester,
             self.indexer,
             self.distiller,
+            self.experience,
             self.embedding,
             self.forgetter.purge,
             self.injections,
@@ -201,6 +207,7 @@ class Daemon:
             reviewer=Reviewer(db, repository, self.memory_vectors),
             is_reading=self.sources.is_reading,
         )
+        self.experience = ExperienceIndex(db, Path(self.paths.experience), erasures=lambda: repository.erasures)
         self.injections = InjectionLog(db)
         self.changes = ChangeFeed(db, repository, self.indexer, self.injections)
 
@@ -211,6 +218,7 @@ class Daemon:
         # The claims come first, since a full disk may keep the database from being rewritten.
         register(TextStore(name="claims", purge=partial(seal_claims, self.db), purge_at_start=True))
         register(TextStore(name="memories' vectors", purge=self.memory_vectors.prune))
+        register(TextStore(name="experience", purge=self.experience.purge))
         register(TextStore(name="database", purge=self.db.rewrite))
         register(TextStore(name="keyword index", purge=self.indexer.rebuild))
         register(TextStore(name="messages' vectors", purge=self.embedding.scrub))
@@ -223,6 +231,9 @@ class Daemon:
         exclusions = Exclusions(db, repository, settings)
         scopes = ScopeResolver(db, projects, exclusions)
         searcher = Searcher(db, self.indexer, self.embedding)
+        experience = Experience(self.experience)
+        ties = CommitTies(db, paths.env)
+        episodes = EpisodeReader(db, experience, ties=ties, scopes=scopes, projects=projects, searcher=searcher)
         sessions = SessionReader(db, repository, scopes, self.registry)
         memories = MemoryReader(db, repository, vectors=self.memory_vectors, searcher=searcher, scopes=scopes)
         entries = EntryService(db, self.intake, EntryReader(self.registry))
@@ -239,6 +250,7 @@ class Daemon:
             intake=self.intake,
             indexer=self.indexer,
             distiller=self.distiller,
+            experience=self.experience,
             embedding=self.embedding,
         )
         report = StatusReport(
@@ -263,6 +275,7 @@ class Daemon:
             hidden=exclusions.hidden,
         )
         services = [
+            Advisor(experience, scopes),
             ClaimedSessions(db, self.forgetter, self.ingester, paths),
             CombinedSearch(searcher, repository, indexer=self.indexer, vectors=self.memory_vectors, scopes=scopes),
             Doctor(db, self.repairer, paths),
@@ -281,6 +294,7 @@ class Daemon:
             connections,
             endpoint,
             entries,
+            episodes,
             forgetting,
             memories,
             overview,
@@ -298,6 +312,7 @@ class Daemon:
     def _connect_signals(self) -> None:
         """Say what wakes each part."""
         self.db.committed.subscribe(self.indexer.worker.wake)
+        self.db.committed.subscribe(self.experience.worker.wake)
         self.repository.changed.subscribe(self.backups.worker.wake)
         for signal in (self.indexer.advanced, self.repository.changed):
             signal.subscribe(self.embedding.worker.wake)
@@ -317,3 +332,4 @@ class Daemon:
         self.buckets.load()
         self.ingester.read_again(set(self.ingester.scanner.cursors))
         self.indexer.worker.wake()
+        self.experience.check()

@@ -7,6 +7,8 @@ MAX_VALUES = 500_000
 """How many JSON values a request may hold."""
 MAX_CONNECTIONS = 128
 MAX_QUERY_CHARS = 10_000
+MAX_COMMAND_CHARS = 100_000
+"""How long a command or an error may be when advice is asked for."""
 MAX_NAME_CHARS = 4096
 MAX_MEMORY_CHARS = 16_000
 MAX_RESULTS = 1000

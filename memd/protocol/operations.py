@@ -7,7 +7,7 @@ projects and permissions that a token gives access to.
 from enum import Enum, auto
 from typing import NamedTuple
 
-from memd.protocol import params, records
+from memd.protocol import experience_params, params, records
 from memd.protocol.records import Permission
 
 
@@ -148,6 +148,15 @@ OPERATIONS = {
     "records.delete": Operation(params.DeleteParams, records.Count, _WRITE, "Drop raw entries. Their messages stay."),
     "handoff": Operation(
         params.HandoffParams, records.Handoff, _READ, "What a fresh session needs to carry on this one."
+    ),
+    "episodes": Operation(
+        experience_params.EpisodesParams, records.EpisodePage, _READ, "Requests, each with what came of it."
+    ),
+    "commands": Operation(
+        experience_params.CommandsParams, records.Commands, _READ, "What has worked to build, test, lint and run."
+    ),
+    "advice": Operation(
+        experience_params.AdviceParams, records.Advice, _READ, "What worked instead of a command that was wrong."
     ),
     "forget": Operation(
         params.ForgetParams, records.Forgotten, Access("forget", Reach.PROJECT), "Erase something for good."

@@ -51,6 +51,7 @@ class Paths:
         self.database = os.path.join(self.data, "memd.duckdb")
         self.keywords = os.path.join(self.data, "keywords")  # The folder of the keyword index.
         self.vectors = os.path.join(self.data, "vectors")  # The folder of the embeddings.
+        self.experience = os.path.join(self.data, "experience.cache")
         self.backups = os.path.join(self.data, "backups")
         self.claims = os.path.join(self.data, CLAIMS_FOLDER)  # Who each session belongs to: see `memd.claims`.
         self.peers = os.path.join(self.data, "sync", "peers.json")  # The machines that this one syncs with.

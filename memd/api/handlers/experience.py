@@ -1,0 +1,28 @@
+"""The handlers that tell what was done: episodes, the commands that work, and lessons."""
+
+from memd import protocol
+from memd.api.pipeline import Pipeline
+from memd.api.registry import handles
+from memd.recall.advice import Advisor
+from memd.recall.episodes import EpisodeReader
+
+
+@handles("episodes")
+def episodes(params: protocol.EpisodesParams, pipeline: Pipeline, reader: EpisodeReader) -> protocol.EpisodePage:
+    """Return a page of requests, each with what came of it."""
+    pipeline.await_saved()
+    return reader.page(params)
+
+
+@handles("commands")
+def commands(params: protocol.CommandsParams, pipeline: Pipeline, advisor: Advisor) -> protocol.Commands:
+    """Return what has worked in a project to build, test, lint and run it."""
+    pipeline.await_saved()
+    return advisor.commands(params)
+
+
+@handles("advice")
+def advice(params: protocol.AdviceParams, pipeline: Pipeline, advisor: Advisor) -> protocol.Advice:
+    """Return what worked instead, if a command or an error is a known mistake."""
+    pipeline.await_saved()
+    return advisor.advice(params)

@@ -1,0 +1,156 @@
+"""Split a session's messages into episodes, and gather what each one edited, committed, ran and left open.
+
+An *episode* is one request and all that came of it. A *key* is a message's number in this store. The *checkout* is the
+top folder of the repository's working copy.
+"""
+
+import os
+from array import array
+from collections import defaultdict, deque
+
+from memd.experience import git_activity, shell
+from memd.experience.open_work import TodoList, said_to_be_open
+from memd.experience.records import Commit, Edit, Episode
+from memd.experience.shell_log import Line, add_lessons_and_runs
+from memd.model.tool_calls import ToolCall
+from memd.store.rows import StoredMessage, StoredSession
+from memd.store.typed_calls import call_of, result_of
+from memd.text import exchanges
+from memd.text.exchanges import Exchange, Utterance
+
+_KEPT_EDIT_CALLS = 3
+_TOOL_UTTERANCE = Utterance("tool", "")
+
+
+def episodes_of(session: StoredSession, messages: list[StoredMessage], checkout: str) -> list[Episode]:
+    """Return the episodes of a session, given its *messages* in order."""
+    utterances = [_utterance(message) for message in messages]
+    reader = _Reader(session, messages, checkout)
+    return [reader.read(exchange, utterances) for exchange in exchanges.split(utterances)]
+
+
+def _utterance(message: StoredMessage) -> Utterance:
+    return _TOOL_UTTERANCE if message.role == "tool" else Utterance(message.role, message.text)
+
+
+def results_by_call(messages: list[StoredMessage]) -> dict[int, StoredMessage]:
+    """Return each call's result, by the call's key. A result may be recorded first, and an id may be used again."""
+    results: dict[str, deque[StoredMessage]] = defaultdict(deque)
+    for message in messages:
+        if message.call and not message.tool:
+            results[message.call].append(message)
+    calls = [message for message in messages if message.tool]
+    return {call.key: results[call.call].popleft() for call in calls if call.call and results[call.call]}
+
+
+class _Reader:
+    """Reads a session's exchanges in order, and keeps what carries over from one to the next."""
+
+    def __init__(self, session: StoredSession, messages: list[StoredMessage], checkout: str) -> None:
+        self._session = session
+        self._messages = messages
+        self._checkout = checkout
+        self._results = results_by_call(messages)
+        self._todos = TodoList()
+        self._todos_owner: Episode | None = None
+        """The episode that last changed the to-do list."""
+        self._uncommitted: list[Episode] = []
+        """The episodes whose edits no commit has followed yet."""
+        self._branch: str | None = None
+        self._recorded_branch: str | None = None
+
+    def read(self, exchange: Exchange, utterances: list[Utterance]) -> Episode:
+        messages = self._messages[exchange.span.start : exchange.span.stop]
+        request = messages[0] if exchange.request is None else self._messages[exchange.request]
+        episode = Episode(
+            request=request.key,
+            started=request.time,
+            ended=max(message.time for message in messages),
+            packed_keys=array("q", [message.key for message in messages]).tobytes(),
+        )
+        lines: list[Line] = []
+        for message in messages:
+            if message.branch and message.branch != self._recorded_branch:
+                self._branch = self._recorded_branch = message.branch
+            if message.tool:
+                self._read_call(episode, message, lines)
+        episode.branch = episode.branch or self._branch
+        add_lessons_and_runs(episode, lines, self._checkout)
+
+        if exchange.outcome is not None:
+            episode.outcome = self._messages[exchange.outcome].key
+            episode.open_items = said_to_be_open(utterances[exchange.outcome].text)
+        if self._todos_owner is episode and not episode.outcome:  # An agent that has reported often forgets to tick.
+            episode.open_items = self._todos.open_steps()
+        return episode
+
+    def _read_call(self, episode: Episode, message: StoredMessage, lines: list[Line]) -> None:
+        result = self._results.get(message.key)
+        if self._todos.apply(message, result):
+            if self._todos_owner and not self._todos_owner.outcome:
+                self._todos_owner.open_items = []
+            self._todos_owner = episode
+            return
+        call = call_of(message)
+        if not call.command and not call.edited:
+            return
+        ending = result_of(result) if result else None
+        folder = os.path.join(self._session.cwd or "", call.folder)
+        # Some agents record no result for an edit.
+        if call.edited and (ending.status == "ok" if ending else not message.call):
+            self._add_edits(episode, message, call, folder)
+        if call.command and ending:
+            line = Line(shell.steps_of(call.command), folder, ending, message.time)
+            lines.append(line)
+            if "git" in call.command or "create" in call.command:
+                self._read_git(episode, call.command, line)
+
+    def _add_edits(self, episode: Episode, message: StoredMessage, call: ToolCall, folder: str) -> None:
+        for name in call.edited:
+            path = self._relative(os.path.normpath(os.path.join(folder, name)))
+            earlier = episode.edits[path].calls if path in episode.edits else ()
+            episode.edits[path] = Edit(message.time, (*earlier, message.key)[-_KEPT_EDIT_CALLS:])
+        if not self._uncommitted or self._uncommitted[-1] is not episode:
+            self._uncommitted.append(episode)
+
+    def _relative(self, path: str) -> str:
+        for top in (self._checkout, self._session.project):
+            if top and path.startswith(f"{top}/"):
+                return path[len(top) + 1 :]
+        return path
+
+    def _read_git(self, episode: Episode, command: str, line: Line) -> None:
+        output = line.result.output
+        episode.pull_requests += git_activity.pull_requests_opened(line.steps, output)
+        git_steps = git_activity.git_subcommands(line.steps)
+        names = [name for name, _ in git_steps]
+        commits = git_activity.commits_made(command, names, output, has_succeeded=line.result.status == "ok")
+        episode.commits += commits
+        if self._is_elsewhere(line):
+            return
+        self._branch = git_activity.branch_shown(names, output) or self._branch
+        if commits:
+            episode.branch = self._branch  # It may go back to the main branch before it ends.
+            self._share_commit(commits[-1], episode, git_activity.added_paths(git_steps))
+
+    def _is_elsewhere(self, line: Line) -> bool:
+        """Whether a line ends in a folder outside the checkout, such as a scratch repository."""
+        if not line.steps or not self._checkout:
+            return False
+        folder = os.path.normpath(os.path.join(line.folder, line.steps[-1].folder))
+        return "$" in folder or not f"{folder}/".startswith(f"{self._checkout}/")
+
+    def _share_commit(self, commit: Commit, maker: Episode, added: list[str] | None) -> None:
+        """Give a commit also to the earlier episodes whose edits it holds, given the paths that were *added* for it."""
+        left = []
+        for episode in self._uncommitted:
+            if added is not None and not any(_is_under(path, added) for path in episode.edits):
+                left.append(episode)
+            elif episode is not maker and episode.files:
+                episode.commits.append(commit)
+        self._uncommitted = left
+
+
+def _is_under(path: str, added: list[str]) -> bool:
+    """Whether a file is one of the added paths or lies in one. They may be absolute, or relative to a subfolder."""
+    return any(f"/{name}/" in f"/{path}/" or name.endswith(f"/{path}") for name in added)

@@ -1,0 +1,162 @@
+"""Add up the mistakes of many sessions into lessons.
+
+A *lesson* is a command that was wrong in itself, with the one that worked instead. It lapses once the command has been
+seen to work. A *piece* is an episode with its session, and an *outline* is a command without its paths and values.
+"""
+
+import shlex
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+from memd.experience import mistakes, shell
+from memd.experience.history import Piece
+from memd.experience.records import Mistake, Pattern
+from memd.experience.usage_errors import usage_errors
+
+
+class Lesson(NamedTuple):
+    """One mistake, with its remedy."""
+
+    pattern: Pattern
+    failed: str
+    error: str
+    worked: str
+    sessions: int
+    """In how many sessions it was made since the command last worked."""
+    sessions_here: int
+    """How many of those were in the project."""
+    last: int
+    """When it was last made."""
+
+
+class _Occasion(NamedTuple):
+    mistake: Mistake
+    session: int
+    is_here: bool
+
+
+class Lessons:
+    """The lessons that hold in one project.
+
+    Args:
+        here: The project's pieces.
+        elsewhere: The other pieces of the same person. Only what they teach about this machine counts.
+    """
+
+    def __init__(self, here: list[Piece], elsewhere: list[Piece]) -> None:
+        # What is installed on another machine says nothing of this one.
+        self._here = here
+        self._elsewhere = [piece for piece in elsewhere if not piece.session.machine]
+        self._occasions: dict[Pattern, list[_Occasion]] = defaultdict(list)
+        for is_here, pieces in ((True, here), (False, self._elsewhere)):
+            for piece in pieces:
+                for mistake in piece.episode.mistakes:
+                    if not piece.session.machine if mistake.is_about_machine else is_here:
+                        self._occasions[mistake.pattern].append(_Occasion(mistake, piece.session.key, is_here))
+        self._lessons: dict[Pattern, Lesson | None] = {}
+
+    def before(self, command: str) -> list[Lesson]:
+        """Return the lessons whose mistake a command line is about to make."""
+        shapes = mistakes.outlines_in(shell.steps_of(command))
+        return self._holding(
+            [pattern for pattern in self._occasions if any(mistakes.matches(pattern, shape) for shape in shapes)]
+        )
+
+    def after(self, output: str, command: str = "") -> list[Lesson]:
+        """Return the lessons for an error. With the *command* that gave it, only those for a mistake in that."""
+        errors = usage_errors(output)
+        if not errors:
+            return []
+        if command:
+            wrong = mistakes.find_wrong_step(shell.steps_of(command), output, has_failed=True)
+            shape = shell.outline(wrong.words) if wrong else None
+            return self._holding([pattern for pattern in self._occasions if shape and mistakes.matches(pattern, shape)])
+        seen = {_gist(error.fault, error.word, error.text) for error in errors}
+        return self._holding([pattern for pattern in self._occasions if seen & self._gists_of(pattern)])
+
+    def frequent(self, least_sessions: int) -> list[Lesson]:
+        """Return the lessons whose mistake was made in at least so many sessions."""
+        patterns = [pattern for pattern, occasions in self._occasions.items() if len(occasions) >= least_sessions]
+        return [lesson for lesson in self._holding(patterns) if lesson.sessions >= least_sessions]
+
+    def is_still_wrong(self, command: str, since: int) -> bool:
+        """Whether a command has been a mistake after the time *since*, with or without a remedy."""
+        shapes = mistakes.outlines_in(shell.steps_of(command))
+        for pattern, occasions in self._occasions.items():
+            if any(mistakes.matches(pattern, shape) for shape in shapes):
+                later = [occasion for occasion in occasions if occasion.mistake.time > since]
+                if later and _standing(later, self._last_success(pattern, occasions)):
+                    return True
+        return False
+
+    def _gists_of(self, pattern: Pattern) -> set[tuple[str, str]]:
+        texts = {occasion.mistake.error for occasion in self._occasions[pattern]}
+        return {_gist(error.fault, error.word, error.text) for text in texts for error in usage_errors(text)}
+
+    def _holding(self, patterns: list[Pattern]) -> list[Lesson]:
+        """Return the lessons for these patterns that have a remedy and have not lapsed, the most frequent first."""
+        for pattern in patterns:
+            if pattern not in self._lessons:
+                self._lessons[pattern] = self._make_lesson(pattern)
+        lessons = filter(None, (self._lessons[pattern] for pattern in patterns))
+        return sorted(lessons, key=lambda lesson: (-lesson.sessions_here, -lesson.sessions, -lesson.last))
+
+    def _make_lesson(self, pattern: Pattern) -> Lesson | None:
+        all_occasions = self._occasions[pattern]
+        worked_at = self._last_success(pattern, all_occasions)
+        occasions = _standing(all_occasions, worked_at)
+        best = self._best_remedied(occasions)
+        if not best:
+            return None
+        return Lesson(
+            pattern=pattern,
+            failed=f"cd {shlex.quote(best.folder)} && {best.failed}" if best.folder else best.failed,
+            error=best.error,
+            worked=best.worked,
+            sessions=len({occasion.session for occasion in occasions}),
+            sessions_here=len({occasion.session for occasion in occasions if occasion.is_here}),
+            last=max(occasion.mistake.time for occasion in occasions),
+        )
+
+    def _best_remedied(self, occasions: list[_Occasion]) -> Mistake | None:
+        """Return the mistake with the most usual remedy that still works. This project's remedies come first."""
+        remedied = [occasion for occasion in occasions if occasion.mistake.worked]
+        remedied = [occasion for occasion in remedied if occasion.is_here] or remedied
+        latest_first = sorted((occasion.mistake for occasion in remedied), key=lambda mistake: -mistake.time)
+        counts = Counter(_options_of(mistake.worked) for mistake in latest_first)
+        for remedy, _ in counts.most_common():
+            alike = [mistake for mistake in latest_first if _options_of(mistake.worked) == remedy]
+            if not self.is_still_wrong(alike[0].worked, since=alike[0].time):
+                return min(alike, key=lambda mistake: len(mistake.failed) + len(mistake.worked))
+        return None
+
+    def _last_success(self, pattern: Pattern, occasions: list[_Occasion]) -> int:
+        """Return when a command of this pattern last worked, or 0."""
+        pieces = self._here
+        if any(occasion.mistake.is_about_machine for occasion in occasions):
+            pieces = [piece for piece in pieces if not piece.session.machine] + self._elsewhere
+        program = shell.program_name(pattern.start[0])
+        verdicts: dict[str, bool] = {}
+        latest = 0
+        for piece in pieces:
+            for outline, time in piece.episode.successes.get(program, {}).items():
+                if outline not in verdicts:
+                    verdicts[outline] = mistakes.matches(pattern, outline.split(" "))
+                if verdicts[outline]:
+                    latest = max(latest, time)
+        return latest
+
+
+def _standing(occasions: list[_Occasion], worked_at: int) -> list[_Occasion]:
+    """Return the occasions since the command last worked. A script that has ever worked was run in the wrong folder."""
+    later = [occasion for occasion in occasions if occasion.mistake.time > worked_at]
+    return [occasion for occasion in later if not (worked_at and occasion.mistake.folder)]
+
+
+def _gist(fault: str, word: str, text: str) -> tuple[str, str]:
+    """Return what two wordings of one error have in common."""
+    return fault, shell.outline_word(word).lstrip("-") if word else text.lower()
+
+
+def _options_of(command: str) -> str:
+    return command.replace(f" {shell.PLACEHOLDER}", "")

@@ -1,0 +1,119 @@
+"""What is kept of a session's work. Requests and outcomes stay in the store, and are named by their keys.
+
+A *key* is the number of a message or session in this store. An *outline* is a command's program, subcommands and
+options, without its paths and values. Times are microseconds since the epoch.
+"""
+
+from array import array
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from memd.protocol import Purpose
+from memd.store.rows import StoredSession
+
+Fault = Literal["program", "subcommand", "option"]
+"""What was wrong in a command: its program is missing, or does not know one of its subcommands or options."""
+
+
+class Pattern(NamedTuple):
+    """What all the commands that make one mistake have in common."""
+
+    start: tuple[str, ...]
+    """The first words of their outline."""
+    option: str = ""
+    """A later word that they have."""
+    unless: str = ""
+    """A word that puts them right."""
+
+
+class Mistake(Struct, frozen=True, gc=False, array_like=True):
+    """A command that was wrong in itself."""
+
+    pattern: Pattern
+    fault: Fault
+    time: int
+    failed: str
+    """The step that failed, in short."""
+    error: str
+    """The few words of the output that say what is wrong. They hold no name that is not in the command."""
+    worked: str = ""
+    """The step that did the job instead, in short, if one did."""
+    is_about_machine: bool = False
+    """Whether the same would happen in any other project on this machine."""
+    folder: str = ""
+    """For a missing script, the subfolder in which it was missing."""
+
+
+class Run(Struct, frozen=True, gc=False, array_like=True):
+    """A successful run of a command that builds, tests, checks or runs the project."""
+
+    family: str
+    """The words that all its variants share, such as "go test"."""
+    command: str
+    purpose: Purpose
+    time: int
+
+
+class Commit(Struct, frozen=True, gc=False, array_like=True):
+    """A git commit."""
+
+    sha: str
+    """As much of the hash as is known. It is empty if the commit's output did not show it."""
+    subject: str
+    by_hand: bool = False
+    """Whether it was found in the repository, and no tool call made it."""
+
+
+class Edit(Struct, frozen=True, gc=False, array_like=True):
+    """The changes to one file within an episode."""
+
+    time: int
+    """When the last one was made."""
+    calls: tuple[int, ...]
+    """The keys of the last few calls that made them."""
+
+
+class Episode(Struct, array_like=True):
+    """One request and all that came of it, with follow-ups such as "yes" and "commit"."""
+
+    request: int
+    """The key of the prompt or approved plan that began it, or of its first message if there is none."""
+    started: int
+    ended: int
+    packed_keys: bytes
+    """See `keys`."""
+    outcome: int = 0
+    """The key of the reply that tells how it ended, or 0."""
+    branch: str | None = None
+    edits: dict[str, Edit] = {}
+    """By path. A path is relative to the checkout, unless it lies outside."""
+    commits: list[Commit] = []
+    pull_requests: list[str] = []
+    open_items: list[str] = []
+    """What the agent had on its to-do list, or said was still to be done, when the episode ended."""
+    runs: list[Run] = []
+    mistakes: list[Mistake] = []
+    successes: dict[str, dict[str, int]] = {}
+    """By program and then by outline, when a command was last seen to work."""
+
+    @property
+    def keys(self) -> "array[int]":
+        """The keys of its messages, in order."""
+        return array("q", self.packed_keys)
+
+    @property
+    def files(self) -> list[str]:
+        """The edited files that lie in the checkout."""
+        return [path for path in self.edits if not path.startswith("/")]
+
+
+class SessionWork(Struct, array_like=True):
+    """The episodes of one session."""
+
+    session: StoredSession
+    checksum: int
+    """A number that changes whenever the session or any of its messages does."""
+    checkout: str
+    """The top folder of the checkout in which it ran, or "" if that is unknown."""
+    episodes: list[Episode]

@@ -1,0 +1,153 @@
+"""Find, among the commands that followed a mistake, the one that did the same job and worked.
+
+A *step* is one program with its arguments, and its *outline* is its words without paths and values. Its *head* is the
+program with its subcommands. Its *operands* are the rest, without the options.
+"""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from memd.experience.commands import UTILITIES, classify
+from memd.experience.mistakes import WrongStep, head_of, matches, outlines_in
+from memd.experience.records import Pattern
+from memd.experience.shell import PLACEHOLDER, Step, outline, program_name, unquoted
+
+_LEAST_SHARED = 0.5
+"""The share of a failed step's other words that its remedy must have too."""
+_OVERRIDE = re.compile(
+    r"--no-verify|--no-gpg-sign|--force(?:-with-lease)?|--insecure|--break-system-packages|--dangerously\S*|--admin"
+    r"|--ignore-scripts|--no-sandbox|--unsafe\S*|sudo|doas|(?:HUSKY|SKIP|LEFTHOOK)\w*=.*|core\.hooksPath=.*"
+)
+"""Words that switch a safeguard off. A command with one is never taught."""
+_LOOKS_AROUND = frozenset(("which", "type", "command", "man", "echo", "printf", "ls", "pwd", "test", "[", "for"))
+_ASKS_OR_INSTALLS = frozenset(("--help", "-h", "help", "--version", "install", "add"))
+_PLAIN_FILTERS = frozenset(("cat", "sed", "head", "tail", "wc", "grep", "tee", "sort", "rm", "mv", "cp"))
+"""Programs that follow any command, or are given the same file for other reasons."""
+
+
+class Remedy(NamedTuple):
+    """The step that worked instead."""
+
+    words: list[str]
+    pattern: Pattern
+    """The mistake's pattern."""
+
+
+class _Candidate(NamedTuple):
+    closeness: int
+    """3 for the same program, 2 for the same command started in another way, and 1 for another program."""
+    remedy: Remedy
+
+
+def find_remedy(wrong: WrongStep, failed_line: list[Step], later_lines: Iterable[list[Step]]) -> Remedy | None:
+    """Return the closest remedy in the lines that worked after *failed_line*, and of equally close ones the first."""
+    candidates = []
+    for line in later_lines:
+        if wrong.pattern and any(matches(wrong.pattern, shape) for shape in outlines_in(line)):
+            break  # The same command has worked.
+        if _overrides_safeguard(line, failed_line):
+            break
+        for step in line:
+            if not step.hides_errors and (candidate := _judge(wrong, failed_line, step, line)):
+                candidates.append(candidate)
+    return max(candidates, key=lambda candidate: candidate.closeness).remedy if candidates else None
+
+
+def _overrides_safeguard(line: list[Step], failed_line: list[Step]) -> bool:
+    before = {word for step in failed_line for word in step.variables + step.words}
+    words = {word for step in line for word in step.variables + step.words}
+    return any(map(_OVERRIDE.fullmatch, words - before))
+
+
+def _judge(wrong: WrongStep, failed_line: list[Step], step: Step, line: list[Step]) -> _Candidate | None:
+    """Return how well a step stands in for the wrong one, or None if it does something else."""
+    words = step.invocations()[-1] if wrong.error.fault == "option" else step.words
+    if words[0] in _LOOKS_AROUND - {wrong.words[0]} or _ASKS_OR_INSTALLS & (set(words) - set(wrong.words)):
+        return None
+    operands = _operands(wrong.words)
+    in_pipeline = _pipeline_words(step, line)
+    if wrong.error.fault == "option" and head_of(outline(words)) == head_of(outline(wrong.words)):
+        is_specific = len(head_of(outline(words))) > 1
+        before = {word for word in _pipeline_words(wrong.step, failed_line) if not word.startswith("-")}
+        pattern = wrong.pattern or _pattern_from_difference(wrong.words, words)
+        if pattern and (is_specific or _share(before - {words[0]}, in_pipeline) >= _LEAST_SHARED):
+            return _Candidate(3, Remedy(words, pattern))
+        return None
+    if _starts_it_otherwise(wrong, words):
+        pattern = wrong.pattern or Pattern(head_of(outline(wrong.words)))
+        return _Candidate(2, Remedy(words, pattern))
+    if not wrong.pattern:
+        return None
+    if wrong.error.fault == "subcommand" and _has_same_purpose(wrong.words, words):
+        return _Candidate(2, Remedy(words, wrong.pattern))
+    is_new_program = step.program not in {failed.program for failed in failed_line}
+    is_filter = step.program in _PLAIN_FILTERS and wrong.error.fault != "program"
+    is_script = step.program not in UTILITIES and wrong.step.program in UTILITIES
+    operands = operands or _sources_of(wrong.step, failed_line)
+    if is_new_program and not is_filter and not is_script and operands and operands <= in_pipeline:
+        return _Candidate(1, Remedy(words, wrong.pattern))
+    return None
+
+
+def _starts_it_otherwise(wrong: WrongStep, words: list[str]) -> bool:
+    """Whether *words* are the wrong command with a program put before it, taken from before it, or renamed."""
+    failed = wrong.words
+    program = program_name(failed[0])
+    if program_name(words[0]) in UTILITIES and program not in ("timeout", "gtimeout"):
+        return False
+    if wrong.error.fault == "option" and wrong.pattern:
+        return False
+    head = head_of(outline(words))
+    is_unwrapped = any(head_of(outline(failed[start:])) == head for start in (1, 2) if failed[start:])
+    is_wrapped = program in map(program_name, words[:4]) and words[0] != failed[0]
+    is_renamed = wrong.error.fault == "program" and (
+        program_name(words[0]).strip("0123456789.") in (program, f"g{program}") or "-".join(words[:2]) == program
+    )
+    return is_unwrapped or is_wrapped or is_renamed
+
+
+def _has_same_purpose(failed: list[str], words: list[str]) -> bool:
+    """Whether both commands test, say, or whether they differ in nothing but a subcommand with a like name."""
+    failed_kind = classify(failed)
+    kind = classify(words)
+    if failed_kind and kind and failed_kind.purpose == kind.purpose != "run":
+        return True
+    different = [(old, new) for old, new in zip(failed, words, strict=False) if old != new]
+    if len(failed) != len(words) or len(different) != 1 or failed[0] != words[0]:
+        return False
+    old, new = different[0]
+    return old[:3] == new[:3] or bool(_operands(failed) - {old})
+
+
+def _pattern_from_difference(failed: list[str], worked: list[str]) -> Pattern | None:
+    """Return the pattern of a mistake whose error named no word, if one word sets it apart from what worked."""
+    failed_shape = outline(failed)
+    worked_shape = outline(worked)
+    options = [word for word in failed_shape if word.startswith("-")]
+    dropped = [word for word in options if word not in worked_shape]
+    added = [word for word in worked_shape if word not in failed_shape and word != PLACEHOLDER]
+    if len(dropped) == 1:
+        return Pattern(head_of(failed_shape), option=dropped[0])
+    if len(added) == 1 and len(options) == 1:
+        return Pattern(head_of(failed_shape), option=options[0], unless=added[0])
+    return None
+
+
+def _operands(words: list[str]) -> set[str]:
+    head = head_of(outline(words))
+    return {unquoted(word) for word in words[len(head) :] if not word.startswith("-")}
+
+
+def _sources_of(step: Step, line: list[Step]) -> set[str]:
+    """Return the operands of the step that starts a step's pipeline, which say what it is fed."""
+    first = next(other for other in line if other.pipeline == step.pipeline)
+    return _operands(first.words)
+
+
+def _pipeline_words(step: Step, line: list[Step]) -> set[str]:
+    return {unquoted(word) for other in line if other.pipeline == step.pipeline for word in other.words}
+
+
+def _share(words: set[str], among: set[str]) -> float:
+    return len(words & among) / len(words) if words else 1.0

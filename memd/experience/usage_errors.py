@@ -1,0 +1,109 @@
+"""Find the words in a program's output which say that its command line was wrong in itself.
+
+A failing test, a missing file or a refused request is no such error. Only the matched words are ever kept, so nothing
+else that a program prints can reach an agent from here. Trailing comments on patterns are samples.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from memd.experience.records import Fault
+
+_END_CHARS = 600
+"""How much of each end of an output is looked at."""
+_MAX_LEAD_CHARS = 70
+"""An error starts this near the start of its line, after no more than a name such as "fatal: "."""
+
+_OPEN = r"""[`'"‘“]?"""
+_CLOSE = r"""[`'"’”]?"""
+_NAME = rf"{_OPEN}(?P<word>[\w.+/-][\w.+:/-]{{0,60}}?){_CLOSE}(?=[\s,;=)]|[.:](?:\s|$)|$)"
+_UNKNOWN = r"(?:unknown|unrecogni[sz]ed|invalid|illegal|unexpected|unsupported|bad|no such)"
+_GAP = r"(?:\(s\)|s)?(?: --(?= )|:)? "
+
+_NAMING_ERRORS: list[tuple[Fault, str]] = [
+    ("program", rf"command not found: {_NAME}"),  # zsh: command not found: python
+    ("program", rf"(?<![^\s:]){_NAME}: (?:command )?not found$"),  # sh: 1: python: not found
+    ("program", rf"(?<!\S){_NAME} is not recognized as"),  # 'rg' is not recognized as an internal command
+    ("option", rf"{_UNKNOWN} (?:\w+ )?(?:option|flag|switch|argument|parameter){_GAP}{_NAME}"),  # illegal option -- A
+    ("option", rf"flag provided but not defined: {_NAME}"),
+    ("option", rf"(?<!\S){_NAME}: (?:unknown primary|{_UNKNOWN} option)"),  # find: -printf: unknown primary
+    ("option", rf"found argument {_NAME} which wasn't expected"),
+    ("option", rf"{_UNKNOWN} (?:json )?(?:field|predicate){_GAP}{_NAME}"),  # Unknown JSON field: "threads"
+    ("option", r"no matches found: (?P<word>\S{1,200})$"),  # zsh, for a pattern that lacks its quotes
+    ("subcommand", rf"{_UNKNOWN} (?:sub-?command|command|choice|task|target|script|verb){_GAP}{_NAME}"),
+    ("subcommand", rf"(?<!\S){_NAME} is not an? [\w-]{{1,20}} command"),  # git: 'lfs' is not a git command
+    ("subcommand", rf"(?:missing script|script not found|task not found|failed to spawn):? {_NAME}"),
+    ("subcommand", rf"(?:command|task|script) {_NAME} (?:not found|does not exist|is not defined)"),
+    ("subcommand", rf"(?:no rule to make target|does not contain recipe|know how to build task) {_NAME}"),
+    ("subcommand", rf"no task {_NAME} found"),
+    ("subcommand", rf"(?<=: )no module named (?!'){_NAME}"),  # /usr/bin/python3: No module named pytest
+]
+_PATTERNS = [(fault, re.compile(pattern, re.IGNORECASE | re.MULTILINE)) for fault, pattern in _NAMING_ERRORS]
+_NAMELESS = re.compile(
+    r"(?i)accepts (?:at most )?\d+ arg\(s\)|too many arguments|illegal (?:line|byte) count"
+    r"|invalid command code|undefined label|extra characters at the end of \w command"  # BSD sed, given GNU's -i
+    r"|command \w expects \\ followed by text|unterminated substitute pattern"
+    r"|externally-managed-environment"
+)
+_HINTS = (
+    "not ",
+    "no ",
+    "unknown",
+    "unrec",
+    "invalid",
+    "illegal",
+    "unexpected",
+    "unsupported",
+    "bad ",
+    "missing script",
+)
+_MORE_HINTS = ("arg", "spawn", "know how", "label", "extra char", "expects", "unterminated", "externally")
+_LOCATION = re.compile(r"^\d+[:-]|\.\w{1,4}:\d+[:-]|^\s*(?:[+#*>|]|//|- )")  # As grep, a diff or a list quotes a line
+_PRINTS_USAGE = re.compile(r"(?im)^\s*usage:|--help\b")
+
+
+class UsageError(NamedTuple):
+    """One complaint about a command line."""
+
+    fault: Fault
+    word: str
+    """The program, subcommand or option that it names, or "" if it names none."""
+    text: str
+    program: str
+    """The name with which the error's line starts, as in "cat: illegal option", or ""."""
+    is_first_line: bool
+
+
+def usage_errors(output: str) -> list[UsageError]:
+    """Return the complaints about a command line that are near either end of its output."""
+    if len(output) > 2 * _END_CHARS:
+        output = output[:_END_CHARS] + "\n" + output[-_END_CHARS:].partition("\n")[2]
+    found: list[UsageError] = []
+    for number, line in enumerate(output.strip().split("\n")):
+        lowered = line.lower()
+        for hint in _HINTS + _MORE_HINTS:  # Most lines have none, and are spared the patterns.
+            if hint in lowered:
+                found += _errors_in(line, is_first_line=number == 0)
+                break
+    return found
+
+
+def prints_usage(output: str) -> bool:
+    """Whether an output starts or ends like a program's help, as it may when its error has been cut off."""
+    return bool(_PRINTS_USAGE.search(output[:_END_CHARS]) or _PRINTS_USAGE.search(output[-_END_CHARS:]))
+
+
+def _errors_in(line: str, *, is_first_line: bool) -> Iterator[UsageError]:
+    name, colon, _ = line.partition(": ")
+    program = name.rpartition("/")[2] if colon and " " not in name else ""
+    for fault, pattern in _PATTERNS:
+        if (match := pattern.search(line)) and _is_said_by_program(line, match.start()):
+            yield UsageError(fault, match["word"], match[0], program, is_first_line)
+    if (match := _NAMELESS.search(line)) and _is_said_by_program(line, match.start()):
+        yield UsageError("option", "", match[0], program, is_first_line)
+
+
+def _is_said_by_program(line: str, start: int) -> bool:
+    """Whether an error is a program's own, and not part of a file or a log that was printed."""
+    return start <= _MAX_LEAD_CHARS and not _LOCATION.search(line[:start])

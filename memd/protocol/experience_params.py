@@ -1,0 +1,56 @@
+"""The parameters of the methods that tell what was done. params.py explains the names that all methods share."""
+
+from typing import Annotated
+
+from memd.protocol.annotations import FreeText
+from memd.protocol.limits import MAX_COMMAND_CHARS
+from memd.protocol.params import Confinable, OptionalQueryText, Paging, Scope
+
+CommandText = Annotated[str | None, FreeText(MAX_COMMAND_CHARS)]
+
+
+class EpisodesParams(Scope, Confinable, Paging, total=False):
+    """For `episodes`. An episode must meet every condition that is given."""
+
+    file: str | None
+    """An edited file or a folder: absolute, relative to the project, or the end of its path."""
+    commit: str | None
+    """Seven or more digits of a commit's hash."""
+    branch: str | None
+    query: OptionalQueryText
+    session: str | None
+    since: str | None
+    until: str | None
+    unfinished: bool
+    """Only episodes that left something open."""
+
+
+class InProject(Confinable, total=False):
+    """The person whose work in a project is meant. By default it is the owner."""
+
+    actor: str | None
+
+
+class CommandsOptions(InProject, total=False):
+    """For `commands`, besides its project."""
+
+    query: OptionalQueryText
+
+
+class CommandsParams(CommandsOptions):
+    """For `commands`."""
+
+    project: str
+
+
+class AdviceOptions(InProject, total=False):
+    """For `advice`, besides its project. It needs a command, an error, or a command with its error."""
+
+    command: CommandText
+    error: CommandText
+
+
+class AdviceParams(AdviceOptions):
+    """For `advice`."""
+
+    project: str

@@ -1,0 +1,82 @@
+"""The records of what was done: episodes, the commands that work, and lessons."""
+
+from typing import Literal, TypedDict
+
+Purpose = Literal["test", "lint", "format", "build", "install", "run", "release"]
+"""What a command is for."""
+
+
+class Commit(TypedDict):
+    """A git commit that holds an episode's edits."""
+
+    sha: str
+    """As much of its hash as is known. It is empty if neither the transcript nor the repository shows it."""
+    subject: str
+    by_hand: bool
+    """Whether it was found in the repository, and no tool call made it."""
+
+
+class Episode(TypedDict):
+    """One request and what came of it, with follow-ups such as "yes" and "commit", and with its subagents' work."""
+
+    session: str
+    message: str
+    """The id of the request."""
+    agent: str
+    project: str | None
+    time: str
+    ended: str
+    title: str
+    """One line: a plan's heading, the start of the request, or else a commit's subject."""
+    request: str
+    """The start of the prompt or the approved plan."""
+    outcome: str
+    """The start of what the agent concluded, or nothing."""
+    files: list[str]
+    """The edited files, relative to the project."""
+    commits: list[Commit]
+    branch: str | None
+    pull_requests: list[str]
+    """The addresses of those that it opened."""
+    open_items: list[str]
+    """What the agent left to do at the time. Later work may have done it."""
+
+
+class EpisodePage(TypedDict):
+    """A page of episodes, newest first, or best first for a query."""
+
+    episodes: list[Episode]
+    next: str | None
+
+
+class Command(TypedDict):
+    """A command that has worked in a project, as it is run from the project's top folder."""
+
+    command: str
+    purpose: Purpose
+    sessions: int
+    """In how many sessions it or a variant of it worked."""
+    last: str
+
+
+class Commands(TypedDict):
+    """The result of `commands`, the best first."""
+
+    commands: list[Command]
+
+
+class Lesson(TypedDict):
+    """A command that was wrong in itself, and the one that worked instead. "…" stands for their paths and values."""
+
+    failed: str
+    error: str
+    worked: str
+    sessions: int
+    last: str
+
+
+class Advice(TypedDict):
+    """The lessons that bear on a command or an error, and a text for an agent, which is empty if there are none."""
+
+    text: str
+    lessons: list[Lesson]

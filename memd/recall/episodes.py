@@ -1,0 +1,162 @@
+"""Find the episodes behind a file, a commit, a branch, a question or a span of time.
+
+An *episode* is one request and all that came of it, and a *piece* is an episode with its session. A *scope* is what
+one call may see. A *checkout* is the top folder of a repository's working copy.
+"""
+
+import os
+import re
+from typing import cast
+
+import numpy as np
+from msgspec.structs import replace
+
+from memd import protocol
+from memd.errors import Invalid
+from memd.experience.commit_ties import CommitTies
+from memd.experience.history import History, Piece
+from memd.index.arrays import Array
+from memd.memories.project_names import ProjectNames
+from memd.protocol.paging import format_cursor, parse_cursor
+from memd.recall import query
+from memd.recall.episode_records import describe_episodes
+from memd.recall.experience import Experience
+from memd.recall.ranking import rank
+from memd.recall.scope import Scope
+from memd.recall.scope_resolver import ScopeResolver
+from memd.recall.search import Searcher
+from memd.store.database import Database
+from memd.system.projects import checkout_of
+
+_PAGE_EPISODES = 20
+_RANKED_MESSAGES = 200
+"""How many of the messages that fit a query best have their episodes listed."""
+_HASH = re.compile(r"[0-9a-f]{7,64}")
+
+
+class EpisodeReader:
+    """Lists episodes within the scope that a call's parameters ask for."""
+
+    def __init__(
+        self,
+        db: Database,
+        experience: Experience,
+        *,
+        ties: CommitTies,
+        scopes: ScopeResolver,
+        projects: ProjectNames,
+        searcher: Searcher,
+    ) -> None:
+        self._db = db
+        self._experience = experience
+        self._ties = ties
+        self._scopes = scopes
+        self._projects = projects
+        self._searcher = searcher
+
+    def page(self, params: protocol.EpisodesParams) -> protocol.EpisodePage:
+        """Return a page of the episodes that meet the conditions, newest first, or best first for a query."""
+        scope = self._scopes.resolve(cast(protocol.Filters, params))
+        history = self._experience.within(scope).history
+        pieces = self.select(history, scope, file=params.get("file"), branch=params.get("branch"))
+        if params.get("unfinished"):
+            pieces = [piece for piece in pieces if piece.episode.open_items]
+        if commit := params.get("commit"):
+            pieces = self._with_commit(pieces, commit)
+        limit = params.get("limit", _PAGE_EPISODES)
+        if text := (params.get("query") or "").strip():
+            (start,) = parse_cursor(params.get("cursor"), 1) or (0,)
+            pieces = self._best_first(pieces, text, scope)[start:]
+            following = format_cursor(start + limit) if len(pieces) > limit else None
+        else:
+            if after := parse_cursor(params.get("cursor"), 3):
+                pieces = [piece for piece in pieces if piece.position < tuple(after)]
+            following = format_cursor(*pieces[limit - 1].position) if len(pieces) > limit else None
+        return protocol.EpisodePage(episodes=self.describe(pieces[:limit]), next=following)
+
+    def describe(self, pieces: list[Piece]) -> list[protocol.Episode]:
+        """Return the records of some pieces, with the commits that their repositories show."""
+        return describe_episodes(self._db, pieces, self._ties.commits_of(pieces))
+
+    def select(self, history: History, scope: Scope, *, file: str | None, branch: str | None) -> list[Piece]:
+        """Return the pieces of the scope's session and times that edited *file* and were on *branch*, latest first."""
+        pieces = history.pieces
+        if scope.sessions.key:
+            pieces = [piece for piece in history.with_copies if piece.session.key == scope.sessions.key]
+        if file:
+            pieces = self._with_file(pieces, file)
+        if branch:
+            pieces = [piece for piece in pieces if piece.episode.branch == branch]
+        if scope.since is not None:
+            pieces = [piece for piece in pieces if piece.episode.ended >= scope.since]
+        if scope.until is not None:
+            pieces = [piece for piece in pieces if piece.episode.started <= scope.until]
+        return pieces
+
+    def _with_file(self, pieces: list[Piece], file: str) -> list[Piece]:
+        """Return the pieces that edited a file, or a file in a folder. Failing that, a path may end in *file*."""
+        path = os.path.normpath(file)
+        if os.path.isabs(path):
+            project, relative = self._locate(path, pieces)
+            return [
+                piece
+                for piece in pieces
+                if _has_edited(piece, path) or (piece.session.project == project and _has_edited(piece, relative))
+            ]
+        exact = [piece for piece in pieces if _has_edited(piece, path)]
+        return exact or [piece for piece in pieces if any(name.endswith(f"/{path}") for name in piece.episode.edits)]
+
+    def _locate(self, path: str, pieces: list[Piece]) -> tuple[str | None, str]:
+        """Return the project of an absolute path, and the path within its checkout. Neither need exist any more."""
+        project_by_top = {piece.checkout: piece.session.project for piece in pieces}
+        project_by_top |= {project: project for project in project_by_top.values() if project}
+        real_path = os.path.realpath(path)
+        folder = real_path if os.path.isdir(real_path) else os.path.dirname(real_path)
+        project = self._projects.find_exactly(folder)
+        if project in project_by_top:
+            project_by_top.setdefault(checkout_of(folder, project), project)
+        for spelling in (path, real_path):
+            if tops := [top for top in project_by_top if top and f"{spelling}/".startswith(f"{top}/")]:
+                top = max(tops, key=len)
+                return project_by_top[top], os.path.relpath(spelling, top)
+        return None, path
+
+    def _with_commit(self, pieces: list[Piece], commit: str) -> list[Piece]:
+        sha = commit.strip().lower()
+        if not _HASH.fullmatch(sha):
+            raise Invalid("commit must be seven or more digits of a commit's hash.")
+
+        def is_meant(known: str) -> bool:
+            return bool(known) and (known.startswith(sha) or sha.startswith(known))
+
+        wanted = {piece.position for piece in pieces if any(is_meant(made.sha) for made in piece.episode.commits)}
+        candidates = self._ties.candidates_for(sha, pieces)
+        for piece, commits in zip(candidates, self._ties.commits_of(candidates), strict=True):
+            if any(is_meant(found.sha) for found in commits):
+                wanted.add(piece.position)
+        return [piece for piece in pieces if piece.position in wanted]
+
+    def _best_first(self, pieces: list[Piece], text: str, scope: Scope) -> list[Piece]:
+        """Return the pieces that have a message which fits a query, in the order of their best messages."""
+        asked = query.parse(text)
+        inputs = self._searcher.prepare(asked, "hybrid", Scope(hidden=scope.hidden))
+        owners = piece_numbers(pieces, len(inputs.allowed))
+        ranked = rank(asked, "hybrid", replace(inputs, allowed=inputs.allowed & (owners >= 0)), wanted=_RANKED_MESSAGES)
+        numbers = dict.fromkeys(int(owners[result.key]) for result in ranked)
+        return [pieces[number] for number in numbers]
+
+
+def piece_numbers(pieces: list[Piece], size: int) -> Array:
+    """Return, by message key up to *size*, the position in *pieces* of the first that holds the message, or -1."""
+    owners = np.full(size, -1, np.int32)
+    for number, piece in reversed(list(enumerate(pieces))):
+        keys = np.frombuffer(piece.episode.packed_keys, np.int64)
+        owners[keys[keys < size]] = number
+    return owners
+
+
+def _has_edited(piece: Piece, path: str) -> bool:
+    edits = piece.episode.edits
+    if path == ".":
+        return bool(piece.episode.files)
+    return path in edits or any(name.startswith(f"{path}/") for name in edits)

@@ -1,0 +1,76 @@
+"""Lend the experience that a call may see: its pieces of work, and a project's lessons and usual commands.
+
+A *scope* is what one call may see. A *piece* is an episode with its session.
+"""
+
+import threading
+from collections.abc import Mapping
+from functools import cached_property
+
+from cachetools import LRUCache
+from msgspec.structs import replace
+
+from memd.experience.history import History
+from memd.experience.index import ExperienceIndex
+from memd.experience.lessons import Lessons
+from memd.experience.records import SessionWork
+from memd.experience.usual import UsualCommand, usual_commands
+from memd.recall.scope import Scope
+from memd.store.session_reads import SessionFilter
+
+_CACHED_VIEWS = 16
+
+
+class View:
+    """The experience within one scope, as of one moment. Each part is worked out when it is first asked for."""
+
+    def __init__(self, sessions: Mapping[int, SessionWork], scope: Scope) -> None:
+        self.sessions = sessions
+        self._scope = scope
+
+    @cached_property
+    def history(self) -> History:
+        """The pieces of work in the scope's sessions."""
+        only = replace(self._scope.sessions, include_no_project=False, key=None)
+        in_project = (work for work in self.sessions.values() if only.project in (None, work.session.project))
+        return History((work for work in in_project if only.admits(work.session)), self._scope.hidden.messages)
+
+    @cached_property
+    def lessons(self) -> Lessons:
+        """The project's lessons, with what the actor's other projects teach about this machine."""
+        elsewhere = []
+        if self._scope.said_here is None:  # Otherwise the call is confined to its project.
+            only = replace(self._scope.sessions, project=None, with_confined=False, key=None)
+            others = (work for work in self.sessions.values() if work.session.project != self._scope.sessions.project)
+            elsewhere = History(
+                (work for work in others if only.admits(work.session)), self._scope.hidden.messages
+            ).pieces
+        return Lessons(self.history.pieces, elsewhere)
+
+    @cached_property
+    def commands(self) -> list[UsualCommand]:
+        """The commands that work in the project, the most usual first."""
+        return usual_commands(self.history.pieces, self.lessons)
+
+
+class Experience:
+    """Keeps the views of the latest calls until the index changes."""
+
+    def __init__(self, index: ExperienceIndex) -> None:
+        self._index = index
+        self._lock = threading.Lock()
+        self._views: LRUCache[tuple[SessionFilter, frozenset[int], bool], View] = LRUCache(_CACHED_VIEWS)
+        self._sessions: Mapping[int, SessionWork] = {}
+        """What the cached views were made of."""
+
+    def within(self, scope: Scope) -> View:
+        """Return the experience of a scope's agent, actor and project. Its session and times are not applied."""
+        sessions = self._index.sessions()
+        key = (replace(scope.sessions, key=None), scope.hidden.messages, scope.said_here is None)
+        with self._lock:
+            if sessions is not self._sessions:
+                self._views.clear()
+                self._sessions = sessions
+            if key not in self._views:
+                self._views[key] = View(sessions, scope)
+            return self._views[key]
