@@ -21,6 +21,7 @@ from memd.ingest.ingester import Ingester
 from memd.ingest.intake import Intake
 from memd.ingest.s3.poller import BucketPoller
 from memd.ingest.watched import WatchedSources
+from memd.memories.note_follower import NoteFollower
 from memd.protocol import Pending
 from memd.runtime.logs import log_failure
 
@@ -44,6 +45,7 @@ class Pipeline:
     indexer: Indexer
     distiller: DistillWorker
     experience: ExperienceIndex
+    notes: NoteFollower
     embedding: EmbeddingWorker
 
     def pending(self) -> Pending:
@@ -73,6 +75,7 @@ class Pipeline:
         self.distiller.wait_for(seq)
         self.experience.wait_for(seq)
         self.distiller.check_new_memories()
+        self.notes.settle()
         if embeddings:
             self.embedding.wait_for(seq)
             if self.embedding.embedder.is_usable:

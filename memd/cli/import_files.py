@@ -15,11 +15,11 @@ from typing import Any, BinaryIO, NamedTuple, cast
 
 from memd.cli.output import remark
 from memd.errors import Invalid, MemdError
+from memd.ingest.markdown_notes import LeftOut, MarkdownNotes
 from memd.notes import Importer, Note
 from memd.protocol import EXPORT_FORMAT
 from memd.runtime.plugins import load_plugins
 from memd.system.saved_text import decode_saved, encoding_of
-from memd.transfer.markdown import LeftOut, MarkdownNotes
 
 _MAX_LIST_MIB = 64  # The largest Markdown list that is read.
 _HEAD_BYTES = 4096  # Enough to hold an export's first "type".

@@ -48,6 +48,7 @@ from memd.ingest.s3.poller import BucketPoller
 from memd.ingest.saved_turns import TurnSaver
 from memd.ingest.watched import WatchedSources
 from memd.memories.editor import MemoryEditor
+from memd.memories.note_follower import NoteFollower
 from memd.memories.project_names import ProjectNames
 from memd.memories.repository import MemoryRepository
 from memd.memories.vectors import MemoryVectors
@@ -118,6 +119,7 @@ class Daemon:
             self.indexer,
             self.distiller,
             self.experience,
+            self.notes,
             self.embedding,
             self.forgetter.purge,
             self.injections,
@@ -208,6 +210,16 @@ class Daemon:
             is_reading=self.sources.is_reading,
         )
         self.experience = ExperienceIndex(db, Path(self.paths.experience), erasures=lambda: repository.erasures)
+        self.notes = NoteFollower(
+            db,
+            repository,
+            ingester=self.ingester,
+            intake=self.intake,
+            pauses=self.pauses,
+            registry=self.registry,
+            settings=self.settings,
+            paths=self.paths,
+        )
         self.injections = InjectionLog(db)
         self.changes = ChangeFeed(db, repository, self.indexer, self.injections)
 
@@ -229,7 +241,7 @@ class Daemon:
         db, repository, paths, settings = self.db, self.repository, self.paths, self.settings
         projects = ProjectNames(db, repository, paths.home)
         exclusions = Exclusions(db, repository, settings)
-        scopes = ScopeResolver(db, projects, exclusions)
+        scopes = ScopeResolver(db, projects, exclusions, self.notes.loaded_by)
         searcher = Searcher(db, self.indexer, self.embedding)
         experience = Experience(self.experience)
         ties = CommitTies(db, paths.env)
@@ -251,6 +263,7 @@ class Daemon:
             indexer=self.indexer,
             distiller=self.distiller,
             experience=self.experience,
+            notes=self.notes,
             embedding=self.embedding,
         )
         report = StatusReport(
@@ -319,6 +332,8 @@ class Daemon:
             signal.subscribe(self.distiller.worker.wake)
             signal.subscribe(self.forgetter.purge.worker.wake)
             signal.subscribe(self.changes.notifier.notify)
+        self.indexer.advanced.subscribe(self.notes.note_new_sessions)
+        self.repository.changed.subscribe(self.notes.note_changed_memories)
         self.memory_vectors.changed.subscribe(self.distiller.worker.wake)
         self.injections.saved.subscribe(self.changes.notifier.notify)
         self.backups.restored.subscribe(self.pauses.load)

@@ -9,6 +9,7 @@ A reading is what came of one pass over a file. A root is a folder that is searc
 import os
 import threading
 import time
+from collections.abc import Callable
 from glob import glob
 
 from memd.ingest.file_events import FileEvents
@@ -50,12 +51,14 @@ class Ingester(WorkerPart):
         self.roots = Roots(registry, paths)
         self.scanner = Scanner(registry, self.roots, {}, paths.data)
         self.worker = Worker("Reading sessions", self._step)
-        self.watcher = Watcher(lambda: self._watched_paths, self._note_events, self._ask_for_sweep)
+        self.watcher = Watcher(self._paths_to_watch, self._note_events, self._ask_for_sweep)
         self._schedule = SweepSchedule()
         self._events = FileEvents(self.scanner)
         self._pool = ReaderPool(registry, paths.env)
         self._saver = ReadingSaver(db, intake, registry=registry, scanner=self.scanner, home=paths.home)
         self._watched_paths: list[str] = []
+        self._other_paths: Callable[[], list[str]] = list
+        self._on_events: Callable[[set[str]], None] = lambda paths: None
         self._has_loaded_cursors = False
         self._reread_all = False
         self._to_reread: set[str] = set()
@@ -92,6 +95,11 @@ class Ingester(WorkerPart):
         self.sweep()
         self.worker.wait_for(lambda: not self._pending)
 
+    def watch_also(self, paths: Callable[[], list[str]], on_events: Callable[[set[str]], None]) -> None:
+        """Share the watcher with another part, which names further *paths* and is told of every event."""
+        self._other_paths = paths
+        self._on_events = on_events
+
     def start(self) -> None:
         """Begin to read, and to watch for file events."""
         super().start()
@@ -108,7 +116,13 @@ class Ingester(WorkerPart):
         self.worker.wake()
         return ticket
 
+    def _paths_to_watch(self) -> list[str]:
+        own = self._watched_paths
+        inside = tuple(f"{path}/" for path in own)
+        return own + [path for path in self._other_paths() if not path.startswith(inside)]
+
     def _note_events(self, paths: set[str]) -> None:
+        self._on_events(paths)
         self._events.add(paths)
         self.worker.wake()
 

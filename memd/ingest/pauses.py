@@ -51,6 +51,10 @@ class Pauses:
         """End the present pause, if there is one."""
         self._set(paused=False)
 
+    def covers(self, time: int) -> bool:
+        """Whether memd was paused at a time."""
+        return any(began <= time and (ended is None or time < ended) for began, ended in self._spans)
+
     def refuse_if_paused(self) -> None:
         """Raise Denied in a pause."""
         if self.since is not None:
@@ -68,7 +72,7 @@ class Pauses:
         all_paused = since is not None and not self._is_catching_up and written_at >= since
         dropped = set()
         for row in rows:
-            dropped |= {message.id for message in row.messages if all_paused or self._covers(message.time)}
+            dropped |= {message.id for message in row.messages if all_paused or self.covers(message.time)}
         self._note(rows, dropped, all_paused=all_paused)
         return [self._without(row, dropped) for row in rows]
 
@@ -97,6 +101,3 @@ class Pauses:
             if paused != (self.since is not None):
                 pause_times.set_paused(self._db, times.now(), paused=paused)
                 self.load()
-
-    def _covers(self, time: int) -> bool:
-        return any(began <= time and (ended is None or time < ended) for began, ended in self._spans)

@@ -12,6 +12,8 @@ from memd.ingest.agent_settings import Wiring
 from memd.ingest.entry_layout import EntryLayout
 from memd.ingest.file_signature import signature_of
 from memd.ingest.jsonl import Record
+from memd.ingest.note_formats import list_notes, memory_folder_notes, topic_notes
+from memd.ingest.notebook import AgentNote, Notebook
 from memd.ingest.own_calls import is_memd_tool
 from memd.ingest.session import UNDOABLE_PROMPTS, Origin, Outcome, Session
 from memd.ingest.sqlite import Database, Unreadable
@@ -22,8 +24,10 @@ from memd.model.ids import is_uuid, make_id, show_id
 
 __all__ = [
     "UNDOABLE_PROMPTS",
+    "AgentNote",
     "Database",
     "EntryLayout",
+    "Notebook",
     "Origin",
     "Outcome",
     "Record",
@@ -36,12 +40,15 @@ __all__ = [
     "as_text",
     "is_memd_tool",
     "is_uuid",
+    "list_notes",
     "make_id",
+    "memory_folder_notes",
     "parse_arguments",
     "show_id",
     "signature_of",
     "target_tool",
     "text_id",
+    "topic_notes",
 ]
 
 
@@ -76,6 +83,10 @@ class Source(ABC):
     @abstractmethod
     def read(self, file: Transcript) -> None:
         """Add what is new in *file* to its sessions. This may run in another process, so keep nothing on `self`."""
+
+    def notebooks(self, home: Path, env: Mapping[str, str]) -> list[Notebook]:
+        """Return where the agent keeps notes of its own, which memd shares with the other agents."""
+        return []
 
     def deletes_after(self, settings: Mapping[str, object]) -> str | None:
         """Return when the agent deletes its transcripts, in words for `memd doctor`, or None if it keeps them.

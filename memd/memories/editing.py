@@ -183,7 +183,7 @@ def edited_revision(base: Revision, parents: list[Revision], edits: Fields, *, b
         edits.pop("state", None)
     if edits.get("text", base.text) != base.text:
         # A new text no longer announces a change, nor names the value that it replaced.
-        edits.update(origin=_origin(by_agent), time=now, change=NO_CHANGE, instead_of="")
+        edits.update(origin=_origin(by_agent), time=now, change=NO_CHANGE, instead_of="", noted_by=None)
     is_moved = edits.get("project", base.project) != base.project
     if not by_agent and (is_moved or edits.get("state") == "active"):
         edits["confined"] = False  # It may now apply beyond the project that it was said in.
@@ -224,7 +224,8 @@ def _rewrite(
     )
     kept_evidence = memory.evidence() if edit.text == memory.current.text else []
     citations = [replace(citation, basis=edit.id) for citation in [*kept_evidence, *cited]]
-    return transaction.add(replace(edit, basis=edit.id, origin=_origin(by_agent), time=edit.written), citations)
+    rewritten = replace(edit, basis=edit.id, origin=_origin(by_agent), time=edit.written, noted_by=None)
+    return transaction.add(rewritten, citations)
 
 
 def _check_edit(memory: Memory, fields: Fields, *, by_agent: bool) -> None:

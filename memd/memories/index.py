@@ -22,8 +22,8 @@ from memd.system import times
 from memd.text.words import text_to_index
 
 # The rows of the table, which has a column for each slot. The first four hold the code of a string, and 0 for None.
-_ROW_COUNT = 9
-_ACTOR, _PROJECT, _KIND, _STATE, _LAPSES_AT, _CONFINED, _REVIEWED, _TIME, _PINNED = range(_ROW_COUNT)
+_ROW_COUNT = 10
+_ACTOR, _PROJECT, _KIND, _STATE, _LAPSES_AT, _CONFINED, _REVIEWED, _TIME, _PINNED, _NOTED = range(_ROW_COUNT)
 _ROW_OF_FIELD = {"actor": _ACTOR, "project": _PROJECT, "kind": _KIND, "state": _STATE}
 _CODE_OF_NONE = 0
 _UNKNOWN_CODE = -1
@@ -74,6 +74,11 @@ class MemoryIndex:
         """By slot, 1 if the memory is pinned, and else 0."""
         return self._row(_PINNED)
 
+    @property
+    def noted(self) -> Array:
+        """By slot, 1 if the memory's text comes from an agent's own file of notes, and else 0."""
+        return self._row(_NOTED)
+
     def create_memory(self, first: Revision) -> Memory:
         """Make an empty memory for a first revision, in a new slot. Index it once the revision is added."""
         memory = Memory(first, slot=len(self))
@@ -93,6 +98,7 @@ class MemoryIndex:
         column[_REVIEWED] = is_reviewed(current)
         column[_TIME] = memory.time
         column[_PINNED] = current.pinned
+        column[_NOTED] = bool(current.noted_by)
         self._table[:, memory.slot] = column
         self._add_lookup_terms(memory)
         topics = parse_statement(current.text, current.instead_of).topics
@@ -169,7 +175,8 @@ class MemoryIndex:
 
     def _add_lookup_terms(self, memory: Memory) -> None:
         for revision in memory.revisions.values():
-            if (memory.slot, revision.id) in self._indexed_revisions:
+            # A note from an agent's file follows that file, and is never joined with another memory.
+            if revision.noted_by or (memory.slot, revision.id) in self._indexed_revisions:
                 continue
             self._indexed_revisions.add((memory.slot, revision.id))
             scope = (revision.actor, revision.project)

@@ -50,9 +50,10 @@ def add_value(transaction: MemoryTransaction, memory: Memory, revision: Revision
 def join_memories(transaction: MemoryTransaction, older: Memory, newer: Memory) -> bool:
     """Make one memory of two, which shows the value of the *newer*. If that is not allowed, return False.
 
-    The memory that a person or an agent has touched keeps its id. If both have been touched, both stay.
+    The memory that a person or an agent has touched keeps its id. If both have been touched, both stay. So does a note
+    from an agent's own file.
     """
-    if newer.current.state != "active":
+    if newer.current.state != "active" or older.current.noted_by or newer.current.noted_by:
         return False
     if not accepts_value(older, newer.time, from_person=newer.is_from_person(newer.current)):
         return False

@@ -9,6 +9,7 @@ which the index lists statements on one subject. A confined revision counts only
 
 from collections.abc import Collection
 
+import numpy as np
 from msgspec.structs import replace
 
 from memd.memories.compare import competes, contrasts, is_same_point, replaces
@@ -91,6 +92,8 @@ def find_existing(memories: MemorySet, written: Revision, hidden: Collection[int
 
 def find_duplicate(memories: MemorySet, memory: Memory) -> Memory | None:
     """Return another memory that would be one with *memory*, had a single machine made both."""
+    if memory.current.noted_by:
+        return _find_same_note(memories, memory)
     for revision in memory.revisions.values():
         for other in _find_with_terms(memories, revision, [parse_revision(revision).key]):
             if other is not memory and _has_duplicate_revision(other, memory, revision):
@@ -118,6 +121,24 @@ def is_overruled(memories: MemorySet, revision: Revision) -> bool:
         if holds_everywhere and memory.is_from_person(current) and makes_untrue(current, revision):
             return True
     return False
+
+
+def _find_same_note(memories: MemorySet, memory: Memory) -> Memory | None:
+    """Return another active memory that shows the same note of an agent, as when two machines have the same file."""
+    index = memories.index
+    note = memory.current
+    if note.state != "active":
+        return None
+    active = index.where(actor=note.actor, project=note.project, state="active")
+    for other in index.memories_at(np.flatnonzero(active & (index.noted > 0))):
+        shown = other.current
+        if other is not memory and (shown.text, shown.noted_by, shown.project) == (
+            note.text,
+            note.noted_by,
+            note.project,
+        ):
+            return other
+    return None
 
 
 def _may_update(written: Revision, current: Revision) -> bool:
@@ -168,7 +189,8 @@ def _find_with_terms(memories: MemorySet, revision: Revision, terms: list[str]) 
     listed: set[Memory] = set()
     for term in terms:
         listed |= memories.index.with_lookup_term(revision.actor, revision.project, term)
-    found = [memory for memory in listed if memory.revisions]  # The index still lists those that were removed.
+    # The index still lists those that were removed, and those that have gone back to the text of an agent's file.
+    found = [memory for memory in listed if memory.revisions and not memory.current.noted_by]
     if revision.confined:  # It counts in its project alone, and a memory that began there may have been moved out.
         found = [memory for memory in found if memory.current.project == revision.project]
     return sorted(found, key=lambda memory: (-memory.time, memory.id))

@@ -52,6 +52,8 @@ class Revision(Struct, frozen=True):
     """The project that the text came from, if the memory applies somewhere else."""
     confined: bool = False
     """Whether it was said by someone whose words may make memories in one project only."""
+    noted_by: str | None = None
+    """The agent from whose own file of notes the text comes, if it does."""
 
 
 class Citation(Struct, frozen=True, gc=False):

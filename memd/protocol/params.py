@@ -286,6 +286,8 @@ class ContextOptions(Confinable, total=False):
     actor: str | None
     session: str | None
     """The agent's own id of the session that asks."""
+    agent: str | None
+    """The agent that asks. It is not given the notes that it loads from its own files."""
     budget: int | None
     """The most characters that the text may have."""
     brief: bool

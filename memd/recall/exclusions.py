@@ -79,7 +79,7 @@ def _is_hidden(memory: Memory, exclude: Exclude, hidden_evidence: set[int], miss
     """Whether a memory applies in an excluded project, is an agent's note from one, or cites only hidden messages."""
     current = memory.current
     noted_in = current.written_in if current.origin == "agent" else None
-    if exclude.covers("", current.project, noted_in):  # "" for no agent: only the folders are tested.
+    if exclude.covers(current.noted_by or "", current.project, noted_in):
         return True
     evidence = set(memory.citations.get(current.basis, {}))
     if not evidence or current.origin != "distilled":

@@ -4,6 +4,7 @@ An *actor* is the person whom a session or memory concerns, and the *owner* is t
 *confined* call, such as one with a token for one project, sees only what was said in that project.
 """
 
+from collections.abc import Callable
 from typing import Literal
 
 from msgspec.structs import replace
@@ -20,12 +21,18 @@ from memd.system import times
 
 
 class ScopeResolver:
-    """Every scope that it makes leaves out what `[exclude]` hides."""
+    """Every scope that it makes leaves out what `[exclude]` hides.
 
-    def __init__(self, db: Database, projects: ProjectNames, exclusions: Exclusions) -> None:
+    *loaded_by* takes an agent, and returns the ids of the memories that the agent loads from its own files of notes.
+    """
+
+    def __init__(
+        self, db: Database, projects: ProjectNames, exclusions: Exclusions, loaded_by: Callable[[str], frozenset[int]]
+    ) -> None:
         self._db = db
         self._projects = projects
         self._exclusions = exclusions
+        self._loaded_by = loaded_by
 
     def resolve(self, filters: Filters) -> Scope:
         """Return the scope that a caller's filters ask for. With `confined`, it has nothing said in another project."""
@@ -57,15 +64,19 @@ class ScopeResolver:
         """Return the scope in which a session is looked up by its id. A project, if given, confines it."""
         return self.resolve(Filters(actor=actor, project=project, confined=bool(project)))
 
-    def for_unasked_recall(self, actor: str, project: str | None, *, confined: bool = False) -> Scope:
+    def for_unasked_recall(
+        self, actor: str, project: str | None, *, confined: bool = False, agent: str | None = None
+    ) -> Scope:
         """Return the scope of what is put into an agent's prompt.
 
         It adds the sessions that have no project, and leaves out what was said in another project by someone whose
-        words count only there.
+        words count only there. With the *agent* that is told, it also leaves out that agent's own notes.
         """
         scope = self.resolve(Filters(project=project, actor=actor, confined=confined))
         sessions = replace(scope.sessions, include_no_project=not confined, with_confined=False)
-        return replace(scope, sessions=sessions)
+        own_notes = self._loaded_by(agent.lower()) if agent else frozenset()
+        hidden = replace(scope.hidden, memories=scope.hidden.memories | own_notes)
+        return replace(scope, sessions=sessions, hidden=hidden)
 
     def _confined(self, scope: Scope, project: str, actor: str) -> Scope:
         """Hide the turns that a project's sessions spent in other projects, and the memories said elsewhere."""

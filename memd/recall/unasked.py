@@ -39,7 +39,10 @@ class UnaskedRecall:
         if wants_brief:
             brief_budget = budget // 2 if prompt else budget
         scope = self._scopes.for_unasked_recall(
-            params.get("actor") or OWNER, params.get("project"), confined=params.get("confined", False)
+            params.get("actor") or OWNER,
+            params.get("project"),
+            confined=params.get("confined", False),
+            agent=params.get("agent"),
         )
         native_id = params.get("session")
         return self._builder.compose(
@@ -58,14 +61,14 @@ class UnaskedRecall:
         Args:
             can_save: Whether the agent could save a memory, and so may be asked to.
         """
-        _, actor, native_id = session
+        agent, actor, native_id = session
         trigger = params["occasion"]
         prompt = (params.get("query") or "").strip()
         state = self._injections.begin(session, trigger)
         needs_brief = trigger != "prompt" or not state.has_brief
         context = self._builder.compose(
             query.parse(prompt) if prompt else None,
-            self._scopes.for_unasked_recall(actor, params.get("project")),
+            self._scopes.for_unasked_recall(actor, params.get("project"), agent=agent),
             own_sessions=session_reads.named_sessions(self._db, native_id),
             brief_budget=BRIEF_BUDGET if needs_brief else 0,
             prompt_budget=QUERY_BUDGET,

@@ -82,9 +82,10 @@ class Embeddings(Struct, frozen=True):
 
 
 class Memories(Struct, frozen=True):
-    """`[memories]`: the plugins that make memories of what people say."""
+    """`[memories]`: the plugins that make memories of what people say, and whether agents' own notes are shared."""
 
     distillers: tuple[str, ...] = ("rules",)
+    agent_notes: bool = True
 
 
 class Http(Struct, frozen=True):

@@ -134,5 +134,10 @@ MIGRATIONS = (
     """
     -- The git branch that the agent recorded at a message.
     ALTER TABLE messages ADD COLUMN branch VARCHAR;
+    -- The agent from whose own file of notes a text comes, and the notes that this machine has seen in such files.
+    ALTER TABLE revisions ADD COLUMN noted_by VARCHAR;
+    CREATE TABLE followed_notes (
+        notebook UBIGINT, agent VARCHAR, place UBIGINT, words UBIGINT, about UBIGINT, memory UBIGINT, is_present BOOLEAN
+    );
     """,
 )

@@ -53,6 +53,7 @@ TABLES = {
     "tokens": Table(Keeping.WHOLE),
     "traits": Table(Keeping.WHOLE, unsigned=("id",)),
     "recoveries": Table(Keeping.WHOLE),
+    "followed_notes": Table(Keeping.WHOLE, unsigned=("notebook", "place", "words", "about", "memory")),
     "cursors": Table(Keeping.NOT_KEPT),
     "objects": Table(Keeping.NOT_KEPT),
     "memory_vectors": Table(Keeping.NOT_KEPT, unsigned=("id",)),

@@ -45,9 +45,12 @@ class PrivacyFilter:
         return self._local.covers("", *folders)
 
     def is_local_revision(self, revision: Revision) -> bool:
-        """Whether a revision holds in, or was written in, a local folder. For a distilled one, its evidence decides."""
+        """Whether a revision holds in, or was written in, a local folder, or is a note of an excluded agent.
+
+        For a distilled one, its evidence decides.
+        """
         written_in = None if revision.origin == "distilled" else revision.written_in
-        return self.is_local_folder(revision.project, written_in)
+        return self._local.covers(revision.noted_by or "", revision.project, written_in)
 
     def is_local_entry_key(self, key: EntryKey) -> bool:
         """Whether the raw entries under a key stay here, for their agent, their project or their session."""

@@ -83,7 +83,7 @@ class Receiver:
         for revision in revisions:
             project = project_names.get(revision.project or "")
             source = None if revision.origin == "person" else revision.written_in
-            # The first "" is the agent: a memory has none.
-            if self._intake.admits(self._route, "", project, source, project_names.get(source or "")):
+            agent = revision.noted_by or ""
+            if self._intake.admits(self._route, agent, project, source, project_names.get(source or "")):
                 admitted.append(redacted_revision(replace(revision, project=project)))
         return admitted

@@ -173,6 +173,7 @@ def _exported_revision(revision: Revision) -> rows.ExportedRevision:
         instead_of=revision.instead_of,
         written_in=revision.written_in,
         confined=revision.confined,
+        noted_by=revision.noted_by,
     )
 
 

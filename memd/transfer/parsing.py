@@ -194,6 +194,7 @@ def _parse_revision(row: rows.ExportedRevision, memory: rows.ExportedMemory) -> 
         instead_of=sanitize(row.instead_of),
         written_in=_clean_name(row.written_in),
         confined=row.confined,
+        noted_by=_clean_name(row.noted_by),
     )
 
 

@@ -95,6 +95,7 @@ class ExportedRevision(Struct, omit_defaults=True):
     instead_of: str = ""
     written_in: Name | None = None
     confined: bool = False
+    noted_by: Name | None = None
 
 
 class ExportedCitation(Struct, omit_defaults=True):

@@ -24,13 +24,13 @@ import samples
 
 from memd.connect import jsonc
 from memd.distill.rules import distil
+from memd.ingest.markdown_notes import markdown_notes
 from memd.ingest.registry import SourceRegistry
 from memd.memories.parsing import parse_statement
 from memd.recall import query
 from memd.text.clean import clean, sanitize
 from memd.text.redact import GENERATIONS, redact
 from memd.text.redact.finder import HOLE
-from memd.transfer.markdown import markdown_notes
 
 ROOT = Path(__file__).parent.parent.parent
 PACKAGES = [ROOT / "memd", ROOT / "plugins/memd_plugins"]

@@ -4,9 +4,9 @@ import pytest
 
 from memd.connect import jsonc
 from memd.distill.rules import distil
+from memd.ingest.markdown_notes import markdown_notes
 from memd.memories.parsing import parse_statement
 from memd.text.clean import clean
-from memd.transfer.markdown import markdown_notes
 
 
 @pytest.mark.timeout(30)

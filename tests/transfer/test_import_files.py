@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from memd.transfer.markdown import markdown_notes
+from memd.ingest.markdown_notes import markdown_notes
 
 NOTES = """\
 Intro.

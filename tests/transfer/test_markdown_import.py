@@ -2,7 +2,7 @@
 
 import pytest
 
-from memd.transfer.markdown import MarkdownNotes, markdown_notes
+from memd.ingest.markdown_notes import MarkdownNotes, markdown_notes
 
 
 def texts(markdown):

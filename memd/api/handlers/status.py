@@ -50,6 +50,7 @@ def unpause(
     """Record again. What was said during the pause stays out."""
     if pauses.since is not None:
         pipeline.ingester.settle()  # A message without a time is known to be of the pause only if it is read now.
+        pipeline.notes.settle()
         pauses.end()
         backups.copy_now()
     return report.current()

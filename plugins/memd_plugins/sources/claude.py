@@ -10,12 +10,14 @@ never replaces the original) or `inherited` (a fork only copied it). Trailing co
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 from memd import claims
 from memd.ingest.source import (
     UNDOABLE_PROMPTS,
     EntryLayout,
+    Notebook,
     Origin,
     Outcome,
     Record,
@@ -24,6 +26,7 @@ from memd.ingest.source import (
     Wiring,
     as_text,
     is_uuid,
+    memory_folder_notes,
 )
 from memd.protocol import Role
 from memd_plugins.sources.claude_text import unwrap_user_text, without_reminders
@@ -83,6 +86,20 @@ class Claude(Source):
     def read(self, file: Transcript) -> None:
         """Add the file's new lines to its session."""
         _Reader(file).read()
+
+    def notebooks(self, home: Path, env: Mapping[str, str]) -> list[Notebook]:
+        """Return each project's memory folder. A repository's subfolders and worktrees share that of its root."""
+        (projects,) = self.default_folders(home, env)
+        return [
+            Notebook(
+                base=projects,
+                path=folder,
+                read=memory_folder_notes,
+                is_about=partial(_has_slug, folder.parent.name),
+                sessions_in=folder.parent,
+            )
+            for folder in projects.glob("*/memory")
+        ]
 
     def deletes_after(self, settings: Mapping[str, object]) -> str | None:
         """Return after how many days Claude Code deletes a transcript, unless that is ten years or more."""
@@ -319,3 +336,8 @@ def _outcome(result: Record, text: str) -> Outcome | None:
     if text.startswith(_INTERRUPTED):
         return "unknown"
     return "failed" if result.get("is_error") else None
+
+
+def _has_slug(slug: str, folder: str) -> bool:
+    """Return whether Claude Code names its own folder for a project's *folder* so, as in -home-dev-api."""
+    return len(slug) == len(folder) and re.sub(r"[^a-zA-Z0-9]", "-", folder) == slug

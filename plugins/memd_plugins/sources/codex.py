@@ -20,6 +20,7 @@ from pathlib import Path
 
 from memd.ingest.source import (
     UNDOABLE_PROMPTS,
+    Notebook,
     Origin,
     Outcome,
     Record,
@@ -32,6 +33,7 @@ from memd.ingest.source import (
 )
 from memd.system import times
 from memd.text.clean import text_for_id
+from memd_plugins.sources.codex_notes import read_notes
 from memd_plugins.sources.codex_text import is_injected, typed_words
 
 _FILE = re.compile(r"/rollout-[^/]+\.jsonl(?:\.zst)?$")
@@ -63,6 +65,11 @@ class Codex(Source):
     def read(self, file: Transcript) -> None:
         """Add the rollout's new lines to its session."""
         _Reader(file).read()
+
+    def notebooks(self, home: Path, env: Mapping[str, str]) -> list[Notebook]:
+        """Return the file in which Codex sums up what it has learned in all projects."""
+        folder = _codex_home(home, env)
+        return [Notebook(base=folder, path=folder / "memories/MEMORY.md", read=read_notes)]
 
     def resume(self, native_id: str) -> list[str]:
         """Return the command that continues a session."""

@@ -16,6 +16,8 @@ from typing import Any
 
 from memd.ingest.source import (
     UNDOABLE_PROMPTS,
+    AgentNote,
+    Notebook,
     Origin,
     Outcome,
     Record,
@@ -25,6 +27,8 @@ from memd.ingest.source import (
     Wiring,
     as_text,
     is_uuid,
+    list_notes,
+    memory_folder_notes,
 )
 from memd.text.clean import without_element
 
@@ -42,6 +46,7 @@ _NOTICE_STARTS = (
     "<hook_context>",
     "This is the Gemini CLI. We are setting up the context",
 )
+_SAVED_SECTION = re.compile(r"^## Gemini Added Memories[ \t]*+$(.*?)(?=^##? |\Z)", re.MULTILINE | re.DOTALL)
 _ABSOLUTE_PATH = re.compile(r"(?<![\w:/.])/[^\s\"'`:,]{2,300}")
 # How much of a tool call and of its result is searched for the working directory.
 _SEARCHED_CHARS = 2000
@@ -68,6 +73,15 @@ class Gemini(Source):
     def read(self, file: Transcript) -> None:
         """Add a log's new lines, or all of a JSON file, to its session."""
         _Reader(file).read()
+
+    def notebooks(self, home: Path, env: Mapping[str, str]) -> list[Notebook]:
+        """Return the file with what Gemini has saved for all projects, and each project's private memory folder."""
+        base = _gemini_folder(home, env)
+        notebooks = [Notebook(base=base, path=base / "GEMINI.md", read=_read_notes, everywhere=True)]
+        projects = base / "tmp"
+        for folder in projects.glob("*/memory"):
+            notebooks.append(Notebook(base=projects, path=folder, read=_read_notes, sessions_in=folder.parent))
+        return notebooks
 
     def resume(self, native_id: str) -> list[str]:
         """Return the command that continues a session."""
@@ -206,6 +220,14 @@ class _Reader:
 
     def _is_cwd(self, folder: str) -> bool:
         return sha256(folder.encode(errors="replace")).hexdigest() == self.state.get("hash") and os.path.isabs(folder)
+
+
+def _read_notes(name: str, text: str) -> list[AgentNote]:
+    """Return a file's notes. Of GEMINI.md only one section is Gemini's, and the rest is the user's orders to it."""
+    if name != "GEMINI.md":
+        return memory_folder_notes(name, text)
+    section = _SAVED_SECTION.search(text)
+    return list_notes(section[1]) if section else []
 
 
 def _gemini_folder(home: Path, env: Mapping[str, str]) -> Path:

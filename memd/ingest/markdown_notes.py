@@ -53,6 +53,21 @@ class LeftOut(NamedTuple):
     what: str
 
 
+class Place(NamedTuple):
+    """Where in the file a note stands."""
+
+    headings: dict[int, str]
+    """By level."""
+    own_text: str
+    """The note without its leads."""
+    has_checkbox: bool
+
+
+def is_limiting(lead: str) -> bool:
+    """Return whether a heading or a sentence forbids or restricts what stands below it."""
+    return bool(_LIMITS.search(lead))
+
+
 def markdown_notes(text: str) -> list[Note]:
     """Return the notes in a Markdown text."""
     return MarkdownNotes(text).notes
@@ -68,6 +83,8 @@ class MarkdownNotes:
 
     def __init__(self, text: str) -> None:
         self.notes: list[Note] = []
+        self.places: list[Place] = []
+        """One for each note."""
         self.left_out: list[LeftOut] = []
         self._files = ""
         """The files to which the front matter limits every note."""
@@ -178,6 +195,7 @@ class MarkdownNotes:
             note["values"][0]["time"] = comment["date"]
             note["pinned"] = bool(comment["pinned"])
         self.notes.append(note)
+        self.places.append(Place(dict(self._headings), text, has_checkbox=bool(block.box)))
 
     def _leave_out(self, block: Block, what: str) -> None:
         self.left_out.append(LeftOut(block.line, what))
