@@ -19,6 +19,7 @@ from memd.system.saved_text import decode_saved
 from memd.text.clean import sanitize
 
 MAX_FILE_BYTES = 256 * 1024
+MAX_FILE_LINES = 5000
 MAX_FILES = 200
 """Of one notebook."""
 MAX_NOTES = 500
@@ -128,7 +129,10 @@ def _redacted_text(path: Path) -> str:
         raw = file.read(MAX_FILE_BYTES + 1)
     if len(raw) > MAX_FILE_BYTES:
         raise Invalid(f"the file is larger than {MAX_FILE_BYTES // 1024} KiB.")
-    return sanitize(decode_saved(raw), limit=2 * MAX_FILE_BYTES) + "\n" if raw else ""
+    lines = decode_saved(raw).replace("\N{NO-BREAK SPACE}", " ").split("\n") if raw else []
+    if len(lines) > MAX_FILE_LINES:
+        raise Invalid(f"the file has over {MAX_FILE_LINES:,} lines.")
+    return sanitize("\n".join(map(str.rstrip, lines)), limit=2 * MAX_FILE_BYTES)
 
 
 def _finished(note: AgentNote) -> AgentNote:

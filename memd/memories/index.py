@@ -28,6 +28,8 @@ _ROW_OF_FIELD = {"actor": _ACTOR, "project": _PROJECT, "kind": _KIND, "state": _
 _CODE_OF_NONE = 0
 _UNKNOWN_CODE = -1
 """The code of a value that no memory has, so that it matches nothing."""
+_NOTE_CHARS = 600
+"""An agent's note is found by its start, which is what a prompt gets. A whole file would match too many prompts."""
 
 _Scope = tuple[str, str | None]
 """An actor, and a project or None for all projects."""
@@ -101,8 +103,9 @@ class MemoryIndex:
         column[_NOTED] = bool(current.noted_by)
         self._table[:, memory.slot] = column
         self._add_lookup_terms(memory)
-        topics = parse_statement(current.text, current.instead_of).topics
-        self._set_text(memory.slot, f"{current.text} ({', '.join(topics)})" if topics else current.text)
+        text = current.text[:_NOTE_CHARS] if current.noted_by else current.text
+        topics = parse_statement(text, current.instead_of).topics
+        self._set_text(memory.slot, f"{text} ({', '.join(topics)})" if topics else text)
 
     def remove(self, memory: Memory) -> None:
         """Empty a memory's slot. It stays listed under its lookup terms, where it is known by having no revisions."""

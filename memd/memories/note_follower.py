@@ -34,7 +34,8 @@ from memd.system import times
 from memd.system.paths import Paths
 
 _SWEEP_SECONDS = 60
-_SOON_SECONDS = 1
+_SOON_SECONDS = 2
+_BACKLOG_SECONDS = 0.25
 
 
 class NoteFollower(WorkerPart):
@@ -96,7 +97,7 @@ class NoteFollower(WorkerPart):
     def note_new_sessions(self) -> None:
         """Have a pass made soon if some notes wait for a session to show their project."""
         if self._has_unplaced_notes:
-            self._due_at = min(self._due_at, time.monotonic() + 2 * _SOON_SECONDS)
+            self._due_at = min(self._due_at, time.monotonic() + _SOON_SECONDS)
             self.worker.wake()
 
     def problems(self) -> list[Problem]:
@@ -116,13 +117,16 @@ class NoteFollower(WorkerPart):
         ticket = self._requests.last_ticket
         is_asked = self._requests.is_pending
         if not is_asked and self._ingester.backlog():  # The sessions that show the notes' projects come first.
-            return _SOON_SECONDS / 4
+            return _BACKLOG_SECONDS
         if is_asked or self._has_events or time.monotonic() >= self._due_at:
             # A file that is written just after its folder was made may send no event, so a second pass follows.
-            is_urgent = self._has_events or self._ingester.watcher.failure
+            may_miss_events = self._has_events or self._ingester.watcher.failure
             self._has_events = False
+            seq = self._db.seq
             self._make_pass()
-            self._due_at = time.monotonic() + (2 * _SOON_SECONDS if is_urgent else _SWEEP_SECONDS)
+            may_miss_sessions = self._has_unplaced_notes and self._db.seq != seq
+            pause = _SOON_SECONDS if may_miss_events or may_miss_sessions else _SWEEP_SECONDS
+            self._due_at = time.monotonic() + pause
         if is_asked or self._has_changed_memories:
             self._has_changed_memories = False
             self._archive_superseded()

@@ -279,3 +279,32 @@ def test_the_notes_of_a_local_project_or_an_excluded_agent_stay_on_their_machine
     laptop.home.configure(setting)
     sync(laptop, desktop)
     assert desktop.known(state="all") == []
+
+
+def test_a_topic_file_is_one_memory_that_is_recalled_by_what_a_prompt_would_get_of_it(memd, notes):
+    steps = "".join(f"- Step {number} of the rollout is checked by hand\n" for number in range(30))
+    topic = write(notes.parent / "rollout.md", f"---\ndescription: Canary rollouts\n---\n{steps}- Ping the zookeeper")
+    note(notes, "[Rollouts](rollout.md) - how they go")
+    memory = only(memd)
+    assert memd.known(query="canary") == [memory["text"]]
+    assert memd.known(query="zookeeper") == []
+    topic.rename(notes.parent / "canary.md")
+    assert only(memd) == memory
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_file_that_a_person_has_saved_reads_like_the_agents(memd, notes, encoding):
+    text = write(notes, "## Café\nReset it with:\n```sh\nq purge\n```\n").read_text()
+    before = only(memd)
+    notes.write_bytes(text.replace(" it", "\xa0it").replace("\n", "  \r\n").encode(encoding))
+    assert only(memd, state="all") == before
+
+
+def test_a_persons_edit_holds_on_a_machine_that_gets_the_file_later(stores):
+    laptop, desktop, _ = stores
+    note(index_file(laptop.home), PORT)
+    laptop.edit(only(laptop), text=NEW_PORT)
+    notes = index_file(desktop.home)
+    sync(laptop, desktop)
+    note(notes, PORT)
+    assert desktop.known(state="all") == [NEW_PORT]
