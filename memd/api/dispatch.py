@@ -14,6 +14,7 @@ from memd.api.handlers import (  # noqa: F401  Importing a module registers its 
     forget,
     memories,
     peers,
+    projects,
     recall,
     records,
     search,
@@ -30,6 +31,7 @@ from memd.errors import Invalid
 from memd.index import keywords
 from memd.index.indexer import Indexer
 from memd.memories.project_names import AmbiguousProject
+from memd.projects.joiner import ProjectJoiner
 from memd.protocol import OPERATIONS
 from memd.protocol.grants import Grant
 from memd.sync.peers import Peers
@@ -39,13 +41,21 @@ class Dispatcher:
     """*services* are the objects that handlers can ask for, one of each type. The database is not among them."""
 
     def __init__(
-        self, services: Iterable[object], *, access: AccessControl, repairer: Repairer, indexer: Indexer, sync: Peers
+        self,
+        services: Iterable[object],
+        *,
+        access: AccessControl,
+        repairer: Repairer,
+        indexer: Indexer,
+        sync: Peers,
+        joiner: ProjectJoiner,
     ) -> None:
         self._handlers = bind_handlers(OPERATIONS, services)
         self._access = access
         self._repairer = repairer
         self._indexer = indexer
         self._sync = sync
+        self._joiner = joiner
 
     def dispatch(self, grant: Grant, method: str, params: dict[str, Any]) -> object:
         """Check a call's parameters, keep it within *grant*, and return its handler's result.
@@ -66,6 +76,7 @@ class Dispatcher:
             raise
 
     def _call(self, grant: Grant, method: str, params: dict[str, Any]) -> object:
+        self._joiner.follow_settings()
         narrowed = self._access.narrow(grant, method, params)
         if folder := narrowed.get("project"):
             self._sync.check_for_clone(folder)  # A paired machine may have memories of the same repository.

@@ -22,6 +22,7 @@ from memd.ingest.intake import Intake
 from memd.ingest.s3.poller import BucketPoller
 from memd.ingest.watched import WatchedSources
 from memd.memories.note_follower import NoteFollower
+from memd.projects.joiner import ProjectJoiner
 from memd.protocol import Pending
 from memd.runtime.logs import log_failure
 
@@ -42,6 +43,7 @@ class Pipeline:
     ingester: Ingester
     buckets: BucketPoller
     intake: Intake
+    joiner: ProjectJoiner
     indexer: Indexer
     distiller: DistillWorker
     experience: ExperienceIndex
@@ -73,9 +75,12 @@ class Pipeline:
         seq = self.indexer.stored_seq
         self.indexer.wait_for(seq)
         self.distiller.wait_for(seq)
-        self.experience.wait_for(seq)
         self.distiller.check_new_memories()
         self.notes.settle()
+        self.joiner.update()
+        joined_seq = self.indexer.stored_seq  # Sessions may have changed their project.
+        self.indexer.wait_for(joined_seq)
+        self.experience.wait_for(joined_seq)
         if embeddings:
             self.embedding.wait_for(seq)
             if self.embedding.embedder.is_usable:

@@ -52,6 +52,8 @@ from memd.memories.note_follower import NoteFollower
 from memd.memories.project_names import ProjectNames
 from memd.memories.repository import MemoryRepository
 from memd.memories.vectors import MemoryVectors
+from memd.projects.joiner import ProjectJoiner
+from memd.projects.service import ProjectService
 from memd.recall.advice import Advisor
 from memd.recall.changes import ChangeFeed
 from memd.recall.combined_search import CombinedSearch
@@ -117,6 +119,7 @@ class Daemon:
             self.redaction,
             self.ingester,
             self.indexer,
+            self.joiner,
             self.distiller,
             self.experience,
             self.notes,
@@ -183,7 +186,8 @@ class Daemon:
         self.redaction = RedactionUpgrade(db, repository, done=self._redacted)
         self.retention = RetentionWorker(db, self.forgetter, self.settings)
         self.repairer = Repairer(db, repository)
-        self._store = LocalStore(db, repository, self.intake, self.forgetter)
+        self.joiner = ProjectJoiner(db, repository, self.settings, self.paths.home)
+        self._store = LocalStore(db, repository, self.intake, self.forgetter, self.joiner)
         self.backups = Backups(self._store, self.repairer, busy=self.sources.is_backfilling)
         self.peers = Peers(self._store, self.settings, self.paths)
 
@@ -230,6 +234,7 @@ class Daemon:
         # The claims come first, since a full disk may keep the database from being rewritten.
         register(TextStore(name="claims", purge=partial(seal_claims, self.db), purge_at_start=True))
         register(TextStore(name="memories' vectors", purge=self.memory_vectors.prune))
+        register(TextStore(name="joined projects", purge=self.joiner.rejoin))
         register(TextStore(name="experience", purge=self.experience.purge))
         register(TextStore(name="database", purge=self.db.rewrite))
         register(TextStore(name="keyword index", purge=self.indexer.rebuild))
@@ -239,7 +244,7 @@ class Daemon:
     def _build_api(self) -> None:
         """Build the services that handlers can ask for, the dispatcher, and the HTTP server's supervisor."""
         db, repository, paths, settings = self.db, self.repository, self.paths, self.settings
-        projects = ProjectNames(db, repository, paths.home)
+        projects = ProjectNames(db, repository, paths.home, self.joiner)
         exclusions = Exclusions(db, repository, settings)
         scopes = ScopeResolver(db, projects, exclusions, self.notes.loaded_by)
         searcher = Searcher(db, self.indexer, self.embedding)
@@ -260,6 +265,7 @@ class Daemon:
             ingester=self.ingester,
             buckets=self.buckets,
             intake=self.intake,
+            joiner=self.joiner,
             indexer=self.indexer,
             distiller=self.distiller,
             experience=self.experience,
@@ -294,6 +300,7 @@ class Daemon:
             Doctor(db, self.repairer, paths),
             InjectionHistory(db, repository, searcher),
             MemoryEditor(db, repository, intake=self.intake, projects=projects, hidden=exclusions.hidden),
+            ProjectService(self.joiner, projects, repository, hidden=exclusions.hidden, home=paths.home),
             Transfer(self._store, entries, projects),
             TurnSaver(db, self.intake),
             UnaskedRecall(db, ContextBuilder(db, searcher, repository, self.memory_vectors), scopes, self.injections),
@@ -318,7 +325,9 @@ class Daemon:
             sessions,
         ]
         access = AccessControl(memories, sessions, projects)
-        dispatcher = Dispatcher(services, access=access, repairer=self.repairer, indexer=self.indexer, sync=self.peers)
+        dispatcher = Dispatcher(
+            services, access=access, repairer=self.repairer, indexer=self.indexer, sync=self.peers, joiner=self.joiner
+        )
         self.dispatch = dispatcher.dispatch
         self.http = HttpSupervisor(self.dispatch, self.tokens, endpoint, settings=settings, paths=paths)
 
@@ -326,6 +335,7 @@ class Daemon:
         """Say what wakes each part."""
         self.db.committed.subscribe(self.indexer.worker.wake)
         self.db.committed.subscribe(self.experience.worker.wake)
+        self.db.committed.subscribe(self.joiner.worker.wake)
         self.repository.changed.subscribe(self.backups.worker.wake)
         for signal in (self.indexer.advanced, self.repository.changed):
             signal.subscribe(self.embedding.worker.wake)

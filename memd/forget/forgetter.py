@@ -19,6 +19,7 @@ from memd.memories.repository import MemoryRepository
 from memd.model.memories import Citation
 from memd.model.messages import SessionRow
 from memd.model.tombstones import Tombstone
+from memd.store import checkouts
 from memd.store import tombstones as stored_tombstones
 from memd.store.database import Database
 from memd.store.erase import Erasure, MessageToErase
@@ -41,7 +42,8 @@ class Forgetter:
     def preview(self, tombstones: list[Tombstone], text: str | None = None, *, from_other_store: bool = False) -> Plan:
         """Return what `erase` would take with these arguments, and change nothing."""
         with self._repository.frozen() as memories:
-            return planning.plan_erasure(self._db, memories, tombstones, text, from_other_store=from_other_store)
+            widened = checkouts.for_whole_projects(self._db, tombstones)
+            return planning.plan_erasure(self._db, memories, widened, text, from_other_store=from_other_store)
 
     def erase(self, tombstones: list[Tombstone], text: str | None = None, *, from_other_store: bool = False) -> Plan:
         """Store the tombstones, delete what they cover, and return what that was. See `wait` for the files.

@@ -40,7 +40,7 @@ def _is_stored_or_forgotten(db: Database, session_id: int) -> bool:
 def _is_taken(db: Database, row: SessionRow) -> bool:
     """Whether the stored session is another project's, and not this one before its folder was moved."""
     stored = session_reads.session_by_id(db, row.id)
-    if not stored or stored.project == row.project or stored.path == row.path:
+    if not stored or stored.own_project == row.project or stored.path == row.path:
         return False
     if stored.path and os.path.exists(stored.path):
         return True

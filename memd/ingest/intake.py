@@ -198,7 +198,8 @@ class Intake:
         if not stored:
             return
         is_an_agents = stored.path or stored.speaker not in ("named", "limited")
-        if stored.project != row.project or is_an_agents:  # Saving would move the session, or confine it.
+        is_elsewhere = row.project not in (stored.project, stored.checkout)
+        if is_elsewhere or is_an_agents:  # Saving would move the session, or confine it.
             raise Denied("This chat_id is in use outside this token's project. Give another, or none.")
 
 

@@ -18,6 +18,7 @@ from memd.ingest.folder_tracker import FolderTracker, other_folders
 from memd.model.cursor import Cursor
 from memd.model.ids import make_id, message_id, session_id
 from memd.model.messages import HASH_HINT, ROLES, SLUG_HINT, MessageRow, SessionRow
+from memd.model.remotes import remote_id
 from memd.protocol import MAX_NAME_CHARS, Role
 from memd.runtime.folder_patterns import Patterns
 from memd.store.rows import earlier_digests
@@ -111,6 +112,11 @@ class Session:
         """Mark this as the session of a subagent, which the named session started."""
         parent = session_id(self._row.agent, self._id_actor, native_id, scope)
         self._row.parent = parent if parent != self._row.id else None
+
+    def set_remote(self, url: object) -> None:
+        """Give the URL of the git remote of `cwd`, if the agent itself records that and the file holds one session."""
+        if isinstance(url, str):
+            self._cursor.remote = remote_id(url)
 
     def vouch(self) -> None:
         """Say that the session's actor typed the prompts, although a program passed them on."""

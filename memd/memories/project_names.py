@@ -4,13 +4,16 @@ A *project* is a git repository's path or, outside git, a folder or a label.
 """
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import Protocol
 
 from memd.errors import Invalid
 from memd.memories.repository import MemoryRepository
 from memd.store import session_reads
+from memd.store.checkouts import Join
 from memd.store.database import Database
 from memd.system.projects import project_of
+from memd.system.worktrees import worktree_at
 
 _MOST_LISTED = 10
 
@@ -19,10 +22,21 @@ class AmbiguousProject(Invalid):
     """A short name fits several projects. The message lists their paths."""
 
 
+class Joined(Protocol):
+    """Knows which checkouts of one repository have been joined into one project."""
+
+    joins: Mapping[str, Join]
+    """By the name of each checkout that goes by another's name."""
+
+    def project_for(self, checkout: str) -> str:
+        """Return the project that a checkout belongs to."""
+
+
 class ProjectNames:
     """Looks names up among the projects that have a session or a memory."""
 
-    def __init__(self, db: Database, repository: MemoryRepository, home: str) -> None:
+    def __init__(self, db: Database, repository: MemoryRepository, home: str, joined: Joined) -> None:
+        self._joined = joined
         self._db = db
         self._repository = repository
         self._home = home
@@ -36,20 +50,38 @@ class ProjectNames:
             above: Whether a folder outside git goes with a known project above it. If not, it is only ever itself.
         """
         if not os.path.isabs(name):
-            return _find_by_ending(name, self._known())
-        project = project_of(name, self._home)
-        if os.path.lexists(os.path.join(project, ".git")):
+            return self._find_by_name(name)
+        checkout = project_of(name, self._home)
+        project = self._joined.project_for(checkout)
+        if project != checkout or os.path.lexists(os.path.join(project, ".git")):
             return project
         known = self._known()
         if project in known:
             return project
         of_sessions_there = session_reads.project_of(self._db, os.path.normpath(name))
-        enclosing = self._enclosing(project, known) if above else None
-        return of_sessions_there or enclosing or project
+        enclosing = self._enclosing(project, {*known, *self._joined.joins}) if above else None
+        return of_sessions_there or self._after_joins(enclosing or project)
 
     def find_exactly(self, folder: str) -> str:
-        """Return the project of a folder or label from the name alone, so that the answer reveals no stored project."""
-        return project_of(folder, self._home)
+        """Return the project of a folder or label without looking among other projects for one that fits."""
+        return self._after_joins(project_of(folder, self._home))
+
+    def _after_joins(self, checkout: str) -> str:
+        join = self._joined.joins.get(checkout)
+        return join.project if join else checkout
+
+    def _find_by_name(self, name: str) -> str:
+        """Look among the projects' names first, and then among those of their other checkouts."""
+        known = self._known()
+        project = find_by_ending(name, known)
+        if project in known:
+            return self._after_joins(project)
+        matches = set()
+        for checkout in {*known, *self._joined.joins}:
+            worktree = worktree_at(checkout, self._home)
+            if f"/{checkout}".endswith("/" + name.strip("/")) or (worktree and worktree.repository == name):
+                matches.add(self._after_joins(checkout))
+        return _only_match(name, matches)
 
     def _known(self) -> set[str]:
         return {*session_reads.distinct_values(self._db, "project"), *self._repository.projects()}
@@ -65,10 +97,15 @@ class ProjectNames:
         return nearest
 
 
-def _find_by_ending(name: str, known: Collection[str]) -> str:
+def find_by_ending(name: str, known: Collection[str]) -> str:
+    """Return the only *known* path that ends in *name*, or *name* if none does. Raise Invalid if several do."""
     if name in known:
         return name
-    matches = sorted(project for project in known if project.endswith("/" + name.strip("/")))
+    return _only_match(name, [project for project in known if project.endswith("/" + name.strip("/"))])
+
+
+def _only_match(name: str, found: Collection[str]) -> str:
+    matches = sorted(found)
     if len(matches) > 1:
         raise AmbiguousProject(f"{name!r} fits several projects: {', '.join(matches[:_MOST_LISTED])}")
     return matches[0] if matches else name

@@ -52,6 +52,8 @@ class Cursor(Struct, omit_defaults=True):
     """The folders that the agent has been in since the last prompt, the present one last."""
     folders: list[str] = []
     """All the folders that the agent has been in."""
+    remote: int = 0
+    """The hash of the git remote that the agent recorded for its folder, or 0."""
     database: bool = False
     """Whether the file is a database: `state` then stays valid however the file changes, until it is replaced."""
     may_be_empty: bool = False

@@ -85,6 +85,11 @@ OPERATIONS = {
     "projects.find": Operation(
         records.Project, records.Project, Access(None, Reach.PROJECT), "The project that a folder or a name stands for."
     ),
+    "projects.list": Operation(
+        params.NoParams, records.Projects, Access("read", Reach.EVERYTHING), "The projects, each with its folders."
+    ),
+    "projects.merge": Operation(records.Merge, records.Projects, _ADMIN, "Make one project part of another."),
+    "projects.split": Operation(records.Project, records.Projects, _ADMIN, "Make a folder a project of its own."),
     "sources.list": Operation(
         params.NoParams, records.Sources, Access("read", Reach.OWNER), "The folders that are searched for sessions."
     ),

@@ -7,7 +7,17 @@ from collections.abc import Mapping, Sequence
 
 from memd.model.cursor import Cursor
 from memd.model.messages import SessionRow
-from memd.store import admission, deletion, file_cursors, memory_rows, raw_entries, retention, tombstone_clock
+from memd.store import (
+    admission,
+    checkouts,
+    deletion,
+    file_cursors,
+    memory_rows,
+    raw_entries,
+    retention,
+    tombstone_clock,
+)
+from memd.store.checkouts import ShownRemotes
 from memd.store.database import Database
 from memd.store.erase import Erasure
 from memd.store.memory_rows import MemoryChanges
@@ -43,8 +53,19 @@ def apply(
         rows = admission.admit(sql, counters, rows, erasing=bool(erasure))
         if rows:
             merge_rows(sql, counters, rows)
+            checkouts.note_remotes(sql, counters, _recorded_remotes(rows, cursors or {}))
         raw_entries.delete_ranges(sql, counters, deleted_ranges)
         raw_entries.save(sql, counters, entry_changes)
         if changes:
             memory_rows.save(sql, counters, changes)
         file_cursors.save_cursors(sql, cursors or {})
+
+
+def _recorded_remotes(rows: Sequence[SessionRow], cursors: Mapping[str, Cursor | None]) -> dict[int, ShownRemotes]:
+    """Return, by the session's id, the git remote that its agent has recorded in the transcript."""
+    remotes = {}
+    for row in rows:
+        cursor = cursors.get(row.path or "")
+        if cursor and cursor.remote:
+            remotes[row.id] = ShownRemotes(origin=cursor.remote)
+    return remotes

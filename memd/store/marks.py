@@ -23,6 +23,7 @@ class Mark(StrEnum):
     SCOPED_SEQ = "scoped"
     PURGED_SEQ = "purged"
     COPIED_SEQ = "copied"
+    REMOTES_SEQ = "remotes"  # Reading the git remotes that tool calls show.
 
     # The last seq at which text was erased, or a prompt was replaced in place. Either calls for a purge.
     ERASED_SEQ = "erased"

@@ -18,7 +18,7 @@ from msgspec.structs import replace
 
 from memd.model.messages import SPEAKERS, TAKEN_BACK, MessageRow, SessionRow
 from memd.runtime.worker import gil_turn
-from memd.store import marks
+from memd.store import checkouts, marks
 from memd.store.counters import Counters
 from memd.store.marks import Mark
 from memd.store.queries import insert, query_in, records_in
@@ -130,7 +130,9 @@ class _Merge:
         replaced_keys = [key for key in self._changed_messages if key < self._first_new_key]
         self._update_openings(replaced_keys)
         changed = [session for id, session in self._sessions.items() if session != self._sessions_before.get(id)]
+        joins = checkouts.joins(self._sql) if changed else {}
         for session in changed:
+            checkouts.place(session, joins)
             session.seq = self._counters.next_seq()
 
         sql = self._sql
@@ -316,6 +318,9 @@ def _update_metadata(session: StoredSession, row: SessionRow) -> None:
         return
     # An unchanged folder keeps its project, since a Git worktree may be gone when a transcript is read again.
     if row.cwd != session.cwd or not session.project:
+        if row.project and row.cwd:  # What was known of the old folder says nothing of the new one.
+            session.checkout = None
+            session.origin_remote = session.upstream_remote = 0
         session.project = row.project or session.project
         session.cwd = row.cwd or session.cwd
     session.title = row.title or session.title

@@ -139,5 +139,15 @@ MIGRATIONS = (
     CREATE TABLE followed_notes (
         notebook UBIGINT, agent VARCHAR, place UBIGINT, words UBIGINT, about UBIGINT, memory UBIGINT, is_present BOOLEAN
     );
+    -- A session's own project while that is joined to another, and hashes of the git remotes that it has shown.
+    ALTER TABLE sessions ADD COLUMN checkout VARCHAR;
+    ALTER TABLE sessions ADD COLUMN origin_remote BIGINT DEFAULT 0;
+    ALTER TABLE sessions ADD COLUMN upstream_remote BIGINT DEFAULT 0;
+    -- Which checkouts are one project. `store.checkouts` explains these tables.
+    CREATE TABLE joins (member VARCHAR, project VARCHAR, reason VARCHAR);
+    CREATE TABLE join_choices (id UBIGINT, is_apart BOOLEAN, merged_into UBIGINT);
+    CREATE TABLE sightings (id UBIGINT, identity BIGINT, remote BIGINT);
+    CREATE TABLE revision_origins (id UBIGINT, checkout VARCHAR);
+    INSERT INTO marks VALUES ('remotes', 0);
     """,
 )

@@ -63,6 +63,16 @@ class StoredSession(Struct):
     """How often its title, folder, parent, speaker or actor has changed. In a sync, the higher edition wins."""
     speaker: Speaker = "assumed"
     folder_hint: str | None = None
+    checkout: str | None = None
+    """The project that its folder has by itself, while that is joined to `project`. Otherwise None."""
+    origin_remote: int = 0
+    """With `upstream_remote`, the git remotes that it has shown for its folder. See `checkouts.ShownRemotes`."""
+    upstream_remote: int = 0
+
+    @property
+    def own_project(self) -> str | None:
+        """The project that its folder has by itself, whatever that has been joined to."""
+        return self.checkout or self.project
 
     @property
     def machine_name(self) -> str | None:

@@ -135,6 +135,7 @@ class Exchange:
     def _answer(self, request: Turn, own_turn: Turn, config: Config) -> tuple[Batch | None, int]:
         """Return the batch that the peer's *request* calls for, if any, and how many changes wait after it."""
         memories_only = request.memories_only or own_turn.memories_only
+        self._replica.store.joiner.follow_settings()
         privacy = PrivacyFilter(self._db, config)
         start = self._start_for(request, own_turn, _selection_hash(request, privacy, config))
         self._received_ranges = [

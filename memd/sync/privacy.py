@@ -122,5 +122,6 @@ class PrivacyFilter:
                 agent=session.agent, actor=session.actor, native_session_id=session.native_id, project=session.project
             )
             owners.add(owner)
+            owners.add(owner._replace(project=session.own_project))
             owners.add(owner._replace(project=None))  # A framework need not give its entries a project.
         return owners

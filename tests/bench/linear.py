@@ -46,8 +46,9 @@ BOUNDED = {
     "memd.memories.(compare|parsing|attributes|vocabulary|statement_ids)": 1000,
     "memd.recall.relevance _IDENTIFIER": 200,
     "memd.store.wal _TABLE_NAME": 200,  # It sees a record with a right checksum, which holds two names.
-    "memd.sync.fingerprints": 400,
-    "memd.(runtime.(config|folder_patterns)|system.projects|sync|connect.plan)": 4096,
+    "memd.system.git": 400,
+    "memd.projects.shown_remotes": 500,
+    "memd.(runtime.(config|folder_patterns)|system.worktrees|sync|connect.plan)": 4096,
     r".* _(FILE|LAYOUTS|IN_PROJECT|PLACE|SESSION_KEY)\b": 4096,
 }
 """The patterns that only ever see so many characters: a secret, a sentence, a name or a path."""

@@ -9,6 +9,7 @@ from memd.protocol.records.entries import *
 from memd.protocol.records.experience import *
 from memd.protocol.records.memories import *
 from memd.protocol.records.peers import *
+from memd.protocol.records.projects import *
 from memd.protocol.records.recall import *
 from memd.protocol.records.sessions import *
 from memd.protocol.records.status import *

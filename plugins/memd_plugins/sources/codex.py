@@ -158,6 +158,8 @@ class _Reader:
             self.state.setdefault("id", str(header["id"]))
             is_fork = bool(header.get("forked_from_id"))
             self.state.update(author=author, began=self.time, cwd=header.get("cwd"), fork=is_fork)
+            if isinstance(header.get("git"), dict):
+                self.session.set_remote(header["git"].get("repository_url"))
             if isinstance(source, dict):
                 subagent = source.get("subagent")
                 spawn = subagent.get("thread_spawn", {}) if isinstance(subagent, dict) else {}
