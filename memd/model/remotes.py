@@ -6,6 +6,8 @@ from memd.system.git import hosted_name
 UNKNOWN = 0
 SEVERAL = -1
 """Stands for remotes that differ, and so identify nothing."""
+_LOOPBACK = ("localhost/", "127.0.0.1/")
+"""Such a remote is a tunnel or a sandbox's proxy, and could lead anywhere."""
 
 
 def remote_id(url: str) -> int:
@@ -13,7 +15,9 @@ def remote_id(url: str) -> int:
     if ":" not in url or "REDACTED" in url.rpartition("@")[2]:  # git takes a URL with no colon for a local path.
         return UNKNOWN
     name = hosted_name(url)
-    return make_id(name) >> 1 if name else UNKNOWN  # It has to fit a signed 64-bit column.
+    if not name or name.startswith(_LOOPBACK):
+        return UNKNOWN
+    return make_id(name) >> 1  # It has to fit a signed 64-bit column.
 
 
 def agreed(*remotes: int) -> int:

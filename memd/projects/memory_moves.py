@@ -80,7 +80,7 @@ def move(transaction: MemoryTransaction, moves: Mapping[Revision, str], joins: M
 
 
 def _move_memory(transaction: MemoryTransaction, memory: Memory, moves: Mapping[Revision, str]) -> None:
-    """Move some of a memory's revisions. Values that now belong to different projects become different memories."""
+    """Move some of a memory's revisions. A project that the shown value leaves gets its own value back."""
     project_before = memory.current.project
     together = [revision for revision in memory.revisions.values() if revision.project == project_before]
     shown_basis = memory.current.basis
@@ -98,10 +98,15 @@ def _move_memory(transaction: MemoryTransaction, memory: Memory, moves: Mapping[
 
 
 def _make_own_memory(transaction: MemoryTransaction, memory: Memory, revisions: list[Revision]) -> None:
-    ids = {revision.id for revision in revisions}
-    memory_id = make_id(str(memory.id), str(min(ids)))
-    evidence = {revision.id: memory.evidence(revision) for revision in revisions}
-    transaction.delete(memory, revisions)
+    """Make a new memory of some revisions. They get new ids, or a peer would put them back where it has them."""
+    old_ids = {id for revision in revisions for id in (revision.id, revision.basis)}
+    new_ids = {id: make_id(str(memory.id), str(id)) for id in old_ids}
+    memory_id = new_ids[revisions[0].basis]
+    if memory_id in memory.revisions:  # A peer that still has one project has joined the two memories again.
+        return
     for revision in revisions:
-        parents = as_parents([parent for parent in parents_of(revision) if parent in ids])
-        transaction.add(replace(revision, memory=memory_id, parents=parents), evidence[revision.id])
+        parents = as_parents([new_ids[parent] for parent in parents_of(revision) if parent in new_ids])
+        basis = new_ids[revision.basis]
+        copy = replace(revision, id=new_ids[revision.id], memory=memory_id, basis=basis, parents=parents)
+        transaction.add(copy, [replace(citation, basis=basis) for citation in memory.evidence(revision)])
+    transaction.delete(memory, revisions)

@@ -59,7 +59,7 @@ def save(db: Database, notebook: int, notes: Collection[FollowedNote]) -> None:
 
 
 def session_folders(db: Database) -> list[SessionFolder]:
-    """Return where the sessions that were read from this machine's files ran."""
-    query = """SELECT DISTINCT regexp_replace(path, '[^/]*$', ''), cwd, project, actor FROM sessions
-               WHERE path IS NOT NULL AND machine IS NULL AND project IS NOT NULL"""
+    """Return where the sessions that were read from this machine's files ran, with their folders' own projects."""
+    query = """SELECT DISTINCT regexp_replace(path, '[^/]*$', ''), cwd, coalesce(checkout, project), actor
+               FROM sessions WHERE path IS NOT NULL AND machine IS NULL AND project IS NOT NULL"""
     return [SessionFolder(*row) for row in db.cached_rows("sessions", query)]

@@ -152,6 +152,25 @@ def test_the_later_value_holds_after_a_merge_and_each_gets_its_own_back(home, me
     memd.call("projects.split", project="spare")
     assert remembered(memd, SHOP) == "The cart service uses port 7100."
     assert remembered(memd, CLONE) == "The cart service uses port 7200."
+    memd.call("projects.merge", project="spare", into="shop")
+    assert remembered(memd, SHOP) == "The cart service uses port 7200."
+    memd.call("projects.split", project="spare")
+    memd.call("forget", project=CLONE)
+    assert remembered(memd, SHOP) == "The cart service uses port 7100."
+
+
+def test_an_agents_note_follows_its_folder_in_and_out(home, memd):
+    note = two_clones(home).path.parent / "memory/MEMORY.md"
+    memd.call("settle")
+    note.parent.mkdir()
+    note.write_text("- The ledger is rebuilt every night at two.\n")
+    memd.call("settle")
+    note.write_text("- The ledger is rebuilt every night at three.\n")
+    memd.call("settle")
+    assert "three" in remembered(memd, SHOP)
+    memd.call("projects.split", project=CLONE)
+    assert "three" in remembered(memd, CLONE)
+    assert "ledger" not in remembered(memd, SHOP)
 
 
 def test_a_plain_folder_can_be_merged_into_its_new_place(home, memd):
@@ -233,3 +252,35 @@ def test_the_command_lists_splits_and_merges(home, daemon):
     assert f"+ {CLONE} (same remote, not there)" in home.cli("projects").stdout
     assert f'"{CLONE}"' in home.cli("projects", "split", "spare", "--json").stdout
     assert "merged by you" in home.cli("projects", "merge", "spare", "shop").stdout
+
+
+def test_a_peer_that_saw_the_merge_does_not_undo_the_split(stores):
+    one, two, _ = stores
+    Claude(one.home.path, SHOP).user(PORT)
+    Claude(one.home.path, CLONE, day="2026-03-05").user("Remember that the cart service uses port 7200.")
+    one.call("settle")
+    one.call("projects.merge", project=CLONE, into=SHOP)
+    sync(one, two)
+    one.call("projects.split", project=CLONE)
+    for _ in range(3):
+        sync(one, two)
+        one.call("settle")
+    seq = one.core.db.seq
+    sync(one, two)
+    one.call("settle")
+    assert one.core.db.seq == seq
+    assert remembered(one, CLONE) == "The cart service uses port 7200."
+    assert "7200" not in remembered(one, SHOP)
+
+
+@pytest.mark.parametrize("target", ["memory", "project"])
+def test_a_value_that_a_split_gave_back_is_forgotten_everywhere(home, memd, target):
+    Claude(home.path, SHOP).user(PORT)
+    Claude(home.path, CLONE, day="2026-03-05").user("Remember that the cart service uses port 7200.")
+    memd.call("settle")
+    memd.call("projects.merge", project=CLONE, into=SHOP)
+    memd.call("projects.split", project=CLONE)
+    (given_back,) = memd.call("memories.list", project=SHOP)["memories"]
+    memd.call("forget", **{target: given_back["id"] if target == "memory" else SHOP})
+    assert not home.files_holding("port 7100")
+    assert "7200" in remembered(memd, CLONE)

@@ -64,5 +64,6 @@ def test_output_that_may_be_of_another_repository_shows_nothing(command):
     assert shown_remotes(command, "\n".join([PUSHED, FETCHED, LISTED, PULL_REQUEST]), "/code/shop") == (0, 0)
 
 
-def test_a_push_to_a_folder_shows_nothing():
-    assert shown_remotes("git push", "To backups/shop\n   1a2b3c4..5d6e7f8  work -> work", "/code/shop") == (0, 0)
+@pytest.mark.parametrize("target", ["backups/shop", "/srv/shop.git", "http://127.0.0.1:8123/git/acme/shop"])
+def test_a_push_within_this_machine_shows_nothing(target):
+    assert shown_remotes("git push", f"To {target}\n   1a2b3c4..5d6e7f8  work -> work", "/code/shop") == (0, 0)
