@@ -65,8 +65,9 @@ def _answer_event(agent: str) -> None:
     if offer["text"] and hook_events.can_deliver(event):
         reply = _json_line(hook_events.build_reply(event, offer["text"]))
         os.write(_STDOUT, reply)  # In one write, so that the alarm cannot leave half of it.
-        confirmation = {"jsonrpc": "2.0", "method": "recall.confirm", "params": {"offer": offer["offer"]}}
-        connection.sendall(_json_line(confirmation))
+        if offer["offer"]:
+            confirmation = {"jsonrpc": "2.0", "method": "recall.confirm", "params": {"offer": offer["offer"]}}
+            connection.sendall(_json_line(confirmation))
 
 
 def _parse_json(raw: bytes) -> Any:

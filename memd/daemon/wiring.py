@@ -69,6 +69,7 @@ from memd.recall.scope_resolver import ScopeResolver
 from memd.recall.search import Searcher
 from memd.recall.sessions import SessionReader
 from memd.recall.unasked import UnaskedRecall
+from memd.recall.work_brief import WorkBrief
 from memd.runtime.config import ConfigFile
 from memd.runtime.gate import Gate
 from memd.runtime.parts import Parts
@@ -251,6 +252,8 @@ class Daemon:
         experience = Experience(self.experience)
         ties = CommitTies(db, paths.env)
         episodes = EpisodeReader(db, experience, ties=ties, scopes=scopes, projects=projects, searcher=searcher)
+        work_brief = WorkBrief(db, experience, ties=ties, repository=repository, searcher=searcher)
+        context = ContextBuilder(db, searcher, repository, vectors=self.memory_vectors, work=work_brief)
         sessions = SessionReader(db, repository, scopes, self.registry)
         memories = MemoryReader(db, repository, vectors=self.memory_vectors, searcher=searcher, scopes=scopes)
         entries = EntryService(db, self.intake, EntryReader(self.registry))
@@ -303,7 +306,7 @@ class Daemon:
             ProjectService(self.joiner, projects, repository, hidden=exclusions.hidden, home=paths.home),
             Transfer(self._store, entries, projects),
             TurnSaver(db, self.intake),
-            UnaskedRecall(db, ContextBuilder(db, searcher, repository, self.memory_vectors), scopes, self.injections),
+            UnaskedRecall(db, context, scopes, self.injections),
             self.backups,
             self.injections,
             self.pauses,

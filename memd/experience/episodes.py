@@ -79,15 +79,20 @@ class _Reader:
 
         if exchange.outcome is not None:
             episode.outcome = self._messages[exchange.outcome].key
-            episode.open_items = said_to_be_open(utterances[exchange.outcome].text)
-        if self._todos_owner is episode and not episode.outcome:  # An agent that has reported often forgets to tick.
+        replies = [position for position in exchange.span if utterances[position].role == "assistant"]
+        for position in dict.fromkeys([*replies[-1:], *exchange.results[-1:]]):  # The last may only confirm a commit.
+            if not episode.open_items and (items := said_to_be_open(utterances[position].text)):
+                episode.open_items = items
+                episode.open_in = self._messages[position].key
+        # An agent that has reported on its work often forgets to tick the last steps.
+        if self._todos_owner is episode and not episode.outcome and not episode.open_items:
             episode.open_items = self._todos.open_steps()
         return episode
 
     def _read_call(self, episode: Episode, message: StoredMessage, lines: list[Line]) -> None:
         result = self._results.get(message.key)
         if self._todos.apply(message, result):
-            if self._todos_owner and not self._todos_owner.outcome:
+            if self._todos_owner and not self._todos_owner.open_in:
                 self._todos_owner.open_items = []
             self._todos_owner = episode
             return

@@ -99,7 +99,7 @@ class Lessons:
             if pattern not in self._lessons:
                 self._lessons[pattern] = self._make_lesson(pattern)
         lessons = filter(None, (self._lessons[pattern] for pattern in patterns))
-        return sorted(lessons, key=lambda lesson: (-lesson.sessions_here, -lesson.sessions, -lesson.last))
+        return sorted(lessons, key=lambda lesson: (not lesson.sessions_here, -lesson.sessions, -lesson.last))
 
     def _make_lesson(self, pattern: Pattern) -> Lesson | None:
         all_occasions = self._occasions[pattern]
@@ -119,10 +119,10 @@ class Lessons:
         )
 
     def _best_remedied(self, occasions: list[_Occasion]) -> Mistake | None:
-        """Return the mistake with the most usual remedy that still works. This project's remedies come first."""
-        remedied = [occasion for occasion in occasions if occasion.mistake.worked]
-        remedied = [occasion for occasion in remedied if occasion.is_here] or remedied
-        latest_first = sorted((occasion.mistake for occasion in remedied), key=lambda mistake: -mistake.time)
+        """Return the mistake with the most usual remedy that still works. One made for this project comes first."""
+        remedied = [occasion.mistake for occasion in occasions if occasion.mistake.worked]
+        remedied = [mistake for mistake in remedied if not mistake.is_about_machine] or remedied
+        latest_first = sorted(remedied, key=lambda mistake: -mistake.time)
         counts = Counter(_options_of(mistake.worked) for mistake in latest_first)
         for remedy, _ in counts.most_common():
             alike = [mistake for mistake in latest_first if _options_of(mistake.worked) == remedy]

@@ -31,7 +31,7 @@ _STATEMENT = re.compile(
 )
 _LIST_ITEM = re.compile(r"(?:[-*•]|\d+[.)]) +(?:\[ \] )?(?P<text>\S.*)")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])")
-_NOTHING = re.compile(r"(?i)\W*(?:none|nothing|no )|.*\b(?:if|whether)\b")
+_NOTHING = re.compile(r"(?i)\W*(?:none|nothing|no |if )|.*\bwhether\b")
 _HINTS = (
     "remain",
     "still",
@@ -95,4 +95,4 @@ def said_to_be_open(reply: str) -> list[str]:
                 is_in_list = bool(_HEADING.fullmatch(line) or (statements and line.rstrip("* ").endswith(":")))
                 items += [] if is_in_list else statements
     kept = [item for item in items if not _NOTHING.match(item)]
-    return [one_line(item.replace("**", ""), _ITEM_CHARS) for item in kept[:_MOST_ITEMS]]
+    return [one_line(item, _ITEM_CHARS) for item in kept[:_MOST_ITEMS]]

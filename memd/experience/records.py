@@ -92,6 +92,8 @@ class Episode(Struct, array_like=True):
     pull_requests: list[str] = []
     open_items: list[str] = []
     """What the agent had on its to-do list, or said was still to be done, when the episode ended."""
+    open_in: int = 0
+    """The key of the reply that said so, or 0."""
     runs: list[Run] = []
     mistakes: list[Mistake] = []
     successes: dict[str, dict[str, int]] = {}

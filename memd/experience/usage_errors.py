@@ -47,18 +47,10 @@ _NAMELESS = re.compile(
     r"|externally-managed-environment"
 )
 _HINTS = (
-    "not ",
-    "no ",
-    "unknown",
-    "unrec",
-    "invalid",
-    "illegal",
-    "unexpected",
-    "unsupported",
-    "bad ",
-    "missing script",
+    *("not ", "no ", "unknown", "unrec", "invalid", "illegal", "unexpected", "unsupported", "bad ", "missing script"),
+    *("arg", "spawn", "know how", "label", "extra char", "expects", "unterminated", "externally"),
 )
-_MORE_HINTS = ("arg", "spawn", "know how", "label", "extra char", "expects", "unterminated", "externally")
+"""Each of the errors has one of these."""
 _LOCATION = re.compile(r"^\d+[:-]|\.\w{1,4}:\d+[:-]|^\s*(?:[+#*>|]|//|- )")  # As grep, a diff or a list quotes a line
 _PRINTS_USAGE = re.compile(r"(?im)^\s*usage:|--help\b")
 
@@ -82,7 +74,7 @@ def usage_errors(output: str) -> list[UsageError]:
     found: list[UsageError] = []
     for number, line in enumerate(output.strip().split("\n")):
         lowered = line.lower()
-        for hint in _HINTS + _MORE_HINTS:  # Most lines have none, and are spared the patterns.
+        for hint in _HINTS:  # Most lines have none, and are spared the patterns.
             if hint in lowered:
                 found += _errors_in(line, is_first_line=number == 0)
                 break

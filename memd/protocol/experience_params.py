@@ -1,12 +1,6 @@
 """The parameters of the methods that tell what was done. params.py explains the names that all methods share."""
 
-from typing import Annotated
-
-from memd.protocol.annotations import FreeText
-from memd.protocol.limits import MAX_COMMAND_CHARS
-from memd.protocol.params import Confinable, OptionalQueryText, Paging, Scope
-
-CommandText = Annotated[str | None, FreeText(MAX_COMMAND_CHARS)]
+from memd.protocol.params import CommandText, Confinable, OptionalQueryText, Paging, Scope
 
 
 class EpisodesParams(Scope, Confinable, Paging, total=False):

@@ -15,11 +15,12 @@ A method's optional parameters have a type of their own where `memd.client.Clien
 from typing import Annotated, Literal, NotRequired, Required, TypedDict
 
 from memd.protocol.annotations import FreeText, Mark
-from memd.protocol.limits import MAX_MEMORY_CHARS, MAX_NAME_CHARS, MAX_QUERY_CHARS
+from memd.protocol.limits import MAX_COMMAND_CHARS, MAX_MEMORY_CHARS, MAX_NAME_CHARS, MAX_QUERY_CHARS
 from memd.protocol.records import Entry, Kind, Mode, Occasion, Permission, Role, State
 
 QueryText = Annotated[str, FreeText(MAX_QUERY_CHARS)]
 OptionalQueryText = Annotated[str | None, FreeText(MAX_QUERY_CHARS)]
+CommandText = Annotated[str | None, FreeText(MAX_COMMAND_CHARS)]
 MemoryText = Annotated[str, FreeText(MAX_MEMORY_CHARS)]
 MemoryId = Annotated[str, Mark.MEMORY_ID]
 PageSize = Annotated[int, Mark.PAGE_SIZE]
@@ -308,6 +309,9 @@ class OfferParams(TypedDict):
     """The agent's own id of the running session."""
     occasion: Occasion
     query: NotRequired[OptionalQueryText]
+    command: NotRequired[CommandText]
+    error: NotRequired[CommandText]
+    """On a failure, what the command printed."""
     project: NotRequired[str | None]
     actor: NotRequired[str | None]
 

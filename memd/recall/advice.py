@@ -10,6 +10,7 @@ from memd import protocol
 from memd.errors import Invalid
 from memd.experience.commands import purpose_of
 from memd.experience.lessons import Lesson
+from memd.experience.usage_errors import usage_errors
 from memd.experience.usual import UsualCommand
 from memd.index import analysis
 from memd.protocol import OWNER
@@ -52,6 +53,16 @@ class Advisor:
         return protocol.Advice(
             text=envelope.wrap(map(lesson_line, found)), lessons=[_describe_lesson(lesson) for lesson in found]
         )
+
+    def offer(self, actor: str, params: protocol.OfferParams) -> protocol.Offer:
+        """Return the remedy for a running session's failed command, if one is known. It is given each time."""
+        text = ""
+        project = params.get("project")
+        command = params.get("command")
+        error = params.get("error") or ""
+        if project and command and usage_errors(error):
+            text = self.advice({"project": project, "actor": actor, "command": command, "error": error})["text"]
+        return protocol.Offer(text=text, lines=[None] * len(text.splitlines()), memories=[], hits=[], offer=None)
 
     def _view(self, params: protocol.CommandsParams | protocol.AdviceParams) -> View:
         actor = params.get("actor") or OWNER

@@ -1,4 +1,4 @@
-"""Choose the lines of the *brief*, which a new session starts with: memories, and where the last session stopped.
+"""Choose the lines of the *brief*, which a new session starts with: memories, experience, and where work stopped.
 
 An *exchange* is a request and all that came of it. An *item* is one line of the brief. A *scope* is what one call may
 see. A *key* is a session's number in this store.
@@ -9,6 +9,7 @@ from typing import get_args
 
 import numpy as np
 
+from memd.errors import Unavailable
 from memd.index.arrays import Array
 from memd.memories.index import MemoryIndex
 from memd.memories.memory import Memory
@@ -18,9 +19,14 @@ from memd.protocol import Kind
 from memd.recall import outdated
 from memd.recall.exchange_finder import ExchangeFinder
 from memd.recall.items import Item, fit_items, memory_item, most_lines, says_only
+from memd.recall.own_work import own_work
 from memd.recall.scope import Scope
+from memd.recall.work_brief import WorkBrief
+from memd.store.database import Database
 
 _KINDS = get_args(Kind)
+_OWN_WORK_SHARE = 0.65
+"""The most of the budget that a session's own work takes after a compaction."""
 _CONSIDERED_A_LINE = 4
 """How many of the newest memories are considered for each line that there is room for."""
 
@@ -28,31 +34,62 @@ _CONSIDERED_A_LINE = 4
 class Brief:
     """Chooses what goes into a brief."""
 
-    def __init__(self, repository: MemoryRepository, finder: ExchangeFinder) -> None:
+    def __init__(self, db: Database, repository: MemoryRepository, finder: ExchangeFinder, work: WorkBrief) -> None:
+        self._db = db
         self._repository = repository
         self._finder = finder
+        self._work = work
 
-    def choose(self, scope: Scope, own_sessions: list[int], budget: int) -> list[Item]:
+    def choose(self, scope: Scope, own_sessions: list[int], budget: int, *, is_compacted: bool = False) -> list[Item]:
         """Return the items that fit in *budget* characters. *own_sessions* are the keys of the session that asks.
 
-        Pinned memories go in first. The kinds of memory and the last exchange then take turns, so that none crowds
-        out the rest.
+        Pinned memories go in first. The other groups then take turns, so that none crowds out the rest. After a
+        compaction, the session's own work comes next to the pinned memories, in place of other sessions' work.
         """
-        last_exchange = self._finder.last_exchange(scope, own_sessions)
+        own = own_work(self._db, scope, own_sessions) if is_compacted else []
+        last_exchange = [] if own else self._finder.last_exchange(scope, own_sessions)
+        experience = self._experience(scope, own_sessions, with_recent=not own)
         with self._repository.reading() as memories:
             index = memories.index
             active = scope.memories(memories, state="active")
 
-            def items_under(heading: str, mask: Array) -> list[Item]:
-                chosen = _most_important(index, active & mask, most_lines(budget))
-                return [memory_item(memory, scope, heading) for memory in chosen]
+            def most_important(mask: Array) -> list[Memory]:
+                return _most_important(index, active & mask, most_lines(budget))
 
-            items = items_under("pinned", index.pinned > 0)
-            groups = [items_under(kind, (index.pinned == 0) & index.where(kind=kind)) for kind in _KINDS]
-            groups.append(_still_worth_showing(memories, last_exchange))
-            for one_of_each in zip_longest(*groups):
+            items = [memory_item(memory, scope, "pinned") for memory in most_important(index.pinned > 0)]
+            items += fit_items(own, int(budget * _OWN_WORK_SHARE))
+            by_agent = _is_by_agent(index, active)
+            masks = [~by_agent & index.where(kind=kind) for kind in _KINDS]
+            groups = [
+                [
+                    memory_item(memory, scope, memory.current.kind)
+                    for memory in most_important(mask & (index.pinned == 0))
+                ]
+                for mask in (*masks, by_agent)
+            ]
+            *persons, agents = groups
+            for one_of_each in zip_longest(
+                *persons, *experience, _still_worth_showing(memories, last_exchange), agents
+            ):
                 items += filter(None, one_of_each)
             return fit_items(items, budget)
+
+    def _experience(self, scope: Scope, own_sessions: list[int], *, with_recent: bool) -> list[list[Item]]:
+        """Return the groups of items that come from the work in the scope's project, if it has one."""
+        if not scope.sessions.project:
+            return []
+        try:
+            return self._work.habits(scope) + (self._work.lately(scope, own_sessions) if with_recent else [])
+        except Unavailable:  # The memories are still worth telling, and `status` shows the failure.
+            return []
+
+
+def _is_by_agent(index: MemoryIndex, active: Array) -> Array:
+    """Return a mask of the active memories that an agent wrote and no person has reviewed."""
+    mask = np.zeros_like(active)
+    for memory in index.memories_at(np.flatnonzero(active & (index.reviewed == 0))):
+        mask[memory.slot] = memory.current.origin == "agent"
+    return mask
 
 
 def _most_important(index: MemoryIndex, mask: Array, limit: int) -> list[Memory]:

@@ -19,6 +19,7 @@ from memd.recall.prompt_recall import PromptRecall
 from memd.recall.query import Query
 from memd.recall.scope import Scope
 from memd.recall.search import Searcher
+from memd.recall.work_brief import WorkBrief
 from memd.store.database import Database
 from memd.text import envelope
 
@@ -35,22 +36,23 @@ class AlreadyInjected(Struct):
     """By a memory's id, the id of the revision that was given."""
     messages: set[int] = set()
     """The ids of the messages that were given."""
+    has_brief: bool = False
 
     def copy(self) -> "AlreadyInjected":
         """Return a copy that can be changed by itself."""
-        return AlreadyInjected(dict(self.memories), set(self.messages))
+        return AlreadyInjected(dict(self.memories), set(self.messages), self.has_brief)
 
 
 class ContextBuilder:
     """Makes the context for one call."""
 
     def __init__(
-        self, db: Database, searcher: Searcher, repository: MemoryRepository, memory_vectors: MemoryVectors
+        self, db: Database, searcher: Searcher, repository: MemoryRepository, *, vectors: MemoryVectors, work: WorkBrief
     ) -> None:
         finder = ExchangeFinder(db, searcher)
         self._repository = repository
-        self._brief = Brief(repository, finder)
-        self._prompt_recall = PromptRecall(db, repository, searcher=searcher, finder=finder, vectors=memory_vectors)
+        self._brief = Brief(db, repository, finder, work)
+        self._prompt_recall = PromptRecall(db, repository, searcher=searcher, finder=finder, vectors=vectors)
 
     def compose(
         self,
@@ -61,6 +63,7 @@ class ContextBuilder:
         brief_budget: int,
         prompt_budget: int,
         already_injected: AlreadyInjected | None = None,
+        is_compacted: bool = False,
     ) -> protocol.Context:
         """Return the brief and what is relevant to *query*, with nothing in it twice.
 
@@ -70,8 +73,11 @@ class ContextBuilder:
             prompt_budget: The characters for what is relevant to *query*.
             already_injected: What to leave out. A running session passes this. It cannot wait for the model to load,
                 and so may be served by keywords alone.
+            is_compacted: Whether the session's context has been compacted since it last had a brief.
         """
-        brief = self._brief.choose(scope, own_sessions, brief_budget) if brief_budget else []
+        brief = []
+        if brief_budget:
+            brief = self._brief.choose(scope, own_sessions, brief_budget, is_compacted=is_compacted)
         relevant = []
         if query:
             relevant = self._prompt_recall.choose(
@@ -93,6 +99,9 @@ def _take_new(items: list[Item], given: AlreadyInjected) -> list[Item]:
             if not given_revision or given_revision.text != memory.current.text:
                 new.append(item)
             given.memories[memory.id] = memory.current.id
+        elif not item.hit:  # What comes from the work has no id, and is told once, with the brief.
+            if not given.has_brief:
+                new.append(item)
         elif item.message_id not in given.messages:
             new.append(item)
             given.messages.add(item.message_id)

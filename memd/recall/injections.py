@@ -46,7 +46,8 @@ class SessionInjections(Struct):
     """What one session has been given since its start or its last compaction."""
 
     given: AlreadyInjected = field(default_factory=AlreadyInjected)
-    has_brief: bool = False
+    is_compacted: bool = False
+    """Whether its context has been compacted since it last had a brief."""
 
     def apply(self, row: InjectionRow) -> None:
         """Take account of the session's next row in the log."""
@@ -56,9 +57,10 @@ class SessionInjections(Struct):
             self.given.messages.add(row.message)
         elif row.occasion in _RESETTING_TRIGGERS and not row.briefed:
             self.given = AlreadyInjected()
-            self.has_brief = False
+            self.is_compacted = row.occasion == "compact"
         if row.briefed:
-            self.has_brief = True
+            self.given.has_brief = True
+            self.is_compacted = False
 
 
 class _Unsaved(NamedTuple):
@@ -89,7 +91,7 @@ class InjectionLog(WorkerPart):
             self._record(session, [_Unsaved(_new_row(session, trigger))])
         state = self._state_of(session)
         with self._lock:
-            return SessionInjections(state.given.copy(), state.has_brief)
+            return SessionInjections(state.given.copy(), state.is_compacted)
 
     def offer(self, session: SessionKey, trigger: Occasion, context: Context, *, has_brief: bool) -> str | None:
         """Hold a context until it is confirmed, and return the offer's id. An empty context needs none."""
@@ -120,7 +122,7 @@ class InjectionLog(WorkerPart):
         ]
         shown_hits = [hit for hit in context["hits"] if hit["id"] in context["lines"]]
         rows += [_Unsaved(replace(row, message=int(hit["id"], 16)), hit) for hit in shown_hits]
-        self._record((row.agent, row.actor, row.session), rows)
+        self._record((row.agent, row.actor, row.session), rows or [_Unsaved(row)])
         return True
 
     def save(self) -> None:

@@ -25,13 +25,18 @@ HEADINGS = {
     "fact": "Facts",
     "preference": "Preferences",
     "decision": "Decisions",
+    "commands": "Commands that have worked here",
+    "stumbles": "Mistakes that keep being made",
+    "recent": "Recent work",
     "open_item": "Open items",
+    "left_open": "Left open by the last sessions",
     "last": "Where the last session stopped",
+    "own": "This session, before its context was compacted",
 }
 """The brief's headings, by the name that an item gives, in the order in which they are shown."""
 _MEMORY_CHARS = 600
 _PROJECT_CHARS = 40
-_ID_CHARS = 8
+ID_CHARS = 8
 """How many hex digits of an id a label shows."""
 _SHORTEST_LINE = 50
 """In characters. It is used only to bound the number of lines in a budget."""
@@ -41,7 +46,7 @@ _ORIGIN_LABELS = {"person": "written by the user", "agent": "noted by an agent",
 
 
 class Item(Struct):
-    """A memory or a message, as one line."""
+    """One line: a memory, a message, or something that was learnt from the work."""
 
     line: str
     """Empty for a message that is recalled through a memory, and needs no line of its own."""
@@ -119,7 +124,7 @@ def message_line(hit: protocol.Hit, time: int, scope: Scope) -> str:
     speaker = {"user": f"user to {agent}", "other": f"approved plan for {agent}"}.get(hit["role"], agent)
     if hit["machine"]:
         speaker += f" on {hit['machine']}"
-    ids = [f"session {hit['session'][:_ID_CHARS]}", f"message {hit['id'][:_ID_CHARS]}"]
+    ids = [f"session {hit['session'][:ID_CHARS]}", f"message {hit['id'][:ID_CHARS]}"]
     label = ", ".join([times.day(time), speaker, *_project_label(hit["project"], scope), *ids])
     return envelope.format_item(label, hit["snippet"])
 

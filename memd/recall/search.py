@@ -19,6 +19,7 @@ from memd.errors import Unavailable
 from memd.index.arrays import ASSISTANT, USER, Array, Snapshot, first_occurrences
 from memd.index.embedding import EmbeddingWorker
 from memd.index.indexer import Indexer
+from memd.index.keywords import KeywordReader
 from memd.model.ids import show_id
 from memd.protocol import Hit, Mode
 from memd.recall.candidates import EmbeddedQuery, SearchInputs
@@ -69,6 +70,10 @@ class Searcher:
     def snapshot(self) -> Snapshot:
         """The current snapshot of the message arrays."""
         return self._indexer.snapshot
+
+    def indexes(self) -> tuple[KeywordReader, Snapshot]:
+        """Return the keyword index, and a snapshot that knows every message in it."""
+        return self._indexer.reader_and_snapshot()
 
     def query_vector(self, query: Query, *, wait_for_model: bool = True) -> Array | None:
         """Return the query's vector, or None if it is empty or there is no model.

@@ -65,7 +65,7 @@ class UnaskedRecall:
         trigger = params["occasion"]
         prompt = (params.get("query") or "").strip()
         state = self._injections.begin(session, trigger)
-        needs_brief = trigger != "prompt" or not state.has_brief
+        needs_brief = trigger != "prompt" or not state.given.has_brief
         context = self._builder.compose(
             query.parse(prompt) if prompt else None,
             self._scopes.for_unasked_recall(actor, params.get("project"), agent=agent),
@@ -73,6 +73,7 @@ class UnaskedRecall:
             brief_budget=BRIEF_BUDGET if needs_brief else 0,
             prompt_budget=QUERY_BUDGET,
             already_injected=state.given,
+            is_compacted=state.is_compacted,
         )
         if trigger == "prompt" and self._save_requests.is_due(actor, prompt, can_save=can_save):
             self._injections.note_request(session)

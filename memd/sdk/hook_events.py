@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 PROMPT_CHARS = 2000
 _PROMPT_EVENTS = ("UserPromptSubmit", "BeforeAgent")
 _PRE_COMPACTION_EVENTS = ("PreCompact", "PreCompress")
+_TOOL_EVENTS = ("PostToolUseFailure", "PostToolUse", "AfterTool")
+"""Some agents have no event for a failure, and only the output tells of one."""
+_OUTPUT_FIELDS = ("llmContent", "stderr", "stdout", "output")
+_COMMAND_CHARS = 10_000
 _TRIGGERS_BY_START_SOURCE = {"resume": "resume", "compact": "compact"}
 
 
@@ -36,7 +40,18 @@ def offer_params(agent: str, event: Mapping[str, Any], actor: str | None) -> dic
         return params | {"occasion": _TRIGGERS_BY_START_SOURCE.get(event.get("source", ""), "start")}
     if name in _PRE_COMPACTION_EVENTS:
         return params | {"occasion": "compact"}
+    if name in _TOOL_EVENTS and not event.get("is_interrupt"):
+        command = event["tool_input"]["command"][:_COMMAND_CHARS]
+        return params | {"occasion": "failure", "command": command, "error": truncate_middle(_output_of(event))}
     raise ValueError(name)
+
+
+def _output_of(event: Mapping[str, Any]) -> str:
+    """Return what the command of a tool's event printed."""
+    output = event.get("error") or event["tool_response"]
+    if isinstance(output, dict):
+        return "\n".join(output[field] for field in _OUTPUT_FIELDS if isinstance(output.get(field), str))
+    return str(output)
 
 
 def claim_session(paths: Paths, params: Mapping[str, Any]) -> bool:

@@ -95,6 +95,8 @@ def _continues_exchange(messages: Sequence[Utterance], previous: _Turn, turn: _T
         return False
     if previous.prompt is None and previous.start == 0 and not _find_result(messages, previous):
         return False  # A greeting or a summary opened the session.
+    if prompts.is_wrap_up(prompt):
+        return True
     if previous.prompt is not None and not previous.replies:
         return prompts.is_routine(prompt) and not prompts.is_routine(messages[previous.prompt].text)
     return prompts.points_back(prompt) or _is_correction(messages, turn) or _is_answer(messages, previous, turn)
@@ -149,7 +151,7 @@ def _build_exchange(messages: Sequence[Utterance], turns: list[_Turn], end: int)
         question = messages[previous.replies[-1]].text if previous.replies else ""
         if replies.is_clarifying(question) and not replies.is_outcome(question):
             answers.append((previous.replies[-1], turn.prompt))  # Here, "no" corrects nothing.
-        elif prompts.is_closing(messages[turn.prompt].text):
+        elif prompts.is_closing(messages[turn.prompt].text) or prompts.is_wrap_up(messages[turn.prompt].text):
             is_closed = is_closed or bool(results)
         elif _is_correction(messages, turn):
             correction = turn.prompt

@@ -92,6 +92,16 @@ _REVERSAL = r"^\W*(?:please )?(?:revert|undo|roll back)\b|\bI (?:meant|said|aske
 _CORRECTION = re.compile(rf"(?i){_DENIAL}|{_VERDICT}|{_FAILURE}|{_REVERSAL}")
 _DECLINING = re.compile(r"(?i)\W*(?:no|nope)\W+(?:thanks|thank you|need|that['’]s (?:all|it|everything))")
 _OPENING_CHARS = 160
+_WRAP_UP = re.compile(
+    r"(?i)^(?:\W|then|and|now|ok|okay|yes|please|great|let['’]s)*(?:commit|push)\b"  # As in "Commit, with a changelog"
+    r"|\b(?:and|then) (?:commit|push)(?: \w+)?\W*$"  # As in "Update the changelog and commit"
+)
+_MOST_WRAP_UP_SUBJECTS = 1
+_CARRIES_ON = re.compile(
+    # As in "Yeah, do the lengths only", or a link or a log that was pasted
+    r"(?i)(?:yes|yeah|yep|no|nope|ok|okay|cool|great|nice|sure|hmm+|oh|ah|but|and|also|so|then|well|wait)\b"
+    r"|https?:|[^\w\"'`]"
+)
 
 
 def subject_words(prompt: str) -> list[str]:
@@ -119,6 +129,19 @@ def is_closing(prompt: str) -> bool:
     if words & _ASSENT and not words & (_CHORES | {"thanks", "thank"}):
         return False
     return bool(words & _CLOSING) and not words & {"fix", "implement", "apply", "address"}
+
+
+def is_wrap_up(prompt: str) -> bool:
+    """Whether a prompt asks to commit or push the work, and for little besides."""
+    if len(prompt) > _OPENING_CHARS or not _WRAP_UP.search(prompt):
+        return False
+    return len(subject_words(prompt)) <= _MOST_WRAP_UP_SUBJECTS
+
+
+def names_a_task(prompt: str) -> bool:
+    """Whether the start of a prompt tells, to someone who has not read the conversation, what was to be done."""
+    opening = prompt[:_OPENING_CHARS]
+    return not (points_back(prompt) or _CARRIES_ON.match(opening) or "?" in opening or is_correction(prompt))
 
 
 def is_correction(prompt: str) -> bool:

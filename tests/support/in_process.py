@@ -28,6 +28,7 @@ class InProcess(Running):
     def call_with(self, grant, method, **params):
         if method in ("search", "context"):  # On a slow machine, the index may take longer than a search waits.
             self.core.indexer.wait_for(self.core.db.seq)
+            self.core.experience.wait_for(self.core.db.seq)
         return json.loads(json.dumps(self.core.dispatch(grant, method, params)))
 
     def stop(self):

@@ -13,6 +13,7 @@ from memd.entries.claims import ClaimedSessions
 from memd.errors import Invalid, NotFound, suggest
 from memd.ingest.registry import SourceRegistry
 from memd.memories.project_names import ProjectNames
+from memd.recall.advice import Advisor
 from memd.recall.injection_history import InjectionHistory
 from memd.recall.injections import InjectionLog
 from memd.recall.unasked import UnaskedRecall
@@ -31,6 +32,7 @@ def offer(
     *,
     pipeline: Pipeline,
     recall: UnaskedRecall,
+    advisor: Advisor,
     claims: ClaimedSessions,
     registry: SourceRegistry,
     connections: Connections,
@@ -43,6 +45,8 @@ def offer(
     native_id = params["session"]
     actor = params.get("actor") or claims.claimant(agent, native_id) or protocol.OWNER
     claims.take_from_owner(agent, native_id, actor)
+    if params["occasion"] == "failure":
+        return advisor.offer(actor, params)
     pipeline.await_saved(short_wait=True)
     if not (params.get("query") or "").strip():
         pipeline.embedding.preload_model()  # The first prompt is about to come.

@@ -8,8 +8,11 @@ from memd.protocol.records.status import Pending
 
 Mode = Literal["hybrid", "keyword", "semantic"]
 """How a search matches: by word, by meaning ("semantic"), or by both ("hybrid")."""
-Occasion = Literal["start", "resume", "compact", "prompt"]
-"""The moment at which a session asks for context. "compact" is after its history was shortened."""
+Occasion = Literal["start", "resume", "compact", "prompt", "failure"]
+"""The moment at which a session asks for context. "compact" is after its history was shortened.
+
+"failure" is after a command that may have failed.
+"""
 
 
 class Explanation(TypedDict):
@@ -67,7 +70,7 @@ class Offer(Context):
     """Context for a running session, less what it has been given."""
 
     offer: str | None
-    """The id to confirm once the text has reached the session, or None if there is no text."""
+    """The id to confirm once the text has reached the session, or None if there is nothing to confirm."""
 
 
 class Injection(TypedDict):

@@ -82,7 +82,7 @@ class Codex(Source):
             program="codex",
             folder=folder,
             hooks=folder / "hooks.json",
-            events={"SessionStart": None, "UserPromptSubmit": None},
+            events={"SessionStart": None, "UserPromptSubmit": None, "PostToolUse": "Bash"},
             servers=folder / "config.toml",
             table="mcp_servers",
             variables=("CODEX_HOME",),

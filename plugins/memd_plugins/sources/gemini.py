@@ -95,7 +95,12 @@ class Gemini(Source):
             folder=folder,
             hooks=folder / "settings.json",
             # An automatic PreCompress comes on every turn, whether or not anything is compressed.
-            events={"SessionStart": None, "BeforeAgent": None, "PreCompress": "manual"},
+            events={
+                "SessionStart": None,
+                "BeforeAgent": None,
+                "PreCompress": "manual",
+                "AfterTool": "run_shell_command",
+            },
             servers=folder / "settings.json",
             timeout=5000,  # In milliseconds.
             variables=("GEMINI_CLI_HOME",),
