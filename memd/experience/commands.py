@@ -5,6 +5,7 @@ that a command's variants share: `go test` for `go test ./...` and `go test ./ap
 """
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 from memd.experience.shell import program_name
@@ -33,6 +34,8 @@ _LINKS = _words("run run-script exec x dlx task workspace")
 OPTIONS_WITH_VALUE = _words(
     "--filter -F -C -c --prefix --cwd --dir --directory --workspace --project --with --extra -f"
 )
+_PACKAGE_OPTIONS = _words("--filter -F --workspace")
+"""These pick one package of several, whose commands are a family of their own."""
 _PACKAGE_CHORES = _words(
     """add remove uninstall update upgrade view info show list ls why outdated init link unlink config version pm pack
     whoami login help search store cache get set pip tasks trust use which exec x dlx root bin"""
@@ -75,11 +78,15 @@ def classify(words: list[str]) -> Kind | None:
         return None
     names = _leading_names(words)
     if program in RUNNERS:
-        return _classify_task(names, is_bare=len(words) == 1)
+        kind = _classify_task(names)
+        packages = [value for option, value in pairwise(words) if option in _PACKAGE_OPTIONS]
+        return kind and Kind(kind.purpose, " ".join([*packages, kind.family]))
     for count, name in enumerate(names, 1):
         is_source_file = count > 1 and "." in name and program not in LAUNCHERS
         purpose = None if is_source_file else purpose_of(program_name(name))
-        if not purpose or (purpose == "install" and _has_operands(words, names[:count])):
+        if name == "add" or (purpose == "install" and _has_operands(words, names[:count])):
+            return None
+        if not purpose:
             continue
         if name in _CHECKERS_WITH_SUBCOMMANDS and names[count:] and names[count].isalpha():
             own_purpose = purpose if names[count] in ("run", "ci") else purpose_of(names[count])
@@ -98,12 +105,12 @@ def purpose_of(name: str) -> Purpose | None:
     return None
 
 
-def _classify_task(names: list[str], *, is_bare: bool) -> Kind | None:
+def _classify_task(names: list[str]) -> Kind | None:
     """Classify the command of a runner by the script or target that it names."""
     tasks = [name for name in names[1:] if name not in _LINKS]
     if not tasks:
         purpose = purpose_of(names[0]) or ("build" if names[0].endswith("make") else None)
-        return Kind(purpose, names[0]) if purpose and (is_bare or len(names) == 1) else None
+        return Kind(purpose, names[0]) if purpose and len(names) == 1 else None
     task = tasks[0]
     if task == "clean" and len(tasks) > 1:  # As in `mvn clean verify`.
         task = tasks[1]

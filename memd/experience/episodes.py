@@ -5,6 +5,7 @@ top folder of the repository's working copy.
 """
 
 import os
+import re
 from array import array
 from collections import defaultdict, deque
 
@@ -19,6 +20,7 @@ from memd.text import exchanges
 from memd.text.exchanges import Exchange, Utterance
 
 _KEPT_EDIT_CALLS = 3
+_WORKTREE = re.compile(r"^(?:\.[\w-]+/worktrees|\.worktrees)/[^/]+/")  # As in .claude/worktrees/login/
 _TOOL_UTTERANCE = Utterance("tool", "")
 
 
@@ -31,6 +33,11 @@ def episodes_of(session: StoredSession, messages: list[StoredMessage], checkout:
 
 def _utterance(message: StoredMessage) -> Utterance:
     return _TOOL_UTTERANCE if message.role == "tool" else Utterance(message.role, message.text)
+
+
+def without_worktree(path: str) -> str:
+    """Return a relative path as it is within its own checkout, if it leads into a worktree kept in the project."""
+    return _WORKTREE.sub("", path)
 
 
 def results_by_call(messages: list[StoredMessage]) -> dict[int, StoredMessage]:
@@ -121,7 +128,7 @@ class _Reader:
     def _relative(self, path: str) -> str:
         for top in (self._checkout, self._session.project):
             if top and path.startswith(f"{top}/"):
-                return path[len(top) + 1 :]
+                return without_worktree(path[len(top) + 1 :])
         return path
 
     def _read_git(self, episode: Episode, command: str, line: Line) -> None:

@@ -24,6 +24,9 @@ _MESSAGE = re.compile(
 _NOT_COMMITTED = re.compile(r"(?i)nothing (?:added )?to commit|no changes added|\bfailed\b|fatal:|error:|aborting")
 _ON_BRANCH = re.compile(r"^(?:On branch |Switched to (?:a new )?branch ')(?P<branch>[^\s']{1,200})", re.MULTILINE)
 _PULL_REQUEST = re.compile(r"^https://[\w.-]+/[\w./-]+/(?:pull|merge_requests)/\d+$", re.MULTILINE)
+_FAILED_HOOK = re.compile(  # husky - pre-commit script failed
+    r"(?i)(?:hook|husky|pre-commit|pre-push|commit-msg)[^\n]{0,80}(?:fail|error|declined|exit|not found)"
+)
 _EVERYTHING = ("-A", "--all", ".", "-u")
 
 
@@ -52,6 +55,12 @@ def commits_made(command: str, subcommands: list[str], output: str, *, has_succe
     message = _MESSAGE.search(command)
     subject = message and (message["document"] or message["double"] or message["single"])
     return [Commit("", one_line(subject, _SUBJECT_CHARS))] if subject else []
+
+
+def was_stopped_by_hook(steps: list[Step], output: str) -> bool:
+    """Whether a line commits or pushes, and its output tells of a git hook that failed."""
+    runs_hooks = any(name in (*_COMMITTING, "push") for name, _ in git_subcommands(steps))
+    return runs_hooks and bool(_FAILED_HOOK.search(output))
 
 
 def added_paths(git_steps: list[tuple[str, list[str]]]) -> list[str] | None:

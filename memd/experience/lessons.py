@@ -71,8 +71,8 @@ class Lessons:
             wrong = mistakes.find_wrong_step(shell.steps_of(command), output, has_failed=True)
             shape = shell.outline(wrong.words) if wrong else None
             return self._holding([pattern for pattern in self._occasions if shape and mistakes.matches(pattern, shape)])
-        seen = {_gist(error.fault, error.word, error.text) for error in errors}
-        return self._holding([pattern for pattern in self._occasions if seen & self._gists_of(pattern)])
+        gists = {error.gist for error in errors}
+        return self._holding([pattern for pattern in self._occasions if gists & self._gists_of(pattern)])
 
     def frequent(self, least_sessions: int) -> list[Lesson]:
         """Return the lessons whose mistake was made in at least so many sessions."""
@@ -89,9 +89,8 @@ class Lessons:
                     return True
         return False
 
-    def _gists_of(self, pattern: Pattern) -> set[tuple[str, str]]:
-        texts = {occasion.mistake.error for occasion in self._occasions[pattern]}
-        return {_gist(error.fault, error.word, error.text) for text in texts for error in usage_errors(text)}
+    def _gists_of(self, pattern: Pattern) -> set[str]:
+        return {occasion.mistake.gist for occasion in self._occasions[pattern]}
 
     def _holding(self, patterns: list[Pattern]) -> list[Lesson]:
         """Return the lessons for these patterns that have a remedy and have not lapsed, the most frequent first."""
@@ -151,11 +150,6 @@ def _standing(occasions: list[_Occasion], worked_at: int) -> list[_Occasion]:
     """Return the occasions since the command last worked. A script that has ever worked was run in the wrong folder."""
     later = [occasion for occasion in occasions if occasion.mistake.time > worked_at]
     return [occasion for occasion in later if not (worked_at and occasion.mistake.folder)]
-
-
-def _gist(fault: str, word: str, text: str) -> tuple[str, str]:
-    """Return what two wordings of one error have in common."""
-    return fault, shell.outline_word(word).lstrip("-") if word else text.lower()
 
 
 def _options_of(command: str) -> str:

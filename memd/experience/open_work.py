@@ -21,7 +21,8 @@ _WORK = r"(?:work|items?|tasks?|issues?|steps?|findings|todos?|follow-?ups?|ques
 _HEADING = re.compile(
     rf"(?i)[#*_ ]*(?:(?:remaining|outstanding|open|unfinished|deferred) (?:[\w-]+ ){{0,2}}{_WORK}"  # ## Remaining work
     r"|still (?:to do|open|todo|missing)|left to do|not (?:yet )?(?:done|implemented|addressed)(?: yet)?"
-    r"|what(?:['’]s| is) (?:left|remaining)|remaining|to-?do)[*_: ]*"
+    r"|what(?:['’]s| is) (?:left|remaining)|remaining(?: (?:for|before|to) [^:*]{1,40})?"
+    r"|(?:\w+ly )?deferred|next steps|to-?do)[*_: ]*"
 )
 _STATEMENT = re.compile(
     r"(?i)\b(?:is|are|remains?) still (?:open|unresolved|to be done|outstanding|unfinished)\b"  # Two are still open
@@ -33,18 +34,10 @@ _LIST_ITEM = re.compile(r"(?:[-*•]|\d+[.)]) +(?:\[ \] )?(?P<text>\S.*)")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])")
 _NOTHING = re.compile(r"(?i)\W*(?:none|nothing|no |if )|.*\bwhether\b")
 _HINTS = (
-    "remain",
-    "still",
-    "left",
-    "open",
-    "outstanding",
-    "unfinished",
-    "deferred",
-    "not ",
-    "todo",
-    "to-do",
-    "leaving",
+    *("remain", "still", "left", "leaving", "open", "outstanding", "unfinished", "deferred"),
+    *("not ", "todo", "to-do", "next steps"),
 )
+"""A line with none of these is spared the patterns."""
 
 
 class _Step(NamedTuple):

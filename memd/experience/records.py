@@ -5,15 +5,12 @@ options, without its paths and values. Times are microseconds since the epoch.
 """
 
 from array import array
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from memd.protocol import Purpose
 from memd.store.rows import StoredSession
-
-Fault = Literal["program", "subcommand", "option"]
-"""What was wrong in a command: its program is missing, or does not know one of its subcommands or options."""
 
 
 class Pattern(NamedTuple):
@@ -31,7 +28,8 @@ class Mistake(Struct, frozen=True, gc=False, array_like=True):
     """A command that was wrong in itself."""
 
     pattern: Pattern
-    fault: Fault
+    gist: str
+    """What other wordings of its error have in common with it."""
     time: int
     failed: str
     """The step that failed, in short."""

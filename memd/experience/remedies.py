@@ -57,7 +57,8 @@ def find_remedy(wrong: WrongStep, failed_line: list[Step], later_lines: Iterable
 def _overrides_safeguard(line: list[Step], failed_line: list[Step]) -> bool:
     before = {word for step in failed_line for word in step.variables + step.words}
     words = {word for step in line for word in step.variables + step.words}
-    return any(map(_OVERRIDE.fullmatch, words - before))
+    skips_hooks = {"git", "commit", "-n"} <= words
+    return skips_hooks or any(map(_OVERRIDE.fullmatch, words - before))
 
 
 def _judge(wrong: WrongStep, failed_line: list[Step], step: Step, line: list[Step]) -> _Candidate | None:
@@ -68,12 +69,9 @@ def _judge(wrong: WrongStep, failed_line: list[Step], step: Step, line: list[Ste
     operands = _operands(wrong.words)
     in_pipeline = _pipeline_words(step, line)
     if wrong.error.fault == "option" and head_of(outline(words)) == head_of(outline(wrong.words)):
-        is_specific = len(head_of(outline(words))) > 1
-        before = {word for word in _pipeline_words(wrong.step, failed_line) if not word.startswith("-")}
         pattern = wrong.pattern or _pattern_from_difference(wrong.words, words)
-        if pattern and (is_specific or _share(before - {words[0]}, in_pipeline) >= _LEAST_SHARED):
-            return _Candidate(3, Remedy(words, pattern))
-        return None
+        is_retry = _is_retry(wrong, words, before=_pipeline_words(wrong.step, failed_line), after=in_pipeline)
+        return _Candidate(3, Remedy(words, pattern)) if pattern and is_retry else None
     if _starts_it_otherwise(wrong, words):
         pattern = wrong.pattern or Pattern(head_of(outline(wrong.words)))
         return _Candidate(2, Remedy(words, pattern))
@@ -88,6 +86,17 @@ def _judge(wrong: WrongStep, failed_line: list[Step], step: Step, line: list[Ste
     if is_new_program and not is_filter and not is_script and operands and operands <= in_pipeline:
         return _Candidate(1, Remedy(words, wrong.pattern))
     return None
+
+
+def _is_retry(wrong: WrongStep, words: list[str], *, before: set[str], after: set[str]) -> bool:
+    """Whether another run of the same program is for the same job, given the words of the two pipelines."""
+    if len(head_of(outline(words))) > 1:  # It is the same subcommand, too.
+        return True
+    subjects = {word for word in before if not word.startswith("-")} - {words[0]}
+    has_new_option = any(word.startswith("-") and word not in wrong.words for word in words)
+    if has_new_option and (subjects - _PLAIN_FILTERS) & after:
+        return True
+    return len(subjects & after) >= _LEAST_SHARED * len(subjects)
 
 
 def _starts_it_otherwise(wrong: WrongStep, words: list[str]) -> bool:
@@ -147,7 +156,3 @@ def _sources_of(step: Step, line: list[Step]) -> set[str]:
 
 def _pipeline_words(step: Step, line: list[Step]) -> set[str]:
     return {unquoted(word) for other in line if other.pipeline == step.pipeline for word in other.words}
-
-
-def _share(words: set[str], among: set[str]) -> float:
-    return len(words & among) / len(words) if words else 1.0

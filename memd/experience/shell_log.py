@@ -9,7 +9,7 @@ import shlex
 import sys
 from typing import NamedTuple
 
-from memd.experience import commands, mistakes, remedies
+from memd.experience import commands, git_activity, mistakes, remedies
 from memd.experience.mistakes import WrongStep
 from memd.experience.records import Episode, Mistake, Run
 from memd.experience.shell import PLACEHOLDER, Step, outline_word, program_name
@@ -56,7 +56,8 @@ def _wrong_step(line: Line) -> WrongStep | None:
     status = line.result.status
     if status not in ("ok", "failed"):
         return None
-    return mistakes.find_wrong_step(line.steps, line.result.output, has_failed=status == "failed")
+    wrong = mistakes.find_wrong_step(line.steps, line.result.output, has_failed=status == "failed")
+    return None if wrong and git_activity.was_stopped_by_hook(line.steps, line.result.output) else wrong
 
 
 def _has_worked(line: Line) -> bool:
@@ -67,10 +68,10 @@ def _has_worked(line: Line) -> bool:
 
 
 def _working_lines(later: list[tuple[Line, WrongStep | None]]) -> list[list[Step]]:
-    """Return the steps of the lines that worked, up to a refusal. What follows that may be a way round it."""
+    """Return the steps of the lines that worked, up to a refusal or a failed git hook, which the rest may evade."""
     working = []
     for line, wrong in later:
-        if line.result.status == "refused":
+        if line.result.status == "refused" or git_activity.was_stopped_by_hook(line.steps, line.result.output):
             break
         if not wrong and _has_worked(line):
             working.append(line.steps)
@@ -89,7 +90,7 @@ def _mistake_of(line: Line, wrong: WrongStep, working: list[list[Step]], checkou
         return None
     return Mistake(
         pattern=pattern,
-        fault=wrong.error.fault,
+        gist=wrong.error.gist,
         time=line.time,
         failed=_in_short(wrong.words),
         error=_error_in_short(wrong),

@@ -6,9 +6,12 @@ else that a program prints can reach an agent from here. Trailing comments on pa
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from memd.experience.records import Fault
+from memd.experience.shell import outline_word
+
+Fault = Literal["program", "subcommand", "option"]
+"""What is wrong in a command: its program is missing, or does not know one of its subcommands or options."""
 
 _END_CHARS = 600
 """How much of each end of an output is looked at."""
@@ -65,6 +68,14 @@ class UsageError(NamedTuple):
     program: str
     """The name with which the error's line starts, as in "cat: illegal option", or ""."""
     is_first_line: bool
+
+    @property
+    def gist(self) -> str:
+        """What two wordings of one error have in common."""
+        if not self.word:
+            return self.text.lower()
+        is_pattern = "*" in self.word or "?" in self.word
+        return f"{self.fault} {(outline_word(self.word) if is_pattern else self.word).lstrip('-')}"
 
 
 def usage_errors(output: str) -> list[UsageError]:

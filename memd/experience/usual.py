@@ -6,6 +6,7 @@ A *family* is the words that a command's variants share, such as "go test". A *p
 from collections import defaultdict
 from typing import NamedTuple
 
+from memd.experience.commands import RUNNERS
 from memd.experience.history import Piece
 from memd.experience.lessons import Lessons
 from memd.experience.records import Run
@@ -72,6 +73,8 @@ def _replaces(other: UsualCommand, usual: UsualCommand) -> bool:
         return False
     if usual.command.endswith(f" {other.command}") and not usual.command.startswith("cd "):
         return other.weight > usual.weight
-    is_same_task = other.family.split()[-1] == usual.family.split()[-1]
+    *other_start, other_task = other.family.split()
+    *start, task = usual.family.split()
+    is_same_task = other_task == task and set(other_start) & RUNNERS != set(start) & RUNNERS
     is_same_folder = other.command.rpartition(" && ")[0] == usual.command.rpartition(" && ")[0]
     return is_same_task and is_same_folder and other.first > usual.last and other.sessions >= _SESSIONS_TO_REPLACE

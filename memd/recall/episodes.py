@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from memd import protocol
 from memd.errors import Invalid
 from memd.experience.commit_ties import CommitTies
+from memd.experience.episodes import without_worktree
 from memd.experience.history import History, Piece
 from memd.index.arrays import Array
 from memd.memories.project_names import ProjectNames
@@ -118,7 +119,7 @@ class EpisodeReader:
         for spelling in (path, real_path):
             if tops := [top for top in project_by_top if top and f"{spelling}/".startswith(f"{top}/")]:
                 top = max(tops, key=len)
-                return project_by_top[top], os.path.relpath(spelling, top)
+                return project_by_top[top], without_worktree(os.path.relpath(spelling, top))
         return None, path
 
     def _with_commit(self, pieces: list[Piece], commit: str) -> list[Piece]:

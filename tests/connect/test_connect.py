@@ -260,7 +260,7 @@ def test_an_object_that_holds_a_comment_outlives_memds_entry(home, run):
 def test_a_hooks_own_variables_stay(home, run):
     hooks = {"SessionStart": [{"hooks": [{"command": "MEMD_ACTOR=$USER MEMD_HOME=/old memd hook claude"}]}]}
     write(home, {".claude/settings.json": json.dumps({"hooks": hooks})})
-    assert run("connect", "claude")[1].count(f"env MEMD_ACTOR=$USER MEMD_HOME={home.data} {MEMD} hook claude") == 2
+    assert run("connect", "claude")[1].count(f"env MEMD_ACTOR=$USER MEMD_HOME={home.data} {MEMD} hook claude") == 3
     assert "already connected" in run("connect", "claude")[1]
 
 

@@ -112,3 +112,17 @@ def test_two_actors_and_the_owner_never_see_each_others_facts(home, daemon, anth
     for own_city, sent in seen.items():
         assert set(re.findall("Graz|Lyon|Turin", sent)) == {own_city}
     assert "There is no session" in seen["Turin"]
+
+
+def test_claude_code_is_told_a_lesson_in_its_brief_and_again_after_the_mistake(home, daemon, anthropic, project):
+    daemon.start()
+    home.cli("connect", "claude")
+    wrong = ("Bash", {"command": "ls --colour"})
+    for _ in range(2):
+        anthropic.replies = [wrong, ("Bash", {"command": "ls --color"})]
+        anthropic.claude("What is in here?", "--allowedTools", "Bash", cwd=project)
+    daemon.settle()
+    anthropic.replies = [wrong]
+    requests = json.loads(anthropic.claude("And now?", "--allowedTools", "Bash", cwd=project))
+    lessons = [json.dumps(request).count("`ls --color` worked instead") for request in requests]
+    assert (lessons[0], lessons[-1]) == (1, 2)

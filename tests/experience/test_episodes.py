@@ -1,0 +1,128 @@
+"""A request, its follow-ups and what came of it."""
+
+import pytest
+
+from memd.errors import Invalid
+from tests.experience.work import Work, ask, episodes, on_day
+from tests.support.homes import API
+
+PLAN = "Implement the following plan:\n\n# Plan: Cache the tariffs\n\n## Context\nEach quote reads them from disk.\n"
+
+
+def requests(memd, **params):
+    return [episode["request"] for episode in episodes(memd, **params)]
+
+
+def shas(episode):
+    return [commit["sha"] for commit in episode["commits"]]
+
+
+def test_an_episode_has_its_follow_ups_and_all_that_came_of_them(memd, home):
+    session = on_day(home, 1, gitBranch="main").user("sort the invoices by due date").edited("app/invoices.py")
+    session.assistant("Invoices are now ordered by due date, oldest first.").user("commit")
+    session.ran("git switch -c due-dates", "Switched to a new branch 'due-dates'")
+    session.ran('git commit -am "Sort invoices"', "[due-dates 5e1f00d] Sort invoices").assistant("Committed.")
+    session.user("then push, with a changelog").ran("gh pr create --fill", "https://git.example.com/acme/api/pull/7")
+    (episode,) = episodes(memd)
+    assert episode["request"] == "sort the invoices by due date"
+    assert episode["outcome"] == "Invoices are now ordered by due date, oldest first."
+    assert (episode["files"], shas(episode), episode["branch"]) == (["app/invoices.py"], ["5e1f00d"], "due-dates")
+    assert episode["pull_requests"] == ["https://git.example.com/acme/api/pull/7"]
+
+
+def test_a_plans_heading_is_its_title(memd, home):
+    on_day(home, 1).user(PLAN).edited("tariffs.py")
+    assert episodes(memd)[0]["title"] == "Cache the tariffs"
+
+
+def test_an_edit_that_failed_or_was_only_a_read_does_not_count(memd, home):
+    session = on_day(home, 1).user("sort the invoices").tool("Read", {"file_path": f"{API}/a.py"}, "x = 1")
+    session.tool("Edit", {"file_path": f"{API}/b.py"}, "String to replace not found", error=True)
+    assert episodes(memd)[0]["files"] == []
+
+
+def test_a_commit_belongs_to_each_request_whose_edits_it_holds(memd, home):
+    session = on_day(home, 1).user("sort the invoices").edited("invoices.py").assistant("They are sorted by date.")
+    session.user("try a darker footer").edited("footer.css").assistant("The footer is dark grey.")
+    session.user("describe the sorting in the manual").edited("docs/a.md").committed(
+        "5e1f00d", "Sort", "invoices.py docs"
+    )
+    assert requests(memd, commit="5E1F00D" + "0" * 33) == ["describe the sorting in the manual", "sort the invoices"]
+    assert not requests(memd, commit="5e1f00e")
+
+
+def test_a_commit_that_was_only_shown_is_not_the_episodes(memd, home):
+    on_day(home, 1).user("read the log").ran("cat old.log", "[main 5e1f00d] Sort invoices")
+    assert not requests(memd, commit="5e1f00d")
+
+
+def test_a_quiet_commit_is_known_by_its_subject(memd, home):
+    command = "git commit -q -m \"$(cat <<'EOF'\nSort invoices\n\nThe oldest come first.\nEOF\n)\""
+    on_day(home, 1).user("commit").ran(command, "(no output)")
+    (episode,) = episodes(memd)
+    assert (episode["title"], shas(episode)) == ("Sort invoices", [""])
+
+
+@pytest.mark.parametrize("commit", ["5e1f", "main", "5e1f00d; rm"])
+def test_what_is_no_hash_is_refused(memd, commit):
+    with pytest.raises(Invalid, match="seven or more digits"):
+        episodes(memd, commit=commit)
+
+
+def test_a_file_is_found_however_it_is_named(memd, home):
+    on_day(home, 1).user("sort the invoices").edited("app/invoices.py")
+    on_day(home, 2, f"{API}/.claude/worktrees/dates").user("format the dates").edited("app/invoices.py")
+    on_day(home, 3, "/home/dev/shop").user("another project's task").edited("app/invoices.py")
+    both = ["format the dates", "sort the invoices"]
+    for name in ("app/invoices.py", "./app/invoices.py", "invoices.py", "app", f"{API}/app/invoices.py"):
+        assert requests(memd, file=name) == both, name
+    assert requests(memd, project=None, file=f"{API}/app/invoices.py") == both
+    assert not requests(memd, file="voices.py")
+
+
+def test_a_subagents_work_is_its_parents(memd, home):
+    parent = on_day(home, 1).user("sort the invoices").assistant("A subagent has sorted them by date.")
+    parent.count = 100
+    parent.user("darken the footer")
+    subagent = Work(home, name="agent-a1", path=parent.path.with_suffix("") / "subagents/agent-a1.jsonl")
+    subagent.count = 1
+    subagent.user("Sort them.").edited("app/invoices.py")
+    assert requests(memd, file="app/invoices.py") == ["sort the invoices"]
+    assert len(episodes(memd)) == 2
+
+
+def test_what_a_fork_copied_counts_once(memd, home):
+    original = on_day(home, 1).user("sort the invoices").edited("app/invoices.py").assistant("They are sorted by date.")
+    on_day(home, 2).write(original.path.read_bytes()).user("darken the footer")
+    assert requests(memd) == ["darken the footer", "sort the invoices"]
+
+
+def test_pages_have_every_episode_once(memd, home):
+    for day in range(1, 6):
+        on_day(home, day).user(f"invoice task number {day}")
+    for query in (None, "invoice"):
+        first = ask(memd, "episodes", limit=3, query=query)
+        second = ask(memd, "episodes", limit=3, query=query, cursor=first["next"])
+        assert len({episode["message"] for episode in first["episodes"] + second["episodes"]}) == 5
+        assert second["next"] is None
+
+
+def test_episodes_are_narrowed_by_time_and_by_query(memd, home):
+    on_day(home, 1).user("speed up the quotes").assistant("The tariffs were read from disk each time.")
+    on_day(home, 5).user("darken the footer")
+    assert requests(memd, since="2026-03-03") == ["darken the footer"]
+    assert requests(memd, until="2026-03-03") == requests(memd, query="tariffs") == ["speed up the quotes"]
+
+
+def test_what_a_reply_leaves_open_is_noted(memd, home):
+    reply = "The quotes are cached.\n\n**Remaining work:**\n- Expire the cache\n- Measure it\n\nAll tests pass."
+    on_day(home, 1).user("cache the quotes").assistant(reply)
+    on_day(home, 2).user("darken the footer").assistant("It is dark grey. No threads are still open.")
+    (episode,) = episodes(memd, unfinished=True)
+    assert episode["open_items"] == ["Expire the cache", "Measure it"]
+
+
+def test_the_to_do_list_of_work_that_broke_off_is_left_open(memd, home):
+    todos = [{"content": "Add the table", "status": "completed"}, {"content": "Fill the table", "status": "pending"}]
+    on_day(home, 1).user("move the tariffs to the database").tool("TodoWrite", {"todos": todos}, "ok")
+    assert episodes(memd)[0]["open_items"] == ["Fill the table"]

@@ -1,0 +1,76 @@
+"""Splitting command lines, and telling what their steps are for."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from memd.experience.commands import classify
+from memd.experience.mistakes import find_wrong_step, outlines_in
+from memd.experience.shell import steps_of
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("make test 2>&1 | tail -5", [["make", "test"], ["tail", "-5"]]),
+        ("CI=1 npm test > out.txt && echo 'a; b'", [["npm", "test"], ["echo", "'a; b'"]]),
+        ("cat > notes.md <<'END'\nmake clean; it's gone\nEND\nls", [["cat"], ["ls"]]),
+        ("go test \\\n  ./... # all of them", [["go", "test", "./..."]]),
+        ("if true; then echo $(date | cut -c1); fi", [["true"], ["echo", "$(date | cut -c1)"]]),
+    ],
+)
+def test_a_line_is_split_into_its_programs(line, expected):
+    assert [step.words for step in steps_of(line)] == expected
+
+
+def test_a_step_knows_where_earlier_steps_have_led():
+    assert [step.folder for step in steps_of('ls; cd web && cd "my app" && npm test')] == ["", "web/my app"]
+
+
+@pytest.mark.parametrize(
+    ("command", "purpose", "family"),
+    [
+        ("uv run pytest -x tests/api", "test", "uv run pytest"),
+        ("python -m pytest", "test", "python pytest"),
+        ("cargo clippy --all-targets", "lint", "cargo clippy"),
+        ("pnpm --filter web test:e2e", "test", "web pnpm test:e2e"),
+        ("ruff format .", "format", "ruff format"),
+        ("./gradlew assembleDebug", "run", "./gradlew assembleDebug"),
+        ("mvn clean verify", "lint", "mvn clean verify"),
+        ("make", "build", "make"),
+        ("make -j8", "build", "make"),
+        ("bundle exec rspec spec/models", "test", "bundle exec rspec"),
+        ("dotnet test", "test", "dotnet test"),
+        ("./scripts/lint.sh", "lint", "./scripts/lint.sh"),
+        ("npm publish", "release", "npm publish"),
+    ],
+)
+def test_a_projects_command_is_recognised(command, purpose, family):
+    assert classify(command.split()) == (purpose, family)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("ls tests", "git checkout test", "cat build.log", "npm install left-pad", "pip install pytest"),
+        *("pytest --help", "npm view react", "code test_api.py", "mkdir build"),
+    ],
+)
+def test_looking_around_and_one_offs_are_no_projects_commands(command):
+    assert classify(command.split()) is None
+
+
+SHELL_TEXT = st.lists(st.sampled_from([*"'\"`$()|&;<>\\#\n -=", "cd ", "git ", "<<E", "timeout ", "-A", "cat "])).map(
+    "".join
+)
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(SHELL_TEXT)
+def test_any_text_splits_into_steps_that_have_a_program(line):
+    steps = steps_of(line)
+    assert all(shape[0] for shape in outlines_in(steps))
+    for step in steps:
+        classify(step.words)
+    wrong = find_wrong_step(steps, "cat: illegal option -- A", has_failed=True)
+    assert wrong is None or "cat" in line
