@@ -23,8 +23,11 @@ from memd.recall.own_work import own_work
 from memd.recall.scope import Scope
 from memd.recall.work_brief import WorkBrief
 from memd.store.database import Database
+from memd.text import envelope
 
 _KINDS = get_args(Kind)
+_NOTES_SHARE = 0.25
+"""The most of the budget that notes from agents' own files take. There are often hundreds."""
 _OWN_WORK_SHARE = 0.65
 """The most of the budget that a session's own work takes after a compaction."""
 _CONSIDERED_A_LINE = 4
@@ -53,26 +56,20 @@ class Brief:
             index = memories.index
             active = scope.memories(memories, state="active")
 
-            def most_important(mask: Array) -> list[Memory]:
-                return _most_important(index, active & mask, most_lines(budget))
+            unpinned = active & (index.pinned == 0)
 
-            items = [memory_item(memory, scope, "pinned") for memory in most_important(index.pinned > 0)]
+            def items_of(mask: Array, heading: str = "") -> list[Item]:
+                chosen = _most_important(index, mask, most_lines(budget))
+                return [memory_item(memory, scope, heading or memory.current.kind) for memory in chosen]
+
+            items = items_of(active & (index.pinned > 0), "pinned")
             items += fit_items(own, int(budget * _OWN_WORK_SHARE))
-            by_agent = _is_by_agent(index, active)
-            masks = [~by_agent & index.where(kind=kind) for kind in _KINDS]
-            groups = [
-                [
-                    memory_item(memory, scope, memory.current.kind)
-                    for memory in most_important(mask & (index.pinned == 0))
-                ]
-                for mask in (*masks, by_agent)
-            ]
-            *persons, agents = groups
-            for one_of_each in zip_longest(
-                *persons, *experience, _still_worth_showing(memories, last_exchange), agents
-            ):
+            groups = [items_of(unpinned & (index.noted == 0) & index.where(kind=kind)) for kind in _KINDS]
+            groups += [*experience, _still_worth_showing(memories, last_exchange)]
+            for one_of_each in zip_longest(*groups):
                 items += filter(None, one_of_each)
-            return fit_items(items, budget)
+            notes = items_of(unpinned & (index.noted > 0))
+            return _with_notes(items, notes, budget)
 
     def _experience(self, scope: Scope, own_sessions: list[int], *, with_recent: bool) -> list[list[Item]]:
         """Return the groups of items that come from the work in the scope's project, if it has one."""
@@ -84,12 +81,14 @@ class Brief:
             return []
 
 
-def _is_by_agent(index: MemoryIndex, active: Array) -> Array:
-    """Return a mask of the active memories that an agent wrote and no person has reviewed."""
-    mask = np.zeros_like(active)
-    for memory in index.memories_at(np.flatnonzero(active & (index.reviewed == 0))):
-        mask[memory.slot] = memory.current.origin == "agent"
-    return mask
+def _with_notes(items: list[Item], notes: list[Item], budget: int) -> list[Item]:
+    """Fit in the items, and some of the notes from agents' own files. Those on how the person works go first."""
+    notes = sorted(notes, key=lambda note: note.heading != "preference")
+    first_items = fit_items(items, int(budget * (1 - _NOTES_SHARE)))
+    other_items = [item for item in items if item not in first_items]
+    return fit_items(
+        [*first_items, *fit_items(notes, int(budget * _NOTES_SHARE) + envelope.OVERHEAD), *other_items], budget
+    )
 
 
 def _most_important(index: MemoryIndex, mask: Array, limit: int) -> list[Memory]:

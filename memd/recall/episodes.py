@@ -6,6 +6,7 @@ one call may see. A *checkout* is the top folder of a repository's working copy.
 
 import os
 import re
+from pathlib import Path
 from typing import cast
 
 import numpy as np
@@ -27,7 +28,6 @@ from memd.recall.scope import Scope
 from memd.recall.scope_resolver import ScopeResolver
 from memd.recall.search import Searcher
 from memd.store.database import Database
-from memd.system.projects import checkout_of
 
 _PAGE_EPISODES = 20
 _RANKED_MESSAGES = 200
@@ -114,8 +114,9 @@ class EpisodeReader:
         real_path = os.path.realpath(path)
         folder = real_path if os.path.isdir(real_path) else os.path.dirname(real_path)
         project = self._projects.find_exactly(folder)
-        if project in project_by_top:
-            project_by_top.setdefault(checkout_of(folder, project), project)
+        checkouts = [str(top) for top in Path(folder, "file").parents if os.path.lexists(top / ".git")]
+        if checkouts and project in project_by_top:  # A worktree in which no session has run yet.
+            project_by_top.setdefault(checkouts[0], project)
         for spelling in (path, real_path):
             if tops := [top for top in project_by_top if top and f"{spelling}/".startswith(f"{top}/")]:
                 top = max(tops, key=len)

@@ -112,7 +112,10 @@ def memory_item(memory: Memory, scope: Scope, heading: str = "") -> Item:
         label.append(current.kind.replace("_", " "))
     # An adapter marks every prompt as a script's, but one filed under a named person (an actor) is theirs.
     is_from_person = memory.is_from_person(current) or current.actor != OWNER
-    label.append(_ORIGIN_LABELS[current.origin] if is_from_person else "from a prompt to a script")
+    if current.noted_by and current.origin == "agent":
+        label.append(f"noted by {current.noted_by}")
+    else:
+        label.append(_ORIGIN_LABELS[current.origin] if is_from_person else "from a prompt to a script")
     label += _project_label(current.project, scope)
     line = envelope.format_item(", ".join(label), one_line(current.text, _MEMORY_CHARS))
     return Item(line, memory.time, heading=heading, memory=memory)

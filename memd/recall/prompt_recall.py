@@ -29,6 +29,7 @@ from memd.text import prompts, wrapping
 
 _PLAN_CHARS = 900
 """How much of a plan's start is searched for, when the prompt is a plan."""
+_MOST_NOTES = 3
 _LEAST_MEMORY_CHARS = 500
 """Memories may take a third of the budget before messages get their turn, or this much if that is more."""
 
@@ -76,7 +77,7 @@ class PromptRecall:
             relevant = _relevant_mask(query, scores, active, is_subject_known=bool(excerpts))
             best = memory_search.best_slots(index, query, scores, allowed=relevant, limit=most_lines(budget))
             found: list[Memory] = []
-            for memory in index.memories_at(best):
+            for memory in _with_few_notes(index.memories_at(best)):
                 found += [*find_later_values(memories, memory), memory]
             excerpts, replacements = _replace_outdated(memories, excerpts)
             memory_items = [
@@ -101,6 +102,12 @@ def _relevant_mask(query: Query, scores: MemoryScores, active: Array, *, is_subj
     if is_subject_known or (relevant & relevance.convincing_memories(scores, len(query.units))).any():
         return relevant
     return np.zeros_like(relevant)
+
+
+def _with_few_notes(memories: list[Memory]) -> list[Memory]:
+    """Return the memories less all but the first few from agents' own files, where many share a heading's words."""
+    notes = [memory for memory in memories if memory.current.noted_by]
+    return [memory for memory in memories if memory not in notes[_MOST_NOTES:]]
 
 
 def _replace_outdated(memories: MemorySet, excerpts: list[Excerpt]) -> tuple[list[Excerpt], list[Memory]]:

@@ -127,3 +127,12 @@ def test_any_other_command_gets_nothing(memd, home):
     assert not hook(memd, "PostToolUseFailure", **FAILED, error="HTTP 502")
     assert not hook(memd, "PostToolUse", "codex", **FAILED, tool_response="3 runs")
     assert not hook(memd, "PostToolUse", "codex", tool_input={"command": "cat ci.log"}, tool_response=ERROR)
+
+
+def test_another_agents_notes_take_only_a_part_of_the_brief_and_of_a_prompt(memd, home):
+    session = on_day(home, 1).user("hello")
+    notes = "".join(f"- Harbour gateway number {number} restarts through its own script\n" for number in range(60))
+    (session.path.parent / "memory").mkdir()
+    (session.path.parent / "memory/MEMORY.md").write_text(notes)
+    assert 0 < brief(memd).count("noted by claude") < 12
+    assert 0 < brief(memd, query="restart the harbour gateway").count("noted by claude") <= 3
