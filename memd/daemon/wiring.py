@@ -74,6 +74,7 @@ from memd.runtime.config import ConfigFile
 from memd.runtime.gate import Gate
 from memd.runtime.parts import Parts
 from memd.store.database import Damaged, Database, verify_blocks
+from memd.store.openers import OpenerUpgrade
 from memd.store.tokens import TokenStore
 from memd.sync.local_store import LocalStore
 from memd.sync.peers import Peers
@@ -118,6 +119,7 @@ class Daemon:
         self._parts.add(
             self.peers,  # It notes this opening of the store, which has to come before any write.
             self.redaction,
+            OpenerUpgrade(db),
             self.ingester,
             self.indexer,
             self.joiner,

@@ -13,6 +13,7 @@ from typing import NamedTuple, Self
 from memd.index.arrays import ASSISTANT, TOOL, USER, Array, Snapshot
 from memd.store import message_reads
 from memd.store.database import Database
+from memd.store.typed_calls import result_of
 
 _MAX_ANSWER_MESSAGES = 40
 """How far into the agent's answer a distiller may look."""
@@ -122,8 +123,8 @@ class _StoredSurroundings(Surroundings):
         if len(answer) == len(later) and len(answer) < _MAX_ANSWER_MESSAGES:
             self._unfinished.add(self._key)
         messages = list(message_reads.messages(self._db, answer[:_MAX_ANSWER_MESSAGES]))
-        # A call has a tool's name and its result has none. A result has a detail only if it reports a failure.
-        succeeded = {message.call for message in messages if not message.tool and not message.detail}
+        results = [message for message in messages if not message.tool]
+        succeeded = {result.call for result in results if result_of(result).status == "ok"}
         yield from (message.text for message in messages if message.tool and message.call in succeeded)
 
     @cached_property

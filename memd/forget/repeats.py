@@ -266,10 +266,14 @@ def _argument_value(call: str, span: Span) -> Span | None:
 
 
 def _detail_within(detail: str | None, text: str) -> str | None:
-    """Return a call's detail, less the files, steps and subject that its *text* no longer holds."""
+    """Return a call's detail, less the command, files, steps and subject that its *text* no longer holds."""
     if not detail:
         return None
     fields = json.loads(detail)
+    for name in ("command", "folder"):
+        value = fields.get(name, [])
+        if not all(word in text for word in (value if isinstance(value, list) else [value])):
+            del fields[name]
     if "files" in fields:
         fields["files"] = [path for path in fields["files"] if path in text]
     if "plan" in fields:

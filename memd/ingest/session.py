@@ -32,8 +32,13 @@ _BRANCH_CHARS = 255
 _REMEMBERED_OWN_CALLS = 50
 """How many calls to memd itself may be waiting for their results."""
 
-Outcome = Literal["failed", "unknown"]
-"""How a tool call ended, if not well. `unknown` marks the placeholder result that an interrupted call is given."""
+Outcome = Literal["failed", "refused", "unknown", "unreported"]
+"""How a tool call ended, unless it ended well.
+
+refused: a person, a hook, a rule or a sandbox kept it from running.
+unknown: it was interrupted, and the result is only a placeholder.
+unreported: the agent does not record how it ended.
+"""
 
 
 class Origin(TypedDict, total=False):
@@ -138,13 +143,21 @@ class Session:
             message.scripted = scripted and role == "user"
 
     def add_call(
-        self, tool: str, arguments: object, *, call: str | None = None, to_memd: bool = False, **origin: Unpack[Origin]
+        self,
+        tool: str,
+        arguments: object,
+        *,
+        call: str | None = None,
+        to_memd: bool = False,
+        folder: str | None = None,
+        **origin: Unpack[Origin],
     ) -> None:
         """Add a tool call. Of a call to one of memd's own tools, only the name is stored.
 
         Args:
             call: The id that the call's result repeats.
             to_memd: The tool is memd's, under a name that `is_memd_tool` does not know.
+            folder: Where the agent's shell is, if that is not the session's folder.
         """
         arguments = tool_calls.parse_arguments(arguments)
         tool = tool_calls.target_tool(tool, arguments)
@@ -153,15 +166,21 @@ class Session:
         if to_memd or own_calls.runs_memd_command(text):
             self._cursor.own_calls = [*self._cursor.own_calls[-_REMEMBERED_OWN_CALLS:], str(_clean_name(call))]
         is_scripted = self._row.speaker == "unknown"
-        for folder in self._folders.folders_of_call(arguments, cwd=self.cwd, is_scripted=is_scripted):
-            self._folders.pass_through(_clean_name(folder))  # The turn touches it, but the agent does not move there.
+        for touched in self._folders.folders_of_call(arguments, cwd=self.cwd, is_scripted=is_scripted):
+            self._folders.pass_through(_clean_name(touched))  # The turn touches it, but the agent does not move there.
         if message := self._add_message("tool", text, origin):
             message.tool = _clean_name(tool)
             message.call = _clean_name(call)
-            message.detail = tool_calls.detail_json(tool, arguments, message.text)
+            message.detail = tool_calls.detail_json(tool, arguments, message.text, _clean_name(folder))
 
     def add_result(
-        self, output: object, *, call: str | None = None, outcome: Outcome | None = None, **origin: Unpack[Origin]
+        self,
+        output: object,
+        *,
+        call: str | None = None,
+        outcome: Outcome | None = None,
+        exit_code: int | None = None,
+        **origin: Unpack[Origin],
     ) -> None:
         """Add a tool's result, given as text, content blocks or any JSON value. What memd gave back is left out."""
         call_id = _clean_name(call)
@@ -169,7 +188,7 @@ class Session:
         message = self._add_message("tool", text, origin) or self._add_message("tool", "(no text)", origin)
         if message:
             message.call = call_id
-            message.detail = f'{{"outcome":"{outcome}"}}' if outcome else None
+            message.detail = tool_calls.result_detail_json(outcome, exit_code)
 
     def take_back(self, native_id: str) -> None:
         """Say that the person has undone an earlier prompt. The prompt can still be searched, and leaves no memory."""

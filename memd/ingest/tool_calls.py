@@ -1,4 +1,4 @@
-"""Make sense of a tool call: its arguments and result as text, and the files and the plan that it names.
+"""Make sense of a tool call: its arguments and result as text, and the command, files and plan that it names.
 
 The names of arguments and content blocks here are conventions of tools and model APIs, which many agents share.
 """
@@ -8,11 +8,12 @@ import re
 from contextlib import suppress
 from typing import Any
 
+from memd.store.call_text import COMMAND_KEYS, FOLDER_KEYS, kind_of
 from memd.text.clean import sanitize
 
 _BINARY_BLOCKS = ("image", "input_image", "document", "audio", "video", "inlineData")
 _GATEWAY_TOOLS = ("callmcptool", "call_mcp_tool", "mcp")
-_FILE_KEYS = ("file_path", "filePath", "absolute_path", "notebook_path", "target_file", "path")
+_FILE_KEYS = ("file_path", "filePath", "absolute_path", "notebook_path", "target_file", "path", "relativeWorkspacePath")
 _PATCHED_FILE = re.compile(r"\*\*\* (?:Add File|Update File|Move to): ([^\n\\]+)")  # As in *** Update File: app.py
 _TASK_TOOL = re.compile("(?i)task_?(create|update)")
 _TASK_KEYS = ("subject", "taskId", "status")
@@ -49,10 +50,11 @@ def file_arguments(arguments: object) -> list[str]:
     return [arguments[key] for key in _FILE_KEYS if isinstance(arguments.get(key), str)]
 
 
-def detail_json(tool: str, arguments: object, stored_text: str) -> str | None:
-    """Return the files that a call names and the plan or task that it sets, as JSON, or None if there are none.
+def detail_json(tool: str, arguments: object, stored_text: str, folder: str | None = None) -> str | None:
+    """Return the files that a call names, its command and the plan or task that it sets, as JSON, or else None.
 
     Only what is also in the call's *stored_text* is kept, so redacting or forgetting that text covers this too.
+    The exception is *folder*, where a command runs if its arguments name no other.
     """
     paths = file_arguments(arguments)
     if "*** " in stored_text:
@@ -61,6 +63,8 @@ def detail_json(tool: str, arguments: object, stored_text: str) -> str | None:
     if stored_paths := [path for path in paths if path in stored_text]:
         detail["files"] = stored_paths
     named = arguments if isinstance(arguments, dict) else {}
+    if kind_of(tool) in ("shell", "script"):
+        detail |= _command_detail(named, stored_text, folder)
     steps = named.get("todos", named.get("plan"))
     if isinstance(steps, list):
         detail["plan"] = _plan(steps, stored_text)
@@ -68,6 +72,14 @@ def detail_json(tool: str, arguments: object, stored_text: str) -> str | None:
         task = {key: sanitize(str(named[key])) for key in _TASK_KEYS if key in named}
         detail["task"] = {key: value for key, value in task.items() if value in stored_text}
     return json.dumps(detail) if detail else None
+
+
+def result_detail_json(outcome: str | None, exit_code: object) -> str | None:
+    """Return what a source says of a call's end as JSON, or None if it says nothing."""
+    fields = [f'"outcome":{json.dumps(outcome)}'] if outcome else []
+    if type(exit_code) is int and abs(exit_code) < 2**32:
+        fields.append(f'"exit":{exit_code}')
+    return f"{{{','.join(fields)}}}" if fields else None
 
 
 def as_text(value: object) -> str:
@@ -91,6 +103,22 @@ def as_text(value: object) -> str:
         if text := as_text(item):
             lines.append(f"{key}: {text}")
     return "\n".join(lines)
+
+
+def _command_detail(arguments: dict[str, object], stored_text: str, folder: str | None) -> dict[str, object]:
+    """Return a shell call's command, as a string or a list of them, and its folder."""
+    detail: dict[str, object] = {}
+    command = next((arguments[key] for key in COMMAND_KEYS if key in arguments), None)
+    given = command if isinstance(command, list) else [command]
+    words = [word.rstrip() for word in given if isinstance(word, str) and word.rstrip() in stored_text]
+    if command and len(words) == len(given):
+        detail["command"] = words if isinstance(command, list) else words[0]
+    named = next((arguments[key] for key in FOLDER_KEYS if arguments.get(key)), None)
+    if isinstance(named, str) and named in stored_text:
+        detail["folder"] = named
+    elif folder and not named:
+        detail["folder"] = sanitize(folder)
+    return detail
 
 
 def _is_binary(block: dict[str, Any]) -> bool:

@@ -59,6 +59,7 @@ class Transcript:
         """The folder given to `memd watch`, if the file was found through one."""
         self.state: dict[str, Any] = msgspec.json.decode(cursor.state)
         """Kept, as JSON, for the next pass over the same file. It is not redacted: keep ids here, never text."""
+        self._record_offset = 0
         self.sessions: dict[tuple[str, str], Session] = {}
         """The sessions of this pass, by native id and scope."""
         self._file = file
@@ -137,9 +138,10 @@ class Transcript:
         stream = byte_streams.as_utf8(self._file)
         end_of_pass = cursor.offset + (BATCH_BYTES if stream is self._file else _CONVERTED_BATCH_BYTES)
         try:
-            self._go_to_offset(stream)
+            self._go_to_offset(stream, cursor.offset)
             for line in jsonl.lines(stream):
                 self._place = f"line {cursor.lines + 1}"
+                self._record_offset = cursor.offset
                 cursor.offset += line.size
                 if line.has_newline:
                     cursor.lines += 1
@@ -153,6 +155,24 @@ class Transcript:
         except zstandard.ZstdError:
             self.skip("damaged compression")
 
+    def bookmark(self) -> None:
+        """Mark the record that `lines` has just yielded, for one whose text later passes need: `state` keeps none."""
+        self.state["bookmark"] = self._record_offset
+
+    def bookmarked(self) -> Record:
+        """Read the record again that was marked last. It is empty if there is none. Call this before `lines`."""
+        if "bookmark" not in self.state:
+            return {}
+        self._file.seek(0)
+        stream = byte_streams.as_utf8(self._file)
+        try:
+            self._go_to_offset(stream, self.state["bookmark"])
+            return next((line.record or {} for line in jsonl.lines(stream)), {})
+        except zstandard.ZstdError:
+            return {}  # `lines` reports it.
+        finally:
+            self._file.seek(0)
+
     def sections(self, begins: Callable[[str, list[str]], bool]) -> Iterator[list[str]]:
         """Yield the new sections of a growing text file, each as its lines. The last comes again when it has grown.
 
@@ -161,7 +181,7 @@ class Transcript:
         """
         cursor = self._cursor
         stream = byte_streams.as_utf8(self._file)
-        self._go_to_offset(stream)
+        self._go_to_offset(stream, cursor.offset)
         self._place = "a section"
         section: list[str] = []
         position = cursor.offset
@@ -259,9 +279,9 @@ class Transcript:
             if line.record is not None:
                 yield line.record
 
-    def _go_to_offset(self, stream: IO[bytes]) -> None:
+    def _go_to_offset(self, stream: IO[bytes], offset: int) -> None:
         if stream is self._file:
-            stream.seek(self._cursor.offset)
+            stream.seek(offset)
         else:
-            for done in range(0, self._cursor.offset, BATCH_BYTES):
-                stream.read(min(BATCH_BYTES, self._cursor.offset - done))
+            for done in range(0, offset, BATCH_BYTES):
+                stream.read(min(BATCH_BYTES, offset - done))

@@ -54,7 +54,7 @@ class MessageRow(Struct, gc=False):
     call: str | None = None
     """The id that a tool call and its result have in common."""
     detail: str | None = None
-    """What a handoff (a summary for another agent) needs of a call or a result, as JSON. Or TAKEN_BACK."""
+    """What the text of a call or a result does not say for certain, as JSON: see `ingest.tool_calls`. Or TAKEN_BACK."""
     settled: bool = False
     """Whether no memories are to be made from it, because that was done elsewhere or earlier."""
     version: int | None = None

@@ -12,6 +12,7 @@ from memd.store.rows import StoredMessage, StoredSession
 from memd.system import times
 from memd.text import envelope
 from memd.text.clean import one_line
+from memd.text.titles import Opener, goal_of, title_of
 
 _MOST_LISTED = 30
 """How many entries are shown under one heading."""
@@ -48,6 +49,7 @@ def make_handoff(
     open_items = timeline.open_steps() + [memory.text for memory in stated if memory.kind == "open_item"]
     calls = timeline.unfinished_calls()
     changed_files = timeline.changed_files()
+    edited_files = timeline.edited_files()
     last_prompt = None if timeline.last_prompt is timeline.goal else timeline.last_prompt
 
     def quote(message: StoredMessage | None, size: int) -> list[_Entry]:
@@ -55,13 +57,14 @@ def make_handoff(
 
     sections = {
         "The session": [_session_entry(session)],
-        "Its goal": quote(timeline.goal, _GOAL_CHARS),
+        "Its goal": _goal_entries(session, timeline.goal),
         "The last exchange": quote(last_prompt, _EXCHANGE_CHARS) + quote(timeline.last_reply, _EXCHANGE_CHARS),
         "Decided": [_Entry(f"{times.day(memory.time)}, user", memory.text) for memory in decisions],
         "Still to do": [_Entry(times.day(session.updated), one_line(text, _ENTRY_CHARS)) for text in open_items],
         "Tool calls with no result. They may or may not have run, so check before repeating them": [
             _Entry(times.day(call.time), one_line(call.text, _ENTRY_CHARS)) for call in calls
         ],
+        "Files that it edited": [_Entry("edited", _within(session.cwd, path)) for path in edited_files],
         "Files that changed after the session last saw them. Read them again": [
             _Entry("changed" if os.path.exists(path) else "deleted", path) for path in changed_files
         ],
@@ -70,6 +73,7 @@ def make_handoff(
         text=envelope.wrap(_lay_out(sections)),
         unfinished_calls=[_call_record(call) for call in calls],
         changed_files=changed_files,
+        edited_files=edited_files,
         open_items=open_items,
     )
 
@@ -88,6 +92,22 @@ def _session_entry(session: StoredSession) -> _Entry:
     label = f"{times.day(session.started)} to {times.day(session.updated)}, {session.agent}"
     folder = f" in {session.cwd}" if session.cwd else ""
     return _Entry(label, f"{session.native_id}{folder}")
+
+
+def _goal_entries(session: StoredSession, opener: StoredMessage | None) -> list[_Entry]:
+    """Return the goal, which the message that names the session gives. A reply gives none."""
+    if not opener or opener.role == "assistant":
+        return []
+    day = times.day(opener.time)
+    if opener.role == "tool":
+        return [_Entry(f"{day}, commit", title_of(opener.role, opener.text))]
+    speaker = "user" if opener.role == "user" else "another agent"
+    label = "plan" if session.opener_kind == Opener.PLAN else speaker
+    return [_Entry(f"{day}, {label}", one_line(goal_of(opener.text), _GOAL_CHARS))]
+
+
+def _within(folder: str | None, path: str) -> str:
+    return path.removeprefix(f"{folder}/") if folder else path
 
 
 def _message_entry(message: StoredMessage, timeline: Timeline, *, agent: str, size: int) -> _Entry:

@@ -1,8 +1,8 @@
 """Read a session's messages in order, and keep what they add up to.
 
 That is the session's goal, its last exchange, its to-do list, the tool calls that have no result, and the files that it
-has seen. A tool call's or result's `detail` is JSON from the plugin that read its transcript, with such keys as
-"files", "plan", "task" and "outcome".
+has seen and edited. A tool call's `detail` is JSON from the plugin that read its transcript, with such keys as "files",
+"plan" and "task".
 
 Times are microseconds since the epoch.
 """
@@ -13,8 +13,11 @@ import re
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from memd.model.tool_calls import ToolCall
 from memd.recall import repetition
+from memd.store.call_pairs import CallPairs
 from memd.store.rows import StoredMessage, StoredSession
+from memd.store.typed_calls import call_of, result_of
 from memd.system.times import SECOND
 
 _CLOCK_SLACK = 2 * SECOND
@@ -22,9 +25,6 @@ _CLOCK_SLACK = 2 * SECOND
 _COMMAND_CHARS = 2000
 """How much of a shell command is searched for file names."""
 _CLOSED_STATUSES = ("completed", "done", "cancelled", "canceled", "deleted")
-# As in `command: make` or `{"cmd": "make"}`
-_COMMAND = re.compile(r"""(?:^|[{,] ?)"?(?:command|cmd)"?: ?(.*)""", re.MULTILINE)
-_WORKDIR = re.compile(r"^(?:workdir|dir_path|directory): (/.*)", re.MULTILINE)  # As in "workdir: /src/api"
 _PATH_WITH_EXTENSION = r"(?<![\w./~@$-])[\w./@-]*\w\.[A-Za-z]\w{0,9}(?![\w/-])"  # As in "src/app.py"
 _BUILD_FILE = r"(?<![\w./-])(?:Makefile|Dockerfile)\b"
 _FILE_NAME = re.compile(f"{_PATH_WITH_EXTENSION}|{_BUILD_FILE}")
@@ -47,25 +47,26 @@ class Timeline:
         """The last reply after the last prompt."""
         self.prompt_ids: list[int] = []
         self._session = session
-        self._pending_calls: dict[str | None, list[StoredMessage]] = {}
-        """By the agent's id of the call. Some agents use an id more than once."""
+        self._pairs = CallPairs()
+        self._edited: dict[str, None] = {}
+        """The paths of the edited files, in the order of their first edit."""
         self._interrupted_calls: list[StoredMessage] = []
         self._seen_at: dict[str, int] = {}
         """By path, when a call last named the file."""
         self._known_to_exist: set[str] = set()
         """The files that a call is known to have read or written."""
         self._steps: dict[str, _Step] = {}
-        self._sources: list[tuple[StoredMessage, StoredMessage | None]] = []
-        """The messages that may hold other people's words, each with the call that gave it."""
+        self._sources: list[StoredMessage] = []
+        """The messages that may hold other people's words."""
+        self._call_by_result: dict[int, StoredMessage] = {}
+        """By the key of a result, its call."""
 
     def add(self, message: StoredMessage) -> None:
         """Take account of the session's next message."""
         if message.key == self._session.opener:
             self.goal = message
-        pending = self._pending_calls.get(message.call, [])
         if repetition.is_source(message):
-            call = pending[0] if pending and message.role == "tool" else None
-            self._sources.append((message, call))
+            self._sources.append(message)
         if message.role == "user":
             self.last_prompt = message
             self.last_reply = None
@@ -74,12 +75,13 @@ class Timeline:
             self.last_reply = message
         elif message.tool:
             self._add_call(message)
-        elif message.call and pending:
-            self._add_result(pending.pop(0), message)
+        if pair := self._pairs.add(message):
+            self._call_by_result[pair.result.key] = pair.call
+            self._add_result(pair.call, pair.result)
 
     def without_others_words(self, reply: str, marker: str) -> str:
         """Return a reply's text with *marker* in place of what it repeats from the session's tools and pastes."""
-        sources = (repetition.Source(message, call) for message, call in self._sources)
+        sources = (repetition.Source(message, self._call_by_result.get(message.key)) for message in self._sources)
         return repetition.without_repeats(reply, sources, marker)
 
     def open_steps(self) -> list[str]:
@@ -88,11 +90,12 @@ class Timeline:
 
     def unfinished_calls(self) -> list[StoredMessage]:
         """Return, in order, the tool calls that have no result or were interrupted."""
-        calls = list(self._interrupted_calls)
-        for call_id, pending in self._pending_calls.items():
-            if call_id:  # A call without an id could not be paired with a result anyway.
-                calls += pending
+        calls = self._interrupted_calls + self._pairs.unanswered()
         return sorted(calls, key=lambda call: (call.time, call.key))
+
+    def edited_files(self) -> list[str]:
+        """Return the files that the session's tools wrote, moved or deleted."""
+        return list(self._edited)
 
     def changed_files(self) -> list[str]:
         """Look at the disk, and return the files that were changed or deleted after the session last saw them."""
@@ -110,9 +113,11 @@ class Timeline:
         return path in self._known_to_exist and not os.path.lexists(path) and os.path.isdir(self._session.cwd or "")
 
     def _add_call(self, call: StoredMessage) -> None:
-        self._pending_calls.setdefault(call.call, []).append(call)
-        for path in self._files_named_by(call):
+        typed = call_of(call)
+        for path in self._files_named_by(call, typed):
             self._seen_at[path] = call.time
+        if not call.call:  # An agent that gives a call no id records only the edits that it has made.
+            self._add_edits(typed)
         detail = _detail_of(call)
         task = detail.get("task", {})
         if "plan" in detail:
@@ -122,16 +127,18 @@ class Timeline:
             self._steps[task["taskId"]] = _Step(task.get("subject", old.text), task.get("status", old.status))
 
     def _add_result(self, call: StoredMessage, result: StoredMessage) -> None:
-        outcome = _detail_of(result).get("outcome")  # A call that succeeded has none.
-        if outcome == "unknown":
+        ending = result_of(result)
+        if ending.interrupted:
             self._interrupted_calls.append(call)
-        if outcome:
+        if ending.status != "ok":
             return
+        typed = call_of(call)
+        self._add_edits(typed)
         detail = _detail_of(call)
-        files = self._files_named_by(call)
+        files = self._files_named_by(call, typed)
         self._seen_at |= dict.fromkeys(files, max(call.time, result.time))
         self._known_to_exist.difference_update(files)  # A command that names a file may be the one that removed it.
-        self._known_to_exist.update(self._absolute_paths(call, detail.get("files", [])))
+        self._known_to_exist.update(self._absolute_paths(typed, detail.get("files", [])))
 
         task = detail.get("task", {})
         if "subject" in task and "taskId" not in task:  # A new task, whose id only the result tells.
@@ -139,19 +146,18 @@ class Timeline:
             task_id = number[1] if number else str(len(self._steps) + 1)
             self._steps[task_id] = _Step(task["subject"], "pending")
 
-    def _files_named_by(self, call: StoredMessage) -> list[str]:
-        """Return the paths in a call. Some agents read through the shell, so a command's words count too."""
-        paths = list(_detail_of(call).get("files", []))
-        for command in _COMMAND.findall(call.text):
-            paths += _FILE_NAME.findall(command[:_COMMAND_CHARS])
-        return self._absolute_paths(call, paths)
+    def _add_edits(self, typed: ToolCall) -> None:
+        folder = os.path.join(self._session.cwd or "", typed.folder)
+        self._edited |= dict.fromkeys(os.path.normpath(os.path.join(folder, path)) for path in typed.edited)
 
-    def _absolute_paths(self, call: StoredMessage, paths: list[str]) -> list[str]:
+    def _files_named_by(self, call: StoredMessage, typed: ToolCall) -> list[str]:
+        """Return the paths in a call. Some agents read through the shell, so a command's words count too."""
+        in_command = _FILE_NAME.findall(typed.command[:_COMMAND_CHARS])
+        return self._absolute_paths(typed, [*_detail_of(call).get("files", []), *typed.edited, *in_command])
+
+    def _absolute_paths(self, typed: ToolCall, paths: list[str]) -> list[str]:
         """Resolve paths from the call's or the session's folder. Without a folder, relative ones are dropped."""
-        if not paths:
-            return []
-        workdir = _WORKDIR.search(call.text)
-        folder = workdir[1] if workdir else self._session.cwd or ""
+        folder = os.path.join(self._session.cwd or "", typed.folder)
         joined = [os.path.normpath(os.path.join(folder, path)) for path in paths]
         return [path for path in joined if os.path.isabs(path)]
 

@@ -7,12 +7,12 @@ for a session or message, and the table `places` says which sessions hold which 
 from collections.abc import Collection
 
 from memd.model.tombstones import Tombstone
-from memd.store import injections, marks, raw_entries, tombstones
+from memd.store import injections, marks, openers, raw_entries, tombstones
 from memd.store.counters import Counters
 from memd.store.erase import Erasure
 from memd.store.marks import Mark
-from memd.store.queries import insert, one_row, query_in, records_in, values_in
-from memd.store.rows import StoredMessage, StoredSession, opener_rank, opening_of, unpack
+from memd.store.queries import insert, query_in, records_in, values_in
+from memd.store.rows import StoredMessage, StoredSession
 from memd.store.sql import Sql
 
 _MESSAGES_OF_SESSIONS = "places JOIN messages ON message = key WHERE session IN ({})"
@@ -69,29 +69,13 @@ def _update_sessions(sql: Sql, counters: Counters, erasure: Erasure, keys: Colle
     query = f"SELECT session, min(time), max(time), count(*) FROM {_MESSAGES_OF_SESSIONS} GROUP BY session"
     totals = {key: total for key, *total in query_in(sql, query, keys)}
     remaining = [session for session in sessions if session.key in totals]
+    without_opener = []
     for session in remaining:
         session.started, session.updated, session.messages = totals[session.key]
         if session.key in untitled:
             session.title = None
         if session.opener in erased or session.opener in erasure.kept_elsewhere.get(session.key, ()):
-            _choose_opener(sql, session)
+            without_opener.append(session)
+    openers.choose(sql, without_opener)
     query_in(sql, "DELETE FROM sessions WHERE key IN ({})", keys)
     insert(sql, "sessions", remaining, counters)
-
-
-def _choose_opener(sql: Sql, session: StoredSession) -> None:
-    """Choose a new opener, whose start stands in for a missing title: the first prompt, or else the first reply."""
-    query = f"""SELECT key, role, time FROM {_MESSAGES_OF_SESSIONS} AND role != 'tool'
-                ORDER BY role != 'user', time LIMIT 1"""
-    found = query_in(sql, query, [session.key])
-    if not found:
-        session.opening = None
-        session.opener = 0
-        session.opener_rank = 0
-        return
-    key, role, time = found[0]
-    (body,) = one_row(sql, f"SELECT body FROM messages WHERE key = {key:d}")
-    text = unpack(body)
-    session.opening = opening_of(text)
-    session.opener = key
-    session.opener_rank = opener_rank(role, text, time)

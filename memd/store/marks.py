@@ -38,6 +38,8 @@ class Mark(StrEnum):
     # The version of the rules that all stored texts were redacted by, and that all stored memories were judged by.
     REDACTION_GENERATION = "redacted"
     DISTILLER_GENERATION = "distiller"
+    # The version of the rules by which all stored sessions got their stand-in titles.
+    TITLE_GENERATION = "titled"
 
     # How often sessions that sync withheld from other machines have been released for sending.
     RELEASE_COUNT = "released"

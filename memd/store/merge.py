@@ -5,7 +5,7 @@ row that changes gets a new seq, by which the indexes, the distiller and the pee
 
 A peer is another machine that this one syncs with. A fork is a session that began as a copy of another. A session's
 actor is the person whose session it is, and its speaker says how sure memd is of that. Its opener is the message whose
-start, the opening, stands in for a missing title.
+words, the opening, stand in for a missing title.
 
 The first import of a history passes all its messages through here, so rows are changed in memory and written in bulk.
 """
@@ -26,14 +26,15 @@ from memd.store.rows import (
     Place,
     StoredMessage,
     StoredSession,
+    best_possible_rank,
     copied_fields,
     digest_of,
     new_compressor,
     opener_rank,
-    opening_of,
     pack,
 )
 from memd.store.sql import Sql
+from memd.text.titles import title_of
 
 
 class _KnownMessage(Struct, gc=False):
@@ -251,15 +252,16 @@ class _Merge:
         self._new_places.append(
             Place(seq=seq, session=session.key, message=key, part=message.part, inherited=message.inherited)
         )
-        # The lowest rank wins, and a rank is never less than the message's time, so most messages need not be ranked.
-        if message.role != "tool" and (not session.opener or message.time < session.opener_rank):
+        # The lowest rank wins, so most messages need not be read.
+        may_win = not session.opener or best_possible_rank(message.role, message.time) < session.opener_rank
+        if may_win and not message.tool:
             self._consider_as_opener(session, message, key)
         return True
 
     def _consider_as_opener(self, session: StoredSession, message: MessageRow, key: int) -> None:
         """Let the message name the session, if it does so better than the message that names it so far."""
         rank = opener_rank(message.role, message.text, message.time)
-        if session.opener and rank >= session.opener_rank:
+        if rank is None or (session.opener and rank >= session.opener_rank):
             return
         session.opener = key
         session.opener_rank = rank
@@ -269,14 +271,14 @@ class _Merge:
         if message.copy:  # A second-hand record may hold text that the original has since replaced.
             (stored,) = records_in(self._sql, StoredMessage, "messages WHERE key IN ({})", [key])
             text = stored.text
-        session.opening = opening_of(text)
+        session.opening = title_of(message.role, text)
 
     def _update_openings(self, replaced_keys: list[int]) -> None:
         """Renew the opening of each session, also outside the batch, that is named by a new or changed message."""
         self._load_sessions("opener", set(replaced_keys))
         for session in self._sessions.values():
             if opener := self._changed_messages.get(session.opener):
-                session.opening = opening_of(opener.text)
+                session.opening = title_of(opener.role, opener.text)
 
     def _take_back(self, ids: set[int]) -> None:
         """Mark prompts as undone, so that the distiller withdraws what it made of them."""

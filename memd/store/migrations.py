@@ -149,5 +149,7 @@ MIGRATIONS = (
     CREATE TABLE sightings (id UBIGINT, identity BIGINT, remote BIGINT);
     CREATE TABLE revision_origins (id UBIGINT, checkout VARCHAR);
     INSERT INTO marks VALUES ('remotes', 0);
+    -- The generation of the rules by which the stored sessions got their stand-in titles.
+    INSERT INTO marks SELECT 'titled', if(EXISTS (FROM sessions), 1, 2);
     """,
 )

@@ -13,9 +13,10 @@ from memd.store.counters import Counters
 from memd.store.database import Database
 from memd.store.marks import Mark
 from memd.store.queries import insert, query_in, records, records_in
-from memd.store.rows import StoredMessage, StoredSession, digest_of, new_compressor, opening_of, pack
+from memd.store.rows import StoredMessage, StoredSession, digest_of, new_compressor, pack
 from memd.store.sql import Sql
 from memd.text.redact import MARKER, redact
+from memd.text.titles import title_of
 
 FOUND_SOME = 0
 """The value of `Mark.REDACTION_GENERATION` while the work is under way and has changed something."""
@@ -33,7 +34,7 @@ def redact_messages(db: Database, first_key: int, last_key: int) -> None:
                 changed.append(redacted)
         if not changed:
             return
-        openings = {message.key: opening_of(message.text) for message in changed}
+        openings = {message.key: title_of(message.role, message.text) for message in changed}
         with db.write() as (sql, counters):
             query_in(sql, "DELETE FROM messages WHERE key IN ({})", [message.key for message in changed])
             insert(sql, "messages", changed, counters)

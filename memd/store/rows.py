@@ -15,19 +15,18 @@ from msgspec import Struct
 
 from memd.model.messages import Speaker
 from memd.protocol import Role
-from memd.text.clean import one_line, sanitize
+from memd.text.clean import sanitize
 from memd.text.redact import GENERATION, MARKER
+from memd.text.titles import Opener, has_subject, opener_kind
 
-_OPENING_CHARS = 100
 _MIN_COMPRESSED_BYTES = 512
 """Longer texts are compressed one by one. DuckDB's own zstd unpacks 2,048 rows to fetch one, which took 3 ms a hit."""
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # No valid UTF-8 starts with these bytes, so they mark a compressed body.
 _LENGTH_BITS = 31
 """The low bits of a digest, which hold the text's length in bytes."""
 _TIME_BITS = 59
-"""The low bits of an `opener_rank`, which hold the message's time."""
-_PROMPT, _COMMAND, _OTHER_AGENT, _REPLY = range(4)
-"""The high bits of an `opener_rank`: the kinds of message, from the best name for a session to the worst."""
+"""The low bits of an `opener_rank`, which hold the message's time. The high bits hold its `Opener` kind."""
+_BEST_KIND = {"user": Opener.PLAN, "other": Opener.PLAN, "assistant": Opener.REPLY, "tool": Opener.COMMIT}
 
 
 class StoredSession(Struct):
@@ -52,7 +51,7 @@ class StoredSession(Struct):
     messages: int = 0
     """How many messages it has."""
     opening: str | None = None
-    """The start of the text of the `opener` message, which stands in for a missing title."""
+    """A line from the `opener` message, which stands in for a missing title."""
     opener: int = 0
     """The key of the message that names the session when the agent gave it no title, or 0."""
     opener_rank: int = 0
@@ -81,8 +80,15 @@ class StoredSession(Struct):
 
     @property
     def name(self) -> str:
-        """What to call the session: its title, or else the start of its first prompt."""
+        """What to call the session: its title, unless it has none or one that says less than its opening."""
+        if self.title and self.opening and not self.parent and self.opener_kind <= Opener.COMMIT:
+            return self.title if has_subject(self.title) else self.opening
         return self.title or self.opening or ""
+
+    @property
+    def opener_kind(self) -> Opener:
+        """What kind of message the opener is, if there is one."""
+        return Opener(self.opener_rank >> _TIME_BITS)
 
     def seniority(self) -> tuple[bool, int, int]:
         """Return a sort key. Of the sessions that share a message, the first is where the message was first said."""
@@ -144,21 +150,15 @@ class Place(Struct, gc=False):
     """Whether the session only copied the message from another session, as a fork does."""
 
 
-def opening_of(text: str) -> str:
-    """Return the start of a message's text as one line, to stand in for a session's title."""
-    return one_line(text, _OPENING_CHARS)
+def opener_rank(role: str, text: str, time: int) -> int | None:
+    """Return how well a message would name its session, or None if it cannot. The lowest is the best kind's first."""
+    kind = opener_kind(role, text)
+    return None if kind is None else kind << _TIME_BITS | time
 
 
-def opener_rank(role: str, text: str, time: int) -> int:
-    """Return how well a message would name its session: the lower the better, and never less than *time*.
-
-    The earliest prompt is best. Failing that comes a command, another agent's prompt, or a reply.
-    """
-    if role == "user":
-        kind = _COMMAND if text.startswith(("/", "!")) else _PROMPT
-    else:
-        kind = _OTHER_AGENT if role == "other" else _REPLY
-    return kind << _TIME_BITS | time
+def best_possible_rank(role: str, time: int) -> int:
+    """Return the lowest `opener_rank` that a message can have, whatever its text."""
+    return _BEST_KIND[role] << _TIME_BITS | time
 
 
 def digest_of(role: str, raw: bytes) -> int:

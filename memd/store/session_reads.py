@@ -25,7 +25,7 @@ from memd.store.sql import Sql
 _MAX_TITLE_WORDS = 16
 _MAX_MATCHES_NAMED = 6
 _BRIEF_SESSIONS = "(SELECT * REPLACE ('' AS native_id, NULL AS cwd, NULL AS path) FROM sessions)"
-_SEARCHED_NAMES = "strip_accents(lower(concat_ws(' ', coalesce(title, opening), native_id)))"
+_SEARCHED_NAMES = "strip_accents(lower(concat_ws(' ', title, opening, native_id)))"
 
 
 class SessionFilter(Struct, frozen=True):

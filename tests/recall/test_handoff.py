@@ -83,3 +83,25 @@ def test_the_command_hands_off_the_folders_latest_session_with_geminis_tools_und
     assert found["changed_files"] == [read]
     assert found["open_items"] == ["Test"]
     assert len(found["unfinished_calls"]) == 1
+
+
+def test_a_result_that_was_written_before_its_call_finishes_it(memd, home):
+    chat = Claude(home).user("split the importer")
+    call = chat.record("assistant", [{"type": "tool_use", "id": "t1", "name": "Write", "input": {"file_path": "a.py"}}])
+    chat.user([{"type": "tool_result", "tool_use_id": "t1", "content": "Written."}]).write(call)
+    found = handoff(memd)
+    assert (found["unfinished_calls"], found["edited_files"]) == ([], ["/home/dev/api/a.py"])
+
+
+def test_a_handoff_gives_the_plan_as_the_goal_and_lists_only_the_edits_that_were_made(memd, home):
+    chat = Claude(home).user("Implement the following plan:\n\n# Split the importer\n\nParse first.")
+    chat.tool("Read", {"file_path": "/home/dev/api/read.py"}, "text")
+    chat.tool("Edit", {"file_path": "/home/dev/api/parser.py"}, "Updated.")
+    chat.tool("Edit", {"file_path": "/home/dev/api/writer.py"}, "The user rejected this call.", error=True)
+    chat.user("commit")
+    assert items(handoff(memd)["text"])[1:] == ["# Split the importer Parse first.", "commit", "parser.py"]
+
+
+def test_the_goal_of_a_session_that_only_commits_is_the_commits_subject(memd, home):
+    Claude(home).user("commit").tool("Bash", {"command": "git commit"}, "[main 1a2b3c4] Cap uploads\n 1 file changed")
+    assert items(handoff(memd)["text"])[1:] == ["Cap uploads", "commit"]

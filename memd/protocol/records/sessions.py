@@ -93,4 +93,5 @@ class Handoff(TypedDict):
     text: str
     unfinished_calls: list[Call]
     changed_files: list[str]
+    edited_files: list[str]
     open_items: list[str]

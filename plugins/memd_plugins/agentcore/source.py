@@ -116,7 +116,10 @@ def _add_strands_message(session: Session, message: Record, *, role: Role, origi
             session.add_call(use["name"], use.get("input"), call=use.get("toolUseId"), **block_origin)
         elif result := block.get("toolResult"):
             output = [part.get("json", part) for part in result.get("content", [])]
-            session.add_result(output, call=result.get("toolUseId"), **block_origin)
+            has_failed = result.get("status") == "error"
+            session.add_result(
+                output, call=result.get("toolUseId"), outcome="failed" if has_failed else None, **block_origin
+            )
 
 
 def _add_openai_message(session: Session, message: Record, *, role: Role, origin: Origin) -> None:

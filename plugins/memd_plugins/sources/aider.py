@@ -40,6 +40,7 @@ class Aider(Source):
     """The source plugin for Aider."""
 
     agent = "aider"
+    version = 2
     project_folders = (_FILE_NAME,)
     variables = ("AIDER_CHAT_HISTORY_FILE",)
 
@@ -117,7 +118,7 @@ def _add_blocks(session: Session, blocks: list[_Block], *, name: str, turns: Tur
                 origin = turns.following("run")
                 call = f"{name} {origin['native_id']}"
                 session.add_call("run", {"command": command[1]}, call=call, **origin)
-                session.add_result(text, call=call, **turns.following("output"))
+                session.add_result(text, call=call, outcome="unreported", **turns.following("output"))
             for path in _EDITED_FILE.findall(text):
                 session.add_call("edit", {"path": path}, **turns.following("edit"))
 

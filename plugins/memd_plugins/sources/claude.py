@@ -52,6 +52,17 @@ _SIDE_FILE = re.compile(
     r"([\w-]+/tool-results/[\w-][\w.-]*)\s"  # ID/tool-results/b1.txt
 )
 _INTERRUPTED = ("[Tool call interrupted", "[Request interrupted")
+_FIRST_WITH_EXIT_CODES = (2, 0, 37)
+"""From this version on, the result of a command that ran and failed starts with one of `_COMMAND_ERRORS`."""
+_COMMAND_ERRORS = (
+    "Exit code ",
+    "Error: Exit code ",
+    "<tool_use_error>",
+    "Working directory ",
+    "Command timed out",
+    "Command failed",
+)
+_PARALLEL_COMMANDS = 20
 _DEFAULT_CLEANUP_DAYS = 30
 _AS_GOOD_AS_FOREVER_DAYS = 3650
 
@@ -131,8 +142,8 @@ class Claude(Source):
 class _Reader:
     """One pass over a file.
 
-    The state that lasts between passes holds `cwd`, a subagent's `parent`, the rank of the `title` so far, and the
-    latest `prompts`, each as the id of the line before it and its own.
+    The state that lasts between passes holds `cwd`, a subagent's `parent`, the rank of the `title` so far, the ids of
+    the latest shell `commands`, and the latest `prompts`, each as the id of the line before it and its own.
     """
 
     def __init__(self, file: Transcript) -> None:
@@ -231,9 +242,13 @@ class _Reader:
                 self.session.add("assistant", block["text"], **origin)
             elif block["type"].endswith("tool_use"):
                 to_memd = bool(_MEMD_TOOL_IN_PLUGIN.match(block["name"]))
+                call = block.get("id")
+                folder = None if record.get("cwd") == self.state.get("cwd") else record.get("cwd")
                 self.session.add_call(
-                    block["name"], block.get("input"), call=block.get("id"), to_memd=to_memd, **origin
+                    block["name"], block.get("input"), call=call, to_memd=to_memd, folder=folder, **origin
                 )
+                if block["name"] == "Bash":
+                    self.state["commands"] = [*self.state.get("commands", [])[-_PARALLEL_COMMANDS:], call]
             elif "thinking" not in block["type"]:
                 self.file.unknown()
 
@@ -299,6 +314,9 @@ class _Reader:
             else:  # This preview must not replace the whole output, if that was stored before its file was deleted.
                 origin["copy"] = True
         outcome = _outcome(block, text)
+        is_command = block.get("tool_use_id") in self.state.get("commands", ())
+        if outcome == "failed" and (record.get("toolDenialKind") or (is_command and _never_ran(record, text))):
+            outcome = "refused"
         self.session.add_result(without_reminders(text), call=block.get("tool_use_id"), outcome=outcome, **origin)
         if persons_words:
             if origin["native_id"]:
@@ -330,6 +348,12 @@ def _is_from_person(record: Record) -> bool:
     if isinstance(origin, dict) and origin.get("kind", "human") != "human":
         return False
     return not (record.get("isSidechain") or record.get("isCompactSummary") or record.get("promptSource") == "system")
+
+
+def _never_ran(record: Record, text: str) -> bool:
+    """Whether a command's error is a refusal. A hook or a program that denies a command gives its own words alone."""
+    version = tuple(int(number) for number in re.findall(r"\d{1,9}", str(record.get("version"))))
+    return version >= _FIRST_WITH_EXIT_CODES and not text.startswith(_COMMAND_ERRORS)
 
 
 def _outcome(result: Record, text: str) -> Outcome | None:

@@ -41,6 +41,7 @@ _KEY_VALUES = "_cf_KV"
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant"}
 _LAST_PART = 2**62  # Sorts state and context blocks after all the messages of the conversation.
 # As in tool_x7Kq_get_context. A random id replaces the server's name, so this lists names that only memd's tools have.
+_OUTCOMES: dict[str, Outcome] = {"output-error": "failed", "output-denied": "refused"}
 _MEMD_TOOL = re.compile(r"tool_[a-zA-Z0-9_]+_(?:get_context|save_turn|read_session|list_memories|archive_memory)$")
 _V8_STRING = re.compile(
     rb"\xff.\x00*"  # the version of V8's serialisation, and padding
@@ -56,6 +57,7 @@ class Cloudflare(Source):
     """The source plugin for Cloudflare Agents."""
 
     agent = "cloudflare"
+    version = 2
     project_folders = (".wrangler",)
     ids_repeat_across_projects = True
 
@@ -172,7 +174,7 @@ def _add_tool_part(session: Session, part: Record, origin: Origin) -> None:
     if server == "memd" and not to_memd:  # By its name alone, a `search` could be any server's.
         tool = f"memd_{tool.rpartition('_')[2]}"
     session.add_call(tool, use.get("input", use.get("args")), call=call, to_memd=to_memd, **origin)
-    outcome: Outcome | None = "failed" if use.get("state") in ("output-error", "output-denied") else None
+    outcome: Outcome | None = _OUTCOMES.get(str(use.get("state")))
     if outcome or "output" in use or "result" in use:
         if server:
             output = output | {"_meta": None}

@@ -48,6 +48,7 @@ class Codex(Source):
     """The source plugin for Codex."""
 
     agent = "codex"
+    version = 2
 
     def default_folders(self, home: Path, env: Mapping[str, str]) -> list[Path]:
         """Return the folders of the current and the archived sessions."""
@@ -110,13 +111,16 @@ class _Reader:
         self.id_in_name: str = uuids[0] if uuids else file.path.name.partition(".jsonl")[0]
         # A reverted thread goes on in a further file, whose name has a second UUID.
         self.continuation_id: str | None = uuids[1] if len(uuids) > 1 else None
+        self.branch = _branch_in(file.bookmarked())
         self.time: object = None
         self.pending_prompts: list[tuple[str, object]] = []
         """The texts and times of user items, which count as prompts only if no event gives the prompt."""
 
     @property
     def session(self) -> Session:
-        return self.file.session(self.state.setdefault("id", self.id_in_name))
+        session = self.file.session(self.state.setdefault("id", self.id_in_name))
+        session.branch = self.branch
+        return session
 
     def read(self) -> None:
         self.file.each(self.file.lines(), self._read_record)
@@ -156,6 +160,8 @@ class _Reader:
         author = _author_of(source)
         if "author" not in self.state:
             self.state.setdefault("id", str(header["id"]))
+            self.branch = _branch_in(header)
+            self.file.bookmark()
             is_fork = bool(header.get("forked_from_id"))
             self.state.update(author=author, began=self.time, cwd=header.get("cwd"), fork=is_fork)
             if isinstance(header.get("git"), dict):
@@ -198,9 +204,11 @@ class _Reader:
         if kind in ("message", "agent_message"):
             self._add_text("reply" if kind == "message" else "relay", "\n".join(_texts(item["content"])))
         elif kind.endswith("_output"):
-            output = _output_text(item.get("output"))
+            output, exit_code = _output_and_exit_code(item.get("output"))
             outcome: Outcome | None = "unknown" if _ABORTED.fullmatch(output) else None
-            self.session.add_result(output, call=call, outcome=outcome, **self._next_origin(f"result:{call}"))
+            self.session.add_result(
+                output, call=call, outcome=outcome, exit_code=exit_code, **self._next_origin(f"result:{call}")
+            )
         elif kind.endswith("_call"):
             tool = item.get("name") or kind.removesuffix("_call")
             if item.get("namespace"):
@@ -328,9 +336,19 @@ def _texts(content: str | list[Record]) -> list[str]:
     return [content] if isinstance(content, str) else [block["text"] for block in content if "text" in block]
 
 
-def _output_text(output: object) -> str:
-    """Older versions wrap a command's output in a JSON string."""
+def _branch_in(header: Record) -> str | None:
+    """Return the git branch that a header, bare or within its record, says that the thread began on."""
+    match header.get("payload", header):
+        case {"git": {"branch": str(branch)}}:
+            return branch
+    return None
+
+
+def _output_and_exit_code(output: object) -> tuple[str, int | None]:
+    """Older versions wrap a command's output in a JSON string. Newer ones have the exit code in the text."""
     if isinstance(output, str) and output.startswith('{"output"'):
         with suppress(ValueError):
-            output = json.loads(output)["output"]
-    return as_text(output)
+            wrapped = json.loads(output)
+            metadata = wrapped.get("metadata")
+            return as_text(wrapped["output"]), metadata.get("exit_code") if isinstance(metadata, dict) else None
+    return as_text(output), None

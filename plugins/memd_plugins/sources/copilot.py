@@ -22,6 +22,7 @@ class Copilot(Source):
     """The source plugin for GitHub Copilot CLI."""
 
     agent = "copilot"
+    version = 2
 
     def default_folders(self, home: Path, env: Mapping[str, str]) -> list[Path]:
         """Return the folder of the logs."""
@@ -38,7 +39,8 @@ class Copilot(Source):
 
     def read(self, file: Transcript) -> None:
         """Add the log's new events to its sessions."""
-        file.each(file.lines(), _Reader(file).read_event)
+        reader = _Reader(file)
+        file.each(file.lines(), reader.read_event)
         for session in file.sessions.values():
             session.cwd = file.state.get("cwd")
 
@@ -67,6 +69,7 @@ class _Reader:
     def __init__(self, file: Transcript) -> None:
         self.file = file
         self.state = file.state
+        self.branch = _context_of(file.bookmarked()).get("branch")
         self.id_in_path = file.path.parent.name if file.path.stem == "events" else file.path.stem
 
     def read_event(self, event: Record) -> None:
@@ -81,9 +84,14 @@ class _Reader:
             session.set_parent(main_id)
         else:
             session = self.file.session(main_id)
+        session.branch = self.branch
         origin = Origin(native_id=event.get("id"), time=event.get("timestamp"))
         if kind in ("session.start", "session.resume", "session.context_changed"):
-            folder = (data.get("context") or data).get("cwd")
+            context = _context_of(event)
+            folder = context.get("cwd")
+            if folder:
+                self.branch = context.get("branch")
+                self.file.bookmark()
             self.state["cwd"] = self.state.get("cwd") or folder
             session.enter(folder)  # Nothing more of the turn is stored if the settings exclude this folder.
         elif kind == "session.info":
@@ -122,10 +130,18 @@ class _Reader:
             result = result.get("content", result.get("message"))
         output = as_text(result)
         outcome: Outcome | None = "failed" if data.get("success") is False else None
+        if outcome and isinstance(data.get("error"), dict) and data["error"].get("code") in ("denied", "rejected"):
+            outcome = "refused"
         session.add_result(output, call=call, outcome=outcome, **origin)
         answer = _ANSWER.match(output) if call and call == self.state.get("asked") else None
         if answer:
             session.add("user", answer[1], **origin | Origin(native_id=f"answer {call}"))
+
+
+def _context_of(event: Record) -> Record:
+    """Return the folder and the git state that an event about the session gives."""
+    data = event.get("data") or {}
+    return data.get("context") or data
 
 
 def _add_prompt(session: Session, data: Record, origin: Origin, *, is_subagent: bool) -> None:

@@ -49,6 +49,7 @@ class Cursor(Source):
     """The source plugin for Cursor's editor and its command-line agent."""
 
     agent = "cursor"
+    version = 2
 
     def default_folders(self, home: Path, env: Mapping[str, str]) -> list[Path]:
         """Return the folder of the logs, and the editor's database."""
@@ -199,8 +200,15 @@ class _EditorReader:
         result_origin = ids.following("result")
         _add_call(session, use["name"], use.get("rawArgs") or use.get("params"), origin=call_origin)
         if output := use.get("result") or use.get("error"):
-            outcome: Outcome | None = "failed" if use.get("status") == "error" else None
-            session.add_result(parse_arguments(output), call=call_origin["native_id"], outcome=outcome, **result_origin)
+            result = parse_arguments(output)
+            fields = result if isinstance(result, dict) else {}
+            session.add_result(
+                result,
+                call=call_origin["native_id"],
+                outcome=_outcome(use, fields),
+                exit_code=fields.get("exitCodeV2", fields.get("exitCode")),
+                **result_origin,
+            )
 
     def _whole_bubble(self, chat_id: str, header: Record) -> Record:
         if "text" in header:
@@ -215,6 +223,14 @@ def _add_call(session: Session, tool: str, arguments: object, *, origin: Origin)
     arguments = parse_arguments(arguments)
     to_memd = bool(_MEMD_TOOL.match(target_tool(tool, arguments)))
     session.add_call(tool, arguments, call=origin["native_id"], to_memd=to_memd, **origin)
+
+
+def _outcome(use: Record, result: Record) -> Outcome | None:
+    if result.get("rejected") or use.get("userDecision") == "rejected":
+        return "refused"
+    if use.get("status") == "cancelled":
+        return "unknown"
+    return "failed" if use.get("status") == "error" else None
 
 
 def _typed_words(texts: list[str]) -> str:

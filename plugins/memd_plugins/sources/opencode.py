@@ -34,6 +34,7 @@ class OpenCode(Source):
     """The source plugin for OpenCode."""
 
     agent = "opencode"
+    version = 2
     variables = ("OPENCODE_DB",)
 
     def default_folders(self, home: Path, env: Mapping[str, str]) -> list[Path]:

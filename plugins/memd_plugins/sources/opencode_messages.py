@@ -100,7 +100,8 @@ class SessionBuilder:
             return
         output = as_text(state.get("error") or state.get("output") or state.get("content"))
         outcome: Outcome | None = "failed" if status == "error" else None
-        self.session.add_result(output, call=call, outcome=outcome, **origin | Origin(native_id=f"{call} result"))
+        result_origin = origin | Origin(native_id=f"{call} result")
+        self.session.add_result(output, call=call, outcome=outcome, exit_code=_exit_code(state), **result_origin)
         persons_words = ""
         if outcome and _REJECTION in output[:_REJECTION_WITHIN_CHARS]:
             persons_words = output.partition(_FEEDBACK)[2]
@@ -109,11 +110,20 @@ class SessionBuilder:
         self.session.add("user", persons_words, **origin | Origin(native_id=f"{call} answer"))
 
 
+def _exit_code(state: Record) -> int | None:
+    """A command that fails is "completed" all the same, and only this number tells."""
+    match state:
+        case {"metadata": {"exit": int(code)}} | {"structured": {"exit": int(code)}}:
+            return code
+    return None
+
+
 def _shell_as_tool_part(data: Record) -> Record:
     output = data.get("output")
     state = {
         "input": {"command": data.get("command")},
         "status": "completed" if output else "running",
         "output": output.get("output") if isinstance(output, dict) else output,
+        "metadata": {"exit": data.get("exit")},
     }
     return {"type": "tool", "name": "bash", "state": state}

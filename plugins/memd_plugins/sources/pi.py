@@ -25,6 +25,7 @@ class Pi(Source):
     """The source plugin for the Pi coding agent."""
 
     agent = "pi"
+    version = 2
     variables = ("PI_CODING_AGENT_DIR",)
 
     def default_folders(self, home: Path, env: Mapping[str, str]) -> list[Path]:
@@ -99,7 +100,11 @@ def _add_message(session: Session, message: Record, *, kind: str, time: object, 
         call_origin = origin_for(command_id)
         call = call_origin["native_id"]
         session.add_call("bash", {"command": message["command"]}, call=call, **call_origin)
-        session.add_result(message.get("output"), call=call, outcome=outcome, **origin_for(command_id, "result"))
+        outcome = "unknown" if message.get("cancelled") else outcome
+        origin = origin_for(command_id, "result")
+        session.add_result(
+            message.get("output"), call=call, outcome=outcome, exit_code=message.get("exitCode"), **origin
+        )
     else:
         session.add("other", message["summary"], **origin_for(text_id(message["summary"])))
 

@@ -55,10 +55,10 @@ def test_a_session_stays_one_through_all_three_layouts(memd, home):
         newest = [{"text": "price the basket"}, {"content": [read, text("Nine.")]}, {"text": "go on"}, {"text": "no"}]
         for number, (kind, data) in enumerate(zip(("user", "assistant", "user", "synthetic"), newest, strict=True), 1):
             db.put("session_message", f"msg_{number}", "ses_1", kind, 5 * number, db.clock + 9000, db.clock, data)
-        db.session(title="New", table="session_v2")
+        db.session(title="Basket prices", table="session_v2")
         memd.core.ingester.sweep(reread=True)
         assert memd.said() == [*SAID, ("user", "go on")]
-    assert memd.sessions()[0]["title"] == "New"
+    assert memd.sessions()[0]["title"] == "Basket prices"
     assert memd.settle()["problems"] == []
 
 
