@@ -11,7 +11,7 @@ from datetime import date, datetime, time, timedelta
 import numpy as np
 
 from memd.index.arrays import Array
-from memd.system.times import DAY, SECOND
+from memd.system.times import DAY, MONTHS, SECOND, WEEKDAYS
 
 Period = tuple[date, date]
 """The first day, and the day after the last."""
@@ -24,12 +24,10 @@ _EPOCH_YEAR = 1970
 # Days before and after a period at which closeness falls to 0. An event is more often mentioned after it than before.
 _DAYS_EARLY = 2
 _DAYS_LATE = 10
-_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 _COUNTS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "a couple of": 2, "a few": 3}
 _UNIT_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
 
-_MONTH = "|".join([*_MONTHS, "sept", *(name[:3] for name in _MONTHS)])
+_MONTH = "|".join([*MONTHS, "sept", *(name[:3] for name in MONTHS)])
 _YEAR = r"(?:19|20)\d\d"
 _ORDINAL = r"(?:st|nd|rd|th)?"
 _ISO_DATE = rf"(?P<iso>{_YEAR}-\d\d-\d\d)"  # As in "2025-07-08"
@@ -44,7 +42,7 @@ _WHOLE_YEAR = rf"(?:in|of|during) (?P<whole_year>{_YEAR})(?!-\d)"  # As in "in 2
 _NEAR_DAY = r"(?P<near>today|this morning|yesterday|last night)"
 # As in "last week", but not "last week of may"
 _THIS_OR_LAST = r"(?P<which>this|last) (?P<unit>week|month|year)(?! of)"
-_WEEKDAY = rf"(?:on|last) (?P<weekday>{'|'.join(_WEEKDAYS)})"  # As in "on friday"
+_WEEKDAY = rf"(?:on|last) (?P<weekday>{'|'.join(WEEKDAYS)})"  # As in "on friday"
 _AGO = rf"(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)}) (?P<units>day|week|month|year)s? ago"  # As in "a few weeks ago"
 _DATE = re.compile(rf"\b(?:{_ISO_DATE}|{_CALENDAR_DATE}|{_WHOLE_YEAR}|{_NEAR_DAY}|{_THIS_OR_LAST}|{_WEEKDAY}|{_AGO})\b")
 
@@ -93,7 +91,7 @@ def _midnight(day: date) -> float:
 
 def _calendar_periods(match: re.Match[str], today: date) -> Iterator[Period]:
     """Yield the day or month that a match with a month's name stands for, in each year that it may mean."""
-    month = [name[:3] for name in _MONTHS].index(match["month"][:3]) + 1
+    month = [name[:3] for name in MONTHS].index(match["month"][:3]) + 1
     day = int(match["day"] or match["day_after"] or 0)
     is_bare_name = not (day or match["year"] or match["cue"])
     if is_bare_name or (match["cue"], match["month"]) == ("this", "may"):
@@ -114,7 +112,7 @@ def _single_period(match: re.Match[str], today: date) -> Period:
         days_back = 1 if match["near"] in ("yesterday", "last night") else 0
         return _days(today - timedelta(days_back), 1)
     if match["weekday"]:
-        days_back = (today.weekday() - _WEEKDAYS.index(match["weekday"])) % 7 or 7
+        days_back = (today.weekday() - WEEKDAYS.index(match["weekday"])) % 7 or 7
         return _days(today - timedelta(days_back), 1)
     if match["count"]:
         count = int(_COUNTS.get(match["count"], match["count"]))
