@@ -27,7 +27,9 @@ def run(options: Namespace) -> None:
     paths = Paths()
     if not launch.is_running(paths):
         launch.start_in_background(paths)
-    anyio.run(_serve, mcp_server.build(lambda _: Toolbox(remote), _instructions(options)))
+    anyio.run(
+        _serve, mcp_server.build(lambda _: Toolbox(remote, for_coding=remote.actor == OWNER), _instructions(options))
+    )
 
 
 def _instructions(options: Namespace) -> str:

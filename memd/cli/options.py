@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from argparse import Namespace
 
 from memd.display.projects import resolve_project
@@ -19,3 +20,10 @@ def given_params(options: Namespace, *names: str) -> Any:
         if value is not None:
             params[name] = resolve_project(value) if name == "project" else value
     return params
+
+
+def resolve_file(typed: str, *, is_project_named: bool) -> str:
+    """Return a file's absolute path if it is meant from this folder. Any other is left for the daemon to look up."""
+    path = os.path.expanduser(typed)
+    is_from_here = path.startswith(("./", "../")) or (os.path.lexists(path) and not is_project_named)
+    return os.path.abspath(path) if is_from_here else path

@@ -79,31 +79,31 @@ def terminal_width() -> int | None:
     return max(_MIN_WIDTH, min(columns, _MAX_WIDTH))
 
 
-def wrap_line(text: str, indent: str, highlights: Sequence[Sequence[int]] = ()) -> str:
+def wrap_line(text: str, indent: str, highlights: Sequence[Sequence[int]] = (), *, style: str = "match") -> str:
     """Return one line of *text* indented, and broken to the terminal's width. In a pipe it is not broken.
 
     Args:
-        highlights: The `[start, end]` offsets in *text* to style as matches, in order.
+        highlights: The `[start, end]` offsets in *text* to give the *style*, in order.
     """
     width = terminal_width()
     lines = []
     start = 0
     while start < len(text):
         end = _find_break(text, start, width - len(indent)) if width else len(text)
-        lines.append(indent + _highlight(text, range(start, end), highlights))
+        lines.append(indent + _highlight(text, range(start, end), highlights, style))
         start = end + 1 if text.startswith(" ", end) else end
     return "\n".join(lines)
 
 
-def print_table(rows: Iterable[Sequence[Cell]], headings: Sequence[str] = ()) -> None:
-    """Print rows in aligned columns, under *headings* if given. On a terminal the last column is cut to fit."""
+def print_table(rows: Iterable[Sequence[Cell]], headings: Sequence[str] = (), *, may_cut: bool = True) -> None:
+    """Print rows in aligned columns, under *headings* if given. On a terminal the last column *may* be cut to fit."""
     table = list(rows)
     if headings:
         table.insert(0, [(heading, "dim") for heading in headings])
     columns = list(zip(*table, strict=True))
     widths = [max(count_columns(text) for text, _ in column) for column in columns[:-1]]
     last_width = None
-    if total_width := terminal_width():
+    if may_cut and (total_width := terminal_width()):
         last_width = max(total_width - sum(widths) - len(COLUMN_GAP) * len(widths), _MIN_LAST_COLUMN)
     for *cells, (last_text, last_style) in table:
         pieces = []
@@ -130,7 +130,7 @@ def _find_break(text: str, start: int, columns: int) -> int:
     return space if space > start else end
 
 
-def _highlight(text: str, part: range, highlights: Sequence[Sequence[int]]) -> str:
+def _highlight(text: str, part: range, highlights: Sequence[Sequence[int]], style: str) -> str:
     """Return a part of *text*, with whatever of *highlights* falls in that part styled."""
     pieces = []
     position = part.start
@@ -139,7 +139,7 @@ def _highlight(text: str, part: range, highlights: Sequence[Sequence[int]]) -> s
         end = min(match_end, part.stop)
         if start < end:
             pieces.append(stylize(text[position:start]))
-            pieces.append(stylize(text[start:end], "match"))
+            pieces.append(stylize(text[start:end], style))
             position = end
     pieces.append(stylize(text[position : part.stop]))
     return "".join(pieces)

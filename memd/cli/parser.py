@@ -3,12 +3,12 @@
 from argparse import ArgumentParser, Namespace
 
 from memd import __version__
-from memd.cli.arguments import access, daemon, data, memories, projects, sessions
+from memd.cli.arguments import access, daemon, data, memories, projects, sessions, work
 from memd.cli.arguments.common import Commands, Handler
 
 # The modules that declare the commands, in the order of the help.
-_GROUPS = (sessions, memories, projects, data, access, daemon)
-_QUERY_COMMANDS = ("search", "memories", "context")
+_GROUPS = (sessions, work, memories, projects, data, access, daemon)
+_QUERY_COMMANDS = ("search", "memories", "context", "how", "fix")
 _NOT_AN_OPTION = "\0"  # Put before a word to hide its dash from argparse. No real argument can hold it.
 _TYPO_SIMILARITY = 0.8  # On difflib's scale, from 0 to 1.
 

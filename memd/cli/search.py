@@ -1,4 +1,7 @@
-"""`memd search`: print the memories and the *hits* (matching messages) for a query."""
+"""`memd search`: print the memories and the *hits* (matching messages) for a query, by episode.
+
+An *episode* is one request and all that came of it.
+"""
 
 from __future__ import annotations
 
@@ -8,18 +11,20 @@ from argparse import Namespace
 from memd.cli import progress
 from memd.cli.empty_results import explain_empty_result
 from memd.cli.memory_output import INDENT, memory_row
-from memd.cli.options import given_params
+from memd.cli.options import given_params, resolve_file
 from memd.cli.output import COLUMN_GAP, Cell, print_json, print_table, remark, stylize, terminal_width, wrap_line
+from memd.cli.work_output import print_fact
 from memd.client import Client
 from memd.display.labels import format_time, other_actor, project_name, short_id
 from memd.display.status import describe_model
 from memd.display.text import count_columns, fit_on_line
+from memd.text import work_facts
 
 TYPE_CHECKING = False  # As `typing`'s, without its import time: see memd/cli/__init__.py.
 if TYPE_CHECKING:
     from typing import Any
 
-    from memd.protocol import Found, Hit
+    from memd.protocol import Found, GroupedHit, Hit, HitGroup
 
 _PIPE_WIDTH = 130  # The columns that are assumed when stdout is no terminal.
 _MIN_TITLE_COLUMNS = 16
@@ -30,13 +35,15 @@ _NEGLIGIBLE_EMBEDDING_BACKLOG = 20  # In messages. Up to so many that are not ye
 def run(options: Namespace) -> None:
     """Search, first waiting for any indexing that the answer depends on, and print the results."""
     client = Client()
-    filters = given_params(options, "agent", "project", "actor", "session", "role", "since", "until")
+    filters = given_params(options, "agent", "project", "actor", "session", "role", "since", "until", "branch")
+    if options.file:
+        filters["file"] = resolve_file(options.file, is_project_named=bool(options.project))
     found = _search_when_indexed(client, options, filters)
     if options.json:
         print_json(found)
         return
     if found["hits"] or found["memories"]:
-        _print_results(found)
+        _print_results(found, adds_outcomes=not options.role)
     else:
         explain_empty_result(client, f"Nothing matches {options.query!r}", filters)
     if options.mode != "keyword":
@@ -47,7 +54,8 @@ def _search_when_indexed(client: Client, options: Namespace, filters: dict[str, 
     """Search at once if that can be trusted, and again after a wait if the index turns out to be behind."""
 
     def search() -> Found:
-        return client.search(options.query, limit=options.limit, mode=options.mode, explain=options.explain, **filters)
+        how = {"limit": options.limit, "mode": options.mode, "explain": options.explain, "grouped": not options.json}
+        return client.search(options.query, **how, **filters)
 
     uses_model = options.mode != "keyword"
     client.connect()
@@ -65,19 +73,36 @@ def _search_when_indexed(client: Client, options: Namespace, filters: dict[str, 
     return search()
 
 
-def _print_results(found: Found) -> None:
+def _print_results(found: Found, *, adds_outcomes: bool) -> None:
     if found["memories"]:
         print_table([("memory", "match"), *memory_row(memory)] for memory in found["memories"])
-    for number, hit in enumerate(found["hits"]):
+    for number, group in enumerate(found["groups"]):
         if number or found["memories"]:
             print()
-        _print_hit(hit)
-    if found["hits"] and sys.stdout.isatty():
-        print(stylize(f"\nRead one in place: memd show {_ids_of(found['hits'][0])}", "dim"))
+        _print_group(group, adds_outcome=adds_outcomes)
+    if found["groups"] and sys.stdout.isatty():
+        print(stylize(f"\nRead one in place: memd show {_ids_of(found['groups'][0]['hits'][0])}", "dim"))
 
 
-def _print_hit(hit: Hit) -> None:
-    print(COLUMN_GAP.join(stylize(text, style) for text, style in _heading_cells(hit)))
+def _print_group(group: HitGroup, *, adds_outcome: bool) -> None:
+    """Print an episode's hits, of which only the first says where it was. What holds now comes before what did."""
+    facts = [("Corrected", work_facts.correction_to_add(group))]
+    if adds_outcome:
+        facts.append(("Outcome", work_facts.outcome_to_add(group)))
+    facts = [fact for fact in facts if fact[1]]
+    for number, hit in enumerate(group["hits"]):
+        notes = [(f"({note})", "warning") for note in work_facts.hit_notes(hit, group)]
+        short_heading = [(_ids_of(hit), "id"), (hit["role"], hit["role"]), *notes]
+        cells = short_heading if number else _heading_cells(hit, group, notes)
+        print(COLUMN_GAP.join(stylize(text, style) for text, style in cells))
+        while facts and not number and hit["is_corrected"]:
+            print_fact(*facts.pop(0))
+        _print_snippet(hit)
+    for label, text in facts:
+        print_fact(label, text)
+
+
+def _print_snippet(hit: Hit) -> None:
     print(wrap_line(hit["snippet"], INDENT, hit["highlights"]))
     if explanation := hit.get("explanation"):
         parts = " + ".join(f"{name} {value:.2f}" for name, value in explanation["parts"].items())
@@ -85,8 +110,8 @@ def _print_hit(hit: Hit) -> None:
         print(stylize(wrap_line(f"score {hit['score']:.2f} from ({parts}){factors}", INDENT), "dim"))
 
 
-def _heading_cells(hit: Hit) -> list[Cell]:
-    """Return who said a hit, where and when, and its session's title if there is room."""
+def _heading_cells(hit: GroupedHit, group: HitGroup, notes: list[Cell]) -> list[Cell]:
+    """Return who said a hit, where and when, and its episode's or session's title if there is room."""
     cells = [
         (_ids_of(hit), "id"),
         (format_time(hit["time"]), "dim"),
@@ -98,12 +123,14 @@ def _heading_cells(hit: Hit) -> list[Cell]:
     if hit["machine"]:
         cells.append((f"on {hit['machine']}", "dim"))
     cells.append((hit["role"], hit["role"]))  # Each role has a style of its name.
+    cells += notes
 
     used = sum(count_columns(text) + len(COLUMN_GAP) for text, _ in cells)
     room = (terminal_width() or _PIPE_WIDTH) - used
-    repeats_snippet = hit["title"][:_TITLE_CHARS_COMPARED] == hit["snippet"][:_TITLE_CHARS_COMPARED]
+    title = (group["episode"] and group["episode"]["title"]) or hit["title"]
+    repeats_snippet = title[:_TITLE_CHARS_COMPARED] == hit["snippet"][:_TITLE_CHARS_COMPARED]
     if room >= _MIN_TITLE_COLUMNS and not repeats_snippet:
-        cells.append((fit_on_line(hit["title"], room), "dim"))
+        cells.append((fit_on_line(title, room), "dim"))
     return cells
 
 

@@ -13,9 +13,11 @@ from memd.cli import progress
 from memd.cli.empty_results import explain_empty_result
 from memd.cli.options import given_params
 from memd.cli.output import COLUMN_GAP, Cell, print_json, print_table, remark, stylize, terminal_width, wrap_line
+from memd.cli.work_output import print_episode
 from memd.client import Client
 from memd.display.labels import format_time, other_actor, project_name, short_id, shorten_home
 from memd.display.text import fit_on_line, pluralize
+from memd.text import work_facts
 
 TYPE_CHECKING = False  # As `typing`'s, without its import time: see memd/cli/__init__.py.
 if TYPE_CHECKING:
@@ -57,6 +59,9 @@ def show(options: Namespace) -> None:
     client = Client()
     around = options.around or options.message
     progress.wait_for_session(client, options.session)
+    if options.outline:
+        _show_outline(client, options)
+        return
     pages = _fetch_pages(client, options.session, around=around, limit=options.limit)
     if options.json:
         print_json(_join_pages(list(pages)))
@@ -70,6 +75,24 @@ def show(options: Namespace) -> None:
                 _print_tool_summary(message)
             else:
                 _print_message(message, is_named=is_named)
+
+
+def _show_outline(client: Client, options: Namespace) -> None:
+    """Print a session's requests in order, each with what came of it. JSON has the latest first, as `episodes` has."""
+    if options.around or options.message:
+        options.parser.error("an outline is of a whole session, so give no message")
+    session = client.session(options.session, limit=1)["session"]
+    limit = _PAGE_MESSAGES if options.limit is None else options.limit
+    page = client.call("episodes", session=session["id"], limit=limit)
+    if options.json:
+        print_json(page)
+        return
+    _print_heading(session)
+    for episode in reversed(page["episodes"]):
+        print()
+        print_episode(episode, work_facts.episode_facts(episode))
+    if page["next"]:
+        remark("These are its last requests. There are earlier ones.")
 
 
 def _fetch_pages(client: Client, session_id: str, *, around: str | None, limit: int | None) -> Iterator[MessagePage]:

@@ -61,6 +61,8 @@ from memd.recall.context import ContextBuilder
 from memd.recall.episodes import EpisodeReader
 from memd.recall.exclusions import Exclusions
 from memd.recall.experience import Experience
+from memd.recall.fixes import FixFinder
+from memd.recall.hit_groups import HitGrouper
 from memd.recall.injection_history import InjectionHistory
 from memd.recall.injections import InjectionLog
 from memd.recall.memories import MemoryReader
@@ -253,9 +255,11 @@ class Daemon:
         searcher = Searcher(db, self.indexer, self.embedding)
         experience = Experience(self.experience)
         ties = CommitTies(db, paths.env)
-        episodes = EpisodeReader(db, experience, ties=ties, scopes=scopes, projects=projects, searcher=searcher)
         work_brief = WorkBrief(db, experience, ties=ties, repository=repository, searcher=searcher)
         context = ContextBuilder(db, searcher, repository, vectors=self.memory_vectors, work=work_brief)
+        episodes = EpisodeReader(
+            db, experience, ties=ties, scopes=scopes, projects=projects, searcher=searcher, env=paths.env
+        )
         sessions = SessionReader(db, repository, scopes, self.registry)
         memories = MemoryReader(db, repository, vectors=self.memory_vectors, searcher=searcher, scopes=scopes)
         entries = EntryService(db, self.intake, EntryReader(self.registry))
@@ -301,8 +305,17 @@ class Daemon:
         services = [
             Advisor(experience, scopes),
             ClaimedSessions(db, self.forgetter, self.ingester, paths),
-            CombinedSearch(searcher, repository, indexer=self.indexer, vectors=self.memory_vectors, scopes=scopes),
+            CombinedSearch(
+                searcher,
+                repository,
+                indexer=self.indexer,
+                vectors=self.memory_vectors,
+                scopes=scopes,
+                episodes=episodes,
+                grouper=HitGrouper(db, episodes),
+            ),
             Doctor(db, self.repairer, paths),
+            FixFinder(db, experience, episodes=episodes, scopes=scopes, searcher=searcher),
             InjectionHistory(db, repository, searcher),
             MemoryEditor(db, repository, intake=self.intake, projects=projects, hidden=exclusions.hidden),
             ProjectService(self.joiner, projects, repository, hidden=exclusions.hidden, home=paths.home),

@@ -9,7 +9,7 @@ import re
 _TOOL_NAME = re.compile(r"(?:mcp[-_]+|tool_)?memd[-_./]")
 _COMMAND_ARGUMENT = re.compile(r"^(?:command|cmd): (.*)", re.MULTILINE)
 _READING_COMMAND = re.compile(
-    r"(?<![\w.-])memd +(?:search|sessions|show|context|handoff|memories|memory|export|hook)\b"
+    r"(?<![\w.-])memd +(?:search|sessions|show|context|handoff|memories|memory|export|hook|why|how|fix|log)\b"
 )
 
 

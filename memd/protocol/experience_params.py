@@ -1,6 +1,10 @@
 """The parameters of the methods that tell what was done. params.py explains the names that all methods share."""
 
-from memd.protocol.params import CommandText, Confinable, OptionalQueryText, Paging, Scope
+from typing import Annotated
+
+from memd.protocol.annotations import FreeText
+from memd.protocol.limits import MAX_COMMAND_CHARS
+from memd.protocol.params import CommandText, Confinable, OptionalQueryText, PageSize, Paging, Scope
 
 
 class EpisodesParams(Scope, Confinable, Paging, total=False):
@@ -8,6 +12,8 @@ class EpisodesParams(Scope, Confinable, Paging, total=False):
 
     file: str | None
     """An edited file or a folder: absolute, relative to the project, or the end of its path."""
+    line: int
+    """A line of `file` as it is now, counted from 1."""
     commit: str | None
     """Seven or more digits of a commit's hash."""
     branch: str | None
@@ -48,3 +54,18 @@ class AdviceParams(AdviceOptions):
     """For `advice`."""
 
     project: str
+
+
+class FixOptions(InProject, total=False):
+    """For `fix`, besides its error. Without a project, it looks in all of the actor's."""
+
+    project: str | None
+    since: str | None
+    until: str | None
+    limit: PageSize
+
+
+class FixParams(FixOptions):
+    """For `fix`."""
+
+    error: Annotated[str, FreeText(MAX_COMMAND_CHARS)]

@@ -163,6 +163,7 @@ OPERATIONS = {
     "advice": Operation(
         experience_params.AdviceParams, records.Advice, _READ, "What worked instead of a command that was wrong."
     ),
+    "fix": Operation(experience_params.FixParams, records.Fix, _READ, "When an error was seen, and what ended it."),
     "forget": Operation(
         params.ForgetParams, records.Forgotten, Access("forget", Reach.PROJECT), "Erase something for good."
     ),

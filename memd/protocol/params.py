@@ -108,6 +108,14 @@ class SearchOptions(Filters, total=False):
     """Take the last word as unfinished, for search as you type."""
     explain: bool
     """Add to each hit how its score came about."""
+    file: str | None
+    """Only the messages of episodes that edited this file or folder."""
+    branch: str | None
+    """Only the messages of episodes on this git branch."""
+    grouped: bool
+    """Also return the hits by episode, with repeats folded."""
+    cursor: str | None
+    """The `next` of the grouped page before."""
 
 
 class SearchParams(SearchOptions):

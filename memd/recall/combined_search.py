@@ -2,18 +2,26 @@
 
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from memd import protocol
+from memd.errors import Invalid
 from memd.index.arrays import Array
 from memd.index.indexer import Indexer
 from memd.memories.repository import MemoryRepository
 from memd.memories.vectors import MemoryVectors
 from memd.recall import completion, memory_search, query, relevance, typos
+from memd.recall.episodes import EpisodeReader
+from memd.recall.hit_groups import GroupedPage, HitGrouper
 from memd.recall.query import Query
 from memd.recall.scope import Scope
 from memd.recall.scope_resolver import ScopeResolver
 from memd.recall.search import Searcher
+from memd.recall.snippets import SnippetCutter
 
 _DEFAULT_LIMIT = 10
+_GROUPED_MATCHES = 150
+"""How many of the best matches are folded, grouped and paged through, unless the limit is higher."""
 _MOST_MEMORIES = 5
 _LEAST_WORD_SHARE = 0.25
 """A memory with this share of the query's words is shown, whatever its meaning."""
@@ -25,6 +33,7 @@ class SearchResult(NamedTuple):
     hits: list[protocol.Hit]
     memories: list[protocol.Memory]
     used_model: bool
+    grouped: GroupedPage | None
 
 
 class CombinedSearch:
@@ -38,12 +47,16 @@ class CombinedSearch:
         indexer: Indexer,
         vectors: MemoryVectors,
         scopes: ScopeResolver,
+        episodes: EpisodeReader,
+        grouper: HitGrouper,
     ) -> None:
         self._searcher = searcher
         self._repository = repository
         self._indexer = indexer
         self._vectors = vectors
         self._scopes = scopes
+        self._episodes = episodes
+        self._grouper = grouper
 
     def search(self, params: protocol.SearchParams) -> SearchResult:
         """Return the best messages and memories within the scope that the parameters ask for."""
@@ -53,11 +66,27 @@ class CombinedSearch:
         asked = self._query(params["query"], mode, is_typing=is_typing)
         scope = self._scopes.resolve(params)
         inputs = self._searcher.prepare(asked, mode, scope, wait_for_model=not is_typing)
+        file, branch, cursor = params.get("file"), params.get("branch"), params.get("cursor")
+        if file or branch:
+            in_episodes = self._episodes.mask(scope, len(inputs.allowed), file=file, branch=branch)
+            inputs = replace(inputs, allowed=inputs.allowed & in_episodes)
+        if cursor and not params.get("grouped"):
+            raise Invalid("cursor needs grouped.")
+
+        wanted = max(limit, _GROUPED_MATCHES) if params.get("grouped") else limit
         explain = params.get("explain", False)
-        hits = self._searcher.hits(asked, inputs, mode=mode, scope=scope, limit=limit, explain=explain)
+        matches = self._searcher.matches(asked, inputs, mode=mode, scope=scope, limit=wanted, explain=explain)
+        cutter = SnippetCutter(asked, inputs.index.rarity)
+        hits = [match.hit(cutter) for match in matches[:limit]]
+        grouped = None
+        if params.get("grouped"):
+            grouped = self._grouper.page(matches, asked, inputs, scope=scope, limit=limit, cursor=cursor)
+
         vector = inputs.query_vector()
-        memories = self._memories(asked, scope, mode=mode, vector=vector, limit=min(limit, _MOST_MEMORIES))
-        return SearchResult(hits, memories, used_model=vector is not None)
+        memories = []
+        if not (file or branch or cursor):
+            memories = self._memories(asked, scope, mode=mode, vector=vector, limit=min(limit, _MOST_MEMORIES))
+        return SearchResult(hits, memories, used_model=vector is not None, grouped=grouped)
 
     def recent(self, params: protocol.RecentParams) -> list[protocol.Hit]:
         """Return the last thing that was said in each of the latest sessions."""

@@ -6,6 +6,8 @@ one call may see. A *checkout* is the top folder of a repository's working copy.
 
 import os
 import re
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import cast
 
@@ -20,7 +22,7 @@ from memd.experience.history import History, Piece
 from memd.index.arrays import Array
 from memd.memories.project_names import ProjectNames
 from memd.protocol.paging import format_cursor, parse_cursor
-from memd.recall import query
+from memd.recall import line_origin, query
 from memd.recall.episode_records import describe_episodes
 from memd.recall.experience import Experience
 from memd.recall.ranking import rank
@@ -28,6 +30,7 @@ from memd.recall.scope import Scope
 from memd.recall.scope_resolver import ScopeResolver
 from memd.recall.search import Searcher
 from memd.store.database import Database
+from memd.store.rows import StoredMessage
 
 _PAGE_EPISODES = 20
 _RANKED_MESSAGES = 200
@@ -47,6 +50,7 @@ class EpisodeReader:
         scopes: ScopeResolver,
         projects: ProjectNames,
         searcher: Searcher,
+        env: Mapping[str, str],
     ) -> None:
         self._db = db
         self._experience = experience
@@ -54,12 +58,15 @@ class EpisodeReader:
         self._scopes = scopes
         self._projects = projects
         self._searcher = searcher
+        self._env = env
 
     def page(self, params: protocol.EpisodesParams) -> protocol.EpisodePage:
         """Return a page of the episodes that meet the conditions, newest first, or best first for a query."""
         scope = self._scopes.resolve(cast(protocol.Filters, params))
-        history = self._experience.within(scope).history
-        pieces = self.select(history, scope, file=params.get("file"), branch=params.get("branch"))
+        pieces = self.select(self._history(scope), scope, file=params.get("file"), branch=params.get("branch"))
+        origin = None
+        if "line" in params:
+            pieces, origin = self._with_line(pieces, params.get("file"), params["line"])
         if params.get("unfinished"):
             pieces = [piece for piece in pieces if piece.episode.open_items]
         if commit := params.get("commit"):
@@ -73,7 +80,25 @@ class EpisodeReader:
             if after := parse_cursor(params.get("cursor"), 3):
                 pieces = [piece for piece in pieces if piece.position < tuple(after)]
             following = format_cursor(*pieces[limit - 1].position) if len(pieces) > limit else None
-        return protocol.EpisodePage(episodes=self.describe(pieces[:limit]), next=following)
+        page = protocol.EpisodePage(episodes=self.describe(pieces[:limit]), next=following)
+        if origin:
+            page["line"] = origin
+        return page
+
+    def mask(self, scope: Scope, size: int, *, file: str | None, branch: str | None) -> Array:
+        """Return, by key up to *size*, whether each message is in an episode that edited *file* and was on *branch*."""
+        return piece_numbers(self.select(self._history(scope), scope, file=file, branch=branch), size) >= 0
+
+    def holding(self, scope: Scope, messages: Iterable[StoredMessage]) -> dict[int, Piece]:
+        """Return, by key, the piece that holds each of some messages, if there is one in scope."""
+        time_by_key = {message.key: message.time for message in messages}
+        moments = sorted(time_by_key.values())
+        found: dict[int, Piece] = {}
+        for piece in self.select(self._history(scope), scope, file=None, branch=None):
+            first = bisect_left(moments, piece.episode.started)
+            if first < len(moments) and moments[first] <= piece.episode.ended:  # This spares most pieces a look.
+                found |= dict.fromkeys(time_by_key.keys() & piece.episode.keys, piece)
+        return found
 
     def describe(self, pieces: list[Piece]) -> list[protocol.Episode]:
         """Return the records of some pieces, with the commits that their repositories show."""
@@ -93,6 +118,46 @@ class EpisodeReader:
         if scope.until is not None:
             pieces = [piece for piece in pieces if piece.episode.started <= scope.until]
         return pieces
+
+    def _history(self, scope: Scope) -> History:
+        """Return the scope's history. A subagent that is asked for by itself keeps its own episodes."""
+        view = self._experience.within(scope)
+        work = view.sessions.get(scope.sessions.key or 0)
+        if work and work.session.parent and scope.sessions.admits(work.session):
+            return History([work], scope.hidden.messages)
+        return view.history
+
+    def _with_line(self, pieces: list[Piece], file: str | None, line: int) -> tuple[list[Piece], protocol.LineOrigin]:
+        """Narrow the pieces that edited a file to those that wrote one of its lines, as far as that can be told."""
+        if not file:
+            raise Invalid("line needs a file.")
+        if line < 1:
+            raise Invalid("line is counted from 1.")
+        place = self._place_of(os.path.normpath(file), pieces)
+        traced = line_origin.trace(*place, line, self._env) if place else None
+        if not place or not traced:
+            return pieces, protocol.LineOrigin(commit=None, found_by="file")
+        committed = self._with_commit(pieces, traced.commit) if traced.commit else []
+        written = line_origin.writers(self._db, committed or pieces, place[1], traced.text)
+        if committed:
+            return written or committed, protocol.LineOrigin(commit=traced.commit, found_by="commit")
+        return written or pieces, protocol.LineOrigin(commit=traced.commit, found_by="text" if written else "file")
+
+    def _place_of(self, path: str, pieces: list[Piece]) -> tuple[str, str] | None:
+        """Return the checkout of the one file that *path* means, and the path within it. The pieces have edited it."""
+        if os.path.isabs(path):
+            _, relative = self._locate(path, pieces)
+            if not path.endswith(f"/{relative}") or not any(relative in piece.episode.edits for piece in pieces):
+                return None
+            return path.removesuffix(f"/{relative}"), relative
+        places = {
+            (piece.session.project or piece.checkout, name)
+            for piece in pieces
+            for name in piece.episode.files
+            if f"/{name}".endswith(f"/{path}")
+        }
+        places = {place for place in places if place[1] == path} or places
+        return places.pop() if len(places) == 1 else None
 
     def _with_file(self, pieces: list[Piece], file: str) -> list[Piece]:
         """Return the pieces that edited a file, or a file in a folder. Failing that, a path may end in *file*."""

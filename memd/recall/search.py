@@ -51,10 +51,17 @@ class _CachedUnattended(NamedTuple):
     masks: UnattendedMessages
 
 
-class _Found(NamedTuple):
+class Match(NamedTuple):
+    """A message that fits a query, as the store has it."""
+
     ranked: Ranked
     message: StoredMessage
     home: StoredSession
+
+    def hit(self, cutter: SnippetCutter) -> Hit:
+        """Return the protocol's record of it."""
+        snippet = cutter.cut(self.message.text, self.ranked.passage)
+        return make_hit(self.message, self.home, snippet=snippet, ranked=self.ranked)
 
 
 class Searcher:
@@ -115,8 +122,16 @@ class Searcher:
         self, query: Query, inputs: SearchInputs, *, mode: Mode, scope: Scope, limit: int, explain: bool = False
     ) -> list[Hit]:
         """Return up to *limit* hits, best first. Raise Unavailable for a search by meaning without the model."""
+        matches = self.matches(query, inputs, mode=mode, scope=scope, limit=limit, explain=explain)
+        cutter = SnippetCutter(query, inputs.index.rarity)
+        return [match.hit(cutter) for match in matches]
 
-        def read_best(ranked: list[Ranked]) -> list[_Found]:
+    def matches(
+        self, query: Query, inputs: SearchInputs, *, mode: Mode, scope: Scope, limit: int, explain: bool = False
+    ) -> list[Match]:
+        """Return the messages that `hits` would show, before their snippets are cut."""
+
+        def read_best(ranked: list[Ranked]) -> list[Match]:
             # The others are read only if some of the best turn out not to be hits.
             found = chain.from_iterable(
                 self._read(query, batch, inputs.snapshot, scope) for batch in (ranked[:limit], ranked[limit:])
@@ -127,11 +142,7 @@ class Searcher:
         best = read_best(ranked)
         if query.is_exact and len(best) < limit <= len(ranked):
             best = read_best(rank(query, mode, inputs, wanted=_PHRASE_CANDIDATES, explain=explain))
-        cutter = SnippetCutter(query, inputs.index.rarity)
-        return [
-            make_hit(message, home, snippet=cutter.cut(message.text, result.passage), ranked=result)
-            for result, message, home in best
-        ]
+        return best
 
     def recent(self, scope: Scope, limit: int) -> list[Hit]:
         """Return the last prompt or reply, or message of the scope's role, of each of the latest sessions."""
@@ -181,7 +192,7 @@ class Searcher:
             raise Unavailable(f"Search by meaning needs the model, which is {model['state']}{detail}. Keywords work.")
         return None
 
-    def _read(self, query: Query, ranked: list[Ranked], snapshot: Snapshot, scope: Scope) -> Iterator[_Found]:
+    def _read(self, query: Query, ranked: list[Ranked], snapshot: Snapshot, scope: Scope) -> Iterator[Match]:
         """Yield, in order, those of the messages that hold the query's phrases and that the store has in scope."""
         by_key = {result.key: result for result in ranked}
         keys = list(by_key)
@@ -190,7 +201,7 @@ class Searcher:
             if query.is_exact and not query.is_met_by(message.text):
                 continue
             if home := homes.result().get(message.key):
-                yield _Found(by_key[message.key], message, home)
+                yield Match(by_key[message.key], message, home)
 
 
 def make_hit(message: StoredMessage, session: StoredSession, *, snippet: Snippet, ranked: Ranked) -> Hit:

@@ -5,14 +5,20 @@ import uuid
 from typing import Any
 
 from memd.errors import Invalid, NotFound
-from memd.protocol import Added, Memory, MessagePage
-from memd.sdk import tool_output
+from memd.protocol import MAX_COMMAND_CHARS, Added, Memory, MessagePage
+from memd.sdk import tool_output, work_output
 from memd.sdk.hook_events import truncate_middle
 from memd.sdk.remote import Remote
+from memd.text import envelope
 
 _HOSTED_BRIEF_CHARS = 2000
 _AGENT_NAME_CHARS = 40
 _LISTED_SESSIONS = 10
+_PAGE_HITS = 10
+_MOST_HITS = 40
+_PAGE_EPISODES = 20
+_MOST_EPISODES = 100
+_CLOSEST_EPISODES = 3
 _PAGE_MESSAGES = 60
 _MESSAGES_AROUND = 11
 """The message that is asked for, and five on each side."""
@@ -55,20 +61,59 @@ class ToolActions:
         self._call("turns.save", session=chat_id, messages=turns, agent=agent, project=self._remote.project)
         return json.dumps({"chat_id": chat_id})
 
-    def search(self, query: str, since: str | None = None, all_projects: bool = False) -> str:
-        """Return the memories, and then the messages, that fit a query."""
+    def search(self, query: str, *, all_projects: bool = False, limit: int = _PAGE_HITS, **filters: str) -> str:
+        """Return the memories, and then the messages by episode, that fit a query."""
         project = None if all_projects else self._remote.project
-        found = self._call("search", query=truncate_middle(query), since=since, project=project)
-        if text := tool_output.search_results(found):
-            return text
-        if project and not self._confined:
-            return "Nothing was found. Try all_projects."
-        return "Nothing was found."
+        limit = min(limit, _MOST_HITS)
+        while True:
+            found = self._call(
+                "search", query=truncate_middle(query), project=project, grouped=True, limit=limit, **filters
+            )
+            lines = tool_output.search_lines(found)
+            kept = tool_output.lines_that_fit(lines)
+            if len(kept) == len(lines) or limit == 1:
+                break
+            limit = max(1, limit * len(kept) // len(lines))  # Then the cursor skips nothing.
+        return envelope.wrap(kept) + tool_output.more_note(found["next"]) or self._nothing_found(project)
+
+    def past_work(self, *, all_projects: bool = False, limit: int = _PAGE_EPISODES, **filters: Any) -> str:
+        """Return the episodes behind a file, a commit or a question, or those of some days."""
+        scope = self._work_scope(all_projects)
+        memories = []
+        if filters.get("unfinished") and len(filters) == 1:
+            memories = self._call("memories.list", kind="open_item", **scope)["memories"]
+        is_brief = not filters.keys() & {"file", "commit", "query"}
+        text = self._episode_page({**scope, **filters}, limit, is_brief=is_brief, memories=memories)
+        return text or self._nothing_found(scope["project"])
+
+    def project_commands(self, query: str | None = None) -> str:
+        """Return the commands that have worked in the project, or those that fit a query, or else the closest work."""
+        if not self._remote.project:
+            raise Invalid("These tools are for no one project, and commands are known by project.")
+        found = self._call("commands", query=query, **self._work_scope(all_projects=False))
+        if not found["commands"] and query:
+            scope = self._work_scope(all_projects=False)
+            closest = self._call("episodes", query=query, limit=_CLOSEST_EPISODES, **scope)["episodes"]
+            if lines := work_output.episode_lines(closest, is_brief=False):
+                return f"No usual command fits. This work comes closest.\n{envelope.wrap(lines)}"
+        return work_output.command_list(found) or "No such command is known to have worked here."
+
+    def past_fixes(self, error: str, *, all_projects: bool = False, **filters: Any) -> str:
+        """Return how often an error was seen, and what ended it."""
+        scope = self._work_scope(all_projects)
+        fix = self._call("fix", error=error[-MAX_COMMAND_CHARS:], **scope, **filters)
+        return work_output.fix_report(fix) or self._nothing_found(scope["project"])
 
     def read_session(
-        self, *, session: str | None = None, around: str | None = None, cursor: str | None = None, handoff: bool = False
+        self,
+        *,
+        session: str | None = None,
+        around: str | None = None,
+        cursor: str | None = None,
+        handoff: bool = False,
+        outline: bool = False,
     ) -> str:
-        """Return a page of a session, or its handoff: a summary from which another agent can carry on.
+        """Return a page of a session, its outline, or its handoff: a summary from which another agent can carry on.
 
         With no *session*, list the latest sessions, or read the only one.
         """
@@ -80,6 +125,11 @@ class ToolActions:
             if len(latest) > 1:  # The asking session is usually the latest, and the model cannot know its own id.
                 return tool_output.session_choices(latest)
             session = latest[0]["id"]
+        if outline:
+            found = self._message_page(session, None, None)["session"]  # It checks that the tools may use it.
+            scope = self._work_scope(all_projects=not (self._confined and found["project"]))
+            params = {**scope, "session": found["id"], "cursor": cursor}
+            return self._episode_page(params, _PAGE_EPISODES, is_brief=False, memories=[]) or "It has no requests."
         page = self._message_page(session, around, cursor)  # It also checks that the tools may use the session.
         if handoff:
             return str(self._call("handoff", session=session)["text"])
@@ -127,6 +177,21 @@ class ToolActions:
 
     def _call(self, method: str, **params: Any) -> Any:
         return self._remote.call(method, actor=self._remote.actor, **params)
+
+    def _work_scope(self, all_projects: bool) -> dict[str, Any]:
+        """Return the parameters that say which project's work is meant."""
+        project = None if all_projects else self._remote.project
+        return {"project": project, "confined": self._confined and bool(project)}
+
+    def _episode_page(self, params: dict[str, Any], limit: int, *, is_brief: bool, memories: list[Memory]) -> str:
+        page = self._call("episodes", limit=min(limit, _MOST_EPISODES), **params)
+        lines = work_output.episode_lines(page["episodes"], is_brief=is_brief)
+        if len(lines) < len(page["episodes"]):  # The cursor must go on from the last that fits.
+            page = self._call("episodes", limit=len(lines), **params)
+        return work_output.episode_page(page, lines, memories)
+
+    def _nothing_found(self, project: str | None) -> str:
+        return "Nothing was found. Try all_projects." if project and not self._confined else "Nothing was found."
 
     def _update(self, memory: Memory, **fields: object) -> None:
         self._remote.call("memories.update", id=memory["id"], revision=memory["revision"], origin="agent", **fields)

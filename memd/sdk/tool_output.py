@@ -5,11 +5,11 @@ Recalled text goes inside the envelope of `memd.text.envelope`, which tells the 
 
 import os
 from collections.abc import Iterable
-from datetime import datetime
 from typing import Any
 
-from memd.protocol import Context, Found, Hit, Memory, MemoryPage, Message, MessagePage, Session
-from memd.text import envelope
+from memd.protocol import Context, Found, Hit, HitGroup, Memory, MemoryPage, Message, MessagePage, Session
+from memd.text import envelope, work_facts
+from memd.text.work_facts import local_day
 
 OUTPUT_CHARS = 12_000
 """The most characters that one result takes of the model's context."""
@@ -19,6 +19,7 @@ _NEIGHBOUR_CHARS = _MESSAGE_CHARS // 2
 _TOOL_MESSAGE_CHARS = 200
 _MEMORY_CHARS = 600
 _PROJECT_CHARS = 40
+_TITLE_CHARS = 80
 _SHORT_ID_CHARS = 8
 _AUTHORS = {"person": "written by the user", "agent": "noted by an agent", "distilled": "said by the user"}
 
@@ -33,16 +34,22 @@ def memory_text(text: str) -> str:
     return envelope.escape_tags(_truncate(text, _MEMORY_CHARS))
 
 
-def search_results(found: Found) -> str:
-    """Return a search's memories and then its hits, a line each, or "" if it found nothing."""
-    lines = [_memory_line(memory) for memory in found["memories"]]
-    lines += [_hit_line(hit) for hit in found["hits"]]
-    return envelope.wrap(_lines_that_fit(lines))
+def search_lines(found: Found) -> list[str]:
+    """Return a line for each of a search's memories, and then its hits under a heading for each episode."""
+    lines = [memory_line(memory) for memory in found["memories"]]
+    for group in found["groups"]:
+        lines += _group_lines(group)
+    return lines
+
+
+def more_note(cursor: str | None) -> str:
+    """Return the line that tells the model how to get the next page, or "" if there is none."""
+    return f'\nThere is more: cursor "{cursor}"' if cursor else ""
 
 
 def session_choices(sessions: list[Session]) -> str:
     """Return a list of sessions, and the request to name one."""
-    lines = _lines_that_fit(_session_line(session) for session in sessions)
+    lines = lines_that_fit(_session_line(session) for session in sessions)
     return f"Name one of these. The first may be the present one.\n{envelope.wrap(lines)}"
 
 
@@ -51,16 +58,16 @@ def message_page(page: MessagePage, around: str | None) -> str:
     if not page["messages"]:
         return "There are no more messages."
     agent = page["session"]["agent"]
-    lines = _lines_that_fit(_message_line(message, agent, around) for message in page["messages"])
+    lines = lines_that_fit(_message_line(message, agent, around) for message in page["messages"])
     text = envelope.wrap(lines)
     if page["next"] or len(lines) < len(page["messages"]):
-        text += f'\nThere is more: cursor "{page["start"] + len(lines)}"'
+        text += more_note(str(page["start"] + len(lines)))
     return text
 
 
 def memory_page(page: MemoryPage) -> str:
     """Return as many of a page's memories as fit, and how many more there are."""
-    lines = _lines_that_fit(_memory_line(memory) for memory in page["memories"])
+    lines = lines_that_fit(memory_line(memory) for memory in page["memories"])
     text = envelope.wrap(lines)
     if left_out := page["total"] - len(lines):
         text += f"\n{left_out:,} more. Narrow it with query or kind."
@@ -106,31 +113,44 @@ def _hosted_message(hit: Hit) -> dict[str, str]:
 
 
 def _session_line(session: Session) -> str:
-    label = f"{_local_day(session['updated'])}, {session['agent']}, session {session['id']}"
+    label = f"{local_day(session['updated'])}, {session['agent']}, session {session['id']}"
     return envelope.format_item(label, session["title"])
 
 
-def _memory_line(memory: Memory) -> str:
+def memory_line(memory: Memory) -> str:
+    """Return a memory as an item of an envelope."""
     author = _AUTHORS[memory["origin"]]
     if memory["confined"] and memory["origin"] == "distilled":  # The speaker may not have been the user.
         author = "said to a program"
-    label = f"{_local_day(memory['time'])}, {memory['kind']}, {author}, memory {short_id(memory['id'])}"
+    label = f"{local_day(memory['time'])}, {memory['kind']}, {author}, memory {short_id(memory['id'])}"
     return envelope.format_item(label, _truncate(memory["text"], _MEMORY_CHARS))
 
 
-def _hit_line(hit: Hit) -> str:
-    labels = [_local_day(hit["time"]), hit["agent"], hit["role"]]
+def _group_lines(group: HitGroup) -> list[str]:
+    """Return an episode's title, its hits and how it ended. What holds now comes before what was corrected."""
+    title = (group["episode"] and group["episode"]["title"]) or group["hits"][0]["title"]
+    if any(hit["snippet"].startswith(title[:_TITLE_CHARS].rstrip("…")) for hit in group["hits"]):
+        title = f"On {local_day(group['hits'][0]['time'])}"  # The title would only repeat a hit.
+    facts = {"corrected by the user": work_facts.correction_to_add(group), "outcome": work_facts.outcome_to_add(group)}
+    lines = [_hit_line(hit, work_facts.hit_notes(hit, group)) for hit in group["hits"]]
+    current = sum(not hit["is_corrected"] for hit in group["hits"])
+    lines[current:current] = [envelope.format_item(label, text) for label, text in facts.items() if text]
+    return [f"## {envelope.escape_tags(_truncate(title, _TITLE_CHARS))}", *lines]
+
+
+def _hit_line(hit: Hit, notes: list[str]) -> str:
+    labels = [local_day(hit["time"]), hit["agent"], hit["role"]]
     if hit["project"]:
         labels.append(os.path.basename(hit["project"])[:_PROJECT_CHARS])
     if hit["machine"]:
         labels.append(f"on {hit['machine']}")
-    labels += [f"session {short_id(hit['session'])}", f"message {short_id(hit['id'])}"]
+    labels += [f"session {short_id(hit['session'])}", f"message {short_id(hit['id'])}", *notes]
     return envelope.format_item(", ".join(labels), hit["snippet"])
 
 
 def _message_line(message: Message, agent: str, around: str | None) -> str:
     speaker = agent if message["role"] == "assistant" else message["role"]
-    label = f"{_local_day(message['time'])}, {speaker}, message {short_id(message['id'])}"
+    label = f"{local_day(message['time'])}, {speaker}, message {short_id(message['id'])}"
     return envelope.format_item(label, _truncate(message["text"], _room_for(message, around)))
 
 
@@ -143,7 +163,7 @@ def _room_for(message: Message, around: str | None) -> int:
     return _NEIGHBOUR_CHARS if around else _MESSAGE_CHARS
 
 
-def _lines_that_fit(lines: Iterable[str]) -> list[str]:
+def lines_that_fit(lines: Iterable[str]) -> list[str]:
     """Return the first lines that fit into one result with their envelope, and always the very first."""
     kept: list[str] = []
     room = OUTPUT_CHARS - envelope.OVERHEAD
@@ -153,10 +173,6 @@ def _lines_that_fit(lines: Iterable[str]) -> list[str]:
             break
         kept.append(line)
     return kept
-
-
-def _local_day(iso_time: str) -> str:
-    return datetime.fromisoformat(iso_time).astimezone().date().isoformat()
 
 
 def _truncate(text: str, max_chars: int) -> str:

@@ -12,7 +12,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.requests import Request
 
 from memd.errors import QUOTED_CHARS, Denied, Invalid
-from memd.protocol import MAX_REQUEST_BYTES
+from memd.protocol import MAX_REQUEST_BYTES, OWNER
 from memd.protocol.grants import Grant
 from memd.sdk import mcp_server
 from memd.sdk.remote import Remote
@@ -57,7 +57,10 @@ def toolbox_for(call_with: Callable[[Grant], Call], grant: Grant, request: Reque
         project = _granted_project(grant, project)
         grant = replace(grant, projects=(project,))
     offered = [name for name, tool in TOOLS.items() if ("read" if tool.read_only else "write") in grant.permissions]
-    return Toolbox(_InProcessRemote(call_with(grant), actor, project), confined=bool(grant.projects), names=offered)
+    remote = _InProcessRemote(call_with(grant), actor, project)
+    # Another actor is someone whom an application serves, and a name for a project is no repository.
+    for_coding = actor == OWNER and (not project or project.startswith("/"))
+    return Toolbox(remote, confined=bool(grant.projects), names=offered, for_coding=for_coding)
 
 
 def _option(request: Request, name: str) -> str | None:

@@ -27,7 +27,7 @@ def tools(memd):
     """Run a tool, and return its text."""
 
     def run(name, *, confined=False, **arguments):
-        return Toolbox(InProcessRemote(memd), confined=confined).run(name, arguments)
+        return Toolbox(InProcessRemote(memd), confined=confined, for_coding=True).run(name, arguments)
 
     return run
 

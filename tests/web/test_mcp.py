@@ -66,7 +66,8 @@ async def test_the_official_client_saves_and_recalls_in_the_fields_of_hosted_ser
         httpx2.AsyncClient(headers=bearer(memd.token("ann"))) as http,
         Client(streamable_http_client(f"{web}/mcp", http_client=http)) as client,
     ):
-        assert [listed.name for listed in (await client.list_tools()).tools] == list(TOOLS)
+        for_anyone = [name for name, tool in TOOLS.items() if not tool.is_for_coding]
+        assert [listed.name for listed in (await client.list_tools()).tools] == for_anyone
         turn = {"user_message": ADDRESS, "assistant_message": "The courier rings twice.", "source": "desk"}
         saved = (await client.call_tool("save_turn", turn)).structured_content
         assert (await client.call_tool("save_turn", turn | saved)).structured_content == saved

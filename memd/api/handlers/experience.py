@@ -5,6 +5,7 @@ from memd.api.pipeline import Pipeline
 from memd.api.registry import handles
 from memd.recall.advice import Advisor
 from memd.recall.episodes import EpisodeReader
+from memd.recall.fixes import FixFinder
 
 
 @handles("episodes")
@@ -26,3 +27,10 @@ def advice(params: protocol.AdviceParams, pipeline: Pipeline, advisor: Advisor) 
     """Return what worked instead, if a command or an error is a known mistake."""
     pipeline.await_saved()
     return advisor.advice(params)
+
+
+@handles("fix")
+def fix(params: protocol.FixParams, pipeline: Pipeline, finder: FixFinder) -> protocol.Fix:
+    """Return how often an error was seen, and what ended it."""
+    pipeline.await_saved()
+    return finder.find(params)

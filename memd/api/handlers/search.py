@@ -12,7 +12,11 @@ def search(params: protocol.SearchParams, pipeline: Pipeline, searches: Combined
     pipeline.await_saved()
     pending = pipeline.pending()
     found = searches.search(params)
-    return protocol.Found(hits=found.hits, memories=found.memories, semantic=found.used_model, pending=pending)
+    result = protocol.Found(hits=found.hits, memories=found.memories, semantic=found.used_model, pending=pending)
+    if found.grouped:
+        result["groups"] = found.grouped.groups
+        result["next"] = found.grouped.next
+    return result
 
 
 @handles("recent")

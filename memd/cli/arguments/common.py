@@ -62,6 +62,13 @@ def add_scope(parser: ArgumentParser, project_help: str, actor_help: str) -> Non
     parser.add_argument("--actor", help=actor_help)
 
 
+def add_times(parser: ArgumentParser) -> None:
+    """Add `--since` and `--until`."""
+    forms = "a date (2026-03-01, '24 March'), a day (yesterday, tuesday), an age (90m, 12h, 7d, 2w, 6mo) or an ISO time"
+    parser.add_argument("--since", metavar="TIME", help=forms)
+    parser.add_argument("--until", metavar="TIME", help="like --since; a date includes that day")
+
+
 def complete_with_folders(argument: Action) -> None:
     """Mark an argument, so that `memd completion` has the shell offer folders for it."""
     vars(argument)["takes_folder"] = True

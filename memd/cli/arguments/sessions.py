@@ -6,9 +6,7 @@ command, as "module.function" within `memd.cli`.
 
 from argparse import ArgumentParser
 
-from memd.cli.arguments.common import Commands, add_scope
-
-_TIME_HELP = "a date (2026-03-01), an ISO time, today, yesterday, or an age (90m, 12h, 7d, 2w, 6mo)"
+from memd.cli.arguments.common import Commands, add_scope, add_times
 
 
 def add_commands(commands: Commands) -> None:
@@ -18,6 +16,8 @@ def add_commands(commands: Commands) -> None:
     parser.set_defaults(needs_query=True)  # `memd.cli.parser` then refuses an empty query.
     _add_filters(parser, limit=10)
     parser.add_argument("--session", help="only this session")
+    parser.add_argument("--file", help="only the work that edited this file or folder")
+    parser.add_argument("--branch", help="only the work on this git branch")
     parser.add_argument("--role", choices=["user", "assistant", "tool", "other"], help="only this kind of speaker")
     parser.add_argument("--mode", choices=["hybrid", "keyword", "semantic"], default="hybrid", help="how to match")
     parser.add_argument("--explain", action="store_true", help="show what each score is made of")
@@ -32,6 +32,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("message", nargs="?", metavar="MESSAGE", help="show only what surrounds this message")
     parser.add_argument("--around", metavar="MESSAGE", help="the same as giving MESSAGE")
     parser.add_argument("-n", "--limit", type=int, metavar="N", help="at most this many messages")
+    parser.add_argument("--outline", action="store_true", help="list only its requests, each with what came of it")
     parser.add_argument("--full", action="store_true", help="do not shorten tool calls and their output")
 
     parser = commands.add("resume", "resume.run", "go on with a session in its own agent")
@@ -46,5 +47,4 @@ def _add_filters(parser: ArgumentParser, limit: int) -> None:
     parser.add_argument("-n", "--limit", type=int, default=limit, metavar="N", help=f"at most this many ({limit})")
     parser.add_argument("--agent", help="only this agent: claude, codex, gemini, strands, ...")
     add_scope(parser, "only this project", "only this person's sessions")
-    parser.add_argument("--since", metavar="TIME", help=_TIME_HELP)
-    parser.add_argument("--until", metavar="TIME", help="like --since; a date includes that day")
+    add_times(parser)

@@ -1,6 +1,6 @@
 """The records of what was done: episodes, the commands that work, and lessons."""
 
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 Purpose = Literal["test", "lint", "format", "build", "install", "run", "release"]
 """What a command is for."""
@@ -42,11 +42,21 @@ class Episode(TypedDict):
     """What the agent left to do at the time. Later work may have done it."""
 
 
+class LineOrigin(TypedDict):
+    """How the episodes for a line of a file were found."""
+
+    commit: str | None
+    """The commit that last changed the line, or None if it is uncommitted or the repository is not there."""
+    found_by: Literal["commit", "text", "file"]
+    """They made that commit, or else their edits hold the line's text, or else they only edited the file."""
+
+
 class EpisodePage(TypedDict):
     """A page of episodes, newest first, or best first for a query."""
 
     episodes: list[Episode]
     next: str | None
+    line: NotRequired[LineOrigin]
 
 
 class Command(TypedDict):
@@ -80,3 +90,44 @@ class Advice(TypedDict):
 
     text: str
     lessons: list[Lesson]
+
+
+class Sightings(TypedDict):
+    """All the times that an error was seen in a command's output or in a prompt."""
+
+    text: str
+    """The line that held it the last time."""
+    is_exact: bool
+    """If false, only an error with other numbers or another start was seen."""
+    times: int
+    sessions: int
+    first: str
+    last: str
+    session: str
+    message: str
+    """Where it was last seen."""
+
+
+class Ending(TypedDict):
+    """What one episode did after an error."""
+
+    episode: Episode
+    files: list[str]
+    """Those that it edited after the error, and before `passed`."""
+    commands: list[str]
+    """Those that it ran between the error and `passed`."""
+    passed: str | None
+    """The command that gave the error, if it then ran without it."""
+
+
+class Fix(TypedDict):
+    """The result of `fix`. It has endings, the latest first, only if it has no lesson."""
+
+    seen: Sightings | None
+    lessons: list[Lesson]
+    endings: list[Ending]
+    was_blocked: bool
+    """Whether it was ever a refusal or a failed git hook, or a safeguard was switched off after it.
+
+    What followed on those occasions is left out.
+    """

@@ -2,6 +2,7 @@
 
 from typing import Literal, NotRequired, TypedDict
 
+from memd.protocol.records.experience import Episode
 from memd.protocol.records.memories import Memory
 from memd.protocol.records.sessions import MessageBase, Session
 from memd.protocol.records.status import Pending
@@ -39,6 +40,28 @@ class Hit(MessageBase):
     explanation: NotRequired[Explanation]
 
 
+class GroupedHit(Hit):
+    """A hit that also stands for those that say the same."""
+
+    repeats: int
+    """How many of the best matches say this, with itself."""
+    sessions: int
+    """How many sessions those are in."""
+    is_corrected: bool
+    """Whether a correction came after it in its episode."""
+
+
+class HitGroup(TypedDict):
+    """The hits of one episode. Those after a correction come first."""
+
+    episode: Episode | None
+    hits: list[GroupedHit]
+    correction: str | None
+    """The start of the last prompt that said that a reply was wrong, if a hit came before it."""
+    is_revisited: bool
+    """Whether a later episode on the same subject and files was put before it."""
+
+
 class Found(TypedDict):
     """The result of `search`, best first."""
 
@@ -48,6 +71,9 @@ class Found(TypedDict):
     """Whether meaning was used, and not only words."""
     pending: Pending
     """The work that may yet add to the results."""
+    groups: NotRequired[list[HitGroup]]
+    next: NotRequired[str | None]
+    """The cursor of the next page of groups."""
 
 
 class Recent(TypedDict):

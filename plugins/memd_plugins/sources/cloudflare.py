@@ -40,9 +40,12 @@ _KEY_VALUES = "_cf_KV"
 
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant"}
 _LAST_PART = 2**62  # Sorts state and context blocks after all the messages of the conversation.
-# As in tool_x7Kq_get_context. A random id replaces the server's name, so this lists names that only memd's tools have.
 _OUTCOMES: dict[str, Outcome] = {"output-error": "failed", "output-denied": "refused"}
-_MEMD_TOOL = re.compile(r"tool_[a-zA-Z0-9_]+_(?:get_context|save_turn|read_session|list_memories|archive_memory)$")
+# As in tool_x7Kq_get_context. A random id replaces the server's name, so this lists names that only memd's tools have.
+_MEMD_TOOL = re.compile(
+    r"tool_[a-zA-Z0-9_]+_(?:get_context|save_turn|read_session|list_memories|archive_memory"
+    r"|past_work|project_commands|past_fixes)$"
+)
 _V8_STRING = re.compile(
     rb"\xff.\x00*"  # the version of V8's serialisation, and padding
     rb'(?P<tag>["Sc])'
