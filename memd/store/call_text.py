@@ -49,7 +49,7 @@ _PATCHED_FILE = re.compile(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to):
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'  # "say \"hi\""
 _SCRIPT_COMMAND = re.compile(rf"""\bcmd"?: ?({_STRING})\s*[,}}]""")  # cmd: "make",
 _SCRIPT_FOLDER = re.compile(rf'\bworkdir"?: ?({_STRING})')
-_SCRIPT_PATCH = re.compile(r'"\*\*\* Begin Patch(?:[^"\\\n]|\\.)*+"')
+_SCRIPT_PATCH = re.compile(r'(?<!\\)"\*\*\* Begin Patch(?:[^"\\\n]|\\.)*+"')
 _SCRIPT_POLLED = re.compile(r'\bsession_id"?: ?(\d+)')
 
 

@@ -36,9 +36,9 @@ _REFUSAL = _any_of(
     r"Hook \S+ (?:denied|blocked)",  # Hook PreToolUse:Bash denied this tool
     r"(?:PreToolUse|PermissionRequest)\b",  # PreToolUse:Edit hook error: ...
     r"(?:exec command|patch) rejected",
-    r"(?:\w+ failed[^\n]{0,2000}?)?(?:Rejected\(|SandboxDenied|Sandbox\(Denied)",  # exec_command failed: Rejected("no")
+    r"(?:\w{1,40} failed[^\n]{0,2000}?)?(?:Rejected\(|SandboxDenied|Sandbox\(Denied)",  # exec_command failed: Rejected("no")
     r"(?:execution error: )?(?:failed in sandbox|sandbox (?:denied|error)|Sandbox\(Denied)",
-    r"approval policy is \w+; reject|approval required by policy|This action was rejected|rejected by user",
+    r"approval policy is \w{1,20}; reject|approval required by policy|This action was rejected|rejected by user",
     r"(?:Command|Tool call) blocked by \w+ hook",
     r"\[Operation Cancelled\][^\n]{0,20}User (?:denied|did not allow)",
     r"Tool execution (?:for \S+ )?(?:was )?(?:denied|blocked)",
@@ -57,7 +57,7 @@ _REFUSAL_IF_FAILED = _any_of(
 _SANDBOX_SIGNS = ("operation not permitted", "read-only file system", "<sandbox_violations>", "sandbox: deny")
 _INTERRUPTION = _any_of(
     r"\[(?:Tool call|Request) interrupted",
-    r"aborted(?: by user[^\n]*)?\Z",
+    r"aborted(?: by user[^\n]{0,80})?\Z",
     r"Command (?:was )?(?:aborted|cancelled by user)",
     r"Tool (?:execution aborted|was interrupted)",
     r"\[Operation Cancelled\]",

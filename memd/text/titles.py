@@ -42,7 +42,9 @@ _ANSWER = re.compile(
     r"|#?\d{1,6}\W*\Z"  # #325
     r"|\d{1,2}(?:,| (?:and|but|please|is|seems|sounds|looks)\b)"  # 2 sounds best
 )
-_ANNOUNCEMENT = re.compile(r"(?i)(?:I['’]ll|I will|let me|I['’]m (?:ready|going)|I apologi[sz]e|hello|hi)\b")
+_ANNOUNCEMENT = re.compile(
+    r"(?i)(?:now,? )?(?:I['’]ll|I will|I need to|let me|I['’]m (?:ready|going)|I apologi[sz]e|hello|hi)\b"
+)
 _CHORE_COMMANDS = ("color", "help", "commit-push-pr", "clear", "compact", "model")
 
 _COMMIT_LINE = re.compile(r"(?m)^\[[^\[\]\n]{1,200} [0-9a-f]{7,40}\] (\S.*)")  # [main 1a2b3c4] Add refunds

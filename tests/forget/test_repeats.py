@@ -114,3 +114,12 @@ def test_an_export_from_elsewhere_does_not_bring_a_forgotten_statement_in(stores
     a.call("import", rows=b.call("export")["rows"])
     assert "kestrel" not in lowercase_export(a)
     assert a.hits("price")
+
+
+def test_a_command_that_repeats_the_statement_loses_it_from_its_detail_too(memd, home):
+    chat = Claude(home).user(SAID)
+    chat.tool("Bash", {"command": "echo 'Buyer: Kestrel Holdings' >> NOTES.md\ngit add NOTES.md"}, "ok")
+    memd.call("forget", memory=memd.memories()[0]["id"])
+    export = lowercase_export(memd)
+    assert "kestrel" not in export
+    assert "git add" in export

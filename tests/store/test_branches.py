@@ -62,3 +62,11 @@ def test_a_peer_gets_the_branch_and_loses_it_when_it_is_forgotten(stores):
     two.call("forget", text="walrus")
     sync(one, two)
     assert branches(one) == branches(two) == [None]
+
+
+def test_an_export_carries_the_branch(stores):
+    one, two, _ = stores
+    Claude(one.home).user("cap uploads", gitBranch="fix/cap")
+    one.settle()
+    two.call("import", rows=one.call("export")["rows"])
+    assert branches(two) == ["fix/cap"]
