@@ -36,7 +36,7 @@ _REFUSAL = _any_of(
     r"Hook \S+ (?:denied|blocked)",  # Hook PreToolUse:Bash denied this tool
     r"(?:PreToolUse|PermissionRequest)\b",  # PreToolUse:Edit hook error: ...
     r"(?:exec command|patch) rejected",
-    r"(?:\w{1,40} failed[^\n]{0,2000}?)?(?:Rejected\(|SandboxDenied|Sandbox\(Denied)",  # exec_command failed: Rejected("no")
+    r"(?:\w{1,40} failed[^\n]{0,2000}?)?(?:Rejected\(|SandboxDenied|Sandbox\(Denied)",  # shell failed: Rejected("no")
     r"(?:execution error: )?(?:failed in sandbox|sandbox (?:denied|error)|Sandbox\(Denied)",
     r"approval policy is \w{1,20}; reject|approval required by policy|This action was rejected|rejected by user",
     r"(?:Command|Tool call) blocked by \w+ hook",
