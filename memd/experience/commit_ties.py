@@ -84,6 +84,8 @@ class CommitTies:
         """Return those of the pieces whose edits the commit with this start of a hash may hold."""
         logs = self._logs_for(pieces)
         logs = {name: log for name, log in logs.items() if any(commit.sha.startswith(sha) for commit in log.commits)}
+        if not logs:
+            return []
         return [
             piece
             for piece in pieces

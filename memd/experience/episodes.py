@@ -8,6 +8,9 @@ import os
 import re
 from array import array
 from collections import defaultdict, deque
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from memd.experience import git_activity, shell
 from memd.experience.open_work import TodoList, said_to_be_open
@@ -18,6 +21,7 @@ from memd.store.rows import StoredMessage, StoredSession
 from memd.store.typed_calls import call_of, result_of
 from memd.text import exchanges
 from memd.text.exchanges import Exchange, Utterance
+from memd.text.replies import substance_span
 
 _KEPT_EDIT_CALLS = 3
 _WORKTREE = re.compile(r"^(?:\.[\w-]+/worktrees|\.worktrees)/[^/]+/")  # As in .claude/worktrees/login/
@@ -50,6 +54,12 @@ def results_by_call(messages: list[StoredMessage]) -> dict[int, StoredMessage]:
     return {call.key: results[call.call].popleft() for call in calls if call.call and results[call.call]}
 
 
+class _Running(NamedTuple):
+    command: str
+    folder: str
+    output: str
+
+
 class _Reader:
     """Reads a session's exchanges in order, and keeps what carries over from one to the next."""
 
@@ -63,6 +73,8 @@ class _Reader:
         """The episode that last changed the to-do list."""
         self._uncommitted: list[Episode] = []
         """The episodes whose edits no commit has followed yet."""
+        self._running: dict[str, _Running] = {}
+        """By the agent's id for them, the commands whose end a later call will tell."""
         self._branch: str | None = None
         self._recorded_branch: str | None = None
 
@@ -86,6 +98,7 @@ class _Reader:
 
         if exchange.outcome is not None:
             episode.outcome = self._messages[exchange.outcome].key
+            episode.outcome_span = substance_span(utterances[exchange.outcome].text)
         replies = [position for position in exchange.span if utterances[position].role == "assistant"]
         for position in dict.fromkeys([*replies[-1:], *exchange.results[-1:]]):  # The last may only confirm a commit.
             if not episode.open_items and (items := said_to_be_open(utterances[position].text)):
@@ -104,18 +117,26 @@ class _Reader:
             self._todos_owner = episode
             return
         call = call_of(message)
-        if not call.command and not call.edited:
+        if not (call.command or call.edited or call.polls):
             return
         ending = result_of(result) if result else None
         folder = os.path.join(self._session.cwd or "", call.folder)
-        # Some agents record no result for an edit.
-        if call.edited and (ending.status == "ok" if ending else not message.call):
+        has_no_record = not message.call or not self._results  # Some agents record no results.
+        if call.edited and (ending.status == "ok" if ending else has_no_record):
             self._add_edits(episode, message, call, folder)
-        if call.command and ending:
-            line = Line(shell.steps_of(call.command), folder, ending, message.time)
+        if not ending:
+            return
+        command = call.command
+        if call.polls in self._running:
+            command, folder, earlier_output = self._running.pop(call.polls)
+            ending = replace(ending, output=f"{earlier_output}\n{ending.output}".strip())
+        if command and ending.running:
+            self._running[ending.running] = _Running(command, folder, ending.output)
+        elif command:
+            line = Line(shell.steps_of(command), folder, ending, message.time)
             lines.append(line)
-            if "git" in call.command or "create" in call.command:
-                self._read_git(episode, call.command, line)
+            if "git" in command or "create" in command:
+                self._read_git(episode, command, line)
 
     def _add_edits(self, episode: Episode, message: StoredMessage, call: ToolCall, folder: str) -> None:
         for name in call.edited:

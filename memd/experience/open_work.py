@@ -34,8 +34,8 @@ _LIST_ITEM = re.compile(r"(?:[-*•]|\d+[.)]) +(?:\[ \] )?(?P<text>\S.*)")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])")
 _NOTHING = re.compile(r"(?i)\W*(?:none|nothing|no |if )|.*\bwhether\b")
 _HINTS = (
-    *("remain", "still", "left", "leaving", "open", "outstanding", "unfinished", "deferred"),
-    *("not ", "todo", "to-do", "next steps"),
+    *("remain", "still", "left", "leaving", "open ", "outstanding", "unfinished", "deferred"),
+    *("not yet", "not done", "not impl", "not addr", "todo", "to-do", "next steps"),
 )
 """A line with none of these is spared the patterns."""
 
@@ -75,15 +75,20 @@ class TodoList:
 
 def said_to_be_open(reply: str) -> list[str]:
     """Return what a reply lists under a heading such as "Remaining work", or says in so many words is still open."""
+    end = reply[-_END_CHARS:]
+    lowered = end.lower()
+    hints = [hint for hint in _HINTS if hint in lowered]
+    if not hints:
+        return []
     items: list[str] = []
     is_in_list = False
-    for line in reply[-_END_CHARS:].split("\n"):
+    for line in end.split("\n"):
         item = _LIST_ITEM.fullmatch(line)
         if is_in_list and item:
             items.append(item["text"])
         elif line.strip() and not line.startswith(" "):
             is_in_list = False
-            if any(hint in line.lower() for hint in _HINTS):
+            if any(hint in line.lower() for hint in hints):
                 statements = [sentence for sentence in _SENTENCE_END.split(line) if _STATEMENT.search(sentence)]
                 is_in_list = bool(_HEADING.fullmatch(line) or (statements and line.rstrip("* ").endswith(":")))
                 items += [] if is_in_list else statements

@@ -83,6 +83,8 @@ class Episode(Struct, array_like=True):
     """See `keys`."""
     outcome: int = 0
     """The key of the reply that tells how it ended, or 0."""
+    outcome_span: tuple[int, int] = (0, 0)
+    """Where that reply starts and stops saying something."""
     branch: str | None = None
     edits: dict[str, Edit] = {}
     """By path. A path is relative to the checkout, unless it lies outside."""

@@ -15,6 +15,7 @@ Fault = Literal["program", "subcommand", "option"]
 
 _END_CHARS = 600
 """How much of each end of an output is looked at."""
+_MAX_LINE_CHARS = 300
 _MAX_LEAD_CHARS = 70
 """An error starts this near the start of its line, after no more than a name such as "fatal: "."""
 
@@ -50,12 +51,12 @@ _NAMELESS = re.compile(
     r"|externally-managed-environment"
 )
 _HINTS = (
-    *("not ", "no ", "unknown", "unrec", "invalid", "illegal", "unexpected", "unsupported", "bad ", "missing script"),
-    *("arg", "spawn", "know how", "label", "extra char", "expects", "unterminated", "externally"),
+    *("not found", "is not ", "not defined", "does not ", "no such", "no match", "no rule", "no task", "no module"),
+    *("unknown", "unrecogni", "invalid", "illegal", "unexpected", "unsupported", "bad ", "missing script", "spawn"),
+    *("arg(s)", " argument", "know how", "undefined label", "extra char", "expects", "unterminated", "externally"),
 )
-"""Each of the errors has one of these."""
+"""Each of the errors has one of these. Most lines have none, and are spared the patterns."""
 _LOCATION = re.compile(r"^\d+[:-]|\.\w{1,4}:\d+[:-]|^\s*(?:[+#*>|]|//|- )")  # As grep, a diff or a list quotes a line
-_PRINTS_USAGE = re.compile(r"(?im)^\s*usage:|--help\b")
 
 
 class UsageError(NamedTuple):
@@ -82,19 +83,21 @@ def usage_errors(output: str) -> list[UsageError]:
     """Return the complaints about a command line that are near either end of its output."""
     if len(output) > 2 * _END_CHARS:
         output = output[:_END_CHARS] + "\n" + output[-_END_CHARS:].partition("\n")[2]
+    lowered = output.lower()
+    hints = [hint for hint in _HINTS if hint in lowered]
+    if not hints:
+        return []
     found: list[UsageError] = []
     for number, line in enumerate(output.strip().split("\n")):
-        lowered = line.lower()
-        for hint in _HINTS:  # Most lines have none, and are spared the patterns.
-            if hint in lowered:
-                found += _errors_in(line, is_first_line=number == 0)
-                break
+        if any(hint in line.lower() for hint in hints):
+            found += _errors_in(line[:_MAX_LINE_CHARS], is_first_line=number == 0)
     return found
 
 
 def prints_usage(output: str) -> bool:
     """Whether an output starts or ends like a program's help, as it may when its error has been cut off."""
-    return bool(_PRINTS_USAGE.search(output[:_END_CHARS]) or _PRINTS_USAGE.search(output[-_END_CHARS:]))
+    ends = f"\n{output[:_END_CHARS]}\n{output[-_END_CHARS:]}".lower()
+    return "\nusage:" in ends or "--help" in ends
 
 
 def _errors_in(line: str, *, is_first_line: bool) -> Iterator[UsageError]:

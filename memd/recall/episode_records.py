@@ -8,7 +8,7 @@ from memd.store import message_reads
 from memd.store.database import Database
 from memd.store.rows import StoredMessage
 from memd.system import times
-from memd.text import prompts, replies
+from memd.text import prompts, titles
 from memd.text.clean import one_line
 
 _TITLE_CHARS = 120
@@ -29,12 +29,9 @@ def describe_episodes(db: Database, pieces: list[Piece], commits: list[list[Comm
 
 def title_of(request: StoredMessage, commits: list[Commit]) -> str:
     """Return what to call an episode: its plan's heading, its request, or failing a subject its commit's."""
-    text = _request_text(request)
-    if commits and prompts.is_routine(text):
+    if commits and (request.role == "tool" or not titles.has_subject(request.text)):
         return one_line(commits[0].subject, _TITLE_CHARS)
-    if prompts.plan_start(request.text):
-        text = text.partition("\n")[0].lstrip("# ").removeprefix("Plan: ")
-    return one_line(text, _TITLE_CHARS)
+    return "" if request.role == "tool" else one_line(titles.title_of(request.role, request.text), _TITLE_CHARS)
 
 
 def _describe(
@@ -50,7 +47,7 @@ def _describe(
         ended=times.iso(episode.ended),
         title=title_of(request, commits),
         request=one_line(_request_text(request), _REQUEST_CHARS),
-        outcome=one_line(_substance(outcome.text), _OUTCOME_CHARS) if outcome else "",
+        outcome=one_line(outcome.text[slice(*episode.outcome_span)], _OUTCOME_CHARS) if outcome else "",
         files=episode.files,
         commits=[protocol.Commit(sha=commit.sha, subject=commit.subject, by_hand=commit.by_hand) for commit in commits],
         branch=episode.branch,
@@ -64,8 +61,3 @@ def _request_text(message: StoredMessage) -> str:
     if message.role not in ("user", "other"):
         return ""
     return message.text[prompts.plan_start(message.text) :]
-
-
-def _substance(reply: str) -> str:
-    start, end = replies.substance_span(reply)
-    return reply[start:end]

@@ -196,7 +196,7 @@ class EpisodeReader:
         def is_meant(known: str) -> bool:
             return bool(known) and (known.startswith(sha) or sha.startswith(known))
 
-        wanted = {piece.position for piece in pieces if any(is_meant(made.sha) for made in piece.episode.commits)}
+        wanted = {piece.position for piece in pieces for made in piece.episode.commits if is_meant(made.sha)}
         candidates = self._ties.candidates_for(sha, pieces)
         for piece, commits in zip(candidates, self._ties.commits_of(candidates), strict=True):
             if any(is_meant(found.sha) for found in commits):

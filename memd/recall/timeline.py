@@ -11,8 +11,9 @@ import json
 import os
 import re
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
+from memd.experience.open_work import TodoList
 from memd.model.tool_calls import ToolCall
 from memd.recall import repetition
 from memd.store.call_pairs import CallPairs
@@ -24,16 +25,9 @@ _CLOCK_SLACK = 2 * SECOND
 """How much later than its call a file may be dated and count as unchanged. It is written after the call is recorded."""
 _COMMAND_CHARS = 2000
 """How much of a shell command is searched for file names."""
-_CLOSED_STATUSES = ("completed", "done", "cancelled", "canceled", "deleted")
 _PATH_WITH_EXTENSION = r"(?<![\w./~@$-])[\w./@-]*\w\.[A-Za-z]\w{0,9}(?![\w/-])"  # As in "src/app.py"
 _BUILD_FILE = r"(?<![\w./-])(?:Makefile|Dockerfile)\b"
 _FILE_NAME = re.compile(f"{_PATH_WITH_EXTENSION}|{_BUILD_FILE}")
-_TASK_NUMBER = re.compile(r"#(\d+)")  # As in "Task #3 created"
-
-
-class _Step(NamedTuple):
-    text: str
-    status: str
 
 
 class Timeline:
@@ -55,7 +49,7 @@ class Timeline:
         """By path, when a call last named the file."""
         self._known_to_exist: set[str] = set()
         """The files that a call is known to have read or written."""
-        self._steps: dict[str, _Step] = {}
+        self._todos = TodoList()
         self._sources: list[StoredMessage] = []
         """The messages that may hold other people's words."""
         self._call_by_result: dict[int, StoredMessage] = {}
@@ -86,7 +80,7 @@ class Timeline:
 
     def open_steps(self) -> list[str]:
         """Return the steps of the agent's own to-do list that are neither done nor cancelled."""
-        return [step.text for step in self._steps.values() if step.status not in _CLOSED_STATUSES]
+        return self._todos.open_steps()
 
     def unfinished_calls(self) -> list[StoredMessage]:
         """Return, in order, the tool calls that have no result or were interrupted."""
@@ -118,13 +112,7 @@ class Timeline:
             self._seen_at[path] = call.time
         if not call.call:  # An agent that gives a call no id records only the edits that it has made.
             self._add_edits(typed)
-        detail = _detail_of(call)
-        task = detail.get("task", {})
-        if "plan" in detail:
-            self._steps = {f"step {number}": _Step(*step) for number, step in enumerate(detail["plan"])}
-        elif task.get("taskId") in self._steps:
-            old = self._steps[task["taskId"]]
-            self._steps[task["taskId"]] = _Step(task.get("subject", old.text), task.get("status", old.status))
+        self._todos.apply(call, None)
 
     def _add_result(self, call: StoredMessage, result: StoredMessage) -> None:
         ending = result_of(result)
@@ -139,12 +127,7 @@ class Timeline:
         self._seen_at |= dict.fromkeys(files, max(call.time, result.time))
         self._known_to_exist.difference_update(files)  # A command that names a file may be the one that removed it.
         self._known_to_exist.update(self._absolute_paths(typed, detail.get("files", [])))
-
-        task = detail.get("task", {})
-        if "subject" in task and "taskId" not in task:  # A new task, whose id only the result tells.
-            number = _TASK_NUMBER.search(result.text)
-            task_id = number[1] if number else str(len(self._steps) + 1)
-            self._steps[task_id] = _Step(task["subject"], "pending")
+        self._todos.apply(call, result)
 
     def _add_edits(self, typed: ToolCall) -> None:
         folder = os.path.join(self._session.cwd or "", typed.folder)

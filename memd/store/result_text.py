@@ -107,7 +107,8 @@ def unwrap(text: str, *, failed: bool) -> Unwrapped:
     """Take the agent's lines off a result. *failed* says that the agent has marked the result as an error."""
     found = _unwrap_start(text, failed) or _unwrap_end(text, failed) or Unwrapped(text)
     output = found.output.removeprefix("<tool_use_error>")
-    if note := _search_end(_NOTE_LAST, output):
+    may_have_note = output.endswith(">") or "Shell cwd" in output[-_END_CHARS:]
+    if may_have_note and (note := _search_end(_NOTE_LAST, output)):
         output = output[: note.start()]
     output = output.strip("\n")
     return found._replace(output="" if output in _NO_OUTPUT else output)
@@ -171,6 +172,8 @@ def _unwrap_start(text: str, failed: bool) -> Unwrapped | None:
 
 
 def _unwrap_end(text: str, failed: bool) -> Unwrapped | None:
+    if not failed and not text.endswith(">"):
+        return None
     if line := _search_end(_EXIT_LAST_IF_FAILED if failed and text[-1:] != ">" else _EXIT_LAST, text):
         return Unwrapped(text[: line.start()], int(line[1]))
     if text.endswith(">") and (line := _search_end(_RUNNING_LAST, text)):

@@ -1,6 +1,7 @@
 """Tell what a prompt does: start a subject, move the present work along, or correct the last reply."""
 
 import re
+from functools import lru_cache
 
 from memd.text.words import STOP_WORDS
 
@@ -160,6 +161,7 @@ def _words(prompt: str) -> list[str]:
     return _WORD.findall(_CONTRACTION.sub("", prompt).lower())
 
 
+@lru_cache(4096)
 def _is_general(word: str) -> bool:
     """Whether a word, even if mistyped, could be said of any work."""
     if word in _WITHOUT_SUBJECT or word in _WORD_BY_TYPO or _LIST_MARK.fullmatch(word):

@@ -5,6 +5,7 @@ pleasantry or a question.
 """
 
 import re
+from functools import lru_cache
 
 from memd.text.words import STOP_WORDS
 
@@ -73,6 +74,7 @@ _EMPTY_WORDS = STOP_WORDS - {"no", "not"} | frozenset(
 )
 
 
+@lru_cache(8)  # Splitting a session asks about the same reply several times.
 def substance_span(reply: str) -> tuple[int, int]:
     """Return where a reply starts and stops saying something. The two are equal if it says nothing."""
     head = _sentence_spans(reply, 0, _END_CHARS)
