@@ -5,7 +5,7 @@ that a command's variants share: `go test` for `go test ./...` and `go test ./ap
 """
 
 import re
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from memd.experience.shell import program_name
@@ -76,7 +76,7 @@ def classify(words: list[str]) -> Kind | None:
     program = program_name(words[0])
     if program in _ABOUT_OTHER_THINGS or not _ONLY_ASKS.isdisjoint(words):
         return None
-    names = _leading_names(words)
+    names = _leading_names(words if program in RUNNERS | LAUNCHERS else _before_options(words))
     if program in RUNNERS:
         kind = _classify_task(names)
         packages = [value for option, value in pairwise(words) if option in _PACKAGE_OPTIONS]
@@ -134,6 +134,11 @@ def _leading_names(words: list[str]) -> list[str]:
             break
         names.append(word)
     return names or words[:1]
+
+
+def _before_options(words: list[str]) -> list[str]:
+    """Return the words before the first option, since any later one may be an option's value."""
+    return list(takewhile(lambda word: not word.startswith("-"), words)) or words
 
 
 def _has_operands(words: list[str], family: list[str]) -> bool:

@@ -7,18 +7,15 @@ top folder of the repository's working copy.
 import os
 import re
 from array import array
-from collections import defaultdict, deque
-from typing import NamedTuple
-
-from msgspec.structs import replace
 
 from memd.experience import git_activity, shell
 from memd.experience.open_work import TodoList, said_to_be_open
 from memd.experience.records import Commit, Edit, Episode
 from memd.experience.shell_log import Line, add_lessons_and_runs
 from memd.model.tool_calls import ToolCall
+from memd.store.call_pairs import Pair, RunningCommands, results_by_call
 from memd.store.rows import StoredMessage, StoredSession
-from memd.store.typed_calls import call_of, result_of
+from memd.store.typed_calls import call_of
 from memd.text import exchanges
 from memd.text.exchanges import Exchange, Utterance
 from memd.text.replies import substance_span
@@ -44,22 +41,6 @@ def without_worktree(path: str) -> str:
     return _WORKTREE.sub("", path)
 
 
-def results_by_call(messages: list[StoredMessage]) -> dict[int, StoredMessage]:
-    """Return each call's result, by the call's key. A result may be recorded first, and an id may be used again."""
-    results: dict[str, deque[StoredMessage]] = defaultdict(deque)
-    for message in messages:
-        if message.call and not message.tool:
-            results[message.call].append(message)
-    calls = [message for message in messages if message.tool]
-    return {call.key: results[call.call].popleft() for call in calls if call.call and results[call.call]}
-
-
-class _Running(NamedTuple):
-    command: str
-    folder: str
-    output: str
-
-
 class _Reader:
     """Reads a session's exchanges in order, and keeps what carries over from one to the next."""
 
@@ -73,8 +54,7 @@ class _Reader:
         """The episode that last changed the to-do list."""
         self._uncommitted: list[Episode] = []
         """The episodes whose edits no commit has followed yet."""
-        self._running: dict[str, _Running] = {}
-        """By the agent's id for them, the commands whose end a later call will tell."""
+        self._running = RunningCommands()
         self._branch: str | None = None
         self._recorded_branch: str | None = None
 
@@ -116,31 +96,31 @@ class _Reader:
                 self._todos_owner.open_items = []
             self._todos_owner = episode
             return
-        call = call_of(message)
-        if not (call.command or call.edited or call.polls):
+        if not result:
+            # Some agents record no results, and then only the edits that they have made.
+            if not message.call or not self._results:
+                self._add_edits(episode, message, call_of(message))
             return
-        ending = result_of(result) if result else None
-        folder = os.path.join(self._session.cwd or "", call.folder)
-        has_no_record = not message.call or not self._results  # Some agents record no results.
-        if call.edited and (ending.status == "ok" if ending else has_no_record):
-            self._add_edits(episode, message, call, folder)
-        if not ending:
+        followed = self._running.follow(Pair(message, result))
+        if not followed:
             return
-        command = call.command
-        if call.polls in self._running:
-            command, folder, earlier_output = self._running.pop(call.polls)
-            ending = replace(ending, output=f"{earlier_output}\n{ending.output}".strip())
-        if command and ending.running:
-            self._running[ending.running] = _Running(command, folder, ending.output)
-        elif command:
-            line = Line(shell.steps_of(command), folder, ending, message.time)
+        call, ending = followed
+        if ending.status == "ok":
+            self._add_edits(episode, message, call)
+        if call.command and not ending.running:
+            line = Line(shell.steps_of(call.command), self._folder_of(call), ending, message.time)
             lines.append(line)
-            if "git" in command or "create" in command:
-                self._read_git(episode, command, line)
+            if "git" in call.command or "create" in call.command:
+                self._read_git(episode, call.command, line)
 
-    def _add_edits(self, episode: Episode, message: StoredMessage, call: ToolCall, folder: str) -> None:
+    def _folder_of(self, call: ToolCall) -> str:
+        return os.path.join(self._session.cwd or "", call.folder)
+
+    def _add_edits(self, episode: Episode, message: StoredMessage, call: ToolCall) -> None:
+        if not call.edited:
+            return
         for name in call.edited:
-            path = self._relative(os.path.normpath(os.path.join(folder, name)))
+            path = self._relative(os.path.normpath(os.path.join(self._folder_of(call), name)))
             earlier = episode.edits[path].calls if path in episode.edits else ()
             episode.edits[path] = Edit(message.time, (*earlier, message.key)[-_KEPT_EDIT_CALLS:])
         if not self._uncommitted or self._uncommitted[-1] is not episode:

@@ -114,10 +114,19 @@ def _pattern_of(words: list[str], error: UsageError) -> Pattern | None:
             return None
         start = shape[: shape.index(error.word, 1) + 1]
         return None if PLACEHOLDER in start else Pattern(tuple(start))
+    if _runs_a_file(shape):
+        return None
     for option in _spellings(error):
         if _has_option(shape, option):
             return Pattern(head_of(shape), option)
     return None
+
+
+def _runs_a_file(shape: list[str]) -> bool:
+    """Whether the options are those of a script or a variable's program, which the outline does not name."""
+    head = head_of(shape)
+    starts_another = head[0] in LAUNCHERS or head[-1] == "run"
+    return shape[0].startswith("$") or (starts_another and shape[len(head) : len(head) + 1] in ([PLACEHOLDER], ["."]))
 
 
 def _spellings(error: UsageError) -> list[str]:

@@ -15,6 +15,8 @@ from memd.experience.shell import PLACEHOLDER, Step, outline, program_name, unqu
 
 _LEAST_SHARED = 0.5
 """The share of a failed step's other words that its remedy must have too."""
+_OTHER_PROGRAM_WITHIN = 3
+"""Another program counts as the remedy only among this many of the lines that worked next."""
 _OVERRIDE = re.compile(
     r"--no-verify|--no-gpg-sign|--force(?:-with-lease)?|--insecure|--break-system-packages|--dangerously\S*|--admin"
     r"|--ignore-scripts|--no-sandbox|--unsafe\S*|sudo|doas|(?:HUSKY|SKIP|LEFTHOOK)\w*=.*|core\.hooksPath=.*"
@@ -43,13 +45,14 @@ class _Candidate(NamedTuple):
 def find_remedy(wrong: WrongStep, failed_line: list[Step], later_lines: Iterable[list[Step]]) -> Remedy | None:
     """Return the closest remedy in the lines that worked after *failed_line*, and of equally close ones the first."""
     candidates = []
-    for line in later_lines:
+    for distance, line in enumerate(later_lines):
         if wrong.pattern and any(matches(wrong.pattern, shape) for shape in outlines_in(line)):
             break  # The same command has worked.
         if _overrides_safeguard(line, failed_line):
             break
         for step in line:
-            if not step.hides_errors and (candidate := _judge(wrong, failed_line, step, line)):
+            candidate = None if step.hides_errors else _judge(wrong, failed_line, step, line)
+            if candidate and (candidate.closeness > 1 or distance < _OTHER_PROGRAM_WITHIN):
                 candidates.append(candidate)
     return max(candidates, key=lambda candidate: candidate.closeness).remedy if candidates else None
 

@@ -17,12 +17,12 @@ from memd.experience.usage_errors import prints_usage
 from memd.model.tool_calls import ToolResult
 from memd.text.redact import MARKER
 
-_REMEDY_WITHIN = 4
-"""How many commands after a mistake may be its remedy."""
+_REMEDY_WITHIN = 8
+"""How many commands after a mistake may be its remedy. An agent often looks around first."""
 _MAX_COMMAND_CHARS = 160
 _MAX_SHOWN_WORDS = 10
 _MAX_ERROR_CHARS = 80
-_BOUND_TO_OCCASION = ("$", "`", "\n", "/tmp/", MARKER)
+_BOUND_TO_OCCASION = ("$", "`", "\n", "/tmp/", "/Users/", "/home/", MARKER)
 """A command with one of these could not be run again as it stands."""
 
 
@@ -152,10 +152,10 @@ def _runs_in(line: Line, checkout: str) -> list[Run]:
         if folder is None:
             continue
         command = " ".join([*step.variables, *words])
+        if checkout:
+            command = command.replace(os.path.join(checkout, folder, ""), "./")
         if folder:
             command = f"cd {shlex.quote(folder)} && {command}"
-        elif checkout:
-            command = command.replace(f"{checkout}/", "./")
         if len(command) <= _MAX_COMMAND_CHARS and not any(mark in command for mark in _BOUND_TO_OCCASION):
             runs.append(Run(family=kind.family, command=command, purpose=kind.purpose, time=line.time))
     return runs

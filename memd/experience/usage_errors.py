@@ -28,10 +28,12 @@ _GAP = r"(?:\(s\)|s)?(?: --(?= )|:)? "
 _NAMING_ERRORS: list[tuple[Fault, str]] = [
     ("program", rf"command not found: {_NAME}"),  # zsh: command not found: python
     ("program", rf"(?<![^\s:]){_NAME}: (?:command )?not found$"),  # sh: 1: python: not found
+    ("program", rf"(?<=^fish: )unknown command: {_NAME}"),
     ("program", rf"(?<!\S){_NAME} is not recognized as"),  # 'rg' is not recognized as an internal command
     ("option", rf"{_UNKNOWN} (?:\w+ )?(?:option|flag|switch|argument|parameter){_GAP}{_NAME}"),  # illegal option -- A
     ("option", rf"flag provided but not defined: {_NAME}"),
     ("option", rf"(?<!\S){_NAME}: (?:unknown primary|{_UNKNOWN} option)"),  # find: -printf: unknown primary
+    ("option", rf"option {_NAME} was (?:replaced|removed|renamed)"),
     ("option", rf"found argument {_NAME} which wasn't expected"),
     ("option", rf"{_UNKNOWN} (?:json )?(?:field|predicate){_GAP}{_NAME}"),  # Unknown JSON field: "threads"
     ("option", r"no matches found: (?P<word>\S{1,200})$"),  # zsh, for a pattern that lacks its quotes
@@ -54,6 +56,7 @@ _HINTS = (
     *("not found", "is not ", "not defined", "does not ", "no such", "no match", "no rule", "no task", "no module"),
     *("unknown", "unrecogni", "invalid", "illegal", "unexpected", "unsupported", "bad ", "missing script", "spawn"),
     *("arg(s)", " argument", "know how", "undefined label", "extra char", "expects", "unterminated", "externally"),
+    " was re",
 )
 """Each of the errors has one of these. Most lines have none, and are spared the patterns."""
 _LOCATION = re.compile(r"^\d+[:-]|\.\w{1,4}:\d+[:-]|^\s*(?:[+#*>|]|//|- )")  # As grep, a diff or a list quotes a line

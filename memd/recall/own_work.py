@@ -8,12 +8,12 @@ import os
 
 from memd.experience import shell
 from memd.experience.commands import UTILITIES
-from memd.experience.episodes import results_by_call
 from memd.model.messages import TAKEN_BACK
 from memd.recall import repetition
 from memd.recall.items import Item
 from memd.recall.scope import Scope
 from memd.store import message_reads, session_reads
+from memd.store.call_pairs import results_by_call
 from memd.store.database import Database
 from memd.store.rows import StoredMessage, StoredSession
 from memd.store.typed_calls import call_of, result_of

@@ -44,6 +44,12 @@ class CallPairs:
         return [call for waiting in self._calls.values() for call in waiting]
 
 
+def results_by_call(messages: list[StoredMessage]) -> dict[int, StoredMessage]:
+    """Return the result of each call among a session's messages, by the call's key."""
+    pairs = CallPairs()
+    return {pair.call.key: pair.result for pair in map(pairs.add, messages) if pair}
+
+
 class RunningCommands:
     """Follows the commands that outlast their call, to the later call that learns how they ended."""
 

@@ -157,3 +157,11 @@ def test_nothing_but_the_error_itself_is_passed_on(memd, home):
 def test_advice_needs_something_to_advise_on(memd):
     with pytest.raises(Invalid, match="a command or an error"):
         ask(memd, "advice")
+
+
+def test_an_option_of_one_script_says_nothing_of_another(memd, home):
+    session = on_day(home, 1).user("seed it")
+    session.failed("python tools/seed.py --all", "seed.py: error: unrecognized arguments: --all").ran(
+        "python tools/seed.py"
+    )
+    assert not remedies(memd, command="python tools/export.py --all")

@@ -53,7 +53,7 @@ def test_a_projects_command_is_recognised(command, purpose, family):
     "command",
     [
         *("ls tests", "git checkout test", "cat build.log", "npm install left-pad", "pip install pytest"),
-        *("pytest --help", "npm view react", "code test_api.py", "mkdir build"),
+        *("pytest --help", "npm view react", "code test_api.py", "mkdir build", "sips -s format png a.svg"),
     ],
 )
 def test_looking_around_and_one_offs_are_no_projects_commands(command):
