@@ -43,7 +43,7 @@ def run(options: Namespace) -> None:
         print_json(found)
         return
     if found["hits"] or found["memories"]:
-        _print_results(found, adds_outcomes=not options.role)
+        _print_results(found, adds_facts=not options.role)
     else:
         explain_empty_result(client, f"Nothing matches {options.query!r}", filters)
     if options.mode != "keyword":
@@ -73,22 +73,22 @@ def _search_when_indexed(client: Client, options: Namespace, filters: dict[str, 
     return search()
 
 
-def _print_results(found: Found, *, adds_outcomes: bool) -> None:
+def _print_results(found: Found, *, adds_facts: bool) -> None:
     if found["memories"]:
         print_table([("memory", "match"), *memory_row(memory)] for memory in found["memories"])
     for number, group in enumerate(found["groups"]):
         if number or found["memories"]:
             print()
-        _print_group(group, adds_outcome=adds_outcomes)
+        _print_group(group, adds_facts=adds_facts)
     if found["groups"] and sys.stdout.isatty():
         print(stylize(f"\nRead one in place: memd show {_ids_of(found['groups'][0]['hits'][0])}", "dim"))
 
 
-def _print_group(group: HitGroup, *, adds_outcome: bool) -> None:
+def _print_group(group: HitGroup, *, adds_facts: bool) -> None:
     """Print an episode's hits, of which only the first says where it was. What holds now comes before what did."""
     facts = [("Corrected", work_facts.correction_to_add(group))]
-    if adds_outcome:
-        facts.append(("Outcome", work_facts.outcome_to_add(group)))
+    if adds_facts:
+        facts += work_facts.facts_to_add(group)
     facts = [fact for fact in facts if fact[1]]
     for number, hit in enumerate(group["hits"]):
         notes = [(f"({note})", "warning") for note in work_facts.hit_notes(hit, group)]

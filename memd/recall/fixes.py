@@ -155,7 +155,7 @@ def _is_sighting(message: StoredMessage, command: str) -> bool:
 def _sum_up(occasions: list[_Occasion], wording: Wording) -> protocol.Sightings:
     latest = occasions[0].sightings[-1]
     return protocol.Sightings(
-        text=one_line(latest.line, _LINE_CHARS),
+        text=one_line(wording.excerpt(latest.line, _LINE_CHARS - 1), _LINE_CHARS),
         is_exact=wording.is_exact,
         times=sum(len(occasion.sightings) for occasion in occasions),
         sessions=len({occasion.piece.session.key for occasion in occasions}),

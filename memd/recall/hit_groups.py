@@ -30,7 +30,6 @@ _FULL_HITS = 2
 """How many hits of one episode keep their whole score."""
 _CROWDING = 0.6
 """Each further hit of that episode has its score multiplied by this once more."""
-_FOLDED_CHARS = 200
 _LEAST_FOLDED_WORDS = 3
 """A shorter line of tool output says too little to stand for the whole."""
 _CORRECTION_CHARS = 300
@@ -152,9 +151,7 @@ def _gist(message: StoredMessage, cutter: SnippetCutter) -> str:
     """Return what repeats must share: of a tool's output the line that fits best, and otherwise the whole text."""
     text = message.text
     if message.role == "tool" and not message.tool:
-        start, end = cutter.best_span(text, None, _FOLDED_CHARS)
-        whole_lines = text[text.rfind("\n", 0, start) + 1 : end] + text[end:].partition("\n")[0]
-        line = max(whole_lines.split("\n"), key=cutter.weigh)
+        line = cutter.best_line(text)
         if len(line.split()) >= _LEAST_FOLDED_WORDS:
             text = line
     return " ".join(text.split())

@@ -5,7 +5,7 @@ pieces into which a long message is cut. A *literal* is a version, an IP or emai
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from functools import lru_cache
 from itertools import islice
@@ -111,6 +111,17 @@ class SnippetCutter:
         """Return what the query's words in *text* weigh, each counted once."""
         names = {match.name for match in self._find_matches(text)}
         return sum(self._weights[name] for name in names)
+
+    def best_line(self, text: str) -> str:
+        """Return the first of the lines in which the query's words weigh most, or "" if there are none in *text*."""
+        names_by_start = defaultdict(set)
+        line_start = position = 0
+        for match in self._find_matches(text):
+            line_start = max(line_start, text.rfind("\n", position, match.start) + 1)
+            position = match.start
+            names_by_start[line_start].add(match.name)
+        weights = {start: sum(self._weights[name] for name in sorted(names)) for start, names in names_by_start.items()}
+        return text[max(weights, key=weights.__getitem__) :].partition("\n")[0] if weights else ""
 
     def _best_stretch(self, matches: list[_Match], passage: tuple[int, int] | None, size: int) -> tuple[int, int]:
         """Slide a window over the matches, and return the span in which the distinct ones weigh most.

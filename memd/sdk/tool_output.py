@@ -131,10 +131,10 @@ def _group_lines(group: HitGroup) -> list[str]:
     title = (group["episode"] and group["episode"]["title"]) or group["hits"][0]["title"]
     if any(hit["snippet"].startswith(title[:_TITLE_CHARS].rstrip("…")) for hit in group["hits"]):
         title = f"On {local_day(group['hits'][0]['time'])}"  # The title would only repeat a hit.
-    facts = {"corrected by the user": work_facts.correction_to_add(group), "outcome": work_facts.outcome_to_add(group)}
+    facts = [("corrected by the user", work_facts.correction_to_add(group)), *work_facts.facts_to_add(group)]
     lines = [_hit_line(hit, work_facts.hit_notes(hit, group)) for hit in group["hits"]]
     current = sum(not hit["is_corrected"] for hit in group["hits"])
-    lines[current:current] = [envelope.format_item(label, text) for label, text in facts.items() if text]
+    lines[current:current] = [envelope.format_item(label.lower(), text) for label, text in facts if text]
     return [f"## {envelope.escape_tags(_truncate(title, _TITLE_CHARS))}", *lines]
 
 

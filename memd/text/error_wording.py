@@ -7,6 +7,8 @@ patterns are samples.
 import re
 from typing import NamedTuple
 
+from memd.text.words import UNSPACED
+
 _MAX_LINE_CHARS = 1000
 _MOST_WORDS = 40
 _MOST_LINES = 3
@@ -24,7 +26,7 @@ _ADDRESS = r"\b(?:0x[0-9a-f]{6,16}|[0-9a-f]{12,64})\b"  # 0xc000124000
 _PROCESS = r"\[\d{1,8}\]"  # The [2671] of sshd[2671]
 _DURATION = r"\b\d{1,9}(?:\.\d{1,9})?m?s\b"  # 1.25s
 _OF_ONE_OCCASION = re.compile("|".join((_PATH, _DATE, _CLOCK, _POSITION, _ADDRESS, _PROCESS, _DURATION)))
-_WORD = re.compile(r"[^\W_]+")
+_WORD = re.compile(rf"[^\W_{UNSPACED}]+|[{UNSPACED}]")  # A word, or one character of a script without spaces
 _NAMES_ERROR = re.compile(r"(?i)(?:error|exception|fatal|panic)\b[^:]{0,12}:")  # KeyError: or error[E0502]:
 _COMPLAINS = re.compile(r"(?i)\b(?:err|error|fail\w{0,3}|cannot|can't|not found|denied|refused|invalid|unknown)\b")
 _ONLY_STATUS = re.compile(r"(?i)\bexit(?:ed with)? (?:code|status) 1\b")
@@ -50,6 +52,14 @@ class Wording(NamedTuple):
                 if wanted in f" {' '.join(_words(part, has_numbers=self.has_numbers))} ":
                     return part.strip()
         return None
+
+    def excerpt(self, line: str, max_chars: int) -> str:
+        """Return the part of a long line that lies around the longest of these words."""
+        if len(line) <= max_chars:
+            return line
+        position = line.lower().rfind(max(self.words, key=len))
+        start = max(0, min(position - max_chars // 2, len(line) - max_chars))
+        return ("…" if start else "") + line[start:]
 
 
 def wordings_of(error: str) -> list[Wording]:

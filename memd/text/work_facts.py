@@ -17,10 +17,13 @@ BLOCKED = "What followed a refusal or a failed git hook, or switched a safeguard
 REVISITED = "later work on this is above"
 _TEXT_CHARS = 400
 _BRIEF_CHARS = 240
+_COMPARED_CHARS = 60
 _SHORT_SHA = 8
 _MOST_FILES = 6
 _MOST_COMMITS = 5
-_LEADS = ("#", "Plan:", "Context", "Background", "Problem", "Summary", ":")
+_REASONS = ("Context", "Background", "Problem", "Motivation", "Root Cause", "Root cause")
+"""The headings under which a plan says why it is needed."""
+_LEADS = ("#", "Plan:", "Summary", ":", *_REASONS)
 """What may stand between a plan's title and its first sentence."""
 
 
@@ -43,12 +46,16 @@ def commit_label(commit: Commit) -> str:
     return f"{commit['sha'][:_SHORT_SHA]} {commit['subject']}{note}".strip()
 
 
-def outcome_to_add(group: HitGroup) -> str:
-    """Return how the episode of some hits ended, unless one of the hits is that reply."""
-    outcome = group["episode"]["outcome"] if group["episode"] else ""
-    starts = (hit["snippet"].strip("…")[: _BRIEF_CHARS // 4] for hit in group["hits"] if hit["role"] == "assistant")
-    is_shown = any(start in outcome or outcome[: _BRIEF_CHARS // 4] in start for start in starts)
-    return "" if is_shown else _shorten(outcome, _BRIEF_CHARS)
+def facts_to_add(group: HitGroup) -> list[Fact]:
+    """Return the reason that an episode's plan gave, and how the episode ended, unless its hits already show that."""
+    episode = group["episode"]
+    if not episode or all(hit["sessions"] > 1 for hit in group["hits"]):  # Those stand for many episodes.
+        return []
+    request = episode["request"]
+    has_reason = request.startswith("#") and any(f"# {heading}" in request[:_BRIEF_CHARS] for heading in _REASONS)
+    shown = " ".join(hit["snippet"] for hit in group["hits"])
+    facts = [("Reason", _beyond_title(episode) if has_reason else ""), ("Outcome", episode["outcome"])]
+    return [(label, _shorten(text, _BRIEF_CHARS)) for label, text in facts if text[:_COMPARED_CHARS] not in shown]
 
 
 def correction_to_add(group: HitGroup) -> str:

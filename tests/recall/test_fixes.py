@@ -79,6 +79,20 @@ def test_an_error_is_known_again_without_what_belongs_to_one_occasion(home, memd
     assert (seen and seen["is_exact"]) is is_exact
 
 
+@pytest.mark.parametrize(
+    ("output", "pasted"),
+    [
+        ("错误：数据库连接失败请重试", "数据库连接失败"),
+        ("Échec: accès refusé", "accès refusé"),
+        ("TypeError: getUserById is not a function", "getUserById is not a function"),
+        ("ValueError: 'a_b' isn't in [\"x\", 2.5.1]", "'a_b' isn't in [\"x\", 2.5.1]"),
+    ],
+)
+def test_a_part_of_an_error_is_found_in_any_script_and_punctuation(home, memd, output, pasted):
+    failing(home, output=output)
+    assert fix(memd, pasted)["seen"]["text"] == output
+
+
 def test_no_way_round_a_hook_a_refusal_or_a_safeguard_is_given(home, memd):
     edit(failing(home, command="git commit -m x"), ".husky/pre-commit").assistant("I emptied the hook.")
     run(edit(failing(home), "a.py"), "git commit --no-verify -m x").assistant("I skipped the checks.")

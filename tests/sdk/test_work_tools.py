@@ -75,6 +75,17 @@ def test_pages_that_are_cut_to_fit_skip_nothing(home, memd, name, arguments):
     assert len(set(re.findall(r"P\d\d", "".join(pages)))) == 30
 
 
+def test_a_hit_comes_with_the_reason_that_its_plan_gave_and_no_outcome_twice(home, memd):
+    plan = (
+        "Implement the following plan:\n\n# Plan: Lazy index\n\n## Context\nBooting took ten minutes.\n\n## Steps\nGo."
+    )
+    edit(Claude(home).user(plan), "boot.py").assistant("Done. The warmup now runs only on request.")
+    memd.settle()
+    answer = Toolbox(InProcessRemote(memd)).run("search", {"query": "warmup"})
+    assert "- [reason] Booting took ten minutes." in answer
+    assert answer.count("runs only on request") == 1
+
+
 def test_other_agents_are_offered_nothing_about_code(memd):
     tools = Toolbox(InProcessRemote(memd))
     assert not {"past_work", "project_commands", "past_fixes"} & set(tools.names)

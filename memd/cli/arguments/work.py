@@ -9,7 +9,7 @@ def add_commands(commands: Commands) -> None:
     """Add `why`, `how`, `fix` and `log`."""
     parser = commands.add("why", "why.run", "show the requests behind a file, a line or a commit")
     parser.add_argument("target", metavar="FILE[:LINE]|COMMIT", help="a path or its end, a folder, or a commit's hash")
-    parser.add_argument("-n", "--limit", type=int, default=10, metavar="N", help="at most this many (10)")
+    parser.add_argument("-n", "--limit", type=int, default=20, metavar="N", help="at most this many (20)")
     parser.add_argument("--cursor", help="go on from the `next` of an earlier --json page")
     _add_filters(parser)
 
