@@ -8,9 +8,9 @@ import re
 from typing import NamedTuple
 
 from memd.experience import git_activity, shell
-from memd.experience.episodes import results_by_call
 from memd.experience.records import Episode
 from memd.experience.remedies import _overrides_safeguard
+from memd.store.call_pairs import results_by_call
 from memd.store.rows import StoredMessage
 from memd.store.typed_calls import call_of, result_of
 from memd.text.clean import one_line
