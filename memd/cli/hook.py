@@ -25,7 +25,7 @@ DEFAULT_MS = 500
 _EXIT_SECONDS = 0.04  # Kept back from that time for the process to end in.
 _SHORTEST_ALARM_SECONDS = 0.001  # An alarm of 0 would never ring.
 _MAX_INPUT_BYTES = 16 * 2**20
-_STDOUT = 1
+_WRITE_SECONDS = 1  # For the agent to read a reply that is larger than a pipe holds.
 
 
 def run(arguments: list[str]) -> int:
@@ -62,12 +62,15 @@ def _answer_event(agent: str) -> None:
         return
     connection.sendall(_json_line({"jsonrpc": "2.0", "id": "1", "method": "recall.offer", "params": params}))
     offer = _parse_json(connection.makefile("rb").readline())["result"]
-    if offer["text"] and hook_events.can_deliver(event):
-        reply = _json_line(hook_events.build_reply(event, offer["text"]))
-        os.write(_STDOUT, reply)  # In one write, so that the alarm cannot leave half of it.
-        if offer["offer"]:
-            confirmation = {"jsonrpc": "2.0", "method": "recall.confirm", "params": {"offer": offer["offer"]}}
-            connection.sendall(_json_line(confirmation))
+    reply = hook_events.dialect_of(agent).reply(event, offer["text"]) if offer["text"] else None
+    if reply is None:
+        return
+    signal.setitimer(signal.ITIMER_REAL, _WRITE_SECONDS)  # Half a reply would be shown to the person as an error.
+    sys.stdout.buffer.write(_json_line(reply))
+    sys.stdout.buffer.flush()
+    if offer["offer"]:
+        confirmation = {"jsonrpc": "2.0", "method": "recall.confirm", "params": {"offer": offer["offer"]}}
+        connection.sendall(_json_line(confirmation))
 
 
 def _parse_json(raw: bytes) -> Any:

@@ -22,7 +22,9 @@ from memd.system.paths import Paths
 
 def run(options: Namespace) -> None:
     """Serve until the client closes stdin. The daemon is started in the background if it is not running."""
-    project = resolve_project(options.project or os.environ.get("CLAUDE_PROJECT_DIR") or ".")
+    # An editor with no folder open leaves `${workspaceFolder}` as it is.
+    named = None if (options.project or "").startswith("${") else options.project
+    project = resolve_project(named or os.environ.get("CLAUDE_PROJECT_DIR") or ".")
     remote = Remote(options.actor or os.environ.get("MEMD_ACTOR") or OWNER, project)
     paths = Paths()
     if not launch.is_running(paths):

@@ -55,7 +55,7 @@ class Connections:
             Connection(
                 agent=agent,
                 found=plan.is_installed(wiring, self._env),
-                hook=self._is_connected(agent, "hook", wiring.hooks) if wiring.hooks else None,
+                hook=self._is_connected(agent, "hook", wiring.hook_file) if wiring.hook_file else None,
                 mcp=self._is_connected(agent, "mcp", wiring.servers),
             )
             for agent, wiring in self._wirings.items()
@@ -74,10 +74,13 @@ class Connections:
         return is_connected
 
     def _file_has(self, agent: str, part: _Part, path: Path) -> bool:
+        wiring = self._wirings[agent]
         try:
+            if part == "hook" and wiring.extension:
+                return bool(plan.installed_hook(agent, wiring))
             settings = SettingsFile(path)
             if part == "mcp":
-                return bool(plan.own_server(self._wirings[agent], settings))
+                return bool(plan.own_server(wiring, settings))
             return bool(plan.own_hooks(agent, settings)) and settings.data.get("disableAllHooks") is not True
         except MemdError:
             return False

@@ -4,67 +4,38 @@ A value is named by its path: the keys, and indexes of lists, that lead to it. (
 path.) A *table* is a TOML table or a JSON object.
 """
 
-import codecs
 import json
-import os
-import stat
 import tomllib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import reduce
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from memd.connect import jsonc, toml
 from memd.connect.jsonc import APPEND, KeyPath
-from memd.errors import Conflict, Denied, Invalid
-from memd.system.files import open_regular, write_atomically
+from memd.connect.text_file import TextFile, unreadable
+from memd.errors import Invalid
 
-MAX_BYTES = 64 * 2**20
-_NEW_FILE_MODE = 0o600
 _REMOVED = object()  # In place of a value: the value is to be removed.
-# Python's own codecs for these would drop the byte order mark, or write it back in this machine's byte order.
-_ENCODING_AFTER_MARK = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
-class Splice(NamedTuple):
-    """One edit of a text: the offset and length, in characters, of the new text, and the text that it replaced."""
-
-    start: int
-    length: int
-    old_text: str
-
-
-class SettingsFile:
+class SettingsFile(TextFile):
     """A settings file in memory, as `text` and as parsed `data`. Nothing is written until `save`."""
 
     def __init__(self, path: Path) -> None:
         """Read the file. A missing or blank file counts as empty; any other that cannot be read raises Invalid."""
-        self.path = path
+        super().__init__(path)
         self.is_toml = path.suffix == ".toml"
-        self.splices: list[Splice] = []
-        """The edits so far, in order."""
-        self._original_bytes = self._read_bytes()
-        raw = self._original_bytes or b""
-        self._byte_order_mark = _byte_order_mark(raw)
-        self._encoding = _ENCODING_AFTER_MARK.get(self._byte_order_mark) or json.detect_encoding(raw)
         try:
-            # Bytes that are not valid in the encoding are carried through unchanged.
-            self.text = raw.removeprefix(self._byte_order_mark).decode(self._encoding, "surrogateescape")
             self.data = self._parse(self.text)
         except (ValueError, RecursionError) as error:
-            raise Invalid(f"Cannot read {path}: {error}. Nothing was changed. Mend it, and try again.") from None
-        self._original_text = self.text
+            raise unreadable(path, error) from None
 
-    @property
-    def existed(self) -> bool:
-        """Whether the file was there when it was read."""
-        return self._original_bytes is not None
-
-    @property
-    def changed(self) -> bool:
-        """Whether the text differs from what was read."""
-        return self.text != self._original_text
+    def set_text(self, text: str) -> None:
+        """Replace the text, and with it the data."""
+        self.data = self._parse(text)
+        super().set_text(text)
 
     def get(self, path: Sequence[str], kind: type) -> Any:
         """Return the `dict` or `list` at *path*, or an empty one if nothing is there.
@@ -108,55 +79,6 @@ class SettingsFile:
         if parent and jsonc.is_bare(self.text, parent):
             self.remove(parent)
 
-    def undo(self, splices: Sequence[Splice]) -> None:
-        """Reverse the edits that led to the present text."""
-        text = self.text
-        for splice in reversed(splices):
-            text = text[: splice.start] + splice.old_text + text[splice.start + splice.length :]
-        self._set_text(text)
-
-    def check_writable(self) -> None:
-        """Raise Denied if the file, or the folder that it is to be in, is read-only."""
-        target = Path(os.path.realpath(self.path))
-        folder = target.parent
-        while not folder.exists():
-            folder = folder.parent
-        if not os.access(folder, os.W_OK) or (target.exists() and not target.stat().st_mode & stat.S_IWUSR):
-            raise Denied(f"{target} is read-only. Nothing was changed.")
-
-    def save(self, *, delete: bool = False) -> None:
-        """Replace the file in one step, or *delete* it. A link to it stays a link, and its mode is kept.
-
-        Raises:
-            Conflict: Another program has changed the file since it was read.
-            Denied: It cannot be written.
-        """
-        target = Path(os.path.realpath(self.path))
-        content = self._byte_order_mark + self.text.encode(self._encoding, "surrogateescape")
-        if self._read_bytes() != self._original_bytes:
-            raise Conflict(f"{self.path} was changed by another program just now, and is left so. Try again.")
-        try:
-            if delete:
-                target.unlink()
-            else:
-                target.parent.mkdir(parents=True, exist_ok=True)
-                mode = stat.S_IMODE(target.stat().st_mode) if self.existed else _NEW_FILE_MODE
-                write_atomically(target, content, mode=mode)
-        except OSError as error:
-            raise Denied(f"Cannot write {target}: {error.strerror}. It is as it was.") from None
-
-    def _read_bytes(self) -> bytes | None:
-        try:
-            with open_regular(self.path) as file:
-                raw = file.read(MAX_BYTES + 1)
-        except FileNotFoundError:
-            return None
-        except OSError as error:
-            raise Invalid(f"Cannot read {self.path}: {error.strerror}. Nothing was changed.") from None
-        if len(raw) > MAX_BYTES:
-            raise Invalid(f"{self.path} is larger than {MAX_BYTES >> 20} MiB. Nothing was changed.")
-        return raw
-
     def _parse(self, text: str) -> dict[str, Any]:
         data = tomllib.loads(text) if self.is_toml else jsonc.loads(_with_top_object(text))
         if not isinstance(data, dict):
@@ -183,21 +105,9 @@ class SettingsFile:
         for text in candidates:
             with suppress(ValueError):
                 if _canonical(self._parse(text)) in acceptable:
-                    self._set_text(text)
+                    self.set_text(text)
                     return
         raise Invalid(f"memd cannot edit {self.path} in the way that it is laid out. Nothing was changed.")
-
-    def _set_text(self, text: str) -> None:
-        self.splices.append(_splice_between(self.text, text))
-        self.data = self._parse(text)
-        self.text = text
-
-
-def _byte_order_mark(raw: bytes) -> bytes:
-    for mark in _ENCODING_AFTER_MARK:
-        if raw.startswith(mark):
-            return mark
-    return b""
 
 
 def _with_top_object(text: str) -> str:
@@ -225,16 +135,6 @@ def _copy_with(container: Any, path: KeyPath, value: object) -> Any:
 def _canonical(data: object) -> str:
     """Return data in a form to compare. Compared as it is, `nan` would differ from itself."""
     return json.dumps(data, sort_keys=True, default=str)
-
-
-def _splice_between(old: str, new: str) -> Splice:
-    start = _common_prefix_length(old, new)
-    common_tail = _common_prefix_length(old[start:][::-1], new[start:][::-1])
-    return Splice(start, len(new) - start - common_tail, old[start : len(old) - common_tail])
-
-
-def _common_prefix_length(one: str, other: str) -> int:
-    return len(os.path.commonprefix([one, other]))  # noqa: RUF071  # These are texts, not paths.
 
 
 def _member(container: Any, step: str | int) -> Any:

@@ -5,11 +5,13 @@ file's secrets in memd's data folder, and existing installations have their reco
 """
 
 import json
+import os
+from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 
-from memd.connect.settings import SettingsFile, Splice
+from memd.connect.text_file import Splice, TextFile
 from memd.system.files import write_atomically
 from memd.system.paths import Paths
 
@@ -23,23 +25,31 @@ class UndoRecord:
     memd_made_file: bool
     splices: list[Splice]
     """memd's edits, in order, each with the text that it replaced."""
+    made_folders: list[str]
+    """The folders above the file that memd made for it."""
 
     @classmethod
-    def load(cls, settings: SettingsFile, paths: Paths) -> "UndoRecord":
-        """Return a file's record, or an empty one if there is none or the file is no longer as memd left it."""
-        path = Path(paths.data, "connected", f"{_hash(str(settings.path))[:16]}.json")
-        try:
+    def load(cls, file: TextFile, paths: Paths) -> "UndoRecord":
+        """Return a file's record. It has no edits if there is none, or if the file is no longer as memd left it."""
+        path = Path(paths.data, "connected", f"{_hash(str(file.path))[:16]}.json")
+        missing_folders = [str(folder) for folder in file.path.parents if not os.path.lexists(folder)]
+        record = cls(path, memd_made_file=not file.existed, splices=[], made_folders=missing_folders)
+        with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
             stored = json.loads(path.read_text())
-            if stored["hash"] == _hash(settings.text):
-                return cls(path, stored["made"], [Splice(*splice) for splice in stored["splices"]])
-        except (OSError, ValueError, KeyError, TypeError):
-            pass
-        return cls(path, memd_made_file=not settings.existed, splices=[])
+            record.made_folders = sorted({*missing_folders, *stored.get("folders", [])})
+            if stored["hash"] == _hash(file.text):
+                record.splices = [Splice(*splice) for splice in stored["splices"]]
+                record.memd_made_file = stored["made"]
+        return record
 
-    def save(self, settings: SettingsFile) -> None:
-        """Store the record, with the edits that have been made to *settings* added."""
-        splices = [*self.splices, *settings.splices]
-        stored = {"made": self.memd_made_file, "splices": splices, "hash": _hash(settings.text)}
+    def save(self, file: TextFile) -> None:
+        """Store the record, with the edits that have been made to *file* added."""
+        stored = {
+            "made": self.memd_made_file,
+            "folders": self.made_folders,
+            "splices": [*self.splices, *file.splices],
+            "hash": _hash(file.text),
+        }
         self.path.parent.mkdir(exist_ok=True)
         write_atomically(self.path, json.dumps(stored).encode())
 

@@ -6,6 +6,16 @@ from pathlib import Path
 
 
 @dataclass(frozen=True)
+class Extension:
+    """A JavaScript file that an agent loads, for an agent that runs no hook commands."""
+
+    path: Path
+    """Where the agent looks for it."""
+    handlers: Path
+    """The plugin's part of it. That can call the functions of `memd/connect/extension.js`."""
+
+
+@dataclass(frozen=True)
 class Wiring:
     """Where an agent takes memd's hook and MCP server, and in what shape."""
 
@@ -14,7 +24,7 @@ class Wiring:
     folder: Path
     """The agent counts as installed if this exists, or its program is on PATH."""
     hooks: Path | None
-    """A JSON file with a table `hooks` in Claude Code's shape, or None if the agent takes no such hooks."""
+    """A JSON file with a table `hooks` of commands by event, or None if the agent takes no such hooks."""
     events: Mapping[str, str | None]
     """The events to hook, each with the pattern that the agent filters it by, or None for no filter."""
     servers: Path
@@ -33,3 +43,16 @@ class Wiring:
     """The entry's `command` is a list of the program and its arguments, and there is no `args`."""
     env_key: str = "env"
     """The key under which the entry holds its environment variables."""
+    flat_hooks: bool = False
+    """Each event lists its hooks directly, and not in groups that have a `matcher` and `hooks`."""
+    beside_hooks: Mapping[str, object] = field(default_factory=dict)
+    """What the hooks' file needs at its top besides `hooks`."""
+    extension: Extension | None = None
+    """What calls the hook, in place of `hooks`."""
+    server_arguments: tuple[str, ...] = ()
+    """More arguments for `memd mcp`."""
+
+    @property
+    def hook_file(self) -> Path | None:
+        """The file that makes the agent call memd's hook, of either kind."""
+        return self.extension.path if self.extension else self.hooks

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import ClassVar
 
-from memd.ingest.agent_settings import Wiring
+from memd.ingest.agent_settings import Extension, Wiring
 from memd.ingest.entry_layout import EntryLayout
 from memd.ingest.file_signature import signature_of
 from memd.ingest.jsonl import Record
@@ -27,6 +27,7 @@ __all__ = [
     "AgentNote",
     "Database",
     "EntryLayout",
+    "Extension",
     "Notebook",
     "Origin",
     "Outcome",

@@ -315,6 +315,8 @@ class OfferParams(TypedDict):
     agent: str
     session: str
     """The agent's own id of the running session."""
+    subagent: NotRequired[str | None]
+    """The agent's own id of the subagent that asks, if one of that session's does."""
     occasion: Occasion
     query: NotRequired[OptionalQueryText]
     command: NotRequired[CommandText]

@@ -59,8 +59,7 @@ class Brief:
             unpinned = active & (index.pinned == 0)
 
             def items_of(mask: Array, heading: str = "") -> list[Item]:
-                chosen = _most_important(index, mask, most_lines(budget))
-                return [memory_item(memory, scope, heading or memory.current.kind) for memory in chosen]
+                return _memory_items(index, mask, scope, budget=budget, heading=heading)
 
             items = items_of(active & (index.pinned > 0), "pinned")
             items += fit_items(own, int(budget * _OWN_WORK_SHARE))
@@ -71,6 +70,18 @@ class Brief:
             notes = items_of(unpinned & (index.noted > 0))
             return _with_notes(items, notes, budget)
 
+    def choose_for_subagent(self, scope: Scope, budget: int) -> list[Item]:
+        """Return a subagent's items, on how work is done here: the person's rules, the commands and the stumbles."""
+        habits = self._experience(scope, [], with_recent=False)
+        with self._repository.reading() as memories:
+            index = memories.index
+            active = scope.memories(memories, state="active")
+            rules = active & (index.pinned == 0) & (index.noted == 0) & index.where(kind="preference")
+            items = _memory_items(index, active & (index.pinned > 0), scope, budget=budget, heading="pinned")
+            for one_of_each in zip_longest(_memory_items(index, rules, scope, budget=budget), *habits):
+                items += filter(None, one_of_each)
+            return fit_items(items, budget)
+
     def _experience(self, scope: Scope, own_sessions: list[int], *, with_recent: bool) -> list[list[Item]]:
         """Return the groups of items that come from the work in the scope's project, if it has one."""
         if not scope.sessions.project:
@@ -79,6 +90,12 @@ class Brief:
             return self._work.habits(scope) + (self._work.lately(scope, own_sessions) if with_recent else [])
         except Unavailable:  # The memories are still worth telling, and `status` shows the failure.
             return []
+
+
+def _memory_items(index: MemoryIndex, mask: Array, scope: Scope, *, budget: int, heading: str = "") -> list[Item]:
+    """Return items for the most important memories that the mask allows, under *heading* or else under their kind."""
+    chosen = _most_important(index, mask, most_lines(budget))
+    return [memory_item(memory, scope, heading or memory.current.kind) for memory in chosen]
 
 
 def _with_notes(items: list[Item], notes: list[Item], budget: int) -> list[Item]:

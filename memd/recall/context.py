@@ -25,6 +25,7 @@ from memd.text import envelope
 
 # The default budgets, in characters.
 BRIEF_BUDGET = 4000
+SUBAGENT_BRIEF_BUDGET = 1500
 QUERY_BUDGET = 2000
 _RELEVANT_HEADING = "On this prompt"
 
@@ -64,6 +65,7 @@ class ContextBuilder:
         prompt_budget: int,
         already_injected: AlreadyInjected | None = None,
         is_compacted: bool = False,
+        is_subagent: bool = False,
     ) -> protocol.Context:
         """Return the brief and what is relevant to *query*, with nothing in it twice.
 
@@ -74,9 +76,12 @@ class ContextBuilder:
             already_injected: What to leave out. A running session passes this. It cannot wait for the model to load,
                 and so may be served by keywords alone.
             is_compacted: Whether the session's context has been compacted since it last had a brief.
+            is_subagent: Whether a subagent asks, whose brief has only how work is done here.
         """
         brief = []
-        if brief_budget:
+        if brief_budget and is_subagent:
+            brief = self._brief.choose_for_subagent(scope, brief_budget)
+        elif brief_budget:
             brief = self._brief.choose(scope, own_sessions, brief_budget, is_compacted=is_compacted)
         relevant = []
         if query:

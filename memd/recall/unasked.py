@@ -8,7 +8,7 @@ from memd import protocol
 from memd.errors import Invalid
 from memd.protocol import MAX_BUDGET, OWNER
 from memd.recall import query
-from memd.recall.context import BRIEF_BUDGET, QUERY_BUDGET, ContextBuilder
+from memd.recall.context import BRIEF_BUDGET, QUERY_BUDGET, SUBAGENT_BRIEF_BUDGET, ContextBuilder
 from memd.recall.injections import InjectionLog, SessionKey
 from memd.recall.save_requests import SaveRequests, with_request
 from memd.recall.scope_resolver import ScopeResolver
@@ -57,6 +57,7 @@ class UnaskedRecall:
         """Return the context for a running session, without what it has been given already.
 
         A session that has had no brief, as when the daemon was down at its start, gets it with its next prompt.
+        A subagent is a session of its own here, so what it is given is still new to its parent.
 
         Args:
             can_save: Whether the agent could save a memory, and so may be asked to.
@@ -64,18 +65,27 @@ class UnaskedRecall:
         agent, actor, native_id = session
         trigger = params["occasion"]
         prompt = (params.get("query") or "").strip()
+        own_sessions = session_reads.named_sessions(self._db, native_id)
+        if subagent := params.get("subagent"):
+            session = (agent, actor, subagent)
+            own_sessions += session_reads.named_sessions(self._db, subagent)
         state = self._injections.begin(session, trigger)
         needs_brief = trigger != "prompt" or not state.given.has_brief
+        brief_budget = SUBAGENT_BRIEF_BUDGET if subagent else BRIEF_BUDGET
+        if not needs_brief or trigger == "fork":  # A fork has the brief in the context that it copied.
+            brief_budget = 0
         context = self._builder.compose(
             query.parse(prompt) if prompt else None,
             self._scopes.for_unasked_recall(actor, params.get("project"), agent=agent),
-            own_sessions=session_reads.named_sessions(self._db, native_id),
-            brief_budget=BRIEF_BUDGET if needs_brief else 0,
+            own_sessions=own_sessions,
+            brief_budget=brief_budget,
             prompt_budget=QUERY_BUDGET,
             already_injected=state.given,
             is_compacted=state.is_compacted,
+            is_subagent=bool(subagent),
         )
-        if trigger == "prompt" and self._save_requests.is_due(actor, prompt, can_save=can_save):
+        is_persons_prompt = trigger == "prompt" and not subagent
+        if is_persons_prompt and self._save_requests.is_due(actor, prompt, can_save=can_save):
             self._injections.note_request(session)
             context = with_request(context)
         offer_id = self._injections.offer(session, trigger, context, has_brief=needs_brief)

@@ -1,10 +1,12 @@
 """Translate between coding agents' hook events and memd's `recall.offer`, which picks text to add to a session.
 
-An event is the JSON object that an agent hands to its hooks. The hook loads this module, so its imports are kept
-cheap: see `memd.system`.
+An *event* is the JSON object that an agent hands to its hooks, and a *dialect* is how one agent words its events and
+wants them answered. The hook loads this module, so its imports are kept cheap: see `memd.system`.
 """
 
 from __future__ import annotations
+
+from importlib import import_module
 
 from memd.text.wrapping import typed_text
 
@@ -15,35 +17,87 @@ if TYPE_CHECKING:
 
     from memd.system.paths import Paths
 
+DIALECTS = "memd_hooks"
+"""The namespace package in which a plugin puts its agent's dialect. Entry points take too long to look through."""
 PROMPT_CHARS = 2000
-_PROMPT_EVENTS = ("UserPromptSubmit", "BeforeAgent")
-_PRE_COMPACTION_EVENTS = ("PreCompact", "PreCompress")
-_TOOL_EVENTS = ("PostToolUseFailure", "PostToolUse", "AfterTool")
-"""Some agents have no event for a failure, and only the output tells of one."""
-_OUTPUT_FIELDS = ("llmContent", "stderr", "stdout", "output")
 _COMMAND_CHARS = 10_000
-_TRIGGERS_BY_START_SOURCE = {"resume": "resume", "compact": "compact"}
+_OUTPUT_FIELDS = ("llmContent", "stderr", "stdout", "output")
+_OCCASIONS_BY_START_SOURCE = {"resume": "resume", "compact": "compact", "fork": "fork"}
+
+
+class Dialect:
+    """The events that most agents share, and that memd's own extensions send. A plugin overrides what differs."""
+
+    prompt_events: tuple[str, ...] = ("UserPromptSubmit", "BeforeAgent")
+    compaction_events = ("PreCompact", "PreCompress")
+    tool_events = ("PostToolUseFailure", "PostToolUse", "AfterTool")
+    """Some agents have no event for a failure, and only the output tells of one."""
+
+    def read(self, event: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the parameters of `recall.offer`, less `agent` and `actor`.
+
+        Raises:
+            ValueError, KeyError: The event gets no recall.
+        """
+        name = event["hook_event_name"]
+        place = {"session": event["session_id"], "project": event.get("cwd") or None}
+        if subagent := event.get("agent_id"):
+            place["subagent"] = subagent
+        if name in self.prompt_events:
+            return place | on_prompt(event.get("prompt") or "")
+        if name == "SessionStart":
+            return place | {"occasion": _OCCASIONS_BY_START_SOURCE.get(event.get("source", ""), "start")}
+        if name == "SubagentStart" and subagent:
+            return place | {"occasion": "start"}
+        if name in self.compaction_events:
+            return place | {"occasion": "compact"}
+        if name in self.tool_events and not event.get("is_interrupt"):
+            return place | on_failure(event["tool_input"]["command"], _output_of(event))
+        raise ValueError(name)
+
+    def reply(self, event: Mapping[str, Any], text: str) -> dict[str, Any] | None:
+        """Return the reply that adds *text* to the model's context, or None if the agent takes none at this event.
+
+        What is not delivered is offered again. So after a compaction the brief comes with the next prompt.
+        """
+        if event["hook_event_name"] in self.compaction_events:
+            return None
+        return {"hookSpecificOutput": {"hookEventName": event["hook_event_name"], "additionalContext": text}}
+
+    def sample_event(self, *, session: str, folder: str, prompt: str) -> dict[str, Any]:
+        """Return the event that the agent would send for a prompt, with which an installed hook can be tried."""
+        return {"hook_event_name": self.prompt_events[0], "session_id": session, "cwd": folder, "prompt": prompt}
+
+    def added_text(self, event: Mapping[str, Any], reply: Mapping[str, Any]) -> str:
+        """Return the text that the agent would add for a reply to *event*. Raise KeyError if it would add none."""
+        return str(reply["hookSpecificOutput"]["additionalContext"])
+
+
+def dialect_of(agent: str) -> Dialect:
+    """Return the `DIALECT` of the module `memd_hooks.AGENT`, or the shared one if there is no such module."""
+    name = f"{DIALECTS}.{agent}"
+    try:
+        dialect: Dialect = import_module(name).DIALECT
+    except ModuleNotFoundError as error:
+        if error.name != name:
+            raise
+        return Dialect()
+    return dialect
 
 
 def offer_params(agent: str, event: Mapping[str, Any], actor: str | None) -> dict[str, Any]:
     """Return the parameters of `recall.offer` for an event. Raise ValueError or KeyError if it gets no recall."""
-    name = event["hook_event_name"]
-    params = {
-        "agent": agent,
-        "session": event["session_id"],
-        "project": event.get("cwd") or None,
-        "actor": actor or None,
-    }
-    if name in _PROMPT_EVENTS:
-        return params | {"occasion": "prompt", "query": truncate_middle(typed_text(event.get("prompt") or ""))}
-    if name == "SessionStart":
-        return params | {"occasion": _TRIGGERS_BY_START_SOURCE.get(event.get("source", ""), "start")}
-    if name in _PRE_COMPACTION_EVENTS:
-        return params | {"occasion": "compact"}
-    if name in _TOOL_EVENTS and not event.get("is_interrupt"):
-        command = event["tool_input"]["command"][:_COMMAND_CHARS]
-        return params | {"occasion": "failure", "command": command, "error": truncate_middle(_output_of(event))}
-    raise ValueError(name)
+    return {"agent": agent, "actor": actor or None, **dialect_of(agent).read(event)}
+
+
+def on_prompt(prompt: str) -> dict[str, Any]:
+    """Return the parameters that ask what bears on a prompt."""
+    return {"occasion": "prompt", "query": truncate_middle(typed_text(prompt))}
+
+
+def on_failure(command: str, output: str) -> dict[str, Any]:
+    """Return the parameters that ask for the remedy of a shell command, if its output shows that it was wrong."""
+    return {"occasion": "failure", "command": command[:_COMMAND_CHARS], "error": truncate_middle(output)}
 
 
 def _output_of(event: Mapping[str, Any]) -> str:
@@ -66,19 +120,6 @@ def claim_session(paths: Paths, params: Mapping[str, Any]) -> bool:
 
     paths.prepare()
     return claims.claim(paths.claims, params["agent"], params["session"], params["actor"])
-
-
-def can_deliver(event: Mapping[str, Any]) -> bool:
-    """Return whether the agent takes added text at this event.
-
-    It takes none before a compaction, so the brief of main memories then comes with the next prompt.
-    """
-    return event["hook_event_name"] not in _PRE_COMPACTION_EVENTS
-
-
-def build_reply(event: Mapping[str, Any], text: str) -> dict[str, Any]:
-    """Return the hook's reply that has the agent add *text* to the model's context."""
-    return {"hookSpecificOutput": {"hookEventName": event["hook_event_name"], "additionalContext": text}}
 
 
 def truncate_middle(prompt: str) -> str:

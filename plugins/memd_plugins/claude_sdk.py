@@ -195,10 +195,12 @@ def _recall(remote: Remote, event: HookInput) -> dict[str, Any]:
     except (MemdError, OSError) as error:
         remote.warn(error)
     offer = remote.try_call("recall.offer", **params)
-    if not offer or not offer["text"] or not hook_events.can_deliver(event):
+    if not offer or not offer["text"]:
         return {}
-    remote.try_call("recall.confirm", offer=offer["offer"])
-    return hook_events.build_reply(event, offer["text"])
+    reply = hook_events.dialect_of(AGENT).reply(event, offer["text"])
+    if reply:
+        remote.try_call("recall.confirm", offer=offer["offer"])
+    return reply or {}
 
 
 def _tool_server(toolbox: Toolbox) -> McpServerConfig:

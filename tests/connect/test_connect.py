@@ -191,19 +191,19 @@ def test_the_mcp_server_is_given_the_variables_that_a_daemon_needs(home, run):
         ("opencode", ".config/opencode/opencode.jsonc", "mcp"),
         ("copilot", ".copilot/mcp-config.json", "mcpServers"),
         ("cursor", ".cursor/mcp.json", "mcpServers"),
+        ("pi", ".pi/agent/mcp.json", "mcpServers"),
     ],
 )
-def test_an_agent_without_hooks_is_connected_by_its_mcp_server_alone(home, run, agent, name, table):
+def test_an_agent_with_settings_of_its_own_shape_gets_the_hook_and_the_server(home, run, agent, name, table):
     def state():
         return describe_connections([connection for connection in connections() if connection["agent"] == agent])
 
     (home / name).parent.mkdir(parents=True)
     write(home, {name: '{"theme": "dark"} // mine'})
     before = contents(home)
-    command = [MEMD, "mcp", "--watched"]
+    command = [MEMD, "mcp", "--hooked", *(["--project", "${workspaceFolder}"] if agent == "cursor" else [])]
     assert state() == f"{agent} not connected. To connect: memd connect"
     assert run("connect", agent)[0] == 0
-    assert contents(home).keys() == before.keys()
     entry = jsonc.loads((home / name).read_text())[table]["memd"]
     env = "environment" if table == "mcp" else "env"
     assert (entry["command"] if table == "mcp" else [entry["command"], *entry["args"]]) == command
@@ -214,9 +214,8 @@ def test_an_agent_without_hooks_is_connected_by_its_mcp_server_alone(home, run, 
     assert contents(home) == before
 
 
-@pytest.mark.parametrize("agent", ["pi", "aider"])
-def test_an_agent_that_takes_nothing_is_told_apart_from_a_wrong_name(home, run, agent):
-    code, said = run("connect", agent)
+def test_an_agent_that_takes_nothing_is_told_apart_from_a_wrong_name(home, run):
+    code, said = run("connect", "aider")
     assert (code, contents(home)) == (1, {})
     assert "reads its sessions all the same" in said
 
@@ -260,7 +259,7 @@ def test_an_object_that_holds_a_comment_outlives_memds_entry(home, run):
 def test_a_hooks_own_variables_stay(home, run):
     hooks = {"SessionStart": [{"hooks": [{"command": "MEMD_ACTOR=$USER MEMD_HOME=/old memd hook claude"}]}]}
     write(home, {".claude/settings.json": json.dumps({"hooks": hooks})})
-    assert run("connect", "claude")[1].count(f"env MEMD_ACTOR=$USER MEMD_HOME={home.data} {MEMD} hook claude") == 3
+    assert run("connect", "claude")[1].count(f"env MEMD_ACTOR=$USER MEMD_HOME={home.data} {MEMD} hook claude") == 4
     assert "already connected" in run("connect", "claude")[1]
 
 

@@ -9,7 +9,7 @@ from memd.protocol.records.status import Pending
 
 Mode = Literal["hybrid", "keyword", "semantic"]
 """How a search matches: by word, by meaning ("semantic"), or by both ("hybrid")."""
-Occasion = Literal["start", "resume", "compact", "prompt", "failure"]
+Occasion = Literal["start", "resume", "fork", "compact", "prompt", "failure"]
 """The moment at which a session asks for context. "compact" is after its history was shortened.
 
 "failure" is after a command that may have failed.

@@ -131,7 +131,12 @@ class Claude(Source):
             program="claude",
             folder=folder,
             hooks=folder / "settings.json",
-            events={"SessionStart": None, "UserPromptSubmit": None, "PostToolUseFailure": "Bash"},
+            events={
+                "SessionStart": None,
+                "SubagentStart": None,
+                "UserPromptSubmit": None,
+                "PostToolUseFailure": "Bash",
+            },
             servers=(folder if moved_folder else home) / ".claude.json",
             # Without `alwaysLoad`, the model gets the tools' names and no schemas.
             server={"type": "stdio", "alwaysLoad": True},

@@ -83,7 +83,7 @@ class Codex(Source):
             program="codex",
             folder=folder,
             hooks=folder / "hooks.json",
-            events={"SessionStart": None, "UserPromptSubmit": None, "PostToolUse": "Bash"},
+            events={"SessionStart": None, "SubagentStart": None, "UserPromptSubmit": None, "PostToolUse": "Bash"},
             servers=folder / "config.toml",
             table="mcp_servers",
             variables=("CODEX_HOME",),

@@ -49,17 +49,18 @@ class Copilot(Source):
         return ["copilot", "--resume", native_id]
 
     def wiring(self, home: Path, env: Mapping[str, str]) -> Wiring:
-        """Return where Copilot takes MCP servers. It takes no hooks that memd can use."""
+        """Return where Copilot takes hooks and MCP servers."""
         folder = _copilot_home(home, env)
         return Wiring(
             program="copilot",
             folder=folder,
-            hooks=None,
-            events={},
+            hooks=folder / "hooks/memd.json",
+            events={"userPromptTransformed": None, "postToolUse": "bash", "preCompact": None},
+            flat_hooks=True,
+            beside_hooks={"version": 1},
             servers=folder / "mcp-config.json",
             server={"type": "local", "tools": ["*"]},
             variables=("COPILOT_HOME",),
-            advice="To have its model told when to recall, start it with --allow-all-mcp-server-instructions.",
         )
 
 

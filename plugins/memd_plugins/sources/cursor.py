@@ -79,14 +79,22 @@ class Cursor(Source):
         return ["cursor-agent", "--resume", native_id]
 
     def wiring(self, home: Path, env: Mapping[str, str]) -> Wiring:
-        """Return where Cursor takes MCP servers. It takes no hooks that memd can use."""
+        """Return where Cursor takes hooks and MCP servers."""
         return Wiring(
             program="cursor-agent",
             folder=home / ".cursor",
-            hooks=None,
-            events={},
+            hooks=home / ".cursor/hooks.json",
+            events={
+                "sessionStart": None,
+                "beforeSubmitPrompt": None,
+                "postToolUseFailure": "Shell",
+                "preCompact": None,
+            },
+            flat_hooks=True,
+            beside_hooks={"version": 1},
             servers=home / ".cursor/mcp.json",
             server={"type": "stdio"},
+            server_arguments=("--project", "${workspaceFolder}"),  # Cursor starts the server in the home folder.
         )
 
 

@@ -12,7 +12,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 from sqlite3 import Row
 
-from memd.ingest.source import Database, Record, Source, Transcript, Unreadable, Wiring, signature_of
+from memd.ingest.source import Database, Extension, Record, Source, Transcript, Unreadable, Wiring, signature_of
 from memd.system import times
 from memd_plugins.sources.opencode_messages import SessionBuilder, SessionInfo
 
@@ -61,13 +61,14 @@ class OpenCode(Source):
         return ["opencode", "-s", native_id]
 
     def wiring(self, home: Path, env: Mapping[str, str]) -> Wiring:
-        """Return where OpenCode takes MCP servers. It takes no hooks that memd can use."""
+        """Return where OpenCode takes plugins and MCP servers."""
         folder = Path(env.get("XDG_CONFIG_HOME") or home / ".config") / "opencode"
         return Wiring(
             program="opencode",
             folder=folder,
             hooks=None,
             events={},
+            extension=Extension(folder / "plugins/memd.js", handlers=Path(__file__).with_suffix(".js")),
             servers=_settings_file(folder),
             table="mcp",
             server={"type": "local"},

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
-from memd.ingest.source import Origin, Outcome, Record, Session, Source, Transcript, as_text, text_id
+from memd.ingest.source import Extension, Origin, Outcome, Record, Session, Source, Transcript, Wiring, as_text, text_id
 from memd.system import times
 from memd.text.clean import without_element
 
@@ -47,6 +47,19 @@ class Pi(Source):
     def resume(self, native_id: str) -> list[str]:
         """Return the command that continues a session."""
         return ["pi", "--session", native_id]
+
+    def wiring(self, home: Path, env: Mapping[str, str]) -> Wiring:
+        """Return where Pi takes extensions and MCP servers."""
+        folder = Path(env.get("PI_CODING_AGENT_DIR") or home / ".pi/agent")
+        return Wiring(
+            program="pi",
+            folder=folder,
+            hooks=None,
+            events={},
+            extension=Extension(folder / "extensions/memd.js", handlers=Path(__file__).with_suffix(".js")),
+            servers=folder / "mcp.json",
+            server={"exposure": "direct"},  # Otherwise the tools are not declared to the model.
+        )
 
 
 def _read_entry(file: Transcript, entry: Record) -> None:
