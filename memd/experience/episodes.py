@@ -21,6 +21,7 @@ from memd.text.exchanges import Exchange, Utterance
 from memd.text.replies import substance_span
 
 _KEPT_EDIT_CALLS = 3
+_PLAN_HEADING = re.compile(r"\nplan: # (?:Plan: )?(?P<words>[^\n]{12,120})\n")  # As in "plan: # Cache the tariffs"
 _WORKTREE = re.compile(r"^(?:\.[\w-]+/worktrees|\.worktrees)/[^/]+/")  # As in .claude/worktrees/login/
 _TOOL_UTTERANCE = Utterance("tool", "")
 
@@ -96,6 +97,8 @@ class _Reader:
                 self._todos_owner.open_items = []
             self._todos_owner = episode
             return
+        if "plan" in (message.tool or "").lower() and (heading := _PLAN_HEADING.search(message.text)):
+            episode.plan = heading["words"].strip()
         if not result:
             # Some agents record no results, and then only the edits that they have made.
             if not message.call or not self._results:

@@ -64,6 +64,22 @@ class History:
         return {key: piece for piece in reversed(self.pieces) for key in piece.episode.keys}
 
 
+def unfinished(pieces: list[Piece]) -> list[Piece]:
+    """Return the pieces that left something open, of some that are given the latest first.
+
+    A later edit in the same session has usually dealt with it, and a later list of what is open replaces it.
+    """
+    found = []
+    moved_on = set()
+    for piece in pieces:
+        episode = piece.episode
+        if episode.open_items and piece.session.key not in moved_on:
+            found.append(piece)
+        if episode.edits or episode.open_items:
+            moved_on.add(piece.session.key)
+    return found
+
+
 def _top_ancestor(work: SessionWork, by_id: dict[int, SessionWork]) -> SessionWork:
     """Return the session from which a subagent was started. A transcript can name any parent, even in a circle."""
     top = work

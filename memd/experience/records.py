@@ -85,6 +85,8 @@ class Episode(Struct, array_like=True):
     """The key of the reply that tells how it ended, or 0."""
     outcome_span: tuple[int, int] = (0, 0)
     """Where that reply starts and stops saying something."""
+    plan: str = ""
+    """The heading of the last plan that the agent put forward in it."""
     branch: str | None = None
     edits: dict[str, Edit] = {}
     """By path. A path is relative to the checkout, unless it lies outside."""

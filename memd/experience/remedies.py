@@ -48,7 +48,7 @@ def find_remedy(wrong: WrongStep, failed_line: list[Step], later_lines: Iterable
     for distance, line in enumerate(later_lines):
         if wrong.pattern and any(matches(wrong.pattern, shape) for shape in outlines_in(line)):
             break  # The same command has worked.
-        if _overrides_safeguard(line, failed_line):
+        if overrides_safeguard(line, failed_line):
             break
         for step in line:
             candidate = None if step.hides_errors else _judge(wrong, failed_line, step, line)
@@ -57,7 +57,8 @@ def find_remedy(wrong: WrongStep, failed_line: list[Step], later_lines: Iterable
     return max(candidates, key=lambda candidate: candidate.closeness).remedy if candidates else None
 
 
-def _overrides_safeguard(line: list[Step], failed_line: list[Step]) -> bool:
+def overrides_safeguard(line: list[Step], failed_line: list[Step]) -> bool:
+    """Whether a line switches off a safeguard, such as a git hook, that the failed line left on."""
     before = {word for step in failed_line for word in step.variables + step.words}
     words = {word for step in line for word in step.variables + step.words}
     skips_hooks = {"git", "commit", "-n"} <= words

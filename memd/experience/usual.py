@@ -3,6 +3,7 @@
 A *family* is the words that a command's variants share, such as "go test". A *piece* is an episode with its session.
 """
 
+import re
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from memd.protocol import Purpose
 _FADING = 0.95
 """What a session's weight is multiplied by for each later session, so that today's habits come first."""
 _SESSIONS_TO_REPLACE = 2
+_SOME_PART = re.compile(r"\w/|/\w|\w\.\w|-run\b|-k\b")  # As in "./api/..." or "-k login", but not "./..."
 
 
 class UsualCommand(NamedTuple):
@@ -49,10 +51,13 @@ def _add_up(runs: list[tuple[Run, int]], weights: dict[int, float]) -> UsualComm
     for run, session in runs:
         sessions_by_variant[run.command].add(session)
 
-    def merit(variant: str) -> tuple[float, int]:
-        """Of variants that were each run in one session, the shortest is the least bound to its occasion."""
+    def merit(variant: str) -> tuple[bool, float, int]:
+        """A variant for the whole project is best. Of those that were run in one session only, the shortest is."""
         sessions = sessions_by_variant[variant]
-        return sum(weights[session] for session in sessions) if len(sessions) > 1 else 0, -len(variant)
+        if len(sessions) == 1:
+            return False, 0, -len(variant)
+        is_whole = not _SOME_PART.search(variant.rpartition(" && ")[2].partition(" ")[2])
+        return is_whole, sum(weights[session] for session in sessions), -len(variant)
 
     sessions = {session for _, session in runs}
     sample, _ = runs[0]

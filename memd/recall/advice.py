@@ -51,7 +51,7 @@ class Advisor:
         found = lessons.before(command or "") if error is None else lessons.after(error, command or "")
         found = found[:_MOST_LESSONS]
         return protocol.Advice(
-            text=envelope.wrap(map(lesson_line, found)), lessons=[_describe_lesson(lesson) for lesson in found]
+            text=envelope.wrap(map(lesson_line, found)), lessons=[describe_lesson(lesson) for lesson in found]
         )
 
     def offer(self, actor: str, params: protocol.OfferParams) -> protocol.Offer:
@@ -103,7 +103,8 @@ def _describe_command(command: UsualCommand) -> protocol.Command:
     )
 
 
-def _describe_lesson(lesson: Lesson) -> protocol.Lesson:
+def describe_lesson(lesson: Lesson) -> protocol.Lesson:
+    """Return the protocol's record of a lesson."""
     return protocol.Lesson(
         failed=lesson.failed,
         error=lesson.error,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from memd.experience import git_activity, shell
 from memd.experience.records import Episode
-from memd.experience.remedies import _overrides_safeguard
+from memd.experience.remedies import overrides_safeguard
 from memd.store.call_pairs import results_by_call
 from memd.store.rows import StoredMessage
 from memd.store.typed_calls import call_of, result_of
@@ -62,7 +62,7 @@ def after(episode: Episode, messages: list[StoredMessage], sightings: list[Sight
     results = results_by_call(messages)
     later = [call for call in messages if call.tool and call.time >= first.message.time]
     failed_steps = shell.steps_of(first.command)
-    if any(_overrides_safeguard(shell.steps_of(call_of(call).command), failed_steps) for call in later):
+    if any(overrides_safeguard(shell.steps_of(call_of(call).command), failed_steps) for call in later):
         return None
 
     edited: list[str] = []

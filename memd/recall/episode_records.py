@@ -2,7 +2,7 @@
 
 from memd import protocol
 from memd.experience.history import Piece
-from memd.experience.records import Commit
+from memd.experience.records import Commit, Episode
 from memd.model.ids import show_id
 from memd.store import message_reads
 from memd.store.database import Database
@@ -27,9 +27,12 @@ def describe_episodes(db: Database, pieces: list[Piece], commits: list[list[Comm
     ]
 
 
-def title_of(request: StoredMessage, commits: list[Commit]) -> str:
-    """Return what to call an episode: its plan's heading, its request, or failing a subject its commit's."""
-    if commits and (request.role == "tool" or not titles.has_subject(request.text)):
+def title_of(episode: Episode, request: StoredMessage, commits: list[Commit]) -> str:
+    """Return what to call an episode: a plan's heading, its request, or if that names no task its commit's subject."""
+    if episode.plan:
+        return episode.plan
+    is_telling = request.role != "tool" and (prompts.plan_start(request.text) or prompts.names_a_task(request.text))
+    if commits and not is_telling:
         return one_line(commits[0].subject, _TITLE_CHARS)
     return "" if request.role == "tool" else one_line(titles.title_of(request.role, request.text), _TITLE_CHARS)
 
@@ -45,7 +48,7 @@ def _describe(
         project=piece.session.project,
         time=times.iso(episode.started),
         ended=times.iso(episode.ended),
-        title=title_of(request, commits),
+        title=title_of(episode, request, commits),
         request=one_line(_request_text(request), _REQUEST_CHARS),
         outcome=one_line(outcome.text[slice(*episode.outcome_span)], _OUTCOME_CHARS) if outcome else "",
         files=episode.files,

@@ -18,7 +18,7 @@ from memd import protocol
 from memd.errors import Invalid
 from memd.experience.commit_ties import CommitTies
 from memd.experience.episodes import without_worktree
-from memd.experience.history import History, Piece
+from memd.experience.history import History, Piece, unfinished
 from memd.index.arrays import Array
 from memd.memories.project_names import ProjectNames
 from memd.protocol.paging import format_cursor, parse_cursor
@@ -68,7 +68,7 @@ class EpisodeReader:
         if "line" in params:
             pieces, origin = self._with_line(pieces, params.get("file"), params["line"])
         if params.get("unfinished"):
-            pieces = [piece for piece in pieces if piece.episode.open_items]
+            pieces = unfinished(pieces)
         if commit := params.get("commit"):
             pieces = self._with_commit(pieces, commit)
         limit = params.get("limit", _PAGE_EPISODES)

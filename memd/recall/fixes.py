@@ -15,6 +15,7 @@ from memd.index.arrays import ASSISTANT
 from memd.model.ids import show_id
 from memd.protocol import OWNER
 from memd.recall import aftermath
+from memd.recall.advice import describe_lesson
 from memd.recall.aftermath import Sighting
 from memd.recall.episodes import EpisodeReader
 from memd.recall.experience import Experience
@@ -81,7 +82,7 @@ class FixFinder:
                 break
         fix = protocol.Fix(seen=seen, lessons=[], endings=[], was_blocked=False)
         if lessons := _lessons_for(params["error"], occasions, self._experience.within(scope).lessons):
-            fix["lessons"] = [_describe_lesson(lesson) for lesson in lessons[:_MOST_LESSONS]]
+            fix["lessons"] = [describe_lesson(lesson) for lesson in lessons[:_MOST_LESSONS]]
         else:
             self._add_endings(fix, occasions[:_MOST_PIECES], params.get("limit", _ENDINGS))
         return fix
@@ -170,10 +171,3 @@ def _lessons_for(error: str, occasions: list[_Occasion], lessons: Lessons) -> li
     """Return the lessons for the error as it was given, or else as it was last seen, which may be more complete."""
     latest = occasions[0].sightings[-1] if occasions else None
     return lessons.after(error) or (lessons.after(latest.line, latest.command) if latest else [])
-
-
-def _describe_lesson(lesson: Lesson) -> protocol.Lesson:
-    last = times.iso(lesson.last)
-    return protocol.Lesson(
-        failed=lesson.failed, error=lesson.error, worked=lesson.worked, sessions=lesson.sessions, last=last
-    )

@@ -9,7 +9,7 @@ from typing import get_args
 
 from memd.experience.commands import UTILITIES
 from memd.experience.commit_ties import CommitTies
-from memd.experience.history import Piece
+from memd.experience.history import Piece, unfinished
 from memd.experience.lessons import Lesson
 from memd.experience.records import Commit
 from memd.experience.usual import UsualCommand
@@ -105,12 +105,12 @@ class WorkBrief:
 
     def _title(self, piece: Piece, request: StoredMessage, commits: list[Commit]) -> str:
         """Return what was done: a plan's heading, a commit's subject, or the request. Return "" if none may be told."""
-        if prompts.plan_start(request.text):
-            title = title_of(request, commits)
+        if piece.episode.plan or prompts.plan_start(request.text):
+            title = title_of(piece.episode, request, commits)
         elif commits:
             title = commits[0].subject
         elif request.role == "user" and prompts.names_a_task(request.text):
-            title = title_of(request, commits)
+            title = title_of(piece.episode, request, commits)
         else:
             return ""
         if repetition.shows_pasted_order(request.text, title) or self._is_outdated(request, piece, title):
@@ -123,16 +123,13 @@ class WorkBrief:
             return outdated.was_revised(memories, Item("", message.time, hit=hit))
 
     def _open_items(self, pieces: list[Piece]) -> list[Item]:
-        """Return what the latest sessions left open. A later edit in the same session has usually dealt with it."""
+        """Return what the latest sessions left open."""
         sessions = list(dict.fromkeys(piece.session.key for piece in pieces))[:_OPEN_SESSIONS]
         items: list[Item] = []
-        for session in sessions:
-            for piece in (piece for piece in pieces if piece.session.key == session):
-                label = _label(piece, piece.episode.ended)
-                for text in self._own_words(piece):
-                    items.append(_item(envelope.format_item(label, text), "left_open", len(items)))
-                if piece.episode.edits or piece.episode.open_items:
-                    break
+        for piece in unfinished([piece for piece in pieces if piece.session.key in sessions]):
+            label = _label(piece, piece.episode.ended)
+            for text in self._own_words(piece):
+                items.append(_item(envelope.format_item(label, text), "left_open", len(items)))
         return items[:_MOST_OPEN]
 
     def _own_words(self, piece: Piece) -> list[str]:

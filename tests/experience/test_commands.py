@@ -10,11 +10,11 @@ def test_a_command_is_told_without_its_pipes_and_with_its_folder(memd, home):
     assert commands(memd) == ["cargo test", "cd web && npm run build"]
 
 
-def test_variants_count_together_and_the_usual_one_is_shown(memd, home):
-    for day, target in enumerate(("./api -run Login", "./...", "./...", "./db"), 1):
+def test_variants_count_together_and_the_one_for_the_whole_project_is_shown(memd, home):
+    for day, target in enumerate(("./api -run Login", "./...", "./...", "./db", "./db", "./db"), 1):
         on_day(home, day).user("check it").ran(f"go test {target}")
     (command,) = ask(memd, "commands")["commands"]
-    assert (command["command"], command["sessions"], command["purpose"]) == ("go test ./...", 4, "test")
+    assert (command["command"], command["sessions"], command["purpose"]) == ("go test ./...", 6, "test")
 
 
 def test_a_command_that_has_only_failed_is_not_told(memd, home):

@@ -126,3 +126,16 @@ def test_the_to_do_list_of_work_that_broke_off_is_left_open(memd, home):
     todos = [{"content": "Add the table", "status": "completed"}, {"content": "Fill the table", "status": "pending"}]
     on_day(home, 1).user("move the tariffs to the database").tool("TodoWrite", {"todos": todos}, "ok")
     assert episodes(memd)[0]["open_items"] == ["Fill the table"]
+
+
+def test_a_plan_that_the_agent_put_forward_is_its_title(memd, home):
+    session = on_day(home, 1).user("hmm, the quotes feel slow?")
+    session.tool("ExitPlanMode", {"plan": "# Plan: Cache the tariffs\n\nThey are read from disk."}, "Approved")
+    assert episodes(memd)[0]["title"] == "Cache the tariffs"
+
+
+def test_what_later_edits_of_the_session_followed_is_not_unfinished(memd, home):
+    session = on_day(home, 1).user("cache the quotes").assistant("They are cached. The expiry still needs to be added.")
+    assert episodes(memd, unfinished=True)
+    session.user("expire the quotes hourly").edited("cache.py")
+    assert not episodes(memd, unfinished=True)
