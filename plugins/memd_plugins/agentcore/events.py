@@ -100,7 +100,7 @@ def list_sessions(space: Space, actor: str, body: Json) -> Json:
 
     shapes.check(actor, shapes.ActorId, "actorId")
     keys = space.entries.keys(actor, EVENTS)
-    asked = shapes.parse(body, shapes.Paged)
+    asked = shapes.parse(body, shapes.ListSessions)
     return page_of(keys, asked, field="sessionSummaries", sort_key=lambda key: [key], view=view)
 
 

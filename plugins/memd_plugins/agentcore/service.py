@@ -9,7 +9,7 @@ import json
 from collections.abc import Callable
 from typing import NamedTuple, NoReturn
 
-from memd.errors import Invalid, MemdError
+from memd.errors import Conflict, Invalid, MemdError
 from memd.protocol import Permission
 from memd.web.service import Call, Reply, Request
 from memd_plugins.agentcore import events, memory_records
@@ -82,7 +82,13 @@ class AgentCoreMemory:
             arguments = [space, *variables[1:]]
         if route.method == "POST":
             arguments.append(body)
-        return Reply(route.status, route.operation(*arguments))
+        try:
+            return Reply(route.status, route.operation(*arguments))
+        except Conflict as error:
+            if route in _CONTROL_ROUTES:
+                raise
+            # The data plane has only this kind of conflict, after which AWS's clients try again.
+            return Reply(409, {"message": str(error)}, {"x-amzn-ErrorType": "RetryableConflictException"})
 
     def refuse(self, error: MemdError) -> Reply:
         """Return an error in the form that AWS's clients turn into their own exceptions."""

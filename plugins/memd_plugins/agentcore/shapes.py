@@ -156,12 +156,21 @@ class CreateEvent(Shape):
 
 
 class Value(OneOf):
-    """A value in a record's metadata, or one that metadata is compared with."""
+    """A value that metadata is compared with."""
 
     string_value: Annotated[str, _text(0, 256, _LABEL)] | None = None
     string_list_value: Annotated[list[Annotated[str, _text(1, 64, _LABEL)]], _length(1, 5)] | None = None
     number_value: float | None = None
     date_time_value: float | None = None
+
+
+class RecordValue(Value):
+    """A value in a record's metadata. Unlike an event's, it cannot be an empty string."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.string_value == "":
+            raise ValueError("stringValue must not be empty")
 
 
 class Left(Shape):
@@ -228,6 +237,18 @@ class ListEvents(Paged):
     filter: EventFilter | None = None
 
 
+class SessionFilter(Shape):
+    """Which sessions are listed. memd has none without events, so the one filter changes nothing."""
+
+    event_filter: Literal["HAS_EVENTS"] | None = None
+
+
+class ListSessions(Paged):
+    """The body of ListSessions."""
+
+    filter: SessionFilter | None = None
+
+
 class InNamespace(Paged, kw_only=True):
     """A request for the records in one `namespace`, or in all those under a `namespace_path`."""
 
@@ -269,7 +290,21 @@ class RecordText(Shape):
     text: Annotated[str, _length(1, 16_000)]
 
 
-Metadata = Annotated[dict[Key, Value], _length(1, 20)] | None
+Metadata = Annotated[dict[Key, RecordValue], _length(1, 20)] | None
+
+
+class Expiry(OneOf):
+    """When records expire. memd's never do, so it refuses a duration where it could only ignore it."""
+
+    record_expiry_duration_days: int | None = None
+    action: Literal["REMOVE"] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.record_expiry_duration_days is not None:
+            raise ValueError(
+                "memd's records never expire; leave out recordExpirySpecification, and delete them instead"
+            )
 
 
 class NewRecord(Shape):
@@ -303,6 +338,7 @@ class BatchCreate(Shape):
     """The body of BatchCreateMemoryRecords."""
 
     records: Annotated[list[NewRecord], _length(0, 100)]
+    record_expiry_specification: Expiry | None = None
     client_token: str | None = None
 
 
@@ -310,6 +346,7 @@ class BatchUpdate(Shape):
     """The body of BatchUpdateMemoryRecords."""
 
     records: Annotated[list[RecordUpdate], _length(0, 100)]
+    record_expiry_specification: Expiry | None = None
 
 
 class BatchDelete(Shape):
@@ -326,6 +363,7 @@ class Strategy(Shape):
     namespaces: Annotated[list[Template], _length(1, 1)] | None = None
     namespace_templates: Annotated[list[Template], _length(1, 1)] | None = None
     configuration: dict[str, Any] = {}
+    record_expiry_specification: Expiry | None = None
 
 
 StrategyKind = Literal[
@@ -352,4 +390,4 @@ class CreateMemory(Shape):
     client_token: Annotated[str, _length(0, 500)] | None = None
     description: Annotated[str, _length(1, 4096)] | None = None
     memory_strategies: Annotated[list[Annotated[dict[StrategyKind, Strategy], _length(1, 1)]], _length(0, 100)] = []
-    tags: dict[str, str] = {}
+    tags: Annotated[dict[Key, Annotated[str, _text(0, 256, _LABEL)]], _length(0, 50)] = {}

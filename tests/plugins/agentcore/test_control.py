@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.plugins.agentcore.shop import Shop, error_of, said
+from memd.errors import Conflict
+from tests.plugins.agentcore.shop import NOW, Shop, error_of, said
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
@@ -54,3 +55,36 @@ def test_what_is_past_a_limit_or_unsupported_gets_the_services_errors(shop):
     assert error_of(shop.say, text="x", actorId="owner")[0] == "AccessDeniedException"
     assert "does not support" in error_of(shop.control.list_tags_for_resource, resourceArn=shop.memory["arn"])[1]
     assert shop.events() == []
+
+
+def test_what_memd_would_ignore_or_aws_would_refuse_is_refused(shop):
+    expiry = {"recordExpirySpecification": {"recordExpiryDurationDays": 40}}
+    memory = {"name": "b", "eventExpiryDuration": 7}
+    record = {"requestIdentifier": "a", "namespaces": ["/facts/ann/"], "content": {"text": "Tea."}, "timestamp": NOW}
+    empty_value = record | {"metadata": {"kind": {"stringValue": ""}}}
+    strategies = [{"semanticMemoryStrategy": {"name": "facts", **expiry}}]
+    for call, params, cause in [
+        (shop.control.create_memory, memory | {"memoryStrategies": strategies}, "never expire"),
+        (shop.control.create_memory, memory | {"tags": {"team": "x" * 257}}, "tags"),
+        (shop.data.batch_create_memory_records, {"memoryId": shop.id, "records": [record], **expiry}, "never expire"),
+        (shop.data.batch_update_memory_records, {"memoryId": shop.id, "records": [], **expiry}, "never expire"),
+        (shop.data.batch_create_memory_records, {"memoryId": shop.id, "records": [empty_value]}, "empty"),
+        (
+            shop.data.list_sessions,
+            {"memoryId": shop.id, "actorId": "ann", "filter": {"eventFilter": "NO"}},
+            "eventFilter",
+        ),
+    ]:
+        code, message = error_of(call, **params)
+        assert code == "ValidationException"
+        assert cause in message
+    removal = {"recordExpirySpecification": {"action": "REMOVE"}}
+    assert shop.data.batch_update_memory_records(memoryId=shop.id, records=[], **removal)["failedRecords"] == []
+
+
+def test_a_conflict_on_the_data_plane_is_one_that_clients_try_again(shop, monkeypatch):
+    def conflict(*_, **__):
+        raise Conflict("It was changed meanwhile.")
+
+    monkeypatch.setattr("memd_plugins.agentcore.events.entry_name", conflict)
+    assert error_of(shop.say, text="hello")[0] == "RetryableConflictException"
