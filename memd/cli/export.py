@@ -13,7 +13,7 @@ from itertools import groupby
 from memd import __version__
 from memd.cli import progress
 from memd.client import Client
-from memd.display.labels import format_time, other_actor
+from memd.display.labels import format_date, format_time, other_actor
 from memd.display.text import strip_controls
 from memd.notes import HEADINGS
 from memd.protocol import EXPORT_FORMAT, MAX_RESULTS, Memory, Message
@@ -86,7 +86,7 @@ def _scope_heading(memory: Memory) -> str:
 def _list_item(memory: Memory) -> str:
     checkbox = "[ ] " if memory["kind"] == "open_item" else ""
     text = " ".join(memory["text"].split())
-    day = memory["time"].partition("T")[0]
+    day = format_date(memory["time"])
     pinned = " pinned" if memory["pinned"] else ""
     return f"- {checkbox}{text} <!-- {day}{pinned} -->"
 

@@ -6,6 +6,7 @@ Each table of the file is a struct here, and each key a field. docs/configuratio
 import os
 import re
 import tomllib
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Protocol
@@ -198,7 +199,7 @@ def keys() -> list[str]:
 def _read_file(paths: Paths) -> Config:
     """Return the settings as they are written, or the defaults if there is no file."""
     try:
-        document = tomllib.loads(decode_saved(Path(paths.config).read_bytes()))
+        document = _parse(decode_saved(Path(paths.config).read_bytes()))
         _check_names(document)
         return msgspec.convert(document, Config)
     except FileNotFoundError:
@@ -209,6 +210,19 @@ def _read_file(paths: Paths) -> Config:
         raise Invalid(f"{paths.config}: it is nested too deeply") from None
     except (Invalid, ValueError, msgspec.ValidationError) as error:
         raise Invalid(f"{paths.config}: {str(error).replace('`$.', '`')}") from None
+
+
+def _parse(text: str) -> dict[str, Any]:
+    """Return a TOML text's content. An error names the character at fault if that cannot be seen."""
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        place = re.search(r"at line (\d+), column (\d+)", str(error))
+        character = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+        if character.isascii() or character.isprintable():
+            raise
+        name = unicodedata.name(character, "control character").lower()
+        raise Invalid(f"{error}: there is a {name} (U+{ord(character):04X}). Delete it, or type a space.") from None
 
 
 def _check_names(document: dict[str, Any]) -> None:

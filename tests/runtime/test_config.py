@@ -47,6 +47,11 @@ def test_a_broken_config_stops_a_start_since_exclusions_would_be_lost(home):
     assert "Traceback" not in done.stderr
 
 
+def test_an_invisible_character_in_the_config_is_named(home):
+    home.configure("[exclude]\nprojects\u00a0= []")
+    assert "line 2, column 9): there is a no-break space" in home.cli("search", "anything").stderr
+
+
 def test_a_config_broken_while_running_leaves_the_old_one_in_force(memd, home):
     home.configure("[exclude]\nagents = ['claud']")
     assert "Did you mean 'claude'" in memd.settle()["problems"][0]["reason"]
