@@ -36,22 +36,29 @@ def file_statements(
 
 
 def retract_removed(transaction: MemoryTransaction, prompt: Prompt) -> None:
-    """Take back the statements that a prompt no longer makes: it was redacted in place, or the person undid it."""
+    """Take back the statements that a prompt no longer makes: it was redacted in place, undone, or not the person's.
+
+    Those of a prompt that turns out to be older go too, so that they can be filed again in their right order.
+    """
     cited = transaction.citing(prompt.id) if prompt.version > 1 else []
     if not cited:
         return
     text = unpack(prompt.body) if prompt.role == "user" else ""
     removed = []
     for memory, citation in cited:
-        if citation.quote in text or redact(citation.quote) in text:
+        is_still_said = citation.quote in text or redact(citation.quote) in text
+        if is_still_said and citation.time <= prompt.time:
             continue
         resting_on_it = retraction.revisions_without_evidence(memory, [citation])
-        # What a person has since kept or edited is their own, even if they undid the prompt.
-        if not (prompt.is_taken_back and any(map(is_reviewed, resting_on_it))):
-            removed.append((memory, citation))
-    for memory, citation in removed:
+        was_redacted = prompt.role == "user" and not is_still_said
+        # What a person has since kept or edited is their own, whatever has become of the prompt.
+        if was_redacted or not any(map(is_reviewed, resting_on_it)):
+            removed.append((memory, citation, is_still_said))
+    for memory, citation, is_still_said in removed:
         if memory.revisions:
-            transaction.changes.tombstones.append(retraction.retract(transaction, memory, citation))
+            tombstone = retraction.retract(transaction, memory, citation)
+            if not is_still_said:
+                transaction.changes.tombstones.append(tombstone)
 
 
 def _draft(

@@ -1,7 +1,7 @@
 """The background worker that keeps the store up to date with the agents' files.
 
-Sweeps (looks at every file) and file events tell the scanner which files have changed. The reader pool reads those in
-batches, and each batch is stored while the next is being read. A cursor says how far a file has been read.
+Sweeps (looks at every file), file events and the poller tell the scanner which files have changed. The reader pool
+reads those in batches, and each batch is stored while the next is being read. A cursor says how far a file was read.
 
 A reading is what came of one pass over a file. A root is a folder that is searched for transcripts.
 """
@@ -12,8 +12,11 @@ import time
 from collections.abc import Callable
 from glob import glob
 
+from memd import claims
+from memd.ingest.copies import Copies
 from memd.ingest.file_events import FileEvents
 from memd.ingest.intake import Intake
+from memd.ingest.poller import Poller
 from memd.ingest.reader import Reading
 from memd.ingest.reader_pool import ReaderPool
 from memd.ingest.reading_saver import ReadingSaver
@@ -55,7 +58,9 @@ class Ingester(WorkerPart):
         self._schedule = SweepSchedule()
         self._events = FileEvents(self.scanner)
         self._pool = ReaderPool(registry, paths.env)
-        self._saver = ReadingSaver(db, intake, registry=registry, scanner=self.scanner, home=paths.home)
+        self._poller = Poller(self.scanner)
+        copies = Copies(db, self.scanner, self.roots, claims.folder(paths.data))
+        self._saver = ReadingSaver(db, intake, registry=registry, scanner=self.scanner, copies=copies, home=paths.home)
         self._watched_paths: list[str] = []
         self._other_paths: Callable[[], list[str]] = list
         self._on_events: Callable[[set[str]], None] = lambda paths: None
@@ -137,12 +142,13 @@ class Ingester(WorkerPart):
             self.scanner.exclude = exclude
             self._store(self._pool.collect())
             self._sweep()
+        self._events.add(self._poller.poll())
         self._events.check()
         self._store_batch_and_read_next()
         if self._pool.jobs or self.scanner.waiting:
             return 0
         self._pool.stop_process()
-        wake_at = min(self._schedule.due_at, self._events.recheck_at)
+        wake_at = min(self._schedule.due_at, self._events.recheck_at, self._poller.due_at)
         return max(0, wake_at - time.monotonic())
 
     def _start_from_stored_cursors(self) -> None:
@@ -165,6 +171,8 @@ class Ingester(WorkerPart):
         missing_files = self.scanner.sweep()
         self._saver.drop_cursors(missing_files)
         self._saver.learn_folders(folders | self._excluded_folders())
+        self._saver.queue_outdated_copies()
+        self._poller.follow(self.roots.all, self.roots.signs_of_work)
         self._pending = set(self.scanner.waiting)
         self._schedule.finish(ticket, cpu_seconds=time.thread_time() - began, is_polling=bool(self.watcher.failure))
 
@@ -200,6 +208,7 @@ class Ingester(WorkerPart):
             return
         waiting_before = set(self.scanner.waiting) if self._pending else set()
         folders = self._saver.save(readings)
+        self._poller.note_read(reading.path for reading in readings)
         unfinished = set()
         for reading in readings:
             if reading.cursor and reading.cursor.more and self.scanner.queue_if_changed(reading.path):

@@ -54,6 +54,10 @@ class Reading(Struct):
     cursor: Cursor | None
     """None if the file is gone."""
     sessions: list[SessionRow] = []
+    copied: list[int] = []
+    """The ids of the messages that were copied from the session which the cursor names as their original."""
+    to_revisit: list[int] = []
+    """The ids of sessions in other files, which need a pass although they have not changed."""
 
 
 def read(job: Job, registry: SourceRegistry, tries: int = 3) -> Reading:
@@ -66,8 +70,7 @@ def read(job: Job, registry: SourceRegistry, tries: int = 3) -> Reading:
         with files.open_regular(job.path) as file:
             signature = signature_of(job.path, os.fstat(file.fileno()))
             cursor = _starting_cursor(job.cursor, signature, file)
-            sessions = _run_source(job, file, cursor=cursor, registry=registry)
-            return Reading(job.path, cursor, sessions)
+            return _run_source(job, file, cursor=cursor, registry=registry)
     except Busy as error:
         if tries > 1:
             return read(job, registry, tries - 1)
@@ -122,12 +125,12 @@ def _has_only_grown(saved: Cursor, signature: FileSignature, file: io.BufferedRe
     )
 
 
-def _run_source(job: Job, file: io.BufferedReader, *, cursor: Cursor, registry: SourceRegistry) -> list[SessionRow]:
-    """Have the file's source read it, move the cursor on, and return the sessions. A file with no source has none."""
+def _run_source(job: Job, file: io.BufferedReader, *, cursor: Cursor, registry: SourceRegistry) -> Reading:
+    """Have the file's source read it, and move the cursor on. A file with no source has no sessions."""
     cursor.agent = cursor.agent or _recognise_agent(file, registry)
     source = registry.sources.get(cursor.agent)
     if not source:
-        return []
+        return Reading(job.path, cursor)
     transcript = Transcript(
         path=Path(job.path),
         file=file,
@@ -151,7 +154,8 @@ def _run_source(job: Job, file: io.BufferedReader, *, cursor: Cursor, registry: 
         cursor.folder_hash = "" if row.cwd else str(session.cwd_sha256 or "")
     cursor.state = transcript.encode_state()
     cursor.fingerprint = _fingerprint(file, cursor.offset)
-    return rows
+    copied = [id for session in transcript.sessions.values() for id in session.copied]
+    return Reading(job.path, cursor, rows, copied, transcript.to_revisit)
 
 
 def _fingerprint(file: io.BufferedReader, offset: int) -> int:

@@ -6,6 +6,7 @@ Rows and their file's cursor are committed together, so a kill at any point lose
 from collections.abc import Iterable, Mapping, Sequence
 
 from memd.ingest import exclusion, id_collisions
+from memd.ingest.copies import Copies
 from memd.ingest.file_signature import FileSignature
 from memd.ingest.hashed_folders import HashedFolders
 from memd.ingest.intake import Admitted, Intake, Route
@@ -14,17 +15,21 @@ from memd.ingest.registry import SourceRegistry
 from memd.ingest.scanner import Scanner
 from memd.model.cursor import Cursor
 from memd.model.messages import SessionRow
+from memd.store import session_reads
 from memd.store.database import Database
 
 
 class ReadingSaver:
     """Gives sessions their folder and project, stores them, and keeps the scanner's cursors equal to those stored."""
 
-    def __init__(self, db: Database, intake: Intake, *, registry: SourceRegistry, scanner: Scanner, home: str) -> None:
+    def __init__(
+        self, db: Database, intake: Intake, *, registry: SourceRegistry, scanner: Scanner, copies: Copies, home: str
+    ) -> None:
         self._db = db
         self._intake = intake
         self._registry = registry
         self._scanner = scanner
+        self._copies = copies
         self._hashed_folders = HashedFolders(home)
         self._project_by_folder: dict[str, str | None] = {}
 
@@ -33,7 +38,11 @@ class ReadingSaver:
         self._find_hashed_folders(readings)
         unsaved_projects: dict[int, str | None] = {}
         batches = [self._admit(reading, reading.cursor, unsaved_projects) for reading in readings if reading.cursor]
+        has_new_files = any(reading.path not in self._scanner.cursors for reading in readings)
         self._commit(batches, {reading.path: reading.cursor for reading in readings})
+        if has_new_files:
+            self.queue_outdated_copies()
+        self._revisit({id for reading in readings for id in reading.to_revisit})
         folders: set[str] = set()
         for batch in batches:
             for row in batch:
@@ -52,9 +61,20 @@ class ReadingSaver:
             self.drop_cursors(paths)
             self._scanner.check_paths(paths)
 
+    def queue_outdated_copies(self) -> None:
+        """Queue again the files whose copied messages were stored for want of an original that has now turned up."""
+        paths = self._copies.outdated()
+        self.drop_cursors(paths)
+        self._scanner.check_paths(paths)
+
     def clear_project_cache(self) -> None:
         """Have each folder's project looked up again, since a folder may have become a repository."""
         self._project_by_folder = {}
+
+    def _revisit(self, session_ids: set[int]) -> None:
+        for session in session_reads.sessions_by_id(self._db, session_ids) if session_ids else []:
+            if session.path:
+                self._scanner.queue_if_changed(session.path, anyway=True)
 
     def _find_hashed_folders(self, readings: list[Reading]) -> None:
         folders: set[str] = set()
@@ -72,6 +92,7 @@ class ReadingSaver:
         """Return a file's rows with their projects, less what a pause or the settings keep out."""
         exclude = self._scanner.exclude
         rows = reading.sessions
+        self._copies.leave_out_known(rows, reading.copied, cursor)
         for row in rows:
             self._set_project(row, cursor)
         source = self._registry.sources.get(cursor.agent)

@@ -48,6 +48,8 @@ class Roots:
         """The longest path first, so that the first root to hold a file is the innermost."""
         self.agents: dict[str, str] = {}
         """By path, the agent of each root that has one. A root that is a single file is that agent's transcript."""
+        self.signs_of_work: dict[str, list[str]] = {}
+        """For each agent that keeps its transcripts open, the paths that change when it is at work."""
         self._registry = registry
         self._paths = paths
         self._added_and_default: list[Root] = []
@@ -81,6 +83,7 @@ class Roots:
             exclude: The settings that say which agents and folders must not be read.
         """
         self._id_actors = id_actors
+        self.signs_of_work = {}
         added_roots = [Root(path, "added", actor=actor) for path, actor in added.items()]
         self._added_and_default = [*added_roots, *self._default_roots(exclude)]
         self._in_projects = {}
@@ -118,11 +121,14 @@ class Roots:
         for source in self._registry.sources.values():
             try:
                 folders = source.default_folders(Path(self._paths.home), self._paths.env)
+                signs = source.signs_of_work(Path(self._paths.home), self._paths.env)
             except Exception as error:
                 self._registry.drop(source, error)
                 continue
             if source.agent in exclude.agents:
                 continue
+            if signs:
+                self.signs_of_work[source.agent] = [self._paths.absolute(str(sign)) for sign in signs]
             for folder in folders:
                 path = os.path.realpath(self._paths.absolute(str(folder)))
                 yield Root(path, "default", source.agent, shared=_is_under_world_writable(path))

@@ -80,8 +80,8 @@ class Scanner:
                 self.queue_if_changed(path)
         return folders
 
-    def queue_if_changed(self, path: str) -> bool:
-        """Queue a file if it has changed. Return whether it is a file that memd reads, changed or not."""
+    def queue_if_changed(self, path: str, *, anyway: bool = False) -> bool:
+        """Queue a file if it has changed, or *anyway*. Return whether it is a file that memd reads, changed or not."""
         agent = self._roots.agents.get(path) or self._registry.agent_for_path(path)
         if agent is None or agent in self.exclude.agents:
             return False
@@ -96,7 +96,7 @@ class Scanner:
             return False
         cursor = self._valid_cursor(path, root, agent)
         signature = signature_of(path, info)
-        if not cursor or cursor.more or cursor.signature != signature:
+        if anyway or not cursor or cursor.more or cursor.signature != signature:
             self.waiting[path] = WaitingFile(root, agent, signature.size)
             heapq.heappush(self._queue, (-signature.modified_ns, path))
         return True

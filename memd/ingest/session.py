@@ -9,19 +9,24 @@ default, and "unknown" if nobody said so and a program passed some in.
 
 import re
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
+from pathlib import PurePath
 from typing import Literal, TypedDict, Unpack
+
+from msgspec.structs import replace
 
 from memd.ingest import own_calls, tool_calls
 from memd.ingest.attribution import Attribution
 from memd.ingest.folder_tracker import FolderTracker, other_folders
-from memd.model.cursor import Cursor
+from memd.model.cursor import CopiedPrompt, Cursor, Original
 from memd.model.ids import make_id, message_id, session_id
 from memd.model.messages import HASH_HINT, ROLES, SLUG_HINT, MessageRow, SessionRow
 from memd.model.remotes import remote_id
 from memd.protocol import MAX_NAME_CHARS, Role
 from memd.runtime.folder_patterns import Patterns
-from memd.store.rows import earlier_digests
+from memd.store.rows import digest_of, earlier_digests
 from memd.system import times
 from memd.text.clean import MESSAGE_CHARS, TOOL_CHARS, clean, one_line, sanitize, text_for_id
 
@@ -29,6 +34,8 @@ TITLE_CHARS = 200
 UNDOABLE_PROMPTS = 20
 """How many of a session's latest prompts a source keeps the ids of, in case they are taken back."""
 _BRANCH_CHARS = 255
+_COPIED_PROMPTS = 3
+"""By how many of its first prompts a copy's original is looked for."""
 _REMEMBERED_OWN_CALLS = 50
 """How many calls to memd itself may be waiting for their results."""
 
@@ -99,6 +106,8 @@ class Session:
         """The git branch of the messages that are added from now on."""
         self.time = time
         """The time of the last added message that had one. A message with no time of its own gets this."""
+        self.copied: list[int] = []
+        """The ids of the messages that were added while `copying`."""
         self._id_actor = whose.id_actor
         self._row = SessionRow(
             id=session_id(agent, whose.id_actor, native_id, scope),
@@ -189,6 +198,28 @@ class Session:
         if message:
             message.call = call_id
             message.detail = tool_calls.result_detail_json(outcome, exit_code)
+
+    @contextmanager
+    def copying(self, agent: str, path: str = "") -> Iterator[None]:
+        """Mark what is added meanwhile as copied from another agent's session. It is stored only in that one's absence.
+
+        Args:
+            path: The original's transcript, if known, whose name is the session's native id.
+        """
+        first = len(self._row.messages)
+        yield
+        original = self._cursor.original or Original(agent)
+        if path and not original.path:
+            native_id = PurePath(path).stem
+            id = session_id(agent, self._id_actor, native_id)
+            original = Original(agent, clean(path), clean(native_id), id, original.prompts)
+        for message in self._row.messages[first:]:
+            message.inherited = True
+            self.copied.append(message.id)
+            if message.role == "user" and len(original.prompts) < _COPIED_PROMPTS:
+                prompt = CopiedPrompt(message.id, digest_of(message.role, message.text.encode()), message.time)
+                original = replace(original, prompts=(*original.prompts, prompt))
+        self._cursor.original = original
 
     def take_back(self, native_id: str) -> None:
         """Say that the person has undone an earlier prompt. The prompt can still be searched, and leaves no memory."""

@@ -73,6 +73,13 @@ class Source(ABC):
         """Return where the agent keeps sessions for this user, whether or not the folders, or single files, exist."""
         return []
 
+    def signs_of_work(self, home: Path, env: Mapping[str, str]) -> list[Path]:
+        """For an agent that keeps its transcripts open, return a few paths that change when it writes to any of them.
+
+        macOS sends no file event for a file that is open, so memd watches these instead.
+        """
+        return []
+
     @abstractmethod
     def claims(self, path: str) -> bool:
         """Return whether the path alone shows one of the agent's transcripts. This is asked of every watched file."""

@@ -10,7 +10,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
@@ -25,7 +25,7 @@ from memd.ingest.jsonl import BadRecord, Record
 from memd.ingest.session import Session
 from memd.ingest.sqlite import Database, open_database
 from memd.model.cursor import Cursor
-from memd.model.ids import is_uuid
+from memd.model.ids import is_uuid, session_id
 from memd.runtime.folder_patterns import Patterns
 from memd.runtime.logs import log_failure
 from memd.system import files
@@ -62,6 +62,8 @@ class Transcript:
         self._record_offset = 0
         self.sessions: dict[tuple[str, str], Session] = {}
         """The sessions of this pass, by native id and scope."""
+        self.to_revisit: list[int] = []
+        """The ids of the sessions that `revisit` has named."""
         self._file = file
         self._cursor = cursor
         self._whose = whose
@@ -107,6 +109,10 @@ class Transcript:
                 excluded=self._excluded,
             )
         return self.sessions[key]
+
+    def revisit(self, native_id: str, scope: str = "") -> None:
+        """Ask for a pass over the file of one of the agent's stored sessions, of which this file says something new."""
+        self.to_revisit.append(session_id(self._cursor.agent, self._whose.id_actor, native_id, scope))
 
     def claimant(self, native_id: str) -> str | None:
         """Return the actor for whom a hook or an adapter has claimed a session of this agent."""
@@ -266,6 +272,12 @@ class Transcript:
                 return jsonl.document(byte_streams.as_utf8(file)) or {}
         except (OSError, BadRecord):
             return {}
+
+    @staticmethod
+    def side_lines(path: Path) -> Iterator[Record]:
+        """Yield the records of another JSON Lines file, as far as they can be read."""
+        with suppress(OSError), files.open_regular(path) as file:
+            yield from (line.record for line in jsonl.lines(byte_streams.as_utf8(file)) if line.record)
 
     @staticmethod
     def side_database(path: Path, *tables: str) -> AbstractContextManager[Database]:

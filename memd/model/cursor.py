@@ -3,6 +3,26 @@
 from msgspec import Struct
 
 
+class CopiedPrompt(Struct, frozen=True):
+    """One of the first prompts of a copy, by which its original can be told."""
+
+    id: int
+    digest: int
+    time: int
+
+
+class Original(Struct, frozen=True):
+    """The session of another agent from which some of a file's messages were copied."""
+
+    agent: str
+    path: str = ""
+    """Its transcript. Empty, like the next two fields, if the agent that copied it does not say."""
+    native_id: str = ""
+    session: int = 0
+    """Its id."""
+    prompts: tuple[CopiedPrompt, ...] = ()
+
+
 class Cursor(Struct, omit_defaults=True):
     """How far a file has been read, and what came of reading it. A cursor holds none of the file's text.
 
@@ -58,3 +78,6 @@ class Cursor(Struct, omit_defaults=True):
     """Whether the file is a database: `state` then stays valid however the file changes, until it is replaced."""
     may_be_empty: bool = False
     """Whether the source expects no message in this file, so that finding none is no problem."""
+    original: Original | None = None
+    stands_in: bool = False
+    """Whether the copied messages are stored, because nothing was known of their original."""

@@ -18,10 +18,10 @@ from msgspec.structs import replace
 
 from memd.model.messages import SPEAKERS, TAKEN_BACK, MessageRow, SessionRow
 from memd.runtime.worker import gil_turn
-from memd.store import checkouts, marks
+from memd.store import checkouts, marks, openers
 from memd.store.counters import Counters
 from memd.store.marks import Mark
-from memd.store.queries import insert, query_in, records_in
+from memd.store.queries import insert, query_in, records_in, values_in
 from memd.store.rows import (
     Place,
     StoredMessage,
@@ -43,6 +43,7 @@ class _KnownMessage(Struct, gc=False):
     id: int
     key: int
     version: int
+    role: str
     digest: int
     time: int
     folders: str | None
@@ -97,6 +98,8 @@ class _Merge:
         self._new_places: list[Place] = []
         self._newly_inherited: dict[int, list[int]] = {}
         """By a session's key, the keys of its stored messages that turn out to be a fork's copies."""
+        self._corrected: set[int] = set()
+        """The keys of the stored messages that turn out to have another role, or an earlier time."""
         self._has_replaced_prompt = False
         """Whether a stored prompt's text was changed, as by a framework's guardrail. The old text must be purged.
 
@@ -130,24 +133,27 @@ class _Merge:
                 self._distill_prompts_again(self._sessions[id])
         replaced_keys = [key for key in self._changed_messages if key < self._first_new_key]
         self._update_openings(replaced_keys)
-        changed = [session for id, session in self._sessions.items() if session != self._sessions_before.get(id)]
-        joins = checkouts.joins(self._sql) if changed else {}
-        for session in changed:
-            checkouts.place(session, joins)
-            session.seq = self._counters.next_seq()
 
         sql = self._sql
-        replaced_ids = [session.id for session in changed if session.id in self._sessions_before]
         query_in(sql, "DELETE FROM messages WHERE key IN ({})", replaced_keys)
-        query_in(sql, "DELETE FROM sessions WHERE id IN ({})", replaced_ids)
         insert(sql, "messages", self._changed_messages.values())
-        if self._has_replaced_prompt:
-            marks.update(sql, {Mark.REPLACED_SEQ: self._counters.seq})
         for session_key, keys in self._newly_inherited.items():
             update = f"UPDATE places SET inherited = true WHERE session = {session_key:d} AND message IN ({{}})"
             query_in(sql, update, keys)
         insert(sql, "places", self._new_places)
+        if self._corrected:
+            self._renew_corrected_sessions()
+
+        changed = [session for id, session in self._sessions.items() if session != self._sessions_before.get(id)]
+        joins = checkouts.joins(sql) if changed else {}
+        for session in changed:
+            checkouts.place(session, joins)
+            session.seq = self._counters.next_seq()
+        replaced_ids = [session.id for session in changed if session.id in self._sessions_before]
+        query_in(sql, "DELETE FROM sessions WHERE id IN ({})", replaced_ids)
         insert(sql, "sessions", changed)
+        if self._has_replaced_prompt:
+            marks.update(sql, {Mark.REPLACED_SEQ: self._counters.seq})
 
     def _load_sessions(self, column: str, numbers: set[int]) -> None:
         """Add the stored sessions whose *column* has one of these values, unless they are loaded already."""
@@ -204,6 +210,7 @@ class _Merge:
             id=message.id,
             key=self._counters.message,
             version=version,
+            role=message.role,
             digest=digest,
             time=message.time,
             folders=message.folders,
@@ -216,6 +223,7 @@ class _Merge:
     def _take_newer_version(self, known: _KnownMessage, message: MessageRow, digest: int) -> bool:
         """If *message* is to replace the known one, update *known* to match and return True."""
         is_changed_prompt = known.digest != digest and message.role == "user"
+        role_and_time = (known.role, known.time)
         if message.version is not None:  # It comes from a peer.
             if (message.version, digest) <= (known.version, known.digest):
                 return False
@@ -226,18 +234,22 @@ class _Merge:
             known.branch = message.branch
         else:
             is_first_hand = known.version > 0
-            is_unchanged = known.digest == digest and not _says_more(message, known)
+            is_backdated = message.inherited and message.time < known.time  # It had the time when it was copied.
+            is_unchanged = known.digest == digest and not is_backdated and not _says_more(message, known)
             if message.copy or (is_first_hand and is_unchanged):
                 return False
             was_stored = known.key < self._first_new_key
             self._has_replaced_prompt |= is_changed_prompt and was_stored and not message.settled
             known.version += 1
-            if not is_first_hand:
+            if is_backdated or not is_first_hand:
                 known.time = message.time
             if message.detail or known.digest != digest or not is_first_hand:
                 known.detail = message.detail
             known.branch = known.branch or message.branch
         known.digest = digest
+        known.role = message.role
+        if known.version > 1 and known.key < self._first_new_key and (known.role, known.time) != role_and_time:
+            self._corrected.add(known.key)
         return True
 
     def _add_place(self, session: StoredSession, message: MessageRow, key: int) -> bool:
@@ -279,6 +291,18 @@ class _Merge:
         for session in self._sessions.values():
             if opener := self._changed_messages.get(session.opener):
                 session.opening = title_of(opener.role, opener.text)
+
+    def _renew_corrected_sessions(self) -> None:
+        """Work out anew the opener and the times of each session with a corrected message, once that is written."""
+        holders = set(values_in(self._sql, "SELECT session FROM places WHERE message IN ({})", self._corrected))
+        self._load_sessions("key", holders)
+        by_key = {session.key: session for session in self._sessions.values() if session.key in holders}
+        openers.choose(self._sql, list(by_key.values()))
+        query = """SELECT session, min(time), max(time) FROM places JOIN messages ON message = key
+                   WHERE session IN ({}) GROUP BY session"""
+        for key, started, updated in query_in(self._sql, query, holders):
+            by_key[key].started = started
+            by_key[key].updated = updated
 
     def _take_back(self, ids: set[int]) -> None:
         """Mark prompts as undone, so that the distiller withdraws what it made of them."""

@@ -76,7 +76,10 @@ _NUMBERED_CHOICE = re.compile(
     r"|\b(?i:fix|do|apply|implement|address|skip) #?\d{1,2}(?:\s*[-–,&]\s*| and | to )#?\d{1,2}\b"
     r"|(?i:\bthe \w+ (?:ones|above)\b|\bthe above\b)"  # As in "the unused ones"
 )
-_PLAN = re.compile(r"(?i)\s*(?:please )?implement (?:the following|this) plan:\s*")
+_PLAN = re.compile(
+    r"(?i)\s*(?:(?:please )?implement (?:the following|this) plan:"
+    r"|A previous agent produced the plan below[^#]{0,300}?and verification\.)\s*"  # Codex, in a fresh context
+)
 _DENIAL = r"^\W*(?:no|nope|wrong|incorrect|not quite|not really|actually|correction|wait|but)\b(?! (?:problem|worries))"
 _VERDICT = (
     r"\b(?:that|this|it|you)(?:['’]s|['’]re| is| was| are) (?:\w+ )?"

@@ -3,6 +3,7 @@
 import json
 import re
 import uuid
+from datetime import datetime
 
 
 def append(path, *records):
@@ -78,6 +79,16 @@ class Codex:
 
     def user(self, text):
         return self.turn().item("user", text).write("event_msg", {"type": "user_message", "message": text})
+
+    def imported(self, text, said_at):
+        """Write a prompt as Codex copies it from another agent, where it was said at an ISO time."""
+        began = int(datetime.fromisoformat(said_at).timestamp())
+        turn = {"type": "task_started", "turn_id": f"external-import-turn-{self.clock}", "started_at": began}
+        return (
+            self.write("event_msg", turn)
+            .write("event_msg", {"type": "user_message", "message": text})
+            .item("user", text)
+        )
 
     def assistant(self, text):
         return self.write("event_msg", {"type": "agent_message", "message": text}).item("assistant", text)

@@ -37,7 +37,8 @@ _FILE = re.compile(
 )
 _BOOKKEEPING_TYPE = re.compile(
     r"system|progress|file-history-.*|queue-operation|last-prompt|(permission-)?mode|.*-link|.*-state|api-request.*|"
-    r"agent-.*|tag|bridge-session|tools-used|call-started|atis-latch|relocated"
+    r"agent-.*|tag|bridge-session|tools-used|call-started|atis-latch|relocated|"
+    r"content-replacement|data-flow-.*|derived-from|memory-mode|ended-by-model"
 )
 _FRONT_ENDS = ("claude-vscode", "claude-desktop")
 """These pass on through the SDK what a person types."""
@@ -71,7 +72,7 @@ class Claude(Source):
     """The source plugin for Claude Code."""
 
     agent = "claude"
-    version = 3
+    version = 4
     # Which keys of a line `memd forget` must treat specially, when the SDK keeps a transcript in memd.
     entry_layout = EntryLayout(
         structure_keys=(
@@ -149,6 +150,7 @@ class _Reader:
 
     The state that lasts between passes holds `cwd`, a subagent's `parent`, the rank of the `title` so far, the ids of
     the latest shell `commands`, and the latest `prompts`, each as the id of the line before it and its own.
+    `scheduled` says whether a scheduled task began the session, and no person has joined it yet.
     """
 
     def __init__(self, file: Transcript) -> None:
@@ -282,15 +284,28 @@ class _Reader:
                     texts.append(text)
             elif block["type"] not in ("image", "document"):
                 self.file.unknown()
-        entrypoint = str(record.get("entrypoint"))
-        scripted = entrypoint.startswith("sdk") or record.get("promptSource") == "sdk"
-        if scripted and entrypoint in _FRONT_ENDS:
-            self.session.vouch()  # Records that the person typed the prompts, although a program passed them on.
-            scripted = False
+        scripted = self._is_scripted(record, {role: texts[0] for role, (texts, _) in by_role.items()})
         for role, (texts, origin) in by_role.items():
             self.session.add(role, "\n\n".join(texts), scripted=scripted, **origin)
             if role == "user" and record.get("type") == "user" and not (scripted or origin["inherited"]):
                 self._note_prompt(record.get("parentUuid"), origin["native_id"])
+
+    def _is_scripted(self, record: Record, text_by_role: Mapping[Role, str]) -> bool:
+        """Return whether a program drives the session at this record, and vouch for it if that only seems so."""
+        was_scheduled = self.state.get("scheduled")
+        if "user" in text_by_role:
+            self.state["scheduled"] = False
+        elif text_by_role.get("other", "").startswith("<scheduled-task"):
+            self.state.setdefault("scheduled", True)
+        if self.state.get("scheduled"):
+            return True
+        entrypoint = str(record.get("entrypoint"))
+        is_passed_on = entrypoint.startswith("sdk") or record.get("promptSource") == "sdk"
+        if is_passed_on and entrypoint not in _FRONT_ENDS:
+            return True
+        if is_passed_on or was_scheduled:
+            self.session.vouch()  # Records that the person typed the prompts.
+        return False
 
     def _note_prompt(self, previous_line: str | None, native_id: str | None) -> None:
         """A second prompt that follows the same line means a rewind, which takes back the first and all after it."""

@@ -30,7 +30,15 @@ _AGENT_MESSAGE_STARTS = (
     "<bash-notification>",
     "<agent-notification>",
     "<teammate-message",
+    "<agent-message",
+    "<cross-session-message",
+    "[Cross-session idle notice]",
     "<scheduled-task",
+    "<<autonomous-loop",
+)
+_RELAY_LEAD_IN = re.compile(
+    r"(?:Another Claude session|A peer session|The coordinator) sent a message(?: while you were working)?:"
+    r" *(?:\n\s*|(?=<))"
 )
 _HOUSEKEEPING_COMMAND = re.compile(
     r"/(agents|clear|compact|config|context|copy|cost|doctor|effort|exit|fast|help|hooks|ide|login|logout|mcp|memory|"
@@ -51,6 +59,8 @@ def unwrap_user_text(text: str) -> tuple[Role, str]:
     text = _without_elements(text, _INJECTED_TAGS)
     if text.startswith(_NOTICE_STARTS):
         return "other", ""
+    if lead_in := _RELAY_LEAD_IN.match(text):
+        return "other", text[lead_in.end() :]
     if text.startswith(_AGENT_MESSAGE_STARTS):
         return "other", text
     if text.startswith(("<command-name>", "<command-message>")):

@@ -15,7 +15,8 @@ import json
 import re
 import uuid
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
+from functools import cached_property
 from pathlib import Path
 
 from memd.ingest.source import (
@@ -30,15 +31,23 @@ from memd.ingest.source import (
     Wiring,
     as_text,
     is_uuid,
+    parse_arguments,
 )
 from memd.system import times
 from memd.text.clean import text_for_id
+from memd_plugins.sources import codex_imports, codex_names
 from memd_plugins.sources.codex_notes import read_notes
-from memd_plugins.sources.codex_text import is_injected, typed_words
+from memd_plugins.sources.codex_text import answers_in, is_injected, is_scheduled_run, typed_words, whose_words
 
 _FILE = re.compile(r"/rollout-[^/]+\.jsonl(?:\.zst)?$")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_BOOKKEEPING_TYPES = ("world_state", "inter_agent_communication_metadata", "reasoning", "ghost_snapshot")
+_SESSION_FOLDERS = ("sessions", "archived_sessions")
+_BOOKKEEPING_TYPES = (
+    *("world_state", "token_usage_record", "dynamic_tools_updated", "security_risk_score", "retained_context"),
+    *("inter_agent_communication", "inter_agent_communication_metadata", "realtime_item"),
+    *("reasoning", "ghost_snapshot", "compaction", "context_compaction", "compaction_trigger", "configuration_update"),
+)
+_REMEMBERED_QUESTIONS = 20
 _ABORTED = re.compile(r"(?:Wall time: [^\n]*\n)?aborted(?: by user.*)?")
 _FORK_COPY_MICROSECONDS = 1_000_000
 """A fork writes its copy of the history within this time of its start."""
@@ -48,12 +57,17 @@ class Codex(Source):
     """The source plugin for Codex."""
 
     agent = "codex"
-    version = 2
+    version = 3
 
     def default_folders(self, home: Path, env: Mapping[str, str]) -> list[Path]:
-        """Return the folders of the current and the archived sessions."""
+        """Return the folders of the current and the archived sessions, and the file of their names."""
+        return [_codex_home(home, env) / name for name in (*_SESSION_FOLDERS, codex_names.INDEX)]
+
+    def signs_of_work(self, home: Path, env: Mapping[str, str]) -> list[Path]:
+        """Return what changes when a thread is opened, with each of its turns, and with each prompt in a terminal."""
         folder = _codex_home(home, env)
-        return [folder / "sessions", folder / "archived_sessions"]
+        logs = [Path(f"{database}-wal") for database in folder.glob("state_*.sqlite")]
+        return [folder / "thread-writer-locks", *logs, folder / "history.jsonl"]
 
     def claims(self, path: str) -> bool:
         """Return whether a path is that of a rollout."""
@@ -65,7 +79,10 @@ class Codex(Source):
 
     def read(self, file: Transcript) -> None:
         """Add the rollout's new lines to its session."""
-        _Reader(file).read()
+        if file.path.name == codex_names.INDEX:
+            codex_names.read_index(file)
+        else:
+            _Reader(file).read()
 
     def notebooks(self, home: Path, env: Mapping[str, str]) -> list[Notebook]:
         """Return the file in which Codex sums up what it has learned in all projects."""
@@ -102,6 +119,9 @@ class _Reader:
     last: The length and form of the latest prompt, if nothing has followed it.
     review: Whether Codex is in review mode, where it writes the prompts itself.
     prompts: The ids of the latest prompts, for a rollback.
+    scheduled: Whether an automation began the thread, and no person has joined it yet.
+    asked: The ids of the latest calls that put questions to the person.
+    imported, open_calls: When a turn that was copied from another agent began, and its calls that lack a result.
     """
 
     def __init__(self, file: Transcript) -> None:
@@ -112,6 +132,7 @@ class _Reader:
         # A reverted thread goes on in a further file, whose name has a second UUID.
         self.continuation_id: str | None = uuids[1] if len(uuids) > 1 else None
         self.branch = _branch_in(file.bookmarked())
+        self.codex_home = next((above.parent for above in file.path.parents if above.name in _SESSION_FOLDERS), None)
         self.time: object = None
         self.pending_prompts: list[tuple[str, object]] = []
         """The texts and times of user items, which count as prompts only if no event gives the prompt."""
@@ -122,10 +143,17 @@ class _Reader:
         session.branch = self.branch
         return session
 
+    @cached_property
+    def original(self) -> tuple[str, str]:
+        """The agent and the file that the thread's imported turns were copied from."""
+        return codex_imports.find_original(self.codex_home, [self.state.get("id"), self.state.get("seed")])
+
     def read(self) -> None:
         self.file.each(self.file.lines(), self._read_record)
         if not self.state.get("events"):
             self._add_pending_prompts()
+        if self.codex_home and (name := codex_names.name_of(self.state.get("id", self.id_in_name), self.codex_home)):
+            self.session.title = name
         if self.file.sessions:
             self.session.cwd = self.state.get("cwd")
             parent = self.state.get("parent")
@@ -176,10 +204,7 @@ class _Reader:
     def _read_event(self, event: Record) -> None:
         kind = event.get("type")
         if kind in ("task_started", "turn_started"):
-            turn = str(event.get("turn_id"))
-            if is_uuid(turn):
-                self._add_pending_prompts()
-                self.state.update(turn=turn, named_turns=True, events=True, seen={}, prompted=False, last=None)
+            self._begin_turn(event)
         elif kind == "user_message":
             self._add_event_prompt(event["message"], form="event")
         elif kind == "item_completed" and event["item"].get("type") == "UserMessage":
@@ -191,6 +216,17 @@ class _Reader:
         elif kind == "thread_name_updated":
             self.session.title = event.get("thread_name")
 
+    def _begin_turn(self, event: Record) -> None:
+        turn = str(event.get("turn_id"))
+        if is_uuid(turn):
+            self._add_pending_prompts()
+            self.state.update(turn=turn, named_turns=True, events=True, seen={}, prompted=False, last=None)
+        if turn.startswith(codex_imports.TURN_PREFIX):
+            began = times.parse_timestamp(event.get("started_at")) or self.state.get("imported")
+            self.state.update(imported=began or times.parse_timestamp(self.time) or self.file.modified, open_calls=[])
+        else:
+            self.state.pop("imported", None)
+
     def _read_item(self, item: Record) -> None:
         kind = str(item.get("type"))
         if kind == "message" and item["role"] == "user":
@@ -201,22 +237,35 @@ class _Reader:
         self._add_pending_prompts()
         self.state["last"] = None
         call = item.get("call_id")
-        if kind in ("message", "agent_message"):
+        if kind == "message" and self.state.get("imported"):
+            text = "\n".join(_texts(item["content"]))
+            with self._copying():
+                codex_imports.add_reply(self.session, text, self._next_origin("reply", text), self.state["open_calls"])
+        elif kind in ("message", "agent_message"):
             self._add_text("reply" if kind == "message" else "relay", "\n".join(_texts(item["content"])))
         elif kind.endswith("_output"):
-            output, exit_code = _output_and_exit_code(item.get("output"))
-            outcome: Outcome | None = "unknown" if _ABORTED.fullmatch(output) else None
-            self.session.add_result(
-                output, call=call, outcome=outcome, exit_code=exit_code, **self._next_origin(f"result:{call}")
-            )
+            self._add_result(item)
         elif kind.endswith("_call"):
             tool = item.get("name") or kind.removesuffix("_call")
             if item.get("namespace"):
                 tool = f"{item['namespace'].rstrip('_')}__{tool}"
             arguments = item.get("arguments") or item.get("input") or item.get("action")
             self.session.add_call(tool, arguments, call=call, **self._next_origin(f"call:{call}"))
+            if item.get("name") == "request_user_input" and not _asks_for_secret(arguments):
+                self.state["asked"] = [*self.state.get("asked", [])[-_REMEMBERED_QUESTIONS:], call]
         else:
             self.file.unknown()
+
+    def _add_result(self, item: Record) -> None:
+        """Add a tool's result. The answers to questions for the person are added as their words too."""
+        call = item.get("call_id")
+        output, exit_code = _output_and_exit_code(item.get("output"))
+        outcome: Outcome | None = "unknown" if _ABORTED.fullmatch(output) else None
+        origin = self._next_origin(f"result:{call}")
+        self.session.add_result(output, call=call, outcome=outcome, exit_code=exit_code, **origin)
+        if call in self.state.get("asked", ()):
+            origin["native_id"] = f"{origin['native_id']}#said"
+            self.session.add("user", answers_in(output), scripted=self.state.get("author") == "script", **origin)
 
     def _read_user_item(self, texts: list[str]) -> None:
         joined = "".join(texts)
@@ -260,13 +309,25 @@ class _Reader:
         author = self.state.get("inherited_author", "person") if is_inherited else self.state.get("author")
         scripted = author == "script" or bool(self.state.get("review"))
         origin = self._next_origin("prompt", text)
-        self.session.add("other" if author == "agent" else "user", text, scripted=scripted, **origin)
+        if self.state.get("imported"):
+            with self._copying():
+                codex_imports.add_prompt(self.session, text, origin)
+        else:
+            role, words = whose_words(text)
+            if is_scheduled_run(text):
+                self.state["scheduled"] = scripted = True
+            elif role == "user" and author == "person" and self.state.pop("scheduled", False):
+                self.session.vouch()
+            self.session.add("other" if author == "agent" else role, words, scripted=scripted, **origin)
         # A fork cannot undo a prompt for the session that it was said in.
         undoable_id = None if is_inherited else origin["native_id"]
         self.state["prompts"] = [*self.state.get("prompts", [])[-UNDOABLE_PROMPTS:], undoable_id]
 
     def _add_text(self, kind: str, text: str) -> None:
         self.session.add("assistant" if kind == "reply" else "other", text, **self._next_origin(kind, text))
+
+    def _copying(self) -> AbstractContextManager[None]:
+        return self.session.copying(*self.original)
 
     def _roll_back(self, turns: int) -> None:
         prompts = self.state.get("prompts", [])
@@ -304,6 +365,8 @@ class _Reader:
         turn = self._turn_id()
         is_inherited = self._is_inherited()
         original_time = _uuid_time(turn) if is_inherited else None
+        if imported := self.state.get("imported"):
+            original_time = min(imported, times.parse_timestamp(self.time) or imported)
         part = 0
         if self.continuation_id:
             part = _uuid_time(self.continuation_id) or 1  # After the first file, whose part is 0.
@@ -325,6 +388,14 @@ def _author_of(source: object) -> str:
     if isinstance(source, dict):
         return "agent"
     return "script" if source == "exec" else "person"
+
+
+def _asks_for_secret(arguments: object) -> bool:
+    """Return whether a call for the person's answers has Codex hide what they type."""
+    match parse_arguments(arguments):
+        case {"questions": list(questions)}:
+            return any(isinstance(question, dict) and question.get("isSecret") for question in questions)
+    return False
 
 
 def _uuid_time(id: str) -> int | None:

@@ -12,7 +12,10 @@ from memd.ingest.source import Origin, Outcome, Record, Session, Source, Transcr
 from memd.text.clean import without_element
 
 _FILE = re.compile(r"/session-state/(?:[^/]+/events|[0-9a-f-]{36})\.jsonl$")
-_KNOWN_FAMILIES = ("session", "assistant", "tool", "hook", "system", "subagent", "skill", "permission", "abort")
+_KNOWN_FAMILIES = (
+    *("session", "assistant", "tool", "hook", "system", "subagent", "skill", "permission", "abort"),
+    *("model", "mcp", "workflow"),
+)
 """An event's type starts with its family, as in `session.start`."""
 _TRUSTED_FOLDER = re.compile(r"Folder (/.+) has been added to trusted folders\.")
 _ANSWER = re.compile(r"User (?:selected|responded): (.+)", re.DOTALL)

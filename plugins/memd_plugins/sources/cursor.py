@@ -30,6 +30,7 @@ from memd.ingest.source import (
     parse_arguments,
     target_tool,
 )
+from memd.protocol import Role
 
 _FILE = re.compile(r"/agent-transcripts/.+\.jsonl$|/Cursor/User/globalStorage/state\.vscdb$")
 _QUERY_START = re.compile(r"(?:^|(?<=>))[^\S\n]*<user_query>", re.MULTILINE)
@@ -41,6 +42,11 @@ _MEMD_TOOL = re.compile(
     r"(?:user-|project-\d+-[\w.-]+-)"  # where the server was set up, as in "user-" or "project-0-shop-"
     r"memd[-_./]"
 )
+_BUILD_PLAN = re.compile(  # What the button "Build" sends: the plan's title, and set words.
+    r"(?P<title>[^\n]{1,300}\n\n)?Implement the plan as specified, it is attached for your reference\."
+    r".{0,400}completed all the to-?dos\.",
+    re.DOTALL,
+)
 _PROMPT_BUBBLE = 1  # The `type` of a bubble (a message in the editor) that the user wrote.
 _KEYS_WITH_PREFIX = "FROM cursorDiskKV WHERE key > ?1 || ':' AND key < ?1 || ';'"  # ";" comes next after ":".
 
@@ -49,7 +55,7 @@ class Cursor(Source):
     """The source plugin for Cursor's editor and its command-line agent."""
 
     agent = "cursor"
-    version = 2
+    version = 3
 
     def default_folders(self, home: Path, env: Mapping[str, str]) -> list[Path]:
         """Return the folder of the logs, and the editor's database."""
@@ -128,7 +134,8 @@ class _LogReader:
         texts = [block.get("text") or "" for block in blocks if block.get("type") == "text"]
         if record["role"] == "user":
             if prompt := _typed_words(texts):
-                self.session.add("other" if self.is_subagent else "user", prompt, **self.turns.prompt(prompt))
+                role, words = _whose_words(prompt)
+                self.session.add("other" if self.is_subagent else role, words, **self.turns.prompt(prompt))
             return
         if reply := _REDACTED_THINKING.sub("", "\n\n".join(texts)).strip():
             self.session.add("assistant", reply, **self.turns.following("reply"))
@@ -198,7 +205,8 @@ class _EditorReader:
         ids.time = bubble.get("createdAt") or ids.time
         text = bubble.get("text") or ""
         if bubble.get("type") == _PROMPT_BUBBLE and text:
-            session.add("other" if bubble.get("isSimulatedMsg") else "user", text, **ids.prompt(text))
+            role, words = _whose_words(text)
+            session.add("other" if bubble.get("isSimulatedMsg") else role, words, **ids.prompt(text))
         elif text.strip() and not bubble.get("isThought"):
             session.add("assistant", text, **ids.following("reply"))
         use = bubble.get("toolFormerData") or {}
@@ -250,6 +258,14 @@ def _typed_words(texts: list[str]) -> str:
             queries.append(before_end[start.end() :])
     untagged = [text for text in texts if not text.lstrip().startswith("<")]
     return "\n\n".join(queries or untagged).strip()
+
+
+def _whose_words(prompt: str) -> tuple[Role, str]:
+    """Return who wrote a prompt, and its words. A plan that the person has approved is worded as other agents do."""
+    plan = _BUILD_PLAN.fullmatch(prompt.strip())
+    if not plan:
+        return "user", prompt
+    return "other", f"Implement this plan: {plan['title']}" if plan["title"] else "Implement the plan."
 
 
 def _split_into_turns(chat: Record, versions: Mapping[Any, object]) -> list[list[Record]]:

@@ -29,6 +29,7 @@ from memd.ingest.source import (
     is_uuid,
     list_notes,
     memory_folder_notes,
+    parse_arguments,
 )
 from memd.text.clean import without_element
 
@@ -48,6 +49,9 @@ _NOTICE_STARTS = (
 )
 _SAVED_SECTION = re.compile(r"^## Gemini Added Memories[ \t]*+$(.*?)(?=^##? |\Z)", re.MULTILINE | re.DOTALL)
 _ABSOLUTE_PATH = re.compile(r"(?<![\w:/.])/[^\s\"'`:,]{2,300}")
+_PLAN_FEEDBACK = "Plan rejected. User feedback: "
+_DEFAULT_MAX_AGE = "30d"
+_AGE_UNITS = {"h": "hours", "d": "days", "w": "weeks", "m": "months"}
 # How much of a tool call and of its result is searched for the working directory.
 _SEARCHED_CHARS = 2000
 _SEARCHED_PATHS = 5
@@ -57,10 +61,12 @@ class Gemini(Source):
     """The source plugin for Gemini CLI."""
 
     agent = "gemini"
+    version = 2
 
     def default_folders(self, home: Path, env: Mapping[str, str]) -> list[Path]:
-        """Return the folder that has a folder of chats for each project."""
-        return [_gemini_folder(home, env) / "tmp"]
+        """Return the folder that has a folder of chats for each project, and the one that its macOS sandbox uses."""
+        folder = _gemini_folder(home, env)
+        return [folder / "tmp", folder.parent / ".cache/.gemini/tmp"]
 
     def claims(self, path: str) -> bool:
         """Return whether a path is that of a session's or a subagent's file."""
@@ -82,6 +88,21 @@ class Gemini(Source):
         for folder in projects.glob("*/memory"):
             notebooks.append(Notebook(base=projects, path=folder, read=_read_notes, sessions_in=folder.parent))
         return notebooks
+
+    def deletes_after(self, settings: Mapping[str, object]) -> str | None:
+        """Return at what age or count Gemini CLI deletes a chat, unless that is turned off."""
+        match settings:
+            case {"general": {"sessionRetention": dict(retention)}}:
+                pass
+            case _:
+                retention = {}
+        if not retention.get("enabled", True):
+            return None
+        age = str(retention.get("maxAge") or _DEFAULT_MAX_AGE)
+        limit = f"{age[:-1]} {_AGE_UNITS[age[-1]]}" if age[-1] in _AGE_UNITS else age
+        if count := retention.get("maxCount"):
+            limit += f" or {count} newer chats"
+        return f"{limit} (general.sessionRetention)"
 
     def resume(self, native_id: str) -> list[str]:
         """Return the command that continues a session."""
@@ -156,7 +177,7 @@ class _Reader:
             self._read_fields(record["$set"], copy=True)
         elif "$rewindTo" in record:
             self._rewind(record["$rewindTo"])
-        else:
+        elif "$patch" not in record:  # A patch shortens or reorders what the model is shown of earlier messages.
             self._read_message(record, copy=False)
 
     def _read_header(self, header: Record) -> None:
@@ -203,6 +224,8 @@ class _Reader:
                 outcome: Outcome | None = "failed" if call.get("status") in ("error", "cancelled") else None
                 origin = _origin(message, f"#result{number}", copy=copy)
                 self.session.add_result(output, call=call.get("id"), outcome=outcome, **origin)
+                if words := _persons_words(call["name"], output):
+                    self.session.add("user", words, **_origin(message, f"#said{number}", copy=copy))
             if not self.state.get("cwd"):
                 self._look_for_cwd(f"{as_text(call.get('args'))[:_SEARCHED_CHARS]} {output[:_SEARCHED_CHARS]}")
 
@@ -267,6 +290,17 @@ def _typed_words(content: object) -> str:
         if not typed.lstrip().startswith(_NOTICE_STARTS):
             kept.append(typed)
     return "".join(kept).partition("--- Content from referenced files ---")[0]
+
+
+def _persons_words(tool: str, output: str) -> str:
+    """Return what the person said in a tool's result: answers to questions, or why they rejected a plan."""
+    if tool == "exit_plan_mode" and output.startswith(_PLAN_FEEDBACK):
+        return output.removeprefix(_PLAN_FEEDBACK).partition("\n\nThe plan is stored at: ")[0]
+    if tool == "ask_user":
+        match parse_arguments(output):
+            case {"answers": dict(answers)}:
+                return "\n".join(map(as_text, answers.values()))
+    return ""
 
 
 def _output_text(result: object) -> str:

@@ -17,7 +17,10 @@ from memd.text.clean import without_element
 _FILE = re.compile(r"/sessions/--[^/]*--/[^/]+_[^/]+\.jsonl$")  # As in sessions/--home-dev-shop--/TIME_ID.jsonl
 _SUMMARY_KINDS = ("compaction", "branch_summary", "compactionSummary", "branchSummary")
 _MESSAGE_KINDS = ("user", "assistant", "toolResult", "bashExecution", *_SUMMARY_KINDS)
-_IGNORED_KINDS = ("model_change", "thinking_level_change", "label", "custom", "custom_message", "hookMessage", "system")
+_IGNORED_KINDS = (
+    *("model_change", "thinking_level_change", "label", "usage", "context_edit"),
+    *("custom", "custom_message", "hookMessage", "system"),
+)
 _SKILL = re.compile(r'<skill name="([^"]+)"')
 
 
@@ -26,11 +29,15 @@ class Pi(Source):
 
     agent = "pi"
     version = 2
-    variables = ("PI_CODING_AGENT_DIR",)
+    variables = ("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR")
 
     def default_folders(self, home: Path, env: Mapping[str, str]) -> list[Path]:
-        """Return the folder of the logs."""
-        return [Path(env.get("PI_CODING_AGENT_DIR") or home / ".pi/agent") / "sessions"]
+        """Return the folder of the logs, and any other that a variable or the user's settings name."""
+        folder = Path(env.get("PI_CODING_AGENT_DIR") or home / ".pi/agent")
+        in_settings = Transcript.side_document(folder / "settings.json").get("sessionDir")
+        chosen = [str(name) for name in (env.get("PI_CODING_AGENT_SESSION_DIR"), in_settings) if name]
+        others = [home / name.removeprefix("~/") for name in chosen if name.startswith(("/", "~/"))]
+        return [folder / "sessions", *others]
 
     def claims(self, path: str) -> bool:
         """Return whether a path is that of a log."""

@@ -5,6 +5,7 @@ import json
 import pytest
 import zstandard
 
+from tests.support.homes import eventually
 from tests.support.reading import said_in
 from tests.support.writers import Codex, append, uuid7
 
@@ -129,3 +130,23 @@ def test_a_reverted_threads_second_file_comes_after_its_first(memd, home):
 def test_a_header_with_nothing_but_unknown_records_is_reported(memd, home):
     chat = Codex(home).write("dialogue", {"who": "user"}).write("dialogue", {"who": "model"})
     assert [problem["path"] for problem in memd.settle()["problems"]] == [str(chat.path)]
+
+
+def test_a_session_takes_its_latest_name_unasked_and_a_name_alone_makes_no_session(memd, home):
+    index = home / ".codex/session_index.jsonl"
+    chat = Codex(home).user("have a look")
+    append(index, {"id": chat.id, "thread_name": "Billing rewrite"}, {"id": "gone", "thread_name": "Deleted thread"})
+    assert [session["title"] for session in memd.sessions()] == ["Billing rewrite"]
+    append(index, {"id": chat.id, "thread_name": "Invoice rewrite"})
+    eventually(lambda: [found["title"] for found in memd.call("sessions.list")["sessions"]] == ["Invoice rewrite"])
+    assert memd.settle()["problems"] == []
+
+
+def test_the_name_of_an_excluded_session_is_not_stored(memd, home):
+    home.configure('[exclude]\nprojects = ["/home/dev/api"]')
+    chat = Codex(home).user("have a look")
+    memd.settle()
+    append(home / ".codex/session_index.jsonl", {"id": chat.id, "thread_name": "Osprey merger"})
+    assert memd.sessions() == []
+    memd.stop()
+    assert home.files_holding("Osprey") == []

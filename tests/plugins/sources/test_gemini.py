@@ -5,6 +5,7 @@ from hashlib import sha256
 
 import pytest
 
+from memd_plugins.sources import gemini
 from tests.support.reading import said_in
 from tests.support.writers import Claude, Gemini, append
 
@@ -88,3 +89,17 @@ def test_a_session_known_only_by_hash_is_excluded_by_a_pattern(memd, home, clue)
     memd.settle()
     Gemini(home, "x", sha256(bytes(folder)).hexdigest()).say("user", "confidential")
     assert memd.sessions() == []
+
+
+def test_a_chat_from_the_macos_sandbox_is_read(memd, home):
+    Gemini(home / ".cache").say("user", "price the basket")
+    assert memd.said() == [("user", "price the basket")]
+
+
+@pytest.mark.parametrize(
+    ("retention", "limit"),
+    [({}, "30 days"), ({"maxAge": "2w", "maxCount": 50}, "2 weeks or 50 newer chats"), ({"enabled": False}, None)],
+)
+def test_the_settings_tell_when_chats_are_deleted(retention, limit):
+    told = gemini.Gemini().deletes_after({"general": {"sessionRetention": retention}})
+    assert told == (limit and f"{limit} (general.sessionRetention)")

@@ -1,5 +1,6 @@
 """The source plugin for Pi."""
 
+from memd_plugins.sources.pi import Pi
 from tests.plugins.sources.resuming import resume_command
 from tests.support.databases import text
 from tests.support.writers import append
@@ -30,3 +31,14 @@ def test_each_message_is_kept_once_however_pi_copies_it(memd, home):
     append(folder / "2026_branch.jsonl", header | {"id": "branch"}, *entries)
     assert len(memd.sessions()) == 2
     assert len(memd.hits("priced looking", role="assistant")) == 1
+
+
+def test_sessions_are_read_where_the_settings_put_them(memd, home):
+    append(home / ".pi/agent/settings.json", {"sessionDir": "~/chats"})
+    prompt = {"type": "message", "message": {"role": "user", "content": "price the basket"}}
+    append(home / f"chats/2026_{ID}.jsonl", {"type": "session", "id": ID, "cwd": "/home/dev/shop"}, prompt)
+    assert memd.said() == [("user", "price the basket")]
+
+
+def test_a_variable_can_name_a_folder_of_sessions(home):
+    assert home / "chats" in Pi().default_folders(home / "user", {"PI_CODING_AGENT_SESSION_DIR": str(home / "chats")})
