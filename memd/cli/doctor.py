@@ -1,9 +1,11 @@
 """`memd doctor`: check the installation, change nothing, and name the fix for each fault."""
 
 from argparse import Namespace
+from pathlib import Path
 
 from memd.cli.output import print_json, stylize
 from memd.client import Client
+from memd.display.projects import current_folder
 from memd.display.text import pluralize
 from memd.errors import Unavailable
 from memd.protocol import Checkup
@@ -29,14 +31,21 @@ def run(options: Namespace) -> None:
 
 
 def _run_checks() -> Checkup:
-    """Ask the daemon if it is running. Starting it would change things, so otherwise check the files from here."""
-    paths = Paths()
-    if launch.is_running(paths):
-        checkup: Checkup = Client(start=False, timeout=_TIMEOUT_SECONDS).call("doctor")
-        return checkup
-    from memd.doctor import checks  # It loads DuckDB.
+    """Ask the daemon if it is running. Starting it would change things, so otherwise check the files from here.
 
-    return Checkup(findings=checks.examine(paths))
+    The agents are always checked from here, since they run with the user's folder and environment.
+    """
+    from memd.doctor import agent_checks, checks  # They load DuckDB.
+
+    paths = Paths()
+    project = Path(current_folder())
+    if not launch.is_running(paths):
+        return checks.examine(paths, project=project)
+    checkup: Checkup = Client(start=False, timeout=_TIMEOUT_SECONDS).call("doctor")
+    agents = agent_checks.AgentChecks(paths, checkup.get("last_sessions", {}), project)
+    others = [finding for finding in checkup["findings"] if finding["check"] not in agents.agents]
+    checkup["findings"] = [*others, *agents.run()]
+    return checkup
 
 
 def _print_findings(checkup: Checkup) -> None:

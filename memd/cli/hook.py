@@ -12,7 +12,7 @@ import signal
 import sys
 import time
 
-from memd.sdk import hook_events
+from memd.sdk import hook_calls, hook_events
 from memd.system import launch
 from memd.system.paths import Paths
 
@@ -51,10 +51,17 @@ def _answer_event(agent: str) -> None:
     """Ask the daemon for recalled text, print it, and confirm that it was printed, so that it is not offered again."""
     event = _parse_json(sys.stdin.buffer.read(_MAX_INPUT_BYTES))
     paths = Paths()
-    params = hook_events.offer_params(agent, event, os.environ.get("MEMD_ACTOR"))
+    params = hook_events.offer_params(agent, event, None)
+    dialect = hook_events.dialect_of(agent)
+    if params["session"] == hook_events.TRIAL_SESSION:
+        _write(dialect.reply(event, _trial_text(paths)))
+        return
+    hook_calls.record(paths, params["agent"])
+    variables = dialect.session_variables(os.environ, params.get("project"))
+    params["actor"] = variables.get("MEMD_ACTOR")
     # Record which person (MEMD_ACTOR) the session belongs to. Even with recall off, its transcript is read.
     # `claim_session` returns False if it is already someone else's.
-    if not hook_events.claim_session(paths, params) or os.environ.get("MEMD_HOOK") == "off":
+    if not hook_events.claim_session(paths, params) or variables.get("MEMD_HOOK") == "off":
         return
     connection = launch.connect(paths)
     if connection is None or launch.is_outdated(paths):
@@ -62,15 +69,28 @@ def _answer_event(agent: str) -> None:
         return
     connection.sendall(_json_line({"jsonrpc": "2.0", "id": "1", "method": "recall.offer", "params": params}))
     offer = _parse_json(connection.makefile("rb").readline())["result"]
-    reply = hook_events.dialect_of(agent).reply(event, offer["text"]) if offer["text"] else None
+    reply = dialect.reply(event, offer["text"]) if offer["text"] else None
     if reply is None:
         return
-    signal.setitimer(signal.ITIMER_REAL, _WRITE_SECONDS)  # Half a reply would be shown to the person as an error.
-    sys.stdout.buffer.write(_json_line(reply))
-    sys.stdout.buffer.flush()
+    _write(reply)
     if offer["offer"]:
         confirmation = {"jsonrpc": "2.0", "method": "recall.confirm", "params": {"offer": offer["offer"]}}
         connection.sendall(_json_line(confirmation))
+
+
+def _trial_text(paths: Paths) -> str:
+    """Return the answer to the sample of `memd doctor`: the data folder, as its daemon names it if one is running."""
+    folder = paths.data
+    if connection := launch.connect(paths):
+        connection.sendall(_json_line({"jsonrpc": "2.0", "id": "1", "method": "status", "params": {}}))
+        folder = _parse_json(connection.makefile("rb").readline())["result"]["home"]
+    return f"<memd-recall>\n{json.dumps(folder)}\n</memd-recall>"
+
+
+def _write(reply: object) -> None:
+    signal.setitimer(signal.ITIMER_REAL, _WRITE_SECONDS)  # Half a reply would be shown to the person as an error.
+    sys.stdout.buffer.write(_json_line(reply))
+    sys.stdout.buffer.flush()
 
 
 def _parse_json(raw: bytes) -> Any:
@@ -80,5 +100,5 @@ def _parse_json(raw: bytes) -> Any:
     return value
 
 
-def _json_line(message: dict[str, Any]) -> bytes:
+def _json_line(message: object) -> bytes:
     return json.dumps(message).encode() + b"\n"

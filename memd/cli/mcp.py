@@ -2,18 +2,25 @@
 
 The tools act for one project (a repository or folder) and one actor (a person; by default `OWNER`, the machine's user).
 `--hooked` says that memd's hook recalls for the client, and `--watched` that memd only reads its transcripts.
+With an agent's name, `--hooked` holds only while that agent's settings let the hook run.
 """
 
 import os
 from argparse import Namespace
+from contextlib import suppress
+from pathlib import Path
 
 import anyio
+import psutil
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from memd.display.projects import resolve_project
+from memd.display.projects import current_folder, resolve_project
+from memd.doctor.connections import Connections
+from memd.errors import Invalid, suggest
+from memd.ingest.registry import SourceRegistry
 from memd.protocol import OWNER
-from memd.sdk import mcp_server
+from memd.sdk import hook_events, mcp_server
 from memd.sdk.remote import Remote
 from memd.sdk.tools import Toolbox
 from memd.system import launch
@@ -22,25 +29,47 @@ from memd.system.paths import Paths
 
 def run(options: Namespace) -> None:
     """Serve until the client closes stdin. The daemon is started in the background if it is not running."""
+    paths = Paths()
+    agent = (options.hooked or "").lower()
+    connections = _connections_with(agent, paths) if agent else None
+    if options.plugin and _has_other_tools(agent, connections):
+        anyio.run(_serve, mcp_server.build_empty())
+        return
     # An editor with no folder open leaves `${workspaceFolder}` as it is.
     named = None if (options.project or "").startswith("${") else options.project
     project = resolve_project(named or os.environ.get("CLAUDE_PROJECT_DIR") or ".")
-    remote = Remote(options.actor or os.environ.get("MEMD_ACTOR") or OWNER, project)
-    paths = Paths()
+    remote = Remote(options.actor or _actor(agent) or OWNER, project)
     if not launch.is_running(paths):
         launch.start_in_background(paths)
-    anyio.run(
-        _serve, mcp_server.build(lambda _: Toolbox(remote, for_coding=remote.actor == OWNER), _instructions(options))
-    )
+    advice = mcp_server.ADVICE_IF_WATCHED if options.watched else mcp_server.ADVICE_IF_UNKNOWN_CLIENT
+    if connections and not connections.survey(agent, Path(project), has_plugin=options.plugin).can_recall:
+        advice = mcp_server.ADVICE_IF_WATCHED
+    elif options.hooked is not None:
+        advice = mcp_server.ADVICE_IF_HOOKED
+    anyio.run(_serve, mcp_server.build(lambda _: Toolbox(remote, for_coding=remote.actor == OWNER), advice))
 
 
-def _instructions(options: Namespace) -> str:
-    """Return what the model is told about when to recall and to save, which depends on what memd does unasked."""
-    if options.hooked:
-        return mcp_server.ADVICE_IF_HOOKED
-    if options.watched:
-        return mcp_server.ADVICE_IF_WATCHED
-    return mcp_server.ADVICE_IF_UNKNOWN_CLIENT
+def _connections_with(agent: str, paths: Paths) -> Connections:
+    """Return the agents' connections. Raise Invalid if *agent* is not among them."""
+    connections = Connections(SourceRegistry(), paths)
+    if agent not in connections.wirings:
+        raise Invalid(f"{agent!r} is not an agent that memd can connect. {suggest(agent, list(connections.wirings))}")
+    return connections
+
+
+def _has_other_tools(agent: str, connections: Connections | None) -> bool:
+    """Return whether the client has tools from `memd connect`, or from an adapter, which switches the hook off."""
+    return os.environ.get("MEMD_HOOK") == "off" or bool(connections and connections.has_own_server(agent))
+
+
+def _actor(agent: str) -> str | None:
+    """Return the session's MEMD_ACTOR. Some agents pass few variables to a server, so the agent's own count too."""
+    if not agent:
+        return os.environ.get("MEMD_ACTOR")
+    env = dict(os.environ)
+    with suppress(psutil.Error):
+        env = psutil.Process(os.getppid()).environ() | env
+    return hook_events.dialect_of(agent).session_variables(env, current_folder()).get("MEMD_ACTOR")
 
 
 async def _serve(server: Server[object]) -> None:

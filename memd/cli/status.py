@@ -12,6 +12,7 @@ from memd.cli import progress
 from memd.cli.output import print_json, stylize
 from memd.client import Client
 from memd.display.labels import format_time, shorten_home
+from memd.display.projects import current_folder
 from memd.display.status import describe_connections, describe_model
 from memd.display.text import pluralize
 
@@ -24,7 +25,7 @@ _PROBLEMS_SHOWN = 10
 
 def show_status(options: Namespace) -> None:
     """Print the daemon's status."""
-    _print_status(Client().status(), as_json=options.json)
+    _print_status(Client().call("status", folder=current_folder()), as_json=options.json)
 
 
 def reindex(options: Namespace) -> None:

@@ -240,7 +240,8 @@ class Plan:
                 f"{settings.path} has another MCP server named {SERVER}. Nothing was changed. Rename that one."
             )
         # The flag tells the server whether a hook recalls for the model, or memd only reads the transcripts.
-        words = [*own_command(), "mcp", "--hooked" if wiring.hook_file else "--watched", *wiring.server_arguments]
+        flag = ["--hooked", self._agent] if wiring.hook_file else ["--watched"]
+        words = [*own_command(), "mcp", *flag, *wiring.server_arguments]
         command = {"command": words} if wiring.command_list else {"command": words[0], "args": words[1:]}
         entry = {**wiring.server, **(old_entry or {}), **command}
         env = self._paths.env

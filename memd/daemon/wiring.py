@@ -20,11 +20,11 @@ from memd.api.status_report import StatusReport
 from memd.backup import recovery
 from memd.backup.keeper import Backups
 from memd.backup.repairer import Repairer
-from memd.connect.connections import Connections
 from memd.daemon.http import HttpSupervisor
 from memd.distill.distillers import Distillers
 from memd.distill.review import Reviewer
 from memd.distill.worker import DistillWorker
+from memd.doctor.connections import Connections
 from memd.doctor.service import Doctor
 from memd.entries.claims import ClaimedSessions
 from memd.entries.reader import EntryReader

@@ -8,3 +8,11 @@ def resolve_project(typed: str) -> str:
     if typed.startswith(("~", ".")) or os.path.isdir(typed):
         return os.path.abspath(os.path.expanduser(typed))
     return typed
+
+
+def current_folder() -> str:
+    """Return the folder that a command runs in, or the home folder if that has been deleted."""
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        return os.path.expanduser("~")

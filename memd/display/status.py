@@ -1,6 +1,6 @@
 """Put parts of the daemon's status into words: the embedding model, the agents' connections and a peer's backlog.
 
-An agent (an AI tool) is *connected* if its settings have memd's MCP server and, if it supports hooks, memd's hook. A
+An agent (an AI tool) is *connected* if it can run memd's MCP server and, if it supports hooks, memd's hook. A
 *peer* is another machine that this one syncs with.
 """
 
@@ -39,15 +39,18 @@ def describe_model(model: Model) -> str:
 
 def describe_connections(connections: list[Connection]) -> str:
     """Say how far each installed agent is connected to memd, and how to connect them if any is not fully."""
-    labels = {
-        connection["agent"]: _CONNECTION_LABELS[connection["hook"], connection["mcp"]]
-        for connection in connections
-        if connection["found"]
-    }
-    summary = ", ".join(f"{agent} {label}" for agent, label in labels.items()) or "none found"
-    if all(label == "connected" for label in labels.values()):
-        return summary
-    return f"{summary}. To connect: memd connect"
+    found = [connection for connection in connections if connection["found"]]
+    summary = ", ".join(f"{connection['agent']} {_label(connection)}" for connection in found) or "none found"
+    if any(connection["problem"] for connection in found):
+        return f"{summary}. To see why: memd doctor"
+    if any(_label(connection) != "connected" for connection in found):
+        return f"{summary}. To connect: memd connect"
+    return summary
+
+
+def _label(connection: Connection) -> str:
+    label = _CONNECTION_LABELS[connection["hook"], connection["mcp"]]
+    return "lacks some hooks" if label == "connected" and connection["problem"] else label
 
 
 def describe_backlog(peer: Peer) -> str:

@@ -6,23 +6,25 @@ The *store* is memd's DuckDB database, and its *second copy* is the set of files
 
 import os
 import shlex
-from collections.abc import Iterator
 from contextlib import closing, nullcontext
 from pathlib import Path
 
 from memd.doctor import agent_checks, machine_checks, source_checks, store_checks
 from memd.doctor.findings import fault, note, ok
 from memd.errors import MemdError
-from memd.protocol import Finding, Status
+from memd.protocol import Checkup, Finding, Status
 from memd.runtime import config
 from memd.store.database import Damaged, Database
 from memd.system.paths import Paths
 
 
-def examine(paths: Paths, db: Database | None = None, status: Status | None = None) -> list[Finding]:
+def examine(
+    paths: Paths, db: Database | None = None, status: Status | None = None, project: Path | None = None
+) -> Checkup:
     """Run every check, and return the results.
 
     A running daemon passes its open store and its status. Without them, the store's file is opened for reading.
+    A command passes the user's folder as *project*, and the agents' hooks are then run too.
     """
     findings = [_check_daemon(status)]
     try:
@@ -30,13 +32,14 @@ def examine(paths: Paths, db: Database | None = None, status: Status | None = No
     except MemdError as error:
         settings = config.Config()
         findings.append(fault("settings", str(error), f"$EDITOR {shlex.quote(paths.config)}"))
-    findings += _check_store_and_sources(paths, db, status)
+    store_findings, sessions = _check_store_and_sources(paths, db, status)
+    findings += store_findings
     findings.append(_check_model(settings, paths, status))
-    findings += agent_checks.check_agents(paths)
     findings += machine_checks.check_login_service(paths)
     findings.append(machine_checks.check_disk(paths))
     findings += machine_checks.check_permissions(paths)
-    return findings
+    findings += agent_checks.AgentChecks(paths, sessions, project).run()
+    return Checkup(findings=findings, last_sessions=sessions)
 
 
 def _check_daemon(status: Status | None) -> Finding:
@@ -45,21 +48,25 @@ def _check_daemon(status: Status | None) -> Finding:
     return note("daemon", "Not running.", "memd start")
 
 
-def _check_store_and_sources(paths: Paths, db: Database | None, status: Status | None) -> Iterator[Finding]:
-    """Run the checks that need the store. A store that cannot be read is itself a finding."""
+def _check_store_and_sources(
+    paths: Paths, db: Database | None, status: Status | None
+) -> tuple[list[Finding], dict[str, str]]:
+    """Return the findings that need the store, and each agent's last session. An unreadable store is a finding."""
     path = Path(paths.database)
     if not db and not path.exists():
-        yield note("store", "There is none yet.", "memd start")
-        return
+        return [note("store", "There is none yet.", "memd start")], {}
+    findings: list[Finding] = []
     try:
         with nullcontext(db) if db else closing(Database(path, read_only=True)) as store:
-            yield from store_checks.check_store(store, paths)
-            yield from source_checks.check_sources(store, status)
+            findings += store_checks.check_store(store, paths)
+            findings += source_checks.check_sources(store, status)
+            return findings, agent_checks.last_sessions(store, paths)
     except Damaged as error:
         detail = f"It is damaged: {error.cause}. A running daemon repairs it from the second copy."
-        yield fault("store", detail, "memd start && memd doctor")
+        findings.append(fault("store", detail, "memd start && memd doctor"))
     except MemdError as error:
-        yield fault("store", str(error), "memd start")
+        findings.append(fault("store", str(error), "memd start"))
+    return findings, {}
 
 
 def _check_model(settings: config.Config, paths: Paths, status: Status | None) -> Finding:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from memd.backup.repairer import Repairer
 from memd.doctor import checks
 from memd.errors import Unavailable
-from memd.protocol import Finding, Status
+from memd.protocol import Checkup, Status
 from memd.store.database import Database
 from memd.system.paths import Paths
 
@@ -23,6 +23,6 @@ class Doctor:
         with suppress(Unavailable):
             self._repairer.check_now()
 
-    def examine(self, status: Status) -> list[Finding]:
+    def examine(self, status: Status) -> Checkup:
         """Run every check, and return the results. *status* is the daemon's own."""
         return checks.examine(self._paths, self._db, status)

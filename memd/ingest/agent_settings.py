@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from memd.ingest.agent_switches import Switches
+
 
 @dataclass(frozen=True)
 class Extension:
@@ -51,6 +53,8 @@ class Wiring:
     """What calls the hook, in place of `hooks`."""
     server_arguments: tuple[str, ...] = ()
     """More arguments for `memd mcp`."""
+    switches: Switches = field(default_factory=Switches)
+    """What knows the settings that keep the agent from running the hook."""
 
     @property
     def hook_file(self) -> Path | None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from memd.ingest.agent_settings import Extension, Wiring
+from memd.ingest.agent_switches import AgentPlugin, InstalledHook, Obstacle, Setup, Switches, switched_off
 from memd.ingest.entry_layout import EntryLayout
 from memd.ingest.file_signature import signature_of
 from memd.ingest.jsonl import Record
@@ -25,15 +26,20 @@ from memd.model.ids import is_uuid, make_id, show_id
 __all__ = [
     "UNDOABLE_PROMPTS",
     "AgentNote",
+    "AgentPlugin",
     "Database",
     "EntryLayout",
     "Extension",
+    "InstalledHook",
     "Notebook",
+    "Obstacle",
     "Origin",
     "Outcome",
     "Record",
     "Session",
+    "Setup",
     "Source",
+    "Switches",
     "Transcript",
     "Turns",
     "Unreadable",
@@ -47,6 +53,7 @@ __all__ = [
     "parse_arguments",
     "show_id",
     "signature_of",
+    "switched_off",
     "target_tool",
     "text_id",
     "topic_notes",

@@ -47,7 +47,7 @@ _ADMIN = Access("admin", Reach.EVERYTHING)
 
 OPERATIONS = {
     "status": Operation(
-        params.NoParams, records.Status, Access("read", Reach.OWNER), "Counts, pending work and problems."
+        params.StatusParams, records.Status, Access("read", Reach.OWNER), "Counts, pending work and problems."
     ),
     "settle": Operation(
         params.SettleParams,

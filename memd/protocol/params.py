@@ -30,6 +30,13 @@ class NoParams(TypedDict):
     """For a method that takes nothing."""
 
 
+class StatusParams(TypedDict, total=False):
+    """For `status`."""
+
+    folder: str | None
+    """A folder whose own settings count for the agents' connections."""
+
+
 class SettleParams(TypedDict, total=False):
     """For `settle`."""
 

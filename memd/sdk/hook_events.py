@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 
 DIALECTS = "memd_hooks"
 """The namespace package in which a plugin puts its agent's dialect. Entry points take too long to look through."""
+SESSION_VARIABLES = ("MEMD_ACTOR", "MEMD_HOOK")
+"""The environment variables that a person may set for one session of an agent."""
+TRIAL_SESSION = "memd-doctor-trial"
+"""The session in the sample event with which `memd doctor` tries a hook."""
 PROMPT_CHARS = 2000
 _COMMAND_CHARS = 10_000
 _OUTPUT_FIELDS = ("llmContent", "stderr", "stdout", "output")
@@ -63,6 +67,14 @@ class Dialect:
         if event["hook_event_name"] in self.compaction_events:
             return None
         return {"hookSpecificOutput": {"hookEventName": event["hook_event_name"], "additionalContext": text}}
+
+    def session_variables(self, env: Mapping[str, str], folder: str | None) -> dict[str, str]:
+        """Return the `SESSION_VARIABLES` of a session in *folder*, given the environment that the agent has passed on.
+
+        Raises:
+            Denied: It cannot be told whose session it is, so it must be given nothing.
+        """
+        return {name: env[name] for name in SESSION_VARIABLES if env.get(name)}
 
     def sample_event(self, *, session: str, folder: str, prompt: str) -> dict[str, Any]:
         """Return the event that the agent would send for a prompt, with which an installed hook can be tried."""

@@ -53,6 +53,11 @@ def build(toolbox_for: Callable[[Any], Toolbox], advice: str, *, hosted: bool = 
     )
 
 
+def build_empty() -> Server[Any]:
+    """Return an MCP server with no tools and no instructions, for a client that gets them from another."""
+    return Server("memd", version=__version__)
+
+
 def _describe(toolbox: Toolbox, name: str) -> types.Tool:
     tool = TOOLS[name]
     hints = types.ToolAnnotations(read_only_hint=tool.read_only, destructive_hint=False, open_world_hint=False)

@@ -16,6 +16,7 @@ from msgspec import Struct
 from memd.errors import Invalid, NotFound
 from memd.model.ids import show_id
 from memd.model.messages import CONFINED_SPEAKERS
+from memd.protocol import OWNER
 from memd.store.database import Database
 from memd.store.id_prefixes import MIN_PREFIX, id_condition
 from memd.store.queries import one_row, query_in, records, records_in, values, values_in
@@ -116,6 +117,16 @@ def session_keys(db: Database, only: SessionFilter) -> Any:
     condition, parameters = only.as_sql()
     with db.read() as sql:
         return sql.execute(f"SELECT key FROM sessions WHERE {condition}", parameters).fetchnumpy()["key"]
+
+
+def last_attended_start(db: Database, agent: str, folders: Collection[str], *, before: int) -> int | None:
+    """Return when the owner last began a session of an agent, of those read from files under some folders."""
+    query = """SELECT max(started) FROM sessions
+               WHERE agent = ? AND actor = ? AND machine IS NULL AND parent = 0 AND speaker != 'unknown'
+                 AND starts_with(path, ?) AND started < ?"""
+    with db.read() as sql:
+        starts = [one_row(sql, query, [agent, OWNER, folder, before])[0] for folder in folders]
+    return max(filter(None, starts), default=None)
 
 
 def unattended_sessions(db: Database) -> tuple[Any, Any]:

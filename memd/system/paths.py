@@ -54,6 +54,7 @@ class Paths:
         self.experience = os.path.join(self.data, "experience.cache")
         self.backups = os.path.join(self.data, "backups")
         self.claims = os.path.join(self.data, CLAIMS_FOLDER)  # Who each session belongs to: see `memd.claims`.
+        self.hook_calls = os.path.join(self.data, "calls")  # When each agent last ran the hook.
         self.peers = os.path.join(self.data, "sync", "peers.json")  # The machines that this one syncs with.
         self.identity = os.path.join(self.data, "sync", "identity.pem")  # This machine's key for syncing.
 

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 class Copilot(Dialect):
     """Copilot CLI's dialect."""
 
+    prompt_events = ("userPromptTransformed",)
+
     def read(self, event: Mapping[str, Any]) -> dict[str, Any]:
         """Return what an event asks for."""
         place = {"session": event["sessionId"], "project": event.get("cwd") or None}

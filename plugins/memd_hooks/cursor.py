@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 class Cursor(Dialect):
     """Cursor's dialect."""
 
+    prompt_events = ("beforeSubmitPrompt",)
+
     def read(self, event: Mapping[str, Any]) -> dict[str, Any]:
         """Return what an event asks for. The project is the workspace's first folder: hooks run in `~/.cursor`."""
         name = event["hook_event_name"]

@@ -7,8 +7,8 @@ import pytest
 
 from memd.cli.main import main
 from memd.connect import jsonc
-from memd.connect.connections import Connections
 from memd.display.status import describe_connections
+from memd.doctor.connections import Connections
 from memd.system.paths import Paths
 from tests.support.homes import MEMD
 from tests.support.reading import registry
@@ -76,7 +76,11 @@ def test_disconnecting_after_connecting_twice_restores_every_byte(home, run, enc
     assert code == 0
     assert f"+ hook BeforeAgent: env MEMD_HOME={home.data} {MEMD} hook gemini" in said
     found = [agent for agent in connections() if agent["found"]]
-    assert [(agent["hook"], agent["mcp"]) for agent in found] == [(True, True)] * 3
+    assert {agent["agent"]: (agent["hook"], agent["mcp"]) for agent in found} == {
+        "claude": (True, True),
+        "codex": (False, True),  # Until the hook is trusted.
+        "gemini": (True, True),
+    }
     once = contents(home)
     assert run("connect")[1].count("already connected") == 3
     assert contents(home) == once
@@ -201,7 +205,7 @@ def test_an_agent_with_settings_of_its_own_shape_gets_the_hook_and_the_server(ho
     (home / name).parent.mkdir(parents=True)
     write(home, {name: '{"theme": "dark"} // mine'})
     before = contents(home)
-    command = [MEMD, "mcp", "--hooked", *(["--project", "${workspaceFolder}"] if agent == "cursor" else [])]
+    command = [MEMD, "mcp", "--hooked", agent, *(["--project", "${workspaceFolder}"] if agent == "cursor" else [])]
     assert state() == f"{agent} not connected. To connect: memd connect"
     assert run("connect", agent)[0] == 0
     entry = jsonc.loads((home / name).read_text())[table]["memd"]

@@ -67,12 +67,12 @@ def test_without_the_daemon_faults_are_reported_with_no_file_changed(broken_home
     files_before = all_files(broken_home)
     doctor = broken_home.cli("doctor", "--json")
     assert doctor.returncode == 1
-    assert list(faults(json.loads(doctor.stdout)["findings"])) == ["keywords", "sources", "claude", "permissions"]
+    assert list(faults(json.loads(doctor.stdout)["findings"])) == ["keywords", "sources", "permissions", "claude"]
     assert all_files(broken_home) == files_before
 
 
 def test_each_fix_that_is_named_works(broken_home):
-    fixes = faults(checks.examine(Paths())).values()
+    fixes = faults(checks.examine(Paths())["findings"]).values()
     env = os.environ | {"PATH": f"{os.path.dirname(MEMD)}:{os.environ['PATH']}"}
     subprocess.run(" && ".join(fixes), shell=True, check=True, capture_output=True, env=env)
     doctor = broken_home.cli("doctor")
@@ -94,7 +94,7 @@ def test_an_index_that_lacks_messages_is_a_fault(memd, home):
 
 def test_a_full_disk_is_a_fault(monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=10**6))
-    assert list(faults(checks.examine(Paths()))) == ["disk"]
+    assert list(faults(checks.examine(Paths())["findings"])) == ["disk"]
 
 
 def test_a_config_that_was_broken_after_the_start_is_a_fault(memd, home):
@@ -104,7 +104,7 @@ def test_a_config_that_was_broken_after_the_start_is_a_fault(memd, home):
 
 
 def test_a_new_home_has_no_fault():
-    assert faults(checks.examine(Paths())) == {}
+    assert faults(checks.examine(Paths())["findings"]) == {}
 
 
 def test_a_new_home_is_not_even_created(home):
@@ -118,7 +118,7 @@ def test_damaged_vectors_are_a_fault_until_the_next_start_makes_them_again(memd,
     memd.stop()
     values = only(home.data / "vectors", "*/values.bin")
     values.write_bytes(bytes(reversed(values.read_bytes())))
-    assert faults(checks.examine(Paths())) == {"vectors": "memd reindex --embeddings"}
+    assert faults(checks.examine(Paths())["findings"]) == {"vectors": "memd reindex --embeddings"}
     memd.settle()
     assert memd.hits("duplicate payment charges", mode="semantic")
     assert daemon_faults(memd) == {}

@@ -155,7 +155,11 @@ def test_systemd_accepts_the_unit(home, name):
 
 def test_the_doctor_finds_a_service_whose_program_is_gone(home):
     def found():
-        return [(check["level"], check["fix"]) for check in checks.examine(Paths()) if check["check"] == "service"]
+        return [
+            (check["level"], check["fix"])
+            for check in checks.examine(Paths())["findings"]
+            if check["check"] == "service"
+        ]
 
     assert found() == []
     program = script(home / "old/memd", "")

@@ -8,7 +8,7 @@ file names another.
 from memd import protocol
 from memd.api.pipeline import Pipeline
 from memd.api.registry import handles
-from memd.connect.connections import Connections
+from memd.doctor.connections import Connections
 from memd.entries.claims import ClaimedSessions
 from memd.errors import Invalid, NotFound, suggest
 from memd.ingest.registry import SourceRegistry
@@ -52,7 +52,7 @@ def offer(
         pipeline.embedding.preload_model()  # The first prompt is about to come.
 
     folder = params.get("project")
-    has_tools = any(connection["agent"] == agent and connection["mcp"] for connection in connections.current())
+    has_tools = connections.has_tools(agent)
     can_save = has_tools and pipeline.intake.accepts_from(agent, folder, projects.find(folder) if folder else None)
     return recall.offer((agent, actor, native_id), params, can_save=can_save)
 

@@ -12,9 +12,9 @@ from memd.recall.overview import Overview
 
 
 @handles("status")
-def status(_: protocol.NoParams, report: StatusReport) -> protocol.Status:
+def status(params: protocol.StatusParams, report: StatusReport) -> protocol.Status:
     """Return the counts, the pending work and the problems."""
-    return report.current()
+    return report.current(params.get("folder"))
 
 
 @handles("settle")
@@ -60,7 +60,7 @@ def unpause(
 def check_up(_: protocol.NoParams, doctor: Doctor, report: StatusReport) -> protocol.Checkup:
     """Return the result of every check."""
     doctor.repair()
-    return protocol.Checkup(findings=doctor.examine(report.current()))
+    return doctor.examine(report.current())
 
 
 @handles("subscribe")

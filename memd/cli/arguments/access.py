@@ -31,8 +31,13 @@ def _add_agent_commands(commands: Commands) -> None:
     parser = commands.add("mcp", "mcp.run", "serve the memory tools over stdio, for an MCP client", json=False)
     add_scope(parser, "by default, the current folder's", "whose memory, if not yours")
     parser.add_argument(
-        "--hooked", action="store_true", help="tell the model that a hook recalls, and that turns are saved"
+        "--hooked",
+        nargs="?",
+        const="",
+        metavar="AGENT",
+        help="tell the model that a hook recalls, unless AGENT cannot run its hook, and that turns are saved",
     )
+    parser.add_argument("--plugin", action="store_true", help="offer nothing if AGENT's settings have the server too")
     parser.add_argument("--watched", action="store_true", help="tell the model to recall, and that turns are saved")
 
     # It is declared only for its help: `memd.cli.main` runs the hook without the parser.

@@ -32,7 +32,7 @@ class Model(TypedDict):
 
 
 class Connection(TypedDict):
-    """Whether an agent's settings have memd's hook and its MCP server."""
+    """Whether an agent's settings have memd's hook and its MCP server, and let them run."""
 
     agent: str
     found: bool
@@ -40,6 +40,10 @@ class Connection(TypedDict):
     hook: bool | None
     """None if the agent takes no hook."""
     mcp: bool
+    problem: str | None
+    """What keeps a hook or a server that is installed from running."""
+    last_call: str | None
+    """When the agent last ran the hook."""
 
 
 class Status(TypedDict):
@@ -147,3 +151,5 @@ class Checkup(TypedDict):
     """The result of `doctor`."""
 
     findings: list[Finding]
+    last_sessions: dict[str, str]
+    """By agent, when the owner last began a session on this machine."""

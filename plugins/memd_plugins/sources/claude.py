@@ -30,6 +30,7 @@ from memd.ingest.source import (
 )
 from memd.protocol import Role
 from memd_plugins.sources.claude_text import unwrap_user_text, without_reminders
+from memd_plugins.switches.claude import ClaudeSwitches
 
 _FILE = re.compile(
     r"(?:/\.claude/projects/[^/]+|/projects/-[^/]*)/[^/]+\.jsonl$"  # ~/.claude/projects/-home-dev-api/ID.jsonl
@@ -130,6 +131,7 @@ class Claude(Source):
         folder = Path(moved_folder or home / ".claude")
         return Wiring(
             program="claude",
+            switches=ClaudeSwitches(),
             folder=folder,
             hooks=folder / "settings.json",
             events={

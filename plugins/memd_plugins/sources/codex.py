@@ -38,6 +38,7 @@ from memd.text.clean import text_for_id
 from memd_plugins.sources import codex_imports, codex_names
 from memd_plugins.sources.codex_notes import read_notes
 from memd_plugins.sources.codex_text import answers_in, is_injected, is_scheduled_run, typed_words, whose_words
+from memd_plugins.switches.codex import CodexSwitches
 
 _FILE = re.compile(r"/rollout-[^/]+\.jsonl(?:\.zst)?$")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -98,6 +99,7 @@ class Codex(Source):
         folder = _codex_home(home, env)
         return Wiring(
             program="codex",
+            switches=CodexSwitches(),
             folder=folder,
             hooks=folder / "hooks.json",
             events={"SessionStart": None, "SubagentStart": None, "UserPromptSubmit": None, "PostToolUse": "Bash"},

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from memd.ingest.source import Origin, Outcome, Record, Session, Source, Transcript, Wiring, as_text
 from memd.text.clean import without_element
+from memd_plugins.switches.copilot import CopilotSwitches
 
 _FILE = re.compile(r"/session-state/(?:[^/]+/events|[0-9a-f-]{36})\.jsonl$")
 _KNOWN_FAMILIES = (
@@ -56,6 +57,7 @@ class Copilot(Source):
         folder = _copilot_home(home, env)
         return Wiring(
             program="copilot",
+            switches=CopilotSwitches(),
             folder=folder,
             hooks=folder / "hooks/memd.json",
             events={"userPromptTransformed": None, "postToolUse": "bash", "preCompact": None},

@@ -32,6 +32,7 @@ from memd.ingest.source import (
     parse_arguments,
 )
 from memd.text.clean import without_element
+from memd_plugins.switches.gemini import GeminiSwitches
 
 _FILE = re.compile(
     r"/(?:chats/session-[^/]+"  # chats/session-ID
@@ -113,6 +114,7 @@ class Gemini(Source):
         folder = _gemini_folder(home, env)
         return Wiring(
             program="gemini",
+            switches=GeminiSwitches(),
             folder=folder,
             hooks=folder / "settings.json",
             # An automatic PreCompress comes on every turn, whether or not anything is compressed.

@@ -15,6 +15,7 @@ from sqlite3 import Row
 from memd.ingest.source import Database, Extension, Record, Source, Transcript, Unreadable, Wiring, signature_of
 from memd.system import times
 from memd_plugins.sources.opencode_messages import SessionBuilder, SessionInfo
+from memd_plugins.switches.opencode import OpenCodeSwitches
 
 _FILE = re.compile(
     r"/(?:opencode(?:-[^/]+)?\.db"  # As in opencode.db or opencode-beta.db
@@ -65,6 +66,7 @@ class OpenCode(Source):
         folder = Path(env.get("XDG_CONFIG_HOME") or home / ".config") / "opencode"
         return Wiring(
             program="opencode",
+            switches=OpenCodeSwitches(),
             folder=folder,
             hooks=None,
             events={},

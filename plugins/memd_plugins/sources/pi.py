@@ -13,6 +13,7 @@ from pathlib import Path
 from memd.ingest.source import Extension, Origin, Outcome, Record, Session, Source, Transcript, Wiring, as_text, text_id
 from memd.system import times
 from memd.text.clean import without_element
+from memd_plugins.switches.pi import PiSwitches
 
 _FILE = re.compile(r"/sessions/--[^/]*--/[^/]+_[^/]+\.jsonl$")  # As in sessions/--home-dev-shop--/TIME_ID.jsonl
 _SUMMARY_KINDS = ("compaction", "branch_summary", "compactionSummary", "branchSummary")
@@ -60,6 +61,7 @@ class Pi(Source):
         folder = Path(env.get("PI_CODING_AGENT_DIR") or home / ".pi/agent")
         return Wiring(
             program="pi",
+            switches=PiSwitches(),
             folder=folder,
             hooks=None,
             events={},
