@@ -1,14 +1,14 @@
-"""The types of an importer plugin, which reads another program's memories and returns them as notes.
+"""The types of an importer plugin, which reads another program's memories as notes, or its chats as conversations.
 
 A *note* is a memory (a lasting statement) that comes from outside memd, before memd has stored it.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Literal, NotRequired, TypedDict
 
-from memd.protocol import Kind, State
+from memd.protocol import Kind, Role, State
 
 
 class Value(TypedDict):
@@ -37,6 +37,33 @@ class Note(TypedDict):
 
 Importer = Callable[[Path], list[Note] | None]
 """Returns the notes in a file, or None if it does not know the format. Its entry point group is `memd.importers`."""
+
+
+class ChatMessage(TypedDict):
+    """A message of a conversation. Its time is ISO 8601, or a time since the epoch."""
+
+    native_id: str
+    role: Role
+    text: str
+    time: str | float | None
+
+
+class Conversation(TypedDict):
+    """A chat from another program, which becomes a session with no project."""
+
+    agent: str
+    native_id: str
+    title: str | None
+    time: str | float | None
+    """When it began. A message with no time gets that of the one before it, or else this."""
+    messages: list[ChatMessage]
+
+
+ChatImporter = Callable[[Path, list[str]], Iterator[Conversation] | None]
+"""Returns the conversations in a file or folder, or None if it does not know the format.
+
+It adds a description of each part that it cannot read to the list. Its entry point group is `memd.chat_importers`.
+"""
 
 HEADINGS: dict[Kind, str] = {
     "fact": "Facts",

@@ -1,7 +1,8 @@
 """Read the input of `memd import` into rows for the daemon.
 
 The input is a memd export (JSON Lines, a row to a line), or it holds *notes*: memories from outside memd. Notes come
-from a Markdown list, or from another program's files by way of the plugins in the group `memd.importers`.
+from a Markdown list, or from another program's files by way of the plugins in the group `memd.importers`. Or it
+holds another program's chats, which the plugins in `memd.chat_importers` read.
 """
 
 import io
@@ -11,12 +12,12 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple, cast
+from typing import Any, BinaryIO, NamedTuple
 
 from memd.cli.output import remark
 from memd.errors import Invalid, MemdError
 from memd.ingest.markdown_notes import LeftOut, MarkdownNotes
-from memd.notes import Importer, Note
+from memd.notes import ChatImporter, Conversation, Importer, Note
 from memd.protocol import EXPORT_FORMAT
 from memd.runtime.plugins import load_plugins
 from memd.system.saved_text import decode_saved, encoding_of
@@ -51,6 +52,12 @@ def read_rows(name: str, scope: dict[str, str], faults: list[str]) -> Iterator[I
     Raises:
         Invalid: The input is in no format that memd reads.
     """
+    if name != "-" and (conversations := _run_chat_importers(Path(name), faults)) is not None:
+        if "project" in scope:
+            raise Invalid("--project is for notes. Imported chats have no project.")
+        for conversation in conversations:
+            yield from _chat_rows(conversation, scope)
+        return
     if name != "-" and Path(name).is_dir():
         yield from _folder_rows(name, scope)
         return
@@ -116,6 +123,26 @@ def _check_format(version: object) -> None:
         raise Invalid(f"This export has format {version}, and this memd reads up to {EXPORT_FORMAT}. Upgrade memd.")
 
 
+def _run_chat_importers(path: Path, faults: list[str]) -> Iterator[Conversation] | None:
+    """Return the conversations of the first chat importer that knows a file or folder, or None if none does."""
+    if not (path.is_file() or path.is_dir()):  # A pipe can be read only once.
+        return None
+    importers: dict[str, ChatImporter] = _load_importers("memd.chat_importers")
+    for importer in importers.values():
+        if (conversations := importer(path, faults)) is not None:
+            return conversations
+    return None
+
+
+def _chat_rows(conversation: Conversation, scope: dict[str, str]) -> Iterator[InputRow]:
+    chat = {"agent": conversation["agent"], "chat": conversation["native_id"], "title": conversation["title"], **scope}
+    time = conversation["time"]
+    for position, message in enumerate(conversation["messages"]):
+        time = message["time"] or time
+        fields = {"type": "chat_message", **chat, **message, "time": time, "position": position}
+        yield InputRow(f"chat {conversation['native_id']}, message {position + 1}", fields)
+
+
 def _note_rows(name: str, notes: list[Note], scope: dict[str, str]) -> Iterator[InputRow]:
     for number, note in enumerate(notes, 1):
         yield InputRow(f"{name}, note {number}", {"type": "note", **note, **scope})
@@ -132,7 +159,8 @@ def _folder_rows(name: str, scope: dict[str, str]) -> list[InputRow]:
             is_recognized = True
             rows += _note_rows(path.name, notes, scope)
     if not is_recognized:
-        raise Invalid(f"{name} holds no Strands memory files and no Mem0 history. For a Markdown list, name the file.")
+        known = "no exported chats, no Strands memory files and no Mem0 history"
+        raise Invalid(f"{name} holds {known}. For a Markdown list, name the file.")
     return rows
 
 
@@ -145,9 +173,9 @@ def _files_to_import(folder: Path) -> list[Path]:
     return sorted(files)
 
 
-def _load_importers() -> dict[str, Importer]:
+def _load_importers(group: str = "memd.importers") -> dict[str, Any]:
     logging.getLogger("memd").addHandler(logging.NullHandler())  # Or a plugin's traceback would be printed as well.
-    plugins = load_plugins("memd.importers", lambda loaded: cast(Importer, loaded))
+    plugins = load_plugins(group, lambda loaded: loaded)
     for problem in plugins.problems:
         remark(f"{problem['path']}: {problem['reason']}")
     return plugins.loaded
@@ -173,7 +201,8 @@ def _read_markdown(name: str, file: BinaryIO) -> list[Note]:
     if len(raw) > max_bytes:
         raise Invalid(f"{name} is not an export, and a list can be {_MAX_LIST_MIB} MiB at most.")
     unknown_kind = (
-        f"{name} is not a memd export, a Strands memory file, Mem0's history.db or a Markdown list (`- text`)."
+        f"{name} is not a memd export, an export of ChatGPT or Claude, a Strands memory file, Mem0's history.db "
+        "or a Markdown list (`- text`)."
     )
     try:
         text = decode_saved(raw)

@@ -16,6 +16,8 @@ from typing import Any, NamedTuple
 import msgspec
 
 from memd.errors import Invalid
+from memd.ingest.attribution import Attribution
+from memd.ingest.session import Session
 from memd.memories.editing import sanitize_memory_text
 from memd.memories.memory import as_parents
 from memd.model.ids import make_id
@@ -102,6 +104,26 @@ def _add_row(parsed: ParsedImport, row: rows.AnyRow, project_of: Callable[[str],
             parsed.entries.append(row)
         case rows.ImportedNote():
             parsed.notes.append(_parse_note(row, project_of))
+        case rows.ImportedChatMessage():
+            _add_chat_message(parsed, row)
+
+
+def _add_chat_message(parsed: ParsedImport, row: rows.ImportedChatMessage) -> None:
+    """Add a message from another program to its session, with the ids that a transcript's would get."""
+    time = times.parse_timestamp(row.time)
+    if time is None:
+        raise Invalid("This message has no valid time.")
+    whose = Attribution.named_for(clean(row.actor)) if row.actor else Attribution()
+    session = Session(clean(row.agent), whose, row.chat, time=time)
+    session.title = row.title
+    session.add(row.role, row.text, native_id=row.native_id, part=row.position, copy=True)
+    session_row = session.row()
+    for message in session_row.messages:
+        message.settled = True  # It is not distilled: with no project, a rule for one chat would hold everywhere.
+    if session_row.id in parsed.sessions:
+        parsed.sessions[session_row.id].messages += session_row.messages
+    elif session_row.messages:
+        parsed.sessions[session_row.id] = session_row
 
 
 def _parse_tombstone(row: rows.ExportedTombstone) -> Tombstone:

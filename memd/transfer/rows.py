@@ -156,4 +156,20 @@ class ImportedNote(Row, tag="note"):
     project: Name | None = None
 
 
-AnyRow = ExportedTombstone | ExportedSession | ExportedMessage | ExportedMemory | ExportedEntry | ImportedNote
+class ImportedChatMessage(Row, tag="chat_message"):
+    """A message of a chat from another program, which has no ids of memd's. memd never exports one."""
+
+    agent: Name
+    chat: Name
+    """The other program's id for the chat."""
+    native_id: Name
+    role: Role
+    text: str
+    time: str | int | float
+    position: Number = 0
+    title: str | None = None
+    actor: Name | None = None
+
+
+ExportedRow = ExportedTombstone | ExportedSession | ExportedMessage | ExportedMemory | ExportedEntry
+AnyRow = ExportedRow | ImportedNote | ImportedChatMessage

@@ -29,8 +29,10 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--markdown", action="store_true", help="print the active memories as Markdown")
     parser.add_argument("--session", help="print this session as Markdown")
 
-    parser = commands.add("import", "import_.run", "read an export, a Markdown list, or Strands' or Mem0's memories")
-    parser.add_argument("file", metavar="FILE", help="a file, a memory folder, or - for standard input")
+    parser = commands.add(
+        "import", "import_.run", "read an export, a Markdown list, or other programs' memories or chats"
+    )
+    parser.add_argument("file", metavar="FILE", help="a file, a zip, a folder, or - for standard input")
     parser.add_argument("--preview", action="store_true", help="import nothing, and say what its forgets would erase")
     parser.add_argument("-y", "--yes", action="store_true", help="also erase what the export has forgotten, unasked")
-    add_scope(parser, "the project of the notes", "whose notes they are, if not yours")
+    add_scope(parser, "the project of the notes", "whose notes or chats they are, if not yours")
