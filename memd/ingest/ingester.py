@@ -122,7 +122,7 @@ class Ingester(WorkerPart):
         return ticket
 
     def _paths_to_watch(self) -> list[str]:
-        own = self._watched_paths
+        own = self._watched_paths + self.roots.recent_places()
         inside = tuple(f"{path}/" for path in own)
         return own + [path for path in self._other_paths() if not path.startswith(inside)]
 

@@ -59,6 +59,28 @@ def lines(stream: IO[bytes]) -> Iterator[Line]:
 
 def document(stream: IO[bytes]) -> Record | None:
     """Return the JSON object that is the whole of a file, or None if the file is blank. Raise BadRecord otherwise."""
+    raw = _read_whole(stream)
+    return parse_object(raw) if raw.strip(_BLANK) else None
+
+
+def document_list(stream: IO[bytes]) -> list[Any]:
+    """Return the JSON list that is the whole of a file, or an empty one if it is blank. Raise BadRecord otherwise."""
+    raw = _read_whole(stream)
+    value = _parse(raw) if raw.strip(_BLANK) else []
+    if not isinstance(value, list):
+        raise BadRecord("not a JSON list")
+    return value
+
+
+def parse_object(raw: bytes) -> Record:
+    """Return the JSON object in *raw*. Raise BadRecord if it holds anything else."""
+    value = _parse(raw)
+    if not isinstance(value, dict):
+        raise BadRecord("not a JSON object")
+    return value
+
+
+def _read_whole(stream: IO[bytes]) -> bytes:
     chunks = []
     size = 0
     while chunk := stream.read(_CHUNK_BYTES):
@@ -66,19 +88,14 @@ def document(stream: IO[bytes]) -> Record | None:
         size += len(chunk)
         if size > MAX_DOCUMENT_BYTES:
             raise BadRecord(f"larger than {MAX_DOCUMENT_BYTES >> 20} MiB")
-    raw = b"".join(chunks)
-    return parse_object(raw) if raw.strip(_BLANK) else None
+    return b"".join(chunks)
 
 
-def parse_object(raw: bytes) -> Record:
-    """Return the JSON object in *raw*. Raise BadRecord if it holds anything else."""
+def _parse(raw: bytes) -> object:
     try:
-        value = msgspec.json.decode(raw)
+        return msgspec.json.decode(raw)
     except (ValueError, RecursionError):
-        value = _parse_leniently(decode_line(raw.strip(_BLANK)))
-    if not isinstance(value, dict):
-        raise BadRecord("not a JSON object")
-    return value
+        return _parse_leniently(decode_line(raw.strip(_BLANK)))
 
 
 def _parse_leniently(text: str) -> object:

@@ -141,6 +141,8 @@ def _run_source(job: Job, file: io.BufferedReader, *, cursor: Cursor, registry: 
         excluded=job.excluded,
     )
     source.read(transcript)
+    is_empty = not FileSignature(*cursor.signature).size
+    cursor.is_cut_short = source.writes_whole_records and (is_empty or transcript.ends_mid_line)
     rows = []
     for session in transcript.sessions.values():
         row = session.row()

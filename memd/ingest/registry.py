@@ -17,6 +17,7 @@ class SourceRegistry:
         self.sources: dict[str, Source] = {}
         """By agent."""
         self.problems: list[Problem] = load_plugins(GROUP, self._register).problems
+        self.sources = dict(sorted(self.sources.items(), key=lambda item: not item[1].is_asked_first))
         self.versions = " ".join(f"{agent}:{source.version}" for agent, source in self.sources.items())
         """Every source with its version, as in "claude:2 codex:1"."""
 

@@ -78,6 +78,8 @@ def _describe_fault(cursor: Cursor) -> str | None:
     if cursor.skipped:
         others = f", and {cursor.skipped - 1} more could not be read" if cursor.skipped > 1 else ""
         return f"Skipped: {cursor.reason}{others}. {cursor.messages} messages were read."
+    if cursor.is_cut_short:
+        return f"This file is empty or cut short. {cursor.messages} messages were read."
     if cursor.messages or cursor.may_be_empty or cursor.more:
         return None
     # `unknown` counts the records of a kind that the source plugin does not know.

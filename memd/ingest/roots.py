@@ -15,6 +15,7 @@ from msgspec import Struct
 from memd.ingest import attribution
 from memd.ingest.attribution import Attribution
 from memd.ingest.file_signature import may_have_wal
+from memd.ingest.recent_folders import RecentFolders, subfolders
 from memd.ingest.registry import SourceRegistry
 from memd.ingest.walk import is_pruned
 from memd.runtime.config import Exclude
@@ -34,6 +35,15 @@ class Root(Struct, frozen=True):
     """The person whom `memd watch --actor` named, if any."""
     shared: bool = False
     """Whether other users may be able to write here. If so, only files that this user owns are read."""
+    inside: tuple[str, ...] = ()
+    """If given, only these paths in each of the root's subfolders are searched. The rest may be too large to watch."""
+
+    def places(self) -> list[str]:
+        """Return the folders and files to search."""
+        if not self.inside:
+            return [self.path]
+        paths = (f"{folder}/{name}" for folder in subfolders(self.path) for name in self.inside)
+        return list(filter(os.path.exists, paths))
 
     def holds(self, path: str) -> bool:
         """Return whether *path* is this root or lies under it."""
@@ -55,6 +65,7 @@ class Roots:
         self._added_and_default: list[Root] = []
         self._in_projects: dict[str, Root] = {}
         self._id_actors: dict[str, str] = {}
+        self._recent: dict[Root, RecentFolders] = {}
 
     def attribution_of(self, path: str, root: Root) -> Attribution:
         """Return whose sessions a file of a root holds, as far as its path and its root tell."""
@@ -88,6 +99,7 @@ class Roots:
         self._added_and_default = [*added_roots, *self._default_roots(exclude)]
         self._in_projects = {}
         self.add_project_roots(folders, exclude)
+        self._recent = {root: RecentFolders(root.path) for root in self.outermost() if root.inside}
 
     def add_project_roots(self, folders: Iterable[str], exclude: Exclude) -> list[Root]:
         """Add the places inside *folders* where agents keep a project's sessions, and return the new roots."""
@@ -109,8 +121,17 @@ class Roots:
 
     def paths_to_watch(self) -> list[str]:
         """Return the paths to watch, whether or not they exist. A SQLite file's changes go to its `-wal` file first."""
-        paths = [root.path for root in self.outermost()]
+        paths = [root.path for root in self.outermost() if not root.inside]
         return paths + [f"{path}-wal" for path in paths if may_have_wal(path) and not os.path.isdir(path)]
+
+    def recent_places(self) -> list[str]:
+        """Return the few paths to watch in the roots that have `inside`. Sweeps find what changes elsewhere."""
+        places = []
+        for root, recent in self._recent.items():
+            # A file is watched by way of its folder, since the watcher starts over whenever a watched path is replaced.
+            endings = {"" if Path(name).suffix else f"/{name}" for name in root.inside}
+            places += [folder + ending for folder in recent.folders() for ending in endings]
+        return places
 
     def outermost(self) -> list[Root]:
         """Return the roots that no other root's walk includes. Walking or watching these covers all roots."""
@@ -129,9 +150,14 @@ class Roots:
                 continue
             if signs:
                 self.signs_of_work[source.agent] = [self._paths.absolute(str(sign)) for sign in signs]
+            insides: dict[str, list[str]] = {}
             for folder in folders:
-                path = os.path.realpath(self._paths.absolute(str(folder)))
-                yield Root(path, "default", source.agent, shared=_is_under_world_writable(path))
+                top, star, name = str(folder).partition("/*/")
+                names = insides.setdefault(os.path.realpath(self._paths.absolute(top)), [])
+                if star:
+                    names.append(name)
+            for path, names in insides.items():
+                yield Root(path, "default", source.agent, shared=_is_under_world_writable(path), inside=tuple(names))
 
     def _session_places(self, folder: str, exclude: Exclude) -> Iterator[tuple[str, str]]:
         """Yield each agent that keeps sessions inside *folder*, with the path where it does."""
@@ -144,7 +170,9 @@ class Roots:
 
 def _reaches(outer: Root, inner: Root) -> bool:
     """Return whether a walk of *outer* includes *inner*, which lies under it and not in a folder that walks skip."""
-    return outer is not inner and outer.holds(inner.path) and not is_pruned(inner.path, outer.path)
+    if outer is inner or outer.inside:
+        return False
+    return outer.holds(inner.path) and not is_pruned(inner.path, outer.path)
 
 
 def _is_under_world_writable(path: str) -> bool:

@@ -57,8 +57,9 @@ class Scanner:
         """Check every file under every root. Return the paths that have a cursor but were not found."""
         self.unreadable = {}
         found = set()
-        for root in self._roots.outermost():
-            for path in self._walk(root.path):
+        places = [place for root in self._roots.outermost() for place in root.places()]
+        for place in places:
+            for path in self._walk(place):
                 if self.queue_if_changed(path):
                     found.add(path)
         return [path for path in self.cursors if path not in found]

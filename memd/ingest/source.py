@@ -73,11 +73,18 @@ class Source(ABC):
     """The environment variables that move the agent's sessions. A daemon that an agent starts is given them."""
     ids_repeat_across_projects: ClassVar[bool] = False
     """Whether two projects can have sessions with the same native id and scope, which memd must then keep apart."""
+    is_asked_first: ClassVar[bool] = False
+    """Whether `claims` and `recognises` come before other sources', for an agent whose files look like another's."""
+    writes_whole_records: ClassVar[bool] = False
+    """Whether an empty file or a half-written last line is a sign of damage, which `memd status` then reports."""
     entry_layout: ClassVar[EntryLayout | None] = None
     """The layout of the raw entries (its own data) that the agent keeps in memd, if any. Forgetting follows it."""
 
     def default_folders(self, home: Path, env: Mapping[str, str]) -> list[Path]:
-        """Return where the agent keeps sessions for this user, whether or not the folders, or single files, exist."""
+        """Return where the agent keeps sessions for this user, whether or not the folders, or single files, exist.
+
+        One step of a path may be `*`, for a tree that is too large to watch. Only the paths that match are looked at.
+        """
         return []
 
     def signs_of_work(self, home: Path, env: Mapping[str, str]) -> list[Path]:

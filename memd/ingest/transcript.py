@@ -59,6 +59,8 @@ class Transcript:
         """The folder given to `memd watch`, if the file was found through one."""
         self.state: dict[str, Any] = msgspec.json.decode(cursor.state)
         """Kept, as JSON, for the next pass over the same file. It is not redacted: keep ids here, never text."""
+        self.ends_mid_line = False
+        """Whether this pass has met a last line that is only half written."""
         self._record_offset = 0
         self.sessions: dict[tuple[str, str], Session] = {}
         """The sessions of this pass, by native id and scope."""
@@ -160,6 +162,24 @@ class Transcript:
                     return
         except zstandard.ZstdError:
             self.skip("damaged compression")
+        self.ends_mid_line = stream is self._file and stream.tell() > cursor.offset
+
+    def all_lines(self) -> Iterator[Record]:
+        """Yield every JSON Lines record, for a log whose lines change earlier ones. Every pass gets all of them."""
+        stream = byte_streams.as_utf8(self._file)
+        size = 0
+        for number, line in enumerate(jsonl.lines(stream), 1):
+            self._place = f"line {number}"
+            size += line.size
+            if size > jsonl.MAX_DOCUMENT_BYTES:
+                self.skip(f"past the first {jsonl.MAX_DOCUMENT_BYTES >> 20} MiB")
+                break
+            if line.fault:
+                self.skip(line.fault)
+            if line.record is not None:
+                yield line.record
+        self.ends_mid_line = stream is self._file and stream.tell() > size
+        self._place = "a record"
 
     def bookmark(self) -> None:
         """Mark the record that `lines` has just yielded, for one whose text later passes need: `state` keeps none."""
@@ -223,6 +243,14 @@ class Transcript:
         except BadRecord as error:
             self.skip(str(error))
             return None
+
+    def document_list(self) -> list[Any]:
+        """Return a file that is one JSON list, or an empty list if it is blank or broken. Every pass gets it all."""
+        try:
+            return jsonl.document_list(byte_streams.as_utf8(self._file))
+        except BadRecord as error:
+            self.skip(str(error))
+            return []
 
     def each(self, items: Iterable[T], read: Callable[[T], object]) -> None:
         """Call *read* on each item. An item that makes it raise is skipped and reported, and the rest are read."""

@@ -81,3 +81,5 @@ class Cursor(Struct, omit_defaults=True):
     original: Original | None = None
     stands_in: bool = False
     """Whether the copied messages are stored, because nothing was known of their original."""
+    is_cut_short: bool = False
+    """Whether the file is empty or ends in half a record, although its agent writes whole ones."""
