@@ -62,11 +62,15 @@ def _print_days(episodes: list[Episode], *, names_projects: bool, shows_open_ite
         in_order = list(of_day)[::-1]
         # A commit that holds the edits of several episodes stands under the last.
         maker = {result: episode["message"] for episode in in_order for result in _results_of(episode)}
+        details_by_title: dict[str, list[str]] = {}  # A plan and the session that carries it out have one title.
         for episode in in_order:
             prefix = f"{project_name(episode['project'])}: " if names_projects and episode["project"] else ""
-            _print_item("- ", prefix + (episode["title"] or ", ".join(episode["files"])))
+            details = details_by_title.setdefault(prefix + (episode["title"] or ", ".join(episode["files"])), [])
             results = [result for result in _results_of(episode) if maker[result] == episode["message"]]
-            for text in episode["open_items"] if shows_open_items else results:
+            details += episode["open_items"] if shows_open_items else results
+        for title, details in details_by_title.items():
+            _print_item("- ", title)
+            for text in details:
                 _print_item("  - ", text)
 
 

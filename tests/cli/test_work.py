@@ -57,3 +57,10 @@ def test_an_outline_has_the_requests_in_order(home, work):
     printed = home.cli("show", work.id, "--outline").stdout
     assert printed.index("Edited: billing/tax.py") < printed.index("Add a CSV export")
     assert "pytest" not in printed
+
+
+def test_log_names_once_what_two_sessions_of_a_day_worked_on(home, daemon, project):
+    for _ in range(2):
+        edit(Claude(home, project).user("Add a CSV export of invoices"), "export.py")
+    daemon.settle()
+    assert home.cli("log", cwd=project).stdout.count("CSV export") == 1
