@@ -28,6 +28,8 @@ MODELS = os.environ.get("FASTEMBED_CACHE_PATH") or str(ROOT / ".pytest_cache/mod
 _MEMORY_FOLDER = "/dev/shm"
 _NEEDED_BYTES = 2**31
 
+collect_ignore = ["real_agents"]  # They have a command of their own: tests/real_agents/run
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
 

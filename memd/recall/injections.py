@@ -37,6 +37,8 @@ _OPEN_OFFERS = 200
 """How many unconfirmed offers are held. Beyond that the oldest is dropped."""
 _RESETTING_TRIGGERS = ("start", "compact")
 """After these the agent's model no longer has what it was told."""
+_BRIEF_WAIT_SECONDS = 0.25
+"""How long one hook's brief may stay unconfirmed before another hook of that session is offered it too."""
 
 SessionKey = tuple[str, str, str]
 """An agent, an actor, and the agent's id of the session."""
@@ -80,6 +82,8 @@ class InjectionLog(WorkerPart):
         """Emitted after injections have been stored."""
         self._db = db
         self._lock = threading.Lock()
+        self._recorded = threading.Condition(self._lock)
+        self._briefs_under_way: FIFOCache[SessionKey, tuple[Occasion, float]] = FIFOCache(_OPEN_OFFERS)
         self._states: LRUCache[SessionKey, SessionInjections] = LRUCache(_CACHED_SESSIONS)
         self._offers: FIFOCache[str, tuple[InjectionRow, Context]] = FIFOCache(_OPEN_OFFERS)
         self._unsaved: list[_Unsaved] = []
@@ -91,7 +95,13 @@ class InjectionLog(WorkerPart):
             self._record(session, [_Unsaved(_new_row(session, trigger))])
         state = self._state_of(session)
         with self._lock:
+            if trigger not in _RESETTING_TRIGGERS and not state.given.has_brief:
+                self._await_other_brief(session, trigger, state)
             return SessionInjections(state.given.copy(), state.is_compacted)
+
+    def is_compacted(self, session: SessionKey) -> bool:
+        """Return whether a session's context has been compacted since it last had a brief."""
+        return self._state_of(session).is_compacted
 
     def offer(self, session: SessionKey, trigger: Occasion, context: Context, *, has_brief: bool) -> str | None:
         """Hold a context until it is confirmed, and return the offer's id. An empty context needs none."""
@@ -145,6 +155,13 @@ class InjectionLog(WorkerPart):
         with suppress(Unavailable):
             self.save()
 
+    def _await_other_brief(self, session: SessionKey, trigger: Occasion, state: SessionInjections) -> None:
+        """Wait a moment if another kind of event is getting the brief. Some agents run two hooks at once."""
+        other_trigger, deadline = self._briefs_under_way.get(session, (trigger, 0))
+        if other_trigger != trigger:
+            self._recorded.wait_for(lambda: state.given.has_brief, deadline - time.monotonic())
+        self._briefs_under_way[session] = (trigger, time.monotonic() + _BRIEF_WAIT_SECONDS)
+
     def _step(self) -> float | None:
         pause = self._save_at - time.monotonic()
         if pause > 0:
@@ -171,6 +188,7 @@ class InjectionLog(WorkerPart):
             if not self._unsaved:
                 self._save_at = time.monotonic() + _SAVE_DELAY_SECONDS
             self._unsaved += rows
+            self._recorded.notify_all()
         self.worker.wake()
 
     def _with_spans(self, unsaved: list[_Unsaved]) -> list[InjectionRow]:

@@ -53,6 +53,10 @@ class UnaskedRecall:
             prompt_budget=budget - brief_budget,
         )
 
+    def owes_brief(self, session: SessionKey) -> bool:
+        """Return whether a session has been compacted, and has had no brief since."""
+        return self._injections.is_compacted(session)
+
     def offer(self, session: SessionKey, params: protocol.OfferParams, *, can_save: bool) -> protocol.Offer:
         """Return the context for a running session, without what it has been given already.
 
@@ -70,6 +74,8 @@ class UnaskedRecall:
             session = (agent, actor, subagent)
             own_sessions += session_reads.named_sessions(self._db, subagent)
         state = self._injections.begin(session, trigger)
+        if trigger == "resume" and not state.given.has_brief:
+            trigger = "start"  # It is one, as far as the log knows.
         needs_brief = trigger != "prompt" or not state.given.has_brief
         brief_budget = SUBAGENT_BRIEF_BUDGET if subagent else BRIEF_BUDGET
         if not needs_brief or trigger == "fork":  # A fork has the brief in the context that it copied.

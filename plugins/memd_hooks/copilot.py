@@ -18,6 +18,8 @@ class Copilot(Dialect):
     def read(self, event: Mapping[str, Any]) -> dict[str, Any]:
         """Return what an event asks for."""
         place = {"session": event["sessionId"], "project": event.get("cwd") or None}
+        if parent := event.get("parentAgentId"):
+            place |= {"session": parent, "subagent": event["agentId"]}
         if "transformedPrompt" in event:
             return place | on_prompt(event["prompt"])
         if "toolResult" in event:

@@ -17,6 +17,13 @@ class Gemini(Dialect):
 
     prompt_events = ("BeforeAgent",)
 
+    def read(self, event: Mapping[str, Any]) -> dict[str, Any]:
+        """Return what an event asks for. Gemini does not save the brief, so a resumed session starts afresh."""
+        params = super().read(event)
+        if params["occasion"] == "resume":
+            params["occasion"] = "start"
+        return params
+
     def reply(self, event: Mapping[str, Any], text: str) -> dict[str, Any] | None:
         """Return the reply that adds *text*. Gemini drops what it is given after `/clear`, so it gets none then."""
         if event["hook_event_name"] == "SessionStart" and event.get("source") == "clear":

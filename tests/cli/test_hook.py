@@ -87,6 +87,16 @@ def test_an_event_with_a_byte_order_mark_a_raw_tab_or_any_script_still_gets_its_
     assert "5433 in Zürich" in json.loads(done.stdout)["hookSpecificOutput"]["additionalContext"]
 
 
+def test_copilot_gets_its_prompt_back_exactly_however_long_or_odd(home, daemon):
+    daemon.tell(PORT, 4)
+    prompt = "<current_datetime>now</current_datetime>\r\n" + " 港 \ud83d \x00\t\U0001f600" * 30_000
+    event = {"sessionId": "a", "cwd": API, "prompt": "hello", "transformedPrompt": prompt}
+    done = home.cli("hook", "copilot", stdin=json.dumps(event), MEMD_HOOK_MS="20000")
+    repeated, _, added = json.loads(done.stdout)["modifiedTransformedPrompt"].partition("\n\n<memd-recall>")
+    assert repeated == prompt
+    assert "5433" in added
+
+
 @pytest.mark.no_shortcuts
 def test_the_hook_loads_nothing_slow(home, daemon):
     daemon.tell(PORT, 4)
@@ -94,7 +104,7 @@ def test_the_hook_loads_nothing_slow(home, daemon):
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "5433" in done.stdout
     assert "memd.system.paths" in loaded
-    assert not loaded & {"argparse", "typing", "msgspec", "duckdb", "subprocess"}
+    assert not loaded & {"argparse", "typing", "msgspec", "duckdb", "subprocess", "importlib.metadata"}
 
 
 @pytest.mark.no_shortcuts

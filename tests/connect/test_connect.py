@@ -1,16 +1,21 @@
 """`memd connect` and `disconnect` change memd's own entries in an agent's settings, and nothing else."""
 
 import json
+import os
+import subprocess
 import tomllib
 
 import pytest
 
 from memd.cli.main import main
 from memd.connect import jsonc
+from memd.connect.connections import wirings
+from memd.connect.plan import installed_hook
 from memd.display.status import describe_connections
 from memd.doctor.connections import Connections
+from memd.sdk.hook_events import dialect_of
 from memd.system.paths import Paths
-from tests.support.homes import MEMD
+from tests.support.homes import API, MEMD
 from tests.support.reading import registry
 
 GEMINI = """// My settings
@@ -271,3 +276,64 @@ def test_a_hook_that_is_switched_off_is_not_called_connected(home, run):
     write(home, {".claude/settings.json": '{"disableAllHooks": true}'})
     run("connect", "claude")
     assert not any(agent["hook"] for agent in connections())
+
+
+HOOKED = ["claude", "codex", "gemini", "cursor", "copilot", "opencode", "pi"]
+
+
+def test_disconnecting_removes_the_folders_that_connecting_made_and_no_others(home, run):
+    (home / ".config").mkdir()
+    assert run("connect", *HOOKED)[0] == 0
+    (home / ".pi/agent/mine.txt").write_text("Mine")
+    assert run("disconnect", *HOOKED)[0] == 0
+    left = sorted(str(path.relative_to(home.path)) for path in home.path.rglob("*"))
+    assert left == [".config", ".pi", ".pi/agent", ".pi/agent/mine.txt"]
+
+
+def test_a_flat_list_of_hooks_keeps_the_persons_own(home, run):
+    mine = {"version": 1, "hooks": {"sessionStart": [{"command": "./mine.sh"}]}}
+    write(home, {".cursor/hooks.json": json.dumps(mine)})
+    run("connect", "cursor")
+    path = home / ".cursor/hooks.json"
+    connected = json.loads(path.read_text())
+    assert [hook["command"].split()[-1] for hook in connected["hooks"]["sessionStart"]] == ["./mine.sh", "cursor"]
+    assert connected["hooks"]["postToolUseFailure"][0]["matcher"] == "Shell"
+    path.write_text(json.dumps(connected, indent=8))
+    run("disconnect", "cursor")
+    assert json.loads(path.read_text()) == mine
+
+
+def test_an_extension_that_memd_did_not_write_is_left_alone(home, run):
+    (home / ".pi/agent").mkdir(parents=True)
+    write(home, {".pi/agent/extensions/memd.js": "export default () => {};"})
+    before = contents(home)
+    assert "was not written by memd" in run("connect", "pi")[1]
+    assert "not connected" in run("disconnect", "pi")[1]
+    assert contents(home) == before
+
+
+def test_an_old_extension_is_rewritten_and_an_edited_one_is_still_removed(home, run):
+    run("connect", "pi")
+    path = home / ".pi/agent/extensions/memd.js"
+    current = path.read_text()
+    path.write_text(current.replace(MEMD, "/old place/memd"))
+    assert "~ extension" in run("connect", "pi")[1]
+    assert path.read_text() == current
+    path.write_text(current + "// Mine")
+    run("disconnect", "pi")
+    assert not list(home.path.iterdir())
+
+
+def test_each_installed_hook_answers_its_agents_sample_event(home, run, daemon):
+    daemon.tell("Our staging database is on port 5433.", 4)
+    run("connect", *HOOKED)
+    by_agent = wirings(registry(), Paths())
+    for agent in HOOKED:
+        dialect = dialect_of(agent)
+        event = dialect.sample_event(session=agent, folder=API, prompt="hello")
+        command = installed_hook(agent, by_agent[agent])
+        env = os.environ | {"MEMD_HOOK_MS": "20000"}
+        reply = subprocess.run(command, input=json.dumps(event), capture_output=True, text=True, env=env).stdout
+        text = dialect.added_text(event, json.loads(reply))
+        assert text.startswith("<memd-recall>"), agent
+        assert "5433" in text, agent

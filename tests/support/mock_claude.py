@@ -53,25 +53,7 @@ class _Handler(BaseHTTPRequestHandler):
             return self._send("application/json", '{"input_tokens": 1}')
         self.server.requests.append(request)
         reply = self.server.replies.pop(0) if self.server.replies and request.get("tools") else "Noted."
-        block = {"type": "text", "text": ""}
-        delta = {"type": "text_delta", "text": reply}
-        if isinstance(reply, tuple):
-            block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": reply[0], "input": {}}
-            delta = {"type": "input_json_delta", "partial_json": json.dumps(reply[1])}
-        usage = {"input_tokens": 1, "output_tokens": 1}
-        message = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant", "model": request["model"]}
-        events = [
-            {"type": "message_start", "message": message | {"content": [], "usage": usage}},
-            {"type": "content_block_start", "index": 0, "content_block": block},
-            {"type": "content_block_delta", "index": 0, "delta": delta},
-            {"type": "content_block_stop", "index": 0},
-            {
-                "type": "message_delta",
-                "delta": {"stop_reason": "tool_use" if "id" in block else "end_turn"},
-                "usage": usage,
-            },
-            {"type": "message_stop"},
-        ]
+        events = anthropic_events(reply, request["model"])
         stream = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
         return self._send("text/event-stream", stream)
 
@@ -81,3 +63,26 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(body.encode())))
         self.end_headers()
         self.wfile.write(body.encode())
+
+
+def anthropic_events(reply, model, input_tokens=1):
+    """Return the events that stream a reply, which is a text or a tool's name and input."""
+    block = {"type": "text", "text": ""}
+    delta = {"type": "text_delta", "text": reply}
+    if isinstance(reply, tuple):
+        block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": reply[0], "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(reply[1])}
+    usage = {"input_tokens": input_tokens, "output_tokens": 1}
+    message = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant", "model": model}
+    return [
+        {"type": "message_start", "message": message | {"content": [], "usage": usage}},
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {
+            "type": "message_delta",
+            "delta": {"stop_reason": "tool_use" if "id" in block else "end_turn"},
+            "usage": usage,
+        },
+        {"type": "message_stop"},
+    ]

@@ -46,7 +46,10 @@ def offer(
     actor = params.get("actor") or claims.claimant(agent, native_id) or protocol.OWNER
     claims.take_from_owner(agent, native_id, actor)
     if params["occasion"] == "failure":
-        return advisor.offer(actor, params)
+        remedy = advisor.offer(actor, params)
+        if remedy["text"] or not recall.owes_brief((agent, actor, params.get("subagent") or native_id)):
+            return remedy
+        params = {**params, "occasion": "prompt"}  # The work goes on without a prompt, so the brief comes now.
     pipeline.await_saved(short_wait=True)
     if not (params.get("query") or "").strip():
         pipeline.embedding.preload_model()  # The first prompt is about to come.

@@ -1,7 +1,9 @@
 /** OpenCode's plugin. It adds text as a synthetic part, which the person does not see and memd does not read back. */
 export const Memd = async ({ directory }) => {
   const parents = new Map(); // By the id of a subagent's session.
-  const compactions = new Map(); // By session: the hook's run for a compaction that no brief has followed yet.
+  const unprompted = new Set(); // The new sessions that have had no prompt.
+  const compacted = new Set(); // The sessions that have had no brief since their compaction.
+  let announced = Promise.resolve(); // OpenCode does not wait for the handler of its events, so a prompt does.
 
   function ask(session, name, fields) {
     const parent = parents.get(session);
@@ -10,17 +12,24 @@ export const Memd = async ({ directory }) => {
   }
 
   async function askAboutPrompt(session, prompt) {
-    await compactions.get(session);
-    compactions.delete(session);
+    unprompted.delete(session);
+    compacted.delete(session);
+    await announced;
     return ask(session, "UserPromptSubmit", { prompt });
   }
 
   return {
     event: harmless(({ event: { type, properties } }) => {
-      if (type === "session.created" || type === "session.updated") {
-        parents.set(properties.info.id, properties.info.parentID);
-      } else if (type === "session.compacted") {
-        compactions.set(properties.sessionID, ask(properties.sessionID, "PreCompact"));
+      const { info, part, sessionID } = properties;
+      if (type === "session.created") unprompted.add(info.id);
+      if (type === "session.created" || type === "session.updated") parents.set(info.id, info.parentID);
+      if (type === "session.compacted") {
+        compacted.add(sessionID);
+        announced = ask(sessionID, "PreCompact");
+      }
+      const isRecall = type === "message.part.updated" && part.synthetic && part.text.startsWith("<memd-recall>");
+      if (isRecall && unprompted.delete(part.sessionID)) {
+        announced = ask(part.sessionID, "SessionStart", { source: "fork" }); // It was copied from another session.
       }
     }),
 
@@ -40,7 +49,7 @@ export const Memd = async ({ directory }) => {
       if (tool === "bash" && result.metadata?.exit !== 0) {
         texts.push(await ask(sessionID, "PostToolUseFailure", { tool_input: args, error: result.output }));
       }
-      if (compactions.has(sessionID)) {
+      if (compacted.has(sessionID)) {
         texts.push(await askAboutPrompt(sessionID, "")); // The work goes on without a prompt, so the brief comes here.
       }
       result.output = [result.output, ...texts.filter(Boolean)].join("\n\n");
