@@ -70,6 +70,8 @@ class _SessionReader:
         manifest = file.side_document(folder / f"{folder.name}.json")
         self.is_subagent = file.path.name != f"{folder.name}.messages.json"
         self.is_scripted = manifest.get("interactive") is False or manifest.get("source") not in _TYPED_IN
+        self.tags_input = False
+        """Whether a prompt has come in tags. Any later text without them is not the person's."""
         self.commands: dict[str, int] = {}
         """By the id of a call that runs several commands, how many."""
         if self.is_subagent:
@@ -109,11 +111,16 @@ class _SessionReader:
             self.session.add("other", text, **origin)
         elif metadata.get("displayRole") in ("system", "status") or metadata.get("userRunSpan") == 0:
             return
-        elif self.is_subagent or not (start := _INPUT_START.search(text)):  # Cline wraps all that a person types.
+        elif self.is_subagent:
             self.session.add("other", _without_context(text), **origin)
-        else:
+        elif start := _INPUT_START.search(text):
+            self.tags_input = True
             typed = _INPUT_END.split(text[start.end() :])[0]
             words = f"/{start[1]}" if start[1] else _without_context(typed)  # A command is replaced by its template.
+            self.session.add("user", words, scripted=self.is_scripted, **origin)
+        elif self.tags_input or text.startswith("[SYSTEM]"):
+            self.session.add("other", _without_context(text), **origin)
+        elif words := _without_context(text).strip():
             self.session.add("user", words, scripted=self.is_scripted, **origin)
 
     def _add_call(self, block: Record, time: object) -> None:

@@ -101,6 +101,8 @@ def _judged_result(tool: str, rest: str, words: str, *, is_denied: bool) -> Resu
 def _plain_result(tool: str, text: str) -> Result:
     if _REFUSAL.match(text):
         return Result(text, "refused")
+    if text.startswith("Task was interrupted"):
+        return Result(text, "unknown")
     if _FAILURE.match(text):
         return Result(text, "failed")
     if tool != "execute_command":

@@ -39,6 +39,12 @@ def test_a_rejected_call_is_refused_and_a_reminder_is_not_the_persons(memd, home
     assert spoken(memd) == ["ship it"]
 
 
+def test_a_prompt_is_the_persons_in_a_session_that_tags_none(memd, home):
+    messages = [{"role": "user", "content": "ship it"}, {"role": "user", "content": "[SYSTEM] Call a tool."}]
+    write(home / ".cline/data/sessions/a/a.messages.json", {"messages": messages})
+    assert spoken(memd) == ["ship it"]
+
+
 def test_a_tasks_last_reply_is_kept_once_when_the_person_answers_it(memd, home):
     path = samples.cline_task(home)
     before = memd.said()
@@ -77,10 +83,11 @@ def test_answers_and_feedback_are_the_persons_and_the_same_tags_in_a_file_are_no
         ("execute_command", {"command": "make"}, approved),
         ("execute_command", {"command": "rm a.py"}, earlier),
         ("execute_command", {"command": "ls"}, "Command executed.\nOutput:\nExit code: 1"),
+        ("write_to_file", {"path": "b.py"}, "Task was interrupted before this tool call could be completed."),
         ("use_mcp_tool", {"server_name": "memd", "tool_name": "search"}, "an old note"),
     )
     assert spoken(memd) == ["tidy @a.py", "the first", "not to main", "be quick", "keep it"]
-    assert [done[1] for done in work_done(memd)] == ["refused", "ok", "refused", "unknown"]
+    assert [done[1] for done in work_done(memd)] == ["refused", "ok", "refused", "unknown", "unknown"]
     assert memd.said()[-1] == ("tool", "(recalled)")
 
 
