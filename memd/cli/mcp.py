@@ -7,17 +7,20 @@ With an agent's name, `--hooked` holds only while that agent's settings let the 
 
 import os
 from argparse import Namespace
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 import anyio
 import psutil
+from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
+from memd import claims
 from memd.display.projects import current_folder, resolve_project
 from memd.doctor.connections import Connections
-from memd.errors import Invalid, suggest
+from memd.errors import Denied, Invalid, suggest
 from memd.ingest.registry import SourceRegistry
 from memd.protocol import OWNER
 from memd.sdk import hook_events, mcp_server
@@ -38,7 +41,12 @@ def run(options: Namespace) -> None:
     # An editor with no folder open leaves `${workspaceFolder}` as it is.
     named = None if (options.project or "").startswith("${") else options.project
     project = resolve_project(named or os.environ.get("CLAUDE_PROJECT_DIR") or ".")
-    remote = Remote(options.actor or _actor(agent) or OWNER, project)
+    Remote(options.actor or os.environ.get("MEMD_ACTOR") or OWNER, project)  # Refuses a bad actor at once.
+
+    def toolbox_for(request: ServerRequestContext[object]) -> Toolbox:
+        actor = options.actor or _actor(agent, request.meta or {}, paths) or OWNER
+        return Toolbox(Remote(actor, project), for_coding=actor == OWNER)
+
     if not launch.is_running(paths):
         launch.start_in_background(paths)
     advice = mcp_server.ADVICE_IF_WATCHED if options.watched else mcp_server.ADVICE_IF_UNKNOWN_CLIENT
@@ -46,7 +54,7 @@ def run(options: Namespace) -> None:
         advice = mcp_server.ADVICE_IF_WATCHED
     elif options.hooked is not None:
         advice = mcp_server.ADVICE_IF_HOOKED
-    anyio.run(_serve, mcp_server.build(lambda _: Toolbox(remote, for_coding=remote.actor == OWNER), advice))
+    anyio.run(_serve, mcp_server.build(toolbox_for, advice))
 
 
 def _connections_with(agent: str, paths: Paths) -> Connections:
@@ -62,14 +70,26 @@ def _has_other_tools(agent: str, connections: Connections | None) -> bool:
     return os.environ.get("MEMD_HOOK") == "off" or bool(connections and connections.has_own_server(agent))
 
 
-def _actor(agent: str) -> str | None:
-    """Return the session's MEMD_ACTOR. Some agents pass few variables to a server, so the agent's own count too."""
+def _actor(agent: str, meta: Mapping[str, object], paths: Paths) -> str | None:
+    """Return whose request this is, given its `_meta`. An agent may keep one server for several sessions.
+
+    Some agents pass few variables to a server, so the agent's own environment counts too.
+
+    Raises:
+        Denied: It cannot be told, or the session's actor has been forgotten.
+    """
     if not agent:
         return os.environ.get("MEMD_ACTOR")
+    dialect = hook_events.dialect_of(agent)
+    session = dialect.session_of_request(meta)
+    if claimant := session and claims.claimant(paths.claims, agent, session):
+        if claims.is_sealed(claimant):
+            raise Denied("This session's actor has been forgotten.")
+        return claimant
     env = dict(os.environ)
     with suppress(psutil.Error):
         env = psutil.Process(os.getppid()).environ() | env
-    return hook_events.dialect_of(agent).session_variables(env, current_folder()).get("MEMD_ACTOR")
+    return dialect.session_variables(env, current_folder()).get("MEMD_ACTOR")
 
 
 async def _serve(server: Server[object]) -> None:

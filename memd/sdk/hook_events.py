@@ -76,6 +76,10 @@ class Dialect:
         """
         return {name: env[name] for name in SESSION_VARIABLES if env.get(name)}
 
+    def session_of_request(self, meta: Mapping[str, Any]) -> str | None:
+        """Return the session that the `_meta` of a request to memd's MCP server names, if the agent sends that."""
+        return None
+
     def sample_event(self, *, session: str, folder: str, prompt: str) -> dict[str, Any]:
         """Return the event that the agent would send for a prompt, with which an installed hook can be tried."""
         return {"hook_event_name": self.prompt_events[0], "session_id": session, "cwd": folder, "prompt": prompt}

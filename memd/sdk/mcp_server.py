@@ -9,7 +9,7 @@ from mcp import types
 from mcp.server.lowlevel import Server
 
 from memd import __version__
-from memd.errors import MemdError
+from memd.errors import Denied, MemdError
 from memd.sdk.tools import SAVING_INSTRUCTIONS, TOOLS, Toolbox
 
 _INTRO = "memd is the user's memory across sessions and agents. "
@@ -32,13 +32,17 @@ def build(toolbox_for: Callable[[Any], Toolbox], advice: str, *, hosted: bool = 
 
     Args:
         toolbox_for: Takes the MCP library's context of a request, and returns the tools for that request.
+            If it raises Denied, there are none.
         advice: ADVICE_IF_UNKNOWN_CLIENT, ADVICE_IF_WATCHED or ADVICE_IF_HOOKED, which becomes a part of the server's
             instructions.
         hosted: Answer `get_context` in JSON fields, as hosted memory services do, and not with a text.
     """
 
     async def list_tools(context: object, _: object) -> types.ListToolsResult:
-        toolbox = toolbox_for(context)
+        try:
+            toolbox = toolbox_for(context)
+        except Denied:
+            return types.ListToolsResult(tools=[])
         return types.ListToolsResult(tools=[_describe(toolbox, name) for name in toolbox.names])
 
     async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:

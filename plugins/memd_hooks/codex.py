@@ -16,6 +16,7 @@ from memd.sdk.hook_events import SESSION_VARIABLES, Dialect
 TYPE_CHECKING = False  # In place of importing `typing`, which would slow every hook.
 if TYPE_CHECKING:
     from collections.abc import Mapping
+    from typing import Any
 
 _SHARED_SERVER_FLAG = "--managed-daemon"
 _OWN_SERVER_COMMANDS = ("app-server", "exec", "e", "mcp-server")
@@ -69,6 +70,10 @@ class Codex(Dialect):
             raise Denied("memd cannot tell whose session this is. With MEMD_ACTOR, start Codex with --no-daemon.")
         found = {name: values[name] for values in candidates for name in SESSION_VARIABLES if values.get(name)}
         return found | own
+
+    def session_of_request(self, meta: Mapping[str, Any]) -> str | None:
+        """Return the session of a tool call. The shared server keeps one MCP server for all sessions in a folder."""
+        return meta.get("sessionId") or meta.get("threadId")
 
 
 def _shared_server() -> psutil.Process | None:

@@ -1,4 +1,4 @@
-"""Whose session it is when Codex runs the hook from the background server that its terminals share.
+"""Whose session it is when Codex runs the hook and the MCP server from the background server that its terminals share.
 
 Shells under Codex's name stand in for its processes, of which only names, arguments, folders and variables are read.
 """
@@ -8,7 +8,10 @@ import os
 import subprocess
 
 import pytest
+from mcp import Client, StdioServerParameters
 
+from memd import claims
+from memd.system.paths import Paths
 from tests.support.homes import MEMD
 
 OWNERS = "The office safe is behind the map."
@@ -72,3 +75,31 @@ def test_a_session_that_may_be_either_actors_is_given_nothing(home, project, cod
 def test_a_session_with_no_terminal_is_the_owners_only_if_no_actor_is_named_anywhere(project, codex):
     assert told(codex, project) == [OWNERS]
     assert told(codex, project, MEMD_ACTOR="guest") == []
+
+
+def started_by(codex, folder, *words, **env):
+    """Return a client of the MCP server, which a Codex with some arguments and variables starts without MEMD_ACTOR."""
+    arguments = ["-c", f"env -u MEMD_ACTOR {MEMD} mcp --hooked codex; true", *words]
+    return Client(StdioServerParameters(command=str(codex), args=arguments, env=os.environ | env, cwd=folder))
+
+
+async def listed(client, **meta):
+    result = await client.call_tool("list_memories", {}, meta=meta)
+    return [text for text in (OWNERS, GUESTS) if text in result.content[0].text]
+
+
+@pytest.mark.anyio
+async def test_the_tools_serve_the_agents_actor_although_the_variable_is_not_passed_on(project, codex):
+    async with started_by(codex, project, "exec", MEMD_ACTOR="guest") as client:
+        assert await listed(client) == [GUESTS]
+
+
+@pytest.mark.anyio
+async def test_a_server_that_sessions_share_decides_for_each_call_whose_it_is(project, codex, open_terminal):
+    open_terminal(project)
+    async with started_by(codex, project, "app-server", "--managed-daemon") as client:
+        assert await listed(client, sessionId="one") == [OWNERS]
+        open_terminal(project, MEMD_ACTOR="guest")
+        assert await listed(client, sessionId="two") == []
+        claims.claim(Paths().claims, "codex", "two", "guest")
+        assert await listed(client, sessionId="two") == [GUESTS]

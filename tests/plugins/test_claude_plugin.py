@@ -16,6 +16,8 @@ from memd.sdk.tools import TOOLS
 from tests.support.folders import MEMD, ROOT
 from tests.support.mock_claude import CLI
 from tests.support.reading import registry
+from tests.support.work import fail, run
+from tests.support.writers import Claude
 
 PLUGIN = ROOT / "plugins/claude-code"
 HOOKS = json.loads((PLUGIN / "hooks/hooks.json").read_text())["hooks"]
@@ -79,8 +81,11 @@ def test_the_skill_is_valid_and_names_only_commands_and_tools_that_exist():
 @pytest.mark.e2e
 def test_claude_code_gets_everything_once_with_the_plugin_alone_and_with_connect_too(home, project, anthropic, daemon):
     def check_one_session():
-        sent = anthropic.claude("How are invoices numbered?", cwd=project)
-        assert sent.count(RULE) == 1
+        flags = ["--allowedTools", "Bash", "--no-session-persistence"]
+        anthropic.replies = [("Bash", {"command": "ls --no-such-option"})]
+        requests = json.loads(anthropic.claude("Is the heron export slow?", *flags, cwd=project))
+        sent = json.dumps(requests[-1])
+        assert [sent.count(text) for text in (RULE, "takes nine minutes", "worked instead")] == [1, 1, 1]
         assert sent.count("memd is the user's memory") == 1
         assert len(re.findall(r'"name": "mcp__\w+__past_work"', sent)) == 1
         assert "neither get_context" in sent
@@ -88,6 +93,11 @@ def test_claude_code_gets_everything_once_with_the_plugin_alone_and_with_connect
 
     os.environ["PATH"] = f"{Path(MEMD).parent}:{os.environ['PATH']}"
     daemon.call("memories.add", text=RULE)
+    Claude(home, cwd=str(project)).user("How slow is the heron export?").assistant("The export takes nine minutes.")
+    earlier = Claude(home, cwd=str(project)).user("List the files")
+    fail(earlier, "ls --no-such-option", "ls: unrecognized option '--no-such-option'")
+    run(earlier, "ls -a").assistant("Listed.")
+    daemon.settle()
     for words in (["validate", PLUGIN], ["marketplace", "add", ROOT], ["install", "memd@memd"]):
         subprocess.run([CLI, "plugin", *words], check=True, capture_output=True, timeout=120)
     check_one_session()
