@@ -96,7 +96,7 @@ def test_memories_as_markdown_read_back_in(daemon, home, elsewhere):
 
 
 def test_a_session_as_markdown_fences_its_tool_output(home):
-    chat = Claude(home).user("show it").tool("Read", {}, "```\ninner\n```").assistant("Shown.")
+    chat = Claude(home).user("show the invoice template").tool("Read", {}, "```\ninner\n```").assistant("Shown.")
     markdown = home.cli("export", "--session", chat.id).stdout
-    assert markdown.startswith("# show it\n")
+    assert markdown.startswith("# show the invoice template\n")
     assert "````text\n```\ninner\n```\n````" in markdown
