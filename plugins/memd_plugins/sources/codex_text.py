@@ -86,7 +86,9 @@ def answers_in(output: str) -> str:
 
 
 def _answer_text(answers: list[str]) -> str:
-    return "\n".join(answer.removeprefix("user_note: ") for answer in answers if answer != _NO_OPTION).strip()
+    """Return answers without the labels that Codex puts on a typed note and on the option that the model favours."""
+    bare = [answer.removeprefix("user_note: ").removesuffix(" (Recommended)") for answer in answers]
+    return "\n".join(answer for answer in bare if answer != _NO_OPTION).strip()
 
 
 def _json_list(text: str) -> list[object]:

@@ -36,9 +36,9 @@ def test_what_another_claude_sends_is_not_the_persons(home, prompt, role):
         ("Automation: is it worth it here?", ("user", None)),
         ("Please implement this plan: first the table, then the form.", ("user", None)),
         (
-            '<send_user_message_question_reply>\n[{"question": "Which?", "answer": "Use Redis."}]\n'
+            '<send_user_message_question_reply>\n[{"question": "Which?", "answer": "Redis (Recommended)"}]\n'
             "</send_user_message_question_reply>",
-            ("user", "Use Redis."),
+            ("user", "Redis"),
         ),
     ],
 )
