@@ -2,12 +2,11 @@
 
 import os
 from dataclasses import dataclass
-from pathlib import Path
 
 from memd import __version__
 from memd.api.http_endpoint import HttpEndpoint
 from memd.api.pipeline import Pipeline
-from memd.doctor.connections import Connections
+from memd.doctor.connections import ANY_SHELL, Connections, Shell
 from memd.ingest.pauses import Pauses
 from memd.protocol import MAX_RESULTS, Problem, Status
 from memd.recall.exclusions import Exclusions
@@ -34,8 +33,8 @@ class StatusReport:
     connections: Connections
     http: HttpEndpoint
 
-    def current(self, folder: str | None = None) -> Status:
-        """Return the counts, the pending work and the problems. Agents' settings in *folder* count too."""
+    def current(self, shell: Shell = ANY_SHELL) -> Status:
+        """Return the counts, the pending work and the problems. The agents' connections are those from *shell*."""
         url = self.http.current_url()
         pending = self.pipeline.pending()  # Counted first, so that with nothing pending the counts are final.
         counts = self.overview.counts()
@@ -51,7 +50,7 @@ class StatusReport:
             pending=pending,
             problems=self._problems()[:MAX_RESULTS],
             model=embedding.embedder.status,
-            connections=self.connections.current(Path(folder) if folder else None),
+            connections=self.connections.current(shell),
             http=url,
             peers=self.peers.describe_peers(),
             paused=times.iso(paused_since) if paused_since else None,

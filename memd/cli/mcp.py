@@ -19,7 +19,7 @@ from mcp.server.stdio import stdio_server
 
 from memd import claims
 from memd.display.projects import current_folder, resolve_project
-from memd.doctor.connections import Connections
+from memd.doctor.connections import Connections, Shell
 from memd.errors import Denied, Invalid, suggest
 from memd.ingest.registry import SourceRegistry
 from memd.protocol import OWNER
@@ -50,7 +50,7 @@ def run(options: Namespace) -> None:
     if not launch.is_running(paths):
         launch.start_in_background(paths)
     advice = mcp_server.ADVICE_IF_WATCHED if options.watched else mcp_server.ADVICE_IF_UNKNOWN_CLIENT
-    if connections and not connections.survey(agent, Path(project), has_plugin=options.plugin).can_recall:
+    if connections and not connections.survey(agent, Shell(Path(project)), has_plugin=options.plugin).can_recall:
         advice = mcp_server.ADVICE_IF_WATCHED
     elif options.hooked is not None:
         advice = mcp_server.ADVICE_IF_HOOKED

@@ -6,6 +6,7 @@ to extract memories from messages.
 
 from __future__ import annotations
 
+import os
 from argparse import Namespace
 
 from memd.cli import progress
@@ -25,7 +26,8 @@ _PROBLEMS_SHOWN = 10
 
 def show_status(options: Namespace) -> None:
     """Print the daemon's status."""
-    _print_status(Client().call("status", folder=current_folder()), as_json=options.json)
+    status = Client().call("status", folder=current_folder(), search_path=os.environ.get("PATH"))
+    _print_status(status, as_json=options.json)
 
 
 def reindex(options: Namespace) -> None:

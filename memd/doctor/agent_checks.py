@@ -14,7 +14,7 @@ from memd.connect import plan
 from memd.connect.settings import SettingsFile
 from memd.display.labels import format_time
 from memd.doctor import hook_trial
-from memd.doctor.connections import Connections, Survey
+from memd.doctor.connections import ANY_SHELL, Connections, Shell, Survey
 from memd.doctor.findings import fault, note, ok
 from memd.errors import MemdError, Unavailable
 from memd.ingest.registry import SourceRegistry
@@ -77,7 +77,8 @@ class AgentChecks:
                 yield note(agent, detail, "memd backup FILE")
 
     def _check_connection(self, agent: str, *, takes_hook: bool) -> Iterator[Finding]:
-        survey = self._connections.survey(agent, self._project)
+        shell = Shell(self._project, self._paths.env.get("PATH")) if self._project else ANY_SHELL
+        survey = self._connections.survey(agent, shell)
         fix = f"memd connect {agent}"
         faults = [fault(agent, found.reason, found.fix) for found in survey.obstacles if found.is_certain]
         if faults:
@@ -99,7 +100,7 @@ class AgentChecks:
         summary = "Connected through the plugin." if survey.plugin else "Connected."
         command = hook_command.parse(survey.hook_command or "", self._paths.env)
         if self._project and command:
-            if failure := self._try_hook(agent, command, is_plugin=bool(survey.plugin)):
+            if failure := self._try_hook(agent, command):
                 yield failure
                 return
             summary += " Its hook answers."
@@ -113,11 +114,9 @@ class AgentChecks:
         else:
             yield ok(agent, f"{summary} Not called yet")
 
-    def _try_hook(self, agent: str, command: hook_command.HookCommand, *, is_plugin: bool) -> Finding | None:
+    def _try_hook(self, agent: str, command: hook_command.HookCommand) -> Finding | None:
         """Run the hook, and return what is wrong with it."""
-        fix = f"memd connect {agent}"  # It names this installation by its path, and the plugin gives way to that.
-        if is_plugin and not hook_command.is_program(command.words[0], self._paths.env):
-            return fault(agent, "Its plugin cannot run memd, which is not on PATH.", fix)
+        fix = f"memd connect {agent}"
         try:
             data_folder = hook_trial.run(agent, command, self._paths)
         except Unavailable as error:

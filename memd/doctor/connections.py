@@ -26,6 +26,24 @@ from memd.system import times
 from memd.system.paths import Paths
 
 
+@dataclass(frozen=True)
+class Shell:
+    """Where the user would start an agent. What is None is not known, and is not held against a connection."""
+
+    folder: Path | None = None
+    """The folder, whose own settings count too."""
+    path: str | None = None
+    """The value of PATH."""
+
+    def lacks(self, program: str) -> bool:
+        """Return whether a program is known not to exist."""
+        can_tell = program.startswith("/") or (self.path is not None and "/" not in program)
+        return can_tell and not hook_command.is_program(program, {"PATH": self.path or ""})
+
+
+ANY_SHELL = Shell()
+
+
 @dataclass
 class Survey:
     """What one agent's settings say of memd."""
@@ -49,22 +67,22 @@ class Survey:
 
 
 class Connections:
-    """Reports each agent's connection. A `project` is a session's folder, whose own settings then count too."""
+    """Reports each agent's connection."""
 
     def __init__(self, registry: SourceRegistry, paths: Paths) -> None:
         self.wirings = wirings(registry, paths)
         self._paths = paths
         self._cache = SettingsCache()
 
-    def current(self, project: Path | None = None) -> list[Connection]:
+    def current(self, shell: Shell = ANY_SHELL) -> list[Connection]:
         """Return the state of each agent. `hook` is None for one that takes no hook."""
-        return [self._connection(agent, project) for agent in self.wirings]
+        return [self._connection(agent, shell) for agent in self.wirings]
 
     def has_tools(self, agent: str) -> bool:
         """Return whether an agent has memd's MCP server."""
         return agent in self.wirings and self.survey(agent).has_server
 
-    def survey(self, agent: str, project: Path | None = None, *, has_plugin: bool = False) -> Survey:
+    def survey(self, agent: str, shell: Shell = ANY_SHELL, *, has_plugin: bool = False) -> Survey:
         """Return what an agent's settings say. A file that cannot be read counts as empty.
 
         Args:
@@ -77,7 +95,7 @@ class Connections:
             survey.files.add(path)
             return self._cache.data(path)
 
-        setup = Setup(wiring.folder, project, self._paths.env, self._installed_hooks(agent), read)
+        setup = Setup(wiring.folder, shell.folder, self._paths.env, self._installed_hooks(agent), read)
         try:
             plugin = wiring.switches.plugin(setup)
             switched = list(wiring.switches.obstacles(setup))
@@ -85,10 +103,13 @@ class Connections:
             log_failure(f"Reading the switches of {agent}", error)
             plugin, switched = None, []
         self._survey_hook(survey, agent, setup, plugin)
+        commands = [hook.entry["command"] for hook in setup.hooks] or filter(None, [survey.hook_command])
+        for command in dict.fromkeys(commands):
+            survey.hook_obstacles += self._command_obstacles(agent, command, shell)
         if survey.hook_command or has_plugin:
             survey.hook_obstacles += switched
             survey.can_recall = not any(_stops_recall(agent, wiring, found) for found in survey.hook_obstacles)
-        self._survey_server(survey, agent, plugin)
+        self._survey_server(survey, agent, plugin, shell)
         return survey
 
     def has_own_server(self, agent: str) -> bool:
@@ -96,9 +117,9 @@ class Connections:
         entry = self._server_entry(self.wirings[agent]) if agent in self.wirings else None
         return entry is not None and hook_command.is_program(_program_of(entry), self._paths.env)
 
-    def _connection(self, agent: str, project: Path | None) -> Connection:
+    def _connection(self, agent: str, shell: Shell) -> Connection:
         wiring = self.wirings[agent]
-        survey = self.survey(agent, project)
+        survey = self.survey(agent, shell)
         last_call = hook_calls.last(self._paths, agent)
         return Connection(
             agent=agent,
@@ -130,8 +151,6 @@ class Connections:
         events = {hook.event for hook in setup.hooks} | set(plugin.events if plugin else ())
         if setup.hooks:
             survey.hook_command = setup.hooks[0].entry["command"]
-            for command in dict.fromkeys(hook.entry["command"] for hook in setup.hooks):
-                survey.hook_obstacles += self._command_obstacles(command, wiring, fix)
         elif plugin:
             survey.hook_command = plugin.command
             survey.plugin = plugin
@@ -148,27 +167,28 @@ class Connections:
             text = TextFile(wiring.extension.path).text
             if words := extension.command_in(text):
                 survey.hook_command = shlex.join(words)
-                survey.hook_obstacles += self._command_obstacles(survey.hook_command, wiring, fix)
                 if text != extension.text_of(wiring.extension, words):
                     reason = f"{wiring.extension.path} has been edited, or is from another version of memd."
                     survey.hook_obstacles.append(Obstacle(reason, fix))
 
-    def _command_obstacles(self, command: str, wiring: Wiring, fix: str) -> Iterator[Obstacle]:
+    def _command_obstacles(self, agent: str, command: str, shell: Shell) -> Iterator[Obstacle]:
         parsed = hook_command.parse(command, self._paths.env)
         if not parsed:
             return
-        if self._is_gone(parsed.words[0]):
-            yield Obstacle(f"Its hook is set to run {parsed.words[0]}, which is gone.", fix)
-        if parsed.variables.get("MEMD_HOOK") == "off" and wiring.hook_file:
-            yield switched_off("MEMD_HOOK=off", wiring.hook_file)
+        if shell.lacks(parsed.words[0]):
+            # `connect` names this installation by its path, and the plugin gives way to that.
+            yield Obstacle(_describe_missing("hook", parsed.words[0]), f"memd connect {agent}")
+        file = self.wirings[agent].hook_file
+        if file and parsed.variables.get("MEMD_HOOK") == "off":
+            yield switched_off("MEMD_HOOK=off", file)
 
-    def _survey_server(self, survey: Survey, agent: str, plugin: AgentPlugin | None) -> None:
+    def _survey_server(self, survey: Survey, agent: str, plugin: AgentPlugin | None, shell: Shell) -> None:
         wiring = self.wirings[agent]
         entry = self._server_entry(wiring)
         if entry is None:
-            survey.has_server = bool(plugin)
-        elif self._is_gone(_program_of(entry)):
-            reason = f"It is set to run {_program_of(entry)}, which is gone."
+            survey.has_server = bool(plugin) and not shell.lacks("memd")
+        elif shell.lacks(_program_of(entry)):
+            reason = _describe_missing("MCP server", _program_of(entry))
             survey.server_obstacle = Obstacle(reason, f"memd connect {agent}")
         elif entry.get("enabled") is False or entry.get("disabled") is True:
             fix = f"$EDITOR {shlex.quote(str(wiring.servers))}"
@@ -183,9 +203,9 @@ class Connections:
         except MemdError:
             return None
 
-    def _is_gone(self, program: str) -> bool:
-        """Return whether a program's path leads nowhere. A bare name depends on the agent's own PATH."""
-        return program.startswith("/") and not hook_command.is_program(program, self._paths.env)
+
+def _describe_missing(part: str, program: str) -> str:
+    return f"Its {part} is set to run {program}, which is {'gone' if '/' in program else 'not on PATH'}."
 
 
 def _program_of(server_entry: dict[str, Any]) -> str:

@@ -35,6 +35,8 @@ class StatusParams(TypedDict, total=False):
 
     folder: str | None
     """A folder whose own settings count for the agents' connections."""
+    search_path: str | None
+    """The PATH on which an agent would look for `memd`."""
 
 
 class SettleParams(TypedDict, total=False):

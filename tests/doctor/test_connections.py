@@ -11,7 +11,7 @@ from memd.cli.main import main
 from memd.connect.settings import SettingsFile
 from memd.display.status import describe_connections
 from memd.doctor.agent_checks import AgentChecks
-from memd.doctor.connections import Connections
+from memd.doctor.connections import Connections, Shell
 from memd.ingest.agent_switches import InstalledHook
 from memd.sdk import hook_command
 from memd.system import launch, times
@@ -71,7 +71,7 @@ def set_claude_command(home, command):
 
 
 def status_of(agent):
-    connections = Connections(registry(), Paths()).current(Path.cwd())
+    connections = Connections(registry(), Paths()).current(Shell(Path.cwd()))
     return describe_connections([connection for connection in connections if connection["agent"] == agent])
 
 

@@ -102,6 +102,7 @@ def test_claude_code_gets_everything_once_with_the_plugin_alone_and_with_connect
         subprocess.run([CLI, "plugin", *words], check=True, capture_output=True, timeout=120)
     check_one_session()
     assert "claude connected" in home.cli("status").stdout
+    assert "claude not connected. To see why" in home.cli("status", PATH=str(home.tmp)).stdout
     assert "Connected through the plugin. Its hook answers. Last called" in home.cli("doctor").stdout
     main(["connect", "claude"])
     check_one_session()

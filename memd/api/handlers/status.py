@@ -1,10 +1,13 @@
 """The handlers that report on the daemon, wait for it, and pause it."""
 
+from pathlib import Path
+
 from memd import protocol
 from memd.api.pipeline import Pipeline
 from memd.api.registry import handles
 from memd.api.status_report import StatusReport
 from memd.backup.keeper import Backups
+from memd.doctor.connections import Shell
 from memd.doctor.service import Doctor
 from memd.ingest.pauses import Pauses
 from memd.memories.project_names import ProjectNames
@@ -14,7 +17,8 @@ from memd.recall.overview import Overview
 @handles("status")
 def status(params: protocol.StatusParams, report: StatusReport) -> protocol.Status:
     """Return the counts, the pending work and the problems."""
-    return report.current(params.get("folder"))
+    folder = params.get("folder")
+    return report.current(Shell(Path(folder) if folder else None, params.get("search_path")))
 
 
 @handles("settle")
