@@ -1,4 +1,4 @@
-"""A typed client for the socket of memd's daemon. It needs only the standard library. For example:
+"""A typed client for memd's daemon, on this machine or another. It needs only the standard library. For example:
 
 from memd.client import Client
 
@@ -55,12 +55,26 @@ class Client:
 
     With *start*, a missing daemon is started and an older one is replaced. *timeout* bounds the wait for each reply,
     in seconds. *env* stands in for the process's environment. Every failure is a `memd.errors.MemdError`.
+
+    With *url* and *token*, which default to `MEMD_URL` and `MEMD_TOKEN`, it calls the memd at that address, and starts
+    none.
     """
 
     def __init__(
-        self, *, start: bool = True, timeout: float | None = None, env: Mapping[str, str] | None = None
+        self,
+        *,
+        start: bool = True,
+        timeout: float | None = None,
+        env: Mapping[str, str] | None = None,
+        url: str | None = None,
+        token: str | None = None,
     ) -> None:
         self.paths = Paths(env)
+        self.url = url or self.paths.env.get("MEMD_URL") or None
+        """The address of a memd on another machine, or None for this machine's."""
+        if token and not self.url:
+            raise Invalid("A token is for a memd on another machine. Give its url too, or set MEMD_URL.")
+        self._token = token or self.paths.env.get("MEMD_TOKEN")
         self.started_daemon = False
         self._may_start = start
         self._timeout = timeout
@@ -75,6 +89,8 @@ class Client:
 
     def connect(self) -> None:
         """Connect now and not on first use. `started_daemon` then tells whether a daemon had to be started."""
+        if self.url:
+            return  # Each call takes a connection from those that the process shares.
         with self._lock:
             self._connection = self._connection or self._connect()
 
@@ -86,6 +102,10 @@ class Client:
 
     def call(self, method: str, /, **params: object) -> Any:
         """Call any method of the socket, and return its result."""
+        if self.url:
+            from memd.system import remote_calls  # HTTP and TLS are slow to import.
+
+            return remote_calls.call(self.url, self._token, self.paths, method, params, self._timeout)
         request = encode(method, params)
         with self._lock:
             try:
@@ -207,7 +227,8 @@ class Client:
 
     def subscribe(self) -> Iterator[protocol.Change]:
         """Iterate over changes to the store from now on, on a separate connection. Raise Unavailable if it breaks."""
-
+        if self.url:
+            raise Invalid("subscribe needs the daemon's own socket, and does not work with MEMD_URL.")
         connection = self._connect()
         connection.settimeout(None)
         stream = connection.makefile("rb")

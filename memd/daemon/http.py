@@ -6,7 +6,7 @@ from typing import Protocol
 
 from memd.api.http_endpoint import HttpEndpoint
 from memd.protocol import Problem
-from memd.protocol.dispatching import Dispatch
+from memd.protocol.dispatching import Dispatch, DispatchRemote
 from memd.runtime.config import ConfigFile
 from memd.runtime.logs import log, log_failure
 from memd.runtime.parts import WorkerPart
@@ -31,10 +31,18 @@ class HttpSupervisor(WorkerPart):
     """Looks at the settings every few seconds, and whenever a handler asks the *endpoint* for its address."""
 
     def __init__(
-        self, dispatch: Dispatch, tokens: TokenStore, endpoint: HttpEndpoint, *, settings: ConfigFile, paths: Paths
+        self,
+        dispatch: Dispatch,
+        dispatch_remote: DispatchRemote,
+        tokens: TokenStore,
+        endpoint: HttpEndpoint,
+        *,
+        settings: ConfigFile,
+        paths: Paths,
     ) -> None:
         self.worker = Worker("Serving HTTP", self._step)
         self._dispatch = dispatch
+        self._dispatch_remote = dispatch_remote
         self._tokens = tokens
         self._endpoint = endpoint
         self._settings = settings
@@ -63,7 +71,7 @@ class HttpSupervisor(WorkerPart):
         """Start a server on a socket that is listening, and return it."""
         from memd.web.app import HttpServer  # Importing Starlette and MCP takes most of a second.
 
-        return HttpServer(listening, self._dispatch, self._tokens, self._settings)
+        return HttpServer(listening, self._dispatch, self._dispatch_remote, self._tokens, self._settings)
 
     def _step(self) -> float:
         self._follow_settings()

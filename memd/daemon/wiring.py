@@ -16,6 +16,8 @@ from memd.api.access import AccessControl
 from memd.api.dispatch import Dispatcher
 from memd.api.http_endpoint import HttpEndpoint
 from memd.api.pipeline import Pipeline
+from memd.api.remote import RemoteCalls
+from memd.api.remote_projects import RemoteProjects
 from memd.api.status_report import StatusReport
 from memd.backup import recovery
 from memd.backup.keeper import Backups
@@ -347,7 +349,10 @@ class Daemon:
             services, access=access, repairer=self.repairer, indexer=self.indexer, sync=self.peers, joiner=self.joiner
         )
         self.dispatch = dispatcher.dispatch
-        self.http = HttpSupervisor(self.dispatch, self.tokens, endpoint, settings=settings, paths=paths)
+        remote = RemoteCalls(self.dispatch, RemoteProjects(projects, self.joiner, paths.home), self.intake)
+        self.http = HttpSupervisor(
+            self.dispatch, remote.dispatch, self.tokens, endpoint, settings=settings, paths=paths
+        )
 
     def _connect_signals(self) -> None:
         """Say what wakes each part."""

@@ -22,6 +22,7 @@ from memd.store import raw_entries
 from memd.store.database import Database
 from memd.store.raw_entries import Entry, EntryChange, EntryKey
 from memd.system import times
+from memd.system.projects import label_elsewhere
 
 
 class Space(NamedTuple):
@@ -52,6 +53,8 @@ class Put(Struct, kw_only=True):
     folder: str | None
     confined_to: str | None
     """The project to which the caller is limited, if there is such a limit."""
+    is_from_elsewhere: bool = False
+    """Whether the folders that the entries name are another machine's."""
     replace_all: bool
     """Whether the entries take the place of all that the key holds."""
     overwrite: bool
@@ -150,6 +153,8 @@ class EntryService:
                 "Give the session store the same actor as the memory."
             )
         for row in rows:
+            if request.is_from_elsewhere:
+                row.cwd = request.folder or (row.cwd and label_elsewhere(row.cwd))
             row.cwd = row.cwd or request.folder
             row.project = self._intake.project_of(row.cwd)
         return rows

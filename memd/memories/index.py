@@ -133,9 +133,12 @@ class MemoryIndex:
             mask &= matches
         return mask
 
-    def distinct_values(self, field: str) -> set[str]:
-        """Return every value that some memory has for "actor", "project", "kind" or "state"."""
-        counts_by_code = np.bincount(self._row(_ROW_OF_FIELD[field]))
+    def distinct_values(self, field: str, actor: str | None = None) -> set[str]:
+        """Return every value that some memory, or one of an actor's, has for "actor", "project", "kind" or "state"."""
+        codes = self._row(_ROW_OF_FIELD[field])
+        if actor:
+            codes = codes[self._row(_ACTOR) == self._codes.get(actor, _UNKNOWN_CODE)]
+        counts_by_code = np.bincount(codes)
         codes_in_use = set(np.flatnonzero(counts_by_code).tolist())
         return {value for value, code in self._codes.items() if value and code in codes_in_use}
 

@@ -55,7 +55,7 @@ class ProjectNames:
         project = self._joined.project_for(checkout)
         if project != checkout or os.path.lexists(os.path.join(project, ".git")):
             return project
-        known = self._known()
+        known = self.known()
         if project in known:
             return project
         of_sessions_there = session_reads.project_of(self._db, os.path.normpath(name))
@@ -66,13 +66,19 @@ class ProjectNames:
         """Return the project of a folder or label without looking among other projects for one that fits."""
         return self._after_joins(project_of(folder, self._home))
 
+    def known(self, actor: str | None = None) -> set[str]:
+        """Return the projects that have a session or a memory, of one actor or of any."""
+        if actor is None:
+            return {*session_reads.distinct_values(self._db, "project"), *self._repository.projects()}
+        return {*session_reads.projects_of(self._db, actor), *self._repository.projects(actor)}
+
     def _after_joins(self, checkout: str) -> str:
         join = self._joined.joins.get(checkout)
         return join.project if join else checkout
 
     def _find_by_name(self, name: str) -> str:
         """Look among the projects' names first, and then among those of their other checkouts."""
-        known = self._known()
+        known = self.known()
         project = find_by_ending(name, known)
         if project in known:
             return self._after_joins(project)
@@ -82,9 +88,6 @@ class ProjectNames:
             if f"/{checkout}".endswith("/" + name.strip("/")) or (worktree and worktree.repository == name):
                 matches.add(self._after_joins(checkout))
         return _only_match(name, matches)
-
-    def _known(self) -> set[str]:
-        return {*session_reads.distinct_values(self._db, "project"), *self._repository.projects()}
 
     def _enclosing(self, folder: str, known: Collection[str]) -> str | None:
         """Return the nearest project above a folder, unless that is the home folder or merely holds other projects."""

@@ -122,10 +122,10 @@ class MemoryRepository:
         """Return how many memories have a text that has yet to be embedded. It takes no lock, so it never waits."""
         return len(self._memories.index.slots_to_embed)
 
-    def projects(self) -> set[str]:
-        """Return the projects that have a memory."""
+    def projects(self, actor: str | None = None) -> set[str]:
+        """Return the projects that have a memory, of one actor or of any."""
         with self.reading() as memories:
-            return memories.index.distinct_values("project")
+            return memories.index.distinct_values("project", actor)
 
     @contextmanager
     def _locked(self, loan: Literal["reading", "transaction"]) -> Iterator[None]:

@@ -1,7 +1,7 @@
 """What a server is handed in order to answer calls. It knows nothing else of the daemon."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from memd.errors import Invalid
 from memd.protocol.grants import Grant
@@ -11,6 +11,21 @@ Dispatch = Callable[[Grant, str, dict[str, Any]], object]
 
 It returns the result, or raises MemdError.
 """
+
+
+class RemoteCall(NamedTuple):
+    """A call from another machine."""
+
+    grant: Grant
+    method: str
+    params: dict[str, Any]
+    key: str | None = None
+    """What the caller sends again with the same call, if it did not get the reply."""
+    repository: str | None = None
+    """If the call's project is a clone, the name of its repository, as in "github.com/acme/shop"."""
+
+
+DispatchRemote = Callable[[RemoteCall], object]
 
 
 class UnknownMethod(Invalid):

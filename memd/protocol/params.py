@@ -373,6 +373,8 @@ class PutParams(KeyParams, Confinable, total=False):
     """An entry replaces a stored one with the same id. If not, it is taken for a repeat and left out."""
     session: str | None
     """The agent's own id of the session that the entries belong to."""
+    elsewhere: bool
+    """The entries were written on another machine, so the folders that they name are not this one's."""
     project: str | None
 
 

@@ -3,10 +3,11 @@
 A raw entry is one piece of that data, such as a transcript's line or a snapshot, as the framework wrote it.
 """
 
+import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from memd.errors import Denied, Invalid
+from memd.errors import Denied, Invalid, Unavailable
 from memd.protocol import Entry
 from memd.sdk.remote import Remote
 
@@ -19,7 +20,8 @@ _MAX_ENTRY_CHARS = 12_000_000
 class RawEntryStore:
     """Lists of raw entries by key, in one *space*: a namespace of one actor (a person) and one agent.
 
-    Every failure raises a MemdError. While memd is paused, nothing is kept.
+    Every failure raises a MemdError, except that of a write to another machine, which is logged and tried again later.
+    While memd is paused, nothing is kept.
     """
 
     def __init__(self, remote: Remote, agent: str, space: str, *, named: bool = True) -> None:
@@ -27,10 +29,22 @@ class RawEntryStore:
         self._remote = remote
         self._scope = {"actor": remote.actor if named else None, "agent": agent, "space": space}
 
-    def put(self, key: str, entries: Sequence[Entry], session: str | None, *, replace: bool = False) -> None:
+    def put(
+        self,
+        key: str,
+        entries: Sequence[Entry],
+        session: str | None,
+        *,
+        replace: bool = False,
+        project: str | None = None,
+    ) -> None:
         """Append *entries* to those under *key*, or *replace* them. *session* is the session they belong to."""
-        options = {"session": session, "project": self._remote.project, "replace": replace}
+        options = {"session": session, "project": project or self._remote.project, "replace": replace}
         for batch in _batches(entries):
+            if self._remote.url:
+                sent = batch if replace else _with_ids(batch)
+                self._remote.save("records.put", {"key": key, "entries": sent, **options, **self._scope})
+                continue
             try:
                 self._remote.call("records.put", key=key, entries=batch, **options, **self._scope)
             except Denied as error:
@@ -50,10 +64,17 @@ class RawEntryStore:
 
     def delete(self, key: str, prefix: str | None = None) -> None:
         """Delete the entries under *key*, and under every key that starts with *prefix*."""
+        self._send_queued()
         self._remote.call("records.delete", key=key, prefix=prefix, **self._scope)
+
+    def _send_queued(self) -> None:
+        """Send the writes that wait, so that what follows comes after them. Raise Unavailable if that fails."""
+        if self._remote.url and not self._remote.flush():
+            raise Unavailable("memd did not answer a moment ago, and has not got the latest entries.")
 
     def _read_pages(self, method: str, field: str, **params: Any) -> Iterator[Any]:
         """Yield the items in *field* of every page that *method* returns."""
+        self._send_queued()
         cursor = None
         while True:
             page = self._remote.call(method, cursor=cursor, **params, **self._scope)
@@ -61,6 +82,11 @@ class RawEntryStore:
             cursor = page["next"]
             if not cursor:
                 return
+
+
+def _with_ids(entries: Sequence[Entry]) -> list[Entry]:
+    """Give each entry an id, by which it is recognised if it is sent again."""
+    return [entry | Entry(data=entry["data"], id=entry.get("id") or os.urandom(16).hex()) for entry in entries]
 
 
 def _batches(entries: Sequence[Entry]) -> Iterator[list[Entry]]:

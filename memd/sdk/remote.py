@@ -1,12 +1,13 @@
 """Call the daemon from inside someone's agent, in a way that lets the agent carry on when the daemon fails."""
 
+import atexit
 import logging
 import os
 import threading
 import time
 from collections import deque
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from memd.client import Client
 from memd.errors import Invalid, MemdError, Unavailable
@@ -23,8 +24,16 @@ _BACKOFF_SECONDS = 30
 _MAX_UNSAVED = 1000
 
 
+class _Write(NamedTuple):
+    """A call that waits to be made again."""
+
+    remote: "Remote"
+    method: str
+    params: dict[str, Any]
+
+
 class _DaemonHealth:
-    """This process's recent failures with one daemon, and the turns that wait to be saved there.
+    """This process's recent failures with one daemon, and the writes that wait to be saved there.
 
     It is kept apart from `Remote` because a server builds a new agent, and so a new `Remote`, for each request.
     """
@@ -32,12 +41,13 @@ class _DaemonHealth:
     def __init__(self) -> None:
         self.warned: set[type] = set()
         self.backoff_until = 0.0
-        self.unsaved: deque[dict[str, Any]] = deque()
+        self.unsaved: deque[_Write] = deque()
         self.save_lock = threading.Lock()
 
 
-_health_by_socket: dict[str, _DaemonHealth] = {}
-os.register_at_fork(after_in_child=_health_by_socket.clear)
+_health_by_daemon: dict[tuple[str, str | None], _DaemonHealth] = {}
+"""By a socket's path, or by a URL and a token."""
+os.register_at_fork(after_in_child=_health_by_daemon.clear)
 
 
 class Remote:
@@ -49,6 +59,8 @@ class Remote:
         project: A folder or a label. None stands for all of the actor's projects.
         start: Whether to start the daemon if it is not running.
         env: Stands in for the process's environment.
+        url, token: Those of a memd on another machine, which is never started. The defaults are `MEMD_URL` and
+            `MEMD_TOKEN`.
     """
 
     def __init__(
@@ -58,6 +70,8 @@ class Remote:
         *,
         start: bool = True,
         env: Mapping[str, str] | None = None,
+        url: str | None = None,
+        token: str | None = None,
     ) -> None:
         if not isinstance(actor, str | int) or not str(actor).strip() or not str(actor).isprintable():
             raise Invalid(f"actor must name a person, and {actor!r} does not. For yourself, give {OWNER!r}.")
@@ -65,10 +79,13 @@ class Remote:
         self.project = _resolve_project(project)
         self.start = start
         self.env = env
+        client = Client(env=env, url=url, token=token)
+        self.url = client.url
+        self._token = (token or client.paths.env.get("MEMD_TOKEN")) if self.url else None
 
     def call(self, method: str, seconds: float = WRITE_SECONDS, /, **params: object) -> Any:
-        """Call a method of the socket, wait at most *seconds* for its result, and raise MemdError if it fails."""
-        with Client(start=self.start, timeout=seconds, env=self.env) as client:
+        """Call a method, wait at most *seconds* for its result, and raise MemdError if it fails."""
+        with Client(start=self.start, timeout=seconds, env=self.env, url=self.url, token=self._token) as client:
             return client.call(method, **params)
 
     def call_with_backoff(self, method: str, /, **params: object) -> Any:
@@ -98,23 +115,34 @@ class Remote:
             return None
 
     def save_turns(self, params: dict[str, Any] | None) -> None:
-        """Call `turns.save` with *params*, after any turns that this process could not save earlier.
+        """Call `turns.save` with *params* by way of `save`. Without them, only send what waits."""
+        if not params:
+            self.flush()
+            return
+        # With an id, a message that arrived although its reply was lost is not stored again.
+        turns = [turn | {"native_id": turn.get("native_id") or os.urandom(16).hex()} for turn in params["messages"]]
+        self.save("turns.save", params | {"messages": turns})
 
-        Nothing is raised. While the daemon is unavailable the turns are queued, and a full queue drops its oldest.
+    def save(self, method: str, params: dict[str, Any]) -> None:
+        """Make a write that is safe to repeat, after any that this process could not make earlier.
+
+        Nothing is raised. While the daemon is unavailable the writes are queued, and a full queue drops its oldest.
         """
+        write = _Write(self, method, params)
+        unsaved = self._health.unsaved
+        if unsaved:
+            unsaved.append(write)
+            self.flush()
+        elif not _is_done(write):  # It takes no lock, so the agents of one process do not wait for each other.
+            unsaved.append(write)
+
+    def flush(self) -> bool:
+        """Make the writes that are queued, in order, and return whether none is left."""
         health = self._health
         with health.save_lock:
-            if params:
-                health.unsaved.append(params)
-            while health.unsaved:
-                try:
-                    self.call_with_backoff("turns.save", **health.unsaved[0])
-                except Unavailable:
-                    if len(health.unsaved) <= _MAX_UNSAVED:
-                        return
-                except MemdError:
-                    pass  # It has been warned of, and would be refused again.
+            while health.unsaved and (_is_done(health.unsaved[0]) or len(health.unsaved) > _MAX_UNSAVED):
                 health.unsaved.popleft()
+            return not health.unsaved
 
     def warn(self, error: Exception) -> None:
         """Log a failure, unless one of its type has been logged already."""
@@ -125,7 +153,28 @@ class Remote:
 
     @property
     def _health(self) -> _DaemonHealth:
-        return _health_by_socket.setdefault(Paths(self.env).socket, _DaemonHealth())
+        address = self.url or Paths(self.env).socket
+        return _health_by_daemon.setdefault((address, self._token), _DaemonHealth())
+
+
+def _is_done(write: _Write) -> bool:
+    """Try a write, and return False if it should be tried again."""
+    try:
+        write.remote.call_with_backoff(write.method, **write.params)
+    except Unavailable:
+        return False
+    except MemdError:
+        pass  # It has been warned of, and would be refused again.
+    return True
+
+
+@atexit.register
+def _flush_at_exit() -> None:
+    """Try once more to send what waits for another machine. Here, no transcript will be read to make up for it."""
+    for health in list(_health_by_daemon.values()):
+        if health.unsaved and health.unsaved[0].remote.url:
+            health.backoff_until = 0
+            health.unsaved[0].remote.flush()
 
 
 def _resolve_project(project: str | os.PathLike[str] | None) -> str | None:

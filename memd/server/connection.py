@@ -13,9 +13,8 @@ from memd.errors import Denied, Invalid, Unavailable
 from memd.protocol import MAX_REQUEST_BYTES, Change
 from memd.protocol.dispatching import Dispatch
 from memd.protocol.grants import OWNER_GRANT
-from memd.runtime import request
+from memd.runtime import request, rpc
 from memd.runtime.logs import log_failure
-from memd.server import rpc
 
 SMALL_REQUEST_BYTES = 256 * 2**10
 MAX_LARGE_REQUESTS = 4

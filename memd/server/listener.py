@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 from memd.errors import Unavailable
 from memd.protocol import MAX_CONNECTIONS
 from memd.protocol.dispatching import Dispatch
-from memd.server import rpc
+from memd.runtime import rpc
 from memd.server.connection import Connection, Subscribe
 
 _RETRY_SECONDS = 0.1

@@ -112,6 +112,13 @@ def project_of(db: Database, cwd: str) -> str | None:
     return project
 
 
+def projects_of(db: Database, actor: str) -> list[str]:
+    """Return the projects in which an actor has a session."""
+    query = "SELECT DISTINCT project FROM sessions WHERE actor = ? AND project IS NOT NULL"
+    with db.read() as sql:
+        return [project for (project,) in sql.execute(query, [actor]).fetchall()]
+
+
 def session_keys(db: Database, only: SessionFilter) -> Any:
     """Return a numpy array of the keys of the sessions that pass a filter."""
     condition, parameters = only.as_sql()

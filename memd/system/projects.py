@@ -54,6 +54,11 @@ def project_of(folder: str, home: str) -> str:
     return worktree.main or worktree.top
 
 
+def label_elsewhere(folder: str) -> str:
+    """Return the label that stands for a folder of another machine. It is no path, so nothing looks for it here."""
+    return f"remote:/{folder.lstrip('/')}"
+
+
 def checkout_of(cwd: str, project: str) -> str:
     """Return the top folder of the checkout or worktree that holds *cwd*, the folder of a session of *project*.
 

@@ -1,4 +1,4 @@
-"""The HTTP server: MCP at /mcp, and each service plugin under its own name.
+"""The HTTP server: the protocol at /rpc, MCP at /mcp, /health, and each service plugin under its own name.
 
 A grant is the actors (people), projects and permissions that a request's token gives access to.
 """
@@ -17,20 +17,20 @@ import uvicorn
 from starlette import requests
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from memd.errors import MemdError, NotFound
-from memd.protocol import MAX_CONNECTIONS, MAX_REQUEST_BYTES
-from memd.protocol.dispatching import Dispatch
+from memd.protocol import MAX_REQUEST_BYTES
+from memd.protocol.dispatching import Dispatch, DispatchRemote
 from memd.protocol.grants import OWNER_GRANT, Grant
 from memd.runtime.config import ConfigFile
 from memd.runtime.json_limits import check_json_limits
 from memd.runtime.logs import log_failure
 from memd.runtime.plugins import Plugins, load_plugins
 from memd.store.tokens import TokenStore
-from memd.web import guard, mcp
+from memd.web import guard, mcp, rpc
 from memd.web.service import Call, Reply, Request, Service
 
 GROUP = "memd.services"
@@ -38,6 +38,8 @@ _STATUSES = {"invalid": 400, "denied": 403, "not_found": 404, "conflict": 409, "
 _STATUSES_OF_TRANSPORT = (413, 421)
 """Content Too Large and Misdirected Request. These are sent whatever status a service would give the error."""
 _STOP_SECONDS = 3
+_MAX_CONNECTIONS = 1024
+"""Idle ones count too, and each agent keeps one between its turns."""
 
 _request_grant: ContextVar[Grant] = ContextVar("request_grant", default=OWNER_GRANT)
 """The grant of the request that the present thread is answering for a service."""
@@ -46,20 +48,28 @@ _request_grant: ContextVar[Grant] = ContextVar("request_grant", default=OWNER_GR
 class HttpServer:
     """Serves HTTP on a socket that is listening, in a thread of its own, from the moment that it is made."""
 
-    def __init__(self, listening: socket.socket, dispatch: Dispatch, tokens: TokenStore, settings: ConfigFile) -> None:
+    def __init__(
+        self,
+        listening: socket.socket,
+        dispatch: Dispatch,
+        dispatch_remote: DispatchRemote,
+        tokens: TokenStore,
+        settings: ConfigFile,
+    ) -> None:
         for name in ("mcp", "uvicorn"):  # What they log can quote a request.
             logging.getLogger(name).setLevel(logging.CRITICAL + 1)
         # Without this, each response waits 40 ms between its head and its body.
         listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        router = _Router(dispatch, tokens, settings)
+        router = _Router(dispatch, dispatch_remote, tokens, settings)
+        routes = [Route("/health", router.health), Route("/{path:path}", router)]
         config = uvicorn.Config(
-            Starlette(routes=[Route("/{path:path}", router)], lifespan=router.lifespan),
+            Starlette(routes=routes, lifespan=router.lifespan),
             log_config=None,
             access_log=False,
             proxy_headers=False,
             server_header=False,
             ws="none",
-            limit_concurrency=MAX_CONNECTIONS,
+            limit_concurrency=_MAX_CONNECTIONS,
             timeout_graceful_shutdown=1,
         )
         self.problems = router.services.problems
@@ -77,10 +87,13 @@ class HttpServer:
 
 
 class _Router:
-    """The one route, as an ASGI application. No request reaches anything else without passing the guard here."""
+    """An ASGI application for every path but /health. No request reaches a route without passing the guard here."""
 
-    def __init__(self, dispatch: Dispatch, tokens: TokenStore, settings: ConfigFile) -> None:
+    def __init__(
+        self, dispatch: Dispatch, dispatch_remote: DispatchRemote, tokens: TokenStore, settings: ConfigFile
+    ) -> None:
         self._dispatch = dispatch
+        self._dispatch_remote = dispatch_remote
         self._tokens = tokens
         self._settings = settings
         self._mcp = mcp.session_manager()
@@ -92,6 +105,14 @@ class _Router:
         async with self._mcp.run():
             yield
 
+    def health(self, _: requests.Request) -> Response:
+        """Say whether the store answers, and nothing else. A load balancer asks with no token, and by any name."""
+        try:
+            self._tokens.find("")
+        except MemdError:
+            return JSONResponse({"status": "unavailable"}, 503)
+        return JSONResponse({"status": "ok"})
+
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = requests.Request(scope, receive)
         name, *steps = _path_steps(scope)
@@ -99,6 +120,11 @@ class _Router:
         try:
             hosts = self._settings.current().http.hosts
             grant = await run_in_threadpool(guard.admit, self._tokens, request.headers, hosts)
+            if name == "rpc" and not any(steps) and request.method == "POST":
+                sent = await _read_body(request)
+                answer = await run_in_threadpool(rpc.answer, self._dispatch_remote, grant, request.headers, sent)
+                await Response(answer, media_type="application/json")(scope, receive, send)
+                return
             if name == "mcp" and not any(steps):
                 scope[mcp.TOOLBOX] = mcp.toolbox_for(self._call_with, grant, request)
                 if request.method == "POST":
@@ -109,7 +135,7 @@ class _Router:
             elif service:
                 reply = await self._ask(service, grant, request, steps)
             else:
-                served = ", ".join(f"/{name}" for name in ["mcp", *self.services.loaded])
+                served = ", ".join(f"/{name}" for name in ["health", "rpc", "mcp", *self.services.loaded])
                 raise NotFound(f"memd does not support this. It serves {served}.")
         except guard.Refusal as refusal:
             reply = _error_reply(service, refusal.error, refusal.status)

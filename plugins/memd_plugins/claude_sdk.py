@@ -10,6 +10,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import Any, cast
+from urllib.parse import unquote
 
 from anyio import to_thread
 from claude_agent_sdk import ClaudeAgentOptions, HookMatcher, create_sdk_mcp_server, fold_session_summary, tool
@@ -29,33 +30,45 @@ from claude_agent_sdk.types import (
 from memd import claims
 from memd.errors import Invalid, MemdError
 from memd.protocol import OWNER, Entry
-from memd.sdk import hook_events
+from memd.sdk import hook_events, runners
 from memd.sdk.entries import RawEntryStore
 from memd.sdk.remote import Remote
 from memd.sdk.tools import SAVING_INSTRUCTIONS, TOOLS, Toolbox
-from memd.system.paths import Paths
 
 AGENT = "claude"
 _TOOLS = ("search", "read_session", "remember", "list_memories", "archive_memory")
 _EVENTS: tuple[HookEvent, ...] = ("UserPromptSubmit", "PreCompact")
+_SPOKEN_EVENTS: tuple[HookEvent, ...] = ("UserPromptSubmit", "Stop")
+_PROJECTS = ".claude/projects/"
+_UUID_CHARS = 36
 _SUFFIX = ".jsonl"
 
 
 def with_memory(
-    options: ClaudeAgentOptions | None = None, *, actor: str, store: bool = False, start: bool = True
+    options: ClaudeAgentOptions | None = None,
+    *,
+    actor: str,
+    store: bool = False,
+    start: bool = True,
+    url: str | None = None,
+    token: str | None = None,
 ) -> ClaudeAgentOptions:
     """Return a copy of *options* whose sessions are *actor*'s: they get that person's recall and tools, and no other's.
 
     The project is that of `options.cwd`. With *store*, the sessions are also kept in a `MemdSessionStore`. With
-    *start*, the daemon is started if it is not running.
+    *start*, the daemon is started if it is not running. *url* and *token* name a memd on another machine, as `MEMD_URL`
+    and `MEMD_TOKEN` do.
     """
     options = options or ClaudeAgentOptions()
-    remote = Remote(actor, os.path.abspath(options.cwd or "."), start=start)
-    _check_options(options, remote.actor, store=store)
+    remote = Remote(actor, os.path.abspath(options.cwd or "."), start=start, url=url, token=token)
+    _check_options(options, remote, store=store)
     recall = partial(_hook, remote)
     hooks = dict(options.hooks or {})
     for event in _EVENTS:
         hooks[event] = [*hooks.get(event, []), HookMatcher(hooks=[recall])]
+    if remote.url and not store and not isinstance(options.session_store, MemdSessionStore):
+        for event in _SPOKEN_EVENTS:  # That memd cannot read the transcript, and no store sends it.
+            hooks[event] = [*hooks.get(event, []), HookMatcher(hooks=[partial(_send_turn, remote)])]
     return replace(
         options,
         hooks=hooks,
@@ -64,35 +77,49 @@ def with_memory(
         allowed_tools=[*options.allowed_tools, *(f"mcp__memd__{name}" for name in _TOOLS)],
         # If `memd connect` has installed the hook too, it then only claims the session, and recalls nothing.
         env={**options.env, "MEMD_ACTOR": remote.actor, "MEMD_HOOK": "off"},
-        session_store=MemdSessionStore(actor, start=start) if store else options.session_store,
+        session_store=MemdSessionStore(actor, start=start, url=url, token=token) if store else options.session_store,
     )
 
 
 class MemdSessionStore:
-    """Keeps an actor's transcripts in memd as they are, and makes their turns searchable. Every failure raises.
+    """Keeps an actor's transcripts as they are, and makes their turns searchable. It fails as `RawEntryStore` does.
 
     *space* is a namespace that keeps one application's transcripts apart from another's.
     """
 
-    def __init__(self, actor: str, *, space: str = "default", start: bool = True) -> None:
-        self._remote = Remote(actor, None, start=start)
+    def __init__(
+        self,
+        actor: str,
+        *,
+        space: str = "default",
+        start: bool = True,
+        url: str | None = None,
+        token: str | None = None,
+    ) -> None:
+        self._remote = Remote(actor, None, start=start, url=url, token=token)
         self._entries = RawEntryStore(self._remote, AGENT, space)
+        self._begun_in: dict[str, str] = {}
+        """By session, the project's key that it is kept under, for those that began in another runner's folder."""
 
     async def append(self, key: SessionKey, entries: list[SessionStoreEntry]) -> None:
         """Add entries to a session's transcript, and claim the session for this store's actor."""
 
         def put() -> None:
             hook_events.claim_session(
-                Paths(), {"agent": AGENT, "session": key["session_id"], "actor": self._remote.actor}
+                runners.paths_for_claims(self._remote.url),
+                {"agent": AGENT, "session": key["session_id"], "actor": self._remote.actor},
             )
             lines = [Entry(id=entry.get("uuid"), data=json.dumps(entry)) for entry in entries]
-            self._entries.put(_key_stem(key) + _SUFFIX, lines, key["session_id"])
+            folders = [str(entry.get("cwd")) for entry in entries if self._remote.url and entry.get("cwd")]
+            self._entries.put(self._stem(key) + _SUFFIX, lines, key["session_id"], project=next(iter(folders), None))
 
         await to_thread.run_sync(put)
 
     async def load(self, key: SessionKey) -> list[SessionStoreEntry] | None:
         """Return a session's transcript, or None if there is none."""
-        found = await to_thread.run_sync(self._entries.get, _key_stem(key) + _SUFFIX)
+        found = await to_thread.run_sync(self._entries.get, self._stem(key) + _SUFFIX)
+        if not found and self._remote.url and await self._find_elsewhere(key["session_id"]):
+            found = await to_thread.run_sync(self._entries.get, self._stem(key) + _SUFFIX)
         return _relink([json.loads(entry["data"]) for entry in found]) or None
 
     async def list_sessions(self, project_key: str) -> list[SessionStoreListEntry]:
@@ -118,12 +145,28 @@ class MemdSessionStore:
 
         What was said stays searchable, as when a transcript file is deleted. `memd forget` erases that too.
         """
-        subagents_prefix = None if key.get("subpath") else f"{_key_stem(key)}/"
-        await to_thread.run_sync(self._entries.delete, _key_stem(key) + _SUFFIX, subagents_prefix)
+        subagents_prefix = None if key.get("subpath") else f"{self._stem(key)}/"
+        await to_thread.run_sync(self._entries.delete, self._stem(key) + _SUFFIX, subagents_prefix)
 
     async def list_subkeys(self, key: SessionListSubkeysKey) -> list[str]:
         """Return the subpaths of a session's further transcripts, such as those of its subagents."""
-        return list(await self._list_under(f"{_project_prefix(key['project_key'])}{key['session_id']}/"))
+        main = SessionKey(project_key=key["project_key"], session_id=key["session_id"])
+        return list(await self._list_under(f"{self._stem(main)}/"))
+
+    async def _find_elsewhere(self, session: str) -> bool:
+        """Look for a session under the other projects' keys, since the SDK makes those of each runner's own folder."""
+        if len(session) != _UUID_CHARS:  # Only a UUID is sure to mean the same session there.
+            return False
+        for name in await self._list_under(_PROJECTS):
+            project_key, _, rest = name.partition("/")
+            if rest == session:
+                self._begun_in[session] = unquote(project_key)
+        return session in self._begun_in
+
+    def _stem(self, key: SessionKey) -> str:
+        """Return a transcript's key, less its suffix."""
+        project_key = self._begun_in.get(key["session_id"], key["project_key"])
+        return _project_prefix(project_key) + "/".join(filter(None, (key["session_id"], key.get("subpath"))))
 
     async def _list_under(self, prefix: str) -> dict[str, int]:
         """Return the transcripts under *prefix* by name, each with its last write in milliseconds."""
@@ -152,15 +195,12 @@ def _relink(entries: list[Any]) -> list[Any]:
 
 def _project_prefix(project_key: str) -> str:
     """Return the start of a project's keys. They mimic transcripts' paths, so the daemon knows their format."""
-    return f".claude/projects/{project_key.replace('%', '%25').replace('/', '%2F')}/"
+    return f"{_PROJECTS}{project_key.replace('%', '%25').replace('/', '%2F')}/"
 
 
-def _key_stem(key: SessionKey) -> str:
-    return _project_prefix(key["project_key"]) + "/".join(filter(None, (key["session_id"], key.get("subpath"))))
-
-
-def _check_options(options: ClaudeAgentOptions, actor: str, *, store: bool) -> None:
+def _check_options(options: ClaudeAgentOptions, remote: Remote, *, store: bool) -> None:
     """Refuse options under which one actor's words could reach another."""
+    actor = remote.actor
     if _has_memd_hook(options):
         raise Invalid("These options have been through with_memory already. Give it the original ones.")
     if store and options.session_store:
@@ -170,7 +210,9 @@ def _check_options(options: ClaudeAgentOptions, actor: str, *, store: bool) -> N
     has_own_store = store or isinstance(options.session_store, MemdSessionStore)
     if options.continue_conversation and not has_own_store and actor != OWNER:
         raise Invalid("continue_conversation takes the latest session of anyone. Give resume=, or store=True.")
-    if options.resume and not claims.is_open_to(Paths().claims, AGENT, options.resume, actor):
+    if options.resume and not claims.is_open_to(
+        runners.paths_for_claims(remote.url).claims, AGENT, options.resume, actor
+    ):
         raise Invalid(f"Session {options.resume} is another actor's.")
 
 
@@ -186,11 +228,20 @@ async def _hook(remote: Remote, event: HookInput, _: str | None, __: HookContext
     return cast(HookJSONOutput, await to_thread.run_sync(_recall, remote, event))
 
 
+async def _send_turn(remote: Remote, event: HookInput, _: str | None, __: HookContext) -> HookJSONOutput:
+    """Save the prompt or the reply in an event, unless the session is another actor's."""
+    params = runners.turn_params(AGENT, event, remote.actor)
+    folder = runners.paths_for_claims(remote.url).claims
+    if params and claims.is_open_to(folder, AGENT, event["session_id"], remote.actor):
+        await to_thread.run_sync(remote.save_turns, params | {"project": remote.project, "scripted": True})
+    return {}
+
+
 def _recall(remote: Remote, event: HookInput) -> dict[str, Any]:
     """Return the hook's reply to an event: recalled text, nothing, or a refusal of another actor's session."""
     params = hook_events.offer_params(AGENT, event, remote.actor)
     try:
-        if not hook_events.claim_session(Paths(), params):
+        if not hook_events.claim_session(runners.paths_for_claims(remote.url), params):
             return {"decision": "block", "reason": "memd: This session is another actor's."}
     except (MemdError, OSError) as error:
         remote.warn(error)

@@ -5,7 +5,7 @@ project. It lets the daemon tell whose a message is when it later reads the agen
 
 The *speaker* is the actor to whom a conversation belongs, and `OWNER` is the machine's user. A *project* is a folder,
 or a name that the caller chooses. A *relayed* prompt is one that another agent wrote. With `start`, the daemon is
-started if it is not running.
+started if it is not running. *url* and *token* name a memd on another machine, as `MEMD_URL` and `MEMD_TOKEN` do.
 """
 
 import asyncio
@@ -81,6 +81,8 @@ class MemdStore:
         shared: bool = False,
         name: str = "memd",
         start: bool = True,
+        url: str | None = None,
+        token: str | None = None,
     ) -> None:
         # Strands shows its agent only to a store that it takes for writable, and every agent's files need the mark.
         self.writable = True
@@ -94,7 +96,7 @@ class MemdStore:
         # Strands' own write-back drops the messages' ids and may not finish, so the filter leaves it nothing to write.
         nothing = MemoryMessageFilter(exclude=list(get_args(MemoryContentBlockType)))
         self.extraction: ExtractionConfig | bool | None = ExtractionConfig(trigger=_EveryTurn(self), filter=nothing)
-        self._remote = Remote(actor, project, start=start)
+        self._remote = Remote(actor, project, start=start, url=url, token=token)
         self._brief = brief
         self._toolbox = Toolbox(self._remote, confined=True)  # The tools cannot leave the project.
         self._session = uuid.uuid4().hex
@@ -287,8 +289,10 @@ class MemdStorage(Storage):
         *,
         space: str = "default",
         start: bool = True,
+        url: str | None = None,
+        token: str | None = None,
     ) -> None:
-        remote = Remote(OWNER if actor is None else actor, project, start=start)
+        remote = Remote(OWNER if actor is None else actor, project, start=start, url=url, token=token)
         self._entries = RawEntryStore(remote, AGENT, space, named=actor is not None)
 
     async def write(self, key: str, data: bytes) -> None:

@@ -34,6 +34,7 @@ def put(params: protocol.PutParams, entries: EntryService, claims: ClaimedSessio
         session=params.get("session"),
         folder=params.get("project"),
         confined_to=confinement(params),
+        is_from_elsewhere=params.get("elsewhere", False),
         replace_all=params.get("replace", False),
         overwrite=params.get("overwrite", False),
     )

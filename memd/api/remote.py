@@ -1,0 +1,96 @@
+"""Answer a caller on another machine: keep it off this machine's files, and run a write once however often it is sent.
+
+`dispatch` then keeps the call within its token's *grant*: the permissions, actors and projects that it was given.
+"""
+
+import os
+import threading
+from concurrent.futures import Future
+from typing import Any
+
+from cachetools import TTLCache
+
+from memd.api.remote_projects import RemoteProjects
+from memd.api.validation import parameters_of, validate
+from memd.errors import Denied, Invalid
+from memd.ingest.intake import Intake, Route
+from memd.protocol import OPERATIONS
+from memd.protocol.dispatching import Dispatch, RemoteCall
+from memd.protocol.grants import Grant
+from memd.protocol.operations import Reach
+
+NEED_NO_ADMIN = ("status", "settle", "usage", "names", "export")
+"""Of the methods that are about the whole daemon, those that tell only of its store. All others need `admin`."""
+_REMEMBERED_WRITES = 10_000
+_REMEMBERED_SECONDS = 300
+
+
+class RemoteCalls:
+    """Stands in front of *dispatch* for the route `/rpc`."""
+
+    def __init__(self, dispatch: Dispatch, projects: RemoteProjects, intake: Intake) -> None:
+        self._dispatch = dispatch
+        self._projects = projects
+        self._intake = intake
+        self._lock = threading.Lock()
+        self._writes: TTLCache[object, Future[object]] = TTLCache(_REMEMBERED_WRITES, _REMEMBERED_SECONDS)
+
+    def dispatch(self, call: RemoteCall) -> object:
+        """Return a call's result. A write that comes again with the same key gets the result of its first run."""
+        params = validate(call.method, call.params)
+        _require_access(call.grant, call.method)
+        if not call.key or OPERATIONS[call.method].access.permission in (None, "read"):
+            return self._run(call, params)
+        key = (call.grant, call.method, call.key)
+        own: Future[object] = Future()
+        with self._lock:
+            first = self._writes.setdefault(key, own)
+        if first is own:
+            try:
+                own.set_result(self._run(call, params))
+            except BaseException as error:
+                own.set_exception(error)
+                with self._lock:
+                    self._writes.pop(key, None)  # It may be tried again.
+        return first.result()
+
+    def _run(self, call: RemoteCall, params: dict[str, Any]) -> object:
+        return self._dispatch(call.grant, call.method, self._without_folders(call, params))
+
+    def _without_folders(self, call: RemoteCall, params: dict[str, Any]) -> dict[str, Any]:
+        """Return the parameters with the caller's folders replaced by names that are safe to look up here."""
+        access = OPERATIONS[call.method].access
+        if access.permission == "admin":  # Its paths are this machine's.
+            return params
+        params = dict(params)
+        folder = params.get("project")
+        if access.permission == "write":
+            self._intake.require(Route.TURNS, "", folder)
+        for name in ("project", "written_in"):
+            if given := params.get(name):
+                repository = call.repository if given == (folder or given) else None
+                params[name] = self._projects.find(call.grant, params.get("actor"), given, repository)
+        if file := params.get("file"):
+            params["file"] = _within(folder, file)
+        params.pop("folder", None)
+        if params.get("space") == "default" and len(call.grant.projects) == 1:
+            params["space"] = call.grant.projects[0]  # Such a token reaches only the space of its project's name.
+        if "elsewhere" in parameters_of(call.method):
+            params["elsewhere"] = True
+        return params
+
+
+def _require_access(grant: Grant, method: str) -> None:
+    if method == "subscribe":
+        raise Invalid("subscribe needs the daemon's own socket, and does not work with MEMD_URL.")
+    is_about_daemon = OPERATIONS[method].access.reach in (Reach.OWNER, Reach.EVERYTHING)
+    if is_about_daemon and method not in NEED_NO_ADMIN and "admin" not in grant.permissions:
+        raise Denied(f"From another machine, {method} needs a token with the permission 'admin'.")
+
+
+def _within(folder: str | None, file: str) -> str:
+    """Return a file of the caller's as a path within its project, or else as the end of a path."""
+    if folder and os.path.isabs(file) and os.path.isabs(folder):
+        file = os.path.relpath(file, folder)
+    steps = [step for step in os.path.normpath(file).split("/") if step not in ("", "..")]
+    return "/".join(steps) or "."
