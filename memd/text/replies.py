@@ -80,14 +80,14 @@ def substance_span(reply: str) -> tuple[int, int]:
     head = _sentence_spans(reply, 0, _END_CHARS)
     if len(reply) > _END_CHARS:
         head = _after_preamble(reply, head)
-    start = next((low for low, high in head if not _is_filler(reply[low:high])), None)
+    start = next((low for low, high in head if not is_filler(reply[low:high])), None)
     if start is None:
         if len(reply) <= _END_CHARS:
             return 0, 0
         last_start = head[-1][0] if head else 0  # The rest has not been looked at, and may say something.
         return last_start, len(reply)
     tail = _sentence_spans(reply, max(start, len(reply) - _END_CHARS), len(reply))
-    end = next((high for low, high in reversed(tail) if not _is_filler(reply[low:high])), len(reply))
+    end = next((high for low, high in reversed(tail) if not is_filler(reply[low:high])), len(reply))
     return start, end
 
 
@@ -118,6 +118,11 @@ def concedes(reply: str) -> bool:
     return bool(_CONCEDES.search(reply[:_CONCESSION_CHARS]))
 
 
+def sentence_spans(reply: str) -> list[tuple[int, int]]:
+    """Return where each sentence or line of a reply starts and ends."""
+    return _sentence_spans(reply, 0, len(reply))
+
+
 def _after_preamble(reply: str, sentences: list[tuple[int, int]]) -> list[tuple[int, int]]:
     """Leave out the first few sentences of a long reply if they lead up to narration, as in "Let me sum that up"."""
     for number, (low, high) in reversed(list(enumerate(sentences[:_PREAMBLE_SENTENCES]))):
@@ -130,7 +135,8 @@ def _is_question(sentence: str) -> bool:
     return sentence.rstrip("*_) ").endswith(("?", "？")) or bool(_ASKS_FOR.match(sentence))
 
 
-def _is_filler(sentence: str) -> bool:
+def is_filler(sentence: str) -> bool:
+    """Whether one sentence of a reply says nothing that would be of use later."""
     if len(sentence) > _MAX_FILLER_CHARS:
         return False
     if _EMPTY_WORDS.issuperset(_WORD.findall(sentence.lower())):
