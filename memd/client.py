@@ -13,6 +13,7 @@ a lasting statement, and a *revision* one version of it. An *actor* is the perso
 from __future__ import annotations
 
 import json
+import os
 import socket
 import threading
 
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 
     from memd import protocol
 
+_HAS_ENGINE = os.path.isdir(os.path.join(os.path.dirname(__file__), "daemon"))
+"""False in the light client, which can call a daemon but not start one."""
 _RECEIVE_BYTES = 256 * 1024
 _S3_VARIABLES = {
     "endpoint": ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"),
@@ -76,7 +79,7 @@ class Client:
             raise Invalid("A token is for a memd on another machine. Give its url too, or set MEMD_URL.")
         self._token = token or self.paths.env.get("MEMD_TOKEN")
         self.started_daemon = False
-        self._may_start = start
+        self._may_start = start and _HAS_ENGINE
         self._timeout = timeout
         self._connection: socket.socket | None = None
         self._lock = threading.Lock()
@@ -258,6 +261,8 @@ class Client:
                 connection.close()
             self.started_daemon = launch.start(self.paths)
             connection = launch.connect(self.paths, self._timeout)
+        if not connection and not _HAS_ENGINE:
+            raise Unavailable("memd is not running here, and agent-memd-client cannot start it. Set MEMD_URL.")
         if not connection:
             raise Unavailable("memd is not running. Start it with: memd start")
         return connection

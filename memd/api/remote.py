@@ -62,6 +62,8 @@ class RemoteCalls:
         access = OPERATIONS[call.method].access
         if access.permission == "admin":  # Its paths are this machine's.
             return params
+        if call.method == "status":  # Its parameters say where to look for agents' settings and programs.
+            return {}
         params = dict(params)
         folder = params.get("project")
         if access.permission == "write":
@@ -72,7 +74,6 @@ class RemoteCalls:
                 params[name] = self._projects.find(call.grant, params.get("actor"), given, repository)
         if file := params.get("file"):
             params["file"] = _within(folder, file)
-        params.pop("folder", None)
         if params.get("space") == "default" and len(call.grant.projects) == 1:
             params["space"] = call.grant.projects[0]  # Such a token reaches only the space of its project's name.
         if "elsewhere" in parameters_of(call.method):

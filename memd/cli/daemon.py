@@ -1,4 +1,4 @@
-"""`memd daemon`, `memd start` and `memd stop`: run the daemon, or start and stop it in the background."""
+"""`memd daemon`, `serve`, `start` and `stop`: run the daemon, or start and stop it in the background."""
 
 from argparse import Namespace
 
@@ -20,6 +20,22 @@ def run(options: Namespace) -> None:
         main.detach()
     else:
         main.run(Paths(), detached=options.detached)
+
+
+def serve(options: Namespace) -> None:
+    """Run the daemon in this process, for agents on other machines."""
+    from memd.daemon import headless, main
+
+    paths = Paths()
+    serving = headless.Serving(
+        host=options.host,
+        port=options.port,
+        certificate=options.tls_cert and paths.absolute(options.tls_cert),
+        key=options.tls_key and paths.absolute(options.tls_key),
+        behind_proxy=options.behind_proxy,
+    )
+    serving.check()
+    main.run(paths, detached=False, serving=serving)
 
 
 def start(_: Namespace) -> None:

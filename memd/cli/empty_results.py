@@ -11,7 +11,7 @@ def explain_empty_result(client: Client, sentence: str, filters: dict[str, str])
 
     If memd holds no session at all, say instead where it looked for them.
     """
-    if not client.status()["sessions"]:
+    if not client.url and not client.status()["sessions"]:
         _say_where_memd_looked(client)
         return
     if filters:

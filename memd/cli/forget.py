@@ -58,7 +58,7 @@ def _print_outcome(client: Client, forgotten: Forgotten) -> None:
     print(f"Forgot {forgetting.describe_amount(forgotten)}.")
     for line in forgetting.shared_lines(forgotten):
         print(line)
-    if peers := client.status()["peers"]:
+    if not client.url and (peers := client.status()["peers"]):
         names = ", ".join(peer["name"] for peer in peers)
         remark(f"It leaves {names} once reached. To see when: memd peers")
     remark("The agents' own transcripts and any exports are as they were.")

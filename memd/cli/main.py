@@ -25,7 +25,7 @@ def main(arguments: list[str] | None = None) -> int:
     # Imported modules are never garbage, so the collector is off while they load, and `freeze` makes later
     # collections skip them, also the one at exit. That saves up to 13 ms of a 63 ms run.
     gc.disable()
-    from memd.cli import output, parser
+    from memd.cli import elsewhere, output, parser
 
     gc.freeze()
     gc.enable()
@@ -33,6 +33,7 @@ def main(arguments: list[str] | None = None) -> int:
     output.prepare_streams()
     try:
         options = parser.parse(arguments)
+        elsewhere.check(options)
         options.run(options)
         sys.stdout.flush()
     except MemdError as error:

@@ -29,11 +29,15 @@ _EMBEDDINGS_PER_SECOND = 100  # A rough rate, to tell whether waiting is worth i
 
 def wait_for_files(client: Client) -> None:
     """Have the daemon look at the agents' files, and return once all that is in them can be found by keyword."""
+    if client.url:  # The files are not this machine's, and few tokens may ask after them.
+        return
     _show_progress_during(client, lambda: _call_on_new_connection(client, "settle", embeddings=False))
 
 
 def wait_for_backlog(client: Client) -> None:
     """Wait as `wait_for_files` does, but only if the daemon already knows of something to read, index or distil."""
+    if client.url:
+        return
     pending = client.status()["pending"]
     if pending["files"] or pending["keywords"] or pending["distilling"]:
         wait_for_files(client)
@@ -69,6 +73,8 @@ def run_reindex(client: Client, *, embeddings: bool) -> None:
 
 def wait_for_model(client: Client) -> None:
     """Give the embedding model a few seconds, if they look enough to load it and embed what is waiting."""
+    if client.url:
+        return
 
     def wait() -> None:
         deadline = time.monotonic() + _MODEL_SECONDS

@@ -142,6 +142,8 @@ def _ids_of(hit: Hit) -> str:
 def _remark_on_embeddings(client: Client, found: Found) -> None:
     """Say so if some or all of the messages could not be searched by meaning."""
     backlog = found["pending"]["embeddings"]
+    if client.url:  # Few tokens may ask after its model.
+        return
     if not found["semantic"]:
         model = client.status()["model"]
         if model["state"] not in ("off", "ready"):

@@ -1,10 +1,11 @@
-"""Serve HTTP for as long as `[http]` in the settings says so, on the port that it names."""
+"""Serve HTTP for as long as `[http]` in the settings says so, on the port that it names, or as `memd serve` says."""
 
 import socket
 import threading
 from typing import Protocol
 
 from memd.api.http_endpoint import HttpEndpoint
+from memd.daemon.headless import Serving
 from memd.protocol import Problem
 from memd.protocol.dispatching import Dispatch, DispatchRemote
 from memd.runtime.config import ConfigFile
@@ -51,6 +52,7 @@ class HttpSupervisor(WorkerPart):
         self._server: RunningServer | None = None
         self._port: int | None = None
         """The port that the settings named for the running server. With 0, the system has chosen one."""
+        self._takes_any_host = False
         self._failure: str | None = None
         endpoint.asked.subscribe(self._follow_settings)
 
@@ -67,17 +69,31 @@ class HttpSupervisor(WorkerPart):
         server = self._server
         return server.problems if server else []
 
-    def serve(self, listening: socket.socket) -> RunningServer:
+    def serve(self, listening: socket.socket, serving: Serving | None = None) -> RunningServer:
         """Start a server on a socket that is listening, and return it."""
         from memd.web.app import HttpServer  # Importing Starlette and MCP takes most of a second.
 
-        return HttpServer(listening, self._dispatch, self._dispatch_remote, self._tokens, self._settings)
+        tls = (serving.certificate, serving.key) if serving else (None, None)
+        return HttpServer(listening, self._dispatch, self._dispatch_remote, self._tokens, self._hosts, tls=tls)
+
+    def serve_always(self, listening: socket.socket, serving: Serving) -> str:
+        """Serve until the daemon stops, and return the URL."""
+        with self._lock:
+            self._takes_any_host = serving.takes_any_host
+            self._server = self.serve(listening, serving)
+            self._endpoint.url = serving.url(listening)
+            return self._endpoint.url
+
+    def _hosts(self) -> tuple[str, ...] | None:
+        return None if self._takes_any_host else self._settings.current().http.hosts
 
     def _step(self) -> float:
         self._follow_settings()
         return _LOOK_SECONDS
 
     def _follow_settings(self) -> None:
+        if self._settings.is_headless:
+            return
         with self._lock:
             http = self._settings.current().http
             port = http.port if http.enabled and not self.worker.stopping else None

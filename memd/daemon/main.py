@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from memd import __version__
+from memd.daemon.headless import Serving
 from memd.runtime import malloc
 from memd.runtime.logs import log, open_log
 from memd.system import launch
@@ -33,16 +34,18 @@ def detach() -> None:
     subprocess.Popen([sys.executable, "-P", "-m", "memd", "daemon", "--detached"], start_new_session=True)
 
 
-def run(paths: Paths, *, detached: bool) -> None:
+def run(paths: Paths, *, detached: bool, serving: Serving | None = None) -> None:
     """Be the daemon until a stop signal comes, and then end the process. Raise if another daemon holds the lock.
 
     Args:
         detached: Redirect the standard streams to /dev/null once the socket listens, and print no line that says so.
+        serving: Serve HTTP like this, whatever the settings say, and look for no agents on this machine.
     """
     os.umask(0o077)  # All that the daemon writes is for its own user alone.
     _raise_open_file_limit()
     stop_signals = _catch_stop_signals()
     launch.take_daemon_lock(paths)
+    listening = serving.listen() if serving else None
     open_log(paths.log)
     _configure_native_libraries()
 
@@ -51,15 +54,16 @@ def run(paths: Paths, *, detached: bool) -> None:
         from memd.daemon.wiring import open_daemon
         from memd.server.listener import Listener
 
-        daemon = open_daemon(paths)
+        daemon = open_daemon(paths, is_headless=bool(serving))
     os.chdir("/")  # The folder that it was started in must stay free to be deleted or unmounted.
     daemon.start()
     listener = Listener(paths.socket, daemon.dispatch, daemon.changes.subscribe)
+    address = daemon.http.serve_always(listening, serving) if listening and serving else paths.socket
     log.info("memd %s is listening, as process %d", __version__, os.getpid())
     if detached:
         _release_standard_streams()
     else:
-        print(f"memd is listening on {paths.socket}", file=sys.stderr, flush=True)
+        print(f"memd is listening on {address}", file=sys.stderr, flush=True)
 
     os.read(stop_signals, 1)  # Wait for one.
     listener.close()

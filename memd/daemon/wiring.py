@@ -91,9 +91,9 @@ _INDEX_BACKLOG = 2000
 """With more messages than this waiting for the keyword index, embedding makes way."""
 
 
-def open_daemon(paths: Paths) -> "Daemon":
+def open_daemon(paths: Paths, *, is_headless: bool = False) -> "Daemon":
     """Open the store and build the parts on it, but start none. A store that turns out damaged is recovered first."""
-    settings = ConfigFile(paths)
+    settings = ConfigFile(paths, is_headless=is_headless)
     path = Path(paths.database)
     db = recovery.open_store(path)
     try:

@@ -54,13 +54,22 @@ class EntryReader:
         self._lock = threading.Lock()
 
     def read(
-        self, agent: str, whose: Attribution, space: str, key: str, entries: Sequence[bytes], *, anew: bool
+        self,
+        agent: str,
+        whose: Attribution,
+        space: str,
+        key: str,
+        entries: Sequence[bytes],
+        *,
+        anew: bool,
+        is_elsewhere: bool = False,
     ) -> EntryReading:
         """Return what entries say. They say nothing if the agent has no source that reads such a key, or if it fails.
 
         Args:
             space: The framework's name for the group of keys that *key* is in.
             anew: Whether the entries are the key's first, so that the state of earlier batches is dropped.
+            is_elsewhere: Whether they were written on another machine.
         """
         path = f"{ROOT}/{space}/{key}"
         source = self._registry.sources.get(agent)
@@ -70,6 +79,7 @@ class EntryReader:
                 return EntryReading([], set())
             cursor.time = times.now()
             transcript = _EntryTranscript(path, entries, cursor=cursor, whose=whose)
+            transcript.is_elsewhere = is_elsewhere
             source.read(transcript)
             cursor.state = transcript.encode_state()
             rows = [session.row() for session in transcript.sessions.values()]

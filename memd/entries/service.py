@@ -146,7 +146,15 @@ class EntryService:
         actor, agent, space_name = request.space
         whose = Attribution.named_for(actor) if request.actor_is_named else Attribution()
         texts = [entry.data for entry in request.entries]
-        rows, named_actors = self._reader.read(agent, whose, space_name, request.key, texts, anew=request.replace_all)
+        rows, named_actors = self._reader.read(
+            agent,
+            whose,
+            space_name,
+            request.key,
+            texts,
+            anew=request.replace_all,
+            is_elsewhere=request.is_from_elsewhere,
+        )
         if others := named_actors - {actor, OWNER}:
             raise Denied(
                 f"Nothing was saved: these entries are marked as {min(others)!r}'s, and the store is {actor!r}'s. "

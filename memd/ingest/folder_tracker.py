@@ -28,7 +28,9 @@ _CHANGES_FOLDER = re.compile(rf"{_COMMAND_START}{_FOLDER_COMMAND} (?P<folder>{_S
 class FolderTracker:
     """Notes in a cursor which folders the current turn, and the whole file, have been in."""
 
-    def __init__(self, cursor: Cursor, excluded: Patterns) -> None:
+    def __init__(self, cursor: Cursor, excluded: Patterns, *, is_elsewhere: bool = False) -> None:
+        """If the agent *is_elsewhere*, its folders are another machine's, and are not looked up on this one."""
+        self._is_elsewhere = is_elsewhere
         self._cursor = cursor
         self._excluded = excluded
 
@@ -79,7 +81,7 @@ class FolderTracker:
             return None
         visited = self._cursor.folders
         is_first = not visited or visited[0] == folder
-        entry = folder if is_first else _with_project(folder)
+        entry = folder if is_first or self._is_elsewhere else _with_project(folder)
         if entry not in visited:
             visited.append(entry)
         return entry

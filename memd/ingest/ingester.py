@@ -51,7 +51,7 @@ class Ingester(WorkerPart):
         self._db = db
         self._settings = settings
         self._may_read = may_read
-        self.roots = Roots(registry, paths)
+        self.roots = Roots(registry, paths, only_added=settings.is_headless)
         self.scanner = Scanner(registry, self.roots, {}, paths.data)
         self.worker = Worker("Reading sessions", self._step)
         self.watcher = Watcher(self._paths_to_watch, self._note_events, self._ask_for_sweep)

@@ -53,7 +53,8 @@ class Root(Struct, frozen=True):
 class Roots:
     """The current roots. One thread changes them; any thread may read `all`."""
 
-    def __init__(self, registry: SourceRegistry, paths: Paths) -> None:
+    def __init__(self, registry: SourceRegistry, paths: Paths, *, only_added: bool = False) -> None:
+        self._only_added = only_added
         self.all: list[Root] = []
         """The longest path first, so that the first root to hold a file is the innermost."""
         self.agents: dict[str, str] = {}
@@ -139,6 +140,8 @@ class Roots:
         return [root for root in roots if not any(_reaches(other, root) for other in roots)]
 
     def _default_roots(self, exclude: Exclude) -> Iterator[Root]:
+        if self._only_added:
+            return
         for source in self._registry.sources.values():
             try:
                 folders = source.default_folders(Path(self._paths.home), self._paths.env)
@@ -161,6 +164,8 @@ class Roots:
 
     def _session_places(self, folder: str, exclude: Exclude) -> Iterator[tuple[str, str]]:
         """Yield each agent that keeps sessions inside *folder*, with the path where it does."""
+        if self._only_added:
+            return
         for source in self._registry.sources.values():
             for name in source.project_folders:
                 place = os.path.join(folder, name)

@@ -83,6 +83,7 @@ class Session:
         time: int,
         cursor: Cursor | None = None,
         excluded: Patterns = (),
+        is_elsewhere: bool = False,
     ) -> None:
         """Begin a session with no messages.
 
@@ -93,6 +94,7 @@ class Session:
             time: For the first message, if it has no time of its own, in microseconds since the epoch.
             cursor: Carries what has to be remembered from one pass over a file to the next.
             excluded: The excluded projects. A call that names a file in one of them counts as working there.
+            is_elsewhere: Whether it ran on another machine.
         """
         if not isinstance(native_id, str) or not native_id:
             raise TypeError("a session needs a native id")
@@ -118,7 +120,7 @@ class Session:
             speaker="named" if whose.named else "assumed",
         )
         self._cursor = cursor or Cursor("")
-        self._folders = FolderTracker(self._cursor, excluded)
+        self._folders = FolderTracker(self._cursor, excluded, is_elsewhere=is_elsewhere)
         self._last_entered: object = None
         self._repeats: Counter[int] = Counter()
 

@@ -59,6 +59,8 @@ class Transcript:
         """The folder given to `memd watch`, if the file was found through one."""
         self.state: dict[str, Any] = msgspec.json.decode(cursor.state)
         """Kept, as JSON, for the next pass over the same file. It is not redacted: keep ids here, never text."""
+        self.is_elsewhere = False
+        """Whether its sessions ran on another machine."""
         self.ends_mid_line = False
         """Whether this pass has met a last line that is only half written."""
         self._record_offset = 0
@@ -109,6 +111,7 @@ class Transcript:
                 time=self._default_time,
                 cursor=self._cursor,
                 excluded=self._excluded,
+                is_elsewhere=self.is_elsewhere,
             )
         return self.sessions[key]
 

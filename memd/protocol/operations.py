@@ -132,11 +132,11 @@ OPERATIONS = {
     "recall.offer": Operation(
         params.OfferParams,
         records.Offer,
-        Access("read", Reach.ACTOR),
+        _READ,
         "Context for a running session, less what it has been given.",
     ),
     "recall.confirm": Operation(
-        params.ConfirmParams, records.Done, Access("read", Reach.ACTOR), "Note that an offer has reached its session."
+        params.ConfirmParams, records.Done, _READ, "Note that an offer has reached its session."
     ),
     "recall.list": Operation(
         params.ListInjectionsParams,

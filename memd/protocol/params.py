@@ -318,7 +318,7 @@ class ContextParams(ContextOptions, total=False):
     query: OptionalQueryText
 
 
-class OfferParams(TypedDict):
+class OfferParams(Confinable):
     """For `recall.offer`."""
 
     agent: str

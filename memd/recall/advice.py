@@ -61,7 +61,9 @@ class Advisor:
         command = params.get("command")
         error = params.get("error") or ""
         if project and command and usage_errors(error):
-            text = self.advice({"project": project, "actor": actor, "command": command, "error": error})["text"]
+            asked = protocol.AdviceParams(project=project, actor=actor, command=command, error=error)
+            asked["confined"] = params.get("confined", False)
+            text = self.advice(asked)["text"]
         return protocol.Offer(text=text, lines=[None] * len(text.splitlines()), memories=[], hits=[], offer=None)
 
     def _view(self, params: protocol.CommandsParams | protocol.AdviceParams) -> View:

@@ -101,10 +101,18 @@ class Timeline:
         return sorted(changed)
 
     def _has_changed(self, path: str, seen_at: int) -> bool:
+        if not self._may_look_at(path):
+            return False
         if os.path.isfile(path):
             return os.stat(path).st_mtime_ns // 1000 > seen_at + _CLOCK_SLACK
         # If the session's whole folder is missing, it ran elsewhere.
         return path in self._known_to_exist and not os.path.lexists(path) and os.path.isdir(self._session.cwd or "")
+
+    def _may_look_at(self, path: str) -> bool:
+        """Whether a file may be looked for. A session that a caller sent must not ask after any outside its folder."""
+        folder = self._session.cwd or ""
+        is_inside = os.path.isabs(folder) and os.path.normpath(path).startswith(f"{folder}/")
+        return is_inside or bool(self._session.path)
 
     def _add_call(self, call: StoredMessage) -> None:
         typed = call_of(call)

@@ -82,7 +82,9 @@ class UnaskedRecall:
             brief_budget = 0
         context = self._builder.compose(
             query.parse(prompt) if prompt else None,
-            self._scopes.for_unasked_recall(actor, params.get("project"), agent=agent),
+            self._scopes.for_unasked_recall(
+                actor, params.get("project"), confined=params.get("confined", False), agent=agent
+            ),
             own_sessions=own_sessions,
             brief_budget=brief_budget,
             prompt_budget=QUERY_BUDGET,

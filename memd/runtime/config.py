@@ -135,13 +135,15 @@ class Config(Struct, frozen=True):
 class ConfigFile:
     """Follows config.toml while memd runs. An edit that makes it unusable leaves the last good config in force."""
 
-    def __init__(self, paths: Paths) -> None:
+    def __init__(self, paths: Paths, *, is_headless: bool = False) -> None:
         """Read the file. Raise Invalid if it cannot be used."""
+        self.is_headless = is_headless
+        """Whether memd only serves agents elsewhere, and looks for neither agents here nor peers on the network."""
         self.problem: str | None = None
         """Why the latest edit is not in force, if it is not."""
         self._paths = paths
         self._loaded_signature = self._file_signature()
-        self.at_start = load(paths)
+        self.at_start = self._load()
         self._config = self.at_start
 
     def current(self) -> Config:
@@ -152,9 +154,16 @@ class ConfigFile:
             self._loaded_signature = signature
         return self._config
 
+    def _load(self) -> Config:
+        config = load(self._paths)
+        if not self.is_headless:
+            return config
+        memories = replace(config.memories, agent_notes=False)
+        return replace(config, memories=memories, sync=replace(config.sync, discover=False))
+
     def _reload(self) -> None:
         try:
-            self._config = load(self._paths)
+            self._config = self._load()
         except Invalid as error:
             cause = str(error).removeprefix(f"{self._paths.config}: ")
             self.problem = f"{cause} The earlier settings still hold."

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Mapping
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -20,6 +21,8 @@ def call(
     """Call a method of the memd at *url*, and return its result or raise MemdError."""
     endpoint = Endpoint(url, token, paths.env)
     params = dict(params)
+    if isinstance(params.get("file"), str) and os.path.isabs(params["file"]):
+        params |= _within_checkout(Path(params["file"]), params.get("project"))
     headers = {}
     for name in ("written_in", "project"):
         folder = params.get(name)
@@ -38,6 +41,14 @@ def call(
     except (ValueError, KeyError, TypeError):
         failure = Unavailable(f"What answers at {endpoint.name} is not memd.")
     raise failure
+
+
+def _within_checkout(file: Path, project: str | None) -> dict[str, str]:
+    """Return the parameters that name a file by its path in its git checkout, or none if it is in none."""
+    for top in (file, *file.parents):
+        if os.path.lexists(top / ".git"):
+            return {"file": str(file.relative_to(top)), "project": project or str(top)}
+    return {}
 
 
 @lru_cache(64)

@@ -1,1 +1,1 @@
-"""The HTTP server. It listens on loopback, needs a token, and is not even imported until it is enabled."""
+"""The HTTP server. It needs a token, and is not even imported until it is enabled."""

@@ -7,7 +7,7 @@ import json
 import logging
 import socket
 import threading
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -25,7 +25,6 @@ from memd.errors import MemdError, NotFound
 from memd.protocol import MAX_REQUEST_BYTES
 from memd.protocol.dispatching import Dispatch, DispatchRemote
 from memd.protocol.grants import OWNER_GRANT, Grant
-from memd.runtime.config import ConfigFile
 from memd.runtime.json_limits import check_json_limits
 from memd.runtime.logs import log_failure
 from memd.runtime.plugins import Plugins, load_plugins
@@ -38,8 +37,13 @@ _STATUSES = {"invalid": 400, "denied": 403, "not_found": 404, "conflict": 409, "
 _STATUSES_OF_TRANSPORT = (413, 421)
 """Content Too Large and Misdirected Request. These are sent whatever status a service would give the error."""
 _STOP_SECONDS = 3
+_IDLE_SECONDS = 75
+"""Longer than the minute for which proxies usually keep a connection, and than most turns of a model."""
 _MAX_CONNECTIONS = 1024
 """Idle ones count too, and each agent keeps one between its turns."""
+
+Hosts = Callable[[], tuple[str, ...] | None]
+"""Returns the names that memd may be reached by besides those of loopback, or None for any."""
 
 _request_grant: ContextVar[Grant] = ContextVar("request_grant", default=OWNER_GRANT)
 """The grant of the request that the present thread is answering for a service."""
@@ -54,13 +58,16 @@ class HttpServer:
         dispatch: Dispatch,
         dispatch_remote: DispatchRemote,
         tokens: TokenStore,
-        settings: ConfigFile,
+        hosts: Hosts,
+        *,
+        tls: tuple[str | None, str | None],
     ) -> None:
+        """*tls* is the paths of a certificate and its key. Without them, plain HTTP is served."""
         for name in ("mcp", "uvicorn"):  # What they log can quote a request.
             logging.getLogger(name).setLevel(logging.CRITICAL + 1)
         # Without this, each response waits 40 ms between its head and its body.
         listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        router = _Router(dispatch, dispatch_remote, tokens, settings)
+        router = _Router(dispatch, dispatch_remote, tokens, hosts)
         routes = [Route("/health", router.health), Route("/{path:path}", router)]
         config = uvicorn.Config(
             Starlette(routes=routes, lifespan=router.lifespan),
@@ -69,6 +76,9 @@ class HttpServer:
             proxy_headers=False,
             server_header=False,
             ws="none",
+            ssl_certfile=tls[0],
+            ssl_keyfile=tls[1],
+            timeout_keep_alive=_IDLE_SECONDS,
             limit_concurrency=_MAX_CONNECTIONS,
             timeout_graceful_shutdown=1,
         )
@@ -89,13 +99,11 @@ class HttpServer:
 class _Router:
     """An ASGI application for every path but /health. No request reaches a route without passing the guard here."""
 
-    def __init__(
-        self, dispatch: Dispatch, dispatch_remote: DispatchRemote, tokens: TokenStore, settings: ConfigFile
-    ) -> None:
+    def __init__(self, dispatch: Dispatch, dispatch_remote: DispatchRemote, tokens: TokenStore, hosts: Hosts) -> None:
         self._dispatch = dispatch
         self._dispatch_remote = dispatch_remote
         self._tokens = tokens
-        self._settings = settings
+        self._hosts = hosts
         self._mcp = mcp.session_manager()
         self.services: Plugins[Service] = load_plugins(GROUP, lambda service_class: service_class(self._call))
 
@@ -118,7 +126,7 @@ class _Router:
         name, *steps = _path_steps(scope)
         service = self.services.loaded.get(name)
         try:
-            hosts = self._settings.current().http.hosts
+            hosts = self._hosts()
             grant = await run_in_threadpool(guard.admit, self._tokens, request.headers, hosts)
             if name == "rpc" and not any(steps) and request.method == "POST":
                 sent = await _read_body(request)

@@ -35,11 +35,11 @@ def too_large() -> Refusal:
     return Refusal(413, Invalid(f"A request is at most {MAX_REQUEST_BYTES // 2**20} MiB."))
 
 
-def admit(tokens: TokenStore, headers: Headers, hosts: Collection[str]) -> Grant:
+def admit(tokens: TokenStore, headers: Headers, hosts: Collection[str] | None) -> Grant:
     """Check a request's headers, and return what its token may do. Raise Refusal if a check fails.
 
     Args:
-        hosts: The names that memd may be reached by, besides those of loopback.
+        hosts: The names that memd may be reached by, besides those of loopback, or None for any.
     """
     _check_host_and_origin(headers, hosts)
     grant = _grant_of_token(tokens, headers.get("authorization", ""))
@@ -49,13 +49,13 @@ def admit(tokens: TokenStore, headers: Headers, hosts: Collection[str]) -> Grant
     return grant
 
 
-def _check_host_and_origin(headers: Headers, hosts: Collection[str]) -> None:
+def _check_host_and_origin(headers: Headers, hosts: Collection[str] | None) -> None:
     host = headers.get("host", "").lower()
     match = _HOST.fullmatch(host)
-    if not match or match[1] not in (*_LOOPBACK, *hosts):
+    if hosts is not None and (not match or match[1] not in (*_LOOPBACK, *hosts)):
         raise Refusal(421, Denied("This Host is not one of memd's. To allow it, add it to http.hosts in config.toml."))
     # Behind a tunnel the Host header may have been rewritten, and the Origin not.
-    own_origins = [f"http://{host}", f"https://{host}", *(f"https://{name}" for name in hosts)]
+    own_origins = [f"http://{host}", f"https://{host}", *(f"https://{name}" for name in hosts or ())]
     if "origin" in headers and headers["origin"].lower() not in own_origins:
         raise Refusal(403, Denied("Requests from other sites' pages are refused."))
 

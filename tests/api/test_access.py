@@ -98,7 +98,7 @@ def test_a_method_open_to_one_project_has_a_parameter_that_keeps_it_there():
             and Mark.MEMORY_ID not in parameters.get("id", ())
         )
     )
-    assert unbounded == []
+    assert unbounded == ["recall.confirm"]  # An offer's id is a secret.
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ RUNS = [
     ["speed.py", "--others", "--rest"],
     ["speed.py", "--sessions", "40000"],
     ["sync.py"],
+    ["fleet.py"],
     ["latency.py"],
     ["distil.py", "held-out"],
 ]

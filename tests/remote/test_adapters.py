@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 from claude_agent_sdk import ClaudeAgentOptions, query
@@ -13,6 +14,7 @@ from strands.session import SnapshotSessionManager
 from memd.errors import Invalid
 from memd_plugins.claude_sdk import with_memory
 from memd_plugins.strands_agents import MemdStorage, memory
+from tests.support.manual import example
 from tests.support.scripted_model import ScriptedModel
 
 SAVE_AND_EXIT = """
@@ -135,3 +137,17 @@ async def test_a_claude_session_resumes_on_a_runner_with_another_folder(memd, mo
     assert "And my otter?" in sent
     assert [text for role, text in memd.said() if role == "user"] == ["Where is my walrus?", "And my otter?", "Go on."]
     assert not last.data.exists()
+
+
+def test_the_manuals_examples_run(memd, web, move_to, monkeypatch):
+    """Only the model is changed, for a scripted one."""
+    monkeypatch.setattr("strands.Agent", partial(Agent, model=ScriptedModel(), callback_handler=None))
+    move_to("first")
+    exec(example("remote"), {})
+    memd.settle()
+    move_to("second")
+    assert "side door" in ask("Hello", session_manager=ticket(), memory_manager=memory("customer-8"))
+    defined = {}
+    exec(example("remote", 1), defined)
+    servers = [(os.environ.pop("MEMD_URL"), os.environ.pop("MEMD_TOKEN"))]
+    assert "side door" in ask("Hello", memory_manager=defined["memory_of"]("customer-7", servers))

@@ -40,6 +40,13 @@ def _add_process_commands(commands: Commands) -> None:
     as_service = Handler("service.run_daemon")
     parser.add_argument("--service", dest="run", action="store_const", const=as_service, help=SUPPRESS)
 
+    parser = commands.add("serve", "daemon.serve", "run a daemon for agents on other machines", json=False)
+    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
+    parser.add_argument("--port", type=int, default=7433, metavar="N", help="the port (default: 7433)")
+    parser.add_argument("--tls-cert", metavar="FILE", help="serve HTTPS with this PEM certificate chain")
+    parser.add_argument("--tls-key", metavar="FILE", help="its private key")
+    parser.add_argument("--behind-proxy", action="store_true", help="serve plain HTTP to a proxy that ends TLS")
+
     actions = commands.add_with_actions("service", "start the daemon at each login")
     actions.add("install", "service.install", "add a systemd unit or a launchd agent", json=False)
     actions.add("uninstall", "service.uninstall", "remove it, and stop the daemon", json=False)
