@@ -89,7 +89,8 @@ _SURE_CHANGE = (
 )
 _HESITATION = r"^\W*(?:(?:oh|ah|hmm+|um+|ok|okay)\W+)?" + _any("actually wait hang_on hold_on sorry no but hmm+ oops")
 _ASKS_TO_CHANGE = _any(
-    "change move switch swap reschedule rebook cancel amend update upgrade downgrade push bring resume re-?enable revert"
+    """change move switch swap reschedule rebook cancel amend update upgrade downgrade push bring resume re-?enable
+    revert"""
 )
 _REPORTS_CHANGE = _any(
     """changed moved switched swapped rescheduled rebooked cancell?ed amended updated corrected replaced reverted voided
