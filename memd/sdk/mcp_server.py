@@ -64,7 +64,11 @@ def build_empty() -> Server[Any]:
 
 def _describe(toolbox: Toolbox, name: str) -> types.Tool:
     tool = TOOLS[name]
-    hints = types.ToolAnnotations(read_only_hint=tool.read_only, destructive_hint=False, open_world_hint=False)
+    # Every session pays for the list, so it leaves out the hints that are the default or that would say nothing.
+    if tool.read_only:
+        hints = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
+    else:
+        hints = types.ToolAnnotations(destructive_hint=False, open_world_hint=False)
     return types.Tool(name=name, description=tool.description, input_schema=toolbox.schema(name), annotations=hints)
 
 

@@ -46,10 +46,10 @@ def _flag(description: str) -> Schema:
 
 _KIND = {"type": "string", "enum": list(get_args(Kind))}
 _NUMBER = {"type": "integer"}
-_TIMES = {"since": _text("Such as 2026-03-01, 24 March, last tuesday, 7d"), "until": _text("Inclusive")}
+_TIMES = {"since": _text("A date, a weekday or an age: 7d"), "until": _text()}
 _PAGING = {"limit": _NUMBER, "cursor": _text()}
-_ALL_PROJECTS = {"all_projects": _flag("Not only this project")}
-_CODE_FILTERS = {"file": _text("Only work that edited this file or folder"), "branch": _text()}
+_ALL_PROJECTS = {"all_projects": {"type": "boolean"}}
+_CODE_FILTERS = {"file": _text("One that was edited"), "branch": _text()}
 TOOLS = {
     "get_context": Tool(
         "Get what is known that bears on the user's prompt. An empty prompt gives the brief for a new session.",
@@ -62,21 +62,20 @@ TOOLS = {
         optional={"chat_id": _text("From the last save of this conversation")},
     ),
     "search": Tool(
-        "Search memories and past sessions of all agents, by word and meaning: what was said, decided or found "
-        "out, and why. Corrections come first.",
+        "Search memories and all agents' past sessions, by word and meaning, for what was said, decided or found out.",
         required={"query": _text('Plain words; "quotes" for a phrase')},
         optional=_TIMES | _CODE_FILTERS | _PAGING | _ALL_PROJECTS,
         read_only=True,
     ),
     "past_work": Tool(
-        "List past requests with their reason, outcome, files and commits, the latest first. Use it for who changed "
-        "a file or line or made a commit and why, what was done on some days, and what is unfinished.",
+        "List past requests with their outcomes, latest first: why a file, line or commit came to be, what was done "
+        "on some days, or what is unfinished.",
         optional={
             **_CODE_FILTERS,
             "line": _NUMBER,
-            "commit": _text("A hash"),
-            "query": _text("A subject; then the best come first"),
-            "unfinished": _flag("Only what was left open"),
+            "commit": _text(),
+            "query": _text(),
+            "unfinished": {"type": "boolean"},
             **_TIMES,
             **_PAGING,
             **_ALL_PROJECTS,
@@ -104,7 +103,7 @@ TOOLS = {
             "around": _text("A message id"),
             "cursor": _text("To go on from an earlier page"),
             "handoff": _flag("Only the handoff"),
-            "outline": _flag("Only its requests and their outcomes, the latest first"),
+            "outline": _flag("Only its requests and outcomes"),
         },
         read_only=True,
     ),
@@ -156,7 +155,8 @@ class Toolbox:
             properties.pop("all_projects", None)
         if not self._for_coding:
             properties = {key: schema for key, schema in properties.items() if key not in _CODE_FILTERS}
-        return {"type": "object", "properties": properties, "required": list(tool.required)}
+        schema: Schema = {"type": "object", "properties": properties}
+        return schema | {"required": list(tool.required)} if tool.required else schema
 
     def run(self, name: str, arguments: Mapping[str, object]) -> str:
         """Run a tool, and return its text for the model. Raise MemdError, whose message is also for the model."""

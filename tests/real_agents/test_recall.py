@@ -62,6 +62,7 @@ def test_a_subagent_gets_the_rules_but_not_the_whole_brief(connect, daemon, proj
     of_subagent = next(request for request in requests if "Good morning" not in request)
     assert (of_subagent.count(RULE), of_subagent.count("6544")) == (1, 0)
     assert "6544" in requests[0]
+    assert len([session for session in daemon.sessions() if session["parent"]]) == 1
 
 
 @pytest.mark.parametrize("name", ["claude", "codex", "opencode", "copilot", "pi"])

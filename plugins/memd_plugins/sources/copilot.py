@@ -70,7 +70,7 @@ class Copilot(Source):
 
 
 class _Reader:
-    """One pass over a log. The state holds the session's `id` and `cwd`, and the latest call that `asked` the user."""
+    """One pass over a log. The state holds `id`, `cwd`, the `subagents`' ids and the last call that `asked`."""
 
     def __init__(self, file: Transcript) -> None:
         self.file = file
@@ -83,7 +83,7 @@ class _Reader:
         data = event.get("data") or {}
         recorded_id = data.get("sessionId") if kind == "session.start" else None
         main_id = self.state.setdefault("id", recorded_id or self.id_in_path)
-        subagent_id = data.get("parentToolCallId") or event.get("agentId")
+        subagent_id = self._subagent_of(event)
         if subagent_id:
             # The second argument scopes the id, which may recur elsewhere.
             session = self.file.session(subagent_id, main_id)
@@ -119,6 +119,16 @@ class _Reader:
             self._add_result(session, data, origin)
         elif kind.partition(".")[0] not in _KNOWN_FAMILIES:
             self.file.unknown()
+
+    def _subagent_of(self, event: Record) -> str | None:
+        """Return the id of the subagent that an event is of. Some name it, some the call that started it, some both."""
+        data = event.get("data") or {}
+        call: str | None = data.get("toolCallId" if event.get("type") == "subagent.started" else "parentToolCallId")
+        agent = event.get("agentId")
+        if not agent:
+            return data.get("parentToolCallId")
+        subagent: str = self.state.setdefault("subagents", {}).setdefault(agent, call or agent)
+        return subagent
 
     def _add_call(self, session: Session, data: Record, origin: Origin) -> None:
         call = data.get("toolCallId")

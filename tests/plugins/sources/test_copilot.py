@@ -36,6 +36,16 @@ def test_a_subagents_events_make_a_session_of_their_own(log):
     assert [message.text for message in subagent.messages] == ["Exploring."]
 
 
+def test_a_subagent_is_one_session_however_its_events_name_it(log):
+    events = [
+        ("subagent.started", {"toolCallId": "3"}),
+        ("user.message", {"content": "Count them."}),
+        ("assistant.message", {"content": "Four.", "parentToolCallId": "3"}),
+    ]
+    append(log, *({"type": kind, "data": data, "id": kind, "agentId": "a7"} for kind, data in events))
+    assert [message.text for message in read_file(log).sessions[-1].messages] == ["Count them.", "Four."]
+
+
 def test_a_session_is_resumed_in_its_project(memd, log):
     (session,) = [listed for listed in memd.sessions() if not listed["parent"]]
     assert (session["project"], resume_command(memd, session)) == ("/home/dev/shop", f"copilot --resume {ID}")
