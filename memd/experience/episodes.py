@@ -8,6 +8,8 @@ import os
 import re
 from array import array
 
+from msgspec.structs import replace
+
 from memd.experience import git_activity, shell
 from memd.experience.open_work import TodoList, said_to_be_open
 from memd.experience.records import Commit, Edit, Episode
@@ -55,6 +57,7 @@ class _Reader:
         """The episode that last changed the to-do list."""
         self._uncommitted: list[Episode] = []
         """The episodes whose edits no commit has followed yet."""
+        self._refused: list[shell.Step] = []
         self._running = RunningCommands()
         self._branch: str | None = None
         self._recorded_branch: str | None = None
@@ -75,7 +78,7 @@ class _Reader:
             if message.tool:
                 self._read_call(episode, message, lines)
         episode.branch = episode.branch or self._branch
-        add_lessons_and_runs(episode, lines, self._checkout)
+        add_lessons_and_runs(episode, lines, self._checkout, self._refused)
 
         if exchange.outcome is not None:
             episode.outcome = self._messages[exchange.outcome].key
@@ -141,20 +144,21 @@ class _Reader:
         git_steps = git_activity.git_subcommands(line.steps)
         names = [name for name, _ in git_steps]
         commits = git_activity.commits_made(command, names, output, has_succeeded=line.result.status == "ok")
-        episode.commits += commits
         if self._is_elsewhere(line):
+            episode.commits += [replace(commit, is_elsewhere=True) for commit in commits]
             return
+        episode.commits += commits
         self._branch = git_activity.branch_shown(names, output) or self._branch
         if commits:
             episode.branch = self._branch  # It may go back to the main branch before it ends.
             self._share_commit(commits[-1], episode, git_activity.added_paths(git_steps))
 
     def _is_elsewhere(self, line: Line) -> bool:
-        """Whether a line ends in a folder outside the checkout, such as a scratch repository."""
+        """Whether a line runs git in a folder outside the checkout, such as a scratch repository."""
         if not line.steps or not self._checkout:
             return False
-        folder = os.path.normpath(os.path.join(line.folder, line.steps[-1].folder))
-        return "$" in folder or not f"{folder}/".startswith(f"{self._checkout}/")
+        folder = os.path.normpath(os.path.join(line.folder, git_activity.folder_of_git(line.steps)))
+        return "$" in folder or "/~" in folder or not f"{folder}/".startswith(f"{self._checkout}/")
 
     def _share_commit(self, commit: Commit, maker: Episode, added: list[str] | None) -> None:
         """Give a commit also to the earlier episodes whose edits it holds, given the paths that were *added* for it."""

@@ -3,6 +3,7 @@
 A *step* is one program with its arguments. Trailing comments on patterns are samples.
 """
 
+import os
 import re
 
 from memd.experience.records import Commit
@@ -10,6 +11,7 @@ from memd.experience.shell import Step, program_name, unquoted
 from memd.text.clean import one_line
 
 _SUBJECT_CHARS = 200
+_COMPARED_CHARS = 20
 _COMMITTING = ("commit", "cherry-pick", "revert", "merge", "rebase")
 _COMMITTED = re.compile(
     r"^\[(?P<branch>detached HEAD|[^\s\]]{1,200})(?: \(root-commit\))? "  # [main (root-commit) 4f2a9c1] Add tax
@@ -45,11 +47,23 @@ def git_subcommands(steps: list[Step]) -> list[tuple[str, list[str]]]:
     return found
 
 
+def folder_of_git(steps: list[Step]) -> str:
+    """Return where a line commits, or else where it ends, as seen from the folder in which it starts."""
+    committing = [step for step in steps if any(name in _COMMITTING for name, _ in git_subcommands([step]))]
+    step = (committing or steps)[-1]
+    if step.program == "git" and step.words[1:2] == ["-C"] and step.words[2:]:
+        return os.path.join(step.folder, unquoted(step.words[2]))
+    return step.folder
+
+
 def commits_made(command: str, subcommands: list[str], output: str, *, has_succeeded: bool) -> list[Commit]:
     """Return the commits that a command made. One whose hash was not printed is known by its subject alone."""
     if not any(name in _COMMITTING for name in subcommands) and "git commit" not in command:
         return []
     printed = [Commit(line["sha"], one_line(line["subject"], _SUBJECT_CHARS)) for line in _COMMITTED.finditer(output)]
+    asked_for = [commit for commit in printed if commit.subject[:_COMPARED_CHARS] in command]
+    if asked_for and len(asked_for) >= sum(name in _COMMITTING for name in subcommands):
+        return asked_for  # Any other such line was printed by a hook, or by another program.
     if printed or not has_succeeded or "commit" not in subcommands or _NOT_COMMITTED.search(output):
         return printed
     message = _MESSAGE.search(command)

@@ -25,7 +25,7 @@ from memd.store.rows import StoredMessage, StoredSession
 from memd.system.files import write_atomically
 from memd.system.projects import checkout_of
 
-VERSION = 1
+VERSION = 2
 """Increase it when episodes are derived differently, or their records change. The file is then made anew."""
 _BATCH_MESSAGES = 5000
 _REST_FACTOR = 10
@@ -131,6 +131,9 @@ class ExperienceIndex(WorkerPart):
         erasures = self._erasures()
         self._found_seq = self._db.seq
         checksums = session_changes.checksums(self._db)
+        if self._sessions.keys() - checksums.keys():  # The file may hold them too, as after a crash during a purge.
+            self._path.unlink(missing_ok=True)
+            self._save_at = time.monotonic() + _SAVE_SECONDS
         self._sessions = {key: work for key, work in self._sessions.items() if checksums.get(key) == work.checksum}
         self._waiting |= {key: checksum for key, checksum in checksums.items() if key not in self._sessions}
         self.last_seq = -1

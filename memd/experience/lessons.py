@@ -4,6 +4,7 @@ A *lesson* is a command that was wrong in itself, with the one that worked inste
 seen to work. A *piece* is an episode with its session, and an *outline* is a command without its paths and values.
 """
 
+import os
 import shlex
 from collections import Counter, defaultdict
 from typing import NamedTuple
@@ -57,10 +58,7 @@ class Lessons:
 
     def before(self, command: str) -> list[Lesson]:
         """Return the lessons whose mistake a command line is about to make."""
-        shapes = mistakes.outlines_in(shell.steps_of(command))
-        return self._holding(
-            [pattern for pattern in self._occasions if any(mistakes.matches(pattern, shape) for shape in shapes)]
-        )
+        return self._holding(list(self._occasions_like(command)))
 
     def after(self, output: str, command: str = "") -> list[Lesson]:
         """Return the lessons for an error. With the *command* that gave it, only those for a mistake in that."""
@@ -81,13 +79,22 @@ class Lessons:
 
     def is_still_wrong(self, command: str, since: int) -> bool:
         """Whether a command has been a mistake after the time *since*, with or without a remedy."""
-        shapes = mistakes.outlines_in(shell.steps_of(command))
-        for pattern, occasions in self._occasions.items():
-            if any(mistakes.matches(pattern, shape) for shape in shapes):
-                later = [occasion for occasion in occasions if occasion.mistake.time > since]
-                if later and _standing(later, self._last_success(pattern, occasions)):
-                    return True
+        for pattern, occasions in self._occasions_like(command).items():
+            later = [occasion for occasion in occasions if occasion.mistake.time > since]
+            if later and _standing(later, self._last_success(pattern, occasions)):
+                return True
         return False
+
+    def _occasions_like(self, command: str) -> dict[Pattern, list[_Occasion]]:
+        """Return, by pattern, the occasions of each mistake that a command line makes."""
+        found = {}
+        for step in shell.steps_of(command):
+            shapes = mistakes.outlines_in([step])
+            for pattern, occasions in self._occasions.items():
+                is_made = any(mistakes.matches(pattern, shape) for shape in shapes)
+                if is_made and any(_may_be_in(step.folder, occasion.mistake) for occasion in occasions):
+                    found[pattern] = occasions
+        return found
 
     def _gists_of(self, pattern: Pattern) -> set[str]:
         return {occasion.mistake.gist for occasion in self._occasions[pattern]}
@@ -109,7 +116,7 @@ class Lessons:
             return None
         return Lesson(
             pattern=pattern,
-            failed=f"cd {shlex.quote(best.folder)} && {best.failed}" if best.folder else best.failed,
+            failed=f"cd {shlex.quote(best.folder)} && {best.failed}" if _is_in_subfolder(best) else best.failed,
             error=best.error,
             worked=best.worked,
             sessions=len({occasion.session for occasion in occasions}),
@@ -149,7 +156,17 @@ class Lessons:
 def _standing(occasions: list[_Occasion], worked_at: int) -> list[_Occasion]:
     """Return the occasions since the command last worked. A script that has ever worked was run in the wrong folder."""
     later = [occasion for occasion in occasions if occasion.mistake.time > worked_at]
-    return [occasion for occasion in later if not (worked_at and occasion.mistake.folder)]
+    return [occasion for occasion in later if not (worked_at and _is_in_subfolder(occasion.mistake))]
+
+
+def _is_in_subfolder(mistake: Mistake) -> bool:
+    return mistake.folder not in ("", ".")
+
+
+def _may_be_in(folder: str, mistake: Mistake) -> bool:
+    """Whether a mistake would be made after a `cd` to *folder*. Each package of a project has scripts of its own."""
+    is_subfolder = bool(folder) and not folder.startswith(("/", "~", "$", ".."))
+    return not mistake.folder or not is_subfolder or os.path.normpath(folder) == mistake.folder
 
 
 def _options_of(command: str) -> str:

@@ -55,8 +55,8 @@ def matches(pattern: Pattern, shape: Sequence[str]) -> bool:
 
 
 def outlines_in(steps: list[Step]) -> list[list[str]]:
-    """Return the outline of each step, and of what each wrapper runs."""
-    return [outline(words) for step in steps for words in step.invocations()]
+    """Return the outline of each step, and of what each wrapper runs. A virtual environment has programs of its own."""
+    return [outline(words) for step in steps if not step.activation for words in step.invocations()]
 
 
 def head_of(shape: Sequence[str]) -> tuple[str, ...]:
@@ -101,7 +101,7 @@ def _suspects(step: Step, error: UsageError) -> Iterator[list[str]]:
 
 def _may_have_said(words: list[str], error: UsageError) -> bool:
     program = program_name(words[0])
-    return program == error.program or program not in UTILITIES
+    return program == error.program or (error.is_first_line and program not in UTILITIES)
 
 
 def _pattern_of(words: list[str], error: UsageError) -> Pattern | None:
@@ -118,7 +118,8 @@ def _pattern_of(words: list[str], error: UsageError) -> Pattern | None:
         return None
     for option in _spellings(error):
         if _has_option(shape, option):
-            return Pattern(head_of(shape), option)
+            is_for_the_tests = shape[0] == "cargo" and "--" not in shape  # As in `cargo test -- --nocapture`.
+            return Pattern(head_of(shape), option, unless="--" if is_for_the_tests else "")
     return None
 
 
@@ -142,6 +143,8 @@ def _spellings(error: UsageError) -> list[str]:
 def _has_option(shape: Sequence[str], option: str) -> bool:
     is_letter = len(option) == len("-A") and program_name(shape[0]) in UTILITIES - {"find"}
     for word in shape[1:]:
-        if option in word.split(",") or (is_letter and _SHORT_OPTIONS.fullmatch(word) and option[1] in word):
+        if option in word.split(","):
+            return True
+        if is_letter and (word.startswith(option) or (_SHORT_OPTIONS.fullmatch(word) and option[1] in word)):
             return True
     return False

@@ -40,7 +40,7 @@ class Mistake(Struct, frozen=True, gc=False, array_like=True):
     is_about_machine: bool = False
     """Whether the same would happen in any other project on this machine."""
     folder: str = ""
-    """For a missing script, the subfolder in which it was missing."""
+    """For a missing script, the subfolder in which it was missing, or "." for the top folder."""
 
 
 class Run(Struct, frozen=True, gc=False, array_like=True):
@@ -51,6 +51,8 @@ class Run(Struct, frozen=True, gc=False, array_like=True):
     command: str
     purpose: Purpose
     time: int
+    is_safe: bool
+    """Whether it may be suggested unasked."""
 
 
 class Commit(Struct, frozen=True, gc=False, array_like=True):
@@ -61,6 +63,8 @@ class Commit(Struct, frozen=True, gc=False, array_like=True):
     subject: str
     by_hand: bool = False
     """Whether it was found in the repository, and no tool call made it."""
+    is_elsewhere: bool = False
+    """Whether it was made outside the session's checkout, as in a scratch repository."""
 
 
 class Edit(Struct, frozen=True, gc=False, array_like=True):

@@ -4,24 +4,22 @@ A *step* is one program with its arguments, and its *outline* is its words witho
 program with its subcommands. Its *operands* are the rest, without the options.
 """
 
-import re
 from collections.abc import Iterable
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from memd.experience.commands import UTILITIES, classify
 from memd.experience.mistakes import WrongStep, head_of, matches, outlines_in
 from memd.experience.records import Pattern
+from memd.experience.risks import is_riskier, overrides_safeguard
 from memd.experience.shell import PLACEHOLDER, Step, outline, program_name, unquoted
 
 _LEAST_SHARED = 0.5
 """The share of a failed step's other words that its remedy must have too."""
 _OTHER_PROGRAM_WITHIN = 3
 """Another program counts as the remedy only among this many of the lines that worked next."""
-_OVERRIDE = re.compile(
-    r"--no-verify|--no-gpg-sign|--force(?:-with-lease)?|--insecure|--break-system-packages|--dangerously\S*|--admin"
-    r"|--ignore-scripts|--no-sandbox|--unsafe\S*|sudo|doas|(?:HUSKY|SKIP|LEFTHOOK)\w*=.*|core\.hooksPath=.*"
-)
-"""Words that switch a safeguard off. A command with one is never taught."""
+_LEAST_LIKENESS = 0.7
+"""How alike the names of two subcommands must be, from 0 to 1, for one to be the other misspelt."""
 _LOOKS_AROUND = frozenset(("which", "type", "command", "man", "echo", "printf", "ls", "pwd", "test", "[", "for"))
 _ASKS_OR_INSTALLS = frozenset(("--help", "-h", "help", "--version", "install", "add"))
 _PLAIN_FILTERS = frozenset(("cat", "sed", "head", "tail", "wc", "grep", "tee", "sort", "rm", "mv", "cp"))
@@ -34,6 +32,8 @@ class Remedy(NamedTuple):
     words: list[str]
     pattern: Pattern
     """The mistake's pattern."""
+    activation: str = ""
+    """The script that activates the virtual environment, if that is what the failed step lacked."""
 
 
 class _Candidate(NamedTuple):
@@ -52,17 +52,21 @@ def find_remedy(wrong: WrongStep, failed_line: list[Step], later_lines: Iterable
             break
         for step in line:
             candidate = None if step.hides_errors else _judge(wrong, failed_line, step, line)
-            if candidate and (candidate.closeness > 1 or distance < _OTHER_PROGRAM_WITHIN):
+            if not candidate or is_riskier(candidate.remedy.words, wrong.words):
+                continue
+            if candidate.closeness > 1 or distance < _OTHER_PROGRAM_WITHIN:
                 candidates.append(candidate)
     return max(candidates, key=lambda candidate: candidate.closeness).remedy if candidates else None
 
 
-def overrides_safeguard(line: list[Step], failed_line: list[Step]) -> bool:
-    """Whether a line switches off a safeguard, such as a git hook, that the failed line left on."""
-    before = {word for step in failed_line for word in step.variables + step.words}
-    words = {word for step in line for word in step.variables + step.words}
-    skips_hooks = {"git", "commit", "-n"} <= words
-    return skips_hooks or any(map(_OVERRIDE.fullmatch, words - before))
+def is_same_job(words: list[str], refused: list[Step]) -> bool:
+    """Whether a step runs the subcommand of a refused one, or is given one of its operands."""
+    head = head_of(outline(words))
+    operands = _operands(words)
+    for step in refused:
+        if (len(head) > 1 and head == head_of(outline(step.words))) or operands & _operands(step.words) - {"."}:
+            return True
+    return False
 
 
 def _judge(wrong: WrongStep, failed_line: list[Step], step: Step, line: list[Step]) -> _Candidate | None:
@@ -70,6 +74,9 @@ def _judge(wrong: WrongStep, failed_line: list[Step], step: Step, line: list[Ste
     words = step.invocations()[-1] if wrong.error.fault == "option" else step.words
     if words[0] in _LOOKS_AROUND - {wrong.words[0]} or _ASKS_OR_INSTALLS & (set(words) - set(wrong.words)):
         return None
+    if step.activation and not wrong.step.activation:
+        is_same = wrong.pattern and matches(wrong.pattern, outline(words))
+        return _Candidate(3, Remedy(words, wrong.pattern, step.activation)) if wrong.pattern and is_same else None
     operands = _operands(wrong.words)
     in_pipeline = _pipeline_words(step, line)
     if wrong.error.fault == "option" and head_of(outline(words)) == head_of(outline(wrong.words)):
@@ -114,10 +121,19 @@ def _starts_it_otherwise(wrong: WrongStep, words: list[str]) -> bool:
     head = head_of(outline(words))
     is_unwrapped = any(head_of(outline(failed[start:])) == head for start in (1, 2) if failed[start:])
     is_wrapped = program in map(program_name, words[:4]) and words[0] != failed[0]
-    is_renamed = wrong.error.fault == "program" and (
-        program_name(words[0]).strip("0123456789.") in (program, f"g{program}") or "-".join(words[:2]) == program
-    )
-    return is_unwrapped or is_wrapped or is_renamed
+    is_hyphenated = words[0] == "-".join(failed[:2])  # As in docker-compose.
+    is_renamed = wrong.error.fault == "program" and _is_renamed(failed, words)
+    return is_unwrapped or is_wrapped or is_hyphenated or is_renamed
+
+
+def _is_renamed(failed: list[str], words: list[str]) -> bool:
+    """Whether a step runs a missing program by another name, as python3, gsed, gradlew and `docker compose` do."""
+    old = program_name(failed[0])
+    new = program_name(words[0])
+    if new.strip("0123456789.") in (old, f"g{old}", f"{old}w") or old in (f"{new}w", "-".join(words[:2])):
+        return True
+    has_subcommand = len(head_of(outline(failed))) > 1
+    return has_subcommand and failed[1:] == words[1:]  # As tofu stands in for terraform.
 
 
 def _has_same_purpose(failed: list[str], words: list[str]) -> bool:
@@ -130,7 +146,8 @@ def _has_same_purpose(failed: list[str], words: list[str]) -> bool:
     if len(failed) != len(words) or len(different) != 1 or failed[0] != words[0]:
         return False
     old, new = different[0]
-    return old[:3] == new[:3] or bool(_operands(failed) - {old})
+    is_alike = old in new or new in old or SequenceMatcher(None, old, new).ratio() >= _LEAST_LIKENESS
+    return is_alike or bool(_operands(failed) - {old})
 
 
 def _pattern_from_difference(failed: list[str], worked: list[str]) -> Pattern | None:
@@ -138,7 +155,7 @@ def _pattern_from_difference(failed: list[str], worked: list[str]) -> Pattern | 
     failed_shape = outline(failed)
     worked_shape = outline(worked)
     options = [word for word in failed_shape if word.startswith("-")]
-    dropped = [word for word in options if word not in worked_shape]
+    dropped = [word for word in failed_shape if word not in worked_shape and (word in options or word in ("''", '""'))]
     added = [word for word in worked_shape if word not in failed_shape and word != PLACEHOLDER]
     if len(dropped) == 1:
         return Pattern(head_of(failed_shape), option=dropped[0])

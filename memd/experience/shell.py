@@ -12,6 +12,7 @@ PLACEHOLDER = "…"
 """What stands in an outline for a path, a number or a quoted text."""
 _MAX_CHARS = 4000
 """How much of a line is looked at, once the bodies of its here-documents are gone."""
+_MAX_STEPS = 100
 _OUTLINE_WORDS = 12
 
 _HERE_DOCUMENT = re.compile(r"""(?<!<)<<-?\s?\\?['"]?(?P<end>[A-Za-z_]\w{0,40})['"]?""")  # As in <<'EOF'
@@ -33,6 +34,8 @@ _WRAPPER_ARGUMENT = re.compile(r"-.*|\d+[smh]?|\w+=.*|\{\}")  # As in the "30s" 
 _PLAIN_WORD = re.compile(r"[A-Za-z][\w:+-]{0,39}(?:,[\w-]{1,40}){0,20}|\.|''|\"\"")  # As in "test:ci" or "id,title"
 _OPTION = re.compile(r"--?[A-Za-z][\w-]{0,39}|--$")
 _URL_QUERY = re.compile(r"""[^'"?]+\?\w+=""")  # As in repos/a/b?page=2
+_BRACKETS = re.compile(r"[\w./@-]++\[[\w,.-]++\](?:/|\.\w|$)")  # As in app/[id]/page.tsx or httpx[http2]
+_NAME_PART = re.compile(r"[A-Z]?[a-z\d]++|[A-Z\d]++")
 _SILENCED = re.compile(r"(?:2|&)>>? ?/dev/null")
 
 
@@ -49,6 +52,8 @@ class Step(Struct, gc=False):
     """The number of its pipeline within the line."""
     hides_errors: bool = False
     """Whether a failure could go unseen: its errors are thrown away, or it is one side of a `||`."""
+    activation: str = ""
+    """The script with which an earlier step has activated a virtual environment, as seen from the line's start."""
 
     @property
     def program(self) -> str:
@@ -70,11 +75,40 @@ class Step(Struct, gc=False):
         return found
 
 
+class _Place:
+    """Follows the steps that change where, and in which environment, the later ones run."""
+
+    def __init__(self) -> None:
+        self.folder = ""
+        self.activation = ""
+        self._previous = ""
+        self._saved: list[str] = []
+
+    def follow(self, words: list[str]) -> bool:
+        """Take account of a step or a subshell's bracket, and return whether it does nothing but such a change."""
+        program = words[0]
+        target = unquoted(words[-1]) if len(words) > 1 else "~"
+        if program in ("pushd", "("):
+            self._saved.append(self.folder)
+        if program in ("cd", "pushd"):
+            folder = self._previous if target == "-" else os.path.join(self.folder, target.replace("\\ ", " "))
+            self._previous = self.folder
+            self.folder = folder
+        elif program in ("popd", ")") and self._saved:
+            self.folder = self._saved.pop()
+        elif program in ("source", ".") and target.endswith("/activate"):
+            self.activation = os.path.join(self.folder, target)
+        else:
+            return False
+        return True
+
+
 def steps_of(line: str) -> list[Step]:
-    """Return the steps of a command line in order, without the `cd` steps."""
+    """Return the steps of a command line in order, without those such as `cd` that only prepare for the next."""
     text = _without_here_documents(line)[:_MAX_CHARS].replace("\\\n", " ")
     steps = []
     step = Step(words=[], variables=[], folder="", pipeline=0)
+    place = _Place()
     for token in _TOKEN.finditer(text + "\n"):
         value = token[0]
         if token.lastgroup == "word":
@@ -83,14 +117,24 @@ def steps_of(line: str) -> list[Step]:
             step.hides_errors |= bool(_SILENCED.match(value))
         elif token.lastgroup == "operator":
             step.hides_errors |= value == "||"
-            folder = step.folder
-            if step.words[:1] == ["cd"]:
-                folder = os.path.join(folder, unquoted(step.words[-1]) if len(step.words) > 1 else "~")
-            elif step.words:
+            if step.words and not place.follow(step.words):
                 steps.append(step)
+            if value in "()":
+                place.follow([value])
             pipeline = step.pipeline if value == "|" else step.pipeline + 1
-            step = Step(words=[], variables=[], folder=folder, pipeline=pipeline, hides_errors=value == "||")
-    return steps
+            step = Step([], [], place.folder, pipeline, hides_errors=value == "||", activation=place.activation)
+    return steps[:_MAX_STEPS]
+
+
+def word_set(text: str) -> frozenset[str]:
+    """Return the words of a text."""
+    return frozenset(text.split())
+
+
+def name_parts(name: str) -> list[str]:
+    """Return the words in a name such as "test:e2e" or "assembleDebug", in lower case."""
+    joined = name.replace("pre-commit", "precommit").replace("pre-push", "prepush").replace("type-check", "typecheck")
+    return [part.lower() for part in _NAME_PART.findall(joined)]
 
 
 def program_name(word: str) -> str:
@@ -116,7 +160,9 @@ def outline_word(word: str) -> str:
         return f"{option[0]}=*" if is_bare_pattern else option[0]
     if _PLAIN_WORD.fullmatch(word):
         return word
-    return f"{PLACEHOLDER}?" if _URL_QUERY.match(word) else PLACEHOLDER
+    if _URL_QUERY.match(word):
+        return f"{PLACEHOLDER}?"
+    return f"{PLACEHOLDER}[]" if _BRACKETS.match(word) else PLACEHOLDER
 
 
 def _add_word(step: Step, word: str) -> None:

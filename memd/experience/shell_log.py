@@ -5,11 +5,13 @@ the top folder of the repository's working copy.
 """
 
 import os
+import re
 import shlex
 import sys
+from itertools import pairwise
 from typing import NamedTuple
 
-from memd.experience import commands, git_activity, mistakes, remedies
+from memd.experience import commands, git_activity, mistakes, remedies, risks
 from memd.experience.mistakes import WrongStep
 from memd.experience.records import Episode, Mistake, Run
 from memd.experience.shell import PLACEHOLDER, Step, outline_word, program_name
@@ -24,6 +26,9 @@ _MAX_SHOWN_WORDS = 10
 _MAX_ERROR_CHARS = 80
 _BOUND_TO_OCCASION = ("$", "`", "\n", "/tmp/", "/Users/", "/home/", MARKER)
 """A command with one of these could not be run again as it stands."""
+_REMEMBERED_REFUSALS = 20
+_SECRETS_OPTION = re.compile(r"(?i)-[a-z-]*(?:pass|pw|token|key|secret|auth|pin\b)[\w-]*")  # As in --passphrase
+_LETTERS_AND_DIGITS = re.compile(r"(?=.*\d)[\w+-]{6,}")  # As in hunter2
 
 
 class Line(NamedTuple):
@@ -36,14 +41,21 @@ class Line(NamedTuple):
     time: int
 
 
-def add_lessons_and_runs(episode: Episode, lines: list[Line], checkout: str) -> None:
-    """Fill in an episode's `runs`, `mistakes` and `successes` from its command lines, which are in order."""
+def add_lessons_and_runs(episode: Episode, lines: list[Line], checkout: str, refused: list[Step]) -> None:
+    """Fill in an episode's `runs`, `mistakes` and `successes` from its command lines, which are in order.
+
+    *refused* has the steps that were refused earlier in the session, and gains those of this episode.
+    """
     wrong_steps = [_wrong_step(line) for line in lines]
     runs: dict[str, Run] = {}
     for position, (line, wrong) in enumerate(zip(lines, wrong_steps, strict=True)):
-        if wrong:
+        if line.result.status == "refused":
+            refused[:] = (refused + line.steps)[-_REMEMBERED_REFUSALS:]
+        elif wrong:
             later = range(position + 1, min(len(lines), position + 1 + _REMEDY_WITHIN))
             working = _working_lines([(lines[number], wrong_steps[number]) for number in later])
+            if remedies.is_same_job(wrong.words, refused):
+                working = []
             if mistake := _mistake_of(line, wrong, working, checkout):
                 episode.mistakes.append(mistake)
         elif _has_worked(line):
@@ -84,27 +96,31 @@ def _mistake_of(line: Line, wrong: WrongStep, working: list[list[Step]], checkou
     if not pattern:
         return None
     worked = remedy.words if remedy else []
-    is_about_machine = mistakes.is_about_machine(wrong, worked)
+    activation = _activation(remedy.activation, line, checkout) if remedy else ""
+    if any(mark in activation for mark in _BOUND_TO_OCCASION):
+        worked = []
+    is_about_machine = not activation and mistakes.is_about_machine(wrong, worked)
     folder = _folder_of(wrong.step, line, checkout)
     if folder is None and not is_about_machine:
         return None
+    is_script = not is_about_machine and (wrong.error.fault == "subcommand" or "/" in wrong.error.word)
     return Mistake(
         pattern=pattern,
         gist=wrong.error.gist,
         time=line.time,
         failed=_in_short(wrong.words),
-        error=_error_in_short(wrong),
-        worked=_in_short(worked) if worked else "",
+        error=wrong.error.text.replace(wrong.error.word, wrong.error.plain_word)[:_MAX_ERROR_CHARS],
+        worked=activation + _in_short(worked) if worked else "",
         is_about_machine=is_about_machine,
-        folder=folder if folder and wrong.error.fault == "subcommand" and not is_about_machine else "",
+        folder=(folder or ".") if is_script else "",
     )
 
 
 def _in_short(words: list[str]) -> str:
     """Return a step with PLACEHOLDER for its paths and values, which belong to one occasion and one project."""
     shown = words[:1]
-    for word in words[1:_MAX_SHOWN_WORDS]:
-        short = _word_in_short(word)
+    for before, word in pairwise(words[:_MAX_SHOWN_WORDS]):
+        short = PLACEHOLDER if _may_be_secret(word, before) else _word_in_short(word)
         if short != PLACEHOLDER or shown[-1] != PLACEHOLDER:
             shown.append(short)
     if len(words) > _MAX_SHOWN_WORDS and shown[-1] != PLACEHOLDER:
@@ -118,16 +134,27 @@ def _word_in_short(word: str) -> str:
     quote = next((character for character in word if character in "'\""), "")
     if quote and word.lstrip("'\"").startswith("--") and "*" in word:
         return f"{outline_word(word.lstrip(quote)).removesuffix('=*')}={quote}*{quote}"
-    if quote and outline_word(word.strip(quote)) == f"{PLACEHOLDER}?":
-        return f"{quote}{PLACEHOLDER}?{quote}"
+    bare = outline_word(word.strip(quote).replace("\\", ""))
+    if bare != short and bare in (f"{PLACEHOLDER}?", f"{PLACEHOLDER}[]") and " " not in word:
+        return f"{quote}{bare}{quote}" if quote else f"'{bare}'"
+    if not word.startswith("--") and _LETTERS_AND_DIGITS.fullmatch(word[2:]) and word.startswith("-"):
+        return word[:2] + PLACEHOLDER  # As in the -pPASSWORD of mysql.
     return f"{short}={PLACEHOLDER}" if short.startswith("--") and "=" in word and "=" not in short else short
 
 
-def _error_in_short(wrong: WrongStep) -> str:
-    error = wrong.error
-    is_pattern = "*" in error.word or "?" in error.word
-    text = error.text.replace(error.word, outline_word(error.word)) if is_pattern else error.text
-    return text[:_MAX_ERROR_CHARS]
+def _may_be_secret(word: str, before: str) -> bool:
+    """Whether a word looks like a password, or is the value of an option that takes one."""
+    is_value = before.startswith("-") and not word.startswith("-")
+    return is_value and bool(_SECRETS_OPTION.fullmatch(before) or _LETTERS_AND_DIGITS.fullmatch(word))
+
+
+def _activation(script: str, line: Line, checkout: str) -> str:
+    """Return what activates a virtual environment from the top of the checkout, to be put before a command."""
+    if not script:
+        return ""
+    if checkout and not script.startswith(("~", "$")):
+        script = os.path.normpath(os.path.join(line.folder, script)).removeprefix(f"{checkout}/")
+    return f"source {script if script.startswith('~') else shlex.quote(script)} && "
 
 
 def _note_successes(episode: Episode, line: Line) -> None:
@@ -156,8 +183,11 @@ def _runs_in(line: Line, checkout: str) -> list[Run]:
             command = command.replace(os.path.join(checkout, folder, ""), "./")
         if folder:
             command = f"cd {shlex.quote(folder)} && {command}"
+        command = _activation(step.activation, line, checkout) + command
         if len(command) <= _MAX_COMMAND_CHARS and not any(mark in command for mark in _BOUND_TO_OCCASION):
-            runs.append(Run(family=kind.family, command=command, purpose=kind.purpose, time=line.time))
+            is_safe = commands.is_safe_to_suggest(words, step.variables, kind)
+            is_safe &= not risks.overrides_safeguard([step], [])
+            runs.append(Run(kind.family, command, kind.purpose, line.time, is_safe))
     return runs
 
 

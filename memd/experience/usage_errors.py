@@ -23,23 +23,35 @@ _OPEN = r"""[`'"‘“]?"""
 _CLOSE = r"""[`'"’”]?"""
 _NAME = rf"{_OPEN}(?P<word>[\w.+/-][\w.+:/-]{{0,60}}?){_CLOSE}(?=[\s,;=)]|[.:](?:\s|$)|$)"
 _UNKNOWN = r"(?:unknown|unrecogni[sz]ed|invalid|illegal|unexpected|unsupported|bad|no such)"
+_KIND_OF = r"(?:(?:long|short|shorthand|global|extra|positional|command-line|command line) )?"
+_KIND_OF_COMMAND = r"(?:sub-?command|command|choice|task|target|script|verb|lifecycle phase)"
+_SHELL = r"(?:^|/)(?:(?:ba|z|da)?sh|env|\(eval\)):(?: line)? ?(?:\d+: )?"  # bash: line 1:
 _GAP = r"(?:\(s\)|s)?(?: --(?= )|:)? "
 
 _NAMING_ERRORS: list[tuple[Fault, str]] = [
     ("program", rf"command not found: {_NAME}"),  # zsh: command not found: python
     ("program", rf"(?<![^\s:]){_NAME}: (?:command )?not found$"),  # sh: 1: python: not found
+    ("program", rf"^command {_NAME} not found, "),  # Command 'python' not found, did you mean:
+    ("program", rf"{_SHELL}no such file or directory: {_NAME}"),  # zsh: no such file or directory: ./gradlew
+    ("program", rf"{_SHELL}{_NAME}: no such file or directory$"),
     ("program", rf"(?<=^fish: )unknown command: {_NAME}"),
     ("program", rf"(?<!\S){_NAME} is not recognized as"),  # 'rg' is not recognized as an internal command
-    ("option", rf"{_UNKNOWN} (?:\w+ )?(?:option|flag|switch|argument|parameter){_GAP}{_NAME}"),  # illegal option -- A
+    ("option", rf"{_UNKNOWN} {_KIND_OF}(?:option|flag|switch|argument|parameter){_GAP}{_NAME}"),  # illegal option -- A
     ("option", rf"flag provided but not defined: {_NAME}"),
     ("option", rf"(?<!\S){_NAME}: (?:unknown primary|{_UNKNOWN} option)"),  # find: -printf: unknown primary
     ("option", rf"option {_NAME} was (?:replaced|removed|renamed)"),
+    ("option", rf"option {_NAME}:? (?:does not exist|is unknown)"),  # The option "--no-update" does not exist
+    ("option", rf"the {_NAME} option does not exist"),
+    ("option", rf"^switch: {_NAME}"),  # MSBuild, on the line after "Unknown switch."
     ("option", rf"found argument {_NAME} which wasn't expected"),
     ("option", rf"{_UNKNOWN} (?:json )?(?:field|predicate){_GAP}{_NAME}"),  # Unknown JSON field: "threads"
     ("option", r"no matches found: (?P<word>\S{1,200})$"),  # zsh, for a pattern that lacks its quotes
-    ("subcommand", rf"{_UNKNOWN} (?:sub-?command|command|choice|task|target|script|verb){_GAP}{_NAME}"),
-    ("subcommand", rf"(?<!\S){_NAME} is not an? [\w-]{{1,20}} command"),  # git: 'lfs' is not a git command
-    ("subcommand", rf"(?:missing script|script not found|task not found|failed to spawn):? {_NAME}"),
+    ("subcommand", rf"{_UNKNOWN} {_KIND_OF_COMMAND}{_GAP}(?:docker )?{_NAME}"),
+    ("subcommand", rf"(?<!\S){_NAME} is not an? [a-z]{{1,12}} command"),  # git: 'lfs' is not a git command
+    (
+        "subcommand",
+        rf"(?:missing script|script not found|task not found|failed to spawn|find a script named):? {_NAME}",
+    ),
     ("subcommand", rf"(?:command|task|script) {_NAME} (?:not found|does not exist|is not defined)"),
     ("subcommand", rf"(?:no rule to make target|does not contain recipe|know how to build task) {_NAME}"),
     ("subcommand", rf"no task {_NAME} found"),
@@ -50,16 +62,20 @@ _NAMELESS = re.compile(
     r"(?i)accepts (?:at most )?\d+ arg\(s\)|too many arguments|illegal (?:line|byte) count"
     r"|invalid command code|undefined label|extra characters at the end of \w command"  # BSD sed, given GNU's -i
     r"|command \w expects \\ followed by text|unterminated substitute pattern"
+    r"|can't read(?= s[/|#])"  # GNU sed, given BSD's -i ''
     r"|externally-managed-environment"
 )
 _HINTS = (
     *("not found", "is not ", "not defined", "does not ", "no such", "no match", "no rule", "no task", "no module"),
     *("unknown", "unrecogni", "invalid", "illegal", "unexpected", "unsupported", "bad ", "missing script", "spawn"),
     *("arg(s)", " argument", "know how", "undefined label", "extra char", "expects", "unterminated", "externally"),
-    " was re",
+    *(" was re", "switch: ", "script named"),
 )
 """Each of the errors has one of these. Most lines have none, and are spared the patterns."""
-_LOCATION = re.compile(r"^\d+[:-]|\.\w{1,4}:\d+[:-]|^\s*(?:[+#*>|]|//|- )")  # As grep, a diff or a list quotes a line
+_LOCATION = re.compile(
+    r"^\d+[:-]|\.\w{1,6}(?::\d+[:-]|\(\d+,)"  # As grep or a compiler names a line
+    r"|^\s*(?:[+#*|]|//|- |E  )|^\s*>(?! $)"  # As a diff, a list or pytest quotes one. Gradle's own errors follow "> ".
+)
 
 
 class UsageError(NamedTuple):
@@ -74,12 +90,17 @@ class UsageError(NamedTuple):
     is_first_line: bool
 
     @property
+    def plain_word(self) -> str:
+        """Its word as a command's outline has it, so without whatever the output has added to an option's name."""
+        is_pattern = any(mark in self.word for mark in "*?[")
+        return outline_word(self.word) if is_pattern or self.word.startswith("-") else self.word
+
+    @property
     def gist(self) -> str:
         """What two wordings of one error have in common."""
         if not self.word:
             return self.text.lower()
-        is_pattern = "*" in self.word or "?" in self.word
-        return f"{self.fault} {(outline_word(self.word) if is_pattern else self.word).lstrip('-')}"
+        return f"{self.fault} {self.plain_word.lstrip('-')}"
 
 
 def usage_errors(output: str) -> list[UsageError]:
@@ -109,7 +130,8 @@ def _errors_in(line: str, *, is_first_line: bool) -> Iterator[UsageError]:
     for fault, pattern in _PATTERNS:
         if (match := pattern.search(line)) and _is_said_by_program(line, match.start()):
             yield UsageError(fault, match["word"], match[0], program, is_first_line)
-    if (match := _NAMELESS.search(line)) and _is_said_by_program(line, match.start()):
+    match = _NAMELESS.search(line) if is_first_line or program else None  # Elsewhere it is a test's or a compiler's.
+    if match and _is_said_by_program(line, match.start()):
         yield UsageError("option", "", match[0], program, is_first_line)
 
 

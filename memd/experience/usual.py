@@ -30,16 +30,18 @@ class UsualCommand(NamedTuple):
     last: int
     weight: float
     """Its sessions, with the older ones counting less."""
+    is_safe: bool
+    """Whether it may be suggested unasked."""
 
 
 def usual_commands(pieces: list[Piece], lessons: Lessons) -> list[UsualCommand]:
     """Return what has worked in these pieces, which are given the latest first. The most usual command comes first."""
     weights: dict[int, float] = {}
-    by_family: dict[str, list[tuple[Run, int]]] = defaultdict(list)
+    by_family: dict[tuple[str, bool], list[tuple[Run, int]]] = defaultdict(list)
     for piece in pieces:
         for run in piece.episode.runs:
             weights.setdefault(piece.session.key, _FADING ** len(weights))
-            by_family[run.family].append((run, piece.session.key))
+            by_family[run.family, run.is_safe].append((run, piece.session.key))
     found = [_add_up(runs, weights) for runs in by_family.values()]
     working = [usual for usual in found if not lessons.is_still_wrong(usual.command, since=usual.last)]
     current = [usual for usual in working if not any(_replaces(other, usual) for other in working)]
@@ -69,12 +71,13 @@ def _add_up(runs: list[tuple[Run, int]], weights: dict[int, float]) -> UsualComm
         first=min(run.time for run, _ in runs),
         last=max(run.time for run, _ in runs),
         weight=sum(weights[session] for session in sessions),
+        is_safe=sample.is_safe,
     )
 
 
 def _replaces(other: UsualCommand, usual: UsualCommand) -> bool:
     """Whether *other* makes *usual* not worth telling: it took its place, as pnpm may npm's, or is its plainer form."""
-    if other is usual or other.purpose != usual.purpose:
+    if other is usual or other.purpose != usual.purpose or other.is_safe != usual.is_safe:
         return False
     if usual.command.endswith(f" {other.command}") and not usual.command.startswith("cd "):
         return other.weight > usual.weight

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from memd.experience import git_activity, shell
 from memd.experience.records import Episode
-from memd.experience.remedies import overrides_safeguard
+from memd.experience.risks import overrides_safeguard
 from memd.store.call_pairs import results_by_call
 from memd.store.rows import StoredMessage
 from memd.store.typed_calls import call_of, result_of

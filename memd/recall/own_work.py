@@ -6,7 +6,7 @@ call may see.
 
 import os
 
-from memd.experience import shell
+from memd.experience import risks, shell
 from memd.experience.commands import UTILITIES
 from memd.model.messages import TAKEN_BACK
 from memd.recall import repetition
@@ -91,4 +91,7 @@ def _files_and_commands(messages: list[StoredMessage], cwd: str) -> tuple[list[s
 def _is_worth_repeating(command: str) -> bool:
     if len(command) > _COMMAND_CHARS:
         return False
-    return any(step.program not in _UNREMARKABLE for step in shell.steps_of(command))
+    steps = shell.steps_of(command)
+    if risks.overrides_safeguard(steps, []) or any(risks.is_irreversible(step.words) for step in steps):
+        return False
+    return any(step.program not in _UNREMARKABLE for step in steps)

@@ -74,7 +74,7 @@ class WorkBrief:
         view = self._experience.within(scope)
         stumbles = [lesson for lesson in view.lessons.frequent(_STUMBLE_SESSIONS) if _may_recur(lesson, view)]
         return [
-            _command_items(view.commands),
+            _command_items([command for command in view.commands if command.is_safe]),
             [_item(lesson_line(lesson), "stumbles", rank) for rank, lesson in enumerate(stumbles[:_MOST_STUMBLES])],
         ]
 
@@ -92,10 +92,11 @@ class WorkBrief:
         requests = self._messages([piece.episode.request for piece in candidates])
         items: list[Item] = []
         told: set[str] = set()
-        for piece, commits in zip(candidates, self._ties.commits_of(candidates), strict=True):
+        for piece, all_commits in zip(candidates, self._ties.commits_of(candidates), strict=True):
+            commits = [commit for commit in all_commits if not commit.is_elsewhere]
             request = requests.get(piece.episode.request)
             subjects = {commit.subject for commit in commits}
-            if not request or (subjects and subjects <= told):
+            if not request or not (commits or piece.episode.files) or (subjects and subjects <= told):
                 continue
             title = self._title(piece, request, commits)
             if title and title not in told:
@@ -151,7 +152,7 @@ class WorkBrief:
 
 
 def _command_items(commands: list[UsualCommand]) -> list[Item]:
-    """Return a line for each purpose, with its most usual commands. Nobody is told unasked how to release."""
+    """Return a line for each purpose, with its most usual commands."""
     if not commands:
         return []
     is_young = max(command.sessions for command in commands) <= _FEW_SESSIONS
@@ -161,7 +162,7 @@ def _command_items(commands: list[UsualCommand]) -> list[Item]:
         least_sessions = (1 if is_young else 2) if purpose in _CHECKS else _FEW_SESSIONS
         usual = [command for command in commands if command.purpose == purpose and command.weight >= least_weight]
         usual = [command for command in usual if command.sessions >= least_sessions][:_COMMANDS_A_PURPOSE]
-        if usual and purpose != "release":
+        if usual:
             label = f"{times.day(max(command.last for command in usual))}, {purpose}"
             text = ", ".join(f"`{command.command}` ({sessions_label(command.sessions)})" for command in usual)
             items.append(_item(envelope.format_item(label, text), "commands", len(items)))

@@ -47,3 +47,15 @@ def test_a_question_picks_by_purpose_and_by_word(memd, home):
 def test_a_command_with_a_secret_is_not_told(memd, home):
     on_day(home, 1).user("check it").ran("API_TOKEN=Zx81kQp0vB7nW3mT9 npm test")
     assert not commands(memd)
+
+
+def test_a_command_is_told_with_the_environment_that_it_needs(memd, home):
+    on_day(home, 1).user("check it").ran("cd api && source .venv/bin/activate && pytest -q")
+    assert commands(memd) == ["source api/.venv/bin/activate && cd api && pytest -q"]
+
+
+def test_a_script_that_the_top_folder_lacks_still_works_in_its_package(memd, home):
+    on_day(home, 1).user("check it").ran("cd web && npm test")
+    on_day(home, 2).user("check it").failed("npm test", 'Missing script: "test"').ran("npm -w web test")
+    assert "cd web && npm test" in commands(memd)
+    assert not ask(memd, "advice", command="cd web && npm test")["lessons"]

@@ -3,7 +3,7 @@
 import pytest
 
 from memd.errors import Invalid
-from tests.experience.work import Work, ask, episodes, on_day
+from tests.experience.work import Work, ask, brief, episodes, on_day
 from tests.support.homes import API
 
 PLAN = "Implement the following plan:\n\n# Plan: Cache the tariffs\n\n## Context\nEach quote reads them from disk.\n"
@@ -139,3 +139,16 @@ def test_what_later_edits_of_the_session_followed_is_not_unfinished(memd, home):
     assert episodes(memd, unfinished=True)
     session.user("expire the quotes hourly").edited("cache.py")
     assert not episodes(memd, unfinished=True)
+
+
+def test_a_commit_that_a_hook_printed_is_not_the_episodes(memd, home):
+    output = "[main 0000000] Upload the walrus folder\n[main 5e1f00d] Sort invoices"
+    on_day(home, 1).user("commit").ran('git commit -am "Sort invoices"', output)
+    assert shas(episodes(memd)[0]) == ["5e1f00d"]
+
+
+def test_a_commit_in_another_repository_is_not_this_projects_recent_work(memd, home):
+    session = on_day(home, 1, gitBranch="main").user("sort the invoices by due date").edited("invoices.py")
+    session.ran('git -C /tmp/trial commit -m "walrus"', "[trial (root-commit) 5e1f00d] walrus")
+    assert "sort the invoices by due date (edited invoices.py)" in brief(memd)
+    assert episodes(memd)[0]["branch"] == "main"

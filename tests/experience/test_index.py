@@ -48,6 +48,7 @@ def test_an_outdated_cache_brings_back_nothing_that_was_forgotten(memd, home):
     memd.stop()
     (home.data / "experience.cache").write_bytes(old)
     assert not episodes(memd)
+    assert b"walrus" not in cached(home)
 
 
 def test_a_forgotten_text_leaves_the_commands_and_files(memd, home):

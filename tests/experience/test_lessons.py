@@ -26,6 +26,22 @@ MISTAKES = [
     ("cargo test --nocapture", "error: unexpected argument '--nocapture' found", "cargo test -- --show-output",
      "cargo test --nocapture", "cargo build"),
     ("make tests", "make: *** No rule to make target 'tests'.  Stop.", "make test", "make tests", "make test"),
+    ("gradle test", "zsh: command not found: gradle", "./gradlew test", "gradle build", "./gradlew build"),
+    ("./gradlew test --test A", "* What went wrong:\n> Unknown command-line option '--test'.",
+     "./gradlew test --tests A", "./gradlew test --test B", "./gradlew test"),
+    ("mvn tests", '[ERROR] Unknown lifecycle phase "tests". You must', "mvn test", "mvn tests", "mvn test"),
+    ("terraform validate", "bash: terraform: command not found", "tofu validate", "terraform fmt", "tofu fmt"),
+    ("poetry lock --no-update", 'The option "--no-update" does not exist', "poetry lock", "poetry lock --no-update",
+     "poetry lock"),
+    ("cargo bench --nocapture", "error: unexpected argument '--nocapture' found", "cargo bench -- --nocapture",
+     "cargo bench --nocapture", "cargo bench -- --nocapture"),
+    (".venv/bin/mypy", "bash: line 1: .venv/bin/mypy: No such file or directory", "uv run mypy", ".venv/bin/mypy .",
+     "mypy"),
+    ("date -v-1d +%F", "date: invalid option -- 'v'", "date -d yesterday +%F", "date -v-2d", "date +%F"),
+    ("wc app/[id]/a.tsx", "zsh: no matches found: app/[id]/a.tsx", "wc 'app/[id]/a.tsx'", "wc app/[slug].tsx",
+     "wc 'app/[slug].tsx'"),
+    ("tox", "zsh: command not found: tox", "source .venv/bin/activate && tox", "tox -e lint",
+     ". .venv/bin/activate; tox"),
 ]  # fmt: skip
 
 
@@ -165,3 +181,9 @@ def test_an_option_of_one_script_says_nothing_of_another(memd, home):
         "python tools/seed.py"
     )
     assert not remedies(memd, command="python tools/export.py --all")
+
+
+def test_a_tests_own_error_about_arguments_is_no_lesson(memd, home):
+    output = "collected 3 items\nTypeError: too many arguments\n1 failed"
+    on_day(home, 1).user("fix it").failed("uv run pytest -x", output).edited("a.py").ran("uv run pytest")
+    assert not remedies(memd, command="uv run pytest -x")

@@ -27,6 +27,11 @@ def test_a_step_knows_where_earlier_steps_have_led():
     assert [step.folder for step in steps_of('ls; cd web && cd "my app" && npm test')] == ["", "web/my app"]
 
 
+@pytest.mark.parametrize("line", ["(cd web && make); make", "cd web; make; cd -; make", "pushd web; make; popd; make"])
+def test_a_step_knows_when_earlier_ones_have_come_back(line):
+    assert [step.folder for step in steps_of(line)] == ["web", ""]
+
+
 @pytest.mark.parametrize(
     ("command", "purpose", "family"),
     [
@@ -35,8 +40,19 @@ def test_a_step_knows_where_earlier_steps_have_led():
         ("cargo clippy --all-targets", "lint", "cargo clippy"),
         ("pnpm --filter web test:e2e", "test", "web pnpm test:e2e"),
         ("ruff format .", "format", "ruff format"),
-        ("./gradlew assembleDebug", "run", "./gradlew assembleDebug"),
-        ("mvn clean verify", "lint", "mvn clean verify"),
+        ("./gradlew assembleDebug", "build", "./gradlew assembleDebug"),
+        ("./gradlew :app:testDebugUnitTest", "test", "./gradlew :app:testDebugUnitTest"),
+        ("mvn -q -pl core test", "test", "core mvn test"),
+        ("yarn workspace api lint", "lint", "api yarn lint"),
+        ("npm ci", "install", "npm ci"),
+        ("pip install -r requirements.txt", "install", "pip install"),
+        ("cargo +nightly fmt", "format", "cargo fmt"),
+        ("xcodebuild -scheme App test", "test", "xcodebuild test"),
+        ("uv run python manage.py test", "test", "uv run python manage.py test"),
+        ("docker compose run --rm app pytest", "test", "docker compose run pytest"),
+        ("pytest -k deploy", "test", "pytest"),
+        ("make build deploy", "release", "make build to release"),
+        ("mvn clean verify", "test", "mvn clean verify"),
         ("make", "build", "make"),
         ("make -j8", "build", "make"),
         ("bundle exec rspec spec/models", "test", "bundle exec rspec"),
@@ -54,6 +70,7 @@ def test_a_projects_command_is_recognised(command, purpose, family):
     [
         *("ls tests", "git checkout test", "cat build.log", "npm install left-pad", "pip install pytest"),
         *("pytest --help", "npm view react", "code test_api.py", "mkdir build", "sips -s format png a.svg"),
+        *("docker rm test", "docker logs test", "dropdb test", "helm uninstall test", "rtk git push"),
     ],
 )
 def test_looking_around_and_one_offs_are_no_projects_commands(command):
