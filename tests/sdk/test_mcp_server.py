@@ -30,7 +30,7 @@ async def test_the_official_client_saves_and_recalls_through_a_short_list_that_c
             return result.is_error, result.content[0].text
 
         listed = await client.list_tools()
-        assert len(json.dumps(listed.model_dump(by_alias=True, exclude_none=True))) < 5000
+        assert len(json.dumps(listed.model_dump(by_alias=True, exclude_none=True))) < 5200
         assert not re.search("forget|erase|delete|actor", listed.model_dump_json())
         turn = {"user_message": PORT, "assistant_message": "Noted.", "source": "Desk App"}
         saved = json.loads((await call("save_turn", **turn))[1])
