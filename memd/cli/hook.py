@@ -50,6 +50,9 @@ def _exit_when_time_is_up() -> None:
 def _answer_event(agent: str) -> None:
     """Ask the daemon for recalled text, print it, and confirm that it was printed, so that it is not offered again."""
     event = _parse_json(sys.stdin.buffer.read(_MAX_INPUT_BYTES))
+    if os.environ.get("MEMD_URL"):
+        _answer_from_elsewhere(agent, event)
+        return
     paths = Paths()
     params = hook_events.offer_params(agent, event, None)
     dialect = hook_events.dialect_of(agent)
@@ -78,6 +81,25 @@ def _answer_event(agent: str) -> None:
         connection.sendall(_json_line(confirmation))
 
 
+def _answer_from_elsewhere(agent: str, event: Any) -> None:
+    """Ask the memd at `MEMD_URL`. No log on this machine would tell of a failure, so one line goes to stderr."""
+
+    def warn_and_exit(cause: object) -> None:
+        print(f"memd: The agent carries on without recall, and its turn may not be saved. {cause}", file=sys.stderr)
+        sys.stderr.flush()
+        os._exit(0)
+
+    late = "The memd at MEMD_URL did not answer in time. To allow longer, set MEMD_HOOK_MS."
+    signal.signal(signal.SIGALRM, lambda *_: warn_and_exit(late))
+    from memd.cli import remote_hook
+    from memd.errors import MemdError
+
+    try:
+        remote_hook.answer_event(agent, event, _write)
+    except MemdError as error:
+        warn_and_exit(error)
+
+
 def _trial_text(paths: Paths) -> str:
     """Return the answer to the sample of `memd doctor`: the data folder, as its daemon names it if one is running."""
     folder = paths.data
@@ -89,7 +111,8 @@ def _trial_text(paths: Paths) -> str:
 
 def _write(reply: object) -> None:
     signal.setitimer(signal.ITIMER_REAL, _WRITE_SECONDS)  # Half a reply would be shown to the person as an error.
-    sys.stdout.buffer.write(_json_line(reply))
+    if reply is not None:
+        sys.stdout.buffer.write(_json_line(reply))
     sys.stdout.buffer.flush()
 
 

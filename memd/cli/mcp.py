@@ -10,6 +10,7 @@ from argparse import Namespace
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import anyio
 import psutil
@@ -23,17 +24,20 @@ from memd.doctor.connections import Connections, Shell
 from memd.errors import Denied, Invalid, suggest
 from memd.ingest.registry import SourceRegistry
 from memd.protocol import OWNER
-from memd.sdk import hook_events, mcp_server
-from memd.sdk.remote import Remote
+from memd.sdk import hook_events, mcp_server, runners
+from memd.sdk.remote import WRITE_SECONDS, Remote
 from memd.sdk.tools import Toolbox
 from memd.system import launch
 from memd.system.paths import Paths
 
 
 def run(options: Namespace) -> None:
-    """Serve until the client closes stdin. The daemon is started in the background if it is not running."""
+    """Serve until the client closes stdin. Without `MEMD_URL`, a daemon is started if none is running."""
     paths = Paths()
     agent = (options.hooked or "").lower()
+    if agent:
+        _inherit_remote_memd()
+    url = os.environ.get("MEMD_URL")
     connections = _connections_with(agent, paths) if agent else None
     if options.plugin and _has_other_tools(agent, connections):
         anyio.run(_serve, mcp_server.build_empty())
@@ -44,17 +48,47 @@ def run(options: Namespace) -> None:
     Remote(options.actor or os.environ.get("MEMD_ACTOR") or OWNER, project)  # Refuses a bad actor at once.
 
     def toolbox_for(request: ServerRequestContext[object]) -> Toolbox:
-        actor = options.actor or _actor(agent, request.meta or {}, paths) or OWNER
-        return Toolbox(Remote(actor, project), for_coding=actor == OWNER)
+        actor = options.actor or _actor(agent, request.meta or {}, runners.paths_for_claims(url))
+        remote = _TokensActor(OWNER, project) if url and not actor else Remote(actor or OWNER, project)
+        return Toolbox(remote, for_coding=remote.actor == OWNER)
 
-    if not launch.is_running(paths):
+    if not url and not launch.is_running(paths):
         launch.start_in_background(paths)
     advice = mcp_server.ADVICE_IF_WATCHED if options.watched else mcp_server.ADVICE_IF_UNKNOWN_CLIENT
     if connections and not connections.survey(agent, Shell(Path(project)), has_plugin=options.plugin).can_recall:
         advice = mcp_server.ADVICE_IF_WATCHED
     elif options.hooked is not None:
         advice = mcp_server.ADVICE_IF_HOOKED
+    if url and advice == mcp_server.ADVICE_IF_WATCHED:  # That memd cannot read the client's transcripts.
+        advice = mcp_server.ADVICE_IF_UNKNOWN_CLIENT
     anyio.run(_serve, mcp_server.build(toolbox_for, advice))
+
+
+class _TokensActor(Remote):
+    """Acts for the owner or, if the token does not reach them, for its only actor, as the hook does."""
+
+    def call(self, method: str, seconds: float = WRITE_SECONDS, /, **params: object) -> Any:
+        """Call a method, and if that is refused, call it again without naming the actor."""
+        try:
+            return super().call(method, seconds, **params)
+        except Denied:
+            if not params.pop("actor", None):
+                raise
+        return super().call(method, seconds, **params)
+
+
+def _inherit_remote_memd() -> None:
+    """Use the memd that the agent's hook uses, although the agent may pass few of its variables to a server."""
+    if "MEMD_URL" not in os.environ:
+        env = _agents_environment()
+        os.environ.update({name: env[name] for name in ("MEMD_URL", "MEMD_TOKEN", "MEMD_CA_FILE") if name in env})
+
+
+def _agents_environment() -> dict[str, str]:
+    env = dict(os.environ)
+    with suppress(psutil.Error):
+        env = psutil.Process(os.getppid()).environ() | env
+    return env
 
 
 def _connections_with(agent: str, paths: Paths) -> Connections:
@@ -86,10 +120,7 @@ def _actor(agent: str, meta: Mapping[str, object], paths: Paths) -> str | None:
         if claims.is_sealed(claimant):
             raise Denied("This session's actor has been forgotten.")
         return claimant
-    env = dict(os.environ)
-    with suppress(psutil.Error):
-        env = psutil.Process(os.getppid()).environ() | env
-    return dialect.session_variables(env, current_folder()).get("MEMD_ACTOR")
+    return dialect.session_variables(_agents_environment(), current_folder()).get("MEMD_ACTOR")
 
 
 async def _serve(server: Server[object]) -> None:
