@@ -108,9 +108,9 @@ class Pipeline:
         if embeddings:
             self.embedding.reset()
 
-    def await_saved(self, *, short_wait: bool = False) -> None:
-        """Wait a little for what callers have saved to become searchable, so that they find their own writes."""
-        seq = self.intake.awaited_seq
+    def await_saved(self, actor: str | None = None, *, short_wait: bool = False) -> None:
+        """Wait a little for what callers have saved, for *actor* or anyone, to become searchable."""
+        seq = self.intake.awaited_seq(actor)
         if seq <= min(self.distiller.distilled_seq, self.indexer.last_seq, max(0, self.experience.last_seq)):
             return
         is_behind = self.sources.is_backfilling() or self.indexer.backlog() + self.distiller.backlog() > _FEW_MESSAGES

@@ -18,6 +18,7 @@ from memd.protocol import OPERATIONS
 from memd.protocol.dispatching import Dispatch, RemoteCall
 from memd.protocol.grants import Grant
 from memd.protocol.operations import Reach
+from memd.runtime.signal import Signal
 
 NEED_NO_ADMIN = ("status", "settle", "usage", "names", "export")
 """Of the methods that are about the whole daemon, those that tell only of its store. All others need `admin`."""
@@ -29,6 +30,8 @@ class RemoteCalls:
     """Stands in front of *dispatch* for the route `/rpc`."""
 
     def __init__(self, dispatch: Dispatch, projects: RemoteProjects, intake: Intake) -> None:
+        self.writing = Signal()
+        """Emitted before each write."""
         self._dispatch = dispatch
         self._projects = projects
         self._intake = intake
@@ -55,6 +58,8 @@ class RemoteCalls:
         return first.result()
 
     def _run(self, call: RemoteCall, params: dict[str, Any]) -> object:
+        if OPERATIONS[call.method].access.permission == "write":
+            self.writing.emit()
         return self._dispatch(call.grant, call.method, self._without_folders(call, params))
 
     def _without_folders(self, call: RemoteCall, params: dict[str, Any]) -> dict[str, Any]:

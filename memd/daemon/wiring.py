@@ -76,6 +76,7 @@ from memd.recall.unasked import UnaskedRecall
 from memd.recall.work_brief import WorkBrief
 from memd.runtime.config import ConfigFile
 from memd.runtime.gate import Gate
+from memd.runtime.pacer import Pacer
 from memd.runtime.parts import Parts
 from memd.store.database import Damaged, Database, verify_blocks
 from memd.store.openers import OpenerUpgrade
@@ -112,6 +113,7 @@ class Daemon:
         self.settings = settings
         self.db = db
         self._parts = Parts(paths.data)
+        self._pacer = Pacer()
         verify_blocks(db, without=_LARGE_TABLES)  # Damage must show now, before any part holds a file or a thread.
         self._build_ingest()
         self._load_indexes()
@@ -137,6 +139,7 @@ class Daemon:
             self.backups,
             self.repairer,
             self.retention,
+            self._pacer,
             self.http,
         )
         self.backups.restore_own_copies()  # Their tombstones must be in force before any file is read.
@@ -350,15 +353,17 @@ class Daemon:
         )
         self.dispatch = dispatcher.dispatch
         remote = RemoteCalls(self.dispatch, RemoteProjects(projects, self.joiner, paths.home), self.intake)
+        remote.writing.subscribe(self._pacer.hold)
         self.http = HttpSupervisor(
             self.dispatch, remote.dispatch, self.tokens, endpoint, settings=settings, paths=paths
         )
 
     def _connect_signals(self) -> None:
         """Say what wakes each part."""
-        self.db.committed.subscribe(self.indexer.worker.wake)
-        self.db.committed.subscribe(self.experience.worker.wake)
-        self.db.committed.subscribe(self.joiner.worker.wake)
+        self.db.committed.subscribe(self._pacer.tell)
+        self._pacer.due.subscribe(self.indexer.worker.wake)
+        self._pacer.due.subscribe(self.experience.worker.wake)
+        self._pacer.due.subscribe(self.joiner.worker.wake)
         self.repository.changed.subscribe(self.backups.worker.wake)
         for signal in (self.indexer.advanced, self.repository.changed):
             signal.subscribe(self.embedding.worker.wake)

@@ -73,8 +73,9 @@ class Intake:
     """Applies a route's policy to rows, and stores what is left."""
 
     def __init__(self, db: Database, paths: Paths, settings: ConfigFile, pauses: Pauses) -> None:
-        self.awaited_seq = 0
-        """The seq (the store's running number of changes) of the last write that a caller expects to find."""
+        self._awaited_by_any = 0
+        self._awaited_by_actor: dict[int, int] = {}
+        """By the hash of an actor's name, so that no name outlasts a forget."""
         self._db = db
         self._paths = paths
         self._settings = settings
@@ -148,7 +149,15 @@ class Intake:
         erasure = Erasure([], needs_purge=True) if needs_purge else None
         apply(self._db, rows, cursors, entry_changes=entries, deleted_ranges=deleted_entries, erasure=erasure)
         if _POLICIES[route].is_awaited:
-            self.awaited_seq = self._db.seq
+            self._awaited_by_any = self._db.seq
+            self._awaited_by_actor.update({hash(row.actor): self._db.seq for row in rows})
+
+    def awaited_seq(self, actor: str | None = None) -> int:
+        """Return the seq (the store's running number of changes) of the last write that a caller expects to find.
+
+        With an *actor*, only their sessions count, so that one actor's recall never waits for another's turns.
+        """
+        return self._awaited_by_actor.get(hash(actor), 0) if actor else self._awaited_by_any
 
     def project_of(self, folder: str | None) -> str | None:
         """Return the project of a folder on this machine."""

@@ -78,6 +78,8 @@ class ProjectNames:
 
     def _find_by_name(self, name: str) -> str:
         """Look among the projects' names first, and then among those of their other checkouts."""
+        if name in self._repository.projects():  # This spares a query.
+            return self._after_joins(name)
         known = self.known()
         project = find_by_ending(name, known)
         if project in known:

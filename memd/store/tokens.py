@@ -12,6 +12,7 @@ from msgspec import Struct
 from memd.errors import Conflict, NotFound, suggest
 from memd.protocol.grants import Grant
 from memd.store.database import Database
+from memd.store.row_cache import Rows
 from memd.system import times
 
 _RANDOM_BYTES = 24
@@ -45,12 +46,12 @@ class TokenStore:
 
     def listing(self) -> list[StoredToken]:
         """Return every token, oldest first."""
-        return self._select("true")
+        return [_stored(*fields) for _, *fields in self._rows()]
 
     def find(self, token: str) -> StoredToken | None:
         """Return what is stored of a token, or None if it is unknown or was revoked."""
-        found = self._select("hash = ?", _hash(token))
-        return found[0] if found else None
+        wanted = _hash(token)
+        return next((_stored(*fields) for hash, *fields in self._rows() if hash == wanted), None)
 
     def revoke(self, name_or_token: str) -> None:
         """Delete a token, given its name or the token itself, which may be all that one has. Or raise NotFound."""
@@ -62,11 +63,12 @@ class TokenStore:
         with self._db.write() as (sql, _):
             sql.execute("DELETE FROM tokens WHERE name = ?", [name])
 
-    def _select(self, condition: str, *parameters: str) -> list[StoredToken]:
-        query = f'SELECT name, created, "grant" FROM tokens WHERE {condition} ORDER BY created'
-        with self._db.read() as sql:
-            rows = sql.execute(query, parameters).fetchall()
-        return [StoredToken(name, created, msgspec.json.decode(grant, type=Grant)) for name, created, grant in rows]
+    def _rows(self) -> Rows:
+        return self._db.cached_rows("tokens", 'SELECT hash, name, created, "grant" FROM tokens ORDER BY created')
+
+
+def _stored(name: str, created: int, grant: str) -> StoredToken:
+    return StoredToken(name, created, msgspec.json.decode(grant, type=Grant))
 
 
 def _hash(token: str) -> str:

@@ -11,26 +11,26 @@ from memd.recall.fixes import FixFinder
 @handles("episodes")
 def episodes(params: protocol.EpisodesParams, pipeline: Pipeline, reader: EpisodeReader) -> protocol.EpisodePage:
     """Return a page of requests, each with what came of it."""
-    pipeline.await_saved()
+    pipeline.await_saved(params.get("actor"))
     return reader.page(params)
 
 
 @handles("commands")
 def commands(params: protocol.CommandsParams, pipeline: Pipeline, advisor: Advisor) -> protocol.Commands:
     """Return what has worked in a project to build, test, lint and run it."""
-    pipeline.await_saved()
+    pipeline.await_saved(params.get("actor"))
     return advisor.commands(params)
 
 
 @handles("advice")
 def advice(params: protocol.AdviceParams, pipeline: Pipeline, advisor: Advisor) -> protocol.Advice:
     """Return what worked instead, if a command or an error is a known mistake."""
-    pipeline.await_saved()
+    pipeline.await_saved(params.get("actor"))
     return advisor.advice(params)
 
 
 @handles("fix")
 def fix(params: protocol.FixParams, pipeline: Pipeline, finder: FixFinder) -> protocol.Fix:
     """Return how often an error was seen, and what ended it."""
-    pipeline.await_saved()
+    pipeline.await_saved(params.get("actor"))
     return finder.find(params)

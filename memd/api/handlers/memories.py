@@ -34,7 +34,7 @@ def undo(params: protocol.UndoParams, editor: MemoryEditor) -> protocol.Memory:
 @handles("memories.list")
 def list_memories(params: protocol.ListMemoriesParams, pipeline: Pipeline, reader: MemoryReader) -> protocol.MemoryPage:
     """Return a page of memories, newest first or by how well they fit a query."""
-    pipeline.await_saved()
+    pipeline.await_saved(params.get("actor"))
     return reader.page(params)
 
 
@@ -47,7 +47,7 @@ def get(params: protocol.OwnedParams, reader: MemoryReader) -> protocol.Sourced:
 @handles("memories.learned")
 def learned(params: protocol.LearnedParams, pipeline: Pipeline, reader: MemoryReader) -> protocol.LearnedList:
     """Return the memories that belong to a project or were said in it."""
-    pipeline.await_saved()
+    pipeline.await_saved(params.get("actor"))
     return protocol.LearnedList(memories=reader.learned_in(params))
 
 

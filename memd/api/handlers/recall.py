@@ -22,7 +22,7 @@ from memd.recall.unasked import UnaskedRecall
 @handles("context")
 def context(params: protocol.ContextParams, pipeline: Pipeline, recall: UnaskedRecall) -> protocol.Context:
     """Return the brief for a new session, or what is relevant to a prompt."""
-    pipeline.await_saved()
+    pipeline.await_saved(params.get("actor"))
     return recall.context(params)
 
 
@@ -50,7 +50,7 @@ def offer(
         if remedy["text"] or not recall.owes_brief((agent, actor, params.get("subagent") or native_id)):
             return remedy
         params = {**params, "occasion": "prompt"}  # The work goes on without a prompt, so the brief comes now.
-    pipeline.await_saved(short_wait=True)
+    pipeline.await_saved(actor, short_wait=True)
     if not (params.get("query") or "").strip():
         pipeline.embedding.preload_model()  # The first prompt is about to come.
 

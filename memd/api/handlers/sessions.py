@@ -29,7 +29,7 @@ def resume_session(params: protocol.IdParams, sessions: SessionReader) -> protoc
 @handles("handoff")
 def handoff(params: protocol.HandoffParams, pipeline: Pipeline, sessions: SessionReader) -> protocol.Handoff:
     """Return what a fresh session needs in order to carry on this one."""
-    pipeline.await_saved()
+    pipeline.await_saved(params.get("actor"))
     return sessions.handoff(params)
 
 
