@@ -326,6 +326,7 @@ class Daemon:
             ProjectService(self.joiner, projects, repository, hidden=exclusions.hidden, home=paths.home),
             Transfer(self._store, entries, projects),
             TurnSaver(db, self.intake),
+            repository,
             UnaskedRecall(db, context, scopes, self.injections),
             self.backups,
             self.injections,

@@ -6,20 +6,24 @@ An *actor* is the person whom a session or memory concerns, and the *owner* is t
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, cast
 
 from memd import protocol
-from memd.errors import Conflict, Invalid
+from memd.errors import QUOTED_CHARS, Conflict, Denied, Invalid, NotFound
 from memd.ingest.intake import Intake, confinement
 from memd.memories import editing
+from memd.memories.memory import Memory
 from memd.memories.project_names import ProjectNames
 from memd.memories.repository import MemoryRepository
+from memd.memories.transaction import MemoryTransaction
 from memd.model.ids import show_id
 from memd.model.memories import Citation
-from memd.protocol import MAX_EVIDENCE, OWNER
+from memd.protocol import MAX_EVIDENCE, MAX_MEMORY_CHARS, MAX_RESULTS, OWNER
 from memd.store import message_reads, session_reads
 from memd.store.database import Database
 from memd.store.excluded import Hidden
+from memd.text.clean import sanitize
 
 _LONGEST_ID = 80
 """A message id from a caller is cut to this many characters before it is looked up."""
@@ -105,6 +109,33 @@ class MemoryEditor:
             f"Compare them with: memd memory history {memory.short_id}"
         )
 
+    def apply_batch(self, params: protocol.MemoryBatchParams) -> list[protocol.BatchResult]:
+        """Make an agent's changes in one transaction. A change that is refused does not stop the others."""
+        changes = params["changes"]
+        if len(changes) > MAX_RESULTS:
+            raise Invalid(f"changes holds at most {MAX_RESULTS:,} changes.")
+        actor = params.get("actor") or OWNER
+        confined_to = confinement(params)
+        only_project = self._projects.find_exactly(confined_to) if confined_to else None
+        project = written_in = None
+        if any("id" not in change for change in changes):
+            project, written_in = self._admitted_projects(
+                {"project": params["project"], "confined": bool(confined_to), "origin": "agent"}
+            )
+        edits = [_fields_to_change(change) for change in changes]  # Redacting is slow, so it is done before locking.
+        results = []
+        with self._repository.transaction() as transaction:
+            for change, fields in zip(changes, edits, strict=True):
+                try:
+                    if "id" in change:
+                        memory = _edit_within(transaction, change["id"], fields, actor=actor, project=only_project)
+                    else:
+                        memory = _write_new(transaction, fields, actor=actor, project=project, written_in=written_in)
+                    results.append(protocol.BatchResult(id=show_id(memory.id)))
+                except (Denied, Invalid, NotFound) as error:
+                    results.append(protocol.BatchResult(code=error.code, message=str(error)))
+        return results
+
     def keep(self, name: str, revision: str) -> protocol.Memory:
         """Show one of a memory's revisions as the person's choice."""
         with self._repository.transaction() as transaction:
@@ -115,7 +146,7 @@ class MemoryEditor:
         with self._repository.transaction() as transaction:
             return editing.undo(transaction, name, revision, to).describe()
 
-    def _admitted_projects(self, params: protocol.AddMemoryParams) -> tuple[str | None, str | None]:
+    def _admitted_projects(self, params: protocol.MemoryOptions) -> tuple[str | None, str | None]:
         """Return where a new memory applies, and where it was written. Raise Denied if the intake refuses it."""
         confined_to = confinement(params)
         project = self._projects.find_exactly(confined_to) if confined_to else self._project(params.get("project"))
@@ -147,6 +178,43 @@ class MemoryEditor:
                 Citation(basis=0, message=message.id, time=message.time, quote=quote, scripted=message.scripted)
             )
         return citations
+
+
+def _fields_to_change(change: protocol.MemoryChange) -> editing.Fields:
+    """Return what one change of a batch sets, with its text cleaned and redacted."""
+    fields: editing.Fields = {name: value for name, value in change.items() if name != "id"}
+    if "text" in change:
+        if len(change["text"]) > MAX_MEMORY_CHARS:
+            raise Invalid(f"A text is longer than {MAX_MEMORY_CHARS:,} characters.")
+        fields["text"] = sanitize(change["text"])
+    return fields
+
+
+def _write_new(
+    transaction: MemoryTransaction, fields: editing.Fields, *, actor: str, project: str | None, written_in: str | None
+) -> Memory:
+    if not fields.get("text") or "state" in fields:
+        raise Invalid("A new memory needs a text, and takes no state.")
+    origin = _if_elsewhere(written_in, project)
+    memory, _ = editing.write(
+        transaction, fields["text"], None, actor, project, by_agent=True, distinct=True, written_in=origin
+    )
+    return memory
+
+
+def _edit_within(
+    transaction: MemoryTransaction, memory_id: str, fields: editing.Fields, *, actor: str, project: str | None
+) -> Memory:
+    """Edit the memory with this whole id. It is not found unless it is *actor*'s, and *project*'s if one is given."""
+    memory = None
+    with suppress(NotFound, Invalid):
+        memory = transaction.find(memory_id[:_LONGEST_ID], actor)
+    if not memory or show_id(memory.id) != memory_id or project not in (None, memory.current.project):
+        raise NotFound(f"There is no memory {memory_id[:QUOTED_CHARS]!r}.")
+    if fields.get("text") == "":
+        raise Invalid("A memory needs a text.")
+    editing.update(transaction, memory_id, show_id(memory.current.id), fields, by_agent=True)
+    return memory
 
 
 def _as_folder(name: str | None) -> str | None:

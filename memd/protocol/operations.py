@@ -120,6 +120,9 @@ OPERATIONS = {
         params.OwnedParams, records.Sourced, Access(None, Reach.PROJECT), "A memory, with the messages that it cites."
     ),
     "memories.update": Operation(params.UpdateMemoryParams, records.Memory, _WRITE, "Add a revision to a memory."),
+    "memories.batch": Operation(
+        params.MemoryBatchParams, records.BatchResults, _WRITE, "Write and edit many memories in one transaction."
+    ),
     "memories.keep": Operation(
         params.RevisionParams, records.Memory, _WRITE, "Approve one of a memory's revisions, and show that one."
     ),

@@ -284,6 +284,22 @@ class UpdateMemoryParams(MemoryIdParams, MemoryFields):
     """Who edits. The default is a person."""
 
 
+class MemoryChange(TypedDict, total=False):
+    """One change of a batch. Without `id` it makes a new memory of `text`, which is never merged with another."""
+
+    id: str
+    text: str
+    state: State
+
+
+class MemoryBatchParams(ActorOption, Confinable):
+    """For `memories.batch`, whose changes count as an agent's."""
+
+    project: str
+    """Where the new memories apply."""
+    changes: list[MemoryChange]
+
+
 class RevisionParams(MemoryIdParams):
     """One revision of a memory."""
 
@@ -394,7 +410,8 @@ class ListActorsParams(TypedDict):
 class LearnedParams(ActorOption):
     """For `memories.learned`."""
 
-    project: str
+    project: str | None
+    """Null asks for the memories that hold in all projects."""
     query: NotRequired[OptionalQueryText]
     """What to score the memories against. It leaves none out."""
 

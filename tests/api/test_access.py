@@ -31,6 +31,7 @@ REQUIRED = {
     "project": "shop",
     "path": "/nowhere",
     "rows": [],
+    "changes": [],
 } | dict.fromkeys(["id", "revision", "to", "name", "invite", "peer", "offer"], "0" * 16)
 
 
@@ -244,3 +245,11 @@ def test_a_name_that_fits_several_projects_shows_a_customer_none_of_them(memd):
     with pytest.raises(Invalid, match="several projects") as refusal:
         memd.call_with(ANN, "search", query="parcel", project="api")
     assert "osprey" not in str(refusal.value)
+
+
+def test_a_batch_edits_no_memory_beyond_the_grant(memd):
+    notes = [note(memd, "ann", "shop"), note(memd, "ann", "bank"), note(memd, "ann"), note(memd, "bob", "shop")]
+    changes = [{"id": memory["id"], "state": "archived"} for memory in notes]
+    results = memd.call_with(ANN_IN_SHOP, "memories.batch", project="shop", changes=changes)["results"]
+    assert [result.get("code") for result in results] == [None, "not_found", "not_found", "not_found"]
+    assert len(memd.memories()) == 3

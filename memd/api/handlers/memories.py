@@ -4,6 +4,7 @@ from memd import protocol
 from memd.api.pipeline import Pipeline
 from memd.api.registry import handles
 from memd.memories.editor import MemoryEditor
+from memd.memories.repository import MemoryRepository
 from memd.recall.memories import MemoryReader
 
 
@@ -17,6 +18,12 @@ def add(params: protocol.AddMemoryParams, editor: MemoryEditor) -> protocol.Adde
 def update(params: protocol.UpdateMemoryParams, editor: MemoryEditor) -> protocol.Memory:
     """Change some fields of a memory, by adding a revision."""
     return editor.update(params)
+
+
+@handles("memories.batch")
+def batch(params: protocol.MemoryBatchParams, editor: MemoryEditor) -> protocol.BatchResults:
+    """Write and edit many memories in one transaction."""
+    return protocol.BatchResults(results=editor.apply_batch(params))
 
 
 @handles("memories.keep")
@@ -45,10 +52,21 @@ def get(params: protocol.OwnedParams, reader: MemoryReader) -> protocol.Sourced:
 
 
 @handles("memories.learned")
-def learned(params: protocol.LearnedParams, pipeline: Pipeline, reader: MemoryReader) -> protocol.LearnedList:
-    """Return the memories that belong to a project or were said in it."""
+def learned(
+    params: protocol.LearnedParams, pipeline: Pipeline, reader: MemoryReader, repository: MemoryRepository
+) -> protocol.LearnedList:
+    """Return the memories that belong to a project or were said in it, or else those that hold in all projects."""
     pipeline.await_saved(params.get("actor"))
-    return protocol.LearnedList(memories=reader.learned_in(params))
+    found = reader.learned_in(params)
+    if params["project"]:
+        return protocol.LearnedList(memories=found)
+    written_in = {}
+    with repository.reading() as memories:
+        for memory_id in (each["memory"]["id"] for each in found):
+            memory = memories.by_id.get(int(memory_id, 16))
+            if memory and memory.current.written_in:
+                written_in[memory_id] = memory.current.written_in
+    return protocol.LearnedList(memories=found, written_in=written_in)
 
 
 @handles("memories.history")

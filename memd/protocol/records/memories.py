@@ -1,6 +1,6 @@
 """The records of memories, the lasting statements that memd keeps for an actor (a person)."""
 
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from memd.protocol.records.sessions import Message
 
@@ -68,6 +68,20 @@ class History(TypedDict):
     revisions: list[Memory]
 
 
+class BatchResult(TypedDict, total=False):
+    """What came of one change of a batch: the memory's `id`, or else an error's `code` and `message`."""
+
+    id: str
+    code: str
+    message: str
+
+
+class BatchResults(TypedDict):
+    """The results of `memories.batch`, in the order of its changes."""
+
+    results: list[BatchResult]
+
+
 class Learned(TypedDict):
     """A memory that was written or said in a project."""
 
@@ -82,3 +96,5 @@ class LearnedList(TypedDict):
     """The result of `memories.learned`."""
 
     memories: list[Learned]
+    written_in: NotRequired[dict[str, str]]
+    """Given if `project` was null: by id, the project that a memory came from, as far as that is known."""

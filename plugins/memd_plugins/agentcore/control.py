@@ -1,11 +1,11 @@
-"""The control plane: create, describe, list and delete AgentCore memories, the containers of events and records.
+"""The control plane: create, describe, change and delete AgentCore memories, the containers of events and records.
 
 A *grant* is what the request's token may do. A token *reaches* a memory if it may access the project of that name or
 id, and an actor (a person) if it may access their data. A *client token* is AWS's idempotency key, not a credential.
 """
 
 import re
-import secrets
+import threading
 import time
 
 from memd.errors import Conflict, Denied, Invalid, NotFound
@@ -23,6 +23,13 @@ _ID_OR_ARN = re.compile(rf"(?:{_ANY_ARN_PREFIX})?({shapes.MEMORY_ID})")
 _ECHOED_FIELDS = ("description", "encryptionKeyArn", "memoryExecutionRoleArn", "indexedKeys", "namespaceKeys")
 """memd does not act on these, and returns them as they were given."""
 _LISTED_FIELDS = ("arn", "id", "status", "createdAt", "updatedAt")
+_REPLACED_FIELDS = ("description", "eventExpiryDuration", "memoryExecutionRoleArn", "namespaceKeys")
+"""UpdateMemory stores these as they are given."""
+_UPDATE_TOKENS = "updateTokens"
+"""The field of a stored memory that holds the client tokens of its latest updates."""
+_KEPT_UPDATE_TOKENS = 20
+_changing = threading.Lock()
+"""Held from reading a memory's description to storing or deleting it, so that no request undoes another's change."""
 
 
 class ControlPlane:
@@ -73,13 +80,29 @@ class ControlPlane:
             view=lambda memory: {name: memory[name] for name in _LISTED_FIELDS},
         )
 
+    def update_memory(self, id_or_arn: str, body: Json) -> Json:
+        """Answer UpdateMemory, wholly or not at all. The token must reach every actor in the memory."""
+        asked = shapes.parse(body, shapes.UpdateMemory)
+        with _changing:
+            memory = self._find_whole(id_or_arn)
+            if asked.client_token not in memory.get(_UPDATE_TOKENS, ()):
+                memory = _updated_memory(memory, asked, body)
+                self._bookkeeping.replace_memory(memory)
+        return {"memory": _view(memory)}
+
     def delete_memory(self, id_or_arn: str) -> Json:
         """Answer DeleteMemory, which forgets all that was said in it. The token must reach every actor in it."""
+        with _changing:
+            memory = self._find_whole(id_or_arn)
+            self._bookkeeping.erase_memory(memory)
+        return {"memoryId": memory["id"], "status": "DELETING"}
+
+    def _find_whole(self, id_or_arn: str) -> Json:
+        """Return a memory as `find` does. Raise Denied unless the token reaches every actor who has data in it."""
         memory = self.find(id_or_arn)
         if not all(self._grant.has_actor(actor) for actor in self._bookkeeping.actors_with_data(memory["id"])):
             raise Denied("This memory holds data of actors whom this token does not reach.")
-        self._bookkeeping.erase_memory(memory)
-        return {"memoryId": memory["id"], "status": "DELETING"}
+        return memory
 
     def _reachable_memories(self) -> list[Json]:
         memories = self._bookkeeping.memories()
@@ -88,7 +111,7 @@ class ControlPlane:
     def _choose_id(self, asked: shapes.CreateMemory) -> str:
         """Return the id that the request's tag asks for, or else a new one."""
         chosen = asked.tags.get(_ID_TAG)
-        memory_id = chosen or _new_id(asked.name)
+        memory_id = chosen or strategies.new_id(asked.name)
         if not re.fullmatch(shapes.MEMORY_ID, memory_id):
             raise Invalid(f"The tag {_ID_TAG} must be a memory id: a name, a hyphen, and ten letters or digits.")
         # The id is a project's name, so choosing one takes a token that reaches that project.
@@ -100,18 +123,9 @@ class ControlPlane:
         return memory_id
 
 
-def _new_id(name: str) -> str:
-    """Return an id of AWS's form: the name, a hyphen and ten characters."""
-    return f"{name}-{secrets.token_hex(5)}"
-
-
 def _new_memory(memory_id: str, asked: shapes.CreateMemory, body: Json) -> Json:
     """Return the description that is stored for a new memory."""
     now = time.time()
-    described = []
-    for by_kind in asked.memory_strategies:
-        for kind, given in by_kind.items():
-            described.append(strategies.describe(kind, given, strategy_id=_new_id(given.name), now=now))
     echoed = {name: body[name] for name in _ECHOED_FIELDS if name in body}
     return echoed | {
         "arn": _OWN_ARN_PREFIX + memory_id,
@@ -121,17 +135,32 @@ def _new_memory(memory_id: str, asked: shapes.CreateMemory, body: Json) -> Json:
         "status": "ACTIVE",
         "createdAt": now,
         "updatedAt": now,
-        "strategies": described,
+        "strategies": strategies.describe_all(asked.memory_strategies, now),
         "clientToken": asked.client_token,
     }
 
 
+def _updated_memory(memory: Json, asked: shapes.UpdateMemory, body: Json) -> Json:
+    """Return the description that is stored for a memory after an UpdateMemory."""
+    now = time.time()
+    replaced = {name: body[name] for name in _REPLACED_FIELDS if body.get(name) is not None}
+    updated = memory | replaced | {"updatedAt": now}
+    if asked.memory_strategies:
+        updated["strategies"] = strategies.changed(memory["strategies"], asked.memory_strategies, now)
+    if asked.add_indexed_keys:
+        by_key = {indexed["key"]: indexed for indexed in [*(memory.get("indexedKeys") or ()), *body["addIndexedKeys"]]}
+        updated["indexedKeys"] = list(by_key.values())
+    if asked.client_token:
+        updated[_UPDATE_TOKENS] = [*memory.get(_UPDATE_TOKENS, ()), asked.client_token][-_KEPT_UPDATE_TOKENS:]
+    return updated
+
+
 def _view(memory: Json) -> Json:
     """Return a stored memory without the fields that are memd's own."""
-    view = _without(memory, "clientToken")
+    view = _without(memory, "clientToken", _UPDATE_TOKENS)
     view["strategies"] = [_without(strategy, strategies.SERVED_AS) for strategy in memory["strategies"]]
     return view
 
 
-def _without(fields: Json, unwanted: str) -> Json:
-    return {name: value for name, value in fields.items() if name != unwanted}
+def _without(fields: Json, *unwanted: str) -> Json:
+    return {name: value for name, value in fields.items() if name not in unwanted}

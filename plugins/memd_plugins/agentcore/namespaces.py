@@ -55,6 +55,11 @@ def has_variables(template: str) -> bool:
     return "{" in template
 
 
+def is_per_actor(strategy: Json) -> bool:
+    """Whether a strategy gives each actor namespaces of their own."""
+    return "{actorId}" in strategy["namespaceTemplates"][0]
+
+
 def actor_in(strategy: Json, namespace: str, *, loosely: bool = False) -> str | None:
     """Return what a namespace has in the place of the template's {actorId}, or None if it does not fit the template.
 

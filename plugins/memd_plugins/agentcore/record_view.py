@@ -9,17 +9,17 @@ may access. An *actor* is the person whose record it is. A *strategy* says which
 in which *namespace* (a path such as /facts/ann/). A session's `native_id` is AgentCore's id for it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
 from memd.protocol import Learned, Session
-from memd_plugins.agentcore.namespaces import NamespaceFilter, fill_template, has_variables
+from memd_plugins.agentcore.namespaces import NamespaceFilter, actor_in, fill_template, has_variables, is_per_actor
 from memd_plugins.agentcore.source import AGENT, EVENTS
 from memd_plugins.agentcore.space import Space
 from memd_plugins.agentcore.storage import Json, all_sessions, digest
-from memd_plugins.agentcore.strategies import SELF_MANAGED, SEMANTIC, SERVED_AS, SUMMARY_TYPES
+from memd_plugins.agentcore.strategies import PREFERENCE, SELF_MANAGED, SEMANTIC, SERVED_AS, SUMMARY_TYPES
 from memd_plugins.agentcore.summaries import summarize
 
 NOTES_PREFIX = "agentcore-notes:"
@@ -51,7 +51,12 @@ class Subject(NamedTuple):
 
     def record_id(self, *salt: str) -> str:
         """Return the id of a record of this subject. *salt* tells it from the subject's other records."""
-        return f"{_ID_PREFIX}{self.kind}{self.id}{digest(*salt)[:_SALT_CHARS]}"
+        return f"{_ID_PREFIX}{self.kind}{self.id}{id_ending(*salt)}"
+
+
+def id_ending(*salt: str) -> str:
+    """Return what the id of a record with this *salt* ends in."""
+    return digest(*salt)[:_SALT_CHARS]
 
 
 class Record(NamedTuple):
@@ -65,7 +70,7 @@ class Record(NamedTuple):
 def find_records(space: Space, wanted: NamespaceFilter, query: str | None = None) -> Iterator[Record]:
     """Yield the records in the wanted namespaces, of every actor the token may access. A *query* scores them."""
     actors_with_notes = set(space.entries.actors(_notes_prefix(wanted)))
-    for actor in space.entries.actors():
+    for actor in sorted({*space.entries.actors(), *_actors_named(space, wanted)}):
         templates = (fill_template(strategy, {"actorId": actor}) for strategy in space.strategies)
         if actor in actors_with_notes or any(wanted.may_match(template) for template in templates):
             yield from ActorRecords(space, actor, query).find(wanted)
@@ -86,6 +91,7 @@ class ActorRecords:
         self._space = space
         self._actor = actor
         self._query = query
+        self._notes_by_key: dict[str, dict[str, Json]] = {}
 
     def find(self, wanted: NamespaceFilter) -> list[Record]:
         """Return the records in the wanted namespaces: those that the strategies give, as the notes amend them."""
@@ -96,7 +102,7 @@ class ActorRecords:
                     by_place[fields["namespaces"][0], fields["memoryRecordId"]] = fields
         for key in self._space.entries.keys(self._actor, _notes_prefix(wanted)):
             namespace = key.removeprefix(NOTES_PREFIX)
-            for record_id, note in self._space.entries.get(self._actor, key).items():
+            for record_id, note in self._notes(key).items():
                 by_place.pop((namespace, record_id), None)
                 if note.get("hidden"):
                     continue
@@ -108,14 +114,19 @@ class ActorRecords:
         """Yield a strategy's records: one for each of its subjects, in each namespace that the subject was said in."""
         strategy_id = strategy["strategyId"]
         for subject, native_ids in self._subjects_of(strategy):
+            if subject in self._hidden:
+                continue
             for namespace in {self._namespace(strategy, native_id) for native_id in native_ids}:
                 if has_variables(namespace):
                     continue
                 if inherited := self._fields_from_subject(subject.record_id(strategy_id, namespace)):
                     yield inherited | {"namespaces": [namespace], "memoryStrategyId": strategy_id}
 
-    def _subjects_of(self, strategy: Json) -> Iterator[tuple[Subject, list[str]]]:
-        """Yield what a strategy has records of, each with AgentCore's ids of the sessions that it was said in."""
+    def _subjects_of(self, strategy: Json) -> Iterator[tuple[Subject, Sequence[str | None]]]:
+        """Yield what a strategy has records of, each with AgentCore's ids of the sessions that it was said in.
+
+        For a memory that was said in no session here, that is None.
+        """
         served_as = strategy[SERVED_AS]
         if served_as == SELF_MANAGED:
             return
@@ -123,27 +134,46 @@ class ActorRecords:
             for session_id, session in self._sessions.items():
                 yield Subject(SESSION, session_id), [session["native_id"]]
             return
-        # A preference strategy takes the facts too if no other would, since the line between the two is thin.
-        has_semantic = any(other[SERVED_AS] == SEMANTIC for other in self._space.strategies)
-        takes_every_kind = served_as == SEMANTIC or not has_semantic
-        for memory_id, learned in self._memories.items():
-            if takes_every_kind or learned["memory"]["kind"] == "preference":
-                yield Subject(MEMORY, memory_id), learned["sessions"]
+        for memory_id, learned in self._own.items():
+            subject = Subject(MEMORY, memory_id)
+            if not self._takes(strategy, learned):
+                continue
+            if learned["sessions"]:
+                yield subject, learned["sessions"]
+            elif is_per_actor(strategy) and subject not in self._noted:  # A caller's own record stays where it was put.
+                yield subject, [None]
+        if is_per_actor(strategy):  # A namespace that actors share gets only what they said here.
+            for memory_id, learned in self._from_elsewhere.items():
+                if self._takes(strategy, learned):
+                    yield Subject(MEMORY, memory_id), [None]
 
-    def _namespace(self, strategy: Json, native_id: str) -> str:
+    def _takes(self, strategy: Json, learned: Learned) -> bool:
+        """Whether a memory goes to a semantic or preference strategy. Clients ask both, so it goes to one type only."""
+        best_type = PREFERENCE if learned["memory"]["kind"] == "preference" else SEMANTIC
+        types = [other[SERVED_AS] for other in self._space.strategies]
+        return strategy[SERVED_AS] == best_type or best_type not in types
+
+    def _namespace(self, strategy: Json, native_id: str | None) -> str:
         """Fill in a strategy's template for one session. The first event to give a custom variable sets its value."""
+        if native_id is None:
+            return fill_template(strategy, {"actorId": self._actor})
         values = {"actorId": self._actor, "sessionId": native_id}
         if has_variables(fill_template(strategy, values)):
             for event in self._space.entries.get(self._actor, EVENTS + native_id).values():
                 values = event.get("extractionConfig", {}).get("namespaceVariables", {}) | values
         return fill_template(strategy, values)
 
+    def _notes(self, key: str) -> dict[str, Json]:
+        """Return the notes of one namespace, by their records' ids."""
+        if key not in self._notes_by_key:
+            self._notes_by_key[key] = self._space.entries.get(self._actor, key)
+        return self._notes_by_key[key]
+
     def _fields_from_subject(self, record_id: str) -> Json | None:
         """Return the fields that a record takes from its subject, or None if that is gone."""
         subject = Subject.of(record_id)
         fields: Json = {"memoryRecordId": record_id}
-        if subject.kind == MEMORY and subject.id in self._memories:
-            learned = self._memories[subject.id]
+        if subject.kind == MEMORY and (learned := self._own.get(subject.id) or self._from_elsewhere.get(subject.id)):
             fields["content"] = {"text": learned["memory"]["text"]}
             fields["createdAt"] = _epoch_seconds(learned["memory"]["time"])
             score = learned["score"]
@@ -157,9 +187,36 @@ class ActorRecords:
         return fields
 
     @cached_property
-    def _memories(self) -> dict[str, Learned]:
-        found = self._space.call("memories.learned", project=self._space.id, actor=self._actor, query=self._query)
-        return {learned["memory"]["id"]: learned for learned in found["memories"]}
+    def _all_notes(self) -> list[tuple[Subject, Json]]:
+        notes: list[tuple[Subject, Json]] = []
+        for key in self._space.entries.keys(self._actor, NOTES_PREFIX):
+            notes += [(Subject.of(record_id), note) for record_id, note in self._notes(key).items()]
+        return notes
+
+    @cached_property
+    def _noted(self) -> set[Subject]:
+        return {subject for subject, _ in self._all_notes}
+
+    @cached_property
+    def _hidden(self) -> set[Subject]:
+        """The subjects of deleted and moved records. No strategy has them, not even a new or a changed one."""
+        return {subject for subject, note in self._all_notes if note.get("hidden")}
+
+    @cached_property
+    def _own(self) -> dict[str, Learned]:
+        """The memories that were said or written in this AgentCore memory, by id."""
+        return {learned["memory"]["id"]: learned for learned in self._space.learned_here(self._actor, self._query)}
+
+    @cached_property
+    def _from_elsewhere(self) -> dict[str, Learned]:
+        """The actor's other memories that hold here, by id, less those that repeat a text."""
+        texts = {learned["memory"]["text"] for learned in self._own.values()}
+        by_id = {}
+        for learned in self._space.learned_elsewhere(self._actor, self._query):
+            if learned["memory"]["text"] not in texts:
+                texts.add(learned["memory"]["text"])
+                by_id[learned["memory"]["id"]] = learned
+        return by_id
 
     @cached_property
     def _sessions(self) -> dict[str, Session]:
@@ -178,6 +235,14 @@ class ActorRecords:
         for hit in found["hits"]:  # They come best first.
             scores.setdefault(hit["session"], hit["score"])
         return scores
+
+
+def _actors_named(space: Space, wanted: NamespaceFilter) -> set[str]:
+    """Return the actors whom the wanted namespace names and the token may access. They may have no events here."""
+    named: set[str | None] = set()
+    for strategy in space.strategies:
+        named.update(actor_in(strategy, wanted.name, loosely=loosely) for loosely in (False, True))
+    return {actor for actor in named if actor and space.grant.has_actor(actor)}
 
 
 def _notes_prefix(wanted: NamespaceFilter) -> str:

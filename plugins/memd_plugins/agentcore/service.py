@@ -12,7 +12,7 @@ from typing import NamedTuple, NoReturn
 from memd.errors import Conflict, Invalid, MemdError
 from memd.protocol import Permission
 from memd.web.service import Call, Reply, Request
-from memd_plugins.agentcore import events, memory_records
+from memd_plugins.agentcore import events, memory_records, record_changes
 from memd_plugins.agentcore.control import ControlPlane
 from memd_plugins.agentcore.errors import aws_error
 from memd_plugins.agentcore.space import Space
@@ -29,13 +29,14 @@ class _Route(NamedTuple):
     status: int
     """The HTTP status of a success."""
     operation: Callable[..., Json]
-    """Takes the `ControlPlane` or the `Space`, then the path's variables, and then the body if the method is POST."""
+    """Takes the `ControlPlane` or the `Space`, then the path's variables, and then a POST's or a PUT's body."""
 
 
 _CONTROL_ROUTES = [
     _Route("POST", "", "read", 200, ControlPlane.list_memories),
     _Route("POST", "create", "admin", 202, ControlPlane.create_memory),
     _Route("GET", "{memory}/details", "read", 200, ControlPlane.get_memory),
+    _Route("PUT", "{memory}/update", "admin", 202, ControlPlane.update_memory),
     _Route("DELETE", "{memory}/delete", "forget", 202, ControlPlane.delete_memory),
 ]
 _SESSION = "{memory}/actor/{actor}/sessions/{session}"
@@ -49,13 +50,12 @@ _DATA_ROUTES = [  # The `Space` stands for the first variable.
     _Route("POST", "{memory}/retrieve", "read", 200, memory_records.retrieve_records),
     _Route("POST", "{memory}/memoryRecords", "read", 200, memory_records.list_records),
     _Route("GET", "{memory}/memoryRecord/{record}", "read", 200, memory_records.get_record),
-    _Route("DELETE", "{memory}/memoryRecords/{record}", "write", 200, memory_records.delete_record),
-    _Route("POST", "{memory}/memoryRecords/batchCreate", "write", 201, memory_records.batch_create),
-    _Route("POST", "{memory}/memoryRecords/batchUpdate", "write", 200, memory_records.batch_update),
-    _Route("POST", "{memory}/memoryRecords/batchDelete", "write", 200, memory_records.batch_delete),
+    _Route("DELETE", "{memory}/memoryRecords/{record}", "write", 200, record_changes.delete_record),
+    _Route("POST", "{memory}/memoryRecords/batchCreate", "write", 201, record_changes.batch_create),
+    _Route("POST", "{memory}/memoryRecords/batchUpdate", "write", 200, record_changes.batch_update),
+    _Route("POST", "{memory}/memoryRecords/batchDelete", "write", 200, record_changes.batch_delete),
 ]
 _UNSUPPORTED: dict[tuple[str, ...], str] = {  # By the path segments that follow the memory's id.
-    ("update",): "UpdateMemory",
     ("ingest",): "IngestData",
     ("extractionJobs",): "ListMemoryExtractionJobs",
     ("extractionJobs", "start"): "StartMemoryExtractionJob",
@@ -80,7 +80,7 @@ class AgentCoreMemory:
         else:
             space = Space(request, control.find(variables[0]), route.permission)
             arguments = [space, *variables[1:]]
-        if route.method == "POST":
+        if route.method in ("POST", "PUT"):
             arguments.append(body)
         try:
             return Reply(route.status, route.operation(*arguments))

@@ -356,7 +356,7 @@ class BatchDelete(Shape):
 
 
 class Strategy(Shape):
-    """A strategy of a new memory. `namespaces` and `namespace_templates` are two names for its template."""
+    """A new strategy. `namespaces` and `namespace_templates` are two names for its template."""
 
     name: Name
     description: Annotated[str, _length(1, 4096)] | None = None
@@ -373,6 +373,15 @@ StrategyKind = Literal[
     "customMemoryStrategy",
     "episodicMemoryStrategy",
 ]
+MAX_STRATEGIES = 100
+NewStrategies = Annotated[list[Annotated[dict[StrategyKind, Strategy], _length(1, 1)]], _length(0, MAX_STRATEGIES)]
+
+
+class IndexedKey(Shape):
+    """A key of the records' metadata that AWS would index. memd can filter by any key."""
+
+    key: Key
+    type: Literal["STRING", "STRINGLIST", "NUMBER"]
 
 
 class ListMemories(Paged, kw_only=True):
@@ -389,5 +398,41 @@ class CreateMemory(Shape):
     """In days. memd returns it, but its events never expire."""
     client_token: Annotated[str, _length(0, 500)] | None = None
     description: Annotated[str, _length(1, 4096)] | None = None
-    memory_strategies: Annotated[list[Annotated[dict[StrategyKind, Strategy], _length(1, 1)]], _length(0, 100)] = []
+    memory_strategies: NewStrategies = []
+    indexed_keys: Annotated[list[IndexedKey], _length(1, 10)] | None = None
     tags: Annotated[dict[Key, Annotated[str, _text(0, 256, _LABEL)]], _length(0, 50)] = {}
+
+
+class StrategyName(Shape):
+    """The id of a strategy."""
+
+    memory_strategy_id: Annotated[str, _length(1, 200)]
+
+
+class StrategyUpdate(StrategyName):
+    """One strategy to change. What is left out stays as it is."""
+
+    description: Annotated[str, _length(1, 4096)] | None = None
+    namespaces: Annotated[list[Template], _length(1, 1)] | None = None
+    namespace_templates: Annotated[list[Template], _length(1, 1)] | None = None
+    record_expiry_specification: Expiry | None = None
+
+
+class StrategyChanges(Shape):
+    """The strategies that UpdateMemory adds, changes and deletes."""
+
+    add_memory_strategies: NewStrategies = []
+    modify_memory_strategies: Annotated[list[StrategyUpdate], _length(0, MAX_STRATEGIES)] = []
+    delete_memory_strategies: Annotated[list[StrategyName], _length(0, MAX_STRATEGIES)] = []
+
+
+class UpdateMemory(Shape):
+    """The body of UpdateMemory."""
+
+    client_token: Annotated[str, _length(0, 500)] | None = None
+    description: Annotated[str, _length(1, 4096)] | None = None
+    event_expiry_duration: Annotated[int, Meta(ge=3, le=3650)] | None = None
+    memory_execution_role_arn: str | None = None
+    memory_strategies: StrategyChanges | None = None
+    add_indexed_keys: Annotated[list[IndexedKey], _length(1, 10)] | None = None
+    namespace_keys: Annotated[list[dict[str, Any]], _length(0, 5)] | None = None

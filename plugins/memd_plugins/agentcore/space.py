@@ -1,6 +1,8 @@
 """A space: one AgentCore memory, as one request may use it. In memd it is a project, named by the memory's id."""
 
-from memd.protocol import Permission
+from dataclasses import replace
+
+from memd.protocol import Learned, Permission
 from memd.web.service import Grant, Request
 from memd_plugins.agentcore.bookkeeping import Bookkeeping
 from memd_plugins.agentcore.storage import EntryStore, Json
@@ -23,7 +25,34 @@ class Space:
         )
         self.call = request.call_with(self.grant)
         self.entries = EntryStore(self.call, self.id)
+        self._name: str = memory["name"]
+        self._request = request
         self._bookkeeping = Bookkeeping(request)
+
+    def learned_here(self, actor: str, query: str | None) -> list[Learned]:
+        """Return an actor's memories that were said or written here, scored against the *query*."""
+        found: list[Learned] = self.call("memories.learned", project=self.id, actor=actor, query=query)["memories"]
+        return found
+
+    def learned_elsewhere(self, actor: str, query: str | None) -> list[Learned]:
+        """Return what an actor's other agents have learned that holds here too, as far as the token may read it.
+
+        That is what holds in all projects, or in the project of this AgentCore memory's name, unless it came from
+        another AgentCore memory.
+        """
+        found = []
+        for project in self._request.grant.projects or (None, self._name):
+            # A grant of one project keeps a name from being taken for a folder that ends in it.
+            reading = replace(self.grant, projects=(project,) if project else (), permissions=("read",))
+            result = self._request.call_with(reading)("memories.learned", project=project, actor=actor, query=query)
+            found += [learned for learned in result["memories"] if learned["memory"]["project"] in (None, self._name)]
+        private_ids = self._bookkeeping.learned_in_others(self.id, actor) if found else set()
+        return [learned for learned in found if learned["memory"]["id"] not in private_ids]
+
+    def actor_of(self, memory_id: str) -> str | None:
+        """Return whose one of memd's memories is, or None if there is none whose actor the token may access."""
+        actor = self._bookkeeping.actor_of(memory_id)
+        return actor if actor and self.grant.has_actor(actor) else None
 
     def is_paused(self) -> bool:
         """Whether the owner has told memd to record nothing."""

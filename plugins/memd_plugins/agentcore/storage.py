@@ -5,7 +5,7 @@ one space (a namespace, such as an AgentCore memory's id). The daemon's `records
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from hashlib import sha256
 from typing import Any
 
@@ -27,18 +27,24 @@ class EntryStore:
         self, actor: str, key: str, *, name: str, value: Json, session: str | None = None, overwrite: bool = False
     ) -> bool:
         """Store an entry, and return whether it was stored. Without *overwrite*, one whose name is taken is not."""
+        return bool(self.put_all(actor, key, {name: value}, session=session, overwrite=overwrite))
+
+    def put_all(
+        self, actor: str, key: str, by_name: Mapping[str, Json], *, session: str | None = None, overwrite: bool = False
+    ) -> int:
+        """Store entries in one transaction, and return how many were stored."""
         result = self._call(
             "records.put",
             agent=AGENT,
             space=self._space,
             actor=actor,
             key=key,
-            entries=[{"id": name, "data": json.dumps(value)}],
+            entries=[{"id": name, "data": json.dumps(value)} for name, value in by_name.items()],
             overwrite=overwrite,
             session=session,
             project=self._space,
         )
-        return bool(result["count"])
+        return int(result["count"])
 
     def get(self, actor: str, key: str) -> dict[str, Json]:
         """Return a key's entries by name, in the order of their arrival."""

@@ -74,9 +74,41 @@ def test_the_sdks_clients_save_and_retrieve(shop, memd):
     (turn,) = client.get_last_k_turns(shop.id, "ann", "one")
     assert [message["content"]["text"] for message in turn] == ["I live in Lyon.", "Noted."]
     session = MemorySessionManager(shop.id).create_memory_session("ann", "two")
-    session.add_turns([ConversationalMessage(PREFERENCE, MessageRole.USER)])
+    session.add_turns([ConversationalMessage("I work at a warehouse.", MessageRole.USER)])
     memd.settle()
-    best, other = client.retrieve_memories(shop.id, namespace="/facts/ann/", query="parcels")
-    assert best["content"]["text"] == PREFERENCE
+    best, other = client.retrieve_memories(shop.id, namespace="/facts/ann/", query="warehouse")
+    assert best["content"]["text"] == "I work at a warehouse."
     assert 1 >= best["score"] > other["score"] >= 0.2
-    assert len(session.search_long_term_memories("parcels", namespace_path="/facts/", top_k=1)) == 1
+    assert len(session.search_long_term_memories("warehouse", namespace_path="/facts/", top_k=1)) == 1
+
+
+def test_strands_manager_injects_a_preference_once(shop, memd):
+    shop.say(PREFERENCE)
+    shop.say("I live in Lyon.")
+    memd.settle()
+    recall = {"/facts/{actorId}/": RetrievalConfig(), "/likes/{actorId}/": RetrievalConfig()}
+    config = AgentCoreMemoryConfig(memory_id=shop.id, actor_id="ann", session_id="two", retrieval_config=recall)
+    agent = Agent(model=ScriptedModel(), callback_handler=None, session_manager=AgentCoreMemorySessionManager(config))
+    agent("Where will my parcel be left?")
+    sent = json.dumps(ScriptedModel.requests[-1])
+    assert (sent.count(PREFERENCE), sent.count("I live in Lyon.")) == (1, 1)
+
+
+def test_the_sdk_adds_changes_and_deletes_strategies(shop):
+    client = MemoryClient()
+    shop.id = client.create_memory_and_wait("bare", [], poll_interval=0)["id"]
+    shop.say(PREFERENCE, memoryId=shop.id)
+    assert shop.texts(namespacePath="/") == []
+    client.add_semantic_strategy_and_wait(shop.id, "facts", namespace_templates=["/f/{actorId}/"], poll_interval=0)
+    assert shop.texts(namespace="/f/ann/") == [PREFERENCE]
+    client.add_user_preference_strategy(shop.id, "likes")
+    client.add_summary_strategy(shop.id, "sums")
+    client.add_episodic_strategy(shop.id, "episodes", reflection_namespace_templates=["/e/{actorId}/"])
+    prompt = {"prompt": "Be brief.", "modelId": "scripted"}
+    client.add_custom_semantic_strategy(shop.id, "custom", prompt, prompt)
+    facts, likes, *others = (strategy["strategyId"] for strategy in client.get_memory_strategies(shop.id))
+    assert len(others) == 3
+    client.modify_strategy(shop.id, likes, description="Tastes", namespace_templates=["/l/{actorId}/"])
+    client.update_memory_strategies(shop.id, delete_strategy_ids=[facts, *others])
+    assert [strategy["description"] for strategy in client.get_memory_strategies(shop.id)] == ["Tastes"]
+    assert [record["namespaces"] for record in shop.records(namespacePath="/")] == [["/l/ann/"]]

@@ -13,6 +13,30 @@ def test_a_repeated_client_token_adds_no_memory(shop):
     assert shop.control.create_memory(**request)["memory"] == shop.control.create_memory(**request)["memory"]
 
 
+def test_an_update_is_made_once_and_wholly_or_not_at_all(shop):
+    adding = {"addMemoryStrategies": [{"summaryMemoryStrategy": {"name": "more"}}]}
+    keys = [{"key": "topic", "type": "STRING"}]
+    request = {"memoryId": shop.id, "memoryStrategies": adding, "description": "Shop", "addIndexedKeys": keys}
+    unknown = adding | {"deleteMemoryStrategies": [{"memoryStrategyId": "none-0123456789"}]}
+    refused = error_of(shop.control.update_memory, **request | {"memoryStrategies": unknown})
+    assert refused[0] == "ResourceNotFoundException"
+    assert shop.control.get_memory(memoryId=shop.id)["memory"] == shop.memory
+    updated = shop.control.update_memory(**request, clientToken="t")["memory"]
+    assert (len(updated["strategies"]), updated["description"], updated["indexedKeys"]) == (4, "Shop", keys)
+    assert shop.control.update_memory(**request, clientToken="t")["memory"] == updated
+    assert "already has a strategy named more" in error_of(shop.control.update_memory, **request)[1]
+
+
+def test_a_deleted_summary_stays_gone_when_its_strategy_gets_another_namespace(shop):
+    shop.say("The kettle leaks.")
+    shop.say("The toaster smokes.", sessionId="two")
+    (deleted,) = shop.records(namespace="/sums/ann/one/")
+    shop.data.delete_memory_record(memoryId=shop.id, memoryRecordId=deleted["memoryRecordId"])
+    moved = {"memoryStrategyId": deleted["memoryStrategyId"], "namespaces": ["/chats/{actorId}/"]}
+    shop.control.update_memory(memoryId=shop.id, memoryStrategies={"modifyMemoryStrategies": [moved]})
+    assert shop.texts(namespace="/chats/ann/") == ["User: The toaster smokes."]
+
+
 def test_deleting_a_memory_erases_what_was_said_in_it_alone(shop, memd, home):
     other = Shop(memd, "other")
     shop.say("I live in Ouagadougou.")
@@ -45,7 +69,7 @@ def test_what_is_past_a_limit_or_unsupported_gets_the_services_errors(shop):
         (shop.records, {}, "namespace"),
         (shop.data.retrieve_memory_records, retrieve, "topK"),
         (shop.data.list_memory_extraction_jobs, {"memoryId": shop.id}, "not support ListMemoryExtractionJobs"),
-        (shop.control.update_memory, {"memoryId": shop.id}, "not support UpdateMemory"),
+        (shop.control.update_memory, {"memoryId": shop.id, "eventExpiryDuration": 2}, "eventExpiryDuration"),
     ]
     for call, params, cause in cases:
         code, message = error_of(call, **params)

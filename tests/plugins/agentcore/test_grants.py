@@ -27,6 +27,7 @@ def test_a_memory_is_no_way_into_a_project_or_to_an_actor_that_the_token_does_no
     assert error_of(control(projects=["mine"]).create_memory, **tagged)[0] == "AccessDeniedException"
     assert error_of(control().create_memory, **tagged)[0] == "ValidationException"
     assert error_of(control().delete_memory, memoryId=shop.id)[0] == "AccessDeniedException"
+    assert error_of(control().update_memory, memoryId=shop.id)[0] == "AccessDeniedException"
 
 
 def test_a_token_files_no_record_for_an_actor_whose_id_extends_its_own(shop, memd):
@@ -38,6 +39,7 @@ def test_a_token_files_no_record_for_an_actor_whose_id_extends_its_own(shop, mem
 
 def test_a_token_for_several_actors_gets_any_of_their_records_by_id(shop, memd):
     shop.say(PREFERENCE)
+    shop.say("I live in Lyon.")
     records = shop.records(namespacePath="/")
     assert len(records) == len(STRATEGIES)
     for projects in ([], ["shop"], [shop.id]):

@@ -1,9 +1,14 @@
 """Memory records: those that strategies give, and those that a caller creates."""
 
 from datetime import timedelta
+from itertools import cycle
+from unittest import mock
 
 import pytest
 
+from memd.store.database import Database
+from memd.text.exchanges import Utterance
+from memd_plugins.agentcore.summaries import summary_of
 from tests.plugins.agentcore.shop import NOW, PREFERENCE, said
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -15,16 +20,16 @@ def test_statements_and_summaries_go_to_their_strategies_namespaces(shop):
     shop.say("", payload=said("I live in the cloud.", "ASSISTANT"))
     shop.say("I live in Oslo.", actorId="anna")
     shop.say("I work at the post office.", extractionMode="SKIP")
-    assert shop.texts(namespace="/facts/ann/") == ["I live in Lyon.", PREFERENCE]
-    assert shop.texts(namespacePath="/facts/ann") == ["I live in Lyon.", PREFERENCE]
+    assert shop.texts(namespace="/facts/ann/") == ["I live in Lyon."]
+    assert shop.texts(namespacePath="/facts/ann") == ["I live in Lyon."]
     assert shop.texts(namespace="/facts/") == []
-    assert len(shop.texts(namespacePath="/facts/")) == 3
+    assert len(shop.texts(namespacePath="/facts/")) == 2
     assert shop.texts(namespace="/likes/ann/") == [PREFERENCE]
     summary = f"User: {PREFERENCE}\nUser: I live in Lyon.\nAssistant: I live in the cloud."
     assert shop.texts(namespace="/sums/ann/one/") == [summary]
     assert shop.texts(namespacePath="/", memoryStrategyId=shop.memory["strategies"][1]["strategyId"]) == [PREFERENCE]
     shop.say("I moved to Porto.", sessionId="two", eventTimestamp=NOW + timedelta(1))
-    assert shop.texts(namespace="/facts/ann/") == ["I moved to Porto.", PREFERENCE]
+    assert shop.texts(namespace="/facts/ann/") == ["I moved to Porto."]
 
 
 def test_a_summary_has_the_fix_and_not_the_goodbye(shop):
@@ -33,6 +38,32 @@ def test_a_summary_has_the_fix_and_not_the_goodbye(shop):
         shop.say("", payload=said(text, "ASSISTANT" if number % 2 else "USER"))
     summary = "User: The kettle leaks.\nUser: From the base.\nAssistant: Tighten the gauge nut."
     assert shop.texts(namespace="/sums/ann/one/") == [summary]
+
+
+@pytest.mark.parametrize(
+    ("chat", "kept", "dropped"),
+    [
+        (
+            "My kettle leaks.|Descale it.|It still leaks.|Tighten the gauge nut.|That did it, thanks.|Glad to help.",
+            ["My kettle leaks.", "Tighten the gauge nut."],
+            ["Descale", "Glad"],
+        ),
+        (
+            "The lamp came broken.|So sorry to hear that! I've refunded it, reference RF-2210. Anything else?|No.|Bye!",
+            ["The lamp came broken.", "RF-2210"],
+            ["sorry", "Anything else", "Bye"],
+        ),
+        (
+            "Book a table, on Monday.|I've booked Monday.|Actually, make it Sunday instead.|I've moved it to Sunday.",
+            ["Book a table", "I've moved it to Sunday."],
+            ["Monday"],
+        ),
+    ],
+    ids=["fix", "reference", "change of mind"],
+)
+def test_a_summary_has_the_problem_and_what_holds_in_the_end(chat, kept, dropped):
+    summary = summary_of([Utterance(*turn) for turn in zip(cycle(["user", "assistant"]), chat.split("|"))])
+    assert [text for text in kept + dropped if text in summary] == kept
 
 
 def test_records_are_created_changed_filtered_and_deleted(shop):
@@ -66,6 +97,37 @@ def test_a_batch_does_all_of_its_records(shop):
     every = [{"memoryRecordId": record["memoryRecordId"]} for record in shop.records(namespacePath="/")]
     assert shop.data.batch_delete_memory_records(memoryId=shop.id, records=every)["failedRecords"] == []
     assert shop.records(namespacePath="/") == []
+
+
+def test_a_batch_of_a_hundred_does_not_take_a_transaction_for_each_record(shop, memd):
+    def batch(verb, records):
+        with mock.patch.object(Database, "write", autospec=True, side_effect=Database.write) as write:
+            result = getattr(shop.data, f"batch_{verb}_memory_records")(memoryId=shop.id, records=records)
+        assert len(result["successfulRecords"]) == 100
+        assert write.call_count < 10  # Background jobs may write meanwhile.
+        return [{"memoryRecordId": record["memoryRecordId"]} for record in result["successfulRecords"]]
+
+    new = {"requestIdentifier": "r", "namespaces": ["/notes/"], "timestamp": NOW}
+    named = batch("create", [new | {"content": {"text": f"Order {number}"}} for number in range(100)])
+    batch("update", [name | {"timestamp": NOW, "content": {"text": "Shipped."}} for name in named])
+    assert shop.texts(namespace="/notes/", maxResults=100) == ["Shipped."] * 100
+    batch("delete", named)
+    assert shop.texts(namespace="/notes/") == []
+
+
+def test_a_batch_applies_its_records_in_order_and_leaves_a_refused_one_as_it_was(shop, memd):
+    new = {"requestIdentifier": "r", "namespaces": ["/notes/"], "timestamp": NOW}
+    records = [new | {"content": {"text": text}} for text in ("Pinned.", " ", "Loose.")]
+    made = shop.data.batch_create_memory_records(memoryId=shop.id, records=records)
+    assert [record["errorCode"] for record in made["failedRecords"]] == [400]
+    pinned, loose = ({"memoryRecordId": made["memoryRecordId"], "timestamp": NOW} for made in made["successfulRecords"])
+    memd.edit(next(memory for memory in memd.memories(actor=shop.id) if memory["text"] == "Pinned."), pinned=True)
+    moved = {"namespaces": ["/b/"]}
+    reworded = {"content": {"text": "New."}}
+    updates = [loose | moved, pinned | moved | reworded, loose | reworded]
+    result = shop.data.batch_update_memory_records(memoryId=shop.id, records=updates)
+    assert [record["errorCode"] for record in result["failedRecords"]] == [403]
+    assert (shop.texts(namespace="/notes/"), shop.texts(namespace="/b/")) == (["Pinned."], ["New."])
 
 
 def test_a_repeated_client_token_adds_no_record(shop):
