@@ -12,6 +12,7 @@ from memd.cli.output import print_json, remark
 from memd.cli.work_output import print_episode
 from memd.cli.work_scope import place_of, scope_of
 from memd.client import Client
+from memd.system.git import run_git
 from memd.text import work_facts
 
 TYPE_CHECKING = False  # As `typing`'s, without its import time: see memd/cli/__init__.py.
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _HASH = re.compile(r"[0-9a-fA-F]{7,64}")
+_FROM_HEAD = re.compile(r"HEAD(?:[~^][0-9]{0,4}){0,9}")  # HEAD, HEAD~2
 _WITH_LINE = re.compile(r"(?P<file>.+?)(?::|#L)(?P<line>[0-9]{1,9})(?:[:-]L?[0-9]{1,9})?:?")  # main.go:12, main.go:12:5
 
 
@@ -59,6 +61,8 @@ def _parse_target(typed: str, *, is_project_named: bool) -> dict[str, Any]:
     if not os.path.lexists(typed):
         if _HASH.fullmatch(typed):
             return {"commit": typed}
+        if _FROM_HEAD.fullmatch(typed) and (hashes := run_git(".", "rev-parse", "--verify", typed)):
+            return {"commit": hashes[0]}
         if parts := _WITH_LINE.fullmatch(typed):
             target = {"file": parts["file"], "line": int(parts["line"])}
     return target | {"file": resolve_file(target["file"], is_project_named=is_project_named)}

@@ -5,6 +5,7 @@ that a command's variants share: `go test` for `go test ./...` and `go test ./ap
 """
 
 import re
+from functools import lru_cache
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
@@ -144,7 +145,7 @@ def _classify_by_names(program: str, words: list[str]) -> Kind | None:
         return Kind("test", "xcodebuild test")
     if program == "npm":
         words = ["--workspace" if word == "-w" else word for word in words]
-    names = _leading_names(words if program in RUNNERS | LAUNCHERS else _before_options(words))
+    names = _leading_names(words if program in RUNNERS or program in LAUNCHERS else _before_options(words))
     if program in RUNNERS:
         kind = _classify_task(names)
         packages = [value for option, value in pairwise(words) if option in _PACKAGE_OPTIONS]
@@ -169,6 +170,7 @@ def _classify_by_names(program: str, words: list[str]) -> Kind | None:
     return None
 
 
+@lru_cache(1024)
 def purpose_of(name: str) -> Purpose | None:
     """Return what a program, script or target is for, as far as a name such as "test:e2e" tells."""
     for part in name_parts(name):

@@ -142,7 +142,7 @@ def _shares_a_line(changed: list[str], calls: list[str], path: str) -> bool:
 
 def _merged(made: list[Commit], found: list[LoggedCommit]) -> list[Commit]:
     """Return the commits that calls made, with any missing hash filled in, and then the others that were found."""
-    commits = list(made)
+    commits = [commit for commit in made if not commit.is_amended]
     subjects = {commit.subject for commit in made}
     for logged in found:
         subject = one_line(sanitize(logged.subject), _SUBJECT_CHARS)

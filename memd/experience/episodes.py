@@ -12,8 +12,9 @@ from msgspec.structs import replace
 
 from memd.experience import git_activity, shell
 from memd.experience.open_work import TodoList, said_to_be_open
-from memd.experience.records import Commit, Edit, Episode
+from memd.experience.records import Edit, Episode
 from memd.experience.shell_log import Line, add_lessons_and_runs
+from memd.model.messages import TAKEN_BACK
 from memd.model.tool_calls import ToolCall
 from memd.store.call_pairs import Pair, RunningCommands, results_by_call
 from memd.store.rows import StoredMessage, StoredSession
@@ -57,6 +58,8 @@ class _Reader:
         """The episode that last changed the to-do list."""
         self._uncommitted: list[Episode] = []
         """The episodes whose edits no commit has followed yet."""
+        self._last_committed: list[Episode] = []
+        """The episodes that have the session's last commit as their last."""
         self._refused: list[shell.Step] = []
         self._running = RunningCommands()
         self._branch: str | None = None
@@ -91,6 +94,8 @@ class _Reader:
         # An agent that has reported on its work often forgets to tick the last steps.
         if self._todos_owner is episode and not episode.outcome and not episode.open_items:
             episode.open_items = self._todos.open_steps()
+        if request.detail == TAKEN_BACK:
+            episode.open_items = []
         return episode
 
     def _read_call(self, episode: Episode, message: StoredMessage, lines: list[Line]) -> None:
@@ -144,14 +149,23 @@ class _Reader:
         git_steps = git_activity.git_subcommands(line.steps)
         names = [name for name, _ in git_steps]
         commits = git_activity.commits_made(command, names, output, has_succeeded=line.result.status == "ok")
+        branch = git_activity.branch_shown(names, output)
+        if not commits and not branch:
+            return
         if self._is_elsewhere(line):
             episode.commits += [replace(commit, is_elsewhere=True) for commit in commits]
+            self._last_committed = [] if commits else self._last_committed
             return
+        amended = self._retire_last_commit() if commits and git_activity.amends(git_steps) else []
         episode.commits += commits
-        self._branch = git_activity.branch_shown(names, output) or self._branch
+        self._branch = branch or self._branch
         if commits:
             episode.branch = self._branch  # It may go back to the main branch before it ends.
-            self._share_commit(commits[-1], episode, git_activity.added_paths(git_steps))
+            holders = self._take_uncommitted(git_activity.added_paths(git_steps))
+            others = {id(other): other for other in (*amended, *holders) if other is not episode and other.files}
+            for other in others.values():
+                other.commits.append(commits[-1])
+            self._last_committed = [episode, *others.values()]
 
     def _is_elsewhere(self, line: Line) -> bool:
         """Whether a line runs git in a folder outside the checkout, such as a scratch repository."""
@@ -160,15 +174,23 @@ class _Reader:
         folder = os.path.normpath(os.path.join(line.folder, git_activity.folder_of_git(line.steps)))
         return "$" in folder or "/~" in folder or not f"{folder}/".startswith(f"{self._checkout}/")
 
-    def _share_commit(self, commit: Commit, maker: Episode, added: list[str] | None) -> None:
-        """Give a commit also to the earlier episodes whose edits it holds, given the paths that were *added* for it."""
+    def _retire_last_commit(self) -> list[Episode]:
+        """Mark the session's last commit as amended, and return the episodes that have it."""
+        for episode in self._last_committed:
+            episode.commits[-1] = replace(episode.commits[-1], is_amended=True)
+        return self._last_committed
+
+    def _take_uncommitted(self, added: list[str] | None) -> list[Episode]:
+        """Return the episodes whose edits a commit of the *added* paths holds. They are uncommitted no more."""
+        held = []
         left = []
         for episode in self._uncommitted:
-            if added is not None and not any(_is_under(path, added) for path in episode.edits):
+            if added is None or any(_is_under(path, added) for path in episode.edits):
+                held.append(episode)
+            else:
                 left.append(episode)
-            elif episode is not maker and episode.files:
-                episode.commits.append(commit)
         self._uncommitted = left
+        return held
 
 
 def _is_under(path: str, added: list[str]) -> bool:

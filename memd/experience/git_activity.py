@@ -5,12 +5,15 @@ A *step* is one program with its arguments. Trailing comments on patterns are sa
 
 import os
 import re
+from itertools import islice
 
 from memd.experience.records import Commit
 from memd.experience.shell import Step, program_name, unquoted
 from memd.text.clean import one_line
 
 _SUBJECT_CHARS = 200
+_COMMAND_CHARS = 20_000
+"""How much of a command is searched for its commits' messages."""
 _COMPARED_CHARS = 20
 _COMMITTING = ("commit", "cherry-pick", "revert", "merge", "rebase")
 _COMMITTED = re.compile(
@@ -36,7 +39,7 @@ def git_subcommands(steps: list[Step]) -> list[tuple[str, list[str]]]:
     """Return the subcommand and the arguments of each step that runs git, also through another program."""
     found = []
     for step in steps:
-        names = [program_name(word) for word in step.words[:3]]
+        names = [program_name(word) if word.endswith("git") else "" for word in step.words[:3]]
         if "git" not in names or step.program in ("echo", "grep", "rg"):
             continue
         rest = step.words[names.index("git") + 1 :]
@@ -66,9 +69,16 @@ def commits_made(command: str, subcommands: list[str], output: str, *, has_succe
         return asked_for  # Any other such line was printed by a hook, or by another program.
     if printed or not has_succeeded or "commit" not in subcommands or _NOT_COMMITTED.search(output):
         return printed
-    message = _MESSAGE.search(command)
-    subject = message and (message["document"] or message["double"] or message["single"])
-    return [Commit("", one_line(subject, _SUBJECT_CHARS))] if subject else []
+    if "--dry-run" in command:
+        return []
+    messages = islice(_MESSAGE.finditer(command[:_COMMAND_CHARS]), subcommands.count("commit"))
+    subjects = [message["document"] or message["double"] or message["single"] for message in messages]
+    return [Commit("", one_line(subject, _SUBJECT_CHARS)) for subject in subjects]
+
+
+def amends(git_steps: list[tuple[str, list[str]]]) -> bool:
+    """Whether a line's first commit takes the place of the one before."""
+    return "--amend" in next((arguments for name, arguments in git_steps if name == "commit"), [])
 
 
 def was_stopped_by_hook(steps: list[Step], output: str) -> bool:

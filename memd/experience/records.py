@@ -65,6 +65,8 @@ class Commit(Struct, frozen=True, gc=False, array_like=True):
     """Whether it was found in the repository, and no tool call made it."""
     is_elsewhere: bool = False
     """Whether it was made outside the session's checkout, as in a scratch repository."""
+    is_amended: bool = False
+    """Whether a later commit has taken its place. It is then found by its hash, and no longer listed."""
 
 
 class Edit(Struct, frozen=True, gc=False, array_like=True):

@@ -78,10 +78,10 @@ def _judge(wrong: WrongStep, failed_line: list[Step], step: Step, line: list[Ste
         is_same = wrong.pattern and matches(wrong.pattern, outline(words))
         return _Candidate(3, Remedy(words, wrong.pattern, step.activation)) if wrong.pattern and is_same else None
     operands = _operands(wrong.words)
-    in_pipeline = _pipeline_words(step, line)
     if wrong.error.fault == "option" and head_of(outline(words)) == head_of(outline(wrong.words)):
         pattern = wrong.pattern or _pattern_from_difference(wrong.words, words)
-        is_retry = _is_retry(wrong, words, before=_pipeline_words(wrong.step, failed_line), after=in_pipeline)
+        after = _pipeline_words(step, line)
+        is_retry = _is_retry(wrong, words, before=_pipeline_words(wrong.step, failed_line), after=after)
         return _Candidate(3, Remedy(words, pattern)) if pattern and is_retry else None
     if _starts_it_otherwise(wrong, words):
         pattern = wrong.pattern or Pattern(head_of(outline(wrong.words)))
@@ -94,7 +94,7 @@ def _judge(wrong: WrongStep, failed_line: list[Step], step: Step, line: list[Ste
     is_filter = step.program in _PLAIN_FILTERS and wrong.error.fault != "program"
     is_script = step.program not in UTILITIES and wrong.step.program in UTILITIES
     operands = operands or _sources_of(wrong.step, failed_line)
-    if is_new_program and not is_filter and not is_script and operands and operands <= in_pipeline:
+    if is_new_program and not is_filter and not is_script and operands and operands <= _pipeline_words(step, line):
         return _Candidate(1, Remedy(words, wrong.pattern))
     return None
 

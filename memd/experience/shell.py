@@ -5,6 +5,7 @@ A *step* is one program with its arguments. `cd web && npm test | tail` has thre
 
 import os
 import re
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -28,6 +29,7 @@ _TOKEN = re.compile(
 )
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")  # As in CI=1
 _KEYWORDS = frozenset(("if", "then", "else", "elif", "do", "while", "until", "!", "{", "}", "fi", "done"))
+_PREPARATIONS = frozenset(("cd", "pushd", "popd", "source", ".", "(", ")"))
 _WRAPPERS = frozenset(("command", "env", "exec", "nice", "nohup", "sudo", "time", "timeout", "gtimeout", "xargs"))
 """Programs that run the rest of their arguments as a command."""
 _WRAPPER_ARGUMENT = re.compile(r"-.*|\d+[smh]?|\w+=.*|\{\}")  # As in the "30s" of `timeout 30s make`
@@ -87,11 +89,13 @@ class _Place:
     def follow(self, words: list[str]) -> bool:
         """Take account of a step or a subshell's bracket, and return whether it does nothing but such a change."""
         program = words[0]
+        if program not in _PREPARATIONS:
+            return False
         target = unquoted(words[-1]) if len(words) > 1 else "~"
         if program in ("pushd", "("):
             self._saved.append(self.folder)
         if program in ("cd", "pushd"):
-            folder = self._previous if target == "-" else os.path.join(self.folder, target.replace("\\ ", " "))
+            folder = self._previous if target == "-" else os.path.join(self.folder, target)
             self._previous = self.folder
             self.folder = folder
         elif program in ("popd", ")") and self._saved:
@@ -143,8 +147,8 @@ def program_name(word: str) -> str:
 
 
 def unquoted(word: str) -> str:
-    """Return a word without the quotes around it."""
-    return word.strip("'\"")
+    """Return a word without the quotes around it, or the backslashes before its spaces."""
+    return word.strip("'\"").replace("\\ ", " ")
 
 
 def outline(words: list[str]) -> list[str]:
@@ -152,17 +156,18 @@ def outline(words: list[str]) -> list[str]:
     return [words[0], *map(outline_word, words[1:_OUTLINE_WORDS])]
 
 
+@lru_cache(1024)
 def outline_word(word: str) -> str:
     """Return what stands for an argument in an outline. Of a value, it keeps only that the shell may expand it."""
-    if option := _OPTION.match(word):
+    if word.startswith("-") and (option := _OPTION.match(word)):
         value = word[option.end() :]
         is_bare_pattern = value.startswith("=") and "*" in value and value[1] not in "'\""
         return f"{option[0]}=*" if is_bare_pattern else option[0]
     if _PLAIN_WORD.fullmatch(word):
         return word
-    if _URL_QUERY.match(word):
+    if "?" in word and _URL_QUERY.match(word):
         return f"{PLACEHOLDER}?"
-    return f"{PLACEHOLDER}[]" if _BRACKETS.match(word) else PLACEHOLDER
+    return f"{PLACEHOLDER}[]" if "[" in word and _BRACKETS.match(word) else PLACEHOLDER
 
 
 def _add_word(step: Step, word: str) -> None:

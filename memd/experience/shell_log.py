@@ -27,7 +27,7 @@ _MAX_ERROR_CHARS = 80
 _BOUND_TO_OCCASION = ("$", "`", "\n", "/tmp/", "/Users/", "/home/", MARKER)
 """A command with one of these could not be run again as it stands."""
 _REMEMBERED_REFUSALS = 20
-_SECRETS_OPTION = re.compile(r"(?i)-[a-z-]*(?:pass|pw|token|key|secret|auth|pin\b)[\w-]*")  # As in --passphrase
+_SECRETS_OPTION = re.compile(r"(?i)pass|pw|token|key|secret|auth|pin$")  # As in --passphrase
 _LETTERS_AND_DIGITS = re.compile(r"(?=.*\d)[\w+-]{6,}")  # As in hunter2
 
 
@@ -145,7 +145,7 @@ def _word_in_short(word: str) -> str:
 def _may_be_secret(word: str, before: str) -> bool:
     """Whether a word looks like a password, or is the value of an option that takes one."""
     is_value = before.startswith("-") and not word.startswith("-")
-    return is_value and bool(_SECRETS_OPTION.fullmatch(before) or _LETTERS_AND_DIGITS.fullmatch(word))
+    return is_value and bool(_SECRETS_OPTION.search(before) or _LETTERS_AND_DIGITS.fullmatch(word))
 
 
 def _activation(script: str, line: Line, checkout: str) -> str:
@@ -171,6 +171,8 @@ def _runs_in(line: Line, checkout: str) -> list[Run]:
     """Return the line's steps that build, test, check or run the project, each as it can be run from the checkout."""
     runs = []
     for step in line.steps:
+        if step.words[0] in commands.UTILITIES:
+            continue
         words = step.invocations()[-1]
         kind = commands.classify(words)
         if not kind or step.hides_errors or step.words[0] in ("sudo", "xargs"):
@@ -193,9 +195,8 @@ def _runs_in(line: Line, checkout: str) -> list[Run]:
 
 def _folder_of(step: Step, line: Line, checkout: str) -> str | None:
     """Return the folder within the checkout in which a step ran, "" for its top, or None if it ran outside."""
-    if not checkout:
+    path = os.path.normpath(os.path.join(line.folder, step.folder))
+    if not checkout or path == checkout:
         return ""
-    folder = os.path.relpath(os.path.join(line.folder, step.folder), checkout)
-    if folder.startswith("..") or "~" in folder or "$" in folder:
-        return None
-    return "" if folder == "." else folder
+    folder = path.removeprefix(os.path.join(checkout, ""))
+    return None if folder == path or "~" in folder or "$" in folder else folder

@@ -12,6 +12,8 @@ from memd.text import prompts, titles
 from memd.text.clean import one_line
 
 _TITLE_CHARS = 120
+_ORDER_TO_COMMIT_CHARS = 25
+"""A request this short, which led to a commit and to no edit, says "commit" in some language."""
 _REQUEST_CHARS = 1000
 _OUTCOME_CHARS = 1000
 
@@ -32,7 +34,8 @@ def title_of(episode: Episode, request: StoredMessage, commits: list[Commit]) ->
     if episode.plan:
         return episode.plan
     is_telling = request.role != "tool" and (prompts.plan_start(request.text) or prompts.names_a_task(request.text))
-    if commits and not is_telling:
+    only_commits = not episode.edits and len(request.text) <= _ORDER_TO_COMMIT_CHARS
+    if commits and (only_commits or not is_telling):
         return one_line(commits[0].subject, _TITLE_CHARS)
     return "" if request.role == "tool" else one_line(titles.title_of(request.role, request.text), _TITLE_CHARS)
 

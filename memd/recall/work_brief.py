@@ -15,6 +15,7 @@ from memd.experience.records import Commit
 from memd.experience.usual import UsualCommand
 from memd.memories.repository import MemoryRepository
 from memd.model.ids import show_id
+from memd.model.messages import TAKEN_BACK
 from memd.protocol import Purpose
 from memd.recall import outdated, repeating_messages, repetition
 from memd.recall.advice import lesson_line, sessions_label
@@ -106,6 +107,8 @@ class WorkBrief:
 
     def _title(self, piece: Piece, request: StoredMessage, commits: list[Commit]) -> str:
         """Return what was done: a plan's heading, a commit's subject, or the request. Return "" if none may be told."""
+        if request.detail == TAKEN_BACK and not commits:
+            return ""
         if piece.episode.plan or prompts.plan_start(request.text):
             title = title_of(piece.episode, request, commits)
         elif commits:

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from memd.cli import why
 from tests.experience.work import episodes, on_day
 
 SORTED = "invoices = sorted(invoices, key=lambda invoice: invoice.due_date)  # The oldest first."
@@ -78,3 +79,10 @@ def test_no_program_that_the_repository_names_is_run(memd, home, shop):
         git(shop, "config", setting, f"touch {home / 'ran'}; cat")
     assert commits(memd, shop) == [(sha, True)]
     assert not (home / "ran").exists()
+
+
+def test_why_takes_a_commit_that_is_named_from_head(shop, monkeypatch):
+    sha = commit(shop, SORTED, "Sort", day=2)
+    commit(shop, "invoices = []  # None any more.", "Drop", day=3)
+    monkeypatch.chdir(shop)
+    assert why._parse_target("HEAD~1", is_project_named=False) == {"commit": sha}

@@ -5,6 +5,7 @@ import pytest
 from memd.errors import Invalid
 from tests.experience.work import Work, ask, brief, episodes, on_day
 from tests.support.homes import API
+from tests.support.writers import Gemini, append
 
 PLAN = "Implement the following plan:\n\n# Plan: Cache the tariffs\n\n## Context\nEach quote reads them from disk.\n"
 
@@ -152,3 +153,31 @@ def test_a_commit_in_another_repository_is_not_this_projects_recent_work(memd, h
     session.ran('git -C /tmp/trial commit -m "walrus"', "[trial (root-commit) 5e1f00d] walrus")
     assert "sort the invoices by due date (edited invoices.py)" in brief(memd)
     assert episodes(memd)[0]["branch"] == "main"
+
+
+def test_an_amended_commit_gives_way_and_is_still_found_by_its_hash(memd, home):
+    session = on_day(home, 1).user("sort the invoices").edited("my invoices/é.py").assistant("They are sorted by date.")
+    session.user("try a darker footer").edited("a.css").committed("1111111", "Sort", r"my\ invoices a.css")
+    session.ran("git commit --amend --no-edit", "[main 2222222] Sort")
+    assert [shas(episode) for episode in episodes(memd)] == [["2222222"], ["2222222"]]
+    assert len(episodes(memd, commit="1111111")) == 2
+
+
+def test_each_quiet_commit_counts_and_a_dry_run_does_not(memd, home):
+    session = on_day(home, 1).user("コミットして").ran('git commit -qm "One" a.py && git commit -qam "Two"', "")
+    session.ran('git commit --dry-run -m "Three"', "Changes to be committed:")
+    (episode,) = episodes(memd)
+    assert [commit["subject"] for commit in episode["commits"]] == ["One", "Two"]
+    assert episode["title"] == "One"
+
+
+def test_a_request_that_was_taken_back_is_not_in_the_brief_as_work(memd, home):
+    chat = Gemini(home).say("user", "move the walrus tariffs to the database")
+    chat.tool("write_file", {"file_path": f"{API}/tariffs.py", "content": "x"}, "Written.")
+    chat.say("gemini", "They are moved. The walrus index still needs to be added.")
+    (chat.path.parent.parent / ".project_root").write_text(API)
+    assert "## Left open" in brief(memd)
+    append(chat.path, {"$rewindTo": chat.messages[0]["id"]})
+    text = brief(memd)
+    assert "## Recent work" not in text
+    assert "## Left open" not in text

@@ -3,7 +3,7 @@
 import zstandard
 
 from tests.experience.work import brief, commands, episodes, on_day, remedies, stumble
-from tests.support.homes import API
+from tests.support.homes import API, eventually
 
 
 def cached(home):
@@ -76,3 +76,13 @@ def test_an_episode_that_went_into_an_excluded_folder_is_hidden(memd, home):
     assert len(episodes(memd)) == 2
     home.configure('[exclude]\nprojects = ["/home/dev/client"]')
     assert [episode["request"] for episode in episodes(memd)] == ["sort the invoices"]
+
+
+def test_what_is_past_the_age_limit_leaves_the_lessons_and_the_cache(memd, home):
+    stumble(home, 1).edited("walrus.py")
+    memd.settle()
+    memd.stop()
+    home.configure("[retention]\ntool_days = 1")
+    eventually(lambda: not remedies(memd, command="gh run list --since 1d"))
+    assert episodes(memd)[0]["files"] == []
+    assert b"walrus" not in cached(home)
