@@ -3,6 +3,7 @@
 import os
 from argparse import Namespace
 
+from memd.cli.output import remark
 from memd.errors import Invalid
 
 # A command is named by its handler's module in `memd.cli`, or by its handler. One that is not listed is refused.
@@ -34,6 +35,8 @@ def check(options: Namespace) -> None:
     if not os.environ.get("MEMD_URL"):
         return
     handler = options.run.name
+    if handler == "connect.connect":
+        remark("MEMD_URL is not written into the settings. An agent started without it uses this machine's memd.")
     if {handler, handler.partition(".")[0]}.isdisjoint((*_CALL_THAT_MEMD, *_CALL_NO_MEMD)):
         command = "The TUI" if handler == "tui.run" else f"`{options.parser.prog}`"
         raise Invalid(f"{command} does not work with MEMD_URL. Run it where that memd is, or unset MEMD_URL.")

@@ -74,7 +74,15 @@ class HttpSupervisor(WorkerPart):
         from memd.web.app import HttpServer  # Importing Starlette and MCP takes most of a second.
 
         tls = (serving.certificate, serving.key) if serving else (None, None)
-        return HttpServer(listening, self._dispatch, self._dispatch_remote, self._tokens, self._hosts, tls=tls)
+        return HttpServer(
+            listening,
+            self._dispatch,
+            self._dispatch_remote,
+            self._tokens,
+            self._hosts,
+            tls=tls,
+            is_headless=bool(serving),
+        )
 
     def serve_always(self, listening: socket.socket, serving: Serving) -> str:
         """Serve until the daemon stops, and return the URL."""

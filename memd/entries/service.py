@@ -162,7 +162,7 @@ class EntryService:
             )
         for row in rows:
             if request.is_from_elsewhere:
-                row.cwd = request.folder or (row.cwd and label_elsewhere(row.cwd))
+                row.cwd = _place_elsewhere(row.cwd, request.folder)
             row.cwd = row.cwd or request.folder
             row.project = self._intake.project_of(row.cwd)
         return rows
@@ -181,6 +181,16 @@ class EntryService:
             if name:
                 taken.add(name)
         return entries, [position for position, name in stored_names.items() if name in overwritten]
+
+
+def _place_elsewhere(named: str | None, project: str | None) -> str | None:
+    """Return where a session of another machine ran, given what its entries name and the call's *project*.
+
+    A label in the entries stands, unless the project is what that label was found to mean. A folder never does.
+    """
+    if not named or (project or "").endswith(f"/{named}"):
+        return project
+    return (project or label_elsewhere(named)) if named.startswith("/") else named
 
 
 def _key_id(space: Space, key: str) -> int:

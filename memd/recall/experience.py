@@ -62,6 +62,8 @@ class Experience:
         self._views: LRUCache[tuple[SessionFilter, frozenset[int], bool], View] = LRUCache(_CACHED_VIEWS)
         self._sessions: Mapping[int, SessionWork] = {}
         """What the cached views were made of."""
+        self._by_actor: dict[str, dict[int, SessionWork]] = {}
+        """The same by actor, so that a view costs no more when there are many other actors."""
 
     def within(self, scope: Scope) -> View:
         """Return the experience of a scope's agent, actor and project. Its session and times are not applied."""
@@ -71,6 +73,10 @@ class Experience:
             if sessions is not self._sessions:
                 self._views.clear()
                 self._sessions = sessions
+                self._by_actor = {}
+                for session_key, work in sessions.items():
+                    self._by_actor.setdefault(work.session.actor, {})[session_key] = work
             if key not in self._views:
-                self._views[key] = View(sessions, scope)
+                actor = scope.sessions.actor
+                self._views[key] = View(self._by_actor.get(actor, {}) if actor else sessions, scope)
             return self._views[key]

@@ -23,7 +23,7 @@ from starlette.types import Receive, Scope, Send
 
 from memd.errors import MemdError, NotFound
 from memd.protocol import MAX_REQUEST_BYTES
-from memd.protocol.dispatching import Dispatch, DispatchRemote
+from memd.protocol.dispatching import Dispatch, DispatchRemote, RemoteCall
 from memd.protocol.grants import OWNER_GRANT, Grant
 from memd.runtime.json_limits import check_json_limits
 from memd.runtime.logs import log_failure
@@ -61,13 +61,19 @@ class HttpServer:
         hosts: Hosts,
         *,
         tls: tuple[str | None, str | None],
+        is_headless: bool,
     ) -> None:
-        """*tls* is the paths of a certificate and its key. Without them, plain HTTP is served."""
+        """Begin to serve.
+
+        Args:
+            tls: The paths of a certificate and its key. Without them, plain HTTP is served.
+            is_headless: Whether MCP's callers are on other machines too, so that their folders are not this one's.
+        """
         for name in ("mcp", "uvicorn"):  # What they log can quote a request.
             logging.getLogger(name).setLevel(logging.CRITICAL + 1)
         # Without this, each response waits 40 ms between its head and its body.
         listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        router = _Router(dispatch, dispatch_remote, tokens, hosts)
+        router = _Router(dispatch, dispatch_remote, tokens, hosts, is_headless=is_headless)
         routes = [Route("/health", router.health), Route("/{path:path}", router)]
         config = uvicorn.Config(
             Starlette(routes=routes, lifespan=router.lifespan),
@@ -99,7 +105,16 @@ class HttpServer:
 class _Router:
     """An ASGI application for every path but /health. No request reaches a route without passing the guard here."""
 
-    def __init__(self, dispatch: Dispatch, dispatch_remote: DispatchRemote, tokens: TokenStore, hosts: Hosts) -> None:
+    def __init__(
+        self,
+        dispatch: Dispatch,
+        dispatch_remote: DispatchRemote,
+        tokens: TokenStore,
+        hosts: Hosts,
+        *,
+        is_headless: bool,
+    ) -> None:
+        self._is_headless = is_headless
         self._dispatch = dispatch
         self._dispatch_remote = dispatch_remote
         self._tokens = tokens
@@ -134,7 +149,8 @@ class _Router:
                 await Response(answer, media_type="application/json")(scope, receive, send)
                 return
             if name == "mcp" and not any(steps):
-                scope[mcp.TOOLBOX] = mcp.toolbox_for(self._call_with, grant, request)
+                call_with = self._remote_call_with if self._is_headless else self._call_with
+                scope[mcp.TOOLBOX] = mcp.toolbox_for(call_with, grant, request)
                 if request.method == "POST":
                     await self._mcp.handle_request(scope, receive, send)
                     return
@@ -176,6 +192,12 @@ class _Router:
     def _call_with(self, grant: Grant) -> Call:
         def call(method: str, /, **params: object) -> Any:
             return self._dispatch(grant, method, params)
+
+        return call
+
+    def _remote_call_with(self, grant: Grant) -> Call:
+        def call(method: str, /, **params: object) -> Any:
+            return self._dispatch_remote(RemoteCall(grant, method, params))
 
         return call
 

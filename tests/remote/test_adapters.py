@@ -151,3 +151,8 @@ def test_the_manuals_examples_run(memd, web, move_to, monkeypatch):
     exec(example("remote", 1), defined)
     servers = [(os.environ.pop("MEMD_URL"), os.environ.pop("MEMD_TOKEN"))]
     assert "side door" in ask("Hello", memory_manager=defined["memory_of"]("customer-7", servers))
+
+
+def test_a_stored_strands_session_is_in_the_project_that_its_memory_names(memd, runner):
+    ask("Hello", session_manager=SnapshotSessionManager("ticket-42", storage=MemdStorage("customer-7")))
+    assert {session["project"] for session in memd.sessions()} == {"support"}

@@ -16,6 +16,7 @@ from memd.client import Client
 from memd.errors import Invalid, Unavailable
 from tests.support.folders import MEMD
 from tests.support.writers import Claude
+from tests.web.calls import ACCEPT, bearer
 
 
 def write_certificate(folder):
@@ -36,7 +37,7 @@ def test_a_headless_memd_serves_tls_and_reads_no_agents_folder(home):
     Claude(home).user("The heron export takes nine minutes.")
     write_certificate(home.path)
     command = [MEMD, "serve", "--port", "0", "--tls-cert", "cert.pem", "--tls-key", "key.pem"]
-    server = subprocess.Popen(command, cwd=home.path, stderr=subprocess.PIPE, text=True)
+    server = subprocess.Popen(command, cwd=home.path, stderr=subprocess.PIPE, text=True)  # `home` ends it at last.
     by_address = server.stderr.readline().split()[-1]
     url = by_address.replace("127.0.0.1", "localhost")
     with Client(start=False) as local:
@@ -53,6 +54,10 @@ def test_a_headless_memd_serves_tls_and_reads_no_agents_folder(home):
     with httpx2.Client(base_url=url, verify=ssl.create_default_context(cafile=home / "cert.pem")) as caller:
         assert caller.get("/health").json() == {"status": "ok"}
         assert caller.post("/rpc", json={}).status_code == 401
+        call = {"name": "remember", "arguments": {"text": "We use tabs."}}
+        request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
+        caller.post(f"/mcp?project={home.path}", json=request, headers=bearer(token) | ACCEPT)
+    assert Client(url=url, token=token).memories(query="tabs")["memories"][0]["project"] == f"remote:{home.path}"
 
     server.terminate()
     server.communicate(timeout=60)
