@@ -21,6 +21,8 @@ WRITE_SECONDS = 30
 _SLOW_FAILURE_SECONDS = 0.3
 """A call that fails faster than this hardly delays the agent's turn, so it starts no backoff."""
 _BACKOFF_SECONDS = 30
+_EXIT_SECONDS = 2
+"""How long each write is waited for when the process exits."""
 _MAX_UNSAVED = 1000
 
 
@@ -41,6 +43,7 @@ class _DaemonHealth:
     def __init__(self) -> None:
         self.warned: set[type] = set()
         self.backoff_until = 0.0
+        self.is_exiting = False
         self.unsaved: deque[_Write] = deque()
         self.save_lock = threading.Lock()
 
@@ -98,7 +101,7 @@ class Remote:
         if began < health.backoff_until:
             raise Unavailable("memd did not answer a moment ago.")
         try:
-            result = self.call(method, RECALL_SECONDS, **params)
+            result = self.call(method, _EXIT_SECONDS if health.is_exiting else RECALL_SECONDS, **params)
         except MemdError as error:
             if isinstance(error, Unavailable) and time.monotonic() - began > _SLOW_FAILURE_SECONDS:
                 health.backoff_until = time.monotonic() + _BACKOFF_SECONDS
@@ -174,6 +177,7 @@ def _flush_at_exit() -> None:
     for health in list(_health_by_daemon.values()):
         if health.unsaved and health.unsaved[0].remote.url:
             health.backoff_until = 0
+            health.is_exiting = True
             health.unsaved[0].remote.flush()
 
 
