@@ -16,7 +16,7 @@ from tests.support.homes import Home, isolate
 from tests.support.in_process import InProcess
 
 RECORDS = 100
-ROUNDS = 5
+ROUNDS = 3
 
 
 def timed_batch(shop, verb, records):

@@ -5,6 +5,8 @@ request's token may access (its `grant`). An *actor* is the person whose record 
 there are and, by a template, in which *namespace* (a path such as /facts/ann/).
 """
 
+from collections.abc import Iterator
+
 from memd.errors import Invalid, NotFound
 from memd_plugins.agentcore import namespaces, shapes
 from memd_plugins.agentcore.namespaces import ALL_NAMESPACES
@@ -20,20 +22,27 @@ class RecordFinder:
 
     def __init__(self, space: Space) -> None:
         self._space = space
-        self._actors_read: set[str] = set()
         self._by_id: dict[str, Record] = {}
+        self._unread: dict[str, Iterator[Record]] = {}
+        """By actor, the records that are not yet in `_by_id`."""
 
     def find(self, record_id: str) -> Record:
         """Return the record with an id. One that the token may not access is NotFound, like a missing one."""
         shapes.check(record_id, shapes.RecordId, "memoryRecordId")
-        actor = None if record_id in self._by_id else self._actor_of(Subject.of(record_id))
-        if actor and actor not in self._actors_read:
-            self._actors_read.add(actor)
-            for record in ActorRecords(self._space, actor).find(ALL_NAMESPACES):
+        if record_id not in self._by_id and (actor := self._actor_of(Subject.of(record_id))):
+            for record in self._unread.setdefault(actor, self._records_of(actor)):
                 self._by_id.setdefault(record.fields["memoryRecordId"], record)
+                if record_id in self._by_id:
+                    break
         if record_id not in self._by_id:
             raise NotFound(f"Memory record {record_id} was not found.")
         return self._by_id[record_id]
+
+    def _records_of(self, actor: str) -> Iterator[Record]:
+        """Yield an actor's records, first those that are quick to read. Some come twice."""
+        records = ActorRecords(self._space, actor)
+        yield from records.noted()
+        yield from records.find(ALL_NAMESPACES)
 
     def _actor_of(self, subject: Subject) -> str | None:
         if subject.kind == MEMORY:

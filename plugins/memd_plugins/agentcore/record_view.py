@@ -15,7 +15,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 from memd.protocol import Learned, Session
-from memd_plugins.agentcore.namespaces import NamespaceFilter, actor_in, fill_template, has_variables, is_per_actor
+from memd_plugins.agentcore.namespaces import (
+    ALL_NAMESPACES,
+    NamespaceFilter,
+    actor_in,
+    fill_template,
+    has_variables,
+    is_per_actor,
+)
 from memd_plugins.agentcore.source import AGENT, EVENTS
 from memd_plugins.agentcore.space import Space
 from memd_plugins.agentcore.storage import Json, all_sessions, digest
@@ -95,20 +102,26 @@ class ActorRecords:
 
     def find(self, wanted: NamespaceFilter) -> list[Record]:
         """Return the records in the wanted namespaces: those that the strategies give, as the notes amend them."""
-        by_place: dict[tuple[str, str], Json] = {}  # By namespace and id.
+        by_place: dict[tuple[str, str], Record] = {}  # By namespace and id.
         for strategy in self._space.strategies:
             if wanted.may_match(fill_template(strategy, {"actorId": self._actor})):
                 for fields in self._records_of(strategy):
-                    by_place[fields["namespaces"][0], fields["memoryRecordId"]] = fields
+                    by_place[fields["namespaces"][0], fields["memoryRecordId"]] = Record(self._actor, fields)
+        by_place.update(self._noted_by_place(wanted))
+        return [record for (namespace, _), record in by_place.items() if wanted.matches(namespace)]
+
+    def noted(self) -> list[Record]:
+        """Return the records that a caller has created or changed, which is less work than finding all."""
+        return list(self._noted_by_place(ALL_NAMESPACES).values())
+
+    def _noted_by_place(self, wanted: NamespaceFilter) -> dict[tuple[str, str], Record]:
+        by_place = {}
         for key in self._space.entries.keys(self._actor, _notes_prefix(wanted)):
             namespace = key.removeprefix(NOTES_PREFIX)
             for record_id, note in self._notes(key).items():
-                by_place.pop((namespace, record_id), None)
-                if note.get("hidden"):
-                    continue
-                if inherited := self._fields_from_subject(record_id):
-                    by_place[namespace, record_id] = inherited | note
-        return [Record(self._actor, fields) for (namespace, _), fields in by_place.items() if wanted.matches(namespace)]
+                if not note.get("hidden") and (inherited := self._fields_from_subject(record_id)):
+                    by_place[namespace, record_id] = Record(self._actor, inherited | note)
+        return by_place
 
     def _records_of(self, strategy: Json) -> Iterator[Json]:
         """Yield a strategy's records: one for each of its subjects, in each namespace that the subject was said in."""
