@@ -20,14 +20,20 @@ def model():
 
 
 @pytest.fixture
-def connect(home, project, model, daemon):
-    """A function that sets up the agent of some name, runs `memd connect` for it, and returns its `Program`."""
+def installed():
+    """The folder of npm's packages."""
     if not INSTALLED or [name for _, name in socket.if_nameindex()] != ["lo"]:
         pytest.exit("Start these tests with tests/real_agents/run, which installs the agents and cuts off the network.")
+    return Path(INSTALLED, "node_modules")
+
+
+@pytest.fixture
+def connect(installed, home, project, model, daemon):
+    """A function that sets up the agent of some name, runs `memd connect` for it, and returns its `Program`."""
     home.git(project, "init")
 
     def connect(name):
-        program = PROGRAMS[name](Path(INSTALLED, "node_modules/.bin", name), home=home, folder=project, model=model)
+        program = PROGRAMS[name](installed / ".bin" / name, home=home, folder=project, model=model)
         done = home.cli("connect", name)
         assert done.returncode == 0, done.stderr
         daemon.settle()
