@@ -42,6 +42,20 @@ def claimant(claims_folder: str, agent: str, native_id: str) -> str | None:
     return _read(_path(claims_folder, agent, native_id))
 
 
+def set_project(claims_folder: str, agent: str, native_id: str, project: str | None) -> None:
+    """File a claimed session under a project, or under none, in place of its folder's. The first choice stands."""
+    path = _project_path(claims_folder, agent, native_id)
+    if not os.path.exists(path):
+        os.makedirs(claims_folder, mode=0o700, exist_ok=True)
+        _write(path, f"{project or ''}\n", replace=False)
+
+
+def project(claims_folder: str, agent: str, native_id: str) -> str | None:
+    """Return what `set_project` was given for a session, with "" for no project, or None if it was not called."""
+    found = _read(_project_path(claims_folder, agent, native_id))
+    return found and found.removesuffix("\n")
+
+
 def is_open_to(claims_folder: str, agent: str, native_id: str, actor: str) -> bool:
     """Return whether a session is *actor*'s or unclaimed."""
     return claimant(claims_folder, agent, native_id) in (None, actor, _sealed_name(actor))
@@ -109,6 +123,10 @@ def _write(path: str, holder: str, *, replace: bool) -> None:
 
 def _path(claims_folder: str, agent: str, native_id: str) -> str:
     return os.path.join(claims_folder, _hash(f"{agent}\n{native_id}"))
+
+
+def _project_path(claims_folder: str, agent: str, native_id: str) -> str:
+    return os.path.join(claims_folder, f"project-{_path('', agent, native_id)}")
 
 
 def _hash(text: str) -> str:

@@ -42,6 +42,10 @@ class AccessControl:
         permission, reach = OPERATIONS[method].access
         if permission:
             grant.require(permission)
+        for actor in params.get("shared", []) if permission == "read" else []:
+            grant.for_reading(actor).require_actor(actor)
+        if permission == "read":
+            grant = grant.for_reading(params.get("actor"))
         if grant.reaches_everything:
             return params
         _require_reach(grant, reach)

@@ -24,13 +24,14 @@ def create(options: Namespace) -> None:
         actors=options.actor and _split_at_commas(options.actor),
         projects=options.project and [resolve_project(project) for project in options.project],
         permissions=permissions,
+        shared=options.shared and _split_at_commas(options.shared),
     )
     if options.json:
         print_json(token)
         return
     print(token["token"])
     allowed = ", ".join(token["permissions"])
-    actors = ", ".join(token["actors"])
+    actors = _actors(token)
     projects = ", ".join(map(shorten_home, token["projects"])) or "all projects"
     remark(f"{token['name']} can {allowed} for {actors} in {projects}. It is not shown again.")
     remark(f"Use it at {token['http']}" if token["http"] else "HTTP is off. To turn it on: memd http on")
@@ -70,12 +71,16 @@ def _split_at_commas(arguments: list[str]) -> list[str]:
     return [value.strip() for value in ",".join(arguments).split(",") if value.strip()]
 
 
+def _actors(token: dict[str, Any]) -> str:
+    return ", ".join([*token["actors"], *(f"{actor} (read only)" for actor in token["shared"])])
+
+
 def _token_row(token: dict[str, Any]) -> list[Cell]:
     texts = [
         token["name"],
         format_time(token["created"]),
         ",".join(token["permissions"]),
-        ", ".join(token["actors"]),
+        _actors(token),
         ", ".join(map(shorten_home, token["projects"])) or "(all)",
     ]
     return [(text, "") for text in texts]

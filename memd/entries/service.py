@@ -164,7 +164,8 @@ class EntryService:
             if request.is_from_elsewhere:
                 row.cwd = _place_elsewhere(row.cwd, request.folder)
             row.cwd = row.cwd or request.folder
-            row.project = self._intake.project_of(row.cwd)
+            if row.project is None:
+                row.project = self._intake.project_of(row.cwd)
         return rows
 
     def _numbered(self, request: Put, key_id: int) -> tuple[list[Entry], list[int]]:

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum, auto
 from typing import Literal, NamedTuple, NewType
 
+from memd import claims
 from memd.errors import Denied, Invalid
 from memd.ingest import exclusion
 from memd.ingest.pauses import Pauses
@@ -105,9 +106,10 @@ class Intake:
         policy = _POLICIES[route]
         exclude = self._exclude(route) if exclude is None else exclude
         kept = list(rows)
-        if policy.finds_project:
-            for row in kept:
-                row.project = row.project or self.project_of(row.cwd)
+        for row in kept:
+            if policy.finds_project:
+                row.project = self._project_for(row)
+            row.project = row.project or None
         if policy.if_excluded == "refuse":
             for row in kept:
                 self._refuse_if_excluded(row, exclude)
@@ -181,6 +183,13 @@ class Intake:
     def accepts_from(self, agent: str, *folders: str | None) -> bool:
         """Whether what an agent saves in these folders would be stored now."""
         return self._pauses.since is None and self.admits(Route.TURNS, agent, *folders)
+
+    def _project_for(self, row: SessionRow) -> str | None:
+        """Return the project that an adapter has claimed a session for, or its own, or that of its folder."""
+        claimed = claims.project(self._paths.claims, row.agent, row.native_id) if row.speaker == "named" else None
+        if claimed is not None:
+            return self.project_of(claimed)
+        return self.project_of(row.cwd) if row.project is None else row.project
 
     def _exclude(self, route: Route) -> Exclude:
         return Exclude() if _POLICIES[route].if_excluded == "keep" else self._settings.current().exclude

@@ -116,7 +116,8 @@ class ReadingSaver:
             cursor.folder_hash = ""
         if row.cwd not in self._project_by_folder:
             self._project_by_folder[row.cwd] = self._intake.project_of(row.cwd)
-        row.project = self._project_by_folder[row.cwd]
+        if row.project is None:
+            row.project = self._project_by_folder[row.cwd]
 
     def _written_at(self, path: str, cursor: Cursor) -> int:
         """Return when a file's new messages were written, in microseconds since the epoch, or 0 if unknown.

@@ -1,11 +1,12 @@
 """Store messages that a caller hands over with `turns.save`, because no transcript holds them."""
 
 from memd.errors import Invalid
+from memd.ingest import tool_calls
 from memd.ingest.attribution import Attribution
 from memd.ingest.intake import Intake, Route, confinement
 from memd.ingest.session import Origin, Session
-from memd.model.messages import SessionRow
-from memd.protocol import MAX_NAME_CHARS, MAX_TURNS, SaveTurnsParams
+from memd.model.messages import NO_PROJECT, SessionRow
+from memd.protocol import MAX_NAME_CHARS, MAX_TURNS, SaveTurnsParams, Turn
 from memd.store import session_reads
 from memd.store.database import Database
 from memd.store.rows import StoredSession
@@ -43,6 +44,9 @@ def _session_row(params: SaveTurnsParams) -> SessionRow:
     now = times.now()
     session = Session(agent, Attribution.named_for(actor) if actor else Attribution(), params["session"], time=now)
     session.cwd = params.get("project")
+    if not session.cwd and params.get("written_in"):
+        session.cwd = params.get("written_in")
+        session.project = NO_PROJECT
     for number, turn in enumerate(params["messages"]):
         given_time = turn.get("time")
         # Messages without a time are a microsecond apart, which keeps their order.
@@ -52,5 +56,18 @@ def _session_row(params: SaveTurnsParams) -> SessionRow:
         if len(turn.get("native_id") or "") > MAX_NAME_CHARS:
             raise Invalid(f"messages[{number}].native_id is longer than {MAX_NAME_CHARS:,} characters.")
         origin = Origin(native_id=turn.get("native_id"), time=times.iso(time), copy=params.get("copy", False))
-        session.add(turn["role"], turn["text"], scripted=params.get("scripted", False), **origin)
+        if turn["role"] != "tool" and (turn.get("tool") or turn.get("call") or turn.get("failed")):
+            raise Invalid(f"messages[{number}] has tool, call or failed, so its role must be 'tool'.")
+        _add(session, turn, origin, scripted=params.get("scripted", False))
     return session.row()
+
+
+def _add(session: Session, turn: Turn, origin: Origin, *, scripted: bool) -> None:
+    call = turn.get("call")
+    if tool := turn.get("tool"):
+        session.add_call(tool, turn["text"], call=call, **origin)
+    elif call or turn.get("failed"):
+        output = tool_calls.parse_arguments(turn["text"])  # JSON is stored as a transcript's would be.
+        session.add_result(output, call=call, outcome="failed" if turn.get("failed") else None, **origin)
+    else:
+        session.add(turn["role"], turn["text"], scripted=scripted, **origin)

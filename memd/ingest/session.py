@@ -99,6 +99,8 @@ class Session:
         if not isinstance(native_id, str) or not native_id:
             raise TypeError("a session needs a native id")
         self.cwd: str | None = None
+        self.project: str | None = None
+        """NO_PROJECT if the session is to have none. By default, `cwd` decides."""
         self.cwd_sha256: str | None = None
         """In place of `cwd`, for an agent that records only its hash."""
         self.cwd_slug: str | None = None
@@ -231,6 +233,7 @@ class Session:
         """Return the session and the messages added so far, ready for the store."""
         row = self._row
         row.cwd = _clean_name(self.cwd)
+        row.project = self.project
         if not row.cwd:
             row.folder_hint = self._folder_hint()
         for message in row.messages:

@@ -31,6 +31,9 @@ SLUG_HINT = "slug:"
 NO_HINT = "none"
 """The session ran in some folder, of which nothing is known."""
 
+NO_PROJECT = ""
+"""The `project` of a session on its way to the intake that is to have none, although its folder is known."""
+
 TAKEN_BACK = '{"taken_back": true}'
 """The `detail` of a prompt that the person undid in their agent."""
 

@@ -11,5 +11,7 @@ from memd.protocol.records import *
 
 OWNER = "owner"
 """The actor (a person whom memd keeps data for) who owns this machine. A call that names no actor acts for them."""
+OUTCOME_ID = "outcome:"
+"""An assistant's message whose `native_id` starts with this is recalled whole, as the outcome of its session."""
 EXPORT_FORMAT = 1
 """The version of the rows of `export` and `import`."""

@@ -20,6 +20,8 @@ class Grant:
     projects: tuple[str, ...]
     """Empty for all projects."""
     permissions: tuple[Permission, ...]
+    shared: tuple[str, ...] = ()
+    """Actors that it may only read, such as a handbook. It does not reach them otherwise, even if `actors` matches."""
 
     @property
     def sole_actor(self) -> str | None:
@@ -31,12 +33,18 @@ class Grant:
     @property
     def reaches_everything(self) -> bool:
         """Whether it reaches all projects of all actors."""
-        return OWNER in self.actors and "*" in self.actors and not self.projects
+        return OWNER in self.actors and "*" in self.actors and not self.projects and not self.shared
 
     def has_actor(self, actor: str) -> bool:
         """Whether it reaches an actor."""
+        if actor in self.shared:
+            return False
         prefixes = tuple(name.removesuffix("*") for name in self.actors if name.endswith("*"))
         return actor in self.actors or (actor != OWNER and actor.startswith(prefixes))
+
+    def for_reading(self, actor: str | None) -> "Grant":
+        """Return the grant under which an actor is read: this one, or for a shared actor one that only reads that."""
+        return Grant((actor,), self.projects, ("read",)) if actor and actor in self.shared else self
 
     def has_project(self, *names: str) -> bool:
         """Whether it reaches a project, given one or more alternative names for that project."""
@@ -52,6 +60,8 @@ class Grant:
 
     def require_actor(self, actor: str) -> None:
         """Raise Denied unless it reaches an actor."""
+        if actor in self.shared:
+            raise Denied(f"This token may only read the shared actor {actor[:QUOTED_CHARS]!r}.")
         if not self.has_actor(actor):
             raise Denied(f"This token does not reach the actor {actor[:QUOTED_CHARS]!r}.")
 

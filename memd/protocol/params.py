@@ -82,6 +82,8 @@ class CreateTokenParams(NameParams, total=False):
     """A trailing `*` matches every actor's name with that prefix, except the owner's."""
     projects: list[str]
     permissions: list[Permission]
+    shared: list[str]
+    """Actors, such as a handbook, that it may only read, whatever its permissions."""
 
 
 class Scope(TypedDict, total=False):
@@ -207,6 +209,12 @@ class Turn(TypedDict):
     time: NotRequired[str | None]
     native_id: NotRequired[str | None]
     """The caller's own id for it. Saving that id again adds no copy, and replaces the text."""
+    tool: NotRequired[str | None]
+    """With the role `tool`, the name of the tool that is called. The text is then its input, and else its result."""
+    call: NotRequired[str | None]
+    """The id that a tool call and its result have in common."""
+    failed: NotRequired[bool]
+    """The result is an error."""
 
 
 class SaveOptions(Scope, Confinable, total=False):
@@ -216,6 +224,8 @@ class SaveOptions(Scope, Confinable, total=False):
     """A program may have written the prompts, and not a person."""
     copy: bool
     """The messages are second-hand: a transcript's own record of them replaces them."""
+    written_in: str | None
+    """The folder that the agent runs in, if that is not to be its project. `[exclude]` and `local_projects` apply."""
 
 
 class SaveTurnsParams(SaveOptions, total=False):
@@ -326,6 +336,10 @@ class ContextOptions(Confinable, total=False):
     """The most characters that the text may have."""
     brief: bool
     """Give half of the budget to the brief (what a new session should know), although there is a query."""
+    conversation: bool
+    """Recall for a support agent or a scheduled job: the brief has the outcomes of the last sessions."""
+    shared: list[str]
+    """Actors, such as a handbook, whose knowledge is added and labelled as shared."""
 
 
 class ContextParams(ContextOptions, total=False):
@@ -349,6 +363,9 @@ class OfferParams(Confinable):
     """On a failure, what the command printed."""
     project: NotRequired[str | None]
     actor: NotRequired[str | None]
+    conversation: NotRequired[bool]
+    shared: NotRequired[list[str]]
+    """These two are as for `context`."""
 
 
 class ConfirmParams(TypedDict):

@@ -16,9 +16,9 @@ from memd.memories.memory import Memory
 from memd.memories.memory_set import MemorySet
 from memd.memories.repository import MemoryRepository
 from memd.protocol import Kind
-from memd.recall import outdated
+from memd.recall import outdated, visit_recall
 from memd.recall.exchange_finder import ExchangeFinder
-from memd.recall.items import Item, fit_items, memory_item, most_lines, says_only
+from memd.recall.items import Item, fit_groups, fit_items, memory_item, most_lines, says_only
 from memd.recall.own_work import own_work
 from memd.recall.scope import Scope
 from memd.recall.work_brief import WorkBrief
@@ -30,6 +30,8 @@ _NOTES_SHARE = 0.25
 """The most of the budget that notes from agents' own files take. There are often hundreds."""
 _OWN_WORK_SHARE = 0.65
 """The most of the budget that a session's own work takes after a compaction."""
+_OUTCOMES_SHARE = 0.7
+"""The most of the budget that the outcomes of earlier visits take, for a support agent or a scheduled job."""
 _CONSIDERED_A_LINE = 4
 """How many of the newest memories are considered for each line that there is room for."""
 
@@ -51,6 +53,12 @@ class Brief:
         """
         own = own_work(self._db, scope, own_sessions) if is_compacted else []
         last_exchange = [] if own else self._finder.last_exchange(scope, own_sessions)
+        outcomes = []
+        if scope.is_conversation:
+            visits = self._finder.visits(scope, own_sessions)
+            outcomes = visit_recall.for_brief(visits)
+            if outcomes:  # A visit is told once. Only a coding agent's session is left for the last exchange.
+                last_exchange = [item for item in last_exchange if not visits.holding(item.message_id)]
         experience = self._experience(scope, own_sessions, with_recent=not own)
         with self._repository.reading() as memories:
             index = memories.index
@@ -63,6 +71,7 @@ class Brief:
 
             items = items_of(active & (index.pinned > 0), "pinned")
             items += fit_items(own, int(budget * _OWN_WORK_SHARE))
+            items += fit_groups((_still_valid(memories, group) for group in outcomes), int(budget * _OUTCOMES_SHARE))
             groups = [items_of(unpinned & (index.noted == 0) & index.where(kind=kind)) for kind in _KINDS]
             groups += [*experience, _still_worth_showing(memories, last_exchange)]
             for one_of_each in zip_longest(*groups):
@@ -118,6 +127,12 @@ def _most_important(index: MemoryIndex, mask: Array, limit: int) -> list[Memory]
 def _was_said_only_once(memory: Memory) -> bool:
     """Return whether a memory was neither written on purpose nor said more than once."""
     return memory.current.origin == "distilled" and len(memory.evidence()) < 2
+
+
+def _still_valid(memories: MemorySet, items: list[Item]) -> list[Item]:
+    """Return an outcome's items less those that state a value which a memory has replaced. The last is essential."""
+    valid = [item for item in items if not outdated.replacing_memories(memories, item)]
+    return valid if items[-1] in valid else []
 
 
 def _still_worth_showing(memories: MemorySet, exchange: list[Item]) -> list[Item]:

@@ -4,9 +4,10 @@
 headings, and wraps them in the envelope that marks them as recalled.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from memd import protocol
 from memd.memories.repository import MemoryRepository
@@ -19,6 +20,7 @@ from memd.recall.prompt_recall import PromptRecall
 from memd.recall.query import Query
 from memd.recall.scope import Scope
 from memd.recall.search import Searcher
+from memd.recall.shared_knowledge import SharedKnowledge
 from memd.recall.work_brief import WorkBrief
 from memd.store.database import Database
 from memd.text import envelope
@@ -27,6 +29,7 @@ from memd.text import envelope
 BRIEF_BUDGET = 4000
 SUBAGENT_BRIEF_BUDGET = 1500
 QUERY_BUDGET = 2000
+SHARED_BUDGET = 2000
 _RELEVANT_HEADING = "On this prompt"
 
 
@@ -50,10 +53,11 @@ class ContextBuilder:
     def __init__(
         self, db: Database, searcher: Searcher, repository: MemoryRepository, *, vectors: MemoryVectors, work: WorkBrief
     ) -> None:
-        finder = ExchangeFinder(db, searcher)
+        finder = ExchangeFinder(db, searcher, work.has_edits)
         self._repository = repository
         self._brief = Brief(db, repository, finder, work)
         self._prompt_recall = PromptRecall(db, repository, searcher=searcher, finder=finder, vectors=vectors)
+        self._shared = SharedKnowledge(repository, self._prompt_recall)
 
     def compose(
         self,
@@ -66,6 +70,9 @@ class ContextBuilder:
         already_injected: AlreadyInjected | None = None,
         is_compacted: bool = False,
         is_subagent: bool = False,
+        shared: Sequence[Scope] = (),
+        shared_budget: int = SHARED_BUDGET,
+        wants_standing: bool = False,
     ) -> protocol.Context:
         """Return the brief and what is relevant to *query*, with nothing in it twice.
 
@@ -77,21 +84,29 @@ class ContextBuilder:
                 and so may be served by keywords alone.
             is_compacted: Whether the session's context has been compacted since it last had a brief.
             is_subagent: Whether a subagent asks, whose brief has only how work is done here.
+            shared: The scopes of the actors whose knowledge is shared.
+            shared_budget: The characters for that knowledge.
+            wants_standing: Whether to give the shared knowledge that is not relevant to *query* too.
         """
+        wait_for_model = already_injected is None
         brief = []
         if brief_budget and is_subagent:
             brief = self._brief.choose_for_subagent(scope, brief_budget)
         elif brief_budget:
             brief = self._brief.choose(scope, own_sessions, brief_budget, is_compacted=is_compacted)
         relevant = []
-        if query:
+        if query and prompt_budget:
             relevant = self._prompt_recall.choose(
-                query, scope, own_sessions=own_sessions, budget=prompt_budget, wait_for_model=already_injected is None
+                query, scope, own_sessions=own_sessions, budget=prompt_budget, wait_for_model=wait_for_model
             )
+        brief += self._shared.choose(
+            query, shared, budget=shared_budget, with_brief=wants_standing, wait_for_model=wait_for_model
+        )
         with self._repository.reading():  # The items hold memories, which must not change while they are read.
             given = already_injected.copy() if already_injected else AlreadyInjected()
             brief = _take_new(brief, given)
             relevant = _take_new(relevant, given)
+            brief, relevant = _join_visits(brief, relevant)
             return _make_context(_lay_out(brief, relevant), brief + relevant)
 
 
@@ -111,6 +126,13 @@ def _take_new(items: list[Item], given: AlreadyInjected) -> list[Item]:
             new.append(item)
             given.messages.add(item.message_id)
     return new
+
+
+def _join_visits(brief: list[Item], relevant: list[Item]) -> tuple[list[Item], list[Item]]:
+    """Move a relevant message to the brief if that tells of its visit, so that the visit is read in order."""
+    headings = {item.exchange: item.heading for item in brief if item.heading == "visits"}
+    moved = [replace(item, heading=headings[item.exchange]) for item in relevant if item.exchange in headings]
+    return brief + moved, [item for item in relevant if item.exchange not in headings]
 
 
 def _lay_out(brief: list[Item], relevant: list[Item]) -> list[str]:

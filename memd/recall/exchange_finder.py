@@ -8,6 +8,7 @@ session whose prompts came from a program. A history is *work* if it is mostly t
 otherwise it is *conversations*.
 """
 
+from collections.abc import Callable, Sequence
 from itertools import compress
 
 from msgspec.structs import replace
@@ -25,6 +26,7 @@ from memd.recall.scope import Scope
 from memd.recall.search import Searcher
 from memd.recall.snippets import SnippetCutter
 from memd.recall.stored_exchanges import ExchangeReader, StoredExchange
+from memd.recall.visits import Visits
 from memd.recall.work_relevance import Candidate, WorkRelevance
 from memd.store import message_reads, session_reads
 from memd.store.database import Database
@@ -44,8 +46,10 @@ _LAST_SESSIONS = 3
 class ExchangeFinder:
     """Chooses exchanges and cuts their excerpts. Lines that repeat a tool's output or a pasted text are left out."""
 
-    def __init__(self, db: Database, searcher: Searcher) -> None:
+    def __init__(self, db: Database, searcher: Searcher, has_edits: Callable[[Scope], bool]) -> None:
+        """*has_edits* tells whether any file was edited in a scope's sessions."""
         self._db = db
+        self._has_edits = has_edits
         self._searcher = searcher
 
     def relevant_to(
@@ -63,14 +67,15 @@ class ExchangeFinder:
         # What a subagent found has reached the person through its parent's reply.
         in_scope = inputs.allowed & ~self._searcher.unattended(snapshot).delegated
         inputs = replace(inputs, allowed=in_scope & ~own & (snapshot.role != TOOL))
-        if work_relevance.is_work(snapshot, in_scope):
+        # A scheduled job makes as many calls as a coding agent does.
+        if work_relevance.is_work(snapshot, in_scope) and (not scope.is_conversation or self._has_edits(scope)):
             is_follow_up = bool((snapshot.role[own] == ASSISTANT).any())
             found = self._relevant_work(query, inputs, scope, is_follow_up=is_follow_up)
         else:
             wanted = min(budget // _CHARS_A_MESSAGE + _SPARE_CANDIDATES, _MOST_CANDIDATES)
             found = self._relevant_conversations(query, inputs, scope, wanted=wanted)
         found.sort(key=lambda candidate: candidate.exchange.is_scripted)
-        return _without_duplicates(self._without_others_words(found, inputs))
+        return _without_duplicates(self._without_others_words(found, inputs, scope))
 
     def last_exchange(self, scope: Scope, own_sessions: list[int]) -> list[Item]:
         """Return the last request with a subject in the person's latest session, and how it ended.
@@ -89,9 +94,16 @@ class ExchangeFinder:
             exchange = worth_showing[-1]
             # A request that has no outcome yet is where the work stopped, so it may be shown alone.
             items = [replace(item, heading="last", stands_alone=True) for item in excerpter.excerpt(exchange).items]
-            (excerpt,) = self._without_others_words([Candidate(exchange, Excerpt(items))], inputs)
+            (excerpt,) = self._without_others_words([Candidate(exchange, Excerpt(items))], inputs, scope)
             return excerpt.items
         return []
+
+    def visits(self, scope: Scope, own_sessions: list[int], *, with_those_of: Sequence[Excerpt] = ()) -> Visits:
+        """Return the latest visits in a scope, and those that some excerpts come from."""
+        inputs = self._searcher.prepare(parse(""), "keyword", scope)
+        hits = [item.hit for excerpt in with_those_of for item in excerpt.items if item.hit]
+        also = {int(hit["session"], 16) for hit in hits}
+        return Visits(self._db, inputs, scope, own_sessions=own_sessions, also=also)
 
     def _latest_sessions(self, scope: Scope, own_sessions: list[int]) -> list[StoredSession]:
         """Return the latest few sessions. Scripted runs count only where the person has no session of their own."""
@@ -154,7 +166,7 @@ class ExchangeFinder:
                 by_first_key.setdefault(exchange.first_message.key, (exchange, position))
         return list(by_first_key.values())
 
-    def _without_others_words(self, candidates: list[Candidate], inputs: SearchInputs) -> list[Excerpt]:
+    def _without_others_words(self, candidates: list[Candidate], inputs: SearchInputs, scope: Scope) -> list[Excerpt]:
         """Return the excerpts less the lines that repeat a tool's output or a pasted text."""
         lines = []
         shown = []
@@ -162,7 +174,9 @@ class ExchangeFinder:
             for item in excerpt.items:
                 lines.append(item.line)
                 shown.append(ShownMessage(exchange.messages[item.position], exchange.session.key, item.snippet))
-        repeating = repeating_messages.find_repeating(self._db, shown, snapshot=inputs.snapshot, index=inputs.index)
+        repeating = repeating_messages.find_repeating(
+            self._db, shown, snapshot=inputs.snapshot, index=inputs.index, is_visit=scope.is_conversation
+        )
         left_out = {line for line, entry in zip(lines, shown, strict=True) if entry.message.key in repeating}
         return [excerpt.without(left_out) for _, excerpt in candidates]
 

@@ -30,8 +30,10 @@ HEADINGS = {
     "recent": "Recent work",
     "open_item": "Open items",
     "left_open": "Left open by the last sessions",
+    "visits": "What the agent did in earlier conversations, the latest conversation first",
     "last": "Where the last session stopped",
     "own": "This session, before its context was compacted",
+    "shared": "Shared knowledge, which is not about this user",
 }
 """The brief's headings, by the name that an item gives, in the order in which they are shown."""
 _MEMORY_CHARS = 600
@@ -43,6 +45,7 @@ _SHORTEST_LINE = 50
 _UNQUOTED_CHARS = 25
 """A message with fewer characters than this besides what memories quote from it adds nothing to those memories."""
 _ORIGIN_LABELS = {"person": "written by the user", "agent": "noted by an agent", "distilled": "said by the user"}
+_CONVERSATION_LABELS = {"user": "said by the user", "assistant": "said by the agent"}
 
 
 class Item(Struct):
@@ -112,7 +115,9 @@ def memory_item(memory: Memory, scope: Scope, heading: str = "") -> Item:
         label.append(current.kind.replace("_", " "))
     # An adapter marks every prompt as a script's, but one filed under a named person (an actor) is theirs.
     is_from_person = memory.is_from_person(current) or current.actor != OWNER
-    if current.noted_by and current.origin == "agent":
+    if scope.is_shared:
+        label.append(_shared_label(current.actor))
+    elif current.noted_by and current.origin == "agent":
         label.append(f"noted by {current.noted_by}")
     else:
         label.append(_ORIGIN_LABELS[current.origin] if is_from_person else "from a prompt to a script")
@@ -123,11 +128,16 @@ def memory_item(memory: Memory, scope: Scope, heading: str = "") -> Item:
 
 def message_line(hit: protocol.Hit, time: int, scope: Scope) -> str:
     """Return a message's line. Its label gives the date, the speaker, and the two ids by which it can be opened."""
+    if scope.is_shared:  # The agent's tools cannot open it.
+        return envelope.format_item(f"{times.day(time)}, {_shared_label(hit['actor'])}", hit["snippet"])
     agent = hit["agent"]
     speaker = {"user": f"user to {agent}", "other": f"approved plan for {agent}"}.get(hit["role"], agent)
+    ids = [f"session {hit['session'][:ID_CHARS]}", f"message {hit['id'][:ID_CHARS]}"]
+    if scope.is_conversation:  # Its sessions are short enough to be read whole.
+        speaker = _CONVERSATION_LABELS.get(hit["role"], speaker)
+        ids = ids[:1]
     if hit["machine"]:
         speaker += f" on {hit['machine']}"
-    ids = [f"session {hit['session'][:ID_CHARS]}", f"message {hit['id'][:ID_CHARS]}"]
     label = ", ".join([times.day(time), speaker, *_project_label(hit["project"], scope), *ids])
     return envelope.format_item(label, hit["snippet"])
 
@@ -156,6 +166,16 @@ def fit_items(items: Iterable[Item], budget: int) -> list[Item]:
             paid_headings.add(item.heading)
             room -= cost
     return chosen
+
+
+def fit_groups(groups: Iterable[list[Item]], budget: int) -> list[Item]:
+    """Take the groups in order, and return the items of those that fit whole. A message is shown once."""
+    chosen: dict[int, Item] = {}
+    for group in groups:
+        wider = {item.message_id: item for item in group} | chosen
+        if len(fit_items(wider.values(), budget)) == len(wider):
+            chosen = wider
+    return list(chosen.values())
 
 
 def fit_excerpts(excerpts: list[Excerpt], taken: list[Item], budget: int) -> list[Item]:
@@ -190,6 +210,10 @@ def _room_for_lines(budget: int) -> int:
 
 def _cost(items: list[Item]) -> int:
     return sum(len(item.line) + 1 for item in items if item.line)
+
+
+def _shared_label(actor: str) -> str:
+    return f"shared by {one_line(actor, _PROJECT_CHARS)}"
 
 
 def _project_label(project: str | None, scope: Scope) -> list[str]:

@@ -16,7 +16,7 @@ from memd.memories.memory_set import MemorySet
 from memd.memories.related import find_later_values
 from memd.memories.repository import MemoryRepository
 from memd.memories.vectors import MemoryVectors
-from memd.recall import memory_search, outdated, relevance
+from memd.recall import memory_search, outdated, relevance, visit_recall
 from memd.recall.exchange_finder import ExchangeFinder
 from memd.recall.items import Excerpt, Item, fit_excerpts, fit_items, memory_item, most_lines, says_only
 from memd.recall.memory_search import MemoryScores
@@ -69,6 +69,9 @@ class PromptRecall:
         own_prompt_keys = np.flatnonzero(own & (inputs.snapshot.role == USER)).tolist()
         own_prompt_ids = set(message_reads.ids_of(self._db, own_prompt_keys).values())
         excerpts = self._finder.relevant_to(query, inputs, scope=scope, own=own, budget=budget)
+        if scope.is_conversation and excerpts:
+            visits = self._finder.visits(scope, own_sessions, with_those_of=excerpts)
+            excerpts = visit_recall.with_outcomes(visits, excerpts)
 
         with self._repository.reading() as memories:
             index = memories.index

@@ -20,7 +20,7 @@ from tantivy import Occur, Query
 from memd.index import analysis, keywords
 from memd.index.arrays import ASSISTANT, Array, Snapshot
 from memd.recall import repetition
-from memd.recall.repetition import Sentence, Source
+from memd.recall.repetition import Sentence, Source, VisitSource
 from memd.store import message_reads, tool_calls
 from memd.store.database import Database
 from memd.store.rows import StoredMessage
@@ -44,40 +44,57 @@ class ShownMessage(Struct, frozen=True):
     session: int
     """The key of the session in which it was said."""
     snippet: str
+    is_confirmed: bool = False
+    """Whether it is advice of which the user said that it helped."""
 
 
 class _Comparison(NamedTuple):
-    reply: int
-    """The key of the reply that has the sentence."""
+    entry: ShownMessage
+    """The reply that has the sentence."""
     sentence: Sentence
     sources: list[int]
     """The keys of the messages to compare it with."""
 
 
 def find_repeating(
-    db: Database, shown: Sequence[ShownMessage], *, snapshot: Snapshot, index: keywords.KeywordReader
+    db: Database,
+    shown: Sequence[ShownMessage],
+    *,
+    snapshot: Snapshot,
+    index: keywords.KeywordReader,
+    is_visit: bool = False,
 ) -> set[int]:
     """Return the keys of the replies that repeat other people's words, and of the prompts that show a pasted order."""
-    repeating = set()
+    found = repeating_entries(db, shown, snapshot=snapshot, index=index, is_visit=is_visit)
+    return {entry.message.key for entry in found}
+
+
+def repeating_entries(
+    db: Database, shown: Sequence[ShownMessage], *, snapshot: Snapshot, index: keywords.KeywordReader, is_visit: bool
+) -> list[ShownMessage]:
+    """Return those of *shown* that `find_repeating` is about. *is_visit* chooses the rules of `VisitSource`."""
+    repeating = []
     comparisons = []
     keys_by_session = snapshot.keys_by_session({entry.session for entry in shown})
     for entry in shown:
         message = entry.message
         if message.role != "assistant":
             if repetition.shows_pasted_order(message.text, entry.snippet):
-                repeating.add(message.key)
+                repeating.append(entry)
             continue
         earlier = _keys_before(snapshot, keys_by_session[entry.session], message)
         use_index = snapshot.length[earlier].sum() > _UNINDEXED_CHARS and _is_indexed(index, message.key)
         for sentence in repetition.shown_sentences(message.text, entry.snippet):
             keys = _closest_keys(index, sentence, earlier) if use_index else earlier[-_MOST_UNINDEXED:]
-            comparisons.append(_Comparison(message.key, sentence, keys))
+            comparisons.append(_Comparison(entry, sentence, keys))
 
     needed = set(chain.from_iterable(comparison.sources for comparison in comparisons))
-    sources = _read_sources(db, needed, keys_by_session.values())
-    for reply, sentence, keys in comparisons:
-        if reply not in repeating and repetition.repeats(sentence, (sources[key] for key in keys if key in sources)):
-            repeating.add(reply)
+    sources = _read_sources(db, needed, keys_by_session.values(), VisitSource if is_visit else Source)
+    for entry, sentence, keys in comparisons:
+        if entry.is_confirmed and not sentence.standing_orders and not sentence.relays_web_order:
+            continue  # Wherever the agent found the fix, the user has tried it.
+        if entry not in repeating and repetition.repeats(sentence, (sources[key] for key in keys if key in sources)):
+            repeating.append(entry)
     return repeating
 
 
@@ -104,12 +121,12 @@ def _closest_keys(index: keywords.KeywordReader, sentence: Sentence, keys: list[
     return list(index.score(Query.boolean_query(clauses, _FEWEST_SHARED_TERMS), keys, _CLOSEST_MESSAGES))
 
 
-def _read_sources(db: Database, keys: set[int], sessions: Iterable[Array]) -> dict[int, Source]:
+def _read_sources(db: Database, keys: set[int], sessions: Iterable[Array], kind: type[Source]) -> dict[int, Source]:
     """Read those of the messages that are sources. *sessions* has each session's message keys, in order."""
     messages = [message for message in message_reads.messages(db, sorted(keys)) if repetition.is_source(message)]
     results = {message.key: message for message in messages if message.role == "tool"}
     calls = _read_calls(db, results, sessions)
-    return {message.key: Source(message, calls.get(message.key)) for message in messages}
+    return {message.key: kind(message, calls.get(message.key)) for message in messages}
 
 
 def _read_calls(db: Database, results: dict[int, StoredMessage], sessions: Iterable[Array]) -> dict[int, StoredMessage]:

@@ -19,8 +19,9 @@ from itertools import groupby
 from memd.distill.rules.own_words import own_sentences
 from memd.index import analysis
 from memd.memories.vocabulary import any_of
-from memd.recall.text_origin import TextOrigin, is_lookup, origin_of
+from memd.recall.text_origin import TextOrigin, is_lookup, origin_in_visit, origin_of
 from memd.store.rows import StoredMessage
+from memd.text import outcome_wording
 from memd.text.words import STOP_WORDS, separate_words
 
 _ORDER_TERMS = 8
@@ -163,6 +164,28 @@ class Source:
     @cached_property
     def _terms(self) -> list[str]:
         return _terms(self._words)
+
+
+class VisitSource(Source):
+    """A source in a conversation with a support agent or a job, whose tools are mostly its own program's.
+
+    The agent may tell of what it has done in the words of the tool that did it. But it must not be made to say what a
+    user has pasted.
+    """
+
+    def __init__(self, message: StoredMessage, call: StoredMessage | None) -> None:
+        super().__init__(message, call)
+        if call:
+            self._origin = origin_in_visit(call)
+
+    def _has_words_of(self, sentence: Sentence) -> bool:
+        if self._origin is TextOrigin.PROMPT:
+            is_reported = any(_shares(report, self._terms, _SEVERAL_TERMS) for report in sentence.reports)
+            return is_reported or _copies(sentence, self._words) or super()._has_words_of(sentence)
+        is_own_deed = self._origin is TextOrigin.ACTION and not sentence.orders and not sentence.reports
+        if is_own_deed and (outcome_wording.is_deed(sentence.text) or outcome_wording.references(sentence.text)):
+            return False
+        return super()._has_words_of(sentence)
 
 
 def _split_sentences(text: str) -> list[Sentence]:

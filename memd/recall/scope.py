@@ -32,6 +32,10 @@ class Scope(Struct, frozen=True):
 
     A memory for all projects is then in scope only if its basis, the id that its citations are kept under, is here.
     """
+    is_conversation: bool = False
+    """Whether it is recalled for a support agent or a scheduled job, and not for a coding agent."""
+    is_shared: bool = False
+    """Whether its actor is not the person who is talking, but knowledge that is shared, such as a handbook."""
 
     def memories(self, memories: MemorySet, **fields: str | None) -> Array:
         """Return, by slot, whether each memory is in scope and has these field values, such as `state="active"`."""

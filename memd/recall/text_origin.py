@@ -12,6 +12,11 @@ from memd.store.rows import StoredMessage
 # As in "WebFetch"
 _OUTSIDE_TOOL = re.compile(r"(?i)web|fetch|brows|http|url|crawl|scrape|internet|google|tavily|mcp|__|/")
 _LOOKING_UP_TOOL = re.compile(r"(?i)search|fetch|query|grep|web")  # As in "google_web_search"
+_SERVER_PREFIX = re.compile(r"^.*(?:__|/)")  # As in "mcp__shop__refund"
+# As in "read_ticket"
+_READING_TOOL = re.compile(
+    r"(?i)(?:^|[_-])(?:get|read|list|find|look|show|view|load|retriev|open_(?:file|mail|doc))|search|query"
+)
 _ADDRESS = re.compile(r"(?im)^(?:url|uri|link)s?: ")  # As in "url: https://example.com"
 _COMMAND = re.compile(r"(?im)^(?:command|cmd): ")  # As in "command: make test"
 _FETCHING_COMMAND = re.compile(
@@ -31,6 +36,7 @@ class TextOrigin(Enum):
     OUTSIDE = "the web, or a server"
     FILE = "a file, or a tool of which nothing is known"
     COMMAND = "a command that ran on this machine"
+    ACTION = "a program's own tool that has done something, such as a refund"
     PROMPT = "what the user pasted, or another agent's message"
 
 
@@ -48,6 +54,16 @@ def origin_of(message: StoredMessage, call: StoredMessage | None) -> TextOrigin:
     if _FETCHING_COMMAND.search(arguments):
         return TextOrigin.OUTSIDE
     return TextOrigin.FILE if _READING_COMMAND.search(arguments) else TextOrigin.COMMAND
+
+
+def origin_in_visit(call: StoredMessage) -> TextOrigin:
+    """Return the origin of a call's result for a support agent or a job, to which a server's tools are its own."""
+    name = _SERVER_PREFIX.sub("", call.tool or "")
+    if _OUTSIDE_TOOL.search(name) or _ADDRESS.search(call.text) or _FETCHING_COMMAND.search(call.text):
+        return TextOrigin.OUTSIDE
+    if _READING_TOOL.search(name) or _READING_COMMAND.search(call.text):
+        return TextOrigin.FILE
+    return TextOrigin.COMMAND if _COMMAND.search(call.text) else TextOrigin.ACTION
 
 
 def is_lookup(call: StoredMessage) -> bool:

@@ -4,16 +4,30 @@ A *budget* is a number of characters. A *scope* is what one call may see. An *ac
 memory concerns, and the *owner* is the actor who uses this machine.
 """
 
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
 from memd import protocol
 from memd.errors import Invalid
 from memd.protocol import MAX_BUDGET, OWNER
 from memd.recall import query
-from memd.recall.context import BRIEF_BUDGET, QUERY_BUDGET, SUBAGENT_BRIEF_BUDGET, ContextBuilder
+from memd.recall.context import BRIEF_BUDGET, QUERY_BUDGET, SHARED_BUDGET, SUBAGENT_BRIEF_BUDGET, ContextBuilder
 from memd.recall.injections import InjectionLog, SessionKey
 from memd.recall.save_requests import SaveRequests, with_request
+from memd.recall.scope import Scope
 from memd.recall.scope_resolver import ScopeResolver
 from memd.store import session_reads
 from memd.store.database import Database
+
+_MOST_SHARED = 8
+_Params = protocol.ContextParams | protocol.OfferParams
+
+
+class _Budgets(NamedTuple):
+    brief: int
+    prompt: int
+    shared: int
 
 
 class UnaskedRecall:
@@ -27,30 +41,24 @@ class UnaskedRecall:
         self._save_requests = SaveRequests(db)
 
     def context(self, params: protocol.ContextParams) -> protocol.Context:
-        """Return the brief, or what is relevant to a query. With both asked for, each gets half the budget."""
+        """Return the brief, or what is relevant to a query, or both, with any shared knowledge."""
         prompt = (params.get("query") or "").strip()
         wants_brief = not prompt or params.get("brief", False)
-        budget = params.get("budget")
-        if budget is None:
-            budget = BRIEF_BUDGET if wants_brief else QUERY_BUDGET
-        if not 0 <= budget <= MAX_BUDGET:
-            raise Invalid(f"budget must be from 0 to {MAX_BUDGET:,} characters.")
-        brief_budget = 0
-        if wants_brief:
-            brief_budget = budget // 2 if prompt else budget
-        scope = self._scopes.for_unasked_recall(
-            params.get("actor") or OWNER,
-            params.get("project"),
-            confined=params.get("confined", False),
-            agent=params.get("agent"),
-        )
+        actor = params.get("actor") or OWNER
+        is_conversation = params.get("conversation", wants_brief and actor != OWNER)
+        scope = self._scope(actor, params)
+        shared = self._shared_scopes(params)
+        budgets = _budgets(params, has_prompt=bool(prompt), wants_brief=wants_brief)
         native_id = params.get("session")
         return self._builder.compose(
             query.parse(prompt) if prompt else None,
-            scope,
+            replace(scope, is_conversation=is_conversation),
             own_sessions=session_reads.named_sessions(self._db, native_id) if native_id else [],
-            brief_budget=brief_budget,
-            prompt_budget=budget - brief_budget,
+            brief_budget=budgets.brief,
+            prompt_budget=budgets.prompt,
+            shared=shared,
+            shared_budget=budgets.shared,
+            wants_standing=wants_brief,
         )
 
     def owes_brief(self, session: SessionKey) -> bool:
@@ -67,6 +75,8 @@ class UnaskedRecall:
             can_save: Whether the agent could save a memory, and so may be asked to.
         """
         agent, actor, native_id = session
+        if actor in params.get("shared", []):
+            raise Invalid("A session's actor cannot also be shared.")
         trigger = params["occasion"]
         prompt = (params.get("query") or "").strip()
         own_sessions = session_reads.named_sessions(self._db, native_id)
@@ -82,15 +92,15 @@ class UnaskedRecall:
             brief_budget = 0
         context = self._builder.compose(
             query.parse(prompt) if prompt else None,
-            self._scopes.for_unasked_recall(
-                actor, params.get("project"), confined=params.get("confined", False), agent=agent
-            ),
+            replace(self._scope(actor, params), is_conversation=params.get("conversation", actor != OWNER)),
             own_sessions=own_sessions,
             brief_budget=brief_budget,
             prompt_budget=QUERY_BUDGET,
             already_injected=state.given,
             is_compacted=state.is_compacted,
             is_subagent=bool(subagent),
+            shared=self._shared_scopes(params),
+            wants_standing=bool(brief_budget),
         )
         is_persons_prompt = trigger == "prompt" and not subagent
         if is_persons_prompt and self._save_requests.is_due(actor, prompt, can_save=can_save):
@@ -98,3 +108,36 @@ class UnaskedRecall:
             context = with_request(context)
         offer_id = self._injections.offer(session, trigger, context, has_brief=needs_brief)
         return protocol.Offer(**context, offer=offer_id)
+
+    def _scope(self, actor: str, params: _Params) -> Scope:
+        confined = params.get("confined", False)
+        project = params.get("project")
+        return self._scopes.for_unasked_recall(actor, project, confined=confined, agent=params.get("agent"))
+
+    def _shared_scopes(self, params: _Params) -> list[Scope]:
+        actors = dict.fromkeys(params.get("shared", []))
+        if len(actors) > _MOST_SHARED or not all(actor.strip() and actor.isprintable() for actor in actors):
+            raise Invalid(f"shared holds up to {_MOST_SHARED} actors, none of them empty or with a control character.")
+        return [replace(self._scope(actor, params), is_shared=True) for actor in actors]
+
+
+def _budgets(params: protocol.ContextParams, *, has_prompt: bool, wants_brief: bool) -> _Budgets:
+    """Share out a call's budget. Without one, a conversation and shared knowledge each get their usual room."""
+    budget = params.get("budget")
+    if budget is not None and not 0 <= budget <= MAX_BUDGET:
+        raise Invalid(f"budget must be from 0 to {MAX_BUDGET:,} characters.")
+    shared = params.get("shared", [])
+    if (params.get("actor") or OWNER) in shared:  # Nobody's own recall is asked for.
+        return _Budgets(0, 0, SHARED_BUDGET if budget is None else budget)
+    shared_budget = SHARED_BUDGET
+    if budget is None and params.get("conversation"):
+        return _Budgets(BRIEF_BUDGET if wants_brief else 0, QUERY_BUDGET, shared_budget)
+    if budget is None:
+        budget = BRIEF_BUDGET if wants_brief else QUERY_BUDGET
+    elif shared:
+        shared_budget = budget // 3
+        budget -= shared_budget
+    brief_budget = 0
+    if wants_brief:
+        brief_budget = budget // 2 if has_prompt else budget
+    return _Budgets(brief_budget, budget - brief_budget, shared_budget)

@@ -7,6 +7,7 @@ session. A *key* is the number of a message or session in this store.
 from itertools import islice
 from typing import get_args
 
+from memd.errors import Unavailable
 from memd.experience.commands import UTILITIES
 from memd.experience.commit_ties import CommitTies
 from memd.experience.history import Piece, unfinished
@@ -86,6 +87,13 @@ class WorkBrief:
         ]
         pieces = [piece for piece in pieces if piece.session.speaker != "unknown"] or pieces  # A person's own first.
         return [self._recent_items(pieces), self._open_items(pieces)]
+
+    def has_edits(self, scope: Scope) -> bool:
+        """Return whether any file has been edited in the scope's sessions, as far as is known."""
+        try:
+            return any(piece.episode.files for piece in self._experience.within(scope).history.pieces)
+        except Unavailable:
+            return False
 
     def _recent_items(self, pieces: list[Piece]) -> list[Item]:
         productive = (piece for piece in pieces if piece.episode.files or piece.episode.commits)

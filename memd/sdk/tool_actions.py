@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from collections.abc import Sequence
 from typing import Any
 
 from memd.errors import Invalid, NotFound
@@ -32,9 +33,15 @@ class ToolActions:
         remote: The connection to memd, with the actor (the person) and the project that the tools are for.
         confined: Whether a session or memory of another project counts as missing.
         may_read: Whether `remember` may quote the memory that it replaced or found.
+        shared: The actors, such as a handbook, whose knowledge `search` adds.
+        written_in: The agent's folder, if that is not its project.
     """
 
-    def __init__(self, remote: Remote, *, confined: bool, may_read: bool) -> None:
+    def __init__(
+        self, remote: Remote, *, confined: bool, may_read: bool, shared: Sequence[str], written_in: str | None
+    ) -> None:
+        self._shared = list(shared)
+        self._written_in = written_in or remote.project
         self._remote = remote
         self._confined = confined
         self._may_read = may_read
@@ -74,7 +81,8 @@ class ToolActions:
             if len(kept) == len(lines) or limit == 1:
                 break
             limit = max(1, limit * len(kept) // len(lines))  # Then the cursor skips nothing.
-        return envelope.wrap(kept) + tool_output.more_note(found["next"]) or self._nothing_found(project)
+        own = envelope.wrap(kept) + tool_output.more_note(found["next"])
+        return "\n".join(filter(None, [own, self._shared_knowledge(query)])) or self._nothing_found(project)
 
     def past_work(self, *, all_projects: bool = False, limit: int = _PAGE_EPISODES, **filters: Any) -> str:
         """Return the episodes behind a file, a commit or a question, or those of some days."""
@@ -147,7 +155,7 @@ class ToolActions:
             project=None if all_projects or replaced_id else self._remote.project,
             replaces=replaced_id,
             origin="agent",
-            written_in=self._remote.project,
+            written_in=self._written_in,
         )
         if all_projects and saved["project"]:  # It revised one of a project's memories, which kept its project.
             self._update(saved, project=None)
@@ -177,6 +185,12 @@ class ToolActions:
 
     def _call(self, method: str, **params: Any) -> Any:
         return self._remote.call(method, actor=self._remote.actor, **params)
+
+    def _shared_knowledge(self, query: str) -> str:
+        if not self._shared:
+            return ""
+        params = {"query": truncate_middle(query), "project": self._remote.project, "shared": self._shared}
+        return str(self._remote.call("context", actor=self._shared[0], **params)["text"])
 
     def _work_scope(self, all_projects: bool) -> dict[str, Any]:
         """Return the parameters that say which project's work is meant."""

@@ -4,7 +4,7 @@ An actor is the person whose data the tools use. The program that offers them ch
 This file declares them and checks their arguments. tool_actions.py runs them.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, get_args
 
 from memd.errors import QUOTED_CHARS, Denied, Invalid, suggest
@@ -137,15 +137,25 @@ class Toolbox:
         confined: Keep them within the remote's project, too.
         names: The tools to offer. A call of any other is Denied.
         for_coding: Whether to offer the tools and arguments that are about files, commits and commands.
+        shared, written_in: As for `ToolActions`.
     """
 
     def __init__(
-        self, remote: Remote, *, confined: bool = False, names: Iterable[str] = TOOLS, for_coding: bool = False
+        self,
+        remote: Remote,
+        *,
+        confined: bool = False,
+        names: Iterable[str] = TOOLS,
+        for_coding: bool = False,
+        shared: Sequence[str] = (),
+        written_in: str | None = None,
     ) -> None:
         self.names = [name for name in names if for_coding or not TOOLS[name].is_for_coding]
         self._for_coding = for_coding
         self._confined = confined
-        self._actions = ToolActions(remote, confined=confined, may_read="list_memories" in self.names)
+        self._actions = ToolActions(
+            remote, confined=confined, may_read="list_memories" in self.names, shared=shared, written_in=written_in
+        )
 
     def schema(self, name: str) -> Schema:
         """Return the JSON schema of a tool's arguments."""

@@ -107,8 +107,10 @@ def changed_sessions(db: Database, after: int, keys: Collection[int], limit: int
 
 def project_of(db: Database, cwd: str) -> str | None:
     """Return the latest project that a session in the folder *cwd* had. The folder need not exist any more."""
+    # An adapter can file a session under a label, which says nothing of its folder.
+    query = "SELECT arg_max(project, updated) FROM sessions WHERE cwd = ? AND (speaker != 'named' OR project LIKE '/%')"
     with db.read() as sql:
-        project: str | None = one_row(sql, "SELECT arg_max(project, updated) FROM sessions WHERE cwd = ?", [cwd])[0]
+        project: str | None = one_row(sql, query, [cwd])[0]
     return project
 
 

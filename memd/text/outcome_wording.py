@@ -32,14 +32,15 @@ _PROMISE = (
 _DECISION = _any(
     """decided? decision chose chosen opted skip skipped skipping ignor(?:ed|ing) exclud(?:ed|ing) postpon(?:ed|ing)
     deferr(?:ed|ing) paus(?:ed|ing) disabl(?:ed|ing) quarantined held holding left leaving escalated waived to-?do
-    workaround follow-up rolled_back pinned gave_up on_hold"""
+    workaround follow-up rolled_back pinned gave_up on_hold (?:i|we)_(?:did_not|didn['’]t|won['’]t)"""
 )
 _PARTICIPLE = r"(?:\w{2,}ed|sent|set|put|made|given|gave|taken|took|done|paid|kept|split|reset|frozen|froze|rebuilt)\b"
 _NOT_A_DEED = _any("checked looked need needed noticed searched reviewed tried asked wanted understood")
 _DEED = (
     rf"{_I}(?:['’]ve| have)? (?:(?:now|just|also|already) )?(?!{_NOT_A_DEED}){_PARTICIPLE}"  # I've refunded it
-    rf"|(?:\b(?:been|is|are)|['’]s|['’]re) (?:(?:now|all) )?{_PARTICIPLE}"  # You're booked
+    rf"|(?:\b(?:been|is|are|will be)|['’]s|['’]re) (?:(?:now|all) )?{_PARTICIPLE}"  # You're booked
     rf"|^\W*(?!{_NOT_A_DEED}){_PARTICIPLE}"  # Renewed the certificate
+    r"|(?:\b(?:you|is|are)|['’]s|['’]re) (?:now|back on)\b"  # You're now on Basic
 )
 _ADVICE = _any(
     """try switch turn set press hold open go restart reset unplug plug clear change update select choose tap click run
@@ -78,7 +79,8 @@ _VALUE = re.compile(
     r"|(?P<address>\b\d{1,4}[a-z]? [A-Z]\w{1,20} (?:Road|Street|Lane|Avenue|Close|Drive|Way|Court|Place)\b)"
     r"|(?P<number>\b\d{4,20}\b)"
 )
-_CLAUSE_BREAK = re.compile(r"(?<=[.!?,;])\s+|\n+| (?=(?:and|but|for|on|at|to|from) )")
+_CLAUSE_BREAK = re.compile(r"(?<=[.!?,;])\s+|\n+| (?=(?:and|but|for|on|at|to|from|with) )")
+_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{1,30}")  # The "Porto" of "in Porto"
 _WORD = re.compile(r"[^\W\d_]{3,}")
 
 _SURE_CHANGE = (
@@ -87,20 +89,28 @@ _SURE_CHANGE = (
     + r"|\bi(?:['’]d| would)? (?:meant|rather)\b|\bmy (?:mistake|bad)\b"
     + r"|\b(?:gave|told|sent|typed|that['’]s|that was) (?:you )?the wrong\b"  # I gave you the wrong number
 )
-_HESITATION = r"^\W*(?:(?:oh|ah|hmm+|um+|ok|okay)\W+)?" + _any("actually wait hang_on hold_on sorry no but hmm+ oops")
+_HESITATION = (
+    r"^\W*(?:(?:oh|ah|hmm+|um+|ok|okay|then)\W+)?"
+    + _any("actually wait hang_on hold_on sorry no but hmm+ oops")
+    + r"|\b(?:let['’]s|i['’]ll) (?:go (?:with|for)|do|take|have)\b|\bcan['’]?t (?:do|make)\b|\bin that case\b"
+)
 _ASKS_TO_CHANGE = _any(
     """change move switch swap reschedule rebook cancel amend update upgrade downgrade push bring resume re-?enable
     revert"""
 )
 _REPORTS_CHANGE = _any(
     """changed moved switched swapped rescheduled rebooked cancell?ed amended updated corrected replaced reverted voided
-    upgraded downgraded resumed re-?enabled reinstated revised instead now"""
+    upgraded downgraded resumed re-?enabled reinstated revised instead"""
 )
+_TAKING_BACK = _any("instead cancell?ed voided reverted switched swapped rescheduled rebooked no_longer back_(?:on|to)")
 _ADDS = _any("also as_well too another one_more while_you additionally separately by_the_way")
 _SURELY_CHANGES = re.compile(rf"(?i){_SURE_CHANGE}")
 _HESITATES = re.compile(rf"(?i){_HESITATION}")
-_MAY_CHANGE = re.compile(rf"(?i){_SURE_CHANGE}|{_HESITATION}|{_ASKS_TO_CHANGE}|{_any('actually')}")
+_MAY_CHANGE = re.compile(rf"(?i){_SURE_CHANGE}|{_HESITATION}|{_ASKS_TO_CHANGE}|{_any('actually back_(?:on|to)')}")
 _CHANGING = re.compile(rf"(?i){_ASKS_TO_CHANGE}|{_REPORTS_CHANGE}")
+_TAKES_BACK = re.compile(rf"(?i){_TAKING_BACK}")
+_CANCELS_FOR_ANOTHER = re.compile(r"(?i)\b(?:cancell?ed|voided)\b[^.]{0,80}\band\b")
+_HAS_NEW_STATE = re.compile(rf"(?i){_REPORTS_CHANGE}|{_TAKING_BACK}|\bnow\b")
 _HAS_CHANGED = re.compile(rf"(?i){_REPORTS_CHANGE}")
 _ADDS_A_SUBJECT = re.compile(rf"(?i){_ADDS}(?! (?:late|early|much|far|small|big|expensive|day|time|date))")
 _ASKS_ABOUT = re.compile(rf"(?i){_any('how when where why which who what(?!_about)')}[^.!?]{{0,120}}\?")
@@ -116,7 +126,7 @@ _FAILED = re.compile(
 _WORKED = re.compile(
     r"(?i)\b(?:(?:that|it|this) (?:\w+ )?(?:worked|works|did it)|did the trick|(?:fixed|solved|sorted|cured) it)\b"
     r"|\bwork(?:s|ing) (?:\w+ )?(?:now|again)\b|^\W*worked\b"  # Works fine now
-    r"|\b(?:it['’]s|that['’]s|all) (?:working|fixed|sorted|back)\b|\bi['’]m in\b"
+    r"|\b(?:it['’]s|that['’]s|all) (?:working|fixed|sorted|back)\b|(?:['’]m|['’]re) in(?: now)?[.!]|['’]re in now\b"
 )
 _ASSENT = _any("yes yeah yep sure ok okay please go_ahead go_on do_it do_that sounds fine deal perfect that_works")
 _AGREES = re.compile(rf"(?i)\W*{_ASSENT}")
@@ -198,6 +208,23 @@ def clause_spans(text: str) -> list[tuple[int, int]]:
     return [(low, high) for low, high in zip(starts, ends, strict=True) if low < high]
 
 
+def untouched_clauses(sentence: str, change: str) -> list[tuple[int, int]]:
+    """Return the spans of a sentence's clauses that have no value or name of a kind that a change has another of."""
+    old = replaced_values(sentence, change)
+    new_names = set(_NAME.findall(_VALUE.sub("", change)))
+    spans = []
+    for low, high in clause_spans(sentence):
+        clause = sentence[low:high]
+        has_old_name = new_names and set(_NAME.findall(_VALUE.sub("", clause))) - new_names
+        if references(clause) and (has_old_name or old & values(clause)):
+            spans += [(low + start, low + end) for start, end in references(clause)]
+        elif not has_old_name and not old & values(clause):
+            spans.append((low, high))
+    is_cut = len(spans) < len(clause_spans(sentence))
+    rest = " ".join(sentence[low:high] for low, high in spans)
+    return spans if not is_cut or references(rest) or values(rest) or _NAME.search(rest) else []
+
+
 def subject(text: str) -> set[str]:
     """Return the starts of the words that say what a text is about."""
     plain = _CHANGING.sub(" ", _VALUE.sub(" ", text)).lower()
@@ -216,7 +243,7 @@ def surely_changes(prompt: str) -> bool:
 
 def reports_change(reply: str) -> bool:
     """Whether a reply says that something is no longer as it was."""
-    return bool(_HAS_CHANGED.search(reply))
+    return bool(_HAS_NEW_STATE.search(reply))
 
 
 def is_change(prompt: str, reply: str, *, earlier: str, earlier_subject: set[str]) -> bool:
@@ -226,14 +253,35 @@ def is_change(prompt: str, reply: str, *, earlier: str, earlier_subject: set[str
         return False
     if surely_changes(opening):
         return True
-    if _ADDS_A_SUBJECT.search(opening) or (_ASKS_ABOUT.search(opening) and not reports_change(reply)):
+    has_changed = bool(_HAS_CHANGED.search(reply))
+    if _ADDS_A_SUBJECT.search(opening) or (_ASKS_ABOUT.search(opening) and not has_changed):
         return False
     has_new_value = bool(replaced_values(earlier, reply))
-    has_same_subject = bool(subject(f"{opening} {reply}") & earlier_subject)
+    has_same_subject = bool(subject(f"{opening} {reply}") & earlier_subject) or not subject(opening)
     if _HESITATES.search(opening):
         is_done_again = reports_change(reply) or (is_deed(reply) and is_deed(earlier))
         return has_new_value or (is_done_again and has_same_subject)
-    return reports_change(reply) and has_new_value and (has_same_subject or not subject(opening))
+    if not has_same_subject:
+        return False
+    is_same_thing = reference_names(reply) & reference_names(earlier) or len(subject(opening) & earlier_subject) > 1
+    if has_changed and may_change(opening) and is_same_thing:
+        return True
+    return bool(_TAKES_BACK.search(reply)) or (has_new_value and (reports_change(reply) or may_change(opening)))
+
+
+def voids_reference(reply: str) -> bool:
+    """Whether a reply cancels one thing for another, so that the first one's reference is of no more use."""
+    return bool(_CANCELS_FOR_ANOTHER.search(reply))
+
+
+def is_another_matter(sentence: str, change: str) -> bool:
+    """Whether a sentence is a promise or a decision that has nothing to do with a change."""
+    return is_lasting(sentence) and not values(sentence) and not subject(sentence) & subject(change)
+
+
+def is_same_job(prompt: str, earlier: str) -> bool:
+    """Whether a prompt only asks for an earlier one's work again, as a scheduled job's does."""
+    return prompt.split()[:2] == earlier.split()[:2] and subject(prompt) <= subject(earlier)
 
 
 def says_it_failed(prompt: str) -> bool:
@@ -244,6 +292,11 @@ def says_it_failed(prompt: str) -> bool:
 def says_it_worked(prompt: str) -> bool:
     """Whether a prompt says that the last advice helped."""
     return bool(_WORKED.search(prompt[:_OPENING_CHARS]))
+
+
+def offers_choice(question: str) -> bool:
+    """Whether a question names alternatives."""
+    return " or " in question
 
 
 def agrees(prompt: str) -> bool:

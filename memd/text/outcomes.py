@@ -6,7 +6,7 @@ given by their *position* in the list. A *span* is where a part of a text starts
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
 from memd.text import outcome_wording as wording
@@ -18,6 +18,9 @@ WRITTEN_BACK = "outcome"
 _READ_CHARS = 4000
 """How much of a message is looked at."""
 _OUTCOME_CHARS = 360
+_WRITTEN_BACK_CHARS = 1000
+_CHOICE_CHARS = 30
+"""An answer this short is only a choice, and is taken back with its outcome."""
 _SHARED_WORDS = 3
 """A change shares this many words with the earlier conversation's outcome that it is about. With a new value, one."""
 
@@ -35,7 +38,7 @@ class Weight(IntEnum):
     """It gave a reference, made a promise or a decision, or found the fix that worked."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Outcome:
     """What came of a request."""
 
@@ -47,12 +50,27 @@ class Outcome:
     """The prompt that brought the subject up."""
     context: list[int] = field(default_factory=list)
     """The prompts without which it would be misread: the change that led to it, or the word that it worked."""
+    has_worked: bool = False
+    """Whether it is advice of which the user said that it helped."""
     changed_by: "Outcome | None" = None
-    """Set if only the reply's reference still holds. The spans then have nothing else."""
+    """Set if only a part of the reply still holds, such as its reference. The spans then have nothing else."""
+    answer: int | None = None
+    """The prompt that led to it, if that chose among what the agent offered."""
 
     def text(self, messages: Sequence[Utterance]) -> str:
         """Return its words, on one line."""
         return quote(messages[self.reply].text, self.spans)
+
+    def with_spans(self, spans: list[Span]) -> "Outcome":
+        """Return a copy that has only these parts of the reply."""
+        return replace(self, spans=spans)
+
+    def final(self) -> "Outcome":
+        """Return the outcome of the last change to this one, or itself if there was none."""
+        outcome = self
+        while outcome.changed_by:
+            outcome = outcome.changed_by
+        return outcome
 
 
 @dataclass
@@ -63,17 +81,29 @@ class Conversation:
     outcomes: list[Outcome] = field(default_factory=list)
     """Those that still hold, in order."""
     withdrawn: set[int] = field(default_factory=set)
-    """The replies that no longer hold as they stand."""
+    """The replies and choices that no longer hold as they stand."""
     old_values: dict[int, set[str]] = field(default_factory=dict)
     """By prompt, the days, numbers and the like in it that were changed later."""
     changes_earlier: list[Outcome] = field(default_factory=list)
     """The outcomes that change something of which this conversation has no outcome."""
 
+    def questions(self, reply: int) -> list[Span]:
+        """Return the spans in which a message asks the user for something."""
+        message = self.messages[reply]
+        if message.role != "assistant" or not replies.is_clarifying(message.text):
+            return []
+        return [
+            (low, high)
+            for low, high in replies.sentence_spans(message.text)
+            if replies.is_question(message.text[low:high])
+        ]
+
     def still_said(self, position: int) -> list[Span]:
         """Return the spans of a prompt without its clauses that hold an old value."""
         text = self.messages[position].text[:_READ_CHARS]
         old = self.old_values.get(position, set())
-        return [(low, high) for low, high in wording.clause_spans(text) if not old & wording.values(text[low:high])]
+        spans = [(low, high) for low, high in wording.clause_spans(text) if not old & wording.values(text[low:high])]
+        return spans if wording.subject(quote(text, spans)) or wording.values(quote(text, spans)) else []
 
 
 def pick(messages: Sequence[Utterance]) -> list[Outcome]:
@@ -102,14 +132,18 @@ def apply_later_changes(conversations: Sequence[Conversation]) -> None:
     for number, later in enumerate(conversations):
         for change in later.changes_earlier:
             words = _words_of(later, change)
+            asked = " ".join(later.messages[position].text[:_READ_CHARS] for position in change.context)
+            told = change.text(later.messages)
             for earlier in reversed(conversations[:number]):
-                if old := _same_subject(earlier, words, change.text(later.messages)):
-                    _withdraw(earlier, old, change, change.text(later.messages))
+                if old := _same_subject(earlier, words, asked=asked, told=told):
+                    _withdraw(earlier, old, change, asked=asked, told=told)
                     break
 
 
-def quote(text: str, spans: Sequence[Span]) -> str:
-    """Return the spans of a text on one line, with "…" where words between them are left out."""
+def quote(text: str, spans: Sequence[Span], *, marks_ends: bool = False) -> str:
+    """Return the spans of a text on one line, with "…" where words between them, or also around them, are left out."""
+    if marks_ends and spans:
+        spans = [(0, 0), *spans, (len(text), len(text))]
     pieces = []
     end = None
     for low, high in spans:
@@ -132,7 +166,7 @@ class _Reader:
         """The last reply, if it waits for an answer."""
         self._last_reply: int | None = None
         self._change: int | None = None
-        """The prompt that may be a change, until an outcome follows it."""
+        """The prompt that may turn out to be a change, until an outcome follows it."""
 
     def take_turn(self, prompt: int | None, said: list[int]) -> None:
         """Take account of a prompt, if the turn has one, and of the replies to it."""
@@ -145,6 +179,10 @@ class _Reader:
         is_asking = last is not None and replies.is_clarifying(self._text(last))
         if not found and not is_asking and prompt is not None and last is not None:
             found = self._agreed(question, prompt, last)
+        if prompt is not None and question is None and prompts.is_closing(self._text(prompt)):
+            found = [outcome for outcome in found if outcome.weight > Weight.ANSWER]  # The reply to thanks.
+        if found and question is not None and prompt is not None and wording.offers_choice(self._text(question)):
+            found[-1].answer = None if wording.values(self._text(prompt)) else prompt
         if found and self._change is not None:
             self._apply_change(self._change, found[-1])
             self._change = None
@@ -165,14 +203,13 @@ class _Reader:
             self._withdraw_advice(self._last_reply)
         elif self._last_reply is not None and wording.says_it_worked(text) and not self._is_offer(self._last_reply):
             self._confirm(self._last_reply, prompt)
-        elif wording.may_change(text) and (self._question is None or wording.surely_changes(text)):
-            self._change = prompt
-            if not self.conversation.outcomes and self._question is None:
-                self._request = prompt
+        elif self._question is not None and self._request is not None:
+            if wording.surely_changes(text):  # Any other answer only carries the request on.
+                self._change = prompt
+                self._note_old_values(text, before=prompt)
+        elif wording.may_change(text) or not prompts.is_routine(text):
             self._note_old_values(text, before=prompt)
-        elif self._request is None or (self._question is None and not prompts.is_routine(text)):
-            self._request = None if prompts.is_routine(text) else prompt
-            self._change = None
+            self._change = self._request = prompt
 
     def _has_advised(self, reply: int) -> bool:
         """Whether a reply tried a remedy. After any other, "It still has not come" is only a complaint."""
@@ -199,13 +236,14 @@ class _Reader:
             outcomes += filter(None, [self._outcome(reply, self._sentences(reply))])
         if outcomes:
             outcomes[-1].weight = Weight.LASTING
+            outcomes[-1].has_worked = True
             outcomes[-1].context.append(prompt)
 
     def _outcome_of(self, reply: int, *, is_last: bool) -> Outcome | None:
         """Return a reply's outcome. What is said on the way, or ahead of a question, counts only if it is a deed."""
         text = self._text(reply)
         if self._role(reply) == WRITTEN_BACK:
-            return Outcome(reply, [(0, len(text))], Weight.LASTING, self._request)
+            return Outcome(reply, replies.sentence_spans(text[:_WRITTEN_BACK_CHARS]), Weight.LASTING, self._request)
         spans = self._statements(reply)
         if not is_last:
             spans = [span for span in spans if wording.tells_on_the_way(text[slice(*span)])]
@@ -246,19 +284,19 @@ class _Reader:
         conversation = self.conversation
         asked = self._text(prompt)
         told = new.text(conversation.messages)
-        if not conversation.outcomes:
+        standing = [outcome for outcome in reversed(conversation.outcomes) if not outcome.changed_by]
+        if not standing:
             conversation.changes_earlier.append(new)
             new.context.append(prompt)
             return
         words = wording.subject(f"{asked} {told}")
-        old = max(reversed(conversation.outcomes), key=lambda outcome: len(words & _words_of(conversation, outcome)))
+        old = max(standing, key=lambda outcome: len(words & _words_of(conversation, outcome)))
         earlier = old.text(conversation.messages)
         if wording.is_change(asked, told, earlier=earlier, earlier_subject=_words_of(conversation, old)):
-            _withdraw(conversation, old, new, f"{asked} {told}")
-            new.request = old.request
+            _withdraw(conversation, old, new, asked=asked, told=told)
+            new.request = old.request if old.request is not None else new.request
             new.weight = max(new.weight, Weight.DEED)
         else:
-            new.request = prompt
             conversation.changes_earlier.append(new)
         if prompt not in new.context:
             new.context.append(prompt)
@@ -288,7 +326,7 @@ class _Reader:
 def _weigh(sentence: str) -> Weight:
     if wording.is_lasting(sentence) or wording.references(sentence):
         return Weight.LASTING
-    return Weight.DEED if wording.is_deed(sentence) else Weight.ANSWER
+    return Weight.DEED if wording.is_deed(sentence) or wording.has_advice(sentence) else Weight.ANSWER
 
 
 def _words_of(conversation: Conversation, outcome: Outcome) -> set[str]:
@@ -297,36 +335,53 @@ def _words_of(conversation: Conversation, outcome: Outcome) -> set[str]:
     return wording.subject(f"{request} {outcome.text(conversation.messages)}")
 
 
-def _same_subject(conversation: Conversation, words: set[str], told: str) -> Outcome | None:
-    """Return the last deed of a conversation that a later change, with these words and this reply, is about."""
+def _same_subject(conversation: Conversation, words: set[str], *, asked: str, told: str) -> Outcome | None:
+    """Return the last deed of a conversation that a later prompt and its reply, with these words, have changed."""
+    if not wording.reports_change(told) and not wording.may_change(asked):
+        return None
     new_references = wording.reference_names(told)
     for outcome in reversed(conversation.outcomes):
         text = outcome.text(conversation.messages)
-        if outcome.changed_by or outcome.weight == Weight.ANSWER or not wording.reports_change(told):
+        request = "" if outcome.request is None else conversation.messages[outcome.request].text[:_READ_CHARS]
+        if outcome.changed_by or outcome.weight == Weight.ANSWER or wording.is_same_job(asked, request):
             continue
-        if new_references & wording.reference_names(text):
-            return outcome
-        if new_references and wording.references(text):
+        old_references = wording.reference_names(text)
+        if new_references and old_references and not new_references & old_references:
             continue  # Another order, claim or ticket.
+        subject = _words_of(conversation, outcome)
         needed = 1 if wording.replaced_values(text, told) else _SHARED_WORDS
-        if len(words & _words_of(conversation, outcome)) >= needed:
+        is_about_it = bool(new_references & old_references) or len(words & subject) >= needed
+        if is_about_it and wording.is_change(asked, told, earlier=text, earlier_subject=subject):
             return outcome
     return None
 
 
-def _withdraw(conversation: Conversation, old: Outcome, new: Outcome, change: str) -> None:
-    """Take an outcome back. Its reference is kept unless the *change*, which is the new wording, has one."""
-    text = conversation.messages[old.reply].text
+def _withdraw(conversation: Conversation, old: Outcome, new: Outcome, *, asked: str, told: str) -> None:
+    """Take back what an outcome says, as far as the change that was *asked* for and *told* of may have touched it."""
+    messages = conversation.messages
+    text = messages[old.reply].text[:_READ_CHARS]
+    change = f"{asked} {told}"
     conversation.withdrawn.add(old.reply)
-    _note_old_values(conversation, range(old.request or 0, old.reply), change, among=wording.values(text[:_READ_CHARS]))
-    kept = [(low + start, low + end) for low, high in old.spans for start, end in wording.references(text[low:high])]
-    if wording.references(change):
-        kept = []
-        conversation.outcomes = [outcome for outcome in conversation.outcomes if outcome.changed_by is not old]
-    if kept:
-        old.spans, old.context, old.changed_by = kept, [], new
-    else:
-        conversation.outcomes.remove(old)
+    _note_old_values(conversation, range(old.request or 0, old.reply), change, among=wording.values(text))
+    is_only_a_value = bool(wording.replaced_values(text, asked))
+    if not is_only_a_value and old.answer is not None and len(messages[old.answer].text) <= _CHOICE_CHARS:
+        conversation.withdrawn.add(old.answer)
+    is_reference_void = bool(wording.reference_names(change) - wording.reference_names(text))
+    is_reference_void = is_reference_void or wording.voids_reference(told)
+    if is_reference_void:
+        others = [outcome for outcome in conversation.outcomes if outcome is old or outcome.final() is not old]
+        conversation.outcomes = others
+    kept = []
+    for low, high in old.spans:
+        sentence = text[low:high]
+        if wording.is_another_matter(sentence, change):
+            kept.append((low, high))
+        elif not is_reference_void:
+            spans = wording.untouched_clauses(sentence, change) if is_only_a_value else wording.references(sentence)
+            kept += [(low + start, low + end) for start, end in spans]
+    old.spans, old.context, old.changed_by = kept, [], new
+    if not kept:
+        conversation.outcomes = [outcome for outcome in conversation.outcomes if outcome is not old]
 
 
 def _note_old_values(conversation: Conversation, positions: range, change: str, among: set[str] | None = None) -> None:

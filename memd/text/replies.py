@@ -110,7 +110,7 @@ def is_clarifying(reply: str) -> bool:
     if len(reply) > _SHORT_REPLY_CHARS:
         return False
     sentences = [reply[low:high] for low, high in _sentence_spans(reply, 0, len(reply))]
-    return any(_is_question(sentence) and not _OFFERS_MORE.search(sentence) for sentence in sentences[-2:])
+    return any(is_question(sentence) and not _OFFERS_MORE.search(sentence) for sentence in sentences[-2:])
 
 
 def concedes(reply: str) -> bool:
@@ -131,7 +131,8 @@ def _after_preamble(reply: str, sentences: list[tuple[int, int]]) -> list[tuple[
     return sentences
 
 
-def _is_question(sentence: str) -> bool:
+def is_question(sentence: str) -> bool:
+    """Whether one sentence asks something, or asks for something."""
     return sentence.rstrip("*_) ").endswith(("?", "？")) or bool(_ASKS_FOR.match(sentence))
 
 
@@ -141,7 +142,7 @@ def is_filler(sentence: str) -> bool:
         return False
     if _EMPTY_WORDS.issuperset(_WORD.findall(sentence.lower())):
         return True
-    return _is_question(sentence) or bool(_FILLER.search(sentence))
+    return is_question(sentence) or bool(_FILLER.search(sentence))
 
 
 def _last_sentence(reply: str) -> str:

@@ -6,9 +6,12 @@ An actor is the person whom the agent talks to. Each actor's sessions and memori
 
 import json
 import os
-from dataclasses import replace
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
+from pathlib import Path
 from typing import Any, cast
 from urllib.parse import unquote
 
@@ -31,6 +34,7 @@ from memd import claims
 from memd.errors import Invalid, MemdError
 from memd.protocol import OWNER, Entry
 from memd.sdk import hook_events, runners
+from memd.sdk.agent_memory import AgentMemory, Project, Turn, call_turn, outcome_turn, result_turn
 from memd.sdk.entries import RawEntryStore
 from memd.sdk.remote import Remote
 from memd.sdk.tools import SAVING_INSTRUCTIONS, TOOLS, Toolbox
@@ -38,7 +42,7 @@ from memd.sdk.tools import SAVING_INSTRUCTIONS, TOOLS, Toolbox
 AGENT = "claude"
 _TOOLS = ("search", "read_session", "remember", "list_memories", "archive_memory")
 _EVENTS: tuple[HookEvent, ...] = ("UserPromptSubmit", "PreCompact")
-_SPOKEN_EVENTS: tuple[HookEvent, ...] = ("UserPromptSubmit", "Stop")
+_SPOKEN_EVENTS: tuple[HookEvent, ...] = ("UserPromptSubmit", "PostToolUse", "PostToolUseFailure", "Stop")
 _PROJECTS = ".claude/projects/"
 _UUID_CHARS = 36
 _SUFFIX = ".jsonl"
@@ -48,6 +52,8 @@ def with_memory(
     options: ClaudeAgentOptions | None = None,
     *,
     actor: str,
+    project: Project = ...,
+    shared: str | Sequence[str] = (),
     store: bool = False,
     start: bool = True,
     url: str | None = None,
@@ -55,36 +61,76 @@ def with_memory(
 ) -> ClaudeAgentOptions:
     """Return a copy of *options* whose sessions are *actor*'s: they get that person's recall and tools, and no other's.
 
-    The project is that of `options.cwd`. With *store*, the sessions are also kept in a `MemdSessionStore`. With
-    *start*, the daemon is started if it is not running. *url* and *token* name a memd on another machine, as `MEMD_URL`
-    and `MEMD_TOKEN` do.
+    Args:
+        project: A folder, a label, or None for all of the actor's. For the owner, and if `options.cwd` is in a git
+            repository, the default is the folder's project. Otherwise it is None.
+        shared: Other actors, such as a handbook, whose knowledge is recalled too and never written to.
+        store: Whether the sessions are also kept in a `MemdSessionStore`.
+        start: Whether the daemon is started if it is not running.
+        url, token: They name a memd on another machine, as `MEMD_URL` and `MEMD_TOKEN` do.
     """
     options = options or ClaudeAgentOptions()
-    remote = Remote(actor, os.path.abspath(options.cwd or "."), start=start, url=url, token=token)
+    folder = os.path.abspath(options.cwd or ".")
+    if project is ... and options.cwd and _is_in_repository(folder):
+        project = folder
+    memory = AgentMemory(actor, project, shared=shared, folder=folder, start=start, url=url, token=token)
+    remote = memory.remote
     _check_options(options, remote, store=store)
-    recall = partial(_hook, remote)
+    recall = partial(_hook, _Run(memory))
     hooks = dict(options.hooks or {})
     for event in _EVENTS:
         hooks[event] = [*hooks.get(event, []), HookMatcher(hooks=[recall])]
     if remote.url and not store and not isinstance(options.session_store, MemdSessionStore):
         for event in _SPOKEN_EVENTS:  # That memd cannot read the transcript, and no store sends it.
-            hooks[event] = [*hooks.get(event, []), HookMatcher(hooks=[partial(_send_turn, remote)])]
+            hooks[event] = [*hooks.get(event, []), HookMatcher(hooks=[partial(_send_turns, memory)])]
+    session_store = options.session_store
+    if store:
+        session_store = MemdSessionStore(actor, project=remote.project, start=start, url=url, token=token)
     return replace(
         options,
         hooks=hooks,
         # Under this name it also takes the place of the owner's server, if `memd connect` has installed one.
-        mcp_servers={**_configured_servers(options), "memd": _tool_server(Toolbox(remote, confined=True))},
+        mcp_servers={**_configured_servers(options), "memd": _tool_server(memory.toolbox())},
         allowed_tools=[*options.allowed_tools, *(f"mcp__memd__{name}" for name in _TOOLS)],
         # If `memd connect` has installed the hook too, it then only claims the session, and recalls nothing.
         env={**options.env, "MEMD_ACTOR": remote.actor, "MEMD_HOOK": "off"},
-        session_store=MemdSessionStore(actor, start=start, url=url, token=token) if store else options.session_store,
+        session_store=session_store,
     )
+
+
+async def save_outcome(options: ClaudeAgentOptions, text: str, *, session: str | None = None) -> None:
+    """Write back how a run ended. Later runs get *text* as the agent's, with the other outcomes.
+
+    *options* are those that `with_memory` returned. *session* is by default the last one that was prompted with them.
+    If memd is away, that is logged and tried again later.
+    """
+    run = _run_of(options)
+    if not run:
+        raise Invalid("Nothing was saved: give save_outcome the options that with_memory returned.")
+    memory = run.memory
+    session = session or run.session or str(uuid.uuid4())
+    turns = [outcome_turn(text)]
+    if not await to_thread.run_sync(_claim, memory, session):
+        raise Invalid(f"Session {session} is another actor's.")
+    # Here the session keeps the folder that its transcript gives, and the claim has its project.
+    place = {} if memory.remote.url else {"project": memory.folder}
+    await to_thread.run_sync(partial(memory.save, AGENT, session, turns, **place))
+
+
+@dataclass
+class _Run:
+    """What the hooks of one call of `with_memory` share."""
+
+    memory: AgentMemory
+    session: str | None = None
+    """The session that was last prompted."""
 
 
 class MemdSessionStore:
     """Keeps an actor's transcripts as they are, and makes their turns searchable. It fails as `RawEntryStore` does.
 
-    *space* is a namespace that keeps one application's transcripts apart from another's.
+    *space* is a namespace that keeps one application's transcripts apart from another's. *project* is where a memd on
+    another machine files the turns. Here, `with_memory` decides that.
     """
 
     def __init__(
@@ -92,11 +138,12 @@ class MemdSessionStore:
         actor: str,
         *,
         space: str = "default",
+        project: str | None = None,
         start: bool = True,
         url: str | None = None,
         token: str | None = None,
     ) -> None:
-        self._remote = Remote(actor, None, start=start, url=url, token=token)
+        self._remote = Remote(actor, project, start=start, url=url, token=token)
         self._entries = RawEntryStore(self._remote, AGENT, space)
         self._begun_in: dict[str, str] = {}
         """By session, the project's key that it is kept under, for those that began in another runner's folder."""
@@ -111,7 +158,12 @@ class MemdSessionStore:
             )
             lines = [Entry(id=entry.get("uuid"), data=json.dumps(entry)) for entry in entries]
             folders = [str(entry.get("cwd")) for entry in entries if self._remote.url and entry.get("cwd")]
-            self._entries.put(self._stem(key) + _SUFFIX, lines, key["session_id"], project=next(iter(folders), None))
+            self._entries.put(
+                self._stem(key) + _SUFFIX,
+                lines,
+                key["session_id"],
+                project=self._remote.project or next(iter(folders), None),
+            )
 
         await to_thread.run_sync(put)
 
@@ -201,7 +253,7 @@ def _project_prefix(project_key: str) -> str:
 def _check_options(options: ClaudeAgentOptions, remote: Remote, *, store: bool) -> None:
     """Refuse options under which one actor's words could reach another."""
     actor = remote.actor
-    if _has_memd_hook(options):
+    if _run_of(options):
         raise Invalid("These options have been through with_memory already. Give it the original ones.")
     if store and options.session_store:
         raise Invalid("These options already have a session_store.")
@@ -216,35 +268,66 @@ def _check_options(options: ClaudeAgentOptions, remote: Remote, *, store: bool) 
         raise Invalid(f"Session {options.resume} is another actor's.")
 
 
-def _has_memd_hook(options: ClaudeAgentOptions) -> bool:
+def _is_in_repository(folder: str) -> bool:
+    """Whether a folder is in a git repository, other than one that makes up the whole home folder."""
+    return any((above / ".git").exists() for above in (Path(folder), *Path(folder).parents) if above != Path.home())
+
+
+def _run_of(options: ClaudeAgentOptions) -> _Run | None:
+    """Return what `with_memory` has left in options that have been through it."""
     for matchers in (options.hooks or {}).values():
         for matcher in matchers:
-            if any(getattr(hook, "func", None) is _hook for hook in matcher.hooks):
-                return True
-    return False
+            for hook in matcher.hooks:
+                if isinstance(hook, partial) and hook.func is _hook:
+                    return cast(_Run, hook.args[0])
+    return None
 
 
-async def _hook(remote: Remote, event: HookInput, _: str | None, __: HookContext) -> HookJSONOutput:
-    return cast(HookJSONOutput, await to_thread.run_sync(_recall, remote, event))
+async def _hook(run: _Run, event: HookInput, _: str | None, __: HookContext) -> HookJSONOutput:
+    run.session = event["session_id"]
+    return cast(HookJSONOutput, await to_thread.run_sync(_recall, run.memory, event))
 
 
-async def _send_turn(remote: Remote, event: HookInput, _: str | None, __: HookContext) -> HookJSONOutput:
-    """Save the prompt or the reply in an event, unless the session is another actor's."""
-    params = runners.turn_params(AGENT, event, remote.actor)
-    folder = runners.paths_for_claims(remote.url).claims
-    if params and claims.is_open_to(folder, AGENT, event["session_id"], remote.actor):
-        await to_thread.run_sync(remote.save_turns, params | {"project": remote.project, "scripted": True})
+async def _send_turns(memory: AgentMemory, event: HookInput, _: str | None, __: HookContext) -> HookJSONOutput:
+    """Save the prompt, the tool call or the reply in an event, unless the session is another actor's."""
+    turns = _turns_in(cast(dict[str, Any], event))
+    folder = runners.paths_for_claims(memory.remote.url).claims
+    if turns and claims.is_open_to(folder, AGENT, event["session_id"], memory.remote.actor):
+        await to_thread.run_sync(memory.save, AGENT, event["session_id"], turns)
     return {}
 
 
-def _recall(remote: Remote, event: HookInput) -> dict[str, Any]:
+def _turns_in(event: dict[str, Any]) -> list[Turn]:
+    call = event.get("tool_use_id")
+    if not call or event.get("agent_id"):
+        params = runners.turn_params(AGENT, event, None)
+        return params["messages"] if params else []
+    output = event.get("error") or event.get("tool_response", "")
+    return [
+        call_turn(event["tool_name"], event.get("tool_input"), call) | {"native_id": call},
+        result_turn(output, call, failed="error" in event) | {"native_id": f"{call}#result"},
+    ]
+
+
+def _claim(memory: AgentMemory, session: str) -> bool:
+    """Claim a session for the actor and the project, and return False if it is another actor's."""
+    remote = memory.remote
+    paths = runners.paths_for_claims(remote.url)
+    if remote.project != memory.folder and claims.is_open_to(paths.claims, AGENT, session, remote.actor):
+        paths.prepare()
+        claims.set_project(paths.claims, AGENT, session, remote.project)  # First, since a claim is acted on at once.
+    return hook_events.claim_session(paths, {"agent": AGENT, "session": session, "actor": remote.actor})
+
+
+def _recall(memory: AgentMemory, event: HookInput) -> dict[str, Any]:
     """Return the hook's reply to an event: recalled text, nothing, or a refusal of another actor's session."""
-    params = hook_events.offer_params(AGENT, event, remote.actor)
+    remote = memory.remote
     try:
-        if not hook_events.claim_session(runners.paths_for_claims(remote.url), params):
+        if not _claim(memory, event["session_id"]):
             return {"decision": "block", "reason": "memd: This session is another actor's."}
     except (MemdError, OSError) as error:
         remote.warn(error)
+    params = hook_events.offer_params(AGENT, event, remote.actor) | memory.recall_params
     offer = remote.try_call("recall.offer", **params)
     if not offer or not offer["text"]:
         return {}

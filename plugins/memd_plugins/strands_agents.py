@@ -11,12 +11,11 @@ started if it is not running. *url* and *token* name a memd on another machine, 
 import asyncio
 import base64
 import builtins
-import os
 import re
 import threading
 import uuid
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from functools import partial, update_wrapper
@@ -43,15 +42,15 @@ from strands.types.tools import AgentTool, ToolResult, ToolSpec, ToolUse
 
 from memd.errors import Denied, Invalid, MemdError
 from memd.protocol import OWNER, Entry
+from memd.sdk.agent_memory import AgentMemory, Project, outcome_turn
 from memd.sdk.entries import RawEntryStore
 from memd.sdk.hook_events import truncate_middle
-from memd.sdk.remote import Remote
-from memd.sdk.tools import SAVING_INSTRUCTIONS, TOOLS, Toolbox
+from memd.sdk.tools import SAVING_INSTRUCTIONS, TOOLS
 from memd_plugins.strands_messages import MARK, mark_of, text_of
 from memd_plugins.strands_turns import to_turns, unwrap_request
 
 AGENT = "strands"
-_TOOLS = ("remember", "list_memories", "archive_memory")
+_TOOLS = ("read_session", "remember", "list_memories", "archive_memory")
 _MAX_PROMPTS = 100  # How many recent prompts a store remembers the session of.
 _CONVERSATION = "_memd_conversation"  # The attribute of an agent that holds its `_Conversation`.
 
@@ -64,21 +63,22 @@ _callers: ContextVar[tuple[threading.Event, ...]] = ContextVar("memd_callers", d
 class MemdStore:
     """A store for `MemoryManager` and the harness. It recalls before each turn, and saves each turn as it ends.
 
-    The model cannot choose *actor* or *project*. With *brief*, each turn also gets the actor's main memories, whether
-    or not they are relevant to the prompt. Without *writable*, nothing is saved and no tool can write.
+    The model cannot choose *actor* or *project*. With *brief*, each turn also gets the actor's main memories and the
+    last outcomes, whether or not they are relevant to the prompt. Without *writable*, nothing is saved and no tool can
+    write. *shared* names other actors, such as a handbook, whose knowledge is recalled too and never written to.
 
     An agent's conversation belongs to one actor. Among stores of several actors, that is the actor of the writable
-    store. A *shared* store, such as a handbook, only recalls and is never taken for the speaker's.
+    store. With `shared=True` this store's own actor is the shared one, and is never taken for the speaker.
     """
 
     def __init__(
         self,
         actor: str = OWNER,
-        project: str | os.PathLike[str] | None = ".",
+        project: Project = ...,
         *,
         brief: bool = True,
         writable: bool = True,
-        shared: bool = False,
+        shared: bool | str | Sequence[str] = False,
         name: str = "memd",
         start: bool = True,
         url: str | None = None,
@@ -87,30 +87,34 @@ class MemdStore:
         # Strands shows its agent only to a store that it takes for writable, and every agent's files need the mark.
         self.writable = True
         self.name = name
-        self._saves = writable and not shared
-        self._shared = shared
+        self._saves = writable and shared is not True
+        self._shared = shared is True
         self.description: str | None = (
-            "Knowledge that all users share." if shared else "What the user said and decided in earlier sessions."
+            "Knowledge that all users share." if self._shared else "What the user said and decided in earlier sessions."
         )
         self.max_search_results: int | None = None
         # Strands' own write-back drops the messages' ids and may not finish, so the filter leaves it nothing to write.
         nothing = MemoryMessageFilter(exclude=list(get_args(MemoryContentBlockType)))
         self.extraction: ExtractionConfig | bool | None = ExtractionConfig(trigger=_EveryTurn(self), filter=nothing)
-        self._remote = Remote(actor, project, start=start, url=url, token=token)
+        others = () if isinstance(shared, bool) else shared or ()
+        self._memory = AgentMemory(actor, project, shared=others, start=start, url=url, token=token)
+        self._remote = self._memory.remote
         self._brief = brief
-        self._toolbox = Toolbox(self._remote, confined=True)  # The tools cannot leave the project.
+        self._toolbox = self._memory.toolbox()
         self._session = uuid.uuid4().hex
         self._session_by_prompt: OrderedDict[str, str] = OrderedDict()
 
     async def search(self, query: str, options: SearchOptions | None = None) -> list[MemoryEntry]:
         """Return the text that memd recalls for *query*, as one entry or none. A failure is only logged."""
         session = self._session_by_prompt.get(query.strip())
-        params = {
+        params = self._memory.recall_params | {
             "query": truncate_middle(unwrap_request(query)),
             "session": session,
             "brief": self._brief and bool(session),
         }
-        found = await asyncio.to_thread(self._remote.try_call, "context", **params, **self._scope)
+        if self._shared:
+            params["shared"] = [self._remote.actor]
+        found = await asyncio.to_thread(self._remote.try_call, "context", **params)
         return [MemoryEntry(content=found["text"])] if found and found["text"] else []
 
     async def add(self, content: str, metadata: dict[str, Any] | None = None) -> None:
@@ -124,13 +128,14 @@ class MemdStore:
         if not self._saves:
             return
         if turns := to_turns((message, datetime.now(UTC)) for message in messages):
-            await asyncio.to_thread(self._remote.call, "turns.save", **self._save_params(self._session, turns))
+            params = {"agent": AGENT, "session": self._session, "messages": turns, "scripted": True, "copy": True}
+            await asyncio.to_thread(partial(self._remote.call, "turns.save", **params, **self._memory.scope))
 
     async def initialize(self) -> None:
         """Do nothing. Strands calls this, but the daemon is started on first use."""
 
     def get_tools(self) -> list[AgentTool]:
-        """Return the tools with which the model lists memories and, if the store is writable, changes them."""
+        """Return the tools with which the model reads memories and sessions and, if the store is writable, writes."""
 
         def run(name: str, use: ToolUse, **_: object) -> ToolResult:
             try:
@@ -141,7 +146,7 @@ class MemdStore:
 
         tools: list[AgentTool] = []
         for name in _TOOLS:
-            if not self._saves and not TOOLS[name].read_only:
+            if (not self._saves and not TOOLS[name].read_only) or (self._shared and name == "read_session"):
                 continue
             description = SAVING_INSTRUCTIONS if name == "remember" else TOOLS[name].description
             spec = ToolSpec(
@@ -155,18 +160,6 @@ class MemdStore:
         self._session_by_prompt[prompt] = session
         while len(self._session_by_prompt) > _MAX_PROMPTS:
             self._session_by_prompt.popitem(last=False)
-
-    @property
-    def _scope(self) -> dict[str, Any]:
-        return {"actor": self._remote.actor, "project": self._remote.project}
-
-    def _save_params(self, session: str, turns: list[dict[str, Any]]) -> dict[str, Any]:
-        """Return the parameters of `turns.save`.
-
-        The turns are saved as copies, which the same messages from a session file replace, so that a search finds each
-        only once. `scripted` says that a program may have written the prompts.
-        """
-        return {"session": session, "messages": turns, "agent": AGENT, "scripted": True, "copy": True, **self._scope}
 
 
 class _EveryTurn(ExtractionTrigger):
@@ -204,17 +197,23 @@ class _Conversation:
         self._stores.append(store)
         self._flushes.append(flush)
 
+    def writable_stores(self) -> list[MemdStore]:
+        """Return the stores that the conversation is saved to."""
+        return [store for store in self._stores if store._saves]
+
     def _speaker(self) -> dict[str, Any]:
         """Return the actor and project that the conversation belongs to, or nothing if every store is shared."""
         personal = [store for store in self._stores if not store._shared]
         claiming = [store for store in personal if store._saves] or personal
         actors = list(dict.fromkeys(store._remote.actor for store in claiming))
+        if clash := [actor for store in self._stores for actor in store._memory.shared if actor in actors]:
+            raise Invalid(f"{clash[0]!r} is shared, and so cannot be the actor whom the agent talks to.")
         if len(actors) > 1:
             raise Invalid(
                 f"This agent has stores of {' and '.join(map(repr, actors))}, and memd cannot tell who is speaking. "
                 "Nothing was saved. Give shared=True to each MemdStore that is not the speaker's."
             )
-        return claiming[0]._scope if claiming else {}
+        return claiming[0]._memory.scope if claiming else {}
 
     def _mark_initial(self, event: AgentInitializedEvent[Any]) -> None:
         """Mark the messages that the agent was built with. They are copied, since other agents may share them."""
@@ -263,17 +262,28 @@ class _Conversation:
         self._awaiting_tools.clear()
         turns = to_turns(self._added)
         self._added.clear()
-        for store in self._stores:
-            if store._saves:
-                params = store._save_params(event.agent.session_id, turns) if turns else None
-                await asyncio.to_thread(store._remote.save_turns, params)
+        for store in self.writable_stores():
+            # The same messages from a session file replace these copies, so that a search finds each only once.
+            await asyncio.to_thread(store._memory.save, AGENT, event.agent.session_id, turns, copy=True)
         for flush in self._flushes:
             flush(event.invocation_context)  # That lets the manager drop its own copies.
 
 
-def memory(actor: str = OWNER, project: str | os.PathLike[str] | None = ".", **options: Any) -> MemoryManager:
+def memory(actor: str = OWNER, project: Project = ..., **options: Any) -> MemoryManager:
     """Return a manager with a `MemdStore`, for `Agent(memory_manager=...)` or strands-compose's `plugins`."""
     return MemoryManager(stores=[MemdStore(actor, project, **options)])
+
+
+def save_outcome(agent: Agent, text: str) -> None:
+    """Write back how an agent's run ended. Later runs get *text* as the agent's, with the other outcomes.
+
+    It is saved as the turns are: if memd is away, that is logged and tried again later.
+    """
+    conversation: _Conversation | None = vars(agent).get(_CONVERSATION)
+    if not conversation or not conversation.writable_stores():
+        raise Denied("Nothing was saved: this agent has no writable MemdStore.")
+    for store in conversation.writable_stores():
+        store._memory.save(AGENT, agent.session_id, [outcome_turn(text)])
 
 
 class MemdStorage(Storage):
@@ -285,14 +295,14 @@ class MemdStorage(Storage):
     def __init__(
         self,
         actor: str | None = None,
-        project: str | os.PathLike[str] | None = ".",
+        project: Project = ...,
         *,
         space: str = "default",
         start: bool = True,
         url: str | None = None,
         token: str | None = None,
     ) -> None:
-        remote = Remote(OWNER if actor is None else actor, project, start=start, url=url, token=token)
+        remote = AgentMemory(OWNER if actor is None else actor, project, start=start, url=url, token=token).remote
         self._entries = RawEntryStore(remote, AGENT, space, named=actor is not None)
 
     async def write(self, key: str, data: bytes) -> None:

@@ -7,10 +7,10 @@ which `relayed` says that another agent wrote the prompt.
 import re
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Any
 
-from strands.types.content import Message
+from strands.types.content import ContentBlock, Message
 
+from memd.sdk.agent_memory import Turn, as_text, call_turn, result_turn
 from memd_plugins.strands_messages import mark_of, text_of
 
 # The parts of the prompt that a Swarm builds around a task.
@@ -28,16 +28,30 @@ def unwrap_request(prompt: str) -> str:
     return prompt
 
 
-def to_turns(messages: Iterable[tuple[Message, datetime]]) -> list[dict[str, Any]]:
-    """Convert messages, each with its time, to the form that `turns.save` takes. Those without text are left out."""
+def to_turns(messages: Iterable[tuple[Message, datetime]]) -> list[Turn]:
+    """Convert messages, each with its time, to the form that `turns.save` takes, with their tool calls and results.
+
+    The ids are those that the Strands source gives the same messages in a session file.
+    """
     turns = []
     for message, time in messages:
         role, text = _role_and_text(message)
+        native_id = message.get("tracking_id")
         if text.strip():
-            turns.append(
-                {"role": role, "text": text, "time": time.isoformat(), "native_id": message.get("tracking_id")}
-            )
+            turns.append({"role": role, "text": text, "time": time.isoformat(), "native_id": native_id})
+        for number, block in enumerate(message["content"]):
+            if turn := _tool_turn(block):
+                turns.append(turn | {"time": time.isoformat(), "native_id": native_id and f"{native_id}#{number}"})
     return turns
+
+
+def _tool_turn(block: ContentBlock) -> Turn | None:
+    if use := block.get("toolUse"):
+        return call_turn(use["name"], use.get("input"), use.get("toolUseId"))
+    if result := block.get("toolResult"):
+        parts = [as_text(item.get("json", item.get("text", ""))) for item in result.get("content", [])]
+        return result_turn("\n".join(parts), result.get("toolUseId"), failed=result.get("status") == "error")
+    return None
 
 
 def _role_and_text(message: Message) -> tuple[str, str]:

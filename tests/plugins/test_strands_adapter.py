@@ -48,7 +48,7 @@ def test_every_turn_sync_or_async_is_one_hit_though_its_file_is_watched_too(daem
     assert len(daemon.hits("walrus")) == 2
     one.state.set("colour", "walrus grey")
     one("Third")
-    assert {(session["actor"], session["project"]) for session in daemon.sessions()} == {("guest", str(project))}
+    assert {(session["actor"], session["project"]) for session in daemon.sessions()} == {("guest", None)}
     assert sorted(hit["role"] for hit in daemon.hits("walrus")) == ["other", "user", "user"]
 
 
@@ -212,7 +212,7 @@ def test_what_one_agent_tells_another_is_not_taken_for_the_persons_words(daemon)
     graph.add_edge(first, second)
     graph.build()("I hate jargon.")
     assert daemon.known() == ["I hate jargon.", "I work as a vet."]
-    assert [hit["role"] for hit in daemon.hits("Oslo")] == ["other"]
+    assert [hit["role"] for hit in daemon.hits("Oslo")] == ["other", "tool"]
 
 
 def test_without_the_daemon_the_agent_goes_on_and_its_turns_are_saved_later(daemon, caplog):

@@ -1,4 +1,4 @@
-"""A Strands model that gives prepared replies: a text, or a tool's name and input."""
+"""A Strands model that gives prepared replies: a text, or a tool's name and input with any text ahead of them."""
 
 import json
 import uuid
@@ -44,6 +44,9 @@ class ScriptedModel(Model):
             delta = {"text": "Blocked."}
             stop = "guardrail_intervened"
         yield {"messageStart": {"role": "assistant"}}
+        for text in reply[2:] if stop == "tool_use" else ():
+            yield {"contentBlockDelta": {"delta": {"text": text}}}
+            yield {"contentBlockStop": {}}
         yield {"contentBlockStart": {"start": start}}
         yield {"contentBlockDelta": {"delta": delta}}
         yield {"contentBlockStop": {}}

@@ -40,7 +40,7 @@ def test_a_promise_is_kept_but_not_narration():
 )
 def test_after_a_change_of_mind_only_the_reference_of_the_first_outcome_is_left(change):
     assert told(*BOOKED, change, "Moved to Sunday at 18:30.") == [
-        "Your reference is TB-551",
+        "Your reference is TB-551.",
         "Moved to Sunday at 18:30.",
     ]
 
@@ -75,12 +75,21 @@ def test_between_tool_calls_a_decision_counts_but_not_an_intention():
     assert [outcome.text(messages) for outcome in outcomes.pick(messages)] == replies[1:]
 
 
+def test_a_job_that_runs_again_changes_nothing_that_it_decided_before():
+    runs = ["Updated 40 prices worth £300. I skipped the broken Lyon file.", "Updated 42 prices worth £310."]
+    nights = [outcomes.read(conversation("Update the prices.", reply)) for reply in runs]
+    outcomes.apply_later_changes(nights)
+    assert [night.outcomes[0].text(night.messages) for night in nights] == runs
+
+
 def test_a_later_conversation_changes_only_what_it_is_about():
     first = outcomes.read(conversation(*BOOKED))
     other = outcomes.read(conversation("Send me the menu.", "I've sent the menu for Monday."))
     change = outcomes.read(conversation("Please move my table to Friday.", "Your table has been moved to Friday."))
     outcomes.apply_later_changes([first, other, change])
-    assert [outcome.text(first.messages) for outcome in first.outcomes] == ["Your reference is TB-551"]
+    assert [outcome.text(first.messages) for outcome in first.outcomes] == [
+        "Booked … at 19:00. Your reference is TB-551."
+    ]
     assert outcomes.quote(BOOKED[0], first.still_said(0)) == "Book me a table"
     assert not other.withdrawn
 

@@ -50,10 +50,14 @@ def _grant(params: protocol.CreateTokenParams, projects: ProjectNames) -> Grant:
     for actor in actors:
         if "*" in actor[:-1]:
             raise Invalid(f"A * can only end an actor's name, as in 'customer-*', so {actor!r} would match no one.")
+    shared = _distinct_names("shared", params.get("shared", []))
+    if any("*" in actor or actor in actors for actor in shared):
+        raise Invalid("A shared actor is named in full, and is not one of the token's own actors.")
     return Grant(
         actors=tuple(actors),
         projects=tuple(projects.find(name, above=False) for name in project_names),
         permissions=tuple(dict.fromkeys(permissions)),
+        shared=tuple(shared),
     )
 
 
@@ -71,4 +75,5 @@ def _view(stored: StoredToken) -> protocol.Token:
         actors=list(stored.grant.actors),
         projects=list(stored.grant.projects),
         permissions=list(stored.grant.permissions),
+        shared=list(stored.grant.shared),
     )

@@ -64,6 +64,7 @@ def _add_http_commands(commands: Commands) -> None:
     parser.add_argument(
         "--permission", action="append", metavar="LIST", help="of read, write, forget and admin; by default read,write"
     )
+    parser.add_argument("--shared", action="append", metavar="ACTOR", help="an actor that it may only read; repeatable")
     actions.add("list", "tokens.list_tokens", "list the tokens")
     parser = actions.add("revoke", "tokens.revoke", "end a token's access")
     parser.add_argument("name", metavar="NAME", help="its name")

@@ -15,6 +15,8 @@ class Token(TypedDict):
     projects: list[str]
     """Empty for all projects."""
     permissions: list[Permission]
+    shared: list[str]
+    """The actors that it may only read."""
 
 
 class NewToken(Token):

@@ -22,6 +22,7 @@ class Space:
             actors=request.grant.actors,
             projects=(self.id,) if request.grant.projects else (),  # Empty stands for all projects.
             permissions=("read", permission),  # An operation that writes has to look up what it changes.
+            shared=request.grant.shared,
         )
         self.call = request.call_with(self.grant)
         self.entries = EntryStore(self.call, self.id)

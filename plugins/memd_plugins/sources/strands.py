@@ -53,7 +53,7 @@ class Strands(Source):
             *("role", "name", "status", "signature", "format", "data", "*source", "*reason"),  # Of messages.
             *("scope", "*version", "*mode", "*model"),  # Of snapshots.
             *("*node", "*nodes", "node_history", "execution_order", "next_nodes_to_execute"),  # Of teams.
-            *("actor", "project"),  # Of the mark.
+            *("actor", "project", "written_in"),  # Of the mark.
         ),
         free_keys=("input", "json", "structuredContent", "state", "custom"),
         # The records of a message, an agent and a team.
@@ -126,6 +126,9 @@ class _Reader:
     def read(self) -> None:
         guessed_cwd = _guess_cwd(Path(self.place.store), is_watched=bool(self.file.added_folder))
         self.session.cwd = self.mark.get("project", guessed_cwd)
+        if not self.session.cwd and self.mark.get("written_in"):
+            self.session.cwd = self.mark["written_in"]
+            self.session.project = ""  # None, whichever the folder is in.
         if self.place.team:
             self._read_team(self.data["state"] if self.place.is_snapshot else self.data)
         elif self.place.message_number is not None:

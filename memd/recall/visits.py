@@ -1,0 +1,208 @@
+"""Read an actor's earlier conversations with a support agent or a scheduled job, and make lines of their outcomes.
+
+A *visit* is one such session. An *outcome* is what the agent decided, promised or completed, as `memd.text.outcomes`
+picks it. An *item* is one line for the agent. A *key* is the number of a message or session in this store, and a
+*position* is a message's place in its visit.
+"""
+
+from collections.abc import Collection, Sequence
+from itertools import chain
+
+import numpy as np
+from msgspec.structs import replace
+
+from memd.index.arrays import ASSISTANT, USER, Snapshot
+from memd.protocol import OUTCOME_ID, OWNER
+from memd.recall import repeating_messages
+from memd.recall.candidates import SearchInputs
+from memd.recall.items import Item, message_line
+from memd.recall.ranking import Ranked
+from memd.recall.repeating_messages import ShownMessage
+from memd.recall.repetition import shows_pasted_order
+from memd.recall.scope import Scope
+from memd.recall.search import make_hit
+from memd.recall.snippets import Snippet
+from memd.store import message_reads, session_reads
+from memd.store.database import Database
+from memd.store.rows import StoredMessage, StoredSession
+from memd.text import outcomes, prompts
+from memd.text.clean import one_line
+from memd.text.exchanges import Utterance
+from memd.text.outcomes import Outcome
+
+_LATEST_VISITS = 30
+_MESSAGES_A_VISIT = 80
+"""How many prompts and replies are read of a visit, from its end."""
+_MOST_MESSAGES = 300
+"""No older visit is read once the later ones have this many."""
+_PROMPT_CHARS = 300
+_CLEAR_ANSWER_CHARS = 80
+"""A longer answer can be understood without its question."""
+
+
+class Visit:
+    """The prompts and replies of one session, and what came of them."""
+
+    def __init__(self, session: StoredSession, messages: list[StoredMessage], scope: Scope) -> None:
+        if any(map(_is_written_back, messages)):  # A write-back can arrive before the transcript has been read.
+            messages = sorted(messages, key=lambda message: message.time)
+        self.session = session
+        self.messages = messages
+        self.positions = {message.id: position for position, message in enumerate(messages)}
+        self.conversation = outcomes.read(list(map(_utterance, messages)))
+        self._scope = scope
+
+    def items(self, outcome: Outcome) -> list[Item]:
+        """Return an outcome's line, and those of the request and the other messages that it needs."""
+        others = outcome.context if outcome.request is None else [outcome.request, *outcome.context]
+        found = map(self.said, sorted(set(others) - {outcome.reply}))
+        return [*filter(None, found), self.item(outcome.reply, outcome.text(self.conversation.messages))]
+
+    def said(self, position: int) -> Item | None:
+        """Return the line of a message without the values that were changed later, or None if nothing else is left."""
+        text = self.conversation.messages[position].text
+        if position in self.conversation.withdrawn:
+            return None
+        if position in self.conversation.old_values:
+            text = outcomes.quote(text, self.conversation.still_said(position), marks_ends=True)
+        return self.item(position, one_line(text, _PROMPT_CHARS)) if text else None
+
+    def is_prompt(self, position: int) -> bool:
+        """Return whether there is a prompt at a position."""
+        return position < len(self.messages) and self.messages[position].role == "user"
+
+    def detail(self, position: int) -> list[Item]:
+        """Return the line of a prompt, after the question that it answers. Thanks and the like have none."""
+        text = self.conversation.messages[position].text
+        question = self.conversation.questions(position - 1) if position else []
+        is_routine = prompts.is_closing(text) if question else prompts.is_routine(text)
+        said = None if is_routine else self.said(position)
+        if not said or shows_pasted_order(text, said.snippet):
+            return []
+        if not question or len(text) > _CLEAR_ANSWER_CHARS:
+            return [said]
+        asked = outcomes.quote(self.conversation.messages[position - 1].text, question)
+        return [self.item(position - 1, asked), said]
+
+    def item(self, position: int, shown: str) -> Item:
+        """Return the line that shows this text of a message."""
+        message = self.messages[position]
+        hit = make_hit(message, self.session, snippet=Snippet(shown, []), ranked=Ranked(message.key, score=1))
+        return self.placed(Item(message_line(hit, message.time, self._scope), message.time, hit=hit))
+
+    def placed(self, item: Item) -> Item:
+        """Return an item of this visit so that it sorts among the visit's other lines."""
+        return replace(
+            item, exchange=(self.session.updated, self.session.key), position=self.positions[item.message_id]
+        )
+
+
+class Visits:
+    """The visits that one call sees, the latest first. What a later one changed is withdrawn from the earlier ones.
+
+    Args:
+        own_sessions: The keys of the asking session and its subagents, which are left out.
+        also: The ids of sessions to read, however long ago they were.
+    """
+
+    def __init__(
+        self, db: Database, inputs: SearchInputs, scope: Scope, *, own_sessions: list[int], also: Collection[int] = ()
+    ) -> None:
+        self._db = db
+        self._inputs = inputs
+        latest = session_reads.list_sessions(
+            db, scope.sessions, limit=_LATEST_VISITS + len(own_sessions), subagents=False
+        )
+        sessions = {session.key: session for session in [*latest, *session_reads.sessions_by_id(db, also)]}
+        wanted = [scope.without_hidden_title(session) for session in sessions.values() if _is_visit(session)]
+        wanted.sort(key=lambda session: (session.updated, session.messages), reverse=True)
+        keys = self._keys_to_read(wanted, own_sessions, also)
+        stored = {message.key: message for message in message_reads.messages(db, sorted(set(chain(*keys.values()))))}
+        self.all = [
+            Visit(session, [stored[key] for key in keys[session.key] if key in stored], scope)
+            for session in wanted
+            if session.key in keys
+        ]
+        outcomes.apply_later_changes([visit.conversation for visit in reversed(self.all)])
+
+    def holding(self, message_id: int) -> Visit | None:
+        """Return the visit that has a message, if it was read."""
+        return next((visit for visit in self.all if message_id in visit.positions), None)
+
+    def lines(self, chosen: Sequence[tuple[Visit, Outcome]]) -> list[list[Item]]:
+        """Return the items of each outcome, the agent's last. It has none if it only repeats other people's words."""
+        shown = [
+            ShownMessage(visit.messages[outcome.reply], visit.session.key, sentence, is_confirmed=outcome.has_worked)
+            for visit, outcome in chosen
+            for sentence in _sentences(visit, outcome)
+        ]
+        repeating = self._repeating(shown)
+        groups = []
+        for visit, outcome in chosen:
+            key = visit.messages[outcome.reply].key
+            sentences = zip(outcome.spans, _sentences(visit, outcome), strict=True)
+            spans = [span for span, sentence in sentences if (key, sentence) not in repeating]
+            groups.append(self._without_pasted_orders(visit, visit.items(outcome.with_spans(spans))) if spans else [])
+        return groups
+
+    def details(self, chosen: Sequence[tuple[Visit, int]]) -> list[list[Item]]:
+        """Return the items of each prompt, as `Visit.detail` has them, less a question in other people's words."""
+        groups = [(visit, visit.detail(position)) for visit, position in chosen]
+        questions = [(visit, item) for visit, items in groups for item in items[:-1]]
+        repeating = self._repeating(
+            [ShownMessage(visit.messages[item.position], visit.session.key, item.snippet) for visit, item in questions]
+        )
+        return [
+            [item for item in items if (visit.messages[item.position].key, item.snippet) not in repeating]
+            for visit, items in groups
+        ]
+
+    def _without_pasted_orders(self, visit: Visit, items: list[Item]) -> list[Item]:
+        said = [item for item in items if visit.messages[item.position].role == "user"]
+        pasted = [item for item in said if shows_pasted_order(visit.messages[item.position].text, item.snippet)]
+        return [item for item in items if item not in pasted]
+
+    def _repeating(self, shown: list[ShownMessage]) -> set[tuple[int, str]]:
+        inputs = self._inputs
+        found = repeating_messages.repeating_entries(
+            self._db, shown, snapshot=inputs.snapshot, index=inputs.index, is_visit=True
+        )
+        return {(entry.message.key, entry.snippet) for entry in found}
+
+    def _keys_to_read(
+        self, sessions: list[StoredSession], own_sessions: list[int], also: Collection[int]
+    ) -> dict[int, list[int]]:
+        """Return, by session, the keys of the prompts and replies. A conversation that arrived twice is read once."""
+        snapshot = self._inputs.snapshot
+        keys_by_session = snapshot.keys_by_session([*own_sessions, *(session.key for session in sessions)])
+        own = set(chain.from_iterable(keys_by_session[key].tolist() for key in own_sessions))
+        seen: set[int] = set()
+        found = {}
+        for session in sessions:
+            spoken = self._spoken(snapshot, keys_by_session[session.key].tolist())
+            keys = [key for key in spoken if key not in own][-_MESSAGES_A_VISIT:]
+            if not seen.issuperset(keys) and (len(seen) < _MOST_MESSAGES or session.id in also):
+                found[session.key] = keys
+                seen.update(keys)
+        return found
+
+    def _spoken(self, snapshot: Snapshot, keys: list[int]) -> list[int]:
+        is_spoken = np.isin(snapshot.role[keys], (USER, ASSISTANT)) & self._inputs.allowed[keys]
+        return [key for key, is_wanted in zip(keys, is_spoken, strict=True) if is_wanted]
+
+
+def _is_visit(session: StoredSession) -> bool:
+    """Whether a session is with an agent that a program built. The owner's coding agents name no actor."""
+    return session.actor != OWNER or session.speaker in ("named", "limited")
+
+
+def _is_written_back(message: StoredMessage) -> bool:
+    return message.role == "assistant" and (message.native_id or "").startswith(OUTCOME_ID)
+
+
+def _utterance(message: StoredMessage) -> Utterance:
+    return Utterance(outcomes.WRITTEN_BACK if _is_written_back(message) else message.role, message.text)
+
+
+def _sentences(visit: Visit, outcome: Outcome) -> list[str]:
+    return [outcomes.quote(visit.conversation.messages[outcome.reply].text, [span]) for span in outcome.spans]
