@@ -15,7 +15,7 @@ from memd.memories.index import MemoryIndex
 from memd.memories.memory import Memory
 from memd.memories.memory_set import MemorySet
 from memd.memories.repository import MemoryRepository
-from memd.protocol import Kind
+from memd.protocol import OWNER, Kind
 from memd.recall import outdated, visit_recall
 from memd.recall.exchange_finder import ExchangeFinder
 from memd.recall.items import Item, fit_groups, fit_items, memory_item, most_lines, says_only
@@ -52,13 +52,13 @@ class Brief:
         compaction, the session's own work comes next to the pinned memories, in place of other sessions' work.
         """
         own = own_work(self._db, scope, own_sessions) if is_compacted else []
-        last_exchange = [] if own else self._finder.last_exchange(scope, own_sessions)
-        outcomes = []
-        if scope.is_conversation:
-            visits = self._finder.visits(scope, own_sessions)
-            outcomes = visit_recall.for_brief(visits)
-            if outcomes:  # A visit is told once. Only a coding agent's session is left for the last exchange.
-                last_exchange = [item for item in last_exchange if not visits.holding(item.message_id)]
+        visits = self._finder.visits(scope, own_sessions) if scope.is_conversation else None
+        outcomes = visit_recall.for_brief(visits) if visits else []
+        last_exchange = []
+        if not own and (not outcomes or scope.sessions.actor == OWNER):  # Only the owner has other sessions too.
+            last_exchange = self._finder.last_exchange(scope, own_sessions)
+        if visits and outcomes:  # A visit is told once.
+            last_exchange = [item for item in last_exchange if not visits.holding(item.message_id)]
         experience = self._experience(scope, own_sessions, with_recent=not own)
         with self._repository.reading() as memories:
             index = memories.index

@@ -131,9 +131,11 @@ def apply_later_changes(conversations: Sequence[Conversation]) -> None:
     """Withdraw the outcomes that a later one of these conversations changed. They are given oldest first."""
     for number, later in enumerate(conversations):
         for change in later.changes_earlier:
-            words = _words_of(later, change)
             asked = " ".join(later.messages[position].text[:_READ_CHARS] for position in change.context)
             told = change.text(later.messages)
+            if not wording.reports_change(told) and not wording.may_change(asked):
+                continue
+            words = _words_of(later, change)
             for earlier in reversed(conversations[:number]):
                 if old := _same_subject(earlier, words, asked=asked, told=told):
                     _withdraw(earlier, old, change, asked=asked, told=told)
@@ -337,8 +339,6 @@ def _words_of(conversation: Conversation, outcome: Outcome) -> set[str]:
 
 def _same_subject(conversation: Conversation, words: set[str], *, asked: str, told: str) -> Outcome | None:
     """Return the last deed of a conversation that a later prompt and its reply, with these words, have changed."""
-    if not wording.reports_change(told) and not wording.may_change(asked):
-        return None
     new_references = wording.reference_names(told)
     for outcome in reversed(conversation.outcomes):
         text = outcome.text(conversation.messages)
