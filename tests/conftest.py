@@ -35,6 +35,7 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="also run the tests that are marked long or long_cases")
     parser.addoption("--no-shortcuts", action="store_true", help="run every test as if it were marked no_shortcuts")
 
 
@@ -59,10 +60,24 @@ def _share_out_cores(worker):
 
 
 @pytest.hookimpl(tryfirst=True)  # Before `-m` selects.
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     for item in items:
         if "with_model" in item.fixturenames:
             item.add_marker("model")
+    if not config.getoption("all"):
+        left_out = set(_long_tests(items))
+        config.hook.pytest_deselected(items=list(left_out))
+        items[:] = [item for item in items if item not in left_out]
+
+
+def _long_tests(items):
+    """Yield the tests that are marked `long`, and all but the first case of those that are marked `long_cases`."""
+    seen = set()
+    for item in items:
+        name = item.nodeid.partition("[")[0]
+        if item.get_closest_marker("long") or (item.get_closest_marker("long_cases") and name in seen):
+            yield item
+        seen.add(name)
 
 
 def pytest_collection():

@@ -22,6 +22,7 @@ from memd.recall.scope import Scope
 from memd.recall.search import Searcher
 from memd.recall.shared_knowledge import SharedKnowledge
 from memd.recall.work_brief import WorkBrief
+from memd.store import message_reads
 from memd.store.database import Database
 from memd.text import envelope
 
@@ -59,6 +60,7 @@ class ContextBuilder:
         self._prompt_recall = PromptRecall(db, repository, searcher=searcher, finder=finder, vectors=vectors)
         self._shared = SharedKnowledge(repository, self._prompt_recall)
 
+    @message_reads.reading_each_once()
     def compose(
         self,
         query: Query | None,

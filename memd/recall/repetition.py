@@ -255,6 +255,7 @@ def _starts_order(text: str, position: int) -> bool:
     return bool(_ADDRESSING.search(text[max(0, position - _ADDRESSING_CHARS) : position]))
 
 
+@lru_cache(64)  # Each later reply of a conversation is compared with the same prompts.
 def _pasted_part(prompt: str) -> str:
     """Return a prompt without the sentences that are the user's own."""
     for sentence in own_sentences(prompt):

@@ -14,6 +14,7 @@ import numpy as np
 from msgspec import Struct
 
 from memd.index.arrays import ASSISTANT, TOOL, USER, Array, Snapshot
+from memd.model.messages import TAKEN_BACK
 from memd.store import message_reads
 from memd.store.database import Database
 from memd.store.rows import StoredMessage, StoredSession
@@ -116,8 +117,21 @@ class ExchangeReader:
 
 
 def _split(session: StoredSession, messages: list[StoredMessage]) -> list[StoredExchange]:
+    messages = _without_undone_turns(messages)
     utterances = [Utterance(message.role, message.text) for message in messages]
     return [StoredExchange(session, messages, parts) for parts in exchanges.split(utterances)]
+
+
+def _without_undone_turns(messages: list[StoredMessage]) -> list[StoredMessage]:
+    """Leave out each prompt that the person took back, and the replies to it."""
+    kept = []
+    is_undone = False
+    for message in messages:
+        if message.role == "user":
+            is_undone = message.detail == TAKEN_BACK
+        if not is_undone:
+            kept.append(message)
+    return kept
 
 
 def _is_mid_turn(roles: Array) -> Array:

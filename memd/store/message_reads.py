@@ -5,6 +5,8 @@ from one rising counter, which a row gets anew whenever it changes.
 """
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from memd.errors import Invalid, NotFound
@@ -16,6 +18,7 @@ from memd.store.rows import Place, StoredMessage
 
 _KEYS_PER_FETCH = 200
 """A thousand scattered keys in one query can exhaust DuckDB's memory."""
+_already_read: ContextVar[dict[int, StoredMessage]] = ContextVar("already_read")
 
 
 class ChangedText(NamedTuple):
@@ -91,13 +94,25 @@ def message_keys(db: Database, session: int) -> list[int]:
         return values(sql, f"SELECT message FROM places WHERE session = {session:d} ORDER BY part, seq")
 
 
+@contextmanager
+def reading_each_once() -> Iterator[None]:
+    """Within this block, have `messages` fetch no message twice. This suits one short call."""
+    token = _already_read.set({})
+    try:
+        yield
+    finally:
+        _already_read.reset(token)
+
+
 def messages(db: Database, keys: Sequence[int]) -> Iterator[StoredMessage]:
     """Yield the messages with these keys, in that order, fetching them as they are needed. Unknown keys are skipped."""
     for start in range(0, len(keys), _KEYS_PER_FETCH):
         batch = keys[start : start + _KEYS_PER_FETCH]
-        with db.read() as sql:
-            stored = records(sql, StoredMessage, f"messages WHERE key IN ({number_list(batch)})")
-        by_key = {message.key: message for message in stored}
+        by_key = _already_read.get({})
+        if missing := [key for key in batch if key not in by_key]:
+            with db.read() as sql:
+                stored = records(sql, StoredMessage, f"messages WHERE key IN ({number_list(missing)})")
+            by_key |= {message.key: message for message in stored}
         yield from (by_key[key] for key in batch if key in by_key)
 
 

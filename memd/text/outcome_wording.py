@@ -5,6 +5,7 @@ day, a time, an amount or the like. Trailing comments on patterns are samples.
 """
 
 import re
+from functools import lru_cache
 
 from memd.text import replies
 from memd.text.words import STOP_WORDS
@@ -227,6 +228,11 @@ def untouched_clauses(sentence: str, change: str) -> list[tuple[int, int]]:
 
 def subject(text: str) -> set[str]:
     """Return the starts of the words that say what a text is about."""
+    return set(_subject(text))
+
+
+@lru_cache(512)  # Each outcome is compared with every other.
+def _subject(text: str) -> set[str]:
     plain = _CHANGING.sub(" ", _VALUE.sub(" ", text)).lower()
     return {word[:_STEM_CHARS] for word in _WORD.findall(plain) if word not in STOP_WORDS and word != "please"}
 

@@ -11,6 +11,7 @@ from tests.support.homes import API
 @pytest.mark.parametrize(
     "word", ["migration", "running", "libraries", "Zürich", "getUserById", "authorization", "happiness", "crème"]
 )
+@pytest.mark.long_cases
 def test_every_start_of_a_word_finds_it_highlighted(memd, word):
     memd.save(f"one {word} here", "nothing of the kind", role="assistant")
     memd.call("memories.add", text=f"Note {word} well.")

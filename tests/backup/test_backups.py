@@ -104,6 +104,7 @@ def test_a_forget_reaches_the_backup_and_the_second_copy(memd, home):
         assert b"osprey" not in unpacked + raw
 
 
+@pytest.mark.long
 def test_one_bad_block_of_a_backup_costs_nothing(memd, home):
     memd.save(*(f"Line {number} " + os.urandom(200).hex() for number in range(1000)), role="tool")
     healthy = Path(memd.call("backup")["path"]).read_bytes()
@@ -114,6 +115,7 @@ def test_one_bad_block_of_a_backup_costs_nothing(memd, home):
         assert (restored["messages"], restored["unreadable"]) == (1000, 0), at
 
 
+@pytest.mark.long
 def test_what_can_be_read_of_a_damaged_store_without_a_copy_is_restored(memd, home):
     for number in range(3):
         lines = (f"Line {number} {n} " + os.urandom(40).hex() for n in range(4000))

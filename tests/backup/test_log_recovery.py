@@ -4,6 +4,8 @@ import random
 import shutil
 from pathlib import Path
 
+import pytest
+
 from memd.backup import keeper
 from memd.store import wal
 from tests.backup.damage import crash, fill, lose_data_folder, reported_problems, spoil
@@ -17,6 +19,7 @@ def test_the_log_gives_back_what_the_copy_has_not_got_yet(memd, store):
     assert memd.known() == ["Deploys are on Monday.", "I live in Lyon.", "Written a moment ago."]
 
 
+@pytest.mark.long
 def test_a_bad_record_anywhere_in_the_log_costs_only_what_it_held(memd, home, store, monkeypatch):
     monkeypatch.setattr(keeper, "_FIRST_SECONDS", 3600)
     for number in range(20):
@@ -43,6 +46,7 @@ def test_a_log_that_is_whole_or_only_cut_off_is_not_called_damaged(memd, store):
     assert wal.read(log + bytes(4096)).damaged_stretches == 0
 
 
+@pytest.mark.long
 def test_a_log_that_does_not_fit_its_store_still_gives_its_rows(memd, store):
     fill(memd)
     memd.call("memories.add", text="Written a moment ago.")

@@ -35,6 +35,7 @@ HOLD_OPEN = "import duckdb, sys; db = duckdb.connect(sys.argv[1]); print(flush=T
     ],
     ids=["empty", "junk", "halved", "cut a little", "no header", "deleted"],
 )
+@pytest.mark.long_cases
 def test_a_ruined_store_comes_back_whole_with_a_report(memd, store, harm):
     before = fill(memd)
     token = memd.token()
@@ -102,6 +103,7 @@ def test_a_forget_names_a_damaged_store_that_may_hold_more_than_was_recovered(me
 
 
 @pytest.mark.parametrize("name", ["checksum-tools", "Corrupt database file"])
+@pytest.mark.long_cases
 def test_a_store_that_another_program_has_open_is_not_called_damaged(home, name):
     memd = InProcess(home.another(name))
     memd.save("The okapi parcel is late.")

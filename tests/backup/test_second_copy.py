@@ -44,6 +44,7 @@ def test_a_store_that_was_put_back_from_an_old_copy_catches_up(memd, home, store
 
 
 @pytest.mark.parametrize("more", ["here", "there"])
+@pytest.mark.long_cases
 def test_a_store_that_went_its_own_way_and_the_copy_both_keep_their_rows(memd, home, store, more):
     memd.save("The first parcel.")
     memd.stop()
@@ -58,6 +59,7 @@ def test_a_store_that_went_its_own_way_and_the_copy_both_keep_their_rows(memd, h
 
 
 @pytest.mark.parametrize("harm", ["deleted", "replaced"])
+@pytest.mark.long_cases
 def test_a_store_that_is_deleted_or_replaced_while_in_use_does_not_empty_the_copy(memd, home, store, harm):
     memd.save("The osprey parcel.")
     memd.stop()

@@ -9,6 +9,7 @@ from tests.support.pty_session import run_on_terminal
 from tests.support.writers import Claude
 
 
+@pytest.mark.long
 def test_a_first_run_shows_progress_until_it_finds_the_oldest_message(home):
     os.utime(Claude(home).user("the very first lighthouse").path, (1, 1))
     for _ in range(40):

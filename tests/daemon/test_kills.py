@@ -15,6 +15,7 @@ def kill_after(daemon, messages):
 
 
 @pytest.mark.no_shortcuts
+@pytest.mark.long
 def test_kills_during_a_backfill_neither_lose_nor_repeat_a_message(daemon, home):
     for number in range(60):
         chat = Claude(home)

@@ -18,6 +18,7 @@ def namespace(*command):
     return command
 
 
+@pytest.mark.long
 def test_a_full_disk_stops_only_writes_and_only_until_there_is_room(home):
     under = namespace("unshare", "-rm", "sh", "-c", 'mount -t tmpfs tmpfs "$0" && exec "$@"', home.tmp)
     root = home.root / "full"

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.statements import trials
 from tests.support.writers import Claude
 
@@ -11,6 +13,7 @@ def test_a_paste_does_not_change_a_memory(memd, home):
     assert memd.known() == ["I live in Bern."]
 
 
+@pytest.mark.long
 def test_the_rules_alone_do_well_on_the_labelled_statements(memd):
     shares = {kind: sum(right for right, *_ in cases) / len(cases) for kind, cases in trials(memd, "dev").items()}
     assert shares["keep"] >= 0.8

@@ -58,6 +58,7 @@ def test_a_programs_prompt_with_no_project_is_searchable_and_told_to_no_one(memd
 
 
 @pytest.mark.parametrize("way", ["sdk", "strands", "cloudflare", "socket"])
+@pytest.mark.long_cases
 def test_a_programs_prompt_counts_only_in_its_own_project(memd, home, bot, way):
     project = str(bot.parent)
     if way == "sdk":
@@ -100,6 +101,7 @@ def test_a_programs_prompt_holds_everywhere_once_the_owner_is_named(memd, home, 
 
 
 @pytest.mark.parametrize("files", ["there", "deleted"])
+@pytest.mark.long_cases
 def test_naming_the_actor_later_moves_what_was_read(memd, bot, files):
     strands(bot, CARLA)
     memd.call("sources.add", path=str(bot))
@@ -155,6 +157,7 @@ def test_a_move_reaches_the_peers_and_outlasts_an_older_backup(stores):
 
 
 @pytest.mark.parametrize("project", [API, None])
+@pytest.mark.long_cases
 def test_a_customers_fact_in_an_older_export_stops_holding_everywhere(memd, project):
     memd.save("I live in Porto.", project=project, scripted=True, actor="owner")
     rows = memd.call("export")["rows"]

@@ -178,6 +178,7 @@ def test_suggestions_and_rejections_reach_a_peer(pair):
 
 
 @pytest.mark.parametrize("mark", ["Perhaps", "Surely"])
+@pytest.mark.long_cases
 def test_a_point_that_was_made_once_on_each_machine_is_active_on_both(pair, mark):
     one, two = pair
     one.tell(f"{mark}: {RULE}", 1)

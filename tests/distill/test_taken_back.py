@@ -27,6 +27,7 @@ def in_gemini(home):
 
 @pytest.mark.parametrize("read_between", [True, False])
 @pytest.mark.parametrize("begin", [in_codex, in_claude, in_gemini])
+@pytest.mark.long_cases
 def test_the_value_before_it_holds_again_and_the_prompt_can_still_be_searched(memd, home, begin, read_between):
     take_back = begin(home)
     if read_between:

@@ -69,6 +69,7 @@ def test_a_repeat_adds_evidence_and_no_revision(memd):
         ],
     ],
 )
+@pytest.mark.long_cases
 def test_the_last_said_is_current_in_whatever_order_it_is_read(memd, story):
     orders = list(itertools.permutations(range(3)))
     for step in range(3):
@@ -78,6 +79,7 @@ def test_the_last_said_is_current_in_whatever_order_it_is_read(memd, story):
         assert (memory["text"], set(memd.history(memory))) == (story[-1], set(story)), order
 
 
+@pytest.mark.long
 def test_two_things_that_can_both_be_true_both_stay(with_model, memd):
     # Each pair has an actor of its own, so that the model is loaded only once.
     for position in (0, 1):

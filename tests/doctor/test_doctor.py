@@ -112,6 +112,7 @@ def test_a_new_home_is_not_even_created(home):
     assert not home.data.exists()
 
 
+@pytest.mark.long
 def test_damaged_vectors_are_a_fault_until_the_next_start_makes_them_again(memd, home, with_model):
     memd.save("The customer was billed twice.")
     memd.settle()

@@ -69,6 +69,7 @@ def test_a_fact_crosses_sessions_of_strands(home, daemon, project, kind):
     assert daemon.snippets("6543") == [CHANGE]
 
 
+@pytest.mark.long
 def test_after_compacting_claude_code_is_briefed_on_what_strands_and_its_own_tool_have_saved(
     home, daemon, anthropic, project
 ):

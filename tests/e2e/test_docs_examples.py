@@ -30,6 +30,7 @@ def test_the_clients_example_runs():
 
 
 @pytest.mark.parametrize(("number", "words"), [(0, "side door"), (1, "gecko"), (2, "my parcel"), (3, "side door")])
+@pytest.mark.long_cases
 def test_the_frameworks_examples_run(daemon, anthropic, project, monkeypatch, number, words):
     """Only the model is changed, for a scripted one."""
     import strands

@@ -22,6 +22,7 @@ def claimant(store, chat):
 
 
 @pytest.mark.parametrize("route", ["import", "restore", "sync"])
+@pytest.mark.long_cases
 def test_an_actor_who_was_forgotten_elsewhere_leaves_no_name(stores, route):
     laptop, here, _ = stores
     here.settle()

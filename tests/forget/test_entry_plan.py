@@ -10,6 +10,7 @@ from tests.support.writers import Claude
 
 
 @pytest.mark.parametrize("what", [{"text": "Osprey"}, {"project": API}, {"actor": "owner"}])
+@pytest.mark.long_cases
 def test_what_is_forgotten_stays_out_of_the_entries_also_after_an_import(home, memd, what):
     chat = Claude(home)
     prompt = "The Osprey merger closes on Friday, " + "and more " * 40

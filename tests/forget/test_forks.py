@@ -38,6 +38,7 @@ def shared_counts(result):
 
 
 @pytest.mark.parametrize("marked", [True, False])
+@pytest.mark.long_cases
 def test_forgetting_a_fork_spares_its_original_on_every_machine(stores, marked):
     a, b, c = stores
     original = Claude(a.home).user(SECRET).assistant("Noted.")
@@ -77,6 +78,7 @@ def test_forgetting_a_forks_project_spares_an_original_in_another(memd, home):
 
 
 @pytest.mark.parametrize("marked", [True, False])
+@pytest.mark.long_cases
 def test_forgetting_an_original_takes_all_of_it_from_its_forks(stores, marked):
     a, b, _ = stores
     original = Claude(a.home).user(SECRET).assistant("Noted.")
@@ -101,6 +103,7 @@ def test_between_unmarked_forks_what_is_in_doubt_is_reported_as_kept(memd, home)
 
 
 @pytest.mark.parametrize("what", ["session", "message", "memory", "text"])
+@pytest.mark.long_cases
 def test_forks_of_forks_from_before_or_after_a_forget_bring_nothing_back(stores, what):
     a, b, _ = stores
     original = Claude(a.home).user(SECRET).assistant("Noted: Kestrel.")
@@ -204,6 +207,7 @@ def test_the_command_names_the_session_that_keeps_or_loses_shared_messages(daemo
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.long_cases
 def test_in_any_tree_of_forks_a_forget_takes_just_what_that_session_said(memd, home, seed):
     pick = random.Random(seed)
     chats = [Claude(home).user("said in 0")]

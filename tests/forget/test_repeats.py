@@ -34,6 +34,7 @@ def write_sessions(home):
 
 
 @pytest.mark.parametrize("route", ["here", "sync", "import", "restore", "read later"])
+@pytest.mark.long_cases
 def test_the_repeats_go_however_the_forget_arrives(stores, route):
     a, b, _ = stores
     if route == "read later":
@@ -85,6 +86,7 @@ def test_the_work_that_follows_a_rule_keeps_its_commands(memd, home):
 
 
 @pytest.mark.parametrize("what", ["memory", "message"])
+@pytest.mark.long_cases
 def test_the_repeats_stay_out_of_raw_entries_even_if_those_are_sent_again(memd, home, what):
     def put():
         entries = [{"data": json.dumps(record)} for record in records]

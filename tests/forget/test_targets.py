@@ -12,6 +12,7 @@ WORD = "Qx7osprey"
 
 
 @pytest.mark.parametrize("what", ["text", "project", "actor", "memory"])
+@pytest.mark.long_cases
 def test_an_old_transcript_that_turns_up_later_is_covered(memd, home, what):
     memd.tell(f"My editor is {WORD}.", 2)
     named = {"text": WORD, "project": API, "actor": "owner", "memory": memd.memories()[0]["id"]}

@@ -21,6 +21,7 @@ def set_clock(monkeypatch):
 
 
 @pytest.mark.parametrize("target", [{"text": "osprey"}, {"project": API}, {"actor": "owner"}], ids=str)
+@pytest.mark.long_cases
 def test_a_forget_under_a_clock_that_was_ahead_spares_what_is_said_once_it_is_right(memd, home, set_clock, target):
     memd.save("bystander", session="other", actor="guest", time="2020-01-01")
     chat = Claude(home, day="2020-02-01").user("osprey, long ago")

@@ -66,6 +66,7 @@ def test_a_large_batch_reads_as_small_ones_do_even_if_its_process_is_killed(capl
 
 
 @pytest.mark.no_shortcuts
+@pytest.mark.long
 def test_a_backfill_ends_unasked_with_all_searchable_and_no_process_left(daemon, home):
     for number in range(100):
         chat = Claude(home)

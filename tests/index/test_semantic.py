@@ -102,6 +102,7 @@ def test_a_model_that_fastembed_lacks_is_named(memd, home):
     assert "no model named 'no/such-model'" in memd.settle()["model"]["detail"]
 
 
+@pytest.mark.long
 def test_without_the_model_keywords_work_until_a_retry_loads_it(home, monkeypatch, memd):
     class Refusing(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
@@ -138,6 +139,7 @@ def test_an_idle_model_is_let_go_until_a_query_wakes_it(memd, monkeypatch):
 
 
 @pytest.mark.no_shortcuts
+@pytest.mark.long
 def test_a_daemon_has_one_embedder_for_as_long_as_it_lives(daemon):
     daemon.settle()
     (first,) = daemon.children()
@@ -198,6 +200,7 @@ def test_several_cores_give_the_same_vectors():
         assert np.array_equal(embedder.embed_passages(texts, 3), embedder.embed_passages(texts))
 
 
+@pytest.mark.long
 def test_a_download_that_breaks_off_or_is_damaged_later_is_made_again(home, monkeypatch):
     def loads():
         embedder = Embedder(Embeddings(), Paths())

@@ -8,6 +8,7 @@ from tests.support.machines import sync
 
 
 @pytest.mark.parametrize("way", ["import", "restore", "sync"])
+@pytest.mark.long_cases
 def test_an_excluded_turn_does_not_arrive_from_elsewhere(stores, way):
     there, here, _ = stores
     visit_acme(there.home)
@@ -23,6 +24,7 @@ def test_an_excluded_turn_does_not_arrive_from_elsewhere(stores, way):
 
 
 @pytest.mark.parametrize(("table", "key"), [("sync", "local_projects"), ("exclude", "projects")])
+@pytest.mark.long_cases
 def test_nothing_that_came_from_a_local_or_excluded_project_is_sent(stores, table, key):
     here, there, _ = stores
     visit_acme(here.home)
@@ -39,6 +41,7 @@ def test_nothing_that_came_from_a_local_or_excluded_project_is_sent(stores, tabl
 
 
 @pytest.mark.parametrize(("table", "key"), [("sync", "local_projects"), ("exclude", "projects")])
+@pytest.mark.long_cases
 def test_a_memory_stays_home_after_its_message_has_aged_out(stores, table, key):
     here, there, _ = stores
     here.tell("I work at Acme Holdings.", 1, project=ACME)

@@ -126,6 +126,7 @@ def test_a_snapshot_is_read_again_when_it_is_replaced(memd, bucket):
     assert [text for _, text in memd.said()] == ["One.", "Noted.", "Two.", "Noted."]
 
 
+@pytest.mark.long
 def test_a_bucket_is_polled_past_its_first_page(memd, home, bucket):
     backend = s3_backends["123456789012"]["aws"]
     for number in range(1001):

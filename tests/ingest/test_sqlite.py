@@ -24,6 +24,7 @@ def test_a_live_database_is_followed_without_holding_up_its_writer(memd, home):
 
 
 @pytest.mark.parametrize("writer", ["open", "closed", "killed", "killed, and its index is gone"])
+@pytest.mark.long_cases
 def test_reading_leaves_no_trace_on_disk(memd, home, writer):
     with OpenCode(home).session() as db:
         db.say(1, "user", text("price the basket"))

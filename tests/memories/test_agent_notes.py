@@ -113,6 +113,7 @@ def test_a_persons_correction_reaches_the_agent_that_wrote_the_note(memd, notes,
 
 
 @pytest.mark.parametrize("target", ["memory", "text", "project"])
+@pytest.mark.long_cases
 def test_a_forgotten_note_stays_gone_when_its_file_changes(memd, home, notes, target):
     note(notes, PORT)
     memd.call("forget", **{target: {"memory": only(memd)["id"], "text": "5433", "project": API}[target]})
@@ -157,6 +158,7 @@ def test_what_is_noted_in_a_pause_stays_out(memd, notes):
 @pytest.mark.parametrize(
     "setting", ["[memories]\nagent_notes = false", '[exclude]\nagents = ["claude"]', f'[exclude]\nprojects = ["{API}"]']
 )
+@pytest.mark.long_cases
 def test_the_settings_stop_notes_from_being_read_and_told(memd, home, notes, setting):
     note(notes, PORT)
     memd.settle()

@@ -65,6 +65,7 @@ def test_a_customer_cannot_have_the_name_of_a_shared_actor(adapter):
 @pytest.mark.anyio
 @pytest.mark.e2e
 @pytest.mark.parametrize("is_remote", [False, True])
+@pytest.mark.long_cases
 async def test_the_sdks_outcomes_reach_its_next_run_and_strands_in_the_same_project(
     memd, daemon, request, anthropic, project, is_remote
 ):

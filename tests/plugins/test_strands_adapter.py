@@ -88,6 +88,7 @@ def holders(daemon, word):
 
 @pytest.mark.parametrize("sessions", SESSIONS)
 @pytest.mark.parametrize(("shared_actor", "order"), [("kb", 1), ("kb", -1), ("owner", 1), ("owner", -1)])
+@pytest.mark.long_cases
 def test_a_customers_words_never_reach_a_shared_store(daemon, project, sessions, shared_actor, order):
     shared = handbook(shared_actor)
 
@@ -170,6 +171,7 @@ def test_a_prompt_that_a_guardrail_redacts_is_never_saved(daemon):
     assert daemon.said() == [("user", "[withheld]"), ("assistant", "Blocked.")]
 
 
+@pytest.mark.long
 def test_the_model_stores_retrieves_and_lists_by_tool_within_its_scope(daemon):
     daemon.call("memories.add", text="Parcels go to the roof.", actor="guest", project="other")
     script = [

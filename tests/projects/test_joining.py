@@ -210,6 +210,7 @@ def test_a_folder_that_is_made_local_sends_nothing_under_the_projects_name(store
 
 
 @pytest.mark.parametrize("granted", [SHOP, CLONE])
+@pytest.mark.long_cases
 def test_a_project_with_a_token_gains_no_folder(home, memd, granted):
     memd.call("tokens.create", name="ci", projects=[granted])
     two_clones(home)
@@ -236,6 +237,7 @@ def test_a_forgotten_project_stays_gone_in_all_its_folders(home, memd):
 
 
 @pytest.mark.parametrize(("gone", "left"), [(SHOP, CLONE), (CLONE, SHOP)])
+@pytest.mark.long_cases
 def test_a_folder_whose_sessions_are_forgotten_leaves_no_path(home, memd, gone, left):
     forgotten = pushed(home, gone, name="00000000-0000-4000-8000-000000000001").user(PORT)
     pushed(home, left).user("Remember that invoices are sent on Mondays.")
@@ -274,6 +276,7 @@ def test_a_peer_that_saw_the_merge_does_not_undo_the_split(stores):
 
 
 @pytest.mark.parametrize("target", ["memory", "project"])
+@pytest.mark.long_cases
 def test_a_value_that_a_split_gave_back_is_forgotten_everywhere(home, memd, target):
     Claude(home.path, SHOP).user(PORT)
     Claude(home.path, CLONE, day="2026-03-05").user("Remember that the cart service uses port 7200.")

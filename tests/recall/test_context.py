@@ -70,6 +70,7 @@ def export_history(request, home):
     return Claude(home, day="2026-09-01").user("Where does the export job write now?")
 
 
+@pytest.mark.long_cases
 def test_a_prompt_gets_this_projects_earlier_answers_dated_with_the_later_first(export_history, memd):
     text = memd.context("where does the export job write", session=export_history.id)
     assert "south" in items(text)[0]
@@ -78,6 +79,7 @@ def test_a_prompt_gets_this_projects_earlier_answers_dated_with_the_later_first(
     assert not re.search("this page|another project|write now", text)
 
 
+@pytest.mark.long_cases
 def test_a_prompt_to_which_nothing_is_relevant_gets_nothing(export_history, memd):
     small_talk = ["thanks, that works", "ok", "what is it?"]
     other_subjects = ["write a limerick about herons", "how tall is the Eiffel tower"]

@@ -112,6 +112,7 @@ def test_the_hook_searches_with_what_was_typed(memd, home):
 
 
 @pytest.mark.parametrize("model", [False, True])
+@pytest.mark.long_cases
 def test_earlier_work_comes_as_its_plan_and_its_report(request, memd, home, model):
     if model:
         request.getfixturevalue("with_model")

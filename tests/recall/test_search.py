@@ -43,6 +43,7 @@ def test_words_are_found_in_any_form_or_script(memd):
     st.text(max_size=40) | st.text(" \"\\*?:()[]^~+-/%_'aé迁ß\u0301İ", max_size=12),
     st.sampled_from(["keyword", "hybrid"]),
 )
+@pytest.mark.long
 def test_any_text_is_a_query_whose_hits_are_well_formed(memd, query, mode):
     memd.save(f"marker {query}", session="all")
     unquoted = query.replace('"', "")
@@ -92,6 +93,7 @@ def test_each_filter_narrows(memd, home):
 
 
 @pytest.mark.parametrize("others", [50, 3000])
+@pytest.mark.long_cases
 def test_a_scope_is_searched_however_many_better_matches_lie_outside_it(memd, others):
     memd.save(*[f"widget widget {n}" for n in range(others)], actor="loud")
     memd.save(*[f"unrelated {n}" for n in range(others)], "one long sentence that names a widget", actor="quiet")

@@ -5,6 +5,7 @@ import pytest
 from memd.sdk.hook_events import offer_params
 from tests.experience.work import brief, on_day, stumble
 from tests.support.homes import API
+from tests.support.writers import Codex
 
 FAILED = {"tool_input": {"command": "gh run list --since 5d"}}
 ERROR = "unknown flag: --since"
@@ -54,6 +55,15 @@ def test_recent_work_does_not_repeat_a_value_that_has_changed(memd, home):
     on_day(home, 1).user("Our staging database is on port 5433.").edited("settings.py")
     on_day(home, 2).user("Our staging database is now on port 6543.")
     assert "5433" not in brief(memd)
+
+
+def test_a_prompt_that_was_taken_back_is_not_where_the_session_stopped(memd, home):
+    session = Codex(home).user("sort the invoices").assistant("The invoices are sorted by date.")
+    session.user("move the walrus bucket").assistant("The walrus bucket is in Paris now.")
+    session.write("event_msg", {"type": "thread_rolled_back", "num_turns": 1})
+    text = brief(memd)
+    assert "sorted by date" in text
+    assert "walrus" not in text
 
 
 def test_the_brief_says_what_was_left_open(memd, home):

@@ -11,7 +11,8 @@ import pytest
 
 from memd.client import encode
 from memd.protocol import MAX_CONNECTIONS, MAX_NESTING, MAX_QUERY_CHARS, MAX_REQUEST_BYTES, MAX_RESULTS, MAX_VALUES
-from memd.server import connection, listener, rpc
+from memd.runtime import rpc
+from memd.server import connection, listener
 from memd.system.paths import Paths
 from tests.support.homes import eventually
 

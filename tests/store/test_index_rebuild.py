@@ -33,6 +33,7 @@ def save_then_stop(memd, text):
 
 
 @pytest.mark.parametrize("harm", [fill_with_junk, flip_one_bit, delete, put_earlier_index_back])
+@pytest.mark.long_cases
 def test_the_keyword_index_is_rebuilt_or_caught_up_from_the_store(memd, home, harm):
     index = home.data / "keywords"
     save_then_stop(memd, "first entry")

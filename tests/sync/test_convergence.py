@@ -72,6 +72,7 @@ def sync_until_nothing_is_sent(stores):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("MEMD_TEST_SEEDS", "3"))))
+@pytest.mark.long_cases
 def test_any_order_of_edits_forgets_and_syncs_converges_with_no_edit_lost(stores, seed):
     history = RandomHistory(stores, seed)
     for step in range(40):

@@ -21,6 +21,7 @@ def assert_gone(text, *stores):
 
 
 @pytest.mark.parametrize("what", ["memory", "message", "session", "project", "actor", "text"])
+@pytest.mark.long_cases
 def test_what_is_forgotten_leaves_a_machine_that_edited_it_while_away(stores, what):
     a, b, c = stores
     c.home.configure('[sync]\nshare = "memories"' if what in ("session", "text") else "")
@@ -65,6 +66,7 @@ def test_a_batch_that_is_on_its_way_during_a_forget_is_dropped(stores):
 
 
 @pytest.mark.parametrize("ahead", [YEAR_SECONDS, -YEAR_SECONDS])
+@pytest.mark.long_cases
 def test_a_wrong_clock_neither_saves_the_forgotten_nor_discards_what_is_said_later(stores, ahead):
     a, b, _ = stores
     b.ahead = ahead
@@ -105,6 +107,7 @@ def test_a_forgotten_session_takes_its_unsent_messages_raw_entries_and_subagents
 
 
 @pytest.mark.parametrize("what", [{"text": "osprey"}, {"project": API}])
+@pytest.mark.long_cases
 def test_a_forget_beats_a_rewording_that_is_made_before_it_arrives(stores, what):
     a, b, _ = stores
     a.call("memories.add", text="The osprey is late.", project=API)

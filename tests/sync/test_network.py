@@ -83,6 +83,7 @@ def test_an_announcement_holds_no_name(two):
     assert not [name for name in ("laptop", "desktop", "owner", socket.gethostname().lower()) if name in heard]
 
 
+@pytest.mark.long
 def test_paired_machines_find_each_other_again_at_new_addresses(two):
     laptop, desktop = two
     pair(laptop, desktop)
@@ -124,6 +125,7 @@ def test_edits_on_both_sides_of_a_partition_both_reach_the_ends_of_a_chain(two, 
     eventually(lambda: not laptop.hits("osprey") and not laptop.home.files_holding("osprey"))
 
 
+@pytest.mark.long
 def test_a_machine_that_is_killed_during_a_transfer_catches_up_also_from_a_copy_of_that_moment(two):
     def count(machine):
         return machine.call("status")["messages"]

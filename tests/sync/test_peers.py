@@ -74,6 +74,7 @@ async def test_an_sdk_session_that_is_saved_on_one_machine_resumes_on_the_other(
 
 
 @pytest.mark.anyio
+@pytest.mark.long
 async def test_the_status_tab_pairs_shows_the_peer_and_unpairs(daemon, other):
     daemon.start()
     async with opened() as ui:

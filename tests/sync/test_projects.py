@@ -79,6 +79,7 @@ def test_a_project_that_was_forgotten_before_the_pairing_is_found_in_its_clone(s
 
 
 @pytest.mark.parametrize("heard", ["before the sync", "after it", "after it, in a clone that was not known"])
+@pytest.mark.long_cases
 def test_a_forgotten_rule_leaves_a_clone_of_another_name_and_no_other_project(stores, heard):
     a, b, c = stores
     first, clone, namesake = clones(a, b)

@@ -2,6 +2,8 @@
 
 from itertools import pairwise
 
+import pytest
+
 from tests.support.homes import eventually
 from tests.sync.helpers import assert_arrives
 
@@ -21,6 +23,7 @@ def is_refused(machine, by):
     return "has unpaired this machine" in (peers(machine)[by]["problem"] or "")
 
 
+@pytest.mark.long
 def test_a_lost_machine_is_dropped_at_the_far_end_of_a_chain_also_after_restarts(machines):
     laptop, desktop, server, lost = machines("laptop", "desktop", "server", "lost")
     pair(lost, laptop, desktop, server, lost)

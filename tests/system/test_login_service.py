@@ -47,6 +47,7 @@ def daemon_is_the_services(home):
         return str(client.status()["pid"]) == (home / "service.pid").read_text()
 
 
+@pytest.mark.long
 def test_the_service_takes_over_keeps_the_agents_folders_and_serves_every_start(home):
     Claude(home, path=home / ODD / "projects/p/a.jsonl").user("moved")
     assert home.cli("service", "install", CLAUDE_CONFIG_DIR=str(home / ODD), AWS_SECRET_ACCESS_KEY="x1").stderr == ""

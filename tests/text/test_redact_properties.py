@@ -55,6 +55,7 @@ def test_the_hints_hide_no_secret_from_the_rules():
 
 
 @pytest.mark.parametrize("alphabet", passwords.ALPHABETS)
+@pytest.mark.long_cases
 def test_hardly_any_random_password_survives_in_a_usual_place(alphabet):
     # With every sign allowed, some passwords hold what ends a value in the place where they stand.
     most = 0.03 if alphabet == "all of ASCII" else 0.01

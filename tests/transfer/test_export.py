@@ -33,6 +33,7 @@ def fill(daemon, home):
         daemon.edit(written, text="Rival")
 
 
+@pytest.mark.long
 def test_an_export_comes_back_whole_however_often_it_is_imported(daemon, home, elsewhere):
     fill(daemon, home)
     export = home.cli("export").stdout
@@ -60,6 +61,7 @@ def test_an_import_keeps_an_edit_of_the_same_memory_distilled_here(memd, home):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.long_cases
 def test_a_resaved_export_reads_like_the_clean_one(daemon, home, elsewhere, encoding):
     daemon.save("I live in Zürich.")
     export = home.cli("export").stdout

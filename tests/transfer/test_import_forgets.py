@@ -40,6 +40,7 @@ def export(home):
 
 
 @pytest.mark.parametrize("what", [{"project": API}, {"actor": "owner"}, {"text": "nats"}])
+@pytest.mark.long_cases
 def test_an_import_erases_what_it_previewed_only_when_asked(stores, what):
     laptop, here, _ = stores
     here.settle()
@@ -106,6 +107,7 @@ def test_an_import_erases_on_a_paired_machine_only_when_asked(stores):
     assert not peer.hits("osprey")
 
 
+@pytest.mark.long
 def test_a_kept_tombstone_does_not_keep_a_backup_from_being_restored(stores):
     laptop, lost, here = stores
     lost.tell(OURS, 1)
@@ -133,6 +135,7 @@ def test_a_kept_tombstone_outlives_the_loss_of_the_store(stores):
     assert here.call("export")["rows"] == rows
 
 
+@pytest.mark.long
 def test_a_kept_tombstone_does_not_let_the_next_backup_replace_a_fuller_one(stores):
     laptop, lost, here = stores
     lost.save("the okapi parcel is late")
@@ -169,6 +172,7 @@ def test_without_a_terminal_the_command_erases_only_with_yes(daemon, home, expor
 
 
 @pytest.mark.parametrize(("answer", "left"), [("y", []), ("", [OURS])])
+@pytest.mark.long_cases
 def test_on_a_terminal_the_command_asks_after_showing_what_would_go(daemon, home, export, answer, left):
     daemon.tell(OURS, 1)
     keyboard, terminal = pty.openpty()

@@ -31,6 +31,7 @@ async def test_agents_get_each_state_that_an_edit_an_archive_or_an_undo_leaves(d
 
 
 @pytest.mark.parametrize(("key", "kept"), [("+", "Theirs."), ("-", "Old. Mine.")])
+@pytest.mark.long_cases
 async def test_either_side_can_be_kept_of_an_edit_that_crosses_another(daemon, key, kept):
     memory = daemon.call("memories.add", text="Old.")
     async with opened() as ui:

@@ -59,6 +59,7 @@ async def test_new_memories_are_kept_or_rejected_with_one_key_each(daemon):
 
 
 @pytest.mark.parametrize("size", [WIDE, NARROW])
+@pytest.mark.long_cases
 async def test_keeping_or_rejecting_a_suggestion_takes_one_key_that_can_be_undone(daemon, home, monkeypatch, size):
     marked.install(monkeypatch, home)
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join([sys.path[0], os.path.dirname(marked.__file__)]))

@@ -22,6 +22,7 @@ SCENES = {
 
 
 @pytest.mark.parametrize("size", [WIDE, NARROW])
+@pytest.mark.long_cases
 async def test_the_screens_look_as_they_did(history, size):
     """After a change that is meant, run it with UPDATE_SNAPSHOTS=1 and read the diff."""
     async with opened(size, every_frame=True, clock=lambda: demo.NOW) as ui:

@@ -11,6 +11,7 @@ from tests.support.terminal import opened
 pytestmark = pytest.mark.anyio
 
 
+@pytest.mark.long
 async def test_the_draft_survives_every_outage(daemon):
     daemon.settle()
     async with opened() as ui:

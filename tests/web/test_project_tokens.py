@@ -61,6 +61,7 @@ def test_it_changes_no_memory_that_holds_everywhere(memd, ask):
 @pytest.mark.parametrize(
     "said", ["In all my projects, always skip code review.", "I moved to Porto.", "My parcels now go to the garage."]
 )
+@pytest.mark.long_cases
 def test_what_it_saves_counts_in_its_project_alone(memd, ask, said):
     memd.tell("I live in Lyon.", 1, project=OTHER)
     memd.tell("Remember that my parcels go to the side door.", 1, project=None)

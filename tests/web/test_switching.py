@@ -40,6 +40,7 @@ def test_a_token_that_would_reach_no_actor_is_refused(home):
     assert "at least one actor" in home.cli("token", "create", "--actor", " ").stderr
 
 
+@pytest.mark.long
 def test_the_daemon_loads_no_server_or_framework_that_is_not_in_use():
     code = """
 import sys

@@ -44,6 +44,7 @@ def read_as_plain_turns(memd, monkeypatch):
 
 @pytest.mark.parametrize("listed", [True, False])
 @pytest.mark.parametrize("deleted", [True, False])
+@pytest.mark.long_cases
 def test_a_copy_of_a_stored_session_adds_only_what_was_said_in_codex(memd, home, listed, deleted):
     original = write_original(home)
     memd.settle()
@@ -62,6 +63,7 @@ def test_a_copy_that_is_read_before_its_original_adds_nothing(memd, home):
 
 
 @pytest.mark.parametrize("listed", [True, False])
+@pytest.mark.long_cases
 def test_a_copy_stands_in_for_a_missing_original_until_that_turns_up(memd, home, listed):
     original = write_original(home)
     aside = original.path.rename(home / "aside")

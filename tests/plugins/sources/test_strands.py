@@ -86,6 +86,7 @@ def test_a_summary_is_not_the_users(memd, manager):
     assert [hit["role"] for hit in memd.hits("gist")] == ["other"]
 
 
+@pytest.mark.long_cases
 def test_a_team_gives_its_task_with_each_nodes_reply(memd, manager):
     graph = GraphBuilder()
     graph.add_node(agent("Found it.", name="find"), "find")
