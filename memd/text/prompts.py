@@ -104,6 +104,8 @@ _MOST_WRAP_UP_SUBJECTS = 1
 _CARRIES_ON = re.compile(
     # As in "Yeah, do the lengths only", or a link or a log that was pasted
     r"(?i)(?:yes|yeah|yep|no|nope|ok|okay|cool|great|nice|sure|hmm+|oh|ah|but|and|also|so|then|well|wait)\b"
+    r"|(?:what|why|how|which|where|is|are|does|did|those|these|that)\b"  # A question without its mark, or a pointer
+    r"|\w+ (?:it|that|them|those)\b(?! (?:so|possible))"  # As in "Address it then"
     r"|https?:|[^\w\"'`]"
 )
 

@@ -44,6 +44,7 @@ def test_a_mistake_of_one_session_or_rare_elsewhere_is_not_in_the_brief(memd, ho
 def test_recent_work_has_a_line_for_each_piece_that_can_be_named(memd, home):
     session = on_day(home, 1).user("sort the invoices").edited("app/invoices.py").assistant("They are sorted by date.")
     session.user("what about credit notes?").edited("app/notes.py").assistant("Credit notes are sorted too.")
+    session.user("raise them all, the thresholds").edited("limits.py").assistant("The thresholds are higher.")
     on_day(home, 2).user("darken it a bit, footer first").edited("footer.css").committed("5e1f00d", "Darken the footer")
     assert [line.partition("] ")[2] for line in section(brief(memd), "Recent work").splitlines()[1:]] == [
         "Darken the footer (edited footer.css; committed 5e1f00d on main)",
