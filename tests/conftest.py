@@ -103,7 +103,8 @@ def _shortcuts(request):
 @pytest.fixture(autouse=True)
 def home(_shortcuts):
     """A scratch home, which is all that the environment knows of."""
-    root = Path(tempfile.mkdtemp(prefix="memd-", dir=_scratch_folder())).resolve()
+    # The random part may hold an underscore. With one in every name, no test passes only by luck.
+    root = Path(tempfile.mkdtemp(prefix="memd_", dir=_scratch_folder())).resolve()
     scratch = Home(root)
     with mock.patch.dict(os.environ):
         isolate(scratch, MODELS)

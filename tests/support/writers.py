@@ -30,7 +30,7 @@ class Claude:
         self.day = day
         self.count = 0
         self.common = common
-        self.path = path or home / ".claude/projects" / re.sub(r"\W", "-", self.cwd) / f"{self.id}.jsonl"
+        self.path = path or home / ".claude/projects" / re.sub(r"[^a-zA-Z0-9]", "-", self.cwd) / f"{self.id}.jsonl"
 
     def record(self, kind, content=None, **extra):
         self.count += 1
