@@ -21,7 +21,6 @@ from memd.store.rows import StoredMessage, StoredSession
 from memd.store.typed_calls import call_of
 from memd.text import exchanges
 from memd.text.exchanges import Exchange, Utterance
-from memd.text.replies import substance_span
 
 _KEPT_EDIT_CALLS = 3
 _PLAN_HEADING = re.compile(r"\nplan: # (?:Plan: )?(?P<words>[^\n]{12,120})\n")  # As in "plan: # Cache the tariffs"
@@ -85,7 +84,6 @@ class _Reader:
 
         if exchange.outcome is not None:
             episode.outcome = self._messages[exchange.outcome].key
-            episode.outcome_span = substance_span(utterances[exchange.outcome].text)
         replies = [position for position in exchange.span if utterances[position].role == "assistant"]
         for position in dict.fromkeys([*replies[-1:], *exchange.results[-1:]]):  # The last may only confirm a commit.
             if not episode.open_items and (items := said_to_be_open(utterances[position].text)):

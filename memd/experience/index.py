@@ -25,7 +25,7 @@ from memd.store.rows import StoredMessage, StoredSession
 from memd.system.files import write_atomically
 from memd.system.projects import checkout_of
 
-VERSION = 2
+VERSION = 3
 """Increase it when episodes are derived differently, or their records change. The file is then made anew."""
 _BATCH_MESSAGES = 5000
 _REST_FACTOR = 10

@@ -89,8 +89,6 @@ class Episode(Struct, array_like=True):
     """See `keys`."""
     outcome: int = 0
     """The key of the reply that tells how it ended, or 0."""
-    outcome_span: tuple[int, int] = (0, 0)
-    """Where that reply starts and stops saying something."""
     plan: str = ""
     """The heading of the last plan that the agent put forward in it."""
     branch: str | None = None

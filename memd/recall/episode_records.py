@@ -8,7 +8,7 @@ from memd.store import message_reads
 from memd.store.database import Database
 from memd.store.rows import StoredMessage
 from memd.system import times
-from memd.text import prompts, titles
+from memd.text import prompts, replies, titles
 from memd.text.clean import one_line
 
 _TITLE_CHARS = 120
@@ -40,6 +40,11 @@ def title_of(episode: Episode, request: StoredMessage, commits: list[Commit]) ->
     return "" if request.role == "tool" else one_line(titles.title_of(request.role, request.text), _TITLE_CHARS)
 
 
+def _outcome_line(reply: str) -> str:
+    start, end = replies.substance_span(reply)
+    return one_line(reply[start:end], _OUTCOME_CHARS)
+
+
 def _describe(
     piece: Piece, commits: list[Commit], request: StoredMessage, outcome: StoredMessage | None
 ) -> protocol.Episode:
@@ -53,7 +58,7 @@ def _describe(
         ended=times.iso(episode.ended),
         title=title_of(episode, request, commits),
         request=one_line(_request_text(request), _REQUEST_CHARS),
-        outcome=one_line(outcome.text[slice(*episode.outcome_span)], _OUTCOME_CHARS) if outcome else "",
+        outcome=_outcome_line(outcome.text) if outcome else "",
         files=episode.files,
         commits=[protocol.Commit(sha=commit.sha, subject=commit.subject, by_hand=commit.by_hand) for commit in commits],
         branch=episode.branch,

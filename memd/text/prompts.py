@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from memd.text.wording import Wording
 from memd.text.words import STOP_WORDS
 
 _MAX_ROUTINE_CHARS = 300
@@ -71,29 +72,30 @@ _REAL_QUESTION = re.compile(
 )
 _NUMBERED_CHOICE = re.compile(
     # As in "option B"
-    r"\b(?i:option|approach|item|point|suggestion|finding|alternative|proposal)s? #?(?:\d{1,2}|[A-D])\b"
+    r"\b(?:(?i:option|approach|item|point|suggestion|finding|alternative|proposal)s? #?(?:\d{1,2}|[A-D])"
     # As in "fix 2 and 4"
-    r"|\b(?i:fix|do|apply|implement|address|skip) #?\d{1,2}(?:\s*[-–,&]\s*| and | to )#?\d{1,2}\b"
-    r"|(?i:\bthe \w+ (?:ones|above)\b|\bthe above\b)"  # As in "the unused ones"
+    r"|(?i:fix|do|apply|implement|address|skip) #?\d{1,2}(?:\s*[-–,&]\s*| and | to )#?\d{1,2}"
+    r"|(?i:the (?:\w+ ones|(?:\w+ )?above)))\b"  # As in "the unused ones"
 )
 _PLAN = re.compile(
     r"(?i)\s*(?:(?:please )?implement (?:the following|this) plan:"
     r"|A previous agent produced the plan below[^#]{0,300}?and verification\.)\s*"  # Codex, in a fresh context
 )
-_DENIAL = r"^\W*(?:no|nope|wrong|incorrect|not quite|not really|actually|correction|wait|but)\b(?! (?:problem|worries))"
+_DENIAL = r"(?:no|nope|wrong|incorrect|not quite|not really|actually|correction|wait|but)\b(?! (?:problem|worries))"
+_NO_CHANGE = r"same (?:error|problem|issue|thing)|no (?:luck|change)|did(?: not|n['’]?t) (?:work|help)"
+_REVERSAL = r"(?:please )?(?:revert|undo|roll back)\b"
 _VERDICT = (
-    r"\b(?:that|this|it|you)(?:['’]s|['’]re| is| was| are) (?:\w+ )?"
+    r"(?:that|this|it|you)(?:['’]s|['’]re| is| was| are) (?:\w+ )?"
     r"(?:wrong|incorrect|mistaken|false|not (?:right|true|correct|it|what))\b"  # As in "That's plain wrong"
 )
 _FAILURE = (
     # As in "It didn't help"
-    r"\b(?:that|this|it)(?: \w+)? (?:did|does|has)(?: not|n['’]?t) (?:work|help|fix|solve|change)"
+    r"(?:that|this|it)(?: \w+)? (?:did|does|has)(?: not|n['’]?t) (?:work|help|fix|solve|change)"
     # As in "Still jamming"
-    r"|\bstill (?:\w+ing|fails?|broken|not|no|the same|happens|gets?|sees?|does|doesn|isn|\w+s\b)"
-    r"|^\W*(?:same (?:error|problem|issue|thing)|no (?:luck|change)|did(?: not|n['’]?t) (?:work|help))"
+    r"|still (?:\w+ing|fails?|broken|not|no|the same|happens|gets?|sees?|does|doesn|isn|\w+s\b)"
 )
-_REVERSAL = r"^\W*(?:please )?(?:revert|undo|roll back)\b|\bI (?:meant|said|asked for|told you)\b"
-_CORRECTION = re.compile(rf"(?i){_DENIAL}|{_VERDICT}|{_FAILURE}|{_REVERSAL}")
+_REMINDER = r"i (?:meant|said|asked for|told you)\b"
+_CORRECTION = Wording(opening=f"{_DENIAL}|{_NO_CHANGE}|{_REVERSAL}", words=f"{_VERDICT}|{_FAILURE}|{_REMINDER}")
 _DECLINING = re.compile(r"(?i)\W*(?:no|nope)\W+(?:thanks|thank you|need|that['’]s (?:all|it|everything))")
 _OPENING_CHARS = 160
 _WRAP_UP = re.compile(
@@ -117,9 +119,9 @@ def subject_words(prompt: str) -> list[str]:
 
 def is_routine(prompt: str) -> bool:
     """Whether a prompt has no subject of its own, as "commit", "yes please" and "fix the first two" have none."""
-    if len(prompt) > _MAX_ROUTINE_CHARS or _REAL_QUESTION.search(prompt):
+    if len(prompt) > _MAX_ROUTINE_CHARS:
         return False
-    return not subject_words(prompt)
+    return all(map(_is_general, _words(prompt))) and not _REAL_QUESTION.search(prompt)
 
 
 def points_back(prompt: str) -> bool:
@@ -139,9 +141,9 @@ def is_closing(prompt: str) -> bool:
 
 def is_wrap_up(prompt: str) -> bool:
     """Whether a prompt asks to commit or push the work, and for little besides."""
-    if len(prompt) > _OPENING_CHARS or not _WRAP_UP.search(prompt):
+    if len(prompt) > _OPENING_CHARS or not any(chore in prompt.lower() for chore in ("commit", "push")):
         return False
-    return len(subject_words(prompt)) <= _MOST_WRAP_UP_SUBJECTS
+    return bool(_WRAP_UP.search(prompt)) and len(subject_words(prompt)) <= _MOST_WRAP_UP_SUBJECTS
 
 
 def names_a_task(prompt: str) -> bool:
@@ -153,7 +155,7 @@ def names_a_task(prompt: str) -> bool:
 def is_correction(prompt: str) -> bool:
     """Whether a prompt starts by saying that the last reply was wrong, or did not help."""
     opening = prompt[:_OPENING_CHARS]
-    return not _DECLINING.match(opening) and bool(_CORRECTION.search(opening))
+    return not _DECLINING.match(opening) and _CORRECTION.is_in(opening)
 
 
 def plan_start(text: str) -> int:
