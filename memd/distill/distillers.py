@@ -12,6 +12,7 @@ from memd.runtime.plugins import installed_names, load_plugins
 from memd.text.clean import sanitize
 
 GROUP = "memd.distillers"
+_BUILT_IN = "rules"
 
 
 class Distillers:
@@ -23,6 +24,11 @@ class Distillers:
         self._settings = settings
         self._loaded: dict[str, Distiller | None] = {}
         self._active: dict[str, Distiller] = {}
+
+    @property
+    def is_built_in_alone(self) -> bool:
+        """Whether memd's own distiller is the only one in use."""
+        return list(self._active) == [_BUILT_IN]
 
     def refresh(self) -> bool:
         """Use the distillers that the settings name now, and return whether there are any."""

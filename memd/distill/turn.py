@@ -6,11 +6,9 @@ A snapshot is the index's arrays at one moment, which give each message's sessio
 """
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
-from itertools import takewhile
 from typing import NamedTuple, Self
 
-from memd.index.arrays import ASSISTANT, TOOL, USER, Array, Snapshot
+from memd.index.arrays import ASSISTANT, TOOL, USER, Snapshot
 from memd.store import message_reads
 from memd.store.database import Database
 from memd.store.typed_calls import result_of
@@ -25,6 +23,11 @@ class Surroundings:
     @property
     def is_mid_task(self) -> bool:
         """Whether the agent had already used a tool in the session."""
+        return False
+
+    @property
+    def follows_result(self) -> bool:
+        """Whether the message directly follows a tool's output."""
         return False
 
     def last_reply(self) -> str:
@@ -57,11 +60,14 @@ def surroundings_of(text: str) -> Surroundings:
     return text.surroundings if isinstance(text, MessageText) else Surroundings()
 
 
-class _Neighbours(NamedTuple):
-    """The keys of the other messages in a message's session, in order."""
+class _Session(NamedTuple):
+    """The messages of a session, in order."""
 
-    before: list[int]
-    after: list[int]
+    keys: list[int]
+    roles: bytes
+
+
+_NOT_INDEXED = _Session([], b"")
 
 
 class Conversations:
@@ -71,69 +77,60 @@ class Conversations:
         self.awaiting_answer: set[int] = set()
         """The keys of the messages whose answer a distiller looked at while the agent might still add to it."""
         self._db = db
-        self._snapshot = snapshot
         self._session_of = {key: int(snapshot.session[key]) for key in keys if key < len(snapshot.session)}
-        self._keys_by_session = snapshot.keys_by_session(set(self._session_of.values()))
+        self._sessions = {
+            session: _Session(keys.tolist(), bytes(snapshot.role[keys].tolist()))
+            for session, keys in snapshot.keys_by_session(set(self._session_of.values())).items()
+        }
 
     def surroundings_for(self, key: int) -> Surroundings:
         """Return the surroundings of one of the batch's messages."""
-        session_keys = self._keys_by_session[self._session_of[key]] if key in self._session_of else None
-        return _StoredSurroundings(
-            key, session_keys, db=self._db, roles=self._snapshot.role, unfinished=self.awaiting_answer
-        )
+        session = self._sessions[self._session_of[key]] if key in self._session_of else _NOT_INDEXED
+        return _StoredSurroundings(key, session, db=self._db, unfinished=self.awaiting_answer)
 
 
 class _StoredSurroundings(Surroundings):
     """The surroundings of a stored message.
 
     Args:
-        session_keys: The keys of the messages in its session, in order, or None if the index does not have it yet.
-        roles: Every message's role, by key.
         unfinished: The set to add *key* to, if its answer is looked at while the agent might still add to it.
     """
 
-    def __init__(
-        self, key: int, session_keys: Array | None, *, db: Database, roles: Array, unfinished: set[int]
-    ) -> None:
+    def __init__(self, key: int, session: _Session, *, db: Database, unfinished: set[int]) -> None:
         self._key = key
-        self._session_keys = session_keys
         self._db = db
-        self._roles = roles
         self._unfinished = unfinished
+        try:
+            self._place = session.keys.index(key)
+            self._session = session
+        except ValueError:
+            self._place = 0
+            self._session = _NOT_INDEXED
 
-    @cached_property
+    @property
     def is_mid_task(self) -> bool:
-        return bool((self._roles[self._neighbours.before] == TOOL).any())
+        return self._session.roles.find(TOOL, 0, self._place) >= 0
+
+    @property
+    def follows_result(self) -> bool:
+        return self._place > 0 and self._session.roles[self._place - 1] == TOOL
 
     def last_reply(self) -> str:
-        for key in reversed(self._neighbours.before):
-            if self._roles[key] == ASSISTANT:
-                return self._read_text(key)
-        return ""
+        place = self._session.roles.rfind(ASSISTANT, 0, self._place)
+        return self._read_text(self._session.keys[place]) if place >= 0 else ""
 
     def last_result(self) -> str:
-        earlier = self._neighbours.before
-        if earlier and self._roles[earlier[-1]] == TOOL:
-            return self._read_text(earlier[-1])
-        return ""
+        return self._read_text(self._session.keys[self._place - 1]) if self.follows_result else ""
 
     def next_calls(self) -> Iterator[str]:
-        later = self._neighbours.after
-        answer = list(takewhile(lambda key: self._roles[key] != USER, later))
-        if len(answer) == len(later) and len(answer) < _MAX_ANSWER_MESSAGES:
+        next_prompt = self._session.roles.find(USER, self._place + 1)
+        answer = self._session.keys[self._place + 1 : next_prompt if next_prompt >= 0 else None]
+        if next_prompt < 0 and len(answer) < _MAX_ANSWER_MESSAGES:
             self._unfinished.add(self._key)
         messages = list(message_reads.messages(self._db, answer[:_MAX_ANSWER_MESSAGES]))
         results = [message for message in messages if not message.tool]
         succeeded = {result.call for result in results if result_of(result).status == "ok"}
         yield from (message.text for message in messages if message.tool and message.call in succeeded)
-
-    @cached_property
-    def _neighbours(self) -> _Neighbours:
-        keys = [] if self._session_keys is None else self._session_keys.tolist()
-        if self._key not in keys:
-            return _Neighbours([], [])
-        place = keys.index(self._key)
-        return _Neighbours(keys[:place], keys[place + 1 :])
 
     def _read_text(self, key: int) -> str:
         for message in message_reads.messages(self._db, [key]):

@@ -12,6 +12,7 @@ import numpy as np
 from memd.distill import filing, upgrade
 from memd.distill.distillers import Distillers
 from memd.distill.review import Reviewer
+from memd.distill.screening import Screened, Screener
 from memd.distill.turn import Conversations, MessageText
 from memd.forget.forgetter import Forgetter
 from memd.index.arrays import USER, Array, Snapshot
@@ -59,6 +60,7 @@ class DistillWorker(WorkerPart):
         indexer: Indexer,
         forgetter: Forgetter,
         distillers: Distillers,
+        screener: Screener,
         reviewer: Reviewer,
         is_reading: Callable[[], bool],
     ) -> None:
@@ -68,6 +70,7 @@ class DistillWorker(WorkerPart):
         self._indexer = indexer
         self._forgetter = forgetter
         self._distillers = distillers
+        self._screener = screener
         self._reviewer = reviewer
         self._is_reading = is_reading
         stored = marks.load(db)
@@ -111,6 +114,11 @@ class DistillWorker(WorkerPart):
                     transaction.changes.marks[Mark.SCOPED_SEQ] = seq
             self._scoped_seq = seq
 
+    def finish(self) -> None:
+        """Wait for the worker, and end the screener's process."""
+        super().finish()
+        self._screener.stop_process()
+
     def _step(self) -> float | None:
         snapshot = self._indexer.snapshot
         if self._upgrade_seq is not None:
@@ -124,6 +132,10 @@ class DistillWorker(WorkerPart):
             self._distil(int(waiting[_BATCH_PROMPTS]) if len(waiting) > _BATCH_PROMPTS else snapshot.last_seq)
             return 0
         self._reviewer.review_new()
+        if self._screener.is_running:
+            if self._is_reading():
+                return _POLL_SECONDS
+            self._screener.stop_process()
         if self._scoped_seq < self._db.seq:
             if self._is_reading():  # A file that is yet to be read again may say who spoke.
                 return _POLL_SECONDS
@@ -172,13 +184,28 @@ class DistillWorker(WorkerPart):
         prompts = sorted(prompts, key=lambda prompt: (prompt.time, prompt.key))
         self._distillers.refresh()
         conversations = Conversations(self._db, self._indexer.snapshot, [prompt.key for prompt in prompts])
+        silent = self._screen(prompts, conversations)
         with gil_turn():
-            findings = [_Finding(prompt, self._statements(prompt, conversations)) for prompt in prompts]
+            findings = [
+                _Finding(prompt, [] if prompt.key in silent else self._statements(prompt, conversations))
+                for prompt in prompts
+            ]
         earliest = times.now() - _ANSWER_MICROSECONDS
         self._unanswered = {
             prompt.key for prompt in prompts if prompt.key in conversations.awaiting_answer and prompt.time > earliest
         }
         return [finding for finding in findings if finding.statements or finding.prompt.version > 1]
+
+    def _screen(self, prompts: list[Prompt], conversations: Conversations) -> set[int]:
+        """Return the keys of some prompts that need not be read, since they state nothing."""
+        if not self._distillers.is_built_in_alone or not self._screener.is_worthwhile(len(prompts)):
+            return set()
+        batch = []
+        for prompt in prompts:
+            surroundings = conversations.surroundings_for(prompt.key)
+            batch.append(Screened(unpack(prompt.body), surroundings.is_mid_task, surroundings.follows_result))
+        say_nothing = self._screener.run(batch) or []
+        return {prompt.key for prompt, says_nothing in zip(prompts, say_nothing, strict=False) if says_nothing}
 
     def _statements(self, prompt: Prompt, conversations: Conversations) -> list[Statement]:
         if prompt.role != "user":

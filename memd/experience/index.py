@@ -8,6 +8,7 @@ A *seq* is the number that the store gives to each write, in rising order. A *ke
 
 import time
 from collections.abc import Callable, Mapping
+from itertools import islice
 from pathlib import Path
 
 import msgspec
@@ -28,6 +29,7 @@ from memd.system.projects import checkout_of
 VERSION = 3
 """Increase it when episodes are derived differently, or their records change. The file is then made anew."""
 _BATCH_MESSAGES = 5000
+_BATCH_SESSIONS = 200
 _REST_FACTOR = 10
 """A running session is read again whole, so the worker then rests this many times as long as that took."""
 _SAVE_SECONDS = 300
@@ -54,7 +56,7 @@ class ExperienceIndex(WorkerPart):
         self._sessions: dict[int, SessionWork] = {}
         """By key. It is replaced and never changed, so a reader needs no lock."""
         self._waiting: dict[int, int] = {}
-        """By key, the checksums of the sessions that are to be read."""
+        """By key, the checksums of the sessions that are to be read, the latest first."""
         self._found_seq = -1
         """The seq up to which changed sessions have been looked for."""
         self._awaited_seq = -1
@@ -147,8 +149,10 @@ class ExperienceIndex(WorkerPart):
     def _read_batch(self) -> None:
         """Derive the episodes of some of the waiting sessions, the latest first."""
         began = time.thread_time()
-        stored = session_reads.sessions(self._db, list(self._waiting))
-        self._waiting = {key: checksum for key, checksum in self._waiting.items() if key in stored}
+        next_keys = list(islice(self._waiting, _BATCH_SESSIONS))
+        stored = session_reads.sessions(self._db, next_keys)
+        for erased in next_keys - stored.keys():
+            del self._waiting[erased]
         batch = []
         size = 0
         for session in sorted(stored.values(), key=lambda session: -session.updated):
@@ -162,7 +166,8 @@ class ExperienceIndex(WorkerPart):
         if not read.keys().isdisjoint(self._sessions):
             self._rest_until = time.monotonic() + _REST_FACTOR * (time.thread_time() - began)
         self._sessions = self._sessions | read
-        self._waiting = {key: checksum for key, checksum in self._waiting.items() if key not in read}
+        for key in read:
+            del self._waiting[key]
         self._save_at = self._save_at or time.monotonic() + _SAVE_SECONDS
 
     def _derive(self, session: StoredSession, messages: list[StoredMessage]) -> SessionWork:

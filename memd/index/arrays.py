@@ -69,8 +69,10 @@ class Snapshot(Struct, frozen=True):
     def keys_by_session(self, sessions: Collection[int]) -> dict[int, Array]:
         """Return the keys of each session's messages, in order."""
         places = np.flatnonzero(_is_among(self.place_session, np.array(list(sessions), np.int64)))
-        places = places[np.argsort(self.place_part[places], kind="stable")]
-        return {session: self.place_message[places[self.place_session[places] == session]] for session in sessions}
+        places = places[np.lexsort((self.place_part[places], self.place_session[places]))]
+        owners = self.place_session[places]
+        keys = self.place_message[places]
+        return {session: keys[slice(*np.searchsorted(owners, [session, session + 1]))] for session in sessions}
 
     def sessions_of(self, keys: list[int]) -> dict[int, list[int]]:
         """Return, for each message key, the keys of the sessions that hold the message."""

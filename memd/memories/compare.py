@@ -89,16 +89,20 @@ def is_same_point(one: str, other: str) -> bool:
     """Return whether two texts differ only in how they are put: in words of urging, or in which phrase comes first."""
     first = parse_statement(one)
     second = parse_statement(other)
-    if first.negative != second.negative or contrasts(one, other):
+    if first.negative != second.negative:
         return False
     if first.dropped and second.dropped and first.dropped != second.dropped:
         return False
-    if first.key == second.key:
-        return True
+    return (first.key == second.key or _is_reordered(first, second)) and not contrasts(one, other)
+
+
+def _is_reordered(first: ParsedStatement, second: ParsedStatement) -> bool:
+    """Whether two statements have the same terms but for words of urging, and one starts partway through the other."""
     terms = [term for term in first.terms if term not in _URGING]
     other_terms = [term for term in second.terms if term not in _URGING]
-    rotations = (terms[start:] + terms[:start] for start in range(len(terms)))
-    return len(terms) > 1 and other_terms in rotations
+    if len(terms) != len(other_terms) or len(terms) < 2:
+        return False
+    return any(terms[start:] + terms[:start] == other_terms for start in range(len(terms)))
 
 
 def restates(new: str, old: str) -> bool:

@@ -6,7 +6,7 @@ A suggestion lapses if nobody reviews it in time. A message's digest is the chec
 message is one that a forked session copied.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from itertools import combinations
 
 from msgspec.structs import replace
@@ -30,8 +30,11 @@ _LATEST_COMPARED = 20
 
 def promote_repeated(db: Database, transaction: MemoryTransaction, candidates: Iterable[Memory]) -> None:
     """Make active those of the *candidates* that are suggested and have been said again."""
-    for memory in dict.fromkeys(candidates):
-        if memory.revisions and memory.current.state == "suggested" and was_said_again(db, memory):
+    suggested = [memory for memory in dict.fromkeys(candidates) if _is_suggested(memory)]
+    cited = {citation.message for memory in suggested for citation in _compared_evidence(memory)}
+    sayings = prompt_reads.occurrences_by_id(db, cited) if cited else {}
+    for memory in suggested:
+        if _is_suggested(memory) and _has_independent_sayings(memory, sayings):  # A promotion may have merged it.
             promoted = consolidate.revision_in_state(memory, "active")
             evidence = [replace(citation, basis=promoted.basis) for citation in _evidence_of_heads(memory)]
             transaction.add(promoted, evidence)
@@ -46,11 +49,25 @@ def promote_arrived(db: Database, transaction: MemoryTransaction, memory_ids: Co
 
 def was_said_again(db: Database, memory: Memory) -> bool:
     """Whether a memory's point has been made in two sessions."""
+    cited = [citation.message for citation in _compared_evidence(memory)]
+    return bool(cited) and _has_independent_sayings(memory, prompt_reads.occurrences_by_id(db, cited))
+
+
+def _is_suggested(memory: Memory) -> bool:
+    return bool(memory.revisions) and memory.current.state == "suggested"
+
+
+def _compared_evidence(memory: Memory) -> list[Citation]:
+    """Return the citations that may show a repeat, or none if there cannot be one."""
     evidence = sorted(_countable_evidence(memory), key=lambda citation: citation.time)[-_LATEST_COMPARED:]
-    if len(evidence) < 2 or not _is_new_enough(memory, evidence[-1]):
-        return False
-    sayings = prompt_reads.occurrences_by_id(db, [citation.message for citation in evidence])
-    return any(_are_independent(one, other) for one, other in combinations(sayings.values(), 2))
+    return evidence if len(evidence) > 1 and _is_new_enough(memory, evidence[-1]) else []
+
+
+def _has_independent_sayings(memory: Memory, sayings: Mapping[int, Occurrence]) -> bool:
+    """Whether two of a memory's messages are independent, of those that *sayings* has by id."""
+    cited = {citation.message for citation in _compared_evidence(memory)}
+    own = [sayings[message] for message in cited if message in sayings]
+    return any(_are_independent(one, other) for one, other in combinations(own, 2))
 
 
 def _evidence_of_heads(memory: Memory) -> list[Citation]:

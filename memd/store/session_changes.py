@@ -15,7 +15,8 @@ from memd.store.rows import StoredMessage
 def checksums(db: Database, changed_after: int | None = None) -> dict[int, int]:
     """Return, by key, a number for each session that changes whenever the session or any of its messages does.
 
-    With *changed_after*, only the sessions with a change after that seq are given. An erasure leaves no such trace.
+    The latest session comes first. With *changed_after*, only the sessions with a change after that seq are given. An
+    erasure leaves no such trace.
     """
     condition = "true"
     if changed_after is not None:
@@ -24,9 +25,9 @@ def checksums(db: Database, changed_after: int | None = None) -> dict[int, int]:
         condition = f"sessions.seq > {changed_after:d} OR sessions.key IN ({holders})"
     query = f"""
         SELECT chosen.key, hash(any_value(chosen.seq), count(*), bit_xor(hash(messages.seq, messages.digest)))
-        FROM (SELECT key, seq FROM sessions WHERE {condition}) AS chosen
+        FROM (SELECT key, seq, updated FROM sessions WHERE {condition}) AS chosen
         JOIN places ON places.session = chosen.key JOIN messages ON messages.key = places.message
-        GROUP BY chosen.key"""
+        GROUP BY chosen.key ORDER BY any_value(chosen.updated) DESC"""
     with db.read() as sql:
         return dict(sql.execute(query).fetchall())
 
