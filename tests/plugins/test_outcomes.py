@@ -1,17 +1,20 @@
 """Outcomes, shared knowledge and projects in the real frameworks, judged by what the model is sent."""
 
 import json
+from pathlib import Path
 
 import pytest
+import yaml
 from claude_agent_sdk import ClaudeAgentOptions, query
 from strands import Agent
 from strands.session import FileSessionManager
 
 from memd.errors import Denied, Invalid
 from memd_plugins import claude_sdk
-from memd_plugins.strands_agents import memory, save_outcome
+from memd_plugins.strands_agents import MemdStore, memory, save_outcome
 from tests.bench import outcomes as bench
 from tests.support.scripted_model import ScriptedModel
+from tests.support.strands_program import SWARM
 
 
 def agent(manager, *script, **options):
@@ -33,6 +36,39 @@ def test_a_later_visit_gets_the_final_outcome_and_can_read_the_tool_calls(daemon
         assert bench.judge(furniture[kind], lines, only_agents=kind == "agent") == (True, [])
     agent(memory("ann"), ("memd_read_session", {}))("What exactly happened?")
     assert "paid: 189" in json.dumps(ScriptedModel.requests[-1])
+
+
+def in_the_harness(replies):
+    from strands_harness import create_harness
+
+    return create_harness(model=ScriptedModel(*replies), memory={"stores": [MemdStore("ann")]}, callback_handler=None)
+
+
+def in_a_composed_swarm(replies):
+    """The desk hands each prompt to the clerk, who gives the replies."""
+    import strands_compose
+
+    config = yaml.safe_load(SWARM.replace("ACTOR", "ann"))
+    handoff = ["handoff_to_agent", {"agent_name": "clerk", "message": "Please see to this."}]
+    config["agents"]["desk"]["model"]["params"] = {"replies": [handoff]}
+    config["agents"]["clerk"]["model"]["params"] = {"replies": replies}
+    del config["orchestrations"]["team"]["session_manager"]
+    Path("team.yaml").write_text(yaml.dump(config))
+    return strands_compose.load("team.yaml").entry
+
+
+@pytest.mark.parametrize("build", [in_the_harness, in_a_composed_swarm])
+def test_an_outcome_reaches_the_next_run_of_the_harness_and_of_compose(daemon, project, build):
+    daemon.start()
+    build(["I've refunded the lamp as RF-7781. Is there anything else?"])("The lamp is broken.")
+    daemon.settle()
+    ScriptedModel.requests.clear()
+    build([])("Any news?")
+    for request in (ScriptedModel.requests[0], ScriptedModel.requests[-1]):  # In the swarm, the desk and the clerk.
+        lines = json.dumps(request).split("\\n")
+        assert "said by the agent" in line_with("RF-7781", lines)
+        assert "said by the user" in line_with("lamp is broken", lines)
+        assert not any("anything else" in line for line in lines)
 
 
 def test_a_write_back_and_a_rule_reach_a_run_in_another_folder_and_never_the_handbook(
