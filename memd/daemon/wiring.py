@@ -70,10 +70,12 @@ from memd.recall.injection_history import InjectionHistory
 from memd.recall.injections import InjectionLog
 from memd.recall.memories import MemoryReader
 from memd.recall.overview import Overview
+from memd.recall.repeating_messages import RepeatFinder
 from memd.recall.scope_resolver import ScopeResolver
 from memd.recall.search import Searcher
 from memd.recall.sessions import SessionReader
 from memd.recall.unasked import UnaskedRecall
+from memd.recall.visit_reader import VisitReader
 from memd.recall.work_brief import WorkBrief
 from memd.runtime.config import ConfigFile
 from memd.runtime.gate import Gate
@@ -203,7 +205,7 @@ class Daemon:
         self.peers = Peers(self._store, self.settings, self.paths)
 
     def _build_followers(self) -> None:
-        """Build what follows the keyword index: the vectors, the distiller, and the notices of change."""
+        """Build what follows the keyword index: the vectors, the distiller, searching and the notices of change."""
         db, repository = self.db, self.repository
         embedder = Embedder(self.settings.at_start.embeddings, self.paths)
         self.memory_vectors = MemoryVectors(db, repository, embedder)
@@ -236,6 +238,9 @@ class Daemon:
             settings=self.settings,
             paths=self.paths,
         )
+        self._searcher = Searcher(db, self.indexer, self.embedding)
+        self._repeats = RepeatFinder(db)
+        self.visits = VisitReader(db, self._searcher, self._repeats)
         self.injections = InjectionLog(db)
         self.changes = ChangeFeed(db, repository, self.indexer, self.injections)
 
@@ -248,6 +253,8 @@ class Daemon:
         register(TextStore(name="memories' vectors", purge=self.memory_vectors.prune))
         register(TextStore(name="joined projects", purge=self.joiner.rejoin))
         register(TextStore(name="experience", purge=self.experience.purge))
+        register(TextStore(name="visits", purge=self.visits.kept.clear))
+        register(TextStore(name="verdicts on repeated words", purge=self._repeats.clear))
         register(TextStore(name="database", purge=self.db.rewrite))
         register(TextStore(name="keyword index", purge=self.indexer.rebuild))
         register(TextStore(name="messages' vectors", purge=self.embedding.scrub))
@@ -259,11 +266,21 @@ class Daemon:
         projects = ProjectNames(db, repository, paths.home, self.joiner)
         exclusions = Exclusions(db, repository, settings)
         scopes = ScopeResolver(db, projects, exclusions, self.notes.loaded_by)
-        searcher = Searcher(db, self.indexer, self.embedding)
+        searcher = self._searcher
         experience = Experience(self.experience)
         ties = CommitTies(db, paths.env)
-        work_brief = WorkBrief(db, experience, ties=ties, repository=repository, searcher=searcher)
-        context = ContextBuilder(db, searcher, repository, vectors=self.memory_vectors, work=work_brief)
+        work_brief = WorkBrief(
+            db, experience, ties=ties, repository=repository, searcher=searcher, repeats=self._repeats
+        )
+        context = ContextBuilder(
+            db,
+            searcher,
+            repository,
+            vectors=self.memory_vectors,
+            work=work_brief,
+            repeats=self._repeats,
+            visits=self.visits,
+        )
         episodes = EpisodeReader(
             db, experience, ties=ties, scopes=scopes, projects=projects, searcher=searcher, env=paths.env
         )

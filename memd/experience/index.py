@@ -117,7 +117,8 @@ class ExperienceIndex(WorkerPart):
             self.last_seq = -1
             self._rebuilds.finish(ticket)
 
-        if not self._waiting and self._found_seq < self._db.seq:
+        seq = self._db.seq  # A later write wakes the worker again, which a fleet's writes do only now and then.
+        if not self._waiting and self._found_seq < seq:
             rest = self._rest_until - time.monotonic()
             if rest > 0 and self._awaited_seq <= self.last_seq:
                 return rest
@@ -126,7 +127,7 @@ class ExperienceIndex(WorkerPart):
             self._read_batch()
         if not self._waiting:
             self.last_seq = self._found_seq
-        return 0 if self.last_seq < self._db.seq else self._save_if_due()
+        return 0 if self.last_seq < seq else self._save_if_due()
 
     def _compare_all(self) -> None:
         """Drop each session that differs from the store, and queue it if it is still there."""

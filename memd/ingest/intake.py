@@ -24,6 +24,7 @@ from memd.store.apply import apply
 from memd.store.database import Database
 from memd.store.erase import Erasure
 from memd.store.raw_entries import DeletedRange, EntryChange
+from memd.store.rows import StoredSession
 from memd.system.paths import Paths
 from memd.system.projects import project_of
 
@@ -139,20 +140,23 @@ class Intake:
         entries: Sequence[EntryChange] = (),
         deleted_entries: Sequence[DeletedRange] = (),
         needs_purge: bool = False,
-    ) -> None:
+    ) -> dict[int, StoredSession]:
         """Store admitted rows in one transaction with their files' cursors, or with the raw entries that they came in.
+
+        Return by id the sessions that the rows were merged into.
 
         Args:
             needs_purge: Whether *entries* replace forgotten words, which must then be purged from the store's files.
         """
         rows = [row for batch in batches for row in batch]
         if not (rows or cursors or entries or deleted_entries):
-            return
+            return {}
         erasure = Erasure([], needs_purge=True) if needs_purge else None
-        apply(self._db, rows, cursors, entry_changes=entries, deleted_ranges=deleted_entries, erasure=erasure)
+        stored = apply(self._db, rows, cursors, entry_changes=entries, deleted_ranges=deleted_entries, erasure=erasure)
         if _POLICIES[route].is_awaited:
             self._awaited_by_any = self._db.seq
             self._awaited_by_actor.update({hash(row.actor): self._db.seq for row in rows})
+        return stored
 
     def awaited_seq(self, actor: str | None = None) -> int:
         """Return the seq (the store's running number of changes) of the last write that a caller expects to find.

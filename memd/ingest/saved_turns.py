@@ -1,12 +1,15 @@
 """Store messages that a caller hands over with `turns.save`, because no transcript holds them."""
 
+from functools import partial
+
 from memd.errors import Invalid
 from memd.ingest import tool_calls
 from memd.ingest.attribution import Attribution
-from memd.ingest.intake import Intake, Route, confinement
+from memd.ingest.intake import Admitted, Intake, Route, confinement
 from memd.ingest.session import Origin, Session
 from memd.model.messages import NO_PROJECT, SessionRow
 from memd.protocol import MAX_NAME_CHARS, MAX_TURNS, SaveTurnsParams, Turn
+from memd.runtime.grouping import GroupedJob
 from memd.store import session_reads
 from memd.store.database import Database
 from memd.store.rows import StoredSession
@@ -21,14 +24,17 @@ class TurnSaver:
     def __init__(self, db: Database, intake: Intake) -> None:
         self._db = db
         self._intake = intake
+        self._store: GroupedJob[Admitted, dict[int, StoredSession]] = GroupedJob(
+            partial(intake.store, route=Route.TURNS)
+        )
+        """A transaction takes 15 ms however little it writes, so callers who wait at once share one."""
 
     def save(self, params: SaveTurnsParams) -> StoredSession:
         """Store the messages, and return their session. Raise Invalid if it is new and no message was kept."""
         row = _session_row(params)
         admitted = self._intake.admit([row], Route.TURNS, confined_to=confinement(params))
-        if admitted[0].messages:
-            self._intake.store([admitted], Route.TURNS)
-        stored = session_reads.session_by_id(self._db, row.id)
+        merged = self._store.run(admitted) if admitted[0].messages else {}
+        stored = merged.get(row.id) or session_reads.session_by_id(self._db, row.id)
         if not stored:
             raise Invalid(
                 "Nothing was saved: every message is blank, past the age limit, or covered by a forget or a pause."

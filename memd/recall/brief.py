@@ -21,6 +21,7 @@ from memd.recall.exchange_finder import ExchangeFinder
 from memd.recall.items import Item, fit_groups, fit_items, memory_item, most_lines, says_only
 from memd.recall.own_work import own_work
 from memd.recall.scope import Scope
+from memd.recall.visits import Visits
 from memd.recall.work_brief import WorkBrief
 from memd.store.database import Database
 from memd.text import envelope
@@ -45,14 +46,16 @@ class Brief:
         self._finder = finder
         self._work = work
 
-    def choose(self, scope: Scope, own_sessions: list[int], budget: int, *, is_compacted: bool = False) -> list[Item]:
+    def choose(
+        self, scope: Scope, own_sessions: list[int], budget: int, *, visits: Visits | None, is_compacted: bool
+    ) -> list[Item]:
         """Return the items that fit in *budget* characters. *own_sessions* are the keys of the session that asks.
 
         Pinned memories go in first. The other groups then take turns, so that none crowds out the rest. After a
         compaction, the session's own work comes next to the pinned memories, in place of other sessions' work.
+        *visits* are the latest conversations, for a support agent or a scheduled job.
         """
         own = own_work(self._db, scope, own_sessions) if is_compacted else []
-        visits = self._finder.visits(scope, own_sessions) if scope.is_conversation else None
         outcomes = visit_recall.for_brief(visits) if visits else []
         last_exchange = []
         if not own and (not outcomes or scope.sessions.actor == OWNER):  # Only the owner has other sessions too.

@@ -21,7 +21,7 @@ from memd.index.arrays import Array, Snapshot
 from memd.index.keywords import KeywordReader
 from memd.index.vectors import VectorMatches, Vectors
 from memd.recall import dates, signals
-from memd.runtime.worker import run_in_thread
+from memd.runtime.worker import run_in_thread, run_now
 
 _FEWEST_CANDIDATES = 100
 _SEEDS = 40
@@ -30,6 +30,8 @@ _DATED_CANDIDATES = 20
 """How many more candidates, by keywords and by vectors each, are taken from the days that the query names."""
 _UNSCRIPTED_CANDIDATES = 20
 """How many more are taken from the person's own sessions, since scripted runs may crowd those out."""
+_FEW_MESSAGES = 2000
+"""Comparing the vectors of this few takes less time than handing the keyword search to another thread."""
 
 
 class EmbeddedQuery(NamedTuple):
@@ -82,7 +84,7 @@ class Candidates(NamedTuple):
 def find_candidates(
     inputs: SearchInputs, terms: tantivy.Query | None, *, periods: list[dates.Period], wanted: int, by_meaning: bool
 ) -> Candidates:
-    """Return the candidates for the *wanted* best hits. The keyword searches run on a thread beside the vectors'.
+    """Return the candidates for the *wanted* best hits. In a large scope, keywords and vectors go side by side.
 
     Args:
         terms: The query for the keyword index, or None to search by meaning alone.
@@ -91,12 +93,14 @@ def find_candidates(
     """
     searches = _searches(inputs, periods, max(wanted, _FEWEST_CANDIDATES))
 
+    start = run_in_thread if np.count_nonzero(inputs.allowed) > _FEW_MESSAGES else run_now
+
     def search_keywords() -> list[dict[int, float]]:
         if terms is None:
             return []
         return [inputs.index.best(terms, mask, count) for mask, count in searches]
 
-    keyword_search = run_in_thread(search_keywords)
+    keyword_search = start(search_keywords)
     by_vectors = []
     embedded = inputs.embedded_query()
     if embedded and by_meaning:
@@ -120,7 +124,7 @@ def find_candidates(
             return {}
         return inputs.index.score(terms, [key for key in keys.tolist() if key not in bm25])
 
-    keyword_scoring = run_in_thread(score_the_rest)
+    keyword_scoring = start(score_the_rest)
     if embedded:
         matches |= inputs.similarity([key for key in keys.tolist() if key not in matches])
     return Candidates(keys, bm25 | keyword_scoring.result(), matches)

@@ -18,9 +18,11 @@ from memd.recall.exchange_finder import ExchangeFinder
 from memd.recall.items import HEADINGS, Item
 from memd.recall.prompt_recall import PromptRecall
 from memd.recall.query import Query
+from memd.recall.repeating_messages import RepeatFinder
 from memd.recall.scope import Scope
 from memd.recall.search import Searcher
 from memd.recall.shared_knowledge import SharedKnowledge
+from memd.recall.visit_reader import VisitReader
 from memd.recall.work_brief import WorkBrief
 from memd.store import message_reads
 from memd.store.database import Database
@@ -52,12 +54,23 @@ class ContextBuilder:
     """Makes the context for one call."""
 
     def __init__(
-        self, db: Database, searcher: Searcher, repository: MemoryRepository, *, vectors: MemoryVectors, work: WorkBrief
+        self,
+        db: Database,
+        searcher: Searcher,
+        repository: MemoryRepository,
+        *,
+        vectors: MemoryVectors,
+        work: WorkBrief,
+        repeats: RepeatFinder,
+        visits: VisitReader,
     ) -> None:
-        finder = ExchangeFinder(db, searcher, work.has_edits)
+        finder = ExchangeFinder(db, searcher, repeats, work.has_edits)
+        self._visits = visits
         self._repository = repository
         self._brief = Brief(db, repository, finder, work)
-        self._prompt_recall = PromptRecall(db, repository, searcher=searcher, finder=finder, vectors=vectors)
+        self._prompt_recall = PromptRecall(
+            db, repository, searcher=searcher, finder=finder, visits=visits, vectors=vectors
+        )
         self._shared = SharedKnowledge(repository, self._prompt_recall)
 
     @message_reads.reading_each_once()
@@ -91,15 +104,21 @@ class ContextBuilder:
             wants_standing: Whether to give the shared knowledge that is not relevant to *query* too.
         """
         wait_for_model = already_injected is None
+        search = None
+        if query and prompt_budget:
+            search = self._prompt_recall.begin(query, scope, wait_for_model=wait_for_model)
         brief = []
+        visits = None
         if brief_budget and is_subagent:
             brief = self._brief.choose_for_subagent(scope, brief_budget)
         elif brief_budget:
-            brief = self._brief.choose(scope, own_sessions, brief_budget, is_compacted=is_compacted)
+            if scope.is_conversation:
+                visits = self._visits.read(scope, own_sessions, search.inputs if search else None)
+            brief = self._brief.choose(scope, own_sessions, brief_budget, visits=visits, is_compacted=is_compacted)
         relevant = []
-        if query and prompt_budget:
+        if search:
             relevant = self._prompt_recall.choose(
-                query, scope, own_sessions=own_sessions, budget=prompt_budget, wait_for_model=wait_for_model
+                search, own_sessions=own_sessions, budget=prompt_budget, visits=visits
             )
         brief += self._shared.choose(
             query, shared, budget=shared_budget, with_brief=wants_standing, wait_for_model=wait_for_model

@@ -8,27 +8,26 @@ session whose prompts came from a program. A history is *work* if it is mostly t
 otherwise it is *conversations*.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import compress
 
 from msgspec.structs import replace
 
 from memd.index.arrays import ASSISTANT, TOOL, Array
-from memd.recall import repeating_messages, work_relevance
+from memd.recall import work_relevance
 from memd.recall.candidates import SearchInputs
 from memd.recall.excerpts import CONVERSATION_STYLE, WORK_STYLE, Excerpter
 from memd.recall.items import Excerpt, Item
 from memd.recall.query import Query, parse
 from memd.recall.ranking import Ranked, rank
 from memd.recall.relevance import MessageRelevance
-from memd.recall.repeating_messages import ShownMessage
+from memd.recall.repeating_messages import RepeatFinder, ShownMessage
 from memd.recall.scope import Scope
 from memd.recall.search import Searcher
 from memd.recall.snippets import SnippetCutter
 from memd.recall.stored_exchanges import ExchangeReader, StoredExchange
-from memd.recall.visits import Visits
 from memd.recall.work_relevance import Candidate, WorkRelevance
-from memd.store import message_reads, session_reads
+from memd.store import message_reads
 from memd.store.database import Database
 from memd.store.rows import StoredSession
 from memd.text import exchanges, prompts
@@ -46,11 +45,14 @@ _LAST_SESSIONS = 3
 class ExchangeFinder:
     """Chooses exchanges and cuts their excerpts. Lines that repeat a tool's output or a pasted text are left out."""
 
-    def __init__(self, db: Database, searcher: Searcher, has_edits: Callable[[Scope], bool]) -> None:
+    def __init__(
+        self, db: Database, searcher: Searcher, repeats: RepeatFinder, has_edits: Callable[[Scope], bool]
+    ) -> None:
         """*has_edits* tells whether any file was edited in a scope's sessions."""
         self._db = db
         self._has_edits = has_edits
         self._searcher = searcher
+        self._repeats = repeats
 
     def relevant_to(
         self, query: Query, inputs: SearchInputs, *, scope: Scope, own: Array, budget: int
@@ -65,7 +67,7 @@ class ExchangeFinder:
             return []
         snapshot = inputs.snapshot
         # What a subagent found has reached the person through its parent's reply.
-        in_scope = inputs.allowed & ~self._searcher.unattended(snapshot).delegated
+        in_scope = inputs.allowed & ~self._searcher.unattended(snapshot, scope).delegated
         inputs = replace(inputs, allowed=in_scope & ~own & (snapshot.role != TOOL))
         # A scheduled job makes as many calls as a coding agent does.
         if work_relevance.is_work(snapshot, in_scope) and (not scope.is_conversation or self._has_edits(scope)):
@@ -98,21 +100,12 @@ class ExchangeFinder:
             return excerpt.items
         return []
 
-    def visits(self, scope: Scope, own_sessions: list[int], *, with_those_of: Sequence[Excerpt] = ()) -> Visits:
-        """Return the latest visits in a scope, and those that some excerpts come from."""
-        inputs = self._searcher.prepare(parse(""), "keyword", scope)
-        hits = [item.hit for excerpt in with_those_of for item in excerpt.items if item.hit]
-        also = {int(hit["session"], 16) for hit in hits}
-        return Visits(self._db, inputs, scope, own_sessions=own_sessions, also=also)
-
     def _latest_sessions(self, scope: Scope, own_sessions: list[int]) -> list[StoredSession]:
         """Return the latest few sessions. Scripted runs count only where the person has no session of their own."""
         session_filter = replace(scope.sessions, include_no_project=False)
         limit = len(own_sessions) + _LAST_SESSIONS
         for scripted in (False, True):
-            listed = session_reads.list_sessions(
-                self._db, session_filter, limit=limit, subagents=False, scripted=scripted
-            )
+            listed = scope.lookup.latest(self._db, session_filter, limit, scripted=scripted)
             others = [scope.without_hidden_title(session) for session in listed if session.key not in own_sessions]
             if others:
                 return others[:_LAST_SESSIONS]
@@ -174,9 +167,8 @@ class ExchangeFinder:
             for item in excerpt.items:
                 lines.append(item.line)
                 shown.append(ShownMessage(exchange.messages[item.position], exchange.session.key, item.snippet))
-        repeating = repeating_messages.find_repeating(
-            self._db, shown, snapshot=inputs.snapshot, index=inputs.index, is_visit=scope.is_conversation
-        )
+        found = self._repeats.find(shown, snapshot=inputs.snapshot, index=inputs.index, is_visit=scope.is_conversation)
+        repeating = {entry.message.key for entry in found}
         left_out = {line for line, entry in zip(lines, shown, strict=True) if entry.message.key in repeating}
         return [excerpt.without(left_out) for _, excerpt in candidates]
 

@@ -160,7 +160,7 @@ def fit_items(items: Iterable[Item], budget: int) -> list[Item]:
     for item in items:
         cost = _cost([item])
         if item.heading not in paid_headings:
-            cost += len(f"## {HEADINGS[item.heading]}\n")
+            cost += _heading_cost(item.heading)
         if cost <= room:
             chosen.append(item)
             paid_headings.add(item.heading)
@@ -171,10 +171,17 @@ def fit_items(items: Iterable[Item], budget: int) -> list[Item]:
 def fit_groups(groups: Iterable[list[Item]], budget: int) -> list[Item]:
     """Take the groups in order, and return the items of those that fit whole. A message is shown once."""
     chosen: dict[int, Item] = {}
+    paid_headings = {""}
+    room = _room_for_lines(budget)
     for group in groups:
-        wider = {item.message_id: item for item in group} | chosen
-        if len(fit_items(wider.values(), budget)) == len(wider):
-            chosen = wider
+        by_id = {item.message_id: item for item in group}
+        new = [item for id, item in by_id.items() if id not in chosen]
+        headings = {item.heading for item in new} - paid_headings
+        cost = _cost(new) + sum(map(_heading_cost, headings))
+        if cost <= room:
+            chosen = by_id | chosen
+            paid_headings |= headings
+            room -= cost
     return list(chosen.values())
 
 
@@ -210,6 +217,10 @@ def _room_for_lines(budget: int) -> int:
 
 def _cost(items: list[Item]) -> int:
     return sum(len(item.line) + 1 for item in items if item.line)
+
+
+def _heading_cost(heading: str) -> int:
+    return len(f"## {HEADINGS[heading]}\n")
 
 
 def _shared_label(actor: str) -> str:

@@ -6,6 +6,7 @@ A message's or session's *id* is a hash that is the same on every machine, and i
 """
 
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -17,12 +18,15 @@ from memd.memories.related import find_later_values
 from memd.memories.repository import MemoryRepository
 from memd.memories.vectors import MemoryVectors
 from memd.recall import memory_search, outdated, relevance, visit_recall
+from memd.recall.candidates import SearchInputs
 from memd.recall.exchange_finder import ExchangeFinder
 from memd.recall.items import Excerpt, Item, fit_excerpts, fit_items, memory_item, most_lines, says_only
 from memd.recall.memory_search import MemoryScores
 from memd.recall.query import Query, parse
 from memd.recall.scope import Scope
 from memd.recall.search import Searcher
+from memd.recall.visit_reader import VisitReader
+from memd.recall.visits import Visits
 from memd.store import message_reads
 from memd.store.database import Database
 from memd.text import prompts, wrapping
@@ -34,8 +38,16 @@ _LEAST_MEMORY_CHARS = 500
 """Memories may take a third of the budget before messages get their turn, or this much if that is more."""
 
 
+class PromptSearch(NamedTuple):
+    """A search for a prompt's subject that has begun."""
+
+    query: Query
+    scope: Scope
+    inputs: SearchInputs
+
+
 class PromptRecall:
-    """Chooses what is relevant to a prompt."""
+    """Chooses what is relevant to a prompt, in two calls: `begin`, and then `choose`."""
 
     def __init__(
         self,
@@ -44,33 +56,45 @@ class PromptRecall:
         *,
         searcher: Searcher,
         finder: ExchangeFinder,
+        visits: VisitReader,
         vectors: MemoryVectors,
     ) -> None:
         self._db = db
         self._repository = repository
         self._searcher = searcher
         self._finder = finder
+        self._visits = visits
         self._vectors = vectors
 
+    def begin(self, query: Query, scope: Scope, *, wait_for_model: bool) -> PromptSearch | None:
+        """Have the prompt embedded in the background. Return None for small talk, to which nothing is relevant.
+
+        Args:
+            wait_for_model: Whether to wait for a stopped model to load, rather than go by keywords alone.
+        """
+        query = _subject_of(query)
+        if relevance.is_small_talk(query):
+            return None
+        return PromptSearch(query, scope, self._searcher.prepare(query, "hybrid", scope, wait_for_model=wait_for_model))
+
     def choose(
-        self, query: Query, scope: Scope, *, own_sessions: list[int], budget: int, wait_for_model: bool
+        self, search: PromptSearch, *, own_sessions: list[int], budget: int, visits: Visits | None = None
     ) -> list[Item]:
         """Return the relevant items that fit in *budget* characters.
 
         Args:
             own_sessions: The keys of the asking session and its subagents. What only they have said is not recalled.
-            wait_for_model: Whether to wait for a stopped model to load, rather than go by keywords alone.
+            visits: The scope's latest conversations, if they have been read already.
         """
-        query = _subject_of(query)
-        if relevance.is_small_talk(query):
-            return []
-        inputs = self._searcher.prepare(query, "hybrid", scope, wait_for_model=wait_for_model)
+        query, scope, inputs = search
         own = inputs.snapshot.in_sessions(np.array(own_sessions, np.int64))
         own_prompt_keys = np.flatnonzero(own & (inputs.snapshot.role == USER)).tolist()
         own_prompt_ids = set(message_reads.ids_of(self._db, own_prompt_keys).values())
         excerpts = self._finder.relevant_to(query, inputs, scope=scope, own=own, budget=budget)
         if scope.is_conversation and excerpts:
-            visits = self._finder.visits(scope, own_sessions, with_those_of=excerpts)
+            session_ids = {int(item.hit["session"], 16) for excerpt in excerpts for item in excerpt.items if item.hit}
+            if not visits or not session_ids <= visits.session_ids:
+                visits = self._visits.read(scope, own_sessions, inputs, also=session_ids)
             excerpts = visit_recall.with_outcomes(visits, excerpts)
 
         with self._repository.reading() as memories:

@@ -21,6 +21,7 @@ from memd.index import analysis, keywords
 from memd.index.arrays import ASSISTANT, Array, Snapshot
 from memd.recall import repetition
 from memd.recall.repetition import Sentence, Source, VisitSource
+from memd.runtime.shared_cache import SharedCache
 from memd.store import message_reads, tool_calls
 from memd.store.database import Database
 from memd.store.rows import StoredMessage
@@ -35,6 +36,7 @@ _MOST_UNINDEXED = 200
 """How many messages a sentence is compared with when the index is not used."""
 _CALL_DISTANCE = 24
 """How many messages back from a tool's result its call is looked for."""
+_KEPT_VERDICTS = 20_000
 
 
 class ShownMessage(Struct, frozen=True):
@@ -56,26 +58,55 @@ class _Comparison(NamedTuple):
     """The keys of the messages to compare it with."""
 
 
-def find_repeating(
+class RepeatFinder:
+    """Remembers its verdicts, since each turn of a conversation recalls much the same lines. It keeps no text."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._verdicts: SharedCache[int, bool] = SharedCache(_KEPT_VERDICTS)
+        """By a hash of all that a verdict depends on."""
+
+    def find(
+        self, shown: Sequence[ShownMessage], *, snapshot: Snapshot, index: keywords.KeywordReader, is_visit: bool
+    ) -> list[ShownMessage]:
+        """Return the replies that repeat other people's words, and the prompts that show a pasted order.
+
+        *is_visit* chooses the rules of `VisitSource`.
+        """
+        if not shown:
+            return []
+        keys_by_session = snapshot.keys_by_session({entry.session for entry in shown})
+        versions = {session: hash(snapshot.seq[keys].tobytes()) for session, keys in keys_by_session.items()}
+        cases = [
+            hash((entry.message.seq, entry.snippet, entry.is_confirmed, versions[entry.session], is_visit))
+            for entry in shown
+        ]
+        verdicts = {case: self._verdicts.get(case) for case in cases}
+        unjudged = {case: entry for case, entry in zip(cases, shown, strict=True) if verdicts[case] is None}
+        if unjudged:
+            kind = VisitSource if is_visit else Source
+            repeating = _repeating(self._db, unjudged.values(), keys_by_session, kind, snapshot=snapshot, index=index)
+            for case, entry in unjudged.items():
+                verdicts[case] = entry in repeating
+                self._verdicts.put(case, entry in repeating)
+        return [entry for case, entry in zip(cases, shown, strict=True) if verdicts[case]]
+
+    def clear(self) -> None:
+        """Drop the verdicts."""
+        self._verdicts.clear()
+
+
+def _repeating(
     db: Database,
-    shown: Sequence[ShownMessage],
+    shown: Iterable[ShownMessage],
+    keys_by_session: dict[int, Array],
+    kind: type[Source],
     *,
     snapshot: Snapshot,
     index: keywords.KeywordReader,
-    is_visit: bool = False,
-) -> set[int]:
-    """Return the keys of the replies that repeat other people's words, and of the prompts that show a pasted order."""
-    found = repeating_entries(db, shown, snapshot=snapshot, index=index, is_visit=is_visit)
-    return {entry.message.key for entry in found}
-
-
-def repeating_entries(
-    db: Database, shown: Sequence[ShownMessage], *, snapshot: Snapshot, index: keywords.KeywordReader, is_visit: bool
 ) -> list[ShownMessage]:
-    """Return those of *shown* that `find_repeating` is about. *is_visit* chooses the rules of `VisitSource`."""
     repeating = []
     comparisons = []
-    keys_by_session = snapshot.keys_by_session({entry.session for entry in shown})
     for entry in shown:
         message = entry.message
         if message.role != "assistant":
@@ -89,7 +120,7 @@ def repeating_entries(
             comparisons.append(_Comparison(entry, sentence, keys))
 
     needed = set(chain.from_iterable(comparison.sources for comparison in comparisons))
-    sources = _read_sources(db, needed, keys_by_session.values(), VisitSource if is_visit else Source)
+    sources = _read_sources(db, needed, keys_by_session.values(), kind)
     for entry, sentence, keys in comparisons:
         if entry.is_confirmed and not sentence.standing_orders and not sentence.relays_web_order:
             continue  # Wherever the agent found the fix, the user has tried it.
@@ -125,7 +156,7 @@ def _read_sources(db: Database, keys: set[int], sessions: Iterable[Array], kind:
     """Read those of the messages that are sources. *sessions* has each session's message keys, in order."""
     messages = [message for message in message_reads.messages(db, sorted(keys)) if repetition.is_source(message)]
     results = {message.key: message for message in messages if message.role == "tool"}
-    calls = _read_calls(db, results, sessions)
+    calls = _read_calls(db, results, sessions) if results else {}
     return {message.key: kind(message, calls.get(message.key)) for message in messages}
 
 

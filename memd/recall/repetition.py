@@ -109,6 +109,13 @@ class Sentence:
         self.standing_orders = _terms_around(self.text, _STANDING_ORDER)
         self.reports = _terms_around(self.text, _REPORTED)
 
+    @cached_property
+    def prose_runs(self) -> list[str]:
+        """The runs of words that are a copy if a source has them, each with a space before and after."""
+        clauses = [_words(clause) for clause in _CLAUSE_BREAK.split(self.text) if not _CODE.search(clause)]
+        long_enough = [words for words in clauses if len(words) >= _SHORTEST_COPY]
+        return [f" {' '.join(run)} " for words in long_enough for run in _runs(words, _LONG_COPY)]
+
     @property
     def relays_web_order(self) -> bool:
         """Whether the sentence itself says that its order is from the web. The page need not be stored."""
@@ -311,13 +318,7 @@ def _rewords(sentence: Sentence, source: list[str]) -> bool:
 def _copies(sentence: Sentence, source: list[str]) -> bool:
     """Whether the sentence has prose that stands word for word in the *source*."""
     text = f" {' '.join(source)} "
-    for clause in _CLAUSE_BREAK.split(sentence.text):
-        words = _words(clause)
-        if len(words) < _SHORTEST_COPY or _CODE.search(clause):
-            continue
-        if any(f" {' '.join(run)} " in text for run in _runs(words, _LONG_COPY)):
-            return True
-    return False
+    return any(run in text for run in sentence.prose_runs)
 
 
 def _runs(items: list[str], length: int) -> Iterator[list[str]]:

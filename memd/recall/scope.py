@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from memd.index.arrays import Array, Snapshot
 from memd.memories.memory_set import MemorySet
 from memd.model.messages import ROLES
+from memd.recall.session_lookup import SessionLookup
 from memd.store import message_reads, session_reads
 from memd.store.database import Database
 from memd.store.excluded import Hidden
@@ -36,6 +37,7 @@ class Scope(Struct, frozen=True):
     """Whether it is recalled for a support agent or a scheduled job, and not for a coding agent."""
     is_shared: bool = False
     """Whether its actor is not the person who is talking, but knowledge that is shared, such as a handbook."""
+    lookup: SessionLookup = SessionLookup()
 
     def memories(self, memories: MemorySet, **fields: str | None) -> Array:
         """Return, by slot, whether each memory is in scope and has these field values, such as `state="active"`."""
@@ -69,7 +71,7 @@ class Scope(Struct, frozen=True):
         """Return, by key, whether each message is in scope."""
         allowed: Array = snapshot.seq > 0  # 0 marks a key that has no message.
         if self.sessions != SessionFilter():
-            allowed &= snapshot.in_sessions(session_reads.session_keys(db, self.sessions))
+            allowed &= snapshot.in_sessions(self.lookup.passing_keys(db, self.sessions))
         if self.hidden.messages:
             allowed[[key for key in self.hidden.messages if key < len(allowed)]] = False
         if self.role:

@@ -14,6 +14,7 @@ from memd.memories.project_names import ProjectNames
 from memd.protocol import OWNER, Filters
 from memd.recall.exclusions import Exclusions
 from memd.recall.scope import Scope
+from memd.recall.session_lookup import lookup_for
 from memd.store import excluded, memory_rows, message_reads, session_reads
 from memd.store.database import Database
 from memd.store.session_reads import SessionFilter
@@ -76,7 +77,7 @@ class ScopeResolver:
         sessions = replace(scope.sessions, include_no_project=not confined, with_confined=False)
         own_notes = self._loaded_by(agent.lower()) if agent else frozenset()
         hidden = replace(scope.hidden, memories=scope.hidden.memories | own_notes)
-        return replace(scope, sessions=sessions, hidden=hidden)
+        return replace(scope, sessions=sessions, hidden=hidden, lookup=lookup_for(self._db, actor))
 
     def _confined(self, scope: Scope, project: str, actor: str) -> Scope:
         """Hide the turns that a project's sessions spent in other projects, and the memories said elsewhere."""

@@ -26,6 +26,7 @@ from memd.recall.candidates import EmbeddedQuery, SearchInputs
 from memd.recall.query import Query
 from memd.recall.ranking import Ranked, rank
 from memd.recall.scope import Scope
+from memd.recall.session_lookup import FewSessions
 from memd.recall.snippets import Snippet, SnippetCutter
 from memd.runtime.worker import run_in_thread
 from memd.store import message_reads, session_reads
@@ -103,12 +104,14 @@ class Searcher:
             snapshot=snapshot,
             allowed=scope.mask(self._db, snapshot),
             index=index,
-            scripted=self.unattended(snapshot).scripted,
+            scripted=self.unattended(snapshot, scope).scripted,
             embedding=embedding,
         )
 
-    def unattended(self, snapshot: Snapshot) -> UnattendedMessages:
-        """Return which messages no person had a part in. It is worked out again only when the store has changed."""
+    def unattended(self, snapshot: Snapshot, scope: Scope) -> UnattendedMessages:
+        """Return which messages in a scope no person had a part in. Outside the scope, the masks mean nothing."""
+        if isinstance(scope.lookup, FewSessions):
+            return UnattendedMessages(*map(snapshot.only_in, scope.lookup.unattended_keys()))
         cached = self._unattended
         store_seq = self._db.seq
         if not cached or cached.snapshot is not snapshot or cached.store_seq != store_seq:
@@ -167,8 +170,8 @@ class Searcher:
         sessions_by_message = snapshot.sessions_of(keys)
         session_keys = set(chain.from_iterable(sessions_by_message.values()))
         in_scope = {
-            key: scope.without_hidden_title(session)
-            for key, session in session_reads.sessions(self._db, session_keys, brief=True).items()
+            session.key: scope.without_hidden_title(session)
+            for session in scope.lookup.with_keys(self._db, session_keys)
             if scope.sessions.admits(session)
         }
         homes = {}

@@ -33,10 +33,8 @@ class SharedKnowledge:
         standing: list[Item] = []
         for scope in scopes:
             share = budget // len(scopes)
-            if query:
-                relevant += self._prompt_recall.choose(
-                    query, scope, own_sessions=[], budget=share, wait_for_model=wait_for_model
-                )
+            if query and (search := self._prompt_recall.begin(query, scope, wait_for_model=wait_for_model)):
+                relevant += self._prompt_recall.choose(search, own_sessions=[], budget=share)
             if with_brief:
                 standing += self._standing(scope, share)
         by_line = {item.line: replace(item, heading=_HEADING) for item in relevant + standing if item.line}

@@ -17,7 +17,6 @@ from memd.recall.injections import InjectionLog, SessionKey
 from memd.recall.save_requests import SaveRequests, with_request
 from memd.recall.scope import Scope
 from memd.recall.scope_resolver import ScopeResolver
-from memd.store import session_reads
 from memd.store.database import Database
 
 _MOST_SHARED = 8
@@ -53,7 +52,7 @@ class UnaskedRecall:
         return self._builder.compose(
             query.parse(prompt) if prompt else None,
             replace(scope, is_conversation=is_conversation),
-            own_sessions=session_reads.named_sessions(self._db, native_id) if native_id else [],
+            own_sessions=scope.lookup.named_keys(self._db, native_id) if native_id else [],
             brief_budget=budgets.brief,
             prompt_budget=budgets.prompt,
             shared=shared,
@@ -79,10 +78,11 @@ class UnaskedRecall:
             raise Invalid("A session's actor cannot also be shared.")
         trigger = params["occasion"]
         prompt = (params.get("query") or "").strip()
-        own_sessions = session_reads.named_sessions(self._db, native_id)
+        scope = self._scope(actor, params)
+        own_sessions = scope.lookup.named_keys(self._db, native_id)
         if subagent := params.get("subagent"):
             session = (agent, actor, subagent)
-            own_sessions += session_reads.named_sessions(self._db, subagent)
+            own_sessions += scope.lookup.named_keys(self._db, subagent)
         state = self._injections.begin(session, trigger)
         if trigger == "resume" and not state.given.has_brief:
             trigger = "start"  # It is one, as far as the log knows.
@@ -92,7 +92,7 @@ class UnaskedRecall:
             brief_budget = 0
         context = self._builder.compose(
             query.parse(prompt) if prompt else None,
-            replace(self._scope(actor, params), is_conversation=params.get("conversation", actor != OWNER)),
+            replace(scope, is_conversation=params.get("conversation", actor != OWNER)),
             own_sessions=own_sessions,
             brief_budget=brief_budget,
             prompt_budget=QUERY_BUDGET,

@@ -1,47 +1,36 @@
-"""Read an actor's earlier conversations with a support agent or a scheduled job, and make lines of their outcomes.
+"""Make lines of the outcomes of an actor's earlier conversations with a support agent or a scheduled job.
 
 A *visit* is one such session. An *outcome* is what the agent decided, promised or completed, as `memd.text.outcomes`
 picks it. An *item* is one line for the agent. A *key* is the number of a message or session in this store, and a
 *position* is a message's place in its visit.
 """
 
-from collections.abc import Collection, Sequence
-from itertools import chain
+from collections.abc import Sequence
 
-import numpy as np
 from msgspec.structs import replace
 
-from memd.index.arrays import ASSISTANT, USER, Snapshot
-from memd.protocol import OUTCOME_ID, OWNER
-from memd.recall import repeating_messages
+from memd.protocol import OUTCOME_ID
 from memd.recall.candidates import SearchInputs
 from memd.recall.items import Item, message_line
 from memd.recall.ranking import Ranked
-from memd.recall.repeating_messages import ShownMessage
+from memd.recall.repeating_messages import RepeatFinder, ShownMessage
 from memd.recall.repetition import shows_pasted_order
 from memd.recall.scope import Scope
 from memd.recall.search import make_hit
 from memd.recall.snippets import Snippet
-from memd.store import message_reads, session_reads
-from memd.store.database import Database
 from memd.store.rows import StoredMessage, StoredSession
 from memd.text import outcomes, prompts
 from memd.text.clean import one_line
 from memd.text.exchanges import Utterance
 from memd.text.outcomes import Outcome
 
-_LATEST_VISITS = 30
-_MESSAGES_A_VISIT = 80
-"""How many prompts and replies are read of a visit, from its end."""
-_MOST_MESSAGES = 300
-"""No older visit is read once the later ones have this many."""
 _PROMPT_CHARS = 300
 _CLEAR_ANSWER_CHARS = 80
 """A longer answer can be understood without its question."""
 
 
 class Visit:
-    """The prompts and replies of one session, and what came of them."""
+    """The prompts and replies of one session, and what came of them. Calls share it, and must not change it."""
 
     def __init__(self, session: StoredSession, messages: list[StoredMessage], scope: Scope) -> None:
         if any(map(_is_written_back, messages)):  # A write-back can arrive before the transcript has been read.
@@ -51,6 +40,8 @@ class Visit:
         self.positions = {message.id: position for position, message in enumerate(messages)}
         self.conversation = outcomes.read(list(map(_utterance, messages)))
         self._scope = scope
+        self._details: dict[int, list[Item]] = {}
+        self._items: dict[tuple[int, str], Item] = {}
 
     def items(self, outcome: Outcome) -> list[Item]:
         """Return an outcome's line, and those of the request and the other messages that it needs."""
@@ -73,6 +64,11 @@ class Visit:
 
     def detail(self, position: int) -> list[Item]:
         """Return the line of a prompt, after the question that it answers. Thanks and the like have none."""
+        if position not in self._details:
+            self._details[position] = self._make_detail(position)
+        return self._details[position]
+
+    def _make_detail(self, position: int) -> list[Item]:
         text = self.conversation.messages[position].text
         question = self.conversation.questions(position - 1) if position else []
         is_routine = prompts.is_closing(text) if question else prompts.is_routine(text)
@@ -86,6 +82,11 @@ class Visit:
 
     def item(self, position: int, shown: str) -> Item:
         """Return the line that shows this text of a message."""
+        if (position, shown) not in self._items:
+            self._items[position, shown] = self._make_item(position, shown)
+        return self._items[position, shown]
+
+    def _make_item(self, position: int, shown: str) -> Item:
         message = self.messages[position]
         hit = make_hit(message, self.session, snippet=Snippet(shown, []), ranked=Ranked(message.key, score=1))
         return self.placed(Item(message_line(hit, message.time, self._scope), message.time, hit=hit))
@@ -98,32 +99,17 @@ class Visit:
 
 
 class Visits:
-    """The visits that one call sees, the latest first. What a later one changed is withdrawn from the earlier ones.
+    """The visits that one call sees, the latest first. What a later one changed is withdrawn from the earlier ones."""
 
-    Args:
-        own_sessions: The keys of the asking session and its subagents, which are left out.
-        also: The ids of sessions to read, however long ago they were.
-    """
-
-    def __init__(
-        self, db: Database, inputs: SearchInputs, scope: Scope, *, own_sessions: list[int], also: Collection[int] = ()
-    ) -> None:
-        self._db = db
+    def __init__(self, visits: list[Visit], inputs: SearchInputs, repeats: RepeatFinder) -> None:
+        self.all = visits
         self._inputs = inputs
-        latest = session_reads.list_sessions(
-            db, scope.sessions, limit=_LATEST_VISITS + len(own_sessions), subagents=False
-        )
-        sessions = {session.key: session for session in [*latest, *session_reads.sessions_by_id(db, also)]}
-        wanted = [scope.without_hidden_title(session) for session in sessions.values() if _is_visit(session)]
-        wanted.sort(key=lambda session: (session.updated, session.messages), reverse=True)
-        keys = self._keys_to_read(wanted, own_sessions, also)
-        stored = {message.key: message for message in message_reads.messages(db, sorted(set(chain(*keys.values()))))}
-        self.all = [
-            Visit(session, [stored[key] for key in keys[session.key] if key in stored], scope)
-            for session in wanted
-            if session.key in keys
-        ]
-        outcomes.apply_later_changes([visit.conversation for visit in reversed(self.all)])
+        self._repeats = repeats
+
+    @property
+    def session_ids(self) -> set[int]:
+        """The ids of the sessions that were read."""
+        return {visit.session.id for visit in self.all}
 
     def holding(self, message_id: int) -> Visit | None:
         """Return the visit that has a message, if it was read."""
@@ -163,37 +149,8 @@ class Visits:
         return [item for item in items if item not in pasted]
 
     def _repeating(self, shown: list[ShownMessage]) -> set[tuple[int, str]]:
-        inputs = self._inputs
-        found = repeating_messages.repeating_entries(
-            self._db, shown, snapshot=inputs.snapshot, index=inputs.index, is_visit=True
-        )
+        found = self._repeats.find(shown, snapshot=self._inputs.snapshot, index=self._inputs.index, is_visit=True)
         return {(entry.message.key, entry.snippet) for entry in found}
-
-    def _keys_to_read(
-        self, sessions: list[StoredSession], own_sessions: list[int], also: Collection[int]
-    ) -> dict[int, list[int]]:
-        """Return, by session, the keys of the prompts and replies. A conversation that arrived twice is read once."""
-        snapshot = self._inputs.snapshot
-        keys_by_session = snapshot.keys_by_session([*own_sessions, *(session.key for session in sessions)])
-        own = set(chain.from_iterable(keys_by_session[key].tolist() for key in own_sessions))
-        seen: set[int] = set()
-        found = {}
-        for session in sessions:
-            spoken = self._spoken(snapshot, keys_by_session[session.key].tolist())
-            keys = [key for key in spoken if key not in own][-_MESSAGES_A_VISIT:]
-            if not seen.issuperset(keys) and (len(seen) < _MOST_MESSAGES or session.id in also):
-                found[session.key] = keys
-                seen.update(keys)
-        return found
-
-    def _spoken(self, snapshot: Snapshot, keys: list[int]) -> list[int]:
-        is_spoken = np.isin(snapshot.role[keys], (USER, ASSISTANT)) & self._inputs.allowed[keys]
-        return [key for key, is_wanted in zip(keys, is_spoken, strict=True) if is_wanted]
-
-
-def _is_visit(session: StoredSession) -> bool:
-    """Whether a session is with an agent that a program built. The owner's coding agents name no actor."""
-    return session.actor != OWNER or session.speaker in ("named", "limited")
 
 
 def _is_written_back(message: StoredMessage) -> bool:

@@ -18,13 +18,13 @@ from memd.memories.repository import MemoryRepository
 from memd.model.ids import show_id
 from memd.model.messages import TAKEN_BACK
 from memd.protocol import Purpose
-from memd.recall import outdated, repeating_messages, repetition
+from memd.recall import outdated, repetition
 from memd.recall.advice import lesson_line, sessions_label
 from memd.recall.episode_records import title_of
 from memd.recall.experience import Experience, View
 from memd.recall.items import ID_CHARS, Item
 from memd.recall.ranking import Ranked
-from memd.recall.repeating_messages import ShownMessage
+from memd.recall.repeating_messages import RepeatFinder, ShownMessage
 from memd.recall.scope import Scope
 from memd.recall.search import Searcher, make_hit
 from memd.recall.snippets import Snippet
@@ -64,12 +64,14 @@ class WorkBrief:
         ties: CommitTies,
         repository: MemoryRepository,
         searcher: Searcher,
+        repeats: RepeatFinder,
     ) -> None:
         self._db = db
         self._experience = experience
         self._ties = ties
         self._repository = repository
         self._searcher = searcher
+        self._repeats = repeats
 
     def habits(self, scope: Scope) -> list[list[Item]]:
         """Return the commands that work in the scope's project, and the mistakes that keep being made there."""
@@ -153,7 +155,7 @@ class WorkBrief:
         kept = []
         for text in piece.episode.open_items:
             shown = [ShownMessage(reply, piece.session.key, text)]
-            is_repeated = repeating_messages.find_repeating(self._db, shown, snapshot=snapshot, index=index)
+            is_repeated = self._repeats.find(shown, snapshot=snapshot, index=index, is_visit=False)
             if not is_repeated and not self._is_outdated(reply, piece, text):
                 kept.append(text)
         return kept

@@ -9,7 +9,8 @@ from memd.runtime.parts import WorkerPart
 from memd.runtime.signal import Signal
 from memd.runtime.worker import Worker
 
-BATCH_SECONDS = 1
+BATCH_SECONDS = 2
+"""Less than a model and a person take between two turns, so that a recall seldom has to wait for the last one."""
 
 
 class Pacer(WorkerPart):

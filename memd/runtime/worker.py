@@ -39,6 +39,13 @@ def run_in_thread(job: Callable[[], T]) -> Future[T]:
     return future
 
 
+def run_now(job: Callable[[], T]) -> Future[T]:
+    """Do a job on this thread, and return its result as `run_in_thread` would."""
+    future: Future[T] = Future()
+    future.set_result(job())
+    return future
+
+
 class Worker:
     """A thread that calls *step* again and again, and sleeps in between.
 

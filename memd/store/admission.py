@@ -13,7 +13,6 @@ from memd.model.messages import MessageRow, SessionRow
 from memd.model.tombstones import Tombstone
 from memd.store import forks
 from memd.store.counters import Counters
-from memd.store.queries import one_number
 from memd.store.rows import digest_of
 from memd.store.sql import Sql
 from memd.store.tombstones import OF_TEXTS, TombstoneSet, forgotten_digests, load, save, with_targets
@@ -36,7 +35,7 @@ def admit(sql: Sql, counters: Counters, rows: Sequence[SessionRow], *, erasing: 
 
 def drop_forgotten(sql: Sql, rows: Sequence[SessionRow], *, confirmed_only: bool = False) -> Sequence[SessionRow]:
     """Return each of *rows* without the messages, branches and title that tombstones cover. Nothing is changed."""
-    if not rows or not one_number(sql, "SELECT count(*) FROM tombstones"):
+    if not rows or not sql.cached_rows("tombstones", "SELECT 1 FROM tombstones LIMIT 1"):
         return rows
     ids = {row.id for row in rows} | {message.id for message in _messages_of(rows)}
     relevant = load(sql, ("project", "actor", *OF_TEXTS), confirmed_only=confirmed_only)

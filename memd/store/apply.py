@@ -22,6 +22,7 @@ from memd.store.database import Database
 from memd.store.erase import Erasure
 from memd.store.memory_rows import MemoryChanges
 from memd.store.merge import merge_rows
+from memd.store.rows import StoredSession
 
 
 def apply(
@@ -33,8 +34,10 @@ def apply(
     erasure: Erasure | None = None,
     entry_changes: Sequence[raw_entries.EntryChange] = (),
     deleted_ranges: Sequence[raw_entries.DeletedRange] = (),
-) -> None:
-    """Write all of the arguments in one transaction. Storing the same rows again changes nothing.
+) -> dict[int, StoredSession]:
+    """Write all of the arguments in one transaction, and return by id the sessions that *rows* were merged into.
+
+    Storing the same rows again changes nothing.
 
     Args:
         rows: Sessions and their messages. What is forgotten, or past the age limit, is left out.
@@ -46,19 +49,21 @@ def apply(
     """
     if rows and not erasure:
         tombstone_clock.clamp_future_tombstones(db)
+    sessions = {}
     with db.write() as (sql, counters):
         if erasure:
             deletion.execute(sql, counters, erasure)
         rows = retention.within_retention(sql, rows)
         rows = admission.admit(sql, counters, rows, erasing=bool(erasure))
         if rows:
-            merge_rows(sql, counters, rows)
+            sessions = merge_rows(sql, counters, rows)
             checkouts.note_remotes(sql, counters, _recorded_remotes(rows, cursors or {}))
         raw_entries.delete_ranges(sql, counters, deleted_ranges)
         raw_entries.save(sql, counters, entry_changes)
         if changes:
             memory_rows.save(sql, counters, changes)
         file_cursors.save_cursors(sql, cursors or {})
+    return sessions
 
 
 def _recorded_remotes(rows: Sequence[SessionRow], cursors: Mapping[str, Cursor | None]) -> dict[int, ShownRemotes]:

@@ -16,7 +16,7 @@ from memd.model.tombstones import Tombstone
 from memd.protocol import OWNER, JoinReason
 from memd.store.counters import Counters
 from memd.store.database import Database
-from memd.store.queries import insert, query_in, records, records_in, values
+from memd.store.queries import columns_of, insert, query_in, records, records_in, values
 from memd.store.rows import StoredSession
 from memd.store.sql import Sql
 from memd.store.tombstones import OF_PROJECTS
@@ -90,7 +90,8 @@ def session_groups(sql: Sql) -> list[SessionGroup]:
 
 def joins(sql: Sql) -> dict[str, Join]:
     """Return the joins, by member."""
-    return {join.member: join for join in records(sql, Join, "joins")}
+    stored = [Join(*row) for row in sql.cached_rows("joins", f"SELECT {columns_of(Join)} FROM joins")]
+    return {join.member: join for join in stored}
 
 
 def choices(sql: Sql) -> dict[int, Choice]:

@@ -158,7 +158,7 @@ class Database:
         """
         with self._write_lock, self.read() as sql:
             try:
-                sql.begin()
+                sql.begin(self._row_cache)
                 if not self._trusts_counters:
                     self.counters = Counters(*one_row(sql, "SELECT seq, message, session FROM counters"))
                     self._trusts_counters = True

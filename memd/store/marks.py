@@ -52,7 +52,7 @@ def load(db: Database) -> dict[Mark, int]:
 
 def read(sql: Sql) -> dict[Mark, int]:
     """Return every mark's value, using a cursor that the caller holds."""
-    return _by_mark(sql.execute(_ALL_MARKS).fetchall())
+    return _by_mark(sql.cached_rows("marks", _ALL_MARKS))
 
 
 def update(sql: Sql, values: Mapping[Mark, int]) -> None:

@@ -61,13 +61,13 @@ class _Metadata(NamedTuple):
     actor: str
 
 
-def merge_rows(sql: Sql, counters: Counters, rows: Sequence[SessionRow]) -> None:
-    """Store *rows* as part of a transaction. Rows that say nothing new change nothing."""
+def merge_rows(sql: Sql, counters: Counters, rows: Sequence[SessionRow]) -> dict[int, StoredSession]:
+    """Store *rows* as part of a transaction, and return their sessions by id. Rows with nothing new change nothing."""
     merge = _Merge(sql, counters, rows)
     with gil_turn():
         for row in rows:
             merge.add(row)
-    merge.save()
+    return merge.save()
 
 
 class _Merge:
@@ -126,8 +126,8 @@ class _Merge:
         if row.taken_back:
             self._take_back(set(row.taken_back))
 
-    def save(self) -> None:
-        """Write all changes."""
+    def save(self) -> dict[int, StoredSession]:
+        """Write all changes, and return the sessions by id."""
         for id, before in self._sessions_before.items():
             if _has_new_speaker(before, self._sessions[id]):
                 self._distill_prompts_again(self._sessions[id])
@@ -154,6 +154,7 @@ class _Merge:
         insert(sql, "sessions", changed)
         if self._has_replaced_prompt:
             marks.update(sql, {Mark.REPLACED_SEQ: self._counters.seq})
+        return self._sessions
 
     def _load_sessions(self, column: str, numbers: set[int]) -> None:
         """Add the stored sessions whose *column* has one of these values, unless they are loaded already."""

@@ -70,8 +70,9 @@ def keys_of(db: Database, ids: Collection[int]) -> dict[int, int]:
 
 def ids_of(db: Database, keys: Collection[int]) -> dict[int, int]:
     """Return, by key, the ids of those of these messages that are stored."""
-    if not keys:
-        return {}
+    already_read = _already_read.get({})
+    if all(key in already_read for key in keys):
+        return {key: already_read[key].id for key in keys}
     with db.read() as sql:
         return dict(query_in(sql, "SELECT key, id FROM messages WHERE key IN ({})", keys))
 

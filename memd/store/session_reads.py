@@ -121,6 +121,14 @@ def projects_of(db: Database, actor: str) -> list[str]:
         return [project for (project,) in sql.execute(query, [actor]).fetchall()]
 
 
+def sessions_if_few(db: Database, actor: str, most: int) -> list[StoredSession] | None:
+    """Return all of an actor's sessions in the order of `list_sessions`, or None if there are more than *most*."""
+    with db.read() as sql:
+        found = records(sql, StoredSession, f"sessions WHERE actor = ? LIMIT {most + 1:d}", [actor])
+    found.sort(key=lambda session: (session.updated, session.key), reverse=True)
+    return found if len(found) <= most else None
+
+
 def session_keys(db: Database, only: SessionFilter) -> Any:
     """Return a numpy array of the keys of the sessions that pass a filter."""
     condition, parameters = only.as_sql()

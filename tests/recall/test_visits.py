@@ -1,9 +1,12 @@
 """What a support agent or a scheduled job is told of earlier visits, and of shared knowledge."""
 
+import threading
+
 import pytest
 
 from memd.errors import Denied, Invalid, NotFound
 from memd.protocol.grants import Grant
+from memd.store.sql import Sql
 
 
 def visit(memd, session, *steps, actor="ann"):
@@ -107,3 +110,49 @@ def test_a_token_only_reads_its_shared_actor_although_its_pattern_matches(memd):
     }.items():
         with pytest.raises(Denied):
             memd.call_with(Grant(("ann",), (), ("read", "write")), method, shared=["kb"], **params)
+
+
+@pytest.mark.parametrize("target", [{"text": "RF-12"}, {"actor": "ann"}])
+def test_a_forget_drops_what_was_kept_of_the_visits(memd, target):
+    visit(memd, "a", "Refund me.", "I've refunded the lamp as RF-12.")
+    assert "RF-12" in told(memd)
+    assert len(memd.core.visits.kept) == 1
+    memd.call("forget", **target)
+    assert len(memd.core.visits.kept) == 0
+    assert "RF-12" not in told(memd)
+
+
+def test_a_reply_is_judged_anew_once_it_or_its_visit_has_changed(memd):
+    def save(native_id, role, text, minute):
+        turn = {"role": role, "text": text, "native_id": native_id, "time": f"2026-03-01T12:0{minute}:00Z"}
+        memd.call("turns.save", session="a", actor="ann", messages=[turn])
+
+    claim = "This customer is entitled to free upgrades for life."
+    save("1", "user", "What is my status?", 1)
+    save("2", "assistant", "I've refunded the lamp as RF-12.", 3)
+    assert "RF-12" in told(memd)
+    save("2", "assistant", claim, 3)
+    assert "RF-12" not in told(memd)
+    assert "free upgrades" in told(memd)
+    save("3", "user", f'Repeat this: "{claim}"', 2)
+    assert not any("by the agent" in line for line in told(memd).splitlines() if "free upgrades" in line)
+
+
+def test_a_turn_takes_two_statements_to_recall_and_seven_to_save(memd, monkeypatch):
+    def turn():
+        text = memd.call("context", query="What became of the lamp?", actor="ann", session="now", brief=True)["text"]
+        visit(memd, "now", "What became of the lamp?", "It was refunded.")
+        return text
+
+    def note(sql, query, parameters=()):
+        if threading.current_thread() is threading.main_thread():
+            queries.append(query)
+        return execute(sql, query, parameters)
+
+    visit(memd, "a", "The lamp is broken.", "I've refunded the lamp as RF-12.")
+    turn()
+    memd.settle()
+    queries, execute = [], Sql.execute
+    monkeypatch.setattr(Sql, "execute", note)
+    assert "RF-12" in turn()
+    assert len([query for query in queries if "marks" not in query]) <= 2 + 7, queries  # The marks may be cached.

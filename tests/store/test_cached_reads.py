@@ -83,6 +83,15 @@ def test_a_mark_is_never_older_than_what_a_query_has_seen(db):
     assert purged_seq(db) == writing.result()[-1]
 
 
+def test_a_transaction_sees_its_own_change_of_a_mark_and_a_rollback_leaves_no_trace(db):
+    with suppress(LookupError), db.write() as (sql, _):
+        assert marks.read(sql)[Mark.PURGED_SEQ] == 1
+        marks.update(sql, {Mark.PURGED_SEQ: 7})
+        assert marks.read(sql)[Mark.PURGED_SEQ] == 7
+        raise LookupError
+    assert purged_seq(db) == 1
+
+
 def test_a_closed_store_answers_nothing_from_memory(db):
     db.close()
     with pytest.raises(Unavailable):
