@@ -7,6 +7,7 @@ from typing import IO, Any
 import msgspec
 from msgspec import Struct
 
+from memd.ingest import large_json
 from memd.ingest.byte_streams import MAX_LINE_BYTES, decode_line
 
 Record = dict[str, Any]
@@ -93,7 +94,7 @@ def _read_whole(stream: IO[bytes]) -> bytes:
 
 def _parse(raw: bytes) -> object:
     try:
-        return msgspec.json.decode(raw)
+        return large_json.decode(raw)
     except (ValueError, RecursionError):
         return _parse_leniently(decode_line(raw.strip(_BLANK)))
 

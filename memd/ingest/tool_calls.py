@@ -8,6 +8,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
+from memd.ingest import large_json
 from memd.store.call_text import COMMAND_KEYS, FOLDER_KEYS, kind_of
 from memd.text.clean import sanitize
 
@@ -19,6 +20,7 @@ _TASK_TOOL = re.compile("(?i)task_?(create|update)")
 _TASK_KEYS = ("subject", "taskId", "status")
 _STEP_KEYS = ("content", "step", "description", "title")
 _STATUS_CHARS = 20
+_LARGE_CHARS = 2**20
 
 
 def parse_arguments(arguments: object) -> object:
@@ -28,7 +30,7 @@ def parse_arguments(arguments: object) -> object:
     """
     if isinstance(arguments, str) and arguments.startswith("{"):
         with suppress(ValueError):
-            return json.loads(arguments)
+            return large_json.decode(arguments.encode()) if len(arguments) > _LARGE_CHARS else json.loads(arguments)
     return arguments
 
 
