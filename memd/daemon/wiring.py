@@ -256,7 +256,7 @@ class Daemon:
         register(TextStore(name="visits", purge=self.visits.kept.clear))
         register(TextStore(name="verdicts on repeated words", purge=self._repeats.clear))
         register(TextStore(name="database", purge=self.db.rewrite))
-        register(TextStore(name="keyword index", purge=self.indexer.rebuild))
+        register(TextStore(name="keyword index", purge=self.indexer.purge))
         register(TextStore(name="messages' vectors", purge=self.embedding.scrub))
         register(TextStore(name="backups", wait=self.backups.wait, leftovers=self.backups.leftovers_warning))
 

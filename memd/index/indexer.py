@@ -17,6 +17,7 @@ import numpy as np
 from memd.index import keywords
 from memd.index.arrays import Array, MessageArrays, Snapshot
 from memd.index.keywords import KeywordIndex, KeywordReader
+from memd.index.segment_purge import SegmentPurge
 from memd.index.tokenizer_process import TokenizerProcess
 from memd.runtime import malloc
 from memd.runtime.job_counter import JobCounter
@@ -26,6 +27,7 @@ from memd.runtime.signal import Signal
 from memd.runtime.worker import Worker, gil_turn
 from memd.store import message_reads
 from memd.store.database import Database
+from memd.store.message_reads import ChangedText
 
 _BATCH_CHARS = 6_000_000
 _OVERHEAD_CHARS = 200
@@ -59,6 +61,8 @@ class Indexer(WorkerPart):
         self._rebuilds = JobCounter()
         self._rebuild_ticket = 0
         """The number of the last request for a rebuild that the replacement will satisfy."""
+        self._purges = JobCounter()
+        self._purge: SegmentPurge | None = None
         self._checks = JobCounter()
         self._tokenizer = TokenizerProcess(env)
         self._committed_at = 0.0
@@ -105,6 +109,11 @@ class Indexer(WorkerPart):
         ticket = self._rebuilds.ask()
         self.worker.wait_for(lambda: self._rebuilds.is_finished(ticket))
 
+    def purge(self) -> None:
+        """Get the terms of erased and replaced texts out of the files, and wait. Only their segments are rewritten."""
+        ticket = self._purges.ask()
+        self.worker.wait_for(lambda: self._purges.is_finished(ticket))
+
     def check(self) -> None:
         """Return once the index is known to be intact, or has been replaced by an empty one that is being filled."""
         ticket = self._checks.ask()
@@ -124,6 +133,9 @@ class Indexer(WorkerPart):
             self._replace_if_damaged()
         if self._rebuilds.is_pending and self._rebuild_ticket < self._rebuilds.last_ticket:
             self._begin_rebuild()
+        if self._purges.is_pending and not self._purge:
+            self._purge = SegmentPurge(self._purges.last_ticket, self._db, add=self._add)
+            self._reload_arrays()
         if self._arrays.snapshot.last_seq < self._db.seq:
             self._arrays.catch_up()
             self.advanced.emit()
@@ -133,8 +145,10 @@ class Indexer(WorkerPart):
             self._commit(self._live)
         if self._replacement:
             self._continue_rebuild(self._replacement)
+        elif self._purge and not is_behind:
+            self._continue_purge(self._purge)
 
-        if is_behind or self._replacement:
+        if is_behind or self._replacement or self._purges.is_pending:
             return 0
         if self._live.last_seq < self._live.added_seq:
             return min(self._seconds_to_commit(), _POLL_SECONDS)
@@ -160,8 +174,23 @@ class Indexer(WorkerPart):
         if self._replacement:
             self._replacement.destroy()
         self._replacement = self._create_index()
+        self._reload_arrays()
+
+    def _reload_arrays(self) -> None:
         self._arrays = _load_arrays(self._db)  # Following the store shows what is added, but not what was erased.
         self.advanced.emit()
+
+    def _continue_purge(self, purge: SegmentPurge) -> None:
+        """Do a step of a purge, or leave the rest of it to a rebuild."""
+        if purge.needs_rebuild:  # It has been done, since the step that asked for it.
+            purge.is_done = True
+        else:
+            purge.step(self._live, self._arrays.snapshot)
+        if purge.is_done:
+            self._purges.finish(purge.ticket)
+            self._purge = None
+        elif purge.needs_rebuild:
+            self._rebuilds.ask()
 
     def _continue_rebuild(self, replacement: KeywordIndex) -> None:
         """Add a batch to the replacement. If that makes it whole, put it in the live index's place."""
@@ -192,13 +221,15 @@ class Indexer(WorkerPart):
         waiting = np.flatnonzero(snapshot.seq > index.added_seq)
         last_seq = _end_of_batch(snapshot, waiting)
         if len(waiting):
-            changed = sorted(message_reads.changed_texts(self._db, index.added_seq, last_seq))
-            analysed = self._tokenizer.analyse([(role == "tool", body) for _, _, role, body in changed])
-            with gil_turn():
-                for (key, seq, _, _), (speaker, passages) in zip(changed, analysed, strict=True):
-                    index.add(key, seq, speaker, passages=passages)
+            self._add(index, sorted(message_reads.changed_texts(self._db, index.added_seq, last_seq)))
         index.added_seq = last_seq
         return last_seq < snapshot.last_seq
+
+    def _add(self, index: KeywordIndex, texts: list[ChangedText]) -> None:
+        analysed = self._tokenizer.analyse([(text.role == "tool", text.body) for text in texts])
+        with gil_turn():
+            for text, (speaker, passages) in zip(texts, analysed, strict=True):
+                index.add(text.key, text.seq, speaker, passages=passages)
 
     def _commit(self, index: KeywordIndex) -> None:
         count = index.uncommitted
@@ -220,6 +251,7 @@ class Indexer(WorkerPart):
             self._replacement.close()
         self._replacement = None
         self._rebuild_ticket = 0
+        self._purge = None
         self._live = self._open_index()
 
     def _open_index(self) -> KeywordIndex:

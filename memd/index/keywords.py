@@ -16,10 +16,11 @@ import zlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
-from tantivy import FieldType, Index, Occur, Query, SchemaBuilder, Searcher
+from tantivy import DocAddress, FieldType, Index, Occur, Query, SchemaBuilder, Searcher
 
 from memd.index.arrays import Array, first_occurrences
 
@@ -134,7 +135,7 @@ class KeywordIndex:
         self.added_seq = self.last_seq
         """The last seq that the next commit will cover. Whoever calls `add` sets it."""
         self.uncommitted = 0
-        """How many messages were added since the last commit."""
+        """How many messages were added or deleted since the last commit."""
         self._last_key = _highest(self._index.searcher(), "key")
 
     def add(self, key: int, seq: int, speaker: str, passages: list[str]) -> None:
@@ -147,6 +148,32 @@ class KeywordIndex:
         for passage in passages:
             document = _Passage(key=key, seq=seq, text=passage, speaker=speaker)
             self._writer.add_json(msgspec.json.encode(document).decode())
+
+    def delete(self, keys: list[int]) -> None:
+        """Take messages out at the next commit. Their terms stay in the files for as long as their segments do."""
+        if keys:
+            self._writer.delete_documents_by_query(Query.term_set_query(_SCHEMA, "key", keys))
+            self.uncommitted += len(keys)
+
+    def keys_beside_deleted(self) -> Array | None:
+        """Return the keys in the segments that hold deleted passages, or None if no file holds any. Commit first.
+
+        tantivy cannot be told to merge a segment, but it drops one whose passages are all deleted or indexed again.
+        """
+        self._finish_merges()
+        segments = _segments(self.folder)
+        searcher = self._index.searcher()
+        keys: list[Array] = []
+        for number, segment in enumerate(segments):
+            for start in range(0, segment["max_doc"] if segment["deletes"] else 0, _KEYS_AT_ONCE):
+                passages = range(start, min(start + _KEYS_AT_ONCE, segment["max_doc"]))
+                addresses = [DocAddress(number, passage) for passage in passages]
+                keys.append(np.array(searcher.fast_field_values("key", addresses), np.int64))
+        if keys:
+            return np.unique(np.concatenate(keys))
+        in_use = _segment_names(self.folder)
+        has_old_files = any(file.stem not in in_use for file in self.folder.glob("*.term"))
+        return np.zeros(0, np.int64) if has_old_files else None
 
     def commit(self) -> None:
         """Write what was added to disk, and let new readers find it."""
@@ -169,6 +196,13 @@ class KeywordIndex:
         """Close the index and delete its folder."""
         self.close()
         shutil.rmtree(self.folder)
+
+    def _finish_merges(self) -> None:
+        """Wait for the merges that run in the background, and delete the files that they have replaced."""
+        self._writer.wait_merging_threads()  # This uses the writer up.
+        self._writer = self._index.writer(heap_size=_WRITER_HEAP_BYTES, num_threads=1)
+        self._index.reload()
+        self._writer.garbage_collect_files()
 
 
 class KeywordReader:
@@ -258,9 +292,14 @@ def _keys_between(searcher: Searcher, start: int, end: int) -> Array:
         limit *= 2
 
 
+def _segments(folder: Path) -> list[dict[str, Any]]:
+    """Return tantivy's record of each segment, in the order in which a searcher numbers them."""
+    segments: list[dict[str, Any]] = json.loads((folder / "meta.json").read_bytes())["segments"]
+    return segments
+
+
 def _segment_names(folder: Path) -> list[str]:
-    meta = json.loads((folder / "meta.json").read_bytes())
-    return [segment["segment_id"].replace("-", "") for segment in meta["segments"]]
+    return [segment["segment_id"].replace("-", "") for segment in _segments(folder)]
 
 
 def _is_segment_intact(folder: Path, segment: str) -> bool:

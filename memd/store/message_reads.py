@@ -124,6 +124,14 @@ def changed_texts(db: Database, after: int, up_to: int) -> list[ChangedText]:
         return [ChangedText(*row) for row in sql.execute(query).fetchall()]
 
 
+def texts_of(db: Database, keys: Sequence[int]) -> list[ChangedText]:
+    """Return those of many messages that are stored, given their keys in rising order."""
+    in_range = f"key BETWEEN {keys[0]:d} AND {keys[-1]:d}"  # This lets DuckDB skip most of the table.
+    query = f"SELECT key, seq, role, body FROM messages WHERE {in_range} AND key IN ({{}})"
+    with db.read() as sql:
+        return [ChangedText(*row) for row in query_in(sql, query, keys)]
+
+
 def changed_numbers(db: Database, after: int) -> ChangedNumbers:
     """Return the numeric columns of the messages and places that were added or changed after a seq."""
     role_index = f"(list_position({list(ROLES)}, role) - 1)::TINYINT"

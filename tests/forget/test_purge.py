@@ -1,6 +1,7 @@
 """What is forgotten leaves every file of memd's data folder, and nothing brings it back."""
 
 import json
+import random
 
 import numpy as np
 import pytest
@@ -94,3 +95,39 @@ def test_an_erasure_that_is_cut_short_is_finished_at_the_next_start(memd, home, 
     memd.core.forgetter.purge.wait()
     assert home.files_holding(WORD) == []
     assert indexed_terms(memd) == []
+
+
+def save_in_segments(memd, *batches):
+    """Save each batch of texts as a session, which becomes a segment of the keyword index."""
+    for number, texts in enumerate(batches):
+        memd.save(*texts, session=f"batch {number}", role="assistant")
+        memd.settle()
+
+
+def segment_files(home):
+    return {file.name for file in home.data.glob("keywords/*/*.term")}
+
+
+def test_a_forget_rewrites_only_the_segments_that_held_the_text(memd, home):
+    save_in_segments(memd, [f"old note {number}" for number in range(20)])
+    old_segment = segment_files(home)
+    memd.save(f"the buyer is {WORD}", "the seller is Marlin", session="new", role="assistant")
+    memd.call("forget", text=WORD)
+    assert indexed_terms(memd) == []
+    assert old_segment < segment_files(home)
+    assert len(segment_files(home)) == 2
+    assert memd.snippets("seller") == ["the seller is Marlin"]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_after_any_forgets_the_index_has_exactly_the_words_that_are_left(memd, seed):
+    pick = random.Random(seed)
+    words = [[f"{WORD}{batch}x{number}" for number in range(pick.randint(1, 6))] for batch in range(10)]
+    save_in_segments(memd, *([f"about {word} here" for word in batch] for batch in words))
+    left = {word for batch in words for word in batch}
+    for word in pick.sample(sorted(left), 3):
+        memd.call("forget", text=word)
+        left.remove(word)
+        assert set(indexed_terms(memd)) == {word.lower() for word in left}
+    memd.stop()
+    assert len(memd.hits("about", limit=100)) == len(left)
