@@ -3,7 +3,7 @@
 A *grant* is what the caller may do, and which people's and projects' data it may access.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -24,10 +24,10 @@ from memd.api.handlers import (  # noqa: F401  Importing a module registers its 
     tokens,
     transfer,
 )
-from memd.api.registry import bind_handlers
+from memd.api.registry import TAKING_SEVERAL, bind_handlers
 from memd.api.validation import validate
 from memd.backup.repairer import Repairer
-from memd.errors import Invalid
+from memd.errors import Denied, Invalid, MemdError, NotFound
 from memd.index import keywords
 from memd.index.indexer import Indexer
 from memd.memories.project_names import AmbiguousProject
@@ -62,7 +62,28 @@ class Dispatcher:
 
         If the store turns out to be damaged, it is repaired and the call is made again.
         """
-        valid = validate(method, params)
+        (result,) = self._dispatch_together(grant, method, [params])
+        return result
+
+    def dispatch_each(self, grant: Grant, method: str, calls: Sequence[dict[str, Any]]) -> list[object]:
+        """Make several calls of one method, together if its handler can. Return each one's result or MemdError."""
+        if method in TAKING_SEVERAL and len(calls) > 1:
+            try:
+                return self._dispatch_together(grant, method, calls)
+            except (Denied, Invalid, NotFound):
+                pass  # Only some may be at fault.
+            except MemdError as error:
+                return [error] * len(calls)
+        results = []
+        for params in calls:
+            try:
+                results.append(self.dispatch(grant, method, params))
+            except MemdError as error:
+                results.append(error)
+        return results
+
+    def _dispatch_together(self, grant: Grant, method: str, calls: Sequence[dict[str, Any]]) -> list[object]:
+        valid = [validate(method, params) for params in calls]
         try:
             return self._repairer.call_with_repair(partial(self._call, grant, method, valid))
         except AmbiguousProject:
@@ -75,10 +96,12 @@ class Dispatcher:
                 self._indexer.check()  # If the index is damaged, the next call finds it being rebuilt.
             raise
 
-    def _call(self, grant: Grant, method: str, params: dict[str, Any]) -> object:
+    def _call(self, grant: Grant, method: str, calls: list[dict[str, Any]]) -> list[object]:
         self._joiner.follow_settings()
-        narrowed = self._access.narrow(grant, method, params)
-        if folder := narrowed.get("project"):
+        narrowed = [self._access.narrow(grant, method, params) for params in calls]
+        for folder in filter(None, {params.get("project") for params in narrowed}):
             self._sync.check_for_clone(folder)  # A paired machine may have memories of the same repository.
-        result = self._handlers[method](narrowed)
-        return self._access.trim(grant, method, narrowed, result)
+        handler = self._handlers[method]
+        results = handler(narrowed) if method in TAKING_SEVERAL else map(handler, narrowed)
+        answered = zip(narrowed, results, strict=True)
+        return [self._access.trim(grant, method, params, result) for params, result in answered]

@@ -4,6 +4,9 @@
     def list_sessions(params: ListSessionsParams, sessions: SessionReader) -> SessionPage: ...
 
 A handler's first parameter gets the call's parameters. Each further one gets the service of its annotated type.
+
+With `@handles_several`, it gets a list of calls' parameters and returns a list of results, so that it can serve them
+with the same few queries. If it refuses one call, it must have changed nothing, since each is then made alone.
 """
 
 from collections.abc import Callable, Iterable
@@ -12,10 +15,12 @@ from inspect import signature
 from typing import Any, TypeVar
 
 Handler = Callable[..., object]
-BoundHandler = Callable[[dict[str, Any]], object]
+BoundHandler = Callable[[Any], Any]
 H = TypeVar("H", bound=Handler)
 
 _HANDLERS: dict[str, Handler] = {}
+TAKING_SEVERAL: set[str] = set()
+"""The methods whose handlers take a list of calls."""
 
 
 def handles(method: str) -> Callable[[H], H]:
@@ -26,6 +31,12 @@ def handles(method: str) -> Callable[[H], H]:
         return handler
 
     return register
+
+
+def handles_several(method: str) -> Callable[[H], H]:
+    """Return a decorator that registers the handler of *method*, which takes a list of calls."""
+    TAKING_SEVERAL.add(method)
+    return handles(method)
 
 
 def bind_handlers(methods: Iterable[str], services: Iterable[object]) -> dict[str, BoundHandler]:

@@ -7,7 +7,7 @@ from typing import Protocol
 from memd.api.http_endpoint import HttpEndpoint
 from memd.daemon.headless import Serving
 from memd.protocol import Problem
-from memd.protocol.dispatching import Dispatch, DispatchRemote
+from memd.protocol.dispatching import Dispatch, DispatchEach, DispatchRemote
 from memd.runtime.config import ConfigFile
 from memd.runtime.logs import log, log_failure
 from memd.runtime.parts import WorkerPart
@@ -38,12 +38,14 @@ class HttpSupervisor(WorkerPart):
         tokens: TokenStore,
         endpoint: HttpEndpoint,
         *,
+        dispatch_each: DispatchEach,
         settings: ConfigFile,
         paths: Paths,
     ) -> None:
         self.worker = Worker("Serving HTTP", self._step)
         self._dispatch = dispatch
         self._dispatch_remote = dispatch_remote
+        self._dispatch_each = dispatch_each
         self._tokens = tokens
         self._endpoint = endpoint
         self._settings = settings
@@ -80,6 +82,7 @@ class HttpSupervisor(WorkerPart):
             self._dispatch_remote,
             self._tokens,
             self._hosts,
+            dispatch_each=self._dispatch_each,
             tls=tls,
             is_headless=bool(serving),
         )

@@ -375,7 +375,13 @@ class Daemon:
         remote = RemoteCalls(self.dispatch, RemoteProjects(projects, self.joiner, paths.home), self.intake)
         remote.writing.subscribe(self._pacer.hold)
         self.http = HttpSupervisor(
-            self.dispatch, remote.dispatch, self.tokens, endpoint, settings=settings, paths=paths
+            self.dispatch,
+            remote.dispatch,
+            self.tokens,
+            endpoint,
+            dispatch_each=dispatcher.dispatch_each,
+            settings=settings,
+            paths=paths,
         )
 
     def _connect_signals(self) -> None:

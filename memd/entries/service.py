@@ -10,10 +10,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from memd.entries.reader import EntryReader
-from memd.errors import Denied
-from memd.forget.arriving_entries import without_forgotten, without_paused
+from memd.errors import Denied, Invalid
+from memd.forget.arriving_entries import load_tombstones, without_forgotten, without_paused
 from memd.ingest.attribution import Attribution
 from memd.ingest.intake import Intake, Route
 from memd.model.messages import SessionRow
@@ -40,6 +41,14 @@ class NewEntry(NamedTuple):
     data: bytes
 
 
+class Read(NamedTuple):
+    """A request for a key's entries, from the position *start* on."""
+
+    space: Space
+    key: str
+    start: int = 0
+
+
 class Put(Struct, kw_only=True):
     """A request to add entries to a key."""
 
@@ -61,6 +70,12 @@ class Put(Struct, kw_only=True):
     """Whether an entry replaces a stored one of the same name. If not, it is taken for a repeat and left out."""
 
 
+class _Arrival(NamedTuple):
+    key: EntryKey
+    rows: list[SessionRow]
+    """The sessions and messages that were read from the entries."""
+
+
 class EntryService:
     """Raw entries are stored unredacted and never recalled. The messages in them are stored like any others."""
 
@@ -69,27 +84,38 @@ class EntryService:
         self._intake = intake
         self._reader = reader
 
-    def put(self, request: Put) -> int:
-        """Store the entries and the messages in them, and return how many entries were new."""
-        rows = self._read_messages(request)
-        key_id = _key_id(request.space, request.key)
-        earlier = None if request.replace_all else raw_entries.find_key(self._db, key_id)
-        earlier_project = earlier.project if earlier else None
-        projects = [row.project for row in rows if row.project]
-        project = projects[0] if projects else self._intake.project_of(request.folder)
-        self._intake.require(Route.ENTRIES, request.space.agent, request.folder, project, earlier_project)
+    def put(self, requests: Sequence[Put]) -> list[int]:
+        """Store the entries and their messages in one transaction, and return how many of each request's were new."""
+        key_ids = [_key_id(request.space, request.key) for request in requests]
+        if len(set(key_ids)) < len(key_ids):
+            raise Invalid("One transaction cannot write to a key twice.")
+        added_to = [key_id for key_id, request in zip(key_ids, requests, strict=True) if not request.replace_all]
+        earlier = raw_entries.find_keys(self._db, added_to)
+        arrivals = [self._read(request, earlier.get(key_id)) for key_id, request in zip(key_ids, requests, strict=True)]
 
+        counts = []
+        batches = []
+        changes = []
         with self._db.write_lock():
-            admitted = self._intake.admit(rows, Route.ENTRIES, written_at=times.now(), confined_to=request.confined_to)
-            entries, overwritten = self._numbered(request, key_id)
-            if not entries:
-                return 0
-            key = _entry_key(request, project or earlier_project)
-            kept = without_paused(entries, rows=rows, admitted=admitted)
-            allowed = without_forgotten(self._db, key, kept, rows=rows, replace_all=request.replace_all)
-            change = EntryChange(key, allowed, clear=request.replace_all, dropped=overwritten)
-            self._intake.store([admitted], Route.ENTRIES, entries=[change])
-        return len(entries)
+            names = raw_entries.names_by_key(self._db, added_to)
+            positions = raw_entries.new_positions(self._db, key_ids)
+            tombstones = load_tombstones(self._db, [arrival.key for arrival in arrivals])
+            for request, (key, rows) in zip(requests, arrivals, strict=True):
+                key = replace(key, updated=times.now())
+                admitted = self._intake.admit(
+                    rows, Route.ENTRIES, written_at=key.updated, confined_to=request.confined_to
+                )
+                entries, overwritten = _numbered(request, names.get(key.id, {}), positions[key.id])
+                counts.append(len(entries))
+                if entries:
+                    kept = without_paused(entries, rows=rows, admitted=admitted)
+                    allowed = without_forgotten(
+                        self._db, key, kept, tombstones, rows=rows, replace_all=request.replace_all
+                    )
+                    batches.append(admitted)
+                    changes.append(EntryChange(key, allowed, clear=request.replace_all, dropped=overwritten))
+            self._intake.store(batches, Route.ENTRIES, entries=changes)
+        return counts
 
     def put_exported(self, key: EntryKey, entries: Sequence[Entry]) -> None:
         """Store a key's entries from an export, at their old positions. A key written to since is left alone."""
@@ -105,12 +131,20 @@ class EntryService:
                 return
             present = raw_entries.names(self._db, key.id)
             missing = {entry.position: entry for entry in entries if entry.position not in present}
-            if allowed := without_forgotten(self._db, key, list(missing.values()), rows=rows):
+            tombstones = load_tombstones(self._db, [key])
+            if allowed := without_forgotten(self._db, key, list(missing.values()), tombstones, rows=rows):
                 self._intake.store([], Route.IMPORT, entries=[EntryChange(key, allowed)])
 
-    def entries(self, space: Space, key: str, start: int = 0) -> Iterator[Entry]:
-        """Yield a key's entries in order, from the position *start* on."""
-        return raw_entries.entries(self._db, _key_id(space, key), start)
+    def entries(self, reads: Sequence[Read]) -> list[Iterator[Entry]]:
+        """Return an iterator over the entries of each read, in order."""
+        key_ids = [_key_id(read.space, read.key) for read in reads]
+        fetched = raw_entries.entries_of_small_keys(self._db, set(key_ids)) if len(reads) > 1 else {}
+        return [
+            fetched.pop(key_id)
+            if key_id in fetched and not read.start
+            else raw_entries.entries(self._db, key_id, read.start)
+            for key_id, read in zip(key_ids, reads, strict=True)
+        ]
 
     def keys(self, space: Space, *, prefix: str, after: str, limit: int) -> list[EntryKey]:
         """Return, in order, the keys of a space that start with *prefix* and come after the key *after*."""
@@ -141,6 +175,15 @@ class EntryService:
             self._intake.store([], Route.ENTRIES, entries=[EntryChange(found, clear=True) for found in keys])
         return len(keys)
 
+    def _read(self, request: Put, earlier: EntryKey | None) -> _Arrival:
+        """Read a request's entries, given its key if that is stored. Raise Denied if `[exclude]` covers them."""
+        rows = self._read_messages(request)
+        earlier_project = earlier.project if earlier else None
+        projects = [row.project for row in rows if row.project]
+        project = projects[0] if projects else self._intake.project_of(request.folder)
+        self._intake.require(Route.ENTRIES, request.space.agent, request.folder, project, earlier_project)
+        return _Arrival(_entry_key(request, project or earlier_project), rows)
+
     def _read_messages(self, request: Put) -> list[SessionRow]:
         """Return what the entries say. Raise Denied if they are marked as another actor's."""
         actor, agent, space_name = request.space
@@ -168,20 +211,21 @@ class EntryService:
                 row.project = self._intake.project_of(row.cwd)
         return rows
 
-    def _numbered(self, request: Put, key_id: int) -> tuple[list[Entry], list[int]]:
-        """Return the new entries with their positions, and the positions of the stored entries that they overwrite."""
-        stored_names = {} if request.replace_all else raw_entries.names(self._db, key_id)
-        overwritten = {entry.name for entry in request.entries if entry.name and request.overwrite}
-        taken = {name for name in stored_names.values() if name and name not in overwritten}
-        positions = raw_entries.new_positions(self._db, key_id)
-        entries = []
-        for name, data in request.entries:
-            if name in taken:  # A batch may be sent again.
-                continue
-            entries.append(Entry(next(positions), name, data))
-            if name:
-                taken.add(name)
-        return entries, [position for position, name in stored_names.items() if name in overwritten]
+
+def _numbered(
+    request: Put, stored_names: dict[int, str | None], positions: Iterator[int]
+) -> tuple[list[Entry], list[int]]:
+    """Return the new entries with their positions, and the positions of the stored entries that they overwrite."""
+    overwritten = {entry.name for entry in request.entries if entry.name and request.overwrite}
+    taken = {name for name in stored_names.values() if name and name not in overwritten}
+    entries = []
+    for name, data in request.entries:
+        if name in taken:  # A batch may be sent again.
+            continue
+        entries.append(Entry(next(positions), name, data))
+        if name:
+            taken.add(name)
+    return entries, [position for position, name in stored_names.items() if name in overwritten]
 
 
 def _place_elsewhere(named: str | None, project: str | None) -> str | None:

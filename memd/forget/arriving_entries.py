@@ -8,6 +8,7 @@ concern. A pause is a time in which the user has told memd to record nothing.
 """
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -27,8 +28,29 @@ ANY_TEXT = 0
 """The digest that stands for all forgotten texts. A plain hash of one would be easier to crack than its tombstone."""
 
 
+class EntryTombstones(NamedTuple):
+    """The tombstones that bear on some keys' entries."""
+
+    general: TombstoneSet
+    echoes: list[Tombstone]
+
+
+def load_tombstones(db: Database, keys: Iterable[EntryKey]) -> EntryTombstones:
+    """Return the tombstones that `without_forgotten` needs for these keys."""
+    tombstone_clock.clamp_future_tombstones(db)
+    with db.read() as sql:
+        general = TombstoneSet(tombstones.load(sql, ("actor", "project", *OF_TEXTS)))
+        return EntryTombstones(general, tombstones.with_targets(sql, set(map(_echo_target, keys))))
+
+
 def without_forgotten(
-    db: Database, key: EntryKey, entries: Sequence[Entry], *, rows: Sequence[SessionRow], replace_all: bool = False
+    db: Database,
+    key: EntryKey,
+    entries: Sequence[Entry],
+    loaded: EntryTombstones,
+    *,
+    rows: Sequence[SessionRow],
+    replace_all: bool = False,
 ) -> Sequence[Entry]:
     """Return arriving entries without what has been forgotten. Return none if their actor or project has been.
 
@@ -36,11 +58,11 @@ def without_forgotten(
         rows: The sessions and messages that were read from the entries.
         replace_all: Whether the entries take the place of all that the key holds.
     """
-    tombstone_clock.clamp_future_tombstones(db)
     with db.read() as sql:
         surviving = admission.drop_forgotten(sql, rows)
-        forgotten = TombstoneSet(tombstones.load(sql, ("actor", "project", *OF_TEXTS)))
-        digests = {tombstone.digest for tombstone in tombstones.with_targets(sql, [_echo_target(key)])}
+    forgotten = loaded.general
+    target = _echo_target(key)
+    digests = {tombstone.digest for tombstone in loaded.echoes if tombstone.target == target}
     if key.updated <= forgotten.scope_until(key.actor, key.project):
         return []
     if any(before.title and not after.title for before, after in zip(rows, surviving, strict=True)):

@@ -5,8 +5,9 @@ An *actor* is the person whom a session or memory concerns, and the *owner* is t
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, cast
 
 from memd import protocol
@@ -27,6 +28,7 @@ from memd.text.clean import sanitize
 
 _LONGEST_ID = 80
 """A message id from a caller is cut to this many characters before it is looked up."""
+_Edit = Callable[[MemoryTransaction], Memory]
 
 
 class MemoryEditor:
@@ -109,8 +111,23 @@ class MemoryEditor:
             f"Compare them with: memd memory history {memory.short_id}"
         )
 
-    def apply_batch(self, params: protocol.MemoryBatchParams) -> list[protocol.BatchResult]:
-        """Make an agent's changes in one transaction. A change that is refused does not stop the others."""
+    def apply_batches(self, calls: Sequence[protocol.MemoryBatchParams]) -> list[list[protocol.BatchResult]]:
+        """Make agents' changes in one transaction. A change that is refused does not stop the others."""
+        batches = [self._prepare_batch(params) for params in calls]  # Redacting is slow, so it is done before locking.
+        with self._repository.transaction() as transaction:
+            return [[_result_of(edit, transaction) for edit in batch] for batch in batches]
+
+    def keep(self, name: str, revision: str) -> protocol.Memory:
+        """Show one of a memory's revisions as the person's choice."""
+        with self._repository.transaction() as transaction:
+            return editing.keep(transaction, name, revision).describe()
+
+    def undo(self, name: str, revision: str, to: str) -> protocol.Memory:
+        """Replace a memory's shown *revision* with a copy of the earlier revision *to*."""
+        with self._repository.transaction() as transaction:
+            return editing.undo(transaction, name, revision, to).describe()
+
+    def _prepare_batch(self, params: protocol.MemoryBatchParams) -> list[_Edit]:
         changes = params["changes"]
         if len(changes) > MAX_RESULTS:
             raise Invalid(f"changes holds at most {MAX_RESULTS:,} changes.")
@@ -122,29 +139,16 @@ class MemoryEditor:
             project, written_in = self._admitted_projects(
                 {"project": params["project"], "confined": bool(confined_to), "origin": "agent"}
             )
-        edits = [_fields_to_change(change) for change in changes]  # Redacting is slow, so it is done before locking.
-        results = []
-        with self._repository.transaction() as transaction:
-            for change, fields in zip(changes, edits, strict=True):
-                try:
-                    if "id" in change:
-                        memory = _edit_within(transaction, change["id"], fields, actor=actor, project=only_project)
-                    else:
-                        memory = _write_new(transaction, fields, actor=actor, project=project, written_in=written_in)
-                    results.append(protocol.BatchResult(id=show_id(memory.id)))
-                except (Denied, Invalid, NotFound) as error:
-                    results.append(protocol.BatchResult(code=error.code, message=str(error)))
-        return results
-
-    def keep(self, name: str, revision: str) -> protocol.Memory:
-        """Show one of a memory's revisions as the person's choice."""
-        with self._repository.transaction() as transaction:
-            return editing.keep(transaction, name, revision).describe()
-
-    def undo(self, name: str, revision: str, to: str) -> protocol.Memory:
-        """Replace a memory's shown *revision* with a copy of the earlier revision *to*."""
-        with self._repository.transaction() as transaction:
-            return editing.undo(transaction, name, revision, to).describe()
+        edits: list[_Edit] = []
+        for change in changes:
+            fields = _fields_to_change(change)
+            if "id" in change:
+                edits.append(
+                    partial(_edit_within, memory_id=change["id"], fields=fields, actor=actor, project=only_project)
+                )
+            else:
+                edits.append(partial(_write_new, fields=fields, actor=actor, project=project, written_in=written_in))
+        return edits
 
     def _admitted_projects(self, params: protocol.MemoryOptions) -> tuple[str | None, str | None]:
         """Return where a new memory applies, and where it was written. Raise Denied if the intake refuses it."""
@@ -178,6 +182,13 @@ class MemoryEditor:
                 Citation(basis=0, message=message.id, time=message.time, quote=quote, scripted=message.scripted)
             )
         return citations
+
+
+def _result_of(edit: _Edit, transaction: MemoryTransaction) -> protocol.BatchResult:
+    try:
+        return protocol.BatchResult(id=show_id(edit(transaction).id))
+    except (Denied, Invalid, NotFound) as error:
+        return protocol.BatchResult(code=error.code, message=str(error))
 
 
 def _fields_to_change(change: protocol.MemoryChange) -> editing.Fields:

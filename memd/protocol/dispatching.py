@@ -1,6 +1,6 @@
 """What a server is handed in order to answer calls. It knows nothing else of the daemon."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from memd.errors import Invalid
@@ -11,6 +11,8 @@ Dispatch = Callable[[Grant, str, dict[str, Any]], object]
 
 It returns the result, or raises MemdError.
 """
+DispatchEach = Callable[[Grant, str, Sequence[dict[str, Any]]], list[object]]
+"""Takes the parameters of several calls of one method instead, and returns the result or the MemdError of each."""
 
 
 class RemoteCall(NamedTuple):

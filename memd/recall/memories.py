@@ -4,6 +4,8 @@ A *scope* is what one call may see. An *actor* is the person whom a session or m
 position in the arrays of the `MemoryIndex`. A *mask* such as `allowed` has a boolean for each slot.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from memd import protocol
@@ -86,23 +88,30 @@ class MemoryReader:
             memory = memories.find(name)
             return [memory.describe(revision) for revision in memory.history()]
 
-    def learned_in(self, params: protocol.LearnedParams) -> list[protocol.Learned]:
-        """Return the memories that belong to a project or were said in it, each scored against the query, if any.
+    def learned_in(self, calls: Sequence[protocol.LearnedParams]) -> list[list[protocol.Learned]]:
+        """Return for each call the memories that belong to its project or were said in it, scored against any query.
 
         Unlike `page`, this leaves out what applies everywhere but was said elsewhere.
         """
+        names = {params["project"] for params in calls}
+        projects = {name: self._scopes.resolve(Filters(project=name)).sessions.project for name in names}
+        actors = {params.get("actor") or OWNER for params in calls}
+        said = {name: memory_rows.sessions_by_actor_and_basis(self._db, actors, projects[name]) for name in names}
+        return [self._learned(params, projects[params["project"]], said[params["project"]]) for params in calls]
+
+    def _learned(
+        self, params: protocol.LearnedParams, project: str | None, said_in: dict[tuple[str, int], list[str]]
+    ) -> list[protocol.Learned]:
         actor = params.get("actor") or OWNER
-        project = self._scopes.resolve(Filters(project=params["project"], actor=actor)).sessions.project
         of_actor = self._scopes.resolve(Filters(actor=actor))
         asked = self._query(params.get("query") or "", is_typing=False)
         vector = self._searcher.query_vector(asked)
-        sessions_by_basis = memory_rows.sessions_by_basis(self._db, actor, project)
         learned = []
         with self._repository.reading() as memories:
             index = memories.index
             scores = np.tanh(memory_search.score_memories(index, self._vectors, asked, query_vector=vector).score)
             for memory in index.memories_at(np.flatnonzero(of_actor.memories(memories, state="active"))):
-                sessions = sessions_by_basis.get(memory.current.basis, [])
+                sessions = said_in.get((actor, memory.current.basis), [])
                 if sessions or memory.current.project == project:
                     score = round(float(scores[memory.slot]), 4)
                     learned.append(protocol.Learned(memory=memory.describe(), sessions=sessions, score=score))

@@ -86,7 +86,8 @@ class ScopeResolver:
         their_sessions = {session for session, _ in message_reads.places_of(self._db, outside)}
         hidden = scope.hidden
         hidden = replace(hidden, messages=hidden.messages | outside, titles=hidden.titles | their_sessions)
-        said_here = frozenset(memory_rows.sessions_by_basis(self._db, actor, project, without=outside))
+        cited = memory_rows.sessions_by_actor_and_basis(self._db, [actor], project, without=outside)
+        said_here = frozenset(basis for _, basis in cited)
         return replace(scope, hidden=hidden, said_here=said_here)
 
 

@@ -76,15 +76,18 @@ def missing_evidence(db: Database) -> set[int]:
         return set(values(sql, "SELECT message FROM citations EXCEPT SELECT id FROM messages"))
 
 
-def sessions_by_basis(
-    db: Database, actor: str, project: str | None, without: Collection[int] = ()
-) -> dict[int, list[str]]:
-    """Return, by basis, the sessions that hold its cited messages, each as the id that its agent gave it.
+def sessions_by_actor_and_basis(
+    db: Database, actors: Collection[str], project: str | None, without: Collection[int] = ()
+) -> dict[tuple[str, int], list[str]]:
+    """Return, by actor and basis, the sessions that hold the cited messages, each as the id that its agent gave it.
 
-    Only the sessions of the person *actor* in *project* count, and no message whose key (local number) is in *without*.
+    Only the sessions of these people in *project* count, and no message whose key (local number) is in *without*.
     """
-    query = """SELECT basis, list(DISTINCT sessions.native_id) FROM sessions JOIN places ON session = sessions.key
+    query = """SELECT actor, basis, list(DISTINCT sessions.native_id)
+               FROM sessions JOIN places ON session = sessions.key
                JOIN messages ON messages.key = places.message JOIN citations ON citations.message = messages.id
-               WHERE actor = ? AND project = ? AND messages.key NOT IN (SELECT unnest(?::BIGINT[])) GROUP BY basis"""
+               WHERE list_contains(?, actor) AND project = ? AND messages.key NOT IN (SELECT unnest(?::BIGINT[]))
+               GROUP BY actor, basis"""
     with db.read() as sql:
-        return dict(sql.execute(query, [actor, project, list(without)]).fetchall())
+        rows = sql.execute(query, [list(actors), project, list(without)]).fetchall()
+    return {(actor, basis): native_ids for actor, basis, native_ids in rows}

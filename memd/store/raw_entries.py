@@ -15,17 +15,30 @@ from operator import attrgetter
 
 import zstandard
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from memd.model.ids import make_id
 from memd.store.counters import Counters
 from memd.store.database import Database
-from memd.store.queries import insert, one_number, one_row, query_in, records, records_in, values
+from memd.store.queries import (
+    insert,
+    number_list,
+    one_number,
+    one_row,
+    query_in,
+    records,
+    records_in,
+    values,
+    values_in,
+)
 from memd.store.sql import Sql
 from memd.system import times
 
 PIECE_BYTES = 32 * 1024
 """A compressed entry is stored in pieces of this size, since large values exhaust the memory of a checkpoint."""
 _PIECES_PER_FETCH = 200
+_SMALL_KEY_BYTES = 128 * 1024
+_CONDITIONS_A_STATEMENT = 50
 _RANDOM_BITS = 18
 """The low bits of a position, which tell apart the positions that two machines give out at the same moment.
 
@@ -97,13 +110,11 @@ def entry_key_id(actor: str, agent: str, space: str, key: str) -> int:
     return make_id("holding", actor, agent, space, key)
 
 
-def new_positions(db: Database, key_id: int) -> Iterator[int]:
-    """Yield rising positions above all that a key has had. A random part keeps two machines' positions distinct."""
+def new_positions(db: Database, key_ids: Collection[int]) -> dict[int, Iterator[int]]:
+    """Return for each key rising positions above all that it has had. A random part keeps two machines' distinct."""
     with db.read() as sql:
-        last_step = _last_position(sql, key_id) >> _RANDOM_BITS
-    first_step = max(last_step + 1, times.now() // times.MILLISECOND)
-    random_part = secrets.randbits(_RANDOM_BITS)
-    return (step << _RANDOM_BITS | random_part for step in count(first_step))
+        last_positions = _last_positions(sql, key_ids)
+    return {key_id: _positions_after(last) for key_id, last in last_positions.items()}
 
 
 def save(sql: Sql, counters: Counters, changes: Sequence[EntryChange]) -> None:
@@ -114,26 +125,32 @@ def save(sql: Sql, counters: Counters, changes: Sequence[EntryChange]) -> None:
     query_in(sql, "DELETE FROM holdings WHERE id IN ({})", [change.entry_key.id for change in changes])
     insert(sql, "holdings", [change.entry_key for change in changes if change.entries or not change.clear])
     compressor = zstandard.ZstdCompressor(level=3)
+    replaced = []
+    pieces: list[_Piece] = []
     for change in changes:
         key_id = change.entry_key.id
-        if not change.clear:
-            positions = [entry.position for entry in change.entries]
-            query_in(sql, f"DELETE FROM records WHERE holding = {key_id:d} AND position IN ({{}})", positions)
-        pieces: list[_Piece] = []
+        if change.entries and not change.clear:
+            positions = number_list([entry.position for entry in change.entries])
+            replaced.append(f"holding = {key_id:d} AND position IN ({positions})")
         for entry in change.entries:
             pieces += _cut_in_pieces(key_id, entry, compressor)
-        insert(sql, "records", pieces, counters)
+    _delete_where_any(sql, "records", replaced)
+    insert(sql, "records", pieces, counters)
 
 
 def delete_ranges(sql: Sql, counters: Counters, ranges: Sequence[DeletedRange]) -> None:
     """Delete the entries in these ranges and the keys that this leaves empty, and record the ranges for the peers."""
-    for deleted in ranges:
-        of_key = f"holding = {deleted.holding:d}"
-        sql.execute(f"DELETE FROM records WHERE {of_key} AND position BETWEEN {deleted.first:d} AND {deleted.last:d}")
-        sql.execute(f"DELETE FROM voids WHERE {of_key} AND first >= {deleted.first:d} AND last <= {deleted.last:d}")
-    for key_id in {deleted.holding for deleted in ranges}:
-        is_empty = f"NOT EXISTS (FROM records WHERE holding = {key_id:d})"
-        sql.execute(f"DELETE FROM holdings WHERE id = {key_id:d} AND {is_empty}")
+    in_range = [
+        f"holding = {key_id:d} AND position BETWEEN {low:d} AND {high:d}" for key_id, low, high in map(astuple, ranges)
+    ]
+    covered = [
+        f"holding = {key_id:d} AND first >= {low:d} AND last <= {high:d}" for key_id, low, high in map(astuple, ranges)
+    ]
+    _delete_where_any(sql, "records", in_range)
+    _delete_where_any(sql, "voids", covered)
+    key_ids = {deleted.holding for deleted in ranges}
+    with_entries = values_in(sql, "SELECT DISTINCT holding FROM records WHERE holding IN ({})", key_ids)
+    query_in(sql, "DELETE FROM holdings WHERE id IN ({})", key_ids.difference(with_entries))
     insert(sql, "voids", ranges, counters)
 
 
@@ -160,9 +177,13 @@ def all_keys(db: Database) -> list[EntryKey]:
 
 def find_key(db: Database, key_id: int) -> EntryKey | None:
     """Return the key with this id, or None if it is not stored."""
+    return find_keys(db, [key_id]).get(key_id)
+
+
+def find_keys(db: Database, key_ids: Collection[int]) -> dict[int, EntryKey]:
+    """Return, by id, those of these keys that are stored."""
     with db.read() as sql:
-        keys = records_in(sql, EntryKey, "holdings WHERE id IN ({})", [key_id])
-    return keys[0] if keys else None
+        return {key.id: key for key in records_in(sql, EntryKey, "holdings WHERE id IN ({})", key_ids)}
 
 
 def keys_with_prefix(
@@ -184,19 +205,54 @@ def actors(db: Database, agent: str, space: str, prefix: str) -> list[str]:
 
 def names(db: Database, key_id: int) -> dict[int, str | None]:
     """Return the name of each entry under a key, by position."""
-    query = f"SELECT position, name FROM records WHERE holding = {key_id:d} AND piece = 0"
+    return names_by_key(db, [key_id])[key_id]
+
+
+def names_by_key(db: Database, key_ids: Collection[int]) -> dict[int, dict[int, str | None]]:
+    """Return what `names` does for each of these keys."""
+    query = "SELECT holding, position, name FROM records WHERE holding IN ({}) AND piece = 0"
+    found: dict[int, dict[int, str | None]] = {key_id: {} for key_id in key_ids}
     with db.read() as sql:
-        return dict(sql.execute(query).fetchall())
+        for key_id, position, name in query_in(sql, query, key_ids):
+            found[key_id][position] = name
+    return found
 
 
 def entries(db: Database, key_id: int, start: int = 0) -> Iterator[Entry]:
     """Yield a key's entries in order, from the position *start* on, fetching them as they are needed."""
     while fetched := _fetch_pieces(db, key_id, start):
-        for position, group in groupby(fetched, key=attrgetter("position")):
-            pieces = list(group)
-            data = zstandard.decompress(b"".join(piece.body for piece in pieces))
-            yield Entry(position, pieces[0].name, data)
+        yield from _joined(fetched)
         start = fetched[-1].position + 1
+
+
+def entries_of_small_keys(db: Database, key_ids: Collection[int]) -> dict[int, Iterator[Entry]]:
+    """Return, by id, the entries in order of those keys that hold little or nothing. They are fetched together."""
+    query = f"""SELECT holding FROM records WHERE holding IN ({{}})
+                GROUP BY holding HAVING sum(octet_length(body)) > {_SMALL_KEY_BYTES}"""
+    with db.read() as sql:
+        small = set(key_ids).difference(values_in(sql, query, key_ids))
+        pieces = records_in(sql, _Piece, "records WHERE holding IN ({})", small)
+    by_key: dict[int, list[_Piece]] = {key_id: [] for key_id in small}
+    for piece in sorted(pieces, key=attrgetter("position", "piece")):
+        by_key[piece.holding].append(piece)
+    return {key_id: _joined(of_key) for key_id, of_key in by_key.items()}
+
+
+def _joined(in_order: list[_Piece]) -> Iterator[Entry]:
+    for position, group in groupby(in_order, key=attrgetter("position")):
+        pieces = list(group)
+        yield Entry(position, pieces[0].name, zstandard.decompress(b"".join(piece.body for piece in pieces)))
+
+
+def _delete_where_any(sql: Sql, table: str, conditions: list[str]) -> None:
+    for start in range(0, len(conditions), _CONDITIONS_A_STATEMENT):
+        sql.execute(f"DELETE FROM {table} WHERE {' OR '.join(conditions[start : start + _CONDITIONS_A_STATEMENT])}")
+
+
+def _positions_after(last: int) -> Iterator[int]:
+    first_step = max((last >> _RANDOM_BITS) + 1, times.now() // times.MILLISECOND)
+    random_part = secrets.randbits(_RANDOM_BITS)
+    return (step << _RANDOM_BITS | random_part for step in count(first_step))
 
 
 def _fetch_pieces(db: Database, key_id: int, start: int) -> list[_Piece]:
@@ -217,9 +273,11 @@ def _ranges_to_delete(sql: Sql, changes: Sequence[EntryChange]) -> list[DeletedR
     ranges = []
     for change in changes:
         ranges += [DeletedRange(change.entry_key.id, first=position, last=position) for position in change.dropped]
+    emptied = [change.entry_key.id for change in changes if change.clear and not change.entries]
+    last_positions = _last_positions(sql, emptied)
     for change in changes:
         if change.clear:  # New entries also replace those that another machine wrote before them.
-            last = change.entries[0].position - 1 if change.entries else _last_position(sql, change.entry_key.id)
+            last = change.entries[0].position - 1 if change.entries else last_positions[change.entry_key.id]
             ranges.append(DeletedRange(change.entry_key.id, first=0, last=last))
     return ranges
 
@@ -231,8 +289,8 @@ def _cut_in_pieces(key_id: int, entry: Entry, compressor: zstandard.ZstdCompress
         yield _Piece(key_id, position=entry.position, piece=number, name=entry.name, body=body)
 
 
-def _last_position(sql: Sql, key_id: int) -> int:
-    """Return the highest position that a key has had, or -1 if it has had none."""
-    last_stored = f"SELECT max(position) FROM records WHERE holding = {key_id:d}"
-    last_deleted = f"SELECT max(last) FROM voids WHERE holding = {key_id:d}"
-    return one_number(sql, f"SELECT greatest(({last_stored}), ({last_deleted}), -1)")
+def _last_positions(sql: Sql, key_ids: Collection[int]) -> dict[int, int]:
+    """Return the highest position that each key has had, or -1 if it has had none."""
+    ever_used = "(SELECT holding, position FROM records UNION ALL SELECT holding, last FROM voids)"
+    query = f"SELECT holding, max(position) FROM {ever_used} WHERE holding IN ({{}}) GROUP BY holding"
+    return dict.fromkeys(key_ids, -1) | dict(query_in(sql, query, key_ids))

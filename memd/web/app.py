@@ -23,7 +23,7 @@ from starlette.types import Receive, Scope, Send
 
 from memd.errors import MemdError, NotFound
 from memd.protocol import MAX_REQUEST_BYTES
-from memd.protocol.dispatching import Dispatch, DispatchRemote, RemoteCall
+from memd.protocol.dispatching import Dispatch, DispatchEach, DispatchRemote, RemoteCall
 from memd.protocol.grants import OWNER_GRANT, Grant
 from memd.runtime.json_limits import check_json_limits
 from memd.runtime.logs import log_failure
@@ -60,6 +60,7 @@ class HttpServer:
         tokens: TokenStore,
         hosts: Hosts,
         *,
+        dispatch_each: DispatchEach,
         tls: tuple[str | None, str | None],
         is_headless: bool,
     ) -> None:
@@ -73,7 +74,7 @@ class HttpServer:
             logging.getLogger(name).setLevel(logging.CRITICAL + 1)
         # Without this, each response waits 40 ms between its head and its body.
         listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        router = _Router(dispatch, dispatch_remote, tokens, hosts, is_headless=is_headless)
+        router = _Router(dispatch, dispatch_remote, tokens, hosts, dispatch_each=dispatch_each, is_headless=is_headless)
         routes = [Route("/health", router.health), Route("/{path:path}", router)]
         config = uvicorn.Config(
             Starlette(routes=routes, lifespan=router.lifespan),
@@ -112,11 +113,13 @@ class _Router:
         tokens: TokenStore,
         hosts: Hosts,
         *,
+        dispatch_each: DispatchEach,
         is_headless: bool,
     ) -> None:
         self._is_headless = is_headless
         self._dispatch = dispatch
         self._dispatch_remote = dispatch_remote
+        self._dispatch_each = dispatch_each
         self._tokens = tokens
         self._hosts = hosts
         self._mcp = mcp.session_manager()
@@ -182,6 +185,7 @@ class _Router:
             query=request.query_params,
             body=await _read_body(request),
             call_with=self._call_with,
+            call_each=self._dispatch_each,
         )
         _request_grant.set(grant)  # Each request is a task with its own context, which the thread gets a copy of.
         return await run_in_threadpool(service.answer, given)

@@ -5,7 +5,7 @@ segment of the paths that it answers. A *grant* is the actors (people) and proje
 its permissions. The owner is the machine's user.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -36,6 +36,11 @@ class Request:
     call_with: Callable[[Grant], Call]
     """Returns a `Call` that is kept within another grant than the token's, such as `OWNER_GRANT` for the service's own
     bookkeeping. The service is then responsible for what it shows of the results."""
+    call_each: Callable[[Grant, str, Sequence[dict[str, Any]]], list[Any]]
+    """Takes a grant, a method and the parameters of several calls, and returns the result or the MemdError of each.
+
+    Calls of `memories.batch`, `memories.learned`, `records.put` and `records.get` share their queries and transaction.
+    """
 
 
 @dataclass(frozen=True)

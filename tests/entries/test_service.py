@@ -1,8 +1,11 @@
 """Storing and fetching the raw entries that frameworks keep in memd."""
 
+import os
+
 import pytest
 
 from memd.errors import Denied, Invalid
+from memd.protocol.grants import OWNER_GRANT
 from tests.entries.claude_entries import WHERE, held, put
 from tests.support.writers import Claude
 
@@ -60,3 +63,20 @@ def test_the_entries_of_an_excluded_project_are_refused(home, memd):
     with pytest.raises(Denied):
         put(memd, chat, chat.record("user", "private"))
     assert held(memd) == []
+
+
+def test_calls_that_are_made_together_give_what_each_gives_alone(memd):
+    def each(method, calls):
+        return dispatch_each(OWNER_GRANT, method, [{"agent": "app", "space": "s"} | call for call in calls])
+
+    def put(key, data):
+        return {"key": key, "entries": [{"id": "1", "data": data}], "overwrite": True}
+
+    dispatch_each = memd.core.dispatch.__self__.dispatch_each
+    large = os.urandom(200_000).hex()
+    assert each("records.put", [put("a", "ant"), put("b", large), put("c", "cat")]) == [{"count": 1}] * 3
+    *stored, refused = each("records.put", [put("a", "ape"), put("a", "auk"), put("", "nameless")])
+    assert stored == [{"count": 1}] * 2
+    assert isinstance(refused, Invalid)
+    pages = each("records.get", [{"key": key} for key in "abcda"])
+    assert [[entry["data"] for entry in page["entries"]] for page in pages] == [["auk"], [large], ["cat"], [], ["auk"]]

@@ -2,7 +2,7 @@
 
 from memd import protocol
 from memd.api.pipeline import Pipeline
-from memd.api.registry import handles
+from memd.api.registry import handles, handles_several
 from memd.memories.editor import MemoryEditor
 from memd.memories.repository import MemoryRepository
 from memd.recall.memories import MemoryReader
@@ -20,10 +20,10 @@ def update(params: protocol.UpdateMemoryParams, editor: MemoryEditor) -> protoco
     return editor.update(params)
 
 
-@handles("memories.batch")
-def batch(params: protocol.MemoryBatchParams, editor: MemoryEditor) -> protocol.BatchResults:
+@handles_several("memories.batch")
+def batch(calls: list[protocol.MemoryBatchParams], editor: MemoryEditor) -> list[protocol.BatchResults]:
     """Write and edit many memories in one transaction."""
-    return protocol.BatchResults(results=editor.apply_batch(params))
+    return [protocol.BatchResults(results=results) for results in editor.apply_batches(calls)]
 
 
 @handles("memories.keep")
@@ -51,13 +51,19 @@ def get(params: protocol.OwnedParams, reader: MemoryReader) -> protocol.Sourced:
     return reader.with_evidence(params["id"], params.get("actor"))
 
 
-@handles("memories.learned")
+@handles_several("memories.learned")
 def learned(
-    params: protocol.LearnedParams, pipeline: Pipeline, reader: MemoryReader, repository: MemoryRepository
-) -> protocol.LearnedList:
+    calls: list[protocol.LearnedParams], pipeline: Pipeline, reader: MemoryReader, repository: MemoryRepository
+) -> list[protocol.LearnedList]:
     """Return the memories that belong to a project or were said in it, or else those that hold in all projects."""
-    pipeline.await_saved(params.get("actor"))
-    found = reader.learned_in(params)
+    pipeline.await_saved(calls[0].get("actor") if len(calls) == 1 else None)
+    answered = zip(calls, reader.learned_in(calls), strict=True)
+    return [_learned_list(params, found, repository) for params, found in answered]
+
+
+def _learned_list(
+    params: protocol.LearnedParams, found: list[protocol.Learned], repository: MemoryRepository
+) -> protocol.LearnedList:
     if params["project"]:
         return protocol.LearnedList(memories=found)
     written_in = {}

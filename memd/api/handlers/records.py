@@ -5,15 +5,17 @@ the person whom the entries concern.
 """
 
 import base64
+from collections.abc import Iterator
 
 from memd import protocol
-from memd.api.registry import handles
+from memd.api.registry import handles, handles_several
 from memd.entries.claims import ClaimedSessions
-from memd.entries.service import EntryService, NewEntry, Put, Space
+from memd.entries.service import EntryService, NewEntry, Put, Read, Space
 from memd.errors import Invalid
 from memd.ingest.intake import confinement
 from memd.protocol import MAX_NAME_CHARS, MAX_RESULTS, MAX_TURNS, OWNER
 from memd.protocol.paging import format_cursor, parse_cursor
+from memd.store.raw_entries import Entry
 from memd.system import times
 
 _PAGE_BYTES = 4 * 2**20
@@ -21,39 +23,21 @@ _ENTRY_BYTES = 50
 """About how much JSON an entry has besides its data."""
 
 
-@handles("records.put")
-def put(params: protocol.PutParams, entries: EntryService, claims: ClaimedSessions) -> protocol.Count:
+@handles_several("records.put")
+def put(calls: list[protocol.PutParams], entries: EntryService, claims: ClaimedSessions) -> list[protocol.Count]:
     """Keep entries under a key, index the messages in them, and return how many entries were new."""
-    if not 1 <= len(params["entries"]) <= MAX_TURNS:
-        raise Invalid(f"entries must hold from 1 to {MAX_TURNS:,} entries.")
-    request = Put(
-        space=_space(params),
-        key=params["key"],
-        entries=[_decode(entry, number) for number, entry in enumerate(params["entries"])],
-        actor_is_named=bool(params.get("actor")),
-        session=params.get("session"),
-        folder=params.get("project"),
-        confined_to=confinement(params),
-        is_from_elsewhere=params.get("elsewhere", False),
-        replace_all=params.get("replace", False),
-        overwrite=params.get("overwrite", False),
-    )
-    if request.session:
-        claims.take_from_owner(request.space.agent, request.session, request.space.actor)
-    return protocol.Count(count=entries.put(request))
+    requests = [_put_request(params) for params in calls]
+    for request in requests:
+        if request.session:
+            claims.take_from_owner(request.space.agent, request.session, request.space.actor)
+    return [protocol.Count(count=count) for count in entries.put(requests)]
 
 
-@handles("records.get")
-def get(params: protocol.GetEntriesParams, entries: EntryService) -> protocol.EntryPage:
+@handles_several("records.get")
+def get(calls: list[protocol.GetEntriesParams], entries: EntryService) -> list[protocol.EntryPage]:
     """Return a page of a key's entries, as they were given."""
-    page: list[protocol.Entry] = []
-    size = 0
-    for entry in entries.entries(_space(params), params["key"], *parse_cursor(params.get("cursor"), 1)):
-        if size > _PAGE_BYTES or len(page) == params.get("limit"):
-            return protocol.EntryPage(entries=page, next=format_cursor(entry.position))
-        page.append(_encode(entry.name, entry.data))
-        size += _ENTRY_BYTES + len(entry.data)
-    return protocol.EntryPage(entries=page, next=None)
+    reads = [Read(_space(params), params["key"], *parse_cursor(params.get("cursor"), 1)) for params in calls]
+    return [_page(found, params.get("limit")) for params, found in zip(calls, entries.entries(reads), strict=True)]
 
 
 @handles("records.list")
@@ -82,6 +66,34 @@ def delete(params: protocol.DeleteParams, entries: EntryService) -> protocol.Cou
     if name := params.get("id"):
         return protocol.Count(count=entries.delete_entry(_space(params), params["key"], name))
     return protocol.Count(count=entries.delete_keys(_space(params), params["key"], params.get("prefix")))
+
+
+def _put_request(params: protocol.PutParams) -> Put:
+    if not 1 <= len(params["entries"]) <= MAX_TURNS:
+        raise Invalid(f"entries must hold from 1 to {MAX_TURNS:,} entries.")
+    return Put(
+        space=_space(params),
+        key=params["key"],
+        entries=[_decode(entry, number) for number, entry in enumerate(params["entries"])],
+        actor_is_named=bool(params.get("actor")),
+        session=params.get("session"),
+        folder=params.get("project"),
+        confined_to=confinement(params),
+        is_from_elsewhere=params.get("elsewhere", False),
+        replace_all=params.get("replace", False),
+        overwrite=params.get("overwrite", False),
+    )
+
+
+def _page(entries: Iterator[Entry], limit: int | None) -> protocol.EntryPage:
+    page: list[protocol.Entry] = []
+    size = 0
+    for entry in entries:
+        if size > _PAGE_BYTES or len(page) == limit:
+            return protocol.EntryPage(entries=page, next=format_cursor(entry.position))
+        page.append(_encode(entry.name, entry.data))
+        size += _ENTRY_BYTES + len(entry.data)
+    return protocol.EntryPage(entries=page, next=None)
 
 
 def _space(params: protocol.Space) -> Space:

@@ -11,17 +11,20 @@ import secrets
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
+from typing import TypeVar
 
 from memd.errors import Denied, Invalid, MemdError
 from memd_plugins.agentcore import shapes
 from memd_plugins.agentcore.errors import aws_error
+from memd_plugins.agentcore.read_ahead import Place, read_notes
 from memd_plugins.agentcore.record_lookup import RecordFinder, actor_of_namespace, namespace_of, strategy_for
 from memd_plugins.agentcore.record_storage import HIDDEN, Change, store
 from memd_plugins.agentcore.record_view import MEMORY, NOTES_PREFIX, Record, Subject, id_ending
 from memd_plugins.agentcore.space import Space
 from memd_plugins.agentcore.storage import Json, entry_name
 
+T = TypeVar("T")
 _NO_RECORD = "mem-" + "0" * 36
 """The API requires an id also of a record that could not be created."""
 _SETTABLE_FIELDS = ("namespaces", "memoryStrategyId", "timestamp", "metadata")
@@ -42,54 +45,71 @@ def batch_create(space: Space, body: Json) -> Json:
     client_token = shapes.parse(body, shapes.BatchCreate).client_token or secrets.token_hex()
     times_seen = Counter[str]()
 
-    @cache
-    def ids_by_ending(actor: str, namespace: str) -> dict[str, str]:
-        length = len(id_ending())
-        return {record_id[-length:]: record_id for record_id in space.entries.get(actor, NOTES_PREFIX + namespace)}
-
     def plan(given: Json) -> Change:
         identifier = given["requestIdentifier"]
         times_seen[identifier] += 1  # Nothing requires the identifiers to differ.
-        change = _creation(space, given, salt=entry_name(client_token, identifier, str(times_seen[identifier])))
-        if earlier_id := ids_by_ending(change.actor, namespace_of(given)).get(id_ending(change.salt)):
-            return Change(change.actor, earlier_id)
-        return change
+        return _creation(space, given, salt=entry_name(client_token, identifier, str(times_seen[identifier])))
 
-    return _response(body["records"], _run(space, body["records"], plan))
+    changes = _without_repeats(space, _planned(body["records"], plan))
+    store(space, changes)
+    return _response(body["records"], changes)
 
 
 def batch_update(space: Space, body: Json) -> Json:
     """Answer BatchUpdateMemoryRecords."""
     shapes.parse(body, shapes.BatchUpdate)
-
-    def update(records: list[Json]) -> list[Change]:
-        finder = RecordFinder(space)
-        return _run(space, records, lambda given: _update(space, finder.find(given["memoryRecordId"]), given))
-
     changes = []
     for records in _split_at_repeats(body["records"]):
-        changes += update(records)
+        changes += _run(space, records, partial(_update, space))
     return _response(body["records"], changes)
 
 
 def batch_delete(space: Space, body: Json) -> Json:
     """Answer BatchDeleteMemoryRecords."""
     shapes.parse(body, shapes.BatchDelete)
-    finder = RecordFinder(space)
-    changes = _run(space, body["records"], lambda given: _deletion(finder.find(given["memoryRecordId"])))
+    changes = _run(space, body["records"], lambda record, _: _deletion(record))
     return _response(body["records"], changes)
 
 
-def _run(space: Space, records: Sequence[Json], plan: Callable[[Json], Change]) -> list[Change]:
-    """Plan a change for each record, and store them. One failure does not stop the others."""
+def _run(space: Space, records: Sequence[Json], plan: Callable[[Record, Json], Change]) -> list[Change]:
+    """Plan a change for each of some existing records, and store them."""
+    finder = RecordFinder(space)
+    finder.read_ahead(given["memoryRecordId"] for given in records)
+    changes = _planned(records, lambda given: plan(finder.find(given["memoryRecordId"]), given))
+    store(space, changes)
+    return changes
+
+
+def _planned(records: Sequence[T], plan: Callable[[T], Change]) -> list[Change]:
+    """Plan a change for each record. One failure does not stop the others."""
     changes = []
     for given in records:
         try:
             changes.append(plan(given))
         except MemdError as error:
             changes.append(Change(actor="", error=error))
-    store(space, changes)
     return changes
+
+
+def _without_repeats(space: Space, creations: list[Change]) -> list[Change]:
+    """Replace each creation that an earlier request has made by a change that only names the record."""
+    notes = read_notes(space, {_place_of(change) for change in creations if not change.error})
+
+    @cache
+    def ids_by_ending(place: Place) -> dict[str, str]:
+        record_ids = notes[place] if place in notes else space.entries.get(*place)
+        return {record_id[-len(id_ending()) :]: record_id for record_id in record_ids}
+
+    def unless_made(change: Change) -> Change:
+        earlier_id = None if change.error else ids_by_ending(_place_of(change)).get(id_ending(change.salt))
+        return Change(change.actor, earlier_id) if earlier_id else change
+
+    return _planned(creations, unless_made)
+
+
+def _place_of(creation: Change) -> Place:
+    (namespace,) = creation.notes
+    return creation.actor, NOTES_PREFIX + namespace
 
 
 def _split_at_repeats(records: Sequence[Json]) -> Iterator[list[Json]]:
@@ -123,6 +143,7 @@ def _creation(space: Space, given: Json, *, salt: str) -> Change:
     # If the namespace names no actor, the record goes to the token's only actor. If the token has several, the record
     # is shared, under an actor that is named after the space.
     actor = actor_of_namespace(space, namespace) or space.grant.sole_actor or space.id
+    space.grant.require_actor(actor)  # A later refusal would have the other actors stored one at a time.
     return Change(actor, salt=salt, edit={"text": given["content"]["text"]}, notes={namespace: note})
 
 

@@ -5,11 +5,11 @@ request's token may access (its `grant`). An *actor* is the person whose record 
 there are and, by a template, in which *namespace* (a path such as /facts/ann/).
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable
+from functools import cache
 
 from memd.errors import Invalid, NotFound
 from memd_plugins.agentcore import namespaces, shapes
-from memd_plugins.agentcore.namespaces import ALL_NAMESPACES
 from memd_plugins.agentcore.record_view import MEMORY, ActorRecords, Record, Subject
 from memd_plugins.agentcore.space import Space
 from memd_plugins.agentcore.storage import Json
@@ -22,29 +22,24 @@ class RecordFinder:
 
     def __init__(self, space: Space) -> None:
         self._space = space
-        self._by_id: dict[str, Record] = {}
-        self._unread: dict[str, Iterator[Record]] = {}
-        """By actor, the records that are not yet in `_by_id`."""
+        self._by_actor: dict[str, ActorRecords] = {}
+        self._actor_of = cache(self._find_actor)
+
+    def read_ahead(self, record_ids: Iterable[str]) -> None:
+        """Read the actors of a batch's records together."""
+        actors = {self._actor_of(Subject.of(record_id)) for record_id in record_ids}
+        self._by_actor |= ActorRecords.read_together(self._space, list(filter(None, actors)))
 
     def find(self, record_id: str) -> Record:
         """Return the record with an id. One that the token may not access is NotFound, like a missing one."""
         shapes.check(record_id, shapes.RecordId, "memoryRecordId")
-        if record_id not in self._by_id and (actor := self._actor_of(Subject.of(record_id))):
-            for record in self._unread.setdefault(actor, self._records_of(actor)):
-                self._by_id.setdefault(record.fields["memoryRecordId"], record)
-                if record_id in self._by_id:
-                    break
-        if record_id not in self._by_id:
-            raise NotFound(f"Memory record {record_id} was not found.")
-        return self._by_id[record_id]
+        if actor := self._actor_of(Subject.of(record_id)):
+            records = self._by_actor.setdefault(actor, ActorRecords(self._space, actor))
+            if record := records.with_id(record_id):
+                return record
+        raise NotFound(f"Memory record {record_id} was not found.")
 
-    def _records_of(self, actor: str) -> Iterator[Record]:
-        """Yield an actor's records, first those that are quick to read. Some come twice."""
-        records = ActorRecords(self._space, actor)
-        yield from records.noted()
-        yield from records.find(ALL_NAMESPACES)
-
-    def _actor_of(self, subject: Subject) -> str | None:
+    def _find_actor(self, subject: Subject) -> str | None:
         if subject.kind == MEMORY:
             return self._space.actor_of(subject.id)
         try:

@@ -1,4 +1,4 @@
-"""Store changes to memory records, in one transaction for each actor's memories and one for each namespace's notes.
+"""Store changes to memory records, in one transaction for the memories and one for the notes.
 
 A record's text is one of memd's memories. Its other fields are in a *note*, a raw entry under the record's *namespace*
 (a path such as /facts/ann/). An *actor* is the person whose record it is, and a `Space` is one AgentCore memory,
@@ -37,31 +37,24 @@ class Change:
 
 def store(space: Space, changes: Sequence[Change]) -> None:
     """Store the changes that have no error yet."""
+    _edit_memories(space, [change for change in changes if change.edit and not change.error])
+    _put_notes(space, [change for change in changes if not change.error])
+
+
+def _edit_memories(space: Space, changes: Sequence[Change]) -> None:
     by_actor = defaultdict(list)
     for change in changes:
-        if change.edit and not change.error:
-            by_actor[change.actor].append(change)
-    for actor, of_actor in by_actor.items():
-        _edit_memories(space, actor, of_actor)
-
-    by_place = defaultdict(list)
-    for change in changes:
-        if not change.error:
-            for namespace in change.notes:
-                by_place[change.actor, namespace].append(change)
-    for (actor, namespace), of_place in by_place.items():
-        _put_notes(space, actor, namespace, of_place)
-
-
-def _edit_memories(space: Space, actor: str, changes: Sequence[Change]) -> None:
-    edits = [change.edit for change in changes]
-    try:
-        results = space.call("memories.batch", actor=actor, project=space.id, changes=edits)["results"]
-    except MemdError as error:
-        _fail(changes, error)
-        return
-    for change, result in zip(changes, results, strict=True):
-        _take_result(change, result)
+        by_actor[change.actor].append(change)
+    calls = [
+        {"actor": actor, "project": space.id, "changes": [change.edit for change in of_actor]}
+        for actor, of_actor in by_actor.items()
+    ]
+    for of_actor, answer in zip(by_actor.values(), space.call_each("memories.batch", calls), strict=True):
+        if isinstance(answer, MemdError):
+            _fail(of_actor, answer)
+            continue
+        for change, result in zip(of_actor, answer["results"], strict=True):
+            _take_result(change, result)
 
 
 def _take_result(change: Change, result: BatchResult) -> None:
@@ -77,12 +70,18 @@ def _take_result(change: Change, result: BatchResult) -> None:
         )
 
 
-def _put_notes(space: Space, actor: str, namespace: str, changes: Sequence[Change]) -> None:
-    notes = {change.record_id: change.notes[namespace] for change in changes}
-    try:
-        space.entries.put_all(actor, NOTES_PREFIX + namespace, notes, overwrite=True)
-    except MemdError as error:
-        _fail(changes, error)
+def _put_notes(space: Space, changes: Sequence[Change]) -> None:
+    by_place = defaultdict(list)
+    for change in changes:
+        for namespace in change.notes:
+            by_place[change.actor, namespace].append(change)
+    calls = []
+    for (actor, namespace), of_place in by_place.items():
+        notes = {change.record_id: change.notes[namespace] for change in of_place}
+        calls.append(space.entries.put_params(actor, NOTES_PREFIX + namespace, notes, overwrite=True))
+    for of_place, answer in zip(by_place.values(), space.call_each("records.put", calls), strict=True):
+        if isinstance(answer, MemdError):
+            _fail(of_place, answer)
 
 
 def _fail(changes: Sequence[Change], error: MemdError) -> None:

@@ -9,7 +9,7 @@ may access. An *actor* is the person whose record it is. A *strategy* says which
 in which *namespace* (a path such as /facts/ann/). A session's `native_id` is AgentCore's id for it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
@@ -23,6 +23,7 @@ from memd_plugins.agentcore.namespaces import (
     has_variables,
     is_per_actor,
 )
+from memd_plugins.agentcore.read_ahead import read_learned, read_notes
 from memd_plugins.agentcore.source import AGENT, EVENTS
 from memd_plugins.agentcore.space import Space
 from memd_plugins.agentcore.storage import Json, all_sessions, digest
@@ -99,6 +100,18 @@ class ActorRecords:
         self._actor = actor
         self._query = query
         self._notes_by_key: dict[str, dict[str, Json]] = {}
+        self._learned_here: list[Learned] | None = None
+
+    @classmethod
+    def read_together(cls, space: Space, actors: Collection[str]) -> dict[str, "ActorRecords"]:
+        """Return several actors' records, with what `with_id` mostly needs already read."""
+        by_actor = {actor: cls(space, actor) for actor in actors}
+        places = [(actor, key) for actor, records in by_actor.items() for key in records._note_keys]
+        for (actor, key), notes in read_notes(space, places).items():
+            by_actor[actor]._notes_by_key[key] = notes
+        for actor, learned in read_learned(space, actors).items():
+            by_actor[actor]._learned_here = learned
+        return by_actor
 
     def find(self, wanted: NamespaceFilter) -> list[Record]:
         """Return the records in the wanted namespaces: those that the strategies give, as the notes amend them."""
@@ -110,13 +123,18 @@ class ActorRecords:
         by_place.update(self._noted_by_place(wanted))
         return [record for (namespace, _), record in by_place.items() if wanted.matches(namespace)]
 
-    def noted(self) -> list[Record]:
-        """Return the records that a caller has created or changed, which is less work than finding all."""
-        return list(self._noted_by_place(ALL_NAMESPACES).values())
+    def with_id(self, record_id: str) -> Record | None:
+        """Return the record with an id. One that a caller has created or changed is found with less work."""
+        for key in self._note_keys:
+            note = self._notes(key).get(record_id)
+            if note and not note.get("hidden") and (inherited := self._fields_from_subject(record_id)):
+                return Record(self._actor, inherited | note)
+        return self._by_id.get(record_id)
 
     def _noted_by_place(self, wanted: NamespaceFilter) -> dict[tuple[str, str], Record]:
         by_place = {}
-        for key in self._space.entries.keys(self._actor, _notes_prefix(wanted)):
+        prefix = _notes_prefix(wanted)
+        for key in [key for key in self._note_keys if key.startswith(prefix)]:
             namespace = key.removeprefix(NOTES_PREFIX)
             for record_id, note in self._notes(key).items():
                 if not note.get("hidden") and (inherited := self._fields_from_subject(record_id)):
@@ -200,9 +218,17 @@ class ActorRecords:
         return fields
 
     @cached_property
+    def _by_id(self) -> dict[str, Record]:
+        return {record.fields["memoryRecordId"]: record for record in reversed(self.find(ALL_NAMESPACES))}
+
+    @cached_property
+    def _note_keys(self) -> list[str]:
+        return self._space.entries.keys(self._actor, NOTES_PREFIX)
+
+    @cached_property
     def _all_notes(self) -> list[tuple[Subject, Json]]:
         notes: list[tuple[Subject, Json]] = []
-        for key in self._space.entries.keys(self._actor, NOTES_PREFIX):
+        for key in self._note_keys:
             notes += [(Subject.of(record_id), note) for record_id, note in self._notes(key).items()]
         return notes
 
@@ -218,7 +244,9 @@ class ActorRecords:
     @cached_property
     def _own(self) -> dict[str, Learned]:
         """The memories that were said or written in this AgentCore memory, by id."""
-        return {learned["memory"]["id"]: learned for learned in self._space.learned_here(self._actor, self._query)}
+        if self._learned_here is None:
+            self._learned_here = self._space.learned_here(self._actor, self._query)
+        return {learned["memory"]["id"]: learned for learned in self._learned_here}
 
     @cached_property
     def _from_elsewhere(self) -> dict[str, Learned]:

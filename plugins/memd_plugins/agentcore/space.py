@@ -1,6 +1,7 @@
 """A space: one AgentCore memory, as one request may use it. In memd it is a project, named by the memory's id."""
 
 from dataclasses import replace
+from functools import partial
 
 from memd.protocol import Learned, Permission
 from memd.web.service import Grant, Request
@@ -25,6 +26,8 @@ class Space:
             shared=request.grant.shared,
         )
         self.call = request.call_with(self.grant)
+        self.call_each = partial(request.call_each, self.grant)
+        """Makes several calls of one method together, and returns the result or the MemdError of each."""
         self.entries = EntryStore(self.call, self.id)
         self._name: str = memory["name"]
         self._request = request

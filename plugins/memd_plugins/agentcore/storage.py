@@ -5,7 +5,7 @@ one space (a namespace, such as an AgentCore memory's id). The daemon's `records
 """
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from hashlib import sha256
 from typing import Any
 
@@ -27,29 +27,21 @@ class EntryStore:
         self, actor: str, key: str, *, name: str, value: Json, session: str | None = None, overwrite: bool = False
     ) -> bool:
         """Store an entry, and return whether it was stored. Without *overwrite*, one whose name is taken is not."""
-        return bool(self.put_all(actor, key, {name: value}, session=session, overwrite=overwrite))
+        params = self.put_params(actor, key, {name: value}, overwrite=overwrite)
+        return bool(self._call("records.put", session=session, **params)["count"])
 
-    def put_all(
-        self, actor: str, key: str, by_name: Mapping[str, Json], *, session: str | None = None, overwrite: bool = False
-    ) -> int:
-        """Store entries in one transaction, and return how many were stored."""
-        result = self._call(
-            "records.put",
-            agent=AGENT,
-            space=self._space,
-            actor=actor,
-            key=key,
-            entries=[{"id": name, "data": json.dumps(value)} for name, value in by_name.items()],
-            overwrite=overwrite,
-            session=session,
-            project=self._space,
-        )
-        return int(result["count"])
+    def put_params(self, actor: str, key: str, values: Mapping[str, Json], *, overwrite: bool) -> Json:
+        """Return the parameters with which `records.put` stores these values, which are given by name."""
+        entries = [{"id": name, "data": json.dumps(value)} for name, value in values.items()]
+        return self.key_params(actor, key) | {"entries": entries, "overwrite": overwrite, "project": self._space}
+
+    def key_params(self, actor: str, key: str) -> Json:
+        """Return the parameters that name a key."""
+        return {"agent": AGENT, "space": self._space, "actor": actor, "key": key}
 
     def get(self, actor: str, key: str) -> dict[str, Json]:
         """Return a key's entries by name, in the order of their arrival."""
-        entries = _all_pages(self._call, "records.get", "entries", agent=AGENT, space=self._space, actor=actor, key=key)
-        return {entry["id"]: json.loads(entry["data"]) for entry in entries}
+        return by_name(_all_pages(self._call, "records.get", "entries", **self.key_params(actor, key)))
 
     def first(self, actor: str, key: str) -> Json | None:
         """Return a key's earliest entry, or None if it has none."""
@@ -71,6 +63,11 @@ class EntryStore:
         """Return the actors whom the caller may access and who have a key that starts with *prefix*."""
         actors: list[str] = self._call("records.actors", agent=AGENT, space=self._space, prefix=prefix)["actors"]
         return actors
+
+
+def by_name(entries: Iterable[Json]) -> dict[str, Json]:
+    """Return the values of the entries that `records.get` gave."""
+    return {entry["id"]: json.loads(entry["data"]) for entry in entries}
 
 
 def all_sessions(call: Call, **filters: object) -> Iterator[Any]:

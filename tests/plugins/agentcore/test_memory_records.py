@@ -9,7 +9,7 @@ import pytest
 from memd.store.database import Database
 from memd.text.exchanges import Utterance
 from memd_plugins.agentcore.summaries import summary_of
-from tests.plugins.agentcore.shop import NOW, PREFERENCE, said
+from tests.plugins.agentcore.shop import NOW, PREFERENCE, client_with, said
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
@@ -99,7 +99,8 @@ def test_a_batch_does_all_of_its_records(shop):
     assert shop.records(namespacePath="/") == []
 
 
-def test_a_batch_of_a_hundred_does_not_take_a_transaction_for_each_record(shop, memd):
+@pytest.mark.parametrize("actors", [1, 100])
+def test_a_batch_of_a_hundred_takes_no_transaction_for_each_record_or_actor(shop, memd, actors):
     def batch(verb, records):
         with mock.patch.object(Database, "write", autospec=True, side_effect=Database.write) as write:
             result = getattr(shop.data, f"batch_{verb}_memory_records")(memoryId=shop.id, records=records)
@@ -107,12 +108,27 @@ def test_a_batch_of_a_hundred_does_not_take_a_transaction_for_each_record(shop, 
         assert write.call_count < 10  # Background jobs may write meanwhile.
         return [{"memoryRecordId": record["memoryRecordId"]} for record in result["successfulRecords"]]
 
-    new = {"requestIdentifier": "r", "namespaces": ["/notes/"], "timestamp": NOW}
-    named = batch("create", [new | {"content": {"text": f"Order {number}"}} for number in range(100)])
+    new = {"requestIdentifier": "r", "timestamp": NOW, "content": {"text": "Ordered."}}
+    named = batch("create", [new | {"namespaces": [f"/facts/c{number % actors}/"]} for number in range(100)])
     batch("update", [name | {"timestamp": NOW, "content": {"text": "Shipped."}} for name in named])
-    assert shop.texts(namespace="/notes/", maxResults=100) == ["Shipped."] * 100
+    assert shop.texts(namespace="/facts/c0/", maxResults=100) == ["Shipped."] * (100 // actors)
+    assert len({memory["actor"] for memory in memd.memories() if memory["text"] == "Shipped."}) == actors
     batch("delete", named)
-    assert shop.texts(namespace="/notes/") == []
+    assert shop.texts(namespace="/facts/c0/") == []
+    assert memd.memories() == []
+
+
+def test_a_batch_for_several_actors_fails_only_beyond_the_token_and_may_be_repeated(shop, memd):
+    client = client_with(memd.token("ann", "bob"))
+    new = {"requestIdentifier": "r", "timestamp": NOW}
+    records = [new | {"namespaces": [f"/facts/{name}/"], "content": {"text": name}} for name in ("ann", "eve", "bob")]
+    first, repeat = (
+        client.batch_create_memory_records(memoryId=shop.id, records=records, clientToken="t") for _ in "ab"
+    )
+    assert [record["errorCode"] for record in first["failedRecords"]] == [403]
+    assert repeat["successfulRecords"] == first["successfulRecords"]
+    assert sorted((memory["actor"], memory["text"]) for memory in memd.memories()) == [("ann", "ann"), ("bob", "bob")]
+    assert shop.texts(namespacePath="/") == ["ann", "bob"]
 
 
 def test_a_batch_applies_its_records_in_order_and_leaves_a_refused_one_as_it_was(shop, memd):
