@@ -34,6 +34,7 @@ from memd.memories.project_names import AmbiguousProject
 from memd.projects.joiner import ProjectJoiner
 from memd.protocol import OPERATIONS
 from memd.protocol.grants import Grant
+from memd.runtime.signal import Signal
 from memd.sync.peers import Peers
 
 
@@ -50,6 +51,8 @@ class Dispatcher:
         sync: Peers,
         joiner: ProjectJoiner,
     ) -> None:
+        self.called = Signal()
+        """Emitted at the start of each call."""
         self._handlers = bind_handlers(OPERATIONS, services)
         self._access = access
         self._repairer = repairer
@@ -62,6 +65,7 @@ class Dispatcher:
 
         If the store turns out to be damaged, it is repaired and the call is made again.
         """
+        self.called.emit()
         (result,) = self._dispatch_together(grant, method, [params])
         return result
 

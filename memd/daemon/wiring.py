@@ -81,6 +81,7 @@ from memd.runtime.config import ConfigFile
 from memd.runtime.gate import Gate
 from memd.runtime.pacer import Pacer
 from memd.runtime.parts import Parts
+from memd.runtime.rest import RestTimer
 from memd.store.database import Damaged, Database, verify_blocks
 from memd.store.openers import OpenerUpgrade
 from memd.store.tokens import TokenStore
@@ -117,6 +118,7 @@ class Daemon:
         self.db = db
         self._parts = Parts(paths.data)
         self._pacer = Pacer()
+        self.rest = RestTimer()
         verify_blocks(db, without=_LARGE_TABLES)  # Damage must show now, before any part holds a file or a thread.
         self._build_ingest()
         self._load_indexes()
@@ -143,6 +145,7 @@ class Daemon:
             self.repairer,
             self.retention,
             self._pacer,
+            self.rest,
             self.http,
         )
         self.backups.restore_own_copies()  # Their tombstones must be in force before any file is read.
@@ -372,6 +375,8 @@ class Daemon:
             services, access=access, repairer=self.repairer, indexer=self.indexer, sync=self.peers, joiner=self.joiner
         )
         self.dispatch = dispatcher.dispatch
+        dispatcher.called.subscribe(self.rest.note_use)
+        self.rest.rested.subscribe(experience.drop_views)
         remote = RemoteCalls(self.dispatch, RemoteProjects(projects, self.joiner, paths.home), self.intake)
         remote.writing.subscribe(self._pacer.hold)
         self.http = HttpSupervisor(
@@ -386,6 +391,9 @@ class Daemon:
 
     def _connect_signals(self) -> None:
         """Say what wakes each part."""
+        self.db.committed.subscribe(self.rest.note_use)
+        self.rest.rested.subscribe(self.visits.kept.clear)
+        self.rest.rested.subscribe(self.db.release_cache)
         self.db.committed.subscribe(self._pacer.tell)
         self._pacer.due.subscribe(self.indexer.worker.wake)
         self._pacer.due.subscribe(self.experience.worker.wake)

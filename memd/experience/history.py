@@ -6,7 +6,7 @@ another, and the episodes that it only copied count once. A *key* is the number 
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from msgspec import Struct
@@ -38,10 +38,10 @@ class History:
 
     def __init__(self, sessions: Iterable[SessionWork], hidden: frozenset[int]) -> None:
         by_id = {work.session.id: work for work in sessions}
-        episodes = {id: list(work.episodes) for id, work in by_id.items()}
+        episodes = {id: work.episodes() for id, work in by_id.items()}
         for work in by_id.values():
             top = _top_ancestor(work, by_id)
-            if top is not work and top.episodes:
+            if top is not work and episodes[top.session.id]:
                 for episode in episodes.pop(work.session.id):
                     _join(episodes[top.session.id], episode)
         pieces = [
@@ -62,6 +62,17 @@ class History:
     @cached_property
     def _by_message(self) -> dict[int, Piece]:
         return {key: piece for piece in reversed(self.pieces) for key in piece.episode.keys}
+
+
+def with_relatives(sessions: Iterable[SessionWork], is_wanted: Callable[[SessionWork], bool]) -> list[SessionWork]:
+    """Return the wanted sessions, with the parents and subagents that a `History` of them needs."""
+    by_id = {work.session.id: work for work in sessions}
+    tops = {_top_ancestor(work, by_id).session.id for work in by_id.values() if is_wanted(work)}
+    return [
+        work
+        for id, work in by_id.items()
+        if id in tops or (work.session.parent and _top_ancestor(work, by_id).session.id in tops)
+    ]
 
 
 def unfinished(pieces: list[Piece]) -> list[Piece]:

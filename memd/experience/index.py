@@ -26,7 +26,7 @@ from memd.store.rows import StoredMessage, StoredSession
 from memd.system.files import write_atomically
 from memd.system.projects import checkout_of
 
-VERSION = 3
+VERSION = 4
 """Increase it when episodes are derived differently, or their records change. The file is then made anew."""
 _BATCH_MESSAGES = 5000
 _BATCH_SESSIONS = 200
@@ -178,7 +178,7 @@ class ExperienceIndex(WorkerPart):
         except Exception as error:  # One odd session must not hold up the rest.
             log_failure(f"Deriving the experience of session {session.id:016x}", error)
             episodes = []
-        return SessionWork(session, self._waiting[session.key], checkout, episodes)
+        return SessionWork.of(session, self._waiting[session.key], checkout, episodes)
 
     def _save_if_due(self) -> float | None:
         """Write the file if that is due, and return the seconds until it is."""

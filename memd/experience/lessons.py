@@ -10,8 +10,8 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from memd.experience import mistakes, shell
-from memd.experience.history import Piece
-from memd.experience.records import Mistake, Pattern
+from memd.experience.history import History, Piece, with_relatives
+from memd.experience.records import Mistake, Pattern, SessionWork
 from memd.experience.usage_errors import usage_errors
 
 
@@ -41,15 +41,17 @@ class Lessons:
 
     Args:
         here: The project's pieces.
-        elsewhere: The other pieces of the same person. Only what they teach about this machine counts.
+        elsewhere: The other sessions of the same person. Only what they teach about this machine counts.
+        hidden: The keys of the messages that must not be seen.
     """
 
-    def __init__(self, here: list[Piece], elsewhere: list[Piece]) -> None:
+    def __init__(self, here: list[Piece], elsewhere: list[SessionWork], hidden: frozenset[int]) -> None:
         # What is installed on another machine says nothing of this one.
         self._here = here
-        self._elsewhere = [piece for piece in elsewhere if not piece.session.machine]
+        self._elsewhere = [work for work in elsewhere if not work.session.machine]
+        mistaken = History(with_relatives(self._elsewhere, lambda work: work.has_machine_mistakes), hidden)
         self._occasions: dict[Pattern, list[_Occasion]] = defaultdict(list)
-        for is_here, pieces in ((True, here), (False, self._elsewhere)):
+        for is_here, pieces in ((True, here), (False, mistaken.pieces)):
             for piece in pieces:
                 for mistake in piece.episode.mistakes:
                     if not piece.session.machine if mistake.is_about_machine else is_here:
@@ -138,14 +140,16 @@ class Lessons:
 
     def _last_success(self, pattern: Pattern, occasions: list[_Occasion]) -> int:
         """Return when a command of this pattern last worked, or 0."""
-        pieces = self._here
-        if any(occasion.mistake.is_about_machine for occasion in occasions):
-            pieces = [piece for piece in pieces if not piece.session.machine] + self._elsewhere
+        is_about_machine = any(occasion.mistake.is_about_machine for occasion in occasions)
         program = shell.program_name(pattern.start[0])
+        pieces = [piece for piece in self._here if not (is_about_machine and piece.session.machine)]
+        successes = [piece.episode.successes.get(program, {}) for piece in pieces]
+        if is_about_machine:
+            successes += [work.successes_of(program) for work in self._elsewhere]
         verdicts: dict[str, bool] = {}
         latest = 0
-        for piece in pieces:
-            for outline, time in piece.episode.successes.get(program, {}).items():
+        for outlines in successes:
+            for outline, time in outlines.items():
                 if outline not in verdicts:
                     verdicts[outline] = mistakes.matches(pattern, outline.split(" "))
                 if verdicts[outline]:

@@ -5,12 +5,15 @@ options, without its paths and values. Times are microseconds since the epoch.
 """
 
 from array import array
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 
 from memd.protocol import Purpose
 from memd.store.rows import StoredSession
+
+Successes = dict[str, dict[str, int]]
+"""By program and then by outline, when a command was last seen to work."""
 
 
 class Pattern(NamedTuple):
@@ -78,7 +81,7 @@ class Edit(Struct, frozen=True, gc=False, array_like=True):
     """The keys of the last few calls that made them."""
 
 
-class Episode(Struct, array_like=True):
+class Episode(Struct, gc=False, array_like=True):
     """One request and all that came of it, with follow-ups such as "yes" and "commit"."""
 
     request: int
@@ -102,8 +105,7 @@ class Episode(Struct, array_like=True):
     """The key of the reply that said so, or 0."""
     runs: list[Run] = []
     mistakes: list[Mistake] = []
-    successes: dict[str, dict[str, int]] = {}
-    """By program and then by outline, when a command was last seen to work."""
+    successes: Successes = {}
 
     @property
     def keys(self) -> "array[int]":
@@ -117,11 +119,44 @@ class Episode(Struct, array_like=True):
 
 
 class SessionWork(Struct, array_like=True):
-    """The episodes of one session."""
+    """The episodes of one session. They are kept packed, which takes a tenth of the memory. `of` makes one."""
 
     session: StoredSession
     checksum: int
     """A number that changes whenever the session or any of its messages does."""
     checkout: str
     """The top folder of the checkout in which it ran, or "" if that is unknown."""
-    episodes: list[Episode]
+    has_machine_mistakes: bool
+    """Whether it has a mistake that would also be one in other projects."""
+    packed_episodes: bytes
+    packed_successes: bytes
+
+    @classmethod
+    def of(cls, session: StoredSession, checksum: int, checkout: str, episodes: list[Episode]) -> Self:
+        """Return a session's work, given its episodes in order."""
+        successes: Successes = {}
+        for episode in episodes:
+            for program, outlines in episode.successes.items():
+                successes[program] = successes.get(program, {}) | outlines
+        return cls(
+            session,
+            checksum,
+            checkout,
+            has_machine_mistakes=any(mistake.is_about_machine for episode in episodes for mistake in episode.mistakes),
+            packed_episodes=msgpack.encode(episodes),
+            packed_successes=msgpack.encode(successes),
+        )
+
+    def episodes(self) -> list[Episode]:
+        """Unpack the episodes."""
+        return _EPISODES.decode(self.packed_episodes)
+
+    def successes_of(self, program: str) -> dict[str, int]:
+        """Return, by outline, when each command of a program last worked in the session."""
+        if program.encode() not in self.packed_successes:
+            return {}
+        return _SUCCESSES.decode(self.packed_successes).get(program, {})
+
+
+_EPISODES = msgpack.Decoder(list[Episode])
+_SUCCESSES = msgpack.Decoder(Successes)

@@ -94,7 +94,7 @@ class EpisodeReader:
         time_by_key = {message.key: message.time for message in messages}
         moments = sorted(time_by_key.values())
         found: dict[int, Piece] = {}
-        for piece in self.select(self._history(scope), scope, file=None, branch=None):
+        for piece in self.select(self._history(scope, moments), scope, file=None, branch=None):
             first = bisect_left(moments, piece.episode.started)
             if first < len(moments) and moments[first] <= piece.episode.ended:  # This spares most pieces a look.
                 found |= dict.fromkeys(time_by_key.keys() & piece.episode.keys, piece)
@@ -119,13 +119,16 @@ class EpisodeReader:
             pieces = [piece for piece in pieces if piece.episode.started <= scope.until]
         return pieces
 
-    def _history(self, scope: Scope) -> History:
-        """Return the scope's history. A subagent that is asked for by itself keeps its own episodes."""
+    def _history(self, scope: Scope, moments: list[int] | None = None) -> History:
+        """Return the scope's history, or with *moments* as much of it as took place at those times.
+
+        A subagent that is asked for by itself keeps its own episodes.
+        """
         view = self._experience.within(scope)
         work = view.sessions.get(scope.sessions.key or 0)
         if work and work.session.parent and scope.sessions.admits(work.session):
             return History([work], scope.hidden.messages)
-        return view.history
+        return view.history if moments is None else view.history_at(moments)
 
     def _with_line(self, pieces: list[Piece], file: str | None, line: int) -> tuple[list[Piece], protocol.LineOrigin]:
         """Narrow the pieces that edited a file to those that wrote one of its lines, as far as that can be told."""

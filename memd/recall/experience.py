@@ -4,13 +4,14 @@ A *scope* is what one call may see. A *piece* is an episode with its session.
 """
 
 import threading
+from bisect import bisect_left
 from collections.abc import Mapping
 from functools import cached_property
 
 from cachetools import LRUCache
 from msgspec.structs import replace
 
-from memd.experience.history import History
+from memd.experience.history import History, with_relatives
 from memd.experience.index import ExperienceIndex
 from memd.experience.lessons import Lessons
 from memd.experience.records import SessionWork
@@ -31,9 +32,16 @@ class View:
     @cached_property
     def history(self) -> History:
         """The pieces of work in the scope's sessions."""
-        only = replace(self._scope.sessions, include_no_project=False, key=None)
-        in_project = (work for work in self.sessions.values() if only.project in (None, work.session.project))
-        return History((work for work in in_project if only.admits(work.session)), self._scope.hidden.messages)
+        return History(self._in_scope, self._scope.hidden.messages)
+
+    def history_at(self, moments: list[int]) -> History:
+        """Return the history of those of the scope's sessions that were running at any of some sorted times."""
+
+        def was_running(work: SessionWork) -> bool:
+            first = bisect_left(moments, work.session.started)
+            return first < len(moments) and moments[first] <= work.session.updated
+
+        return History(with_relatives(self._in_scope, was_running), self._scope.hidden.messages)
 
     @cached_property
     def lessons(self) -> Lessons:
@@ -42,15 +50,19 @@ class View:
         if self._scope.said_here is None:  # Otherwise the call is confined to its project.
             only = replace(self._scope.sessions, project=None, with_confined=False, key=None)
             others = (work for work in self.sessions.values() if work.session.project != self._scope.sessions.project)
-            elsewhere = History(
-                (work for work in others if only.admits(work.session)), self._scope.hidden.messages
-            ).pieces
-        return Lessons(self.history.pieces, elsewhere)
+            elsewhere = [work for work in others if only.admits(work.session)]
+        return Lessons(self.history.pieces, elsewhere, self._scope.hidden.messages)
 
     @cached_property
     def commands(self) -> list[UsualCommand]:
         """The commands that work in the project, the most usual first."""
         return usual_commands(self.history.pieces, self.lessons)
+
+    @cached_property
+    def _in_scope(self) -> list[SessionWork]:
+        only = replace(self._scope.sessions, include_no_project=False, key=None)
+        in_project = (work for work in self.sessions.values() if only.project in (None, work.session.project))
+        return [work for work in in_project if only.admits(work.session)]
 
 
 class Experience:
@@ -64,6 +76,11 @@ class Experience:
         """What the cached views were made of."""
         self._by_actor: dict[str, dict[int, SessionWork]] = {}
         """The same by actor, so that a view costs no more when there are many other actors."""
+
+    def drop_views(self) -> None:
+        """Free the memory of the cached views."""
+        with self._lock:
+            self._views.clear()
 
     def within(self, scope: Scope) -> View:
         """Return the experience of a scope's agent, actor and project. Its session and times are not applied."""
