@@ -18,12 +18,14 @@ from memd.system.paths import Paths
 
 TYPE_CHECKING = False  # Stands in for typing.TYPE_CHECKING, since importing typing would slow every hook.
 if TYPE_CHECKING:
+    from socket import socket
     from typing import Any
 
 DEFAULT_MS = 500
 """The milliseconds that the hook may take, unless `MEMD_HOOK_MS` gives another."""
 _EXIT_SECONDS = 0.04  # Kept back from that time for the process to end in.
 _SHORTEST_ALARM_SECONDS = 0.001  # An alarm of 0 would never ring.
+_WAKE_SECONDS = 1.5  # How long the daemon waits for its model.
 _MAX_INPUT_BYTES = 16 * 2**20
 _WRITE_SECONDS = 1  # For the agent to read a reply that is larger than a pipe holds.
 
@@ -70,8 +72,9 @@ def _answer_event(agent: str) -> None:
     if connection is None or launch.is_outdated(paths):
         launch.start_in_background(paths)
         return
-    connection.sendall(_json_line({"jsonrpc": "2.0", "id": "1", "method": "recall.offer", "params": params}))
-    offer = _parse_json(connection.makefile("rb").readline())["result"]
+    if params.get("query"):
+        _wake_model(connection)
+    offer = _call(connection, "recall.offer", params)
     reply = dialect.reply(event, offer["text"]) if offer["text"] else None
     if reply is None:
         return
@@ -79,6 +82,24 @@ def _answer_event(agent: str) -> None:
     if offer["offer"]:
         confirmation = {"jsonrpc": "2.0", "method": "recall.confirm", "params": {"offer": offer["offer"]}}
         connection.sendall(_json_line(confirmation))
+
+
+def _wake_model(connection: socket) -> None:
+    """Wait for a resting model, so that the first prompt after a break is matched by meaning.
+
+    That takes extra time, unless the person has set the limit. It then has to leave room.
+    """
+    allowed_seconds, _ = signal.getitimer(signal.ITIMER_REAL)
+    if not os.environ.get("MEMD_HOOK_MS"):
+        allowed_seconds += _WAKE_SECONDS
+    if allowed_seconds > _WAKE_SECONDS and _call(connection, "model.wake", {})["loading"]:
+        signal.setitimer(signal.ITIMER_REAL, allowed_seconds)
+        _call(connection, "model.wake", {"wait": True})
+
+
+def _call(connection: socket, method: str, params: object) -> Any:
+    connection.sendall(_json_line({"jsonrpc": "2.0", "id": "1", "method": method, "params": params}))
+    return _parse_json(connection.makefile("rb").readline())["result"]
 
 
 def _answer_from_elsewhere(agent: str, event: Any) -> None:
@@ -104,8 +125,7 @@ def _trial_text(paths: Paths) -> str:
     """Return the answer to the sample of `memd doctor`: the data folder, as its daemon names it if one is running."""
     folder = paths.data
     if connection := launch.connect(paths):
-        connection.sendall(_json_line({"jsonrpc": "2.0", "id": "1", "method": "status", "params": {}}))
-        folder = _parse_json(connection.makefile("rb").readline())["result"]["home"]
+        folder = _call(connection, "status", {})["home"]
     return f"<memd-recall>\n{json.dumps(folder)}\n</memd-recall>"
 
 

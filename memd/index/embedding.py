@@ -11,6 +11,7 @@ import shutil
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -138,11 +139,15 @@ class EmbeddingWorker(WorkerPart):
         snapshot = self._snapshot()
         return int(np.count_nonzero(_needs_vectors(snapshot) & ~self._lacks_vectors(snapshot)))
 
-    def preload_model(self) -> None:
-        """Have the model loaded if its process is stopped, since a query is likely. This does not wait."""
+    def wake_model(self, timeout: float = 0) -> bool:
+        """Have the model loaded if its process is stopped, since a query is likely. Wait up to *timeout* seconds.
+
+        Return whether a wait would still be worthwhile: the model has worked before, and is on its way back.
+        """
         if self._may_load() and not self.embedder.is_running:
-            self._is_query_waiting = True
-            self.worker.wake()
+            with suppress(Unavailable):
+                self._wait_for_model(timeout, even_if_busy=False)
+        return self.embedder.is_usable and not self.embedder.is_running and not self._is_busy()
 
     def embed_query(self, text: str, timeout: float = _QUERY_SECONDS, *, needed: bool = False) -> Array | None:
         """Return the vector of a query, or None if there is no model to be had.

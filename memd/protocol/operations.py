@@ -132,6 +132,9 @@ OPERATIONS = {
     ),
     "memories.history": Operation(params.MemoryIdParams, records.History, _READ, "A memory's revisions, oldest first."),
     "context": Operation(params.ContextParams, records.Context, _READ, "The text for an agent's prompt."),
+    "model.wake": Operation(
+        params.WakeParams, records.Waking, Access("read", Reach.OWNER), "Load the model if it is resting."
+    ),
     "recall.offer": Operation(
         params.OfferParams,
         records.Offer,

@@ -39,6 +39,13 @@ class StatusParams(TypedDict, total=False):
     """The PATH on which an agent would look for `memd`."""
 
 
+class WakeParams(TypedDict, total=False):
+    """For `model.wake`."""
+
+    wait: bool
+    """Wait up to a second and a half for it to load."""
+
+
 class SettleParams(TypedDict, total=False):
     """For `settle`."""
 

@@ -13,6 +13,7 @@ import numpy as np
 import psutil
 import pytest
 
+from memd.api.handlers import recall as recall_handlers
 from memd.client import decode, encode
 from memd.index import embedding
 from memd.index.embedder import Embedder
@@ -21,6 +22,7 @@ from memd.runtime.config import Embeddings
 from memd.server.listener import Listener
 from memd.system.paths import Paths
 from tests.support.homes import eventually, is_alive
+from tests.support.hook_runner import run_hook
 from tests.support.mock_hub import Hub
 from tests.support.writers import Claude
 
@@ -136,6 +138,18 @@ def test_an_idle_model_is_let_go_until_a_query_wakes_it(memd, monkeypatch):
     eventually(lambda: not memd.core.embedding.embedder.is_running)
     assert memd.call("status")["semantic"]
     assert eventually(lambda: best(memd, "feline nutrition"))
+
+
+def test_the_first_prompt_after_a_rest_is_matched_by_meaning(memd, home, monkeypatch):
+    monkeypatch.setattr(recall_handlers, "_WAKE_SECONDS", 15)  # However busy this machine is.
+    question = "is the car ready for snow and ice?"
+    memd.settle()
+    with closing(Listener(Paths().socket, memd.core.dispatch, memd.core.changes.subscribe)):
+        assert run_hook(home, "SessionStart") == ""
+        memd.call("memories.add", text="Our automobile needs new tyres before winter.")
+        memd.settle()
+        memd.core.embedding.embedder.stop_process()
+        assert "tyres" in run_hook(home, prompt=question)
 
 
 @pytest.mark.no_shortcuts

@@ -18,12 +18,21 @@ from memd.recall.injection_history import InjectionHistory
 from memd.recall.injections import InjectionLog
 from memd.recall.unasked import UnaskedRecall
 
+_WAKE_SECONDS = 1.5
+
 
 @handles("context")
 def context(params: protocol.ContextParams, pipeline: Pipeline, recall: UnaskedRecall) -> protocol.Context:
     """Return the brief for a new session, or what is relevant to a prompt."""
     pipeline.await_saved(params.get("actor"))
     return recall.context(params)
+
+
+@handles("model.wake")
+def wake_model(params: protocol.WakeParams, pipeline: Pipeline) -> protocol.Waking:
+    """Have a resting model loaded, since `recall.offer` does not wait for it."""
+    is_loading = pipeline.embedding.wake_model(_WAKE_SECONDS if params.get("wait") else 0)
+    return protocol.Waking(loading=is_loading)
 
 
 @handles("recall.offer")
@@ -52,7 +61,7 @@ def offer(
         params = {**params, "occasion": "prompt"}  # The work goes on without a prompt, so the brief comes now.
     pipeline.await_saved(actor, short_wait=True)
     if not (params.get("query") or "").strip():
-        pipeline.embedding.preload_model()  # The first prompt is about to come.
+        pipeline.embedding.wake_model()  # The first prompt is about to come.
 
     folder = params.get("project")
     has_tools = connections.has_tools(agent)

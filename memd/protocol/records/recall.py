@@ -99,6 +99,13 @@ class Offer(Context):
     """The id to confirm once the text has reached the session, or None if there is nothing to confirm."""
 
 
+class Waking(TypedDict):
+    """The state of the model after a call to wake it."""
+
+    loading: bool
+    """Whether it had left after an idle time, and is not back yet."""
+
+
 class Injection(TypedDict):
     """What one session was given, unasked, at one time."""
 
