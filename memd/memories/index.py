@@ -49,6 +49,8 @@ class MemoryIndex:
         self._by_lookup_term: dict[tuple[_Scope, str], set[Memory]] = {}
         self._indexed_revisions: set[tuple[int, int]] = set()
         """The slot and id of each revision whose lookup terms have been added."""
+        self._revised: dict[str, set[Memory]] = {}
+        """By actor, the memories that have, or once had, several revisions."""
         self._codes: dict[str | None, int] = {None: _CODE_OF_NONE}
         self._table = np.zeros((_ROW_COUNT, 0), np.int64)
 
@@ -103,6 +105,9 @@ class MemoryIndex:
         column[_NOTED] = bool(current.noted_by)
         self._table[:, memory.slot] = column
         self._add_lookup_terms(memory)
+        if len(memory.revisions) > 1:
+            for revision in memory.revisions.values():
+                self._revised.setdefault(revision.actor, set()).add(memory)
         text = current.text[:_NOTE_CHARS] if current.noted_by else current.text
         topics = parse_statement(text, current.instead_of).topics
         self._set_text(memory.slot, f"{text} ({', '.join(topics)})" if topics else text)
@@ -166,14 +171,20 @@ class MemoryIndex:
         """Return the memories that have, or once had, a revision of this actor and project with this lookup term."""
         return self._by_lookup_term.get(((actor, project), term), set())
 
+    def has_revised(self, actor: str) -> bool:
+        """Return whether any of an actor's memories has, or once had, several revisions."""
+        return actor in self._revised
+
     def revised_with_terms(self, actor: str, project: str | None, terms: Iterable[str]) -> set[Memory]:
         """Return the memories with several revisions that have, or once had, any of these lookup terms.
 
         They are the actor's, and hold in the project or in all projects. Suggestions are left out.
         """
+        revised = self._revised.get(actor, set())
         found: set[Memory] = set()
-        for term in terms:
-            found.update(self.with_lookup_term(actor, project, term), self.with_lookup_term(actor, None, term))
+        for term in terms:  # Thousands of memories may share a term, and few have been revised.
+            found |= revised & self.with_lookup_term(actor, project, term)
+            found |= revised & self.with_lookup_term(actor, None, term)
         return {memory for memory in found if len(memory.revisions) > 1 and not memory.is_suggestion}
 
     def _row(self, row: int) -> Array:

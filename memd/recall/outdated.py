@@ -47,6 +47,8 @@ def _replaced_statements(memories: MemorySet, message_id: int) -> list[tuple[Mem
 def _revised_since(memories: MemorySet, item: Item) -> list[Memory]:
     """Return the memories that were given a new value after a message spoke of an earlier one, cited or not."""
     assert item.hit
+    if not memories.index.has_revised(item.hit["actor"]):
+        return []
     terms = set(terms_of(item.snippet))
     revised = memories.index.revised_with_terms(item.hit["actor"], item.hit["project"], terms)
     found = [memory for memory in revised if item.time <= memory.time and _has_old_value(terms, memory)]

@@ -95,6 +95,12 @@ def test_a_lesson_about_the_machine_holds_in_other_projects(memd, home):
     assert remedies(memd, command="gh run list --since 3d")
 
 
+def test_a_lesson_about_the_machine_lapses_once_the_command_works_in_another_project(memd, home):
+    stumble(home, 1)
+    on_day(home, 2, SHOP).user("list the runs").ran("gh run list --since 9d | head")
+    assert not remedies(memd, command="gh run list --since 3d")
+
+
 def test_a_lesson_about_a_projects_scripts_stays_there(memd, home):
     on_day(home, 1, SHOP).user("run it").failed("npm test", 'Missing script: "test"').ran("npm run test:unit")
     on_day(home, 1, SHOP).user("run it").failed("pytest", "command not found: pytest").ran("uv run pytest")
