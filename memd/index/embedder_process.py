@@ -11,6 +11,7 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -72,6 +73,15 @@ def _lower_thread_priority() -> None:
 
 def _load(name: str, cache: str, parent: "Connection[Any, Any]") -> Any:
     """Load a model by its name or its folder's absolute path. If it has to be downloaded, tell *parent* first."""
+    if name == DEFAULT_MODEL:
+        from memd.index.default_model import DefaultModel
+
+        with suppress(Exception):  # It is absent or damaged, and fastembed fetches it.
+            return DefaultModel(name, cache)
+    return _load_with_fastembed(name, cache, parent)
+
+
+def _load_with_fastembed(name: str, cache: str, parent: "Connection[Any, Any]") -> Any:
     from fastembed import TextEmbedding
 
     options: dict[str, Any] = {"cache_dir": cache, "threads": 1, "local_files_only": True, "cuda": False}

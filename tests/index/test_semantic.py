@@ -15,10 +15,10 @@ import pytest
 
 from memd.api.handlers import recall as recall_handlers
 from memd.client import decode, encode
-from memd.index import embedding
+from memd.index import embedder_process, embedding
 from memd.index.embedder import Embedder
 from memd.ingest.ingester import Ingester
-from memd.runtime.config import Embeddings
+from memd.runtime.config import DEFAULT_MODEL, Embeddings
 from memd.server.listener import Listener
 from memd.system.paths import Paths
 from tests.support.homes import eventually, is_alive
@@ -248,3 +248,15 @@ def test_behind_a_backlog_only_a_search_by_meaning_waits_for_the_model(memd, mon
     assert not memd.call("search", query="feline nutrition")["semantic"]
     loading.set()
     assert memd.call("search", query="feline nutrition", mode="semantic")["semantic"]
+
+
+def test_the_default_model_gives_the_vectors_that_fastembed_does(memd, monkeypatch):
+    monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "1")
+    from memd.index import default_model  # Only now, since onnxruntime reads that as it is loaded.
+
+    memd.settle()  # This downloads the model.
+    texts = ["", "Wie spät ist es? 東京 [SEP] 🙂", SAID["feline nutrition"], "x1 " * 600]
+    ours = default_model.DefaultModel(DEFAULT_MODEL, Paths().models)
+    theirs = embedder_process._load_with_fastembed(DEFAULT_MODEL, Paths().models, None)
+    vectors = [embedder_process._embed(model, texts, as_query=False) for model in (ours, theirs)]
+    assert np.allclose(*vectors, atol=1e-5)

@@ -37,7 +37,7 @@ FOLDER_VARIABLE = "PYTEST_FORK_SERVERS"
 """It names the folder of the servers' sockets. There is one server for each key of `_PRELOADED`."""
 _PRELOADED = {
     "memd": ["memd.*", "memd_plugins.sources.*", "memd_plugins.agentcore.*"],
-    "embedder": ["fastembed", "memd.runtime.child", "memd.runtime.config"],
+    "embedder": ["fastembed", "memd.index.default_model", "memd.runtime.child", "memd.runtime.config"],
     "strands": ["memd_plugins.strands_agents", "strands_compose", "strands_harness"],
 }
 _EMBEDDER_MODULE = "memd.index.embedder_process"
