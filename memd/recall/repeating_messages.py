@@ -67,15 +67,25 @@ class RepeatFinder:
         """By a hash of all that a verdict depends on."""
 
     def find(
-        self, shown: Sequence[ShownMessage], *, snapshot: Snapshot, index: keywords.KeywordReader, is_visit: bool
+        self,
+        shown: Sequence[ShownMessage],
+        *,
+        snapshot: Snapshot,
+        index: keywords.KeywordReader,
+        is_visit: bool,
+        keys_by_session: dict[int, Array] | None = None,
     ) -> list[ShownMessage]:
         """Return the replies that repeat other people's words, and the prompts that show a pasted order.
 
-        *is_visit* chooses the rules of `VisitSource`.
+        Args:
+            is_visit: Whether to go by the rules of `VisitSource`.
+            keys_by_session: The snapshot's keys of these sessions' messages, if the caller has looked them up.
         """
         if not shown:
             return []
-        keys_by_session = snapshot.keys_by_session({entry.session for entry in shown})
+        sessions = {entry.session for entry in shown}
+        known = keys_by_session or snapshot.keys_by_session(sessions)
+        keys_by_session = {session: known[session] for session in sessions}
         versions = {session: hash(snapshot.seq[keys].tobytes()) for session, keys in keys_by_session.items()}
         cases = [
             hash((entry.message.seq, entry.snippet, entry.is_confirmed, versions[entry.session], is_visit))

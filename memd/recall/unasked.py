@@ -4,6 +4,7 @@ A *budget* is a number of characters. A *scope* is what one call may see. An *ac
 memory concerns, and the *owner* is the actor who uses this machine.
 """
 
+import threading
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -20,6 +21,8 @@ from memd.recall.scope_resolver import ScopeResolver
 from memd.store.database import Database
 
 _MOST_SHARED = 8
+_CONTEXTS_AT_ONCE = 2
+"""More only take the GIL from each other and from the writer. An overloaded daemon served a fifth fewer turns so."""
 _Params = protocol.ContextParams | protocol.OfferParams
 
 
@@ -38,27 +41,12 @@ class UnaskedRecall:
         self._scopes = scopes
         self._injections = injections
         self._save_requests = SaveRequests(db)
+        self._context_slots = threading.Semaphore(_CONTEXTS_AT_ONCE)
 
     def context(self, params: protocol.ContextParams) -> protocol.Context:
         """Return the brief, or what is relevant to a query, or both, with any shared knowledge."""
-        prompt = (params.get("query") or "").strip()
-        wants_brief = not prompt or params.get("brief", False)
-        actor = params.get("actor") or OWNER
-        is_conversation = params.get("conversation", wants_brief and actor != OWNER)
-        scope = self._scope(actor, params)
-        shared = self._shared_scopes(params)
-        budgets = _budgets(params, has_prompt=bool(prompt), wants_brief=wants_brief)
-        native_id = params.get("session")
-        return self._builder.compose(
-            query.parse(prompt) if prompt else None,
-            replace(scope, is_conversation=is_conversation),
-            own_sessions=scope.lookup.named_keys(self._db, native_id) if native_id else [],
-            brief_budget=budgets.brief,
-            prompt_budget=budgets.prompt,
-            shared=shared,
-            shared_budget=budgets.shared,
-            wants_standing=wants_brief,
-        )
+        with self._context_slots:
+            return self._context(params)
 
     def owes_brief(self, session: SessionKey) -> bool:
         """Return whether a session has been compacted, and has had no brief since."""
@@ -108,6 +96,26 @@ class UnaskedRecall:
             context = with_request(context)
         offer_id = self._injections.offer(session, trigger, context, has_brief=needs_brief)
         return protocol.Offer(**context, offer=offer_id)
+
+    def _context(self, params: protocol.ContextParams) -> protocol.Context:
+        prompt = (params.get("query") or "").strip()
+        wants_brief = not prompt or params.get("brief", False)
+        actor = params.get("actor") or OWNER
+        is_conversation = params.get("conversation", wants_brief and actor != OWNER)
+        scope = self._scope(actor, params)
+        shared = self._shared_scopes(params)
+        budgets = _budgets(params, has_prompt=bool(prompt), wants_brief=wants_brief)
+        native_id = params.get("session")
+        return self._builder.compose(
+            query.parse(prompt) if prompt else None,
+            replace(scope, is_conversation=is_conversation),
+            own_sessions=scope.lookup.named_keys(self._db, native_id) if native_id else [],
+            brief_budget=budgets.brief,
+            prompt_budget=budgets.prompt,
+            shared=shared,
+            shared_budget=budgets.shared,
+            wants_standing=wants_brief,
+        )
 
     def _scope(self, actor: str, params: _Params) -> Scope:
         confined = params.get("confined", False)
