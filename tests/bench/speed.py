@@ -15,6 +15,7 @@ import sysconfig
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from pydoc_data.topics import topics
@@ -57,10 +58,11 @@ def generate(home, sessions):
 def fts5(home):
     """Index the history with SQLite FTS5, and return a function that searches it."""
     db = sqlite3.connect(home.root / "fts5.db")
-    lines = (line for path in home.path.rglob("*.jsonl") for line in path.read_bytes().splitlines())
+    records = (json.loads(line) for path in home.path.rglob("*.jsonl") for line in path.read_bytes().splitlines())
+    texts = ([str(record["message"]["content"])] for record in records if "message" in record)
     with db:
         db.execute("CREATE VIRTUAL TABLE m USING fts5(text, tokenize=porter)")
-        db.executemany("INSERT INTO m VALUES (?)", ([str(json.loads(line)["message"]["content"])] for line in lines))
+        db.executemany("INSERT INTO m VALUES (?)", texts)
 
     def search(question):
         words = " OR ".join(f'"{word}"' for word in re.findall(r"\w+", question.lower()) if word not in STOP_WORDS)
@@ -100,20 +102,54 @@ def size(folder):
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
 
 
-def hooks(questions):
+def run_hook(event):
+    subprocess.run([MEMD, "hook", "claude"], input=json.dumps(event).encode(), capture_output=True, check=True)
+
+
+def hooks(questions, projects):
     """Time the whole process of `memd hook`, as sessions of six prompts each meet it."""
     events = []
     for number, question in enumerate(questions):
-        common = {"session_id": f"bench{number // 6}", "cwd": f"/home/dev/project{number // 6 % 20}"}
+        common = {"session_id": f"bench{number // 6}", "cwd": projects[number // 6 % len(projects)]}
         if number % 6 == 0:
             events.append(common | {"hook_event_name": "SessionStart"})
         events.append(common | {"hook_event_name": "UserPromptSubmit", "prompt": question})
-    hook = p95_ms(
-        lambda event: subprocess.run([MEMD, "hook", "claude"], input=json.dumps(event).encode(), capture_output=True),
-        events,
-    )
-    python = p95_ms(subprocess.run, [[sys.executable, "-c", ""]] * 20)
-    print(f"      hook p95 {hook:.0f} ms, of which starting Python {python:.0f} ms")
+    hook = p95_ms(run_hook, events)
+    python = p95_ms(subprocess.run, [[sys.executable, "-c", "pass"]] * len(events))
+    print(f"      hook p95 {hook:.0f} ms, {hook / python:.1f} times the {python:.0f} ms of starting Python")
+
+
+def first_prompt_after_rest(daemon, question, project):
+    """Time the hook of a prompt for which the model has to wake."""
+    event = {"hook_event_name": "UserPromptSubmit", "session_id": "bench0", "cwd": project, "prompt": question}
+    seconds, _ = timed(run_hook, event)
+    state = "was not" if daemon.call("model.wake")["loading"] else "was"
+    print(f"      the next prompt's hook takes {1000 * seconds:.0f} ms, and the model {state} back by then")
+
+
+def forgets(daemon, sessions):
+    """Time forgetting a string that has just been said, and one from the middle of the history."""
+    daemon.save("the door code is wombat77x")
+    recent, _ = timed(lambda: daemon.call("forget", text="wombat77x"))
+    old, _ = timed(lambda: daemon.call("forget", text=f"ticket{sessions // 2}x3"))
+    print(f"Forgetting a string: {recent:.1f} s if it is new, {old:.1f} s if it is old")
+
+
+def huge_tool_input(home):
+    """Measure a daemon that finds one call with 60 MB of numbers, from its start."""
+    machine = home.another("numbers")
+    pick = random.Random(3)
+    Claude(machine).tool("plot", {"values": [round(pick.random(), 6) for _ in range(6_000_000)]})
+    daemon = DaemonProcess(machine).start()
+    most = 0
+    with ThreadPoolExecutor(1) as pool:
+        settling = pool.submit(timed, lambda: daemon.call("settle", embeddings=False))
+        while not settling.done():
+            with suppress(psutil.NoSuchProcess):
+                most = max(most, megabytes(daemon))
+            time.sleep(0.01)
+    daemon.stop()
+    print(f"A 60 MB tool input of numbers: {settling.result()[0]:.1f} s, {most:.0f} MB")
 
 
 def with_memories(daemon, questions):
@@ -127,7 +163,6 @@ def with_memories(daemon, questions):
     brief = p95_ms(lambda number: daemon.call("context", project=f"/home/dev/project{number}"), range(20))
     print(f"With {daemon.call('status')['memories']:,} memories, p95: search {search:.0f} ms, ", end="")
     print(f"context {context:.0f} ms, brief {brief:.0f} ms")
-    print(f"Forgetting a string: {timed(lambda: daemon.call('forget', text='ticket0x0'))[0]:.1f} s")
 
 
 def backfill_under_load(home, questions):
@@ -205,15 +240,19 @@ def measure(home, daemon, options):
     )
     print(f"memd: index {index:.1f} s for {status['messages']:,} messages, query p95 {query:.0f} ms while embedding")
     print(f"      as a command {command:.0f} ms, new line p95 {fresh:.0f} ms, {megabytes(daemon):.0f} MB")
-    hooks(questions)
+    projects = [f"/home/dev/project{number}" for number in range(20)]
+    hooks(questions, projects)
     with_every_vector(home, daemon, questions)
     if options.rest:
         at_rest(daemon)
+        first_prompt_after_rest(daemon, questions[0], projects[0])
+    forgets(daemon, options.sessions)
     append_to_a_large_file(home, daemon)
     if options.sessions <= USUAL_SESSIONS:
         with_memories(daemon, questions)
         daemon.stop()
         backfill_under_load(home, questions)
+        huge_tool_input(home)
 
 
 def main():
