@@ -9,7 +9,7 @@ from itertools import chain
 
 from msgspec.structs import astuple
 
-from memd.index.arrays import ASSISTANT, USER, Snapshot
+from memd.index.arrays import ASSISTANT, USER, Array
 from memd.protocol import OWNER
 from memd.recall.candidates import SearchInputs
 from memd.recall.query import parse
@@ -60,8 +60,13 @@ class VisitReader:
         sessions = {session.key: session for session in [*latest, *scope.lookup.with_ids(self._db, also)]}
         wanted = [scope.without_hidden_title(session) for session in sessions.values() if _is_visit(session)]
         wanted.sort(key=lambda session: (session.updated, session.messages), reverse=True)
-        keys = _keys_to_read(inputs, wanted, own_sessions, also)
-        own_prompts = _latest_prompts(inputs.snapshot, own_sessions)  # They are needed next, and this spares a query.
+        keys_by_session = inputs.snapshot.keys_by_session([*own_sessions, *(session.key for session in wanted)])
+        own = list(chain.from_iterable(keys_by_session[key].tolist() for key in own_sessions))
+        of_wanted = {session.key: keys_by_session[session.key] for session in wanted}
+        also_keys = {session.key for session in wanted if session.id in also}
+        keys = _keys_to_read(inputs, of_wanted, own=set(own), also=also_keys)
+        # The asking session's prompts are needed next, and reading them now spares a query.
+        own_prompts = [key for key in own[-_MESSAGES_A_VISIT:] if inputs.snapshot.role[key] == USER]
         needed = sorted(set(chain(own_prompts, *keys.values())))
         stored = {message.key: message for message in message_reads.messages(self._db, needed)}
         transcripts = [
@@ -69,7 +74,7 @@ class VisitReader:
             for session in wanted
             if session.key in keys
         ]
-        return Visits(self._visits_of(transcripts, scope), inputs, self._repeats)
+        return Visits(self._visits_of(transcripts, scope), inputs, self._repeats, keys_by_session)
 
     def _visits_of(self, transcripts: list[_Transcript], scope: Scope) -> list[Visit]:
         # Only these parts of a scope show in a line's label.
@@ -88,28 +93,24 @@ class VisitReader:
 
 
 def _keys_to_read(
-    inputs: SearchInputs, sessions: list[StoredSession], own_sessions: list[int], also: Collection[int]
+    inputs: SearchInputs, keys_by_session: dict[int, Array], *, own: set[int], also: set[int]
 ) -> dict[int, list[int]]:
-    """Return, by session, the keys of the prompts and replies. A conversation that arrived twice is read once."""
-    snapshot = inputs.snapshot
-    keys_by_session = snapshot.keys_by_session([*own_sessions, *(session.key for session in sessions)])
-    own = set(chain.from_iterable(keys_by_session[key].tolist() for key in own_sessions))
+    """Return, by session, the keys of the prompts and replies. A conversation that arrived twice is read once.
+
+    Args:
+        own: The keys of the messages to leave out.
+        also: The keys of the sessions to read, however many messages the others have.
+    """
     seen: set[int] = set()
     found = {}
-    for session in sessions:
-        all_keys = keys_by_session[session.key]
-        roles = snapshot.role[all_keys]
+    for session, all_keys in keys_by_session.items():
+        roles = inputs.snapshot.role[all_keys]
         spoken = all_keys[((roles == USER) | (roles == ASSISTANT)) & inputs.allowed[all_keys]]
         keys = [key for key in spoken.tolist() if key not in own][-_MESSAGES_A_VISIT:]
-        if not seen.issuperset(keys) and (len(seen) < _MOST_MESSAGES or session.id in also):
-            found[session.key] = keys
+        if not seen.issuperset(keys) and (len(seen) < _MOST_MESSAGES or session in also):
+            found[session] = keys
             seen.update(keys)
     return found
-
-
-def _latest_prompts(snapshot: Snapshot, sessions: list[int]) -> list[int]:
-    prompts = [keys[snapshot.role[keys] == USER].tolist() for keys in snapshot.keys_by_session(sessions).values()]
-    return list(chain(*prompts))[-_MESSAGES_A_VISIT:]
 
 
 def _is_visit(session: StoredSession) -> bool:

@@ -6,9 +6,11 @@ picks it. An *item* is one line for the agent. A *key* is the number of a messag
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
+from memd.index.arrays import Array
 from memd.protocol import OUTCOME_ID
 from memd.recall.candidates import SearchInputs
 from memd.recall.items import Item, message_line
@@ -101,10 +103,13 @@ class Visit:
 class Visits:
     """The visits that one call sees, the latest first. What a later one changed is withdrawn from the earlier ones."""
 
-    def __init__(self, visits: list[Visit], inputs: SearchInputs, repeats: RepeatFinder) -> None:
+    def __init__(
+        self, visits: list[Visit], inputs: SearchInputs, repeats: RepeatFinder, keys_by_session: dict[int, Array]
+    ) -> None:
         self.all = visits
-        self._inputs = inputs
-        self._repeats = repeats
+        self._find_repeating = partial(
+            repeats.find, snapshot=inputs.snapshot, index=inputs.index, is_visit=True, keys_by_session=keys_by_session
+        )
 
     @property
     def session_ids(self) -> set[int]:
@@ -149,8 +154,7 @@ class Visits:
         return [item for item in items if item not in pasted]
 
     def _repeating(self, shown: list[ShownMessage]) -> set[tuple[int, str]]:
-        found = self._repeats.find(shown, snapshot=self._inputs.snapshot, index=self._inputs.index, is_visit=True)
-        return {(entry.message.key, entry.snippet) for entry in found}
+        return {(entry.message.key, entry.snippet) for entry in self._find_repeating(shown)}
 
 
 def _is_written_back(message: StoredMessage) -> bool:
