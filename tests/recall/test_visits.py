@@ -1,6 +1,8 @@
 """What a support agent or a scheduled job is told of earlier visits, and of shared knowledge."""
 
+import re
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -156,3 +158,16 @@ def test_a_turn_takes_two_statements_to_recall_and_seven_to_save(memd, monkeypat
     monkeypatch.setattr(Sql, "execute", note)
     assert "RF-12" in turn()
     assert len([query for query in queries if "marks" not in query]) <= 2 + 7, queries  # The marks may be cached.
+
+
+def test_saves_made_at_once_each_return_their_own_session_and_reach_only_their_actor(memd):
+    def save(number):
+        turns = [{"role": "user", "text": f"Parcel PQ{number}X is late."}]
+        return memd.call("turns.save", session="s", actor=f"c{number % 10}", messages=turns)["session"]["actor"]
+
+    memd.settle()
+    with ThreadPoolExecutor(20) as pool:
+        assert list(pool.map(save, range(20))) == [f"c{number % 10}" for number in range(20)]
+    for number in range(10):
+        text = memd.context(actor=f"c{number}", project=None)
+        assert set(re.findall(r"PQ(\d+)X", text)) == {str(number), str(number + 10)}
