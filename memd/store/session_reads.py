@@ -65,11 +65,13 @@ class SessionFilter(Struct, frozen=True):
         is_wanted_project = self.project is not None and session.project == self.project
         if session.speaker in CONFINED_SPEAKERS and not self.with_confined and not is_wanted_project:
             return False
-        for column, wanted in self._wanted_values().items():
-            actual = getattr(session, column)
-            if actual != wanted and not (actual is None and self.include_no_project):
-                return False
-        return True
+        if not (self.project is None or is_wanted_project or (session.project is None and self.include_no_project)):
+            return False
+        return (
+            self.agent in (None, session.agent)
+            and self.actor in (None, session.actor)
+            and self.key in (None, session.key)
+        )
 
     def _wanted_values(self) -> dict[str, object]:
         fields = {"agent": self.agent, "actor": self.actor, "project": self.project, "key": self.key}
