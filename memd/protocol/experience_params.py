@@ -25,10 +25,23 @@ class EpisodesParams(Scope, Confinable, Paging, total=False):
     """Only episodes that left something open."""
 
 
+class GetEpisodeParams(Scope, Confinable):
+    """For `episodes.get`. An episode goes by the ids of its session and its request."""
+
+    session: str
+    message: str
+
+
 class InProject(Confinable, total=False):
     """The person whose work in a project is meant. By default it is the owner."""
 
     actor: str | None
+
+
+class LessonsParams(InProject):
+    """For `lessons`."""
+
+    project: str
 
 
 class CommandsOptions(InProject, total=False):

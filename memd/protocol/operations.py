@@ -163,8 +163,14 @@ OPERATIONS = {
     "episodes": Operation(
         experience_params.EpisodesParams, records.EpisodePage, _READ, "Requests, each with what came of it."
     ),
+    "episodes.get": Operation(
+        experience_params.GetEpisodeParams, records.EpisodeDetails, _READ, "An episode's request, outcome and edits."
+    ),
     "commands": Operation(
         experience_params.CommandsParams, records.Commands, _READ, "What has worked to build, test, lint and run."
+    ),
+    "lessons": Operation(
+        experience_params.LessonsParams, records.Lessons, _READ, "The mistakes to expect in a project, with remedies."
     ),
     "advice": Operation(
         experience_params.AdviceParams, records.Advice, _READ, "What worked instead of a command that was wrong."

@@ -8,7 +8,7 @@ import re
 
 from memd import protocol
 from memd.errors import Invalid
-from memd.experience.commands import purpose_of
+from memd.experience.commands import UTILITIES, purpose_of
 from memd.experience.lessons import Lesson
 from memd.experience.usage_errors import usage_errors
 from memd.experience.usual import UsualCommand
@@ -22,6 +22,8 @@ from memd.text.words import STOP_WORDS
 
 _MOST_COMMANDS = 20
 _MOST_LESSONS = 3
+_FOREIGN_MISTAKE_SESSIONS = 4
+"""A mistake that was made only in other projects must have been made in this many sessions."""
 _WORD = re.compile(r"[^\W_]+")
 _EVERY_COMMAND = frozenset(("run", "command", "commands", "project", "execute", "use"))
 """Words of a question that say nothing of which command is wanted."""
@@ -40,6 +42,12 @@ class Advisor:
         if text := params.get("query"):
             usual = _fitting(usual, text)
         return protocol.Commands(commands=[_describe_command(command) for command in usual[:_MOST_COMMANDS]])
+
+    def lessons(self, params: protocol.LessonsParams) -> protocol.Lessons:
+        """Return the lessons whose mistake may be made again in a project."""
+        view = self._view(params)
+        likely = [lesson for lesson in view.lessons.frequent(1) if may_recur(lesson, view)]
+        return protocol.Lessons(lessons=[describe_lesson(lesson) for lesson in likely])
 
     def advice(self, params: protocol.AdviceParams) -> protocol.Advice:
         """Return the lessons for a command that is about to be run, or for an error that was just seen."""
@@ -66,10 +74,19 @@ class Advisor:
             text = self.advice(asked)["text"]
         return protocol.Offer(text=text, lines=[None] * len(text.splitlines()), memories=[], hits=[], offer=None)
 
-    def _view(self, params: protocol.CommandsParams | protocol.AdviceParams) -> View:
+    def _view(self, params: protocol.CommandsParams | protocol.LessonsParams | protocol.AdviceParams) -> View:
         actor = params.get("actor") or OWNER
         confined = params.get("confined", False)
         return self._experience.within(self._scopes.for_unasked_recall(actor, params["project"], confined=confined))
+
+
+def may_recur(lesson: Lesson, view: View) -> bool:
+    """Whether a mistake was made in this project, or often elsewhere with a program that is likely to be used here."""
+    if lesson.sessions_here:
+        return True
+    program = lesson.worked.partition(" ")[0]
+    is_used = program in UTILITIES or any(program in piece.episode.successes for piece in view.history.pieces)
+    return is_used and lesson.sessions >= _FOREIGN_MISTAKE_SESSIONS
 
 
 def lesson_line(lesson: Lesson) -> str:

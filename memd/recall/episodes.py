@@ -15,20 +15,23 @@ import numpy as np
 from msgspec.structs import replace
 
 from memd import protocol
-from memd.errors import Invalid
+from memd.errors import Invalid, NotFound
 from memd.experience.commit_ties import CommitTies
 from memd.experience.episodes import without_worktree
 from memd.experience.history import History, Piece, unfinished
 from memd.index.arrays import Array
 from memd.memories.project_names import ProjectNames
+from memd.model.ids import show_id
 from memd.protocol.paging import format_cursor, parse_cursor
 from memd.recall import line_origin, query
+from memd.recall.episode_details import detail_episode
 from memd.recall.episode_records import describe_episodes
 from memd.recall.experience import Experience
 from memd.recall.ranking import rank
 from memd.recall.scope import Scope
 from memd.recall.scope_resolver import ScopeResolver
 from memd.recall.search import Searcher
+from memd.store import message_reads
 from memd.store.database import Database
 from memd.store.rows import StoredMessage
 
@@ -84,6 +87,19 @@ class EpisodeReader:
         if origin:
             page["line"] = origin
         return page
+
+    def details(self, params: protocol.GetEpisodeParams) -> protocol.EpisodeDetails:
+        """Return the request, the outcome and the edits of the episode that a session began with a message."""
+        scope = self._scopes.resolve(cast(protocol.Filters, params))
+        pieces = self.select(self._history(scope), scope, file=None, branch=None)
+        requests = message_reads.messages(self._db, [piece.episode.request for piece in pieces])
+        keys = [request.key for request in requests if show_id(request.id) == params["message"]]
+        piece = next((piece for piece in pieces if piece.episode.request in keys), None)
+        if not piece:
+            raise NotFound(f"No episode of that session begins with the message {params['message']!r}.")
+        _, snapshot = self._searcher.indexes()
+        with_subagents = replace(scope, sessions=replace(scope.sessions, key=None))
+        return detail_episode(self._db, piece, lambda keys: self._searcher.homes(keys, snapshot, with_subagents))
 
     def mask(self, scope: Scope, size: int, *, file: str | None, branch: str | None) -> Array:
         """Return, by key up to *size*, whether each message is in an episode that edited *file* and was on *branch*."""

@@ -8,10 +8,8 @@ from itertools import islice
 from typing import get_args
 
 from memd.errors import Unavailable
-from memd.experience.commands import UTILITIES
 from memd.experience.commit_ties import CommitTies
 from memd.experience.history import Piece, unfinished
-from memd.experience.lessons import Lesson
 from memd.experience.records import Commit
 from memd.experience.usual import UsualCommand
 from memd.memories.repository import MemoryRepository
@@ -19,9 +17,9 @@ from memd.model.ids import show_id
 from memd.model.messages import TAKEN_BACK
 from memd.protocol import Purpose
 from memd.recall import outdated, repetition
-from memd.recall.advice import lesson_line, sessions_label
+from memd.recall.advice import lesson_line, may_recur, sessions_label
 from memd.recall.episode_records import title_of
-from memd.recall.experience import Experience, View
+from memd.recall.experience import Experience
 from memd.recall.items import ID_CHARS, Item
 from memd.recall.ranking import Ranked
 from memd.recall.repeating_messages import RepeatFinder, ShownMessage
@@ -41,8 +39,6 @@ _LEAST_WEIGHT_SHARE = 0.03
 _FEW_SESSIONS = 3
 """In a project whose commands have no more sessions than this, a check that was run once is worth telling."""
 _STUMBLE_SESSIONS = 2
-_FOREIGN_STUMBLE_SESSIONS = 4
-"""A mistake that was made only in other projects must have been made in this many sessions."""
 _MOST_STUMBLES = 4
 _MOST_RECENT = 5
 _RECENT_CANDIDATES = 20
@@ -76,7 +72,7 @@ class WorkBrief:
     def habits(self, scope: Scope) -> list[list[Item]]:
         """Return the commands that work in the scope's project, and the mistakes that keep being made there."""
         view = self._experience.within(scope)
-        stumbles = [lesson for lesson in view.lessons.frequent(_STUMBLE_SESSIONS) if _may_recur(lesson, view)]
+        stumbles = [lesson for lesson in view.lessons.frequent(_STUMBLE_SESSIONS) if may_recur(lesson, view)]
         return [
             _command_items([command for command in view.commands if command.is_safe]),
             [_item(lesson_line(lesson), "stumbles", rank) for rank, lesson in enumerate(stumbles[:_MOST_STUMBLES])],
@@ -180,15 +176,6 @@ def _command_items(commands: list[UsualCommand]) -> list[Item]:
             text = ", ".join(f"`{command.command}` ({sessions_label(command.sessions)})" for command in usual)
             items.append(_item(envelope.format_item(label, text), "commands", len(items)))
     return items
-
-
-def _may_recur(lesson: Lesson, view: View) -> bool:
-    """Whether a mistake was made in this project, or often elsewhere with a program that is likely to be used here."""
-    if lesson.sessions_here:
-        return True
-    program = lesson.worked.partition(" ")[0]
-    is_used = program in UTILITIES or any(program in piece.episode.successes for piece in view.history.pieces)
-    return is_used and lesson.sessions >= _FOREIGN_STUMBLE_SESSIONS
 
 
 def _recent_line(piece: Piece, title: str, commits: list[Commit]) -> str:

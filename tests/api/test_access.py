@@ -21,6 +21,7 @@ REQUIRED = {
     "into": "shop",
     "query": "parcel",
     "session": "chat",
+    "message": "0123456789abcdef",
     "messages": [{"role": "user", "text": "hello"}],
     "text": "A new note.",
     "agent": "claude",

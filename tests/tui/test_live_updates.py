@@ -31,7 +31,7 @@ async def test_a_live_session_stays_followed_through_a_resize(home, daemon):
         chat.user(f"step {number}")
     daemon.settle()
     async with opened(every_frame=True) as ui:
-        await ui.press("down", "j", "j", "j", "j")
+        await ui.press("escape", "1", "down", "j", "j", "j", "j")
         assert "step 19" in ui.selected
         chat.assistant("just written")
         await ui.until(lambda: "just written" in ui.selected)

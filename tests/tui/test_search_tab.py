@@ -11,6 +11,7 @@ pytestmark = pytest.mark.anyio
 
 async def test_results_follow_the_typing_with_each_hit_among_its_neighbours(history):
     async with opened() as ui:
+        await ui.press("escape", "1")
         await ui.sees("Newest memories", "Last said in each session", "I changed the deploy script")
         await ui.press("all 212 tes")
         assert "The worker is ported" in ui.selected
@@ -49,7 +50,8 @@ async def test_filters_can_be_typed_picked_or_cleared(history):
 
 
 async def test_a_long_list_loads_in_pages(daemon):
-    daemon.save(*(f"walrus number {number}" for number in range(55)), role="assistant")
+    for number in range(55):
+        daemon.call("turns.save", session=str(number), messages=[{"role": "assistant", "text": f"walrus {number}"}])
     async with opened() as ui:
         await ui.press("walrus", "enter")
         await ui.sees("20+ messages")

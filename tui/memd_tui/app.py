@@ -1,11 +1,12 @@
 """The Textual app: its tabs, the state that they share, and the keys that work everywhere.
 
-A *page* is a tab, or the *reader*, which shows one session on the whole screen. An *outage* is a time in which the
-daemon does not answer. A *draft* is a memory's unsaved text, and a *revision* one version of a memory.
+A *page* is a tab, or a screen that opens over one, such as the *reader*, which shows one session. An *outage* is a time
+in which the daemon does not answer. A *draft* is a memory's unsaved text, and a *revision* one version of a memory.
 """
 
 import asyncio
 import signal
+import time
 from collections.abc import Awaitable, Callable, Mapping
 from datetime import datetime
 from functools import partial
@@ -22,20 +23,25 @@ from memd.protocol import Change, Memory, Names, Resumption, Status
 from memd.system.paths import Paths
 from memd_tui import keys, themes
 from memd_tui.async_client import AsyncClient, DaemonUnreachable
+from memd_tui.backlog import Backlog
 from memd_tui.draw.text import clean_text, one_line
 from memd_tui.edits import Draft, UndoStack, UndoStep
 from memd_tui.jobs import Job, start_worker
+from memd_tui.query_history import QueryHistory
 from memd_tui.screens.context import ContextTab
 from memd_tui.screens.help import Help
 from memd_tui.screens.injected import InjectedTab
 from memd_tui.screens.memories import MemoriesTab
+from memd_tui.screens.outline import Outline
 from memd_tui.screens.page import Page
 from memd_tui.screens.picker import Picker
+from memd_tui.screens.project import ProjectTab
 from memd_tui.screens.reader import Reader
 from memd_tui.screens.search import SearchTab
 from memd_tui.screens.sessions import SessionsTab
 from memd_tui.screens.status import StatusTab
-from memd_tui.services import AppServices, OpenSession
+from memd_tui.screens.work import WorkList
+from memd_tui.services import AppServices, OpenOutline, OpenSession, OpenWork
 from memd_tui.subscription import Subscription
 from memd_tui.typeahead import TypeaheadApp
 from memd_tui.widgets.bars import Banner
@@ -60,6 +66,7 @@ class MemdApp(TypeaheadApp[Resumption]):
     TITLE = "memd"
     CSS_PATH = "memd.tcss"
     MODES: ClassVar[dict[str, str | Callable[[], Screen[Any]]]] = {
+        "project": ProjectTab,
         "search": SearchTab,
         "memories": MemoriesTab,
         "sessions": SessionsTab,
@@ -84,6 +91,9 @@ class MemdApp(TypeaheadApp[Resumption]):
         self.unreviewed_count = 0
         self.drafts: dict[str, Draft] = {}
         self.undo_stack = UndoStack()
+        self.queries = QueryHistory()
+        self.unread_files = Backlog()
+        self.unembedded_messages = Backlog()
         self._status_job = Job(self, self._fetch_status, repeat_delay=1)
         self._clock = clock
         self._ticks = 0
@@ -91,7 +101,7 @@ class MemdApp(TypeaheadApp[Resumption]):
 
     @property
     def page(self) -> Page | None:
-        """The tab or reader in view, also if a dialog is open over it."""
+        """The page in view, also if a dialog is open over it."""
         for screen in reversed(self.screen_stack):
             if isinstance(screen, Page):
                 return screen
@@ -164,6 +174,14 @@ class MemdApp(TypeaheadApp[Resumption]):
     def on_open_session(self, request: OpenSession) -> None:
         """Open the reader over the screen in view."""
         self.push_screen(Reader(request.session_id, request.message_id, request.highlights))
+
+    def on_open_outline(self, request: OpenOutline) -> None:
+        """Open a session's outline over the screen in view."""
+        self.push_screen(Outline(request.session_id))
+
+    def on_open_work(self, request: OpenWork) -> None:
+        """Open a list of episodes over the screen in view."""
+        self.push_screen(WorkList(request.subject))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """Tell Textual whether a key's action applies at the moment."""
@@ -287,6 +305,9 @@ class MemdApp(TypeaheadApp[Resumption]):
     async def _fetch_status(self) -> None:
         status: Status = await self.client.call("status")
         self.status = status
+        self.unread_files.update(status["pending"]["files"], time.monotonic())
+        is_embedding = status["model"]["state"] == "ready" and not status["pending"]["files"]
+        self.unembedded_messages.update(status["pending"]["embeddings"] if is_embedding else 0, time.monotonic())
         self.names = await self.client.call("names")
         new_memories = await self.client.call("memories.list", reviewed=False, limit=1)
         self.unreviewed_count = new_memories["total"] + status["suggested"]

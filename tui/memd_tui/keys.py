@@ -9,7 +9,7 @@ for the screen that shows one session.
 
 from textual.binding import Binding
 
-TABS = ("search", "memories", "sessions", "context", "status", "injected")
+TABS = ("project", "search", "memories", "sessions", "context", "status", "injected")
 
 
 def _key(keys: str, action: str, summary: str, footer: str = "") -> Binding:
@@ -22,7 +22,7 @@ ANYWHERE = [
     _key("u", "undo", "Undo the last change to a memory", "Undo"),
     _key("slash", "search", "Search everything", "Search"),
     _key("n", "new", "Write a new memory", "New"),
-    *(_key(str(number), f"tab('{tab}')", f"Go to {tab.title()}") for number, tab in enumerate(TABS, 1)),
+    *(_key(str(number), f"tab('{tab}')", f"Go to {tab.title()}") for number, tab in enumerate(TABS)),
     _key("t", "toggle_light", "Switch between light and dark"),
     _key("T", "themes", "Choose a theme"),
     _key("ctrl+p", "palette", "Open the command palette"),
@@ -45,6 +45,7 @@ PANES = [
 ]
 BOX = [
     _key("down", "screen.leave_box", "Go from the box into the list", "Results"),
+    _key("up", "screen.recall_query", "Bring back an earlier search", "Earlier"),
     _key("enter", "screen.leave_box", ""),
     _key("escape", "screen.leave_box", "", "Leave the box"),
     _key("ctrl+f", "screen.filter", "Choose a filter while typing", "Filter"),
@@ -64,12 +65,13 @@ MEMORY = [
     _key("h", "history", "Show the memory's history", "History"),
 ]
 SELECTED = [
-    _key("space", "fold", "Fold or unfold a tool call or subagents", "Fold"),
+    _key("space", "fold", "Fold or unfold what is selected", "Fold"),
     _key("m", "remember", "Turn the message into a memory", "Remember"),
     _key("y", "copy", "Copy the selected text", "Copy"),
     _key("x,delete", "forget", "Forget the memory, message or session"),
 ]
 SESSION = [
+    _key("o", "outline", "Show the session's outline", "Outline"),
     _key("r", "resume", "Resume the session in its agent", "Resume"),
     _key("Y", "handoff", "Copy the session's handoff", "Handoff"),
     _key("s", "subagents", "Open a subagent or the parent", "Subagents"),
@@ -97,6 +99,7 @@ FILTERS = [
 CONTEXT = [_key("C", "copy_context", "Copy the whole context", "Copy all")]
 STATUS = [
     _key("w", "watch", "Watch another folder", "Watch a folder"),
+    _key("c", "connect", "Connect the installed agents", "Connect"),
     _key("p", "pair", "Pair with another machine of yours", "Pair"),
     _key("x", "unpair", "Unpair a machine", "Unpair"),
 ]

@@ -12,7 +12,10 @@ from textual.notifications import SeverityLevel
 
 from memd.protocol import Memory, Names, Status
 from memd_tui.async_client import AsyncClient
+from memd_tui.backlog import Backlog
+from memd_tui.draw.blocks import Subject
 from memd_tui.edits import Draft, UndoStack
+from memd_tui.query_history import QueryHistory
 from memd_tui.subscription import Subscription
 
 
@@ -30,6 +33,9 @@ class AppServices(Protocol):
     drafts: dict[str, Draft]
     """The unsaved drafts, by their `key`."""
     undo_stack: UndoStack
+    queries: QueryHistory
+    unread_files: Backlog
+    unembedded_messages: Backlog
 
     def now(self) -> datetime:
         """Return the local time."""
@@ -68,3 +74,17 @@ class OpenSession(Message):
     session_id: str
     message_id: str | None = None
     highlights: re.Pattern[str] | None = None
+
+
+@dataclass
+class OpenOutline(Message):
+    """Asks the app to open a session's outline."""
+
+    session_id: str
+
+
+@dataclass
+class OpenWork(Message):
+    """Asks the app to list the episodes of a project, a file or a commit."""
+
+    subject: Subject

@@ -22,7 +22,7 @@ _KEYS_AFTER_ESCAPE = {
     "-": "minus",
     "\x10": "ctrl+p",
     "\x13": "ctrl+s",
-    **{digit: digit for digit in "123456"},  # The keys of the tabs.
+    **{digit: digit for digit in "0123456"},  # The keys of the tabs.
 }
 
 

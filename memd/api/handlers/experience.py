@@ -15,11 +15,24 @@ def episodes(params: protocol.EpisodesParams, pipeline: Pipeline, reader: Episod
     return reader.page(params)
 
 
+@handles("episodes.get")
+def get_episode(params: protocol.GetEpisodeParams, reader: EpisodeReader) -> protocol.EpisodeDetails:
+    """Return an episode's request, its outcome and its edits."""
+    return reader.details(params)
+
+
 @handles("commands")
 def commands(params: protocol.CommandsParams, pipeline: Pipeline, advisor: Advisor) -> protocol.Commands:
     """Return what has worked in a project to build, test, lint and run it."""
     pipeline.await_saved(params.get("actor"))
     return advisor.commands(params)
+
+
+@handles("lessons")
+def lessons(params: protocol.LessonsParams, pipeline: Pipeline, advisor: Advisor) -> protocol.Lessons:
+    """Return the mistakes that may be made again in a project, each with what worked instead."""
+    pipeline.await_saved(params.get("actor"))
+    return advisor.lessons(params)
 
 
 @handles("advice")

@@ -2,6 +2,8 @@
 
 from typing import Literal, NotRequired, TypedDict
 
+from memd.protocol.records.sessions import Message
+
 Purpose = Literal["test", "lint", "format", "build", "install", "run", "release"]
 """What a command is for."""
 
@@ -40,6 +42,25 @@ class Episode(TypedDict):
     """The addresses of those that it opened."""
     open_items: list[str]
     """What the agent left to do at the time. Later work may have done it."""
+
+
+class FileEdit(TypedDict):
+    """A tool call that changed some of an episode's files."""
+
+    files: list[str]
+    """Relative to the project."""
+    call: Message
+
+
+class EpisodeDetails(TypedDict):
+    """The result of `episodes.get`: an episode's main messages, whole."""
+
+    request: Message
+    outcome: Message | None
+    edits: list[FileEdit]
+    """In order. A call that failed is not among them."""
+    tool_calls: dict[str, int]
+    """How often each tool was called, the most used first."""
 
 
 class LineOrigin(TypedDict):
@@ -83,6 +104,12 @@ class Lesson(TypedDict):
     worked: str
     sessions: int
     last: str
+
+
+class Lessons(TypedDict):
+    """The result of `lessons`. The project's own come first, and the most frequent of those."""
+
+    lessons: list[Lesson]
 
 
 class Advice(TypedDict):

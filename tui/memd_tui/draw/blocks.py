@@ -5,12 +5,13 @@ A `Pager` is the widget that scrolls through blocks. A `Hit` is a message that a
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle
+from typing import NamedTuple
 
 from rich.text import Text
 
-from memd.protocol import Hit, Memory, Message, Session
+from memd.protocol import Command, Episode, Hit, Lesson, Memory, Message, Session
 from memd_tui.draw.palette import BOLD
 from memd_tui.draw.renderer import Renderer
 
@@ -18,9 +19,17 @@ _NO_BREAK_SPACE = "\xa0"
 _IN_BACKTICKS = re.compile("`.*?`")
 
 
+class Subject(NamedTuple):
+    """What a list of episodes is about: a project (None for all), and in it perhaps one file or one commit."""
+
+    project: str | None
+    file: str | None = None
+    commit: str | None = None
+
+
 @dataclass(frozen=True)
 class Block:
-    """Some lines in a `Pager`, such as a list's row, and the memory, message or session that they stand for."""
+    """Some lines in a `Pager`, such as a list's row, and the record that they stand for."""
 
     draw: Callable[[Renderer], Sequence[Text]]
     """Makes the lines. It is called when they first come into view."""
@@ -31,6 +40,16 @@ class Block:
     memory: Memory | None = None
     message: Message | Hit | None = None
     session: Session | None = None
+    episode: Episode | None = None
+    command: Command | None = None
+    lesson: Lesson | None = None
+    project: str | None = None
+    subject: Subject | None = None
+    """Enter lists the episodes about it."""
+    told: str | None = None
+    """The line of an agent's context that the block shows, or shows a part of."""
+    action: str | None = None
+    """The screen's action that Enter runs, such as "connect"."""
 
 
 NO_BLOCK = Block(lambda _: [])
@@ -55,6 +74,14 @@ def paragraph(text: str, *, strong: bool = False) -> Block:
         return lines
 
     return Block(draw, gap=True)
+
+
+def section(title: str, rows: Sequence[Block], note: str = "") -> list[Block]:
+    """Return rows under a heading, or nothing if there are none."""
+    if not rows:
+        return []
+    first, *rest = rows
+    return [heading(title, note), replace(first, gap=False), *rest]
 
 
 def keep_together(words: str) -> str:

@@ -1,14 +1,17 @@
 """Draw a message of a transcript. Tool calls, their results and long messages are *folded* until they are opened."""
 
 import re
+from collections.abc import Sequence
 
 from rich.text import Text
 
 from memd.display.labels import other_actor
 from memd.display.text import pluralize
 from memd.protocol import Hit, Message, Role, Session
+from memd_tui.draw.edits import diff_of, draw_counts, draw_diff
 from memd_tui.draw.palette import BOLD, Palette
 from memd_tui.draw.renderer import Renderer
+from memd_tui.draw.snippets import with_relative_paths
 from memd_tui.draw.text import clean_text, one_line
 
 _FOLD_ABOVE_CHARS = 6000
@@ -55,8 +58,8 @@ def draw_message(
     """Return a message's lines, with the matches of *highlights* highlighted."""
     if message["role"] == "tool":
         if unfolded:
-            return _draw_unfolded_tool(renderer, message, highlights)
-        return renderer.highlight([_draw_folded_tool(renderer, message)], highlights)
+            return _draw_unfolded_tool(renderer, message, session, highlights)
+        return renderer.highlight([_draw_folded_tool(renderer, message, session)], highlights)
 
     speaker = draw_speaker(renderer, message["role"], session)
     bullet = (_BULLETS.get(message["role"], "○ "), speaker.style)
@@ -75,22 +78,30 @@ def draw_subagent_link(renderer: Renderer, subagent: Session) -> Text:
     return renderer.fit_line(title, pluralize(subagent["messages"], "message"))
 
 
-def _draw_body(renderer: Renderer, text: str) -> list[Text]:
+def draw_text(renderer: Renderer, text: str) -> Sequence[Text]:
+    """Return the lines of what someone said, with any Markdown rendered. They are cached, and must not be changed."""
     if len(text) <= _MAX_MARKDOWN_CHARS and _MARKUP.search(text):
         from memd_tui.draw.markdown import render_markdown  # Its lexers are slow to import.
 
-        width = max(renderer.width - len(_INDENT), _MIN_MARKDOWN_WIDTH)
-        if lines := render_markdown(clean_text(text), width, renderer.palette):
-            return [Text.assemble(_INDENT, line) for line in lines]
-    return renderer.wrap(text, prefix=_INDENT)
+        if lines := render_markdown(clean_text(text), max(renderer.width, _MIN_MARKDOWN_WIDTH), renderer.palette):
+            return lines
+    return renderer.wrap(text)
 
 
-def _draw_folded_tool(renderer: Renderer, message: Message) -> Text:
-    """Return one line: a call's tool and main argument, or the start of a result and its number of lines."""
+def _draw_body(renderer: Renderer, text: str) -> list[Text]:
+    return [Text.assemble(_INDENT, line) for line in draw_text(renderer.narrow(len(_INDENT)), text)]
+
+
+def _draw_folded_tool(renderer: Renderer, message: Message, session: Session) -> Text:
+    """Return one line: an edit's files and size, a call's main argument, or a result's start and number of lines."""
     palette = renderer.palette
     text = _tool_text(message)
-    size = ""
-    if message["tool"]:
+    size = Text()
+    if diff := diff_of(message["tool"] or "", message["text"]):
+        line = _tool_title(palette, message["tool"] or "", "▸")
+        summary = ", ".join(diff.paths)
+        size = draw_counts(renderer, diff.added, diff.removed)
+    elif message["tool"]:
         line = _tool_title(palette, message["tool"], "▸")
         main_argument = _MAIN_ARGUMENT.search(text)
         summary = main_argument[1] if main_argument else text
@@ -99,12 +110,14 @@ def _draw_folded_tool(renderer: Renderer, message: Message) -> Text:
         summary = _RUN_REPORT.sub("", text)
         line_count = text.count("\n") + 1
         if line_count > 1:
-            size = f"{line_count:,} lines"
-    line.append(one_line(summary, _TOOL_SUMMARY_CHARS), palette.dim)
-    return renderer.fit_line(line, Text(size, palette.faint))
+            size = Text(f"{line_count:,} lines", palette.faint)
+    line.append(_shorten_paths(one_line(summary, _TOOL_SUMMARY_CHARS), session), palette.dim)
+    return renderer.fit_line(line, size)
 
 
-def _draw_unfolded_tool(renderer: Renderer, message: Message, highlights: re.Pattern[str] | None) -> list[Text]:
+def _draw_unfolded_tool(
+    renderer: Renderer, message: Message, session: Session, highlights: re.Pattern[str] | None
+) -> list[Text]:
     palette = renderer.palette
     if message["tool"]:
         title = _tool_title(palette, message["tool"], "▾")
@@ -112,11 +125,23 @@ def _draw_unfolded_tool(renderer: Renderer, message: Message, highlights: re.Pat
     else:
         title = Text.assemble(("    ▾ ", palette.faint), ("result", palette.dim))
         margin = "      │ "
-    body = renderer.highlight(renderer.narrow(len(margin)).wrap(_tool_text(message)), highlights)
+    if diff := diff_of(message["tool"] or "", message["text"]):
+        title.append(_shorten_paths(one_line(", ".join(diff.paths)), session), palette.dim)
+        lines = draw_diff(renderer.narrow(len(margin)), diff.lines)
+    else:
+        lines = renderer.narrow(len(margin)).wrap(_tool_text(message))
+    body = renderer.highlight(lines, highlights)
     return [
         renderer.fit_line(title, renderer.format_time(message["time"])),
         *(Text.assemble((margin, palette.faint), line) for line in body),
     ]
+
+
+def _shorten_paths(text: str, session: Session) -> str:
+    """Give the paths in a text from the session's project, or from its folder if that is another checkout."""
+    project = session["project"]
+    is_in_project = f"{session['cwd']}/".startswith(f"{project}/")
+    return with_relative_paths(Text(text), [project, None if is_in_project else session["cwd"]]).plain
 
 
 def _tool_title(palette: Palette, tool: str, arrow: str) -> Text:

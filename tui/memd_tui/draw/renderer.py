@@ -21,6 +21,7 @@ _MINUTE = 60  # In seconds.
 _HOUR = 60 * _MINUTE
 _DAY = 24 * _HOUR
 _WEEK = 7 * _DAY
+_DAY_NAMES = {0: "Today", 1: "Yesterday"}  # By how many days ago.
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,18 @@ class Renderer:
         first, *rest = pieces
         indent = " " * len(prefix)
         return [Text(prefix + first, style), *(Text(indent + piece, style) for piece in rest)]
+
+    def wrap_styled(self, text: Text, max_lines: int) -> list[Text]:
+        """Break a styled line into *max_lines* at most. If there is more, the last ends in an ellipsis."""
+        lines: list[Text] = []
+        rest = text[: (max_lines + 1) * self.width]
+        while len(lines) < max_lines - 1:
+            end = len(hard_wrap(rest.plain, self.width)[0])
+            if end >= len(rest):
+                break
+            lines.append(rest[:end])
+            rest = rest[end + 1 if rest.plain[end] == " " else end :]
+        return [*lines, self.fit_line(rest)]
 
     def fit_line(self, left: Text, right: Text | str = "") -> Text:
         """Return one line with *right* at its end, and as much of *left* as fits. A plain string is drawn dim."""
@@ -122,6 +135,12 @@ class Renderer:
         """Return a time as "6 May 15:30", with its year unless that is the current one."""
         moment = datetime.fromisoformat(iso_time).astimezone()
         return f"{self._format_date(moment)} {moment:%H:%M}"
+
+    def format_day(self, iso_time: str) -> str:
+        """Return "Today", "Yesterday" or a time's date."""
+        moment = datetime.fromisoformat(iso_time).astimezone()
+        days_ago = (self.now.date() - moment.date()).days
+        return _DAY_NAMES.get(days_ago) or self._format_date(moment)
 
     def _format_date(self, moment: datetime) -> str:
         day = f"{moment.day} {moment:%b}"

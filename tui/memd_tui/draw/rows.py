@@ -5,6 +5,7 @@ an agent that another one started.
 """
 
 import re
+from collections.abc import Sequence
 from datetime import datetime
 
 from rich.text import Text
@@ -15,7 +16,8 @@ from memd.protocol import Hit, Memory, Session
 from memd_tui.draw.blocks import Block
 from memd_tui.draw.messages import draw_speaker
 from memd_tui.draw.renderer import Renderer
-from memd_tui.draw.text import hard_wrap, one_line
+from memd_tui.draw.snippets import with_relative_paths, without_markup
+from memd_tui.draw.text import one_line
 
 _LIVE_SECONDS = 120  # A session that was written to this recently is marked as live.
 _TITLE_CHARS_COMPARED = 30  # A title is left out if this much of it equals the start of the snippet.
@@ -38,19 +40,26 @@ def hit_row(hit: Hit) -> Block:
             _machine_label(hit),
             None if repeats_snippet else hit["title"],
         )
-        excerpt = _draw_excerpt(renderer, hit["snippet"], hit["highlights"])
-        return [renderer.fit_line(facts, renderer.format_age(hit["time"])), *excerpt]
+        return [renderer.fit_line(facts, renderer.format_age(hit["time"])), *draw_snippet(renderer, hit)]
 
     return Block(draw, f"message {hit['id']}", gap=True, message=hit)
+
+
+def draw_snippet(renderer: Renderer, hit: Hit, checkouts: Sequence[str] = ()) -> list[Text]:
+    """Return two lines of a hit at most, with its paths given from its project or from one of its *checkouts*."""
+    text = Text(hit["snippet"])
+    for start, end in hit["highlights"]:
+        text.stylize(renderer.palette.match, start, end)
+    text = with_relative_paths(text, [hit["project"], *checkouts])
+    return _draw_excerpt(renderer, text if hit["role"] == "tool" else without_markup(text, renderer.palette))
 
 
 def memory_row(memory: Memory, highlights: re.Pattern[str] | None = None) -> Block:
     """Return a row with two lines of a memory's text at most, above its badges, kind and project."""
 
     def draw(renderer: Renderer) -> list[Text]:
-        text = one_line(memory["text"], _MEMORY_CHARS)
-        (highlighted,) = renderer.highlight([Text(text)], highlights)
-        excerpt = _draw_excerpt(renderer, text, [[span.start, span.end] for span in highlighted.spans])
+        (text,) = renderer.highlight([Text(one_line(memory["text"], _MEMORY_CHARS))], highlights)
+        excerpt = _draw_excerpt(renderer, text)
         for line in excerpt:
             line.style = "" if memory["state"] == "active" else renderer.palette.dim
         facts = renderer.join(
@@ -79,7 +88,7 @@ def session_row(session: Session, *, subagent_count: int, unfolded: bool) -> Blo
         arrow = "▾" if unfolded else "▸"
         subagents = f"{arrow} {pluralize(subagent_count, 'subagent')}" if subagent_count else ""
         return [
-            renderer.fit_line(Text(_title_of(session)), _draw_last_activity(renderer, session)),
+            renderer.fit_line(Text(session_title(session)), _draw_last_activity(renderer, session)),
             renderer.fit_line(facts, Text(subagents, renderer.palette.secondary)),
         ]
 
@@ -91,7 +100,7 @@ def subagent_row(session: Session, depth: int) -> Block:
 
     def draw(renderer: Renderer) -> list[Text]:
         indent = "  " * min(depth, _MAX_INDENT_LEVELS)
-        title = Text.assemble((f"{indent}↳ ", renderer.palette.secondary), _title_of(session))
+        title = Text.assemble((f"{indent}↳ ", renderer.palette.secondary), session_title(session))
         return [renderer.fit_line(title, f"{session['messages']:,}")]
 
     return Block(draw, f"session {session['id']}", session=session)
@@ -138,7 +147,8 @@ def is_new(memory: Memory) -> bool:
     return memory["state"] == "active" and not memory["reviewed"]
 
 
-def _title_of(session: Session) -> str:
+def session_title(session: Session) -> str:
+    """Return what to call a session."""
     return one_line(session["title"]) or "(no title)"
 
 
@@ -153,19 +163,11 @@ def _draw_last_activity(renderer: Renderer, session: Session) -> Text:
     return Text(renderer.format_age(session["updated"]), renderer.palette.dim)
 
 
-def _draw_excerpt(renderer: Renderer, text: str, matches: list[list[int]]) -> list[Text]:
-    """Return two lines of *text* at most, which hold the first of the `[start, end]` *matches*."""
-    styled = Text(text)
-    for match_start, match_end in matches:
-        styled.stylize(renderer.palette.match, match_start, match_end)
-    start = _excerpt_start(text, matches[0], renderer.width) if matches else 0
-    # More than two lines' worth is taken, so that the second line ends in an ellipsis if the text goes on.
-    excerpt = Text.assemble("…" if start else "", styled[start : start + 3 * renderer.width])
-    first_end = len(hard_wrap(excerpt.plain, renderer.width)[0])
-    if first_end >= len(excerpt):
-        return [excerpt]
-    second_start = first_end + 1 if excerpt.plain[first_end] == " " else first_end
-    return [excerpt[:first_end], renderer.fit_line(excerpt[second_start:])]
+def _draw_excerpt(renderer: Renderer, text: Text) -> list[Text]:
+    """Return two lines of *text* at most, which hold its first highlighted match."""
+    matches = [[span.start, span.end] for span in text.spans if span.style == renderer.palette.match]
+    start = _excerpt_start(text.plain, min(matches), renderer.width) if matches else 0
+    return renderer.wrap_styled(Text.assemble("…", text[start:]) if start else text, max_lines=2)
 
 
 def _excerpt_start(text: str, match: list[int], width: int) -> int:

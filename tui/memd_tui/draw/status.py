@@ -53,9 +53,9 @@ def draw_progress(renderer: Renderer, status: Status, sources: Sequence[Source])
     lines = []
     for stage in stages:
         if stage.pending:
-            bar = _draw_bar(renderer, stage.done / (stage.done + stage.pending), bar_width, renderer.palette.accent)
+            bar = draw_bar(renderer, stage.done / (stage.done + stage.pending), bar_width, renderer.palette.accent)
         else:
-            bar = _draw_bar(renderer, 1, bar_width, renderer.palette.success)
+            bar = draw_bar(renderer, 1, bar_width, renderer.palette.success)
         lines.append(draw_labelled(renderer, stage.name, bar, stage.note))
 
     stored = [pluralize(status["sessions"], "session"), pluralize(status["memories"], "memory")]
@@ -75,7 +75,7 @@ def draw_disk_use(renderer: Renderer, sizes: dict[str, int], folder: str) -> lis
     bar_width = max(_MIN_BAR_WIDTH, renderer.width - LABEL_WIDTH - _SIZE_WIDTH)
     lines = []
     for name, size in sizes.items():
-        bar = _draw_bar(renderer, size / max(total, 1), bar_width, palette.primary)
+        bar = draw_bar(renderer, size / max(total, 1), bar_width, palette.primary)
         lines.append(draw_labelled(renderer, name.capitalize(), bar, _format_size(size).rjust(_SIZE_WIDTH)))
     where = Text("In all".ljust(LABEL_WIDTH) + one_line(shorten_home(folder)), palette.dim)
     return [*lines, renderer.fit_line(where, Text(_format_size(total), palette.strong))]
@@ -168,7 +168,7 @@ def _wrap_labelled(renderer: Renderer, label: str, text: str) -> list[Text]:
     return [draw_labelled(renderer, label, first[LABEL_WIDTH:]), *rest]
 
 
-def _draw_bar(renderer: Renderer, share: float, width: int, style: Style) -> Text:
+def draw_bar(renderer: Renderer, share: float, width: int, style: Style) -> Text:
     """Return a bar filled to *share*, from 0 to 1. It looks neither empty nor full unless it is."""
     filled = width if share >= 1 else min(width - 1, ceil(share * width))
     return Text.assemble(("━" * filled, style), ("─" * (width - filled), renderer.palette.faint))

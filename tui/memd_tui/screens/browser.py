@@ -9,8 +9,10 @@ import asyncio
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import ClassVar, cast
 
+from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal
@@ -23,11 +25,13 @@ from memd_tui.async_client import DaemonUnreachable
 from memd_tui.draw import rows
 from memd_tui.draw.blocks import NO_BLOCK, Block, paragraph
 from memd_tui.draw.memories import Evidence, detail_blocks
-from memd_tui.draw.text import highlight_pattern
+from memd_tui.draw.text import highlight_pattern, one_line
 from memd_tui.jobs import Job
+from memd_tui.screens import work_previews
 from memd_tui.screens.memory_actions import MemoryActions
 from memd_tui.screens.page import UNREACHABLE_NOTE
 from memd_tui.screens.session_actions import SessionActions
+from memd_tui.services import OpenWork
 from memd_tui.widgets.inputs import SearchBox
 from memd_tui.widgets.pager import Pager
 
@@ -45,8 +49,8 @@ _EVIDENCE_SHOWN = 5
 class Browser(MemoryActions, SessionActions):
     """A tab with a search box, a list and a preview. A subclass provides `placeholder` and `fetch_rows`.
 
-    The preview is the `detail` pane for a memory, and the `transcript` for a message or a session. In a narrow terminal
-    it takes the list's place, on Enter or Tab.
+    The preview is the `transcript` for a message, and the `detail` pane for all else, whose rows may be selectable too.
+    In a narrow terminal it takes the list's place, on Enter or Tab.
     """
 
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -66,17 +70,20 @@ class Browser(MemoryActions, SessionActions):
     """The filters that can be typed in the search box."""
     page_size: ClassVar[int] = 100
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, *, reload_delay: float = 0.3) -> None:
+        super().__init__(reload_delay=reload_delay)
         self.box = SearchBox(self.placeholder, self.filter_names, lambda: self.services.names)
         self.list = Pager(id="list", classes="pane")
         self.detail = Pager(id="detail", classes="pane")
+        self.detail.shows_idle_cursor = False
         self.page_count = 1
         """How many pages of rows `fetch_rows` is to return. It grows as the person scrolls."""
         self.has_more = False
         """Set by `fetch_rows` if there are rows beyond those pages."""
         self.searched_words = ""
         """Set by `fetch_rows` to the words that the rows were found by, which the preview highlights."""
+        self.has_come_up = False
+        """Whether the box was reached with Up, and not typed in since. A held key must not bring back a search."""
         self._preview_job = Job(self, self._load_preview, on_error=self.show_error)
         self._listed_request: object = None
         self._selected_key: str | None = None
@@ -86,6 +93,18 @@ class Browser(MemoryActions, SessionActions):
     async def fetch_rows(self) -> Sequence[Block]:
         """Return the list's blocks for what is in the search box."""
         raise NotImplementedError
+
+    async def fetch_preview(self, row: Block) -> tuple[str, Sequence[Block]]:
+        """Return the title and the blocks of the `detail` pane for a row."""
+        if row.memory:
+            return "Memory", await self._fetch_detail(row.memory)
+        if row.episode:
+            return "Episode", await work_previews.fetch_episode(self.services.client, row.episode)
+        if row.session:
+            return "Session", await work_previews.fetch_session(self.services.client, row.session)
+        if row.subject:
+            return "Work", await work_previews.fetch_subject(self.services.client, row.subject)
+        return "", []
 
     def current_request(self) -> object:
         """Return all that the person has set that decides the rows. While that stays equal, the selection is kept."""
@@ -103,12 +122,14 @@ class Browser(MemoryActions, SessionActions):
             return NO_BLOCK
         if self.transcript.has_focus:
             return self.transcript.selected or NO_BLOCK
+        if self.detail.has_focus and self.detail.selected:
+            return self.detail.selected
         return self.selected_row
 
     @property
     def preview(self) -> Pager:
         """The pane that previews the selected row."""
-        return self.detail if self.selected_row.memory else self.transcript
+        return self.transcript if self.selected_row.message else self.detail
 
     @property
     def is_narrow(self) -> bool:
@@ -159,13 +180,13 @@ class Browser(MemoryActions, SessionActions):
 
     def on_mount(self) -> None:
         """Start in the list, which is empty until the daemon answers."""
-        self.detail.border_title = "Memory"
         self.list.show([paragraph("Connecting to memd…")])
         self._show_panes()
         self.set_focus(self.list)
 
     def on_input_changed(self) -> None:
         """Search as the person types."""
+        self.has_come_up = False
         self.load_first_page(TYPING_SECONDS)
 
     def on_pager_moved(self, event: Pager.Moved) -> None:
@@ -185,13 +206,15 @@ class Browser(MemoryActions, SessionActions):
     def on_pager_moved_past_top(self) -> None:
         """Go up from the list into the search box."""
         if self.list.has_focus:
+            self.has_come_up = True
             self.set_focus(self.box)
 
     def on_pager_clicked(self, event: Pager.Clicked) -> None:
         """Open a row on a double click, and a memory's evidence on a click."""
         message = event.block.message
-        if event.pager is self.list and event.is_double and self.can_enter():
-            self.action_enter()
+        if event.pager is not self.transcript and event.block.key:
+            if event.is_double and self.can_enter():
+                self.action_enter()
         elif event.pager is self.detail and message:
             self.open_reader(message["session"], message["id"])
 
@@ -211,6 +234,7 @@ class Browser(MemoryActions, SessionActions):
 
     def action_focus_box(self) -> None:
         """Go to the search box."""
+        self.has_come_up = False
         self._focus_pane(self.box)
 
     def can_enter(self) -> bool:
@@ -218,18 +242,29 @@ class Browser(MemoryActions, SessionActions):
         return bool(self.target.key)
 
     def action_enter(self) -> None:
-        """Go a step deeper: unfold a message, show a memory's preview or its source, or open a session to read."""
+        """Go a step deeper: unfold a message, show a preview that is out of sight, or open what is selected."""
         target = self.target
+        has_details = target.memory or target.episode or target.command or target.lesson
         if self.transcript.has_focus and self.can_fold():
             self.action_fold()
-        elif target.memory and self.is_narrow and not self.detail.has_focus:
-            self._focus_pane(self.detail)
+        elif has_details and self.is_narrow and not self.detail.has_focus:
+            self.action_preview()
+        elif target.action:
+            self.services.perform(partial(self.run_action, target.action))
+        elif target.subject:
+            self.app.post_message(OpenWork(target.subject))
         elif target.memory:
             self.action_source()
         elif target.message:
             self.open_reader(target.message["session"], target.message["id"], self._row_highlights())
+        elif target.episode:
+            self.open_reader(target.episode["session"], target.episode["message"])
         elif target.session:
             self.open_reader(target.session["id"])
+
+    def action_preview(self) -> None:
+        """Go to the preview."""
+        self._focus_pane(self.preview)
 
     def can_source(self) -> bool:
         """Return whether a memory that cites a message is selected."""
@@ -267,6 +302,10 @@ class Browser(MemoryActions, SessionActions):
 
     def can_filter(self, name: str | None = None) -> bool:
         """Return whether the tab has the named filter, or with None any. Only subclasses have filters."""
+        return False
+
+    def can_recall_query(self) -> bool:
+        """Return whether Up in the box brings back an earlier search. It does in a box that searches everything."""
         return False
 
     def can_clear_filters(self) -> bool:
@@ -322,18 +361,20 @@ class Browser(MemoryActions, SessionActions):
         self.refresh_bindings()
 
     async def _show_preview(self, row: Block, *, is_refresh: bool) -> None:
-        if row.memory:
-            self.detail.show(await self._fetch_detail(row.memory), keep_place=is_refresh)
-        elif is_refresh and row.key:
+        if row.message and is_refresh:
             await self.loader.refresh()
         elif row.message:
             await self.loader.open(
                 row.message["session"], row.message["id"], self._row_highlights(), limit=_PREVIEW_MESSAGES
             )
-        elif row.session:
-            await self.loader.open(row.session["id"], limit=_PREVIEW_MESSAGES)
         else:
-            self.transcript.clear()
+            title, blocks = await self.fetch_preview(row)
+            self.detail.border_title = Text(one_line(title))
+            self.detail.show(blocks, keep_place=is_refresh)
+            if row.session:  # The key that opens a subagent finds them in the transcript, though that is hidden.
+                await self.loader.open(row.session["id"], limit=1)
+            else:
+                self.transcript.clear()
 
     def _clear_preview(self, reason: str) -> None:
         self._previewed = None

@@ -6,7 +6,6 @@ actor (the person talking to the agent; `OWNER` is the machine's user).
 
 import os
 from collections.abc import Sequence
-from functools import partial
 
 from rich.text import Text
 
@@ -14,9 +13,9 @@ from memd.display.labels import other_actor, project_name
 from memd.display.text import pluralize
 from memd.protocol import OWNER, Context
 from memd_tui.draw.blocks import Block, empty_state
-from memd_tui.draw.palette import BOLD
 from memd_tui.draw.renderer import Renderer
 from memd_tui.draw.text import one_line
+from memd_tui.draw.told import told_blocks
 from memd_tui.edits import Draft
 from memd_tui.screens.browser import Browser
 from memd_tui.screens.picker import ALL_PROJECTS, Picker, project_options
@@ -55,7 +54,7 @@ class ContextTab(Browser):
             "context", query=prompt, project=self._scope["project"] or None, actor=self._scope["actor"]
         )
         self.list.border_title = "What is added to the prompt" if prompt else "The brief for a new session"
-        if blocks := _line_blocks(self._agent_context):
+        if blocks := told_blocks(self._agent_context):
             return blocks
         advice = "`Ctrl+F` picks another project."
         if prompt:
@@ -111,33 +110,3 @@ class ContextTab(Browser):
         if actor := other_actor(self._scope["actor"]):
             description += f", from {actor}"
         return description
-
-
-def _line_blocks(context: Context) -> list[Block]:
-    """Pair each line of the text with the memory or the hit whose id the daemon gives for that line, if any."""
-    memories = {memory["id"]: memory for memory in context["memories"]}
-    hits = {hit["id"]: hit for hit in context["hits"]}
-    blocks = []
-    for line, cited_id in zip(context["text"].split("\n"), context["lines"], strict=False):
-        draw = partial(_draw_line, line)
-        if cited_id:
-            key = f"memory {cited_id}" if cited_id in memories else f"message {cited_id}"
-            blocks.append(Block(draw, key, memory=memories.get(cited_id), message=hits.get(cited_id)))
-        else:
-            blocks.append(Block(draw))
-    return blocks
-
-
-def _draw_line(line: str, renderer: Renderer) -> list[Text]:
-    """Draw a heading, a plain line, or an item such as "- [label] text", whose label is dim."""
-    palette = renderer.palette
-    if line.startswith("## "):
-        return renderer.wrap(line, palette.primary + BOLD)
-    if not line.startswith("- ["):
-        return renderer.wrap(line, palette.dim)
-    pieces = renderer.wrap(line.removeprefix("- "), prefix="- ")
-    label_end = line.find("] ") + 1
-    for piece in pieces:
-        piece.stylize(palette.dim, 0, max(0, label_end))
-        label_end -= len(piece) - 1  # The next piece gains an indent of two, and loses the space at the break.
-    return pieces

@@ -81,6 +81,12 @@ class FilteredBrowser(Browser):
         """Replace all filters with one."""
         self._replace_filters({name: value})
 
+    def action_set_filters(self, new_filters: dict[str, str]) -> None:
+        """Replace all that is in the search box with some filters."""
+        with self.prevent(self.box.Changed):
+            self.box.value = ""
+        self._replace_filters(new_filters)
+
     def action_focus_box(self, replace_filters: bool = False) -> None:
         """Go to the search box, and select its words (with *replace_filters*, all its text) for typing to replace."""
         start = 0 if replace_filters else self._end_of_leading_filters()
@@ -128,7 +134,7 @@ class FilteredBrowser(Browser):
                 paragraph("`F` clears them. From the box, press `Esc` first."),
             ]
         if not status["sessions"] and noun != "memories":
-            return _say_where_memd_looked((await self.services.client.call("sources.list"))["sources"])
+            return say_where_memd_looked((await self.services.client.call("sources.list"))["sources"])
         return []
 
     def _filter_options(self, current: dict[str, str]) -> dict[str, str]:
@@ -170,7 +176,9 @@ class FilteredBrowser(Browser):
         self.services.hold_keys(self.load_job.idle.wait())
 
 
-def _say_where_memd_looked(sources: list[Source]) -> list[Block]:
+def say_where_memd_looked(sources: list[Source]) -> list[Block]:
+    """Return what a list shows while there are no sessions at all."""
+
     def draw(renderer: Renderer) -> list[Text]:
         lines = []
         for source in sources:

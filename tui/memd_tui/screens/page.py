@@ -153,10 +153,11 @@ class Page(Screen[None]):
         pending = status["pending"]
         model_state = status["model"]["state"]
         if pending["files"]:
-            return Text(f"Indexing: {pluralize(pending['files'], 'file')} to go", palette.accent)
+            note = f"Indexing: {pluralize(pending['files'], 'file')} to go"
+            return Text(self.services.unread_files.with_estimate(note), palette.accent)
         if pending["keywords"]:
             return Text(f"Indexing: {pluralize(pending['keywords'], 'message')} to go", palette.accent)
         if model_state == "ready" and pending["embeddings"]:
             percent = status["embedded"] * 100 // (status["embedded"] + pending["embeddings"])
-            return Text(f"Embedding {percent}%", palette.dim)
+            return Text(self.services.unembedded_messages.with_estimate(f"Embedding {percent}%"), palette.dim)
         return Text(_MODEL_NOTES.get(model_state, ""), palette.dim)

@@ -1,28 +1,88 @@
 """The Search tab: the memories and messages that match as the person types, and until then what is most recent."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar
 
 from memd.display.text import pluralize
 from memd.errors import Invalid
-from memd.protocol import MAX_RESULTS, Found, Hit, Memory
+from memd.protocol import MAX_RESULTS, EpisodePage, Found, Hit, Memory, ProjectSummary
 from memd_tui import filters
-from memd_tui.draw import rows
-from memd_tui.draw.blocks import Block, empty_state, heading
+from memd_tui.draw import rows, work
+from memd_tui.draw.blocks import Block, Subject, empty_state, section
+from memd_tui.draw.hits import grouped_rows
 from memd_tui.draw.text import highlight_pattern
 from memd_tui.screens.filtered import FilteredBrowser
 
 _RECENT_MEMORIES = 3
+_EPISODES_SHOWN = 4
+_HASH = re.compile(r"[0-9a-fA-F]{7,64}")
+_PATH = re.compile(r'(?=.*[./])[^\s"]{3,500}|[A-Z]\w{0,20}file')  # cache.ts, src/cache or Makefile
 _MODEL_LOAD_SECONDS = 1.5  # How long to wait for the embedding model before searching again.
 
 
 class SearchTab(FilteredBrowser):
-    """Lists memories above *hits*, which are the messages that were found."""
+    """Lists memories above *hits*, the messages that were found. For a file or a commit, the work on it comes first."""
 
     placeholder = "Search memories and transcripts. Narrow it with agent:codex since:7d"
     filter_names: ClassVar[tuple[str, ...]] = ("agent", "project", "role", "since", "until", "actor")
     page_size = 20
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._checkouts: dict[str, list[str]] = {}
+        """The folders of each project that a hit was in."""
+        self._unfolded_sessions: set[str] = set()
+        self._last_typed = ""
+
+    def on_input_changed(self) -> None:
+        """Fold the sessions again, and keep a query that is cleared or replaced at one stroke."""
+        self._unfolded_sessions = set()
+        if len(self.box.value) < len(self._last_typed) - 1:
+            self.services.queries.add(self._last_typed)
+        self._last_typed = self.box.value
+
+    async def action_leave_box(self) -> None:
+        """Keep the query, and go into the list."""
+        self.services.queries.add(self.box.value)
+        await super().action_leave_box()
+
+    def can_recall_query(self) -> bool:
+        """Return whether there is a search before the one in the box."""
+        return not self.has_come_up and bool(self.services.queries.before(self.box.value))
+
+    def action_recall_query(self) -> None:
+        """Put the search before this one into the box."""
+        queries = self.services.queries
+        earlier = queries.before(self.box.value) or ""
+        if self.box.value.strip() not in queries:
+            queries.add(self.box.value)
+        self._put_in_box(earlier)
+
+    async def action_search_for(self, typed: str, into_list: bool) -> None:
+        """Search for a text as if it had been typed in place of the last one, and go to the box or into the list."""
+        self.services.queries.add(self.box.value if typed != self.services.queries.before("") else "")
+        self._put_in_box(typed)
+        self.set_focus(self.box)
+        if into_list:
+            await self.action_leave_box()
+
+    def can_fold(self) -> bool:
+        """Return whether a session's hidden hits, or a message that can be folded, is selected."""
+        return bool(self.target.action) or super().can_fold()
+
+    def action_fold(self) -> None:
+        """Show the hidden hits, or fold or unfold the selected message."""
+        if self.target.action:
+            self.action_enter()
+        else:
+            super().action_fold()
+
+    async def action_unfold_session(self, session_id: str) -> None:
+        """Show all the hits of a session."""
+        self._unfolded_sessions.add(session_id)
+        await self.reload()
 
     def on_mount(self) -> None:
         """Start in the search box."""
@@ -34,7 +94,8 @@ class SearchTab(FilteredBrowser):
         if misplaced := filters.find_filters(query.words, ("kind", "state")):
             raise Invalid(f"{misplaced[0]['name']}: is for the Memories tab. To look for it, put it in double quotes.")
         params = filters.to_params(query.filters, self.services.names)
-        limit = min(self.page_count * self.page_size, MAX_RESULTS)
+        # Each page doubles the list, since hits that are all alike take many pages to fill the view.
+        limit = min(self.page_size * 2 ** (self.page_count - 1), MAX_RESULTS)
         if query.words.strip():
             blocks = await self._search(query.words, params, limit)
         else:
@@ -59,7 +120,45 @@ class SearchTab(FilteredBrowser):
         self.count_label = f"{pluralize(len(memories), 'memory')}, {self.count_rows(len(hits), 'message')}"
         highlights = highlight_pattern(words)
         memory_rows = [rows.memory_row(memory, highlights) for memory in memories]
-        return _section("Memories", memory_rows) + _section("Messages", [rows.hit_row(hit) for hit in hits])
+        await self._learn_checkouts({hit["project"] for hit in hits if hit["project"]})
+        return [
+            *await self._find_work(words.strip(), params),
+            *section("Memories", memory_rows),
+            *section("Messages", grouped_rows(hits, self._unfolded_sessions, self._checkouts)),
+        ]
+
+    async def _find_work(self, word: str, params: dict[str, str]) -> list[Block]:
+        """Return the latest episodes that edited a file or made a commit, if *word* may name one."""
+        project = params.get("project")
+        if _HASH.fullmatch(word):
+            subject = Subject(project, commit=word)
+        elif _PATH.fullmatch(word):
+            subject = Subject(project, file=word)
+        else:
+            return []
+        narrowed = {name: value for name, value in params.items() if name != "role"} | subject._asdict()
+        page: EpisodePage = await self.services.client.call("episodes", limit=_EPISODES_SHOWN, **narrowed)
+        if not page["episodes"]:
+            return []
+        title = "Work in this commit" if subject.commit else "Work on this file"
+        heading = Block(lambda renderer: [renderer.rule(title, "▸ all")], f"work {word}", subject=subject)
+        return [heading, *work.dated_rows(page["episodes"])]
+
+    async def _learn_checkouts(self, projects: set[str]) -> None:
+        if not projects <= self._checkouts.keys():
+            listed: list[ProjectSummary] = (await self.services.client.call("projects.list"))["projects"]
+            self._checkouts |= {project: [] for project in projects}
+            self._checkouts |= {each["project"]: [folder["path"] for folder in each["folders"]] for each in listed}
+
+    def _put_in_box(self, typed: str) -> None:
+        with self.prevent(self.box.Changed):  # That would load the rows only after the delay for typing.
+            self.box.value = typed
+        self.box.cursor_position = len(self.box.value)
+        self._last_typed = ""
+        self._unfolded_sessions = set()
+        self.has_come_up = False
+        self.load_first_page()
+        self.refresh_bindings()
 
     async def _list_recent(self, params: dict[str, str], limit: int) -> list[Block]:
         client = self.services.client
@@ -76,12 +175,4 @@ class SearchTab(FilteredBrowser):
         # A row is keyed by its session, so that it stays selected while that session goes on.
         session_rows = [replace(rows.hit_row(hit), key=f"session {session_id}") for session_id, hit in latest.items()]
         memory_rows = [rows.memory_row(memory) for memory in memories]
-        return _section("Newest memories", memory_rows) + _section("Last said in each session", session_rows)
-
-
-def _section(title: str, section_rows: list[Block]) -> list[Block]:
-    """Return rows under a heading, or nothing if there are none."""
-    if not section_rows:
-        return []
-    first, *rest = section_rows
-    return [heading(title), replace(first, gap=False), *rest]
+        return section("Newest memories", memory_rows) + section("Last said in each session", session_rows)

@@ -23,7 +23,7 @@ from memd_tui.screens.forget import Forget
 from memd_tui.screens.page import Page
 from memd_tui.screens.picker import Picker
 from memd_tui.screens.transcript_loader import TranscriptLoader
-from memd_tui.services import OpenSession
+from memd_tui.services import OpenOutline, OpenSession
 from memd_tui.widgets.pager import Pager
 from memd_tui.widgets.transcript import Transcript
 
@@ -34,8 +34,8 @@ class SessionActions(Page):
     Each `can_<name>` says when `action_<name>` applies.
     """
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, *, reload_delay: float = 0.3) -> None:
+        super().__init__(reload_delay=reload_delay)
         self.transcript = Transcript(id="transcript", classes="pane")
         self.loader = TranscriptLoader(self.services.client, self.transcript)
         self._paging_job = Job(self, self.loader.fetch_near_view, repeat_delay=0)
@@ -48,7 +48,8 @@ class SessionActions(Page):
         target = self.target
         if target.session:
             return target.session["id"]
-        return target.message["session"] if target.message else None
+        record = target.message or target.episode
+        return record["session"] if record else None
 
     def open_reader(
         self, session_id: str, message_id: str | None = None, highlights: re.Pattern[str] | None = None
@@ -95,19 +96,24 @@ class SessionActions(Page):
         self._use_whole_message(edit)
 
     def can_copy(self) -> bool:
-        """Return whether a memory or a message is selected."""
-        return bool(self.target.memory or self.target.message)
+        """Return whether something with a text is selected."""
+        target = self.target
+        return bool(target.memory or target.message or target.command or target.lesson)
 
     def action_copy(self) -> None:
-        """Copy the text of the selected memory or message."""
+        """Copy the text of the selected memory, message or command. Of a lesson, copy the command that worked."""
         if memory := self.target.memory:
             self.copy_text(memory["text"], "the memory")
+        elif command := self.target.command:
+            self.copy_text(command["command"], "the command")
+        elif lesson := self.target.lesson:
+            self.copy_text(lesson["worked"], "the command")
         else:
             self._use_whole_message(lambda message, _: self.copy_text(message["text"], "the message"))
 
     def can_forget(self) -> bool:
         """Return whether a memory, a message or a session is selected."""
-        return self.can_copy() or self.can_resume()
+        return bool(self.target.memory) or self.can_resume()
 
     def action_forget(self) -> None:
         """Ask whether to forget the selected memory, message or session."""
@@ -119,12 +125,18 @@ class SessionActions(Page):
             self.action_forget_session()
 
     def can_resume(self) -> bool:
-        """Return whether a session, or a message of one, is selected."""
+        """Return whether a session, or a message or an episode of one, is selected."""
         return bool(self.target_session_id)
 
+    can_outline = can_resume
     can_handoff = can_resume
     can_forget_session = can_resume
     can_injected = can_resume
+
+    def action_outline(self) -> None:
+        """Have the app open the session's outline."""
+        assert self.target_session_id
+        self.app.post_message(OpenOutline(self.target_session_id))
 
     def action_resume(self) -> None:
         """End the app with the command that resumes the session in its agent, or say why that would not work."""

@@ -15,6 +15,7 @@ from memd_tui.draw.activity import draw_activity
 from memd_tui.draw.blocks import Block, heading, paragraph
 from memd_tui.draw.renderer import Renderer
 from memd_tui.draw.status import draw_disk_use, draw_peers, draw_problems, draw_progress, draw_sources
+from memd_tui.screens.connect import Connect, unconnected_agents
 from memd_tui.screens.invitation import Invitation
 from memd_tui.screens.page import Page
 from memd_tui.screens.picker import Picker
@@ -22,7 +23,7 @@ from memd_tui.widgets.pager import Pager
 
 
 class StatusTab(Page):
-    """Shows the daemon's state, and has keys to watch a folder and to pair or unpair a machine."""
+    """Shows the daemon's state, and has keys to connect agents, to watch a folder and to pair or unpair a machine."""
 
     BINDINGS: ClassVar[list[BindingType]] = [*keys.STATUS]
 
@@ -62,6 +63,15 @@ class StatusTab(Page):
             return Text()
         count = pluralize(len(self._shown_status["problems"]), "problem")
         return Text(f"! {count}, listed at the end", renderer.palette.warning)
+
+    def can_connect(self) -> bool:
+        """Return whether an agent is installed that is not fully connected."""
+        return bool(self._shown_status and unconnected_agents(self._shown_status))
+
+    def action_connect(self) -> None:
+        """Offer to connect the installed agents."""
+        assert self._shown_status
+        self.app.push_screen(Connect(unconnected_agents(self._shown_status)))
 
     def action_pair(self) -> None:
         """Let the person make an invite for another machine, or paste that machine's invite."""

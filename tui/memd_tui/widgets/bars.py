@@ -16,7 +16,8 @@ from memd_tui.draw.text import one_line
 from memd_tui.widgets.drawing import renderer_for
 
 _GAP = "  "
-_MIN_WIDTH_FOR_LOGO = 90
+_MIN_WIDTH_FOR_LOGO = 98
+_MIN_WIDTH_FOR_PADDING = 92
 # When not all hints fit, they are chosen in this order: the urgent, the nearest to the focus, the common, the rest.
 _URGENT_HINTS = ("Start memd", "Undo")
 _NEAREST_HINTS = 4  # How many hints count as nearest to the focus.
@@ -101,11 +102,12 @@ def draw_tabs(renderer: Renderer, current: str, *, unreviewed: int, problems: in
     line = Text()
     if renderer.width >= _MIN_WIDTH_FOR_LOGO:
         line.append("memd ", palette.accent + BOLD)
-    for number, name in enumerate(keys.TABS, 1):
+    padding = " " if renderer.width >= _MIN_WIDTH_FOR_PADDING else ""
+    for number, name in enumerate(keys.TABS):
         is_current = name == current
         number_part = (f" {number} ", palette.accent if is_current else palette.dim)
         name_part = (name.title(), palette.strong if is_current else palette.dim)
-        tab = Text.assemble(number_part, name_part, badges.get(name, ""), " ")
+        tab = Text.assemble(number_part, name_part, badges.get(name, ""), padding)
         if is_current:
             tab.stylize(palette.cursor_background)
         tab.apply_meta({"@click": f"app.tab({name!r})"})

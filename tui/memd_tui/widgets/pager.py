@@ -44,6 +44,8 @@ class Pager(Widget, can_focus=True):
     ALLOW_SELECT = False
     tints_cursor = True
     """Whether the selected block has a background colour, as well as the bar beside it."""
+    shows_idle_cursor = True
+    """Whether the selected block is marked also while the focus is elsewhere."""
 
     class Moved(Message):
         """The cursor or the view has moved."""
@@ -250,7 +252,7 @@ class Pager(Widget, can_focus=True):
         if y < len(self._view):
             position = self._view[y]
             is_gap = position.line == 0 and self.column.has_gap(position.block)
-            if position.block == self.cursor and not is_gap:
+            if position.block == self.cursor and not is_gap and (self.shows_idle_cursor or self.has_focus):
                 if self.tints_cursor:
                     style += palette.cursor_background
                 margin = Segment("▌ ", style + (palette.accent if self.has_focus else palette.dim))

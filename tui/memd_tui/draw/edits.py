@@ -1,0 +1,131 @@
+"""Read the change that an editing tool's call makes, and draw it as a diff.
+
+A call's text is the tool's name and then its arguments as `key: value` lines, where a value may span many lines. The
+arguments' names are conventions that many agents share.
+"""
+
+import re
+from difflib import unified_diff
+from functools import lru_cache
+
+from rich.text import Text
+
+from memd_tui.draw.renderer import Renderer
+
+_PATH_KEYS = ("file_path", "filePath", "path", "absolute_path", "target_file")
+_OLD_KEYS = ("old_string", "oldString", "old_str", "old_text", "oldText")
+_NEW_KEYS = ("new_string", "newString", "new_str", "new_text", "newText")
+_CONTENT_KEYS = ("content", "contents", "file_text")
+_OTHER_KEYS = ("replace_all", "replaceAll", "expected_replacements", "instruction", "explanation")
+_KEY = re.compile(rf"\n({'|'.join((*_PATH_KEYS, *_OLD_KEYS, *_NEW_KEYS, *_CONTENT_KEYS, *_OTHER_KEYS))}): ")
+_EDITING_TOOL = re.compile("edit|write|create|replace|patch", re.IGNORECASE)
+_PATCH_START = "*** Begin Patch\n"
+_PATCHED_FILE = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): (?P<path>.+)")  # *** Update File: app.py
+_CONTEXT_LINES = 2
+_HEADER_LINES = 3  # Of a unified diff: two for the files, and one for its first hunk.
+_MAX_COMPARED_LINES = 1000  # Comparing takes quadratic time.
+_GAP = "@"
+_FILE = "*"
+
+
+class Diff:
+    """The files that a call changes, and its lines. Each starts with "+", "-", " ", "@" (a gap) or "*" (a file)."""
+
+    def __init__(self, paths: list[str], lines: list[str]) -> None:
+        self.paths = paths
+        self.lines = lines
+        self.added = sum(line.startswith("+") for line in lines)
+        self.removed = sum(line.startswith("-") for line in lines)
+
+
+@lru_cache(256)
+def diff_of(tool: str, text: str) -> Diff | None:
+    """Return what a call changes, or None if it is no edit, or not in a form that is known."""
+    if not _EDITING_TOOL.search(tool):
+        return None
+    if _PATCH_START in text:
+        return _read_patch(text.partition(_PATCH_START)[2])
+    arguments = _read_arguments(text)
+    paths = [value for key, value in arguments if key in _PATH_KEYS]
+    contents = [value for key, value in arguments if key in _CONTENT_KEYS]
+    lines = [f"+{line}" for content in contents for line in content.splitlines()]
+    for old, new in _pair_replacements(arguments):
+        lines += [_GAP] if lines else []
+        lines += _compare(old.splitlines(), new.splitlines())
+    return Diff(paths, lines) if paths and lines else None
+
+
+def draw_counts(renderer: Renderer, added: int, removed: int) -> Text:
+    """Return the numbers of added and removed lines, as "+3 -1"."""
+    counts = [Text(f"+{added:,}", renderer.palette.success)] if added else []
+    if removed:
+        counts.append(Text(f"-{removed:,}", renderer.palette.error))
+    return Text(" ").join(counts)
+
+
+def draw_diff(renderer: Renderer, lines: list[str]) -> list[Text]:
+    """Return some lines of a `Diff`, in colour. A long one is wrapped, with its sign before each piece."""
+    palette = renderer.palette
+    styles = {"+": palette.success, "-": palette.error}
+    drawn = []
+    for line in lines:
+        sign = line[:1]
+        if sign == _GAP:
+            drawn.append(Text("  ⋮", palette.faint))
+        elif sign == _FILE:
+            drawn += renderer.wrap(line[1:], palette.strong)
+        else:
+            for piece in renderer.narrow(2).wrap(line[1:]):
+                drawn.append(Text(f"{sign or ' '} {piece.plain}", styles.get(sign, palette.dim)))
+    return drawn
+
+
+def _read_arguments(text: str) -> list[tuple[str, str]]:
+    """Return each argument's key and value, in order.
+
+    A line of a file may look like an argument, as "path: /tmp" does in YAML. So a key counts only where it can be one.
+    """
+    _, *parts = _KEY.split(text.replace("\nedits: ", "\n", 1))  # A list of edits starts on its key's line.
+    arguments: list[tuple[str, str]] = []
+    path_keys = [key for key in _PATH_KEYS if key in parts[::2]][:1]
+    is_replacement = any(key in (*_OLD_KEYS, *_NEW_KEYS) for key in parts[::2])
+    expected = {*path_keys, *((*_OLD_KEYS, *_NEW_KEYS, *_OTHER_KEYS) if is_replacement else _CONTENT_KEYS)}
+    for key, value in zip(parts[::2], parts[1::2], strict=True):
+        if key in expected:
+            arguments.append((key, value))
+            if key in (*_PATH_KEYS, *_CONTENT_KEYS):
+                expected.remove(key)
+        elif arguments:
+            last_key, last_value = arguments.pop()
+            arguments.append((last_key, f"{last_value}\n{key}: {value}"))
+    return [(key, value.partition("\n")[0] if key in _PATH_KEYS else value) for key, value in arguments]
+
+
+def _pair_replacements(arguments: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Return each old text with its new one. An empty text has no argument, and either may come first."""
+    pairs: list[dict[bool, str]] = []
+    for key, value in arguments:
+        if key in (*_OLD_KEYS, *_NEW_KEYS):
+            is_new = key in _NEW_KEYS
+            if not pairs or is_new in pairs[-1]:
+                pairs.append({})
+            pairs[-1][is_new] = value
+    return [(pair.get(False, ""), pair.get(True, "")) for pair in pairs]
+
+
+def _compare(old: list[str], new: list[str]) -> list[str]:
+    if max(len(old), len(new)) > _MAX_COMPARED_LINES:
+        return [*(f"-{line}" for line in old), *(f"+{line}" for line in new)]
+    return list(unified_diff(old, new, lineterm="", n=_CONTEXT_LINES))[_HEADER_LINES:]
+
+
+def _read_patch(patch: str) -> Diff | None:
+    paths = []
+    lines = []
+    for line in patch.partition("\n*** End Patch")[0].splitlines():
+        if file := _PATCHED_FILE.fullmatch(line):
+            paths.append(file["path"])
+            lines.append(_FILE + line.removeprefix("*** "))
+        elif not line.startswith("*** "):
+            lines.append(line)
+    return Diff(paths, lines) if paths else None
