@@ -13,7 +13,8 @@ import numpy as np
 from memd.backup import mirror, set_aside
 from memd.doctor.findings import fault, note, ok
 from memd.index import keywords, vectors
-from memd.index.arrays import TOOL, MessageArrays, Snapshot
+from memd.index.arrays import MessageArrays, Snapshot
+from memd.index.coverage import needs_vectors
 from memd.protocol import Finding
 from memd.store import session_reads
 from memd.store.database import Database, verify_blocks
@@ -66,10 +67,11 @@ def _check_keywords(parent_folder: Path, store_identity: str, messages: Snapshot
 
 
 def _check_vectors(parent_folder: Path, messages: Snapshot) -> Finding:
-    wanted = np.count_nonzero((messages.seq > 0) & (messages.role != TOOL))  # Tool messages are not embedded.
+    wanted_seqs = np.where(needs_vectors(messages), messages.seq, 0)
+    wanted = np.count_nonzero(wanted_seqs)
     embedded = 0
     for folder in parent_folder.glob("*-*"):  # A folder of vectors has a name that ends in "-DIMENSIONS".
         if not vectors.is_intact(folder, len(messages.seq)):
             return fault("vectors", "The files are damaged.", "memd reindex --embeddings")
-        embedded = max(embedded, vectors.count_embedded(folder, messages.seq))
+        embedded = max(embedded, vectors.count_embedded(folder, wanted_seqs))
     return ok("vectors", f"Prompts and replies that have theirs: {embedded:,} of {wanted:,}")

@@ -54,21 +54,21 @@ class Snapshot(Struct, frozen=True):
     def in_sessions(self, sessions: Array) -> Array:
         """Return a mask of the messages that any of *sessions* holds."""
         mask = np.zeros(len(self.seq), bool)
-        mask[self.place_message[_is_among(self.place_session, sessions)]] = True
+        mask[self.place_message[is_among(self.place_session, sessions)]] = True
         return mask
 
     def only_in(self, sessions: Array) -> Array:
         """Return a mask of the messages that no session but *sessions* holds."""
         mask = np.zeros(len(self.seq), bool)
         if len(sessions):
-            inside = _is_among(self.place_session, sessions)
+            inside = is_among(self.place_session, sessions)
             mask[self.place_message[inside]] = True
             mask[self.place_message[~inside]] = False
         return mask
 
     def keys_by_session(self, sessions: Collection[int]) -> dict[int, Array]:
         """Return the keys of each session's messages, in order."""
-        places = np.flatnonzero(_is_among(self.place_session, np.array(list(sessions), np.int64)))
+        places = np.flatnonzero(is_among(self.place_session, np.array(list(sessions), np.int64)))
         places = places[np.lexsort((self.place_part[places], self.place_session[places]))]
         owners = self.place_session[places]
         keys = self.place_message[places]
@@ -81,7 +81,7 @@ class Snapshot(Struct, frozen=True):
         shared = [key for key, count in place_counts.items() if count > 1]
         if not shared:
             return sessions
-        places = _is_among(self.place_message, np.array(shared, np.int64))
+        places = is_among(self.place_message, np.array(shared, np.int64))
         for key, session in zip(self.place_message[places].tolist(), self.place_session[places].tolist(), strict=True):
             sessions[key].append(session)
         return sessions
@@ -160,7 +160,7 @@ def first_occurrences(values: Array) -> Array:
     return np.sort(indices)
 
 
-def _is_among(values: Array, wanted: Array) -> Array:
+def is_among(values: Array, wanted: Array) -> Array:
     """Do what `np.isin` does, for small integers, with a lookup table."""
     table = np.zeros(int(wanted.max(initial=0)) + 2, bool)  # Larger values are clipped to the last entry, a False.
     table[wanted] = True
@@ -169,7 +169,7 @@ def _is_among(values: Array, wanted: Array) -> Array:
 
 def _link_neighbours(snapshot: Snapshot, changed_sessions: Array) -> None:
     """Fill in `session`, `before` and `after` for all the messages of these sessions."""
-    places = np.flatnonzero(_is_among(snapshot.place_session, changed_sessions))
+    places = np.flatnonzero(is_among(snapshot.place_session, changed_sessions))
     places = places[np.lexsort((snapshot.place_part[places], snapshot.place_session[places]))]
     keys = snapshot.place_message[places]
     sessions = snapshot.place_session[places]

@@ -1,7 +1,7 @@
 """The background worker that makes the vectors for search by meaning, newest message first.
 
 It also decides when the model's process runs: it is started for a query or a backlog, and stopped when idle. A long
-message is cut into passages, each with a vector of its own.
+message is cut into passages, each with a vector of its own. `coverage` says which of them get one.
 
 A key is the number of a message or session in this store. A seq is the number that the store gives to each write, in
 rising order. A snapshot holds each message's time, role and session, in arrays indexed by message key.
@@ -19,7 +19,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from memd.errors import Unavailable
-from memd.index.arrays import TOOL, Array, Snapshot, with_capacity
+from memd.index.arrays import Array, Snapshot, with_capacity
+from memd.index.coverage import needs_vectors, passage_limits
 from memd.index.embedder import IDLE_SECONDS, Embedder
 from memd.index.throttle import Throttle, cores_when_awaited
 from memd.index.vectors import TextVectors, Vectors, dimensions_of, is_intact
@@ -34,7 +35,6 @@ from memd.text.passages import passages
 
 VERSION = 1
 """Raise it when the files' layout or the passages change. Everything is then embedded again."""
-PASSAGES_PER_MESSAGE = 12
 EMBEDDED_CHARS = 20_000
 """How much of a message is cut into passages."""
 _BATCH_MESSAGES = 32
@@ -137,7 +137,7 @@ class EmbeddingWorker(WorkerPart):
     def embedded_count(self) -> int:
         """Return how many messages have their vectors."""
         snapshot = self._snapshot()
-        return int(np.count_nonzero(_needs_vectors(snapshot) & ~self._lacks_vectors(snapshot)))
+        return int(np.count_nonzero(needs_vectors(snapshot) & ~self._lacks_vectors(snapshot)))
 
     def wake_model(self, timeout: float = 0) -> bool:
         """Have the model loaded if its process is stopped, since a query is likely. Wait up to *timeout* seconds.
@@ -307,15 +307,18 @@ class EmbeddingWorker(WorkerPart):
         with self._throttle.timing_batch():
             messages = list(message_reads.messages(self._db, keys))
             if messages:
-                self._add_vectors(vectors, messages)
+                self._add_vectors(vectors, messages, snapshot)
             self._embedded_seqs = with_capacity(self._embedded_seqs, len(snapshot.seq))
             self._embedded_seqs[keys] = snapshot.seq[keys]  # Also those that the store no longer has.
             self._embedded_seqs[[message.key for message in messages]] = [message.seq for message in messages]
             self._changes += 1
         return 0
 
-    def _add_vectors(self, vectors: Vectors, messages: list[StoredMessage]) -> None:
-        by_message = [passages(message.text[:EMBEDDED_CHARS])[:PASSAGES_PER_MESSAGE] for message in messages]
+    def _add_vectors(self, vectors: Vectors, messages: list[StoredMessage], snapshot: Snapshot) -> None:
+        limits = passage_limits(snapshot, [message.key for message in messages])
+        by_message = [
+            passages(message.text[:EMBEDDED_CHARS])[:limit] for message, limit in zip(messages, limits, strict=True)
+        ]
         matrix = self.embedder.embed_passages(list(chain.from_iterable(by_message)), self._cores())
         ends = np.cumsum([len(texts) for texts in by_message])
         with self._files_lock:  # A message that was erased meanwhile must not be added after the scrub.
@@ -345,12 +348,6 @@ class EmbeddingWorker(WorkerPart):
     def _lacks_vectors(self, snapshot: Snapshot) -> Array:
         """Return a mask of the messages whose present text has still to be embedded."""
         embedded = self._embedded_seqs[: len(snapshot.seq)]
-        missing = _needs_vectors(snapshot)
+        missing = needs_vectors(snapshot)
         missing[: len(embedded)] &= embedded < snapshot.seq[: len(embedded)]
         return missing
-
-
-def _needs_vectors(snapshot: Snapshot) -> Array:
-    """Return a mask of the stored messages that are not a tool's. A seq of 0 marks a key that has no message."""
-    mask: Array = (snapshot.seq > 0) & (snapshot.role != TOOL)
-    return mask

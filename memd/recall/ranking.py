@@ -141,8 +141,8 @@ def _meaning_scores(candidates: Candidates, query_vector: Array | None, *, words
         matrix = np.array([candidates.matches[key].values for key in candidates.keys[has_vector].tolist()])
         scores[has_vector] += centred_cosines(matrix, query_vector).clip(0)
 
-    # Tool output has no vector, and a new message has none yet. It is taken to be as close in meaning as the others
-    # are for their words, so that a half-filled index favours neither those with vectors nor those without.
+    # Tool output and narration have no vector, and a new message has none yet. Each is taken to be as close in meaning
+    # as the others are for their words, so that the index favours neither those with vectors nor those without.
     has_both = has_vector & (words > 0)
     if has_both.any():
         meaning_a_point = min(float(scores[has_both].sum() / words[has_both].sum()), _MOST_MEANING_A_POINT)

@@ -67,6 +67,41 @@ def test_the_snippet_is_the_passage_that_is_close_in_meaning(memd):
     assert "kitten" in best(memd, "what fish do cats like")[0]
 
 
+def test_of_an_agents_work_the_request_and_the_outcome_are_found_by_meaning_and_narration_by_its_words(memd, home):
+    request, narration, outcome = SAID.values()
+    Claude(home).user(request).assistant(narration).tool("Bash", {}, "...").assistant(outcome)
+    status = memd.settle()
+    assert (status["embedded"], status["pending"]["embeddings"]) == (2, 0)
+    assert best(memd, "login is sluggish", "semantic") == [request]
+    assert best(memd, "feline nutrition", "semantic") == [outcome]
+    assert narration not in memd.snippets("storage ran out", mode="semantic")
+    assert best(memd, "full disk") == [narration]
+
+
+def test_every_reply_of_a_conversation_is_found_by_meaning(memd):
+    memd.save(*SAID.values(), role="assistant")
+    assert memd.settle()["embedded"] == len(SAID)
+
+
+def test_of_an_agents_work_only_the_start_of_a_long_message_is_embedded_and_all_of_it_is_found(memd, home):
+    long_text = "The invoice totals were summed per quarter. " * 120
+    Claude(home).user(long_text).tool("Bash", {}, "...").assistant(long_text + "The gasket leaks.")
+    memd.settle()
+    (values,) = home.data.glob("vectors/*/values.bin")
+    assert values.stat().st_size == (3 + 1) * VECTOR_BYTES
+    assert "gasket" in best(memd, "gasket")[0]
+
+
+def test_a_reply_that_turns_out_to_be_narration_leaves_no_backlog(memd, home):
+    chat = Claude(home).user("why is the importer stalling?").assistant("Let me look.").tool("Bash", {}, "...")
+    assert memd.settle()["embedded"] == 2
+    chat.assistant("A lock was never released.")
+    memd.settle()
+    memd.stop()
+    status = memd.settle()
+    assert (status["embedded"], status["pending"]["embeddings"]) == (2, 0)
+
+
 def test_a_message_has_one_current_vector_through_restarts_edits_and_reindexing(memd, home):
     def save(text):
         memd.call("turns.save", session="s", messages=[{"role": "user", "text": text, "native_id": "1"}])
