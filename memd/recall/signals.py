@@ -12,25 +12,24 @@ import re
 import numpy as np
 
 from memd.index import keywords
-from memd.index.arrays import ASSISTANT, OTHER, TOOL, USER, Array, Snapshot
+from memd.index.arrays import ASSISTANT, TOOL, USER, Array, Snapshot
 from memd.index.keywords import KeywordReader
 from memd.recall import dates
 from memd.recall.query import Query
 
 # The shares that a message gets of other messages' scores.
 _SHARE_OF_PREVIOUS = 0.4
-_SHARE_OF_NEXT = 0.4
+_SHARE_OF_NEXT = 0.3
 _SHARE_OF_PROMPT = 0.4
 _SHARE_OF_SESSION_BEST = 0.8
 
-_ROLE_FACTORS = {USER: 1.0, ASSISTANT: 1.0, OTHER: 0.8, TOOL: 0.7}
-_FACTOR_BY_ROLE = np.array([_ROLE_FACTORS[role] for role in range(len(_ROLE_FACTORS))])
+_TOOL_FACTOR = 0.7
 _INTERIM_FACTOR = 0.8
 """An interim reply mostly says what the agent is about to do."""
 _SCRIPTED_FACTOR = 0.4
 """Scripted runs often retell the person's own sessions, many times over."""
 _SPEAKER_FACTOR = 1.5
-_DATE_FACTOR = 1.8
+_DATE_FACTOR = 2.2
 
 # A short message says little, and a long one has many passages with which to match by chance. So the factor is 1
 # between the short and the long length, and falls by a power of the length down to the shortest and up to the longest.
@@ -77,9 +76,8 @@ def neighbour_scores(snapshot: Snapshot, keys: Array, own_scores: Array) -> dict
 
 
 def role_factor(snapshot: Snapshot, keys: Array) -> Array:
-    """Return the factor that puts tool output, other programs' messages and interim replies behind the rest."""
-    factor: Array = _FACTOR_BY_ROLE[snapshot.role[keys]] * np.where(_is_interim(snapshot, keys), _INTERIM_FACTOR, 1)
-    return factor
+    """Return the factor that puts tool output and interim replies behind the rest."""
+    return np.select([snapshot.role[keys] == TOOL, _is_interim(snapshot, keys)], [_TOOL_FACTOR, _INTERIM_FACTOR], 1.0)
 
 
 def length_factor(snapshot: Snapshot, keys: Array) -> Array:

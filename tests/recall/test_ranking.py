@@ -67,6 +67,14 @@ def test_the_reply_that_ends_a_turn_comes_with_its_prompt(memd, home):
     assert why["Let me look."]["factors"]["role"] < 1
 
 
+def test_a_plan_or_summary_counts_in_full_and_tool_output_for_less(memd):
+    memd.save("replace the gasket", session="a", role="other")
+    memd.save("gasket not found", session="b", role="tool")
+    why = explained(memd, "gasket")
+    assert "role" not in why["replace the gasket"]["factors"]
+    assert why["gasket not found"]["factors"]["role"] < 1
+
+
 def test_a_match_gains_from_its_neighbours_and_its_session(memd):
     memd.save("harbour tides", "crane one", session="a")
     memd.save("harbour tides", "nothing", "crane two", session="b")
