@@ -1,10 +1,12 @@
 """Measure how often a search finds the messages that answer a question, beside SQLite FTS5.
 
-The questions, in tests/data/questions.jsonl, are model-written and model-labelled.
+The questions, in tests/data, are model-written and model-labelled.
 
-Run it with: uv run python tests/bench/recall.py TRANSCRIPTS [--keep DIR] [--no-model]
+Run it with: uv run python tests/bench/recall.py TRANSCRIPTS [--work] [--keep DIR] [--no-model]
 
 TRANSCRIPTS holds a home folder for each agent (claude/.claude, codex/.codex, ...) and aider's project in aider/aider.
+With --work, it holds a home folder for each of the six histories that docs/performance.md names, and the questions are
+those of work-questions.jsonl. All six go into one store, and no question names a project to search in.
 """
 
 import argparse
@@ -25,6 +27,7 @@ from memd.text.words import STOP_WORDS
 from tests.support.homes import DaemonProcess, Home, isolate
 
 QUESTIONS = Path(__file__).parent.parent / "data/questions.jsonl"
+WORK_QUESTIONS = QUESTIONS.with_name("work-questions.jsonl")
 AGENTS = ("claude", "codex", "gemini", "opencode", "pi", "copilot", "cursor", "aider")
 
 
@@ -76,8 +79,13 @@ def context_has_answer(memd, question):
     return any(hit["native_id"] in question["answers"] for hit in hits)
 
 
-def measure(memd, modes):
-    questions = [json.loads(line) for line in QUESTIONS.read_text().splitlines()]
+def copy_homes(folders, home):
+    for folder in folders:
+        shutil.copytree(folder, home.path, dirs_exist_ok=True, copy_function=shutil.copyfile)
+
+
+def measure(memd, questions_file, modes):
+    questions = [json.loads(line) for line in questions_file.read_text().splitlines()]
     messages = list(every_message(memd))
     answers = set().union(*(question["answers"] for question in questions))
     if missing := answers - {message["native_id"] for message in messages}:
@@ -95,6 +103,7 @@ def measure(memd, modes):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("transcripts", type=Path)
+    parser.add_argument("--work", action="store_true", help="ask the questions about the six histories")
     parser.add_argument("--keep", type=Path, help="a folder that keeps the store, so that only the first run embeds")
     parser.add_argument("--no-model", action="store_true")
     options = parser.parse_args()
@@ -109,12 +118,14 @@ def main():
         try:
             memd.start().client.close()
             memd.client = Client(env=os.environ | home.env, start=False, timeout=7200)  # Embedding takes minutes.
-            if not memd.sessions():
-                for agent in AGENTS:
-                    folder = options.transcripts / agent
-                    shutil.copytree(folder, home.path, dirs_exist_ok=True, copy_function=shutil.copyfile)
+            is_empty = not memd.sessions()
+            if is_empty and options.work:
+                copy_homes(filter(Path.is_dir, options.transcripts.iterdir()), home)
+            elif is_empty:
+                copy_homes([options.transcripts / agent for agent in AGENTS], home)
                 memd.call("sources.add", path=str(home / "aider"))
-            measure(memd, ["keyword"] if options.no_model else ["keyword", "hybrid"])
+            questions_file = WORK_QUESTIONS if options.work else QUESTIONS
+            measure(memd, questions_file, ["keyword"] if options.no_model else ["keyword", "hybrid"])
         finally:
             memd.stop()
 
