@@ -21,14 +21,16 @@ _ENDLESS_WORKERS = ("connection", "keys")
 
 
 @asynccontextmanager
-async def opened(size=WIDE, *, connect=True, every_frame=False, **app_options):
+async def opened(size=WIDE, *, connect=True, every_frame=False, folder=None, **app_options):
     """Run the TUI, and give a `Terminal` on it. Unless *connect* is off, wait until it has loaded.
 
     Painting frames that nobody reads is a third of a test's time, so the screen is drawn only when the test looks at
-    it, unless *every_frame* is set.
+    it, unless *every_frame* is set. *folder* stands in for the current one, since invented projects are not on disk.
     """
     with ExitStack() as patches:
         patches.enter_context(mock.patch.object(Job, "delay_scale", 0.1))
+        if folder:
+            patches.enter_context(mock.patch("memd_tui.screens.project.current_folder", return_value=folder))
         if not every_frame:
             patches.enter_context(mock.patch.object(Compositor, "render_update", _skip_frame))
         app = MemdApp(**app_options)

@@ -5,7 +5,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from tests.support import demo
+from tests.support import demo, demo_work
 from tests.support.folders import ROOT
 from tests.support.homes import DaemonProcess, Home, isolate
 from tests.support.terminal import opened
@@ -14,9 +14,8 @@ PICTURE = ROOT / "docs/screenshot.svg"
 
 
 async def draw():
-    async with opened((120, 34), clock=lambda: demo.NOW) as ui:
-        await ui.press("redis queu", *["down"] * 5)
-        await ui.sees("SKIP LOCKED LIMIT")
+    async with opened((132, 36), folder=demo.API, clock=lambda: demo.NOW) as ui:
+        await ui.sees("<memd-recall>")
         picture = ui.app.export_screenshot(simplify=True).replace("<svg ", '<svg xml:space="preserve" ', 1)
     return re.sub(r"\s*@font-face \{.*?\}", "", picture, flags=re.DOTALL)  # It would fetch a font from the web.
 
@@ -26,6 +25,8 @@ def main():
         home = Home(Path(root).resolve())
         isolate(home, root)
         demo.write(home)
+        demo_work.write(home)
+        home.cli("connect")
         daemon = DaemonProcess(home)
         try:
             daemon.settle()

@@ -45,7 +45,7 @@ class Job:
         self._owner = owner
         self._work = work
         self._on_error = on_error
-        self._repeat_delay = repeat_delay
+        self.repeat_delay = repeat_delay
         self._launches = 0
         self._repeat_wanted = False
 
@@ -54,12 +54,12 @@ class Job:
         self.idle.clear()
         self._launch(delay)
 
-    def repeat(self) -> None:
-        """Run once more, after any run that is under way, so that a stream of changes cannot starve the job."""
+    def repeat(self, delay: float = 0) -> None:
+        """Run once more: after *delay* seconds, or after any run under way, which a stream of changes must not stop."""
         if self.running:
             self._repeat_wanted = True
         else:
-            self._launch(0)
+            self._launch(delay)
 
     def _launch(self, delay: float) -> None:
         self._launches += 1
@@ -70,7 +70,7 @@ class Job:
         try:
             await self._run_once(delay)
             while self._repeat_wanted:
-                await self._run_once(self._repeat_delay)
+                await self._run_once(self.repeat_delay)
         finally:
             if launch == self._launches:  # Otherwise a later launch has cancelled this one, and is running.
                 self.running = False

@@ -78,8 +78,9 @@ SESSION = [
     _key("I", "injected", "Show what the session was given"),
     _key("X", "forget_session", "Forget the whole session"),
 ]
+BACK = _key("escape", "back", "", "Back")
 READER = [
-    _key("escape", "back", "", "Back"),
+    BACK,
     _key("f,ctrl+f", "find", "Find in this session", "Find"),
     _key("right_square_bracket", "jump(1)", "Go to the next match or prompt", "Next"),
     _key("left_square_bracket", "jump(-1)", "Go to the previous match or prompt"),

@@ -11,6 +11,7 @@ from functools import lru_cache
 from rich.text import Text
 
 from memd_tui.draw.renderer import Renderer
+from memd_tui.draw.text import clean_text
 
 _PATH_KEYS = ("file_path", "filePath", "path", "absolute_path", "target_file")
 _OLD_KEYS = ("old_string", "oldString", "old_str", "old_text", "oldText")
@@ -64,20 +65,27 @@ def draw_counts(renderer: Renderer, added: int, removed: int) -> Text:
 
 
 def draw_diff(renderer: Renderer, lines: list[str]) -> list[Text]:
-    """Return some lines of a `Diff`, in colour. A long one is wrapped, with its sign before each piece."""
+    """Return some lines of a `Diff` in colour, less the indentation that they all have. A long line is wrapped."""
     palette = renderer.palette
     styles = {"+": palette.success, "-": palette.error}
+    texts = [clean_text(line[1:]) for line in lines]
+    code = [text for line, text in zip(lines, texts, strict=True) if text.strip() and line[0] not in (_GAP, _FILE)]
+    shared_indent = min(map(_indent_of, code), default=0)
     drawn = []
-    for line in lines:
+    for line, text in zip(lines, texts, strict=True):
         sign = line[:1]
         if sign == _GAP:
             drawn.append(Text("  ⋮", palette.faint))
         elif sign == _FILE:
-            drawn += renderer.wrap(line[1:], palette.strong)
+            drawn += renderer.wrap(text, palette.strong)
         else:
-            for piece in renderer.narrow(2).wrap(line[1:]):
-                drawn.append(Text(f"{sign or ' '} {piece.plain}", styles.get(sign, palette.dim)))
+            indent = " " * min(_indent_of(text) - shared_indent, renderer.width // 2)
+            drawn += renderer.wrap(text.lstrip(" "), styles.get(sign, palette.dim), prefix=f"{sign or ' '} {indent}")
     return drawn
+
+
+def _indent_of(text: str) -> int:
+    return len(text) - len(text.lstrip(" "))
 
 
 def _read_arguments(text: str) -> list[tuple[str, str]]:

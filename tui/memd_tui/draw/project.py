@@ -16,12 +16,13 @@ from memd_tui.draw import rows, work
 from memd_tui.draw.blocks import Block, Subject, paragraph, section
 from memd_tui.draw.renderer import Renderer
 from memd_tui.draw.snippets import without_markup
-from memd_tui.draw.text import one_line
+from memd_tui.draw.text import cut_from_start, one_line
 from memd_tui.knowledge import Knowledge
 
 PROJECTS = "Projects"
 """The title of the section that lists the projects."""
 _PURPOSE_WIDTH = 9
+_COUNT_WIDTH = len("  " + "  999 sessions")
 _MIN_ROWS_FOR_GAPS = 2.5  # Sections are set apart by empty lines only if that leaves each so many rows, on average.
 
 
@@ -39,7 +40,7 @@ class Section:
 
 def sections_of(knowledge: Knowledge, projects: Sequence[ProjectSummary] = ()) -> list[Section]:
     """Return the sections that have any rows, with one for the *projects* first."""
-    work_rows = work.dated_rows(knowledge.recent_work, names_projects=not knowledge.project)
+    work_rows = work.dated_rows(knowledge.recent_work)
     open_rows = list(map(_memory_row, knowledge.open_memories))
     if knowledge.project:
         open_rows += work.open_item_rows(knowledge.unfinished)
@@ -142,7 +143,8 @@ def _project_row(summary: ProjectSummary, name_width: int) -> Block:
     def draw(renderer: Renderer) -> list[Text]:
         folder = one_line(shorten_home(project).rpartition("/")[0])
         name = (project_name(project).ljust(name_width), renderer.palette.strong)
-        line = Text.assemble(name, "  ", (folder, renderer.palette.dim))
+        shortened = cut_from_start(folder, renderer.width - name_width - _COUNT_WIDTH)
+        line = Text.assemble(name, "  ", (shortened, renderer.palette.dim))
         return [renderer.fit_line(line, pluralize(summary["sessions"], "session"))]
 
     return Block(draw, f"project {project}", project=project, action="open_project")

@@ -17,7 +17,7 @@ from memd.display.status import describe_backlog, describe_connections, describe
 from memd.display.text import pluralize
 from memd.protocol import Peer, Problem, Source, Status
 from memd_tui.draw.renderer import Renderer
-from memd_tui.draw.text import one_line
+from memd_tui.draw.text import cut_from_start, one_line
 
 LABEL_WIDTH = 11
 """The columns that a line's label takes, with the space after it."""
@@ -157,7 +157,7 @@ def _draw_source(renderer: Renderer, source: Source, problems: Sequence[Problem]
     actor_note = f"  actor {one_line(actor)}" if actor else ""
     # The 2 is the gap that `fit_line` leaves before the counts.
     room = renderer.width - LABEL_WIDTH - right.cell_len - len(actor_note) - 2
-    folder = _cut_from_start(one_line(shorten_home(source["path"])), room)
+    folder = cut_from_start(one_line(shorten_home(source["path"])), room)
     agent_style = palette.agent_style(agent) + style
     left = draw_labelled(renderer, agent, (folder, style), (actor_note, palette.dim), label_style=agent_style)
     return renderer.fit_line(left, right)
@@ -172,10 +172,6 @@ def draw_bar(renderer: Renderer, share: float, width: int, style: Style) -> Text
     """Return a bar filled to *share*, from 0 to 1. It looks neither empty nor full unless it is."""
     filled = width if share >= 1 else min(width - 1, ceil(share * width))
     return Text.assemble(("━" * filled, style), ("─" * (width - filled), renderer.palette.faint))
-
-
-def _cut_from_start(path: str, room: int) -> str:
-    return path if len(path) <= room else "…" + path[-max(room - 1, 1) :]
 
 
 def _format_size(size: int) -> str:

@@ -26,6 +26,11 @@ def one_line(text: str, limit: int = 2000) -> str:
     return strip_controls(" ".join(text[:limit].split()))
 
 
+def cut_from_start(path: str, room: int) -> str:
+    """Return a path, or as much of its end as fits in *room* characters."""
+    return path if len(path) <= room else "…" + path[-max(room - 1, 1) :]
+
+
 def hard_wrap(line: str, width: int) -> list[str]:
     """Break a line into pieces of at most *width* columns: at a space in a piece's second half, or else mid-word.
 

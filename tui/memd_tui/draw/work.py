@@ -21,12 +21,13 @@ from memd_tui.draw.edits import diff_of, draw_counts, draw_diff
 from memd_tui.draw.messages import draw_text
 from memd_tui.draw.renderer import Renderer
 from memd_tui.draw.snippets import without_markup
-from memd_tui.draw.text import one_line
+from memd_tui.draw.text import cut_from_start, one_line
 
 _SHORT_SHA = 7
-_SUMMARY_LINES = 4  # Of a session's goal, and of its outcome.
+_SUMMARY_LINES = 3  # Of a session's goal, and of its outcome.
 _REQUEST_LINES = 8
 _OUTCOME_LINES = 14
+_LINES_ABOVE_DIFF = 5  # Of the request and of the outcome, where one file's edits are what is asked for.
 _DIFF_LINES = 30
 _SHOWN_CHARS = 3000  # How much of a message is drawn in order to show its first lines.
 _TOOLS_NAMED = 4
@@ -38,7 +39,7 @@ def title_of(episode: Episode) -> str:
     return one_line(episode["title"] or ", ".join(episode["files"])) or "(no request)"
 
 
-def episode_row(episode: Episode, label: Callable[[Renderer], str], *, names_project: bool = False) -> Block:
+def _episode_row(episode: Episode, label: Callable[[Renderer], str], *, names_project: bool = False) -> Block:
     """Return a one-line row with a *label*, such as a time, the episode's title, and what came of it."""
 
     def draw(renderer: Renderer) -> list[Text]:
@@ -52,26 +53,30 @@ def episode_row(episode: Episode, label: Callable[[Renderer], str], *, names_pro
     return Block(draw, f"episode {episode['session']} {episode['message']}", episode=episode)
 
 
-def rows_by_day(episodes: Sequence[Episode], *, names_projects: bool = False) -> list[Block]:
+def rows_by_day(episodes: Sequence[Episode]) -> list[Block]:
     """Return a row for each episode, in the given order, under a heading for each day."""
+    names_projects = _spans_projects(episodes)
     blocks = []
     for _, of_day in groupby(episodes, key=lambda episode: format_date(episode["time"])):
         in_order = list(of_day)
         blocks.append(Block(partial(_draw_day, in_order[0]["time"]), gap=True))
-        blocks += [episode_row(each, partial(_clock, each), names_project=names_projects) for each in in_order]
+        blocks += [_episode_row(each, partial(_clock, each), names_project=names_projects) for each in in_order]
     return blocks
 
 
-def dated_rows(episodes: Sequence[Episode], *, names_projects: bool = False) -> list[Block]:
+def dated_rows(episodes: Sequence[Episode]) -> list[Block]:
     """Return a row for each episode, with its day in a column at the left unless the row above has the same."""
+    names_projects = _spans_projects(episodes)
+    one_of_each_day = {format_date(episode["time"]): episode["time"] for episode in episodes}.values()
 
     def label(index: int, renderer: Renderer) -> str:
-        days = [renderer.format_day(episode["time"]) for episode in episodes[: index + 1]]
-        width = max(len(renderer.format_day(episode["time"])) for episode in episodes)
-        return ("" if days[-2:-1] == days[-1:] else days[-1]).ljust(width)
+        day = renderer.format_day(episodes[index]["time"])
+        is_repeated = index > 0 and day == renderer.format_day(episodes[index - 1]["time"])
+        width = max(len(renderer.format_day(time)) for time in one_of_each_day)
+        return ("" if is_repeated else day).ljust(width)
 
     return [
-        episode_row(episode, partial(label, index), names_project=names_projects)
+        _episode_row(episode, partial(label, index), names_project=names_projects)
         for index, episode in enumerate(episodes)
     ]
 
@@ -91,9 +96,9 @@ def episode_blocks(episode: Episode, details: EpisodeDetails, file: str | None =
     outcome = details["outcome"]
     blocks = [Block(partial(_draw_heading, episode, details["tool_calls"]), "heading", episode=episode)]
     if request["role"] != "tool" and one_line(request["text"]) != episode["title"]:
-        blocks += section("Asked", [_message_block(request, _REQUEST_LINES)])
+        blocks += section("Asked", [_message_block(request, _LINES_ABOVE_DIFF if file else _REQUEST_LINES)])
     if outcome:
-        blocks += section("Outcome", [_message_block(outcome, _OUTCOME_LINES)])
+        blocks += section("Outcome", [_message_block(outcome, _LINES_ABOVE_DIFF if file else _OUTCOME_LINES)])
     blocks += section("Left open", [Block(partial(_draw_bullet, text)) for text in episode["open_items"]])
     blocks += _commit_section([episode])
     if file:
@@ -104,10 +109,10 @@ def episode_blocks(episode: Episode, details: EpisodeDetails, file: str | None =
 
 def session_blocks(session: Session, episodes: Sequence[Episode]) -> list[Block]:
     """Return a session's goal and outcome, and then its outline. The *episodes* are its own, the earliest first."""
-    return [*summary_blocks(session, episodes), *outline_blocks(episodes)]
+    return [*_summary_blocks(session, episodes), *outline_blocks(episodes)]
 
 
-def summary_blocks(session: Session, episodes: Sequence[Episode]) -> list[Block]:
+def _summary_blocks(session: Session, episodes: Sequence[Episode]) -> list[Block]:
     """Return a session's title and facts, what it set out to do, and how it ended."""
     blocks = [Block(partial(_draw_session_heading, session, episodes), "heading", session=session)]
     if not episodes:
@@ -127,7 +132,7 @@ def summary_blocks(session: Session, episodes: Sequence[Episode]) -> list[Block]
 
 def outline_blocks(episodes: Sequence[Episode]) -> list[Block]:
     """Return a row for each of a session's episodes, and then for each of their commits and files."""
-    episode_rows = [episode_row(episode, partial(_clock, episode)) for episode in episodes]
+    episode_rows = [_episode_row(episode, partial(_clock, episode)) for episode in episodes]
     return (
         section("Episodes", episode_rows, _count_note(episodes)) + _commit_section(episodes) + _file_section(episodes)
     )
@@ -150,7 +155,7 @@ def _commit_section(episodes: Sequence[Episode]) -> list[Block]:
 
 def _file_section(episodes: Sequence[Episode]) -> list[Block]:
     subjects = {path: Subject(episode["project"], file=path) for episode in episodes for path in episode["files"]}
-    file_rows = [Block(partial(draw_path, path), f"file {path}", subject=subjects[path]) for path in subjects]
+    file_rows = [Block(partial(_draw_path, path), f"file {path}", subject=subjects[path]) for path in subjects]
     return section("Files", file_rows, _count_note(file_rows))
 
 
@@ -159,6 +164,10 @@ def _edit_section(edits: Sequence[FileEdit]) -> list[Block]:
         Block(partial(_draw_edit, edit), f"edit {edit['call']['id']}", True, message=edit["call"]) for edit in edits
     ]
     return section("Edits", blocks, _count_note(edits))
+
+
+def _spans_projects(episodes: Sequence[Episode]) -> bool:
+    return len({episode["project"] for episode in episodes}) > 1
 
 
 def _count_note(items: Sequence[object]) -> str:
@@ -181,21 +190,17 @@ def _message_block(message: Message, max_lines: int) -> Block:
     return Block(draw, f"message {message['id']}", message=message)
 
 
-def draw_path(path: str, renderer: Renderer) -> list[Text]:
+def _draw_path(path: str, renderer: Renderer) -> list[Text]:
     """Return a path on one line, with its folder dim. If it is too long, its start is cut."""
-    folder, slash, name = one_line(path).rpartition("/")
-    line = Text.assemble((folder + slash, renderer.palette.dim), name)
-    excess = line.cell_len - renderer.width
-    if excess > 0:
-        line = Text.assemble(("…", renderer.palette.dim), line[excess + 1 :])
-    return [renderer.fit_line(line)]
+    folder, slash, name = cut_from_start(one_line(path), renderer.width).rpartition("/")
+    return [renderer.fit_line(Text.assemble((folder + slash, renderer.palette.dim), name))]
 
 
 def _draw_edit(edit: FileEdit, renderer: Renderer) -> list[Text]:
     call = edit["call"]
     diff = diff_of(call["tool"] or "", call["text"])
     counts = draw_counts(renderer, diff.added, diff.removed) if diff else Text()
-    (path,) = draw_path(", ".join(edit["files"]), renderer.narrow(len(counts) + 2))
+    (path,) = _draw_path(", ".join(edit["files"]), renderer.narrow(len(counts) + 2))
     shown = draw_diff(renderer, diff.lines[:_DIFF_LINES]) if diff else []
     if not diff or len(diff.lines) > _DIFF_LINES:
         shown.append(Text("▸ Enter shows all of it", renderer.palette.dim))
@@ -209,7 +214,10 @@ def _draw_heading(episode: Episode, tool_calls: dict[str, int], renderer: Render
         episode["project"] and project_name(episode["project"]),
         episode["branch"],
     )
-    lines = [*renderer.wrap(title_of(episode), renderer.palette.strong), renderer.fit_line(facts)]
+    title = without_markup(Text(title_of(episode)), renderer.palette)
+    title.stylize_before(renderer.palette.strong)
+    is_cut_request = title.plain.endswith("…")  # The whole request follows.
+    lines = [*renderer.wrap_styled(title, 1 if is_cut_request else _SUMMARY_LINES), renderer.fit_line(facts)]
     if tool_calls:
         named = ", ".join(f"{tool} {count:,}" for tool, count in list(tool_calls.items())[:_TOOLS_NAMED])
         calls = one_line(f"▸ {pluralize(sum(tool_calls.values()), 'tool call')}: {named}")

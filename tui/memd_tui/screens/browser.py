@@ -70,12 +70,13 @@ class Browser(MemoryActions, SessionActions):
     """The filters that can be typed in the search box."""
     page_size: ClassVar[int] = 100
 
-    def __init__(self, *, reload_delay: float = 0.3) -> None:
-        super().__init__(reload_delay=reload_delay)
+    def __init__(self) -> None:
+        super().__init__()
         self.box = SearchBox(self.placeholder, self.filter_names, lambda: self.services.names)
         self.list = Pager(id="list", classes="pane")
         self.detail = Pager(id="detail", classes="pane")
         self.detail.shows_idle_cursor = False
+        self.detail.tints_cursor = False
         self.page_count = 1
         """How many pages of rows `fetch_rows` is to return. It grows as the person scrolls."""
         self.has_more = False
@@ -297,8 +298,11 @@ class Browser(MemoryActions, SessionActions):
             self._focus_pane(self.list)
 
     def action_back(self) -> None:
-        """Go back to the list."""
-        self._focus_pane(self.list)
+        """Go back to the list. From there, close a browser that has opened over a tab."""
+        if self.list.has_focus and self is not self.app.screen_stack[0]:
+            self.app.pop_screen()
+        else:
+            self._focus_pane(self.list)
 
     def can_filter(self, name: str | None = None) -> bool:
         """Return whether the tab has the named filter, or with None any. Only subclasses have filters."""

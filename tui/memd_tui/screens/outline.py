@@ -4,12 +4,15 @@ An *episode* is one request and all that came of it.
 """
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 from rich.text import Text
+from textual.binding import BindingType
 
 from memd.display.labels import shorten_home
 from memd.errors import NotFound
 from memd.protocol import Change, Session
+from memd_tui import keys
 from memd_tui.draw import work
 from memd_tui.draw.blocks import Block, empty_state
 from memd_tui.draw.renderer import Renderer
@@ -20,6 +23,7 @@ from memd_tui.screens.browser import Browser
 class Outline(Browser):
     """Opens over a tab or the reader. Typed words narrow it to the episodes that fit them."""
 
+    BINDINGS: ClassVar[list[BindingType]] = [keys.BACK]
     placeholder = "Press i to narrow this outline by word"
 
     def __init__(self, session_id: str) -> None:
@@ -63,10 +67,3 @@ class Outline(Browser):
     def can_outline(self) -> bool:
         """Return False, since this is the outline."""
         return False
-
-    def action_back(self) -> None:
-        """Go back to the list, and from there to the screen below."""
-        if self.list.has_focus:
-            self.app.pop_screen()
-        else:
-            super().action_back()

@@ -14,7 +14,7 @@ from textual.widgets import Input
 from memd.display.labels import project_name, shorten_home
 from memd.display.projects import current_folder
 from memd.display.text import pluralize
-from memd.protocol import OWNER, Context, ProjectSummary, Status
+from memd.protocol import OWNER, Change, Context, ProjectSummary, Status
 from memd_tui import filters
 from memd_tui.draw import first_run, project, rows
 from memd_tui.draw.blocks import Block, empty_state, paragraph
@@ -29,6 +29,9 @@ from memd_tui.screens.filtered import say_where_memd_looked
 from memd_tui.screens.picker import ALL_PROJECTS, Picker, project_options
 
 _BACKLOG_FILES = 10  # With fewer to read, there is no progress worth showing.
+# Agents write all the time, and each load takes the daemon from its other work.
+_RELOAD_SECONDS = 1
+_RELOAD_SECONDS_WHILE_READING = 4
 _FRAME_LINES = 8  # The bars, the search box and a pane's border.
 _PREVIEWED_SUGGESTIONS = 20
 _CONNECT_NOTES = (
@@ -43,7 +46,7 @@ class ProjectTab(Browser):
     placeholder = "Search memories and transcripts, or type a file's name or a commit's hash"
 
     def __init__(self) -> None:
-        super().__init__(reload_delay=1)
+        super().__init__()
         self.project: str | None = None
         """The project that is shown, or None for the list of projects."""
         self.knowledge = Knowledge(None)
@@ -83,7 +86,8 @@ class ProjectTab(Browser):
         status: Status = await client.call("status")
         self.knowledge = await fetch_knowledge(client, self.project)
         self._status = status
-        self._is_reading = status["pending"]["files"] >= (1 if self._is_reading else _BACKLOG_FILES)
+        self._is_reading = self._has_backlog(status)
+        self.load_job.repeat_delay = _RELOAD_SECONDS_WHILE_READING if self._is_reading else _RELOAD_SECONDS
         self._has_read |= self._is_reading
         self.list.border_title = Text(one_line(project_name(self.project) if self.project else "What memd knows"))
         self.list.border_subtitle = "Esc: all projects" if self.project else None
@@ -91,7 +95,7 @@ class ProjectTab(Browser):
             recent_first = (await client.call("names"))["projects"]
             order = {name: position for position, name in enumerate(recent_first)}
             self._projects.sort(key=lambda summary: order.get(summary["project"], len(order)))
-        if status["sessions"] or status["memories"] or status["pending"]["files"]:
+        if status["sessions"] or status["memories"] or self._is_reading:
             return self._make_rows(status)
         return [*self._connect_rows(status), *say_where_memd_looked((await client.call("sources.list"))["sources"])]
 
@@ -123,17 +127,24 @@ class ProjectTab(Browser):
             return renderer.join(shorten_home(summary["project"]), pluralize(summary["sessions"], "session"))
         if not self._projects:
             return Text()
-        no_sessions_here = f"no session has run in {shorten_home(current_folder())}" if self._follows_folder else None
-        return renderer.join(pluralize(len(self._projects), "project"), no_sessions_here)
+        is_elsewhere = self._follows_folder and not self._is_reading
+        note = f"no session has run in {shorten_home(current_folder())}" if is_elsewhere else None
+        return renderer.join(pluralize(len(self._projects), "project"), note)
 
     def show_status(self) -> None:
-        """Show the latest status in the bars and in the progress, and load again when the reading has ended."""
+        """Show the latest status in the bars and in the progress, and load again when a reading begins or ends."""
         super().show_status()
         if self._is_reading:
             self.list.redraw()
         status = self.services.status
-        if status and self._status and self._status["pending"]["files"] and not status["pending"]["files"]:
-            self.load_job.repeat()
+        if status and self._status and self._has_backlog(status) != self._is_reading:
+            self._is_reading = not self._is_reading
+            self.load_job.restart()
+
+    def handle_change(self, change: Change) -> None:
+        """Load again: at once for a memory or a forget, and otherwise after a while."""
+        is_urgent = (change["memories"] or change["everything"]) and not self._is_reading
+        self.load_job.repeat(0 if is_urgent else self.load_job.repeat_delay)
 
     def on_mount(self) -> None:
         """Start in the search box."""
@@ -220,6 +231,10 @@ class ProjectTab(Browser):
     def _pane_height(self) -> int:
         return self.app.size.height - _FRAME_LINES
 
+    def _has_backlog(self, status: Status) -> bool:
+        """Return whether there is progress to show. Once it is shown, it stays until the last file has been read."""
+        return status["pending"]["files"] >= (1 if self._is_reading or not status["sessions"] else _BACKLOG_FILES)
+
     def _summary_of(self, name: str | None) -> ProjectSummary | None:
         return next((summary for summary in self._projects if summary["project"] == name), None)
 
@@ -251,7 +266,7 @@ class ProjectTab(Browser):
         if self._is_reading:
             blocks.append(first_run.progress_block(self.services.unread_files, lambda: self.services.status or status))
             height -= first_run.PROGRESS_LINES
-        elif self._has_read:
+        elif self._has_read and status["sessions"]:
             blocks.append(first_run.found_block(status, len(self._projects)))
             height -= first_run.FOUND_LINES
         notices = self._notice_rows(status)

@@ -33,12 +33,12 @@ class SearchTab(FilteredBrowser):
         super().__init__()
         self._checkouts: dict[str, list[str]] = {}
         """The folders of each project that a hit was in."""
-        self._unfolded_sessions: set[str] = set()
+        self._unfolded_ids: set[str] = set()
         self._last_typed = ""
 
     def on_input_changed(self) -> None:
-        """Fold the sessions again, and keep a query that is cleared or replaced at one stroke."""
-        self._unfolded_sessions = set()
+        """Fold the hits again, and keep a query that is cleared or replaced at one stroke."""
+        self._unfolded_ids = set()
         if len(self.box.value) < len(self._last_typed) - 1:
             self.services.queries.add(self._last_typed)
         self._last_typed = self.box.value
@@ -69,7 +69,7 @@ class SearchTab(FilteredBrowser):
             await self.action_leave_box()
 
     def can_fold(self) -> bool:
-        """Return whether a session's hidden hits, or a message that can be folded, is selected."""
+        """Return whether a row that stands for hidden hits, or a message that can be folded, is selected."""
         return bool(self.target.action) or super().can_fold()
 
     def action_fold(self) -> None:
@@ -79,9 +79,9 @@ class SearchTab(FilteredBrowser):
         else:
             super().action_fold()
 
-    async def action_unfold_session(self, session_id: str) -> None:
-        """Show all the hits of a session."""
-        self._unfolded_sessions.add(session_id)
+    async def action_unfold(self, folded_id: str) -> None:
+        """Show all the hits of a session, or the repeats of a hit."""
+        self._unfolded_ids.add(folded_id)
         await self.reload()
 
     def on_mount(self) -> None:
@@ -124,7 +124,7 @@ class SearchTab(FilteredBrowser):
         return [
             *await self._find_work(words.strip(), params),
             *section("Memories", memory_rows),
-            *section("Messages", grouped_rows(hits, self._unfolded_sessions, self._checkouts)),
+            *section("Messages", grouped_rows(hits, self._unfolded_ids, self._checkouts)),
         ]
 
     async def _find_work(self, word: str, params: dict[str, str]) -> list[Block]:
@@ -155,7 +155,7 @@ class SearchTab(FilteredBrowser):
             self.box.value = typed
         self.box.cursor_position = len(self.box.value)
         self._last_typed = ""
-        self._unfolded_sessions = set()
+        self._unfolded_ids = set()
         self.has_come_up = False
         self.load_first_page()
         self.refresh_bindings()

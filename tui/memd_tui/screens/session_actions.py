@@ -34,8 +34,8 @@ class SessionActions(Page):
     Each `can_<name>` says when `action_<name>` applies.
     """
 
-    def __init__(self, *, reload_delay: float = 0.3) -> None:
-        super().__init__(reload_delay=reload_delay)
+    def __init__(self) -> None:
+        super().__init__()
         self.transcript = Transcript(id="transcript", classes="pane")
         self.loader = TranscriptLoader(self.services.client, self.transcript)
         self._paging_job = Job(self, self.loader.fetch_near_view, repeat_delay=0)

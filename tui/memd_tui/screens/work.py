@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from rich.text import Text
+from textual.binding import BindingType
 
 from memd.display.labels import project_name, short_id
-from memd_tui import filters
+from memd_tui import filters, keys
 from memd_tui.draw import work
 from memd_tui.draw.blocks import Block, Subject, empty_state
 from memd_tui.draw.text import one_line
@@ -17,6 +18,7 @@ from memd_tui.screens.filtered import FilteredBrowser
 class WorkList(FilteredBrowser):
     """Opens over a tab. It lists the episodes by day, or with typed words the best first."""
 
+    BINDINGS: ClassVar[list[BindingType]] = [keys.BACK]
     placeholder = "Press i to narrow these, by word or with agent:codex since:7d"
     filter_names: ClassVar[tuple[str, ...]] = ("agent", "since", "until", "actor")
     page_size = 50
@@ -36,7 +38,7 @@ class WorkList(FilteredBrowser):
         self.count_label = self.count_rows(len(episodes), "episode")
         make_rows = work.dated_rows if words else work.rows_by_day
         return (
-            make_rows(episodes, names_projects=not self._subject.project)
+            make_rows(episodes)
             or await self.explain_empty("episodes")
             or empty_state("No recorded work fits.", "`Esc` goes back, and `/` searches all that was said.")
         )
@@ -46,13 +48,6 @@ class WorkList(FilteredBrowser):
         if not row.episode:
             return await super().fetch_preview(row)
         return "Episode", await work_previews.fetch_episode(self.services.client, row.episode, self._subject.file)
-
-    def action_back(self) -> None:
-        """Go back to the list, and from there to the screen below."""
-        if self.list.has_focus:
-            self.app.pop_screen()
-        else:
-            super().action_back()
 
 
 def _describe(subject: Subject) -> str:

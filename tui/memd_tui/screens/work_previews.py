@@ -32,5 +32,5 @@ async def fetch_episodes_of(client: AsyncClient, session_id: str, query: str = "
 async def fetch_subject(client: AsyncClient, subject: Subject) -> list[Block]:
     """Return the latest episodes of a project, a file or a commit, by day."""
     page = await client.call("episodes", limit=_PREVIEW_EPISODES, **subject._asdict())
-    blocks = work.rows_by_day(page["episodes"], names_projects=not subject.project)
+    blocks = work.rows_by_day(page["episodes"])
     return [*blocks, paragraph("`Enter` in the list shows earlier work too.")] if page["next"] else blocks
