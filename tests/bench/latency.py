@@ -23,6 +23,8 @@ KEY_SECONDS = 0.12
 STEPS = 1250
 """Of the long session, at four messages each."""
 WORDS = ["error", "value", "function", "update", "file", "string", "method", "test", "class", "default"]
+TICKETS = [first + second for first in "бвгдж" for second in "клмнпрст"]
+"""Names of two letters that no history has."""
 
 
 def until(pty, keys, text):
@@ -34,28 +36,29 @@ def until(pty, keys, text):
 
 
 def starts():
-    """Yield the seconds from a start to the first paint, and to the first rows."""
+    """Yield the seconds from a start to the first paint, to the project's rows, and to its brief."""
     for _ in range(8):
+        began = time.perf_counter()
         with Pty([MEMD]) as pty:
-            frame = until(pty, "", "Search memories")
-            began = time.perf_counter()
-            pty.wait_for("project")
-            yield frame, frame + time.perf_counter() - began
+            seconds = []
+            for text in ("Search memories", "What the next session", "<memd-recall>"):
+                pty.wait_for(text)
+                seconds.append(time.perf_counter() - began)
+            yield seconds
 
 
 def searches(pty):
     """Yield the seconds from a query's last key to its result.
 
-    Only the last key tells which ticket is meant, so its message cannot be on the screen before that.
-    Only prompts are searched, since memories and the ticket's replies could push it off the screen.
+    A query is a common word and one letter, which the last key makes a ticket's name. A single letter is not completed,
+    so the ticket's prompt cannot be on the screen before that key.
     """
     pick = random.Random(3)
-    for _ in range(40):
-        ticket = f"ticket{pick.randrange(100, 400)}{pick.randrange(5, 10)}"
-        for key in ["\x15role:user ", *f"{pick.choice(WORDS)} {ticket[:-1]}"]:
+    for ticket in TICKETS:
+        for key in ["\x15", *f"{pick.choice(WORDS)} {ticket[0]}"]:
             pty.send(key)
             pty.read(KEY_SECONDS)
-        yield until(pty, ticket[-1], f"{ticket}x")
+        yield until(pty, ticket[1], ticket[::-1].upper() * 2)
         pty.read(0.3)
 
 
@@ -75,27 +78,41 @@ def report(name, seconds):
     print(f"{name}: median {1000 * median(seconds):.0f} ms, {label} {1000 * worst:.0f} ms")
 
 
+def enter_largest_project(home, daemon):
+    """Give the project with the most sessions a folder on this machine, and go there, so that the TUI opens on it."""
+    folder = home / "checkout"
+    folder.mkdir()
+    largest = daemon.call("projects.list")["projects"][0]
+    daemon.call("projects.merge", project=largest["project"], into=str(folder))
+    daemon.call("settle", embeddings=False)
+    os.chdir(folder)
+
+
 def measure(home, daemon, model):
     chat = Claude(home, day="2025-01-01").user("The long haul")
     for number in range(STEPS):
         chat.tool("Bash", {"command": f"make step{number}"}, "ok\n" * 200)
         chat.assistant(f"Step **{number}** is done:\n\n```python\nprint({number})\n```")
         chat.user("Go on to the very end" if number == STEPS - 1 else "Go on")
+    for ticket in TICKETS:
+        Claude(home, day="2025-01-02").user(f"{ticket[::-1].upper() * 2} {ticket} {' '.join(WORDS)}")
     print(f"{daemon.call('settle', embeddings=False)['messages']:,} messages")
+    enter_largest_project(home, daemon)
     if model:
         eventually(lambda: daemon.call("status")["semantic"], 300)
-    frames, rows = zip(*starts(), strict=True)
+    frames, rows, briefs = zip(*starts(), strict=True)
     report("First paint", frames)
-    report("First rows", rows)
+    report("The project's rows", rows)
+    report("Its brief", briefs)
     with Pty([MEMD]) as pty:
-        pty.wait_for("project")
+        pty.wait_for("<memd-recall>")
         report("Results after the last key", list(searches(pty)))
         report("Opening 5,001 messages", list(openings(pty)))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--history", type=Path, help="a home with 4,000 sessions of the shape that speed.py invents")
+    parser.add_argument("--history", type=Path, help="a home with sessions to use, in place of 4,000 invented ones")
     parser.add_argument("--no-model", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(dir="/tmp") as root:

@@ -193,3 +193,11 @@ def test_a_tests_own_error_about_arguments_is_no_lesson(memd, home):
     output = "collected 3 items\nTypeError: too many arguments\n1 failed"
     on_day(home, 1).user("fix it").failed("uv run pytest -x", output).edited("a.py").ran("uv run pytest")
     assert not remedies(memd, command="uv run pytest -x")
+
+
+def test_a_project_lists_its_own_lessons_and_only_the_usual_ones_of_others(memd, home):
+    stumble(home, 1)
+    shop = on_day(home, 2, SHOP).user("seed the shop")
+    shop.failed("python seed.py", "zsh: command not found: python").ran("python3 seed.py")
+    assert [lesson["failed"] for lesson in ask(memd, "lessons")["lessons"]] == ["gh run list --since …"]
+    assert ask(memd, "lessons", actor="ann")["lessons"] == []

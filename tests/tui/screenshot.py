@@ -14,7 +14,7 @@ PICTURE = ROOT / "docs/screenshot.svg"
 
 
 async def draw():
-    async with opened((132, 36), folder=demo.API, clock=lambda: demo.NOW) as ui:
+    async with opened((132, 36), every_frame=True, folder=demo.API, clock=lambda: demo.NOW) as ui:
         await ui.sees("<memd-recall>")
         picture = ui.app.export_screenshot(simplify=True).replace("<svg ", '<svg xml:space="preserve" ', 1)
     return re.sub(r"\s*@font-face \{.*?\}", "", picture, flags=re.DOTALL)  # It would fetch a font from the web.

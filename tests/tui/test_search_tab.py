@@ -49,6 +49,24 @@ async def test_filters_can_be_typed_picked_or_cleared(history):
         await ui.sees("project:storefront", "Last said in each session", "The count was cached")
 
 
+async def test_hits_stand_under_their_sessions_and_all_that_is_folded_can_be_unfolded(home, daemon):
+    chat = Claude(home, day="2026-03-09").user("Tidy up")
+    for colour in ("red", "green", "blue", "grey"):
+        chat.assistant(f"## Walrus\n\nThe **walrus** in `{chat.cwd}/zoo/{colour}.py` is fed.")
+    for day in (1, 2, 3):
+        Claude(home, day=f"2026-03-0{day}").user(f"Build {day}").tool("Bash", {"command": "make"}, "no walrus found")
+    daemon.settle()
+    async with opened() as ui:
+        await ui.press("walrus")
+        found = ui.within("#list")
+        assert (found.count("Tidy up"), found.count("Walrus The walrus in zoo/"), found.count("no walrus")) == (1, 2, 1)
+        await ui.click("2 more in this session", times=2)
+        await ui.click("2 more like this in 2 sessions")
+        await ui.press("space")
+        found = ui.within("#list")
+        assert (found.count("Tidy up"), found.count("Walrus The walrus in zoo/"), found.count("no walrus")) == (1, 4, 3)
+
+
 async def test_a_long_list_loads_in_pages(daemon):
     for number in range(55):
         daemon.call("turns.save", session=str(number), messages=[{"role": "assistant", "text": f"walrus {number}"}])
@@ -65,6 +83,9 @@ async def test_empty_states_say_what_to_do(home, daemon):
     daemon.settle()
     async with opened(NARROW) as ui:
         await ui.sees("No sessions yet.", "~/.claude/projects  not there", "memd watch DIR")
+        await ui.press("walrus")
+        await ui.sees("No sessions yet.")
+        await ui.press("ctrl+u")
         await ui.press("escape", "2")
         await ui.sees("No memories yet.", "n writes one")
         await ui.press("4")

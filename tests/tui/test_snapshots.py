@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import demo
+from tests.support import demo, demo_work
 from tests.support.terminal import NARROW, WIDE, opened
 
 pytestmark = pytest.mark.anyio
@@ -19,17 +19,47 @@ SCENES = {
     "context": ["4", "escape"],
     "editor": ["2", "e"],
 }
+WORK_SCENES = {
+    "project": [],
+    "outline": ["down", "j", "j", "j", "o"],
+    "work": ["G", "enter"],
+    "projects": ["0", "escape"],
+}
+
+
+async def matches_snapshot(ui, name, size):
+    """After a change that is meant, run the tests with UPDATE_SNAPSHOTS=1 and read the diff."""
+    path = SNAPSHOTS / f"{name}-{size[0]}x{size[1]}.txt"
+    if UPDATE:
+        await ui.pilot.pause(1)
+        path.write_text(ui.text + "\n")
+    await ui.until(lambda: ui.text + "\n" == path.read_text(), 10)
 
 
 @pytest.mark.parametrize("size", [WIDE, NARROW])
 @pytest.mark.long_cases
 async def test_the_screens_look_as_they_did(history, size):
-    """After a change that is meant, run it with UPDATE_SNAPSHOTS=1 and read the diff."""
     async with opened(size, every_frame=True, clock=lambda: demo.NOW) as ui:
         for name, keys in SCENES.items():
             await ui.press(*keys)
-            path = SNAPSHOTS / f"{name}-{size[0]}x{size[1]}.txt"
-            if UPDATE:
-                await ui.pilot.pause(1)
-                path.write_text(ui.text + "\n")
-            await ui.until(lambda path=path: ui.text + "\n" == path.read_text(), 10)
+            await matches_snapshot(ui, name, size)
+
+
+@pytest.mark.parametrize("size", [NARROW, WIDE])
+@pytest.mark.long_cases
+async def test_the_project_and_its_work_look_as_they_did_also_empty_and_without_the_daemon(home, daemon, size):
+    daemon.settle()
+    async with opened(size, every_frame=True, folder=demo.API, clock=lambda: demo.NOW) as ui:
+        await matches_snapshot(ui, "project-empty", size)
+        demo.write(home)
+        demo_work.write(home)
+        daemon.settle()
+    async with opened(size, every_frame=True, folder=demo.API, clock=lambda: demo.NOW) as ui:
+        for name, keys in WORK_SCENES.items():
+            await ui.press(*keys)
+            await matches_snapshot(ui, name, size)
+        daemon.stop()
+        await ui.sees("memd has stopped.")
+        await matches_snapshot(ui, "project-away", size)
+        await ui.press("enter")
+        await ui.sees("nothing was done", "2 projects")

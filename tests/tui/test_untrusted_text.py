@@ -5,6 +5,7 @@ import re
 import pytest
 from textual import events
 
+from tests.support import work
 from tests.support.terminal import opened
 from tests.support.writers import Claude
 
@@ -15,7 +16,12 @@ HOSTILE = (
 CONTROL = re.compile("[\x00-\x09\x0b-\x1f\u202e]")
 # The keys that lead from each screen or dialog to the next.
 TOUR = [
-    ["[/] tag", "down"],
+    ["down"],
+    ["enter"],
+    ["j", "j", "j"],
+    ["o"],
+    ["tab", "G"],
+    ["/", "[/] tag", "down"],
     ["j", "enter"],
     ["2", "p"],
     ["h"],
@@ -37,6 +43,7 @@ async def test_no_markup_or_escape_in_any_text_has_an_effect(home, daemon):
         .assistant(f"# {HOSTILE}\n\n```{HOSTILE}\n{HOSTILE}\n```")
     )
     chat.tool("[/]", {"[/]": HOSTILE}, HOSTILE)
+    work.commit(work.edit(chat, "[/]\x1b[2J.py", HOSTILE), "abc1234", HOSTILE)
     daemon.save(HOSTILE, agent="[/]", actor="[/b]", project="[/i]")
     daemon.call("memories.add", text=HOSTILE, project="[/i]")
     daemon.settle()

@@ -37,7 +37,7 @@ class Knowledge:
         for episode in productive if len(productive) >= _FEW_EPISODES else self.episodes:
             subjects = {commit["subject"] for commit in episode["commits"]}
             if episode["title"] not in told and not (subjects and subjects <= told):
-                recent.append(episode)
+                recent.append(_named_after_commit(episode))
             told |= {episode["title"], *subjects}
         return recent
 
@@ -72,6 +72,14 @@ class Knowledge:
             ranks[command["command"]] = counts[command["purpose"]]
             counts[command["purpose"]] += 1
         return sorted(self.commands, key=lambda each: (ranks[each["command"]], purposes.index(each["purpose"])))
+
+
+def _named_after_commit(episode: Episode) -> Episode:
+    """Give an episode its last commit's subject as its title, which says more than a prompt. A plan keeps its own."""
+    is_plan = episode["request"].startswith("#")
+    if is_plan or not episode["commits"]:
+        return episode
+    return {**episode, "title": episode["commits"][-1]["subject"] or episode["title"]}
 
 
 async def fetch_knowledge(client: AsyncClient, project: str | None) -> Knowledge:

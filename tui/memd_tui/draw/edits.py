@@ -96,7 +96,8 @@ def _read_arguments(text: str) -> list[tuple[str, str]]:
     _, *parts = _KEY.split(text.replace("\nedits: ", "\n", 1))  # A list of edits starts on its key's line.
     arguments: list[tuple[str, str]] = []
     path_keys = [key for key in _PATH_KEYS if key in parts[::2]][:1]
-    is_replacement = any(key in (*_OLD_KEYS, *_NEW_KEYS) for key in parts[::2])
+    text_keys = [key for key in parts[::2] if key in (*_OLD_KEYS, *_NEW_KEYS, *_CONTENT_KEYS)]
+    is_replacement = bool(text_keys) and text_keys[0] not in _CONTENT_KEYS
     expected = {*path_keys, *((*_OLD_KEYS, *_NEW_KEYS, *_OTHER_KEYS) if is_replacement else _CONTENT_KEYS)}
     for key, value in zip(parts[::2], parts[1::2], strict=True):
         if key in expected:

@@ -14,7 +14,7 @@ from memd_tui.draw.palette import BOLD, Palette
 
 _FENCE = r"(?<!\S)```[\w+#-]{0,20}(?: |$)"  # ```python
 _CODE = r"`(?P<code>[^` ][^`]{0,300})`"  # `make test`
-_STRONG = r"(?<![\w*/])\*\*(?P<strong>[\w`\"(\[][^*]{0,300}?)(?<![\s/])\*\*"  # **Done:**, but not **/*.py
+_STRONG = r"(?<![\w*/])\*\*(?P<strong>[\w`\"(\[][^*]{0,300}?)(?<![\s/])\*\*(?!\w)"  # **Done:**, but not **/*.py
 _CUT_STRONG = r"(?<=[\w:.)])\*\*(?!\S)|(?<!\S)\*\*(?=[A-Z])"  # The rest of one that was cut, but not **kwargs
 _HEADING = r"(?:^#|(?<!\S)#{2,6}) "  # ##
 _DIVIDER = r"(?<!\S)(?:\|(?: ?:?-{3,200}:? ?\|){1,12}(?: \|)?|---)(?: |$)"  # |---|:---:| or ---
@@ -61,5 +61,7 @@ def _folder_pattern(folders: frozenset[str]) -> re.Pattern[str] | None:
 
 
 def _slice(text: Text, start: int, end: int) -> Text:
-    """Return a part of a text. Rich's own slice of an empty range at the start is not empty."""
+    """Return a part of a text. Rich's own slice is slow, and that of an empty range at the start is not empty."""
+    if end - start == len(text):
+        return text
     return text[start:end] if start < end else Text()

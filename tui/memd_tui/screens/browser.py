@@ -39,6 +39,7 @@ TYPING_SECONDS = 0.05
 """How long a search waits for the next keystroke."""
 _PREVIEW_SECONDS_AFTER_MOVE = 0.04
 _PREVIEW_SECONDS_AFTER_TYPING = 0.12  # Painting a preview between two keystrokes would hold up the next results.
+_NEXT_PAGE_SECONDS_AFTER_TYPING = 0.3  # And so would fetching more rows.
 _MAX_SECONDS_TO_LEAVE_BOX = 2
 _MIN_WIDTH_FOR_TWO_PANES = 100
 _BLOCKS_LEFT_AT_NEXT_PAGE = 5  # The next page is loaded when fewer blocks than this lie below the view.
@@ -202,7 +203,7 @@ class Browser(MemoryActions, SessionActions):
         if len(self.list.blocks) - self.list.in_view.stop < _BLOCKS_LEFT_AT_NEXT_PAGE:
             self.page_count += 1
             self.has_more = False
-            self.load_job.repeat()
+            self.load_job.repeat(_NEXT_PAGE_SECONDS_AFTER_TYPING if self.box.has_focus else 0)
 
     def on_pager_moved_past_top(self) -> None:
         """Go up from the list into the search box."""

@@ -51,7 +51,8 @@ class Outline(Browser):
         """Return a row's preview. The list already sums the session up, so for that it is the first episode."""
         episodes = [block.episode for block in self.list.blocks if block.episode]
         if row.session and episodes:
-            return "First episode", await work_previews.fetch_episode(self.services.client, episodes[0])
+            first = min(episodes, key=lambda episode: episode["time"])
+            return "First episode", await work_previews.fetch_episode(self.services.client, first)
         return await super().fetch_preview(row)
 
     def handle_change(self, change: Change) -> None:

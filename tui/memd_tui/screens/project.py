@@ -16,6 +16,7 @@ from memd.display.projects import current_folder
 from memd.display.text import pluralize
 from memd.protocol import OWNER, Change, Context, ProjectSummary, Status
 from memd_tui import filters
+from memd_tui.async_client import DaemonUnreachable
 from memd_tui.draw import first_run, project, rows
 from memd_tui.draw.blocks import Block, empty_state, paragraph
 from memd_tui.draw.renderer import Renderer
@@ -242,10 +243,14 @@ class ProjectTab(Browser):
         return filters.shortest_name(self.project or "", [summary["project"] for summary in self._projects])
 
     def _search_for(self, typed: str, *, into_list: bool = False) -> None:
+        if self.box.has_focus:
+            self.set_focus(self.list)  # On coming back, the digits are then the tabs' keys again.
         self.services.perform(partial(self.services.go_to, "search", f"search_for({typed!r}, {into_list})"))
 
     async def _show_project(self, name: str | None) -> None:
         """Show a project, or with None the list of projects, in which the one that was left is selected."""
+        if not self.services.subscription.is_connected:
+            raise DaemonUnreachable("memd is not running.")
         left = self.project
         self._follows_folder = False
         self.project = name
