@@ -83,7 +83,7 @@ async def test_the_first_run_shows_progress_then_what_it_found_and_connects_only
         unread[0] = 0
         await ui.sees("✓ Found 4 sessions in 1 project", "uv run pytest -q", "Connect claude")
         await ui.press("down", "j", "enter")
-        await ui.sees("claude would be connected:", "~/.claude/settings.json")
+        await ui.sees("claude would be connected:", "~/.claude/settings.json", "Cancel")
         assert not settings.exists()
         await ui.press("tab", "enter")
         await ui.sees("claude is connected")

@@ -64,14 +64,14 @@ class Knowledge:
 
     @property
     def varied_commands(self) -> list[Command]:
-        """The best command for each purpose, then the second best for each, and so on."""
+        """The best command for each purpose, then the second best, and so on. Those of one session come last."""
         counts: Counter[str] = Counter()
-        purposes = get_args(Purpose)
-        ranks = {}
+        places = {}
         for command in self.commands:
-            ranks[command["command"]] = counts[command["purpose"]]
-            counts[command["purpose"]] += 1
-        return sorted(self.commands, key=lambda each: (ranks[each["command"]], purposes.index(each["purpose"])))
+            purpose = command["purpose"]
+            places[command["command"]] = (command["sessions"] == 1, counts[purpose], get_args(Purpose).index(purpose))
+            counts[purpose] += 1
+        return sorted(self.commands, key=lambda command: places[command["command"]])
 
 
 def _named_after_commit(episode: Episode) -> Episode:

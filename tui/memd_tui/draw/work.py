@@ -132,7 +132,10 @@ def _summary_blocks(session: Session, episodes: Sequence[Episode]) -> list[Block
 
 def outline_blocks(episodes: Sequence[Episode]) -> list[Block]:
     """Return a row for each of a session's episodes, and then for each of their commits and files."""
-    episode_rows = [_episode_row(episode, partial(_clock, episode)) for episode in episodes]
+    if len({format_date(episode["time"]) for episode in episodes}) > 1:
+        episode_rows = dated_rows(episodes)
+    else:
+        episode_rows = [_episode_row(episode, partial(_clock, episode)) for episode in episodes]
     return (
         section("Episodes", episode_rows, _count_note(episodes)) + _commit_section(episodes) + _file_section(episodes)
     )

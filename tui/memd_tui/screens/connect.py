@@ -20,7 +20,8 @@ from memd_tui.draw.renderer import Renderer
 from memd_tui.screens.dialog import Dialog
 from memd_tui.widgets.pager import Pager
 
-_NOTE = "An agent's other settings stay as they are, and memd disconnect undoes this."
+_CHANGE_INDENT = " " * 4
+_NOTE = "All other settings stay. To undo this, run: memd disconnect"
 
 
 class Connect(Dialog):
@@ -55,7 +56,8 @@ class Connect(Dialog):
     def on_button_pressed(self, event: Button.Pressed) -> None:
         """Connect, or close the dialog."""
         if event.button is self._confirm:
-            self._confirm.disabled = True
+            self._confirm.display = False
+            self.set_focus(self._close)
             self.services.perform(self._connect)
         else:
             self.action_close()
@@ -65,17 +67,20 @@ class Connect(Dialog):
         self._report.scroll_lines(direction)
 
     async def _show_plan(self) -> None:
-        report = await self._run("--dry-run")
-        self._confirm.disabled = "would be connected" not in report
+        self._show_report(await self._run("--dry-run"))
+        self._confirm.disabled = False
 
     async def _connect(self) -> None:
-        await self._run()
-        self._confirm.display = False
+        """Connect, and show the result without the single changes, so that any advice for an agent is in view."""
+        self._show_report([line for line in await self._run() if not line.startswith(_CHANGE_INDENT)])
         self._close.label = "Close"
-        self._close.focus()
 
-    async def _run(self, *options: str) -> str:
-        """Run `memd connect` for the agents, and show and return all that it prints."""
+    def _show_report(self, lines: list[str]) -> None:
+        self._report.show([Block(partial(_draw_line, line)) for line in lines])
+        self._report.refresh(layout=True)
+
+    async def _run(self, *options: str) -> list[str]:
+        """Run `memd connect` for the agents, and return the lines that it prints."""
         process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", "memd", "connect", *options, "--", *self._agents),
             stdin=asyncio.subprocess.DEVNULL,
@@ -84,10 +89,7 @@ class Connect(Dialog):
             env=self.services.client.paths.env,
         )
         output, _ = await process.communicate()
-        report = output.decode(errors="replace").strip()
-        self._report.show([Block(partial(_draw_line, line)) for line in report.split("\n")])
-        self._report.refresh(layout=True)
-        return report
+        return output.decode(errors="replace").splitlines()
 
 
 def unconnected_agents(status: Status) -> list[str]:
