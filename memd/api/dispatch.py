@@ -10,6 +10,7 @@ from typing import Any
 from memd.api.access import AccessControl
 from memd.api.handlers import (  # noqa: F401  Importing a module registers its handlers.
     backup,
+    curation,
     experience,
     forget,
     memories,

@@ -17,7 +17,7 @@ from memd.forget.forgetter import Forgetter
 from memd.ingest.intake import Route
 from memd.memories.repository import MemoryRepository
 from memd.runtime.config import Config
-from memd.store import feed, pause_times, s3_objects, session_reads, tombstones, watched_folders
+from memd.store import feed, mutes, pause_times, s3_objects, session_reads, tombstones, watched_folders
 from memd.store.database import Database
 from memd.store.database_files import read_log
 from memd.store.feed_positions import FeedPosition
@@ -52,6 +52,7 @@ def restore(live: LocalStore, path: Path, route: Route) -> int:
             with db.read() as sql:
                 unconfirmed = tombstones.load_unconfirmed(sql)  # An import left these, and sync does not send them.
             live.forgetter.keep_unconfirmed(unconfirmed)
+            mutes.add_newer(db, live.db)  # Last, or a purge could drop the mutes whose items have not come yet.
     return rebuilt.lost_rows + rebuilt.bad_log_records
 
 

@@ -54,6 +54,11 @@ class TextFile:
         """Whether the text differs from what was read."""
         return self.text != self._original_text
 
+    @property
+    def content(self) -> bytes:
+        """The bytes that `save` would write."""
+        return self._byte_order_mark + self.text.encode(self._encoding, "surrogateescape")
+
     def set_text(self, text: str) -> None:
         """Replace the text, and note the edit."""
         self.splices.append(_splice_between(self.text, text))
@@ -75,15 +80,17 @@ class TextFile:
         if not os.access(folder, os.W_OK) or (target.exists() and not target.stat().st_mode & stat.S_IWUSR):
             raise Denied(f"{target} is read-only. Nothing was changed.")
 
-    def save(self, *, delete: bool = False) -> None:
+    def save(self, *, delete: bool = False, new_mode: int = _NEW_FILE_MODE) -> None:
         """Replace the file in one step, or *delete* it. A link to it stays a link, and its mode is kept.
+
+        Args:
+            new_mode: The mode that the file gets if it was not there.
 
         Raises:
             Conflict: Another program has changed the file since it was read.
             Denied: It cannot be written.
         """
         target = Path(os.path.realpath(self.path))
-        content = self._byte_order_mark + self.text.encode(self._encoding, "surrogateescape")
         if self._read_bytes() != self._original_bytes:
             raise Conflict(f"{self.path} was changed by another program just now, and is left so. Try again.")
         try:
@@ -91,8 +98,8 @@ class TextFile:
                 target.unlink()
             else:
                 target.parent.mkdir(parents=True, exist_ok=True)
-                mode = stat.S_IMODE(target.stat().st_mode) if self.existed else _NEW_FILE_MODE
-                write_atomically(target, content, mode=mode)
+                mode = stat.S_IMODE(target.stat().st_mode) if self.existed else new_mode
+                write_atomically(target, self.content, mode=mode)
         except OSError as error:
             raise Denied(f"Cannot write {target}: {error.strerror}. It is as it was.") from None
 

@@ -69,6 +69,8 @@ from memd.recall.hit_groups import HitGrouper
 from memd.recall.injection_history import InjectionHistory
 from memd.recall.injections import InjectionLog
 from memd.recall.memories import MemoryReader
+from memd.recall.memory_copier import MemoryCopier
+from memd.recall.mutes import Mutes
 from memd.recall.overview import Overview
 from memd.recall.repeating_messages import RepeatFinder
 from memd.recall.scope_resolver import ScopeResolver
@@ -124,8 +126,8 @@ class Daemon:
         self._load_indexes()
         self._build_upkeep()
         self._build_followers()
-        self._register_text_stores()
         self._build_api()
+        self._register_text_stores()
         self._connect_signals()
         self._parts.add(
             self.peers,  # It notes this opening of the store, which has to come before any write.
@@ -256,6 +258,7 @@ class Daemon:
         register(TextStore(name="memories' vectors", purge=self.memory_vectors.prune))
         register(TextStore(name="joined projects", purge=self.joiner.rejoin))
         register(TextStore(name="experience", purge=self.experience.purge))
+        register(TextStore(name="mutes", purge=self._mutes.prune))
         register(TextStore(name="visits", purge=self.visits.kept.clear))
         register(TextStore(name="verdicts on repeated words", purge=self._repeats.clear))
         register(TextStore(name="database", purge=self.db.rewrite))
@@ -271,6 +274,7 @@ class Daemon:
         scopes = ScopeResolver(db, projects, exclusions, self.notes.loaded_by)
         searcher = self._searcher
         experience = Experience(self.experience)
+        self._mutes = Mutes(db, self.experience, experience, scopes=scopes, projects=projects)
         ties = CommitTies(db, paths.env)
         work_brief = WorkBrief(
             db, experience, ties=ties, repository=repository, searcher=searcher, repeats=self._repeats
@@ -344,12 +348,14 @@ class Daemon:
             Doctor(db, self.repairer, paths),
             FixFinder(db, experience, episodes=episodes, scopes=scopes, searcher=searcher),
             InjectionHistory(db, repository, searcher),
+            MemoryCopier(repository, projects, self.registry, paths.home),
             MemoryEditor(db, repository, intake=self.intake, projects=projects, hidden=exclusions.hidden),
             ProjectService(self.joiner, projects, repository, hidden=exclusions.hidden, home=paths.home),
             Transfer(self._store, entries, projects),
             TurnSaver(db, self.intake),
             repository,
-            UnaskedRecall(db, context, scopes, self.injections),
+            UnaskedRecall(db, context, scopes, self.injections, registry=self.registry, home=paths.home),
+            self._mutes,
             self.backups,
             self.injections,
             self.pauses,

@@ -9,10 +9,11 @@ import shlex
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from memd.experience import mistakes, shell
+from memd.experience import commands, mistakes, shell
 from memd.experience.history import History, Piece, with_relatives
 from memd.experience.records import Mistake, Pattern, SessionWork
 from memd.experience.usage_errors import usage_errors
+from memd.model.mutes import command_item, lesson_item
 
 
 class Lesson(NamedTuple):
@@ -43,9 +44,13 @@ class Lessons:
         here: The project's pieces.
         elsewhere: The other sessions of the same person. Only what they teach about this machine counts.
         hidden: The keys of the messages that must not be seen.
+        muted: The hashes of the lessons and commands that must not be told. No lesson recommends such a command.
     """
 
-    def __init__(self, here: list[Piece], elsewhere: list[SessionWork], hidden: frozenset[int]) -> None:
+    def __init__(
+        self, here: list[Piece], elsewhere: list[SessionWork], hidden: frozenset[int], muted: frozenset[int]
+    ) -> None:
+        self._muted = muted
         # What is installed on another machine says nothing of this one.
         self._here = here
         self._elsewhere = [work for work in elsewhere if not work.session.machine]
@@ -114,7 +119,7 @@ class Lessons:
         worked_at = self._last_success(pattern, all_occasions)
         occasions = _standing(all_occasions, worked_at)
         best = self._best_remedied(occasions)
-        if not best:
+        if not best or self._is_muted(pattern, best.worked):
             return None
         return Lesson(
             pattern=pattern,
@@ -125,6 +130,12 @@ class Lessons:
             sessions_here=len({occasion.session for occasion in occasions if occasion.is_here}),
             last=max(occasion.mistake.time for occasion in occasions),
         )
+
+    def _is_muted(self, pattern: Pattern, remedy: str) -> bool:
+        if not self._muted:
+            return False
+        kinds = filter(None, (commands.classify(step.words) for step in shell.steps_of(remedy) if step.words))
+        return lesson_item(*pattern) in self._muted or any(command_item(kind.family) in self._muted for kind in kinds)
 
     def _best_remedied(self, occasions: list[_Occasion]) -> Mistake | None:
         """Return the mistake with the most usual remedy that still works. One made for this project comes first."""

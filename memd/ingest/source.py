@@ -12,6 +12,7 @@ from memd.ingest.agent_settings import Extension, Wiring
 from memd.ingest.agent_switches import AgentPlugin, InstalledHook, Obstacle, Setup, Switches, switched_off
 from memd.ingest.entry_layout import EntryLayout
 from memd.ingest.file_signature import signature_of
+from memd.ingest.instructions import Instructions
 from memd.ingest.jsonl import Record
 from memd.ingest.note_formats import list_notes, memory_folder_notes, topic_notes
 from memd.ingest.notebook import AgentNote, Notebook
@@ -31,6 +32,7 @@ __all__ = [
     "EntryLayout",
     "Extension",
     "InstalledHook",
+    "Instructions",
     "Notebook",
     "Obstacle",
     "Origin",
@@ -79,6 +81,8 @@ class Source(ABC):
     """Whether an empty file or a half-written last line is a sign of damage, which `memd status` then reports."""
     entry_layout: ClassVar[EntryLayout | None] = None
     """The layout of the raw entries (its own data) that the agent keeps in memd, if any. Forgetting follows it."""
+    instructions: ClassVar[Instructions | None] = None
+    """The files of a project that the agent loads by itself. It is not told the memories that stand in them."""
 
     def default_folders(self, home: Path, env: Mapping[str, str]) -> list[Path]:
         """Return where the agent keeps sessions for this user, whether or not the folders, or single files, exist.

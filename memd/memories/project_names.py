@@ -72,6 +72,10 @@ class ProjectNames:
             return {*session_reads.distinct_values(self._db, "project"), *self._repository.projects()}
         return {*session_reads.projects_of(self._db, actor), *self._repository.projects(actor)}
 
+    def names_of(self, project: str) -> list[str]:
+        """Return a project's name, and those of the checkouts that have been joined to it."""
+        return [project, *(join.member for join in self._joined.joins.values() if join.project == project)]
+
     def _after_joins(self, checkout: str) -> str:
         join = self._joined.joins.get(checkout)
         return join.project if join else checkout

@@ -3,6 +3,7 @@
 A program imports all of these names from here. They need nothing but the standard library.
 """
 
+from memd.protocol.curation_params import *
 from memd.protocol.experience_params import *
 from memd.protocol.limits import *
 from memd.protocol.operations import OPERATIONS as OPERATIONS

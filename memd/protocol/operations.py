@@ -7,7 +7,7 @@ projects and permissions that a token gives access to.
 from enum import Enum, auto
 from typing import NamedTuple
 
-from memd.protocol import experience_params, params, records
+from memd.protocol import curation_params, experience_params, params, records
 from memd.protocol.records import Permission
 
 
@@ -131,6 +131,14 @@ OPERATIONS = {
         params.LearnedParams, records.LearnedList, _READ, "The memories that came of one project."
     ),
     "memories.history": Operation(params.MemoryIdParams, records.History, _READ, "A memory's revisions, oldest first."),
+    "memories.copy": Operation(
+        curation_params.CopyMemoriesParams, records.Copied, _ADMIN, "Copy memories into an AGENTS.md or a CLAUDE.md."
+    ),
+    "mutes.add": Operation(
+        curation_params.AddMuteParams, records.MuteId, _WRITE, "Keep a lesson, a command or a message from agents."
+    ),
+    "mutes.list": Operation(curation_params.MuteScope, records.MuteList, _READ, "What is muted, the latest first."),
+    "mutes.update": Operation(curation_params.UpdateMuteParams, records.MuteId, _WRITE, "Lift a mute, or renew it."),
     "context": Operation(params.ContextParams, records.Context, _READ, "The text for an agent's prompt."),
     "model.wake": Operation(
         params.WakeParams, records.Waking, Access("read", Reach.OWNER), "Load the model if it is resting."

@@ -338,7 +338,9 @@ class ContextOptions(Confinable, total=False):
     session: str | None
     """The agent's own id of the session that asks."""
     agent: str | None
-    """The agent that asks. It is not given the notes that it loads from its own files."""
+    """The agent that asks. It is not given what it loads from its own notes, or from a file such as AGENTS.md."""
+    elsewhere: bool
+    """The agent runs on another machine, so this one's files say nothing of what it loads."""
     budget: int | None
     """The most characters that the text may have."""
     brief: bool
@@ -372,7 +374,8 @@ class OfferParams(Confinable):
     actor: NotRequired[str | None]
     conversation: NotRequired[bool]
     shared: NotRequired[list[str]]
-    """These two are as for `context`."""
+    elsewhere: NotRequired[bool]
+    """These three are as for `context`."""
 
 
 class ConfirmParams(TypedDict):

@@ -107,7 +107,9 @@ class Brief:
 def _memory_items(index: MemoryIndex, mask: Array, scope: Scope, *, budget: int, heading: str = "") -> list[Item]:
     """Return items for the most important memories that the mask allows, under *heading* or else under their kind."""
     chosen = _most_important(index, mask, most_lines(budget))
-    return [memory_item(memory, scope, heading or memory.current.kind) for memory in chosen]
+    return [
+        memory_item(memory, scope, heading or memory.current.kind) for memory in chosen if not scope.has_loaded(memory)
+    ]
 
 
 def _with_notes(items: list[Item], notes: list[Item], budget: int) -> list[Item]:

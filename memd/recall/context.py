@@ -13,6 +13,7 @@ from memd import protocol
 from memd.memories.repository import MemoryRepository
 from memd.memories.vectors import MemoryVectors
 from memd.model.ids import show_id
+from memd.model.mutes import message_item
 from memd.recall.brief import Brief
 from memd.recall.exchange_finder import ExchangeFinder
 from memd.recall.items import HEADINGS, Item
@@ -125,19 +126,32 @@ class ContextBuilder:
         )
         with self._repository.reading():  # The items hold memories, which must not change while they are read.
             given = already_injected.copy() if already_injected else AlreadyInjected()
-            brief = _take_new(brief, given)
-            relevant = _take_new(relevant, given)
+            brief = _take_new(_without_muted(brief, scope), given, scope)
+            relevant = _take_new(_without_muted(relevant, scope), given, scope)
             brief, relevant = _join_visits(brief, relevant)
             return _make_context(_lay_out(brief, relevant), brief + relevant)
 
 
-def _take_new(items: list[Item], given: AlreadyInjected) -> list[Item]:
-    """Return the items that are not in *given*, and add them to it. A memory is new again once its text changes."""
+def _without_muted(items: list[Item], scope: Scope) -> list[Item]:
+    """Return the items less each exchange with a muted message, whose other lines could mislead without that one."""
+    if not scope.muted:
+        return items
+    muted = [item for item in items if item.hit and message_item(item.message_id) in scope.muted]
+    exchanges = {item.exchange for item in muted if item.exchange}
+    return [item for item in items if item not in muted and item.exchange not in exchanges]
+
+
+def _take_new(items: list[Item], given: AlreadyInjected, scope: Scope) -> list[Item]:
+    """Return the items that are not in *given*, and add them to it. A memory is new again once its text changes.
+
+    One that the agent loads by itself is not new, unless the session was last told another text of it.
+    """
     new = []
     for item in items:
         if memory := item.memory:
             given_revision = memory.revisions.get(given.memories.get(memory.id, 0))
-            if not given_revision or given_revision.text != memory.current.text:
+            is_known = given_revision.text == memory.current.text if given_revision else scope.has_loaded(memory)
+            if not is_known:
                 new.append(item)
             given.memories[memory.id] = memory.current.id
         elif not item.hit:  # What comes from the work has no id, and is told once, with the brief.

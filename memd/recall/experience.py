@@ -16,6 +16,7 @@ from memd.experience.index import ExperienceIndex
 from memd.experience.lessons import Lessons
 from memd.experience.records import SessionWork
 from memd.experience.usual import UsualCommand, usual_commands
+from memd.model.mutes import command_item
 from memd.recall.scope import Scope
 from memd.store.session_reads import SessionFilter
 
@@ -51,12 +52,13 @@ class View:
             only = replace(self._scope.sessions, project=None, with_confined=False, key=None)
             others = (work for work in self.sessions.values() if work.session.project != self._scope.sessions.project)
             elsewhere = [work for work in others if only.admits(work.session)]
-        return Lessons(self.history.pieces, elsewhere, self._scope.hidden.messages)
+        return Lessons(self.history.pieces, elsewhere, self._scope.hidden.messages, self._scope.muted)
 
     @cached_property
     def commands(self) -> list[UsualCommand]:
-        """The commands that work in the project, the most usual first."""
-        return usual_commands(self.history.pieces, self.lessons)
+        """The commands that work in the project, the most usual first, less those that are muted."""
+        usual = usual_commands(self.history.pieces, self.lessons)
+        return [command for command in usual if command_item(command.family) not in self._scope.muted]
 
     @cached_property
     def _in_scope(self) -> list[SessionWork]:
@@ -71,7 +73,9 @@ class Experience:
     def __init__(self, index: ExperienceIndex) -> None:
         self._index = index
         self._lock = threading.Lock()
-        self._views: LRUCache[tuple[SessionFilter, frozenset[int], bool], View] = LRUCache(_CACHED_VIEWS)
+        self._views: LRUCache[tuple[SessionFilter, frozenset[int], frozenset[int], bool], View] = LRUCache(
+            _CACHED_VIEWS
+        )
         self._sessions: Mapping[int, SessionWork] = {}
         """What the cached views were made of."""
         self._by_actor: dict[str, dict[int, SessionWork]] = {}
@@ -85,7 +89,7 @@ class Experience:
     def within(self, scope: Scope) -> View:
         """Return the experience of a scope's agent, actor and project. Its session and times are not applied."""
         sessions = self._index.sessions()
-        key = (replace(scope.sessions, key=None), scope.hidden.messages, scope.said_here is None)
+        key = (replace(scope.sessions, key=None), scope.hidden.messages, scope.muted, scope.said_here is None)
         with self._lock:
             if sessions is not self._sessions:
                 self._views.clear()

@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from memd.index.arrays import Array, Snapshot
+from memd.memories.memory import Memory
 from memd.memories.memory_set import MemorySet
 from memd.model.messages import ROLES
 from memd.recall.session_lookup import SessionLookup
@@ -18,6 +19,7 @@ from memd.store.database import Database
 from memd.store.excluded import Hidden
 from memd.store.rows import StoredSession
 from memd.store.session_reads import SessionFilter
+from memd.text import memory_list
 
 
 class Scope(Struct, frozen=True):
@@ -38,6 +40,16 @@ class Scope(Struct, frozen=True):
     is_shared: bool = False
     """Whether its actor is not the person who is talking, but knowledge that is shared, such as a handbook."""
     lookup: SessionLookup = SessionLookup()
+    muted: frozenset[int] = frozenset()
+    """The hashes of the lessons, commands, messages and open items that the actor's agents are not to be told."""
+    loaded: frozenset[str] = frozenset()
+    """The wordings of the list items that the asking agent loads by itself, from a file such as AGENTS.md."""
+
+    def has_loaded(self, memory: Memory) -> bool:
+        """Return whether the asking agent has a memory's present text from a file of the project's."""
+        if not self.loaded:
+            return False
+        return memory_list.wording(memory_list.item_text(memory.current.text, memory.current.kind)) in self.loaded
 
     def memories(self, memories: MemorySet, **fields: str | None) -> Array:
         """Return, by slot, whether each memory is in scope and has these field values, such as `state="active"`."""

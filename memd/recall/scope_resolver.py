@@ -11,11 +11,12 @@ from msgspec.structs import replace
 
 from memd.errors import Invalid
 from memd.memories.project_names import ProjectNames
+from memd.model.ids import make_id
 from memd.protocol import OWNER, Filters
 from memd.recall.exclusions import Exclusions
 from memd.recall.scope import Scope
 from memd.recall.session_lookup import lookup_for
-from memd.store import excluded, memory_rows, message_reads, session_reads
+from memd.store import excluded, memory_rows, message_reads, mutes, session_reads
 from memd.store.database import Database
 from memd.store.session_reads import SessionFilter
 from memd.system import times
@@ -59,6 +60,7 @@ class ScopeResolver:
             role=filters.get("role"),
             since=_parse_time(filters, "since"),
             until=_parse_time(filters, "until"),
+            muted=self._muted(actor, project) if actor else frozenset(),
         )
 
     def for_one_session(self, actor: str | None, project: str | None) -> Scope:
@@ -78,6 +80,17 @@ class ScopeResolver:
         own_notes = self._loaded_by(agent.lower()) if agent else frozenset()
         hidden = replace(scope.hidden, memories=scope.hidden.memories | own_notes)
         return replace(scope, sessions=sessions, hidden=hidden, lookup=lookup_for(self._db, actor))
+
+    def _muted(self, actor: str, project: str | None) -> frozenset[int]:
+        """Return the items that an actor has muted in a project, or with None in any. A message is muted in all."""
+        rows = [row for row in mutes.load(self._db) if row.is_muted]
+        if not rows:
+            return frozenset()
+        actor_hash = make_id(actor)
+        if project:
+            project_hashes = set(map(make_id, self._projects.names_of(project)))
+            rows = [row for row in rows if row.message or row.project in project_hashes]
+        return frozenset(row.item for row in rows if row.actor == actor_hash)
 
     def _confined(self, scope: Scope, project: str, actor: str) -> Scope:
         """Hide the turns that a project's sessions spent in other projects, and the memories said elsewhere."""

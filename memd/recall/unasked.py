@@ -4,13 +4,17 @@ A *budget* is a number of characters. A *scope* is what one call may see. An *ac
 memory concerns, and the *owner* is the actor who uses this machine.
 """
 
+import os
 import threading
+from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from memd import protocol
 from memd.errors import Invalid
+from memd.ingest.instructions import loaded_wordings
+from memd.ingest.registry import SourceRegistry
 from memd.protocol import MAX_BUDGET, OWNER
 from memd.recall import query
 from memd.recall.context import BRIEF_BUDGET, QUERY_BUDGET, SHARED_BUDGET, SUBAGENT_BRIEF_BUDGET, ContextBuilder
@@ -35,7 +39,18 @@ class _Budgets(NamedTuple):
 class UnaskedRecall:
     """Chooses the scope and the budgets, and has the `ContextBuilder` fill them."""
 
-    def __init__(self, db: Database, builder: ContextBuilder, scopes: ScopeResolver, injections: InjectionLog) -> None:
+    def __init__(
+        self,
+        db: Database,
+        builder: ContextBuilder,
+        scopes: ScopeResolver,
+        injections: InjectionLog,
+        *,
+        registry: SourceRegistry,
+        home: str,
+    ) -> None:
+        self._registry = registry
+        self._home = home
         self._db = db
         self._builder = builder
         self._scopes = scopes
@@ -120,7 +135,20 @@ class UnaskedRecall:
     def _scope(self, actor: str, params: _Params) -> Scope:
         confined = params.get("confined", False)
         project = params.get("project")
-        return self._scopes.for_unasked_recall(actor, project, confined=confined, agent=params.get("agent"))
+        scope = self._scopes.for_unasked_recall(actor, project, confined=confined, agent=params.get("agent"))
+        return replace(scope, loaded=self._loaded_by_agent(params)) if actor == OWNER else scope
+
+    def _loaded_by_agent(self, params: _Params) -> frozenset[str]:
+        """Return the list items that the asking agent loads from the project's files, such as AGENTS.md.
+
+        A subagent, or a program that is built on an agent's SDK, may have been started without those files.
+        """
+        source = self._registry.sources.get((params.get("agent") or "").lower())
+        folder = params.get("project") or ""
+        is_in_doubt = params.get("elsewhere") or params.get("subagent") or params.get("conversation")
+        if not source or not source.instructions or is_in_doubt or not os.path.isabs(folder):
+            return frozenset()
+        return loaded_wordings(source.instructions, Path(folder), self._home)
 
     def _shared_scopes(self, params: _Params) -> list[Scope]:
         actors = dict.fromkeys(params.get("shared", []))

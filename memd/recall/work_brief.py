@@ -15,6 +15,7 @@ from memd.experience.usual import UsualCommand
 from memd.memories.repository import MemoryRepository
 from memd.model.ids import show_id
 from memd.model.messages import TAKEN_BACK
+from memd.model.mutes import message_item, open_item
 from memd.protocol import Purpose
 from memd.recall import outdated, repetition
 from memd.recall.advice import lesson_line, may_recur, sessions_label
@@ -84,7 +85,7 @@ class WorkBrief:
             piece for piece in self._experience.within(scope).history.pieces if piece.session.key not in own_sessions
         ]
         pieces = [piece for piece in pieces if piece.session.speaker != "unknown"] or pieces  # A person's own first.
-        return [self._recent_items(pieces), self._open_items(pieces)]
+        return [self._recent_items(pieces, scope.muted), self._open_items(pieces, scope.muted)]
 
     def has_edits(self, scope: Scope) -> bool:
         """Return whether any file has been edited in the scope's sessions, as far as is known."""
@@ -93,7 +94,7 @@ class WorkBrief:
         except Unavailable:
             return False
 
-    def _recent_items(self, pieces: list[Piece]) -> list[Item]:
+    def _recent_items(self, pieces: list[Piece], muted: frozenset[int]) -> list[Item]:
         productive = (piece for piece in pieces if piece.episode.files or piece.episode.commits)
         candidates = list(islice(productive, _RECENT_CANDIDATES))
         requests = self._messages([piece.episode.request for piece in candidates])
@@ -106,6 +107,8 @@ class WorkBrief:
             if not request or not (commits or piece.episode.files) or (subjects and subjects <= told):
                 continue
             title = self._title(piece, request, commits)
+            if message_item(request.id) in muted:
+                told |= {title, *subjects}  # Another piece of the same work must not bring the line back.
             if title and title not in told:
                 told |= {title, *subjects}
                 items.append(_item(_recent_line(piece, title, commits), "recent", len(items)))
@@ -132,14 +135,16 @@ class WorkBrief:
         with self._repository.reading() as memories:
             return outdated.was_revised(memories, Item("", message.time, hit=hit))
 
-    def _open_items(self, pieces: list[Piece]) -> list[Item]:
+    def _open_items(self, pieces: list[Piece], muted: frozenset[int]) -> list[Item]:
         """Return what the latest sessions left open."""
         sessions = list(dict.fromkeys(piece.session.key for piece in pieces))[:_OPEN_SESSIONS]
         items: list[Item] = []
         for piece in unfinished([piece for piece in pieces if piece.session.key in sessions]):
             label = _label(piece, piece.episode.ended)
+            request_id = message_reads.ids_of(self._db, [piece.episode.request]).get(piece.episode.request, 0)
             for text in self._own_words(piece):
-                items.append(_item(envelope.format_item(label, text), "left_open", len(items)))
+                if muted.isdisjoint((message_item(request_id), open_item(request_id, text))):
+                    items.append(_item(envelope.format_item(label, text), "left_open", len(items)))
         return items[:_MOST_OPEN]
 
     def _own_words(self, piece: Piece) -> list[str]:

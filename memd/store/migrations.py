@@ -151,5 +151,9 @@ MIGRATIONS = (
     INSERT INTO marks VALUES ('remotes', 0);
     -- The generation of the rules by which the stored sessions got their stand-in titles.
     INSERT INTO marks SELECT 'titled', if(EXISTS (FROM sessions), 1, 2);
+    -- What agents are not to be told, as hashes. See `store.mutes`.
+    CREATE TABLE mutes (
+        id UBIGINT, actor UBIGINT, project UBIGINT, item UBIGINT, message UBIGINT, is_muted BOOLEAN, time BIGINT
+    );
     """,
 )

@@ -58,6 +58,7 @@ TABLES = {
     "revision_origins": Table(Keeping.WHOLE, unsigned=("id",)),
     "recoveries": Table(Keeping.WHOLE),
     "followed_notes": Table(Keeping.WHOLE, unsigned=("notebook", "place", "words", "about", "memory")),
+    "mutes": Table(Keeping.WHOLE, unsigned=("id", "actor", "project", "item", "message")),
     "cursors": Table(Keeping.NOT_KEPT),
     "objects": Table(Keeping.NOT_KEPT),
     "memory_vectors": Table(Keeping.NOT_KEPT, unsigned=("id",)),

@@ -33,6 +33,10 @@ REQUIRED = {
     "path": "/nowhere",
     "rows": [],
     "changes": [],
+    "muted": False,
+    "ids": [],
+    "folder": "/nowhere",
+    "file": "AGENTS.md",
 } | dict.fromkeys(["id", "revision", "to", "name", "invite", "peer", "offer"], "0" * 16)
 
 

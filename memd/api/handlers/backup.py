@@ -9,6 +9,7 @@ from memd.api.registry import handles
 from memd.backup.keeper import Backups
 from memd.errors import Invalid
 from memd.forget.service import ForgetService
+from memd.recall.mutes import Mutes
 from memd.system import times
 from memd.system.paths import Paths
 
@@ -29,12 +30,13 @@ def backup(params: protocol.BackupParams, pipeline: Pipeline, backups: Backups, 
 
 @handles("restore")
 def restore(
-    params: protocol.BackupParams, pipeline: Pipeline, backups: Backups, forgetting: ForgetService
+    params: protocol.BackupParams, pipeline: Pipeline, backups: Backups, forgetting: ForgetService, mutes: Mutes
 ) -> protocol.Restored:
     """Add what a backup holds to the store, and erase what the backup records as forgotten."""
     restored = backups.restore(_path(params))
     pipeline.catch_up()
     forgetting.wait()
+    mutes.prune()  # The backup may have muted something that has been forgotten since.
     return restored
 
 

@@ -17,6 +17,7 @@ from memd import claims
 from memd.ingest.source import (
     UNDOABLE_PROMPTS,
     EntryLayout,
+    Instructions,
     Notebook,
     Origin,
     Outcome,
@@ -74,6 +75,7 @@ class Claude(Source):
 
     agent = "claude"
     version = 4
+    instructions = Instructions(("CLAUDE.md",), has_imports=True)
     # Which keys of a line `memd forget` must treat specially, when the SDK keeps a transcript in memd.
     entry_layout = EntryLayout(
         structure_keys=(

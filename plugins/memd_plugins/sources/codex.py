@@ -21,6 +21,7 @@ from pathlib import Path
 
 from memd.ingest.source import (
     UNDOABLE_PROMPTS,
+    Instructions,
     Notebook,
     Origin,
     Outcome,
@@ -59,6 +60,7 @@ class Codex(Source):
 
     agent = "codex"
     version = 3
+    instructions = Instructions(("AGENTS.override.md", "AGENTS.md"), max_bytes=32 * 1024)
 
     def default_folders(self, home: Path, env: Mapping[str, str]) -> list[Path]:
         """Return the folders of the current and the archived sessions, and the file of their names."""

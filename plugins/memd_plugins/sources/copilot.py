@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from memd.ingest.source import Origin, Outcome, Record, Session, Source, Transcript, Wiring, as_text
+from memd.ingest.source import Instructions, Origin, Outcome, Record, Session, Source, Transcript, Wiring, as_text
 from memd.text.clean import without_element
 from memd_plugins.switches.copilot import CopilotSwitches
 
@@ -27,6 +27,7 @@ class Copilot(Source):
 
     agent = "copilot"
     version = 2
+    instructions = Instructions(("AGENTS.md",))
 
     def default_folders(self, home: Path, env: Mapping[str, str]) -> list[Path]:
         """Return the folder of the logs."""

@@ -18,6 +18,7 @@ from urllib.parse import unquote
 
 from memd.ingest.source import (
     Database,
+    Instructions,
     Origin,
     Outcome,
     Record,
@@ -56,6 +57,7 @@ class Cursor(Source):
 
     agent = "cursor"
     version = 3
+    instructions = Instructions(("AGENTS.md",))
 
     def default_folders(self, home: Path, env: Mapping[str, str]) -> list[Path]:
         """Return the folder of the logs, and the editor's database."""

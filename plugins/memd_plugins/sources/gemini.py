@@ -17,6 +17,7 @@ from typing import Any
 from memd.ingest.source import (
     UNDOABLE_PROMPTS,
     AgentNote,
+    Instructions,
     Notebook,
     Origin,
     Outcome,
@@ -63,6 +64,7 @@ class Gemini(Source):
 
     agent = "gemini"
     version = 2
+    instructions = Instructions(("GEMINI.md",), has_imports=True)
 
     def default_folders(self, home: Path, env: Mapping[str, str]) -> list[Path]:
         """Return the folder that has a folder of chats for each project, and the one that its macOS sandbox uses."""

@@ -12,7 +12,17 @@ from functools import lru_cache, partial
 from pathlib import Path
 from sqlite3 import Row
 
-from memd.ingest.source import Database, Extension, Record, Source, Transcript, Unreadable, Wiring, signature_of
+from memd.ingest.source import (
+    Database,
+    Extension,
+    Instructions,
+    Record,
+    Source,
+    Transcript,
+    Unreadable,
+    Wiring,
+    signature_of,
+)
 from memd.system import times
 from memd_plugins.sources.opencode_messages import SessionBuilder, SessionInfo
 from memd_plugins.switches.opencode import OpenCodeSwitches
@@ -36,6 +46,7 @@ class OpenCode(Source):
 
     agent = "opencode"
     version = 2
+    instructions = Instructions(("AGENTS.md", "CLAUDE.md"))
     variables = ("OPENCODE_DB",)
 
     def default_folders(self, home: Path, env: Mapping[str, str]) -> list[Path]:

@@ -10,7 +10,19 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
-from memd.ingest.source import Extension, Origin, Outcome, Record, Session, Source, Transcript, Wiring, as_text, text_id
+from memd.ingest.source import (
+    Extension,
+    Instructions,
+    Origin,
+    Outcome,
+    Record,
+    Session,
+    Source,
+    Transcript,
+    Wiring,
+    as_text,
+    text_id,
+)
 from memd.system import times
 from memd.text.clean import without_element
 from memd_plugins.switches.pi import PiSwitches
@@ -30,6 +42,7 @@ class Pi(Source):
 
     agent = "pi"
     version = 2
+    instructions = Instructions(("AGENTS.md", "CLAUDE.md"))
     variables = ("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR")
 
     def default_folders(self, home: Path, env: Mapping[str, str]) -> list[Path]:
