@@ -4,13 +4,24 @@ from argparse import ArgumentParser, Namespace
 
 from memd import __version__
 from memd.cli.arguments import access, daemon, data, memories, projects, sessions, work
-from memd.cli.arguments.common import Commands, Handler
+from memd.cli.arguments.common import CommandParser, Commands, Handler
 
-# The modules that declare the commands, in the order of the help.
+# The modules that declare the commands, those of the most used first.
 _GROUPS = (sessions, work, memories, projects, data, access, daemon)
 _QUERY_COMMANDS = ("search", "memories", "context", "how", "fix")
 _NOT_AN_OPTION = "\0"  # Put before a word to hide its dash from argparse. No real argument can hold it.
 _TYPO_SIMILARITY = 0.8  # On difflib's scale, from 0 to 1.
+
+
+class _TopParser(CommandParser):
+    """The parser of `memd` itself, whose help lists the commands in groups."""
+
+    summaries: dict[str, str]
+
+    def format_help(self) -> str:
+        from memd.cli import help
+
+        return help.overview(self.summaries)
 
 
 def parse(arguments: list[str]) -> Namespace:
@@ -19,6 +30,8 @@ def parse(arguments: list[str]) -> Namespace:
     For a command that takes a query, all the words that are not options are joined into `options.query`. They can come
     after options, and an unknown option such as `--force` is taken as a word of the query.
     """
+    if arguments[:1] == ["help"]:
+        arguments = [*arguments[1:], "--help"]
     command = arguments[0] if arguments else None
     literal_words: list[str] = []
     if command in _QUERY_COMMANDS:
@@ -39,13 +52,11 @@ def build(command: str | None = None) -> ArgumentParser:
 
     Skipping the groups that come after that command's group saves `memd search` 5 ms, a tenth of its start.
     """
-    parser = ArgumentParser(
-        prog="memd",
-        description="One memory for every AI agent on this machine. With no command, it opens the TUI.",
-    )
+    parser = _TopParser(prog="memd")
     parser.add_argument("--version", action="version", version=f"memd {__version__}")
     parser.set_defaults(run=Handler("tui.run"), parser=parser)
     commands = Commands(parser, title="commands", metavar="COMMAND")
+    parser.summaries = commands.summaries
     for group in _GROUPS:
         group.add_commands(commands)
         if command in commands:

@@ -24,7 +24,7 @@ def _add_agent_commands(commands: Commands) -> None:
             "agents",
             nargs="*",
             metavar="AGENT",
-            help="claude, codex, gemini, opencode, copilot or cursor; by default, all that are found",
+            help="claude, codex, gemini, opencode, copilot, pi or cursor; by default, all that are found",
         )
         parser.add_argument("--dry-run", action="store_true", help="only show what would change")
 
@@ -42,7 +42,7 @@ def _add_agent_commands(commands: Commands) -> None:
 
     # It is declared only for its help: `memd.cli.main` runs the hook without the parser.
     parser = commands.add("hook", None, "read an agent's hook event, and print recall for it", json=False)
-    parser.add_argument("agent", metavar="AGENT", help="claude, codex or gemini")
+    parser.add_argument("agent", metavar="AGENT", help="one of those that `memd connect` takes")
 
 
 def _add_http_commands(commands: Commands) -> None:
@@ -67,7 +67,7 @@ def _add_http_commands(commands: Commands) -> None:
     parser.add_argument("--shared", action="append", metavar="ACTOR", help="an actor that it may only read; repeatable")
     actions.add("list", "tokens.list_tokens", "list the tokens")
     parser = actions.add("revoke", "tokens.revoke", "end a token's access")
-    parser.add_argument("name", metavar="NAME", help="its name")
+    parser.add_argument("name", metavar="NAME", help="its name, or the token itself")
 
 
 def _add_peer_commands(commands: Commands) -> None:

@@ -8,6 +8,23 @@ import gc
 from argparse import Action, ArgumentParser, Namespace
 from importlib import import_module
 
+_OTHER_NAMES = {
+    "find": "search",
+    "grep": "search",
+    "recall": "search",
+    "list": "sessions",
+    "ls": "sessions",
+    "add": "remember",
+    "delete": "forget",
+    "rm": "forget",
+    "blame": "why",
+    "init": "connect",
+    "install": "connect",
+    "setup": "connect",
+    "sync": "pair",
+}
+"""What people type for a command, going by other tools."""
+
 
 class Handler:
     """The function that carries out a command, named as "module.function" within `memd.cli`.
@@ -28,11 +45,31 @@ class Handler:
         getattr(module, function_name)(options)
 
 
+class CommandParser(ArgumentParser):
+    """A parser that answers a mistyped command or choice with the one that was probably meant."""
+
+    def _check_value(self, action: Action, value: object) -> None:  # argparse suggests only from Python 3.14 on.
+        if action.choices is None or value in action.choices:
+            return
+        from difflib import get_close_matches  # Only a mistake needs it.
+
+        choices = list(map(str, action.choices))
+        word = str(value)
+        close = [_OTHER_NAMES[word]] if _OTHER_NAMES.get(word) in choices else get_close_matches(word, choices, n=1)
+        if close:
+            self.error(f"{word!r} is not known. Did you mean {close[0]!r}?")
+        if action.metavar == "COMMAND":
+            self.error(f"there is no command {word!r}. To list them, run: memd --help")
+        super()._check_value(action, value)
+
+
 class Commands:
     """The subcommands of a parser. Parsing puts the chosen one's handler and parser in `options.run` and `.parser`."""
 
     def __init__(self, parser: ArgumentParser, *, title: str, metavar: str) -> None:
-        self._subparsers = parser.add_subparsers(title=title, metavar=metavar)
+        self.summaries: dict[str, str] = {}
+        """What each command does, by its name."""
+        self._subparsers = parser.add_subparsers(title=title, metavar=metavar, parser_class=CommandParser)
 
     def __contains__(self, name: str | None) -> bool:
         return name in self._subparsers.choices
@@ -44,6 +81,7 @@ class Commands:
             handler: The name of its `Handler`. With None, the command prints its help.
             json: Whether it takes `--json`.
         """
+        self.summaries[name] = summary
         description = f"{summary[0].upper()}{summary[1:]}."
         parser = self._subparsers.add_parser(name, help=summary, description=description, allow_abbrev=False)
         parser.set_defaults(run=Handler(handler) if handler else _print_help, parser=parser)

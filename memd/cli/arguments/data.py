@@ -29,9 +29,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--markdown", action="store_true", help="print the active memories as Markdown")
     parser.add_argument("--session", help="print this session as Markdown")
 
-    parser = commands.add(
-        "import", "import_.run", "read an export, a Markdown list, or other programs' memories or chats"
-    )
+    parser = commands.add("import", "import_.run", "read an export, Markdown, or another program's memories or chats")
     parser.add_argument("file", metavar="FILE", help="a file, a zip, a folder, or - for standard input")
     parser.add_argument("--preview", action="store_true", help="import nothing, and say what its forgets would erase")
     parser.add_argument("-y", "--yes", action="store_true", help="also erase what the export has forgotten, unasked")

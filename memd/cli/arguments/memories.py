@@ -31,9 +31,7 @@ def add_commands(commands: Commands) -> None:
 
     _add_memory_actions(commands)
 
-    parser = commands.add(
-        "context", "context.context", "print what an agent would be given: the brief, or recall for a prompt"
-    )
+    parser = commands.add("context", "context.context", "print what an agent is told at its start, or for a prompt")
     parser.add_argument("query", nargs="*", metavar="QUERY", help="the prompt")
     add_scope(parser, "by default, the current folder's", "whose memory, if not yours")
     parser.add_argument("--all-projects", action="store_true", help="draw on every project")
