@@ -24,7 +24,7 @@ STEPS = 1250
 """Of the long session, at four messages each."""
 WORDS = ["error", "value", "function", "update", "file", "string", "method", "test", "class", "default"]
 TICKETS = [first + second for first in "бвгдж" for second in "клмнпрст"]
-"""Names of two letters that no history has."""
+"""Names of two letters that no history has. Each is in one prompt, after a mark that is waited for."""
 
 
 def until(pty, keys, text):
@@ -95,7 +95,7 @@ def measure(home, daemon, model):
         chat.assistant(f"Step **{number}** is done:\n\n```python\nprint({number})\n```")
         chat.user("Go on to the very end" if number == STEPS - 1 else "Go on")
     for ticket in TICKETS:
-        Claude(home, day="2025-01-02").user(f"{ticket[::-1].upper() * 2} {ticket} {' '.join(WORDS)}")
+        Claude(home, day="2025-01-02").user(f"{ticket[::-1].upper() * 2} {ticket}")
     print(f"{daemon.call('settle', embeddings=False)['messages']:,} messages")
     enter_largest_project(home, daemon)
     if model:

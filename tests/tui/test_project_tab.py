@@ -11,6 +11,7 @@ from tests.support import demo, demo_work, marked
 from tests.support.terminal import NARROW, opened
 
 pytestmark = pytest.mark.anyio
+PORT = "Our staging database is now on port 6543."
 
 
 def without_spaces(text):
@@ -25,7 +26,8 @@ async def test_every_line_of_the_brief_is_shown_as_told_and_leads_to_its_evidenc
         items = [block for block in detail.blocks if block.told]
         assert all(block.memory or block.message or block.command or block.lesson or block.episode for block in items)
         assert [block.lesson["worked"] for block in items if block.lesson] == ["uv run pytest -q"]
-        await ui.press("down", "enter", *"jjjj", "y")
+        await ui.press("down", "enter", "a", "a", *"jj", "y")
+        assert daemon.known(state="archived") == ["I prefer small commits with plain messages.", PORT]
         assert ui.app.clipboard == "uv run pytest -q"
         await ui.press("enter")
         assert ui.app.page.box.value == 'project:api role:tool "uv run pytest -q"'
@@ -40,7 +42,7 @@ async def test_outside_any_project_each_one_is_a_key_away_with_all_its_rows(work
         assert "Our staging database" not in ui.text
         await ui.click("Rules and facts")
         await ui.press("space")
-        await ui.sees("Our staging database is now on port 6543.")
+        await ui.sees(PORT)
         await ui.press("escape", "j", "enter")
         await ui.sees("storefront · ", "The cart badge lags")
         assert "pytest" not in ui.text

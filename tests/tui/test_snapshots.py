@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import demo, demo_work
+from tests.support import demo
 from tests.support.terminal import NARROW, WIDE, opened
 
 pytestmark = pytest.mark.anyio
@@ -47,13 +47,7 @@ async def test_the_screens_look_as_they_did(history, size):
 
 @pytest.mark.parametrize("size", [NARROW, WIDE])
 @pytest.mark.long_cases
-async def test_the_project_and_its_work_look_as_they_did_also_empty_and_without_the_daemon(home, daemon, size):
-    daemon.settle()
-    async with opened(size, every_frame=True, folder=demo.API, clock=lambda: demo.NOW) as ui:
-        await matches_snapshot(ui, "project-empty", size)
-        demo.write(home)
-        demo_work.write(home)
-        daemon.settle()
+async def test_the_project_and_its_work_look_as_they_did_also_without_the_daemon(worked, daemon, size):
     async with opened(size, every_frame=True, folder=demo.API, clock=lambda: demo.NOW) as ui:
         for name, keys in WORK_SCENES.items():
             await ui.press(*keys)
@@ -63,3 +57,10 @@ async def test_the_project_and_its_work_look_as_they_did_also_empty_and_without_
         await matches_snapshot(ui, "project-away", size)
         await ui.press("enter")
         await ui.sees("nothing was done", "2 projects")
+
+
+async def test_the_empty_project_tab_looks_as_it_did(daemon):
+    size = (80, 15)  # The folders further down differ from one machine to the next.
+    daemon.settle()
+    async with opened(size, every_frame=True) as ui:
+        await matches_snapshot(ui, "project-empty", size)

@@ -5,9 +5,11 @@ worked instead.
 """
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import get_args
 
+from memd.errors import Unavailable
 from memd.protocol import MAX_RESULTS, OWNER, Command, Episode, Lesson, Memory, Purpose
 from memd_tui.async_client import AsyncClient
 
@@ -86,11 +88,12 @@ async def fetch_knowledge(client: AsyncClient, project: str | None) -> Knowledge
     """Return what is known of a project. With None, it is the work in all, and the memories that hold everywhere."""
     scope = {"project": project, "actor": OWNER}
     knowledge = Knowledge(project)
-    knowledge.episodes = (await client.call("episodes", limit=_EPISODES, **scope))["episodes"]
+    with suppress(Unavailable):  # The memories are still worth showing, and the Status tab names the failure.
+        knowledge.episodes = (await client.call("episodes", limit=_EPISODES, **scope))["episodes"]
+        if project:
+            knowledge.commands = (await client.call("commands", **scope))["commands"]
+            knowledge.lessons = (await client.call("lessons", **scope))["lessons"]
     memories: list[Memory] = (await client.call("memories.list", limit=MAX_RESULTS, **scope))["memories"]
     knowledge.memories = [memory for memory in memories if project or not memory["project"]]
     knowledge.suggestions = (await client.call("memories.list", state="suggested", limit=1, **scope))["total"]
-    if project:
-        knowledge.commands = (await client.call("commands", **scope))["commands"]
-        knowledge.lessons = (await client.call("lessons", **scope))["lessons"]
     return knowledge

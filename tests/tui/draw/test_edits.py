@@ -26,6 +26,7 @@ def diff(tool, **arguments):
             ["+one", "+path: two", "+content: 3"],
         ),
         ("Write", {"file_path": "a.py", "content": "call:\nold_string: x"}, ["+call:", "+old_string: x"]),
+        ("Write", {"file_path": "a.py", "content": "*** Begin Patch\nedits: 2"}, ["+*** Begin Patch", "+edits: 2"]),
         ("str_replace_editor", {"command": "create", "path": "a.py", "file_text": "one"}, ["+one"]),
         (
             "MultiEdit",

@@ -18,7 +18,9 @@ _OLD_KEYS = ("old_string", "oldString", "old_str", "old_text", "oldText")
 _NEW_KEYS = ("new_string", "newString", "new_str", "new_text", "newText")
 _CONTENT_KEYS = ("content", "contents", "file_text")
 _OTHER_KEYS = ("replace_all", "replaceAll", "expected_replacements", "instruction", "explanation")
-_KEY = re.compile(rf"\n({'|'.join((*_PATH_KEYS, *_OLD_KEYS, *_NEW_KEYS, *_CONTENT_KEYS, *_OTHER_KEYS))}): ")
+_ANY_KEY = "|".join((*_PATH_KEYS, *_OLD_KEYS, *_NEW_KEYS, *_CONTENT_KEYS, *_OTHER_KEYS))
+_LIST_START = r"(?:edits: (?=old|new))?"  # A list of edits starts on its key's line.
+_KEY = re.compile(rf"\n{_LIST_START}({_ANY_KEY}): ")  # old_string: timeout = 5
 _EDITING_TOOL = re.compile("edit|write|create|replace|patch", re.IGNORECASE)
 _PATCH_START = "*** Begin Patch\n"
 _PATCHED_FILE = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): (?P<path>.+)")  # *** Update File: app.py
@@ -40,19 +42,23 @@ class Diff:
 
 
 @lru_cache(256)
-def diff_of(tool: str, text: str) -> Diff | None:
-    """Return what a call changes, or None if it is no edit, or not in a form that is known."""
+def diff_of(tool: str, text: str, *, whole: bool = False) -> Diff | None:
+    """Return what a call changes, or None if it is no edit, or not in a form that is known.
+
+    Only with *whole* does it have the unchanged lines that are far from any change.
+    """
     if not _EDITING_TOOL.search(tool):
         return None
-    if _PATCH_START in text:
-        return _read_patch(text.partition(_PATCH_START)[2])
+    before_patch, has_patch, patch = text.partition(_PATCH_START)
+    if has_patch and not _KEY.search(before_patch):  # After a path, it is a patch that is being written to a file.
+        return _read_patch(patch)
     arguments = _read_arguments(text)
-    paths = [value for key, value in arguments if key in _PATH_KEYS]
+    paths = [value.partition("\n")[0] for key, value in arguments if key in _PATH_KEYS]
     contents = [value for key, value in arguments if key in _CONTENT_KEYS]
     lines = [f"+{line}" for content in contents for line in content.splitlines()]
     for old, new in _pair_replacements(arguments):
         lines += [_GAP] if lines else []
-        lines += _compare(old.splitlines(), new.splitlines())
+        lines += _compare(old.splitlines(), new.splitlines(), _MAX_COMPARED_LINES if whole else _CONTEXT_LINES)
     return Diff(paths, lines) if paths and lines else None
 
 
@@ -93,21 +99,21 @@ def _read_arguments(text: str) -> list[tuple[str, str]]:
 
     A line of a file may look like an argument, as "path: /tmp" does in YAML. So a key counts only where it can be one.
     """
-    _, *parts = _KEY.split(text.replace("\nedits: ", "\n", 1))  # A list of edits starts on its key's line.
-    arguments: list[tuple[str, str]] = []
+    _, *parts = _KEY.split(text)
+    arguments: list[tuple[str, list[str]]] = []
     path_keys = [key for key in _PATH_KEYS if key in parts[::2]][:1]
     text_keys = [key for key in parts[::2] if key in (*_OLD_KEYS, *_NEW_KEYS, *_CONTENT_KEYS)]
     is_replacement = bool(text_keys) and text_keys[0] not in _CONTENT_KEYS
     expected = {*path_keys, *((*_OLD_KEYS, *_NEW_KEYS, *_OTHER_KEYS) if is_replacement else _CONTENT_KEYS)}
     for key, value in zip(parts[::2], parts[1::2], strict=True):
         if key in expected:
-            arguments.append((key, value))
+            arguments.append((key, [value]))
             if key in (*_PATH_KEYS, *_CONTENT_KEYS):
                 expected.remove(key)
         elif arguments:
-            last_key, last_value = arguments.pop()
-            arguments.append((last_key, f"{last_value}\n{key}: {value}"))
-    return [(key, value.partition("\n")[0] if key in _PATH_KEYS else value) for key, value in arguments]
+            _, last_pieces = arguments[-1]
+            last_pieces.append(f"{key}: {value}")
+    return [(key, "\n".join(pieces)) for key, pieces in arguments]
 
 
 def _pair_replacements(arguments: list[tuple[str, str]]) -> list[tuple[str, str]]:
@@ -122,10 +128,10 @@ def _pair_replacements(arguments: list[tuple[str, str]]) -> list[tuple[str, str]
     return [(pair.get(False, ""), pair.get(True, "")) for pair in pairs]
 
 
-def _compare(old: list[str], new: list[str]) -> list[str]:
+def _compare(old: list[str], new: list[str], context_lines: int) -> list[str]:
     if max(len(old), len(new)) > _MAX_COMPARED_LINES:
         return [*(f"-{line}" for line in old), *(f"+{line}" for line in new)]
-    return list(unified_diff(old, new, lineterm="", n=_CONTEXT_LINES))[_HEADER_LINES:]
+    return list(unified_diff(old, new, lineterm="", n=context_lines))[_HEADER_LINES:]
 
 
 def _read_patch(patch: str) -> Diff | None:

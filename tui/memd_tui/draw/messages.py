@@ -125,7 +125,7 @@ def _draw_unfolded_tool(
     else:
         title = Text.assemble(("    ▾ ", palette.faint), ("result", palette.dim))
         margin = "      │ "
-    if diff := diff_of(message["tool"] or "", message["text"]):
+    if diff := diff_of(message["tool"] or "", message["text"], whole=True):
         title.append(_shorten_paths(one_line(", ".join(diff.paths)), session), palette.dim)
         lines = draw_diff(renderer.narrow(len(margin)), diff.lines)
     else:

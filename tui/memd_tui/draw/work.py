@@ -34,25 +34,6 @@ _TOOLS_NAMED = 4
 _PLAN_START = re.compile(r"\AImplement the following plan:\s{1,9}# .*")  # The episode's title already says this.
 
 
-def title_of(episode: Episode) -> str:
-    """Return what to call an episode."""
-    return one_line(episode["title"] or ", ".join(episode["files"])) or "(no request)"
-
-
-def _episode_row(episode: Episode, label: Callable[[Renderer], str], *, names_project: bool = False) -> Block:
-    """Return a one-line row with a *label*, such as a time, the episode's title, and what came of it."""
-
-    def draw(renderer: Renderer) -> list[Text]:
-        palette = renderer.palette
-        title = without_markup(Text(title_of(episode)), palette)
-        left = Text.assemble((f"{label(renderer)}  ", palette.dim), title)
-        if names_project:
-            return [renderer.fit_line(left, project_name(episode["project"]) if episode["project"] else "")]
-        return [renderer.fit_line(left, _draw_result(renderer, episode))]
-
-    return Block(draw, f"episode {episode['session']} {episode['message']}", episode=episode)
-
-
 def rows_by_day(episodes: Sequence[Episode]) -> list[Block]:
     """Return a row for each episode, in the given order, under a heading for each day."""
     names_projects = _spans_projects(episodes)
@@ -112,6 +93,36 @@ def session_blocks(session: Session, episodes: Sequence[Episode]) -> list[Block]
     return [*_summary_blocks(session, episodes), *outline_blocks(episodes)]
 
 
+def outline_blocks(episodes: Sequence[Episode]) -> list[Block]:
+    """Return a row for each of a session's episodes, and then for each of their commits and files."""
+    if len({format_date(episode["time"]) for episode in episodes}) > 1:
+        episode_rows = dated_rows(episodes)
+    else:
+        episode_rows = [_episode_row(episode, partial(_clock, episode)) for episode in episodes]
+    return (
+        section("Episodes", episode_rows, _count_note(episodes)) + _commit_section(episodes) + _file_section(episodes)
+    )
+
+
+def _title_of(episode: Episode) -> str:
+    """Return what to call an episode."""
+    return one_line(episode["title"] or ", ".join(episode["files"])) or "(no request)"
+
+
+def _episode_row(episode: Episode, label: Callable[[Renderer], str], *, names_project: bool = False) -> Block:
+    """Return a one-line row with a *label*, such as a time, the episode's title, and what came of it."""
+
+    def draw(renderer: Renderer) -> list[Text]:
+        palette = renderer.palette
+        title = without_markup(Text(_title_of(episode)), palette)
+        left = Text.assemble((f"{label(renderer)}  ", palette.dim), title)
+        if names_project:
+            return [renderer.fit_line(left, project_name(episode["project"]) if episode["project"] else "")]
+        return [renderer.fit_line(left, _draw_result(renderer, episode))]
+
+    return Block(draw, f"episode {episode['session']} {episode['message']}", episode=episode)
+
+
 def _summary_blocks(session: Session, episodes: Sequence[Episode]) -> list[Block]:
     """Return a session's title and facts, what it set out to do, and how it ended."""
     blocks = [Block(partial(_draw_session_heading, session, episodes), "heading", session=session)]
@@ -130,24 +141,13 @@ def _summary_blocks(session: Session, episodes: Sequence[Episode]) -> list[Block
     return blocks + section("Left open", open_item_rows(episodes[-1:]))
 
 
-def outline_blocks(episodes: Sequence[Episode]) -> list[Block]:
-    """Return a row for each of a session's episodes, and then for each of their commits and files."""
-    if len({format_date(episode["time"]) for episode in episodes}) > 1:
-        episode_rows = dated_rows(episodes)
-    else:
-        episode_rows = [_episode_row(episode, partial(_clock, episode)) for episode in episodes]
-    return (
-        section("Episodes", episode_rows, _count_note(episodes)) + _commit_section(episodes) + _file_section(episodes)
-    )
-
-
 def _commit_section(episodes: Sequence[Episode]) -> list[Block]:
     commit_rows = {}
     for episode in episodes:
         for commit in episode["commits"]:
             key = f"commit {commit['sha']} {commit['subject']}"
             draw = partial(_draw_commit, commit)
-            if commit["sha"]:
+            if len(commit["sha"]) >= _SHORT_SHA:
                 commit_rows[key] = Block(draw, key, subject=Subject(episode["project"], commit=commit["sha"]))
             else:
                 commit_rows[key] = Block(draw, key, episode=episode)
@@ -164,7 +164,7 @@ def _file_section(episodes: Sequence[Episode]) -> list[Block]:
 
 def _edit_section(edits: Sequence[FileEdit]) -> list[Block]:
     blocks = [
-        Block(partial(_draw_edit, edit), f"edit {edit['call']['id']}", True, message=edit["call"]) for edit in edits
+        Block(partial(_draw_edit, edit), f"edit {edit['call']['id']}", gap=True, message=edit["call"]) for edit in edits
     ]
     return section("Edits", blocks, _count_note(edits))
 
@@ -217,7 +217,7 @@ def _draw_heading(episode: Episode, tool_calls: dict[str, int], renderer: Render
         episode["project"] and project_name(episode["project"]),
         episode["branch"],
     )
-    title = without_markup(Text(title_of(episode)), renderer.palette)
+    title = without_markup(Text(_title_of(episode)), renderer.palette)
     title.stylize_before(renderer.palette.strong)
     is_cut_request = title.plain.endswith("…")  # The whole request follows.
     lines = [*renderer.wrap_styled(title, 1 if is_cut_request else _SUMMARY_LINES), renderer.fit_line(facts)]

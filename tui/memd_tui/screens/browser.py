@@ -161,7 +161,10 @@ class Browser(MemoryActions, SessionActions):
     async def reload(self, select_memory: str | None = None) -> None:
         """Return once the list is up to date, with the memory of the given id selected if it is listed."""
         await super().reload()
-        if select_memory:
+        if self.detail.has_focus and self.detail.selected:  # The next key acts on a row of the preview.
+            self._preview_job.restart()
+            await self._preview_job.idle.wait()
+        elif select_memory:
             self.list.select_key(f"memory {select_memory}")
 
     def load_first_page(self, delay: float = 0) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import ClassVar
 
 from memd.display.text import pluralize
-from memd.errors import Invalid
+from memd.errors import Invalid, Unavailable
 from memd.protocol import MAX_RESULTS, EpisodePage, Found, Hit, Memory, ProjectSummary
 from memd_tui import filters
 from memd_tui.draw import rows, work
@@ -19,6 +19,7 @@ _RECENT_MEMORIES = 3
 _EPISODES_SHOWN = 4
 _HASH = re.compile(r"[0-9a-fA-F]{7,64}")
 _PATH = re.compile(r'(?=.*[./])[^\s"]{3,500}|[A-Z]\w{0,20}file')  # cache.ts, src/cache or Makefile
+_LINE_NUMBER = re.compile(r"(?::\d{1,9}){1,2}$")  # The end of cache.ts:40 or cache.ts:40:7
 _MODEL_LOAD_SECONDS = 1.5  # How long to wait for the embedding model before searching again.
 
 
@@ -62,7 +63,6 @@ class SearchTab(FilteredBrowser):
 
     async def action_search_for(self, typed: str, into_list: bool) -> None:
         """Search for a text as if it had been typed in place of the last one, and go to the box or into the list."""
-        self.services.queries.add(self.box.value if typed != self.services.queries.before("") else "")
         self._put_in_box(typed)
         self.set_focus(self.box)
         if into_list:
@@ -122,7 +122,7 @@ class SearchTab(FilteredBrowser):
         memory_rows = [rows.memory_row(memory, highlights) for memory in memories]
         await self._learn_checkouts({hit["project"] for hit in hits if hit["project"]})
         return [
-            *await self._find_work(words.strip(), params),
+            *await self._find_work(_LINE_NUMBER.sub("", words.strip()), params),
             *section("Memories", memory_rows),
             *section("Messages", grouped_rows(hits, self._unfolded_ids, self._checkouts)),
         ]
@@ -137,7 +137,10 @@ class SearchTab(FilteredBrowser):
         else:
             return []
         narrowed = {name: value for name, value in params.items() if name != "role"} | subject._asdict()
-        page: EpisodePage = await self.services.client.call("episodes", limit=_EPISODES_SHOWN, **narrowed)
+        try:
+            page: EpisodePage = await self.services.client.call("episodes", limit=_EPISODES_SHOWN, **narrowed)
+        except Unavailable:  # The hits are still worth showing, and the Status tab names the failure.
+            return []
         if not page["episodes"]:
             return []
         title = "Work in this commit" if subject.commit else "Work on this file"
