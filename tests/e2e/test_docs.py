@@ -1,6 +1,5 @@
 """The manual names everything that a user can type."""
 
-import argparse
 import re
 from itertools import chain
 
@@ -10,38 +9,40 @@ from memd import protocol
 from memd.cli import parser
 from memd.runtime import config
 from memd_tui import keys
+from tests.support import reference
+from tests.support.folders import ROOT
 from tests.support.manual import page
 
 
-def commands(command, words="memd"):
-    """Yield the full name and the parser of each command under *command*. argparse lists them only in private."""
-    for action in command._actions:
-        if isinstance(action.choices, dict):
-            for name, subcommand in action.choices.items():
-                yield f"{words} {name}", subcommand
-                yield from commands(subcommand, f"{words} {name}")
+def commands(command):
+    """Yield the parser of each command under *command*."""
+    for subcommand in reference.subcommands(command).values():
+        yield subcommand
+        yield from commands(subcommand)
 
 
-def arguments():
-    """Yield each argument of each command, but for `--help`, with the command's name."""
-    for name, command in commands(parser.build()):
-        for action in command._actions[1:]:
-            yield name, action
-
-
-def test_every_command_is_documented():
-    assert [name for name, _ in commands(parser.build()) if name not in page("commands")] == []
+def test_the_page_of_commands_is_what_the_code_gives():
+    assert page("commands") == reference.render(), "Run: uv run python -m tests.support.reference"
 
 
 def test_every_argument_has_help():
-    for name, action in arguments():
-        assert action.help or isinstance(action.choices, dict), (name, action.dest)
+    for command in commands(parser.build()):
+        for action in command._actions:
+            assert action.help or isinstance(action.choices, dict), (command.prog, action.dest)
 
 
-def test_every_option_that_is_not_hidden_is_documented():
-    for name, action in arguments():
-        if action.help != argparse.SUPPRESS:
-            assert all(flag in page("commands") for flag in action.option_strings), name
+def test_every_link_leads_to_a_page_and_a_heading_that_exist():
+    for file in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", file.read_text())
+        for path, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+            target = file.parent / path if path else file
+            assert target.exists(), (file.name, path)
+            assert not heading or heading in anchors(target), (file.name, path, heading)
+
+
+def anchors(file):
+    headings = re.findall(r"(?m)^#+ (.*)", file.read_text())
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("method", protocol.OPERATIONS)

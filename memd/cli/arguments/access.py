@@ -42,6 +42,7 @@ def _add_agent_commands(commands: Commands) -> None:
 
     # It is declared only for its help: `memd.cli.main` runs the hook without the parser.
     parser = commands.add("hook", None, "read an agent's hook event, and print recall for it", json=False)
+    parser.epilog = "The event comes on standard input. It always exits 0."
     parser.add_argument("agent", metavar="AGENT", help="one of those that `memd connect` takes")
 
 
@@ -80,4 +81,5 @@ def _add_peer_commands(commands: Commands) -> None:
     parser.add_argument("--address", metavar="HOST[:PORT]", help="where to try it first; empty to drop that")
 
     parser = commands.add("unpair", "peers.unpair", "end a machine's access")
+    parser.epilog = "That holds here at once, and on your other machines as each is reached."
     parser.add_argument("peer", metavar="PEER", help="its name or id")

@@ -21,7 +21,7 @@ def _add_source_commands(commands: Commands) -> None:
 
     parser = commands.add("watch", "sources.watch", "also read the sessions in or under a folder, or an s3:// prefix")
     _add_folder(parser)
-    parser.add_argument("--actor", help="whose words its prompts are, if not yours")
+    parser.add_argument("--actor", help="whose words its prompts are, if not yours; also of what was read before")
     parser.add_argument("--profile", help="for S3: the AWS profile, if not the daemon's own credentials")
     parser.add_argument("--endpoint", metavar="URL", help="for S3: the server, if not AWS")
     parser.add_argument("--region", help="for S3: the bucket's region")
@@ -34,6 +34,7 @@ def _add_process_commands(commands: Commands) -> None:
     commands.add("stop", "daemon.stop", "stop the daemon, and wait until it is gone", json=False)
 
     parser = commands.add("daemon", "daemon.run", "run the daemon in the foreground", json=False)
+    parser.epilog = "It exits 0 on SIGTERM."
     # memd passes these three to itself, when it starts the daemon in the background or as a login service.
     parser.add_argument("--detach", action="store_true", help=SUPPRESS)
     parser.add_argument("--detached", action="store_true", help=SUPPRESS)
@@ -54,6 +55,7 @@ def _add_process_commands(commands: Commands) -> None:
 
 def _add_maintenance_commands(commands: Commands) -> None:
     parser = commands.add("reindex", "status.reindex", "read every file again, and rebuild the keyword index")
+    parser.epilog = "Searches go on meanwhile, and no history is lost."
     parser.add_argument("--embeddings", action="store_true", help="also make every vector again")
     commands.add("doctor", "doctor.run", "check everything, change nothing, and name each fix")
 

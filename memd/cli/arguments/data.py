@@ -10,6 +10,7 @@ from memd.cli.arguments.common import Commands, add_scope, complete_with_folders
 def add_commands(commands: Commands) -> None:
     """Add `forget`, `export` and `import`."""
     parser = commands.add("forget", "forget.run", "erase something for good")
+    parser.epilog = "With --text -, the string stays out of your shell's history."
     target = parser.add_mutually_exclusive_group(required=True)
     target.add_argument("--memory", metavar="ID", help="a memory, and its statement in the messages that it cites")
     target.add_argument("--message", metavar="ID", help="a message")
@@ -23,7 +24,7 @@ def add_commands(commands: Commands) -> None:
         "--excluded", action="store_true", default=None, help="what was read before [exclude] covered it"
     )
     parser.add_argument("--preview", action="store_true", help="only say what would go")
-    parser.add_argument("-y", "--yes", action="store_true", help="do not ask")
+    parser.add_argument("-y", "--yes", action="store_true", help="do not ask; needed without a terminal")
 
     parser = commands.add("export", "export.run", "print all that is stored, as JSON Lines", json=False)
     parser.add_argument("--markdown", action="store_true", help="print the active memories as Markdown")

@@ -15,6 +15,7 @@ _KINDS = ["fact", "preference", "decision", "open_item"]
 def add_commands(commands: Commands) -> None:
     """Add `remember`, `memories`, `memory` and `context`."""
     parser = commands.add("remember", "memory_changes.remember", "write a memory")
+    parser.epilog = "Without --project, it holds in all projects."
     parser.add_argument("text", nargs="+", metavar="TEXT", help="what to remember; - reads standard input")
     parser.add_argument("--kind", choices=_KINDS, help="by default, fact")
     add_scope(parser, "the only project in which it holds", "whom it is about, if not you")
@@ -62,7 +63,7 @@ def _add_memory_actions(commands: Commands) -> None:
     add_action("archive", "memory_changes.archive", "keep it from agents, in a way that can be undone")
     add_action("restore", "memory_changes.restore", "undo archive or done")
 
-    parser = add_action("edit", "memory_changes.edit", "change its text in $EDITOR, or set the fields that are given")
+    parser = add_action("edit", "memory_changes.edit", "change it in $VISUAL or $EDITOR, or set the given fields")
     parser.add_argument("--text", help="its new text")
     parser.add_argument("--kind", choices=_KINDS, help="its new kind")
     where = parser.add_mutually_exclusive_group()

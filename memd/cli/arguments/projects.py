@@ -12,7 +12,7 @@ def add_commands(commands: Commands) -> None:
 
     merge = actions.add("merge", "projects.merge", "make one project part of another", json=False)
     complete_with_folders(merge.add_argument("project", metavar="PROJECT", help="a folder in it, or its name"))
-    complete_with_folders(merge.add_argument("into", metavar="INTO", help="the project that it becomes part of"))
+    complete_with_folders(merge.add_argument("into", metavar="INTO", help="a project, or a folder with no session yet"))
 
     split = actions.add("split", "projects.split", "make a folder a project of its own, for good", json=False)
     complete_with_folders(split.add_argument("folder", metavar="FOLDER", help="as `memd projects` lists it"))

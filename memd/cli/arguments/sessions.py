@@ -24,7 +24,7 @@ def add_commands(commands: Commands) -> None:
 
     parser = commands.add("sessions", "sessions.list_sessions", "list sessions, newest first")
     _add_filters(parser, limit=20)
-    parser.add_argument("--subagents", action="store_true", help="also list subagents' sessions")
+    parser.add_argument("--subagents", action="store_true", help="also list subagents' sessions, as --json does")
     parser.add_argument("--cursor", help="go on from the `next` of an earlier --json page")
 
     parser = commands.add("show", "sessions.show", "read a session")
@@ -36,6 +36,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--full", action="store_true", help="do not shorten tool calls and their output")
 
     parser = commands.add("resume", "resume.run", "go on with a session in its own agent")
+    parser.epilog = "It runs the agent's own command in the session's folder. A subagent resumes its parent."
     parser.add_argument("session", metavar="SESSION", help="its id or the agent's, or the start of either")
     parser.add_argument("--print", action="store_true", help="print the command and do not run it, as in a pipe")
 
