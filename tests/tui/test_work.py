@@ -23,13 +23,13 @@ async def test_a_session_leads_to_its_files_and_a_file_to_the_episodes_that_edit
         await ui.press("o")
         await ui.sees("Outline", "90e6c4b Time webhooks out")
         await ui.press("escape", "escape", "escape", "/", "b7a30f5")
-        await ui.sees("Work in this commit", "Make the order export stream")
+        await ui.sees("Work in this commit", "Make the order export stream", "+ yield from cursor")
 
 
 @pytest.mark.long
 async def test_an_open_outline_shows_nothing_of_a_session_that_is_forgotten(worked, daemon):
     async with opened(NARROW, folder=demo.API) as ui:
-        await ui.press("export.py:12", "down", "j", "o", "i", "stream", "enter", "enter")
+        await ui.press("export.py:12", "down", "o", "i", "stream", "enter", "enter")
         await ui.sees("peaks at 60 MB")
         await ui.press("X", "tab", "enter")
         await ui.sees("That session is no longer in memd.")

@@ -81,7 +81,7 @@ def draw_diff(renderer: Renderer, lines: list[str]) -> list[Text]:
     for line, text in zip(lines, texts, strict=True):
         sign = line[:1]
         if sign == _GAP:
-            drawn.append(Text("  ⋮", palette.faint))
+            drawn.append(Text("  …", palette.faint))
         elif sign == _FILE:
             drawn += renderer.wrap(text, palette.strong)
         else:

@@ -62,6 +62,11 @@ def dated_rows(episodes: Sequence[Episode]) -> list[Block]:
     ]
 
 
+def earlier_work_row(subject: Subject) -> Block:
+    """Return the row that stands below the latest episodes about a subject, and leads to all."""
+    return Block(lambda renderer: [Text("▸ earlier work", renderer.palette.secondary)], "earlier", subject=subject)
+
+
 def open_item_rows(episodes: Iterable[Episode]) -> list[Block]:
     """Return a one-line row for each thing that the episodes left open."""
     return [

@@ -35,7 +35,7 @@ from memd_tui.services import OpenWork
 from memd_tui.widgets.inputs import SearchBox
 from memd_tui.widgets.pager import Pager
 
-TYPING_SECONDS = 0.05
+TYPING_SECONDS = 0.03
 """How long a search waits for the next keystroke."""
 _PREVIEW_SECONDS_AFTER_MOVE = 0.04
 _PREVIEW_SECONDS_AFTER_TYPING = 0.12  # Painting a preview between two keystrokes would hold up the next results.

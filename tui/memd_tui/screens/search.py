@@ -141,11 +141,10 @@ class SearchTab(FilteredBrowser):
             page: EpisodePage = await self.services.client.call("episodes", limit=_EPISODES_SHOWN, **narrowed)
         except Unavailable:  # The hits are still worth showing, and the Status tab names the failure.
             return []
-        if not page["episodes"]:
-            return []
-        title = "Work in this commit" if subject.commit else "Work on this file"
-        heading = Block(lambda renderer: [renderer.rule(title, "▸ all")], f"work {word}", subject=subject)
-        return [heading, *work.dated_rows(page["episodes"])]
+        episode_rows = work.dated_rows(page["episodes"])
+        if page["next"]:
+            episode_rows.append(work.earlier_work_row(subject))
+        return section("Work in this commit" if subject.commit else "Work on this file", episode_rows)
 
     async def _learn_checkouts(self, projects: set[str]) -> None:
         if not projects <= self._checkouts.keys():
