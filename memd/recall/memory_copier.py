@@ -25,6 +25,7 @@ from memd.text.memory_list import Note
 _MAX_FILE_CHARS = 1_000_000
 _NEW_FILE_MODE = 0o644
 _DIFF_HEADER_LINES = 2
+_DIFF_CONTEXT_LINES = 2
 _UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 _LEGACY_ENCODING = "cp1252"
 
@@ -118,7 +119,8 @@ def _in_legacy_encoding(note: Note, path: Path) -> Note:
 
 
 def _diff(before: str, after: str) -> list[str]:
-    lines = list(difflib.unified_diff(before.splitlines(), after.splitlines(), lineterm=""))[_DIFF_HEADER_LINES:]
+    diff = difflib.unified_diff(before.splitlines(), after.splitlines(), n=_DIFF_CONTEXT_LINES, lineterm="")
+    lines = list(diff)[_DIFF_HEADER_LINES:]
     return [_UNDECODED_BYTE.sub(_decode_legacy_byte, line) for line in lines]
 
 

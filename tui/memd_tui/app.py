@@ -7,7 +7,7 @@ in which the daemon does not answer. A *draft* is a memory's unsaved text, and a
 import asyncio
 import signal
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, cast
@@ -18,14 +18,14 @@ from textual.dom import DOMNode
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
-from memd.errors import Conflict, MemdError, NotFound
-from memd.protocol import Change, Memory, Names, Resumption, Status
+from memd.errors import MemdError
+from memd.protocol import Change, Names, Resumption, Status
 from memd.system.paths import Paths
 from memd_tui import keys, themes
 from memd_tui.async_client import AsyncClient, DaemonUnreachable
 from memd_tui.backlog import Backlog
 from memd_tui.draw.text import clean_text, one_line
-from memd_tui.edits import Draft, UndoStack, UndoStep
+from memd_tui.edits import Draft
 from memd_tui.jobs import Job, start_worker
 from memd_tui.query_history import QueryHistory
 from memd_tui.screens.context import ContextTab
@@ -44,6 +44,7 @@ from memd_tui.screens.work import WorkList
 from memd_tui.services import AppServices, OpenOutline, OpenSession, OpenWork
 from memd_tui.subscription import Subscription
 from memd_tui.typeahead import TypeaheadApp
+from memd_tui.undo import Undoable, UndoStack
 from memd_tui.widgets.bars import Banner
 
 _TICK_SECONDS = 1
@@ -135,11 +136,13 @@ class MemdApp(TypeaheadApp[Resumption]):
         if hold_keys:
             self.hold_keys(done.wait())
 
-    async def report_change(self, verb: str, before: Memory | None, after: Memory, *, select: bool = False) -> None:
-        """Confirm a change to a memory, make it undoable and show it. With *select*, the memory is selected."""
-        self.undo_stack.record(verb, before, after)
-        self.toast(f"{verb}: {_shorten_text(after)}\nPress u to undo.")
-        await self.reload_page(after["id"] if select else None)
+    async def report_changes(
+        self, verb: str, subject: str, changes: Sequence[Undoable], *, select_memory: str | None = None
+    ) -> None:
+        """Confirm what a key did to its *subject*, make it undoable as one, and show it."""
+        self.undo_stack.record(verb, subject, changes)
+        self.toast(f"{verb}: {_shorten_text(subject)}\nPress u to undo.")
+        await self.reload_page(select_memory)
 
     async def reload_page(self, select_memory: str | None = None) -> None:
         """Return once the page in view is up to date, with the memory of the given id selected if it is listed.
@@ -208,7 +211,7 @@ class MemdApp(TypeaheadApp[Resumption]):
         self.open_editor(self.page.blank_draft() if self.page else Draft())
 
     def action_undo(self) -> None:
-        """Undo the last change to a memory."""
+        """Undo the last change."""
         self.perform(self._undo_last_step)
 
     def action_toggle_light(self) -> None:
@@ -251,25 +254,9 @@ class MemdApp(TypeaheadApp[Resumption]):
         self.theme = chosen if chosen in self.available_themes else themes.DARK.name
 
     async def _undo_last_step(self) -> None:
-        step = self.undo_stack.steps[-1]
-        try:
-            result = await self._revert(step)
-        except (Conflict, NotFound):  # The memory has since changed or gone, so the step can never be undone.
-            self.undo_stack.steps.remove(step)
-            raise
-        self.undo_stack.mark_undone(step, result)
-        outcome = f"Undone ({step.verb.lower()})" if step.previous_revision else "Archived"
-        self.toast(f"{outcome}: {_shorten_text(result)}")
-        await self.reload_page(result["id"])
-
-    async def _revert(self, step: UndoStep) -> Memory:
-        """Bring back the revision before a step, or archive the memory if the step created it."""
-        target = {"id": step.memory_id, "revision": step.revision}
-        if step.previous_revision:
-            result: Memory = await self.client.call("memories.undo", to=step.previous_revision, **target)
-        else:
-            result = await self.client.call("memories.update", state="archived", **target)
-        return result
+        undone = await self.undo_stack.undo_last(self.client)
+        self.toast(f"{undone.verb}: {_shorten_text(undone.subject)}")
+        await self.reload_page(undone.memory_id)
 
     def _show_outage(self) -> None:
         if not self.screen_stack:  # There is no screen while the app is closing.
@@ -330,6 +317,6 @@ def _belongs_in_palette(binding: Binding, owner: DOMNode) -> bool:
     return bool(owner.check_action(action, parameters))
 
 
-def _shorten_text(memory: Memory) -> str:
-    text = one_line(memory["text"])
+def _shorten_text(text: str) -> str:
+    text = one_line(text)
     return text if len(text) <= _TOAST_TEXT_CHARS else text[: _TOAST_TEXT_CHARS - 1] + "…"

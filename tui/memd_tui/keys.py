@@ -19,7 +19,7 @@ def _key(keys: str, action: str, summary: str, footer: str = "") -> Binding:
 
 ANYWHERE = [
     _key("ctrl+r", "reconnect", "Start the daemon again", "Start memd"),
-    _key("u", "undo", "Undo the last change to a memory", "Undo"),
+    _key("u", "undo", "Undo the last change", "Undo"),
     _key("slash", "search", "Search everything", "Search"),
     _key("n", "new", "Write a new memory", "New"),
     *(_key(str(number), f"tab('{tab}')", f"Go to {tab.title()}") for number, tab in enumerate(TABS)),
@@ -63,6 +63,32 @@ MEMORY = [
     _key("c", "kind", "Change the memory's kind"),
     _key("s", "scope", "Change where the memory holds"),
     _key("h", "history", "Show the memory's history", "History"),
+]
+TOLD = [
+    _key("minus", "mute", "Never tell agents this again", "Mute"),
+    _key("e", "correct", "Correct the lesson or command", "Correct"),
+    _key("w", "copy_to_file", "Copy memories to AGENTS.md or CLAUDE.md", "To AGENTS.md"),
+    _key("v", "review", "Review the suggestions one by one"),
+    _key("M", "show_muted", "Show what is muted, and bring it back"),
+]
+MARKS = [
+    _key("space", "mark", "Mark or unmark the row", "Mark"),
+    _key("asterisk", "mark_all", "Mark all rows like this one"),
+    _key("escape", "unmark", "Clear the marks", "Unmark"),
+]
+REVIEW_DECISIONS = [
+    _key("plus", "keep", "Keep the memory", "Keep"),
+    _key("minus", "reject", "Reject the memory", "Reject"),
+    _key("minus", "keep_other", "Keep the other side of a conflict", "Keep that"),
+    _key("e", "edit", "Edit the memory, and keep it", "Edit"),
+    _key("s", "scope", "Choose where it holds, and keep it", "Scope"),
+    _key("c", "kind", "Choose its kind, and keep it"),
+]
+REVIEW = [
+    _key("right,space", "skip(1)", "Skip to the next", "Skip"),
+    _key("left", "skip(-1)", "Go back to the one before"),
+    _key("o,enter", "source", "Open the message that it came from", "Source"),
+    _key("x,delete", "forget", "Forget the memory"),
 ]
 SELECTED = [
     _key("space", "fold", "Fold or unfold what is selected", "Fold"),
@@ -112,10 +138,12 @@ EDITOR = [
 GROUPS = {
     "On every tab": ANYWHERE,
     "A memory": [*MEMORY, *EDITOR],
-    "A row": SELECTED,
+    "A row": [*SELECTED, *MARKS],
     "A session": [*SESSION, *READER],
     "Moving": [OPEN, *PANES, *MOVING, *BOX],
     "Filters": FILTERS,
+    "What agents are told": TOLD,
+    "In a review": [*REVIEW_DECISIONS, *REVIEW],
     "Context and Status": [*CONTEXT, *STATUS],
 }
 """The sections of the help."""
@@ -125,6 +153,7 @@ _LABELS = {
     "question_mark": "?",
     "plus": "+",
     "minus": "-",
+    "asterisk": "*",
     "right_square_bracket": "]",
     "left_square_bracket": "[",
     "escape": "Esc",

@@ -1,7 +1,7 @@
 """What a screen may ask of the app. Screens know the app only through this module, since the app imports them."""
 
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol, cast
@@ -10,13 +10,14 @@ from textual.dom import DOMNode
 from textual.message import Message
 from textual.notifications import SeverityLevel
 
-from memd.protocol import Memory, Names, Status
+from memd.protocol import Names, Status
 from memd_tui.async_client import AsyncClient
 from memd_tui.backlog import Backlog
 from memd_tui.draw.blocks import Subject
-from memd_tui.edits import Draft, UndoStack
+from memd_tui.edits import Draft
 from memd_tui.query_history import QueryHistory
 from memd_tui.subscription import Subscription
+from memd_tui.undo import Undoable, UndoStack
 
 
 class AppServices(Protocol):
@@ -49,8 +50,10 @@ class AppServices(Protocol):
     def hold_keys(self, until: Awaitable[object]) -> None:
         """Delay the next keystroke until *until* is done, since it may change what the key means. There is a limit."""
 
-    async def report_change(self, verb: str, before: Memory | None, after: Memory, *, select: bool = False) -> None:
-        """Confirm a change to a memory, make it undoable and show it. With *select*, the memory is selected."""
+    async def report_changes(
+        self, verb: str, subject: str, changes: Sequence[Undoable], *, select_memory: str | None = None
+    ) -> None:
+        """Confirm what a key did to its *subject*, make it undoable as one, and show it."""
 
     async def reload_page(self, select_memory: str | None = None) -> None:
         """Return once the page in view is up to date, with the memory of the given id selected if it is listed."""

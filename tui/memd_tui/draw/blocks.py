@@ -43,6 +43,8 @@ class Block:
     episode: Episode | None = None
     command: Command | None = None
     lesson: Lesson | None = None
+    open_item: str | None = None
+    """The one of the episode's open items that the block stands for."""
     project: str | None = None
     subject: Subject | None = None
     """Enter lists the episodes about it."""

@@ -30,6 +30,7 @@ class Palette:
     """A match of the query."""
     code_background: Style
     cursor_background: Style
+    marked_background: Style
 
     def agent_style(self, agent: str) -> Style:
         """Return the colour of an agent's name, which is the same in every run."""
@@ -87,5 +88,6 @@ def _build_palette(dark: bool, **css_colours: str) -> Palette:
         error=text_in(colours["error"]),
         match=text_in(foreground) + tinted_with(colours["warning"], 0.35) + Style(bold=True, underline=True),
         code_background=tinted_with(foreground, 0.07),
+        marked_background=tinted_with(colours["accent"], 0.2),
         cursor_background=tinted_with(legible("primary"), 0.14),
     )

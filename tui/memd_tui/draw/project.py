@@ -24,6 +24,7 @@ PROJECTS = "Projects"
 _PURPOSE_WIDTH = 9
 _COUNT_WIDTH = len("  " + "  999 sessions")
 _MIN_ROWS_FOR_GAPS = 2.5  # Sections are set apart by empty lines only if that leaves each so many rows, on average.
+_CORRECT_OR_MUTE = "If it is wrong, `e` corrects it and `-` mutes it."
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,12 @@ def command_blocks(command: Command) -> list[Block]:
         return [*renderer.wrap(command["command"], renderer.palette.strong, prefix="$ "), renderer.fit_line(facts)]
 
     note = "It is given as it is run from the project's top folder, and its variants count with it."
-    return [Block(draw), paragraph(note), paragraph("`Enter` finds where it was run, and `y` copies it.")]
+    return [
+        Block(draw),
+        paragraph(note),
+        paragraph("`Enter` finds where it was run, and `y` copies it."),
+        paragraph(_CORRECT_OR_MUTE),
+    ]
 
 
 def lesson_blocks(lesson: Lesson) -> list[Block]:
@@ -113,6 +119,7 @@ def lesson_blocks(lesson: Lesson) -> list[Block]:
         *section("Worked instead", [Block(draw_remedy)]),
         paragraph("A connected agent is told this when it makes the mistake, and at its start if it is made often."),
         paragraph("`Enter` finds where it failed, and `y` copies what worked."),
+        paragraph(_CORRECT_OR_MUTE),
     ]
 
 

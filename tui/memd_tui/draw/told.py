@@ -48,7 +48,8 @@ def told_blocks(
         elif _command_in(line, commands):
             blocks += _command_blocks(line, commands)
         else:
-            blocks.append(replace(item, episode=_episode_in(line, episodes)))
+            episode = _episode_in(line, episodes)
+            blocks.append(replace(item, episode=episode, open_item=_open_item_in(line, episode)))
     return blocks
 
 
@@ -85,6 +86,11 @@ def _episode_in(line: str, episodes: Sequence[Episode]) -> Episode | None:
         if is_told and episode["session"].startswith(label["id"]):
             return episode
     return None
+
+
+def _open_item_in(line: str, episode: Episode | None) -> str | None:
+    texts = episode["open_items"] if episode else []
+    return next((text for text in texts if line.endswith("] " + envelope.escape_tags(text))), None)
 
 
 def _draw_line(line: str, renderer: Renderer) -> list[Text]:

@@ -70,7 +70,7 @@ def earlier_work_row(subject: Subject) -> Block:
 def open_item_rows(episodes: Iterable[Episode]) -> list[Block]:
     """Return a one-line row for each thing that the episodes left open."""
     return [
-        Block(partial(_draw_open_item, text), f"open {episode['message']} {text}", episode=episode)
+        Block(partial(_draw_open_item, text), f"open {episode['message']} {text}", episode=episode, open_item=text)
         for episode in episodes
         for text in episode["open_items"]
     ]

@@ -28,9 +28,10 @@ from memd_tui.draw.memories import Evidence, detail_blocks
 from memd_tui.draw.text import highlight_pattern, one_line
 from memd_tui.jobs import Job
 from memd_tui.screens import work_previews
-from memd_tui.screens.memory_actions import MemoryActions
+from memd_tui.screens.marking import Marking
 from memd_tui.screens.page import UNREACHABLE_NOTE
 from memd_tui.screens.session_actions import SessionActions
+from memd_tui.screens.told_actions import ToldActions
 from memd_tui.services import OpenWork
 from memd_tui.widgets.inputs import SearchBox
 from memd_tui.widgets.pager import Pager
@@ -47,7 +48,7 @@ _PREVIEW_MESSAGES = 50
 _EVIDENCE_SHOWN = 5
 
 
-class Browser(MemoryActions, SessionActions):
+class Browser(Marking, ToldActions, SessionActions):
     """A tab with a search box, a list and a preview. A subclass provides `placeholder` and `fetch_rows`.
 
     The preview is the `transcript` for a message, and the `detail` pane for all else, whose rows may be selectable too.
@@ -57,8 +58,10 @@ class Browser(MemoryActions, SessionActions):
     BINDINGS: ClassVar[list[BindingType]] = [
         keys.OPEN,
         *keys.MEMORY,
+        *keys.TOLD,
         *keys.SELECTED,
         *keys.SESSION,
+        *keys.MARKS,
         *keys.PANES,
         *keys.FILTERS,
         *keys.CONTEXT,

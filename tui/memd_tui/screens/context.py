@@ -17,6 +17,7 @@ from memd_tui.draw.renderer import Renderer
 from memd_tui.draw.text import one_line
 from memd_tui.draw.told import told_blocks
 from memd_tui.edits import Draft
+from memd_tui.knowledge import Knowledge, fetch_knowledge
 from memd_tui.screens.browser import Browser
 from memd_tui.screens.picker import ALL_PROJECTS, Picker, project_options
 
@@ -43,8 +44,8 @@ class ContextTab(Browser):
         return self.box.value, *self._scope.values()
 
     def blank_draft(self) -> Draft:
-        """Start a new memory as one about the chosen actor."""
-        return Draft(actor=self._scope["actor"])
+        """Start a new memory as one about the chosen actor, in the chosen project."""
+        return Draft(project=self._scope["project"] or None, actor=self._scope["actor"])
 
     async def fetch_rows(self) -> Sequence[Block]:
         """Return a block for each line of the context."""
@@ -54,7 +55,12 @@ class ContextTab(Browser):
             "context", query=prompt, project=self._scope["project"] or None, actor=self._scope["actor"]
         )
         self.list.border_title = "What is added to the prompt" if prompt else "The brief for a new session"
-        if blocks := told_blocks(self._agent_context):
+        known = Knowledge(None)
+        if not prompt and self._scope["project"] and self._scope["actor"] == OWNER:
+            known = await fetch_knowledge(self.services.client, self._scope["project"])
+        if blocks := told_blocks(
+            self._agent_context, commands=known.commands, lessons=known.lessons, episodes=known.episodes
+        ):
             return blocks
         advice = "`Ctrl+F` picks another project."
         if prompt:

@@ -3,6 +3,7 @@
 A draft's `base` is the revision (version) of the memory that is being edited, or None for a new memory.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -23,6 +24,9 @@ from memd_tui.draw.text import clean_text, one_line
 from memd_tui.edits import Draft
 from memd_tui.screens.dialog import Dialog
 from memd_tui.screens.picker import ALL_PROJECTS, KIND_OPTIONS, project_options
+from memd_tui.undo import Muted, Revised, Undoable
+
+_CORRECTION_NOTE = "Agents get this memory in its place, and the original is muted."
 
 
 class _MemoryTextArea(TextArea):
@@ -37,6 +41,8 @@ class Editor(Dialog):
 
     def __init__(self, original: Draft) -> None:
         title = "Edit the memory" if original.base else "New memory"
+        if original.corrects:
+            title = "Correct the lesson" if original.corrects.get("lesson") else "Correct the command"
         if actor := other_actor(original.actor):
             title += f" about {actor}"
         super().__init__(title)
@@ -58,7 +64,8 @@ class Editor(Dialog):
             projects.append(start.project)
         self._kind = _make_select(KIND_OPTIONS, start.kind, id="kind")
         self._project = _make_select(project_options(projects), start.project or ALL_PROJECTS, id="project")
-        self._note = Static("" if start is original else "Your unsaved draft is back.", classes="note", markup=False)
+        note = _CORRECTION_NOTE if original.corrects else ""
+        self._note = Static(note if start is original else "Your unsaved draft is back.", classes="note", markup=False)
 
     @property
     def draft(self) -> Draft:
@@ -124,6 +131,10 @@ class Editor(Dialog):
                 after = await self._update_memory(draft, draft.base)
             else:
                 before, after = await self._add_memory(draft)
+            changes: list[Undoable] = [Revised.between(before, after)]
+            if draft.corrects:
+                with suppress(NotFound):  # It has lapsed or been muted meanwhile, and so is not told anyway.
+                    changes.append(Muted((await services.client.call("mutes.add", **draft.corrects))["id"]))
         except Conflict:
             self._drop_draft_and_close()
             warning = "It was changed while you were editing. Both versions are kept: choose one with + or -."
@@ -138,12 +149,18 @@ class Editor(Dialog):
             self._show_error(f"Not saved: {error} Your text is kept.")
         else:
             self._drop_draft_and_close()
-            await services.report_change("Saved", before, after, select=True)
+            verb = "Corrected" if draft.corrects else "Saved"
+            is_new_row = not draft.base and not draft.corrects  # After an edit, the selection stays where it is.
+            await services.report_changes(
+                verb, after["text"], changes, select_memory=after["id"] if is_new_row else None
+            )
 
     async def _update_memory(self, draft: Draft, base: Memory) -> Memory:
         fields = {"text": draft.text, "kind": draft.kind, "project": draft.project}
         changed = {name: value for name, value in fields.items() if value != base.get(name)}
         client = self.services.client
+        if not changed and base["state"] == "suggested":  # Any edit keeps a suggestion, and so does saving it as it is.
+            changed["state"] = "active"
         updated: Memory = await client.call("memories.update", id=base["id"], revision=base["revision"], **changed)
         return updated
 
@@ -159,6 +176,7 @@ class Editor(Dialog):
             project=draft.project,
             actor=draft.actor,
             evidence=evidence,
+            distinct=bool(draft.corrects),  # Two corrections may differ in little but their commands.
         )
         if datetime.fromisoformat(memory["time"]) < began:  # It was known already, and nothing has changed.
             return memory, memory

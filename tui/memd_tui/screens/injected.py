@@ -7,13 +7,13 @@ session, which is all that memd knows of it until it has read the transcript.
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, cast
 
 from rich.text import Text
 
 from memd.display.labels import other_actor, short_id
 from memd.display.text import pluralize
-from memd.protocol import MAX_RESULTS, Injection
+from memd.protocol import MAX_RESULTS, Hit, Injection
 from memd.text.words import fold
 from memd_tui import filters
 from memd_tui.draw import rows
@@ -29,7 +29,7 @@ _TRIGGER_LABELS = {
     "compact": "after compacting",
     "prompt": "with a prompt",
 }
-# A row shows a memory as it was then. Only the editor, which fetches the memory anew, may change it from here.
+# A row shows a memory as it was then. Only the keys that fetch the memory anew may change it from here.
 _DISABLED_ACTIONS = {"keep", "reject", "keep_other", "pin", "done", "restore", "kind", "scope", "archive"}
 
 
@@ -65,7 +65,7 @@ class InjectedTab(FilteredBrowser):
         return empty_state("No agent has been given anything yet.", "`memd connect` installs the hook that does it.")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """Turn off the keys that would change a memory without the editor."""
+        """Turn off the keys that would change a memory without fetching it anew."""
         return action not in _DISABLED_ACTIONS and super().check_action(action, parameters)
 
     def action_edit(self) -> None:
@@ -96,7 +96,8 @@ def _injection_blocks(injection: Injection) -> list[Block]:
     blocks = [Block(partial(_draw_heading, injection), key if session else None, gap=True, session=session)]
     for row in [*map(rows.memory_row, injection["memories"]), *map(rows.hit_row, injection["hits"])]:
         # The same memory can be in several injections, and each of its rows needs its own key.
-        blocks.append(replace(row, draw=partial(_draw_indented, row), key=f"{key} {row.key}", gap=False))
+        told = row.memory["text"] if row.memory else cast(Hit, row.message)["snippet"]
+        blocks.append(replace(row, draw=partial(_draw_indented, row), key=f"{key} {row.key}", gap=False, told=told))
     return blocks
 
 

@@ -10,6 +10,7 @@ from memd_tui.draw import rows
 from memd_tui.draw.blocks import Block, empty_state, heading
 from memd_tui.draw.text import highlight_pattern
 from memd_tui.edits import Draft
+from memd_tui.row_order import in_earlier_order
 from memd_tui.screens.filtered import FilteredBrowser
 
 _SUGGESTIONS_SHOWN = 3
@@ -42,11 +43,22 @@ class MemoriesTab(FilteredBrowser):
         blocks = self._make_rows(memories)
         if "state" not in applied:
             blocks = await self._add_suggestions(blocks)
+        self._leave_settled_suggestion(blocks)
         return blocks or await self.explain_empty("memories") or _explain_no_memories(query.words)
 
     def _make_rows(self, memories: list[Memory]) -> list[Block]:
         highlights = highlight_pattern(self.searched_words)
+        if self.target.key:  # The list in view is for the same request.
+            memories = in_earlier_order(memories, [row.memory for row in self.list.blocks if row.memory])
         return [rows.memory_row(memory, highlights) for memory in memories]
+
+    def _leave_settled_suggestion(self, blocks: list[Block]) -> None:
+        """Move on from a suggestion that an edit has made active, or the selection would follow it down the list."""
+        selected = self.target.memory
+        if selected and selected["state"] == "suggested":
+            suggested_ids = {row.memory["id"] for row in blocks if row.memory and row.memory["state"] == "suggested"}
+            if selected["id"] not in suggested_ids:
+                self.select_next_to_review(selected)
 
     def _filtered_project(self) -> str | None:
         """Return the full path of the project that the filter names, or None."""
@@ -72,7 +84,7 @@ class MemoriesTab(FilteredBrowser):
             return active_rows
         self.list.border_title = "Memories"
         self.count_label += f", {pluralize(reply['total'], 'suggestion')}"
-        note = f"{len(suggestions)} of {reply['total']:,}" if reply["next"] else ""
+        note = f"{len(suggestions)} of {reply['total']:,}, v reviews all" if reply["next"] else ""
         blocks = [heading("Suggested", note), *self._make_rows(suggestions)]
         if active_rows:
             blocks += [heading("Active"), *active_rows]

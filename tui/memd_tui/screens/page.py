@@ -4,6 +4,7 @@ The *reader* shows one session on the whole screen. An *outage* is a time in whi
 """
 
 import asyncio
+from collections.abc import Sequence
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -55,6 +56,18 @@ class Page(Screen[None]):
     def target(self) -> Block:
         """The block that the keys act on."""
         return NO_BLOCK
+
+    @property
+    def marked_rows(self) -> Sequence[Block]:
+        """The blocks that are marked. The keys that can act on several take these in place of the target."""
+        return ()
+
+    def clear_marks(self) -> None:
+        """Clear the marks, as after a key has acted on them."""
+
+    def draw_marks(self, renderer: Renderer) -> Text:
+        """Return what the status line says of the marks."""
+        return Text()
 
     def compose_body(self) -> ComposeResult:
         """Yield the widgets between the banner and the status line."""
@@ -144,7 +157,8 @@ class Page(Screen[None]):
     def _draw_status_line(self, renderer: Renderer) -> Text:
         if self._error:
             return renderer.fit_line(Text(f"! {one_line(self._error)}", renderer.palette.warning))
-        return renderer.fit_line(self.draw_summary(renderer), self._draw_daemon_work(renderer.palette))
+        summary = renderer.join(self.draw_marks(renderer), self.draw_summary(renderer))
+        return renderer.fit_line(summary, self._draw_daemon_work(renderer.palette))
 
     def _draw_daemon_work(self, palette: Palette) -> Text:
         status = self.services.status

@@ -24,6 +24,7 @@ from memd_tui.draw.text import one_line
 from memd_tui.draw.told import told_blocks
 from memd_tui.edits import Draft
 from memd_tui.knowledge import Knowledge, fetch_knowledge
+from memd_tui.row_order import in_earlier_order
 from memd_tui.screens.browser import Browser
 from memd_tui.screens.connect import Connect, unconnected_agents
 from memd_tui.screens.filtered import say_where_memd_looked
@@ -85,7 +86,9 @@ class ProjectTab(Browser):
         """Return the notices and the sections, or say why there is nothing."""
         client = self.services.client
         status: Status = await client.call("status")
+        earlier = self.knowledge.memories
         self.knowledge = await fetch_knowledge(client, self.project)
+        self.knowledge.memories = in_earlier_order(self.knowledge.memories, earlier)
         self._status = status
         self._is_reading = self._has_backlog(status)
         self.load_job.repeat_delay = _RELOAD_SECONDS_WHILE_READING if self._is_reading else _RELOAD_SECONDS
@@ -217,11 +220,6 @@ class ProjectTab(Browser):
             self._search_for(narrowed + _as_phrase(target.command["command"]), into_list=True)
         elif target.lesson:
             self._search_for("role:tool " + _as_phrase(target.lesson["error"]), into_list=True)
-
-    async def action_review(self) -> None:
-        """Go to the suggestions."""
-        narrowed = {"project": self._short_name()} if self.project else {}
-        await self.services.go_to("memories", f"set_filters({narrowed | {'state': 'suggested'}!r})")
 
     def action_connect(self) -> None:
         """Offer to connect the installed agents."""

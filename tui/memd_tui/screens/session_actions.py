@@ -20,7 +20,7 @@ from memd_tui.draw.text import one_line
 from memd_tui.edits import Draft
 from memd_tui.jobs import Job
 from memd_tui.screens.forget import Forget
-from memd_tui.screens.page import Page
+from memd_tui.screens.memory_actions import MemoryActions
 from memd_tui.screens.picker import Picker
 from memd_tui.screens.transcript_loader import TranscriptLoader
 from memd_tui.services import OpenOutline, OpenSession
@@ -28,7 +28,7 @@ from memd_tui.widgets.pager import Pager
 from memd_tui.widgets.transcript import Transcript
 
 
-class SessionActions(Page):
+class SessionActions(MemoryActions):
     """A page with a `transcript`, which its `loader` fills, and with the keys of `keys.SELECTED` and `keys.SESSION`.
 
     Each `can_<name>` says when `action_<name>` applies.
@@ -112,13 +112,13 @@ class SessionActions(Page):
             self._use_whole_message(lambda message, _: self.copy_text(message["text"], "the message"))
 
     def can_forget(self) -> bool:
-        """Return whether a memory, a message or a session is selected."""
-        return bool(self.target.memory) or self.can_resume()
+        """Return whether a memory, a message or a session is selected. Marked rows are never forgotten in bulk."""
+        return not self.marked_rows and (bool(self.target.memory) or self.can_resume())
 
     def action_forget(self) -> None:
         """Ask whether to forget the selected memory, message or session."""
         if memory := self.target.memory:
-            self.app.push_screen(Forget("memory", memory["id"]))
+            self.app.push_screen(Forget("memory", memory["id"], self.reject_instead(memory)))
         elif message := self.target.message:
             self.app.push_screen(Forget("message", message["id"]))
         else:

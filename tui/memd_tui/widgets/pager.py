@@ -73,6 +73,8 @@ class Pager(Widget, can_focus=True):
         super().__init__(id=id, classes=classes)
         self.column = BlockColumn(lambda: self._renderer_within(self.size.width))
         self.cursor: int | None = None
+        self.marked_keys: set[str] = set()
+        """The keys of the blocks that have a mark beside them."""
         self._top = START  # The position of the first line in view.
         self._placement: Placement | None = None
         self._placement_on_resize: Placement | None = None
@@ -120,6 +122,8 @@ class Pager(Widget, can_focus=True):
         old_cursor = self.cursor
         self.column.blocks = blocks
         self.cursor = self.column.find_selectable(0, 1)
+        if self.marked_keys:
+            self.marked_keys &= {block.key for block in blocks} if keep_place else set()
         if not keep_place:
             self._top = START
         elif old_cursor is not None and self.cursor is not None:
@@ -242,12 +246,12 @@ class Pager(Widget, can_focus=True):
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
-        """Return a row of the view: the cursor's bar, the text and the scrollbar."""
+        """Return a row of the view: the cursor's bar, any mark, the text and the scrollbar."""
         if self._view_is_stale:  # A click asks for a line without `render_lines`.
             self._lay_out()
         palette = self.column.renderer.palette
         style = self._base_style
-        margin = Segment("  ", style)
+        margin = "  "
         text = []
         if y < len(self._view):
             position = self._view[y]
@@ -255,9 +259,14 @@ class Pager(Widget, can_focus=True):
             if position.block == self.cursor and not is_gap and (self.shows_idle_cursor or self.has_focus):
                 if self.tints_cursor:
                     style += palette.cursor_background
-                margin = Segment("▌ ", style + (palette.accent if self.has_focus else palette.dim))
+                margin = "▌ "
+            if self.blocks[position.block].key in self.marked_keys and not is_gap:
+                style += palette.marked_background
+                if position.line == self.column.has_gap(position.block):  # It is the block's first line of text.
+                    margin = f"{margin.strip()}✓".ljust(2)
             text = self._segments_at(position, style)
-        body = Strip([margin, *text]).adjust_cell_length(max(0, self.size.width - 1), style)
+        margin_style = style + (palette.accent if self.has_focus else palette.dim)
+        body = Strip([Segment(margin, margin_style), *text]).adjust_cell_length(max(0, self.size.width - 1), style)
         scrollbar = Segment("▐" if y in self._thumb else " ", self._base_style + palette.faint)
         return Strip([*body, scrollbar], self.size.width)
 
