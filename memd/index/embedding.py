@@ -70,7 +70,7 @@ class _MissingCount(NamedTuple):
 
 
 class EmbeddingWorker(WorkerPart):
-    """Makes the vectors of prompts, replies and summaries, and of queries. Tool calls and their output get none.
+    """Makes the vectors of queries, and of the messages that `coverage` names.
 
     Args:
         snapshot: Returns the current snapshot of the message arrays.
@@ -321,12 +321,12 @@ class EmbeddingWorker(WorkerPart):
         ]
         matrix = self.embedder.embed_passages(list(chain.from_iterable(by_message)), self._cores())
         ends = np.cumsum([len(texts) for texts in by_message])
-        with self._files_lock:  # A message that was erased meanwhile must not be added after the scrub.
+        with self._files_lock:  # A text that was erased or replaced meanwhile must not be added after the scrub.
             seq_by_key = self._snapshot().seq
             made = [
                 TextVectors(message.key, message.seq, rows)
                 for message, rows in zip(messages, np.split(matrix, ends[:-1]), strict=True)
-                if seq_by_key[message.key]
+                if 0 < seq_by_key[message.key] <= message.seq
             ]
             if made:
                 vectors.add(made)

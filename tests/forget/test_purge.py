@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 
 from memd.errors import Unavailable
+from memd.store import marks
 from memd.store.database import Database
-from tests.support.homes import API
+from memd.store.marks import Mark
+from tests.support.homes import API, eventually
 from tests.support.writers import Claude
 
 WORD = "Qx7osprey"
@@ -78,6 +80,27 @@ def test_vectors_are_wiped_too(with_model, memd, home):
     memd.stop()
     assert memd.settle()["pending"]["embeddings"] == 0
     assert memd.snippets("kitten food", mode="semantic") == ["feed the cat"]
+
+
+def test_a_text_that_is_replaced_while_it_is_embedded_leaves_no_vector(with_model, memd, home, monkeypatch):
+    embedder = memd.core.embedding.embedder
+    embed = embedder.embed_passages
+
+    def save(text):
+        memd.call("turns.save", session="chat", messages=[{"role": "user", "text": text, "native_id": "1"}])
+
+    def replace_and_embed(texts, cores):
+        if WORD in texts[0]:
+            save("call the buyer")
+            eventually(lambda: marks.load(memd.core.db)[Mark.PURGED_SEQ])
+        return embed(texts, cores)
+
+    monkeypatch.setattr(embedder, "embed_passages", replace_and_embed)
+    save(f"call {WORD}")
+    memd.settle()
+    assert memd.said() == [("user", "call the buyer")]
+    (values,) = home.data.glob("vectors/*/values.bin")
+    assert np.fromfile(values, np.int8).reshape(-1, 384).any(axis=1).sum() == 1
 
 
 def test_an_erasure_that_is_cut_short_is_finished_at_the_next_start(memd, home, monkeypatch):
