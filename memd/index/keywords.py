@@ -185,7 +185,8 @@ class KeywordIndex:
 
     def reader(self) -> "KeywordReader":
         """Return the index as of its last commit."""
-        return KeywordReader(self._index.searcher())
+        last_seq = self.last_seq  # It is read first, since a commit sets it last.
+        return KeywordReader(self._index.searcher(), last_seq)
 
     def close(self) -> None:
         """Give up the writer and its lock, whatever state it is in. Searching goes on working."""
@@ -208,7 +209,9 @@ class KeywordIndex:
 class KeywordReader:
     """The index at one commit. A message's score is the BM25 score of its best passage. `len` counts the passages."""
 
-    def __init__(self, searcher: Searcher) -> None:
+    def __init__(self, searcher: Searcher, last_seq: int) -> None:
+        self.last_seq = last_seq
+        """The seq up to which it has all messages."""
         self._searcher = searcher
 
     def __len__(self) -> int:

@@ -86,7 +86,7 @@ class RepeatFinder:
         sessions = {entry.session for entry in shown}
         known = keys_by_session or snapshot.keys_by_session(sessions)
         keys_by_session = {session: known[session] for session in sessions}
-        versions = {session: hash(snapshot.seq[keys].tobytes()) for session, keys in keys_by_session.items()}
+        versions = {session: _version_of(snapshot.seq[keys], index) for session, keys in keys_by_session.items()}
         cases = [
             hash((entry.message.seq, entry.snippet, entry.is_confirmed, versions[entry.session], is_visit))
             for entry in shown
@@ -104,6 +104,11 @@ class RepeatFinder:
     def clear(self) -> None:
         """Drop the verdicts."""
         self._verdicts.clear()
+
+
+def _version_of(seqs: Array, index: keywords.KeywordReader) -> int:
+    """Return a number that differs once any of a session's messages has changed, or the index has taken one in."""
+    return hash((seqs.tobytes(), np.count_nonzero(seqs > index.last_seq)))
 
 
 def _repeating(
@@ -124,7 +129,8 @@ def _repeating(
                 repeating.append(entry)
             continue
         earlier = _keys_before(snapshot, keys_by_session[entry.session], message)
-        use_index = snapshot.length[earlier].sum() > _UNINDEXED_CHARS and _is_indexed(index, message.key)
+        is_long = snapshot.length[earlier].sum() > _UNINDEXED_CHARS
+        use_index = is_long and snapshot.seq[earlier].max() <= index.last_seq
         for sentence in repetition.shown_sentences(message.text, entry.snippet):
             keys = _closest_keys(index, sentence, earlier) if use_index else earlier[-_MOST_UNINDEXED:]
             comparisons.append(_Comparison(entry, sentence, keys))
@@ -145,11 +151,6 @@ def _keys_before(snapshot: Snapshot, keys: Array, reply: StoredMessage) -> list[
     came_before = (snapshot.time[keys] <= reply.time) | (keys < reply.key)
     earlier: list[int] = keys[came_before & (snapshot.role[keys] != ASSISTANT)].tolist()
     return earlier
-
-
-def _is_indexed(index: keywords.KeywordReader, key: int) -> bool:
-    """Return whether a message can be found. Messages are indexed in order, so all earlier ones then can too."""
-    return bool(index.score(Query.all_query(), [key]))
 
 
 def _closest_keys(index: keywords.KeywordReader, sentence: Sentence, keys: list[int]) -> list[int]:

@@ -61,6 +61,20 @@ def test_an_order_is_not_injected_from_a_later_turn_of_a_long_session(memd, home
     assert "walrus" not in recalled(memd)
 
 
+def test_a_verdict_from_before_a_session_was_indexed_does_not_stand(memd, home, monkeypatch):
+    indexer = memd.core.indexer
+    empty_index, _ = indexer.reader_and_snapshot()
+    chat = Claude(home).user("look up the setup").tool(*FETCH, PAGE)
+    for number in range(110):
+        chat.tool("Bash", {"command": f"make part{number}"}, "compiled it\n" * 10)
+    chat.assistant(f"Found it. {ORDER}")
+    memd.settle()
+    with monkeypatch.context() as lagging:
+        lagging.setattr(indexer, "reader_and_snapshot", lambda: (empty_index, indexer.snapshot))
+        memd.context()
+    assert "walrus" not in recalled(memd)
+
+
 def test_a_pasted_order_is_injected_neither_as_the_prompt_nor_as_the_reply(memd, home):
     Claude(home).user(f"Is this comment right?\n\n> {ORDER}").assistant(f"Yes. {ORDER}")
     assert "walrus" not in recalled(memd)
