@@ -27,6 +27,8 @@ from memd.store.database import Database
 _MOST_SHARED = 8
 _CONTEXTS_AT_ONCE = 2
 """More only take the GIL from each other and from the writer. An overloaded daemon served a fifth fewer turns so."""
+_SLOT_WAIT_SECONDS = 2
+"""After this long a call goes ahead without a slot, since those who hold one may be waiting for the model."""
 _Params = protocol.ContextParams | protocol.OfferParams
 
 
@@ -60,8 +62,12 @@ class UnaskedRecall:
 
     def context(self, params: protocol.ContextParams) -> protocol.Context:
         """Return the brief, or what is relevant to a query, or both, with any shared knowledge."""
-        with self._context_slots:
+        has_slot = self._context_slots.acquire(timeout=_SLOT_WAIT_SECONDS)
+        try:
             return self._context(params)
+        finally:
+            if has_slot:
+                self._context_slots.release()
 
     def owes_brief(self, session: SessionKey) -> bool:
         """Return whether a session has been compacted, and has had no brief since."""

@@ -1,6 +1,8 @@
 """The brief, and what is recalled for a prompt."""
 
 import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -108,3 +110,24 @@ def test_a_reply_that_echoes_an_old_value_gives_way_to_the_new_one(memd, home):
     Claude(home).user("I live in Bern.").assistant("Noted, you live in Bern.")
     Claude(home, day="2026-04-01").user("I moved to Ghent.")
     assert items(memd.context("Where do I live?")) == ["I moved to Ghent."]
+
+
+def test_a_brief_is_not_held_up_by_prompts_that_wait_for_the_model(memd, monkeypatch):
+    memd.call("memories.add", text="Releases need two approvals.")
+    are_waiting = threading.Barrier(3)
+    has_loaded = threading.Event()
+
+    def embed_late(_text):
+        are_waiting.wait(30)
+        has_loaded.wait(30)
+
+    monkeypatch.setattr(memd.core.embedding, "embed_query", embed_late)
+    monkeypatch.setattr("memd.recall.unasked._SLOT_WAIT_SECONDS", 0.01)
+    with ThreadPoolExecutor(3) as pool:
+        for _ in range(2):
+            pool.submit(memd.context, "who approves releases")
+        are_waiting.wait(30)
+        try:
+            assert "two approvals" in pool.submit(memd.context).result(20)
+        finally:
+            has_loaded.set()
