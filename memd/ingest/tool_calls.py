@@ -28,9 +28,13 @@ def parse_arguments(arguments: object) -> object:
 
     Some agents record arguments as such a string, whose escapes would glue words together.
     """
-    if isinstance(arguments, str) and arguments.startswith("{"):
-        with suppress(ValueError):
-            return large_json.decode(arguments.encode()) if len(arguments) > _LARGE_CHARS else json.loads(arguments)
+    if not isinstance(arguments, str) or not arguments.startswith("{"):
+        return arguments
+    if len(arguments) > _LARGE_CHARS:
+        with suppress(ValueError):  # Only the standard parser takes NaN and lone surrogates.
+            return large_json.decode(arguments.encode())
+    with suppress(ValueError):
+        return json.loads(arguments)
     return arguments
 
 

@@ -37,3 +37,9 @@ def test_rows_of_numbers_keep_their_columns_names():
 @pytest.mark.parametrize("value", [NUMBERS, {"mixed": [*NUMBERS, "a word"]}, {"csv": "1,2," * 300_000}])
 def test_other_large_values_are_parsed_whole(value):
     assert large_json.decode(json.dumps(value).encode()) == value
+
+
+@pytest.mark.parametrize("odd", [float("nan"), "half an emoji \ud83d"])
+def test_large_arguments_that_only_the_lenient_parser_takes_are_parsed(odd):
+    arguments = json.dumps({"command": "plot\ntides", "odd": odd, "csv": "1 2 " * 300_000})
+    assert tool_calls.parse_arguments(arguments)["command"] == "plot\ntides"
