@@ -26,6 +26,7 @@ DEFAULT_MS = 500
 _EXIT_SECONDS = 0.04  # Kept back from that time for the process to end in.
 _SHORTEST_ALARM_SECONDS = 0.001  # An alarm of 0 would never ring.
 _WAKE_SECONDS = 1.5  # How long the daemon waits for its model.
+_RECALL_SECONDS = 0.3
 _MAX_INPUT_BYTES = 16 * 2**20
 _WRITE_SECONDS = 1  # For the agent to read a reply that is larger than a pipe holds.
 
@@ -87,12 +88,14 @@ def _answer_event(agent: str) -> None:
 def _wake_model(connection: socket) -> None:
     """Wait for a resting model, so that the first prompt after a break is matched by meaning.
 
-    That takes extra time, unless the person has set the limit. It then has to leave room.
+    The wait is added to the default time limit. Under a limit that the person has set, it must leave time to recall.
     """
     allowed_seconds, _ = signal.getitimer(signal.ITIMER_REAL)
     if not os.environ.get("MEMD_HOOK_MS"):
         allowed_seconds += _WAKE_SECONDS
-    if allowed_seconds > _WAKE_SECONDS and _call(connection, "model.wake", {})["loading"]:
+    elif allowed_seconds < _WAKE_SECONDS + _RECALL_SECONDS:
+        return
+    if _call(connection, "model.wake", {})["loading"]:
         signal.setitimer(signal.ITIMER_REAL, allowed_seconds)
         _call(connection, "model.wake", {"wait": True})
 
@@ -130,7 +133,9 @@ def _trial_text(paths: Paths) -> str:
 
 
 def _write(reply: object) -> None:
-    signal.setitimer(signal.ITIMER_REAL, _WRITE_SECONDS)  # Half a reply would be shown to the person as an error.
+    seconds_left, _ = signal.getitimer(signal.ITIMER_REAL)
+    # Half a reply would be shown to the person as an error.
+    signal.setitimer(signal.ITIMER_REAL, max(seconds_left, _WRITE_SECONDS))
     if reply is not None:
         sys.stdout.buffer.write(_json_line(reply))
     sys.stdout.buffer.flush()

@@ -25,12 +25,18 @@ def answer_event(agent: str, event: Mapping[str, Any], write: Callable[[object],
     if not is_ours or variables.get("MEMD_HOOK") == "off" or params["session"] == hook_events.TRIAL_SESSION:
         return
 
-    offer = {} if is_reply else client.call("recall.offer", **params)
-    reply = dialect.reply(event, offer["text"]) if offer.get("text") else None
-    write(reply)
-    if reply and offer["offer"]:
-        client.call("recall.confirm", offer=offer["offer"])
-    if is_reply or params.get("query"):  # A prompt that no person gave has no query.
-        in_shared_words = {**event, "session_id": params["session"], "cwd": params.get("project")}
-        if turn := runners.turn_params(params["agent"], in_shared_words, params["actor"]):
-            client.call("turns.save", scripted=True, **turn)
+    try:
+        offer = {} if is_reply else client.call("recall.offer", **params)
+        reply = dialect.reply(event, offer["text"]) if offer.get("text") else None
+        write(reply)
+        if reply and offer["offer"]:
+            client.call("recall.confirm", offer=offer["offer"])
+    finally:  # A token may be allowed to write and not to read.
+        if is_reply or params.get("query"):  # A prompt that no person gave has no query.
+            _save_turn(client, event, params)
+
+
+def _save_turn(client: Client, event: Mapping[str, Any], params: Mapping[str, Any]) -> None:
+    in_shared_words = {**event, "session_id": params["session"], "cwd": params.get("project")}
+    if turn := runners.turn_params(params["agent"], in_shared_words, params["actor"]):
+        client.call("turns.save", scripted=True, **turn)

@@ -6,6 +6,7 @@ import os
 import pytest
 from mcp import Client, StdioServerParameters
 
+from memd.cli import hook
 from tests.support.folders import MEMD
 from tests.support.hook_runner import run_hook
 
@@ -29,6 +30,22 @@ def test_a_hook_whose_token_is_refused_exits_0_with_one_warning(runner):
     (warning,) = done.stderr.splitlines()
     assert "refused the token" in warning
     assert not runner.data.exists()
+
+
+def test_a_prompt_is_saved_although_its_recall_is_refused(memd, runner):
+    event = json.dumps({"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": "One walrus"})
+    token = memd.token("ann", permissions=["write"])
+    done = runner.cli("hook", "claude", stdin=event, MEMD_TOKEN=token, MEMD_HOOK_MS="20000")
+    assert "lacks the permission 'read'" in done.stderr
+    assert memd.said() == [("user", "One walrus")]
+
+
+def test_printing_its_reply_leaves_the_hook_the_time_that_it_was_allowed_for_saving(monkeypatch):
+    alarms = []
+    monkeypatch.setattr(hook.signal, "getitimer", lambda _: (20, 0))
+    monkeypatch.setattr(hook.signal, "setitimer", lambda _, seconds: alarms.append(seconds))
+    hook._write(None)
+    assert alarms == [20]
 
 
 @pytest.mark.anyio
