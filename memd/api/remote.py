@@ -39,12 +39,12 @@ class RemoteCalls:
         self._writes: TTLCache[object, Future[object]] = TTLCache(_REMEMBERED_WRITES, _REMEMBERED_SECONDS)
 
     def dispatch(self, call: RemoteCall) -> object:
-        """Return a call's result. A write that comes again with the same key gets the result of its first run."""
+        """Return a call's result. The same write, sent again with the same key, gets the result of its first run."""
         params = validate(call.method, call.params)
         _require_access(call.grant, call.method)
         if not call.key or OPERATIONS[call.method].access.permission in (None, "read"):
             return self._run(call, params)
-        key = (call.grant, call.method, call.key)
+        key = (call.grant, call.method, call.key, hash(repr(params)))  # Two callers may choose the same key.
         own: Future[object] = Future()
         with self._lock:
             first = self._writes.setdefault(key, own)
@@ -72,7 +72,7 @@ class RemoteCalls:
         params = dict(params)
         folder = params.get("project")
         if access.permission == "write":
-            self._intake.require(Route.TURNS, "", folder)
+            self._require_not_excluded(call, params)
         for name in ("project", "written_in"):
             if given := params.get(name):
                 repository = call.repository if given == (folder or given) else None
@@ -84,6 +84,15 @@ class RemoteCalls:
         if "elsewhere" in parameters_of(call.method):
             params["elsewhere"] = True
         return params
+
+    def _require_not_excluded(self, call: RemoteCall, params: dict[str, Any]) -> None:
+        """Raise Denied if `[exclude]` covers a write's folders, which the names that replace them would not show."""
+        project = params.get("project")
+        folders = [project, call.folder] if project else []
+        is_by_person = call.method == "memories.add" and params.get("origin") != "agent"
+        if not is_by_person:  # A person may save a memory from any folder.
+            folders += [params.get("written_in"), call.folder]
+        self._intake.require(Route.TURNS, "", *folders)
 
 
 def _require_access(grant: Grant, method: str) -> None:

@@ -25,6 +25,8 @@ class RemoteCall(NamedTuple):
     """What the caller sends again with the same call, if it did not get the reply."""
     repository: str | None = None
     """If the call's project is a clone, the name of its repository, as in "github.com/acme/shop"."""
+    folder: str | None = None
+    """The caller's own folder, which may lie deep within the project that the call names."""
 
 
 DispatchRemote = Callable[[RemoteCall], object]

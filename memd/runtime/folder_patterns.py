@@ -14,6 +14,7 @@ from pathlib import PurePath
 
 from memd.model.messages import SLUG_HINT
 from memd.system.paths import Paths
+from memd.system.projects import ELSEWHERE
 
 Patterns = tuple[str, ...]
 
@@ -57,9 +58,9 @@ def parse(written: str, paths: Paths) -> set[str]:
 def matches(patterns: Patterns, folder: str) -> bool:
     """Return whether a folder is, or lies under, a folder that a pattern names.
 
-    A project that is only a label, and no path, is taken for a folder of that name.
+    A project that is only a label, and no path, is taken for a folder of that name. So is another machine's folder.
     """
-    path = PurePath("/", folder)
+    path = PurePath("/", folder.removeprefix(ELSEWHERE))
     for candidate in (path, *path.parents):
         name = _comparable(str(candidate))
         if any(name == pattern or fnmatchcase(name, pattern) for pattern in map(_comparable, patterns)):

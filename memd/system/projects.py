@@ -17,6 +17,8 @@ from pathlib import Path
 from memd.system.files import open_regular
 from memd.system.worktrees import worktree_at
 
+ELSEWHERE = "remote:"
+"""How the label of another machine's folder starts."""
 _GIT_TIMEOUT_SECONDS = 10
 _MAX_PATH_BYTES = 4096  # How much is read of a git file that holds one path.
 _MACOS_PATH_BYTES = 1024  # The size of the buffer that F_GETPATH fills.
@@ -56,7 +58,7 @@ def project_of(folder: str, home: str) -> str:
 
 def label_elsewhere(folder: str) -> str:
     """Return the label that stands for a folder of another machine. It is no path, so nothing looks for it here."""
-    return f"remote:/{folder.lstrip('/')}"
+    return f"{ELSEWHERE}/{folder.lstrip('/')}"
 
 
 def checkout_of(cwd: str, project: str) -> str:

@@ -29,6 +29,7 @@ def call(
         if isinstance(folder, str) and os.path.isabs(folder):
             params[name] = project_of(folder, paths.home)
             headers["X-Memd-Repository"] = quote(_repository_in(params[name]), errors="replace")
+            headers["X-Memd-Folder"] = quote(folder, errors="replace")
         elif folder:
             headers.clear()
     request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})

@@ -12,17 +12,19 @@ from memd.protocol.grants import Grant
 from memd.runtime import rpc
 
 _MAX_HEADER_CHARS = 400
+_MAX_FOLDER_CHARS = 4096
 
 
 def answer(dispatch: DispatchRemote, grant: Grant, headers: Headers, body: bytes) -> bytes:
     """Return the reply to a request, or to a batch of them, within *grant*."""
     key = _header(headers, "Idempotency-Key")
     repository = _header(headers, "X-Memd-Repository").strip("/") or None
+    folder = unquote(headers.get("X-Memd-Folder", ""))[:_MAX_FOLDER_CHARS] or None
     positions = count()
 
     def call(method: str, params: dict[str, Any]) -> object:
         own_key = f"{key} {next(positions)}" if key else None
-        return dispatch(RemoteCall(grant, method, params, own_key, repository))
+        return dispatch(RemoteCall(grant, method, params, own_key, repository, folder))
 
     return rpc.answer(body, call)
 

@@ -138,9 +138,23 @@ def test_a_projects_token_serves_the_hook_and_the_store_in_a_folder_of_that_name
 
 
 def test_an_excluded_folder_is_refused_from_a_runner_too(home, memd, web):
+    clone(home, home / "shop")
+    folders = ["/builds/secret", str(home / "shop/contracts")]
+    home.configure(f"[exclude]\nprojects = {json.dumps(folders)}")
+    client = Client(url=web, token=memd.token("ann"))
+    for place in ({name: folder} for name in ("project", "written_in") for folder in folders):
+        with pytest.raises(Denied, match="exclude"):
+            client.remember("We use tabs.", origin="agent", **place)
+        with pytest.raises(Denied, match="exclude"):
+            client.save_turns("chat", [{"role": "user", "text": "One walrus"}], **place)
+
+
+def test_a_runners_folder_that_is_excluded_later_is_hidden(home, memd, web):
+    client = Client(url=web, token=memd.token("ann"))
+    client.save_turns("chat", [{"role": "user", "text": "One walrus"}], project="/builds/secret")
+    assert client.search("walrus")["hits"]
     home.configure('[exclude]\nprojects = ["/builds/secret"]')
-    with pytest.raises(Denied, match="exclude"):
-        Client(url=web, token=memd.token("ann")).remember("We use tabs.", project="/builds/secret")
+    assert not client.search("walrus")["hits"]
 
 
 def test_a_write_whose_reply_is_lost_is_made_once(memd, link):
@@ -163,6 +177,13 @@ def test_copies_of_a_write_that_arrive_together_are_made_once(memd, web):
         replies = list(pool.map(lambda _: caller.post("/rpc", json=request).json(), range(4)))
     assert all("result" in reply for reply in replies)
     assert memd.said() == [("user", "hello")]
+
+
+def test_two_different_writes_with_one_key_are_both_made(memd, web):
+    headers = bearer(memd.token("ann")) | {"Idempotency-Key": "1"}
+    for text in ("Parcels go to the side door.", "Invoices go by mail."):
+        request = {"jsonrpc": "2.0", "id": 1, "method": "memories.add", "params": {"text": text}}
+        assert httpx2.post(f"{web}/rpc", headers=headers, json=request).json()["result"]["text"] == text
 
 
 def test_a_revoked_token_is_refused_on_a_connection_that_is_open(memd, web):
