@@ -66,7 +66,6 @@ class Dispatcher:
 
         If the store turns out to be damaged, it is repaired and the call is made again.
         """
-        self.called.emit()
         (result,) = self._dispatch_together(grant, method, [params])
         return result
 
@@ -88,6 +87,7 @@ class Dispatcher:
         return results
 
     def _dispatch_together(self, grant: Grant, method: str, calls: Sequence[dict[str, Any]]) -> list[object]:
+        self.called.emit()
         valid = [validate(method, params) for params in calls]
         try:
             return self._repairer.call_with_repair(partial(self._call, grant, method, valid))

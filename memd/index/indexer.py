@@ -110,7 +110,7 @@ class Indexer(WorkerPart):
         self.worker.wait_for(lambda: self._rebuilds.is_finished(ticket))
 
     def purge(self) -> None:
-        """Get the terms of erased and replaced texts out of the files, and wait. Only their segments are rewritten."""
+        """Get the terms of erased and replaced texts out of the files, and wait. It rewrites as little as it can."""
         ticket = self._purges.ask()
         self.worker.wait_for(lambda: self._purges.is_finished(ticket))
 
@@ -182,7 +182,7 @@ class Indexer(WorkerPart):
 
     def _continue_purge(self, purge: SegmentPurge) -> None:
         """Do a step of a purge, or leave the rest of it to a rebuild."""
-        if purge.needs_rebuild:  # It has been done, since the step that asked for it.
+        if purge.needs_rebuild:  # The rebuild has ended, since no purge goes on during one.
             purge.is_done = True
         else:
             purge.step(self._live, self._arrays.snapshot)

@@ -159,13 +159,16 @@ class KeywordIndex:
         """Return the keys in the segments that hold deleted passages, or None if no file holds any. Commit first.
 
         tantivy cannot be told to merge a segment, but it drops one whose passages are all deleted or indexed again.
+        The result is empty if only the files of dropped segments are left.
         """
         self._finish_merges()
         segments = _segments(self.folder)
         searcher = self._index.searcher()
         keys: list[Array] = []
         for number, segment in enumerate(segments):
-            for start in range(0, segment["max_doc"] if segment["deletes"] else 0, _KEYS_AT_ONCE):
+            if not segment["deletes"]:
+                continue
+            for start in range(0, segment["max_doc"], _KEYS_AT_ONCE):
                 passages = range(start, min(start + _KEYS_AT_ONCE, segment["max_doc"]))
                 addresses = [DocAddress(number, passage) for passage in passages]
                 keys.append(np.array(searcher.fast_field_values("key", addresses), np.int64))

@@ -12,8 +12,8 @@ Result = TypeVar("Result")
 class GroupedJob(Generic[Item, Result]):
     """The items that arrive while *job* runs are given to its next run together. A lone item waits for nothing.
 
-    *job* must do all of its items or none, and be safe to repeat. If it fails for a group, each item is tried alone, so
-    that a caller gets only the errors of its own.
+    *job* must do all of its items or none, be safe to repeat, and not return None. If it fails for a group, each item
+    is tried alone, so that a caller gets only the errors of its own.
     """
 
     def __init__(self, job: Callable[[list[Item]], Result]) -> None:

@@ -173,7 +173,7 @@ def _is_done(write: _Write) -> bool:
 
 @atexit.register
 def _flush_at_exit() -> None:
-    """Try once more to send what waits for another machine. Here, no transcript will be read to make up for it."""
+    """Try once more to send what waits for another machine. That memd reads no transcript to make up for it."""
     for health in list(_health_by_daemon.values()):
         if health.unsaved and health.unsaved[0].remote.url:
             health.backoff_until = 0
