@@ -48,6 +48,8 @@ class Backups(WorkerPart):
     def __init__(self, store: LocalStore, repairer: Repairer, busy: Callable[[], bool]) -> None:
         self.worker = Worker("Writing the second copy", self._step)
         self.mirror = Mirror(store.db)
+        self.rewriting = Signal()
+        """Emitted before the copies are rewritten after a forget, so that what rests on the forgotten can go first."""
         self.restored = Signal()
         """Emitted after a restore or a recovery, which may have brought back `memd pause` times and S3 prefixes."""
         self._db = store.db
@@ -177,6 +179,8 @@ class Backups(WorkerPart):
 
     def _rewrite_copies(self) -> None:
         """Get what has been forgotten or redacted out of every copy."""
+        with suppress(Unavailable):  # A listener's failure must not keep forgotten text in the copies.
+            self.rewriting.emit()
         self.mirror.update()
         self._absorb_other_copies()
         set_aside.delete_recovered_files(self._db)

@@ -414,6 +414,7 @@ class Daemon:
         self.repository.changed.subscribe(self.notes.note_changed_memories)
         self.memory_vectors.changed.subscribe(self.distiller.worker.wake)
         self.injections.saved.subscribe(self.changes.notifier.notify)
+        self.backups.rewriting.subscribe(self._mutes.prune)
         self.backups.restored.subscribe(self.pauses.load)
         self.backups.restored.subscribe(self.buckets.load)
         self.repairer.lost_rows.subscribe(self._make_up_for_loss)

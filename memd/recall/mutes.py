@@ -4,6 +4,7 @@ A mute's *item* is the hash of a lesson, a command, a message or an open item. I
 in the experience. An *actor* is the person whose agents are meant, and a *piece* is an episode with its session.
 """
 
+import secrets
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -71,8 +72,9 @@ class Mutes:
             item = self._item_of_message(message, params.get("open_item"), scope)
         else:
             item = self._item_of_habit(params.get("lesson"), params.get("command"), scope)
+        earlier = [row.id for row in self._rows({"actor": actor, "project": project}) if row.item == item]
         row = MuteRow(
-            id=make_id("mute", actor, project or "", show_id(item)),
+            id=earlier[0] if earlier else secrets.randbits(64),
             actor=make_id(actor),
             project=make_id(project) if project else 0,
             item=item,
@@ -110,7 +112,7 @@ class Mutes:
         return protocol.MuteList(mutes=[_describe(*entry) for entry in found])
 
     def prune(self) -> None:
-        """Delete the mutes of what the store no longer holds."""
+        """Erase the mutes of what the store no longer holds."""
         rows = mutes.load(self._db)
         if not rows:
             return
@@ -127,7 +129,7 @@ class Mutes:
                 return row.message in message_keys
             return row.project in projects and (row.actor, row.item) in held
 
-        mutes.delete(self._db, [row.id for row in rows if not is_held(row)])
+        mutes.erase(self._db, [row for row in rows if not is_held(row)])
 
     def _rows(self, params: protocol.MuteScope) -> list[MuteRow]:
         """Return the rows of a call's actor and project, as far as it names them."""

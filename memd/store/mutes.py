@@ -10,11 +10,15 @@ from msgspec import Struct
 from memd.store.database import Database
 from memd.store.queries import columns_of, insert, query_in
 
+_NEVER = 2**63 - 1
+"""The time of an erased row, which is later than that of any other."""
+
 
 class MuteRow(Struct, frozen=True):
     """A row of `mutes`. A mute that is lifted keeps its row, so that restoring an older backup does not renew it."""
 
     id: int
+    """A random number."""
     actor: int
     """The hash of the name of the person whose agents are meant."""
     project: int
@@ -29,9 +33,8 @@ class MuteRow(Struct, frozen=True):
 
 
 def load(db: Database) -> list[MuteRow]:
-    """Return all rows, the latest first."""
-    query = f"SELECT {columns_of(MuteRow)} FROM mutes ORDER BY time DESC"
-    return [MuteRow(*row) for row in db.cached_rows("mutes", query)]
+    """Return the rows that are not erased."""
+    return [row for row in _all_rows(db) if row.time != _NEVER]
 
 
 def save(db: Database, rows: Collection[MuteRow]) -> None:
@@ -43,15 +46,16 @@ def save(db: Database, rows: Collection[MuteRow]) -> None:
         insert(sql, "mutes", rows)
 
 
-def delete(db: Database, ids: Collection[int]) -> None:
-    """Delete the rows with these ids."""
-    if not ids:
-        return
-    with db.write() as (sql, _):
-        query_in(sql, "DELETE FROM mutes WHERE id IN ({})", ids)
+def erase(db: Database, rows: Collection[MuteRow]) -> None:
+    """Keep nothing of these rows but their ids, by which no backup can bring them back."""
+    save(db, [MuteRow(row.id, actor=0, project=0, item=0, message=0, is_muted=False, time=_NEVER) for row in rows])
 
 
 def add_newer(source: Database, target: Database) -> None:
     """Copy the rows that the target store lacks, or has only in an earlier state."""
-    times = {row.id: row.time for row in load(target)}
-    save(target, [row for row in load(source) if row.time > times.get(row.id, 0)])
+    times = {row.id: row.time for row in _all_rows(target)}
+    save(target, [row for row in _all_rows(source) if row.time > times.get(row.id, 0)])
+
+
+def _all_rows(db: Database) -> list[MuteRow]:
+    return [MuteRow(*row) for row in db.cached_rows("mutes", f"SELECT {columns_of(MuteRow)} FROM mutes")]

@@ -1,10 +1,14 @@
 """What a person has muted reaches no agent, until they bring it back."""
 
+from contextlib import closing
+from pathlib import Path
+
 import pytest
 
 from memd.errors import Invalid, NotFound
 from memd.protocol.grants import Grant
 from memd.store import mutes
+from memd.store.database import Database
 from tests.experience.work import ask, brief, commands, on_day, remedies, stumble
 from tests.recall.test_work_brief import ERROR, FAILED, hook
 from tests.support.homes import API
@@ -27,6 +31,8 @@ def test_a_muted_lesson_or_command_is_told_nowhere_in_its_project_until_it_is_br
     work(memd, home, SHOP)
     lesson = ask(memd, "mutes.add", lesson=work(memd, home))
     ask(memd, "mutes.add", command="cargo test")
+    memd.call("mutes.update", id=lesson["id"], muted=False)
+    assert ask(memd, "mutes.add", lesson="gh run list --since …") == lesson
     stumble(home, 4).ran("cargo test --all")
     memd.call("reindex")
     memd.stop()
@@ -40,7 +46,7 @@ def test_a_muted_lesson_or_command_is_told_nowhere_in_its_project_until_it_is_br
         assert "worked instead" not in text
     assert hook(memd, "PostToolUseFailure", error=ERROR, **FAILED) == ""
     assert "cargo test" in commands(memd, project=SHOP)
-    assert [kind for kind, _ in muted(memd)] == ["command", "lesson"]
+    assert [kind for kind, _ in muted(memd)] == ["lesson", "command"]
     assert muted(memd, project=SHOP) == []
 
     memd.call("mutes.update", id=lesson["id"], muted=False)
@@ -81,6 +87,7 @@ def test_a_mute_goes_once_all_that_it_came_from_is_forgotten_and_no_backup_retur
     first, *others = memd.sessions()
     memd.call("mutes.add", message=ask(memd, "episodes", session=first["id"])["episodes"][0]["message"])
     backup = memd.call("backup", path=str(home / "saved.duckdb"))
+    own_backup = memd.call("backup")
     memd.call("forget", session=first["id"])
     assert len(mutes.load(memd.core.db)) == 1
     assert remedies(memd, error=ERROR) == []
@@ -89,6 +96,8 @@ def test_a_mute_goes_once_all_that_it_came_from_is_forgotten_and_no_backup_retur
     assert mutes.load(memd.core.db) == []
     memd.call("restore", path=backup["path"])
     assert mutes.load(memd.core.db) == []
+    with closing(Database(Path(own_backup["path"]), read_only=True)) as copy:
+        assert mutes.load(copy) == []
 
 
 def test_a_restore_brings_the_mutes_to_a_new_store_and_renews_none_that_was_lifted(memd, home):

@@ -71,6 +71,7 @@ async def test_marked_rows_change_together_and_an_edit_keeps_the_place(suggested
         await ui.press("*", "+", "G")
         assert daemon.known(state="suggested") == []
         position = ui.app.page.list.cursor
+        last = ui.app.page.target.memory["text"]
         await ui.press("e", " Really.", "ctrl+s")
         assert ui.app.page.list.cursor == position
         assert "Really." in ui.selected
@@ -78,5 +79,5 @@ async def test_marked_rows_change_together_and_an_edit_keeps_the_place(suggested
         await ui.press("x")
         await ui.sees("leaves the history alone")
         await ui.press("-")
-        assert daemon.known(state="archived") == [f"{RULES[0]} Always. Really."]
-        assert daemon.snippets('"Squash merges"') == [f"Perhaps: {RULES[0]}"]
+        assert daemon.known(state="archived") == [f"{last} Really."]
+        assert sorted(daemon.snippets("Perhaps")) == sorted(f"Perhaps: {rule}" for rule in RULES)

@@ -42,7 +42,7 @@ class Pi(Source):
 
     agent = "pi"
     version = 2
-    instructions = Instructions(("AGENTS.md", "CLAUDE.md"))
+    instructions = Instructions(("AGENTS.override.md", "AGENTS.md", "CLAUDE.md"))
     variables = ("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR")
 
     def default_folders(self, home: Path, env: Mapping[str, str]) -> list[Path]:
