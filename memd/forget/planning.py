@@ -21,7 +21,7 @@ from memd.memories.retraction import revisions_without_evidence
 from memd.model.ids import make_id
 from memd.model.memories import Citation, Revision
 from memd.model.tombstones import Tombstone
-from memd.store import erase, message_reads, raw_entries, restatement_reads, session_reads
+from memd.store import erase, message_reads, restatement_reads, session_reads
 from memd.store import tombstones as stored_tombstones
 from memd.store.database import Database
 from memd.store.erase import Erasure
@@ -59,8 +59,8 @@ def plan_erasure(
     cuts = _add_cuts(db, erasure, retractions)
     all_revisions = [revision for lost in revisions.values() for revision in lost]
     entry_plan.add_entry_changes(db, erasure, entry_plan.Losses(retractions, cuts, all_revisions, phrase))
-    # An earlier version of a raw entry may have held the text, and is in the file until that is rewritten.
-    erasure.needs_purge = bool(tombstones.texts or text) and raw_entries.has_any_key(db)
+    # An earlier version of a message or raw entry may have held the text, and is in the files until their purge.
+    erasure.needs_purge = bool(tombstones.texts or text)
     _add_claims(db, erasure, tombstones)
     return Plan(
         erasure=erasure,

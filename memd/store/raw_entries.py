@@ -23,7 +23,6 @@ from memd.store.database import Database
 from memd.store.queries import (
     insert,
     number_list,
-    one_number,
     one_row,
     query_in,
     records,
@@ -161,12 +160,6 @@ def deleted_ranges_of(db: Database, key_ids: Collection[int]) -> dict[int, list[
         for deleted in records_in(sql, DeletedRange, "voids WHERE holding IN ({})", key_ids):
             ranges[deleted.holding].append(deleted)
     return ranges
-
-
-def has_any_key(db: Database) -> bool:
-    """Whether any key is stored."""
-    with db.read() as sql:
-        return one_number(sql, "SELECT count(*) FROM holdings") > 0
 
 
 def all_keys(db: Database) -> list[EntryKey]:

@@ -69,6 +69,16 @@ def test_what_is_forgotten_is_in_no_file_until_it_is_said_anew(memd, home, what)
     assert len(memd.hits(WORD)) == 1
 
 
+def test_a_text_that_only_an_earlier_version_of_a_reply_held_leaves_the_files(memd):
+    for text in (f"the buyer is {WORD}", "the buyer is not named"):
+        turns = [{"role": "user", "text": "who buys?", "native_id": "1"}]
+        turns.append({"role": "assistant", "text": text, "native_id": "2"})
+        memd.call("turns.save", session="chat", messages=turns)
+        memd.settle()
+    memd.call("forget", text=WORD)
+    assert indexed_terms(memd) == []
+
+
 def test_vectors_are_wiped_too(with_model, memd, home):
     memd.tell("I live in Bern.", 1, session="gone")
     memd.tell("feed the cat", 2)
