@@ -11,6 +11,7 @@ from memd.api.access import AccessControl
 from memd.api.handlers import (  # noqa: F401  Importing a module registers its handlers.
     backup,
     curation,
+    distill,
     experience,
     forget,
     memories,

@@ -17,7 +17,7 @@ from memd.forget.forgetter import Forgetter
 from memd.ingest.intake import Route
 from memd.memories.repository import MemoryRepository
 from memd.runtime.config import Config
-from memd.store import feed, mutes, pause_times, s3_objects, session_reads, tombstones, watched_folders
+from memd.store import feed, model_reads, mutes, pause_times, s3_objects, session_reads, tombstones, watched_folders
 from memd.store.database import Database
 from memd.store.database_files import read_log
 from memd.store.feed_positions import FeedPosition
@@ -47,6 +47,7 @@ def restore(live: LocalStore, path: Path, route: Route) -> int:
         with closing(Database(rebuilt.path)) as db:
             _add_pauses(db, live.db)
             _add_watched_places(db, live.db)
+            model_reads.add_missing(live.db, model_reads.load(db).values())  # Nothing must be paid for again.
             repository = MemoryRepository(db)
             _sync_to_live_store(_Endpoint(db, repository, Forgetter(db, repository)), live, route)
             with db.read() as sql:

@@ -29,6 +29,6 @@ def overview(summaries: Mapping[str, str]) -> str:
     lines = [_OPENING]
     for heading, names in GROUPS.items():
         lines.append(f"{heading}:")
-        lines += [f"  {name:{_NAME_COLUMNS}}{summaries[name]}" for name in names if name in summaries]
+        lines += [f"  {name:{_NAME_COLUMNS}}{summaries[name]}" for name in names]
         lines.append("")
     return "\n".join(lines[:-1]) + "\n"

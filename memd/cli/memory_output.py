@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from memd.cli.output import Cell, print_json, stylize, wrap_line
 from memd.display.labels import (
-    ORIGIN_LABELS,
     format_date,
     format_time,
     kind_label,
+    origin_label,
     other_actor,
     project_name,
     scope_label,
@@ -43,7 +43,7 @@ def print_memory(memory: Memory, shown_id: str, note: str = "") -> None:
         format_time(memory["time"]),
         kind_label(memory["kind"]),
         scope_label(memory["project"]),
-        ORIGIN_LABELS[memory["origin"]],
+        origin_label(memory["origin"], memory["model"]),
         *_tags(memory),
     ]
     heading = [stylize(short_id(shown_id), "id"), stylize(" · ".join(facts), "dim")]

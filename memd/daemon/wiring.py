@@ -50,6 +50,7 @@ from memd.ingest.registry import SourceRegistry
 from memd.ingest.s3.poller import BucketPoller
 from memd.ingest.saved_turns import TurnSaver
 from memd.ingest.watched import WatchedSources
+from memd.llm.reader import ModelReader
 from memd.memories.editor import MemoryEditor
 from memd.memories.note_follower import NoteFollower
 from memd.memories.project_names import ProjectNames
@@ -139,6 +140,7 @@ class Daemon:
             self.distiller,
             self.experience,
             self.notes,
+            self.model_reader,
             self.embedding,
             self.forgetter.purge,
             self.injections,
@@ -242,6 +244,9 @@ class Daemon:
             registry=self.registry,
             settings=self.settings,
             paths=self.paths,
+        )
+        self.model_reader = ModelReader(
+            db, repository, self.settings, config_path=self.paths.config, env=self.paths.env
         )
         self._searcher = Searcher(db, self.indexer, self.embedding)
         self._repeats = RepeatFinder(db)
@@ -358,6 +363,7 @@ class Daemon:
             self._mutes,
             self.backups,
             self.injections,
+            self.model_reader,
             self.pauses,
             self.peers,
             self.registry,

@@ -8,11 +8,12 @@ from datetime import datetime
 
 from memd.display.text import fit_on_line
 
-ORIGIN_LABELS = {"person": "written by hand", "agent": "noted by an agent", "distilled": "distilled"}
+_ORIGIN_LABELS = {"person": "written by hand", "agent": "noted by an agent", "distilled": "distilled"}
 """How a memory came about, by its `origin`. A distilled one is one that memd itself took from a conversation."""
 
 SHORT_ID = 8  # In characters.
 _PROJECT_NAME_COLUMNS = 28
+_MODEL_NAME_COLUMNS = 40
 _OWNER = "owner"  # `memd.protocol.OWNER`. Importing that package would add 16 ms to the start of `memd search`.
 
 
@@ -54,6 +55,11 @@ def scope_label(project: str | None) -> str:
 def kind_label(kind: str) -> str:
     """Return a memory's kind in words: "open item" for `open_item`."""
     return kind.replace("_", " ")
+
+
+def origin_label(origin: str, model: str | None) -> str:
+    """Say how a memory came about, with the name of the language model that wrote it, if one did."""
+    return f"distilled by {fit_on_line(model, _MODEL_NAME_COLUMNS)}" if model else _ORIGIN_LABELS[origin]
 
 
 def other_actor(actor: str) -> str | None:

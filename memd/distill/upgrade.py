@@ -22,8 +22,8 @@ from memd.store.prompt_reads import Prompt
 
 
 def find_unreviewed(memories: MemorySet) -> list[Memory]:
-    """Return the memories that have always been active, and that no person or agent has had a hand in."""
-    active = (memory for memory in memories.by_id.values() if _was_always_active(memory))
+    """Return the memories that have always been active, and that no person, agent or model has had a hand in."""
+    active = (memory for memory in memories.by_id.values() if _was_always_active(memory) and not memory.current.model)
     return [memory for memory in active if memory.current.origin == "distilled" and is_untouched(memory)]
 
 

@@ -183,7 +183,7 @@ def edited_revision(base: Revision, parents: list[Revision], edits: Fields, *, b
         edits.pop("state", None)
     if edits.get("text", base.text) != base.text:
         # A new text no longer announces a change, nor names the value that it replaced.
-        edits.update(origin=_origin(by_agent), time=now, change=NO_CHANGE, instead_of="", noted_by=None)
+        edits.update(origin=_origin(by_agent), time=now, change=NO_CHANGE, instead_of="", noted_by=None, model=None)
     is_moved = edits.get("project", base.project) != base.project
     if not by_agent and (is_moved or edits.get("state") == "active"):
         edits["confined"] = False  # It may now apply beyond the project that it was said in.
@@ -224,7 +224,7 @@ def _rewrite(
     )
     kept_evidence = memory.evidence() if edit.text == memory.current.text else []
     citations = [replace(citation, basis=edit.id) for citation in [*kept_evidence, *cited]]
-    rewritten = replace(edit, basis=edit.id, origin=_origin(by_agent), time=edit.written, noted_by=None)
+    rewritten = replace(edit, basis=edit.id, origin=_origin(by_agent), time=edit.written, noted_by=None, model=None)
     return transaction.add(rewritten, citations)
 
 

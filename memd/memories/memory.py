@@ -154,6 +154,7 @@ class Memory:
             conflict=bool(conflicting) and (shown is self.current or shown in conflicting),
             reviewed=is_reviewed(shown),
             confined=shown.confined,
+            model=shown.model,
         )
 
     def _precedence(self, head: Revision) -> tuple[int, ...]:

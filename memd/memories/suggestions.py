@@ -79,8 +79,14 @@ def _evidence_of_heads(memory: Memory) -> list[Citation]:
 
 
 def _countable_evidence(memory: Memory) -> list[Citation]:
-    """Return the evidence that can count as a repeat. A program with no named speaker repeats its own template."""
-    return [citation for citation in _evidence_of_heads(memory) if not (citation.scripted and memory.current.confined)]
+    """Return the evidence that can count as a repeat.
+
+    A program with no named speaker repeats its own template. What a language model cites for a suggestion may be an
+    agent's words, or may not bear the suggestion out.
+    """
+    cited_by_models = {revision.time for revision in memory.revisions.values() if revision.model}
+    evidence = [citation for citation in _evidence_of_heads(memory) if citation.time not in cited_by_models]
+    return [citation for citation in evidence if not (citation.scripted and memory.current.confined)]
 
 
 def _is_new_enough(memory: Memory, latest: Citation) -> bool:

@@ -54,6 +54,8 @@ class Revision(Struct, frozen=True):
     """Whether it was said by someone whose words may make memories in one project only."""
     noted_by: str | None = None
     """The agent from whose own file of notes the text comes, if it does."""
+    model: str | None = None
+    """The language model that wrote the text, or marked it as done, if one did."""
 
 
 class Citation(Struct, frozen=True, gc=False):

@@ -140,6 +140,15 @@ OPERATIONS = {
     "mutes.list": Operation(curation_params.MuteScope, records.MuteList, _READ, "What is muted, the latest first."),
     "mutes.update": Operation(curation_params.UpdateMuteParams, records.MuteId, _WRITE, "Lift a mute, or renew it."),
     "context": Operation(params.ContextParams, records.Context, _READ, "The text for an agent's prompt."),
+    "distill.plan": Operation(
+        records.DistillPlanParams, records.DistillPlan, _ADMIN, "What would be sent to the language model, and where."
+    ),
+    "distill.next": Operation(
+        records.DistillParams, records.Distilled, _ADMIN, "Have the language model read the next part of a session."
+    ),
+    "distill.withdraw": Operation(
+        records.WithdrawParams, records.Count, _ADMIN, "Take back the memories that a language model has written."
+    ),
     "model.wake": Operation(
         params.WakeParams, records.Waking, Access("read", Reach.OWNER), "Load the model if it is resting."
     ),

@@ -119,6 +119,8 @@ def memory_item(memory: Memory, scope: Scope, heading: str = "") -> Item:
         label.append(_shared_label(current.actor))
     elif current.noted_by and current.origin == "agent":
         label.append(f"noted by {current.noted_by}")
+    elif current.model:
+        label.append("summed up by a model")
     else:
         label.append(_ORIGIN_LABELS[current.origin] if is_from_person else "from a prompt to a script")
     label += _project_label(current.project, scope)

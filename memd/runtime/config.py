@@ -18,6 +18,7 @@ from msgspec.structs import replace
 from memd.errors import Invalid, suggest
 from memd.model.ids import make_id
 from memd.runtime import folder_patterns
+from memd.system.endpoint import is_loopback
 from memd.system.paths import Paths
 from memd.system.saved_text import decode_saved
 
@@ -30,6 +31,8 @@ _HOST_OR_URL = re.compile(
     r"(?P<host>[a-z0-9_.-]+|\[[0-9a-f:]+\])"  # As in example.org or [::1]
     r"(?::\d+)?/?"
 )
+_MODEL_URL = re.compile(r"https?://(?P<host>[A-Za-z0-9_.-]+|\[[0-9a-f:]+\])(?::\d{1,5})?(?:/[A-Za-z0-9_./~%@:-]*)?")
+_VARIABLE = re.compile(r"[A-Z_][A-Z0-9_]*")
 
 
 class SessionPlace(Protocol):
@@ -120,6 +123,35 @@ class Sync(Struct, frozen=True):
     discover: bool = True
 
 
+class Llm(Struct, frozen=True):
+    """`[llm]`: the language model that may write memories, by its address or by the agent's program that reaches it."""
+
+    url: str = ""
+    model: str = ""
+    key_variable: str = ""
+    agent: str = ""
+    actors: tuple[str, ...] = ("owner",)
+    daily_tokens: Annotated[int, Meta(ge=0, le=10**12)] = 50_000
+    timeout_seconds: Annotated[int, Meta(ge=1, le=3600)] = 180
+
+    @property
+    def is_on(self) -> bool:
+        """Whether a model is named at all."""
+        return bool(self.url or self.agent)
+
+    @property
+    def name(self) -> str:
+        """What a memory calls the model that wrote it."""
+        return self.model or self.agent
+
+    @property
+    def destination(self) -> str:
+        """The model and the way to it, as a person is told."""
+        if self.url:
+            return f"{self.model} at {self.url}"
+        return f"{self.model} through {self.agent}" if self.model else self.agent
+
+
 class Config(Struct, frozen=True):
     """All of config.toml."""
 
@@ -130,6 +162,7 @@ class Config(Struct, frozen=True):
     s3: S3 = S3()
     sync: Sync = Sync()
     retention: Retention = Retention()
+    llm: Llm = Llm()
 
 
 class ConfigFile:
@@ -141,6 +174,7 @@ class ConfigFile:
         """Whether memd only serves agents elsewhere, and looks for neither agents here nor peers on the network."""
         self.problem: str | None = None
         """Why the latest edit is not in force, if it is not."""
+        self.has_unusable_edit = False
         self._paths = paths
         self._loaded_signature = self._file_signature()
         self.at_start = self._load()
@@ -167,7 +201,9 @@ class ConfigFile:
         except Invalid as error:
             cause = str(error).removeprefix(f"{self._paths.config}: ")
             self.problem = f"{cause} The earlier settings still hold."
+            self.has_unusable_edit = True
             return
+        self.has_unusable_edit = False
         needs_restart = self._config.embeddings != self.at_start.embeddings
         self.problem = "[embeddings] has changed. To apply it: memd stop; memd start" if needs_restart else None
 
@@ -194,7 +230,10 @@ def load(paths: Paths) -> Config:
     http = replace(config.http, hosts=tuple(_parse_host(name, paths) for name in config.http.hosts))
     local_projects = _parse_patterns("sync.local_projects", config.sync.local_projects, paths)
     sync = replace(config.sync, local_projects=local_projects)
-    return replace(config, exclude=exclude, embeddings=embeddings, http=http, sync=sync)
+    llm = replace(config.llm, url=config.llm.url.strip().rstrip("/"), agent=config.llm.agent.strip().lower())
+    if fault := _llm_fault(llm):
+        raise Invalid(f"{paths.config}: {fault}")
+    return replace(config, exclude=exclude, embeddings=embeddings, http=http, sync=sync, llm=llm)
 
 
 def keys() -> list[str]:
@@ -258,6 +297,24 @@ def _check_key(key: str) -> None:
     in_other_tables = [repr(known) for known in known_keys if known.endswith(f".{last_part}")]
     hint = f"Did you mean {' or '.join(in_other_tables)}?" if in_other_tables else suggest(key.lower(), known_keys)
     raise ValueError(f"there is no setting {key!r}. {hint}")
+
+
+def _llm_fault(llm: Llm) -> str | None:
+    """Return what is wrong with `[llm]`, if anything. It repeats no value, since a key may have been put there."""
+    if llm.key_variable and not _VARIABLE.fullmatch(llm.key_variable):
+        return "llm.key_variable is the name of an environment variable, such as OPENAI_API_KEY, and not the key."
+    if not llm.url:
+        return "[llm] needs a url or an agent." if llm.model and not llm.agent else None
+    address = _MODEL_URL.fullmatch(llm.url)
+    if llm.agent:
+        return "[llm] takes either a url or an agent."
+    if not address or llm.url.endswith("/chat/completions"):
+        return "llm.url is the base of an API with no login or query in it, such as http://localhost:11434/v1."
+    if not llm.model:
+        return "llm.url needs llm.model."
+    if llm.key_variable and llm.url.startswith("http:") and not is_loopback(address["host"].strip("[]")):
+        return "llm.url needs https://, or the key would travel in clear."
+    return None
 
 
 def _resolve_model(model: str, paths: Paths) -> str:

@@ -44,6 +44,13 @@ class Mark(StrEnum):
     # How often sessions that sync withheld from other machines have been released for sending.
     RELEASE_COUNT = "released"
 
+    # The language model's background work: a hash of whose words go where (0 while it is off), the time since which
+    # that has held, the last local day on which anything was sent, as its ordinal, and the tokens of that day.
+    LLM_SETTINGS = "llm"
+    LLM_SINCE = "llm_since"
+    LLM_DAY = "llm_day"
+    LLM_TOKENS = "llm_tokens"
+
 
 def load(db: Database) -> dict[Mark, int]:
     """Return every mark's value."""

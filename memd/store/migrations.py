@@ -155,5 +155,9 @@ MIGRATIONS = (
     CREATE TABLE mutes (
         id UBIGINT, actor UBIGINT, project UBIGINT, item UBIGINT, message UBIGINT, is_muted BOOLEAN, time BIGINT
     );
+    -- The language model that wrote a text, and the prompts that have been sent to one. See `store.model_reads`.
+    ALTER TABLE revisions ADD COLUMN model VARCHAR;
+    CREATE TABLE model_reads (message UBIGINT, tries BIGINT, reader UBIGINT);
+    INSERT INTO marks VALUES ('llm', 0), ('llm_since', 0), ('llm_day', 0), ('llm_tokens', 0);
     """,
 )

@@ -59,6 +59,7 @@ TABLES = {
     "recoveries": Table(Keeping.WHOLE),
     "followed_notes": Table(Keeping.WHOLE, unsigned=("notebook", "place", "words", "about", "memory")),
     "mutes": Table(Keeping.WHOLE, unsigned=("id", "actor", "project", "item", "message")),
+    "model_reads": Table(Keeping.WHOLE, unsigned=("message", "reader")),
     "cursors": Table(Keeping.NOT_KEPT),
     "objects": Table(Keeping.NOT_KEPT),
     "memory_vectors": Table(Keeping.NOT_KEPT, unsigned=("id",)),

@@ -303,3 +303,11 @@ def descendant_keys(sql: Sql, ids: Collection[int]) -> list[int]:
                 parent_ids.append(id)
                 keys.append(key)
     return keys
+
+
+def updated_since(db: Database, only: SessionFilter, time: int) -> list[StoredSession]:
+    """Return the sessions that pass a filter and have a message from *time* on, in the order of their last messages."""
+    condition, parameters = only.as_sql()
+    with db.read() as sql:
+        source = f"sessions WHERE {condition} AND updated >= ? ORDER BY updated"
+        return records(sql, StoredSession, source, [*parameters, time])

@@ -174,6 +174,7 @@ def _exported_revision(revision: Revision) -> rows.ExportedRevision:
         written_in=revision.written_in,
         confined=revision.confined,
         noted_by=revision.noted_by,
+        model=revision.model,
     )
 
 

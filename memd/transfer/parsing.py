@@ -217,6 +217,7 @@ def _parse_revision(row: rows.ExportedRevision, memory: rows.ExportedMemory) -> 
         written_in=_clean_name(row.written_in),
         confined=row.confined,
         noted_by=_clean_name(row.noted_by),
+        model=_clean_name(row.model),
     )
 
 

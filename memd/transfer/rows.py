@@ -96,6 +96,7 @@ class ExportedRevision(Struct, omit_defaults=True):
     written_in: Name | None = None
     confined: bool = False
     noted_by: Name | None = None
+    model: Name | None = None
 
 
 class ExportedCitation(Struct, omit_defaults=True):

@@ -21,7 +21,7 @@ def render():
     parts = [PAGE.read_text().partition(_MARK)[0] + _MARK]
     for heading, names in help.GROUPS.items():
         parts.append(f"## {heading}\n")
-        for name in filter(commands.__contains__, names):
+        for name in names:
             parts += _describe(f"memd {name}", commands[name])
     return "\n".join(parts)
 

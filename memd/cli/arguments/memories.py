@@ -13,7 +13,7 @@ _KINDS = ["fact", "preference", "decision", "open_item"]
 
 
 def add_commands(commands: Commands) -> None:
-    """Add `remember`, `memories`, `memory` and `context`."""
+    """Add `remember`, `memories`, `memory`, `distill` and `context`."""
     parser = commands.add("remember", "memory_changes.remember", "write a memory")
     parser.epilog = "Without --project, it holds in all projects."
     parser.add_argument("text", nargs="+", metavar="TEXT", help="what to remember; - reads standard input")
@@ -31,6 +31,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--cursor", help="go on from the `next` of an earlier --json page")
 
     _add_memory_actions(commands)
+    _add_distill(commands)
 
     parser = commands.add("context", "context.context", "print what an agent is told at its start, or for a prompt")
     parser.add_argument("query", nargs="*", metavar="QUERY", help="the prompt")
@@ -39,6 +40,17 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--session", help="the asking session, whose own messages are left out")
     parser.add_argument(
         "--budget", type=int, metavar="N", help="at most this many characters (4000, or 2000 for a prompt)"
+    )
+
+
+def _add_distill(commands: Commands) -> None:
+    parser = commands.add("distill", "distill.run", "have your own language model write memories")
+    parser.epilog = "It needs [llm] in config.toml. It first shows what would be sent and where, and asks."
+    complete_with_folders(parser.add_argument("--project", help="only this project: a folder in it, or its name"))
+    parser.add_argument("-y", "--yes", action="store_true", help="do not ask")
+    parser.add_argument("--dry-run", action="store_true", help="print the requests, and send nothing")
+    parser.add_argument(
+        "--withdraw", nargs="?", const="", metavar="MODEL", help="take back what this model, or any, has written"
     )
 
 

@@ -6,6 +6,7 @@ None on the last.
 
 # ruff: noqa: F403
 from memd.protocol.records.curation import *
+from memd.protocol.records.distilling import *
 from memd.protocol.records.entries import *
 from memd.protocol.records.experience import *
 from memd.protocol.records.memories import *

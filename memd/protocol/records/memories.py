@@ -37,6 +37,8 @@ class Memory(TypedDict):
     """Whether a person wrote, changed or kept it."""
     confined: bool
     """Whether it was said by someone whose words may make memories in one project only."""
+    model: str | None
+    """The language model that wrote its text, or marked it as done, if one did."""
 
 
 class Added(Memory, total=False):

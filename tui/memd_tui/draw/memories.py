@@ -15,7 +15,7 @@ from typing import NamedTuple
 from rich.style import Style
 from rich.text import Text
 
-from memd.display.labels import ORIGIN_LABELS, kind_label, other_actor, scope_label, short_id
+from memd.display.labels import kind_label, origin_label, other_actor, scope_label, short_id
 from memd.protocol import Memory, Message, Session
 from memd_tui.draw import rows
 from memd_tui.draw.blocks import Block, heading, keep_together, paragraph
@@ -106,7 +106,7 @@ def _history_section(history: Sequence[Memory]) -> list[Block]:
 
 
 def _draw_facts(memory: Memory, renderer: Renderer) -> list[Text]:
-    origin = Text(ORIGIN_LABELS[memory["origin"]])
+    origin = Text(origin_label(memory["origin"], memory["model"]))
     facts = {
         "Kind": renderer.join(rows.draw_kind(renderer, memory), *rows.draw_badges(renderer, memory)),
         "Holds in": Text(one_line(scope_label(memory["project"]))),
@@ -174,7 +174,7 @@ def _draw_revision(history: Sequence[Memory], index: int, renderer: Renderer) ->
 
     facts: list[Text | str] = [Text(f"#{index + 1}", palette.strong)]
     if is_reworded:
-        facts.append(ORIGIN_LABELS[revision["origin"]])
+        facts.append(origin_label(revision["origin"], revision["model"]))
     facts += [Text(one_line(change)) for change in changes]
     if previous and not is_reworded and not changes:
         # Nothing changed: the person approved the memory, or picked this revision among others.

@@ -1,0 +1,1 @@
+"""The agents' programs that `llm.agent` can name."""
