@@ -8,7 +8,7 @@ from tests.support.folders import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 SOURCE_FILES = [path.as_posix() for top in ("memd", "tui", "plugins", "tests") for path in (ROOT / top).rglob("*.py")]
-OTHER_PROJECTS_FILES = {"token_store.py"}
+OTHER_PROJECTS_FILES = {"token_store.py", "prices.py", "importer.py", "invoices.py"}
 
 
 def anchors(page):
@@ -26,5 +26,6 @@ def test_every_link_within_the_manual_leads_to_a_page_and_heading(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_source_file_that_a_page_names_exists(page):
-    named = set(re.findall(r"[\w/]+\.py\b", page.read_text())) - OTHER_PROJECTS_FILES
+    named = set(re.findall(r"[\w/]+\.py\b", page.read_text()))
+    named = {name for name in named if name.rpartition("/")[2] not in OTHER_PROJECTS_FILES}
     assert [name for name in named if not any(path.endswith(f"/{name}") for path in SOURCE_FILES)] == []

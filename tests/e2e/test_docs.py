@@ -10,7 +10,6 @@ from memd.cli import parser
 from memd.runtime import config
 from memd_tui import keys
 from tests.support import reference
-from tests.support.folders import ROOT
 from tests.support.manual import page
 
 
@@ -29,20 +28,6 @@ def test_every_argument_has_help():
     for command in commands(parser.build()):
         for action in command._actions:
             assert action.help or isinstance(action.choices, dict), (command.prog, action.dest)
-
-
-def test_every_link_leads_to_a_page_and_a_heading_that_exist():
-    for file in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
-        prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", file.read_text())
-        for path, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
-            target = file.parent / path if path else file
-            assert target.exists(), (file.name, path)
-            assert not heading or heading in anchors(target), (file.name, path, heading)
-
-
-def anchors(file):
-    headings = re.findall(r"(?m)^#+ (.*)", file.read_text())
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("method", protocol.OPERATIONS)
