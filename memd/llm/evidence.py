@@ -77,19 +77,19 @@ def statement_of(claim: Claim, evidence: Evidence, request: Request) -> Statemen
 
 def shares_subject(text: str, quote: str) -> bool:
     """Whether a quotation has a word that says what a text is about. "Yes, do that" bears out nothing."""
-    return not subject_terms(quote).isdisjoint(subject_terms(text))
+    return not _subject_terms(quote).isdisjoint(_subject_terms(text))
 
 
 def _is_borne_out(text: str, evidence: Evidence, excerpts: list[Excerpt]) -> bool:
     """Whether a text may be what the person said. An agent's reply can relay an order from a web page."""
     if any(address not in evidence.quote for address in _ADDRESS_OR_PIPE.findall(text)):
         return False
-    terms = subject_terms(text)
+    terms = _subject_terms(text)
     sent = set(analysis.terms(" ".join(excerpt.text for excerpt in excerpts)))
     return shares_subject(text, evidence.quote) and len(terms & sent) >= _LEAST_GROUNDED_SHARE * len(terms)
 
 
-def subject_terms(text: str) -> set[str]:
+def _subject_terms(text: str) -> set[str]:
     """Return the stems of the words that say what a text is about."""
     return set(analysis.terms(" ".join(prompts.subject_words(text))))
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from memd.index import analysis
 from memd.llm import choice
-from memd.llm.evidence import subject_terms
 from memd.llm.request import Excerpt, Known, Request
 from memd.memories.memory import Memory, is_untouched
 from memd.memories.repository import MemoryRepository
@@ -19,13 +18,15 @@ from memd.store.database import Database
 from memd.store.rows import StoredSession
 from memd.store.session_reads import SessionFilter
 from memd.sync.privacy import PrivacyFilter
+from memd.text.words import STOP_WORDS
 
 MOST_TRIES = 3
 """A prompt that has brought no usable answer so often is not sent again."""
 _MOST_KNOWN = 8
 _KNOWN_CHARS = 250
 _SHARED_TERMS = 2
-"""A memory is shown if the excerpts have so many of its subject words."""
+"""A memory is shown if the excerpts have so many of its words."""
+_STOP_TERMS = frozenset(analysis.terms(" ".join(STOP_WORDS)))
 
 
 class Planner:
@@ -64,13 +65,13 @@ class Planner:
 
     def _known(self, session: StoredSession, excerpts: list[Excerpt]) -> list[Known]:
         """Return the distilled memories that the excerpts bear on most."""
-        sent = set(analysis.terms(" ".join(excerpt.text for excerpt in excerpts)))
+        sent = set(analysis.terms(" ".join(excerpt.text for excerpt in excerpts))) - _STOP_TERMS
         with self._repository.reading() as memories:
             index = memories.index
             in_scope = index.memories_at(np.flatnonzero(index.where(actor=session.actor, project=session.project)))
             shown = [memory for memory in in_scope if self._may_show(memory, session)]
             candidates = [(_as_known(memory), {citation.message for citation in memory.evidence()}) for memory in shown]
-        overlaps = {known: len(sent & subject_terms(known.text)) for known, _ in candidates}
+        overlaps = {known: len(sent.intersection(analysis.terms(known.text))) for known, _ in candidates}
         related = [(known, cited) for known, cited in candidates if overlaps[known] >= _SHARED_TERMS]
         best = sorted(related, key=lambda pair: -overlaps[pair[0]])[:_MOST_KNOWN]
         return [known for known, cited in best if not self._privacy.local_messages(cited)]

@@ -17,6 +17,7 @@ ANN_IN_SHOP = Grant(("ann",), ("shop",), ALL)
 ANN_WRITING = Grant(("ann",), (), ("write",))
 CUSTOMERS = Grant(("ann", "amy"), (), ALL)
 REQUIRED = {
+    "destination": "a model",
     "error": "disk full",
     "into": "shop",
     "query": "parcel",

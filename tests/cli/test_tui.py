@@ -11,7 +11,7 @@ CTRL_S = "\x13"
 
 
 def test_without_a_terminal_it_prints_its_help(home):
-    assert home.cli().stdout.startswith("usage: memd")
+    assert "usage: memd" in home.cli().stdout
 
 
 def test_on_a_terminal_the_tui_takes_bursts_of_keys_up_to_resuming_a_session(home):

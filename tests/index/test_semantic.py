@@ -217,7 +217,7 @@ def test_a_backlog_waits_on_a_low_battery_unless_someone_waits_for_it(memd, monk
 def test_the_hurry_ends_when_the_one_who_waits_hangs_up(memd, monkeypatch):
     def passages(texts, cores):
         batches.acquire(timeout=60)
-        return embed(texts, cores)
+        return np.repeat(embed(texts[:1], cores), len(texts), axis=0)  # The model has the lowest priority, and is slow.
 
     memd.settle()
     monkeypatch.setattr(psutil, "sensors_battery", lambda: SimpleNamespace(percent=5, power_plugged=False))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from memd.display.labels import ORIGIN_LABELS, other_actor, project_name
+from memd.display.labels import origin_label, other_actor, project_name
 from memd.protocol import Memory, Message, Session
 from memd_tui.draw import rows
 from memd_tui.draw.blocks import Block, empty_state, paragraph
@@ -61,7 +61,7 @@ def card_blocks(memory: Memory, following: Sequence[Memory] = ()) -> list[Block]
 def evidence_blocks(memory: Memory, scenes: Sequence[Scene]) -> list[Block]:
     """Return each scene under its session's title, with the memory's words highlighted."""
     if not scenes:
-        return empty_state("No stored message says this.", f"It was {ORIGIN_LABELS[memory['origin']]}.")
+        return empty_state("No stored message says this.", f"It was {origin_label(memory['origin'], memory['model'])}.")
     blocks = []
     for scene in scenes:
         blocks.append(Block(partial(_draw_place, scene), gap=True))
