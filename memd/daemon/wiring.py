@@ -404,6 +404,7 @@ class Daemon:
     def _connect_signals(self) -> None:
         """Say what wakes each part."""
         self.db.committed.subscribe(self.rest.note_use)
+        self.indexer.backlog_ended.subscribe(self.rest.rest_now)  # Its last rows take 18 MB until a checkpoint.
         self.rest.rested.subscribe(self.visits.kept.clear)
         self.rest.rested.subscribe(self.db.release_cache)
         self.db.committed.subscribe(self._pacer.tell)

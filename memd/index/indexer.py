@@ -38,6 +38,7 @@ _POLL_SECONDS = 0.1
 _TOKENIZER_IDLE_SECONDS = 3
 _TRIM_MESSAGES = 500
 """After this many messages, freed memory is returned to the system."""
+_BACKLOG_MESSAGES = 20_000
 
 
 class Indexer(WorkerPart):
@@ -50,6 +51,8 @@ class Indexer(WorkerPart):
     def __init__(self, db: Database, folder: Path, env: Mapping[str, str], busy: Callable[[], bool]) -> None:
         self.advanced = Signal()
         """Emitted when the arrays have taken in new messages, or have been built anew."""
+        self.backlog_ended = Signal()
+        """Emitted when a great many messages have been indexed and no more wait, as at the end of a first index."""
         self._db = db
         self._folder = folder
         self._is_busy = busy
@@ -238,6 +241,8 @@ class Indexer(WorkerPart):
             self._committed_at = time.monotonic()
         self._messages_since_trim += count
         if self._messages_since_trim > _TRIM_MESSAGES and not self._is_busy():
+            if self._messages_since_trim > _BACKLOG_MESSAGES:
+                self.backlog_ended.emit()
             self._messages_since_trim = 0
             malloc.trim()
 

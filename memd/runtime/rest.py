@@ -8,6 +8,8 @@ from memd.runtime.signal import Signal
 from memd.runtime.worker import Worker
 
 IDLE_SECONDS = 300
+_TRIM_SECONDS = 2
+"""How often freed memory is given back while the daemon is in use. Queries leave about 25 MB of it."""
 
 
 class RestTimer(WorkerPart):
@@ -16,24 +18,40 @@ class RestTimer(WorkerPart):
     def __init__(self) -> None:
         self.worker = Worker("Freeing memory", self._step)
         self.rested = Signal()
-        self._last_use: float | None = time.monotonic()
-        """None while it rests."""
+        self._last_use = time.monotonic()
+        self._is_used = True
+        """Whether there has been a use since the last step."""
+        self._is_sleeping = False
+        self._is_asked = False
+        self._rest_at: float | None = None
 
     def note_use(self) -> None:
         """Put off the next rest."""
-        was_resting = self._last_use is None
         self._last_use = time.monotonic()
-        if was_resting:
+        self._is_used = True
+        if self._is_sleeping:
+            self._is_sleeping = False
             self.worker.wake()
 
+    def rest_now(self) -> None:
+        """Have `rested` emitted once more, soon, whoever is using the daemon."""
+        self._is_asked = True
+        self.worker.wake()
+
     def _step(self) -> float | None:
-        last_use = self._last_use
-        if last_use is None:
-            return None
-        seconds_left = last_use + IDLE_SECONDS - time.monotonic()
-        if seconds_left > 0:
-            return seconds_left
-        self._last_use = None
-        self.rested.emit()
+        if self._is_asked:
+            self._is_asked = False
+            self.rested.emit()
+        if self._is_used:
+            self._is_used = False
+            self._rest_at = self._last_use + IDLE_SECONDS
+            malloc.trim()
+            return min(_TRIM_SECONDS, IDLE_SECONDS)
+        if self._rest_at is not None and time.monotonic() >= self._rest_at:
+            self._rest_at = None
+            self.rested.emit()
         malloc.trim()
-        return None
+        self._is_sleeping = True
+        if self._is_used:  # It came too early to wake this thread.
+            return 0
+        return None if self._rest_at is None else max(0, self._rest_at - time.monotonic())
