@@ -55,7 +55,9 @@ def lines(stream: IO[bytes]) -> Iterator[Line]:
                     return  # The agent is mid-write; the next pass gets all of it.
                 record = _salvage(raw)
                 fault = str(error)
-        yield Line(record, fault, size=len(raw), has_newline=has_newline)
+        size = len(raw)
+        del raw  # It may take 64 MiB, which is not needed while the record is read.
+        yield Line(record, fault, size=size, has_newline=has_newline)
 
 
 def document(stream: IO[bytes]) -> Record | None:

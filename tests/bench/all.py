@@ -2,6 +2,8 @@
 
 Run it with: uv run python tests/bench/all.py [--transcripts DIR] [--also COMMAND ...]
 
+Give histories.py and llm.py real histories of your own, with --also.
+
 The public chat sets and the coding transcripts are not in this repository. Give the transcripts' folder for recall.py,
 and any other command, such as one that scores LoCoMo and BEAM, with --also.
 """
