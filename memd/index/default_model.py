@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, Truncation
 
 _FILE = "onnx/model_quantized.onnx"
 _MAX_TOKENS = 512
@@ -21,9 +21,10 @@ class DefaultModel:
     def __init__(self, name: str, cache: str) -> None:
         repository = Path(cache, f"models--{name.replace('/', '--')}")
         folder = repository / "snapshots" / (repository / "refs/main").read_text().strip()
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._tokenizer.enable_truncation(_MAX_TOKENS)
-        self._tokenizer.no_padding()
+        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        tokenizer.truncation = Truncation(max_length=_MAX_TOKENS)
+        tokenizer.padding = None
+        self._tokenizer = tokenizer.compile()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.inter_op_num_threads = 1
