@@ -26,6 +26,8 @@ _ADDRESS_OR_PIPE = re.compile(
     r"(?<![\w.@-])[\w.@-]+(?:://|@)[^\s`\"')]*[\w/]|\|"
 )  # As in https://a.example or a@b.example
 _LEFT_OUT = (MARKER, "[forgotten]")
+_WORDING = re.compile(r"[^\s'\"‘’“”«»„`*\u2010-\u2014-]")
+"""A character that a quotation must keep: any but white space, a quotation mark, Markdown's emphasis or a dash."""
 
 
 class Evidence(NamedTuple):
@@ -45,15 +47,23 @@ class Evidence(NamedTuple):
 
 
 def find_evidence(request: Request, number: int, quote: str) -> Evidence | None:
-    """Return a quotation of the numbered excerpt, or None if it is not there. Case and white space may differ."""
-    words = quote.split()
-    if not 0 < number <= len(request.excerpts) or not _SHORTEST_QUOTE <= len(" ".join(words)) <= _LONGEST_QUOTE:
+    """Return a quotation of the numbered excerpt, or None if it is not there.
+
+    Case, white space, typography and a final full stop may differ.
+    """
+    wording = "".join(_WORDING.findall(quote))
+    if not 0 < number <= len(request.excerpts) or not 0 < len(wording) <= _LONGEST_QUOTE:
         return None
     excerpt = request.excerpts[number - 1]
-    found = re.search(r"\s+".join(map(re.escape, words)), excerpt.text, re.IGNORECASE)
-    if not found or found[0] not in excerpt.message.text:  # It may span the mark of a cut.
+    positions = [character.start() for character in _WORDING.finditer(excerpt.text)]
+    pattern = re.escape(wording) + ("?" if wording.endswith(".") else "")
+    found = re.search(pattern, "".join(_WORDING.findall(excerpt.text)), re.IGNORECASE)
+    if not found or not found[0]:
         return None
-    return Evidence(excerpt.message, found[0])
+    said = excerpt.text[positions[found.start()] : positions[found.end() - 1] + 1]
+    if len(said) < _SHORTEST_QUOTE or said not in excerpt.message.text:  # It may span the mark of a cut.
+        return None
+    return Evidence(excerpt.message, said)
 
 
 def statement_of(claim: Claim, evidence: Evidence, request: Request) -> Statement | None:

@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -12,7 +13,7 @@ import urllib.request
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 from urllib.parse import urlsplit
 
 from memd.errors import Unavailable, suggest
@@ -25,9 +26,12 @@ from memd.text.clean import one_line, sanitize
 
 _GROUP = "memd.programs"
 _MAX_REPLY_BYTES = 2**20
-_MAX_ANSWER_TOKENS = 2000
+_MAX_ANSWER_TOKENS = 4000
+"""A model's thinking counts too."""
 _REASON_CHARS = 200
 _BUSY_STATUSES = (408, 429, 500, 502, 503, 504, 529)
+_BAD_REQUEST_STATUSES = (400, 422)
+_ABOUT_FORMAT = re.compile("response_format|json_schema")  # Some servers refuse a format with the status 500.
 
 
 class Busy(Unavailable):
@@ -42,13 +46,26 @@ class TimedOut(Unavailable):
     """The model was sent the request, and did not answer in time."""
 
 
+class _Rejected(Unavailable):
+    """The server does not take the request in this form."""
+
+
+class Reply(NamedTuple):
+    """What a model has sent back."""
+
+    text: str
+    tokens: int = 0
+    """How many the request and its answer took, or 0 if that is not told."""
+    is_cut_off: bool = False
+
+
 class Model(Protocol):
     """One way to reach a model."""
 
     overhead_tokens: int
     """About how many tokens are added to each request on the way."""
 
-    def ask(self, text: str) -> str:
+    def ask(self, text: str) -> Reply:
         """Send the instructions and *text*, and return the answer. Raise Unavailable, with the cause."""
 
     def cancel(self) -> None:
@@ -74,12 +91,12 @@ class _Server:
         is_local = is_loopback(urlsplit(settings.url).hostname or "")
         self._opener = urllib.request.build_opener(_NoRedirects, urllib.request.ProxyHandler({} if is_local else None))
 
-    def ask(self, text: str) -> str:
+    def ask(self, text: str) -> Reply:
         variable = self._settings.key_variable
         if variable and not (self._key.isascii() and self._key.isprintable() and self._key):
             raise Unavailable(f"the daemon has no usable key in ${variable}. Set it, and run: memd stop; memd start")
         messages = [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": text}]
-        plain = {"model": self._settings.model, "messages": messages, "response_format": {"type": "json_object"}}
+        plain = {"model": self._settings.model, "messages": messages}
         strict = plain | {
             "response_format": {
                 "type": "json_schema",
@@ -88,19 +105,11 @@ class _Server:
             "temperature": 0,
             "max_completion_tokens": _MAX_ANSWER_TOKENS,
         }
-        try:
-            reply = self._post(strict)
-        except urllib.error.HTTPError as error:
-            if error.code not in (400, 422):
-                raise self._refusal(error) from None
-            try:
-                reply = self._post(plain)  # Some servers take no schema, and some models no temperature.
-            except urllib.error.HTTPError as second_error:
-                raise self._refusal(second_error) from None
-        try:
-            return str(json.loads(reply)["choices"][0]["message"]["content"])
-        except (ValueError, LookupError, TypeError, RecursionError):
-            raise Nonsense("its reply was no chat completion") from None
+        # Some servers take no schema or no format at all, and some models no temperature.
+        for body in (strict, plain | {"response_format": {"type": "json_object"}}):
+            with suppress(_Rejected):
+                return _parse_completion(self._post(body))
+        return _parse_completion(self._post(plain))
 
     def cancel(self) -> None:
         pass
@@ -113,8 +122,8 @@ class _Server:
         try:
             with self._opener.open(request, timeout=self._settings.timeout_seconds) as response:
                 return bytes(response.read(_MAX_REPLY_BYTES))
-        except urllib.error.HTTPError:
-            raise
+        except urllib.error.HTTPError as error:
+            raise self._refusal(error) from None
         except TimeoutError:
             raise TimedOut(f"it did not answer in {self._settings.timeout_seconds} s") from None
         except (OSError, http.client.HTTPException) as error:
@@ -123,7 +132,10 @@ class _Server:
     def _refusal(self, error: urllib.error.HTTPError) -> Unavailable:
         reason = f"it answered with HTTP {error.code}"
         with error, suppress(OSError, ValueError, LookupError, TypeError, http.client.HTTPException):
-            reason += f": {self._quote(json.loads(error.read(_MAX_REPLY_BYTES))['error']['message'])}"
+            said = json.loads(error.read(_MAX_REPLY_BYTES))["error"]
+            reason += f": {self._quote(said if isinstance(said, str) else said['message'])}"
+        if error.code in _BAD_REQUEST_STATUSES or _ABOUT_FORMAT.search(reason):
+            return _Rejected(reason)
         if error.code not in _BUSY_STATUSES:
             return Unavailable(reason)
         wait = error.headers.get("Retry-After", "")
@@ -146,7 +158,7 @@ class _Agent:
         self._env = {**env, **self._program.variables, "MEMD_HOOK": "off"}
         self._process: subprocess.Popen[str] | None = None
 
-    def ask(self, text: str) -> str:
+    def ask(self, text: str) -> Reply:
         with tempfile.TemporaryDirectory(prefix="memd-llm-") as folder:
             run = OneShot(
                 instructions=INSTRUCTIONS,
@@ -163,7 +175,7 @@ class _Agent:
         if status:
             last_line = errors.strip().rpartition("\n")[2]
             raise Unavailable(f"it exited with {status}: {_shown(last_line)}")
-        return answer
+        return Reply(answer)
 
     def cancel(self) -> None:
         process = self._process
@@ -198,6 +210,19 @@ class _Agent:
                 self.cancel()
                 raise TimedOut(f"it did not answer in {self._settings.timeout_seconds} s") from None
         return output, errors, process.returncode
+
+
+def _parse_completion(body: bytes) -> Reply:
+    try:
+        completion = json.loads(body)
+        choice = completion["choices"][0]
+        content = choice["message"].get("content") or ""
+        if isinstance(content, list):  # The parts that hold its thoughts have no "text".
+            content = "".join(part.get("text", "") for part in content)
+        tokens = int((completion.get("usage") or {}).get("total_tokens") or 0)
+        return Reply(str(content), tokens, is_cut_off=choice.get("finish_reason") == "length")
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
+        raise Nonsense("its reply was no chat completion") from None
 
 
 def _shown(reason: str) -> str:

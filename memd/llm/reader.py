@@ -34,6 +34,7 @@ POLL_SECONDS = 60
 _FIRST_BACKOFF_SECONDS = 60
 _LONGEST_BACKOFF_SECONDS = 6 * 3600
 _STOP_SECONDS = 0.5
+_MOST_TOKENS_A_REQUEST = 10**6
 _NOT_SET_UP = "No language model is set up, and nothing was sent. To name one, add [llm] to {}."
 
 
@@ -63,6 +64,7 @@ class ModelReader(WorkerPart):
         self._problem: str | None = None
         self._finished: dict[int, int] = {}
         """By key, the seq that each session had when the background work found nothing more in it."""
+        self._failures_by_session: Counter[int] = Counter()
 
     def plan(self, project: str | None, *, with_texts: bool) -> protocol.DistillPlan:
         """Return what reading all that is unread would send, and where. Nothing is sent."""
@@ -72,7 +74,7 @@ class ModelReader(WorkerPart):
         planned: set[int] = set()
         requests: list[Request] = []
         running = 0
-        for session in planner.sessions(project):
+        for session in self._failed_last(planner.sessions(project)):
             if _is_quiet(session):
                 requests += planner.requests(session, planned=planned)
             else:
@@ -159,12 +161,16 @@ class ModelReader(WorkerPart):
         return marks.load(self._db)[Mark.LLM_SINCE]
 
     def _next_new_request(self, config: Config, since: int) -> Request | None:
-        for session in Planner(self._db, self._repository, config).sessions(since=since):
+        for session in self._failed_last(Planner(self._db, self._repository, config).sessions(since=since)):
             if self._finished.get(session.key) != session.seq and _is_quiet(session):
                 if request := self._next_request(config, session, since=since):
                     return request
                 self._finished[session.key] = session.seq
         return None
+
+    def _failed_last(self, sessions: list[StoredSession]) -> list[StoredSession]:
+        """Put the sessions that have failed last, so that one which a server always refuses holds up no other."""
+        return sorted(sessions, key=lambda session: self._failures_by_session[session.key])
 
     def _next_request(self, config: Config, session: StoredSession, *, since: int) -> Request | None:
         """Return a session's next request, made from what the store holds and the settings allow at this moment."""
@@ -178,6 +184,8 @@ class ModelReader(WorkerPart):
             spent = self._spending(settings, request.tokens + model.overhead_tokens) if in_background else {}
             answer = self._ask(model, request, spent)
         except Unavailable as error:
+            if not isinstance(error, _CapReached):
+                self._failures_by_session[request.session.key] += 1
             result = _outcome(Counter(), requests=0)
             result["failure"] = self._note_failure(settings, error)
             result["retry_seconds"] = error.seconds if isinstance(error, Busy) else None
@@ -209,13 +217,22 @@ class ModelReader(WorkerPart):
         model_reads.save(self._db, [ModelRead(read.message, read.tries + 1) for read in before], spent)
         self._answering = model
         try:
-            return parse_answer(model.ask(request.text))
+            reply = model.ask(request.text)
         except Unavailable as error:
             if not isinstance(error, Nonsense | TimedOut):  # The model has not read it, so it has cost nothing.
                 model_reads.save(self._db, before, spent_before)
             raise
         finally:
             self._answering = None
+        if spent and reply.tokens > request.tokens:  # A model that thinks can take several times the estimate.
+            total = spent[Mark.LLM_TOKENS] - request.tokens + min(reply.tokens, _MOST_TOKENS_A_REQUEST)
+            model_reads.save(self._db, [], {Mark.LLM_TOKENS: total})
+        try:
+            return parse_answer(reply.text)
+        except Nonsense:
+            if reply.is_cut_off:
+                raise Nonsense("its answer was cut off at the limit of its length or its context") from None
+            raise
 
     def _is_unchanged(self, request: Request) -> bool:
         """Whether all that was sent is still stored as it was. Some of it may have been forgotten meanwhile."""

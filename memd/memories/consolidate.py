@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from memd.memories import related
 from memd.memories.compare import amends, competes, contrasts, may_replace, restates
-from memd.memories.joining import absorb_outdated, accepts_value, add_value, join_memories
+from memd.memories.joining import absorb_outdated, accepts_value, add_value, is_closed_to, join_memories
 from memd.memories.memory import Memory, as_parents
 from memd.memories.memory_set import MemorySet
 from memd.memories.related import find_related, makes_untrue, parse_revision
@@ -176,7 +176,8 @@ def _try_filing_as_repeat(transaction: MemoryTransaction, memory: Memory, draft:
             absorb_outdated(transaction, memory, find_related(transaction, memory.current))
         return True
     # The draft differs in a small word that matters, or goes back to an earlier value.
-    if is_history or accepts_value(memory, draft.time, from_person=not citation.scripted):
+    is_accepted = accepts_value(memory, draft.time, from_person=not citation.scripted)
+    if is_history or (is_accepted and not is_closed_to(memory, draft)):
         add_value(transaction, memory, draft, [citation])
         return True
     return False

@@ -1,7 +1,7 @@
 """Give a memory a distilled value, and join two memories of which one turns out to be a new value of the other.
 
 The distiller, which makes memories of messages, never replaces a text that a person wrote. Nor does a prompt that a
-program may have written replace what a person typed.
+program may have written replace what a person typed. A language model's value replaces only an untouched memory's.
 
 A revision is one state of a memory, and a memory's value is the text of the revision that it shows. A citation links a
 revision to a message that said it. A memory is untouched if only the distiller has written to it.
@@ -35,6 +35,11 @@ def accepts_value(memory: Memory, time: int, *, from_person: bool) -> bool:
     return not any(memory.is_from_person(revision) for revision in others)
 
 
+def is_closed_to(memory: Memory, revision: Revision) -> bool:
+    """Whether a language model wrote a revision, which therefore may not be shown in a touched memory."""
+    return bool(revision.model) and not is_untouched(memory)
+
+
 def add_value(transaction: MemoryTransaction, memory: Memory, revision: Revision, citations: list[Citation]) -> None:
     """Add a distilled revision to a memory: in place of the shown one if it was said later, and else as history."""
     current = memory.current
@@ -58,6 +63,8 @@ def join_memories(transaction: MemoryTransaction, older: Memory, newer: Memory) 
     if not accepts_value(older, newer.time, from_person=newer.is_from_person(newer.current)):
         return False
     if is_untouched(newer):
+        if is_closed_to(older, newer.current):
+            return False
         _move_revisions(transaction, source=newer, target=older)
     elif is_untouched(older):
         _move_revisions(transaction, source=older, target=newer)

@@ -1,6 +1,9 @@
 """What becomes of a language model's claims."""
 
+import json
 import random
+
+import pytest
 
 from memd.llm.request import Nonsense, parse_answer
 from tests.llm.sessions import AGREEMENT, RULE, RULE_CLAIM, by_model, corrected, distill
@@ -130,3 +133,40 @@ def test_any_damaged_answer_is_read_or_called_nonsense():
         except Nonsense:
             outcomes.add("nonsense")
     assert outcomes == {"read", "nonsense"}
+
+
+@pytest.mark.parametrize("value", ["6543", "5000"], ids=["new", "earlier"])
+def test_its_value_for_a_pinned_memory_stands_beside_that_and_can_be_withdrawn(memd, value, home, llm):
+    pinned = "Our staging database is on port 5433."
+    Claude(home, day="2026-01-01").user("Our staging database is on port 5000.")
+    Claude(home, day="2026-02-01").user(pinned)
+    distill(memd)
+    memd.edit(memd.memories()[0], pinned=True)
+    said = f"the staging database? no, it got shifted, try {value}"
+    Claude(home).user(said)
+    new = f"Our staging database is on port {value}."
+    llm.replies = [answer(claim(new, said, kind="fact"))]
+    distill(memd)
+    assert sorted(memd.known()) == sorted([pinned, new])
+    memd.call("distill.withdraw")
+    assert memd.known() == [pinned]
+
+
+def test_a_quotation_may_differ_in_typography_and_markup(memd, home, llm):
+    Claude(home).user("no, that “fast” uploader isn’t for **invoices** – it drops\nthem")
+    quote = 'that "fast" uploader isn\'t for invoices - it drops them.'
+    llm.replies = [answer(claim("The fast uploader drops invoices.", quote))]
+    distill(memd)
+    assert by_model(memd) == [("active", "The fast uploader drops invoices.")]
+
+
+def test_a_malformed_claim_or_a_preface_does_not_cost_the_rest_of_an_answer():
+    uneven = {"memories": [RULE_CLAIM | {"kind": "rule"}, "none", RULE_CLAIM], "done": None}
+    read = parse_answer(f"In the form {{memories, done}}:\n{json.dumps(uneven)}")
+    assert [each.text for each in read.memories] == [RULE]
+
+
+@pytest.mark.parametrize("text", [f"<think>Maybe {json.dumps(answer(RULE_CLAIM))}, but", '{"memories": ["A rule"]}'])
+def test_a_draft_in_unfinished_thoughts_or_only_malformed_claims_are_no_answer(text):
+    with pytest.raises(Nonsense):
+        parse_answer(text)

@@ -118,6 +118,16 @@ def test_the_background_reads_only_new_work_up_to_the_daily_cap(memd, home, llm,
     assert "otters" in llm.sent()
 
 
+def test_the_daily_cap_counts_the_tokens_that_a_server_reports(memd, llm, monkeypatch):
+    monkeypatch.setattr(reader, "QUIET", 0)
+    llm.replies = [{"choices": [{"message": {"content": json.dumps(answer())}}], "usage": {"total_tokens": 49_900}}]
+    eventually(lambda: reader.marks.load(memd.core.db)[reader.Mark.LLM_SINCE])
+    say_now(memd, "we feed the otters at noon")
+    say_now(memd, "we feed the herons at dusk")
+    assert eventually(lambda: "50,000 tokens are used up" in problems(memd))
+    assert len(llm.requests) == 1
+
+
 def test_a_failure_in_the_background_shows_in_status_and_is_not_tried_again_at_once(memd, llm, monkeypatch):
     monkeypatch.setattr(reader, "QUIET", 0)
     llm.replies = [(429, {"Retry-After": "30"})]
@@ -169,6 +179,36 @@ def test_a_server_that_takes_no_schema_is_asked_for_plain_json(memd, home, llm):
     distill(memd)
     assert llm.requests[1]["response_format"] == {"type": "json_object"}
     assert by_model(memd) == [("active", RULE)]
+
+
+def test_a_server_that_takes_no_format_and_answers_in_parts_is_understood(memd, home, llm):
+    corrected(home)
+    parts = [{"type": "thinking", "thinking": []}, {"type": "text", "text": json.dumps(answer(RULE_CLAIM))}]
+    llm.replies = [
+        (500, {}, "response_format is not supported"),
+        (422, {}),
+        {"choices": [{"message": {"content": parts}}]},
+    ]
+    distill(memd)
+    assert "response_format" not in llm.requests[2]
+    assert by_model(memd) == [("active", RULE)]
+
+
+def test_an_answer_that_was_cut_off_is_reported_as_that(memd, home, llm):
+    corrected(home)
+    llm.replies = [{"choices": [{"message": {"content": None}, "finish_reason": "length"}]}]
+    assert "cut off" in distill(memd)[0]["failure"]
+
+
+def test_a_session_that_the_server_refuses_does_not_keep_the_others_waiting(memd, home, llm):
+    corrected(home, day="2026-02-01")
+    Claude(home).user("we never feed the herons")
+    memd.settle()
+    plan = memd.call("distill.plan")
+    refused, other = plan["sessions"]
+    llm.replies = [(403, {})]
+    assert memd.call("distill.next", session=refused, destination=plan["destination"])["failure"]
+    assert memd.call("distill.plan")["sessions"] == [other, refused]
 
 
 @pytest.mark.parametrize(

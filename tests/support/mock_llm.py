@@ -8,7 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 class ChatServer(ThreadingHTTPServer):
     """It gives its `replies` in turn, and after them an empty answer.
 
-    A reply is an answer, a text, a status with its headers, or a function that is called and returns one of those.
+    A reply is an answer, a text, a whole completion, a status with its headers and perhaps a reason, or a function
+    that is called and returns one of those.
     """
 
     def __init__(self):
@@ -50,8 +51,10 @@ class _Handler(BaseHTTPRequestHandler):
         reply = self.server.replies.pop(0) if self.server.replies else answer()
         reply = reply() if callable(reply) else reply
         if isinstance(reply, tuple):
-            status, headers = reply
-            body = {"error": {"message": f"refused {self.headers['Authorization']}"}}
+            status, headers, *reason = reply
+            body = {"error": reason[0] if reason else {"message": f"refused {self.headers['Authorization']}"}}
+        elif isinstance(reply, dict) and "choices" in reply:
+            status, headers, body = 200, {}, reply
         else:
             status, headers = 200, {}
             body = {"choices": [{"message": {"content": reply if isinstance(reply, str) else json.dumps(reply)}}]}
