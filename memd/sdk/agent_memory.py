@@ -63,7 +63,7 @@ class AgentMemory:
     def save(self, agent: str, session: str, turns: Sequence[Turn], **options: object) -> None:
         """Save turns with these *options* of `turns.save`, after any that could not be saved earlier. Never raise."""
         if not turns:
-            self.remote.flush()
+            self.remote.save_turns(None)
         for start in range(0, len(turns), _TURNS_A_CALL):
             params = {"agent": agent, "session": session, "messages": turns[start : start + _TURNS_A_CALL]}
             self.remote.save_turns(params | self.scope | {"scripted": True} | options)

@@ -5,8 +5,8 @@ import logging
 import os
 import threading
 import time
-from collections import deque
 from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 from memd.client import Client
@@ -24,6 +24,8 @@ _BACKOFF_SECONDS = 30
 _EXIT_SECONDS = 2
 """How long each write is waited for when the process exits."""
 _MAX_UNSAVED = 1000
+_WRITES_A_TURN = 20
+"""How many queued writes one call sends, so that no single turn waits for a whole backlog."""
 
 
 class _Write(NamedTuple):
@@ -44,8 +46,15 @@ class _DaemonHealth:
         self.warned: set[type] = set()
         self.backoff_until = 0.0
         self.is_exiting = False
-        self.unsaved: deque[_Write] = deque()
+        self.unsaved: list[_Write] = []
         self.save_lock = threading.Lock()
+
+    def send(self, write: _Write) -> bool:
+        """Try a queued write, and return whether it has left the queue. The caller holds `save_lock`."""
+        is_done = _is_done(write)
+        if is_done:
+            self.unsaved.remove(write)
+        return is_done
 
 
 _health_by_daemon: dict[tuple[str, str | None], _DaemonHealth] = {}
@@ -118,16 +127,16 @@ class Remote:
             return None
 
     def save_turns(self, params: dict[str, Any] | None) -> None:
-        """Call `turns.save` with *params* by way of `save`. Without them, only send what waits."""
+        """Call `turns.save` with *params* by way of `save`. Without them, only send some of what waits."""
         if not params:
-            self.flush()
+            self._send_some()
             return
-        # With an id, a message that arrived although its reply was lost is not stored again.
-        turns = [turn | {"native_id": turn.get("native_id") or os.urandom(16).hex()} for turn in params["messages"]]
+        now = datetime.now(UTC)
+        turns = [_repeatable(turn, now + timedelta(microseconds=n)) for n, turn in enumerate(params["messages"])]
         self.save("turns.save", params | {"messages": turns})
 
     def save(self, method: str, params: dict[str, Any]) -> None:
-        """Make a write that is safe to repeat, after any that this process could not make earlier.
+        """Make a write that is safe to repeat, after any of the actor's that this process could not make earlier.
 
         Nothing is raised. While the daemon is unavailable the writes are queued, and a full queue drops its oldest.
         """
@@ -135,17 +144,15 @@ class Remote:
         unsaved = self._health.unsaved
         if unsaved:
             unsaved.append(write)
-            self.flush()
+            self._send_some()
         elif not _is_done(write):  # It takes no lock, so the agents of one process do not wait for each other.
             unsaved.append(write)
 
     def flush(self) -> bool:
-        """Make the writes that are queued, in order, and return whether none is left."""
+        """Make this actor's queued writes, in order, and return whether none is left."""
         health = self._health
         with health.save_lock:
-            while health.unsaved and (_is_done(health.unsaved[0]) or len(health.unsaved) > _MAX_UNSAVED):
-                health.unsaved.popleft()
-            return not health.unsaved
+            return all(health.send(write) for write in health.unsaved.copy() if write.remote.actor == self.actor)
 
     def warn(self, error: Exception) -> None:
         """Log a failure, unless one of its type has been logged already."""
@@ -154,10 +161,34 @@ class Remote:
             warned.add(type(error))
             log.warning("The agent carries on without recall, and its turns may not be saved. memd: %s", error)
 
+    def _send_some(self) -> None:
+        """Make a few queued writes, this actor's first, unless another thread is making some."""
+        health = self._health
+        if not health.save_lock.acquire(blocking=False):
+            return
+        try:
+            deadline = time.monotonic() + RECALL_SECONDS
+            own_first = sorted(health.unsaved, key=lambda write: write.remote.actor != self.actor)
+            for write in own_first[:_WRITES_A_TURN]:
+                if time.monotonic() > deadline or not health.send(write):
+                    break
+            del health.unsaved[:-_MAX_UNSAVED]
+        finally:
+            health.save_lock.release()
+
     @property
     def _health(self) -> _DaemonHealth:
         address = self.url or Paths(self.env).socket
         return _health_by_daemon.setdefault((address, self._token), _DaemonHealth())
+
+
+def _repeatable(turn: dict[str, Any], now: datetime) -> dict[str, Any]:
+    """Return a turn with an id and a time, so that it can be sent late or again.
+
+    By its id it is stored once although a reply was lost. By its time, a forget that is made while it waits covers it.
+    """
+    native_id = turn.get("native_id") or os.urandom(16).hex()
+    return turn | {"native_id": native_id, "time": turn.get("time") or now.isoformat()}
 
 
 def _is_done(write: _Write) -> bool:
@@ -173,12 +204,16 @@ def _is_done(write: _Write) -> bool:
 
 @atexit.register
 def _flush_at_exit() -> None:
-    """Try once more to send what waits for another machine. That memd reads no transcript to make up for it."""
+    """Send what still waits. A daemon on this machine that was away at the last call is not tried again."""
     for health in list(_health_by_daemon.values()):
-        if health.unsaved and health.unsaved[0].remote.url:
+        with health.save_lock:
+            if not health.unsaved or (Unavailable in health.warned and not health.unsaved[0].remote.url):
+                continue
             health.backoff_until = 0
             health.is_exiting = True
-            health.unsaved[0].remote.flush()
+            for write in health.unsaved.copy():
+                if not health.send(write):
+                    break
 
 
 def _resolve_project(project: str | os.PathLike[str] | None) -> str | None:
