@@ -12,7 +12,7 @@ from cachetools import TTLCache
 
 from memd.api.remote_projects import RemoteProjects
 from memd.api.validation import parameters_of, validate
-from memd.errors import Denied, Invalid
+from memd.errors import Conflict, Denied, Invalid
 from memd.ingest.intake import Intake, Route
 from memd.protocol import OPERATIONS
 from memd.protocol.dispatching import Dispatch, RemoteCall
@@ -57,6 +57,16 @@ class RemoteCalls:
                     self._writes.pop(key, None)  # It may be tried again.
         return first.result()
 
+    def drop_results(self) -> None:
+        """Drop the writes' results, which may hold forgotten text. Their keys stay, so that none is made again."""
+        with self._lock:
+            self._writes.expire()
+            for key, result in list(self._writes.items()):
+                if result.done() and not result.exception():
+                    dropped: Future[object] = Future()
+                    dropped.set_exception(Conflict("This write was made already. A forget has dropped its result."))
+                    self._writes[key] = dropped
+
     def _run(self, call: RemoteCall, params: dict[str, Any]) -> object:
         if OPERATIONS[call.method].access.permission == "write":
             self.writing.emit()
@@ -92,6 +102,8 @@ class RemoteCalls:
         is_by_person = call.method == "memories.add" and params.get("origin") != "agent"
         if not is_by_person:  # A person may save a memory from any folder.
             folders += [params.get("written_in"), call.folder]
+        if folders and call.repository:
+            folders += self._projects.excluded_clones(call.repository)
         self._intake.require(Route.TURNS, "", *folders)
 
 

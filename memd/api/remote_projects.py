@@ -1,4 +1,4 @@
-"""Tell which project a caller on another machine means, without looking at this machine's disk.
+"""Tell which project a caller on another machine means, without looking for their folder on this machine's disk.
 
 The caller's folder means nothing here, and a folder of that name may hold what the caller must not see. So it stands
 for one of this machine's projects only if the token names that project, or the actor has history in it already.
@@ -10,18 +10,21 @@ from collections.abc import Collection
 
 from memd.memories.project_names import AmbiguousProject, ProjectNames, find_by_ending
 from memd.model.remotes import remote_id
+from memd.projects import evidence
 from memd.projects.joiner import ProjectJoiner
 from memd.protocol import OWNER
 from memd.protocol.grants import Grant
+from memd.runtime.config import ConfigFile
 from memd.system.projects import label_elsewhere
 
 
 class RemoteProjects:
     """Looks a caller's project up among those that are stored."""
 
-    def __init__(self, names: ProjectNames, joiner: ProjectJoiner, home: str) -> None:
+    def __init__(self, names: ProjectNames, joiner: ProjectJoiner, settings: ConfigFile, home: str) -> None:
         self._names = names
         self._joiner = joiner
+        self._settings = settings
         self._home = os.path.realpath(home)
 
     def find(self, grant: Grant, actor: str | None, name: str, repository: str | None) -> str:
@@ -43,6 +46,22 @@ class RemoteProjects:
         if found:
             return found
         return self._find_label(grant, actor, repository.strip("/")) if repository else label_elsewhere(folder)
+
+    def excluded_clones(self, repository: str) -> list[str]:
+        """Return this machine's clones of a repository, if `[exclude]` covers all that are known.
+
+        An excluded folder may never have been stored, so the folders that the settings name are looked at too.
+        """
+        exclude = self._settings.current().exclude
+        remote = remote_id(f"https://{repository}")
+        if not remote or not exclude.projects:
+            return []
+        clones = [name for name, checkout in self._joiner.checkouts.items() if checkout.remote == remote]
+        for folder in exclude.projects:
+            sighting = evidence.sight(folder)
+            if sighting and sighting.remote == remote:
+                clones.append(folder)
+        return clones if all(exclude.covers("", folder) for folder in clones) else []
 
     def _find_label(self, grant: Grant, actor: str | None, label: str) -> str:
         """Return the project that a label stands for. It must not be taken for the end of another actor's folder."""

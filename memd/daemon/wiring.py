@@ -266,6 +266,7 @@ class Daemon:
         register(TextStore(name="mutes", purge=self._mutes.prune))
         register(TextStore(name="visits", purge=self.visits.kept.clear))
         register(TextStore(name="verdicts on repeated words", purge=self._repeats.clear))
+        register(TextStore(name="results of remote writes", purge=self._remote.drop_results))
         register(TextStore(name="database", purge=self.db.rewrite))
         register(TextStore(name="keyword index", purge=self.indexer.purge))
         register(TextStore(name="messages' vectors", purge=self.embedding.scrub))
@@ -389,11 +390,12 @@ class Daemon:
         self.dispatch = dispatcher.dispatch
         dispatcher.called.subscribe(self.rest.note_use)
         self.rest.rested.subscribe(experience.drop_views)
-        remote = RemoteCalls(self.dispatch, RemoteProjects(projects, self.joiner, paths.home), self.intake)
-        remote.writing.subscribe(self._pacer.hold)
+        remote_projects = RemoteProjects(projects, self.joiner, settings, paths.home)
+        self._remote = RemoteCalls(self.dispatch, remote_projects, self.intake)
+        self._remote.writing.subscribe(self._pacer.hold)
         self.http = HttpSupervisor(
             self.dispatch,
-            remote.dispatch,
+            self._remote.dispatch,
             self.tokens,
             endpoint,
             dispatch_each=dispatcher.dispatch_each,

@@ -149,6 +149,16 @@ def test_an_excluded_folder_is_refused_from_a_runner_too(home, memd, web):
             client.save_turns("chat", [{"role": "user", "text": "One walrus"}], **place)
 
 
+def test_a_runners_clone_of_an_excluded_repository_is_refused(home, memd, web):
+    home.configure(f"[exclude]\nprojects = {json.dumps([clone(home, home / 'shop')])}")
+    client = Client(url=web, token=memd.token("owner"))
+    turns = [{"role": "user", "text": "One walrus"}]
+    with pytest.raises(Denied, match="exclude"):
+        client.save_turns("chat", turns, project=clone(home, home.root / "1/build"))
+    other = clone(home, home.root / "2/build", "git@example.org:acme/blog.git")
+    assert client.save_turns("chat", turns, project=other)["project"] == "example.org/acme/blog"
+
+
 def test_a_runners_folder_that_is_excluded_later_is_hidden(home, memd, web):
     client = Client(url=web, token=memd.token("ann"))
     client.save_turns("chat", [{"role": "user", "text": "One walrus"}], project="/builds/secret")
@@ -177,6 +187,15 @@ def test_copies_of_a_write_that_arrive_together_are_made_once(memd, web):
         replies = list(pool.map(lambda _: caller.post("/rpc", json=request).json(), range(4)))
     assert all("result" in reply for reply in replies)
     assert memd.said() == [("user", "hello")]
+
+
+def test_a_write_that_comes_again_after_a_forget_is_neither_made_nor_told_the_text(memd, web):
+    headers = bearer(memd.token("ann")) | {"Idempotency-Key": "1"}
+    request = {"jsonrpc": "2.0", "id": 1, "method": "memories.add", "params": {"text": "I keep a walrus."}}
+    assert "walrus" in httpx2.post(f"{web}/rpc", json=request, headers=headers).text
+    memd.call("forget", actor="ann")
+    assert "walrus" not in httpx2.post(f"{web}/rpc", json=request, headers=headers).text
+    assert memd.known(actor="ann") == []
 
 
 def test_two_different_writes_with_one_key_are_both_made(memd, web):
