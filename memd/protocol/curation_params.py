@@ -15,7 +15,10 @@ class MuteScope(Confinable, total=False):
 
 
 class AddMuteParams(MuteScope, total=False):
-    """For `mutes.add`. It takes one of `lesson`, `command` and `message`. The first two need a project."""
+    """For `mutes.add`. It takes one of `lesson`, `command` and `message`. The first two need a project.
+
+    The item is left out of `context`, `recall.offer`, `commands`, `lessons`, `advice` and the lessons of `fix`.
+    """
 
     lesson: CommandText
     """A lesson's `failed`."""
@@ -42,4 +45,7 @@ class CopyMemoriesParams(TypedDict):
     """The absolute path of a folder in the checkout, at whose top the file is."""
     file: InstructionFileName
     digest: NotRequired[str | None]
-    """That of the diff which was shown. Without one, nothing is written."""
+    """That of the diff which was shown. Without one, nothing is written.
+
+    If the file or a memory has changed since, the error is `conflict`.
+    """

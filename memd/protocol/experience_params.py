@@ -8,7 +8,10 @@ from memd.protocol.params import CommandText, Confinable, OptionalQueryText, Pag
 
 
 class EpisodesParams(Scope, Confinable, Paging, total=False):
-    """For `episodes`. An episode must meet every condition that is given."""
+    """For `episodes`. An episode must meet every condition that is given.
+
+    The episodes come newest first, or best first for a query. The default `limit` is 20.
+    """
 
     file: str | None
     """An edited file or a folder: absolute, relative to the project, or the end of its path."""
@@ -39,7 +42,7 @@ class InProject(Confinable, total=False):
 
 
 class LessonsParams(InProject):
-    """For `lessons`."""
+    """For `lessons`. The project's own come first, by frequency, and then other projects' that may recur in it."""
 
     project: str
 
@@ -64,7 +67,7 @@ class AdviceOptions(InProject, total=False):
 
 
 class AdviceParams(AdviceOptions):
-    """For `advice`."""
+    """For `advice`. It takes a command that is about to be run, an error that was just seen, or both."""
 
     project: str
 
@@ -79,6 +82,6 @@ class FixOptions(InProject, total=False):
 
 
 class FixParams(FixOptions):
-    """For `fix`."""
+    """For `fix`. By default it looks in all of the owner's projects, and returns up to three endings."""
 
     error: Annotated[str, FreeText(MAX_COMMAND_CHARS)]

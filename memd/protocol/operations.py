@@ -53,19 +53,27 @@ OPERATIONS = {
         params.SettleParams,
         records.Status,
         Access("read", Reach.OWNER),
-        "Look at every source now, and wait until all of it is indexed.",
+        "Look at every source now, and wait until all of it is indexed and distilled.",
     ),
     "reindex": Operation(
         params.ReindexParams, records.Status, _ADMIN, "Rebuild the indexes from the store, and read every file again."
     ),
-    "pause": Operation(params.NoParams, records.Status, _ADMIN, "Record nothing that is said from now on."),
+    "pause": Operation(
+        params.NoParams,
+        records.Status,
+        _ADMIN,
+        "Record nothing from now on. `turns.save`, `records.put` and an agent's `memories.add` are then `denied`.",
+    ),
     "unpause": Operation(params.NoParams, records.Status, _ADMIN, "Record again. What was said in between stays out."),
     "backup": Operation(params.BackupParams, records.Backup, _ADMIN, "Write a consistent copy of the store."),
     "restore": Operation(
         params.BackupParams, records.Restored, _ADMIN, "Add what a backup holds, less what has been forgotten."
     ),
     "doctor": Operation(
-        params.NoParams, records.Checkup, Access("read", Reach.EVERYTHING), "Check everything, and change nothing."
+        params.NoParams,
+        records.Checkup,
+        Access("read", Reach.EVERYTHING),
+        "Check everything, and change nothing. Unlike `memd doctor`, it runs no hook.",
     ),
     "subscribe": Operation(
         params.NoParams,
@@ -80,7 +88,7 @@ OPERATIONS = {
         params.NoParams,
         records.Names,
         Access("read", Reach.EVERYTHING),
-        "The agents, projects and actors that can be filtered by.",
+        "The agents, projects and actors that can be filtered by, the most recently active first.",
     ),
     "projects.find": Operation(
         records.Project, records.Project, Access(None, Reach.PROJECT), "The project that a folder or a name stands for."
@@ -109,7 +117,7 @@ OPERATIONS = {
         params.IdParams,
         records.Resumption,
         Access("read", Reach.EVERYTHING),
-        "The command that resumes a session in its own agent.",
+        "The command that resumes a session in its own agent. The daemon runs nothing.",
     ),
     "turns.save": Operation(params.SaveTurnsParams, records.Saved, _WRITE, "Store messages that no transcript holds."),
     "memories.add": Operation(params.AddMemoryParams, records.Added, _WRITE, "Write a memory, or a new value for one."),
@@ -117,7 +125,10 @@ OPERATIONS = {
         params.ListMemoriesParams, records.MemoryPage, _READ, "Memories, newest first or by how well they fit a query."
     ),
     "memories.get": Operation(
-        params.OwnedParams, records.Sourced, Access(None, Reach.PROJECT), "A memory, with the messages that it cites."
+        params.OwnedParams,
+        records.Sourced,
+        Access(None, Reach.PROJECT),
+        "A memory, with the latest 20 messages that it cites.",
     ),
     "memories.update": Operation(params.UpdateMemoryParams, records.Memory, _WRITE, "Add a revision to a memory."),
     "memories.batch": Operation(
@@ -130,7 +141,9 @@ OPERATIONS = {
     "memories.learned": Operation(
         params.LearnedParams, records.LearnedList, _READ, "The memories that came of one project."
     ),
-    "memories.history": Operation(params.MemoryIdParams, records.History, _READ, "A memory's revisions, oldest first."),
+    "memories.history": Operation(
+        params.MemoryIdParams, records.History, _READ, "A memory's revisions, oldest first and the shown one last."
+    ),
     "memories.copy": Operation(
         curation_params.CopyMemoriesParams, records.Copied, _ADMIN, "Copy memories into an AGENTS.md or a CLAUDE.md."
     ),
@@ -184,7 +197,10 @@ OPERATIONS = {
         experience_params.GetEpisodeParams, records.EpisodeDetails, _READ, "An episode's request, outcome and edits."
     ),
     "commands": Operation(
-        experience_params.CommandsParams, records.Commands, _READ, "What has worked to build, test, lint and run."
+        experience_params.CommandsParams,
+        records.Commands,
+        _READ,
+        "What has worked to build, test, lint and run, the best first.",
     ),
     "lessons": Operation(
         experience_params.LessonsParams, records.Lessons, _READ, "The mistakes to expect in a project, with remedies."

@@ -43,14 +43,14 @@ class WakeParams(TypedDict, total=False):
     """For `model.wake`."""
 
     wait: bool
-    """Wait up to a second and a half for it to load."""
+    """Wait up to a second and a half for the model to load."""
 
 
 class SettleParams(TypedDict, total=False):
     """For `settle`."""
 
     embeddings: bool
-    """Also wait for the messages' vectors. The default is true."""
+    """Also wait for the vectors, and for the model's download unless that fails. The default is true."""
 
 
 class ReindexParams(TypedDict, total=False):
@@ -64,10 +64,11 @@ class PathParams(TypedDict):
     """A source's absolute path, or its `s3://bucket/prefix`."""
 
     path: str
+    """An absolute path, or `s3://bucket/prefix`."""
 
 
 class AddSourceParams(PathParams, total=False):
-    """For `sources.add`. `endpoint`, `profile` and `region` are for S3."""
+    """For `sources.add`. Repeating it is harmless. `endpoint`, `profile` and `region` are for S3."""
 
     actor: str | None
     """Whose sessions are there."""
@@ -122,8 +123,13 @@ class SearchOptions(Filters, total=False):
 
     limit: PageSize
     mode: Mode
+    """The default is `hybrid`. Without the model, `semantic` is `unavailable`."""
     prefix: bool
-    """Take the last word as unfinished, for search as you type."""
+    """Take the last word as unfinished, for search as you type.
+
+    If it has two or more characters, it also stands for the 24 commonest words that start so. A resting model is woken
+    but not waited for.
+    """
     explain: bool
     """Add to each hit how its score came about."""
     file: str | None
@@ -131,19 +137,23 @@ class SearchOptions(Filters, total=False):
     branch: str | None
     """Only the messages of episodes on this git branch."""
     grouped: bool
-    """Also return the hits by episode, with repeats folded."""
+    """Also return `groups`: the hits by episode, with repeats folded and `limit` of them in all."""
     cursor: str | None
     """The `next` of the grouped page before."""
 
 
 class SearchParams(SearchOptions):
-    """For `search`."""
+    """For `search`. By default it returns 10 hits, and up to five memories.
+
+    It waits up to two seconds for what was just saved to be indexed, or 0.3 for a hook or behind a backlog. It does not
+    wait for a backlog, nor during one for the model to load.
+    """
 
     query: QueryText
 
 
 class RecentParams(Filters, total=False):
-    """For `recent`."""
+    """For `recent`. It returns prompts and replies, unless `role` is given. The default `limit` is 10."""
 
     limit: PageSize
 
@@ -157,7 +167,7 @@ class Paging(TypedDict, total=False):
 
 
 class ListSessionsParams(Scope, Confinable, Paging, total=False):
-    """For `sessions.list`."""
+    """For `sessions.list`. The default `limit` is 50."""
 
     since: str | None
     until: str | None
@@ -205,7 +215,7 @@ class ReadOptions(Paging, ActorOption, total=False):
 
 
 class GetSessionParams(IdParams, ReadOptions):
-    """For `sessions.get`."""
+    """For `sessions.get`. The default `limit` is 200, and a page ends early after 8 million characters."""
 
 
 class Turn(TypedDict):
@@ -215,7 +225,11 @@ class Turn(TypedDict):
     text: str
     time: NotRequired[str | None]
     native_id: NotRequired[str | None]
-    """The caller's own id for it. Saving that id again adds no copy, and replaces the text."""
+    """The caller's own id for it. Saving that id again adds no copy, and replaces the text.
+
+    An id that starts with a UUID names the same message in all of an actor's sessions. An assistant's message whose id
+    starts with `outcome:` is recalled whole, as how its session ended.
+    """
     tool: NotRequired[str | None]
     """With the role `tool`, the name of the tool that is called. The text is then its input, and else its result."""
     call: NotRequired[str | None]
@@ -236,7 +250,7 @@ class SaveOptions(Scope, Confinable, total=False):
 
 
 class SaveTurnsParams(SaveOptions, total=False):
-    """For `turns.save`."""
+    """For `turns.save`. The messages are on disk before the reply. The default `agent` is `api`."""
 
     session: Required[str]
     """The caller's own id for the conversation."""
@@ -255,20 +269,26 @@ class MemoryOptions(Confinable, total=False):
     replaces: Annotated[str | None, Mark.MEMORY_ID]
     """The id of the memory that this is a new value for."""
     evidence: list[str]
-    """The ids of the messages that it cites."""
+    """The ids of up to 20 of the actor's messages, which it cites."""
     origin: Literal["person", "agent"]
     distinct: bool
     """Make a new memory, and never merge it with another."""
 
 
 class AddMemoryParams(MemoryOptions):
-    """For `memories.add`."""
+    """For `memories.add`. The default `kind` is `fact`.
+
+    The same text again returns the memory that is there, and a new value revises one that no person wrote.
+    """
 
     text: MemoryText
 
 
 class ListMemoriesParams(Paging, Confinable, total=False):
-    """For `memories.list`. A project's memories include those that hold in all projects."""
+    """For `memories.list`. A project's memories include those that hold in all projects.
+
+    The default `state` is `active`, and the default `limit` is 100.
+    """
 
     query: OptionalQueryText
     kind: Kind | None
@@ -293,10 +313,13 @@ class MemoryFields(TypedDict, total=False):
 
 
 class UpdateMemoryParams(MemoryIdParams, MemoryFields):
-    """For `memories.update`."""
+    """For `memories.update`. Archiving a suggestion rejects it, and any other edit makes it active."""
 
     revision: str
-    """The revision that the edit started from, by which a conflict is noticed."""
+    """The revision that the edit started from.
+
+    If the edited fields have changed since, the edit is saved beside them and the error is `conflict`.
+    """
     origin: NotRequired[Literal["person", "agent"]]
     """Who edits. The default is a person."""
 
@@ -305,12 +328,13 @@ class MemoryChange(TypedDict, total=False):
     """One change of a batch. Without `id` it makes a new memory of `text`, which is never merged with another."""
 
     id: str
+    """The whole id of the memory to edit."""
     text: str
     state: State
 
 
 class MemoryBatchParams(ActorOption, Confinable):
-    """For `memories.batch`, whose changes count as an agent's."""
+    """For `memories.batch`. It takes up to 1,000 changes, which count as an agent's."""
 
     project: str
     """Where the new memories apply."""
@@ -318,13 +342,13 @@ class MemoryBatchParams(ActorOption, Confinable):
 
 
 class RevisionParams(MemoryIdParams):
-    """One revision of a memory."""
+    """For `memories.keep`. It makes a suggestion active, settles a conflict, or restores an old value."""
 
     revision: str
 
 
 class UndoParams(RevisionParams):
-    """For `memories.undo`. `revision` is the one that is shown."""
+    """For `memories.undo`. If `revision` is no longer the one that is shown, the error is `conflict`."""
 
     to: str
     """The earlier revision to go back to."""
@@ -342,30 +366,44 @@ class ContextOptions(Confinable, total=False):
     elsewhere: bool
     """The agent runs on another machine, so this one's files say nothing of what it loads."""
     budget: int | None
-    """The most characters that the text may have."""
+    """The most characters that the text may have: by default 4,000, or 2,000 with a query."""
     brief: bool
     """Give half of the budget to the brief (what a new session should know), although there is a query."""
     conversation: bool
-    """Recall for a support agent or a scheduled job: the brief has the outcomes of the last sessions."""
+    """Recall for a support agent or a scheduled job: the brief has the outcomes of the last sessions.
+
+    It gets 4,000 characters. Any brief but the owner's has those outcomes anyway.
+    """
     shared: list[str]
-    """Actors, such as a handbook, whose knowledge is added and labelled as shared."""
+    """Up to eight actors whose knowledge is added and labelled as shared. With `actor` among them, only that is."""
 
 
 class ContextParams(ContextOptions, total=False):
-    """For `context`. With no query it returns the brief, which is what a new session should know."""
+    """For `context`. With no query it returns the brief, which is what a new session should know.
+
+    With no project it draws on all of the actor's.
+    """
 
     query: OptionalQueryText
 
 
 class OfferParams(Confinable):
-    """For `recall.offer`."""
+    """For `recall.offer`. It adds the brief if the session has had none, and does not wait for a resting model.
+
+    `conversation`, `shared` and `elsewhere` are as for `context`.
+    """
 
     agent: str
     session: str
     """The agent's own id of the running session."""
     subagent: NotRequired[str | None]
-    """The agent's own id of the subagent that asks, if one of that session's does."""
+    """The agent's own id of the subagent that asks. It gets a short brief, and its own account of what it had."""
     occasion: Occasion
+    """`start` and `compact` begin afresh, and a `fork` counts as having had the brief.
+
+    A `prompt` may also get a request to save a rule. A `failure` gets only the remedy for `command` and `error`, with
+    nothing to confirm, or else a brief that is still due after a compaction.
+    """
     query: NotRequired[OptionalQueryText]
     command: NotRequired[CommandText]
     error: NotRequired[CommandText]
@@ -375,18 +413,17 @@ class OfferParams(Confinable):
     conversation: NotRequired[bool]
     shared: NotRequired[list[str]]
     elsewhere: NotRequired[bool]
-    """These three are as for `context`."""
 
 
 class ConfirmParams(TypedDict):
-    """For `recall.confirm`."""
+    """For `recall.confirm`. Until this call, the session does not count as having been given the offer."""
 
     offer: str
     """The id that `recall.offer` returned."""
 
 
 class ListInjectionsParams(ActorOption, total=False):
-    """For `recall.list`."""
+    """For `recall.list`. The default `limit` is 20."""
 
     agent: str | None
     session: str | None
@@ -407,7 +444,10 @@ class KeyParams(Space):
 
 
 class PutParams(KeyParams, Confinable, total=False):
-    """For `records.put`."""
+    """For `records.put`. The new entries are counted once they are on disk.
+
+    If the key is a path that the agent's source plugin reads, their messages are stored too.
+    """
 
     entries: Required[list[Entry]]
     replace: bool
@@ -435,7 +475,7 @@ class ListActorsParams(TypedDict):
 
 
 class LearnedParams(ActorOption):
-    """For `memories.learned`."""
+    """For `memories.learned`. It returns the active memories that were written or said in `project`."""
 
     project: str | None
     """Null asks for the memories that hold in all projects."""
@@ -444,13 +484,13 @@ class LearnedParams(ActorOption):
 
 
 class ListKeysParams(Space, Paging, total=False):
-    """For `records.list`."""
+    """For `records.list`. The default `limit` is 1,000."""
 
     prefix: str | None
 
 
 class DeleteParams(KeyParams, total=False):
-    """For `records.delete`, which deletes the whole key unless `id` is given."""
+    """For `records.delete`. The whole key goes unless `id` is given."""
 
     id: str | None
     """Delete only this entry."""
@@ -488,7 +528,7 @@ class ExportParams(TypedDict, total=False):
 
 
 class ImportParams(TypedDict):
-    """For `import`."""
+    """For `import`. A message's session row must be earlier in the same call."""
 
     rows: list[dict[str, object]]
     forget: NotRequired[bool]
@@ -501,7 +541,7 @@ class InviteParams(TypedDict, total=False):
     """For `peers.invite`."""
 
     seconds: int
-    """How long the invite can be used."""
+    """How long the invite can be used, at most 300."""
 
 
 class JoinParams(TypedDict):
@@ -516,6 +556,7 @@ class PeerParams(TypedDict):
     """A paired machine, by its name or id."""
 
     peer: str
+    """Its name or id."""
 
 
 class UpdatePeerParams(PeerParams, total=False):

@@ -1,6 +1,7 @@
 """The settings in config.toml: their types, how they are read and checked, and how edits reach a running daemon.
 
-Each table of the file is a struct here, and each key a field. docs/configuration.md explains them.
+Each table of the file is a struct here, and each key a field. The table in docs/configuration.md is generated from
+the fields' docstrings.
 """
 
 import os
@@ -49,7 +50,9 @@ class Exclude(Struct, frozen=True):
     """`[exclude]`: the agents, and the patterns of folders, whose sessions memd keeps out."""
 
     agents: tuple[str, ...] = ()
+    """The agents whose sessions are not stored."""
     projects: tuple[str, ...] = ()
+    """The folders in or under which sessions are not stored."""
 
     @property
     def fingerprint(self) -> int:
@@ -82,57 +85,79 @@ class Embeddings(Struct, frozen=True):
     """`[embeddings]`: the model for search by meaning, as a name or a folder."""
 
     enabled: bool = True
+    """With `false`, search is by keyword only, and no model is loaded or downloaded."""
     model: str = DEFAULT_MODEL
+    """A model that fastembed lists, or a folder."""
 
 
 class Memories(Struct, frozen=True):
     """`[memories]`: the plugins that make memories of what people say, and whether agents' own notes are shared."""
 
     distillers: tuple[str, ...] = ("rules",)
+    """The distiller plugins that read new messages. `[]` turns distilling off."""
     agent_notes: bool = True
+    """Whether agents' own notes are read and shared. With `false`, this machine's are archived within a minute."""
 
 
 class Http(Struct, frozen=True):
     """`[http]`: the HTTP server, and the further host names that it answers to."""
 
     enabled: bool = False
+    """Whether HTTP is served."""
     port: _Port = 7433
+    """Its port on 127.0.0.1. With `0` the system picks one, which `memd status` shows."""
     hosts: tuple[str, ...] = ()
+    """Further names that requests may give as their `Host`."""
 
 
 class S3(Struct, frozen=True):
     """`[s3]`: how often watched buckets are listed."""
 
     poll_seconds: Annotated[int, Meta(ge=1)] = 60
+    """How often a watched S3 prefix is listed."""
 
 
 class Retention(Struct, frozen=True):
     """`[retention]`: after how many days messages are deleted. 0 keeps them."""
 
     tool_days: _Days = 0
+    """The age at which tool calls and their output are erased. With `0` they go with the conversation."""
     conversation_days: _Days = 0
+    """The age at which messages are erased. `0` keeps them."""
 
 
 class Sync(Struct, frozen=True):
     """`[sync]`: what paired machines are sent, and how they find this one."""
 
     share: Literal["all", "memories"] = "all"
+    """With `"memories"`, no sessions or raw entries go to or come from paired machines."""
     local_projects: tuple[str, ...] = ()
+    """The folders of which nothing is sent, written as in `exclude.projects`."""
     name: str = ""
+    """What the peers call this machine, if not by its host's name."""
     port: _Port = 0
+    """The port for the peers. With `0`, memd picks one and remembers it."""
     discover: bool = True
+    """With `false`, memd announces nothing, and tries only the addresses that it knows."""
 
 
 class Llm(Struct, frozen=True):
     """`[llm]`: the language model that may write memories, by its address or by the agent's program that reaches it."""
 
     url: str = ""
+    """The base of an OpenAI-compatible API whose model may write memories."""
     model: str = ""
+    """The name of that model. With `llm.agent` it is optional."""
     key_variable: str = ""
+    """The environment variable that holds the API's key."""
     agent: str = ""
+    """`claude` or `codex`, in place of `llm.url`."""
     actors: tuple[str, ...] = ("owner",)
+    """Whose sessions are sent to the model."""
     daily_tokens: Annotated[int, Meta(ge=0, le=10**12)] = 50_000
+    """The most tokens that new sessions may take in a day. With `0`, only `memd distill` sends."""
     timeout_seconds: Annotated[int, Meta(ge=1, le=3600)] = 180
+    """How long an answer may take."""
 
     @property
     def is_on(self) -> bool:

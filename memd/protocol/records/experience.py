@@ -58,7 +58,7 @@ class EpisodeDetails(TypedDict):
     request: Message
     outcome: Message | None
     edits: list[FileEdit]
-    """In order. A call that failed is not among them."""
+    """The first 200, in order. A call that failed is not among them."""
     tool_calls: dict[str, int]
     """How often each tool was called, the most used first."""
 
@@ -116,6 +116,7 @@ class Advice(TypedDict):
     """The lessons that bear on a command or an error, and a text for an agent, which is empty if there are none."""
 
     text: str
+    """For an agent. It is empty if there is no lesson."""
     lessons: list[Lesson]
 
 
@@ -148,11 +149,12 @@ class Ending(TypedDict):
 
 
 class Fix(TypedDict):
-    """The result of `fix`. It has endings, the latest first, only if it has no lesson."""
+    """The result of `fix`."""
 
     seen: Sightings | None
     lessons: list[Lesson]
     endings: list[Ending]
+    """The latest first. There are some only if there is no lesson."""
     was_blocked: bool
     """Whether it was ever a refusal or a failed git hook, or a safeguard was switched off after it.
 

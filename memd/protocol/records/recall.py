@@ -36,7 +36,7 @@ class Hit(MessageBase):
     title: str
     machine: str | None
     score: float
-    """From 0 to 1."""
+    """From 0 to 1: tanh(the sum of its parts, times the product of its factors, divided by 3)."""
     explanation: NotRequired[Explanation]
 
 
@@ -87,7 +87,7 @@ class Context(TypedDict):
 
     text: str
     lines: list[str | None]
-    """For each line of the text, the id of its memory or hit, or None."""
+    """For each line of the text, the id of its memory or hit, or None. A hit that repeats a memory has no line."""
     memories: list[Memory]
     hits: list[Hit]
 

@@ -52,6 +52,7 @@ class Status(TypedDict):
     sessions: int
     messages: int
     memories: int
+    """How many are active."""
     suggested: int
     """How many suggested memories wait for review. They are not among the `memories`."""
     embedded: int
@@ -120,8 +121,9 @@ class Usage(TypedDict):
     """The result of `usage`."""
 
     disk: dict[str, int]
-    """The bytes that each part of the data folder takes."""
+    """The bytes that `store`, `keywords`, `vectors` and `other` take in the data folder."""
     activity: list[Activity]
+    """For the last ten years."""
 
 
 class Change(TypedDict):

@@ -1,12 +1,9 @@
-"""Write the list of commands in docs/commands.md, from the command line's declarations."""
+"""The list of commands in docs/commands.md, from the command line's declarations."""
 
 import argparse
 
 from memd.cli import help, parser
-from tests.support.folders import ROOT
 
-PAGE = ROOT / "docs/commands.md"
-_MARK = "<!-- The rest is generated. Run: uv run python -m tests.support.reference -->\n"
 _EXPLAINED_ABOVE = ("--json", "--cursor", "--since", "--until")
 
 
@@ -15,15 +12,12 @@ def subcommands(command):
     return next((action.choices for action in command._actions if isinstance(action.choices, dict)), {})
 
 
-def render():
-    """Return the page with all that follows its mark written anew."""
+def paragraphs():
     commands = subcommands(parser.build())
-    parts = [PAGE.read_text().partition(_MARK)[0] + _MARK]
     for heading, names in help.GROUPS.items():
-        parts.append(f"## {heading}\n")
+        yield f"## {heading}"
         for name in names:
-            parts += _describe(f"memd {name}", commands[name])
-    return "\n".join(parts)
+            yield from _describe(f"memd {name}", commands[name])
 
 
 def _describe(name, command):
@@ -37,8 +31,9 @@ def _describe(name, command):
     common = [action for action in arguments if action.option_strings[-1:] in ([flag] for flag in _EXPLAINED_ABOVE)]
     takes = f"Takes {', '.join(f'`{action.option_strings[-1]}`' for action in common)}." if common else None
     lines = [" ".join(filter(None, [f"**`{usage}`**", command.description, command.epilog, takes])), ""]
-    lines += [f"- `{_label(action)}`: {_as_markdown(action.help)}" for action in arguments if action not in common]
-    yield "\n".join(lines).rstrip() + "\n"
+    listed = [action for action in arguments if action not in common and _label(action) != "ID"]  # See Values.
+    lines += [f"- `{_label(action)}`: {_as_markdown(action.help)}" for action in listed]
+    yield "\n".join(lines).rstrip()
     for action_name, action in subcommands(command).items():
         yield from _describe(f"{name} {action_name}", action)
 
@@ -58,7 +53,3 @@ def _value(action):
 
 def _as_markdown(text):
     return text.replace("*", r"\*")
-
-
-if __name__ == "__main__":
-    PAGE.write_text(render())
