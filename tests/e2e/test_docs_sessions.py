@@ -1,10 +1,12 @@
-"""The console sessions of the tutorial and the README print what they show, over the sessions in docs/sample."""
+"""The console sessions of the README, the tutorial and the guides print what they show, over docs/sample."""
 
 import os
 import re
 import subprocess
 
 from tests.support.folders import MEMD, ROOT
+
+GUIDES = ("search", "recall", "memories", "forgetting", "ranking")
 
 
 def steps(file):
@@ -25,9 +27,11 @@ def run(command):
 def test_every_command_prints_what_the_page_shows(daemon):
     setup, *tutorial = steps("docs/tutorial.md")
     readme = [(command.removeprefix("uv run "), shown) for command, shown in steps("README.md")]
+    guides = [step for guide in GUIDES for step in steps(f"docs/{guide}.md")]
     assert len(readme) == 3
+    assert len(guides) >= len(GUIDES)
     run(setup[0])
     daemon.settle()
-    for command, shown in [*readme, *tutorial]:
+    for command, shown in [*readme, *guides, *tutorial]:  # Only the tutorial changes anything.
         printed = run(command)
         assert re.fullmatch(".*".join(map(re.escape, shown.split("…"))), printed, re.DOTALL), f"{command}\n{printed}"
