@@ -64,6 +64,8 @@ class Put(Struct, kw_only=True):
     """The project to which the caller is limited, if there is such a limit."""
     is_from_elsewhere: bool = False
     """Whether the folders that the entries name are another machine's."""
+    written_at: int
+    """When the caller wrote the entries, in microseconds since the epoch. It may have had to wait to send them."""
     replace_all: bool
     """Whether the entries take the place of all that the key holds."""
     overwrite: bool
@@ -101,6 +103,9 @@ class EntryService:
             positions = raw_entries.new_positions(self._db, key_ids)
             tombstones = load_tombstones(self._db, [arrival.key for arrival in arrivals])
             for request, (key, rows) in zip(requests, arrivals, strict=True):
+                if request.written_at <= tombstones.general.scope_until(key.actor, key.project):
+                    counts.append(0)
+                    continue
                 key = replace(key, updated=times.now())
                 admitted = self._intake.admit(
                     rows, Route.ENTRIES, written_at=key.updated, confined_to=request.confined_to

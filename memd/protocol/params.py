@@ -458,6 +458,8 @@ class PutParams(KeyParams, Confinable, total=False):
     """The agent's own id of the session that the entries belong to."""
     elsewhere: bool
     """The entries were written on another machine, so the folders that they name are not this one's."""
+    time: str | None
+    """When they were written, if they are sent late. If their actor or project was forgotten since, none is kept."""
     project: str | None
 
 

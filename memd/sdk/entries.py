@@ -5,6 +5,7 @@ A raw entry is one piece of that data, such as a transcript's line or a snapshot
 
 import os
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 from memd.errors import Denied, Invalid, Unavailable
@@ -43,7 +44,8 @@ class RawEntryStore:
         for batch in _batches(entries):
             if self._remote.url:
                 sent = batch if replace else _with_ids(batch)
-                self._remote.save("records.put", {"key": key, "entries": sent, **options, **self._scope})
+                now = datetime.now(UTC).isoformat()
+                self._remote.save("records.put", {"key": key, "entries": sent, "time": now, **options, **self._scope})
                 continue
             try:
                 self._remote.call("records.put", key=key, entries=batch, **options, **self._scope)
@@ -68,7 +70,7 @@ class RawEntryStore:
         self._remote.call("records.delete", key=key, prefix=prefix, **self._scope)
 
     def _send_queued(self) -> None:
-        """Send the writes that wait, so that what follows comes after them. Raise Unavailable if that fails."""
+        """Send the actor's writes that wait, so that what follows comes after them. Raise Unavailable if that fails."""
         if self._remote.url and not self._remote.flush():
             raise Unavailable("memd did not answer a moment ago, and has not got the latest entries.")
 

@@ -58,7 +58,9 @@ def test_loading_a_session_waits_for_no_other_actors_writes(memd, outage):
 def test_what_waited_while_its_actor_was_forgotten_is_not_stored(memd, outage):
     memd.save("Hello", actor="customer-1")
     say("customer-1", "The first walrus")
+    entries_of("customer-1").put("key", [{"data": "walrus"}], None, replace=True)
     memd.call("forget", actor="customer-1")
     outage.is_down = False
     say("customer-1", "The second walrus")
+    assert entries_of("customer-1").get("key") == []
     assert memd.snippets("walrus", actor="customer-1") == ["The second walrus"]

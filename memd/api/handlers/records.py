@@ -71,6 +71,9 @@ def delete(params: protocol.DeleteParams, entries: EntryService) -> protocol.Cou
 def _put_request(params: protocol.PutParams) -> Put:
     if not 1 <= len(params["entries"]) <= MAX_TURNS:
         raise Invalid(f"entries must hold from 1 to {MAX_TURNS:,} entries.")
+    written_at = times.parse_timestamp(params["time"]) if params.get("time") else times.now()
+    if written_at is None:
+        raise Invalid("time is not an ISO 8601 time.")
     return Put(
         space=_space(params),
         key=params["key"],
@@ -80,6 +83,7 @@ def _put_request(params: protocol.PutParams) -> Put:
         folder=params.get("project"),
         confined_to=confinement(params),
         is_from_elsewhere=params.get("elsewhere", False),
+        written_at=written_at,
         replace_all=params.get("replace", False),
         overwrite=params.get("overwrite", False),
     )
