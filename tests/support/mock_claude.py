@@ -25,6 +25,7 @@ class Anthropic(ThreadingHTTPServer):
             "DISABLE_AUTOUPDATER": "1",
             "NO_PROXY": "127.0.0.1",
             "MEMD_HOOK_MS": "4000",  # Tests share their cores, and time nothing.
+            "CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "60000",
         }
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
