@@ -409,6 +409,7 @@ class Daemon:
         self.indexer.backlog_ended.subscribe(self.rest.rest_now)  # Its last rows take 18 MB until a checkpoint.
         self.rest.rested.subscribe(self.visits.kept.clear)
         self.rest.rested.subscribe(self.db.release_cache)
+        self.rest.trimming.subscribe(self.db.shrink_cache)
         self.db.committed.subscribe(self._pacer.tell)
         self._pacer.due.subscribe(self.indexer.worker.wake)
         self._pacer.due.subscribe(self.experience.worker.wake)

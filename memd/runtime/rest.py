@@ -8,7 +8,7 @@ from memd.runtime.signal import Signal
 from memd.runtime.worker import Worker
 
 IDLE_SECONDS = 300
-_TRIM_SECONDS = 2
+_TRIM_SECONDS = 1
 """How often freed memory is given back while the daemon is in use. Queries leave about 25 MB of it."""
 
 
@@ -18,6 +18,8 @@ class RestTimer(WorkerPart):
     def __init__(self) -> None:
         self.worker = Worker("Freeing memory", self._step)
         self.rested = Signal()
+        self.trimming = Signal()
+        """Emitted about once a second while the daemon is in use, before freed memory is given back."""
         self._last_use = time.monotonic()
         self._is_used = True
         """Whether there has been a use since the last step."""
@@ -45,6 +47,7 @@ class RestTimer(WorkerPart):
         if self._is_used:
             self._is_used = False
             self._rest_at = self._last_use + IDLE_SECONDS
+            self.trimming.emit()
             malloc.trim()
             return min(_TRIM_SECONDS, IDLE_SECONDS)
         if self._rest_at is not None and time.monotonic() >= self._rest_at:

@@ -8,12 +8,15 @@ from pathlib import Path
 
 import duckdb
 
-from memd.store.queries import string_literal
+from memd.store.queries import one_row, string_literal
 from memd.store.sql import Sql
 
 WRITE_OPTIONS = "TYPE duckdb, ROW_GROUP_SIZE 8192"
 """How a file is attached for writing. Small row groups keep checkpoints short."""
 
+_MEMORY_LIMIT = "160MB"
+_KEPT_BLOCK_BYTES = 16 * 2**20
+"""Searches are no slower with this much of the file in DuckDB's cache, since the system caches the file too."""
 _DAMAGE_PHRASES = (
     "Corrupt database file",
     "Corrupt WAL file",
@@ -46,7 +49,7 @@ def start_engine(folder: Path) -> Sql:
     connection = duckdb.connect(
         config={
             "threads": 1,
-            "memory_limit": "160MB",
+            "memory_limit": _MEMORY_LIMIT,
             "temp_directory": str(folder / "tmp"),
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
@@ -63,6 +66,15 @@ def attach(sql: Sql, path: Path, *, read_only: bool) -> None:
     """Attach a file to an engine, and make it the database that queries go to."""
     options = "TYPE duckdb, READ_ONLY" if read_only else WRITE_OPTIONS
     sql.execute(f"ATTACH {string_literal(str(path))} AS memd ({options}); USE memd")
+
+
+def evict_blocks(sql: Sql) -> None:
+    """Shrink an engine's cache of the file's blocks, by lowering its memory limit for a moment. No query may run."""
+    query = "SELECT sum(memory_usage_bytes), sum(if(tag = 'BASE_TABLE', memory_usage_bytes, 0)) FROM duckdb_memory()"
+    used_bytes, block_bytes = one_row(sql, query)
+    if block_bytes > _KEPT_BLOCK_BYTES:
+        sql.execute(f"SET memory_limit = '{used_bytes - block_bytes + _KEPT_BLOCK_BYTES}B'")
+        sql.execute(f"SET memory_limit = '{_MEMORY_LIMIT}'")
 
 
 def is_damage(error: Exception) -> bool:

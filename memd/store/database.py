@@ -21,7 +21,7 @@ from memd.runtime import malloc
 from memd.runtime.logs import log_failure
 from memd.runtime.signal import Signal
 from memd.store import upgrade
-from memd.store.connection import WRITE_OPTIONS, attach, connect, error_summary, is_damage, start_engine
+from memd.store.connection import WRITE_OPTIONS, attach, connect, error_summary, evict_blocks, is_damage, start_engine
 from memd.store.counters import Counters
 from memd.store.database_files import delete_database, draft_path, log_path
 from memd.store.migrations import MIGRATIONS
@@ -228,8 +228,14 @@ class Database:
             self._close_engine()
             yield
 
+    def shrink_cache(self) -> None:
+        """Drop most of DuckDB's cache of the file's blocks, unless the store is in use at this moment."""
+        with self._pool_lock, suppress(duckdb.Error):  # The next reader meets any failure of the engine, and mends it.
+            if self._engine and not self._borrowers and not self._is_suspended:
+                evict_blocks(self._engine)
+
     def release_cache(self) -> None:
-        """Give DuckDB's cache of the file's blocks back to the system, if it has grown large."""
+        """Give all that DuckDB caches back to the system, if that is much. This waits for readers and writers."""
         with self.read() as sql:
             cached_bytes = one_number(sql, "SELECT sum(memory_usage_bytes) FROM duckdb_memory()")
         if cached_bytes > _MAX_KEPT_CACHE_BYTES:

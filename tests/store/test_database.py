@@ -8,6 +8,7 @@ import duckdb
 import pytest
 
 from memd.errors import Unavailable
+from memd.store import connection
 from memd.store.apply import apply
 from memd.store.database import Database
 from memd.store.migrations import MIGRATIONS
@@ -43,6 +44,20 @@ def test_a_large_cache_is_given_back_without_losing_a_row(db):
     db.release_cache()
     assert cached_bytes(db) < full_cache / 10
     assert contents(db) == contents_before
+
+
+def test_shrinking_the_cache_keeps_the_rows_that_only_the_log_holds(db, monkeypatch):
+    monkeypatch.setattr(connection, "_KEPT_BLOCK_BYTES", 2**20)
+    pick = random.Random(1)
+    apply(db, [session_row(1, [prompt_row(id, pick.randbytes(20_000).hex()) for id in range(1, 500)])])
+    db.rewrite()
+    apply(db, [session_row(2, [prompt_row(1000, "Not yet in the file")])])
+    contents_before = contents(db)
+    full_cache = cached_bytes(db)
+    db.shrink_cache()
+    assert cached_bytes(db) < full_cache - 5 * 2**20
+    assert contents(db) == contents_before
+    assert not list(db.path.parent.glob("tmp/*"))
 
 
 def test_a_migration_keeps_every_row(closed_store):
