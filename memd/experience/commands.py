@@ -75,7 +75,16 @@ _PURPOSE_BY_TASK: dict[tuple[str, str], Purpose] = {
 """The tasks whose names do not tell what they are for."""
 _RUNS_THE_PROJECT = word_set("run watch server preview storybook")
 _ONLY_ASKS = word_set("--help -h --version -V --list --dry-run")
+_AGENTS_SCRIPT = re.compile(r"\.[a-z]{1,20}/(?:hooks|skills|plugins)/")  # As in .claude/hooks/check-branch.sh
 _MAX_FAMILY_WORDS = 5
+_TOOLCHAINS = {
+    "javascript": word_set("npm pnpm yarn bun deno npx pnpx bunx node"),
+    "python": word_set("pip pip3 uv uvx poetry pipenv pdm hatch python python3 pytest tox nox"),
+    "java": word_set("gradle gradlew mvn mvnw"),
+    "containers": _CONTAINER_TOOLS,
+    **{program: word_set(program) for program in ("cargo", "go", "dotnet", "swift", "mix", "bundle", "git", "gh")},
+}
+_TOOLCHAIN_BY_PROGRAM = {program: name for name, programs in _TOOLCHAINS.items() for program in programs}
 _CHECKERS_WITH_SUBCOMMANDS = word_set("ruff biome golangci-lint")
 
 
@@ -88,8 +97,14 @@ class Kind(NamedTuple):
 
 def classify(words: list[str]) -> Kind | None:
     """Return what a step with these words does for the project, or None if it is no command of that sort."""
+    return None if program_name(words[0]) in _ABOUT_OTHER_THINGS else _classify(tuple(words))
+
+
+@lru_cache(256)  # A session runs the same few commands again and again.
+def _classify(step: tuple[str, ...]) -> Kind | None:
+    words = list(step)
     program = program_name(words[0])
-    if program in _ABOUT_OTHER_THINGS or not _ONLY_ASKS.isdisjoint(words):
+    if not _ONLY_ASKS.isdisjoint(words) or any(map(_AGENTS_SCRIPT.search, words[:2])):
         return None
     kind = _classify_container(words) if program in _CONTAINER_TOOLS else _classify_by_names(program, words)
     if not kind:
@@ -98,6 +113,11 @@ def classify(words: list[str]) -> Kind | None:
     if is_on_server or "--push" in words or risks.SHIPPING & risks.risky_parts(_telling_words(words, kind)):
         return Kind("release", kind.family if kind.purpose == "release" else f"{kind.family} to release")
     return kind
+
+
+def toolchain_of(program: str) -> str | None:
+    """Return the language or system that a program serves, or None if it is unknown or, like make, serves any."""
+    return _TOOLCHAIN_BY_PROGRAM.get(program_name(program))
 
 
 def is_safe_to_suggest(words: list[str], variables: list[str], kind: Kind) -> bool:

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from memd.experience import git_activity, shell
 from memd.experience.open_work import TodoList, said_to_be_open
 from memd.experience.records import Edit, Episode
+from memd.experience.shell_edits import files_changed_by
 from memd.experience.shell_log import Line, add_lessons_and_runs
 from memd.model.messages import TAKEN_BACK
 from memd.model.tool_calls import ToolCall
@@ -25,6 +26,7 @@ from memd.text.exchanges import Exchange, Utterance
 _KEPT_EDIT_CALLS = 3
 _PLAN_HEADING = re.compile(r"\nplan: # (?:Plan: )?(?P<words>[^\n]{12,120})\n")  # As in "plan: # Cache the tariffs"
 _WORKTREE = re.compile(r"^(?:\.[\w-]+/worktrees|\.worktrees)/[^/]+/")  # As in .claude/worktrees/login/
+_EDIT_FAILED = re.compile(r"(?m)^(?:g?sed: |Can't open |fatal: )")
 _TOOL_UTTERANCE = Utterance("tool", "")
 
 
@@ -119,11 +121,20 @@ class _Reader:
         if call.command and not ending.running:
             line = Line(shell.steps_of(call.command), self._folder_of(call), ending, message.time)
             lines.append(line)
+            if ending.status == "ok" and (changed := files_changed_by(line.steps)):
+                self._add_shell_edits(episode, message, line, changed)
             if "git" in call.command or "create" in call.command:
                 self._read_git(episode, call.command, line)
 
     def _folder_of(self, call: ToolCall) -> str:
         return os.path.join(self._session.cwd or "", call.folder)
+
+    def _add_shell_edits(self, episode: Episode, message: StoredMessage, line: Line, names: list[str]) -> None:
+        """Add the project's files among those that a line changed. A step can fail in a line that succeeds."""
+        if not _EDIT_FAILED.search(line.result.output):
+            paths = [os.path.normpath(os.path.join(line.folder, name)) for name in names]
+            inside = [path for path in paths if self._relative(path) != path]
+            self._add_edits(episode, message, ToolCall(edited=tuple(inside)))
 
     def _add_edits(self, episode: Episode, message: StoredMessage, call: ToolCall) -> None:
         if not call.edited:

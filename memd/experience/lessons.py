@@ -12,7 +12,7 @@ from typing import NamedTuple
 from memd.experience import commands, mistakes, shell
 from memd.experience.history import History, Piece, with_relatives
 from memd.experience.records import Mistake, Pattern, SessionWork
-from memd.experience.usage_errors import usage_errors
+from memd.experience.usage_errors import SETUP_FAULTS, UsageError, usage_errors
 from memd.model.mutes import command_item, lesson_item
 
 
@@ -74,8 +74,11 @@ class Lessons:
             return []
         if command:
             wrong = mistakes.find_wrong_step(shell.steps_of(command), output, has_failed=True)
-            shape = shell.outline(wrong.words) if wrong else None
-            return self._holding([pattern for pattern in self._occasions if shape and mistakes.matches(pattern, shape)])
+            if not wrong:
+                return []
+            shape = shell.outline(wrong.words)
+            made = [pattern for pattern in self._occasions if mistakes.matches(pattern, shape)]
+            return self._holding([pattern for pattern in made if self._explains(pattern, wrong.error)])
         gists = {error.gist for error in errors}
         return self._holding([pattern for pattern in self._occasions if gists & self._gists_of(pattern)])
 
@@ -102,6 +105,14 @@ class Lessons:
                 if is_made and any(_may_be_in(step.folder, occasion.mistake) for occasion in occasions):
                     found[pattern] = occasions
         return found
+
+    def _explains(self, pattern: Pattern, error: UsageError) -> bool:
+        """Whether a mistake can be the cause of an error. A command that is started wrongly can fail in many ways."""
+        gists = self._gists_of(pattern)
+        faults = {gist.partition(" ")[0] for gist in gists}
+        if error.fault == "variable":
+            return error.gist in gists
+        return error.fault in faults if error.fault in SETUP_FAULTS else not faults.issubset(SETUP_FAULTS)
 
     def _gists_of(self, pattern: Pattern) -> set[str]:
         return {occasion.mistake.gist for occasion in self._occasions[pattern]}

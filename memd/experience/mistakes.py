@@ -12,8 +12,11 @@ from typing import NamedTuple
 from memd.experience.commands import LAUNCHERS, OPTIONS_WITH_VALUE, RUNNERS, UTILITIES, classify
 from memd.experience.records import Pattern
 from memd.experience.shell import PLACEHOLDER, Step, outline, outline_word, program_name, unquoted
-from memd.experience.usage_errors import UsageError, usage_errors
+from memd.experience.usage_errors import SETUP_FAULTS, UsageError, usage_errors
 
+IN_SUBFOLDER = f"/{PLACEHOLDER}"
+"""What ends the outline of a step that does not run in the project's top folder."""
+_NOT_THE_PROJECTS = UTILITIES | {"git", "gh"}
 _MAX_HEAD_WORDS = 3
 _MAX_START_WORDS = 6
 """A subcommand comes no later than this among a step's words."""
@@ -34,10 +37,18 @@ class WrongStep(NamedTuple):
 
 def find_wrong_step(steps: list[Step], output: str, *, has_failed: bool) -> WrongStep | None:
     """Return the step that the output complains of, if any. A line can succeed despite one, as through `| head`."""
-    for error in usage_errors(output):
-        for step in steps:
-            if step is steps[-1] and not (has_failed or error.is_first_line):
-                continue
+    if len(steps) == 1 and not has_failed:
+        output = output.lstrip().partition("\n")[0]
+    may_be_the_projects = any(step.words[0] not in _NOT_THE_PROJECTS for step in steps)
+    for error in usage_errors(output, with_setup=may_be_the_projects):
+        visible = steps if has_failed or error.is_first_line else steps[:-1]
+        if error.fault in SETUP_FAULTS:
+            # Any of the project's commands may lack a variable or a library. In the wrong folder, the first one fails.
+            suspects = [step for step in visible if _is_the_projects(step.invocations()[-1])]
+            if len(suspects) == 1 or (suspects and error.fault in ("folder", "manager")):
+                return WrongStep(suspects[0], suspects[0].invocations()[-1], error, None)
+            continue
+        for step in visible:
             for words in _suspects(step, error):
                 pattern = _pattern_of(words, error) if error.word else None
                 if pattern or (not error.word and _may_have_said(words, error)):
@@ -49,14 +60,22 @@ def matches(pattern: Pattern, shape: Sequence[str]) -> bool:
     """Whether the step with the outline *shape* makes the mistake that *pattern* describes."""
     if pattern.unless and pattern.unless in shape:
         return False
-    if not pattern.option and not pattern.unless:
+    if not pattern.option:
         return tuple(shape[: len(pattern.start)]) == pattern.start
-    return head_of(shape) == pattern.start and (not pattern.option or _has_option(shape, pattern.option))
+    return head_of(shape) == pattern.start and _has_option(shape, pattern.option)
 
 
 def outlines_in(steps: list[Step]) -> list[list[str]]:
     """Return the outline of each step, and of what each wrapper runs. A virtual environment has programs of its own."""
-    return [outline(words) for step in steps if not step.activation for words in step.invocations()]
+    return [outline(words) + _setup_of(step) for step in steps if not step.activation for words in step.invocations()]
+
+
+def _setup_of(step: Step) -> list[str]:
+    """Return the words with which an outline tells a step's variables, and that it runs in a subfolder."""
+    if step.words[0] in UTILITIES:
+        return []
+    names = [variable[: variable.index("=") + 1] for variable in step.environment]
+    return names if step.folder in ("", ".") else [*names, IN_SUBFOLDER]
 
 
 def head_of(shape: Sequence[str]) -> tuple[str, ...]:
@@ -73,6 +92,8 @@ def head_of(shape: Sequence[str]) -> tuple[str, ...]:
 
 def is_about_machine(wrong: WrongStep, worked: list[str]) -> bool:
     """Whether a mistake and its remedy depend on what this machine has installed, and on nothing of the project's."""
+    if wrong.error.fault in SETUP_FAULTS:
+        return False
     is_unwrapped = bool(worked) and worked[0] in wrong.words[1:3]  # Only the wrapper was at fault.
     for words in [wrong.words] if is_unwrapped or not worked else [wrong.words, worked]:
         program = words[0]
@@ -87,6 +108,11 @@ def is_about_machine(wrong: WrongStep, worked: list[str]) -> bool:
 def _belongs_to_project(words: list[str]) -> bool:
     """Whether a command's program is one that a project pins, or that runs the project's scripts."""
     return words[0] in RUNNERS or words[0] in LAUNCHERS or classify(words[:1]) is not None
+
+
+def _is_the_projects(words: list[str]) -> bool:
+    """Whether a step runs the project's code, or one of its tools."""
+    return words[0] in RUNNERS or program_name(words[0]) in LAUNCHERS or classify(words) is not None
 
 
 def _suspects(step: Step, error: UsageError) -> Iterator[list[str]]:

@@ -24,7 +24,7 @@ class Pattern(NamedTuple):
     option: str = ""
     """A later word that they have."""
     unless: str = ""
-    """A word that puts them right."""
+    """A word that puts them right, or what an outline has for a variable or a subfolder that does."""
 
 
 class Mistake(Struct, frozen=True, gc=False, array_like=True):

@@ -8,11 +8,12 @@ from collections.abc import Iterable
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from memd.experience.commands import UTILITIES, classify
+from memd.experience.commands import UTILITIES, classify, toolchain_of
 from memd.experience.mistakes import WrongStep, head_of, matches, outlines_in
 from memd.experience.records import Pattern
 from memd.experience.risks import is_riskier, overrides_safeguard
-from memd.experience.shell import PLACEHOLDER, Step, outline, program_name, unquoted
+from memd.experience.shell import PLACEHOLDER, Step, name_parts, outline, program_name, unquoted, word_set
+from memd.experience.usage_errors import SETUP_FAULTS
 
 _LEAST_SHARED = 0.5
 """The share of a failed step's other words that its remedy must have too."""
@@ -24,6 +25,15 @@ _LOOKS_AROUND = frozenset(("which", "type", "command", "man", "echo", "printf", 
 _ASKS_OR_INSTALLS = frozenset(("--help", "-h", "help", "--version", "install", "add"))
 _PLAIN_FILTERS = frozenset(("cat", "sed", "head", "tail", "wc", "grep", "tee", "sort", "rm", "mv", "cp"))
 """Programs that follow any command, or are given the same file for other reasons."""
+_PACKAGE_MANAGERS = word_set("npm pnpm yarn bun pip pip3 uv poetry pipenv pdm")
+_INSTALLING = word_set("install i ci add sync")
+_SPECIAL_CHECKS = (
+    word_set("typecheck types tsc mypy pyright"),
+    word_set("e2e playwright cypress"),
+    word_set("integration"),
+    word_set("coverage cov"),
+)
+"""The names of each kind of check for which a plain test or lint is no substitute."""
 
 
 class Remedy(NamedTuple):
@@ -34,6 +44,10 @@ class Remedy(NamedTuple):
     """The mistake's pattern."""
     activation: str = ""
     """The script that activates the virtual environment, if that is what the failed step lacked."""
+    folder: str = ""
+    """Where it ran, within the checkout."""
+    variable: str = ""
+    """The assignment that the failed step lacked, in short."""
 
 
 class _Candidate(NamedTuple):
@@ -55,7 +69,7 @@ def find_remedy(wrong: WrongStep, failed_line: list[Step], later_lines: Iterable
             if not candidate or is_riskier(candidate.remedy.words, wrong.words):
                 continue
             if candidate.closeness > 1 or distance < _OTHER_PROGRAM_WITHIN:
-                candidates.append(candidate)
+                candidates.append(candidate._replace(remedy=candidate.remedy._replace(folder=step.folder)))
     return max(candidates, key=lambda candidate: candidate.closeness).remedy if candidates else None
 
 
@@ -72,6 +86,13 @@ def is_same_job(words: list[str], refused: list[Step]) -> bool:
 def _judge(wrong: WrongStep, failed_line: list[Step], step: Step, line: list[Step]) -> _Candidate | None:
     """Return how well a step stands in for the wrong one, or None if it does something else."""
     words = step.invocations()[-1] if wrong.error.fault == "option" else step.words
+    if _changes_package_manager(wrong, words):
+        return _Candidate(2, Remedy(words, wrong.pattern or Pattern(head_of(outline(wrong.words)))))
+    toolchains = {toolchain_of(wrong.words[0]), toolchain_of(words[0])}
+    is_other_toolchain = len(toolchains - {None}) > 1 and toolchains != {"git", "gh"}
+    is_unwrapped = words[0] in wrong.words or wrong.words[0] in words
+    if wrong.error.fault in SETUP_FAULTS or (is_other_toolchain and not is_unwrapped):
+        return None
     if words[0] in _LOOKS_AROUND - {wrong.words[0]} or _ASKS_OR_INSTALLS & (set(words) - set(wrong.words)):
         return None
     if step.activation and not wrong.step.activation:
@@ -99,6 +120,21 @@ def _judge(wrong: WrongStep, failed_line: list[Step], step: Step, line: list[Ste
     return None
 
 
+def _changes_package_manager(wrong: WrongStep, words: list[str]) -> bool:
+    """Whether a step does with another package manager what one could not, being missing or not the project's."""
+    is_unusable = wrong.error.fault in ("program", "manager") or "externally" in wrong.error.text
+    old, new = wrong.words[0], words[0]
+    if not is_unusable or old == new or not {old, program_name(new)} <= _PACKAGE_MANAGERS:
+        return False
+    return toolchain_of(old) == toolchain_of(new) and _job_of(wrong.words) == _job_of(words)
+
+
+def _job_of(words: list[str]) -> list[str]:
+    """Return what a package manager is told to do, in words that are the same for all of them."""
+    names = [word for word in words[1:] if not word.startswith("-") and word not in ("run", "pip")] or ["install"]
+    return ["install", *names[1:]] if names[0] in _INSTALLING else names
+
+
 def _is_retry(wrong: WrongStep, words: list[str], *, before: set[str], after: set[str]) -> bool:
     """Whether another run of the same program is for the same job, given the words of the two pipelines."""
     if len(head_of(outline(words))) > 1:  # It is the same subcommand, too.
@@ -116,14 +152,15 @@ def _starts_it_otherwise(wrong: WrongStep, words: list[str]) -> bool:
     program = program_name(failed[0])
     if program_name(words[0]) in UTILITIES and program not in ("timeout", "gtimeout"):
         return False
+    if words[0] == "-".join(failed[:2]):  # As in docker-compose.
+        return True
     if wrong.error.fault == "option" and wrong.pattern:
         return False
     head = head_of(outline(words))
     is_unwrapped = any(head_of(outline(failed[start:])) == head for start in (1, 2) if failed[start:])
     is_wrapped = program in map(program_name, words[:4]) and words[0] != failed[0]
-    is_hyphenated = words[0] == "-".join(failed[:2])  # As in docker-compose.
     is_renamed = wrong.error.fault == "program" and _is_renamed(failed, words)
-    return is_unwrapped or is_wrapped or is_hyphenated or is_renamed
+    return is_unwrapped or is_wrapped or is_renamed
 
 
 def _is_renamed(failed: list[str], words: list[str]) -> bool:
@@ -140,6 +177,12 @@ def _has_same_purpose(failed: list[str], words: list[str]) -> bool:
     """Whether both commands test, say, or whether they differ in nothing but a subcommand with a like name."""
     failed_kind = classify(failed)
     kind = classify(words)
+    failed_parts = set(name_parts(" ".join(failed)))
+    parts = set(name_parts(" ".join(words)))
+    for names in _SPECIAL_CHECKS:
+        is_dropped = failed_parts & names and not parts & names
+        if is_dropped or (parts & names and "lint" in failed_parts - parts):
+            return False
     if failed_kind and kind and failed_kind.purpose == kind.purpose != "run":
         return True
     different = [(old, new) for old, new in zip(failed, words, strict=False) if old != new]

@@ -38,6 +38,7 @@ _OPTION = re.compile(r"--?[A-Za-z][\w-]{0,39}|--$")
 _URL_QUERY = re.compile(r"""[^'"?]+\?\w+=""")  # As in repos/a/b?page=2
 _BRACKETS = re.compile(r"[\w./@-]++\[[\w,.-]++\](?:/|\.\w|$)")  # As in app/[id]/page.tsx or httpx[http2]
 _NAME_PART = re.compile(r"[A-Z]?[a-z\d]++|[A-Z\d]++")
+_TO_FILE = re.compile(r"1?>>?[ \t]*+(?P<file>[^&>].*)")  # As in "> notes.md"
 _SILENCED = re.compile(r"(?:2|&)>>? ?/dev/null")
 
 
@@ -56,6 +57,15 @@ class Step(Struct, gc=False):
     """Whether a failure could go unseen: its errors are thrown away, or it is one side of a `||`."""
     activation: str = ""
     """The script with which an earlier step has activated a virtual environment, as seen from the line's start."""
+    exported: tuple[str, ...] = ()
+    """The assignments that the line's earlier steps have exported."""
+    output: str = ""
+    """The file to which its output is redirected, as typed."""
+
+    @property
+    def environment(self) -> list[str]:
+        """The assignments that hold for it."""
+        return [*self.exported, *self.variables]
 
     @property
     def program(self) -> str:
@@ -83,12 +93,15 @@ class _Place:
     def __init__(self) -> None:
         self.folder = ""
         self.activation = ""
+        self.exported: tuple[str, ...] = ()
         self._previous = ""
         self._saved: list[str] = []
 
     def follow(self, words: list[str]) -> bool:
         """Take account of a step or a subshell's bracket, and return whether it does nothing but such a change."""
         program = words[0]
+        if program == "export":
+            self.exported += tuple(filter(_ASSIGNMENT.match, words[1:]))
         if program not in _PREPARATIONS:
             return False
         target = unquoted(words[-1]) if len(words) > 1 else "~"
@@ -100,7 +113,7 @@ class _Place:
             self.folder = folder
         elif program in ("popd", ")") and self._saved:
             self.folder = self._saved.pop()
-        elif program in ("source", ".") and target.endswith("/activate"):
+        elif program in ("source", ".") and target.endswith(("/activate", "/env")):  # As in ~/.cargo/env
             self.activation = os.path.join(self.folder, target)
         else:
             return False
@@ -119,6 +132,8 @@ def steps_of(line: str) -> list[Step]:
             _add_word(step, value)
         elif token.lastgroup == "redirection":
             step.hides_errors |= bool(_SILENCED.match(value))
+            if redirected := _TO_FILE.match(value):
+                step.output = redirected["file"]
         elif token.lastgroup == "operator":
             step.hides_errors |= value == "||"
             if step.words and not place.follow(step.words):
@@ -126,7 +141,7 @@ def steps_of(line: str) -> list[Step]:
             if value in "()":
                 place.follow([value])
             pipeline = step.pipeline if value == "|" else step.pipeline + 1
-            step = Step([], [], place.folder, pipeline, hides_errors=value == "||", activation=place.activation)
+            step = Step([], [], place.folder, pipeline, value == "||", place.activation, place.exported)
     return steps[:_MAX_STEPS]
 
 

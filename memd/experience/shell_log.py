@@ -8,10 +8,11 @@ import os
 import re
 import shlex
 import sys
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from memd.experience import commands, git_activity, mistakes, remedies, risks
+from memd.experience import commands, git_activity, mistakes, remedies, risks, setups
 from memd.experience.mistakes import WrongStep
 from memd.experience.records import Episode, Mistake, Run
 from memd.experience.shell import PLACEHOLDER, Step, outline_word, program_name
@@ -26,8 +27,11 @@ _MAX_SHOWN_WORDS = 10
 _MAX_ERROR_CHARS = 80
 _BOUND_TO_OCCASION = ("$", "`", "\n", "/tmp/", "/Users/", "/home/", MARKER)
 """A command with one of these could not be run again as it stands."""
+_OUTSIDE = ".."
+"""Stands for any folder outside the checkout."""
 _REMEMBERED_REFUSALS = 20
 _SECRETS_OPTION = re.compile(r"(?i)pass|pw|token|key|secret|auth|pin$")  # As in --passphrase
+_RELATIVE_PATH = re.compile(r"[\w.][\w.-]{0,30}/[\w./-]{0,40}")  # As in core/Cargo.toml or ./...
 _LETTERS_AND_DIGITS = re.compile(r"(?=.*\d)[\w+-]{6,}")  # As in hunter2
 
 
@@ -44,8 +48,12 @@ class Line(NamedTuple):
 def add_lessons_and_runs(episode: Episode, lines: list[Line], checkout: str, refused: list[Step]) -> None:
     """Fill in an episode's `runs`, `mistakes` and `successes` from its command lines, which are in order.
 
-    *refused* has the steps that were refused earlier in the session, and gains those of this episode.
+    *refused* has the steps that were refused earlier in the session, and gains those of this episode. Each
+    step's folder is made relative to the checkout.
     """
+    for line in lines:
+        for step in line.steps:
+            step.folder = _folder_within(checkout, line.folder, step.folder)
     wrong_steps = [_wrong_step(line) for line in lines]
     runs: dict[str, Run] = {}
     for position, (line, wrong) in enumerate(zip(lines, wrong_steps, strict=True)):
@@ -91,7 +99,8 @@ def _working_lines(later: list[tuple[Line, WrongStep | None]]) -> list[list[Step
 
 
 def _mistake_of(line: Line, wrong: WrongStep, working: list[list[Step]], checkout: str) -> Mistake | None:
-    remedy = remedies.find_remedy(wrong, line.steps, working)
+    setup_remedy = setups.find_setup_remedy(wrong, line.steps, working)
+    remedy = setup_remedy or remedies.find_remedy(wrong, line.steps, working)
     pattern = remedy.pattern if remedy else wrong.pattern
     if not pattern:
         return None
@@ -99,28 +108,39 @@ def _mistake_of(line: Line, wrong: WrongStep, working: list[list[Step]], checkou
     activation = _activation(remedy.activation, line, checkout) if remedy else ""
     if any(mark in activation for mark in _BOUND_TO_OCCASION):
         worked = []
-    is_about_machine = not activation and mistakes.is_about_machine(wrong, worked)
-    folder = _folder_of(wrong.step, line, checkout)
-    if folder is None and not is_about_machine:
+    is_about_machine = not activation and not setup_remedy and mistakes.is_about_machine(wrong, worked)
+    folder = wrong.step.folder
+    if folder == _OUTSIDE and not is_about_machine:
         return None
+    lead = activation
+    if remedy and remedy.folder != folder and not is_about_machine:
+        worked = [] if remedy.folder == _OUTSIDE else worked
+        lead += f"cd {shlex.quote(remedy.folder)} && " if remedy.folder else ""
+    if remedy and remedy.variable:
+        lead += f"{remedy.variable} "
     is_script = not is_about_machine and (wrong.error.fault == "subcommand" or "/" in wrong.error.word)
     return Mistake(
         pattern=pattern,
         gist=wrong.error.gist,
         time=line.time,
-        failed=_in_short(wrong.words),
+        failed=_in_short(wrong.words, keeps_paths=bool(setup_remedy)),
         error=wrong.error.text.replace(wrong.error.word, wrong.error.plain_word)[:_MAX_ERROR_CHARS],
-        worked=activation + _in_short(worked) if worked else "",
+        worked=lead + _in_short(worked, keeps_paths=bool(setup_remedy)) if worked else "",
         is_about_machine=is_about_machine,
         folder=(folder or ".") if is_script else "",
     )
 
 
-def _in_short(words: list[str]) -> str:
-    """Return a step with PLACEHOLDER for its paths and values, which belong to one occasion and one project."""
+def _in_short(words: list[str], *, keeps_paths: bool) -> str:
+    """Return a step with PLACEHOLDER for its paths and values, which belong to one occasion and one project.
+
+    *keeps_paths* keeps those within the project, for a lesson that holds only there.
+    """
     shown = words[:1]
     for before, word in pairwise(words[:_MAX_SHOWN_WORDS]):
         short = PLACEHOLDER if _may_be_secret(word, before) else _word_in_short(word)
+        if keeps_paths and _RELATIVE_PATH.fullmatch(word) and not _may_be_secret(word, before):
+            short = word
         if short != PLACEHOLDER or shown[-1] != PLACEHOLDER:
             shown.append(short)
     if len(words) > _MAX_SHOWN_WORDS and shown[-1] != PLACEHOLDER:
@@ -177,8 +197,8 @@ def _runs_in(line: Line, checkout: str) -> list[Run]:
         kind = commands.classify(words)
         if not kind or step.hides_errors or step.words[0] in ("sudo", "xargs"):
             continue
-        folder = _folder_of(step, line, checkout)
-        if folder is None:
+        folder = step.folder
+        if folder == _OUTSIDE:
             continue
         command = " ".join([*step.variables, *words])
         if checkout:
@@ -193,10 +213,11 @@ def _runs_in(line: Line, checkout: str) -> list[Run]:
     return runs
 
 
-def _folder_of(step: Step, line: Line, checkout: str) -> str | None:
-    """Return the folder within the checkout in which a step ran, "" for its top, or None if it ran outside."""
-    path = os.path.normpath(os.path.join(line.folder, step.folder))
+@lru_cache(256)
+def _folder_within(checkout: str, start: str, moved_to: str) -> str:
+    """Return the folder within the checkout to which a line has moved from its *start*, "" for its top, or _OUTSIDE."""
+    path = os.path.normpath(os.path.join(start, moved_to))
     if not checkout or path == checkout:
         return ""
     folder = path.removeprefix(os.path.join(checkout, ""))
-    return None if folder == path or "~" in folder or "$" in folder else folder
+    return _OUTSIDE if folder == path or "~" in folder or "$" in folder else folder

@@ -1,6 +1,6 @@
-"""Find the words in a program's output which say that its command line was wrong in itself.
+"""Find the words in a program's output which say that its command line was wrong in itself, or was started wrongly.
 
-A failing test, a missing file or a refused request is no such error. Only the matched words are ever kept, so nothing
+A failing test, a missing input or a refused request is no such error. Only the matched words are ever kept, so nothing
 else that a program prints can reach an agent from here. Trailing comments on patterns are samples.
 """
 
@@ -10,8 +10,13 @@ from typing import Literal, NamedTuple
 
 from memd.experience.shell import outline_word
 
-Fault = Literal["program", "subcommand", "option"]
-"""What is wrong in a command: its program is missing, or does not know one of its subcommands or options."""
+Fault = Literal["program", "subcommand", "option", "folder", "variable", "library", "manager"]
+"""What is wrong in a command: its program is missing, or does not know one of its subcommands or options.
+
+Or it was started wrongly: in a folder that is not the package's, without a variable, outside the environment that has
+its libraries, or with another package manager than the project's.
+"""
+SETUP_FAULTS: tuple[Fault, ...] = ("folder", "variable", "library", "manager")
 
 _END_CHARS = 600
 """How much of each end of an output is looked at."""
@@ -65,6 +70,28 @@ _NAMELESS = re.compile(
     r"|can't read(?= s[/|#])"  # GNU sed, given BSD's -i ''
     r"|externally-managed-environment"
 )
+_VARIABLE = rf"{_OPEN}(?<!\w)(?P<word>(?-i:[A-Z][A-Z\d_]{{2,50}}))\b{_CLOSE}"
+_SETUP_ERRORS: list[tuple[Fault, str]] = [
+    ("folder", r"could not read package\.json|no package\.json|(?:couldn't|could not) find a package\.json"),
+    ("folder", r"could not find `cargo\.toml`|go\.mod file not found|does not contain main module"),
+    ("folder", r"no makefile found|no justfile found|no configuration file provided|could not locate gemfile"),
+    ("folder", r"no pom in this directory|does not contain a gradle build|no `?pyproject\.toml`? found"),
+    ("folder", r"could not find a (?:pyproject\.toml|mix\.project)|no pubspec\.yaml"),
+    ("manager", r'unsupported url type "(?:workspace|catalog):"|configured to use (?:p?npm|yarn|bun)'),
+    ("manager", r'defines "packagemanager"|can only install with an existing package-lock'),
+    ("library", r"(?P<said>modulenotfounderror): no module named '(?P<word>\w{1,60})"),
+    ("library", r"you have already activated|cannot load such file"),  # Ruby, without `bundle exec`
+    ("variable", rf"{_VARIABLE} (?:environment variable )?(?:is not (?:set|defined)|not set|must be set|is required)"),
+    ("variable", rf"(?:environment variable|env var|keyerror)(?: not found)?:? {_VARIABLE}"),
+]
+_SETUP_PATTERNS = [(fault, re.compile(pattern, re.IGNORECASE)) for fault, pattern in _SETUP_ERRORS]
+_SETUP_HINTS = (
+    *("package.json", "could not ", "no makefile", "no justfile", "no configuration", "no pom", "no pubspec"),
+    *("pyproject", "configured to", "package-lock", "already activated", "cannot load", "not set", "must be set"),
+    *("is required", "env var", "environment variable", "keyerror", "modulenotfound"),
+    *("does not contain", "url type", "go.mod", "t find a"),
+)
+_HARMLESS = re.compile(r"(?i)\b(?:warn|skip|note|info|debug|assert)")  # As in "Warning: TOKEN is not set"
 _HINTS = (
     *("not found", "is not ", "not defined", "does not ", "no such", "no match", "no rule", "no task", "no module"),
     *("unknown", "unrecogni", "invalid", "illegal", "unexpected", "unsupported", "bad ", "missing script", "spawn"),
@@ -83,7 +110,7 @@ class UsageError(NamedTuple):
 
     fault: Fault
     word: str
-    """The program, subcommand or option that it names, or "" if it names none."""
+    """The program, subcommand, option, variable or library that it names, or "" if it names none."""
     text: str
     program: str
     """The name with which the error's line starts, as in "cat: illegal option", or ""."""
@@ -97,24 +124,22 @@ class UsageError(NamedTuple):
 
     @property
     def gist(self) -> str:
-        """What two wordings of one error have in common."""
+        """What two wordings of one error have in common. It starts with the fault."""
         if not self.word:
-            return self.text.lower()
+            return f"{self.fault} {self.text.lower()}"
         return f"{self.fault} {self.plain_word.lstrip('-')}"
 
 
-def usage_errors(output: str) -> list[UsageError]:
-    """Return the complaints about a command line that are near either end of its output."""
+def usage_errors(output: str, *, with_setup: bool = True) -> list[UsageError]:
+    """Return the complaints about a command line that are near either end of its output, those of its setup last."""
     if len(output) > 2 * _END_CHARS:
         output = output[:_END_CHARS] + "\n" + output[-_END_CHARS:].partition("\n")[2]
     lowered = output.lower()
-    hints = [hint for hint in _HINTS if hint in lowered]
-    if not hints:
-        return []
     found: list[UsageError] = []
-    for number, line in enumerate(output.strip().split("\n")):
-        if any(hint in line.lower() for hint in hints):
-            found += _errors_in(line[:_MAX_LINE_CHARS], is_first_line=number == 0)
+    for number, line in _lines_with(_HINTS, output, lowered):
+        found += _errors_in(line, is_first_line=number == 0)
+    for number, line in _lines_with(_SETUP_HINTS if with_setup else (), output, lowered):
+        found += _setup_errors_in(line.removeprefix("E  "), is_first_line=number == 0)  # As pytest quotes one.
     return found
 
 
@@ -122,6 +147,17 @@ def prints_usage(output: str) -> bool:
     """Whether an output starts or ends like a program's help, as it may when its error has been cut off."""
     ends = f"\n{output[:_END_CHARS]}\n{output[-_END_CHARS:]}".lower()
     return "\nusage:" in ends or "--help" in ends
+
+
+def _lines_with(all_hints: tuple[str, ...], output: str, lowered: str) -> list[tuple[int, str]]:
+    """Return the number and the start of each line that has one of the hints."""
+    hints = [hint for hint in all_hints if hint in lowered]
+    lines = output.strip().split("\n") if hints else []
+    return [
+        (number, line[:_MAX_LINE_CHARS])
+        for number, line in enumerate(lines)
+        if any(hint in line.lower() for hint in hints)
+    ]
 
 
 def _errors_in(line: str, *, is_first_line: bool) -> Iterator[UsageError]:
@@ -133,6 +169,14 @@ def _errors_in(line: str, *, is_first_line: bool) -> Iterator[UsageError]:
     match = _NAMELESS.search(line) if is_first_line or program else None  # Elsewhere it is a test's or a compiler's.
     if match and _is_said_by_program(line, match.start()):
         yield UsageError("option", "", match[0], program, is_first_line)
+
+
+def _setup_errors_in(line: str, *, is_first_line: bool) -> Iterator[UsageError]:
+    for fault, pattern in _SETUP_PATTERNS:
+        match = pattern.search(line)
+        if match and not _LOCATION.search(lead := line[: match.start()]) and not _HARMLESS.search(lead):
+            parts = match.groupdict()
+            yield UsageError(fault, parts.get("word", ""), parts.get("said", match[0]), "", is_first_line)
 
 
 def _is_said_by_program(line: str, start: int) -> bool:

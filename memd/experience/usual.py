@@ -16,7 +16,9 @@ from memd.protocol import Purpose
 _FADING = 0.95
 """What a session's weight is multiplied by for each later session, so that today's habits come first."""
 _SESSIONS_TO_REPLACE = 2
-_SOME_PART = re.compile(r"\w/|/\w|\w\.\w|-run\b|-k\b")  # As in "./api/..." or "-k login", but not "./..."
+_SOME_PATH = r"\w/|/\w|\w\.\w"  # As in "./api/...", but not "./..."
+_SOME_TESTS = r"-(?:run|k|t|grep|tests|Dtest|test(?:Path|Name)Patterns?)\b"  # As in "-k login"
+_SOME_PART = re.compile(f"{_SOME_PATH}|{_SOME_TESTS}")
 
 
 class UsualCommand(NamedTuple):
@@ -58,13 +60,17 @@ def _add_up(runs: list[tuple[Run, int]], weights: dict[int, float]) -> UsualComm
         sessions = sessions_by_variant[variant]
         if len(sessions) == 1:
             return False, 0, -len(variant)
-        is_whole = not _SOME_PART.search(variant.rpartition(" && ")[2].partition(" ")[2])
-        return is_whole, sum(weights[session] for session in sessions), -len(variant)
+        return _is_whole(variant), sum(weights[session] for session in sessions), -len(variant)
+
+    best = max(sessions_by_variant, key=merit)
+    if not _is_whole(best):
+        plainer = [variant for variant in sessions_by_variant if _is_whole(variant) and len(variant) < len(best)]
+        best = min(plainer, key=len, default=best)
 
     sessions = {session for _, session in runs}
     sample, _ = runs[0]
     return UsualCommand(
-        command=max(sessions_by_variant, key=merit),
+        command=best,
         family=sample.family,
         purpose=sample.purpose,
         sessions=len(sessions),
@@ -73,6 +79,11 @@ def _add_up(runs: list[tuple[Run, int]], weights: dict[int, float]) -> UsualComm
         weight=sum(weights[session] for session in sessions),
         is_safe=sample.is_safe,
     )
+
+
+def _is_whole(command: str) -> bool:
+    """Whether a command is for the whole project or package, and not for some of its files or tests."""
+    return not _SOME_PART.search(command.rpartition(" && ")[2].partition(" ")[2])
 
 
 def _replaces(other: UsualCommand, usual: UsualCommand) -> bool:

@@ -8,8 +8,10 @@ import re
 from typing import NamedTuple
 
 from memd.experience import git_activity, shell
+from memd.experience.commands import classify
 from memd.experience.records import Episode
 from memd.experience.risks import overrides_safeguard
+from memd.experience.shell_edits import files_edited_by
 from memd.store.call_pairs import results_by_call
 from memd.store.rows import StoredMessage
 from memd.store.typed_calls import call_of, result_of
@@ -19,7 +21,7 @@ _MOST_COMMANDS = 3
 _COMMAND_CHARS = 160
 _ONLY_LOOK = frozenset(
     """cat head tail sed awk grep rg ag find ls tree wc sort uniq cut tr less nl diff jq echo printf pwd cd which sleep
-    true tee""".split()  # noqa: SIM905
+    true tee lsof ps pgrep stat""".split()  # noqa: SIM905
 )
 _GIT_LOOKS = frozenset(("diff", "show", "log", "grep", "blame", "status"))
 _GIT_WITH_HOOKS = frozenset(("commit", "push", "merge", "rebase", "am"))
@@ -76,17 +78,26 @@ def after(episode: Episode, messages: list[StoredMessage], sightings: list[Sight
             return None
         if status in ("failed", "refused"):
             continue
-        edited += call.edited
+        files = files_edited_by(call)
+        edited += files
         if (result or message).time <= last.message.time:
             continue
-        edited_last += call.edited
+        edited_last += files
         command = one_line(call.command, _COMMAND_CHARS)
         if status == "ok" and _runs_again(call.command, last.command):
             return Aftermath(_among(episode.files, edited), commands[-_MOST_COMMANDS:], passed=command)
         if does_something(call.command):
             commands.append(command)
     is_from_prompt = first.message.role != "tool"  # The agent may have reproduced it once more at the very end.
-    return Aftermath(_among(episode.files, edited if is_from_prompt else edited_last), [], passed=None)
+    files = _among(episode.files, edited if is_from_prompt else edited_last)
+    return Aftermath(files if is_from_prompt or _may_be_remedy(files, last) else [], [], passed=None)
+
+
+def _may_be_remedy(files: list[str], sighting: Sighting) -> bool:
+    """Whether edits that nothing confirmed may be meant for an error. After a side errand fails, work just goes on."""
+    is_check = any(classify(list(words)) for words in _actions(sighting.command))
+    named = f"{sighting.command}\n{sighting.message.text}"
+    return is_check or any(os.path.basename(file) in named for file in files)
 
 
 def _runs_again(command: str, failed: str) -> bool:

@@ -10,6 +10,7 @@ from memd import protocol
 from memd.errors import NotFound
 from memd.experience.history import Piece
 from memd.experience.records import Episode
+from memd.experience.shell_edits import files_edited_by
 from memd.recall.views import describe_message
 from memd.store import message_reads
 from memd.store.call_pairs import results_by_call
@@ -49,7 +50,7 @@ def _edits_in(messages: list[StoredMessage], episode: Episode) -> list[tuple[Sto
     results = results_by_call(messages)
     edits = []
     for call in sorted((message for message in messages if message.tool), key=lambda message: message.time):
-        files = [path for name in call_of(call).edited if (path := _file_meant(name, episode.files))]
+        files = [path for name in files_edited_by(call_of(call)) if (path := _file_meant(name, episode.files))]
         if not files:
             continue
         result = results.get(call.key)

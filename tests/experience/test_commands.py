@@ -59,3 +59,10 @@ def test_a_script_that_the_top_folder_lacks_still_works_in_its_package(memd, hom
     on_day(home, 2).user("check it").failed("npm test", 'Missing script: "test"').ran("npm -w web test")
     assert "cd web && npm test" in commands(memd)
     assert not ask(memd, "advice", command="cd web && npm test")["lessons"]
+
+
+def test_a_command_is_shown_for_all_its_tests_if_it_was_ever_run_so(memd, home):
+    on_day(home, 1).user("test it").ran("npx jest").ran(".claude/hooks/check-branch.sh")
+    for day in (2, 3):
+        on_day(home, day).user("test the tariffs").ran("npx jest --testPathPattern=tariffs")
+    assert commands(memd) == ["npx jest"]

@@ -181,3 +181,12 @@ def test_a_request_that_was_taken_back_is_not_in_the_brief_as_work(memd, home):
     text = brief(memd)
     assert "## Recent work" not in text
     assert "## Left open" not in text
+
+
+def test_a_file_that_was_changed_through_the_shell_is_the_episodes(memd, home):
+    session = on_day(home, 1).user("rename the tariff").ran("cd app && sed -i 's/rate/tariff/' quotes.py /tmp/a.py")
+    session.ran("sed -i 's/a/b/' gone.py; ls", "sed: can't read gone.py").failed("sed -i 's/a/' bad.py", "")
+    (episode,) = episodes(memd, file="app/quotes.py")
+    assert episode["files"] == ["app/quotes.py"]
+    details = memd.call("episodes.get", session=episode["session"], message=episode["message"])
+    assert [edit["files"] for edit in details["edits"]] == [["app/quotes.py"]]

@@ -201,3 +201,65 @@ def test_a_project_lists_its_own_lessons_and_only_the_usual_ones_of_others(memd,
     shop.failed("python seed.py", "zsh: command not found: python").ran("python3 seed.py")
     assert [lesson["failed"] for lesson in ask(memd, "lessons")["lessons"]] == ["gh run list --since …"]
     assert ask(memd, "lessons", actor="ann")["lessons"] == []
+
+
+NO_CARGO = "error: could not find `Cargo.toml` in `/home/dev/api` or any parent directory"
+NO_MODULE = "E   ModuleNotFoundError: No module named 'walrus'"
+# The failed command, its output, what worked, and how that is told if it differs.
+WRONG_STARTS = [
+    ("cargo test", NO_CARGO, "cd core && cargo test", ""),
+    ("cargo check", NO_CARGO, "cargo check --manifest-path core/Cargo.toml", ""),
+    ("npm run test:e2e", 'npm error Missing script: "test:e2e"', "cd web && npm run test:e2e", ""),
+    ("./gradlew test", "zsh: no such file or directory: ./gradlew", "cd android && ./gradlew test", ""),
+    ("npm test", "Error: DB_URL is not set", "export DB_URL=walrus && npm test", "DB_URL=… npm test"),
+    ("pytest -q", NO_MODULE, "PYTHONPATH=src pytest -q", ""),
+    ("python3 tools/seed.py", NO_MODULE, "uv run python tools/seed.py", ""),
+    ("rspec", "Gem::LoadError: You have already activated rake 13", "bundle exec rspec", ""),
+    ("npm install zod", 'npm error Unsupported URL Type "workspace:": workspace:*', "pnpm add zod", ""),
+    ("yarn build", "zsh: command not found: yarn", "npm run build", ""),
+    ("pip install httpx", "error: externally-managed-environment", "uv add httpx", ""),
+    ("mix test", "zsh: command not found: mix", "source ~/.elixir/env && mix test", ""),
+    ("make lint", "make: *** No rule to make target 'lint'.  Stop.", "cd web && npx eslint .", ""),
+]
+# The failed command, its output, and the commands that then worked.
+NO_LESSONS = [
+    ("cargo build", "zsh: command not found: cargo", ["pnpm build"]),
+    ("npm test", 'npm error Missing script: "test"', ["go test ./..."]),
+    ("npm run typecheck", 'npm error Missing script: "typecheck"', ["npm run lint"]),
+    ("npm run test:e2e", 'npm error Missing script: "test:e2e"', ["npm run test:unit"]),
+    ("pnpm test", "1 test failed", ["cd web && pnpm test", "CI=1 pnpm test"]),
+    ("pytest", NO_MODULE, ["uv add walrus", "uv run pytest"]),
+    ("make test", "Error: ALLOW_SHARED_DB is not set", ["ALLOW_SHARED_DB=1 make test"]),
+    ("make deploy", "Error: REGION is not set", ["REGION=eu make deploy"]),
+    ("make e2e", "Error: TARGET is not set", ["TARGET=production make e2e"]),
+]
+
+
+def test_a_command_that_was_started_wrongly_is_known_by_the_start_that_worked(memd, home):
+    for number, (failed, output, worked, _) in enumerate(WRONG_STARTS):
+        session = on_day(home, 1, f"/home/dev/app{number}").user("carry out the task")
+        session.failed(failed, output).ran("ls").ran(worked).ran(worked)
+    for number, (failed, output, worked, told) in enumerate(WRONG_STARTS):
+        project = f"/home/dev/app{number}"
+        assert remedies(memd, project=project, command=failed) == [told or worked]
+        assert not remedies(memd, project=project, command=worked), worked
+        text = ask(memd, "advice", project=project, command=failed, error=output)["text"]
+        assert f"`{told or worked}` worked instead" in text
+        assert "walrus" not in text
+
+
+def test_another_job_a_repair_or_a_lifted_safeguard_is_no_remedy(memd, home):
+    for number, (failed, output, later) in enumerate(NO_LESSONS):
+        session = on_day(home, 1, f"/home/dev/app{number}").user("carry out the task").failed(failed, output)
+        for command in later:
+            session.ran(command)
+    for number, (failed, _, _) in enumerate(NO_LESSONS):
+        assert not remedies(memd, project=f"/home/dev/app{number}", command=failed), failed
+
+
+def test_a_wrong_folder_is_told_only_for_its_own_error_and_until_the_top_folder_works(memd, home):
+    on_day(home, 1).user("test it").failed("cargo test", NO_CARGO).ran("cd core && cargo test")
+    assert not remedies(memd, command="cargo test", error="Error: DB_URL is not set")
+    assert not remedies(memd, project=SHOP, command="cargo test")
+    on_day(home, 2).user("test it again").ran(f"cd {API} && cargo test")
+    assert not remedies(memd, command="cargo test")

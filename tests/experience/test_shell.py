@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from memd.experience.commands import classify
 from memd.experience.mistakes import find_wrong_step, outlines_in
 from memd.experience.shell import steps_of
+from memd.experience.shell_edits import files_changed_by
 
 
 @pytest.mark.parametrize(
@@ -91,3 +92,18 @@ def test_any_text_splits_into_steps_that_have_a_program(line):
         classify(step.words)
     wrong = find_wrong_step(steps, "cat: illegal option -- A", has_failed=True)
     assert wrong is None or "cat" in line
+
+
+@pytest.mark.parametrize(
+    ("line", "files"),
+    [
+        ("sed -i 's/a/b/' a.py b.py", ["a.py", "b.py"]),
+        ("cd web && sed -i '' -e 's/a/b/' -e s/c/d/ 'my app.ts'", ["web/my app.ts"]),
+        ("sed -E -i.bak s/a/b/ a.py; perl -pi -e 's/a/b/' b.pl", ["a.py", "b.pl"]),
+        ("cat > notes.md <<'END'\nsed -i s/a/b/ a.py\nEND\necho dist >> .gitignore", ["notes.md", ".gitignore"]),
+        ("git mv a.py b.py && git rm -r old && git rm --cached c.py", ["a.py", "b.py"]),
+        ("sed -n 1,5p a.py; sed -i s/a/b/ *.py $FILE; make > out.txt; echo a >&2; cat a 2> b; echo a > /dev/null", []),
+    ],
+)
+def test_the_files_that_a_line_changes_are_those_that_it_names_plainly(line, files):
+    assert files_changed_by(steps_of(line)) == files

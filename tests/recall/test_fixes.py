@@ -114,3 +114,10 @@ def test_it_keeps_to_its_actor_and_project_and_loses_what_is_forgotten(home, mem
 def test_an_error_without_words_is_refused(memd):
     with pytest.raises(Invalid, match="some words"):
         fix(memd, " ?! ")
+
+
+def test_the_work_that_goes_on_after_a_side_errand_has_failed_is_no_ending(home, memd):
+    edit(failing(home, command="curl localhost:8000/health"), "README.md")
+    assert fix(memd)["endings"] == []
+    edit(failing(home, command="python tools/load.py"), "tools/load.py")
+    assert [ending["files"] for ending in fix(memd)["endings"]] == [["tools/load.py"]]
