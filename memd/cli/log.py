@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from argparse import Namespace
 from datetime import date
 from itertools import groupby
@@ -13,13 +14,15 @@ from memd.cli.work_scope import place_of, scope_of
 from memd.client import Client
 from memd.display.labels import format_date, project_name
 from memd.display.text import fit_on_line
+from memd.display.work import worth_listing
 from memd.protocol import MAX_RESULTS, Episode
-from memd.text import prompts, work_facts
+from memd.text import work_facts
 
 TYPE_CHECKING = False  # As `typing`'s, without its import time: see memd/cli/__init__.py.
 if TYPE_CHECKING:
     from typing import Any
 
+_COMMIT = re.compile(r"^[0-9a-f]{7,8} ")
 _LATEST_EPISODES = 20
 """How many are listed if no start is given."""
 
@@ -38,7 +41,7 @@ def run(options: Namespace) -> None:
     if options.json:
         print_json(page)
         return
-    episodes = [episode for episode in page["episodes"] if _is_worth_a_line(episode)]
+    episodes = worth_listing(page["episodes"])
     _print_days(episodes, names_projects="project" not in scope, shows_open_items=options.unfinished)
     noted = _print_open_memories(client, scope) if options.unfinished and not filters else 0
     if not episodes and not noted:
@@ -47,11 +50,6 @@ def run(options: Namespace) -> None:
         remark("There is earlier work: give --since, or raise --limit.")
     elif options.unfinished and episodes:
         remark("Each was open when its episode ended. Later work may have done it.")
-
-
-def _is_worth_a_line(episode: Episode) -> bool:
-    has_left_a_trace = episode["files"] or episode["commits"] or episode["pull_requests"] or episode["open_items"]
-    return bool(has_left_a_trace) or not prompts.is_routine(episode["title"])
 
 
 def _print_days(episodes: list[Episode], *, names_projects: bool, shows_open_items: bool) -> None:
@@ -69,9 +67,17 @@ def _print_days(episodes: list[Episode], *, names_projects: bool, shows_open_ite
             results = [result for result in _results_of(episode) if maker[result] == episode["message"]]
             details += episode["open_items"] if shows_open_items else results
         for title, details in details_by_title.items():
-            _print_item("- ", title)
-            for text in details:
-                _print_item("  - ", text)
+            _print_work(title, details)
+
+
+def _print_work(title: str, details: list[str]) -> None:
+    """Print a title above its details. A commit whose subject is the title stands beside it, as its hash."""
+    commit = next((text for text in details if _COMMIT.sub("", text) == title), None)
+    sha = commit.removesuffix(title).strip() if commit else ""
+    _print_item("- ", f"{title} ({sha})" if sha else title)
+    for text in details:
+        if text != commit:
+            _print_item("  - ", text)
 
 
 def _results_of(episode: Episode) -> list[str]:

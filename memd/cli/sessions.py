@@ -15,7 +15,7 @@ from memd.cli.options import given_params
 from memd.cli.output import COLUMN_GAP, Cell, print_json, print_table, remark, stylize, terminal_width, wrap_line
 from memd.cli.work_output import print_episode
 from memd.client import Client
-from memd.display.labels import format_time, other_actor, project_name, short_id, shorten_home
+from memd.display.labels import agent_label, format_time, other_actor, project_name, short_id, shorten_home
 from memd.display.text import fit_on_line, pluralize
 from memd.text import work_facts
 
@@ -119,6 +119,8 @@ def _session_row(session: Session) -> list[Cell]:
         prefix += f"[{actor}] "
     if session["machine"]:
         prefix += f"(on {session['machine']}) "
+    if session["scripted"]:
+        prefix += "(scripted) "
     return [
         (short_id(session["id"]), "id"),
         (format_time(session["updated"]), "dim"),
@@ -131,7 +133,8 @@ def _session_row(session: Session) -> list[Cell]:
 
 def _print_heading(session: Session) -> None:
     project = shorten_home(session["project"] or "no project")
-    facts = [session["agent"], project, pluralize(session["messages"], "message")]
+    agent = agent_label(session["agent"], scripted=session["scripted"])
+    facts = [agent, project, pluralize(session["messages"], "message")]
     if actor := other_actor(session["actor"]):
         facts.append(f"actor {actor}")
     if session["parent"]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from memd.cli.memory_output import INDENT
 from memd.cli.output import COLUMN_GAP, stylize, wrap_line
-from memd.display.labels import format_time, project_name, short_id
+from memd.display.labels import agent_label, format_time, project_name, short_id
 from memd.display.text import fit_on_line
 
 TYPE_CHECKING = False  # As `typing`'s, without its import time: see memd/cli/__init__.py.
@@ -18,7 +18,7 @@ def print_episode(episode: Episode, facts: list[Fact]) -> None:
     cells = [
         (f"{short_id(episode['session'])} {short_id(episode['message'])}", "id"),
         (format_time(episode["time"]), "dim"),
-        (episode["agent"], ""),
+        (agent_label(episode["agent"], scripted=episode["scripted"]), ""),
         (project_name(episode["project"]), "bold"),
         (episode["branch"] or "", "dim"),
     ]

@@ -62,6 +62,11 @@ def origin_label(origin: str, model: str | None) -> str:
     return f"distilled by {fit_on_line(model, _MODEL_NAME_COLUMNS)}" if model else _ORIGIN_LABELS[origin]
 
 
+def agent_label(agent: str, *, scripted: bool) -> str:
+    """Return an agent's name, with a note if a program wrote its prompts."""
+    return f"{agent}, scripted" if scripted else agent
+
+
 def other_actor(actor: str) -> str | None:
     """Return the name of an actor (the person whose data it is), or None for the owner (the machine's user)."""
     return None if actor == _OWNER else actor

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping
 from itertools import takewhile
 
 from cachetools import LRUCache
+from msgspec.structs import replace
 
 from memd.experience.git_log import LoggedCommit, Repository
 from memd.experience.history import Piece
@@ -148,8 +149,9 @@ def _merged(made: list[Commit], found: list[LoggedCommit]) -> list[Commit]:
         subject = one_line(sanitize(logged.subject), _SUBJECT_CHARS)
         if any(commit.sha and logged.sha.startswith(commit.sha) for commit in commits):
             continue
-        if Commit("", subject) in commits:
-            commits[commits.index(Commit("", subject))] = Commit(logged.sha, subject)
+        quiet = [commit for commit in commits if not (commit.sha or commit.is_elsewhere) and commit.subject == subject]
+        if quiet:
+            commits[commits.index(quiet[0])] = replace(quiet[0], sha=logged.sha)
         else:
             commits.append(Commit(logged.sha, subject, by_hand=subject not in subjects))
     return commits

@@ -86,6 +86,10 @@ class _Reader:
 
         if exchange.outcome is not None:
             episode.outcome = self._messages[exchange.outcome].key
+        if exchange.correction is not None:
+            correction = self._messages[exchange.correction]
+            episode.correction = correction.key
+            episode.corrected_at = correction.time
         replies = [position for position in exchange.span if utterances[position].role == "assistant"]
         for position in dict.fromkeys([*replies[-1:], *exchange.results[-1:]]):  # The last may only confirm a commit.
             if not episode.open_items and (items := said_to_be_open(utterances[position].text)):
@@ -173,7 +177,7 @@ class _Reader:
             holders = self._take_uncommitted(git_activity.added_paths(git_steps))
             others = {id(other): other for other in (*amended, *holders) if other is not episode and other.files}
             for other in others.values():
-                other.commits.append(commits[-1])
+                other.commits.append(replace(commits[-1], is_later=True))
             self._last_committed = [episode, *others.values()]
 
     def _is_elsewhere(self, line: Line) -> bool:

@@ -154,7 +154,7 @@ class Lessons:
         remedied = [mistake for mistake in remedied if not mistake.is_about_machine] or remedied
         latest_first = sorted(remedied, key=lambda mistake: -mistake.time)
         counts = Counter(_options_of(mistake.worked) for mistake in latest_first)
-        for remedy, _ in counts.most_common():
+        for remedy in sorted(counts, key=lambda remedy: (-counts[remedy], remedy.count(" -"))):  # Then the plainest.
             alike = [mistake for mistake in latest_first if _options_of(mistake.worked) == remedy]
             if not self.is_still_wrong(alike[0].worked, since=alike[0].time):
                 return min(alike, key=lambda mistake: len(mistake.failed) + len(mistake.worked))

@@ -70,6 +70,8 @@ class Commit(Struct, frozen=True, gc=False, array_like=True):
     """Whether it was made outside the session's checkout, as in a scratch repository."""
     is_amended: bool = False
     """Whether a later commit has taken its place. It is then found by its hash, and no longer listed."""
+    is_later: bool = False
+    """Whether a later episode made it, and it only holds this one's edits too."""
 
 
 class Edit(Struct, frozen=True, gc=False, array_like=True):
@@ -92,6 +94,9 @@ class Episode(Struct, gc=False, array_like=True):
     """See `keys`."""
     outcome: int = 0
     """The key of the reply that tells how it ended, or 0."""
+    correction: int = 0
+    """The key of the last prompt that said that a reply was wrong, or 0."""
+    corrected_at: int = 0
     plan: str = ""
     """The heading of the last plan that the agent put forward in it."""
     branch: str | None = None

@@ -138,6 +138,8 @@ class SearchOptions(Filters, total=False):
     """Only the messages of episodes on this git branch."""
     grouped: bool
     """Also return `groups`: the hits by episode, with repeats folded and `limit` of them in all."""
+    corrections: bool
+    """Also return `corrected`: the hits that came before a correction."""
     cursor: str | None
     """The `next` of the grouped page before."""
 

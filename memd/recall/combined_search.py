@@ -1,11 +1,12 @@
 """Answer a caller's search with the messages and the memories that fit it."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from memd import protocol
-from memd.errors import Invalid
+from memd.errors import Invalid, Unavailable
 from memd.index.arrays import Array
 from memd.index.indexer import Indexer
 from memd.memories.repository import MemoryRepository
@@ -34,6 +35,7 @@ class SearchResult(NamedTuple):
     memories: list[protocol.Memory]
     used_model: bool
     grouped: GroupedPage | None
+    corrected: list[str] | None
 
 
 class CombinedSearch:
@@ -81,12 +83,16 @@ class CombinedSearch:
         grouped = None
         if params.get("grouped"):
             grouped = self._grouper.page(matches, asked, inputs, scope=scope, limit=limit, cursor=cursor)
+        corrected = None
+        if params.get("corrections"):
+            with suppress(Unavailable):  # The hits are still worth having, and `status` shows the failure.
+                corrected = self._grouper.corrected(matches[:limit], scope)
 
         vector = inputs.query_vector()
         memories = []
         if not (file or branch or cursor):
             memories = self._memories(asked, scope, mode=mode, vector=vector, limit=min(limit, _MOST_MEMORIES))
-        return SearchResult(hits, memories, used_model=vector is not None, grouped=grouped)
+        return SearchResult(hits, memories, used_model=vector is not None, grouped=grouped, corrected=corrected)
 
     def recent(self, params: protocol.RecentParams) -> list[protocol.Hit]:
         """Return the last thing that was said in each of the latest sessions."""

@@ -30,7 +30,7 @@ from memd.recall.work_relevance import Candidate, WorkRelevance
 from memd.store import message_reads
 from memd.store.database import Database
 from memd.store.rows import StoredSession
-from memd.text import exchanges, prompts
+from memd.text import exchanges, prompts, tasks
 
 _WORK_CANDIDATES = 16
 """In a history of work, how many of the best-ranked messages have their exchanges judged."""
@@ -93,11 +93,14 @@ class ExchangeFinder:
             worth_showing = list(filter(_has_subject, latest)) or list(filter(_has_result, latest))
             if not worth_showing:
                 continue
-            exchange = worth_showing[-1]
-            # A request that has no outcome yet is where the work stopped, so it may be shown alone.
-            items = [replace(item, heading="last", stands_alone=True) for item in excerpter.excerpt(exchange).items]
-            (excerpt,) = self._without_others_words([Candidate(exchange, Excerpt(items))], inputs, scope)
-            return excerpt.items
+            # A last request that means nothing alone, and has no outcome yet, is shown after the one that it follows.
+            shown = (list(filter(_stands_alone, worth_showing)) or worth_showing)[-1:]
+            if shown[0] is not worth_showing[-1] and worth_showing[-1].parts.outcome is None:
+                shown.append(worth_showing[-1])
+            candidates = [Candidate(exchange, _as_last(excerpter.excerpt(exchange))) for exchange in shown]
+            excerpts = self._without_others_words(candidates, inputs, scope)
+            items = [item for excerpt in excerpts for item in excerpt.items] if excerpts[0].items else []
+            return [replace(item, exchange=items[0].exchange, position=number) for number, item in enumerate(items)]
         return []
 
     def _latest_sessions(self, scope: Scope, own_sessions: list[int]) -> list[StoredSession]:
@@ -182,6 +185,19 @@ def _has_subject(exchange: StoredExchange) -> bool:
     if exchange.request:
         return not prompts.is_routine(exchange.request.text)
     return exchange.parts.outcome is not None
+
+
+def _as_last(excerpt: Excerpt) -> Excerpt:
+    """Return an excerpt as where the work stopped. There, a request that has no outcome yet may be shown alone."""
+    return Excerpt([replace(item, heading="last", stands_alone=True) for item in excerpt.items])
+
+
+def _stands_alone(exchange: StoredExchange) -> bool:
+    """Return whether an exchange means something by itself. A bare link does not, nor an unanswered "do it then"."""
+    if not exchange.request or tasks.stands_alone(exchange.request.text):
+        return True
+    is_bare_link = exchange.request.text.startswith("http") and len(exchange.request.text.split()) == 1
+    return exchange.parts.outcome is not None and not is_bare_link
 
 
 def _has_result(exchange: StoredExchange) -> bool:

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from memd import protocol
 from memd.experience.history import Piece
-from memd.index.arrays import ASSISTANT, USER, Snapshot
 from memd.model.ids import show_id
 from memd.protocol.paging import format_cursor, parse_cursor
 from memd.recall.candidates import SearchInputs
@@ -23,7 +22,7 @@ from memd.recall.snippets import SnippetCutter
 from memd.store import message_reads
 from memd.store.database import Database
 from memd.store.rows import StoredMessage
-from memd.text import exchanges, prompts
+from memd.text import prompts
 from memd.text.clean import one_line
 
 _FULL_HITS = 2
@@ -90,8 +89,18 @@ class HitGrouper:
 
         described = self._episodes.describe([group.piece for group in groups if group.piece])
         by_request = {(episode["session"], episode["message"]): episode for episode in described}
-        shown = [self._describe(group, by_request.get(group.request_ids), cutter, inputs.snapshot) for group in groups]
+        shown = [self._describe(group, by_request.get(group.request_ids), cutter) for group in groups]
         return GroupedPage(shown, format_cursor(start + limit) if len(folds) > start + limit else None)
+
+    def corrected(self, matches: list[Match], scope: Scope) -> list[str]:
+        """Return the ids of the matches that came before a correction in their episode."""
+        messages = [match.message for match in matches]
+        pieces = self._episodes.holding(scope, messages)
+        return [
+            show_id(message.id)
+            for message in messages
+            if message.key in pieces and message.time < pieces[message.key].episode.corrected_at
+        ]
 
     def _read_requests(self, groups: list[_Group]) -> None:
         keys = [group.piece.episode.request for group in groups if group.piece]
@@ -102,10 +111,8 @@ class HitGrouper:
                 group.subject = request.text[start : start + _SUBJECT_CHARS]
                 group.request_ids = (show_id(group.piece.session.id), show_id(request.id))
 
-    def _describe(
-        self, group: _Group, episode: protocol.Episode | None, cutter: SnippetCutter, snapshot: Snapshot
-    ) -> protocol.HitGroup:
-        correction = self._last_correction(group.piece, snapshot) if group.piece else None
+    def _describe(self, group: _Group, episode: protocol.Episode | None, cutter: SnippetCutter) -> protocol.HitGroup:
+        correction = self._last_correction(group.piece) if group.piece else None
         hits = [
             protocol.GroupedHit(
                 **fold[0].hit(cutter),
@@ -125,17 +132,10 @@ class HitGrouper:
             is_revisited=group.is_revisited,
         )
 
-    def _last_correction(self, piece: Piece, snapshot: Snapshot) -> StoredMessage | None:
+    def _last_correction(self, piece: Piece) -> StoredMessage | None:
         """Return the last prompt of a piece that said that a reply was wrong."""
-        request = piece.episode.request
-        roles = {key: snapshot.role[key] for key in piece.episode.keys if key < len(snapshot.role)}
-        if not any(role == USER and key != request for key, role in roles.items()):
-            return None
-        said = [key for key, role in roles.items() if role in (USER, ASSISTANT) or key == request]
-        messages = list(message_reads.messages(self._db, said))
-        split = exchanges.split([exchanges.Utterance(message.role, message.text) for message in messages])
-        positions = [exchange.correction for exchange in split if exchange.correction is not None]
-        return messages[positions[-1]] if positions else None
+        key = piece.episode.correction
+        return next(iter(message_reads.messages(self._db, [key])), None) if key else None
 
 
 def _fold(matches: list[Match], cutter: SnippetCutter) -> list[list[Match]]:

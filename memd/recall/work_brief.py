@@ -4,6 +4,7 @@ The *brief* is what a new session is told unasked, and an *item* is one of its l
 session. A *key* is the number of a message or session in this store.
 """
 
+from collections import Counter
 from itertools import islice
 from typing import get_args
 
@@ -19,7 +20,7 @@ from memd.model.mutes import message_item, open_item
 from memd.protocol import Purpose
 from memd.recall import outdated, repetition
 from memd.recall.advice import lesson_line, may_recur, sessions_label
-from memd.recall.episode_records import title_of
+from memd.recall.episode_records import file_names, title_of
 from memd.recall.experience import Experience
 from memd.recall.items import ID_CHARS, Item
 from memd.recall.ranking import Ranked
@@ -31,7 +32,7 @@ from memd.store import message_reads
 from memd.store.database import Database
 from memd.store.rows import StoredMessage
 from memd.system import times
-from memd.text import envelope, prompts
+from memd.text import envelope, prompts, tasks
 
 _CHECKS: tuple[Purpose, ...] = ("test", "lint", "format", "build")
 _COMMANDS_A_PURPOSE = 4
@@ -42,8 +43,9 @@ _FEW_SESSIONS = 3
 _STUMBLE_SESSIONS = 2
 _MOST_STUMBLES = 4
 _MOST_RECENT = 5
+_MINOR_A_SESSION = 2
+"""How many lines one session gets for edits that had neither a plan nor a commit."""
 _RECENT_CANDIDATES = 20
-_NAMED_FILES = 2
 _OPEN_SESSIONS = 3
 """What was left open is told from this many of the latest sessions."""
 _MOST_OPEN = 4
@@ -100,6 +102,7 @@ class WorkBrief:
         requests = self._messages([piece.episode.request for piece in candidates])
         items: list[Item] = []
         told: set[str] = set()
+        minor_lines: Counter[int] = Counter()
         for piece, all_commits in zip(candidates, self._ties.commits_of(candidates), strict=True):
             commits = [commit for commit in all_commits if not commit.is_elsewhere]
             request = requests.get(piece.episode.request)
@@ -109,7 +112,11 @@ class WorkBrief:
             title = self._title(piece, request, commits)
             if message_item(request.id) in muted:
                 told |= {title, *subjects}  # Another piece of the same work must not bring the line back.
+            is_minor = not commits and not piece.episode.plan and not prompts.plan_start(request.text)
+            if is_minor and minor_lines[piece.session.key] >= _MINOR_A_SESSION:
+                continue
             if title and title not in told:
+                minor_lines[piece.session.key] += is_minor
                 told |= {title, *subjects}
                 items.append(_item(_recent_line(piece, title, commits), "recent", len(items)))
         return items[:_MOST_RECENT]
@@ -119,11 +126,11 @@ class WorkBrief:
         if request.detail == TAKEN_BACK and not commits:
             return ""
         if piece.episode.plan or prompts.plan_start(request.text):
-            title = title_of(piece.episode, request, commits)
+            title = title_of(piece, request, commits)
         elif commits:
             title = commits[0].subject
-        elif request.role == "user" and prompts.names_a_task(request.text):
-            title = title_of(piece.episode, request, commits)
+        elif request.role == "user" and _names_the_work(request.text):
+            title = title_of(piece, request, commits)
         else:
             return ""
         if repetition.shows_pasted_order(request.text, title) or self._is_outdated(request, piece, title):
@@ -165,6 +172,10 @@ class WorkBrief:
         return {message.key: message for message in message_reads.messages(self._db, keys)}
 
 
+def _names_the_work(prompt: str) -> bool:
+    return bool(tasks.task_in(prompt)) or (prompts.names_a_task(prompt) and not tasks.is_paste(prompt))
+
+
 def _command_items(commands: list[UsualCommand]) -> list[Item]:
     """Return a line for each purpose, with its most usual commands."""
     if not commands:
@@ -187,8 +198,7 @@ def _recent_line(piece: Piece, title: str, commits: list[Commit]) -> str:
     episode = piece.episode
     facts = []
     if files := episode.files:
-        more = f" and {len(files) - _NAMED_FILES} more" if len(files) > _NAMED_FILES else ""
-        facts.append("edited " + ", ".join(path.rpartition("/")[2] for path in files[:_NAMED_FILES]) + more)
+        facts.append(f"edited {file_names(files)}")
     if commits:
         on_branch = f" on {episode.branch}" if episode.branch else ""
         facts.append(f"committed {commits[-1].sha[:_SHA_CHARS]}".strip() + on_branch)

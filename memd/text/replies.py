@@ -80,7 +80,7 @@ _WORD = re.compile(r"[^\W_]+")
 _EMPTY_WORDS = STOP_WORDS - {"no", "not"} | frozenset(
     """ok okay sure done added noted saved updated fixed got understood great good perfect excellent right alright
     course certainly absolutely set finished complete completed now everything ready changes implemented clean works
-    welcome congratulations wonderful""".split()  # noqa: SIM905
+    looks welcome congratulations wonderful""".split()  # noqa: SIM905
 )
 
 

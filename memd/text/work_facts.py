@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 Fact = tuple[str, str]
 
 BLOCKED = "What followed a refusal or a failed git hook, or switched a safeguard off, is not offered as a fix."
+CORRECTED = "before a correction"
 REVISITED = "later work on this is above"
 _TEXT_CHARS = 400
 _BRIEF_CHARS = 240
@@ -70,7 +71,7 @@ def hit_notes(hit: GroupedHit, group: HitGroup) -> list[str]:
     if hit["repeats"] > 1:
         notes.append(f"{hit['repeats']} alike in {count(hit['sessions'], 'session')}")
     if hit["is_corrected"]:
-        notes.append("before a correction")
+        notes.append(CORRECTED)
     if group["is_revisited"]:
         notes.append(REVISITED)
     return notes

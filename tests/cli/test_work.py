@@ -62,5 +62,8 @@ def test_an_outline_has_the_requests_in_order(home, work):
 def test_log_names_once_what_two_sessions_of_a_day_worked_on(home, daemon, project):
     for _ in range(2):
         edit(Claude(home, project).user("Add a CSV export of invoices"), "export.py")
+    commit(Claude(home, project).user("commit"), "4f2a9c1", "Round half up")
     daemon.settle()
-    assert home.cli("log", cwd=project).stdout.count("CSV export") == 1
+    printed = home.cli("log", cwd=project).stdout
+    assert printed.count("CSV export") == printed.count("Round half up") == 1
+    assert "- Round half up (4f2a9c1)\n" in printed

@@ -190,3 +190,41 @@ def test_a_file_that_was_changed_through_the_shell_is_the_episodes(memd, home):
     assert episode["files"] == ["app/quotes.py"]
     details = memd.call("episodes.get", session=episode["session"], message=episode["message"])
     assert [edit["files"] for edit in details["edits"]] == [["app/quotes.py"]]
+
+
+def test_a_later_request_is_named_by_its_task_or_else_by_what_was_done(memd, home):
+    session = on_day(home, 1).user("why are the quotes slow?").assistant("They read the tariffs from disk.")
+    session.user("ok, can you cache the tariffs please? They rarely change").edited("a.py").assistant(
+        "They are cached."
+    )
+    session.user("the footer looks odd now").edited("b.css").committed("5e1f00d", "Align the footer", "b.css")
+    session.assistant("It is aligned with the table.").user("--- FAIL: TestQuote (0.1s)").edited("quote.go")
+    session.assistant("Found it. I've added a lock around the cache.\n\n| File |\n|---|\n| quote.go |")
+    session.user("cache.go:12: undefined: mu").edited("app/cache.go").assistant("It was a typo in the name.")
+    found = episodes(memd)[::-1]
+    assert [episode["title"] for episode in found] == [
+        "why are the quotes slow?",
+        "cache the tariffs",
+        "Align the footer",
+        "Added a lock around the cache",
+        "Edited cache.go",
+    ]
+    assert "---" not in found[3]["outcome"]
+    text = brief(memd)
+    assert "cache the tariffs (edited a.py)" in text
+    assert "undefined: mu (edited" not in text
+
+
+def test_a_last_request_that_means_nothing_alone_is_told_after_what_it_follows(memd, home):
+    session = on_day(home, 1).user("raise the coverage of the tariffs").assistant("Two thresholds are still too low.")
+    session.user("address it then, the thresholds")
+    text = brief(memd)
+    assert text.index("Two thresholds are still too low.") < text.index("address it then")
+
+
+def test_the_requests_whose_edits_one_commit_holds_keep_their_own_titles(memd, home):
+    session = on_day(home, 1).user("sort the invoices").edited("a.py").assistant("They are sorted by date.")
+    session.user("rename the tariff column").edited("b.py").assistant("It is called rate.")
+    session.user("the footer is off by a pixel").edited("c.css").committed("5e1f00d", "Tidy the invoice page")
+    titles = [episode["title"] for episode in episodes(memd)]
+    assert titles == ["Tidy the invoice page", "rename the tariff column", "sort the invoices"]

@@ -96,3 +96,13 @@ async def test_empty_states_say_what_to_do(home, daemon):
         await ui.sees("The first words")
         await ui.press("/", "zebra")
         await ui.sees("Nothing matches.")
+
+
+async def test_a_hit_that_was_corrected_says_so_and_comes_after_what_holds(home, daemon):
+    chat = Claude(home).user("What do refunds use?").assistant("The currency of the shop, always that currency.")
+    chat.user("No, that's wrong. Look at the order.").assistant("It is the buyer's currency, as the order has it.")
+    daemon.settle()
+    async with opened(NARROW) as ui:
+        await ui.press("currency")
+        await ui.sees("before a correction")
+        assert ui.text.index("buyer's") < ui.text.index("of the shop") < ui.text.index("before a correction")

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import get_args
 
+from memd.display.work import worth_listing
 from memd.errors import Unavailable
 from memd.protocol import MAX_RESULTS, OWNER, Command, Episode, Lesson, Memory, Purpose
 from memd_tui.async_client import AsyncClient
@@ -36,7 +37,7 @@ class Knowledge:
         productive = [episode for episode in self.episodes if episode["files"] or episode["commits"]]
         told: set[str] = set()
         recent = []
-        for episode in productive if len(productive) >= _FEW_EPISODES else self.episodes:
+        for episode in productive if len(productive) >= _FEW_EPISODES else worth_listing(self.episodes):
             subjects = {commit["subject"] for commit in episode["commits"]}
             if episode["title"] not in told and not (subjects and subjects <= told):
                 recent.append(_named_after_commit(episode))

@@ -16,6 +16,8 @@ def search(params: protocol.SearchParams, pipeline: Pipeline, searches: Combined
     if found.grouped:
         result["groups"] = found.grouped.groups
         result["next"] = found.grouped.next
+    if found.corrected is not None:
+        result["corrected"] = found.corrected
     return result
 
 

@@ -29,7 +29,7 @@ class Episode(TypedDict):
     time: str
     ended: str
     title: str
-    """One line: a plan's heading, the start of the request, or else a commit's subject."""
+    """One line: a plan's heading, the task in the request, or else what a commit or the outcome says was done."""
     request: str
     """The start of the prompt or the approved plan."""
     outcome: str
@@ -42,6 +42,8 @@ class Episode(TypedDict):
     """The addresses of those that it opened."""
     open_items: list[str]
     """What the agent left to do at the time. Later work may have done it."""
+    scripted: bool
+    """As its session's."""
 
 
 class FileEdit(TypedDict):

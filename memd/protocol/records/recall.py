@@ -74,6 +74,8 @@ class Found(TypedDict):
     groups: NotRequired[list[HitGroup]]
     next: NotRequired[str | None]
     """The cursor of the next page of groups."""
+    corrected: NotRequired[list[str]]
+    """The ids of the hits that came before a correction in their episode."""
 
 
 class Recent(TypedDict):

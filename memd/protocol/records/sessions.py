@@ -28,6 +28,8 @@ class Session(TypedDict):
     """The path of its file, or None if there is none."""
     machine: str | None
     """The name of the paired machine that it came from, or None for this machine."""
+    scripted: bool
+    """Whether a program passed its prompts in, and nothing says that a person wrote them."""
 
 
 class MessageBase(TypedDict):

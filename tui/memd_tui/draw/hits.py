@@ -8,6 +8,7 @@ from rich.text import Text
 from memd.display.labels import project_name
 from memd.display.text import pluralize
 from memd.protocol import Hit
+from memd.text.work_facts import CORRECTED
 from memd_tui.draw import rows
 from memd_tui.draw.blocks import Block
 from memd_tui.draw.messages import draw_speaker
@@ -21,21 +22,25 @@ _MIN_WIDTH_TO_SHARE_LINE = 70  # In a narrower list, a session's facts would cut
 _CHARS_COMPARED = 60  # On each side of the matches in a tool's text.
 
 
-def grouped_rows(hits: Sequence[Hit], unfolded: Collection[str], checkouts: Mapping[str, list[str]]) -> list[Block]:
+def grouped_rows(
+    hits: Sequence[Hit], unfolded: Collection[str], checkouts: Mapping[str, list[str]], corrected: Collection[str]
+) -> list[Block]:
     """Return the rows of hits that are ordered from the best. A session stands where its best hit would.
 
     Args:
         unfolded: The ids of the sessions of which all hits are shown, and of the hits whose repeats are.
         checkouts: The folders of each project.
+        corrected: The ids of the hits that came before a correction. They stand last in their session.
     """
     by_session: dict[str, list[list[Hit]]] = {}
     for alike in _fold_repeats(hits, unfolded):
         by_session.setdefault(alike[0]["session"], []).append(alike)
     blocks = []
     for session_id, found in by_session.items():
+        found.sort(key=lambda alike: alike[0]["id"] in corrected)
         shown = found if session_id in unfolded or len(found) <= _HITS_SHOWN + 1 else found[:_HITS_SHOWN]
         for number, (hit, *repeats) in enumerate(shown):
-            draw = partial(_draw_hit, hit, checkouts.get(hit["project"] or "", []))
+            draw = partial(_draw_hit, hit, checkouts.get(hit["project"] or "", []), hit["id"] in corrected)
             if number == 0:
                 draw = partial(_draw_under_session, hit, draw)
             blocks.append(Block(draw, f"message {hit['id']}", gap=number == 0, message=hit))
@@ -79,12 +84,14 @@ def _gist_of(hit: Hit) -> str:
     return hit["snippet"][max(0, start - _CHARS_COMPARED) : end + _CHARS_COMPARED]
 
 
-def _draw_hit(hit: Hit, checkouts: list[str], renderer: Renderer) -> list[Text]:
+def _draw_hit(hit: Hit, checkouts: list[str], is_corrected: bool, renderer: Renderer) -> list[Text]:
     speaker = draw_speaker(renderer, hit["role"], hit)
     speaker.truncate(renderer.width // 4, overflow="ellipsis")
     speaker.pad_right(max(1, _SPEAKER_WIDTH - speaker.cell_len))
     indent = " " * speaker.cell_len
     first, *rest = rows.draw_snippet(renderer.narrow(len(indent)), hit, checkouts)
+    if is_corrected:
+        rest.append(renderer.narrow(len(indent)).fit_line(Text(CORRECTED, renderer.palette.warning)))
     return [Text.assemble(speaker, first), *(Text.assemble(indent, line) for line in rest)]
 
 

@@ -148,8 +148,9 @@ def is_new(memory: Memory) -> bool:
 
 
 def session_title(session: Session) -> str:
-    """Return what to call a session."""
-    return one_line(session["title"]) or "(no title)"
+    """Return what to call a session, with a note if a program wrote its prompts."""
+    title = one_line(session["title"]) or "(no title)"
+    return f"(scripted) {title}" if session["scripted"] else title
 
 
 def _machine_label(record: Hit | Session) -> str | None:

@@ -20,12 +20,13 @@ from memd.display.labels import other_actor
 from memd.errors import Conflict, MemdError, NotFound
 from memd.protocol import MAX_MEMORY_CHARS, Kind, Memory
 from memd_tui import keys
-from memd_tui.draw.text import clean_text, one_line
+from memd_tui.draw.text import clean_text, cut_from_start, one_line
 from memd_tui.edits import Draft
 from memd_tui.screens.dialog import Dialog
 from memd_tui.screens.picker import ALL_PROJECTS, KIND_OPTIONS, project_options
 from memd_tui.undo import Muted, Revised, Undoable
 
+_PATH_COLUMNS = 32  # As many as the choice of a project has in a narrow terminal.
 _CORRECTION_NOTE = "Agents get this memory in its place, and the original is muted."
 
 
@@ -63,7 +64,8 @@ class Editor(Dialog):
         if start.project:
             projects.append(start.project)
         self._kind = _make_select(KIND_OPTIONS, start.kind, id="kind")
-        self._project = _make_select(project_options(projects), start.project or ALL_PROJECTS, id="project")
+        labels = {project: cut_from_start(label, _PATH_COLUMNS) for project, label in project_options(projects).items()}
+        self._project = _make_select(labels, start.project or ALL_PROJECTS, id="project")
         note = _CORRECTION_NOTE if original.corrects else ""
         self._note = Static(note if start is original else "Your unsaved draft is back.", classes="note", markup=False)
 

@@ -109,7 +109,9 @@ class SearchTab(FilteredBrowser):
         )
 
     async def _search(self, words: str, params: dict[str, str], limit: int) -> list[Block]:
-        found: Found = await self.services.client.call("search", query=words, prefix=True, limit=limit, **params)
+        found: Found = await self.services.client.call(
+            "search", query=words, prefix=True, corrections=True, limit=limit, **params
+        )
         status = self.services.status
         if not found["semantic"] and status and status["model"]["state"] in ("ready", "loading"):
             # The model had been unloaded while idle, and this search has made it load again.
@@ -124,7 +126,7 @@ class SearchTab(FilteredBrowser):
         return [
             *await self._find_work(_LINE_NUMBER.sub("", words.strip()), params),
             *section("Memories", memory_rows),
-            *section("Messages", grouped_rows(hits, self._unfolded_ids, self._checkouts)),
+            *section("Messages", grouped_rows(hits, self._unfolded_ids, self._checkouts, found.get("corrected", []))),
         ]
 
     async def _find_work(self, word: str, params: dict[str, str]) -> list[Block]:

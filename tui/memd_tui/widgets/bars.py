@@ -21,7 +21,7 @@ _MIN_WIDTH_FOR_PADDING = 92
 # When not all hints fit, they are chosen in this order: the urgent, the nearest to the focus, the common, the rest.
 _URGENT_HINTS = ("Start memd", "Undo")
 _NEAREST_HINTS = 4  # How many hints count as nearest to the focus.
-_COMMON_HINTS = ("Back", "New", "Search", "Filter")
+_COMMON_HINTS = ("Back", "Skip", "New", "Search", "Filter")
 _RIGHT_HAND_HINTS = ("Help", "Quit")
 
 
