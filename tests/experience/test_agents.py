@@ -14,7 +14,9 @@ SHELL = [
     ("gh run list --since 2d", 1, "unknown flag: --since"),
     ("gh run list --created 2d", 0, "3 runs"),
     ("make lint", 2, "3 problems"),
-    ("cargo test", 0, "4 passed"),
+    ("cargo test", 101, "error: could not find `Cargo.toml` in `/home/dev/api` or any parent directory"),
+    ("cd core && cargo test", 0, "4 passed"),
+    ("sed -i s/a/b/ core/lib.rs", 0, ""),
     ("git commit -am Sort", 0, "[dates 5e1f00d] Sort\n 1 file changed"),
 ]
 
@@ -67,7 +69,8 @@ def test_an_agents_records_give_episodes_commands_and_lessons(memd, home, write)
     write(home)
     (episode,) = episodes(memd, file="app/invoices.py", commit="5e1f00d")
     assert (episode["request"], episode["branch"]) == (REQUEST, "dates")
-    assert commands(memd) == ["cargo test"]
+    assert episode["files"] == ["app/invoices.py", "core/lib.rs"]
+    assert commands(memd) == remedies(memd, command="cargo test") == ["cd core && cargo test"]
     assert remedies(memd, command="gh run list --since 1d") == ["gh run list --created …"]
 
 
