@@ -32,7 +32,7 @@ _POINTING = re.compile(  # Add this to the manual
     r"(?:\W*$|[,.:?!]| (?:to|in|into|for|then|with|and|on|up|as|too|again|please|now|if|but)\b)"
 )
 _ONLY_TELLS = re.compile(r"(?i)(?:explain|tell|show|remind|clarify|confirm|describe|see|think|be|have)\b")
-_SENTENCE_END = re.compile(r"[.?!]+(?:\s|$)|\n")
+_SENTENCE_END = re.compile(r"[.?!]{1,3}(?:\s|$)|\n")
 _CLOSING_COURTESY = re.compile(r"(?i),? (?:please|for me)$")
 _PASTE = re.compile(
     r"[^\w\"'`@#/(]|https?:|\S{1,200}:\d+"  # --- FAIL, {"time": …} or app.py:12
