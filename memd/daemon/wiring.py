@@ -23,9 +23,9 @@ from memd.backup import recovery
 from memd.backup.keeper import Backups
 from memd.backup.repairer import Repairer
 from memd.daemon.http import HttpSupervisor
+from memd.distill.batch_distiller import BatchDistiller
 from memd.distill.distillers import Distillers
 from memd.distill.review import Reviewer
-from memd.distill.screening import Screener
 from memd.distill.worker import DistillWorker
 from memd.doctor.connections import Connections
 from memd.doctor.service import Doctor
@@ -230,7 +230,7 @@ class Daemon:
             indexer=self.indexer,
             forgetter=self.forgetter,
             distillers=Distillers(self.settings),
-            screener=Screener(self.paths.env),
+            child=BatchDistiller(self.paths.env),
             reviewer=Reviewer(db, repository, self.memory_vectors),
             is_reading=self.sources.is_reading,
         )

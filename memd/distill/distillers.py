@@ -45,7 +45,7 @@ class Distillers:
         statements: list[Statement] = []
         for name, distil in self._active.items():
             try:
-                statements += [_checked(statement, text) for statement in distil(text)]
+                statements += [checked(statement, text) for statement in distil(text)]
             except Exception as error:
                 if name not in self.problems:
                     log_failure(f"The distiller {name}", error)
@@ -65,8 +65,8 @@ class Distillers:
         return None
 
 
-def _checked(statement: Statement, message: str) -> Statement:
-    """Return a plugin's statement with plain strings. Raise ValueError if it is malformed, or its quote is invented."""
+def checked(statement: Statement, message: str) -> Statement:
+    """Return a statement with plain strings. Raise ValueError if it is malformed, or its quote is invented."""
     text = statement.text if statement.text in message else sanitize(statement.text)
     if not 0 < len(text) <= MAX_MEMORY_CHARS or statement.kind not in get_args(Kind):
         raise ValueError("a statement needs a text and a kind")

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from memd.distill import filing, upgrade
+from memd.distill.batch_distiller import BatchDistiller, BatchPrompt
 from memd.distill.distillers import Distillers
 from memd.distill.review import Reviewer
-from memd.distill.screening import Screened, Screener
 from memd.distill.turn import Conversations, MessageText
 from memd.forget.forgetter import Forgetter
 from memd.index.arrays import USER, Array, Snapshot
@@ -60,7 +60,7 @@ class DistillWorker(WorkerPart):
         indexer: Indexer,
         forgetter: Forgetter,
         distillers: Distillers,
-        screener: Screener,
+        child: BatchDistiller,
         reviewer: Reviewer,
         is_reading: Callable[[], bool],
     ) -> None:
@@ -70,7 +70,7 @@ class DistillWorker(WorkerPart):
         self._indexer = indexer
         self._forgetter = forgetter
         self._distillers = distillers
-        self._screener = screener
+        self._child = child
         self._reviewer = reviewer
         self._is_reading = is_reading
         stored = marks.load(db)
@@ -115,9 +115,9 @@ class DistillWorker(WorkerPart):
             self._scoped_seq = seq
 
     def finish(self) -> None:
-        """Wait for the worker, and end the screener's process."""
+        """Wait for the worker, and end the child process."""
         super().finish()
-        self._screener.stop_process()
+        self._child.stop_process()
 
     def _step(self) -> float | None:
         snapshot = self._indexer.snapshot
@@ -132,10 +132,10 @@ class DistillWorker(WorkerPart):
             self._distil(int(waiting[_BATCH_PROMPTS]) if len(waiting) > _BATCH_PROMPTS else snapshot.last_seq)
             return 0
         self._reviewer.review_new()
-        if self._screener.is_running:
+        if self._child.is_running:
             if self._is_reading():
                 return _POLL_SECONDS
-            self._screener.stop_process()
+            self._child.stop_process()
         if self._scoped_seq < self._db.seq:
             if self._is_reading():  # A file that is yet to be read again may say who spoke.
                 return _POLL_SECONDS
@@ -184,28 +184,29 @@ class DistillWorker(WorkerPart):
         prompts = sorted(prompts, key=lambda prompt: (prompt.time, prompt.key))
         self._distillers.refresh()
         conversations = Conversations(self._db, self._indexer.snapshot, [prompt.key for prompt in prompts])
-        silent = self._screen(prompts, conversations)
+        by_key = self._distil_in_child(prompts, conversations)
         with gil_turn():
-            findings = [
-                _Finding(prompt, [] if prompt.key in silent else self._statements(prompt, conversations))
-                for prompt in prompts
-            ]
+            for prompt in prompts:
+                if prompt.key not in by_key:
+                    by_key[prompt.key] = self._statements(prompt, conversations)
+        findings = [_Finding(prompt, by_key[prompt.key]) for prompt in prompts]
         earliest = times.now() - _ANSWER_MICROSECONDS
         self._unanswered = {
             prompt.key for prompt in prompts if prompt.key in conversations.awaiting_answer and prompt.time > earliest
         }
         return [finding for finding in findings if finding.statements or finding.prompt.version > 1]
 
-    def _screen(self, prompts: list[Prompt], conversations: Conversations) -> set[int]:
-        """Return the keys of some prompts that need not be read, since they state nothing."""
-        if not self._distillers.is_built_in_alone or not self._screener.is_worthwhile(len(prompts)):
-            return set()
+    def _distil_in_child(self, prompts: list[Prompt], conversations: Conversations) -> dict[int, list[Statement]]:
+        """Return by key the statements of those prompts that the child process can read, if it is worth its start."""
+        if not self._distillers.is_built_in_alone or not self._child.is_worthwhile(len(prompts)):
+            return {}
+        prompts = [prompt for prompt in prompts if prompt.role == "user"]
         batch = []
         for prompt in prompts:
             surroundings = conversations.surroundings_for(prompt.key)
-            batch.append(Screened(unpack(prompt.body), surroundings.is_mid_task, surroundings.follows_result))
-        say_nothing = self._screener.run(batch) or []
-        return {prompt.key for prompt, says_nothing in zip(prompts, say_nothing, strict=False) if says_nothing}
+            batch.append(BatchPrompt(unpack(prompt.body), surroundings.is_mid_task, surroundings.follows_result))
+        results = zip(prompts, self._child.run(batch) or [], strict=False)
+        return {prompt.key: statements for prompt, statements in results if statements is not None}
 
     def _statements(self, prompt: Prompt, conversations: Conversations) -> list[Statement]:
         if prompt.role != "user":

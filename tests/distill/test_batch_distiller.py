@@ -1,11 +1,11 @@
-"""A large batch of prompts is screened in a child process, and gives the memories that small batches give."""
+"""A large batch of prompts is distilled in a child process, and gives the memories that small batches give."""
 
 import json
 
 import pytest
 
-from memd.distill import screening
-from memd.distill.screening import Screened, say_nothing
+from memd.distill import batch_distiller
+from memd.distill.batch_distiller import BatchPrompt, distil_batch
 from tests.support.folders import DATA
 from tests.support.in_process import InProcess
 from tests.support.writers import Claude
@@ -21,10 +21,10 @@ def write_history(home):
         Claude(home).user(text)
 
 
-def test_a_screened_batch_gives_the_same_memories(home, monkeypatch, caplog):
+def test_a_batch_in_the_child_gives_the_same_memories(home, monkeypatch, caplog):
     found = []
-    for name, fewest in (("screened", 1), ("plain", 10**6)):
-        monkeypatch.setattr(screening, "_MIN_PROMPTS_TO_START", fewest)
+    for name, fewest in (("child", 1), ("plain", 10**6)):
+        monkeypatch.setattr(batch_distiller, "_MIN_PROMPTS_TO_START", fewest)
         machine = home.another(name)
         write_history(machine)
         memd = InProcess(machine)
@@ -36,13 +36,14 @@ def test_a_screened_batch_gives_the_same_memories(home, monkeypatch, caplog):
 
 
 @pytest.mark.parametrize(
-    ("prompt", "is_skipped"),
+    ("prompt", "texts"),
     [
-        (Screened("why is the build slow?", is_mid_task=True, follows_result=False), True),
-        (Screened("why is the build slow?", is_mid_task=True, follows_result=True), False),
-        (Screened("I live in Bern.", is_mid_task=False, follows_result=False), False),
-        (Screened("Put that in AGENTS.md", is_mid_task=True, follows_result=False), False),
+        (BatchPrompt("why is the build slow?", is_mid_task=True, follows_result=False), []),
+        (BatchPrompt("why is the build slow?", is_mid_task=True, follows_result=True), None),
+        (BatchPrompt("I live in Bern.", is_mid_task=False, follows_result=False), ["I live in Bern."]),
+        (BatchPrompt("Put that in AGENTS.md", is_mid_task=True, follows_result=False), None),
     ],
 )
-def test_a_prompt_is_skipped_only_if_it_states_nothing_whatever_its_conversation(prompt, is_skipped):
-    assert say_nothing([prompt]) == [is_skipped]
+def test_the_child_answers_only_for_a_prompt_that_does_not_need_its_conversation(prompt, texts):
+    (statements,) = distil_batch([prompt])
+    assert (statements and [statement.text for statement in statements]) == texts

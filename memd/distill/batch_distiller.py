@@ -1,19 +1,21 @@
-"""Find the prompts of a large batch in which the built-in distiller finds nothing, so that the daemon can skip them.
+"""Run the built-in distiller over a large batch of prompts in a child process, without the daemon's GIL.
 
-That is nine prompts in ten. A child process, which runs this module, reads them without the store or the daemon's GIL.
+The child, which runs this module, has no store. It leaves to the daemon the few prompts that need their conversation.
 """
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from memd.distill.distillers import checked
 from memd.distill.turn import MessageText, Surroundings
+from memd.memories.statement import Statement
 from memd.runtime.batch_process import BatchProcess, serve
 
 _MIN_PROMPTS_TO_START = 1000
 """A smaller batch takes less time than the child's start."""
 
 
-class Screened(NamedTuple):
+class BatchPrompt(NamedTuple):
     """A prompt, with what is known of its conversation without reading the store."""
 
     text: str
@@ -21,8 +23,8 @@ class Screened(NamedTuple):
     follows_result: bool
 
 
-class Screener(BatchProcess[list[Screened], list[bool]]):
-    """Screens batches of prompts. Only one thread may use it."""
+class BatchDistiller(BatchProcess[list[BatchPrompt], list[list[Statement] | None]]):
+    """Distils batches of prompts. Only one thread may use it."""
 
     def __init__(self, env: Mapping[str, str]) -> None:
         super().__init__(__name__, env)
@@ -35,7 +37,7 @@ class Screener(BatchProcess[list[Screened], list[bool]]):
 class _UnreadSurroundings(Surroundings):
     """Surroundings whose texts are not at hand. `was_asked` tells whether a distiller has missed one."""
 
-    def __init__(self, prompt: Screened) -> None:
+    def __init__(self, prompt: BatchPrompt) -> None:
         self.was_asked = False
         self._prompt = prompt
 
@@ -60,17 +62,17 @@ class _UnreadSurroundings(Surroundings):
         return iter(())
 
 
-def say_nothing(prompts: list[Screened]) -> list[bool]:
-    """Return, for each prompt, whether the built-in distiller surely finds nothing in it."""
+def distil_batch(prompts: list[BatchPrompt]) -> list[list[Statement] | None]:
+    """Return each prompt's statements, or None if they depend on other messages of its conversation."""
     from memd.distill.rules import distil  # It is slow to load, and the daemon's start need not wait.
 
-    verdicts = []
+    results: list[list[Statement] | None] = []
     for prompt in prompts:
         surroundings = _UnreadSurroundings(prompt)
-        statements = distil(MessageText(prompt.text, surroundings))
-        verdicts.append(not statements and not surroundings.was_asked)
-    return verdicts
+        statements = [checked(statement, prompt.text) for statement in distil(MessageText(prompt.text, surroundings))]
+        results.append(None if surroundings.was_asked else statements)
+    return results
 
 
 if __name__ == "__main__":
-    serve(say_nothing)
+    serve(distil_batch)
