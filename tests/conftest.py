@@ -134,7 +134,6 @@ def anthropic(home):
     with Anthropic() as server:
         os.environ.update(server.env)
         yield server
-        server.shutdown()
 
 
 @pytest.fixture

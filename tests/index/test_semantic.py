@@ -267,7 +267,6 @@ def test_a_download_that_breaks_off_or_is_damaged_later_is_made_again(home, monk
         assert loads()
         os.truncate(next(home.tmp.glob(f"models/{snapshots}/onnx/*.onnx")), 1000)
         assert loads()
-        hub.shutdown()
 
 
 def test_behind_a_backlog_only_a_search_by_meaning_waits_for_the_model(memd, monkeypatch):

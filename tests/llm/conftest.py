@@ -11,4 +11,3 @@ def llm(home):
         server.settings = f'[llm]\nurl = "{server.url}"\nmodel = "tiny"\n'
         home.configure(server.settings)
         yield server
-        server.shutdown()

@@ -16,7 +16,6 @@ INSTALLED = os.environ.get("MEMD_TEST_AGENTS")
 def model():
     with Model() as server:
         yield server
-        server.shutdown()
 
 
 @pytest.fixture

@@ -1,35 +1,29 @@
 """A scripted model on loopback that speaks the streaming APIs of Anthropic, OpenAI (Responses) and Gemini."""
 
 import json
-import threading
 import uuid
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support.mock_claude import anthropic_events
+from tests.support.mock_server import MockHandler, MockServer
 
 
-class Model(ThreadingHTTPServer):
+class Model(MockServer):
     """The server. It gives its `replies`, each a text or a tool's name and input, and after them "Noted."."""
 
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(_Handler)
         self.replies = []
         self.requests = []
         """All but an agent's own errands, such as a title or a summary."""
         self.input_tokens = []
         """What the next replies report as their request's size. A large one makes an agent compact its context."""
-        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
 
-class _Handler(BaseHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
+class _Handler(MockHandler):
     def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        request = self.read_json()
         if "count" in self.path:
-            return self._send("application/json", '{"input_tokens": 1, "totalTokens": 1}')
+            return self.send_json({"input_tokens": 1, "totalTokens": 1})
         reply = "Noted."
         tokens = 1
         if not _is_errand(request):
@@ -37,22 +31,12 @@ class _Handler(BaseHTTPRequestHandler):
             reply = self.server.replies.pop(0) if self.server.replies else reply
             tokens = self.server.input_tokens.pop(0) if self.server.input_tokens else tokens
         if ":generateContent" in self.path:
-            return self._send("application/json", json.dumps(_gemini_response(reply)))
+            return self.send_json(_gemini_response(reply))
         if ":streamGenerateContent" in self.path:
-            return self._send("text/event-stream", f"data: {json.dumps(_gemini_response(reply))}\n\n")
+            return self.send_text("text/event-stream", f"data: {json.dumps(_gemini_response(reply))}\n\n")
         if "/responses" in self.path:
-            events = _openai_events(reply, tokens)
-        else:
-            events = anthropic_events(reply, request["model"], tokens)
-        stream = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
-        return self._send("text/event-stream", stream)
-
-    def _send(self, kind, body):
-        self.send_response(200)
-        self.send_header("Content-Type", kind)
-        self.send_header("Content-Length", str(len(body.encode())))
-        self.end_headers()
-        self.wfile.write(body.encode())
+            return self.send_events(_openai_events(reply, tokens))
+        return self.send_events(anthropic_events(reply, request["model"], tokens))
 
 
 def _is_errand(request):

@@ -2,24 +2,24 @@
 
 import json
 import subprocess
-import threading
 import uuid
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.util import find_spec
 from pathlib import Path
+
+from tests.support.mock_server import MockHandler, MockServer
 
 CLI = Path(find_spec("claude_agent_sdk").origin).parent / "_bundled/claude"
 
 
-class Anthropic(ThreadingHTTPServer):
+class Anthropic(MockServer):
     """The API's server. It gives its `replies`, each a text or a tool's name and input, and after them "Noted."."""
 
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         self.replies = []
         self.requests = []
         self.env = {
-            "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{self.server_port}",
+            "ANTHROPIC_BASE_URL": self.url,
             "ANTHROPIC_API_KEY": "dummy",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "DISABLE_AUTOUPDATER": "1",
@@ -27,7 +27,6 @@ class Anthropic(ThreadingHTTPServer):
             "MEMD_HOOK_MS": "4000",  # Tests share their cores, and time nothing.
             "CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "60000",
         }
-        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def received(self):
         """Return all that the model has been sent since the last call."""
@@ -44,26 +43,14 @@ class Anthropic(ThreadingHTTPServer):
         return self.received()
 
 
-class _Handler(BaseHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
+class _Handler(MockHandler):
     def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        request = self.read_json()
         if "count_tokens" in self.path:
-            return self._send("application/json", '{"input_tokens": 1}')
+            return self.send_json({"input_tokens": 1})
         self.server.requests.append(request)
         reply = self.server.replies.pop(0) if self.server.replies and request.get("tools") else "Noted."
-        events = anthropic_events(reply, request["model"])
-        stream = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
-        return self._send("text/event-stream", stream)
-
-    def _send(self, kind, body):
-        self.send_response(200)
-        self.send_header("Content-Type", kind)
-        self.send_header("Content-Length", str(len(body.encode())))
-        self.end_headers()
-        self.wfile.write(body.encode())
+        return self.send_events(anthropic_events(reply, request["model"]))
 
 
 def anthropic_events(reply, model, input_tokens=1):

@@ -2,24 +2,22 @@
 
 import hashlib
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support.mock_server import MockHandler, MockServer
 
 COMMIT = "c" * 40
 
 
-class Hub(ThreadingHTTPServer):
+class Hub(MockServer):
     """It serves at `url` from the start. While `breaks_off` is true, no download gets past its first 12 MiB."""
 
     def __init__(self, folder):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         self.files = {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-        self.url = f"http://127.0.0.1:{self.server_port}"
         self.breaks_off = False
-        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(MockHandler):
     def do_GET(self):
         files = self.server.files
         path = self.path.partition("?")[0]
@@ -43,9 +41,6 @@ class _Handler(BaseHTTPRequestHandler):
         return None
 
     do_HEAD = do_GET
-
-    def log_message(self, *_):
-        pass
 
 
 def _oid(raw):

@@ -1,11 +1,11 @@
 """A scripted OpenAI-compatible server on loopback."""
 
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support.mock_server import MockHandler, MockServer
 
 
-class ChatServer(ThreadingHTTPServer):
+class ChatServer(MockServer):
     """It gives its `replies` in turn, and after them an empty answer.
 
     A reply is an answer, a text, a whole completion, a status with its headers and perhaps a reason, or a function
@@ -13,12 +13,11 @@ class ChatServer(ThreadingHTTPServer):
     """
 
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        super().__init__(_Handler)
+        self.url += "/v1"
         self.replies = []
         self.requests = []
         self.headers = []
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def sent(self):
         """Return all that it has been sent."""
@@ -41,12 +40,9 @@ def answer(*claims, done=()):
     return {"memories": list(claims), "done": list(done)}
 
 
-class _Handler(BaseHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
+class _Handler(MockHandler):
     def do_POST(self):
-        self.server.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        self.server.requests.append(self.read_json())
         self.server.headers.append(self.headers)
         reply = self.server.replies.pop(0) if self.server.replies else answer()
         reply = reply() if callable(reply) else reply
