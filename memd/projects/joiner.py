@@ -87,9 +87,9 @@ class ProjectJoiner(WorkerPart):
             config = self._settings.current()
             with self._db.read() as sql:
                 self.joins = checkouts.joins(sql)
-                self._choices = checkouts.choices(sql)
-                groups = checkouts.session_groups(sql)
-                stored_origins = checkouts.revision_origins(sql)
+            self._choices = checkouts.choices(self._db)
+            groups = checkouts.session_groups(self._db)
+            stored_origins = checkouts.revision_origins(self._db)
             origins = self._origins.origins(memories, stored_origins)
             names = {*also, *self._kept_names(), *(group.checkout for group in groups)}
             for memory in memories.by_id.values():
@@ -122,8 +122,7 @@ class ProjectJoiner(WorkerPart):
 
     def choices(self) -> dict[int, Choice]:
         """Return what the user has merged and split, by the hash of the checkout's name."""
-        with self._db.read() as sql:
-            return checkouts.choices(sql)
+        return checkouts.choices(self._db)
 
     def _step(self) -> float | None:
         rest = self._rest_until - time.monotonic()
@@ -154,8 +153,7 @@ class ProjectJoiner(WorkerPart):
         sightings = defaultdict(list)
         for sighting in self._renew_sightings(names):
             sightings[sighting.id].append(sighting)
-        with self._db.read() as sql:
-            with_raw_entries = checkouts.with_raw_entries(sql)
+        with_raw_entries = checkouts.with_raw_entries(self._db)
         with_tokens = self._projects_with_tokens()
         names_by_id = {make_id(name): name for name in names}
 
@@ -173,8 +171,7 @@ class ProjectJoiner(WorkerPart):
 
     def _renew_sightings(self, names: set[str]) -> Collection[Sighting]:
         """Store what is in these checkouts' folders now, drop the sightings of all others, and return what is left."""
-        with self._db.read() as sql:
-            stored = checkouts.sightings(sql)
+        stored = checkouts.sightings(self._db)
         ids = {make_id(name) for name in names}
         kept = [sighting for sighting in stored if sighting.id in ids]
         present = filter(None, map(evidence.sight, names))

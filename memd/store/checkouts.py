@@ -16,7 +16,7 @@ from memd.model.tombstones import Tombstone
 from memd.protocol import OWNER, JoinReason
 from memd.store.counters import Counters
 from memd.store.database import Database
-from memd.store.queries import columns_of, insert, query_in, records, records_in, values
+from memd.store.queries import Record, columns_of, insert, query_in, records, records_in
 from memd.store.rows import StoredSession
 from memd.store.sql import Sql
 from memd.store.tombstones import OF_PROJECTS
@@ -81,11 +81,11 @@ class SessionGroup(NamedTuple):
     sessions: int
 
 
-def session_groups(sql: Sql) -> list[SessionGroup]:
+def session_groups(db: Database) -> list[SessionGroup]:
     """Return all sessions that have a project, in groups."""
     query = f"""SELECT {_CHECKOUT}, project, cwd, {IS_TRUSTED}, origin_remote, upstream_remote, count(*)
                 FROM sessions WHERE project IS NOT NULL GROUP BY ALL"""
-    return [SessionGroup(*row) for row in sql.execute(query).fetchall()]
+    return [SessionGroup(*row) for row in db.cached_rows("sessions", query)]
 
 
 def joins(sql: Sql) -> dict[str, Join]:
@@ -94,24 +94,25 @@ def joins(sql: Sql) -> dict[str, Join]:
     return {join.member: join for join in stored}
 
 
-def choices(sql: Sql) -> dict[int, Choice]:
+def choices(db: Database) -> dict[int, Choice]:
     """Return the user's choices, by the checkout's id."""
-    return {choice.id: choice for choice in records(sql, Choice, "join_choices")}
+    return {choice.id: choice for choice in _cached_records(db, Choice, "join_choices")}
 
 
-def sightings(sql: Sql) -> set[Sighting]:
+def sightings(db: Database) -> set[Sighting]:
     """Return every repository that was seen in a checkout's folder."""
-    return set(records(sql, Sighting, "sightings"))
+    return set(_cached_records(db, Sighting, "sightings"))
 
 
-def revision_origins(sql: Sql) -> dict[int, str]:
+def revision_origins(db: Database) -> dict[int, str]:
     """Return the member that each revision comes from, by the revision's id. Most revisions come from none."""
-    return {origin.id: origin.checkout for origin in records(sql, RevisionOrigin, "revision_origins")}
+    return {origin.id: origin.checkout for origin in _cached_records(db, RevisionOrigin, "revision_origins")}
 
 
-def with_raw_entries(sql: Sql) -> set[str]:
+def with_raw_entries(db: Database) -> set[str]:
     """Return the projects in which a framework keeps data of its own."""
-    return set(values(sql, "SELECT DISTINCT project FROM holdings WHERE project IS NOT NULL"))
+    rows = db.cached_rows("holdings", "SELECT DISTINCT project FROM holdings WHERE project IS NOT NULL")
+    return {project for (project,) in rows}
 
 
 def first_said_in(sql: Sql, bases: Collection[int]) -> dict[int, str]:
@@ -186,3 +187,8 @@ def for_whole_projects(db: Database, tombstones: list[Tombstone]) -> list[Tombst
 def _rewrite(sql: Sql, counters: Counters, sessions: list[StoredSession]) -> None:
     query_in(sql, "DELETE FROM sessions WHERE key IN ({})", [session.key for session in sessions])
     insert(sql, "sessions", sessions, counters)
+
+
+def _cached_records(db: Database, record_type: type[Record], table: str) -> list[Record]:
+    """Return a small table's rows as records, with no query unless the table has changed."""
+    return [record_type(*row) for row in db.cached_rows(table, f"SELECT {columns_of(record_type)} FROM {table}")]
