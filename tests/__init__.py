@@ -6,7 +6,9 @@ import sys
 # Without cached bytecode, each worker would compile every library and test module anew, in every run.
 sys.dont_write_bytecode = False
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # As in the daemon: its idle threads spin.
-# This is for the workers, which have yet to start. DuckDB frees many small objects, and glibc is to keep them at hand.
+# The rest is for the workers, which have yet to start.
+os.environ.setdefault("PYTHONHASHSEED", "0")  # A set has the same order in every run.
+# DuckDB frees many small objects, and glibc is to keep them at hand.
 os.environ["GLIBC_TUNABLES"] = ":".join(
     [
         "glibc.malloc.tcache_count=4000",

@@ -2,21 +2,24 @@
 
 import gc
 import os
+import random
 import shutil
 import socket
 import subprocess
 import sys
 import tempfile
+import uuid
 from contextlib import ExitStack
 from pathlib import Path
 from unittest import mock
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from memd.backup.mirror import Mirror
 from memd.system import times
-from tests.support import fork_server
+from tests.support import engines, fork_server, time_limits
 from tests.support.folders import ROOT
 from tests.support.homes import KEPT, DaemonProcess, Home, isolate
 from tests.support.in_process import InProcess
@@ -27,10 +30,18 @@ from tests.support.shortcuts import shortcuts
 MODELS = os.environ.get("FASTEMBED_CACHE_PATH") or str(ROOT / ".pytest_cache/models")
 _MEMORY_FOLDER = "/dev/shm"
 _NEEDED_BYTES = 2**31
+_FOLDERS_WITH_OWN_ENGINES = ("backup", "store")
 
 collect_ignore = ["real_agents"]  # They have a command of their own: tests/real_agents/run
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=150,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
 
 
@@ -40,6 +51,9 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    if not config.getoption("all"):
+        # Hypothesis also draws the literals of whichever of our modules a worker happens to have loaded by then.
+        providers.is_local_module_file = lambda _: False
     if sys.platform != "linux":
         return
     if hasattr(config, "workerinput"):
@@ -85,6 +99,7 @@ def pytest_collection():
 
 
 def pytest_collection_finish():
+    time_limits.extend("memd", "memd_tui")
     gc.freeze()
     gc.set_threshold(20_000)
     gc.enable()
@@ -92,12 +107,22 @@ def pytest_collection_finish():
 
 @pytest.fixture(autouse=True)
 def _shortcuts(request):
-    """Use tests/support/shortcuts.py and fork_server.py, unless the test is marked `no_shortcuts`."""
-    if request.config.getoption("no_shortcuts") or request.node.get_closest_marker("no_shortcuts"):
+    """Use tests/support/shortcuts.py, fork_server.py and engines.py, unless the test is marked `no_shortcuts`."""
+    with ExitStack() as stack:
+        if not request.config.getoption("no_shortcuts") and not request.node.get_closest_marker("no_shortcuts"):
+            stack.enter_context(shortcuts())
+            stack.enter_context(mock.patch.object(subprocess, "Popen", fork_server.ForkingPopen))
+            if request.path.parent.name not in _FOLDERS_WITH_OWN_ENGINES:
+                stack.enter_context(engines.reused())
         yield
-    else:
-        with shortcuts(), mock.patch.object(subprocess, "Popen", fork_server.ForkingPopen):
-            yield
+
+
+@pytest.fixture(autouse=True)
+def _seeded_ids(request):
+    """Give a test the same UUIDs in every run. Ids break ties, and their digits are in the texts that tests search."""
+    seeded = random.Random(request.node.nodeid)
+    with mock.patch.object(uuid, "uuid4", lambda: uuid.UUID(int=seeded.getrandbits(128), version=4)):
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -193,6 +218,6 @@ def stores(home, monkeypatch):
 
 
 def _discard(running):
-    """Stop memd's parts without bringing the second copy up to date, since its folder is about to be deleted."""
-    with mock.patch.object(Mirror, "finish"):
+    """Stop memd's parts without bringing their files up to date, since those are about to be deleted."""
+    with mock.patch.object(Mirror, "finish"), engines.without_checkpoints():
         running.stop()

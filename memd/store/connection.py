@@ -5,6 +5,7 @@ An engine is a DuckDB instance in memory. The file is attached to it under the n
 
 import re
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
@@ -44,19 +45,22 @@ def connect(path: Path, *, read_only: bool) -> Sql:
     return sql
 
 
+def engine_settings(folder: Path) -> dict[str, Any]:
+    """Return the settings of an engine that uses one thread and little memory, and spills to *folder*."""
+    return {
+        "threads": 1,
+        "memory_limit": "160MB",
+        "temp_directory": str(folder / "tmp"),
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        "python_enable_replacements": False,
+        "storage_compatibility_version": "v2.0.0",
+    }
+
+
 def start_engine(folder: Path) -> Sql:
-    """Return an engine that can access only the files in *folder*, and uses one thread and little memory."""
-    connection = duckdb.connect(
-        config={
-            "threads": 1,
-            "memory_limit": _MEMORY_LIMIT,
-            "temp_directory": str(folder / "tmp"),
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
-            "python_enable_replacements": False,
-            "storage_compatibility_version": "v2.0.0",
-        }
-    )
+    """Return an engine that can access only the files in *folder*."""
+    connection = duckdb.connect(config=engine_settings(folder))
     allowed = string_literal(f"{folder}/")
     connection.execute(f"SET allowed_directories=[{allowed}]; SET enable_external_access=false")
     return Sql(connection)

@@ -1,6 +1,5 @@
 """Fill a store, damage its files, and read what memd then holds and says."""
 
-import os
 import random
 import shutil
 
@@ -12,7 +11,8 @@ def fill(memd):
     chat = Claude(memd.home).user("I live in Lyon.").assistant("The heron project is early.")
     memd.save("The osprey project is late.", session="work")
     memd.call("memories.add", text="Deploys are on Monday.")
-    memd.call("records.put", agent="app", space="s", key="k", entries=[{"data": os.urandom(40_000).hex()}])
+    noise = random.Random(1).randbytes(40_000).hex()
+    memd.call("records.put", agent="app", space="s", key="k", entries=[{"data": noise}])
     memd.call("forget", text="osprey")
     chat.path.unlink()
     return exported_rows(memd)

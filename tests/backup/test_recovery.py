@@ -131,7 +131,8 @@ def test_a_failed_migration_leaves_the_folder_as_it_was(memd, home, store, scrip
     assert {path: path.read_bytes() for path in home.data.glob("memd.duckdb*")} == before
 
 
-def test_a_ruined_store_of_format_1_gets_its_copy_of_the_memories_and_its_backup(memd, home, store):
+def test_a_ruined_store_of_format_1_gets_its_copy_of_the_memories_and_its_backup(memd, home, store, monkeypatch):
+    monkeypatch.setattr("memd.backup.keeper._FIRST_SECONDS", 0)
     (home.data / "backups").mkdir(parents=True)
     for name in ("memories.duckdb", "memd.duckdb"):
         (home.data / "backups" / name).write_bytes(zstandard.decompress(FORMAT_1.read_bytes()))

@@ -13,7 +13,6 @@ import numpy as np
 import psutil
 import pytest
 
-from memd.api.handlers import recall as recall_handlers
 from memd.client import decode, encode
 from memd.index import embedder_process, embedding
 from memd.index.embedder import Embedder
@@ -176,7 +175,6 @@ def test_an_idle_model_is_let_go_until_a_query_wakes_it(memd, monkeypatch):
 
 
 def test_the_first_prompt_after_a_rest_is_matched_by_meaning(memd, home, monkeypatch):
-    monkeypatch.setattr(recall_handlers, "_WAKE_SECONDS", 15)  # However busy this machine is.
     question = "is the car ready for snow and ice?"
     memd.settle()
     with closing(Listener(Paths().socket, memd.core.dispatch, memd.core.changes.subscribe)):

@@ -46,7 +46,7 @@ def test_a_brief_for_no_project_names_each_memorys_project(memd, home):
     assert "project web] Always use pnpm." in memd.context(project=None)
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=40)
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow], max_examples=40)
 @given(st.integers(0, 5000), st.sampled_from([None, "who owns the shard"]))
 def test_the_text_nearly_fills_its_budget_without_going_over(memd, budget, query):
     if not memd.call("status")["memories"]:

@@ -216,7 +216,6 @@ def test_a_revoked_token_is_refused_on_a_connection_that_is_open(memd, web):
 
 def test_an_actor_finds_their_own_turn_at_once_and_does_not_wait_for_anothers(memd, web, monkeypatch):
     monkeypatch.setattr("memd.runtime.pacer.BATCH_SECONDS", 3600)
-    monkeypatch.setattr("memd.api.pipeline._WAIT_SECONDS", 60)
     client = Client(url=web, token=memd.token("ann", "bob"))
     client.save_turns("chat", [{"role": "user", "text": "I live in Lyon."}], actor="ann")
     assert memd.core.intake.awaited_seq("bob") == 0

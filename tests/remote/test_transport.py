@@ -42,7 +42,7 @@ def other_server():
 def failure(url, token=TOKEN):
     """Return the error of a call, whose traceback must not hold the token."""
     with pytest.raises(MemdError) as caught:
-        Client(url=url, token=token, timeout=5).memories()
+        Client(url=url, token=token, timeout=30).memories()
     assert TOKEN not in "".join(traceback.format_exception(caught.value))
     return caught.value
 

@@ -3,8 +3,8 @@
 A daemon spends about a second on imports and a Strands program about two, and the tests start hundreds of them.
 While `ForkingPopen` stands in for `subprocess.Popen`, each of those programs is still a process of its own, with the
 arguments, environment, folder and streams that it was given. It differs in three ways: more modules are loaded, its
-parent is not the process that asked for it, and it takes the shortcuts of shortcuts.py. A test that depends on any of
-these is marked `no_shortcuts`.
+parent is not the process that asked for it, and it takes on shortcuts.py and time_limits.py. A test that depends on any
+of these is marked `no_shortcuts`.
 
 It is used only on Linux, since macOS forbids a forked process what file events need.
 """
@@ -31,6 +31,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from tests.support import time_limits
 from tests.support.folders import MEMD, STRANDS_PROGRAM
 
 FOLDER_VARIABLE = "PYTEST_FORK_SERVERS"
@@ -51,7 +52,10 @@ _SERVER_VARIABLES = {
     "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1",
 }
 _READ_AT_START = ("PYTHON", "LANG", "LC_", "LD_", "HF_ENDPOINT", "HF_HUB_OFFLINE")
-"""A program that is given other values of these than the servers have needs an interpreter of its own."""
+"""A program that is given other values of these than the servers have needs an interpreter of its own.
+
+PYTHONPATH is the exception: a fork adds it to `sys.path`.
+"""
 _NUMBER = struct.Struct("i")
 _MAX_REQUEST_BYTES = 2**17
 _MAX_DESCRIPTORS = 16
@@ -77,6 +81,8 @@ def servers(env):
     """Run the servers with the environment *env*, and name their folder in this process's environment."""
     with tempfile.TemporaryDirectory(prefix="memd-forks-", dir="/tmp") as folder, ExitStack() as processes:
         env = env | _SERVER_VARIABLES | {"HOME": folder, "TMPDIR": folder, FOLDER_VARIABLE: folder}
+        Path(folder, "variables").write_bytes(pickle.dumps(_start_variables(env)))
+        env["PYTHONHASHSEED"] = os.environ["PYTHONHASHSEED"]
         for name in _PRELOADED:
             with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
                 listener.bind(os.path.join(folder, name))
@@ -84,7 +90,6 @@ def servers(env):
                 command = [sys.executable, "-P", "-m", __name__, name, str(listener.fileno())]
                 server = subprocess.Popen(command, env=env, stdin=subprocess.PIPE, pass_fds=[listener.fileno()])
                 processes.enter_context(server)
-        Path(folder, "variables").write_bytes(pickle.dumps(_start_variables(env)))
         os.environ[FOLDER_VARIABLE] = folder
         yield
         del os.environ[FOLDER_VARIABLE]
@@ -157,7 +162,7 @@ class ForkingPopen(subprocess.Popen):
 
 
 def _start_variables(env):
-    return {name: value for name, value in env.items() if name.startswith(_READ_AT_START)}
+    return {name: value for name, value in env.items() if name.startswith(_READ_AT_START) and name != "PYTHONPATH"}
 
 
 def _without_nsenter(command, env):
@@ -217,7 +222,10 @@ def _preload(server):
                     if not module.name.endswith("__main__"):
                         importlib.import_module(module.name)
     if server == "memd":
+        time_limits.extend("memd")
         _warm_up()
+    elif server == "strands":
+        time_limits.extend("memd.sdk")
     gc.freeze()
     gc.enable()
 
@@ -275,6 +283,7 @@ def _become(request, received):
     os.sched_setaffinity(0, request.cores)
     os.environ.clear()
     os.environ.update(request.env)
+    sys.path[:0] = filter(None, request.env.get("PYTHONPATH", "").split(os.pathsep))
     time.tzset()
     tempfile.tempdir = None
     if not request.namespaces:  # The servers' forks would be outside them.

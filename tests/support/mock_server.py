@@ -1,6 +1,7 @@
 """What the scripted HTTP servers have in common."""
 
 import json
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -15,6 +16,10 @@ class MockServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=(_POLL_SECONDS,), daemon=True).start()
+
+    def handle_error(self, *request):
+        if not isinstance(sys.exception(), ConnectionError):  # A client may hang up.
+            super().handle_error(*request)
 
     def __exit__(self, *error):
         self.shutdown()

@@ -5,6 +5,7 @@ the fork server too, run pytest with `--no-shortcuts`.
 """
 
 import hashlib
+import inspect
 import tempfile
 import uuid
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ from functools import cache
 from pathlib import Path
 from unittest import mock
 
+from memd.api import registry
 from memd.runtime import malloc, plugins
 from memd.store import fingerprint
 from memd.store.database import Database
@@ -19,6 +21,7 @@ from tests.support import plugin_cache
 
 _open_database = Database.__init__
 _cached_scrypt = cache(hashlib.scrypt)  # A forget checks one text against one fingerprint in several places.
+_cached_signature = cache(inspect.signature)
 
 
 @contextmanager
@@ -27,6 +30,7 @@ def shortcuts():
     with (
         mock.patch.object(plugins, "entry_points", plugin_cache.entry_points),
         mock.patch.object(fingerprint, "scrypt", _cached_scrypt),
+        mock.patch.object(registry, "signature", _cached_signature),
         mock.patch.object(Database, "__init__", _open_or_copy_database),
         mock.patch.object(malloc, "trim", lambda: None),  # The next test would ask for the memory again.
     ):

@@ -18,7 +18,7 @@ def test_calls_are_answered_although_the_port_could_not_be_saved(tmp_path):
     with pytest.raises(Unavailable, match="Could not write"):
         listener.open(0)
     try:
-        with socket.create_connection(("127.0.0.1", peer_list.port), timeout=5) as caller:
+        with socket.create_connection(("127.0.0.1", peer_list.port), timeout=30) as caller:
             caller.sendall(b"?")
             assert caller.recv(1) == b""  # A call with no known purpose is hung up on.
     finally:

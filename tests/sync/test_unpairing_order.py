@@ -1,7 +1,7 @@
 """Pairings and unpairings in orders that real daemons cannot be held to, and under clocks that differ."""
 
 import json
-import time
+from itertools import count
 from unittest import mock
 
 import pytest
@@ -11,8 +11,8 @@ from memd.sync.unpairing import shift_times
 from memd.sync.wire import Unpairings
 from memd.system import times
 
-BETWEEN_EVENTS_SECONDS = 0.05
-"""Longer than a `tell` takes, which counts as an error in the times that it passes on."""
+_moments = count(times.now(), times.MINUTE)
+"""The true time of each event. Passing unpairings on takes no time."""
 
 
 class Machine:
@@ -23,26 +23,26 @@ class Machine:
         self.ahead = ahead
         self.peer_list = PeerList(home.root / f"{name}.json")
 
-    def clock(self):
-        return mock.patch.object(times, "now", lambda: time.time_ns() // 1000 + self.ahead * 3600 * 10**6)
+    def clock(self, moment):
+        return mock.patch.object(times, "now", lambda: moment + self.ahead * times.HOUR)
 
     def pair(self, *others):
         for other in others:
+            moment = next(_moments)
             for machine, peer in ((self, other), (other, self)):
-                with machine.clock():
+                with machine.clock(moment):
                     machine.peer_list.add(Peer(peer.name, "", peer.name, 0))
-        time.sleep(BETWEEN_EVENTS_SECONDS)
 
     def unpair(self, other):
-        with self.clock():
+        with self.clock(next(_moments)):
             self.peer_list.unpair(self.peer_list.peers[other.name], self.name)
-        time.sleep(BETWEEN_EVENTS_SECONDS)
 
     def tell(self, other):
         """Pass this machine's unpairings to another."""
-        with self.clock():
+        moment = next(_moments)
+        with self.clock(moment):
             told = Unpairings(times.now(), self.peer_list.unpairings_for(self.peer_list.peers[other.name]))
-        with other.clock():
+        with other.clock(moment):
             other.peer_list.merge(shift_times(told.known, times.now() - told.now), other.peer_list.peers[self.name])
 
     @property
