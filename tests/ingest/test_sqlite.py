@@ -15,7 +15,7 @@ def test_a_live_database_is_followed_without_holding_up_its_writer(memd, home):
         db.say(2, "assistant", text("It comes"))
         assert memd.said()[-1] == ("assistant", "It comes")
         db.say(2, "assistant", text("It comes to nine euros."))
-        eventually(lambda: memd.hits("euros"), 10)
+        eventually(lambda: memd.hits("euros"))
         db.run("DELETE FROM message WHERE id = 'msg_1'")
         assert memd.said() == [("user", "price the basket"), ("assistant", "It comes to nine euros.")]
         assert db.run("PRAGMA wal_checkpoint(TRUNCATE)") == [[0, 0, 0]]
@@ -55,7 +55,7 @@ def test_only_changes_are_read_after_the_many_passes_of_a_large_database(memd, h
             db.say(number, "user", text(f"item {number}"), session="ses_1" if number else "ses_2")
         assert sorted(session["messages"] for session in memd.sessions()) == [1, 49]
         db.say(49, "user", text("the last item"))
-        eventually(lambda: memd.hits("last"), 10)
+        eventually(lambda: memd.hits("last"))
         cursor = memd.core.ingester.scanner.cursors[str(db.path)]
         assert cursor.messages == 51
         assert b"item" not in cursor.state

@@ -2,7 +2,8 @@
 
 import json
 import threading
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
+from types import SimpleNamespace
 
 import pytest
 
@@ -104,7 +105,14 @@ def say_now(memd, text):
     memd.core.model_reader.worker.wake()
 
 
-def test_the_background_reads_only_new_work_up_to_the_daily_cap(memd, home, llm, monkeypatch):
+@pytest.fixture
+def one_day(monkeypatch):
+    """Keep midnight from renewing the daily cap during a test."""
+    today = date.today()
+    monkeypatch.setattr(reader, "date", SimpleNamespace(today=lambda: today))
+
+
+def test_the_background_reads_only_new_work_up_to_the_daily_cap(memd, home, llm, monkeypatch, one_day):
     monkeypatch.setattr(reader, "QUIET", 0)
     home.configure(llm.settings + "daily_tokens = 1500\n")
     corrected(home)
@@ -118,7 +126,7 @@ def test_the_background_reads_only_new_work_up_to_the_daily_cap(memd, home, llm,
     assert "otters" in llm.sent()
 
 
-def test_the_daily_cap_counts_the_tokens_that_a_server_reports(memd, llm, monkeypatch):
+def test_the_daily_cap_counts_the_tokens_that_a_server_reports(memd, llm, monkeypatch, one_day):
     monkeypatch.setattr(reader, "QUIET", 0)
     llm.replies = [{"choices": [{"message": {"content": json.dumps(answer())}}], "usage": {"total_tokens": 49_900}}]
     eventually(lambda: reader.marks.load(memd.core.db)[reader.Mark.LLM_SINCE])
