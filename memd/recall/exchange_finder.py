@@ -144,12 +144,20 @@ class ExchangeFinder:
         ranked = _best_by_key(query, inputs, _WORK_CANDIDATES)
         excerpter = Excerpter(SnippetCutter(query, inputs.index.rarity), WORK_STYLE, ranked=ranked, scope=scope)
         candidates = []
-        for exchange, matched in self._exchanges_of(list(ranked), inputs, scope):
+        found = self._exchanges_of(list(ranked), inputs, scope)
+        for exchange, matched in found:
             if exchange.request and _has_subject(exchange) and relevance.may_pass(exchange):
                 excerpt = excerpter.excerpt(exchange, matched)
                 if excerpt.is_worth_showing:
                     candidates.append(Candidate(exchange, excerpt))
-        return relevance.choose(candidates)
+        chosen = relevance.choose(candidates)
+        finished = [exchange for exchange, _ in found if exchange.parts.outcome is not None]
+        undoing = relevance.find_undoing(chosen[0], finished) if chosen else None
+        if not undoing:
+            return chosen
+        # It comes first, so that a small budget never leaves the undone work to stand alone.
+        others = [candidate for candidate in chosen if candidate.exchange is not undoing]
+        return [Candidate(undoing, excerpter.excerpt(undoing)), *others]
 
     def _exchanges_of(self, keys: list[int], inputs: SearchInputs, scope: Scope) -> list[tuple[StoredExchange, int]]:
         """Return each exchange that holds any of *keys* once, with the position of the first such key."""

@@ -4,8 +4,8 @@ An *episode* is one request and all that came of it, and a *piece* is an episode
 message's number in this store. A *scope* is what one call may see.
 """
 
-import re
 from collections import Counter, defaultdict
+from collections.abc import Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ from memd.recall.snippets import SnippetCutter
 from memd.store import message_reads
 from memd.store.database import Database
 from memd.store.rows import StoredMessage
-from memd.text import prompts
+from memd.text import prompts, reversals
 from memd.text.clean import one_line
 
 _FULL_HITS = 2
@@ -36,11 +36,9 @@ _SUBJECT_CHARS = 300
 """How much of a request's start says what it is about."""
 _LEAST_SUBJECT_SHARE = 0.6
 """The share of the query's weight that a later request must have, to be about the same subject."""
+_LEAST_REVERSAL_SHARE = 0.3
+"""A request to undo something needs only this share, if the paths of the files that it edited make up the rest."""
 _NEARLY_AS_GOOD = 0.8
-_REVERSAL = re.compile(
-    r"(?i)\b(?:remove|revert|undo|drop|delete|disable|replace|switch|migrate|rename|roll ?back|get rid of"
-    r"|instead|no longer|any ?more)\b"
-)
 
 
 class GroupedPage(NamedTuple):
@@ -66,6 +64,16 @@ class _Group:
     @property
     def score(self) -> float:
         return self.folds[0][0].ranked.score
+
+    @property
+    def files(self) -> Set[str]:
+        """The files that its piece edited."""
+        return self.piece.episode.edits.keys() if self.piece else set()
+
+    @property
+    def is_reversal(self) -> bool:
+        """Whether its piece was asked to undo something, and edited a file."""
+        return bool(self.files) and reversals.is_reversal(self.subject)
 
 
 class HitGrouper:
@@ -184,7 +192,7 @@ def _current_first(groups: list[_Group], cutter: SnippetCutter, query_weight: fl
     """Move each group before the first one that it revisits."""
     ordered: list[_Group] = []
     for group in groups:
-        is_on_subject = cutter.weigh(group.subject) >= _LEAST_SUBJECT_SHARE * query_weight > 0
+        is_on_subject = query_weight > 0 and _is_on_subject(group, cutter, query_weight)
         revisited = [
             position for position, other in enumerate(ordered) if is_on_subject and _revisits(group, other, cutter)
         ]
@@ -194,16 +202,26 @@ def _current_first(groups: list[_Group], cutter: SnippetCutter, query_weight: fl
     return ordered
 
 
+def _is_on_subject(group: _Group, cutter: SnippetCutter, query_weight: float) -> bool:
+    """Whether a group's request is about what the query asks. "Remove the retries" need not say from what."""
+    share = cutter.weigh(group.subject) / query_weight
+    if group.is_reversal and share >= _LEAST_REVERSAL_SHARE:
+        share = cutter.weigh("\n".join([group.subject, *group.files])) / query_weight
+    return share >= _LEAST_SUBJECT_SHARE
+
+
 def _revisits(later: _Group, earlier: _Group, cutter: SnippetCutter) -> bool:
-    """Whether a piece changed an earlier one's files, and either asked to undo something or fits the query as well."""
+    """Whether a piece changed an earlier one's files, and either asked to undo something or fits the query as well.
+
+    An undoing also outdates a piece that edited nothing, and so only told how things were.
+    """
     if not later.piece or not earlier.piece or later.piece.position < earlier.piece.position:
         return False
     new, old = later.piece.session, earlier.piece.session
     if (new.actor, new.project) != (old.actor, old.project):
         return False
-    if later.piece.episode.edits.keys().isdisjoint(earlier.piece.episode.edits):
-        return False
-    if _REVERSAL.search(later.subject.strip().partition("\n")[0]):
-        return True
+    shares_files = not later.files.isdisjoint(earlier.files)
+    if later.is_reversal:
+        return shares_files or not earlier.files
     fits_as_well = cutter.weigh(later.subject) >= cutter.weigh(earlier.subject)
-    return fits_as_well and later.score >= _NEARLY_AS_GOOD * earlier.score
+    return shares_files and fits_as_well and later.score >= _NEARLY_AS_GOOD * earlier.score

@@ -8,6 +8,7 @@ A *cosine* measures how close a message is to the prompt in meaning. The prompt'
 what it is about, and each weighs more the rarer it is. A *scripted* run is a session whose prompts came from a program.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from memd.recall.items import Excerpt
 from memd.recall.literals import LITERAL
 from memd.recall.query import Query
 from memd.recall.stored_exchanges import StoredExchange
-from memd.text import prompts
+from memd.text import prompts, reversals
 from memd.text.words import fold, text_to_index
 
 # A history counts as work if it has this many tool messages, both in all and for each prompt.
@@ -30,6 +31,9 @@ _SUBJECT_CHARS = 600
 _MOST_BEHIND_BEST = 0.06
 """A second exchange is shown only if its closeness is within this of the best one's."""
 _NEARLY_WHOLE_SHARE = 0.85
+_LEAST_UNDONE_SHARE = 0.6
+"""This share of what a later request names must be in an excerpt, for the request to be taken to undo that."""
+_FEWEST_UNDONE_WORDS = 2
 _SAME_REQUEST_COSINE = 0.72
 """An earlier request with this cosine is taken to ask for the same thing."""
 
@@ -134,6 +138,27 @@ class WorkRelevance:
                 return [best, other]
         return [best]
 
+    def find_undoing(self, chosen: Candidate, others: Iterable[StoredExchange]) -> StoredExchange | None:
+        """Return the last of the *others* that undid what a candidate's lines tell of, if any came after it."""
+        shown = _terms_shown(chosen)
+        earlier = chosen.exchange
+        undoings = []
+        for other in others:
+            is_later = other.first_message.time > earlier.first_message.time
+            is_same_work = other.session.project == earlier.session.project and not other.is_scripted
+            if is_later and is_same_work and other.request and self._undoes(other.request.text, shown):
+                undoings.append(other)
+        return max(undoings, key=lambda other: other.first_message.time, default=None)
+
+    def _undoes(self, request: str, shown: set[str]) -> bool:
+        """Whether a request asks to undo something that the *shown* terms name, by two words or by a rare one."""
+        index = self._inputs.index
+        named = set(analysis.terms(" ".join(reversals.undone_words(request))))
+        held = named & shown
+        if len(held) < _FEWEST_UNDONE_WORDS and not any(map(index.is_rare, held)):
+            return False
+        return sum(map(index.rarity, held)) >= _LEAST_UNDONE_SHARE * sum(map(index.rarity, named))
+
     def _is_relevant(self, overlap: _Overlap) -> bool:
         needed = self._needed
         is_named = (
@@ -154,7 +179,7 @@ class WorkRelevance:
 
     def _measure(self, candidate: Candidate) -> _Overlap:
         shown = " ".join(item.snippet for item in candidate.excerpt.items)
-        terms = set(analysis.terms(text_to_index(shown)))
+        terms = _terms_shown(candidate)
         held = {unit for unit in self._weights if unit not in self._literals and unit[0] in terms}
         held |= {unit for unit, literal in self._literals.items() if literal.pattern.search(fold(shown))}
         request_cosine, outcome_cosine = self._cosines(candidate.exchange)
@@ -173,3 +198,8 @@ class WorkRelevance:
         keys = [exchange.messages[position].key for position in (key_positions[0], key_positions[-1])]
         matches = self._inputs.similarity(list(set(keys)))
         return [matches[key].cosine if key in matches else None for key in keys]
+
+
+def _terms_shown(candidate: Candidate) -> set[str]:
+    shown = " ".join(item.snippet for item in candidate.excerpt.items)
+    return set(analysis.terms(text_to_index(shown)))

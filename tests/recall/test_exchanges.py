@@ -126,6 +126,33 @@ def test_earlier_work_comes_as_its_plan_and_its_report(request, memd, home, mode
     assert memd.context("add an export of the holiday calendar") == ""
 
 
+EXPORT_REPORT = "The payroll export now streams its payslips, so memory stays flat. I also added gzip compression."
+EXPORT_PROMPT = "The payroll export runs out of memory when it loads every payslip"
+
+
+def test_earlier_work_comes_with_the_request_that_undid_a_part_of_it(memd, home):
+    work(home, PLAN, EXPORT_REPORT)
+    undoing = ("Remove the gzip compression again", "I took it out, so the export writes plain files.")
+    work(home, *undoing, day="2026-03-02")
+    assert {EXPORT_REPORT, *undoing} <= set(items(memd.context(EXPORT_PROMPT)))
+
+
+@pytest.mark.parametrize(
+    ("other_request", "day"),
+    [
+        ("Remove the banner from the export page", "2026-03-02"),
+        ("Document the switch to gzip compression", "2026-03-02"),
+        ("Remove the gzip compression", "2026-02-20"),
+    ],
+)
+def test_a_request_that_undid_something_else_or_came_first_is_left_out(memd, home, other_request, day):
+    work(home, PLAN, EXPORT_REPORT)
+    work(home, other_request, "I changed the export page, and its tests pass.", day=day)
+    shown = items(memd.context(EXPORT_PROMPT))
+    assert EXPORT_REPORT in shown
+    assert other_request not in shown
+
+
 def test_a_plan_that_was_never_reported_on_is_not_given_as_earlier_work(memd, home):
     work(home, PLAN, "Now let me change the writer:")
     assert memd.context("the payroll export runs out of memory on large payslip runs") == ""

@@ -56,6 +56,26 @@ def test_a_later_request_that_undoes_the_work_comes_first_and_other_later_work_d
     ]
 
 
+def test_an_undoing_comes_first_although_only_its_files_name_the_component(home, memd):
+    chat = Claude(home).user("Add retry budgets to the webhook dispatcher")
+    edit(chat, "webhook/dispatcher.py").assistant("The webhook dispatcher has retry budgets, of three tries each.")
+    chat = Claude(home, day="2026-03-02").user("Remove the retry budgets again")
+    edit(chat, "webhook/dispatcher.py").assistant("They are gone.")
+    found = groups(memd, "retry budgets of the webhook dispatcher")
+    assert [group["episode"]["time"][:10] for group in found] == ["2026-03-02", "2026-03-01"]
+
+
+def test_an_undoing_comes_before_an_answer_that_told_how_things_were(home, memd):
+    Claude(home).user("How are invoice numbers made?").assistant("Invoice numbers are made from a counter.")
+    chat = Claude(home, day="2026-03-02").user("Switch invoice numbers from a counter to random ids, made at checkout")
+    edit(chat, "invoices.py").assistant("They are random now.")
+    found = groups(memd, "how are invoice numbers made")
+    assert [(group["episode"]["time"][:10], group["is_revisited"]) for group in found] == [
+        ("2026-03-02", False),
+        ("2026-03-01", True),
+    ]
+
+
 def test_the_pages_hold_each_hit_once(home, memd):
     for number in range(4):
         chat = Claude(home).user(f"Tune the lighthouse lamp {number}")
