@@ -23,7 +23,11 @@ from msgspec import Struct
 from memd.index.arrays import Array, first_occurrences, with_capacity
 
 CANDIDATES = 1500
-"""How many passages the sign bits pick for scoring. A scope with no more than this is searched exactly."""
+"""How many passages are picked by the signs that they share with the query. A smaller scope is searched exactly."""
+_FEWEST_SCORED = 500
+"""How many of those have their values read. In a large file, each costs a page fault: 10 ms for 1,500."""
+_PASSAGES_A_MESSAGE = 4
+"""How many passages are picked for each message that is wanted, since several may be of one message."""
 _HEADS_FILE = "heads.bin"
 _VALUES_FILE = "values.bin"
 _WORD_BITS = 64
@@ -135,7 +139,7 @@ class Vectors:
 
     def nearest(self, query: Array, seq_by_key: Array, allowed: Array, wanted: int) -> dict[int, VectorMatches]:
         """Return by key, closest first, the *wanted* closest messages among those that the mask allows."""
-        candidates = max(CANDIDATES, 4 * wanted)  # Several may be passages of one message.
+        candidates = max(CANDIDATES, _PASSAGES_A_MESSAGE * wanted)
         size = self._size
         with_spares = _WIDE_SCOPE_ONE_IN * candidates
         if _WIDE_SCOPE_ONE_IN * np.count_nonzero(allowed) > len(allowed) and size > with_spares:
@@ -144,12 +148,13 @@ class Vectors:
             rows = self._current_rows(_smallest(distances, with_spares), seq_by_key, allowed)
             if len(rows) < candidates:
                 rows = self._current_rows(np.arange(size), seq_by_key, allowed)
-            return self._score(query, rows[_smallest(distances[rows], candidates)], wanted)
+            rows = rows[_smallest(distances[rows], candidates)]
+            return self._score(query, self._most_promising(query, rows, wanted), wanted)
         in_scope = np.flatnonzero(allowed.take(self._keys[:size], mode="clip"))
         rows = self._current_rows(in_scope, seq_by_key, allowed)
         if len(rows) > candidates:
             distances = self._hamming_distances(query, self._bits[:, rows])
-            rows = rows[_smallest(distances, candidates)]
+            rows = self._most_promising(query, rows[_smallest(distances, candidates)], wanted)
         return self._score(query, rows, wanted)
 
     def similarity(self, query: Array, seq_by_key: Array, keys: list[int]) -> dict[int, VectorMatches]:
@@ -199,6 +204,13 @@ class Vectors:
             block = slice(start, start + _BLOCK_ROWS)
             np.bitwise_count(bits[:, block] ^ query_bits).sum(axis=0, dtype=np.uint16, out=distances[block])
         return distances
+
+    def _most_promising(self, query: Array, rows: Array, wanted: int) -> Array:
+        """Return, sorted, the *rows* that are worth reading. Here each sign weighs as much as the query's value."""
+        signs = np.unpackbits(np.ascontiguousarray(self._bits[:, rows].T).view(np.uint8), axis=1)
+        agreement = signs[:, : self.dimensions].astype(np.float32) @ query
+        best = np.argsort(-agreement)[: max(_FEWEST_SCORED, _PASSAGES_A_MESSAGE * wanted)]
+        return np.sort(rows[best])
 
     def _score(self, query: Array, rows: Array, wanted: int) -> dict[int, VectorMatches]:
         """Return the *wanted* closest messages among the sorted *rows*, each by its closest passage."""
