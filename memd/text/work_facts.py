@@ -56,7 +56,8 @@ def facts_to_add(group: HitGroup) -> list[Fact]:
     has_reason = request.startswith("#") and any(f"# {heading}" in request[:_BRIEF_CHARS] for heading in _REASONS)
     shown = " ".join(hit["snippet"] for hit in group["hits"])
     facts = [("Reason", _beyond_title(episode) if has_reason else ""), ("Outcome", episode["outcome"])]
-    return [(label, _shorten(text, _BRIEF_CHARS)) for label, text in facts if text[:_COMPARED_CHARS] not in shown]
+    shortened = [(label, _shorten(text, _BRIEF_CHARS)) for label, text in facts]
+    return [(label, text) for label, text in shortened if not _is_shown(text, shown)]
 
 
 def correction_to_add(group: HitGroup) -> str:
@@ -135,6 +136,11 @@ def _beyond_title(episode: Episode) -> str:
     while lead := next((lead for lead in _LEADS if reason.startswith((f"{lead} ", f"{lead}#", f"{lead}:"))), None):
         reason = reason.removeprefix(lead).strip()
     return reason
+
+
+def _is_shown(text: str, snippets: str) -> bool:
+    """Whether snippets hold a text's start, or its second half."""
+    return text[:_COMPARED_CHARS] in snippets or text[len(text) // 2 :].removesuffix("…") in snippets
 
 
 def _some(items: list[str], most: int, separator: str = ", ") -> str:
