@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import os
+import shlex
 from argparse import Namespace
+from collections import defaultdict
 
 from memd.cli import progress
-from memd.cli.output import Cell, print_json, print_table
+from memd.cli.output import Cell, print_json, print_table, remark
 from memd.client import Client
 from memd.display.labels import shorten_home
 from memd.display.projects import resolve_project
@@ -19,7 +22,10 @@ _REASONS = {"remote": "same remote", "moved": "moved", "worktree": "worktree", "
 
 def list_projects(options: Namespace) -> None:
     """List the projects, and under each the other folders that belong to it."""
-    _print(options, _client().call("projects.list"))
+    result = _client().call("projects.list")
+    _print(options, result)
+    if not options.json:
+        _remark_on_namesakes(result)
 
 
 def merge(options: Namespace) -> None:
@@ -47,6 +53,17 @@ def _print(options: Namespace, result: Projects) -> None:
         print_table(rows, ("SESSIONS", "MEMORIES", "PROJECT"))
     else:
         print("There are no projects yet. `memd sources` shows where sessions are looked for.")
+
+
+def _remark_on_namesakes(result: Projects) -> None:
+    """Show how to merge the projects that share a name, which is no proof that they are one repository."""
+    paths_by_name = defaultdict(list)
+    for project in result["projects"]:
+        paths_by_name[os.path.basename(project["project"])].append(project["project"])
+    for name, paths in paths_by_name.items():
+        if len(paths) > 1:
+            command = shlex.join(["memd", "projects", "merge", paths[1], paths[0]])
+            remark(f"{len(paths)} projects are named {name}. If two are one repository: {command}")
 
 
 def _rows(project: ProjectSummary) -> list[list[Cell]]:

@@ -1,5 +1,6 @@
 """The checkouts of one repository are one project, and joining them shows nothing to anyone new."""
 
+import shlex
 import shutil
 
 import pytest
@@ -254,6 +255,16 @@ def test_the_command_lists_splits_and_merges(home, daemon):
     assert f"+ {CLONE} (same remote, not there)" in home.cli("projects").stdout
     assert f'"{CLONE}"' in home.cli("projects", "split", "spare", "--json").stdout
     assert "merged by you" in home.cli("projects", "merge", "spare", "shop").stdout
+
+
+def test_the_list_shows_a_command_that_merges_two_projects_of_one_name(home, daemon):
+    Claude(home, SHOP).user("Add a cart")
+    Claude(home, "/home/dev/old work/shop").user("Add a basket")
+    daemon.call("settle")
+    notice, _, command = home.cli("projects").stderr.partition(": memd ")
+    assert notice.startswith("2 projects are named shop.")
+    assert "merged by you" in home.cli(*shlex.split(command)).stdout
+    assert not home.cli("projects").stderr
 
 
 def test_a_peer_that_saw_the_merge_does_not_undo_the_split(stores):
