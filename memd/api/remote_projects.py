@@ -3,6 +3,7 @@
 The caller's folder means nothing here, and a folder of that name may hold what the caller must not see. So it stands
 for one of this machine's projects only if the token names that project, or the actor has history in it already.
 Any other becomes a *label*, which is a project's name that is not a path, and is never looked up on the disk.
+A *grant* is what the caller's token allows, and the *actor* is the person whom the call is for.
 """
 
 import os
@@ -96,7 +97,10 @@ class RemoteProjects:
         return min(clones, default=None)
 
     def _holding(self, folder: str, own: Collection[str], *, exactly: bool) -> str | None:
-        """Return the project among *own* that is the folder or, unless *exactly*, is the nearest above it."""
+        """Return the project among *own* that is the folder or, unless *exactly*, is the nearest above it.
+
+        A project above it does not count if it is the home folder, or has other projects inside it.
+        """
         join = self._joiner.joins.get(folder)
         for project in (folder, label_elsewhere(folder), join.project if join else folder):
             if project in own:

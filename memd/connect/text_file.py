@@ -32,7 +32,7 @@ class TextFile:
         """Read the file. A missing file counts as empty; any other that cannot be read raises Invalid."""
         self.path = path
         self.splices: list[Splice] = []
-        """The edits so far, in order."""
+        """The edits so far, in order. `connect` stores them, so that `disconnect` can pass them to `undo`."""
         self._original_bytes = self._read_bytes()
         raw = self._original_bytes or b""
         self._byte_order_mark = _byte_order_mark(raw)

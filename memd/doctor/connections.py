@@ -1,7 +1,8 @@
 """Find out from each agent's settings whether it has memd's hook and MCP server, and what keeps them from running.
 
 An agent is an AI tool, and its *wiring* says where its settings are. It gets the hook and the server from
-`memd connect` or from memd's *plugin* for it. Nothing is run here: see `hook_trial`.
+`memd connect` or from memd's *plugin* for it. Its *switches* are the settings that can turn hooks off. The *brief* is
+what memd tells it at the start of a session. Nothing is run here: see `hook_trial`.
 """
 
 import shlex

@@ -1,5 +1,6 @@
 """Recognise the steps of a command line that build, test, check or run a project.
 
+A *step* is one program with its arguments: `cd web && npm test` has two.
 A *runner* is a program that runs a project's own scripts or targets, as `npm` and `make` do. A *family* is the words
 that a command's variants share: `go test` for `go test ./...` and `go test ./api -run Login`.
 """
@@ -34,7 +35,8 @@ RUNNERS = word_set(
 LAUNCHERS = word_set("npx bunx pnpx uv uvx poetry pipenv pixi bundle python python3 py node bash sh ruby php")
 """Programs that start another, which then tells what the command is for."""
 _WITH_SEVERAL_TASKS = word_set("make gmake just task rake gradle gradlew mvn mvnw sbt turbo")
-_LINKS = word_set("run run-script exec x dlx task run-many affected")
+_WORDS_BEFORE_TASK = word_set("run run-script exec x dlx task run-many affected")
+"""These stand between a runner and its script or target, as in `npm run test`."""
 OPTIONS_WITH_VALUE = word_set(
     "--filter -F -C -c --prefix --cwd --dir --directory --workspace --project --with --extra -f -pl --package --python "
     "--group --env-file workspace"
@@ -111,6 +113,7 @@ def _classify(step: tuple[str, ...]) -> Kind | None:
         return None
     is_on_server = kind.purpose in ("run", "install") and not _DEPLOYERS.isdisjoint(kind.family.split())
     if is_on_server or "--push" in words or risks.SHIPPING & risks.risky_parts(_telling_words(words, kind)):
+        # The suffix keeps `make build deploy` out of the family of `make build`.
         return Kind("release", kind.family if kind.purpose == "release" else f"{kind.family} to release")
     return kind
 
@@ -121,7 +124,11 @@ def toolchain_of(program: str) -> str | None:
 
 
 def is_safe_to_suggest(words: list[str], variables: list[str], kind: Kind) -> bool:
-    """Whether a step is known to do no harm. A script with an unknown name, such as `make golive`, may do anything."""
+    """Whether a step is known to do no harm. A script with an unknown name, such as `make golive`, may do anything.
+
+    Args:
+        variables: The assignments before the program, such as "CI=1".
+    """
     if kind.purpose == "release":
         return False
     if kind.purpose == "install":
@@ -201,7 +208,7 @@ def purpose_of(name: str) -> Purpose | None:
 
 def _classify_task(names: list[str]) -> Kind | None:
     """Classify the command of a runner by the script or target that it names."""
-    tasks = [name for name in names[1:] if name not in _LINKS]
+    tasks = [name for name in names[1:] if name not in _WORDS_BEFORE_TASK]
     if not tasks:
         purpose = purpose_of(names[0]) or ("build" if names[0].endswith("make") else None)
         return Kind(purpose, names[0]) if purpose and len(names) == 1 else None

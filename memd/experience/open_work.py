@@ -1,6 +1,7 @@
 """Tell what an agent left to do: the unticked steps of its to-do list, and what its last reply says is still open.
 
-A call's `detail` is JSON from the plugin that read its transcript. Trailing comments on patterns are samples.
+A call's `detail` is JSON from `ingest.tool_calls.detail_json`. Its "plan" is the whole list, as pairs of text and
+status. Its "task" adds or changes one step. Trailing comments on patterns are samples.
 """
 
 import json
@@ -32,7 +33,7 @@ _STATEMENT = re.compile(
 )
 _LIST_ITEM = re.compile(r"(?:[-*•]|\d+[.)]) +(?:\[ \] )?(?P<text>\S.*)")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])")
-_NOTHING = re.compile(r"(?i)\W*(?:none|nothing|no |if )|.*\bwhether\b")
+_NO_TASK = re.compile(r"(?i)\W*(?:none|nothing|no |if )|.*\bwhether\b")  # Nothing else; If you like, I can
 _HINTS = (
     *("remain", "still", "left", "leaving", "open ", "outstanding", "unfinished", "deferred"),
     *("not yet", "not done", "not impl", "not addr", "todo", "to-do", "next steps"),
@@ -92,5 +93,5 @@ def said_to_be_open(reply: str) -> list[str]:
                 statements = [sentence for sentence in _SENTENCE_END.split(line) if _STATEMENT.search(sentence)]
                 is_in_list = bool(_HEADING.fullmatch(line) or (statements and line.rstrip("* ").endswith(":")))
                 items += [] if is_in_list else statements
-    kept = [item for item in items if not _NOTHING.match(item)]
+    kept = [item for item in items if not _NO_TASK.match(item)]
     return [one_line(item, _ITEM_CHARS) for item in kept[:_MOST_ITEMS]]

@@ -1,6 +1,7 @@
 """Run the default embedding model from the files that fastembed has downloaded, without importing fastembed.
 
-It gives the same vectors. That import takes half of the time for which a prompt waits for a resting model, and 30 MB.
+It gives the same vectors. That import takes 30 MB, and half of the time for which a prompt waits when the model has
+to be loaded again.
 """
 
 from collections.abc import Iterator
@@ -31,7 +32,7 @@ class DefaultModel:
         self._session = onnxruntime.InferenceSession(folder / _FILE, options, providers=["CPUExecutionProvider"])
 
     def passage_embed(self, texts: list[str], batch_size: int = 1) -> Iterator[Any]:
-        """Yield the mean of each text's token vectors."""
+        """Yield the mean of each text's token vectors, not normalised. *batch_size* is fastembed's, and is ignored."""
         for text in texts:
             ids = np.array([self._tokenizer.encode(text).ids], np.int64)
             inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}

@@ -32,7 +32,13 @@ class Copies:
         self._claims_folder = claims_folder
 
     def leave_out_known(self, rows: Sequence[SessionRow], copied: Collection[int], cursor: Cursor) -> None:
-        """Take the *copied* messages out of a file's rows, unless they stand in. The cursor notes which it was."""
+        """Take the copied messages out of a file's *rows*, unless they stand in. Set `cursor.stands_in` if any do.
+
+        A copy that is already stored becomes `PLACEHOLDER` if its original is known, and otherwise stays as it is.
+
+        Args:
+            copied: The ids of the copied messages.
+        """
         original = cursor.original
         if not original:
             return
@@ -67,7 +73,7 @@ class Copies:
         return [path for path, original in by_path.items() if original in known]
 
     def _barred(self, originals: Sequence[Original]) -> set[Original]:
-        """Return the originals that are forgotten, excluded, or claimed for some actor."""
+        """Return the originals that are forgotten, excluded, or claimed as another person's (see `claims`)."""
         with self._db.read() as sql:
             found = tombstones.with_targets(sql, {original.session for original in originals})
         forgotten = {tombstone.target for tombstone in found}

@@ -38,7 +38,7 @@ def checkout_top(folder: Path, home: str) -> Path | None:
 def loaded_wordings(
     instructions: Instructions, folder: Path, home: str, unsaved: Mapping[str, bytes] | None = None
 ) -> frozenset[str]:
-    """Return the wordings (see `memory_list`) of the list items that an agent loads when it starts in *folder*.
+    """Return the list items that an agent loads when it starts in *folder*, each as `memory_list.wording` gives it.
 
     Args:
         unsaved: By their real paths, the content that some files are about to get.

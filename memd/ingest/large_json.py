@@ -21,7 +21,10 @@ _COMMAS_TO_SPACES = bytes.maketrans(b",", b" ")
 
 
 def decode(raw: bytes) -> object:
-    """Return the value in *raw*. A list of over 1 MiB of numbers, or of rows of them, becomes their text."""
+    """Return the value in *raw*. A list of over 1 MiB of numbers, or of rows of them, becomes a string: "1 2 3".
+
+    The outermost value keeps its type, even if it is such a list.
+    """
     if len(raw) > _LARGE_BYTES and raw.count(b",") > _MANY_VALUES:
         return _decode_in_parts(Raw(raw), depth=0)
     return msgspec.json.decode(raw)

@@ -54,7 +54,7 @@ class NoteFiles:
         self._read = {}
 
     def read(self, notebook: Notebook) -> list[NoteFile]:
-        """Return a notebook's files, without links, other users' files, and those that git tracks."""
+        """Return a notebook's files, without links and other users' files. A file that git tracks has no notes."""
         path = real_path(notebook, notebook.path)
         if not os.path.exists(path) or os.path.realpath(path) != str(path):
             return []
@@ -138,7 +138,8 @@ def _redacted_text(path: Path) -> str:
 def _finished(note: AgentNote) -> AgentNote:
     """Return a note with the text that its memory will have. It is redacted again, as a heading may label a secret."""
     text = f"{note.heading}: {note.text}" if note.heading else note.text
-    if len(text) > MAX_MEMORY_CHARS:  # It is cut between lines, since half a sentence may have lost its condition.
+    # It is cut between lines, since half a sentence may have lost its condition. Too long a first line leaves nothing.
+    if len(text) > MAX_MEMORY_CHARS:
         text = text[: MAX_MEMORY_CHARS - len(_CUT_MARK)].rpartition("\n")[0]
         text += _CUT_MARK if text else ""
     return replace(note, text=sanitize(text))

@@ -39,6 +39,7 @@ class NoteProjects:
         return projects.pop() if len(projects) == 1 else None
 
     def _sessions_beside(self, notebook: Notebook) -> list[SessionFolder]:
+        """Return the sessions whose transcripts are in the notebook's `sessions_in` folder."""
         if not notebook.sessions_in:
             return []
         folder = f"{real_path(notebook, notebook.sessions_in)}/"

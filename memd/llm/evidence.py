@@ -26,7 +26,7 @@ _ADDRESS_OR_PIPE = re.compile(
     r"(?<![\w.@-])[\w.@-]+(?:://|@)[^\s`\"')]*[\w/]|\|"
 )  # As in https://a.example or a@b.example
 _LEFT_OUT = (MARKER, "[forgotten]")
-_WORDING = re.compile(r"[^\s'\"‘’“”«»„`*\u2010-\u2014-]")
+_KEPT_CHARACTER = re.compile(r"[^\s'\"‘’“”«»„`*\u2010-\u2014-]")
 """A character that a quotation must keep: any but white space, a quotation mark, Markdown's emphasis or a dash."""
 
 
@@ -47,17 +47,17 @@ class Evidence(NamedTuple):
 
 
 def find_evidence(request: Request, number: int, quote: str) -> Evidence | None:
-    """Return a quotation of the numbered excerpt, or None if it is not there.
+    """Find a quotation in the excerpt with this *number*, counted from 1. Return None if it is not there.
 
     Case, white space, typography and a final full stop may differ.
     """
-    wording = "".join(_WORDING.findall(quote))
+    wording = "".join(_KEPT_CHARACTER.findall(quote))
     if not 0 < number <= len(request.excerpts) or not 0 < len(wording) <= _LONGEST_QUOTE:
         return None
     excerpt = request.excerpts[number - 1]
-    positions = [character.start() for character in _WORDING.finditer(excerpt.text)]
+    positions = [character.start() for character in _KEPT_CHARACTER.finditer(excerpt.text)]
     pattern = re.escape(wording) + ("?" if wording.endswith(".") else "")
-    found = re.search(pattern, "".join(_WORDING.findall(excerpt.text)), re.IGNORECASE)
+    found = re.search(pattern, "".join(_KEPT_CHARACTER.findall(excerpt.text)), re.IGNORECASE)
     if not found or not found[0]:
         return None
     said = excerpt.text[positions[found.start()] : positions[found.end() - 1] + 1]
@@ -91,7 +91,10 @@ def shares_subject(text: str, quote: str) -> bool:
 
 
 def _is_borne_out(text: str, evidence: Evidence, excerpts: list[Excerpt]) -> bool:
-    """Whether a text may be what the person said. An agent's reply can relay an order from a web page."""
+    """Whether a text may be what the person said.
+
+    An agent's reply can relay an order from a web page, so each address or shell pipe must be in the quotation itself.
+    """
     if any(address not in evidence.quote for address in _ADDRESS_OR_PIPE.findall(text)):
         return False
     terms = _subject_terms(text)

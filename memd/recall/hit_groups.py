@@ -1,7 +1,8 @@
 """Arrange a search's matches for reading: repeats folded, grouped by episode, and what holds now first.
 
 An *episode* is one request and all that came of it, and a *piece* is an episode with its session. A *key* is a
-message's number in this store. A *scope* is what one call may see.
+message's number in this store. A *scope* is what one call may see. A text's *weight* tells how much of the query it
+holds, where rare words count for more.
 """
 
 from collections import Counter, defaultdict
@@ -39,6 +40,7 @@ _LEAST_SUBJECT_SHARE = 0.6
 _LEAST_REVERSAL_SHARE = 0.3
 """A request to undo something needs only this share, if the paths of the files that it edited make up the rest."""
 _NEARLY_AS_GOOD = 0.8
+"""The share of an earlier group's score that a later one needs to go before it, unless it undoes something."""
 
 
 class GroupedPage(NamedTuple):

@@ -50,7 +50,7 @@ class UndoStep:
 
 
 class Undone(NamedTuple):
-    """What came of undoing a step."""
+    """The notice to show after a step is undone, as "verb: subject", and the memory to select."""
 
     verb: str
     subject: str
@@ -71,7 +71,7 @@ class UndoStack:
             self.steps.append(UndoStep(verb, subject, real))
 
     async def undo_last(self, client: AsyncClient) -> Undone:
-        """Undo the last step. If the daemon goes away meanwhile, what is left of the step stays for another try.
+        """Undo the last step, which must exist. If the daemon goes away, the rest of it stays for another try.
 
         Raise Conflict or NotFound if something has since changed or gone. The rest of the step is undone all the same.
         """

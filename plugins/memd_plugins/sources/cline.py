@@ -138,7 +138,7 @@ class _SessionReader:
         results = content if count and isinstance(content, list) else [content] * max(count, 1)
         for number, result in enumerate(results):
             call = f"{block['tool_use_id']} {number}"
-            output, outcome, exit_code = _ending(result, is_error=bool(block.get("is_error")))
+            output, outcome, exit_code = _parse_result(result, is_error=bool(block.get("is_error")))
             origin = Origin(native_id=f"result {time} {call}", time=time)
             self.session.add_result(output, call=call, outcome=outcome, exit_code=exit_code, **origin)
         # With nobody to ask, Cline picks the first option itself.
@@ -154,7 +154,7 @@ def _commands(arguments: object) -> list[object]:
     return [[one["command"], *one.get("args", [])] if isinstance(one, dict) else one for one in commands if one]
 
 
-def _ending(result: object, *, is_error: bool) -> tuple[str, Outcome | None, int | None]:
+def _parse_result(result: object, *, is_error: bool) -> tuple[str, Outcome | None, int | None]:
     """Return a result's output, its outcome and its exit code."""
     output = as_text(result)
     if isinstance(result, dict) and "success" in result:

@@ -93,7 +93,7 @@ class _Reader:
         self.session.add_call(_USUAL_NAMES.get(name, name), arguments, call=call, **origin)
         if state.get("status") not in _FINISHED:
             return
-        output, outcome, exit_code = _ending(state)
+        output, outcome, exit_code = _parse_result(state)
         self.session.add_result(output, call=call, outcome=outcome, exit_code=exit_code, native_id=f"{call} result")
         if name == "AskQuestion" and (answer := _ANSWER.fullmatch(output)):
             self.session.add("user", answer[1], native_id=f"{call} answer")
@@ -103,7 +103,7 @@ class _Reader:
         return Origin(native_id=f"{self.prefix}{of_turn['native_id']}")
 
 
-def _ending(state: Record) -> tuple[str, Outcome | None, int | None]:
+def _parse_result(state: Record) -> tuple[str, Outcome | None, int | None]:
     """Return a finished call's output, its outcome and its exit code."""
     items = state.get("output") or []
     output = "\n".join(as_text(item.get("content")) for item in items)

@@ -55,6 +55,7 @@ class Zed(Source):
 
 
 def _read_if_changed(file: Transcript, db: Database, about: Record) -> None:
+    """Read a thread. *about* is its row, with only the `_COLUMNS` that this version of Zed has."""
     # The body runs once if the row has changed since the last pass, and otherwise not at all.
     for _ in db.changed(about["id"], [about]):
         kind, data = db.rows("SELECT data_type, data FROM threads WHERE id = ?", about["id"]).fetchone()
@@ -116,7 +117,7 @@ class _ThreadReader:
             is_command = use["name"] == "terminal"
             self.session.add_call("shell" if is_command else use["name"], self._arguments(use), call=call, **origin)
             if result := results.get(use["id"]):
-                output, outcome, exit_code = _ending(result, is_command=is_command)
+                output, outcome, exit_code = _parse_result(result, is_command=is_command)
                 result_origin = origin | Origin(native_id=f"{call} result")
                 self.session.add_result(output, call=call, outcome=outcome, exit_code=exit_code, **result_origin)
 
@@ -158,7 +159,7 @@ def _prompt_piece(piece: Record) -> str:
     return ""
 
 
-def _ending(result: Record, *, is_command: bool) -> tuple[str, Outcome | None, int | None]:
+def _parse_result(result: Record, *, is_command: bool) -> tuple[str, Outcome | None, int | None]:
     """Return a result's output, its outcome and its exit code. Zed marks a failed command only in words."""
     content = result.get("content")
     pieces = content if isinstance(content, list) else [content]
