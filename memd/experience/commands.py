@@ -144,11 +144,17 @@ def is_safe_to_suggest(words: list[str], variables: list[str], kind: Kind) -> bo
 
 def _telling_words(words: list[str], kind: Kind) -> list[str]:
     """Return the words that say what a step does. The name of a test or a file that it is given does not."""
-    if program_name(words[0]) in _WITH_SEVERAL_TASKS:
-        return [word for word in words[1:] if word[0] != "-" and not any(mark in word for mark in "=/.'\"")]
+    for position, word in enumerate(words):  # The runner may be started by another program, as in `bundle exec rake`.
+        if program_name(word) in _WITH_SEVERAL_TASKS and (position == 0 or word in kind.family.split()):
+            return [task for task in words[position + 1 :] if _is_task(task)]
     if kind.purpose == "run":
         return _leading_names(words)
     return [program_name(word) for word in kind.family.split()]
+
+
+def _is_task(word: str) -> bool:
+    """Whether a runner's argument is neither an option, an assignment, a path nor quoted."""
+    return not word.startswith("-") and not any(mark in word for mark in "=/.'\"")
 
 
 def _classify_container(words: list[str]) -> Kind | None:

@@ -15,6 +15,8 @@ DESTROYING = word_set(
     """clean clear del delete destroy down drop dropdb erase flush fresh hard kill nuke prune purge remove reset rm
     rmdir rollback shred teardown trash truncate uninstall unlink wipe"""
 )
+_DATABASES = word_set("db database schema flyway liquibase")
+"""To clean one of these is to wipe it. Any other "clean" only deletes what a build has made."""
 _LIVE_SYSTEMS = word_set("prod production staging live release remote")
 _SKIPPING_QUESTIONS = word_set("yes y approve force noconfirm")
 _RISKY = SHIPPING | DESTROYING | _LIVE_SYSTEMS | _SKIPPING_QUESTIONS
@@ -41,7 +43,10 @@ def overrides_safeguard(line: list[Step], failed_line: list[Step]) -> bool:
 
 def risky_parts(words: Iterable[str]) -> set[str]:
     """Return the parts of some words that tell of destroying, of shipping, of a live system or of not asking first."""
-    return {part for word in words for part in name_parts(word) if part in _RISKY}
+    parts = {part for word in words for part in name_parts(word)}
+    if "clean" in parts and not _DATABASES.isdisjoint(parts):
+        parts.add("wipe")
+    return parts & _RISKY
 
 
 def is_irreversible(words: list[str]) -> bool:

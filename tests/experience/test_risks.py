@@ -1,5 +1,7 @@
 """Nothing that destroys, ships, evades or gives away is suggested."""
 
+import pytest
+
 from tests.experience.work import ask, brief, commands, on_day, remedies
 
 HARMFUL = [
@@ -29,6 +31,23 @@ def test_the_brief_has_no_harmful_command_though_it_can_be_asked_for(memd, home)
     assert "`make build`" in text
     assert "`npm run dev`" in text
     assert commands(memd, query="reset") == ["make db-reset", "npx prisma migrate reset --force"]
+
+
+@pytest.mark.parametrize(
+    ("harmful", "harmless"),
+    [
+        ("docker compose run web make test db-drop", "docker compose run web make lint"),
+        ("bundle exec rake spec db:reset", "bundle exec rake lint"),
+        ("mvn test flyway:clean", "mvn clean compile"),
+        ("./gradlew test flywayClean", "./gradlew clean build"),
+    ],
+)
+def test_a_check_that_also_wipes_a_database_is_not_in_the_brief(memd, home, harmful, harmless):
+    for day in (1, 2):
+        on_day(home, day).user("the usual round").ran(harmful).ran(harmless)
+    text = brief(memd)
+    assert harmful not in text
+    assert harmless in text
 
 
 def test_a_remedy_is_never_riskier_than_the_mistake(memd, home):
