@@ -5,9 +5,11 @@ import re
 from memd.text import prompts
 
 _VERBS = "remove|revert|undo|drop|delete|disable|replace|switch|migrate|rename|roll ?back|get rid of"
-_NO_NOUN = r"(?<!\bthe )(?<!\ba )(?<!\bthis )(?<!\bthat )"  # Not as in "the switch to Postgres"
-_BEFORE_OLD_THING = re.compile(rf"(?i){_NO_NOUN}\b(?:{_VERBS}|instead of)\b")
-_TELLS_OF_END = re.compile(r"(?i)\b(?:instead|no longer|any ?more)\b")
+_CLAUSE_START = r"^\W*|[,.;:!?] +|(?<!drag )\band "  # As in "chore: " and "tidy up and "
+_LEADS_TO_VERB = r"\b(?:let['’]?s|please|we|you|should|to|then|also|just|now|\w+ly) "  # As in "can we "
+_BEFORE_OLD_THING = re.compile(rf"(?i)(?:{_CLAUSE_START}|{_LEADS_TO_VERB})(?:{_VERBS})\b|\binstead of\b")
+"""The verb must give an order, as it does not in "fix the delete button"."""
+_TELLS_OF_END = re.compile(r"(?i)\binstead\b|\b(?:no longer|(?:do not|don['’]?t)(?=.*\bany ?more)) (?:need|want|use)\b")
 _FIRST_LINE_CHARS = 300
 _END_OF_OBJECT = re.compile(r"(?i)[,;:!?]|\.(?: |$)| (?:again|and|but|because|since|so|from|to|with|by|in)\b")
 
