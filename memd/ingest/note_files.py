@@ -35,6 +35,8 @@ class NoteFile(NamedTuple):
     """In microseconds since the epoch."""
     notes: list[AgentNote]
     problem: str | None = None
+    is_final: bool = True
+    """False if it could not be read, which may work the next time."""
 
 
 class NoteFiles:
@@ -71,7 +73,8 @@ class NoteFiles:
     def _file(self, notebook: Notebook, path: Path, info: os.stat_result) -> NoteFile:
         key = (path, info.st_ino, info.st_size, info.st_ctime_ns)
         file = self._read_before.get(key) or _read_file(notebook, path, info.st_mtime_ns // 1000)
-        self._read[key] = file
+        if file.is_final:
+            self._read[key] = file
         if file.problem:
             self._report(path, file.problem)
         return file
@@ -112,13 +115,15 @@ def _read_file(notebook: Notebook, path: Path, modified: int) -> NoteFile:
     try:
         notes = notebook.read(name, _redacted_text(path))
     except OSError as error:
-        return NoteFile(name, modified, [], f"These notes could not be read: {error.strerror}")
+        return NoteFile(name, modified, [], f"These notes could not be read: {error.strerror}", is_final=False)
     except Invalid as error:
         return NoteFile(name, modified, [], f"These notes are left out: {error}")
     except Exception as error:
         log_failure("Reading an agent's notes", error)
         return NoteFile(name, modified, [], f"The plugin failed on these notes: {type(error).__name__}")
     problem = f"This file has over {MAX_NOTES} notes. The last are left out." if len(notes) > MAX_NOTES else None
+    if any(len(note.text.partition("\n")[0]) > MAX_MEMORY_CHARS for note in notes):
+        problem = f"A note with a first line of over {MAX_MEMORY_CHARS:,} characters is left out."
     finished = [_finished(note) for note in notes[:MAX_NOTES]]
     return NoteFile(name, modified, [note for note in finished if note.text], problem)
 

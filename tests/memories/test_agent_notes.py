@@ -1,5 +1,6 @@
 """Agents' own files of notes, as memories that follow those files."""
 
+import errno
 import os
 import random
 import shutil
@@ -215,6 +216,23 @@ def test_files_past_a_limit_are_reported_and_the_others_are_read(memd, notes, mo
         "huge.md",
         "MEMORY.md",
     }
+
+
+def test_a_note_of_one_endless_line_is_reported(memd, notes):
+    note(notes, "word " * 4000)
+    (problem,) = memd.settle()["problems"]
+    assert "first line of over 16,000 characters" in problem["reason"]
+
+
+def test_a_file_that_could_not_be_read_is_tried_again_although_it_is_unchanged(memd, notes, monkeypatch):
+    def fail(*_):
+        raise OSError(errno.EMFILE, "Too many open files")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(note_files, "open_regular", fail)
+        note(notes, PORT)
+        assert memd.known() == []
+    assert memd.known() == [f"Deploy: {PORT}"]
 
 
 def test_geminis_saved_memories_are_shared_and_the_users_orders_to_it_are_not(memd, home):
