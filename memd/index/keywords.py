@@ -79,6 +79,11 @@ def combined(*, should: Iterable[Query] = (), must: Iterable[Query] = ()) -> Que
     return Query.boolean_query(clauses) if clauses else Query.empty_query()
 
 
+def counting(terms: Iterable[str]) -> Query:
+    """Return the query whose score is how many of *terms* a passage holds."""
+    return combined(should=[Query.const_score_query(sequence([term]), 1) for term in terms])
+
+
 def best_of(queries: Iterable[Query]) -> Query:
     """Return the query that matches any of *queries*, with the score of the one that matches best."""
     return Query.disjunction_max_query(list(queries))

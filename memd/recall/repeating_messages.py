@@ -15,7 +15,6 @@ from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
-from tantivy import Occur, Query
 
 from memd.index import analysis, keywords
 from memd.index.arrays import ASSISTANT, Array, Snapshot
@@ -32,6 +31,8 @@ _UNINDEXED_CHARS = 10_000
 _CLOSEST_MESSAGES = 5
 """How many messages each sentence is compared with. Some will be the agent's own calls, which are passed over."""
 _FEWEST_SHARED_TERMS = 3
+_COUNTED_MESSAGES = 100
+"""For how many of the best-scoring messages the shared terms are counted."""
 _MOST_UNINDEXED = 200
 """How many messages a sentence is compared with when the index is not used."""
 _CALL_DISTANCE = 24
@@ -159,8 +160,11 @@ def _closest_keys(index: keywords.KeywordReader, sentence: Sentence, keys: list[
     terms = sorted(set(analysis.terms(content_words)))
     if len(terms) < _FEWEST_SHARED_TERMS:
         return []
-    clauses = [(Occur.Should, keywords.sequence([term])) for term in terms]
-    return list(index.score(Query.boolean_query(clauses, _FEWEST_SHARED_TERMS), keys, _CLOSEST_MESSAGES))
+    any_term = keywords.combined(should=[keywords.sequence([term]) for term in terms])
+    closest = list(index.score(any_term, keys, _COUNTED_MESSAGES))
+    # One query with a minimum of matches would walk the whole index, which takes 9 ms at a million messages.
+    shared_terms = index.score(keywords.counting(terms), closest)
+    return [key for key in closest if shared_terms[key] >= _FEWEST_SHARED_TERMS][:_CLOSEST_MESSAGES]
 
 
 def _read_sources(db: Database, keys: set[int], sessions: Iterable[Array], kind: type[Source]) -> dict[int, Source]:
