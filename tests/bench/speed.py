@@ -97,6 +97,15 @@ def megabytes(daemon):
     return sum(process.memory_info().rss for process in processes(daemon)) / 1e6
 
 
+def wait_until_quiet(daemon):
+    """Wait for the work that `settle` leaves, such as writing the second copy."""
+    while True:
+        before = cpu_seconds(daemon)
+        time.sleep(5)
+        if cpu_seconds(daemon) - before < 0.25:
+            return
+
+
 def size(folder):
     """Return the megabytes of all files in a folder."""
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
@@ -210,6 +219,7 @@ def with_every_vector(home, daemon, questions):
     agreement = vectors.fill_in(home.data)
     restart = timed(lambda: daemon.hits(questions[0]))[0]
     daemon.settle()
+    wait_until_quiet(daemon)
     query = p95_ms(lambda question: daemon.hits(f"{question} please", mode="hybrid"), questions)
     print(f"With every vector, most of them synthetic: a restart answers in {restart:.1f} s, query p95 {query:.0f} ms,")
     print(f"      {megabytes(daemon):.0f} MB, {100 * agreement:.1f}% of the exact ten closest are found")
@@ -241,8 +251,8 @@ def measure(home, daemon, options):
     print(f"memd: index {index:.1f} s for {status['messages']:,} messages, query p95 {query:.0f} ms while embedding")
     print(f"      as a command {command:.0f} ms, new line p95 {fresh:.0f} ms, {megabytes(daemon):.0f} MB")
     projects = [f"/home/dev/project{number}" for number in range(20)]
-    hooks(questions, projects)
     with_every_vector(home, daemon, questions)
+    hooks(questions, projects)
     if options.rest:
         at_rest(daemon)
         first_prompt_after_rest(daemon, questions[0], projects[0])
