@@ -25,7 +25,8 @@ _PERMITTING = word_set(
 )
 """A variable with one of these in its name may be a safeguard."""
 _PLACE = re.compile(r"\w*(?:PATH|_HOME|_DIR|_ROOT|_MODULE)=[\w.:/~${}-]{1,60}")  # As in PYTHONPATH=src
-_PRIVATE_FOLDERS = ("/tmp/", "/Users/", "/home/", MARKER)
+PRIVATE_MARKS = ("/tmp/", "/Users/", "/home/", MARKER)
+"""A text with one of these names one person's folder, or has lost a secret."""
 _VERSION = "0123456789."
 
 
@@ -114,5 +115,5 @@ def _in_short(variable: str) -> str:
     """Return an assignment without its value, which may be a secret, unless that is a place."""
     name, _, value = variable.partition("=")
     bare = f"{name}={unquoted(value)}"
-    is_place = _PLACE.fullmatch(bare) and not any(folder in bare for folder in _PRIVATE_FOLDERS)
+    is_place = _PLACE.fullmatch(bare) and not any(mark in bare for mark in PRIVATE_MARKS)
     return bare if is_place else f"{name}={PLACEHOLDER}"

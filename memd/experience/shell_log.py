@@ -18,14 +18,13 @@ from memd.experience.records import Episode, Mistake, Run
 from memd.experience.shell import PLACEHOLDER, Step, outline_word, program_name
 from memd.experience.usage_errors import prints_usage
 from memd.model.tool_calls import ToolResult
-from memd.text.redact import MARKER
 
 _REMEDY_WITHIN = 8
 """How many commands after a mistake may be its remedy. An agent often looks around first."""
 _MAX_COMMAND_CHARS = 160
 _MAX_SHOWN_WORDS = 10
 _MAX_ERROR_CHARS = 80
-_BOUND_TO_OCCASION = ("$", "`", "\n", "/tmp/", "/Users/", "/home/", MARKER)
+_BOUND_TO_OCCASION = ("$", "`", "\n", *setups.PRIVATE_MARKS)
 """A command with one of these could not be run again as it stands."""
 _OUTSIDE = ".."
 """Stands for any folder outside the checkout."""

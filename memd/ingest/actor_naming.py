@@ -39,7 +39,7 @@ def name_actor(db: Database, intake: Intake, path: str, *, actor: str, before: s
 
 def _goes_with_path(session: StoredSession, paths_actor: str | None) -> bool:
     """Whether a session has its actor only from its path, and so gets the path's new actor."""
-    if session.speaker == "unknown":
+    if session.is_scripted:
         return True
     if paths_actor:
         return session.actor == paths_actor

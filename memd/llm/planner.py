@@ -44,7 +44,7 @@ class Planner:
 
     def may_send(self, session: StoredSession) -> bool:
         """Whether a named person typed a session's prompts on this machine, and nothing keeps it here."""
-        is_typed_here = not session.parent and not session.machine and session.speaker != "unknown"
+        is_typed_here = not session.parent and not session.machine and not session.is_scripted
         is_allowed = session.actor in self._config.llm.actors and session.key not in self._privacy.local_sessions
         return is_typed_here and is_allowed
 

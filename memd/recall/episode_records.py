@@ -95,7 +95,7 @@ def _describe(
         branch=episode.branch,
         pull_requests=list(dict.fromkeys(episode.pull_requests)),
         open_items=episode.open_items,
-        scripted=piece.session.speaker == "unknown",
+        scripted=piece.session.is_scripted,
     )
 
 

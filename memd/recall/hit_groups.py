@@ -225,5 +225,7 @@ def _revisits(later: _Group, earlier: _Group, cutter: SnippetCutter) -> bool:
     shares_files = not later.files.isdisjoint(earlier.files)
     if later.is_reversal:
         return shares_files or not earlier.files
+    if not shares_files:
+        return False
     fits_as_well = cutter.weigh(later.subject) >= cutter.weigh(earlier.subject)
-    return shares_files and fits_as_well and later.score >= _NEARLY_AS_GOOD * earlier.score
+    return fits_as_well and later.score >= _NEARLY_AS_GOOD * earlier.score

@@ -58,7 +58,7 @@ class FewSessions(SessionLookup):
     def latest(self, db: Database, only: SessionFilter, limit: int, *, scripted: bool = True) -> list[StoredSession]:
         """Return the latest sessions that pass a filter, without subagents' and, unless *scripted*, scripted runs."""
         roots = [session for session in self._passing(only) if not session.parent]
-        return [session for session in roots if scripted or session.speaker != "unknown"][:limit]
+        return [session for session in roots if scripted or not session.is_scripted][:limit]
 
     def with_keys(self, db: Database, keys: Collection[int]) -> list[StoredSession]:
         """Return the sessions that have these keys."""
@@ -75,7 +75,7 @@ class FewSessions(SessionLookup):
 
     def unattended_keys(self) -> tuple[Array, Array]:
         """Return the keys of the scripted runs with their subagents, and those of all subagents."""
-        ids = {session.id for session in self._sessions if session.speaker == "unknown"}
+        ids = {session.id for session in self._sessions if session.is_scripted}
         scripted = [session for session in self._sessions if session.id in ids or session.parent in ids]
         return _keys(scripted), _keys([session for session in self._sessions if session.parent])
 

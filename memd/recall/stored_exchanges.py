@@ -41,7 +41,7 @@ class StoredExchange(Struct, frozen=True):
     @property
     def is_scripted(self) -> bool:
         """Whether a script, and not a person, wrote the session's prompts."""
-        return self.session.speaker == "unknown"
+        return self.session.is_scripted
 
     @property
     def first_message(self) -> StoredMessage:

@@ -24,7 +24,7 @@ def describe_session(session: StoredSession) -> protocol.Session:
         messages=session.messages,
         transcript=session.path if session.path and os.path.exists(session.path) else None,
         machine=session.machine_name,
-        scripted=session.speaker == "unknown",
+        scripted=session.is_scripted,
     )
 
 

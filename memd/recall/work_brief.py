@@ -86,7 +86,7 @@ class WorkBrief:
         pieces = [
             piece for piece in self._experience.within(scope).history.pieces if piece.session.key not in own_sessions
         ]
-        pieces = [piece for piece in pieces if piece.session.speaker != "unknown"] or pieces  # A person's own first.
+        pieces = [piece for piece in pieces if not piece.session.is_scripted] or pieces  # A person's own first.
         return [self._recent_items(pieces, scope.muted), self._open_items(pieces, scope.muted)]
 
     def has_edits(self, scope: Scope) -> bool:

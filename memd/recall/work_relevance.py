@@ -66,6 +66,11 @@ class Candidate(NamedTuple):
     exchange: StoredExchange
     excerpt: Excerpt
 
+    @property
+    def shown(self) -> str:
+        """The excerpt's snippets as one text."""
+        return " ".join(item.snippet for item in self.excerpt.items)
+
 
 class _Overlap(NamedTuple):
     """What an exchange has in common with the prompt. The cosines are None without vectors."""
@@ -140,7 +145,7 @@ class WorkRelevance:
 
     def find_undoing(self, chosen: Candidate, others: Iterable[StoredExchange]) -> StoredExchange | None:
         """Return the last of the *others* that undid what a candidate's lines tell of, if any came after it."""
-        shown = _terms_shown(chosen)
+        shown = _terms_of(chosen.shown)
         earlier = chosen.exchange
         undoings = []
         for other in others:
@@ -178,8 +183,8 @@ class WorkRelevance:
         return has_close_outcome and overlap.share >= needed.share and overlap.closeness >= needed.closeness
 
     def _measure(self, candidate: Candidate) -> _Overlap:
-        shown = " ".join(item.snippet for item in candidate.excerpt.items)
-        terms = _terms_shown(candidate)
+        shown = candidate.shown
+        terms = _terms_of(shown)
         held = {unit for unit in self._weights if unit not in self._literals and unit[0] in terms}
         held |= {unit for unit, literal in self._literals.items() if literal.pattern.search(fold(shown))}
         request_cosine, outcome_cosine = self._cosines(candidate.exchange)
@@ -200,6 +205,5 @@ class WorkRelevance:
         return [matches[key].cosine if key in matches else None for key in keys]
 
 
-def _terms_shown(candidate: Candidate) -> set[str]:
-    shown = " ".join(item.snippet for item in candidate.excerpt.items)
-    return set(analysis.terms(text_to_index(shown)))
+def _terms_of(text: str) -> set[str]:
+    return set(analysis.terms(text_to_index(text)))

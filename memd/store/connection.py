@@ -49,7 +49,7 @@ def engine_settings(folder: Path) -> dict[str, Any]:
     """Return the settings of an engine that uses one thread and little memory, and spills to *folder*."""
     return {
         "threads": 1,
-        "memory_limit": "160MB",
+        "memory_limit": _MEMORY_LIMIT,
         "temp_directory": str(folder / "tmp"),
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,

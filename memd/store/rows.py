@@ -74,6 +74,11 @@ class StoredSession(Struct):
         return self.checkout or self.project
 
     @property
+    def is_scripted(self) -> bool:
+        """Whether a program passed its prompts in, and nothing says that a person wrote them."""
+        return self.speaker == "unknown"
+
+    @property
     def machine_name(self) -> str | None:
         """The name of the machine that the session is from, or None for this machine."""
         return self.machine and self.machine.partition(" ")[2]
