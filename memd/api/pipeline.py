@@ -60,6 +60,13 @@ class Pipeline:
             embeddings=self.embedding.backlog(),
         )
 
+    def await_waking(self) -> None:
+        """After a sleep, wait until the files have been looked at, so that their problems are known again."""
+        if self.ingester.has_slept:
+            with suppress(Unavailable):  # That is a problem too, and is reported.
+                self.ingester.await_first_sweep()
+                self.notes.await_first_pass()
+
     def settle(self, *, embeddings: bool, buckets: bool = True) -> None:
         """Look at every source now, and return once all that was there is stored, indexed and distilled.
 

@@ -35,6 +35,7 @@ class StatusReport:
 
     def current(self, shell: Shell = ANY_SHELL) -> Status:
         """Return the counts, the pending work and the problems. The agents' connections are those from *shell*."""
+        self.pipeline.await_waking()
         url = self.http.current_url()
         pending = self.pipeline.pending()  # Counted first, so that with nothing pending the counts are final.
         counts = self.overview.counts()

@@ -32,10 +32,11 @@ class Repairer(WorkerPart):
         """Emitted after a repair that could not bring everything back."""
         self.losses = 0
         """How many repairs could not bring everything back."""
+        self.next_check = time.monotonic() + _FIRST_CHECK_SECONDS
+        """When every block is next read, by `time.monotonic`."""
         self._db = db
         self._repository = repository
         self._repair_count = 0
-        self._next_check = time.monotonic() + _FIRST_CHECK_SECONDS
         db.damaged.subscribe(self.worker.wake)
 
     def call_with_repair(self, action: Callable[[], T]) -> T:
@@ -60,11 +61,11 @@ class Repairer(WorkerPart):
     def _step(self) -> float:
         """Do what is due, and return the seconds until the next check."""
         self._repair_if_damaged()
-        if time.monotonic() >= self._next_check:
-            self._next_check = time.monotonic() + _CHECK_SECONDS
+        if time.monotonic() >= self.next_check:
+            self.next_check = time.monotonic() + _CHECK_SECONDS
             self.check_now()
             self._db.release_cache()
-        return max(0, self._next_check - time.monotonic())
+        return max(0, self.next_check - time.monotonic())
 
     def _repair_if_damaged(self) -> None:
         db = self._db

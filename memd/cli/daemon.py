@@ -13,11 +13,14 @@ def run(options: Namespace) -> None:
     """Run the daemon in this process, or with the hidden option `--detach` in a process of its own.
 
     `--detach` starts that process with `--detached`, which makes it let go of the standard streams once it listens.
+    A daemon that goes to sleep runs itself with `--asleep`.
     """
     from memd.daemon import main  # It loads the whole engine, which `start` and `stop` do not need.
 
     if options.detach:
         main.detach()
+    elif options.asleep:
+        main.run_asleep(Paths(), options.asleep)
     else:
         main.run(Paths(), detached=options.detached)
 

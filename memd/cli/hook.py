@@ -25,7 +25,8 @@ DEFAULT_MS = 500
 """The milliseconds that the hook may take, unless `MEMD_HOOK_MS` gives another."""
 _EXIT_SECONDS = 0.04  # Kept back from that time for the process to end in.
 _SHORTEST_ALARM_SECONDS = 0.001  # An alarm of 0 would never ring.
-_WAKE_SECONDS = 1.5  # How long the daemon waits for its model.
+_MODEL_WAKE_SECONDS = 1.5  # How long the daemon waits for its model.
+_DAEMON_WAKE_SECONDS = 3.5  # For opening a large store, while the model loads. Agents end a hook after 5 s.
 _RECALL_SECONDS = 0.3
 _MAX_INPUT_BYTES = 16 * 2**20
 _WRITE_SECONDS = 1  # For the agent to read a reply that is larger than a pipe holds.
@@ -73,8 +74,11 @@ def _answer_event(agent: str) -> None:
     if connection is None or launch.is_outdated(paths):
         launch.start_in_background(paths)
         return
+    is_asleep = os.path.exists(paths.asleep)
+    if is_asleep:
+        _allow_longer(_DAEMON_WAKE_SECONDS)
     if params.get("query"):
-        _wake_model(connection)
+        _wake_model(connection, is_allowed_for=is_asleep)
     offer = _call(connection, "recall.offer", params)
     reply = dialect.reply(event, offer["text"]) if offer["text"] else None
     if reply is None:
@@ -85,18 +89,25 @@ def _answer_event(agent: str) -> None:
         connection.sendall(_json_line(confirmation))
 
 
-def _wake_model(connection: socket) -> None:
+def _allow_longer(seconds: float) -> None:
+    """Add to the default time limit. A limit that the person has set stays."""
+    if not os.environ.get("MEMD_HOOK_MS"):
+        seconds_left, _ = signal.getitimer(signal.ITIMER_REAL)
+        signal.setitimer(signal.ITIMER_REAL, seconds_left + seconds)
+
+
+def _wake_model(connection: socket, *, is_allowed_for: bool) -> None:
     """Wait for a resting model, so that the first prompt after a break is matched by meaning.
 
-    The wait is added to the default time limit. Under a limit that the person has set, it must leave time to recall.
+    The wait is added to the default time limit, unless it *is_allowed_for* already. Under a limit that the person has
+    set, it must leave time to recall.
     """
-    allowed_seconds, _ = signal.getitimer(signal.ITIMER_REAL)
-    if not os.environ.get("MEMD_HOOK_MS"):
-        allowed_seconds += _WAKE_SECONDS
-    elif allowed_seconds < _WAKE_SECONDS + _RECALL_SECONDS:
+    if not _call(connection, "model.wake", {})["loading"]:
         return
-    if _call(connection, "model.wake", {})["loading"]:
-        signal.setitimer(signal.ITIMER_REAL, allowed_seconds)
+    if not is_allowed_for:
+        _allow_longer(_MODEL_WAKE_SECONDS)
+    seconds_left, _ = signal.getitimer(signal.ITIMER_REAL)
+    if seconds_left >= _MODEL_WAKE_SECONDS + _RECALL_SECONDS:
         _call(connection, "model.wake", {"wait": True})
 
 

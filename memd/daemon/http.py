@@ -71,6 +71,10 @@ class HttpSupervisor(WorkerPart):
         server = self._server
         return server.problems if server else []
 
+    def may_sleep(self) -> bool:
+        """Return whether HTTP is off."""
+        return not self._settings.is_headless and not self._settings.current().http.enabled
+
     def serve(self, listening: socket.socket, serving: Serving | None = None) -> RunningServer:
         """Start a server on a socket that is listening, and return it."""
         from memd.web.app import HttpServer  # Importing Starlette and MCP takes most of a second.

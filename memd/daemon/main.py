@@ -3,11 +3,13 @@
 import gc
 import os
 import resource
+import select
 import signal
 import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, NoReturn
 
 from memd import __version__
 from memd.daemon.headless import Serving
@@ -16,7 +18,14 @@ from memd.runtime.logs import log, open_log
 from memd.system import launch
 from memd.system.paths import Paths
 
+if TYPE_CHECKING:
+    from memd.daemon.sleep import OwnFiles
+    from memd.daemon.wiring import Daemon
+    from memd.server.listener import Listener
+
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+_LOOK_SECONDS = 5
+"""How often the daemon looks whether it may sleep."""
 _OPEN_FILES = 4096
 _STANDARD_STREAMS = (0, 1, 2)
 # How long a thread that wants the GIL waits before the thread that holds it must give it up. Python's default is 5 ms.
@@ -34,7 +43,7 @@ def detach() -> None:
     subprocess.Popen([sys.executable, "-P", "-m", "memd", "daemon", "--detached"], start_new_session=True)
 
 
-def run(paths: Paths, *, detached: bool, serving: Serving | None = None) -> None:
+def run(paths: Paths, *, detached: bool, serving: Serving | None = None) -> NoReturn:
     """Be the daemon until a stop signal comes, and then end the process. Raise if another daemon holds the lock.
 
     Args:
@@ -43,18 +52,21 @@ def run(paths: Paths, *, detached: bool, serving: Serving | None = None) -> None
     """
     os.umask(0o077)  # All that the daemon writes is for its own user alone.
     _raise_open_file_limit()
-    stop_signals = _catch_stop_signals()
-    launch.take_daemon_lock(paths)
+    stop_signals, stop_signals_writer = os.pipe()
+    _catch_stop_signals(stop_signals_writer)
+    lock = launch.take_daemon_lock(paths)
     listening = serving.listen() if serving else None
     open_log(paths.log)
     _configure_native_libraries()
 
     with _tuned_for_loading():
-        # These imports take a third of a second, which a daemon that finds the lock taken need not spend.
+        # These imports take most of a second, which a daemon that finds the lock taken need not spend.
+        from memd.daemon.sleep import OwnFiles
         from memd.daemon.wiring import open_daemon
+        from memd.runtime.config import ConfigFile
         from memd.server.listener import Listener
 
-        daemon = open_daemon(paths, is_headless=bool(serving))
+        daemon = open_daemon(paths, ConfigFile(paths, is_headless=bool(serving)))
     os.chdir("/")  # The folder that it was started in must stay free to be deleted or unmounted.
     daemon.start()
     listener = Listener(paths.socket, daemon.dispatch, daemon.changes.subscribe)
@@ -64,10 +76,56 @@ def run(paths: Paths, *, detached: bool, serving: Serving | None = None) -> None
         _release_standard_streams()
     else:
         print(f"memd is listening on {address}", file=sys.stderr, flush=True)
+    _serve(daemon, listener, OwnFiles(lock, stop_signals, stop_signals_writer))
 
-    os.read(stop_signals, 1)  # Wait for one.
+
+def run_asleep(paths: Paths, handover_descriptor: int) -> NoReturn:
+    """Be the daemon that has just gone to sleep: wait for work, and then serve as `run` does."""
+    open_log(paths.log)
+    _configure_native_libraries()
+    with _tuned_for_loading():
+        from memd.daemon import sleep
+        from memd.daemon.wiring import open_daemon
+        from memd.ingest.lookout import Lookout
+        from memd.ingest.registry import SourceRegistry
+        from memd.runtime.config import ConfigFile
+        from memd.server.listener import Listener, remove_socket
+
+        handover = sleep.load_handover(handover_descriptor)
+        settings = ConfigFile(paths)  # Read now, so that it stays in force if the file is spoilt during the sleep.
+        lookout = Lookout(SourceRegistry(), paths, handover.places)
+    _catch_stop_signals(handover.own_files.stop_signals_writer)
+    sockets = handover.sockets()
+    if not sleep.wait_to_wake(handover, sockets, lookout):
+        remove_socket(paths.socket)
+        sleep.mark_awake(paths)
+        _exit()
+
+    log.info("Awake")
+    with _tuned_for_loading():
+        daemon = open_daemon(paths, settings, handover.kept)  # If it fails, the next client's start tells the cause.
+    daemon.start()
+    listener = Listener(paths.socket, daemon.dispatch, daemon.changes.subscribe, sockets)
+    _serve(daemon, listener, handover.own_files)
+
+
+def _serve(daemon: "Daemon", listener: "Listener", own_files: "OwnFiles") -> NoReturn:
+    """Wait for a stop signal, and go to sleep if the daemon becomes idle first."""
+    from memd.daemon import sleep
+
+    sleep.mark_awake(daemon.paths)
+    while not select.select([own_files.stop_signals], [], [], _seconds_to_next_look(daemon))[0]:
+        sleep.sleep_if_idle(daemon, listener, own_files, _STOP_SIGNALS)
     listener.close()
     daemon.stop()
+    _exit()
+
+
+def _seconds_to_next_look(daemon: "Daemon") -> float:
+    return min(daemon.settings.current().sleep.after_seconds or _LOOK_SECONDS, _LOOK_SECONDS)
+
+
+def _exit() -> NoReturn:
     log.info("Stopped")
     os._exit(0)  # Connections' threads may be inside a native library, which would abort the interpreter's shutdown.
 
@@ -82,17 +140,16 @@ def _raise_open_file_limit() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
-def _catch_stop_signals() -> int:
-    """Return a pipe's descriptor, from which a byte can be read once a stop signal has come.
+def _catch_stop_signals(pipe: int) -> None:
+    """Have a byte written to *pipe* when a stop signal comes.
 
     The signal itself then interrupts nothing. It may come to any thread, or during the start, and is not lost.
     """
-    read_end, write_end = os.pipe()
-    os.set_blocking(write_end, False)
-    signal.set_wakeup_fd(write_end)
+    os.set_blocking(pipe, False)
+    signal.set_wakeup_fd(pipe)
     for number in _STOP_SIGNALS:
         signal.signal(number, lambda *_: None)  # Python writes to the pipe only for a signal that has a handler.
-    return read_end
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)  # They were blocked for going to sleep.
 
 
 def _configure_native_libraries() -> None:

@@ -8,7 +8,9 @@ the files that still hold it. A claim is a file that says whose a session is. An
 agent's prompt.
 """
 
+import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -45,6 +47,7 @@ from memd.index.embedding import EmbeddingWorker
 from memd.index.indexer import Indexer
 from memd.ingest.ingester import Ingester
 from memd.ingest.intake import Intake
+from memd.ingest.lookout import Places
 from memd.ingest.pauses import Pauses
 from memd.ingest.registry import SourceRegistry
 from memd.ingest.s3.poller import BucketPoller
@@ -85,6 +88,7 @@ from memd.runtime.gate import Gate
 from memd.runtime.pacer import Pacer
 from memd.runtime.parts import Parts
 from memd.runtime.rest import RestTimer
+from memd.store import watched_folders
 from memd.store.database import Damaged, Database, verify_blocks
 from memd.store.openers import OpenerUpgrade
 from memd.store.tokens import TokenStore
@@ -97,25 +101,49 @@ _LARGE_TABLES = ("messages", "places", "records")
 """The tables that the check for damage at the start leaves out."""
 _INDEX_BACKLOG = 2000
 """With more messages than this waiting for the keyword index, embedding makes way."""
+_CHECK_DELAY_SECONDS = 60
+"""How long after waking a check of the store that has become due is made."""
 
 
-def open_daemon(paths: Paths, *, is_headless: bool = False) -> "Daemon":
-    """Open the store and build the parts on it, but start none. A store that turns out damaged is recovered first."""
-    settings = ConfigFile(paths, is_headless=is_headless)
+@dataclass(frozen=True)
+class KeptState:
+    """What a daemon still knows after a sleep, besides what is stored. Times are those of `time.monotonic`."""
+
+    model_dimensions: int
+    """0 if the model was not in use."""
+    next_store_check: float
+    date_moved_at: float | None
+
+
+def open_daemon(paths: Paths, settings: ConfigFile | None = None, kept: KeptState | None = None) -> "Daemon":
+    """Open the store and build the parts on it, but start none. A store that turns out damaged is recovered first.
+
+    Args:
+        kept: What the daemon knew before it went to sleep, if it is waking.
+    """
+    settings = settings or ConfigFile(paths)
+    embedder = Embedder(settings.at_start.embeddings, paths)
+    if kept and kept.model_dimensions:
+        embedder.resume(kept.model_dimensions)
     path = Path(paths.database)
     db = recovery.open_store(path)
     try:
-        return Daemon(paths, settings, db)
+        daemon = Daemon(paths, settings, db, embedder)
     except Damaged:
         db.close()
         recovery.recover(path, "was damaged")
-        return Daemon(paths, settings, recovery.open_store(path))
+        daemon = Daemon(paths, settings, recovery.open_store(path), embedder)
+    if kept:
+        daemon.ingester.has_slept = True
+        daemon.repairer.next_check = max(kept.next_store_check, time.monotonic() + _CHECK_DELAY_SECONDS)
+        daemon.retention.moved_at = kept.date_moved_at
+    return daemon
 
 
 class Daemon:
     """All the parts of a running memd, without its process and its socket. `dispatch` answers calls."""
 
-    def __init__(self, paths: Paths, settings: ConfigFile, db: Database) -> None:
+    def __init__(self, paths: Paths, settings: ConfigFile, db: Database, embedder: Embedder) -> None:
         self.paths = paths
         self.settings = settings
         self.db = db
@@ -126,7 +154,7 @@ class Daemon:
         self._build_ingest()
         self._load_indexes()
         self._build_upkeep()
-        self._build_followers()
+        self._build_followers(embedder)
         self._build_api()
         self._register_text_stores()
         self._connect_signals()
@@ -164,6 +192,38 @@ class Daemon:
         with self.db.write_lock():
             self.backups.copy_last_writes()
             self.db.close()
+
+    def is_unused(self) -> bool:
+        """Return whether no call has come and no file has changed for as long as `[sleep]` says."""
+        limit = self.settings.current().sleep.after_seconds
+        return 0 < limit <= self.rest.idle_seconds()
+
+    def is_idle(self) -> bool:
+        """Return whether the daemon is unused, and could be stopped and started again without anyone noticing."""
+        return self.is_unused() and not self.settings.problem and self._parts.may_sleep()
+
+    def read_files(self) -> None:
+        """Return once all that is in the transcripts and the agents' notes now is stored."""
+        self.ingester.settle()
+        self.notes.settle()
+
+    def places(self) -> Places:
+        """Return where files are read from."""
+        return Places(
+            added=watched_folders.added_sources(self.db),
+            project_folders=self.ingester.project_folders(),
+            notebooks=self.notes.watched_paths,
+            exclude=self.settings.current().exclude,
+        )
+
+    def kept_state(self) -> KeptState:
+        """Return what `open_daemon` needs to be told after a sleep."""
+        embedder = self.embedding.embedder
+        return KeptState(
+            model_dimensions=embedder.dimensions if embedder.is_usable else 0,
+            next_store_check=self.repairer.next_check,
+            date_moved_at=self.retention.moved_at,
+        )
 
     def _build_ingest(self) -> None:
         """Build what brings transcripts into the store."""
@@ -211,10 +271,9 @@ class Daemon:
         self.backups = Backups(self._store, self.repairer, busy=self.sources.is_backfilling)
         self.peers = Peers(self._store, self.settings, self.paths)
 
-    def _build_followers(self) -> None:
+    def _build_followers(self, embedder: Embedder) -> None:
         """Build what follows the keyword index: the vectors, the distiller, searching and the notices of change."""
         db, repository = self.db, self.repository
-        embedder = Embedder(self.settings.at_start.embeddings, self.paths)
         self.memory_vectors = MemoryVectors(db, repository, embedder)
         self.embedding = EmbeddingWorker(
             db,
@@ -406,6 +465,7 @@ class Daemon:
     def _connect_signals(self) -> None:
         """Say what wakes each part."""
         self.db.committed.subscribe(self.rest.note_use)
+        self.ingester.stored.subscribe(self.rest.note_use)
         self.indexer.backlog_ended.subscribe(self.rest.rest_now)  # Its last rows take 18 MB until a checkpoint.
         self.rest.rested.subscribe(self.visits.kept.clear)
         self.rest.rested.subscribe(self.db.release_cache)

@@ -80,10 +80,16 @@ class DistillWorker(WorkerPart):
         """The seq that the index must reach before an earlier distiller's memories are judged, if they have to be."""
         self._unanswered: set[int] = set()
         """The keys of prompts whose meaning hangs on an answer that is still being given. They are read again."""
+        self._answers_due = 0
+        """When the last of those answers is no longer waited for, in microseconds since the epoch."""
 
     def problems(self) -> list[Problem]:
         """Return the distillers that are missing or have failed."""
         return list(self._distillers.problems.values())
+
+    def may_sleep(self) -> bool:
+        """Return whether no prompt waits for its answer."""
+        return super().may_sleep() and (not self._unanswered or times.now() > self._answers_due)
 
     def backlog(self) -> int:
         """Return how many prompts wait to be distilled."""
@@ -194,6 +200,7 @@ class DistillWorker(WorkerPart):
         self._unanswered = {
             prompt.key for prompt in prompts if prompt.key in conversations.awaiting_answer and prompt.time > earliest
         }
+        self._answers_due = times.now() + _ANSWER_MICROSECONDS
         return [finding for finding in findings if finding.statements or finding.prompt.version > 1]
 
     def _distil_in_child(self, prompts: list[Prompt], conversations: Conversations) -> dict[int, list[Statement]]:

@@ -38,6 +38,10 @@ class Purge(WorkerPart):
         erased_seq = marks.load(self._db)[Mark.ERASED_SEQ]
         self.worker.wait_for(lambda: self._purged_seq >= erased_seq)
 
+    def may_sleep(self) -> bool:
+        """Return whether no replaced text waits for its purge."""
+        return super().may_sleep() and marks.load(self._db)[Mark.REPLACED_SEQ] <= self._purged_seq
+
     def _step(self) -> float | None:
         if not self._has_started:
             for store in self._stores:

@@ -28,11 +28,12 @@ class RetentionWorker(WorkerPart):
 
     def __init__(self, db: Database, forgetter: Forgetter, settings: ConfigFile) -> None:
         self.worker = Worker("Applying the age limit", self._step)
+        self.moved_at: float | None = None
+        """When today's date was last moved on, by `time.monotonic`."""
         self._db = db
         self._forgetter = forgetter
         self._settings = settings
         self._applied: Retention | None = None
-        self._moved_at: float | None = None
 
     def apply(self) -> None:
         """Put the present settings in force, and return once what they call for is erased."""
@@ -63,10 +64,10 @@ class RetentionWorker(WorkerPart):
         """Return the time that the limits count back from. *last* is the one used before, or 0."""
         now = times.now()
         today = min(now, last or now)
-        has_rested = self._moved_at is None or time.monotonic() - self._moved_at >= _LEAST_REST_SECONDS
+        has_rested = self.moved_at is None or time.monotonic() - self.moved_at >= _LEAST_REST_SECONDS
         if now - today < times.DAY or not has_rested:
             return today
-        self._moved_at = time.monotonic()
+        self.moved_at = time.monotonic()
         return min(now, today + MOST_DAYS_AT_ONCE * times.DAY)
 
 

@@ -47,6 +47,8 @@ class Embedder:
         self.failures = 0
         """How many times `load` has failed."""
         self.last_used = time.monotonic()
+        self.has_begun_loading = False
+        """Whether `resume` has started a process that `load` has yet to take over."""
         self._paths = paths
         self._process = OnDemandChild("memd.index.embedder_process", paths.env | _CHILD_VARIABLES, channels=2)
         self._has_loaded = False
@@ -63,19 +65,26 @@ class Embedder:
         child = self._process.current
         return self._has_loaded and child is not None and child.is_alive
 
+    def resume(self, dimensions: int) -> None:
+        """Begin to load a model that worked before a sleep, and return at once. The store is opened meanwhile."""
+        self.dimensions = dimensions
+        self.status = Model(name=self.status["name"], state="ready", detail=None)
+        with suppress(ChildDied, OSError):
+            self._begin_loading()
+
     def load(self) -> bool:
         """Start the process, downloading the model if need be, and return whether the model is ready."""
-        self.stop_process()
         try:
+            if not self.has_begun_loading:
+                self._begin_loading()
+            self.has_begun_loading = False
             child = self._process.get_or_start()
-        except ChildDied:  # memd is stopping.
-            return False
-        try:
-            state, value = child.ask((self.status["name"], self._paths.models), _STALLED_SECONDS)
+            state, value = child.receive(_STALLED_SECONDS)
             if state == "downloading":
                 state, value = self._await_download(child, expected_bytes=value)
         except ChildDied as error:
-            self._record_failure(f"the model did not load: {error}")
+            if not self._process.is_closed:  # Otherwise memd is stopping.
+                self._record_failure(f"the model did not load: {error}")
             return False
         if state != "ready":
             self._record_failure(value)
@@ -111,11 +120,17 @@ class Embedder:
     def stop_process(self) -> None:
         """End the process, which gives its memory back. `load` starts another."""
         self._has_loaded = False
+        self.has_begun_loading = False
         self._process.stop_process()
 
     def close(self) -> None:
         """End the process for good. Any thread may call this."""
         self._process.close()
+
+    def _begin_loading(self) -> None:
+        self.stop_process()
+        self._process.get_or_start().send((self.status["name"], self._paths.models))
+        self.has_begun_loading = True
 
     def _ask_for_query(self, text: str, timeout: float) -> Array | None:
         child = self._process.current

@@ -110,6 +110,8 @@ class EmbeddingWorker(WorkerPart):
         self._throttle = Throttle()
         self._waiters: set[int] = set()
         """The threads that are in `wait_for`."""
+        if embedder.is_usable:  # As after a sleep. Until the vectors are open, all would count as missing.
+            self._open_vectors(snapshot())
 
     @property
     def enabled(self) -> bool:
@@ -120,6 +122,10 @@ class EmbeddingWorker(WorkerPart):
         """Tell the worker to stop, and end the model's process, for which the worker may be waiting."""
         super().ask_to_stop()
         self.embedder.close()
+
+    def may_sleep(self) -> bool:
+        """Return whether no text waits for a model that is to be had. One that is not is tried again on waking."""
+        return super().may_sleep() and (self.embedder.status["state"] == "unavailable" or not self.backlog())
 
     def backlog(self) -> int:
         """Return how many messages and other texts still need vectors."""
@@ -262,14 +268,15 @@ class EmbeddingWorker(WorkerPart):
     def _needs_loading(self, missing: Array) -> bool:
         if self.embedder.is_running:
             return False
-        return self._is_query_waiting or self._has_backlog(missing) or not self.embedder.is_usable
+        is_wanted = self._is_query_waiting or self.embedder.has_begun_loading or self._has_backlog(missing)
+        return is_wanted or not self.embedder.is_usable
 
     def _pause_before_loading(self) -> float:
         """Return the seconds by which to put off loading the model, or 0 to load it now."""
         now = time.monotonic()
         if now < self._retry_at:
             return self._retry_at - now
-        is_awaited = self._is_query_waiting or self._waiters
+        is_awaited = self._is_query_waiting or self._waiters or self.embedder.has_begun_loading
         if not is_awaited and (now < self._startup_ends_at or self._is_busy()):
             return _BUSY_POLL_SECONDS
         return 0

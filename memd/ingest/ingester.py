@@ -28,6 +28,7 @@ from memd.ingest.watcher import Watcher
 from memd.runtime.config import ConfigFile
 from memd.runtime.gate import Gate
 from memd.runtime.parts import WorkerPart
+from memd.runtime.signal import Signal
 from memd.runtime.worker import Worker
 from memd.store import file_cursors, session_reads, watched_folders
 from memd.store.database import Database
@@ -48,6 +49,10 @@ class Ingester(WorkerPart):
         may_read: Gate,
     ) -> None:
         """No file is read until the gate *may_read* is open."""
+        self.stored = Signal()
+        """Emitted when changed files have been read, even if they brought no message."""
+        self.has_slept = False
+        """Whether the daemon has woken from a sleep, and so has missed only the last moment's changes."""
         self._db = db
         self._settings = settings
         self._may_read = may_read
@@ -73,10 +78,14 @@ class Ingester(WorkerPart):
         may_read.opened.subscribe(self.worker.wake)
 
     def backlog(self) -> int:
-        """Return how many files wait to be read or stored. It is at least 1 until the first sweep has counted them."""
+        """Return how many files wait to be read or stored. After a start it is at least 1 until they are counted."""
         under_way = len(self.scanner.waiting) + len(self._pool.jobs) + self._files_being_stored
-        least = 0 if self._schedule.has_swept else 1
+        least = 0 if self._schedule.has_swept or self.has_slept else 1
         return max(under_way, len(self._pending), least)
+
+    def project_folders(self) -> set[str]:
+        """Return the working folders and the projects of the stored sessions."""
+        return {*session_reads.distinct_values(self._db, "cwd"), *session_reads.distinct_values(self._db, "project")}
 
     def sweep(self, *, reread: bool = False) -> None:
         """Return once every folder has been looked at. With *reread*, every file is to be read from its start."""
@@ -163,7 +172,7 @@ class Ingester(WorkerPart):
         began = time.thread_time()
         self._drop_cursors_to_reread()
         self._saver.clear_project_cache()
-        folders = {*session_reads.distinct_values(self._db, "cwd"), *session_reads.distinct_values(self._db, "project")}
+        folders = self.project_folders()
         self.roots.refresh(
             watched_folders.added_sources(self._db), watched_folders.id_actors(self._db), folders, self.scanner.exclude
         )
@@ -208,6 +217,7 @@ class Ingester(WorkerPart):
             return
         waiting_before = set(self.scanner.waiting) if self._pending else set()
         folders = self._saver.save(readings)
+        self.stored.emit()
         self._poller.note_read(reading.path for reading in readings)
         unfinished = set()
         for reading in readings:

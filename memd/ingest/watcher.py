@@ -46,9 +46,13 @@ class Watcher:
         """Begin watching."""
         self._thread.start()
 
+    def ask_to_stop(self) -> None:
+        """Have the thread end soon, and return at once."""
+        self._stop.set()
+
     def stop(self) -> None:
         """Stop watching, and wait a few seconds at most for the thread to end."""
-        self._stop.set()
+        self.ask_to_stop()
         if self._thread.is_alive():
             self._thread.join(timeout=5)
 

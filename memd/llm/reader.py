@@ -121,6 +121,11 @@ class ModelReader(WorkerPart):
         is_current = problem and self._failed_settings == self._settings.current().llm
         return [protocol.Problem(path=self._config_path, reason=problem)] if problem and is_current else []
 
+    def may_sleep(self) -> bool:
+        """Return whether nothing is sent unasked. Otherwise a session has to be sent once it has become quiet."""
+        llm = self._settings.current().llm
+        return super().may_sleep() and not (llm.is_on and llm.daily_tokens)
+
     def ask_to_stop(self) -> None:
         """Tell the worker to stop, and end any program that is answering."""
         super().ask_to_stop()

@@ -54,6 +54,8 @@ class NoteFollower(WorkerPart):
         paths: Paths,
     ) -> None:
         self.worker = Worker("Reading agents' notes", self._step)
+        self.watched_paths: list[str] = []
+        """The notebooks, as of the last pass."""
         self._db = db
         self._repository = repository
         self._ingester = ingester
@@ -69,11 +71,10 @@ class NoteFollower(WorkerPart):
         self._has_changed_memories = True
         self._has_unplaced_notes = False
         self._problems: list[Problem] = []
-        self._watched_paths: list[str] = []
         self._rows = followed_notes.load(db)
         self._loaded: dict[str, frozenset[int]] | None = None
         """What `loaded_by` last worked out, for every agent. Guarded by the memories' lock."""
-        ingester.watch_also(lambda: self._watched_paths, self._note_events)
+        ingester.watch_also(lambda: self.watched_paths, self._note_events)
 
     def loaded_by(self, agent: str) -> frozenset[int]:
         """Return the ids of the memories that say just what an agent's own files on this machine say."""
@@ -86,6 +87,11 @@ class NoteFollower(WorkerPart):
         """Return once the memories say what the files say now."""
         ticket = self._requests.ask()
         self.worker.wait_for(lambda: self._requests.is_finished(ticket))
+
+    def await_first_pass(self) -> None:
+        """Return once the notebooks have been looked at since memd started."""
+        if not self._due_at:
+            self.settle()
 
     def note_changed_memories(self) -> None:
         """Have the notes compared with the other memories again."""
@@ -108,7 +114,7 @@ class NoteFollower(WorkerPart):
         return [row for rows in self._rows.values() for row in rows if row.is_present]
 
     def _note_events(self, paths: set[str]) -> None:
-        if any(path.endswith(".md") or path in self._watched_paths or os.path.isdir(path) for path in paths):
+        if any(path.endswith(".md") or path in self.watched_paths or os.path.isdir(path) for path in paths):
             self._has_events = True
             self.worker.wake()
 
@@ -135,7 +141,7 @@ class NoteFollower(WorkerPart):
 
     def _make_pass(self) -> None:
         notebooks = self._notebooks()
-        self._watched_paths = [str(real_path(notebook, notebook.path)) for _, notebook in notebooks]
+        self.watched_paths = [str(real_path(notebook, notebook.path)) for _, notebook in notebooks]
         self._files.begin_pass()
         projects = NoteProjects(followed_notes.session_folders(self._db), self._intake.project_of)
         seen: dict[int, list[SeenNote]] = {id: [] for id in self._rows}  # A notebook that is gone has no notes.

@@ -177,6 +177,13 @@ class Llm(Struct, frozen=True):
         return f"{self.model} through {self.agent}" if self.model else self.agent
 
 
+class Sleep(Struct, frozen=True):
+    """`[sleep]`: when an idle daemon gives its memory back."""
+
+    after_seconds: Annotated[float, Meta(ge=0)] = 300
+    """How long the daemon stays awake with nothing to do. With `0` it never sleeps."""
+
+
 class Config(Struct, frozen=True):
     """All of config.toml."""
 
@@ -188,6 +195,7 @@ class Config(Struct, frozen=True):
     sync: Sync = Sync()
     retention: Retention = Retention()
     llm: Llm = Llm()
+    sleep: Sleep = Sleep()
 
 
 class ConfigFile:

@@ -21,6 +21,10 @@ class Part:
         """Return what `memd status` should show of this part, besides a failure of its worker."""
         return []
 
+    def may_sleep(self) -> bool:
+        """Return whether the part could be stopped now, and started only once a client speaks or a file changes."""
+        return True
+
 
 class WorkerPart(Part):
     """A part that does its work on one worker thread."""
@@ -39,6 +43,10 @@ class WorkerPart(Part):
         """Wait for the worker. One that takes too long is left running, as the closed store will refuse its writes."""
         if not self.worker.join():
             log.warning("%s did not stop in time", self.worker.name)
+
+    def may_sleep(self) -> bool:
+        """Return whether the worker is waiting, and has nothing to try again."""
+        return not self.worker.is_working and not self.worker.failure
 
 
 class Parts:
@@ -64,6 +72,10 @@ class Parts:
             part.ask_to_stop()
         for part in reversed(self._parts):
             part.finish()
+
+    def may_sleep(self) -> bool:
+        """Return whether every part could do with being stopped."""
+        return all(part.may_sleep() for part in self._parts)
 
     def problems(self) -> list[Problem]:
         """Return the failures of the parts' workers, and the problems that the parts report."""

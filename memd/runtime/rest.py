@@ -35,6 +35,10 @@ class RestTimer(WorkerPart):
             self._is_sleeping = False
             self.worker.wake()
 
+    def idle_seconds(self) -> float:
+        """Return how long ago the last use was."""
+        return time.monotonic() - self._last_use
+
     def rest_now(self) -> None:
         """Have `rested` emitted once more, soon, whoever is using the daemon."""
         self._is_asked = True

@@ -58,6 +58,8 @@ class Worker:
         self.failure: str | None = None
         """Why the last step failed, until one succeeds."""
         self.stopping = False
+        self.is_working = False
+        """Whether a step is under way, or the next follows without a pause."""
         self._step = step
         self._woken = threading.Event()
         self._progress = threading.Condition()
@@ -106,6 +108,7 @@ class Worker:
 
     def _run(self) -> None:
         while not self.stopping:
+            self.is_working = True
             self._woken.clear()
             try:
                 pause = self._step()
@@ -116,6 +119,7 @@ class Worker:
             else:
                 self.failure = None
                 self._retry_seconds = _FIRST_RETRY_SECONDS
+            self.is_working = pause == 0
             with self._progress:
                 if self.failure is not None:
                     self._failures += 1

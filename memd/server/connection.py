@@ -1,5 +1,6 @@
 """Serve one client of the Unix socket: read its requests, a line each, and send the replies and notifications."""
 
+import io
 import os
 import socket
 import struct
@@ -15,6 +16,7 @@ from memd.protocol.dispatching import Dispatch
 from memd.protocol.grants import OWNER_GRANT
 from memd.runtime import request, rpc
 from memd.runtime.logs import log_failure
+from memd.server.clients import Clients, RequestStream
 
 SMALL_REQUEST_BYTES = 256 * 2**10
 MAX_LARGE_REQUESTS = 4
@@ -45,8 +47,11 @@ Subscribe = Callable[[], Subscription]
 class Connection:
     """Answers a client's calls in order. After `subscribe`, a second thread sends notifications between the answers."""
 
-    def __init__(self, client: socket.socket, dispatch: Dispatch, subscribe: Subscribe | None) -> None:
+    def __init__(
+        self, client: socket.socket, clients: Clients, dispatch: Dispatch, subscribe: Subscribe | None
+    ) -> None:
         self._socket = client
+        self._requests = RequestStream(client, clients)
         self._dispatch = dispatch
         self._subscribe = subscribe
         self._subscription: Subscription | None = None
@@ -58,7 +63,7 @@ class Connection:
             self._send(rpc.refusal(Denied("This memd belongs to another user.")))
             return
         request.has_client_left.set(self._has_client_left)
-        with self._socket.makefile("rb") as stream:
+        with io.BufferedReader(self._requests) as stream:
             while start := stream.readline(SMALL_REQUEST_BYTES):
                 was_subscribed = self._subscription is not None
                 self._serve_request(start, stream)
@@ -92,9 +97,7 @@ class Connection:
         if not _large_request_slots.acquire(timeout=LARGE_WAIT_SECONDS):
             raise Unavailable(f"memd is busy with {MAX_LARGE_REQUESTS} other large requests.")
         try:
-            self._socket.settimeout(
-                LARGE_WAIT_SECONDS
-            )  # A client that stalls halfway is disconnected, freeing its slot.
+            self._socket.settimeout(LARGE_WAIT_SECONDS)  # A client that stalls halfway is cut off, freeing its slot.
             line = start + stream.readline(MAX_REQUEST_BYTES + 1 - len(start))
             self._socket.settimeout(None)
             if len(line) > MAX_REQUEST_BYTES and not line.endswith(b"\n"):
@@ -107,6 +110,7 @@ class Connection:
         result = self._dispatch(OWNER_GRANT, method, params)
         if method == "subscribe" and self._subscribe and not self._subscription:
             self._subscription = self._subscribe()
+            self._requests.may_idle = False  # A subscription would not outlast a sleep.
         return result
 
     def _notify(self, subscription: Subscription) -> None:

@@ -1,18 +1,28 @@
 """Listen on the daemon's Unix socket. Each connection has a thread, so a client that stalls holds up nobody else."""
 
 import os
+import select
 import socket
 import threading
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
+from typing import NamedTuple
 
 from memd.errors import Unavailable
 from memd.protocol import MAX_CONNECTIONS
 from memd.protocol.dispatching import Dispatch
 from memd.runtime import rpc
+from memd.server.clients import Clients
 from memd.server.connection import Connection, Subscribe
 
 _RETRY_SECONDS = 0.1
+
+
+class Sockets(NamedTuple):
+    """The socket that listens, and those of the connected clients."""
+
+    listening: socket.socket
+    clients: list[socket.socket]
 
 
 class Listener:
@@ -23,56 +33,81 @@ class Listener:
     Args:
         dispatch: Answers the calls.
         subscribe: Returns the changes to tell a client of, once it has called the method `subscribe`.
+        inherited: What `freeze` returned before a sleep. These sockets are served, and no new one is made.
     """
 
-    def __init__(self, path: str, dispatch: Dispatch, subscribe: Subscribe | None = None) -> None:
+    def __init__(
+        self, path: str, dispatch: Dispatch, subscribe: Subscribe | None = None, inherited: Sockets | None = None
+    ) -> None:
         self._path = path
         self._dispatch = dispatch
         self._subscribe = subscribe
-        self._connection_slots = threading.BoundedSemaphore(MAX_CONNECTIONS)
+        self._clients = Clients()
         self._closed = False
-        self._unlink()
-        self._socket = socket.socket(socket.AF_UNIX)
-        self._socket.bind(path)
-        os.chmod(path, 0o600)
-        self._socket.listen(MAX_CONNECTIONS)
+        self._socket, connected = inherited or Sockets(_listen(path), [])
+        self._socket.setblocking(False)
+        for client in connected:
+            self._clients.add(client)
+            self._admit(client)
         threading.Thread(target=self._accept_until_closed, name="Listening", daemon=True).start()
+
+    def freeze(self) -> Sockets | None:
+        """Stop reading from the sockets and return them. Return None if a client is subscribed or within a request."""
+        clients = self._clients.freeze()
+        return None if clients is None else Sockets(self._socket, clients)
+
+    def thaw(self) -> None:
+        """Serve again after `freeze` has returned the sockets."""
+        self._clients.thaw()
 
     def close(self) -> None:
         """Remove the socket's file, so that no more clients connect. Those that are connected are still served."""
         self._closed = True
-        self._unlink()
-
-    def _unlink(self) -> None:
-        with suppress(FileNotFoundError):
-            os.unlink(self._path)
+        remove_socket(self._path)
 
     def _accept_until_closed(self) -> None:
+        arrivals = select.poll()
+        arrivals.register(self._socket, select.POLLIN)
         while not self._closed:
+            arrivals.poll()
             try:
-                client, _ = self._socket.accept()
+                client = self._clients.accept(self._socket)
             except OSError:  # Out of descriptors, for the moment.
                 time.sleep(_RETRY_SECONDS)
                 continue
-            if not self._try_to_start_serving(client):
-                busy = Unavailable(f"memd is busy. Its limit is {MAX_CONNECTIONS} connections.")
-                with client, suppress(OSError):
-                    client.sendall(rpc.refusal(busy))
+            self._admit(client)
 
-    def _try_to_start_serving(self, client: socket.socket) -> bool:
-        """Start a thread for a client. Return False if there is no room for another."""
-        if not self._connection_slots.acquire(blocking=False):
-            return False
-        try:
-            threading.Thread(target=self._serve, args=(client,), daemon=True).start()
-        except RuntimeError:  # Out of threads or memory, for the moment.
-            self._connection_slots.release()
-            return False
-        return True
+    def _admit(self, client: socket.socket) -> None:
+        """Start a thread for a client, or turn it away if there is no room for another."""
+        if len(self._clients) <= MAX_CONNECTIONS:
+            with suppress(RuntimeError):  # Out of threads or memory, for the moment.
+                threading.Thread(target=self._serve, args=(client,), daemon=True).start()
+                return
+        self._clients.remove(client)
+        busy = Unavailable(f"memd is busy. Its limit is {MAX_CONNECTIONS} connections.")
+        with client, suppress(OSError):
+            client.sendall(rpc.refusal(busy))
 
     def _serve(self, client: socket.socket) -> None:
+        connection = Connection(client, self._clients, self._dispatch, self._subscribe)
         try:
-            with closing(Connection(client, self._dispatch, self._subscribe)) as connection, suppress(OSError):
+            with suppress(OSError):
                 connection.serve()
         finally:
-            self._connection_slots.release()
+            self._clients.remove(client)
+            connection.close()
+
+
+def remove_socket(path: str) -> None:
+    """Remove a socket's file, if it is there."""
+    with suppress(FileNotFoundError):
+        os.unlink(path)
+
+
+def _listen(path: str) -> socket.socket:
+    remove_socket(path)
+    listening = socket.socket(socket.AF_UNIX)
+    listening.bind(path)
+    os.chmod(path, 0o600)
+    listening.listen(MAX_CONNECTIONS)
+    return listening

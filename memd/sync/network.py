@@ -81,6 +81,10 @@ class Network:
         """Return why listening or dialling has failed as a whole, if it has."""
         return self._worker.failure
 
+    def is_needed(self) -> bool:
+        """Return whether there is a peer or an open invite."""
+        return bool(self._peer_list.peers) or not self._invites.is_empty()
+
     def describe_machine(self) -> protocol.Machine:
         """Return this machine's short id and name, and its port if it is listening."""
         port = self._peer_list.port if self._listener.is_open else None
@@ -149,7 +153,7 @@ class Network:
     def _keep_connected(self) -> float | None:
         """Run one step of the worker. Return the seconds until the next, or None to wait until it is woken."""
         with self._listening_lock:
-            if not self._peer_list.peers and self._invites.is_empty():
+            if not self.is_needed():
                 self._stop_listening()
                 return None
             self._listen()

@@ -72,6 +72,10 @@ class Peers(Part):
                     reasons.append(f"Peer {peer.name}: {problem}")
         return [protocol.Problem(path=str(self._folder), reason=reason) for reason in reasons if reason]
 
+    def may_sleep(self) -> bool:
+        """Return whether no other machine may call, or wait to be called."""
+        return not self._network or not self._network.is_needed()
+
     def check_for_clone(self, folder: str) -> None:
         """Check whether a folder that a caller works in is a clone of a project that so far only a peer has.
 

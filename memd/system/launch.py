@@ -56,14 +56,14 @@ def connect(paths: Paths, timeout: float | None = None) -> socket.socket | None:
     return connection
 
 
-def take_daemon_lock(paths: Paths) -> None:
-    """Take the daemon's lock, and hold it until this process ends. Raise Conflict if another daemon holds it."""
+def take_daemon_lock(paths: Paths) -> int:
+    """Take the daemon's lock, and return the descriptor that holds it. Raise Conflict if another daemon has it."""
     paths.prepare()
     lock = os.open(paths.lock, os.O_RDWR | os.O_CREAT, 0o600)
     for _ in range(_LOCK_ATTEMPTS):
         if _try_lock(lock, fcntl.LOCK_EX):
             os.pwrite(lock, f"{os.getpid()} {__version__}".ljust(_LOCK_LINE_CHARS).encode() + b"\n", 0)
-            return
+            return lock
         time.sleep(_POLL_SECONDS)
     os.close(lock)
     pid, _ = _read_pid_and_version(paths)

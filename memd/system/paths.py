@@ -46,6 +46,7 @@ class Paths:
         self.socket = _socket_path(self.data)
         self.lock = os.path.join(self.data, "memd.lock")
         self.start_lock = os.path.join(self.data, "start.lock")
+        self.asleep = os.path.join(self.data, "asleep")  # It exists from when the daemon goes to sleep until it serves.
         self.service_starts = os.path.join(self.data, "service.starts")  # When the login service lately started memd.
         self.log = os.path.join(self.data, "memd.log")
         self.database = os.path.join(self.data, "memd.duckdb")

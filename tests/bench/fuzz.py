@@ -36,7 +36,8 @@ with atheris.instrument_imports(include=["memd_plugins", "memd"]):
     from memd.model.messages import SessionRow
     from memd.recall import query
     from memd.runtime import config
-    from memd.server import listener
+    from memd.server.clients import Clients
+    from memd.server.connection import Connection
     from memd.sync import invite
     from memd.system.paths import Paths
     from memd.system.projects import project_of
@@ -191,7 +192,7 @@ def framing(home):
 
     def check(data):
         ours, theirs = socket.socketpair()
-        serving = listener._Connection(theirs, call, None)
+        serving = Connection(theirs, Clients(), call, None)
         Thread(target=lambda: (serving.serve(), serving.close()), daemon=True).start()
         with ours:
             ours.sendall(data + b'\n{"jsonrpc": "2.0", "id": "last", "method": "none"}\n')

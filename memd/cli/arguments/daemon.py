@@ -35,7 +35,8 @@ def _add_process_commands(commands: Commands) -> None:
 
     parser = commands.add("daemon", "daemon.run", "run the daemon in the foreground", json=False)
     parser.epilog = "It exits 0 on SIGTERM."
-    # memd passes these three to itself, when it starts the daemon in the background or as a login service.
+    # memd passes these to itself, when it starts the daemon in the background or as a login service, or sleeps.
+    parser.add_argument("--asleep", type=int, help=SUPPRESS)
     parser.add_argument("--detach", action="store_true", help=SUPPRESS)
     parser.add_argument("--detached", action="store_true", help=SUPPRESS)
     as_service = Handler("service.run_daemon")

@@ -64,6 +64,10 @@ class BucketPoller(WorkerPart):
         """Wait a moment for the worker. It may be waiting for the network, and what it has not saved is read again."""
         self.worker.join(timeout=1)
 
+    def may_sleep(self) -> bool:
+        """Return whether there is no prefix to poll."""
+        return not self._buckets
+
     def actor_of(self, url: str) -> str | None:
         """Return the actor (the person whose sessions they are) who was named for a watched prefix, if any."""
         bucket = self._buckets.get(url)
