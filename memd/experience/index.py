@@ -26,7 +26,7 @@ from memd.store.rows import StoredMessage, StoredSession
 from memd.system.files import write_atomically
 from memd.system.projects import checkout_of
 
-VERSION = 7
+VERSION = 8
 """Increase it when episodes are derived differently, or their records change. The file is then made anew."""
 _BATCH_MESSAGES = 5000
 _BATCH_SESSIONS = 200

@@ -4,10 +4,12 @@ A *key* is the number of a message or session in this store. An *outline* is a c
 options, without its paths and values. Times are microseconds since the epoch.
 """
 
+import sys
 from array import array
 from typing import NamedTuple, Self
 
 from msgspec import Struct, msgpack
+from msgspec.structs import replace
 
 from memd.protocol import Purpose
 from memd.store.rows import StoredSession
@@ -127,6 +129,7 @@ class SessionWork(Struct, array_like=True):
     """The episodes of one session. They are kept packed, which takes a tenth of the memory. `of` makes one."""
 
     session: StoredSession
+    """Its `native_id`, `cwd` and `path` are left empty."""
     checksum: int
     """A number that changes whenever the session or any of its messages does."""
     checkout: str
@@ -136,6 +139,14 @@ class SessionWork(Struct, array_like=True):
     packed_episodes: bytes
     packed_successes: bytes
 
+    def __post_init__(self) -> None:
+        # Thousands of sessions have the same few names.
+        session = self.session
+        session.agent = sys.intern(session.agent)
+        session.actor = sys.intern(session.actor)
+        session.project = session.project and sys.intern(session.project)
+        self.checkout = sys.intern(self.checkout)
+
     @classmethod
     def of(cls, session: StoredSession, checksum: int, checkout: str, episodes: list[Episode]) -> Self:
         """Return a session's work, given its episodes in order."""
@@ -144,7 +155,7 @@ class SessionWork(Struct, array_like=True):
             for program, outlines in episode.successes.items():
                 successes[program] = successes.get(program, {}) | outlines
         return cls(
-            session,
+            replace(session, native_id="", cwd=None, path=None),
             checksum,
             checkout,
             has_machine_mistakes=any(mistake.is_about_machine for episode in episodes for mistake in episode.mistakes),

@@ -52,12 +52,12 @@ def test_excluded_local_scripted_running_and_other_peoples_sessions_stay_here(me
     corrected(home, entrypoint="sdk-py")
     memd.save(CORRECTION, session="running", project=API)
     memd.tell("we never ship on Mondays, ann says", 1, actor="ann")
-    memd.settle()
+    ended = [session for session in memd.sessions() if session["native_id"] != "running"]
+    assert len(ended) == 4
     others = '[exclude]\nprojects = ["secret"]\n[sync]\nlocal_projects = ["local"]\n'
     home.configure(others + llm.settings)
-    for session in memd.core.experience.sessions().values():
-        if session.session.native_id != "running":
-            memd.call("distill.next", session=f"{session.session.id:016x}", destination=f"tiny at {llm.url}")
+    for session in ended:
+        memd.call("distill.next", session=session["id"], destination=f"tiny at {llm.url}")
     assert distill(memd) == llm.requests == []
     assert memd.call("distill.plan")["running"] == 1
     home.configure(others + llm.settings + 'actors = ["ann"]\n')
