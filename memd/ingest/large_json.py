@@ -40,5 +40,13 @@ def _decode_in_parts(raw: Raw, depth: int) -> object:
     if not _LIST.match(view):
         return msgspec.json.decode(raw)
     if depth and _ONLY_NUMBERS.fullmatch(view):
-        return bytes(view).translate(_COMMAS_TO_SPACES, b'[]{}" \t\r\n').decode()
+        return _numbers_as_text(view)
     return [_decode_in_parts(item, depth + 1) for item in msgspec.json.decode(raw, type=list[Raw])]
+
+
+def _numbers_as_text(view: memoryview) -> str:
+    text = ""
+    for start in range(0, len(view), _LARGE_BYTES):  # In pieces, so that there is never another copy of it all.
+        piece = bytes(view[start : start + _LARGE_BYTES])
+        text += piece.translate(_COMMAS_TO_SPACES, b'[]{}" \t\r\n').decode()
+    return text
