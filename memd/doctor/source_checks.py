@@ -33,7 +33,7 @@ def check_sources(db: Database, status: Status | None) -> Iterator[Finding]:
     for folder in gone:
         yield fault("sources", f"{folder} is gone.", f"memd unwatch {shlex.quote(folder)}")
 
-    cursors = file_cursors.cursors(db)
+    cursors = file_cursors.progress(db)
     all_problems = status["problems"] if status else report.file_problems(cursors)
     # Missing folders are reported above, and recoveries of the store by `store_checks`.
     reported_elsewhere = {*gone, *(problem["path"] for problem in set_aside.recovery_reports(db))}

@@ -10,6 +10,7 @@ import os
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from glob import glob
 
 from memd import claims
@@ -57,7 +58,7 @@ class Ingester(WorkerPart):
         self._settings = settings
         self._may_read = may_read
         self.roots = Roots(registry, paths, only_added=settings.is_headless)
-        self.scanner = Scanner(registry, self.roots, {}, paths.data)
+        self.scanner = Scanner(registry, self.roots, partial(file_cursors.cursors, db), paths.data)
         self.worker = Worker("Reading sessions", self._step)
         self.watcher = Watcher(self._paths_to_watch, self._note_events, self._ask_for_sweep)
         self._schedule = SweepSchedule()
@@ -162,7 +163,7 @@ class Ingester(WorkerPart):
 
     def _start_from_stored_cursors(self) -> None:
         self._pool.stop_process()
-        self.scanner.cursors = file_cursors.cursors(self._db)
+        self.scanner.cursors = file_cursors.progress(self._db)
         self._has_loaded_cursors = True
         self._files_being_stored = 0
         self._schedule.due_at = 0  # A sweep is due at once.

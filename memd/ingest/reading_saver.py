@@ -139,6 +139,6 @@ class ReadingSaver:
         self._intake.store(batches, Route.TRANSCRIPT, cursors=cursors)
         for path, cursor in cursors.items():
             if cursor:
-                self._scanner.cursors[path] = cursor
+                self._scanner.cursors[path] = cursor.progress()
             else:
                 self._scanner.cursors.pop(path, None)

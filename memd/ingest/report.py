@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 from memd.ingest.file_signature import FileSignature
 from memd.ingest.ingester import Ingester
-from memd.model.cursor import Cursor
+from memd.model.cursor import Progress
 from memd.protocol import OWNER, Problem, Source
 from memd.text.clean import clean
 
@@ -18,7 +18,7 @@ _LARGE_FILE_BYTES = 256 * 1024
 _LARGE_DATABASE_BYTES = 16 * 2**20
 
 
-def file_problems(cursors: Mapping[str, Cursor]) -> list[Problem]:
+def file_problems(cursors: Mapping[str, Progress]) -> list[Problem]:
     """Return a problem for each transcript that was not read, or only in part."""
     found = []
     for path, cursor in list(cursors.items()):
@@ -72,7 +72,7 @@ def sources(ingester: Ingester) -> list[Source]:
     return sorted(by_root.values(), key=lambda source: (source["agent"] or "~", source["path"]))
 
 
-def _describe_fault(cursor: Cursor) -> str | None:
+def _describe_fault(cursor: Progress) -> str | None:
     if cursor.failure:
         return f"This file could not be read: {cursor.failure}."
     if cursor.skipped:

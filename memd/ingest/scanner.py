@@ -8,7 +8,7 @@ import heapq
 import os
 import re
 import stat
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
 from memd import claims
@@ -18,13 +18,16 @@ from memd.ingest.registry import SourceRegistry
 from memd.ingest.roots import Root, Roots
 from memd.ingest.transcript import BATCH_BYTES
 from memd.ingest.walk import is_pruned, walk
-from memd.model.cursor import Cursor
+from memd.model.cursor import Cursor, Progress
 from memd.runtime.config import Exclude
 
 _BATCH_FILES = 500
 _DATABASE_CHANGE_BYTES = 128 * 1024  # A guess, as a database's size says nothing about how much is new.
 _COMPRESSION_RATIO = 10
 _EDITION = re.compile(r"(?:\S+:\d+ )+")  # The sources' versions, as in "claude:2 codex:1 "
+
+LoadCursors = Callable[[list[str]], dict[str, Cursor]]
+"""Returns the stored cursors of some paths."""
 
 
 class WaitingFile(NamedTuple):
@@ -39,10 +42,10 @@ class WaitingFile(NamedTuple):
 class Scanner:
     """The queue of changed files. Only one thread may use it."""
 
-    def __init__(self, registry: SourceRegistry, roots: Roots, cursors: dict[str, Cursor], own_folder: str) -> None:
+    def __init__(self, registry: SourceRegistry, roots: Roots, load_cursors: LoadCursors, own_folder: str) -> None:
         """Begin with an empty queue. *own_folder* is memd's data folder, which is never searched."""
-        self.cursors = cursors
-        """The stored cursors by path, which the caller keeps up to date."""
+        self.cursors: dict[str, Progress] = {}
+        """What the stored cursors say, by path. The caller keeps it up to date."""
         self.exclude = Exclude()
         self.waiting: dict[str, WaitingFile] = {}
         """The files that wait to be read, by path."""
@@ -50,6 +53,7 @@ class Scanner:
         """The folders that could not be listed, each with a message."""
         self._registry = registry
         self._roots = roots
+        self._load_cursors = load_cursors
         self._own_folder = os.path.realpath(own_folder)
         self._queue: list[tuple[int, str]] = []  # A heap of (-modified_ns, path), so the newest is first.
 
@@ -108,34 +112,38 @@ class Scanner:
         Args:
             busy: Files whose last reading is not stored yet. They stay in the queue.
         """
-        jobs: list[Job] = []
+        taken: dict[str, WaitingFile] = {}
+        resumed = []
         size = 0
         postponed = []
-        while self._queue and size < BATCH_BYTES and len(jobs) < _BATCH_FILES:
+        while self._queue and size < BATCH_BYTES and len(taken) < _BATCH_FILES:
             priority, path = heapq.heappop(self._queue)
             if path in busy:
                 postponed.append((priority, path))
             elif path in self.waiting:
                 waiting = self.waiting.pop(path)
-                job = self._job(path, waiting)
-                jobs.append(job)
-                size += _bytes_to_read(job, waiting.size)
+                taken[path] = waiting
+                progress = self._valid_cursor(path, waiting.root, waiting.agent)
+                if progress:
+                    resumed.append(path)
+                size += _bytes_to_read(path, progress or Progress(""), waiting.size)
         for entry in postponed:
             heapq.heappush(self._queue, entry)
-        return jobs, size
+        cursors = self._load_cursors(resumed)
+        return [self._job(path, waiting, cursors.get(path)) for path, waiting in taken.items()], size
 
-    def _job(self, path: str, waiting: WaitingFile) -> Job:
+    def _job(self, path: str, waiting: WaitingFile, cursor: Cursor | None) -> Job:
         root = waiting.root
         return Job(
             path=path,
             whose=self._roots.attribution_of(path, root),
             added_folder=root.path if root.origin == "added" else None,
-            cursor=self._valid_cursor(path, root, waiting.agent) or Cursor(self._basis(root), agent=waiting.agent),
+            cursor=cursor or Cursor(self._basis(root), agent=waiting.agent),
             claims_folder=claims.folder(self._own_folder),
             excluded=self.exclude.projects,
         )
 
-    def _valid_cursor(self, path: str, root: Root, agent: str) -> Cursor | None:
+    def _valid_cursor(self, path: str, root: Root, agent: str) -> Progress | None:
         """Return a file's cursor, unless a change of the sources or the settings means reading the file again.
 
         *agent* is the one that claims the path, or empty if none does.
@@ -165,13 +173,12 @@ class Scanner:
         return walk(folder, avoid=self._own_folder, on_error=note_unreadable)
 
 
-def _bytes_to_read(job: Job, file_size: int) -> int:
+def _bytes_to_read(path: str, cursor: Progress, file_size: int) -> int:
     """Estimate how much of a file is new."""
-    cursor = job.cursor
     size = file_size
     if cursor.database and not cursor.more:
         size = min(size, _DATABASE_CHANGE_BYTES)
     was_appended_to = cursor.offset <= FileSignature(*cursor.signature).size < size
     if was_appended_to:
         size -= cursor.offset
-    return size * _COMPRESSION_RATIO if job.path.endswith(".zst") else size
+    return size * _COMPRESSION_RATIO if path.endswith(".zst") else size

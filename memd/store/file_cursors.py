@@ -1,16 +1,17 @@
 """The table `cursors`: for each transcript file, the bookmark that says how far it has been read."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import msgspec
 from msgspec import Struct
 
-from memd.model.cursor import Cursor
+from memd.model.cursor import Cursor, Progress
 from memd.store.database import Database
 from memd.store.queries import as_arrays, as_batch
 from memd.store.sql import Sql
 
+_ROWS_AT_ONCE = 500
 _DROPPED = b""
 """Stands for a dropped bookmark, so that one batch of rows serves both the delete and the insert."""
 
@@ -20,10 +21,23 @@ class _CursorRow(Struct):
     cursor: bytes
 
 
-def cursors(db: Database) -> dict[str, Cursor]:
-    """Return the cursor of every file, by the file's path."""
+def progress(db: Database) -> dict[str, Progress]:
+    """Return how far every file has been read, by the file's path."""
+    found: dict[str, Progress] = {}
     with db.read() as sql:
-        rows = sql.execute("SELECT path, cursor FROM cursors").fetchall()
+        result = sql.execute("SELECT path, cursor FROM cursors")
+        while rows := result.fetchmany(_ROWS_AT_ONCE):  # All at once would leave the heap full of holes.
+            found |= {os.fsdecode(path): msgspec.msgpack.decode(cursor, type=Progress) for path, cursor in rows}
+    return found
+
+
+def cursors(db: Database, paths: Collection[str]) -> dict[str, Cursor]:
+    """Return, by path, the cursors of those of these files that have one."""
+    if not paths:
+        return {}
+    query = f"SELECT path, cursor FROM cursors WHERE path IN ({', '.join('?' * len(paths))})"
+    with db.read() as sql:
+        rows = sql.execute(query, list(map(os.fsencode, paths))).fetchall()
     return {os.fsdecode(path): msgspec.msgpack.decode(cursor, type=Cursor) for path, cursor in rows}
 
 

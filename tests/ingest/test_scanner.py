@@ -20,7 +20,8 @@ def read_changed_files(home, cursors, actor=None):
     registry = SourceRegistry()
     roots = Roots(registry, Paths())
     roots.refresh({str(home.path): actor}, {}, [], Exclude())
-    scanner = Scanner(registry, roots, cursors, str(home.data))
+    scanner = Scanner(registry, roots, lambda paths: {path: cursors[path] for path in paths}, str(home.data))
+    scanner.cursors = {path: cursor.progress() for path, cursor in cursors.items()}
     scanner.sweep()
     jobs, _ = scanner.take_batch(busy=())
     for job in jobs:

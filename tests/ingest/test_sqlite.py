@@ -5,6 +5,7 @@ import os
 import pytest
 
 from memd.ingest import sqlite
+from memd.store import file_cursors
 from tests.support.databases import OpenCode, files_in, text
 from tests.support.homes import eventually
 
@@ -56,7 +57,7 @@ def test_only_changes_are_read_after_the_many_passes_of_a_large_database(memd, h
         assert sorted(session["messages"] for session in memd.sessions()) == [1, 49]
         db.say(49, "user", text("the last item"))
         eventually(lambda: memd.hits("last"))
-        cursor = memd.core.ingester.scanner.cursors[str(db.path)]
+        (cursor,) = file_cursors.cursors(memd.core.db, [str(db.path)]).values()
         assert cursor.messages == 51
         assert b"item" not in cursor.state
 

@@ -49,7 +49,10 @@ def test_a_stored_message_has_the_fields_that_it_arrived_with(db):
 def test_a_cursor_is_replaced_or_dropped_without_touching_the_others(db):
     apply(db, cursors=dict.fromkeys(["/kept", "/replaced", "/dropped"], Cursor("old")))
     apply(db, cursors={"/replaced": Cursor("new"), "/dropped": None})
-    assert file_cursors.cursors(db) == {"/kept": Cursor("old"), "/replaced": Cursor("new")}
+    assert file_cursors.cursors(db, ["/kept", "/replaced", "/dropped"]) == {
+        "/kept": Cursor("old"),
+        "/replaced": Cursor("new"),
+    }
 
 
 def test_sessions_that_name_each_other_as_parent_have_each_descendant_once(db):
