@@ -6,6 +6,7 @@ A snapshot is the index's arrays at one moment, which give each message's sessio
 """
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple, Self
 
 from memd.index.arrays import ASSISTANT, TOOL, USER, Snapshot
@@ -15,6 +16,7 @@ from memd.store.typed_calls import result_of
 
 _MAX_ANSWER_MESSAGES = 40
 """How far into the agent's answer a distiller may look."""
+_FEWEST_READ_AHEAD = 20
 
 
 class Surroundings:
@@ -85,6 +87,19 @@ class Conversations:
 
     def surroundings_for(self, key: int) -> Surroundings:
         """Return the surroundings of one of the batch's messages."""
+        return self._surroundings(key)
+
+    @contextmanager
+    def reading_ahead(self, keys: Iterable[int]) -> Iterator[None]:
+        """Within this block, have at hand what came just before these messages. One query costs as much as 30 rows."""
+        surroundings = list(map(self._surroundings, keys))
+        earlier = {key for each in surroundings for key in (each.last_reply_key, each.last_result_key) if key}
+        with message_reads.reading_each_once():
+            if len(surroundings) >= _FEWEST_READ_AHEAD:
+                list(message_reads.messages(self._db, sorted(earlier)))
+            yield
+
+    def _surroundings(self, key: int) -> "_StoredSurroundings":
         session = self._sessions[self._session_of[key]] if key in self._session_of else _NOT_INDEXED
         return _StoredSurroundings(key, session, db=self._db, unfinished=self.awaiting_answer)
 
@@ -115,12 +130,22 @@ class _StoredSurroundings(Surroundings):
     def follows_result(self) -> bool:
         return self._place > 0 and self._session.roles[self._place - 1] == TOOL
 
-    def last_reply(self) -> str:
+    @property
+    def last_reply_key(self) -> int:
+        """The key of `last_reply`, or 0."""
         place = self._session.roles.rfind(ASSISTANT, 0, self._place)
-        return self._read_text(self._session.keys[place]) if place >= 0 else ""
+        return self._session.keys[place] if place >= 0 else 0
+
+    @property
+    def last_result_key(self) -> int:
+        """The key of `last_result`, or 0."""
+        return self._session.keys[self._place - 1] if self.follows_result else 0
+
+    def last_reply(self) -> str:
+        return self._read_text(self.last_reply_key)
 
     def last_result(self) -> str:
-        return self._read_text(self._session.keys[self._place - 1]) if self.follows_result else ""
+        return self._read_text(self.last_result_key)
 
     def next_calls(self) -> Iterator[str]:
         next_prompt = self._session.roles.find(USER, self._place + 1)
@@ -133,6 +158,6 @@ class _StoredSurroundings(Surroundings):
         yield from (message.text for message in messages if message.tool and message.call in succeeded)
 
     def _read_text(self, key: int) -> str:
-        for message in message_reads.messages(self._db, [key]):
+        for message in message_reads.messages(self._db, [key] if key else []):
             return message.text
-        return ""  # It has been erased since the snapshot was taken.
+        return ""  # There is none, or it has been erased since the snapshot was taken.

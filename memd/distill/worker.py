@@ -191,10 +191,10 @@ class DistillWorker(WorkerPart):
         self._distillers.refresh()
         conversations = Conversations(self._db, self._indexer.snapshot, [prompt.key for prompt in prompts])
         by_key = self._distil_in_child(prompts, conversations)
-        with gil_turn():
-            for prompt in prompts:
-                if prompt.key not in by_key:
-                    by_key[prompt.key] = self._statements(prompt, conversations)
+        left = [prompt for prompt in prompts if prompt.key not in by_key]
+        with conversations.reading_ahead(prompt.key for prompt in left), gil_turn():
+            for prompt in left:
+                by_key[prompt.key] = self._statements(prompt, conversations)
         findings = [_Finding(prompt, by_key[prompt.key]) for prompt in prompts]
         earliest = times.now() - _ANSWER_MICROSECONDS
         self._unanswered = {

@@ -32,14 +32,25 @@ _PASTE_TAG = re.compile(r"</?pasted_content\b[^<>\n]{0,200}>")
 
 def clean(text: str) -> str:
     """Return *text* as well-formed, composed Unicode without terminal escapes or control characters."""
+    if _is_clean(text):
+        return text
     if not text.isascii():
         pieces = _RUN_OF_MARKS.split(_SURROGATE.sub("\ufffd", text))
         text = "".join(unicodedata.normalize("NFC", piece) for piece in pieces)
-    elif not text.encode().translate(None, _PLAIN_ASCII):
-        return text  # Nothing is left once the plain characters are deleted, so there is nothing to clean.
     text = _ESCAPE.sub("", text)
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     return _CONTROL.sub("", text)
+
+
+def _is_clean(text: str) -> bool:
+    """Whether there is surely nothing to clean, going by the few characters that are not plain ASCII."""
+    others = text.encode(errors="surrogatepass").translate(None, _PLAIN_ASCII).decode(errors="surrogatepass")
+    if not others:
+        return True
+    # No control character or surrogate is printable, and only a combining mark can join an ASCII letter.
+    if not others.isprintable() or any(map(unicodedata.combining, others)):
+        return False
+    return unicodedata.is_normalized("NFC", others)
 
 
 def sanitize(text: str, limit: int = MESSAGE_CHARS, generation: int = GENERATION) -> str:

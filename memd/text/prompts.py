@@ -1,6 +1,7 @@
 """Tell what a prompt does: start a subject, move the present work along, or correct the last reply."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 
 from memd.text.wording import Wording
@@ -71,8 +72,9 @@ _REAL_QUESTION = re.compile(
     r"|\bwhat did (?:i|we|you)\b"  # As in "What did we change?"
 )
 _NUMBERED_CHOICE = re.compile(
+    r"\b(?i:(?=[adfiopst]))"  # The first letters of what follows, which rule out most words at a glance.
     # As in "option B"
-    r"\b(?:(?i:option|approach|item|point|suggestion|finding|alternative|proposal)s? #?(?:\d{1,2}|[A-D])"
+    r"(?:(?i:option|approach|item|point|suggestion|finding|alternative|proposal)s? #?(?:\d{1,2}|[A-D])"
     # As in "fix 2 and 4"
     r"|(?i:fix|do|apply|implement|address|skip) #?\d{1,2}(?:\s*[-–,&]\s*| and | to )#?\d{1,2}"
     r"|(?i:the (?:\w+ ones|(?:\w+ )?above)))\b"  # As in "the unused ones"
@@ -164,8 +166,9 @@ def plan_start(text: str) -> int:
     return lead.end() if lead else 0
 
 
-def _words(prompt: str) -> list[str]:
-    return _WORD.findall(_CONTRACTION.sub("", prompt).lower())
+def _words(prompt: str) -> Iterator[str]:
+    """Yield a prompt's words one by one, since the first few mostly show that it has a subject."""
+    return (word[0] for word in _WORD.finditer(_CONTRACTION.sub("", prompt).lower()))
 
 
 @lru_cache(4096)

@@ -73,7 +73,7 @@ class RuleSet:
     def apply(self, raw: bytes) -> bytes:
         """Return *raw*, which is UTF-8 bytes, with each secret replaced by `MARKER`."""
         spans = [span for _, span in self.secrets(raw)]
-        return replace_spans(raw, spans, MARKER.encode())
+        return replace_spans(raw, spans, MARKER.encode()) if spans else raw
 
     def secrets(self, raw: bytes) -> Iterator[tuple[str, Span]]:
         """Yield the rule's name and the span in bytes for each secret in *raw*."""
