@@ -62,6 +62,7 @@ class Lessons:
                     if not piece.session.machine if mistake.is_about_machine else is_here:
                         self._occasions[mistake.pattern].append(_Occasion(mistake, piece.session.key, is_here))
         self._lessons: dict[Pattern, Lesson | None] = {}
+        self._successes: dict[tuple[str, bool], dict[str, int]] = {}
 
     def before(self, command: str) -> list[Lesson]:
         """Return the lessons whose mistake a command line is about to make."""
@@ -164,18 +165,21 @@ class Lessons:
         """Return when a command of this pattern last worked, or 0."""
         is_about_machine = any(occasion.mistake.is_about_machine for occasion in occasions)
         program = shell.program_name(pattern.start[0])
+        if (program, is_about_machine) not in self._successes:
+            self._successes[program, is_about_machine] = self._find_successes(program, is_about_machine)
+        successes = self._successes[program, is_about_machine].items()
+        return max((time for outline, time in successes if mistakes.matches(pattern, outline.split(" "))), default=0)
+
+    def _find_successes(self, program: str, is_about_machine: bool) -> dict[str, int]:
+        """Return, by outline, when each command of a program last worked: in the project, or else on this machine."""
         pieces = [piece for piece in self._here if not (is_about_machine and piece.session.machine)]
         successes = [piece.episode.successes.get(program, {}) for piece in pieces]
         if is_about_machine:
             successes += [work.successes_of(program) for work in self._elsewhere]
-        verdicts: dict[str, bool] = {}
-        latest = 0
+        latest: dict[str, int] = {}
         for outlines in successes:
             for outline, time in outlines.items():
-                if outline not in verdicts:
-                    verdicts[outline] = mistakes.matches(pattern, outline.split(" "))
-                if verdicts[outline]:
-                    latest = max(latest, time)
+                latest[outline] = max(time, latest.get(outline, 0))
         return latest
 
 

@@ -118,7 +118,7 @@ class ExchangeFinder:
         self, query: Query, inputs: SearchInputs, scope: Scope, *, wanted: int
     ) -> list[Candidate]:
         """Return the exchanges in which one of the *wanted* best messages is relevant to the prompt."""
-        ranked = _best_by_key(query, inputs, wanted)
+        ranked = _by_key(rank(query, "hybrid", inputs, wanted=wanted)[:wanted])
         cutter = SnippetCutter(query, inputs.index.rarity)
         excerpter = Excerpter(cutter, CONVERSATION_STYLE, ranked=ranked, scope=scope)
         messages = [
@@ -141,18 +141,23 @@ class ExchangeFinder:
         relevance = WorkRelevance(query, inputs, is_follow_up=is_follow_up)
         if not relevance.has_subject:
             return []
-        ranked = _best_by_key(query, inputs, _WORK_CANDIDATES)
+        all_ranked = rank(query, "hybrid", inputs, wanted=_WORK_CANDIDATES)
+        ranked = _by_key(all_ranked[:_WORK_CANDIDATES])
         excerpter = Excerpter(SnippetCutter(query, inputs.index.rarity), WORK_STYLE, ranked=ranked, scope=scope)
         candidates = []
-        found = self._exchanges_of(list(ranked), inputs, scope)
+        promising = relevance.worth_reading(ranked, all_ranked)
+        found = self._exchanges_of(promising, inputs, scope)
         for exchange, matched in found:
             if exchange.request and _has_subject(exchange) and relevance.may_pass(exchange):
                 excerpt = excerpter.excerpt(exchange, matched)
                 if excerpt.is_worth_showing:
                     candidates.append(Candidate(exchange, excerpt))
         chosen = relevance.choose(candidates)
+        if not chosen:
+            return []
+        found += self._exchanges_of([key for key in ranked if key not in promising], inputs, scope)
         finished = [exchange for exchange, _ in found if exchange.parts.outcome is not None]
-        undoing = relevance.find_undoing(chosen[0], finished) if chosen else None
+        undoing = relevance.find_undoing(chosen[0], finished)
         if not undoing:
             return chosen
         # It comes first, so that a small budget never leaves the undone work to stand alone.
@@ -161,6 +166,8 @@ class ExchangeFinder:
 
     def _exchanges_of(self, keys: list[int], inputs: SearchInputs, scope: Scope) -> list[tuple[StoredExchange, int]]:
         """Return each exchange that holds any of *keys* once, with the position of the first such key."""
+        if not keys:
+            return []
         homes = self._searcher.homes(keys, inputs.snapshot, scope)
         by_message = ExchangeReader(self._db, inputs.snapshot, inputs.allowed).around(homes)
         by_first_key: dict[int, tuple[StoredExchange, int]] = {}
@@ -184,8 +191,8 @@ class ExchangeFinder:
         return [excerpt.without(left_out) for _, excerpt in candidates]
 
 
-def _best_by_key(query: Query, inputs: SearchInputs, wanted: int) -> dict[int, Ranked]:
-    return {result.key: result for result in rank(query, "hybrid", inputs, wanted=wanted)[:wanted]}
+def _by_key(ranked: list[Ranked]) -> dict[int, Ranked]:
+    return {result.key: result for result in ranked}
 
 
 def _has_subject(exchange: StoredExchange) -> bool:

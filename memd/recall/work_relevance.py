@@ -19,6 +19,7 @@ from memd.recall.candidates import SearchInputs
 from memd.recall.items import Excerpt
 from memd.recall.literals import LITERAL
 from memd.recall.query import Query
+from memd.recall.ranking import Ranked
 from memd.recall.stored_exchanges import StoredExchange
 from memd.text import prompts, reversals
 from memd.text.words import fold, text_to_index
@@ -117,6 +118,19 @@ class WorkRelevance:
     def has_subject(self) -> bool:
         """Whether the prompt says enough for any exchange to pass."""
         return len(self._weights) >= self._needed.words or bool(self._rare_units)
+
+    def worth_reading(self, keys: Iterable[int], ranked: list[Ranked]) -> list[int]:
+        """Return the *keys* less those in a session whose *ranked* messages are all too far in meaning to pass.
+
+        Most prompts are close to no session at all, and reading the exchanges is half of a recall's time.
+        """
+        session_of = self._inputs.snapshot.session
+        closest: dict[int, float] = {}
+        for result in ranked:
+            if result.cosine is not None:
+                session = session_of[result.key]
+                closest[session] = max(result.cosine, closest.get(session, -1))
+        return [key for key in keys if closest.get(session_of[key], 1) >= self._needed.outcome]
 
     def may_pass(self, exchange: StoredExchange) -> bool:
         """Return whether an exchange is close enough in meaning for its words to be worth reading."""

@@ -276,9 +276,11 @@ def sessions_under(db: Database, path: str) -> list[StoredSession]:
 
 def named_sessions(db: Database, name: str) -> list[int]:
     """Return the keys of the sessions whose id or native id is *name*, and of their direct subagents."""
-    named_ids = f"SELECT id FROM sessions WHERE native_id = $1 OR {id_condition(name, whole=True)}"
-    with db.read() as sql:
-        return values(sql, f"SELECT key FROM sessions WHERE id IN ({named_ids}) OR parent IN ({named_ids})", [name])
+    query = f"SELECT id, key FROM sessions WHERE native_id = ? OR {id_condition(name, whole=True)}"
+    with db.read() as sql:  # Two plain queries take half the time of one with a join.
+        key_by_id = dict(sql.execute(query, [name]).fetchall())
+        subagents = values_in(sql, "SELECT key FROM sessions WHERE parent IN ({})", key_by_id)
+    return sorted({*key_by_id.values(), *subagents})
 
 
 def descendants(db: Database, ids: Collection[int]) -> list[StoredSession]:
