@@ -14,7 +14,7 @@ from memd.model.tombstones import Tombstone
 from memd.store import forks, raw_entries, restatement_reads
 from memd.store.database import Database
 from memd.store.forks import Division, HeldMessage, Sharing
-from memd.store.queries import columns_of, one_number, values
+from memd.store.queries import one_number, records_in, values
 from memd.store.rows import StoredSession, unpack
 from memd.store.sql import Sql
 from memd.store.tombstones import NOT_FORGOTTEN, TombstoneSet
@@ -174,14 +174,14 @@ def _messages_with_text(db: Database, covers_text: Callable[[str, int], bool]) -
     """Yield the messages that hold a forgotten string. Every message is read."""
     with db.read() as sql:
         last_key = one_number(sql, "SELECT message FROM counters")
-    query = f"SELECT body, {columns_of(MessageToErase)} FROM messages"
     for start in range(0, last_key + 1, _KEYS_PER_SCAN):
         with db.read() as sql:
-            rows = sql.execute(f"{query} WHERE key >= {start} AND key < {start + _KEYS_PER_SCAN}").fetchall()
-        for body, *fields in rows:
-            message = MessageToErase(*fields)
-            if covers_text(unpack(body), message.time):
-                yield message
+            in_range = f"key >= {start} AND key < {start + _KEYS_PER_SCAN}"
+            rows = sql.execute(f"SELECT key, time, body FROM messages WHERE {in_range}").fetchall()
+        keys = [key for key, time, body in rows if covers_text(unpack(body), time)]
+        with db.read() as sql:
+            found = records_in(sql, MessageToErase, f"messages WHERE {in_range} AND key IN ({{}})", keys)
+        yield from found
 
 
 def _branches(db: Database) -> list[str]:

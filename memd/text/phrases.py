@@ -85,6 +85,8 @@ class Phrase:
             return True
         if not self.form:
             return False
+        if "\\u" not in text and self._longest_word not in _fold(text):  # Other escapes only stand for spaces.
+            return False
         for reading in readings(text):
             folded = _fold(reading)
             if self._longest_word in folded and self.form in _join_words(folded, signed=self.signed):
