@@ -64,7 +64,8 @@ class Backups(WorkerPart):
         self._draft = store.db.path.with_name("draft.duckdb")
         self._backup_lock = threading.RLock()
         self._next_update = time.monotonic() + _FIRST_SECONDS
-        self._next_check = self._next_update + _EVERY_SECONDS
+        self.next_check = self._next_update + _EVERY_SECONDS
+        """When the second copy is next checked for damage, by `time.monotonic`."""
         self._delete_unfinished_backups()
 
     def make(self, target: Path | None) -> Path:
@@ -158,9 +159,9 @@ class Backups(WorkerPart):
         elif now >= self._next_update:
             if self._is_busy() and now < self._next_update + _MAX_DELAY_SECONDS:
                 return _FIRST_SECONDS
-            if now >= self._next_check:
+            if now >= self.next_check:
                 self.mirror.check()
-                self._next_check = now + _CHECK_SECONDS
+                self.next_check = now + _CHECK_SECONDS
             self.mirror.update(should_stop=lambda: self.worker.stopping)
             self._next_update = time.monotonic() + _EVERY_SECONDS
             self._absorb_other_copies()

@@ -102,12 +102,12 @@ def _wake_model(connection: socket, *, is_allowed_for: bool) -> None:
     The wait is added to the default time limit, unless it *is_allowed_for* already. Under a limit that the person has
     set, it must leave time to recall.
     """
-    if not _call(connection, "model.wake", {})["loading"]:
-        return
-    if not is_allowed_for:
-        _allow_longer(_MODEL_WAKE_SECONDS)
     seconds_left, _ = signal.getitimer(signal.ITIMER_REAL)
-    if seconds_left >= _MODEL_WAKE_SECONDS + _RECALL_SECONDS:
+    if os.environ.get("MEMD_HOOK_MS") and seconds_left < _MODEL_WAKE_SECONDS + _RECALL_SECONDS:
+        return
+    if _call(connection, "model.wake", {})["loading"]:
+        if not is_allowed_for:
+            _allow_longer(_MODEL_WAKE_SECONDS)
         _call(connection, "model.wake", {"wait": True})
 
 

@@ -4,7 +4,6 @@ import gc
 import os
 import resource
 import select
-import signal
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -13,17 +12,16 @@ from typing import TYPE_CHECKING, NoReturn
 
 from memd import __version__
 from memd.daemon.headless import Serving
+from memd.daemon.own_files import OwnFiles, catch_stop_signals
 from memd.runtime import malloc
-from memd.runtime.logs import log, open_log
+from memd.runtime.logs import log, log_failure, open_log
 from memd.system import launch
 from memd.system.paths import Paths
 
 if TYPE_CHECKING:
-    from memd.daemon.sleep import OwnFiles
     from memd.daemon.wiring import Daemon
     from memd.server.listener import Listener
 
-_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _LOOK_SECONDS = 5
 """How often the daemon looks whether it may sleep."""
 _OPEN_FILES = 4096
@@ -53,7 +51,7 @@ def run(paths: Paths, *, detached: bool, serving: Serving | None = None) -> NoRe
     os.umask(0o077)  # All that the daemon writes is for its own user alone.
     _raise_open_file_limit()
     stop_signals, stop_signals_writer = os.pipe()
-    _catch_stop_signals(stop_signals_writer)
+    catch_stop_signals(stop_signals_writer)
     lock = launch.take_daemon_lock(paths)
     listening = serving.listen() if serving else None
     open_log(paths.log)
@@ -61,7 +59,6 @@ def run(paths: Paths, *, detached: bool, serving: Serving | None = None) -> NoRe
 
     with _tuned_for_loading():
         # These imports take most of a second, which a daemon that finds the lock taken need not spend.
-        from memd.daemon.sleep import OwnFiles
         from memd.daemon.wiring import open_daemon
         from memd.runtime.config import ConfigFile
         from memd.server.listener import Listener
@@ -83,39 +80,49 @@ def run_asleep(paths: Paths, handover_descriptor: int) -> NoReturn:
     """Be the daemon that has just gone to sleep: wait for work, and then serve as `run` does."""
     open_log(paths.log)
     _configure_native_libraries()
+    try:
+        awake = _sleep_and_wake(paths, handover_descriptor)
+    except Exception as error:  # Nobody may be reading the standard streams. The next client's start tells the cause.
+        log_failure("Waking", error)
+        raise
+    _serve(*awake)
+
+
+def _sleep_and_wake(paths: Paths, handover_descriptor: int) -> tuple["Daemon", "Listener", OwnFiles]:
     with _tuned_for_loading():
         from memd.daemon import sleep
         from memd.daemon.wiring import open_daemon
-        from memd.ingest.lookout import Lookout
+        from memd.ingest.lookout import Fingerprinter
         from memd.ingest.registry import SourceRegistry
         from memd.runtime.config import ConfigFile
         from memd.server.listener import Listener, remove_socket
 
         handover = sleep.load_handover(handover_descriptor)
-        settings = ConfigFile(paths)  # Read now, so that it stays in force if the file is spoilt during the sleep.
-        lookout = Lookout(SourceRegistry(), paths, handover.places)
-    _catch_stop_signals(handover.own_files.stop_signals_writer)
+        files = Fingerprinter(SourceRegistry(), paths, handover.places)
+    catch_stop_signals(handover.own_files.stop_signals_writer)
     sockets = handover.sockets()
-    if not sleep.wait_to_wake(handover, sockets, lookout):
+    has_work = sleep.wait_to_wake(handover, sockets, files)
+    if not handover.own_files.has_lock(paths):  # Any files that are there now are another daemon's.
+        _exit()
+    if not has_work:
         remove_socket(paths.socket)
         sleep.mark_awake(paths)
         _exit()
 
     log.info("Awake")
     with _tuned_for_loading():
-        daemon = open_daemon(paths, settings, handover.kept)  # If it fails, the next client's start tells the cause.
+        daemon = open_daemon(paths, ConfigFile(paths, in_force=handover.places.config), handover.kept)
     daemon.start()
-    listener = Listener(paths.socket, daemon.dispatch, daemon.changes.subscribe, sockets)
-    _serve(daemon, listener, handover.own_files)
+    return daemon, Listener(paths.socket, daemon.dispatch, daemon.changes.subscribe, sockets), handover.own_files
 
 
-def _serve(daemon: "Daemon", listener: "Listener", own_files: "OwnFiles") -> NoReturn:
+def _serve(daemon: "Daemon", listener: "Listener", own_files: OwnFiles) -> NoReturn:
     """Wait for a stop signal, and go to sleep if the daemon becomes idle first."""
     from memd.daemon import sleep
 
     sleep.mark_awake(daemon.paths)
     while not select.select([own_files.stop_signals], [], [], _seconds_to_next_look(daemon))[0]:
-        sleep.sleep_if_idle(daemon, listener, own_files, _STOP_SIGNALS)
+        sleep.sleep_if_idle(daemon, listener, own_files)
     listener.close()
     daemon.stop()
     _exit()
@@ -138,18 +145,6 @@ def _raise_open_file_limit() -> None:
     wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
-
-
-def _catch_stop_signals(pipe: int) -> None:
-    """Have a byte written to *pipe* when a stop signal comes.
-
-    The signal itself then interrupts nothing. It may come to any thread, or during the start, and is not lost.
-    """
-    os.set_blocking(pipe, False)
-    signal.set_wakeup_fd(pipe)
-    for number in _STOP_SIGNALS:
-        signal.signal(number, lambda *_: None)  # Python writes to the pipe only for a signal that has a handler.
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)  # They were blocked for going to sleep.
 
 
 def _configure_native_libraries() -> None:

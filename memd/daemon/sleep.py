@@ -13,31 +13,21 @@ import socket
 import sys
 import tempfile
 import time
-from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, NoReturn
+from typing import NoReturn
 
+from memd.daemon.own_files import STOP_SIGNALS, OwnFiles
 from memd.daemon.wiring import Daemon, KeptState
 from memd.errors import Unavailable
-from memd.ingest.lookout import Lookout, Places
+from memd.ingest.lookout import Fingerprinter, Lookout, Places
 from memd.runtime.logs import log, log_failure
 from memd.server.listener import Listener, Sockets
 from memd.system.paths import Paths
 
 _LONGEST_SLEEP_SECONDS = 4 * 3600
 """After this long it wakes anyway, for the daily check of the store and for the age limit."""
-
-
-@dataclass(frozen=True)
-class OwnFiles:
-    """The descriptors that a daemon holds for as long as its process lives."""
-
-    lock: int
-    stop_signals: int
-    """A pipe from which a byte can be read once a stop signal has come."""
-    stop_signals_writer: int
 
 
 @dataclass(frozen=True)
@@ -62,31 +52,28 @@ class Handover:
         return Sockets(socket.socket(fileno=self.listening), [socket.socket(fileno=client) for client in self.clients])
 
 
-def sleep_if_idle(daemon: Daemon, listener: Listener, own_files: OwnFiles, stop_signals: Collection[int]) -> None:
+def sleep_if_idle(daemon: Daemon, listener: Listener, own_files: OwnFiles) -> None:
     """Stop the daemon and become the sleeping program, if nothing is going on. Otherwise return."""
     try:
-        if not daemon.is_idle() or not listener.freeze():
+        if not daemon.is_idle() or not own_files.has_lock(daemon.paths):
             return
-        listener.thaw()  # Looking at the files takes a while, and no client should wait for that.
+        with listener.frozen() as sockets:
+            if not sockets:
+                return
+        # Looking at the files takes a while, so clients are served meanwhile.
         places = daemon.places()
-        fingerprint = Lookout(daemon.registry, daemon.paths, places).fingerprint()
+        fingerprint = Fingerprinter(daemon.registry, daemon.paths, places).fingerprint()
         daemon.read_files()  # Only now, so that the store has at least what the fingerprint stands for.
-    except Unavailable:
-        return
-    sockets = listener.freeze()
-    if not sockets:
-        return
-    try:
-        if daemon.is_unused():
-            clients = [client.fileno() for client in sockets.clients]
-            handover = Handover(
-                own_files, sockets.listening.fileno(), clients, places, fingerprint, daemon.kept_state()
-            )
-            if file := _save(handover, daemon.paths):
-                daemon.stop()
-                _run_sleeping_program(file, handover, daemon.paths, stop_signals)
-    finally:
-        listener.thaw()
+        with listener.frozen() as sockets:
+            if sockets and daemon.is_idle():
+                clients = [client.fileno() for client in sockets.clients]
+                kept = daemon.kept_state()
+                _fall_asleep(
+                    daemon, Handover(own_files, sockets.listening.fileno(), clients, places, fingerprint, kept)
+                )
+    except (Unavailable, OSError) as error:  # As on a full disk.
+        log_failure("Going to sleep", error)
+        daemon.rest.note_use()  # The next attempt comes after another idle time.
 
 
 def load_handover(descriptor: int) -> Handover:
@@ -98,10 +85,11 @@ def load_handover(descriptor: int) -> Handover:
     return handover
 
 
-def wait_to_wake(handover: Handover, sockets: Sockets, lookout: Lookout) -> bool:
+def wait_to_wake(handover: Handover, sockets: Sockets, files: Fingerprinter) -> bool:
     """Return True once there is work, and False if a stop signal comes. Clients that leave are taken off *sockets*."""
     changed, tell_changed = socket.socketpair()
-    stop_watching = lookout.watch(handover.fingerprint, tell_changed.close)
+    lookout = Lookout(files, handover.fingerprint, on_change=tell_changed.close)
+    lookout.start()
     deadline = time.monotonic() + _LONGEST_SLEEP_SECONDS
     with changed, tell_changed, selectors.DefaultSelector() as selector:
         selector.register(handover.own_files.stop_signals, selectors.EVENT_READ)
@@ -116,7 +104,7 @@ def wait_to_wake(handover: Handover, sockets: Sockets, lookout: Lookout) -> bool
                 selector.unregister(client)
                 sockets.clients.remove(client)
                 client.close()
-    stop_watching()
+    lookout.ask_to_stop()
     return handover.own_files.stop_signals not in ready
 
 
@@ -126,30 +114,24 @@ def mark_awake(paths: Paths) -> None:
         os.unlink(paths.asleep)
 
 
-def _save(handover: Handover, paths: Paths) -> IO[bytes] | None:
-    """Return an open file without a name that holds *handover*, or None if it cannot be written."""
-    try:
-        file = tempfile.TemporaryFile(dir=paths.data)  # noqa: SIM115
+def _fall_asleep(daemon: Daemon, handover: Handover) -> NoReturn:
+    """Stop the daemon and run the sleeping program. Raise OSError, with the daemon running, if nothing can be saved."""
+    paths = daemon.paths
+    with tempfile.TemporaryFile(dir=paths.data) as file:
         pickle.dump(handover, file)
         file.seek(0)
         Path(paths.asleep).touch()
-    except OSError as error:
-        log_failure("Going to sleep", error)
-        return None
-    return file
-
-
-def _run_sleeping_program(file: IO[bytes], handover: Handover, paths: Paths, stop_signals: Collection[int]) -> NoReturn:
-    log.info("Asleep")
-    for descriptor in (file.fileno(), *handover.descriptors()):
-        os.set_inheritable(descriptor, True)
-    signal.pthread_sigmask(signal.SIG_BLOCK, stop_signals)  # They wait until the new program has its handlers.
-    command = [sys.executable, "-P", "-m", "memd", "daemon", "--asleep", str(file.fileno())]
-    try:
-        os.execve(sys.executable, command, paths.env)
-    except OSError as error:  # memd has been uninstalled or moved.
-        log_failure("Going to sleep", error)
-        os._exit(1)
+        try:
+            daemon.stop()
+            log.info("Asleep")
+            for descriptor in (file.fileno(), *handover.descriptors()):
+                os.set_inheritable(descriptor, True)
+            signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)  # They wait until the new program has its handlers.
+            command = [sys.executable, "-P", "-m", "memd", "daemon", "--asleep", str(file.fileno())]
+            os.execve(sys.executable, command, paths.env)
+        except Exception as error:  # As when memd has been uninstalled.
+            log_failure("Going to sleep", error)
+            os._exit(1)
 
 
 def _has_left(client: socket.socket) -> bool:

@@ -102,7 +102,7 @@ _LARGE_TABLES = ("messages", "places", "records")
 _INDEX_BACKLOG = 2000
 """With more messages than this waiting to be indexed, embedding and the second copy make way."""
 _CHECK_DELAY_SECONDS = 60
-"""How long after waking a check of the store that has become due is made."""
+"""How long after waking a daily check that has become due is made."""
 
 
 @dataclass(frozen=True)
@@ -112,6 +112,7 @@ class KeptState:
     model_dimensions: int
     """0 if the model was not in use."""
     next_store_check: float
+    next_copy_check: float
     date_moved_at: float | None
 
 
@@ -136,6 +137,7 @@ def open_daemon(paths: Paths, settings: ConfigFile | None = None, kept: KeptStat
     if kept:
         daemon.ingester.has_slept = True
         daemon.repairer.next_check = max(kept.next_store_check, time.monotonic() + _CHECK_DELAY_SECONDS)
+        daemon.backups.next_check = max(kept.next_copy_check, time.monotonic() + _CHECK_DELAY_SECONDS)
         daemon.retention.moved_at = kept.date_moved_at
     return daemon
 
@@ -193,14 +195,10 @@ class Daemon:
             self.backups.copy_last_writes()
             self.db.close()
 
-    def is_unused(self) -> bool:
-        """Return whether no call has come and no file has changed for as long as `[sleep]` says."""
-        limit = self.settings.current().sleep.after_seconds
-        return 0 < limit <= self.rest.idle_seconds()
-
     def is_idle(self) -> bool:
-        """Return whether the daemon is unused, and could be stopped and started again without anyone noticing."""
-        return self.is_unused() and not self.settings.problem and self._parts.may_sleep()
+        """Return whether nothing has happened for as long as `[sleep]` says, and nobody would notice a restart."""
+        limit = self.settings.current().sleep.after_seconds
+        return 0 < limit <= self.rest.idle_seconds() and not self.settings.problem and self._parts.may_sleep()
 
     def read_files(self) -> None:
         """Return once all that is in the transcripts and the agents' notes now is stored."""
@@ -212,8 +210,7 @@ class Daemon:
         return Places(
             added=watched_folders.added_sources(self.db),
             project_folders=self.ingester.project_folders(),
-            notebooks=self.notes.watched_paths,
-            exclude=self.settings.current().exclude,
+            config=self.settings.current(),
         )
 
     def kept_state(self) -> KeptState:
@@ -222,6 +219,7 @@ class Daemon:
         return KeptState(
             model_dimensions=embedder.dimensions if embedder.is_usable else 0,
             next_store_check=self.repairer.next_check,
+            next_copy_check=self.backups.next_check,
             date_moved_at=self.retention.moved_at,
         )
 

@@ -11,9 +11,12 @@ from typing import NamedTuple
 
 from memd.errors import Invalid
 from memd.ingest.notebook import AgentNote, Notebook
+from memd.ingest.registry import SourceRegistry
 from memd.protocol import MAX_MEMORY_CHARS, Problem
+from memd.runtime.config import Config
 from memd.runtime.logs import log_failure
 from memd.system.files import open_regular
+from memd.system.paths import Paths
 from memd.system.projects import is_tracked
 from memd.system.saved_text import decode_saved
 from memd.text.clean import sanitize
@@ -83,6 +86,19 @@ class NoteFiles:
         self.problems.append(Problem(path=printable(path), reason=reason))
 
 
+def notebooks(registry: SourceRegistry, paths: Paths, config: Config) -> list[tuple[str, Notebook]]:
+    """Return the notebooks that the settings allow, each with its agent."""
+    found = []
+    for agent, source in registry.sources.items():
+        if not config.memories.agent_notes or agent in config.exclude.agents:
+            continue
+        try:
+            found += [(agent, notebook) for notebook in source.notebooks(Path(paths.home), paths.env)]
+        except Exception as error:
+            registry.drop(source, error)
+    return found
+
+
 def real_path(notebook: Notebook, path: Path) -> Path:
     """Return a path below a notebook's base, with the links of the base resolved and no others."""
     return Path(os.path.realpath(notebook.base)) / path.relative_to(notebook.base)
@@ -122,9 +138,11 @@ def _read_file(notebook: Notebook, path: Path, modified: int) -> NoteFile:
         log_failure("Reading an agent's notes", error)
         return NoteFile(name, modified, [], f"The plugin failed on these notes: {type(error).__name__}")
     problem = f"This file has over {MAX_NOTES} notes. The last are left out." if len(notes) > MAX_NOTES else None
-    if any(len(note.text.partition("\n")[0]) > MAX_MEMORY_CHARS for note in notes):
-        problem = f"A note with a first line of over {MAX_MEMORY_CHARS:,} characters is left out."
     finished = [_finished(note) for note in notes[:MAX_NOTES]]
+    if any(
+        not note.text and len(_whole_text(read)) > MAX_MEMORY_CHARS for note, read in zip(finished, notes, strict=False)
+    ):
+        problem = f"A note whose first line does not fit in {MAX_MEMORY_CHARS:,} characters is left out."
     return NoteFile(name, modified, [note for note in finished if note.text], problem)
 
 
@@ -140,9 +158,13 @@ def _redacted_text(path: Path) -> str:
     return sanitize("\n".join(map(str.rstrip, lines)), limit=2 * MAX_FILE_BYTES)
 
 
+def _whole_text(note: AgentNote) -> str:
+    return f"{note.heading}: {note.text}" if note.heading else note.text
+
+
 def _finished(note: AgentNote) -> AgentNote:
     """Return a note with the text that its memory will have. It is redacted again, as a heading may label a secret."""
-    text = f"{note.heading}: {note.text}" if note.heading else note.text
+    text = _whole_text(note)
     # It is cut between lines, since half a sentence may have lost its condition. Too long a first line leaves nothing.
     if len(text) > MAX_MEMORY_CHARS:
         text = text[: MAX_MEMORY_CHARS - len(_CUT_MARK)].rpartition("\n")[0]

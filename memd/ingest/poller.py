@@ -23,8 +23,8 @@ from memd.ingest.roots import Root
 from memd.ingest.scanner import Scanner
 
 IS_NEEDED = sys.platform == "darwin"
-_PAUSE_SECONDS = 1
-_LATEST_FILES = 20
+PAUSE_SECONDS = 1
+LATEST_FILES = 20
 _FILES_IN_TURN = 50
 _NEWEST_SUBFOLDERS = 2
 """Two, since the date goes back on a journey to the west."""
@@ -59,11 +59,11 @@ class Poller:
         self._signs = signs
         self._folders = [root.path for root in roots if root.agent in signs and not os.path.isfile(root.path)]
         self._single_files = [root.path for root in roots if os.path.isfile(root.path)]
-        self._latest = heapq.nlargest(_LATEST_FILES, cursors, key=self._modified)
+        self._latest = heapq.nlargest(LATEST_FILES, cursors, key=self._modified)
         may_be_open = {path for path, cursor in cursors.items() if cursor.database or cursor.agent in signs}
         still_there = [path for path in self._in_turn if path in may_be_open]
         self._in_turn = deque([*still_there, *may_be_open.difference(still_there)])
-        self.due_at = min(self.due_at, time.monotonic() + _PAUSE_SECONDS)
+        self.due_at = min(self.due_at, time.monotonic() + PAUSE_SECONDS)
 
     def note_read(self, paths: Iterable[str]) -> None:
         """Take in files that have just been read."""
@@ -74,13 +74,13 @@ class Poller:
         may_be_open = {path for path in read if cursors[path].database or cursors[path].agent in self._signs}
         self._in_turn.extend(may_be_open.difference(self._latest, self._in_turn))
         candidates = read | (cursors.keys() & set(self._latest))
-        self._latest = heapq.nlargest(_LATEST_FILES, candidates, key=self._modified)
+        self._latest = heapq.nlargest(LATEST_FILES, candidates, key=self._modified)
 
     def poll(self) -> set[str]:
         """Return the files and folders that have changed, if a poll is due."""
         if time.monotonic() < self.due_at:
             return set()
-        self.due_at = time.monotonic() + _PAUSE_SECONDS
+        self.due_at = time.monotonic() + PAUSE_SECONDS
         files = {*self._latest, *self._single_files}
         for _ in range(min(_FILES_IN_TURN, len(self._in_turn))):
             files.add(self._in_turn[0])

@@ -6,14 +6,13 @@ notebooks. File events start one, and so does the clock, since events can be los
 
 import os
 import time
-from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
 
 from memd.ingest.ingester import Ingester
 from memd.ingest.intake import Intake, Route
-from memd.ingest.note_files import NoteFile, NoteFiles, printable, real_path
+from memd.ingest.note_files import NoteFile, NoteFiles, notebooks, printable, real_path
 from memd.ingest.note_projects import NoteProjects
 from memd.ingest.notebook import Notebook
 from memd.ingest.pauses import Pauses
@@ -54,8 +53,6 @@ class NoteFollower(WorkerPart):
         paths: Paths,
     ) -> None:
         self.worker = Worker("Reading agents' notes", self._step)
-        self.watched_paths: list[str] = []
-        """The notebooks, as of the last pass."""
         self._db = db
         self._repository = repository
         self._ingester = ingester
@@ -71,10 +68,11 @@ class NoteFollower(WorkerPart):
         self._has_changed_memories = True
         self._has_unplaced_notes = False
         self._problems: list[Problem] = []
+        self._watched_paths: list[str] = []
         self._rows = followed_notes.load(db)
         self._loaded: dict[str, frozenset[int]] | None = None
         """What `loaded_by` last worked out, for every agent. Guarded by the memories' lock."""
-        ingester.watch_also(lambda: self.watched_paths, self._note_events)
+        ingester.watch_also(lambda: self._watched_paths, self._note_events)
 
     def loaded_by(self, agent: str) -> frozenset[int]:
         """Return the ids of the memories that say just what an agent's own files on this machine say."""
@@ -114,7 +112,7 @@ class NoteFollower(WorkerPart):
         return [row for rows in self._rows.values() for row in rows if row.is_present]
 
     def _note_events(self, paths: set[str]) -> None:
-        if any(path.endswith(".md") or path in self.watched_paths or os.path.isdir(path) for path in paths):
+        if any(path.endswith(".md") or path in self._watched_paths or os.path.isdir(path) for path in paths):
             self._has_events = True
             self.worker.wake()
 
@@ -140,12 +138,12 @@ class NoteFollower(WorkerPart):
         return max(0, self._due_at - time.monotonic())
 
     def _make_pass(self) -> None:
-        notebooks = self._notebooks()
-        self.watched_paths = [str(real_path(notebook, notebook.path)) for _, notebook in notebooks]
+        found = notebooks(self._registry, self._paths, self._settings.current())
+        self._watched_paths = [str(real_path(notebook, notebook.path)) for _, notebook in found]
         self._files.begin_pass()
         projects = NoteProjects(followed_notes.session_folders(self._db), self._intake.project_of)
         seen: dict[int, list[SeenNote]] = {id: [] for id in self._rows}  # A notebook that is gone has no notes.
-        for agent, notebook in notebooks:
+        for agent, notebook in found:
             id = make_id("notebook", printable(notebook.path))
             if files := self._files.read(notebook):
                 seen[id] = self._seen_notes(id, agent, notebook, files, projects)
@@ -153,19 +151,6 @@ class NoteFollower(WorkerPart):
         self._has_unplaced_notes = any(not note.is_placed for notes in seen.values() for note in notes)
         for id, notes in seen.items():
             self._follow(id, notes)
-
-    def _notebooks(self) -> list[tuple[str, Notebook]]:
-        """Return the notebooks that the settings allow, each with its agent."""
-        config = self._settings.current()
-        found = []
-        for agent, source in self._registry.sources.items():
-            if not config.memories.agent_notes or agent in config.exclude.agents:
-                continue
-            try:
-                found += [(agent, notebook) for notebook in source.notebooks(Path(self._paths.home), self._paths.env)]
-            except Exception as error:
-                self._registry.drop(source, error)
-        return found
 
     def _seen_notes(
         self, id: int, agent: str, notebook: Notebook, files: list[NoteFile], projects: NoteProjects

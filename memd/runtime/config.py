@@ -25,6 +25,8 @@ from memd.system.saved_text import decode_saved
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
+_NOT_READ = "not read"
+"""Stands for a file's signature, and equals none."""
 _Port = Annotated[int, Meta(ge=0, le=65535)]
 _Days = Annotated[int, Meta(ge=0, le=100_000)]
 _HOST_OR_URL = re.compile(
@@ -201,16 +203,16 @@ class Config(Struct, frozen=True):
 class ConfigFile:
     """Follows config.toml while memd runs. An edit that makes it unusable leaves the last good config in force."""
 
-    def __init__(self, paths: Paths, *, is_headless: bool = False) -> None:
-        """Read the file. Raise Invalid if it cannot be used."""
+    def __init__(self, paths: Paths, *, is_headless: bool = False, in_force: Config | None = None) -> None:
+        """Read the file. Raise Invalid if it cannot be used, unless a config is *in_force* from before a sleep."""
         self.is_headless = is_headless
         """Whether memd only serves agents elsewhere, and looks for neither agents here nor peers on the network."""
         self.problem: str | None = None
         """Why the latest edit is not in force, if it is not."""
         self.has_unusable_edit = False
         self._paths = paths
-        self._loaded_signature = self._file_signature()
-        self.at_start = self._load()
+        self._loaded_signature = _NOT_READ if in_force else self._file_signature()
+        self.at_start = in_force or self._load()
         self._config = self.at_start
 
     def current(self) -> Config:

@@ -23,7 +23,7 @@ class RestTimer(WorkerPart):
         self._last_use = time.monotonic()
         self._is_used = True
         """Whether there has been a use since the last step."""
-        self._is_sleeping = False
+        self._is_waiting = False
         self._is_asked = False
         self._rest_at: float | None = None
 
@@ -31,8 +31,8 @@ class RestTimer(WorkerPart):
         """Put off the next rest."""
         self._last_use = time.monotonic()
         self._is_used = True
-        if self._is_sleeping:
-            self._is_sleeping = False
+        if self._is_waiting:
+            self._is_waiting = False
             self.worker.wake()
 
     def idle_seconds(self) -> float:
@@ -58,7 +58,7 @@ class RestTimer(WorkerPart):
             self._rest_at = None
             self.rested.emit()
         malloc.trim()
-        self._is_sleeping = True
+        self._is_waiting = True
         if self._is_used:  # It came too early to wake this thread.
             return 0
         return None if self._rest_at is None else max(0, self._rest_at - time.monotonic())

@@ -3,6 +3,8 @@
 import io
 import socket
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -41,17 +43,11 @@ class Clients:
         finally:
             self._set_idle(client, False)
 
-    def freeze(self) -> list[socket.socket] | None:
-        """If all clients are idle, freeze them until `thaw` and return them. Otherwise return None."""
-        self._lock.acquire()
-        if all(self._is_idle.values()):
-            return list(self._is_idle)
-        self._lock.release()
-        return None
-
-    def thaw(self) -> None:
-        """Go on after `freeze`."""
-        self._lock.release()
+    @contextmanager
+    def frozen(self) -> Iterator[list[socket.socket] | None]:
+        """Freeze the clients within this block. Yield them if all are idle, and otherwise None."""
+        with self._lock:
+            yield list(self._is_idle) if all(self._is_idle.values()) else None
 
     def _set_idle(self, client: socket.socket, is_idle: bool) -> None:
         with self._lock:

@@ -5,7 +5,8 @@ import select
 import socket
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from memd.errors import Unavailable
@@ -33,7 +34,7 @@ class Listener:
     Args:
         dispatch: Answers the calls.
         subscribe: Returns the changes to tell a client of, once it has called the method `subscribe`.
-        inherited: What `freeze` returned before a sleep. These sockets are served, and no new one is made.
+        inherited: What `frozen` yielded before a sleep. These sockets are served, and no new one is made.
     """
 
     def __init__(
@@ -51,14 +52,11 @@ class Listener:
             self._admit(client)
         threading.Thread(target=self._accept_until_closed, name="Listening", daemon=True).start()
 
-    def freeze(self) -> Sockets | None:
-        """Stop reading from the sockets and return them. Return None if a client is subscribed or within a request."""
-        clients = self._clients.freeze()
-        return None if clients is None else Sockets(self._socket, clients)
-
-    def thaw(self) -> None:
-        """Serve again after `freeze` has returned the sockets."""
-        self._clients.thaw()
+    @contextmanager
+    def frozen(self) -> Iterator[Sockets | None]:
+        """Begin no request within this block. Yield the sockets, or None if a client is subscribed or in a request."""
+        with self._clients.frozen() as clients:
+            yield None if clients is None else Sockets(self._socket, clients)
 
     def close(self) -> None:
         """Remove the socket's file, so that no more clients connect. Those that are connected are still served."""

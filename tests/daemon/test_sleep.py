@@ -1,14 +1,17 @@
 """An idle daemon gives its memory back, and nobody can tell from its answers."""
 
+import shutil
 import socket
 import threading
+import time
 from contextlib import closing
 
 import psutil
 import pytest
 
 from memd.client import Client, decode, encode
-from memd.ingest.lookout import Lookout
+from memd.ingest import poller
+from memd.ingest.lookout import Fingerprinter, Lookout
 from memd.server.listener import Listener
 from memd.system import launch
 from memd.system.paths import Paths
@@ -83,10 +86,22 @@ def test_settings_that_are_spoilt_during_a_sleep_leave_the_last_ones_in_force(da
     home.configure(SOON)
     daemon.settle()
     await_sleep(daemon)
-    eventually(lambda: psutil.Process(daemon.process.pid).num_threads() > 2)
     home.configure("[sleep")
     (problem,) = daemon.call("status")["problems"]
     assert "The earlier settings still hold" in problem["reason"]
+
+
+@pytest.mark.no_shortcuts
+@pytest.mark.long
+def test_a_sleeping_daemon_whose_folder_was_deleted_leaves_the_next_one_alone(daemon, home):
+    home.configure(SOON)
+    daemon.settle()
+    await_sleep(daemon)
+    shutil.rmtree(home.data)
+    assert home.cli("remember", "Staging listens on port 5433.").returncode == 0
+    Claude(home).user("Rotate the signing key")
+    assert daemon.process.wait(30) == 0
+    assert home.json("status")["memories"] == 1
 
 
 @pytest.mark.no_shortcuts
@@ -99,6 +114,19 @@ def test_the_first_prompt_after_a_sleep_is_matched_by_meaning(daemon, home):
     home.configure(SOON)
     await_sleep(daemon)
     assert "tyres" in run_hook(home, prompt="is the car ready for snow and ice?")
+
+
+@pytest.mark.long
+def test_a_hook_waits_longer_only_for_a_daemon_that_is_waking(home):
+    def dispatch(*_):
+        time.sleep(1)
+        return {"text": "recalled", "offer": None}
+
+    Paths().prepare()
+    with closing(Listener(Paths().socket, dispatch)):
+        assert run_hook(home, "SessionStart", env={"MEMD_HOOK_MS": ""}) == ""
+        (home.data / "asleep").touch()
+        assert run_hook(home, "SessionStart", env={"MEMD_HOOK_MS": ""}) == "recalled"
 
 
 @pytest.mark.parametrize(
@@ -133,10 +161,8 @@ def test_no_client_is_frozen_within_a_request_or_with_a_subscription(memd):
         return method
 
     def can_freeze():
-        sockets = listener.freeze()
-        if sockets:
-            listener.thaw()
-        return bool(sockets)
+        with listener.frozen() as sockets:
+            return bool(sockets)
 
     finish = threading.Event()
     path = memd.core.paths.socket
@@ -160,20 +186,20 @@ def test_no_client_is_frozen_within_a_request_or_with_a_subscription(memd):
 
 def test_the_fingerprint_changes_with_what_memd_reads_and_with_nothing_else(memd, home):
     def changes():
-        seen.append(lookout.fingerprint())
+        seen.append(files.fingerprint())
         return seen[-1] != seen[-2]
 
     chat = Claude(home, API).user("Add a retry to the uploader")
     notes = chat.path.parent / "memory"
-    notes.mkdir()
     memd.settle()
-    lookout = Lookout(memd.core.registry, memd.core.paths, memd.core.places())
-    seen = [lookout.fingerprint()]
+    files = Fingerprinter(memd.core.registry, memd.core.paths, memd.core.places())
+    seen = [files.fingerprint()]
 
     (chat.path.parent / "picture.png").write_bytes(b"x")
     assert not changes()
     chat.assistant("Done.")
     assert changes()
+    notes.mkdir()
     (notes / "MEMORY.md").write_text("- The uploader retries three times.")
     assert changes()
     append(home / ".codex/sessions/2026/03/01/rollout-a.jsonl", {"type": "session_meta"})
@@ -181,3 +207,20 @@ def test_the_fingerprint_changes_with_what_memd_reads_and_with_nothing_else(memd
     home.configure(SOON)
     assert changes()
     assert not changes()
+
+
+def test_a_write_that_sends_no_event_is_noticed_where_files_are_polled(memd, home, monkeypatch):
+    monkeypatch.setattr(poller, "IS_NEEDED", True)
+    monkeypatch.setattr(poller, "PAUSE_SECONDS", 0.05)
+    monkeypatch.setattr(Fingerprinter, "paths_to_watch", lambda _: [])
+    chat = Claude(home).user("Add a retry to the uploader")
+    files = Fingerprinter(memd.core.registry, memd.core.paths, memd.core.places())
+    changed = threading.Event()
+    lookout = Lookout(files, files.fingerprint(), changed.set)
+    lookout.start()
+    try:
+        assert not changed.wait(0.3)
+        chat.assistant("Done.")
+        assert changed.wait(30)
+    finally:
+        lookout.ask_to_stop()

@@ -24,7 +24,7 @@ def _without_events(monkeypatch):
     monkeypatch.setattr(watcher, "watch", silence)
     monkeypatch.setattr(Ingester, "_note_events", lambda *_: None)
     monkeypatch.setattr(poller, "IS_NEEDED", True)
-    monkeypatch.setattr(poller, "_PAUSE_SECONDS", 0.05)
+    monkeypatch.setattr(poller, "PAUSE_SECONDS", 0.05)
 
 
 def is_found(memd, word):
@@ -50,7 +50,7 @@ def test_a_new_session_in_a_new_folder_is_found_and_followed(memd, home):
 
 
 def test_an_old_session_that_is_resumed_is_found_by_a_sign_of_work(memd, home, monkeypatch):
-    monkeypatch.setattr(poller, "_LATEST_FILES", 1)
+    monkeypatch.setattr(poller, "LATEST_FILES", 1)
     monkeypatch.setattr(poller, "_FILES_IN_TURN", 0)
     old = old_session(home)
     memd.settle()
@@ -60,7 +60,7 @@ def test_an_old_session_that_is_resumed_is_found_by_a_sign_of_work(memd, home, m
 
 
 def test_an_old_session_is_found_in_its_turn_without_any_sign(memd, home, monkeypatch):
-    monkeypatch.setattr(poller, "_LATEST_FILES", 1)
+    monkeypatch.setattr(poller, "LATEST_FILES", 1)
     monkeypatch.setattr(poller, "_FILES_IN_TURN", 1)
     old = old_session(home)
     memd.settle()

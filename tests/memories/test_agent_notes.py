@@ -218,10 +218,11 @@ def test_files_past_a_limit_are_reported_and_the_others_are_read(memd, notes, mo
     }
 
 
-def test_a_note_of_one_endless_line_is_reported(memd, notes):
-    note(notes, "word " * 4000)
+@pytest.mark.parametrize("text", ["word " * 4000, "word " * 3197 + "\n" + "more " * 10], ids=["over", "nearly"])
+def test_a_note_of_one_endless_line_is_reported(memd, notes, text):
+    note(notes, text)
     (problem,) = memd.settle()["problems"]
-    assert "first line of over 16,000 characters" in problem["reason"]
+    assert "first line does not fit in 16,000 characters" in problem["reason"]
 
 
 def test_a_file_that_could_not_be_read_is_tried_again_although_it_is_unchanged(memd, notes, monkeypatch):
