@@ -1,5 +1,6 @@
 """Parse JSON records out of files that may be damaged, or still being written."""
 
+import io
 import json
 from collections.abc import Iterator
 from typing import IO, Any
@@ -39,7 +40,7 @@ class Line(Struct, gc=False):
 
 def lines(stream: IO[bytes]) -> Iterator[Line]:
     """Yield each line from the stream's position on. A last line that is only half written is left out."""
-    while raw := stream.readline(MAX_RECORD_BYTES + len(b"\r\n")):
+    while raw := _read_line(stream, MAX_RECORD_BYTES + len(b"\r\n")):
         has_newline = raw.endswith(b"\n")
         if len(raw) > MAX_RECORD_BYTES + 1 and not has_newline:
             size = len(raw) + _skip_rest_of_line(stream)
@@ -81,6 +82,17 @@ def parse_object(raw: bytes) -> Record:
     if not isinstance(value, dict):
         raise BadRecord("not a JSON object")
     return value
+
+
+def _read_line(stream: IO[bytes], limit: int) -> bytes:
+    """Do as `readline` does, which would hold a long line twice."""
+    piece = stream.readline(min(limit, _CHUNK_BYTES))
+    if piece.endswith(b"\n"):
+        return piece
+    line = io.BytesIO()
+    while line.write(piece) and not piece.endswith(b"\n"):
+        piece = stream.readline(min(limit - line.tell(), _CHUNK_BYTES))
+    return line.getvalue()  # This makes no copy.
 
 
 def _read_whole(stream: IO[bytes]) -> bytes:

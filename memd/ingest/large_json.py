@@ -8,7 +8,12 @@ import re
 import msgspec
 from msgspec import Raw
 
+from memd.text.clean import TOOL_CHARS, with_gap
+
 _LARGE_BYTES = 2**20
+_HUGE_BYTES = 8 * 2**20
+"""Of a longer list only the ends are kept, since each step on the way to the store would copy it once more."""
+_END_BYTES = TOOL_CHARS // 3
 _MANY_VALUES = 100_000
 _MAX_DEPTH = 12
 """How deep a huge list is looked for. Each level scans the text once more."""
@@ -45,8 +50,8 @@ def _decode_in_parts(raw: Raw, depth: int) -> object:
 
 
 def _numbers_as_text(view: memoryview) -> str:
-    text = ""
-    for start in range(0, len(view), _LARGE_BYTES):  # In pieces, so that there is never another copy of it all.
-        piece = bytes(view[start : start + _LARGE_BYTES])
-        text += piece.translate(_COMMAS_TO_SPACES, b'[]{}" \t\r\n').decode()
-    return text
+    if len(view) <= _HUGE_BYTES:
+        return bytes(view).translate(_COMMAS_TO_SPACES, b'[]{}" \t\r\n').decode()
+    start = _numbers_as_text(view[:_END_BYTES])
+    end = _numbers_as_text(view[-_END_BYTES:])
+    return with_gap(start, len(view) - 2 * _END_BYTES, end)

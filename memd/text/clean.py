@@ -73,7 +73,12 @@ def sanitize(text: str, limit: int = MESSAGE_CHARS, generation: int = GENERATION
     else:
         head = clean_and_redact(text[: half + _MARGIN])
         tail = clean_and_redact(text[-half - _MARGIN :])
-    return f"{head[:half]}\n[… {len(text) - limit:,} characters left out …]\n{tail[-half:]}".strip()
+    return with_gap(head[:half], len(text) - limit, tail[-half:]).strip()
+
+
+def with_gap(start: str, left_out: int, end: str) -> str:
+    """Return the two ends of a text, with a line between that says how many characters are left out."""
+    return f"{start}\n[… {left_out:,} characters left out …]\n{end}"
 
 
 def text_for_id(text: str, limit: int = MESSAGE_CHARS) -> str:
