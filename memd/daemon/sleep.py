@@ -67,10 +67,8 @@ def sleep_if_idle(daemon: Daemon, listener: Listener, own_files: OwnFiles) -> No
         with listener.frozen() as sockets:
             if sockets and daemon.is_idle():
                 clients = [client.fileno() for client in sockets.clients]
-                kept = daemon.kept_state()
-                _fall_asleep(
-                    daemon, Handover(own_files, sockets.listening.fileno(), clients, places, fingerprint, kept)
-                )
+                listening = sockets.listening.fileno()
+                _fall_asleep(daemon, Handover(own_files, listening, clients, places, fingerprint, daemon.kept_state()))
     except (Unavailable, OSError) as error:  # As on a full disk.
         log_failure("Going to sleep", error)
         daemon.rest.note_use()  # The next attempt comes after another idle time.

@@ -277,6 +277,8 @@ class Daemon:
         """Build what follows the keyword index: the vectors, the distiller, searching and the notices of change."""
         db, repository = self.db, self.repository
         self.memory_vectors = MemoryVectors(db, repository, embedder)
+        if embedder.is_usable:
+            self.memory_vectors.load_stored()
         self.embedding = EmbeddingWorker(
             db,
             Path(self.paths.vectors),

@@ -139,9 +139,7 @@ def _read_file(notebook: Notebook, path: Path, modified: int) -> NoteFile:
         return NoteFile(name, modified, [], f"The plugin failed on these notes: {type(error).__name__}")
     problem = f"This file has over {MAX_NOTES} notes. The last are left out." if len(notes) > MAX_NOTES else None
     finished = [_finished(note) for note in notes[:MAX_NOTES]]
-    if any(
-        not note.text and len(_whole_text(read)) > MAX_MEMORY_CHARS for note, read in zip(finished, notes, strict=False)
-    ):
+    if any(not _finished(note).text for note in notes if len(_whole_text(note)) > MAX_MEMORY_CHARS):
         problem = f"A note whose first line does not fit in {MAX_MEMORY_CHARS:,} characters is left out."
     return NoteFile(name, modified, [note for note in finished if note.text], problem)
 

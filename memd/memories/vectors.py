@@ -63,7 +63,7 @@ class MemoryVectors:
         with self._repository.frozen(), self._repository.reading() as memories:
             index = memories.index
             if index is not self._matrix_index:
-                self._load(index)
+                self._load(index, self._prune(index))
             newest = sorted(index.slots_to_embed, key=index.times.__getitem__)[-_BATCH_TEXTS:]
             texts = {slot: index.texts[slot] for slot in newest}
         vectors = list(self._embedder.embed_passages(list(texts.values()), cores)) if texts else []
@@ -79,6 +79,11 @@ class MemoryVectors:
                     self._set(index, slot, vector)
         self.changed.emit()
 
+    def load_stored(self) -> None:
+        """Load the stored vectors before the model is back from a sleep, so that the first query meets them."""
+        with self._repository.frozen(), self._repository.reading() as memories:
+            self._load(memories.index, vector_rows.load_vectors(self._db))
+
     def prune(self) -> None:
         """Delete the stored vectors of texts that no memory shows, and those of other models."""
         with self._repository.frozen() as memories:
@@ -91,11 +96,10 @@ class MemoryVectors:
         vector_rows.change_vectors(self._db, added={}, dropped=stored.keys() - wanted)
         return stored
 
-    def _load(self, index: MemoryIndex) -> None:
-        """Start a new matrix for *index*, with the vectors that are stored."""
+    def _load(self, index: MemoryIndex, stored: dict[int, bytes]) -> None:
+        """Start a new matrix for *index*, with the *stored* vectors."""
         self._matrix_index = index
         self._matrix = np.zeros((0, self._embedder.dimensions), np.float32)
-        stored = self._prune(index)
         for slot in list(index.slots_to_embed):
             raw = stored.get(self._id(index.texts[slot]), b"")
             if len(raw) == _STORED_TYPE.itemsize * self._embedder.dimensions:

@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from memd.client import Client, decode, encode
+from memd.daemon.wiring import open_daemon
 from memd.ingest import poller
 from memd.ingest.lookout import Fingerprinter, Lookout
 from memd.server.listener import Listener
@@ -114,6 +115,21 @@ def test_the_first_prompt_after_a_sleep_is_matched_by_meaning(daemon, home):
     home.configure(SOON)
     await_sleep(daemon)
     assert "tyres" in run_hook(home, prompt="is the car ready for snow and ice?")
+
+
+@pytest.mark.usefixtures("with_model")
+def test_a_daemon_that_wakes_has_its_vectors_before_the_model_is_back(memd):
+    memd.save("The uploader retries three times.")
+    memd.call("memories.add", text="Our automobile needs new tyres before winter.")
+    memd.settle()
+    kept = memd.core.kept_state()
+    memd.stop()
+    woken = open_daemon(Paths(), kept=kept)
+    try:
+        assert woken.embedding.embedder.is_usable
+        assert (woken.embedding.embedded_count(), woken.embedding.backlog()) == (1, 0)
+    finally:
+        woken.stop()
 
 
 @pytest.mark.long
