@@ -100,7 +100,7 @@ from memd.transfer.service import Transfer
 _LARGE_TABLES = ("messages", "places", "records")
 """The tables that the check for damage at the start leaves out."""
 _INDEX_BACKLOG = 2000
-"""With more messages than this waiting to be indexed, embedding and the second copy make way."""
+"""With more messages than this waiting for the keyword index, embedding makes way."""
 _CHECK_DELAY_SECONDS = 60
 """How long after waking a daily check that has become due is made."""
 
@@ -223,10 +223,6 @@ class Daemon:
             date_moved_at=self.retention.moved_at,
         )
 
-    def _is_in_first_index(self) -> bool:
-        """Return whether many files wait to be read, or many of their messages to be indexed or distilled."""
-        return self.sources.is_backfilling() or self.indexer.backlog() + self.distiller.backlog() > _INDEX_BACKLOG
-
     def _build_ingest(self) -> None:
         """Build what brings transcripts into the store."""
         db, paths, settings = self.db, self.paths, self.settings
@@ -270,7 +266,7 @@ class Daemon:
         self.repairer = Repairer(db, repository)
         self.joiner = ProjectJoiner(db, repository, self.settings, self.paths.home)
         self._store = LocalStore(db, repository, self.intake, self.forgetter, self.joiner)
-        self.backups = Backups(self._store, self.repairer, busy=self._is_in_first_index)
+        self.backups = Backups(self._store, self.repairer, busy=self.sources.is_backfilling)
         self.peers = Peers(self._store, self.settings, self.paths)
 
     def _build_followers(self, embedder: Embedder) -> None:
