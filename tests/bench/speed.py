@@ -123,8 +123,9 @@ def hooks(questions, projects):
         if number % 6 == 0:
             events.append(common | {"hook_event_name": "SessionStart"})
         events.append(common | {"hook_event_name": "UserPromptSubmit", "prompt": question})
-    hook = p95_ms(run_hook, events)
-    python = p95_ms(subprocess.run, [[sys.executable, "-c", "pass"]] * len(events))
+    # The two take turns, since the machine's speed drifts.
+    pairs = [(timed(run_hook, event)[0], timed(subprocess.run, [sys.executable, "-c", "pass"])[0]) for event in events]
+    hook, python = (1000 * quantiles(seconds, n=20)[-1] for seconds in zip(*pairs, strict=True))
     print(f"      hook p95 {hook:.0f} ms, {hook / python:.1f} times the {python:.0f} ms of starting Python")
 
 
@@ -277,7 +278,7 @@ def main():
             others.install(home.root)
         isolate(home, Paths().models)
         del os.environ["MEMD_EMBEDDINGS"]
-        daemon = DaemonProcess(home)
+        daemon = DaemonProcess(home, timeout=3600)
         try:
             measure(home, daemon, options)
         finally:

@@ -187,9 +187,10 @@ class Running:
 class DaemonProcess(Running):
     """`memd daemon` in a process of its own, started by the first call. *under* is a command that it is run by."""
 
-    def __init__(self, home, under=()):
+    def __init__(self, home, under=(), timeout=300):
         self.home = home
         self.under = under
+        self.timeout = timeout
         self.process = None
         self.client = None
 
@@ -199,7 +200,7 @@ class DaemonProcess(Running):
         self.process = subprocess.Popen([*self.under, MEMD, "daemon"], stderr=subprocess.PIPE, text=True, env=env)
         first_line = self.process.stderr.readline()
         assert "listening" in first_line, first_line
-        self.client = Client(env=env, start=False, timeout=300)
+        self.client = Client(env=env, start=False, timeout=self.timeout)
         return self
 
     def call(self, method, **params):
