@@ -16,7 +16,7 @@ import numpy as np
 
 from memd.index import keywords
 from memd.index.arrays import Array, MessageArrays, Snapshot
-from memd.index.keywords import KeywordIndex, KeywordReader
+from memd.index.keywords import KeywordIndex, KeywordReader, MessageTerms
 from memd.index.segment_purge import SegmentPurge
 from memd.index.tokenizer_process import TokenizerProcess
 from memd.runtime import malloc
@@ -162,7 +162,9 @@ class Indexer(WorkerPart):
 
     def _is_commit_due(self, *, is_behind: bool) -> bool:
         would_end_a_wait = self._live.last_seq < self._awaited_seq <= self._live.added_seq
-        return self._seconds_to_commit() == 0 or would_end_a_wait or not (is_behind or self._is_busy())
+        is_only_purging = self._purge is not None and self._live.last_seq == self._live.added_seq
+        expects_more = is_behind or is_only_purging or self._is_busy()
+        return self._seconds_to_commit() == 0 or would_end_a_wait or not expects_more
 
     def _stop_tokenizer_if_idle(self) -> float | None:
         """Stop the tokenizer's process, or return the seconds until it will have been idle for long enough."""
@@ -231,8 +233,7 @@ class Indexer(WorkerPart):
     def _add(self, index: KeywordIndex, texts: list[ChangedText]) -> None:
         analysed = self._tokenizer.analyse([(text.role == "tool", text.body) for text in texts])
         with gil_turn():
-            for text, (speaker, passages) in zip(texts, analysed, strict=True):
-                index.add(text.key, text.seq, speaker, passages=passages)
+            index.add([MessageTerms(text.key, text.seq, *terms) for text, terms in zip(texts, analysed, strict=True)])
 
     def _commit(self, index: KeywordIndex) -> None:
         count = index.uncommitted

@@ -16,7 +16,7 @@ import zlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -48,6 +48,15 @@ _SCHEMA = (
     .add_text_field("speaker", tokenizer_name="whitespace", index_option="basic")
     .build()
 )
+
+
+class MessageTerms(NamedTuple):
+    """What the index holds of one message. Terms have spaces between them."""
+
+    key: int
+    seq: int
+    speaker: str
+    passages: list[str]
 
 
 class _Passage(msgspec.Struct, omit_defaults=True, gc=False):
@@ -143,22 +152,21 @@ class KeywordIndex:
         """How many messages were added or deleted since the last commit."""
         self._last_key = _highest(self._index.searcher(), "key")
 
-    def add(self, key: int, seq: int, speaker: str, passages: list[str]) -> None:
-        """Index a message's terms in place of what was there for its key. They can be found after `commit`."""
-        if key <= self._last_key:
-            self._writer.delete_documents_by_term("key", key)
-        else:
-            self._last_key = key
-        self.uncommitted += 1
-        for passage in passages:
-            document = _Passage(key=key, seq=seq, text=passage, speaker=speaker)
-            self._writer.add_json(msgspec.json.encode(document).decode())
+    def add(self, messages: Sequence[MessageTerms]) -> None:
+        """Index messages in place of what was there for their keys. They can be found after `commit`."""
+        # tantivy keeps each deletion in memory and runs it on every segment, so a batch has only one.
+        self._delete_passages([message.key for message in messages if message.key <= self._last_key])
+        for key, seq, speaker, passages in messages:
+            self._last_key = max(self._last_key, key)
+            for passage in passages:
+                document = _Passage(key=key, seq=seq, text=passage, speaker=speaker)
+                self._writer.add_json(msgspec.json.encode(document).decode())
+        self.uncommitted += len(messages)
 
     def delete(self, keys: list[int]) -> None:
         """Take messages out at the next commit. Their terms stay in the files for as long as their segments do."""
-        if keys:
-            self._writer.delete_documents_by_query(Query.term_set_query(_SCHEMA, "key", keys))
-            self.uncommitted += len(keys)
+        self._delete_passages(keys)
+        self.uncommitted += len(keys)
 
     def keys_beside_deleted(self) -> Array | None:
         """Return the keys in the segments that hold deleted passages, or None if no file holds any. Commit first.
@@ -205,6 +213,10 @@ class KeywordIndex:
         """Close the index and delete its folder."""
         self.close()
         shutil.rmtree(self.folder)
+
+    def _delete_passages(self, keys: list[int]) -> None:
+        if keys:
+            self._writer.delete_documents_by_query(Query.term_set_query(_SCHEMA, "key", keys))
 
     def _finish_merges(self) -> None:
         """Wait for the merges that run in the background, and delete the files that they have replaced."""

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from memd.doctor import checks
-from memd.index.keywords import KeywordIndex
+from memd.index.keywords import KeywordIndex, MessageTerms
 from memd.system.paths import Paths
 from tests.support.homes import MEMD
 from tests.support.writers import Claude
@@ -85,7 +85,7 @@ def test_an_index_that_lacks_messages_is_a_fault(memd, home):
     memd.settle()
     memd.stop()
     index = KeywordIndex(only(home.data / "keywords", "*"))
-    index.add(1, index.last_seq, "", passages=[])
+    index.add([MessageTerms(1, index.last_seq, "", passages=[])])
     index.commit()
     index.close()
     memd.settle()

@@ -3,7 +3,7 @@
 import pytest
 
 from memd.index import analysis
-from memd.index.keywords import KeywordIndex
+from memd.index.keywords import KeywordIndex, MessageTerms
 from memd.recall.query import parse
 from memd.recall.relevance import MessageRelevance
 
@@ -18,7 +18,7 @@ WITHOUT_VECTOR = ("Lunch is at noon", None)
 def judge_for(prompt, folder, *indexed):
     index = KeywordIndex(folder)
     for key, text in enumerate(indexed, 1):
-        index.add(key, key, "", passages=[" ".join(analysis.terms(text))])
+        index.add([MessageTerms(key, key, "", passages=[" ".join(analysis.terms(text))])])
     index.commit()
     index.close()
     return MessageRelevance(parse(prompt), index.reader()).are_relevant
