@@ -11,7 +11,10 @@ from statistics import quantiles
 from urllib.parse import quote
 from urllib.request import urlopen
 
+import psutil
+
 TOOLS = {"claude-session-search": "0.2.0", "agentsview": "0.46.1"}
+_START_SECONDS = 60
 
 
 def install(root):
@@ -27,6 +30,15 @@ def compare(root, questions):
     subprocess.run(inside, input=json.dumps(questions).encode(), env=env, check=True)
 
 
+def _await_listening(server):
+    """Wait for a server's port. Asked any sooner, agentsview's command would start a second server, and leave it."""
+    deadline = time.monotonic() + _START_SECONDS
+    while not any(connection.status == psutil.CONN_LISTEN for connection in server.net_connections()):
+        if time.monotonic() > deadline:
+            raise TimeoutError("The tool's server did not start.")
+        time.sleep(0.2)
+
+
 def _measure(name, index, serve, ask, questions, **env):
     began = time.perf_counter()
     subprocess.run(index, env=os.environ | env, check=True, capture_output=True)
@@ -35,18 +47,16 @@ def _measure(name, index, serve, ask, questions, **env):
     answered = 0
     with subprocess.Popen(serve, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
-            for _ in range(300):
-                with suppress(OSError, subprocess.CalledProcessError):
-                    ask("ready")
-                    break
-                time.sleep(0.2)
+            _await_listening(psutil.Process(server.pid))
+            with suppress(subprocess.CalledProcessError):
+                ask("warm up")
             for question in questions:
                 began = time.perf_counter()
                 with suppress(subprocess.CalledProcessError):  # Some text is a syntax error to it.
                     if ask(question):
                         answered += 1
                 waits.append(time.perf_counter() - began)
-            megabytes = int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(server.pid)])) * 1024 / 1e6
+            megabytes = psutil.Process(server.pid).memory_info().rss / 1e6
         finally:
             server.terminate()
     p95 = 1000 * quantiles(waits, n=20)[-1]
