@@ -83,10 +83,17 @@ def _answer_event(agent: str) -> None:
     reply = dialect.reply(event, offer["text"]) if offer["text"] else None
     if reply is None:
         return
+    seconds_left, _ = signal.getitimer(signal.ITIMER_REAL)
     _write(reply)
     if offer["offer"]:
-        confirmation = {"jsonrpc": "2.0", "method": "recall.confirm", "params": {"offer": offer["offer"]}}
-        connection.sendall(_json_line(confirmation))
+        _confirm(connection, offer["offer"], seconds_left)
+
+
+def _confirm(connection: socket, offer_id: str, seconds: float) -> None:
+    """Confirm an offer, and wait up to *seconds* for the answer. A next hook or a stop could otherwise come first."""
+    _send(connection, "recall.confirm", {"offer": offer_id})
+    signal.setitimer(signal.ITIMER_REAL, max(_SHORTEST_ALARM_SECONDS, seconds))
+    connection.recv(1)
 
 
 def _allow_longer(seconds: float) -> None:
@@ -112,8 +119,12 @@ def _wake_model(connection: socket, *, is_allowed_for: bool) -> None:
 
 
 def _call(connection: socket, method: str, params: object) -> Any:
-    connection.sendall(_json_line({"jsonrpc": "2.0", "id": "1", "method": method, "params": params}))
+    _send(connection, method, params)
     return _parse_json(connection.makefile("rb").readline())["result"]
+
+
+def _send(connection: socket, method: str, params: object) -> None:
+    connection.sendall(_json_line({"jsonrpc": "2.0", "id": "1", "method": method, "params": params}))
 
 
 def _answer_from_elsewhere(agent: str, event: Any) -> None:
