@@ -13,6 +13,8 @@ from urllib.request import urlopen
 
 import psutil
 
+from tests.support.homes import eventually
+
 TOOLS = {"claude-session-search": "0.2.0", "agentsview": "0.46.1"}
 _START_SECONDS = 60
 
@@ -32,11 +34,7 @@ def compare(root, questions):
 
 def _await_listening(server):
     """Wait for a server's port. Asked any sooner, agentsview's command would start a second server, and leave it."""
-    deadline = time.monotonic() + _START_SECONDS
-    while not any(connection.status == psutil.CONN_LISTEN for connection in server.net_connections()):
-        if time.monotonic() > deadline:
-            raise TimeoutError("The tool's server did not start.")
-        time.sleep(0.2)
+    eventually(lambda: any(link.status == psutil.CONN_LISTEN for link in server.net_connections()), _START_SECONDS)
 
 
 def _measure(name, index, serve, ask, questions, **env):
