@@ -42,7 +42,7 @@ _RARE_ONE_IN = 300
 
 _SCHEMA = (
     SchemaBuilder()
-    .add_integer_field("key", indexed=True, fast=True)  # On an unsigned field, deleting by term does nothing.
+    .add_integer_field("key", indexed=True, fast=True)
     .add_integer_field("seq", fast=True)
     .add_text_field("text", tokenizer_name="whitespace")
     .add_text_field("speaker", tokenizer_name="whitespace", index_option="basic")
